@@ -1,0 +1,214 @@
+//! Running an app: a frame, a tick, or one system.
+
+use std::time::{Duration, Instant};
+
+use hecaton_profiling::{Timestamp, zone};
+
+use super::App;
+use crate::events::EventQueues;
+use crate::schedule::Plan;
+use crate::system::context::Context;
+use crate::system::function::Failure;
+use crate::world::Lane;
+use crate::{Clock, Edit, Error, Hitches, IntoSystem, JobGraph, SystemParam, short_type_name};
+
+impl App {
+    /// Runs one frame, with as many ticks as the time since the last `update` makes due.
+    ///
+    /// A mistake in the app is returned before anything runs. If a system fails, the rest of the
+    /// frame still runs, and the first failure is returned.
+    ///
+    /// # Panics
+    /// If a system panics, with that system's name.
+    pub fn update(&mut self) -> Result<(), Error> {
+        let now = Instant::now();
+        let passed = self.last_update.replace(now).map_or(Duration::ZERO, |last| now - last);
+        self.advance(passed)
+    }
+
+    /// Runs one frame in which `time` passes, whatever the wall clock says.
+    pub fn advance(&mut self, time: Duration) -> Result<(), Error> {
+        self.run(|app| app.frame(time))
+    }
+
+    /// Runs one frame in which the length of one tick passes.
+    pub fn tick(&mut self) -> Result<(), Error> {
+        let step = self.clock().step();
+        self.advance(step)
+    }
+
+    /// Calls `main_loop` on one of the job threads, and waits for it.
+    ///
+    /// A frame always runs on the job threads, so from anywhere else it costs two wake-ups. Put the
+    /// loop in here to save them, unless the pool is shared: the loop keeps a thread while it sleeps.
+    ///
+    /// ```
+    /// # use hecaton::prelude::*;
+    /// App::new().run(|app| {
+    ///     while app.resource::<Clock>().tick() < Tick(3) {
+    ///         app.update()?;
+    ///         std::thread::sleep(app.resource::<Clock>().until_next_tick());
+    ///     }
+    ///     Ok::<(), hecaton::Error>(())
+    /// })?;
+    /// # Ok::<(), hecaton::Error>(())
+    /// ```
+    pub fn run<T: Send>(&mut self, main_loop: impl FnOnce(&mut Self) -> T + Send) -> T {
+        self.threads.jobs().clone().run(|| {
+            let _entered = self.recorder.enter();
+            main_loop(self)
+        })
+    }
+
+    /// Runs a system now, applies its commands, and returns what it returned. To its `Changes`,
+    /// everything that exists is new.
+    pub fn run_once<M, F: IntoSystem<M, Output: Send>>(
+        &mut self,
+        mut system: F,
+    ) -> Result<F::Output, Error> {
+        self.run(|app| {
+            let (mut state, access, self_conflict) =
+                app.registry.set_up(&mut app.shared, F::Params::init);
+            if let Some(data) = self_conflict {
+                return Err(Error::SelfConflict {
+                    system: short_type_name::<F>(),
+                    data: data.to_string(),
+                });
+            }
+            app.sort()?;
+            app.shared.storage.get_mut().begin_exclusive();
+            let time = app.clock().now(Duration::ZERO);
+            let context = app.context(&time);
+            // SAFETY: this borrows the whole app mutably, so everything is held. The parameters are
+            // gone by the time that their commands are applied.
+            unsafe {
+                app.registry.scan_for(&access, &context);
+                let params = F::Params::fetch(&mut state, &context).map_err(|missing| {
+                    Failure::Missing(missing).in_system(&short_type_name::<F>())
+                })?;
+                let output = system.call(params);
+                if access.commands {
+                    context.storage_mut().begin_exclusive();
+                    F::Params::apply(
+                        &mut state,
+                        &mut Edit(context.storage_mut()),
+                        context.resources_mut(),
+                    )
+                    .and(app.registry.apply(&[], &context))?;
+                }
+                Ok(output)
+            }
+        })
+    }
+
+    /// The jobs of a frame with `ticks` ticks (at most 32), with what they cost in such frames.
+    pub fn job_graph(&mut self, ticks: usize) -> Result<JobGraph, Error> {
+        self.sort()?;
+        Ok(plan(&mut self.plans, &self.registry, ticks.min(32)).describe())
+    }
+
+    fn clock(&mut self) -> &mut Clock {
+        self.resources().get_or_insert_with(Clock::default)
+    }
+
+    /// Game time at the last tick.
+    pub(crate) fn ticked(&mut self) -> Duration {
+        self.clock().ticked()
+    }
+
+    fn context<'a>(&'a self, time: &'a crate::Time) -> Context<'a> {
+        Context {
+            shared: &self.shared,
+            registry: &self.registry,
+            time,
+            lane: Lane::ONLY,
+            only: None,
+        }
+    }
+
+    fn sort(&mut self) -> Result<(), Error> {
+        if self.sorted != self.registry.entries.len() {
+            self.registry.sort()?;
+            self.plans.clear();
+            self.sorted = self.registry.entries.len();
+        }
+        Ok(())
+    }
+
+    /// Catches up with changes that were made from outside a frame.
+    fn settle(&mut self) -> Result<(), Error> {
+        // SAFETY: this borrows the whole app mutably, so everything is held.
+        unsafe { self.registry.apply(&[], &self.context(&crate::Time::default())) }
+    }
+
+    /// Runs the startup systems that have not run, and then checks that no resource is missing.
+    fn start(&mut self) -> Result<(), Error> {
+        let count = self.registry.entries.len();
+        if self.started != count {
+            let times = [self.clock().now(Duration::ZERO)];
+            let mut startup =
+                Plan::for_startup(&self.registry, std::mem::replace(&mut self.started, count));
+            startup.run(
+                &self.registry,
+                &mut self.shared,
+                &times,
+                self.executor.as_ref(),
+                &self.recorder,
+            )?;
+        }
+        let resources = self.shared.resources.get_mut();
+        for entry in
+            self.registry.entries[self.checked..].iter().filter(|entry| !entry.is_startup())
+        {
+            if let Some(missing) = entry.access.needs.iter().find(|key| !resources.has(key.id)) {
+                let system = entry.label.name().to_owned();
+                return Err(Error::MissingResource { system, resource: missing.name() });
+            }
+        }
+        self.checked = count;
+        Ok(())
+    }
+
+    fn frame(&mut self, time: Duration) -> Result<(), Error> {
+        self.sort()?;
+        let start = Timestamp::now();
+        let result = {
+            zone!("update");
+            let settled = self.settle();
+            self.start()?;
+            let resources = self.shared.resources.get_mut();
+            resources.get_or_insert_with(Clock::default).advance(time, &mut self.times);
+            let plan = plan(&mut self.plans, &self.registry, self.times.len() - 2);
+            let ran = plan.run(
+                &self.registry,
+                &mut self.shared,
+                &self.times,
+                self.executor.as_ref(),
+                &self.recorder,
+            );
+            settled.and(ran).and(EventQueues::trim(self.resources()))
+        };
+        self.frames.mark();
+        if let Some(hitches) = self.shared.resources.get_mut().get_mut::<Hitches>() {
+            let plan = plan(&mut self.plans, &self.registry, self.times.len() - 2);
+            hitches.observe(
+                Timestamp::now().since(start),
+                plan,
+                &self.recorder,
+                self.threads.background(),
+            );
+        }
+        result
+    }
+}
+
+fn plan<'a>(
+    plans: &'a mut Vec<Option<Plan>>,
+    registry: &crate::schedule::Registry,
+    ticks: usize,
+) -> &'a mut Plan {
+    if plans.len() <= ticks {
+        plans.resize_with(ticks + 1, || None);
+    }
+    plans[ticks].get_or_insert_with(|| Plan::for_frame(registry, ticks))
+}

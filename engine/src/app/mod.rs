@@ -1,0 +1,207 @@
+//! The app: a world, its resources and its systems.
+
+mod frame;
+mod hitches;
+
+use std::cell::UnsafeCell;
+use std::time::Instant;
+
+use hecaton_profiling::{FrameSet, Recorder};
+use hecs::{Component, DynamicBundle, Entity, World};
+pub use hitches::{Hitch, Hitches};
+
+use crate::jobs::executor::Executor;
+use crate::schedule::{Phase, Plan, Registry};
+use crate::system::context::Shared;
+use crate::transform::{self, Hierarchy};
+use crate::world::{Requirements, Storage, add_required};
+use crate::{
+    Clock, CommandStats, Edit, IntoSystems, Resource, Resources, Stage, Systems, Threads, Time,
+};
+
+/// A world, its resources, and the systems that run on them. Several can live in one process.
+///
+/// ```
+/// use hecaton::prelude::*;
+///
+/// struct Velocity(Vec3);
+///
+/// fn fly(time: Res<Time>, mut birds: Query<(&mut Transform, &Velocity)>) {
+///     birds.par_for_each(|(transform, velocity)| transform.translation += velocity.0 * time.delta_secs());
+/// }
+///
+/// // A plugin is a plain function.
+/// fn birds(app: &mut App) {
+///     app.add_systems(Stage::Tick, fly);
+/// }
+///
+/// let mut app = App::new();
+/// let bird = app.add_plugin(birds).spawn((Transform::IDENTITY, Velocity(Vec3::X)));
+/// app.tick()?;
+/// assert!(app.get::<GlobalTransform>(bird).unwrap().translation().x > 0.0);
+/// # Ok::<(), hecaton::Error>(())
+/// ```
+pub struct App {
+    shared: Shared,
+    registry: Registry,
+    /// By the number of ticks in the frame, each made when first needed.
+    plans: Vec<Option<Plan>>,
+    /// How many of the registry's entries have been sorted, started and checked for resources.
+    sorted: usize,
+    started: usize,
+    checked: usize,
+    threads: Threads,
+    executor: Option<Executor>,
+    recorder: Recorder,
+    frames: FrameSet,
+    times: Vec<Time>,
+    last_update: Option<Instant>,
+    plugins: Vec<std::any::TypeId>,
+}
+
+impl Default for App {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl App {
+    /// An app with threads of its own, one for each core.
+    ///
+    /// # Panics
+    /// If the operating system refuses to start a thread. [`Threads`] returns that as an error.
+    pub fn new() -> Self {
+        Self::with_threads(&Threads::builder().build().unwrap_or_else(|error| panic!("{error}")))
+    }
+
+    /// An app that runs on `threads`, which it may share with other apps.
+    pub fn with_threads(threads: &Threads) -> Self {
+        let (storage, resources) =
+            (UnsafeCell::new(Storage::new()), UnsafeCell::new(Resources::new()));
+        let size = threads.jobs().size();
+        let mut app = Self {
+            shared: Shared { storage, resources },
+            registry: Registry::default(),
+            plans: Vec::new(),
+            sorted: 0,
+            started: 0,
+            checked: 0,
+            threads: threads.clone(),
+            executor: (size > 1).then(|| Executor::new(size)),
+            recorder: Recorder::new(),
+            frames: FrameSet::default(),
+            times: Vec::new(),
+            last_update: None,
+            plugins: Vec::new(),
+        };
+        app.insert_resource(threads.clone())
+            .insert_resource(Clock::default())
+            .insert_resource(CommandStats::default())
+            .insert_resource(Requirements::default())
+            .insert_resource(Hierarchy::default());
+        for settler in (transform::link_parents, add_required).into_systems().0 {
+            let index = app.registry.add(&mut app.shared, None, settler);
+            app.registry.settlers.push(index);
+        }
+        app.add_plugin(transform::plugin);
+        app
+    }
+
+    /// Calls `plugin`. A plain function is called only the first time that it is added, so plugins
+    /// can add the ones that they depend on.
+    pub fn add_plugin<P: FnOnce(&mut Self) + 'static>(&mut self, plugin: P) -> &mut Self {
+        let id = std::any::TypeId::of::<P>();
+        if size_of::<P>() > 0 || !self.plugins.contains(&id) {
+            self.plugins.push(id);
+            plugin(self);
+        }
+        self
+    }
+
+    /// Adds a system, or a tuple of them, to a stage. An app has at most 4096.
+    pub fn add_systems<M>(&mut self, stage: Stage, systems: impl IntoSystems<M>) -> &mut Self {
+        self.add_to(Phase::Stage(stage), systems.into_systems())
+    }
+
+    pub(crate) fn add_to(&mut self, phase: Phase, systems: Systems) -> &mut Self {
+        for config in systems.0 {
+            self.registry.add(&mut self.shared, Some(phase), config);
+        }
+        self
+    }
+
+    /// Gives every entity that has a `T` a default `Required` too, when commands are next applied.
+    pub fn require<T: Component, Required: Component + Default>(&mut self) -> &mut Self {
+        self.resource_mut::<Requirements>().add::<T, Required>();
+        self
+    }
+
+    /// Adds or replaces a resource.
+    pub fn insert_resource<T: Resource>(&mut self, value: T) -> &mut Self {
+        self.resources().insert(value);
+        self
+    }
+
+    /// The resource `T`.
+    ///
+    /// # Panics
+    /// If the app has none. [`resources`](Self::resources) returns an `Option`.
+    #[track_caller]
+    pub fn resource<T: Resource>(&self) -> &T {
+        // SAFETY: jobs run, and resources change, only through `&mut self`.
+        unsafe { &*self.shared.resources.get() }.get().unwrap_or_else(|| no_resource::<T>())
+    }
+
+    /// The resource `T`, to change.
+    ///
+    /// # Panics
+    /// If the app has none.
+    #[track_caller]
+    pub fn resource_mut<T: Resource>(&mut self) -> &mut T {
+        self.resources().get_mut().unwrap_or_else(|| no_resource::<T>())
+    }
+
+    /// All the resources.
+    pub fn resources(&mut self) -> &mut Resources {
+        self.shared.resources.get_mut()
+    }
+
+    /// Creates an entity from a tuple of components.
+    pub fn spawn(&mut self, components: impl DynamicBundle) -> Entity {
+        self.edit().spawn(components)
+    }
+
+    /// One component of one entity.
+    pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
+        // SAFETY: jobs run, and components change, only through `&mut self`.
+        unsafe { (*self.shared.storage.get()).world().get_unchecked::<&T>(entity) }.ok()
+    }
+
+    /// The world, for changes that cost the change feed only what they touch.
+    pub fn edit(&mut self) -> Edit<'_> {
+        let storage = self.shared.storage.get_mut();
+        storage.begin_exclusive();
+        Edit(storage)
+    }
+
+    /// The `hecs::World` itself. The next frame compares every tracked component.
+    pub fn world(&mut self) -> &mut World {
+        self.edit().0.expose()
+    }
+
+    /// The record of this app's zones: totals by name, and the last seconds in full.
+    pub fn recorder(&self) -> &Recorder {
+        &self.recorder
+    }
+
+    /// Gives the app a row of frames of its own in Tracy, for a process with more than one app.
+    pub fn name_frames(&mut self, name: &str) -> &mut Self {
+        self.frames = FrameSet::new(name);
+        self
+    }
+}
+
+#[track_caller]
+fn no_resource<T>() -> ! {
+    panic!("the app has no resource {}: add it with insert_resource", crate::short_type_name::<T>())
+}

@@ -1,0 +1,10 @@
+//! Things that happen: to everyone, to the subscribers of a key, or at a set time.
+
+mod channels;
+mod queue;
+mod timers;
+
+pub use channels::{ChannelKey, Channels};
+pub(crate) use queue::EventQueues;
+pub use queue::{EventReader, EventWriter};
+pub use timers::{Fired, TimerId, Timers};

@@ -1,0 +1,166 @@
+//! The `Changes` parameter: one reader's view of the feed.
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use hecs::{Component, Entity};
+use parking_lot::Mutex;
+
+use super::scan::{Feed, Pending, Scan};
+use super::shadow::Shadow;
+use crate::SystemParam;
+use crate::id_set::IdSet;
+use crate::system::access::{Access, Borrow, QueryAccess};
+use crate::system::context::{Context, Setup};
+use crate::system::param::Missing;
+use crate::type_key::TypeKey;
+
+/// A component that the change feed can follow, by keeping a copy and comparing with it.
+#[diagnostic::on_unimplemented(
+    message = "changes to `{Self}` cannot be tracked",
+    note = "add `#[derive(Clone, PartialEq)]` to it"
+)]
+pub trait Tracked: Component + Clone + PartialEq {}
+impl<T: Component + Clone + PartialEq> Tracked for T {}
+
+/// What every entity is. `Changes<Alive>` reports all spawns and despawns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Alive;
+
+/// A component that is gone.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Removed<T> {
+    /// The entity that had it.
+    pub entity: Entity,
+    /// Its value when the feed last saw it.
+    pub value: T,
+    /// Whether the entity went with it.
+    pub despawned: bool,
+}
+
+/// What happened to the component `T` since this system last ran.
+///
+/// No write is missed, however it was made, and storing an equal value is not a change. Several
+/// changes to one entity count as one, and a component that came and went between two runs is not
+/// reported. Entities come in the order of their ids. Handle [`removed`](Self::removed) first: an
+/// id that was reused is in both lists.
+///
+/// The values are the feed's copies, so the system may also write `T` through a query.
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// #[derive(Clone, PartialEq)]
+/// struct Health(u32);
+///
+/// fn update_bars(health: Changes<Health>) {
+///     for gone in health.removed() {
+///         println!("{:?} ended with {}", gone.entity, gone.value.0);
+///     }
+///     for (entity, health) in health.changed() {
+///         println!("{entity:?} now has {}", health.0);
+///     }
+/// }
+/// # App::new().run_once(update_bars).unwrap();
+/// ```
+pub struct Changes<'a, T: Tracked> {
+    shadow: &'a Shadow<T>,
+    pending: &'a Pending<T>,
+}
+
+impl<'a, T: Tracked> Changes<'a, T> {
+    /// Whether nothing was added, changed or removed.
+    pub fn is_empty(&self) -> bool {
+        !self.pending.any || (self.removed().is_empty() && self.changed().next().is_none())
+    }
+
+    /// The entities that gained a `T`.
+    pub fn added(&self) -> impl Iterator<Item = (Entity, &'a T)> + use<'a, T> {
+        self.list(&self.pending.added)
+    }
+
+    /// The entities whose `T` is new or different.
+    pub fn changed(&self) -> impl Iterator<Item = (Entity, &'a T)> + use<'a, T> {
+        self.list(&self.pending.changed)
+    }
+
+    /// The `T`s that were removed, or whose entities were despawned.
+    pub fn removed(&self) -> &'a [Removed<T>] {
+        &self.pending.removed
+    }
+
+    /// Whether `entity` is among the [changed](Self::changed).
+    pub fn is_changed(&self, entity: Entity) -> bool {
+        self.pending.changed.contains(entity.id()) && self.shadow.owner(entity.id()) == Some(entity)
+    }
+
+    /// Any entity's `T`, changed or not, as it was when the system started.
+    #[inline]
+    pub fn get(&self, entity: Entity) -> Option<&'a T> {
+        self.shadow.get(entity.id()).filter(|&(owner, _)| owner == entity).map(|(_, value)| value)
+    }
+
+    #[inline]
+    pub(crate) fn by_id(&self, id: u32) -> Option<(Entity, &'a T)> {
+        self.shadow.get(id)
+    }
+
+    /// Adds the ids of all that was changed or removed, and returns whether there may be any.
+    pub(crate) fn add_ids_to(&self, ids: &mut IdSet) -> bool {
+        if self.pending.any {
+            ids.union_with(&self.pending.changed);
+            self.removed().iter().for_each(|gone| ids.insert(gone.entity.id()));
+        }
+        self.pending.any
+    }
+
+    fn list(&self, ids: &'a IdSet) -> impl Iterator<Item = (Entity, &'a T)> + use<'a, T> {
+        let (shadow, words) = (self.shadow, if self.pending.any { ids.word_count() } else { 0 });
+        ids.iter_words(0..words).filter_map(move |id| shadow.get(id))
+    }
+}
+
+pub struct Cursor<T> {
+    slot: usize,
+    /// What scans add to.
+    unseen: Arc<Mutex<Pending<T>>>,
+    /// What the current run shows.
+    shown: Pending<T>,
+}
+
+impl<T: Tracked> SystemParam for Changes<'_, T> {
+    type State = Cursor<T>;
+    type Item<'a> = Changes<'a, T>;
+
+    fn init(setup: &mut Setup) -> Cursor<T> {
+        setup.declare(Access {
+            feeds: vec![TypeId::of::<T>()],
+            ..Access::resource::<Feed<T>>(false)
+        });
+        let slot = setup.resources.slot_of::<Feed<T>>();
+        let feed = setup.resources.get_or_insert_with(|| {
+            let data = TypeKey::of::<T>();
+            let borrows = [Borrow { data, writes: false }].into_iter().collect();
+            let mut access = Access::query(QueryAccess { borrows, ..QueryAccess::default() });
+            access.merge(Access::resource::<Feed<T>>(true));
+            setup.scans.push((data, access, Box::new(Scan::<T> { slot, component: PhantomData })));
+            Feed::<T>::new(setup.storage.track(data.id))
+        });
+        Cursor { slot, unseen: feed.subscribe(), shown: Pending::default() }
+    }
+
+    unsafe fn fetch<'a>(
+        cursor: &'a mut Cursor<T>,
+        context: &Context<'a>,
+    ) -> Result<Changes<'a, T>, Missing> {
+        // SAFETY: `init` declared this read.
+        let feed = unsafe { context.resources().slot::<Feed<T>>(cursor.slot) };
+        let feed = feed.ok_or_else(|| Missing(TypeKey::of::<Feed<T>>()))?;
+        cursor.shown.clear();
+        if !context.time.is_replay() {
+            std::mem::swap(&mut cursor.shown, &mut *cursor.unseen.lock());
+        }
+        Ok(Changes { shadow: &feed.shadow, pending: &cursor.shown })
+    }
+}

@@ -1,0 +1,295 @@
+//! The job that compares marked components with their shadow copies.
+
+use std::any::Any;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+use hecs::{Archetype, Entity, World};
+use parking_lot::Mutex;
+
+use super::shadow::Shadow;
+use super::{Alive, Removed, Tracked};
+use crate::Parallel;
+use crate::id_set::IdSet;
+use crate::system::context::Context;
+use crate::system::function::{Failure, System};
+use crate::world::columns::{column, locate};
+use crate::world::{Marks, Storage};
+
+/// What one reader has not seen. Changes to one entity coalesce, so it is bounded by the world.
+pub(super) struct Pending<T> {
+    pub any: bool,
+    pub added: IdSet,
+    /// Includes `added`.
+    pub changed: IdSet,
+    pub removed: Vec<Removed<T>>,
+}
+
+impl<T> Default for Pending<T> {
+    fn default() -> Self {
+        Self { any: false, added: IdSet::default(), changed: IdSet::default(), removed: Vec::new() }
+    }
+}
+
+impl<T> Pending<T> {
+    pub fn clear(&mut self) {
+        if std::mem::take(&mut self.any) {
+            self.added.clear();
+            self.changed.clear();
+            self.removed.clear();
+        }
+    }
+}
+
+/// The resource behind `Changes<T>`.
+pub(super) struct Feed<T> {
+    pub shadow: Shadow<T>,
+    readers: Vec<Arc<Mutex<Pending<T>>>>,
+    /// What the scan that is running has found.
+    found: Pending<T>,
+    marks: usize,
+    /// Archetypes to compare, each with its place among the rows of them all.
+    runs: Vec<(usize, Range<usize>)>,
+    by_row: Parallel,
+    by_id: Parallel,
+}
+
+/// `Alive` has no column: every entity counts as having it.
+///
+/// # Safety
+/// Nothing writes `T` while the result lives.
+unsafe fn values<T: Tracked>(archetype: &Archetype) -> Option<&[T]> {
+    match (&Alive as &dyn Any).downcast_ref::<T>() {
+        // SAFETY: the type has no size, so any aligned pointer is good for any length.
+        Some(alive) => Some(unsafe { std::slice::from_raw_parts(alive, archetype.len() as usize) }),
+        // SAFETY: the caller's promise is the same.
+        None => unsafe { column(archetype) },
+    }
+}
+
+/// The live entity with this id, and its `T`.
+///
+/// # Safety
+/// As for [`values`].
+#[inline]
+unsafe fn value_at<T: Tracked>(storage: &Storage, id: u32) -> Option<(Entity, &T)> {
+    let world = storage.world();
+    // SAFETY: the id is in hecs's table. A dead one gives a handle that the lookups reject.
+    let entity =
+        ((id as usize) < storage.meta().len()).then(|| unsafe { world.find_entity_from_id(id) })?;
+    let value = match (&Alive as &dyn Any).downcast_ref::<T>() {
+        Some(alive) => locate(world, entity).map(|_| alive),
+        // SAFETY: the caller rules out writers.
+        None => unsafe { world.get_unchecked::<&T>(entity) }.ok(),
+    };
+    value.map(|value| (entity, value))
+}
+
+impl<T: Tracked> Feed<T> {
+    pub fn new(marks: usize) -> Self {
+        Self {
+            shadow: Shadow::new(),
+            readers: Vec::new(),
+            found: Pending::default(),
+            marks,
+            runs: Vec::new(),
+            by_row: Parallel::default(),
+            by_id: Parallel::default(),
+        }
+    }
+
+    /// A new reader, to which everything that exists is new.
+    pub fn subscribe(&mut self) -> Arc<Mutex<Pending<T>>> {
+        let mut pending = Pending { any: true, ..Pending::default() };
+        for id in (0..self.shadow.id_limit() as u32).filter(|&id| self.shadow.owner(id).is_some()) {
+            pending.added.insert(id);
+            pending.changed.insert(id);
+        }
+        self.readers.retain(|reader| Arc::strong_count(reader) > 1);
+        self.readers.push(Arc::new(Mutex::new(pending)));
+        self.readers[self.readers.len() - 1].clone()
+    }
+
+    /// # Safety
+    /// Nothing writes `T` meanwhile.
+    unsafe fn scan(&mut self, storage: &Storage) {
+        let Marks { everything, archetypes, written, restructured, .. } =
+            &storage.marks()[self.marks];
+        let (everything, world) = (everything.take(), storage.world());
+        self.found.changed.grow(storage.meta().len());
+        // SAFETY: the caller's promise covers every call here. Presence is settled first, so the
+        // comparisons that follow find a shadow for each value.
+        unsafe {
+            if everything {
+                self.reconcile_owners(storage);
+                (0..world.archetypes().len() as u32).for_each(|index| archetypes.add(index));
+            }
+            restructured.drain(|ids| ids.iter().for_each(|id| self.reconcile(storage, id)));
+            archetypes.drain(|marked| self.compare_columns(world, marked));
+            written.drain(|ids| self.compare_entities(storage, ids));
+        }
+        self.publish();
+    }
+
+    /// Finds who gained or lost a `T`, when anyone may have.
+    unsafe fn reconcile_owners(&mut self, storage: &Storage) {
+        let (world, mut present) = (storage.world(), 0);
+        // SAFETY: the caller rules out writers, and ids in archetypes are alive.
+        unsafe {
+            for archetype in world.archetypes().filter(|archetype| values::<T>(archetype).is_some())
+            {
+                present += archetype.ids().len();
+                for &id in archetype.ids() {
+                    if self.shadow.owner(id) != Some(world.find_entity_from_id(id)) {
+                        self.reconcile(storage, id);
+                    }
+                }
+            }
+            if present != self.shadow.count() {
+                (0..self.shadow.id_limit() as u32).for_each(|id| self.reconcile(storage, id));
+            }
+        }
+    }
+
+    /// Brings one id up to date, whatever happened to it.
+    unsafe fn reconcile(&mut self, storage: &Storage, id: u32) {
+        // SAFETY: the caller rules out writers.
+        let now = unsafe { value_at::<T>(storage, id) };
+        if let Some((entity, value)) = now
+            && self.shadow.owner(id) == Some(entity)
+        {
+            // SAFETY: the id has an owner, and this holds the shadow mutably.
+            if update(unsafe { self.shadow.slot(id) }, value) {
+                self.found.any = true;
+                self.found.changed.insert(id);
+            }
+            return;
+        }
+        if let Some((entity, value)) = self.shadow.remove(id) {
+            let despawned = locate(storage.world(), entity).is_none();
+            self.found.any = true;
+            self.found.removed.push(Removed { entity, value, despawned });
+        }
+        if let Some((entity, value)) = now {
+            self.shadow.insert(entity, value.clone());
+            self.found.any = true;
+            self.found.added.insert(id);
+            self.found.changed.insert(id);
+        }
+    }
+
+    unsafe fn compare_columns(&mut self, world: &World, marked: &IdSet) {
+        let archetype =
+            |index: usize| world.archetypes().nth(index).filter(|found| found.has::<T>());
+        self.runs.clear();
+        let mut end = 0;
+        for index in marked.iter().map(|index| index as usize) {
+            let len = archetype(index).map_or(0, |found| found.len() as usize);
+            self.runs.push((index, end..end + len));
+            end += len;
+        }
+        let Self { runs, shadow, found, .. } = self;
+        self.by_row.for_each_range(end, |range| {
+            let first = runs.partition_point(|(_, rows)| rows.end <= range.start);
+            for (index, rows) in runs[first..].iter().take_while(|(_, rows)| rows.start < range.end)
+            {
+                let Some(archetype) = archetype(*index) else { continue };
+                let part =
+                    range.start.max(rows.start) - rows.start..range.end.min(rows.end) - rows.start;
+                // SAFETY: the caller rules out writers.
+                let values = unsafe { values::<T>(archetype) }.unwrap_or_default();
+                let rows = archetype.ids()[part.clone()].iter().copied().zip(&values[part]);
+                // SAFETY: each id is in one row, and each row is in one range.
+                unsafe { compare(shadow, &found.changed, rows) };
+            }
+        });
+        self.note_changes();
+    }
+
+    unsafe fn compare_entities(&mut self, storage: &Storage, ids: &IdSet) {
+        let Self { shadow, found, .. } = self;
+        self.by_id.for_each_range(ids.word_count(), |words| {
+            // SAFETY: the caller rules out writers.
+            let value = |id| Some((id, unsafe { value_at::<T>(storage, id) }?.1));
+            // SAFETY: each id is in one word, and each word is in one range.
+            unsafe { compare(shadow, &found.changed, ids.iter_words(words).filter_map(value)) };
+        });
+        self.note_changes();
+    }
+
+    fn note_changes(&mut self) {
+        self.found.any = self.found.any || self.found.changed.iter().next().is_some();
+    }
+
+    fn publish(&mut self) {
+        if !self.found.any {
+            return;
+        }
+        self.readers.retain(|reader| Arc::strong_count(reader) > 1);
+        for reader in &self.readers {
+            let pending = &mut *reader.lock();
+            pending.any = true;
+            for removed in &self.found.removed {
+                // A reader hears of the end only of what it saw begin.
+                if !pending.added.contains(removed.entity.id()) {
+                    pending.removed.push(removed.clone());
+                }
+                pending.added.remove(removed.entity.id());
+                pending.changed.remove(removed.entity.id());
+            }
+            pending.added.union_with(&self.found.added);
+            pending.changed.union_with(&self.found.changed);
+        }
+        self.found.clear();
+    }
+}
+
+#[inline(always)]
+fn update<T: Tracked>(shadow: &mut T, value: &T) -> bool {
+    let differs = shadow != value;
+    if differs {
+        shadow.clone_from(value);
+    }
+    differs
+}
+
+/// # Safety
+/// Each id has a shadow, which no other thread uses meanwhile.
+#[inline(always)]
+unsafe fn compare<'a, T: Tracked>(
+    shadow: &Shadow<T>,
+    changed: &IdSet,
+    rows: impl Iterator<Item = (u32, &'a T)>,
+) {
+    // Neighbouring rows mostly have neighbouring ids, so one atomic write covers many.
+    let (index, word) = rows.fold((0, 0), |(index, word), (id, value)| {
+        // SAFETY: by the caller's promise.
+        if !update(unsafe { shadow.slot(id) }, value) {
+            (index, word)
+        } else if id as usize / 64 == index {
+            (index, word | 1 << (id % 64))
+        } else {
+            changed.add_word(index, word);
+            (id as usize / 64, 1 << (id % 64))
+        }
+    });
+    changed.add_word(index, word);
+}
+
+pub(super) struct Scan<T> {
+    pub slot: usize,
+    pub component: PhantomData<fn() -> T>,
+}
+
+impl<T: Tracked> System for Scan<T> {
+    unsafe fn run(&mut self, context: &Context) -> Result<bool, Failure> {
+        // SAFETY: a scan's access is to read `T` everywhere and to write its feed.
+        unsafe {
+            if let Some(feed) = context.resources().slot_mut::<Feed<T>>(self.slot) {
+                feed.scan(context.storage());
+            }
+        }
+        Ok(true)
+    }
+}

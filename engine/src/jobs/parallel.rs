@@ -1,0 +1,183 @@
+//! Splits a loop over the job threads when its measured cost pays for that.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use crossbeam_utils::CachePadded;
+use hecaton_profiling::{Recorder, Timestamp, zone};
+use smallvec::SmallVec;
+
+use super::float_mode;
+
+/// The least work for which another thread is woken.
+const SHARE_NS: f32 = 8_000.0;
+/// The least work in a batch, which keeps claiming and timing one under 3% of it.
+const BATCH_NS: f32 = 2_000.0;
+/// More batches even out the threads' finishing times.
+pub(crate) const BATCHES_PER_THREAD: usize = 16;
+
+thread_local! {
+    static SPLIT: Cell<Split> = const { Cell::new(Split { wall_ns: 0, work_ns: 0 }) };
+}
+
+/// The time that a thread has spent in loops that can be split, for the graph's predictions.
+#[derive(Clone, Copy)]
+pub(crate) struct Split {
+    pub wall_ns: u64,
+    /// Summed over the threads that took part.
+    pub work_ns: u64,
+}
+
+impl Split {
+    #[inline]
+    pub fn so_far() -> Self {
+        SPLIT.get()
+    }
+}
+
+/// A parallel loop that remembers what it costs: a cheap one runs inline, and a dear one is shared
+/// with whichever job threads are idle. It does not allocate. Keep one for each loop.
+///
+/// Where the batches begin and end depends on timing, so the result must not.
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// struct Particles(Vec<Vec3>);
+///
+/// fn fall(mut particles: ResMut<Particles>, mut parallel: Local<Parallel>) {
+///     parallel.for_each_mut(&mut particles.0, |_index, particle| particle.y -= 1.0);
+/// }
+/// # let mut app = App::new();
+/// # app.insert_resource(Particles(vec![Vec3::ZERO; 1000])).run_once(fall).unwrap();
+/// # assert!(app.resource::<Particles>().0.iter().all(|p| p.y == -1.0));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Parallel {
+    item_ns: f32,
+}
+
+impl Default for Parallel {
+    /// A loop is taken to be dear until it has been measured.
+    fn default() -> Self {
+        Self { item_ns: SHARE_NS }
+    }
+}
+
+impl Parallel {
+    /// Calls `batch` with ranges that together cover `0..len` once.
+    pub fn for_each_range(&mut self, len: usize, batch: impl Fn(Range<usize>) + Sync) {
+        if len > 0 {
+            self.run(len, &batch);
+        }
+    }
+
+    /// Calls `batch` with slices that together cover `items` once, and the index where each starts.
+    pub fn for_each_slice<T: Send>(
+        &mut self,
+        items: &mut [T],
+        batch: impl Fn(usize, &mut [T]) + Sync,
+    ) {
+        let first = Shared(items.as_mut_ptr());
+        self.for_each_range(items.len(), |range| {
+            // SAFETY: the ranges are within `items`, which is borrowed, and no two overlap.
+            let slice =
+                unsafe { std::slice::from_raw_parts_mut(first.at(range.start), range.len()) };
+            batch(range.start, slice);
+        });
+    }
+
+    /// Calls `each` once with every item and its index.
+    pub fn for_each_mut<T: Send>(&mut self, items: &mut [T], each: impl Fn(usize, &mut T) + Sync) {
+        self.for_each_slice(items, |start, slice| {
+            (start..).zip(slice).for_each(|(index, item)| each(index, item));
+        });
+    }
+
+    fn run(&mut self, len: usize, batch: &(dyn Fn(Range<usize>) + Sync)) {
+        let (before, start) = (SPLIT.get(), Timestamp::now());
+        // Outside a pool, rayon would start its global one.
+        let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
+        let sharers = ((self.item_ns * len as f32 / SHARE_NS) as usize).min(threads).min(len);
+        let shared_ns = if sharers > 1 {
+            let even = len.div_ceil(sharers * BATCHES_PER_THREAD);
+            let grain = even.max((BATCH_NS / self.item_ns) as usize);
+            Some(Loop::new(len, sharers, grain, batch).run())
+        } else {
+            batch(0..len);
+            None
+        };
+        let wall_ns = Timestamp::now().nanos_since(start);
+        let work_ns = shared_ns.unwrap_or(wall_ns);
+        // Quick to rise and slow to fall: running a dear loop inline is the worse mistake.
+        let measured = (work_ns as f32 / len as f32).max(0.01);
+        self.item_ns = measured.max((self.item_ns + measured) / 2.0);
+        SPLIT.set(Split { wall_ns: before.wall_ns + wall_ns, work_ns: before.work_ns + work_ns });
+    }
+}
+
+struct Shared<T>(*mut T);
+
+// SAFETY: threads use it only for slices that do not overlap, which moves `T` between them.
+unsafe impl<T: Send> Sync for Shared<T> {}
+
+impl<T> Shared<T> {
+    fn at(&self, index: usize) -> *mut T {
+        self.0.wrapping_add(index)
+    }
+}
+
+/// Each thread starts on a stretch of its own, so it meets the same data in every frame, and then
+/// helps with the others.
+struct Loop<'a> {
+    stretches: SmallVec<[CachePadded<(AtomicUsize, usize)>; 16]>,
+    grain: usize,
+    batch: &'a (dyn Fn(Range<usize>) + Sync),
+    recorder: Option<Recorder>,
+    work_ns: AtomicU64,
+    sharers: usize,
+}
+
+impl<'a> Loop<'a> {
+    fn new(
+        len: usize,
+        sharers: usize,
+        grain: usize,
+        batch: &'a (dyn Fn(Range<usize>) + Sync),
+    ) -> Self {
+        let count = sharers.min(16);
+        let edge = |index: usize| (len as u128 * index as u128 / count as u128) as usize;
+        let stretch = |index| CachePadded::new((AtomicUsize::new(edge(index)), edge(index + 1)));
+        let (stretches, recorder) = ((0..count).map(stretch).collect(), Recorder::current());
+        Self { stretches, grain, batch, recorder, work_ns: AtomicU64::new(0), sharers }
+    }
+
+    fn run(&self) -> u64 {
+        self.share(self.sharers);
+        self.work_ns.load(Relaxed)
+    }
+
+    fn share(&self, threads: usize) {
+        if threads > 1 {
+            rayon::join(|| self.share(threads / 2), || self.share(threads - threads / 2));
+            return;
+        }
+        float_mode::reset();
+        let _entered = self.recorder.as_ref().map(Recorder::enter);
+        let start = Timestamp::now();
+        let own = rayon::current_thread_index().unwrap_or(0) % self.stretches.len();
+        for stretch in self.stretches[own..].iter().chain(&self.stretches[..own]) {
+            let (next, end) = &**stretch;
+            loop {
+                let first = next.fetch_add(self.grain, Relaxed);
+                if first >= *end {
+                    break;
+                }
+                zone!("batch");
+                (self.batch)(first..(first + self.grain).min(*end));
+            }
+        }
+        self.work_ns.fetch_add(Timestamp::now().nanos_since(start), Relaxed);
+    }
+}

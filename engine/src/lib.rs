@@ -1,0 +1,67 @@
+//! The core of Hecaton: a deterministic, parallel app over a [`hecs::World`].
+//!
+//! - An [`App`] runs systems: plain functions whose [parameters](SystemParam) say what they read
+//!   and write. Where two conflict, the one added first runs first, so the world after a tick is
+//!   the same on any number of [`Threads`].
+//! - [`Query`], [`Res`], [`Commands`] and [`EventReader`] work as they do in Bevy. [`Changes`] says
+//!   what was added, changed and removed.
+//! - [`Transform`] and [`Parent`] place entities, [`spatial`] finds them, and [`render`] turns them
+//!   into batches for any renderer.
+//! - [`Timers`], [`Channels`], [`Tasks`] and [`State`] cover what happens later, elsewhere or once.
+//! - Every system is a zone in Tracy and in the app's [recorder](App::recorder). [`Hitches`] traces
+//!   slow frames, and [`JobGraph`] shows who waits for whom.
+
+mod app;
+mod error;
+mod events;
+mod feed;
+mod id_set;
+mod jobs;
+mod query;
+pub mod render;
+mod resources;
+mod schedule;
+pub mod spatial;
+mod state;
+mod system;
+mod time;
+mod transform;
+mod type_key;
+mod world;
+
+pub use app::{App, Hitch, Hitches};
+pub use error::{BoxError, Error, Result};
+pub use events::{ChannelKey, Channels, EventReader, EventWriter, Fired, TimerId, Timers};
+pub use feed::{Alive, Changes, Removed, Tracked};
+pub use jobs::{Finished, Gather, Parallel, Pool, TaskId, Tasks, Threads, ThreadsBuilder};
+pub use query::{Either, Everyone, Query, QueryData, QueryFilter, QueryIter, With, Without};
+pub use resources::{Resource, Resources};
+pub use schedule::{Edge, Job, JobGraph, Replay, Stage};
+pub use state::{State, States};
+pub use system::{
+    CommandStats, Commands, CustomParam, IntoSystem, IntoSystems, Local, Param, Res, ResMut,
+    SystemParam, Systems, conditions,
+};
+pub use time::{Clock, Tick, Time};
+pub use transform::{
+    GlobalTransform, Hierarchy, InheritedVisibility, Interpolated, Keep, Parent, Transform,
+    Visibility, WorldTransforms,
+};
+pub use type_key::short_type_name;
+pub use world::Edit;
+pub use {glam, hecaton_profiling as profiling, hecs, rayon};
+
+/// What most games use: `use hecaton::prelude::*;`.
+pub mod prelude {
+    pub use glam::{Affine3A, IVec2, Quat, Vec2, Vec3, Vec3Swizzles};
+    pub use hecaton_profiling::{plot, zone};
+    pub use hecs::{Entity, World};
+
+    pub use crate::conditions::*;
+    pub use crate::{
+        Alive, App, Changes, Channels, Clock, Commands, Edit, Either, EventReader, EventWriter,
+        Everyone, Fired, Gather, GlobalTransform, Hierarchy, Interpolated, IntoSystems, Keep,
+        Local, Parallel, Parent, Query, Replay, Res, ResMut, Resources, Result, Stage, State,
+        Tasks, Threads, Tick, Time, Timers, Transform, Visibility, With, Without, WorldTransforms,
+    };
+}

@@ -1,0 +1,13 @@
+//! Queries: which components a system touches, and the loops over them.
+
+mod data;
+mod filter;
+mod iter;
+mod parallel;
+mod param;
+mod tables;
+
+pub use data::QueryData;
+pub use filter::{Either, Everyone, QueryFilter, With, Without};
+pub use iter::QueryIter;
+pub use param::Query;

@@ -1,0 +1,228 @@
+//! What can be drawn: meshes, materials, and the shapes that combine them.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Bounds, Mesh};
+use crate::Error;
+
+macro_rules! asset_id {
+    ($(#[$doc:meta])* $Id:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $Id(u32);
+
+        impl $Id {
+            /// Ids count up from 0, so a renderer can keep its own copies in a list.
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+asset_id!(
+    /// A mesh in [`Assets`].
+    MeshId
+);
+asset_id!(
+    /// A material in [`Assets`].
+    MaterialId
+);
+asset_id!(
+    /// A shape in [`Assets`].
+    ShapeId
+);
+
+/// A picture, as the file that holds it. The renderer decodes it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Image {
+    /// The bytes of a PNG or JPEG file.
+    pub encoded: Arc<[u8]>,
+}
+
+impl Image {
+    /// A picture from the bytes of its file.
+    pub fn new(encoded: impl Into<Arc<[u8]>>) -> Self {
+        Self { encoded: encoded.into() }
+    }
+}
+
+/// What a material's alpha means.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Opacity {
+    /// Alpha is ignored.
+    #[default]
+    Opaque,
+    /// Pixels with less alpha than this are not drawn.
+    Masked(f32),
+    /// It is blended over what is behind it, so it is drawn from back to front.
+    Blended,
+}
+
+/// The look of a surface.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Material {
+    /// Linear RGBA.
+    pub color: [f32; 4],
+    /// In sRGB, multiplied with `color`.
+    pub texture: Option<Image>,
+    /// What alpha means.
+    pub opacity: Opacity,
+    /// Whether the backs of triangles are drawn.
+    pub double_sided: bool,
+}
+
+impl Default for Material {
+    fn default() -> Self {
+        Self::new([1.0; 4])
+    }
+}
+
+impl Material {
+    /// A plain colour in linear RGBA, blended if its alpha is below 1.
+    pub fn new(color: [f32; 4]) -> Self {
+        let opacity = if color[3] < 1.0 { Opacity::Blended } else { Opacity::Opaque };
+        Self { color, texture: None, opacity, double_sided: false }
+    }
+}
+
+/// One mesh of a shape, with its material.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Part {
+    /// The mesh.
+    pub mesh: MeshId,
+    /// The material.
+    pub material: MaterialId,
+    /// Where the mesh's joints start in the entity's palette.
+    pub first_joint: u32,
+    /// Where the mesh's morph weights start among the entity's.
+    pub first_weight: u32,
+}
+
+impl Part {
+    /// A part whose joints and weights start at 0.
+    pub fn new(mesh: MeshId, material: MaterialId) -> Self {
+        Self { mesh, material, first_joint: 0, first_weight: 0 }
+    }
+}
+
+/// What an entity looks like: its parts, at one or more levels of detail.
+///
+/// ```
+/// # use hecaton::{prelude::*, render::*};
+/// # let mut assets = Assets::default();
+/// # let mesh = assets.add_mesh(Mesh::cuboid(Vec3::ONE))?;
+/// # let fine = Part::new(mesh, assets.add_material(Material::default()));
+/// # let coarse = fine;
+/// // Coarse below a tenth of the picture's height, and gone below a five-hundredth.
+/// assets.add_shape(Shape::new([fine]).below(0.1, [coarse]).below(0.002, []))?;
+/// # Ok::<(), hecaton::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shape {
+    /// Each level, with the screen size below which it is used, from the finest.
+    levels: Vec<(f32, SmallVec<[Part; 2]>)>,
+    bounds: Option<Bounds>,
+}
+
+impl Shape {
+    /// A shape with one level of detail.
+    pub fn new(parts: impl IntoIterator<Item = Part>) -> Self {
+        Self { levels: vec![(f32::INFINITY, parts.into_iter().collect())], bounds: None }
+    }
+
+    /// Adds a level for when the shape covers less than `screen_size` of the picture's height.
+    #[must_use]
+    pub fn below(mut self, screen_size: f32, parts: impl IntoIterator<Item = Part>) -> Self {
+        self.levels.push((screen_size, parts.into_iter().collect()));
+        self.levels.sort_by(|a, b| b.0.total_cmp(&a.0));
+        self
+    }
+
+    /// Sets the box that is culled, in place of the one around the meshes.
+    #[must_use]
+    pub fn with_bounds(self, bounds: Bounds) -> Self {
+        Self { bounds: Some(bounds), ..self }
+    }
+
+    /// The box that is culled.
+    pub fn bounds(&self) -> Bounds {
+        self.bounds.unwrap_or_default()
+    }
+
+    /// The parts to draw at a screen size.
+    #[inline]
+    pub fn parts(&self, screen_size: f32) -> &[Part] {
+        let level = self.levels[1..].iter().take_while(|level| screen_size < level.0).count();
+        &self.levels[level].1
+    }
+}
+
+#[derive(Clone, Default)]
+struct Tables {
+    meshes: Vec<Arc<Mesh>>,
+    materials: Vec<Material>,
+    shapes: Vec<Shape>,
+}
+
+/// The resource that holds what can be drawn, for the life of the app. A clone is cheap, and does
+/// not see later additions.
+#[derive(Clone, Default)]
+pub struct Assets(Arc<Tables>);
+
+impl Assets {
+    /// Checks a mesh and adds it.
+    pub fn add_mesh(&mut self, mesh: impl Into<Arc<Mesh>>) -> Result<MeshId, Error> {
+        let mesh = mesh.into();
+        mesh.check().map_err(|fault| Error::Invalid(format!("a mesh was refused: {fault}")))?;
+        Ok(MeshId(push(&mut Arc::make_mut(&mut self.0).meshes, mesh)))
+    }
+
+    /// Adds a material.
+    pub fn add_material(&mut self, material: Material) -> MaterialId {
+        MaterialId(push(&mut Arc::make_mut(&mut self.0).materials, material))
+    }
+
+    /// Adds a shape whose meshes and materials are here.
+    pub fn add_shape(&mut self, mut shape: Shape) -> Result<ShapeId, Error> {
+        let mut around: Option<Bounds> = None;
+        for part in shape.levels.iter().flat_map(|level| &level.1) {
+            let (Some(mesh), Some(_)) = (self.mesh(part.mesh), self.material(part.material)) else {
+                return Err(Error::Invalid(format!(
+                    "{part:?} is from another app: add it to this one"
+                )));
+            };
+            around = Some(around.map_or(mesh.bounds(), |around| around.union(&mesh.bounds())));
+        }
+        shape.bounds = shape.bounds.or(around);
+        Ok(ShapeId(push(&mut Arc::make_mut(&mut self.0).shapes, shape)))
+    }
+
+    /// A mesh that was added here.
+    #[inline]
+    pub fn mesh(&self, id: MeshId) -> Option<&Mesh> {
+        self.0.meshes.get(id.index()).map(|mesh| &**mesh)
+    }
+
+    /// A material that was added here.
+    #[inline]
+    pub fn material(&self, id: MaterialId) -> Option<&Material> {
+        self.0.materials.get(id.index())
+    }
+
+    /// A shape that was added here.
+    #[inline]
+    pub fn shape(&self, id: ShapeId) -> Option<&Shape> {
+        self.0.shapes.get(id.index())
+    }
+}
+
+fn push<T>(list: &mut Vec<T>, item: T) -> u32 {
+    list.push(item);
+    list.len() as u32 - 1
+}

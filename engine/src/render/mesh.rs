@@ -1,0 +1,105 @@
+//! Triangle meshes, as a renderer needs them.
+
+use glam::{Vec2, Vec3};
+
+use super::Bounds;
+
+/// What one morph target adds to each vertex at a weight of 1.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct MorphTarget {
+    /// One for each vertex, or none.
+    pub positions: Vec<Vec3>,
+    /// One for each vertex, or none.
+    pub normals: Vec<Vec3>,
+}
+
+/// Triangles with counter-clockwise fronts. Each list but `positions` and `indices` has one entry for
+/// each vertex, or is empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Mesh {
+    /// The vertices.
+    pub positions: Vec<Vec3>,
+    /// Three for each triangle.
+    pub indices: Vec<u32>,
+    /// Unit normals. Without them, a renderer shades flat.
+    pub normals: Vec<Vec3>,
+    /// Where to sample the material's texture.
+    pub uvs: Vec<Vec2>,
+    /// Linear RGBA, multiplied with the material's colour.
+    pub colors: Vec<[f32; 4]>,
+    /// Indices into an instance's palette. A mesh with them is skinned.
+    pub joints: Vec<[u16; 4]>,
+    /// The joints' shares, which add up to 1.
+    pub weights: Vec<[f32; 4]>,
+    /// Applied before skinning.
+    pub morph_targets: Vec<MorphTarget>,
+}
+
+impl Mesh {
+    /// A mesh with only positions.
+    pub fn new(positions: Vec<Vec3>, indices: Vec<u32>) -> Self {
+        Self { positions, indices, ..Self::default() }
+    }
+
+    /// A box of this size, centred on the origin.
+    pub fn cuboid(size: Vec3) -> Self {
+        let mut mesh = Self::default();
+        for normal in [Vec3::X, Vec3::Y, Vec3::Z, Vec3::NEG_X, Vec3::NEG_Y, Vec3::NEG_Z] {
+            let right = Vec3::new(normal.z, normal.x, normal.y);
+            let first = mesh.positions.len() as u32;
+            for uv in [Vec2::ZERO, Vec2::X, Vec2::ONE, Vec2::Y] {
+                let corner =
+                    normal / 2.0 + right * (uv.x - 0.5) + normal.cross(right) * (uv.y - 0.5);
+                mesh.positions.push(corner * size);
+                mesh.normals.push(normal);
+                mesh.uvs.push(uv);
+            }
+            mesh.indices.extend([0, 1, 2, 0, 2, 3].map(|corner| first + corner));
+        }
+        mesh
+    }
+
+    /// The box around the vertices, before morphing and skinning.
+    pub fn bounds(&self) -> Bounds {
+        Bounds::around(self.positions.iter().copied()).unwrap_or_default()
+    }
+
+    /// Says what is wrong with the mesh, if anything is.
+    pub fn check(&self) -> Result<(), String> {
+        let vertices = self.positions.len();
+        let targets = self.morph_targets.iter();
+        let morphs = targets.flat_map(|t| {
+            [("morphed positions", t.positions.len()), ("morphed normals", t.normals.len())]
+        });
+        let lists = [
+            ("normals", self.normals.len()),
+            ("uvs", self.uvs.len()),
+            ("colors", self.colors.len()),
+            ("joints", self.joints.len()),
+        ];
+        if let Some((name, len)) =
+            lists.into_iter().chain(morphs).find(|&(_, len)| len != 0 && len != vertices)
+        {
+            return Err(format!("it has {len} {name} for {vertices} positions"));
+        }
+        if self.weights.len() != self.joints.len() {
+            return Err(format!(
+                "it has {} weights for {} joints",
+                self.weights.len(),
+                self.joints.len()
+            ));
+        }
+        if !self.indices.len().is_multiple_of(3) {
+            return Err(format!("its {} indices are not whole triangles", self.indices.len()));
+        }
+        if let Some(index) = self.indices.iter().find(|&&index| index as usize >= vertices) {
+            return Err(format!("it has the index {index} for {vertices} positions"));
+        }
+        match self.positions.iter().position(|position| !position.is_finite()) {
+            Some(vertex) => Err(format!("position {vertex} is not finite")),
+            None => Ok(()),
+        }
+    }
+}

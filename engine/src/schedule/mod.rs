@@ -1,0 +1,17 @@
+//! From systems to a frame: their order, the job graph, and running it.
+
+mod graph;
+mod order;
+mod plan;
+mod predict;
+mod registry;
+mod replay;
+mod run;
+mod stage;
+
+pub use graph::{Edge, Job, JobGraph};
+pub(crate) use plan::Plan;
+pub(crate) use registry::Registry;
+pub use replay::Replay;
+pub(crate) use stage::Phase;
+pub use stage::Stage;

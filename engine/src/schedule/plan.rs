@@ -1,0 +1,215 @@
+//! The job graph of one frame: the systems in order, the scans and applies between them, and edges.
+
+use std::any::TypeId;
+use std::sync::atomic::AtomicU64;
+
+use hecaton_profiling::Label;
+
+use super::{Phase, Registry, Stage};
+use crate::id_set::IdSet;
+use crate::jobs::executor::Node;
+use crate::system::access::{Access, Reason};
+use crate::world::{Lane, MAX_LANES};
+
+pub(super) enum Work {
+    System(usize),
+    /// Applies the commands of these systems, and settles the world.
+    Apply(Vec<usize>),
+}
+
+/// Running means, written only by the thread that runs the job.
+#[derive(Default)]
+pub(super) struct Measured {
+    pub last_ns: AtomicU64,
+    pub wall_ns: AtomicU64,
+    /// The part of `wall_ns` in loops that can be split.
+    pub split_wall_ns: AtomicU64,
+    /// Those loops' time, summed over threads.
+    pub split_work_ns: AtomicU64,
+}
+
+pub(super) struct PlannedJob {
+    pub work: Work,
+    pub label: Label,
+    pub phase: Phase,
+    pub phase_label: Label,
+    /// An index into the frame's times.
+    pub time: usize,
+    pub lane: Lane,
+    pub waits_for: Vec<(u32, Reason)>,
+    pub measured: Measured,
+}
+
+/// Jobs are in the order in which they take effect, so running them by index is always right.
+pub(crate) struct Plan {
+    pub(super) jobs: Vec<PlannedJob>,
+    pub(super) nodes: Vec<Node>,
+    pub(super) roots: Vec<u32>,
+    pub(super) worth_sharing: bool,
+    pub(super) runs: u64,
+}
+
+impl Plan {
+    pub fn for_frame(registry: &Registry, ticks: usize) -> Self {
+        Self::new(registry, Phase::of_frame(ticks), 0)
+    }
+
+    /// The startup systems from `first_system` on.
+    pub fn for_startup(registry: &Registry, first_system: usize) -> Self {
+        Self::new(registry, [(Phase::Stage(Stage::Startup), 0)].into_iter(), first_system)
+    }
+
+    fn new(
+        registry: &Registry,
+        phases: impl Iterator<Item = (Phase, usize)>,
+        first_system: usize,
+    ) -> Self {
+        let mut planner = Planner {
+            registry,
+            everything: Access::everything(),
+            jobs: Vec::new(),
+            ancestors: Vec::new(),
+            // The app settles the world before each frame, which scans the settlers' feeds.
+            stale: registry
+                .scans
+                .iter()
+                .map(|scan| scan.0)
+                .filter(|&id| !settles(registry, id))
+                .collect(),
+        };
+        for (phase, time) in phases {
+            let in_phase = |&index: &usize| {
+                index >= first_system && registry.entries[index].phase == Some(phase)
+            };
+            let systems: Vec<_> = registry.sorted.iter().copied().filter(in_phase).collect();
+            planner.add_phase(phase, time, &systems);
+        }
+        let jobs = planner.jobs;
+        let mut nodes: Vec<_> =
+            jobs.iter().map(|job| Node::waiting_for(job.waits_for.len())).collect();
+        for (index, job) in jobs.iter().enumerate() {
+            job.waits_for
+                .iter()
+                .for_each(|&(first, _)| nodes[first as usize].dependents.push(index as u32));
+        }
+        let roots =
+            (0..jobs.len() as u32).filter(|&job| nodes[job as usize].dependencies == 0).collect();
+        Self { jobs, nodes, roots, worth_sharing: true, runs: 0 }
+    }
+}
+
+fn settles(registry: &Registry, feed: TypeId) -> bool {
+    registry.settlers.iter().any(|&settler| registry.entries[settler].access.feeds.contains(&feed))
+}
+
+struct Planner<'a> {
+    registry: &'a Registry,
+    everything: Access,
+    jobs: Vec<PlannedJob>,
+    /// For each job, all that it waits for, directly or not.
+    ancestors: Vec<IdSet>,
+    /// Tracked components that may have been written since their last scan.
+    stale: Vec<TypeId>,
+}
+
+impl Planner<'_> {
+    fn add_phase(&mut self, phase: Phase, time: usize, systems: &[usize]) {
+        let registry = self.registry;
+        let has_commands = |index: usize| registry.entries[index].access.commands;
+        // A level is often spawned in one burst, and a single lane leaves no holes in its ids.
+        let most = if matches!(phase, Phase::Stage(Stage::Startup) | Phase::Enter) {
+            1
+        } else {
+            MAX_LANES
+        };
+        let lanes = systems.iter().filter(|&&index| has_commands(index)).count().clamp(1, most);
+        let (mut authors, mut turn) = (Vec::new(), 0);
+        for &index in systems {
+            if registry.explicit[index].iter().any(|first| authors.contains(first)) {
+                self.add_job(Work::Apply(std::mem::take(&mut authors)), phase, time, Lane::ONLY);
+            }
+            self.add_scans(&registry.entries[index].access.feeds, phase, time);
+            let lane = Lane { index: (turn % lanes) as u8, count: lanes as u8 };
+            self.add_job(Work::System(index), phase, time, lane);
+            if has_commands(index) {
+                authors.push(index);
+                turn += 1;
+            }
+        }
+        if !authors.is_empty() || self.stale.iter().any(|&feed| settles(registry, feed)) {
+            self.add_job(Work::Apply(authors), phase, time, Lane::ONLY);
+        }
+        // With a scan after every tick, what a tick's reader sees does not depend on the frame rate.
+        if phase == Phase::Stage(Stage::PostTick) {
+            let in_ticks =
+                registry.entries.iter().filter(|entry| entry.phase.is_some_and(Phase::is_tick));
+            in_ticks.for_each(|entry| self.add_scans(&entry.access.feeds, phase, time));
+        }
+    }
+
+    fn add_scans(&mut self, feeds: &[TypeId], phase: Phase, time: usize) {
+        for &feed in feeds {
+            if let Some(scan) = self.registry.scan_of(feed).filter(|_| self.stale.contains(&feed)) {
+                self.stale.retain(|&other| other != feed);
+                self.add_job(Work::System(scan), phase, time, Lane::ONLY);
+            }
+        }
+    }
+
+    fn access(&self, work: &Work) -> &Access {
+        match *work {
+            Work::System(index) => &self.registry.entries[index].access,
+            Work::Apply(_) => &self.everything,
+        }
+    }
+
+    fn add_job(&mut self, work: Work, phase: Phase, time: usize, lane: Lane) {
+        let access = self.access(&work);
+        let (mut ancestors, mut waits_for) = (IdSet::default(), Vec::new());
+        // Latest first, so that an edge which others imply is never added.
+        for (index, earlier) in self.jobs.iter().enumerate().rev() {
+            if ancestors.contains(index as u32) {
+                continue;
+            }
+            let theirs = self.access(&earlier.work);
+            let reason = match (&work, &earlier.work) {
+                (Work::System(a), Work::System(b)) if a == b => Some(Reason::SameSystem),
+                (&Work::System(a), Work::System(b)) if self.registry.explicit[a].contains(b) => {
+                    Some(Reason::Ordered)
+                }
+                _ => access.conflict(theirs),
+            };
+            let same_lane = access.commands && theirs.commands && lane.index == earlier.lane.index;
+            if let Some(reason) = reason.or(same_lane.then_some(Reason::EntityIds)) {
+                waits_for.push((index as u32, reason));
+                ancestors.insert(index as u32);
+                ancestors.union_with(&self.ancestors[index]);
+            }
+        }
+        let (registry, applies) = (self.registry, matches!(work, Work::Apply(_)));
+        let written = |id: &TypeId| access.may_write(*id) || self.stale.contains(id);
+        let scanned = |id: &TypeId| applies && settles(registry, *id);
+        self.stale = registry
+            .scans
+            .iter()
+            .map(|scan| scan.0)
+            .filter(|id| written(id) && !scanned(id))
+            .collect();
+        let label = match work {
+            Work::System(index) => registry.entries[index].label,
+            Work::Apply(_) => Label::new("apply commands"),
+        };
+        let (phase_label, measured) = (Label::new(&phase.name()), Measured::default());
+        self.jobs.push(PlannedJob {
+            work,
+            label,
+            phase,
+            phase_label,
+            time,
+            lane,
+            waits_for,
+            measured,
+        });
+        self.ancestors.push(ancestors);
+    }
+}

@@ -1,0 +1,58 @@
+//! The kinds of entity that the index keeps apart.
+
+use std::ops::BitOr;
+
+use crate::id_set::bits;
+
+pub(super) const CATEGORIES: usize = 32;
+
+/// Puts an entity with a `Transform` in the spatial index, as one of 32 kinds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Category(pub(super) u8);
+
+impl Category {
+    /// The category with this number.
+    ///
+    /// # Panics
+    /// If `number` is 32 or more. In a constant, that is a compile error.
+    pub const fn new(number: u8) -> Self {
+        assert!((number as usize) < CATEGORIES, "categories are numbered from 0 to 31");
+        Self(number)
+    }
+}
+
+/// A set of categories, written `PLAYER | MOB`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Categories(pub(super) u32);
+
+impl Categories {
+    /// Every category.
+    pub const ALL: Self = Self(u32::MAX);
+
+    #[inline]
+    pub(super) fn numbers(self) -> impl Iterator<Item = usize> {
+        bits(self.0.into()).map(|number| number as usize)
+    }
+}
+
+impl From<Category> for Categories {
+    fn from(category: Category) -> Self {
+        Self(1 << category.0)
+    }
+}
+
+impl<T: Into<Categories>> BitOr<T> for Categories {
+    type Output = Self;
+
+    fn bitor(self, other: T) -> Self {
+        Self(self.0 | other.into().0)
+    }
+}
+
+impl<T: Into<Categories>> BitOr<T> for Category {
+    type Output = Categories;
+
+    fn bitor(self, other: T) -> Categories {
+        Categories::from(self) | other
+    }
+}

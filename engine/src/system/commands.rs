@@ -1,0 +1,189 @@
+//! Structural changes that a system asks for while the world is shared.
+
+use std::any::Any;
+use std::collections::VecDeque;
+
+use hecs::{Component, DynamicBundle, Entity, NoSuchEntity};
+
+use super::access::{Access, Hold};
+use super::context::{Context, Setup};
+use super::param::{Missing, SystemParam};
+use crate::world::{Lane, Storage};
+use crate::{Edit, Error, Resource, Resources};
+
+const MAX_COMMANDS: usize = 1 << 24;
+
+/// A resource that counts what [`Commands`] could not do.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CommandStats {
+    /// Commands that were skipped because their entity was gone.
+    pub skipped: u64,
+}
+
+pub(crate) enum Refusal {
+    Gone,
+    Failed(Error),
+}
+
+impl From<NoSuchEntity> for Refusal {
+    fn from(_: NoSuchEntity) -> Self {
+        Self::Gone
+    }
+}
+
+trait Queue: Any + Send {
+    fn run_next(&mut self, edit: &mut Edit, resources: &mut Resources) -> Result<(), Refusal>;
+}
+
+impl<F> Queue for VecDeque<F>
+where
+    F: FnOnce(&mut Edit, &mut Resources) -> Result<(), Refusal> + Send + 'static,
+{
+    fn run_next(&mut self, edit: &mut Edit, resources: &mut Resources) -> Result<(), Refusal> {
+        self.pop_front().map_or(Ok(()), |command| command(edit, resources))
+    }
+}
+
+/// One queue for each type of command, so that none is boxed.
+#[derive(Default)]
+pub struct Buffer {
+    queues: Vec<Box<dyn Queue>>,
+    order: VecDeque<u32>,
+    overflowed: bool,
+}
+
+/// Spawns, despawns, inserts and removes.
+///
+/// They apply in order at the end of the stage, or sooner for a system that is explicitly ordered
+/// after this one. A command whose entity is gone is skipped and counted in [`CommandStats`]. One
+/// run of a system may issue 16,777,216 commands; the rest are refused, and the frame reports it.
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// struct Wielding(Entity);
+///
+/// fn spawn_knight(mut commands: Commands) {
+///     let knight = commands.spawn((Transform::IDENTITY,));
+///     let sword = commands.spawn((Transform::from_xyz(0.5, 1.0, 0.0), Parent(knight)));
+///     commands.insert(knight, (Wielding(sword),));
+/// }
+/// # let mut app = App::new();
+/// # app.run_once(spawn_knight).unwrap();
+/// # assert_eq!(app.world().len(), 2);
+/// ```
+pub struct Commands<'a> {
+    buffer: &'a mut Buffer,
+    storage: &'a Storage,
+    lane: Lane,
+}
+
+impl Commands<'_> {
+    /// Creates an entity from a tuple of components. The id is real at once, and does not depend on
+    /// the number of threads.
+    pub fn spawn(&mut self, components: impl DynamicBundle + Send + 'static) -> Entity {
+        if self.is_full() {
+            return Entity::DANGLING;
+        }
+        let entity = self.storage.reserve(self.lane);
+        self.insert(entity, components);
+        entity
+    }
+
+    /// Adds or replaces a tuple of components.
+    pub fn insert(&mut self, entity: Entity, components: impl DynamicBundle + Send + 'static) {
+        self.push(move |edit, _| Ok(edit.insert(entity, components)?));
+    }
+
+    /// Takes the component `T` off an entity, if it has one.
+    pub fn remove<T: Component>(&mut self, entity: Entity) {
+        self.push(move |edit, _| {
+            edit.remove::<T>(entity);
+            if edit.contains(entity) { Ok(()) } else { Err(Refusal::Gone) }
+        });
+    }
+
+    /// Removes an entity and its descendants.
+    pub fn despawn(&mut self, entity: Entity) {
+        self.push(move |edit, _| Ok(edit.despawn(entity)?));
+    }
+
+    /// Adds or replaces a resource.
+    pub fn insert_resource<T: Resource>(&mut self, value: T) {
+        self.queue(|_, resources| drop(resources.insert(value)));
+    }
+
+    /// Removes a resource, if the app has it.
+    pub fn remove_resource<T: Resource>(&mut self) {
+        self.queue(|_, resources| drop(resources.remove::<T>()));
+    }
+
+    /// Runs `command` in its turn.
+    pub fn queue(&mut self, command: impl FnOnce(&mut Edit, &mut Resources) + Send + 'static) {
+        self.push(|edit, resources| {
+            command(edit, resources);
+            Ok(())
+        });
+    }
+
+    fn is_full(&mut self) -> bool {
+        self.buffer.overflowed |= self.buffer.order.len() >= MAX_COMMANDS;
+        self.buffer.overflowed
+    }
+
+    pub(crate) fn push<F>(&mut self, command: F)
+    where
+        F: FnOnce(&mut Edit, &mut Resources) -> Result<(), Refusal> + Send + 'static,
+    {
+        if self.is_full() {
+            return;
+        }
+        let Buffer { queues, order, .. } = &mut *self.buffer;
+        for (index, queue) in queues.iter_mut().enumerate() {
+            if let Some(queue) = (&mut **queue as &mut dyn Any).downcast_mut::<VecDeque<F>>() {
+                queue.push_back(command);
+                return order.push_back(index as u32);
+            }
+        }
+        order.push_back(queues.len() as u32);
+        queues.push(Box::new(VecDeque::from([command])));
+    }
+}
+
+impl SystemParam for Commands<'_> {
+    type State = Buffer;
+    type Item<'a> = Commands<'a>;
+
+    fn init(setup: &mut Setup) -> Buffer {
+        setup.declare(Access { world: Hold::Shared, commands: true, ..Access::default() });
+        Buffer::default()
+    }
+
+    unsafe fn fetch<'a>(
+        buffer: &'a mut Buffer,
+        context: &Context<'a>,
+    ) -> Result<Commands<'a>, Missing> {
+        // SAFETY: `init` declared the world shared.
+        Ok(Commands { buffer, storage: unsafe { context.storage() }, lane: context.lane })
+    }
+
+    fn apply(buffer: &mut Buffer, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error> {
+        let mut result = Ok(());
+        while let Some(queue) = buffer.order.pop_front() {
+            match buffer.queues[queue as usize].run_next(edit, resources) {
+                Ok(()) => {}
+                Err(Refusal::Gone) => {
+                    resources.get_or_insert_with(CommandStats::default).skipped += 1
+                }
+                Err(Refusal::Failed(error)) => result = result.and(Err(error)),
+            }
+        }
+        if std::mem::take(&mut buffer.overflowed) {
+            return Err(Error::Invalid(format!(
+                "a system issued more than {MAX_COMMANDS} commands in one run, and the rest were \
+                 refused: spread the work over several frames"
+            )));
+        }
+        result
+    }
+}

@@ -1,0 +1,17 @@
+//! Plain functions as systems: their parameters, what those access, and how they are ordered.
+
+pub(crate) mod access;
+mod commands;
+pub mod conditions;
+pub(crate) mod config;
+pub(crate) mod context;
+pub(crate) mod function;
+pub(crate) mod param;
+mod resource_params;
+
+pub(crate) use commands::Refusal;
+pub use commands::{CommandStats, Commands};
+pub use config::{IntoSystems, Systems};
+pub use function::IntoSystem;
+pub use param::{CustomParam, Local, Param, SystemParam};
+pub use resource_params::{Res, ResMut};

@@ -1,0 +1,194 @@
+//! The fixed step, and the time that each system sees.
+
+use std::time::Duration;
+
+use crate::Error;
+
+/// The number of a fixed step. The first is 1, and the count does not wrap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tick(pub u64);
+
+/// The time of the running system, as `Res<Time>`: the fixed step in the tick stages, and the
+/// frame's own time in the others.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Time {
+    delta: Duration,
+    elapsed: Duration,
+    step: Duration,
+    tick: Tick,
+    overstep: f32,
+    replay: bool,
+}
+
+impl Time {
+    /// The time that this run of the system covers.
+    pub fn delta(&self) -> Duration {
+        self.delta
+    }
+
+    /// [`delta`](Self::delta) in seconds.
+    pub fn delta_secs(&self) -> f32 {
+        self.delta.as_secs_f32()
+    }
+
+    /// Game time since the app began, without the time that was dropped or paused.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed
+    }
+
+    /// The length of a tick.
+    pub fn step(&self) -> Duration {
+        self.step
+    }
+
+    /// The tick that is running, or outside the tick stages the last one that ran.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// How far the frame is past the last tick, from 0 to 1. It is 0 in the tick stages.
+    pub fn overstep(&self) -> f32 {
+        self.overstep
+    }
+
+    /// Whether this tick has run before and is being [replayed](crate::Replay).
+    pub fn is_replay(&self) -> bool {
+        self.replay
+    }
+
+    pub(crate) fn replaying(&self, tick: Tick) -> Self {
+        let ahead = i128::from(tick.0) - i128::from(self.tick.0);
+        let nanos = self.elapsed.as_nanos() as i128 + ahead * self.step.as_nanos() as i128;
+        let elapsed = Duration::from_nanos(nanos.clamp(0, u64::MAX.into()) as u64);
+        Self { delta: self.step, elapsed, tick, overstep: 0.0, replay: true, ..*self }
+    }
+}
+
+/// The resource that turns passing time into ticks. Changes take effect in the next frame.
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// # use std::time::Duration;
+/// let mut app = App::new();
+/// app.insert_resource(Clock::new(10)?.with_max_steps(3)?);
+/// app.advance(Duration::from_secs(1))?;
+/// assert_eq!(app.resource::<Clock>().tick(), Tick(3));
+/// assert_eq!(app.resource::<Clock>().dropped(), Duration::from_millis(700));
+/// # Ok::<(), hecaton::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Clock {
+    step: Duration,
+    max_steps: u32,
+    speed: f64,
+    tick: Tick,
+    ticked: Duration,
+    pending: Duration,
+    dropped: Duration,
+}
+
+/// 60 ticks a second, and at most 5 a frame.
+impl Default for Clock {
+    fn default() -> Self {
+        Self {
+            step: Duration::from_secs(1) / 60,
+            max_steps: 5,
+            speed: 1.0,
+            tick: Tick(0),
+            ticked: Duration::ZERO,
+            pending: Duration::ZERO,
+            dropped: Duration::ZERO,
+        }
+    }
+}
+
+impl Clock {
+    /// A clock of `hz` ticks a second, from 1 to 10,000.
+    pub fn new(hz: u32) -> Result<Self, Error> {
+        if !(1..=10_000).contains(&hz) {
+            return Err(Error::Invalid(format!("a tick rate of {hz} Hz: use 1 to 10000")));
+        }
+        Ok(Self { step: Duration::from_secs(1) / hz, ..Self::default() })
+    }
+
+    /// Caps the ticks in one frame, from 1 to 32. Time beyond them is [dropped](Self::dropped).
+    pub fn with_max_steps(self, max_steps: u32) -> Result<Self, Error> {
+        if !(1..=32).contains(&max_steps) {
+            return Err(Error::Invalid(format!("at most {max_steps} ticks a frame: use 1 to 32")));
+        }
+        Ok(Self { max_steps, ..self })
+    }
+
+    /// Scales game time. The speed is held within 0 (paused) and 1000, and NaN pauses.
+    pub fn set_speed(&mut self, speed: f64) {
+        self.speed = if speed.is_nan() { 0.0 } else { speed.clamp(0.0, 1000.0) };
+    }
+
+    /// Game seconds for each real second.
+    pub fn speed(&self) -> f64 {
+        self.speed
+    }
+
+    /// The length of a tick.
+    pub fn step(&self) -> Duration {
+        self.step
+    }
+
+    /// The last tick of the frame that is running or has run.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    /// Numbers the next tick `tick + 1`, to resume a saved world or to follow a server.
+    pub fn set_tick(&mut self, tick: Tick) {
+        self.tick = tick;
+    }
+
+    /// All the game time that was skipped because frames were too slow to catch up.
+    pub fn dropped(&self) -> Duration {
+        self.dropped
+    }
+
+    /// Game time from the start of the last frame until a tick is due.
+    pub fn until_next_tick(&self) -> Duration {
+        self.step - self.pending
+    }
+
+    pub(crate) fn ticked(&self) -> Duration {
+        self.ticked
+    }
+
+    pub(crate) fn now(&self, delta: Duration) -> Time {
+        Time {
+            delta,
+            elapsed: self.ticked + self.pending,
+            step: self.step,
+            tick: self.tick,
+            overstep: self.pending.as_secs_f32() / self.step.as_secs_f32(),
+            replay: false,
+        }
+    }
+
+    /// Lets `real` time pass, and writes the times of `Receive`, each tick, and the frame.
+    pub(crate) fn advance(&mut self, real: Duration, times: &mut Vec<Time>) {
+        // No frame is longer than a day, which keeps the arithmetic from overflowing.
+        let real = real.min(Duration::from_secs(86_400));
+        let mut delta = if self.speed == 1.0 { real } else { real.mul_f64(self.speed) };
+        let due = (self.pending + delta).as_nanos() / self.step.as_nanos();
+        if let Some(excess @ 1..) = due.checked_sub(self.max_steps.into()) {
+            let dropped = Duration::from_nanos((excess * self.step.as_nanos()) as u64);
+            self.dropped = self.dropped.saturating_add(dropped);
+            delta -= dropped;
+        }
+        times.clear();
+        times.push(self.now(delta));
+        self.pending += delta;
+        while self.pending >= self.step {
+            self.pending -= self.step;
+            self.ticked += self.step;
+            self.tick.0 += 1;
+            times.push(Time { elapsed: self.ticked, overstep: 0.0, ..self.now(self.step) });
+        }
+        times.push(self.now(delta));
+    }
+}

@@ -1,0 +1,149 @@
+//! The components that place an entity.
+
+use glam::{Affine3A, Mat3, Mat3A, Quat, Vec3, Vec3A};
+use hecs::Entity;
+use serde::{Deserialize, Serialize};
+
+/// An entity's place relative to its [`Parent`], or to the world if it has none. Y is up, and an
+/// entity faces -Z.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[repr(C)]
+pub struct Transform {
+    /// A unit quaternion.
+    pub rotation: Quat,
+    /// In the parent's space.
+    pub translation: Vec3,
+    /// Applied first. It may be uneven or negative.
+    pub scale: Vec3,
+}
+
+impl Default for Transform {
+    fn default() -> Self {
+        Self::IDENTITY
+    }
+}
+
+/// The change feed compares every transform that was handed out, so this has no branches.
+impl PartialEq for Transform {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        let lanes = |t: &Self| {
+            let (p, s) = (t.translation, t.scale);
+            [t.rotation.into(), glam::vec4(p.x, p.y, p.z, s.x), glam::vec4(p.z, s.x, s.y, s.z)]
+        };
+        let (a, b): ([glam::Vec4; 3], _) = (lanes(self), lanes(other));
+        (a[0].cmpeq(b[0]) & a[1].cmpeq(b[1]) & a[2].cmpeq(b[2])).all()
+    }
+}
+
+impl Transform {
+    /// No translation, rotation or scaling.
+    pub const IDENTITY: Self = Self::from_translation(Vec3::ZERO);
+
+    /// At `translation`.
+    pub const fn from_translation(translation: Vec3) -> Self {
+        Self { translation, rotation: Quat::IDENTITY, scale: Vec3::ONE }
+    }
+
+    /// At `(x, y, z)`.
+    pub const fn from_xyz(x: f32, y: f32, z: f32) -> Self {
+        Self::from_translation(Vec3::new(x, y, z))
+    }
+
+    /// The nearest transform to a matrix. Shear is lost.
+    pub fn from_affine(matrix: Affine3A) -> Self {
+        let (scale, rotation, translation) = matrix.to_scale_rotation_translation();
+        // A scale of zero leaves the rotation undefined.
+        let rotation = if rotation.is_finite() { rotation.normalize() } else { Quat::IDENTITY };
+        Self { translation, rotation, scale }
+    }
+
+    /// With this rotation.
+    #[must_use]
+    pub const fn with_rotation(self, rotation: Quat) -> Self {
+        Self { rotation, ..self }
+    }
+
+    /// With this scale.
+    #[must_use]
+    pub const fn with_scale(self, scale: Vec3) -> Self {
+        Self { scale, ..self }
+    }
+
+    /// Turned to face `target`, with its top towards `up`.
+    #[must_use]
+    pub fn looking_at(self, target: Vec3, up: Vec3) -> Self {
+        let Some(back) = (self.translation - target).try_normalize() else { return self };
+        let right = up.cross(back).try_normalize().unwrap_or_else(|| back.any_orthonormal_vector());
+        self.with_rotation(Quat::from_mat3(&Mat3::from_cols(right, back.cross(right), back)))
+    }
+
+    /// The direction that it faces.
+    pub fn forward(&self) -> Vec3 {
+        self.rotation * Vec3::NEG_Z
+    }
+
+    /// The transform a fraction `t` of the way to `other`, turning by the shorter arc.
+    #[must_use]
+    #[inline]
+    pub fn lerp(&self, other: &Self, t: f32) -> Self {
+        Self {
+            translation: self.translation.lerp(other.translation, t),
+            rotation: self.rotation.lerp(other.rotation, t),
+            scale: self.scale.lerp(other.scale, t),
+        }
+    }
+
+    /// As a matrix.
+    #[inline(always)]
+    pub fn to_affine(&self) -> Affine3A {
+        use glam::{Vec3Swizzles, Vec4, Vec4Swizzles};
+        // The nine entries are sums of three vectors of products, which keeps them in registers.
+        let q = Vec4::from(self.rotation);
+        let twice = q + q;
+        let squares = q * twice;
+        let diagonal = Vec3A::ONE - Vec3A::from_vec4(squares.yxxw() + squares.zzyw());
+        let (mixed, turned) = (q.xyzw() * twice.yzxw(), q.wwww() * twice.zxyw());
+        let (sum, difference) =
+            (Vec3A::from_vec4(mixed + turned), Vec3A::from_vec4(mixed - turned));
+        let (on_y, on_z) =
+            (glam::BVec3A::new(false, true, false), glam::BVec3A::new(false, false, true));
+        let pick = |x: Vec3A, y: Vec3A, z: Vec3A| Vec3A::select(on_z, z, Vec3A::select(on_y, y, x));
+        let sum = sum.zxy();
+        let matrix3 = Mat3A::from_cols(
+            pick(diagonal, sum, difference) * self.scale.x,
+            pick(difference, diagonal, sum) * self.scale.y,
+            pick(sum, difference, diagonal) * self.scale.z,
+        );
+        Affine3A { matrix3, translation: self.translation.into() }
+    }
+}
+
+/// Where an entity is shown in the world. It comes with [`Transform`], and is written once a frame
+/// in `Propagate`. Gameplay in a tick uses [`WorldTransforms`](crate::WorldTransforms), which does
+/// not depend on the frame rate.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct GlobalTransform(pub Affine3A);
+
+impl GlobalTransform {
+    /// The entity's origin in the world.
+    pub fn translation(&self) -> Vec3 {
+        self.0.translation.into()
+    }
+}
+
+/// Makes an entity the child of another: it moves with it, is hidden with it and is despawned with
+/// it. Insert, change or remove it freely; the [`Hierarchy`](crate::Hierarchy) follows at the end of
+/// the stage. A change that would make a circle is undone, and the frame returns an error.
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// let mut app = App::new();
+/// let cart = app.spawn((Transform::from_xyz(5.0, 0.0, 0.0),));
+/// let barrel = app.spawn((Transform::from_xyz(0.0, 1.0, 0.0), Parent(cart)));
+/// app.update()?;
+/// assert_eq!(app.get::<GlobalTransform>(barrel).unwrap().translation(), Vec3::new(5.0, 1.0, 0.0));
+/// # Ok::<(), hecaton::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parent(pub Entity);

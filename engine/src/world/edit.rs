@@ -1,0 +1,76 @@
+//! Immediate changes to the world that cost the change feed only what they touch.
+
+use hecs::{Component, DynamicBundle, Entity, NoSuchEntity, World};
+
+use super::Storage;
+use super::columns::locate;
+
+/// The world, for a system that must see its own structural changes at once.
+///
+/// Like `&mut World`, it makes the system exclusive. Unlike it, it tells the change feed which
+/// entities were touched, so nothing else is compared afterwards.
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// fn found_village(mut edit: Edit) {
+///     let chief = edit.spawn((Transform::IDENTITY, 30_u32));
+///     assert_eq!(edit.get::<u32>(chief), Some(&30));
+/// }
+/// # App::new().run_once(found_village).unwrap();
+/// ```
+pub struct Edit<'a>(pub(crate) &'a mut Storage);
+
+impl Edit<'_> {
+    /// Creates an entity from a tuple of components.
+    pub fn spawn(&mut self, components: impl DynamicBundle) -> Entity {
+        let entity = self.0.restructure().spawn(components);
+        self.0.touch(entity);
+        entity
+    }
+
+    /// Removes an entity. Its descendants follow at the end of the stage.
+    pub fn despawn(&mut self, entity: Entity) -> Result<(), NoSuchEntity> {
+        self.0.restructure().despawn(entity)?;
+        self.0.touch(entity);
+        Ok(())
+    }
+
+    /// Adds or replaces a tuple of components.
+    pub fn insert(
+        &mut self,
+        entity: Entity,
+        components: impl DynamicBundle,
+    ) -> Result<(), NoSuchEntity> {
+        self.0.restructure().insert(entity, components)?;
+        self.0.touch(entity);
+        Ok(())
+    }
+
+    /// Takes a component off an entity, if both exist.
+    pub fn remove<T: Component>(&mut self, entity: Entity) -> Option<T> {
+        let removed = self.0.restructure().remove_one(entity).ok()?;
+        self.0.touch(entity);
+        Some(removed)
+    }
+
+    /// Whether the entity is alive.
+    pub fn contains(&self, entity: Entity) -> bool {
+        locate(self.0.world(), entity).is_some()
+    }
+
+    /// One component of one entity.
+    pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
+        // SAFETY: this borrows the whole storage, and writing needs `&mut self`.
+        unsafe { self.0.world().get_unchecked::<&T>(entity) }.ok()
+    }
+
+    /// One component of one entity, to change.
+    pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
+        self.0.write(entity)
+    }
+
+    /// The world itself. The change feed then compares every tracked component.
+    pub fn world(&mut self) -> &mut World {
+        self.0.expose()
+    }
+}

@@ -1,0 +1,81 @@
+//! Where a tracked component may have changed since the change feed last looked.
+
+use std::any::TypeId;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::id_set::IdSet;
+
+/// Writers set marks while they share the world. The scan that takes them conflicts with every
+/// writer, so relaxed atomics are enough.
+pub(crate) struct Marks {
+    pub component: TypeId,
+    /// The world was handed out whole, so anything may have happened.
+    pub everything: Flag,
+    /// Archetypes whose whole column was handed out.
+    pub archetypes: MarkSet,
+    /// Entities whose value was handed out.
+    pub written: MarkSet,
+    /// Entities that were spawned or despawned, or gained or lost a component.
+    pub restructured: MarkSet,
+}
+
+impl Marks {
+    pub fn new(component: TypeId) -> Self {
+        Self {
+            component,
+            everything: Flag(AtomicBool::new(true)),
+            archetypes: MarkSet::default(),
+            written: MarkSet::default(),
+            restructured: MarkSet::default(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Flag(AtomicBool);
+
+impl Flag {
+    #[inline]
+    pub fn raise(&self) {
+        if !self.0.load(Relaxed) {
+            self.0.store(true, Relaxed);
+        }
+    }
+
+    pub fn take(&self) -> bool {
+        self.0.load(Relaxed) && self.0.swap(false, Relaxed)
+    }
+}
+
+/// A set that knows at once whether it is empty.
+#[derive(Default)]
+pub(crate) struct MarkSet {
+    any: Flag,
+    set: IdSet,
+}
+
+impl MarkSet {
+    pub fn grow(&mut self, len: usize) {
+        self.set.grow(len);
+    }
+
+    #[inline]
+    pub fn add(&self, index: u32) {
+        self.any.raise();
+        self.set.add(index);
+    }
+
+    pub fn insert(&mut self, index: u32) {
+        self.any.raise();
+        self.set.insert(index);
+    }
+
+    /// Hands the marks to `visit` if there are any, and clears them.
+    pub fn drain(&self, visit: impl FnOnce(&IdSet)) {
+        if self.any.take() {
+            visit(&self.set);
+            self.set.clear();
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The `hecs::World`, and the bookkeeping that lets jobs share it.
+
+pub(crate) mod columns;
+mod edit;
+mod marks;
+mod required;
+mod reservations;
+mod storage;
+
+pub use edit::Edit;
+pub(crate) use marks::Marks;
+pub(crate) use required::{Requirements, add_required};
+pub(crate) use reservations::{Lane, MAX_LANES};
+pub(crate) use storage::Storage;

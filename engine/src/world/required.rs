@@ -1,0 +1,38 @@
+//! Components that come with another one, such as `GlobalTransform` with `Transform`.
+
+use hecs::{Component, Entity};
+
+use super::Edit;
+use crate::{Local, Res};
+
+#[derive(Default)]
+pub(crate) struct Requirements(Vec<fn(&mut Edit, &mut Vec<Entity>) -> bool>);
+
+impl Requirements {
+    pub fn add<T: Component, Required: Component + Default>(&mut self) {
+        self.0.push(|edit, lacking| {
+            let query = edit.0.restructure().query_mut::<Entity>();
+            lacking.extend(query.with::<&T>().without::<&Required>());
+            let any = !lacking.is_empty();
+            for entity in lacking.drain(..) {
+                let _ = edit.insert(entity, (Required::default(),));
+            }
+            any
+        });
+    }
+}
+
+pub(crate) fn add_required(
+    mut edit: Edit,
+    requirements: Res<Requirements>,
+    mut lacking: Local<Vec<Entity>>,
+    mut checked: Local<(u64, usize)>,
+) {
+    if *checked == (edit.0.version(), requirements.0.len()) {
+        return;
+    }
+    // One requirement can add the component that another depends on.
+    while requirements.0.iter().any(|add| add(&mut edit, &mut lacking)) {}
+    edit.0.sync();
+    *checked = (edit.0.version(), requirements.0.len());
+}

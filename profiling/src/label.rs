@@ -1,0 +1,85 @@
+//! Interned zone names.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::panic::Location;
+
+use parking_lot::Mutex;
+use tracy_client::SpanLocation;
+
+/// The most distinct names in a process. Later ones share the last, [`OVERFLOW`].
+pub(crate) const MAX_LABELS: usize = 8192;
+const OVERFLOW: &str = "(too many zone names)";
+
+/// Tracy keeps pointers to names for the life of the process, so this table is process-wide.
+static LABELS: Mutex<BTreeMap<&str, Label>> = Mutex::new(BTreeMap::new());
+
+struct Site {
+    name: &'static str,
+    index: u16,
+    location: SpanLocation,
+}
+
+/// The name of a zone. [`zone!`](crate::zone!) makes one for a literal; make your own for a name
+/// that is known only at run time, and keep it.
+#[derive(Clone, Copy)]
+pub struct Label(&'static Site);
+
+impl Label {
+    /// Interns `name`. A process holds 8192 names; later ones are reported under one shared name.
+    #[track_caller]
+    pub fn new(name: &str) -> Self {
+        let mut labels = LABELS.lock();
+        let full = labels.len() >= MAX_LABELS - 1 && !labels.contains_key(name);
+        let name = if full { OVERFLOW } else { name };
+        if let Some(&label) = labels.get(name) {
+            return label;
+        }
+        let caller = Location::caller();
+        // Tracy's constructor drops the last three bytes of the function name.
+        let function = format!("{}::S", name.replace('\0', " ")).leak();
+        let location = tracy_client::internal::make_span_location(
+            function,
+            leak_c_string(name),
+            leak_c_string(caller.file()),
+            caller.line(),
+        );
+        let name: &'static str = name.to_owned().leak();
+        let label = Self(Box::leak(Box::new(Site { name, index: labels.len() as u16, location })));
+        labels.insert(name, label);
+        label
+    }
+
+    /// The text that was interned.
+    pub fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    pub(crate) fn index(self) -> u16 {
+        self.0.index
+    }
+
+    pub(crate) fn location(self) -> &'static SpanLocation {
+        &self.0.location
+    }
+
+    /// Every name, by index.
+    pub(crate) fn names() -> Vec<&'static str> {
+        let labels = LABELS.lock();
+        let mut names = vec![""; labels.len()];
+        for label in labels.values() {
+            names[usize::from(label.index())] = label.name();
+        }
+        names
+    }
+}
+
+impl std::fmt::Debug for Label {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.name().fmt(f)
+    }
+}
+
+fn leak_c_string(text: &str) -> *const u8 {
+    CString::new(text.replace('\0', " ")).unwrap_or_default().into_raw().cast()
+}

@@ -1,0 +1,63 @@
+//! What Tracy shows besides zones: plots, messages and frame marks.
+
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+use tracy_client::{Client, FrameName, PlotName};
+
+/// Adds a point to the Tracy plot with a literal name.
+#[macro_export]
+macro_rules! plot {
+    ($name:literal, $value:expr) => {{
+        static PLOT: ::std::sync::LazyLock<$crate::Plot> =
+            ::std::sync::LazyLock::new(|| $crate::Plot::new($name));
+        PLOT.add($value)
+    }};
+}
+
+/// Tracy tells plots and frame sets apart by the address of their name, so each is made once.
+fn intern<T: Copy>(table: &Mutex<BTreeMap<String, T>>, name: &str, make: fn(String) -> T) -> T {
+    *table.lock().entry(name.to_owned()).or_insert_with(|| make(name.replace('\0', " ")))
+}
+
+/// A Tracy plot whose name is known only at run time. [`plot!`](crate::plot!) is for literals.
+#[derive(Clone, Copy)]
+pub struct Plot(PlotName);
+
+impl Plot {
+    /// The plot called `name`. The name is kept for the life of the process.
+    pub fn new(name: &str) -> Self {
+        static PLOTS: Mutex<BTreeMap<String, PlotName>> = Mutex::new(BTreeMap::new());
+        Self(intern(&PLOTS, name, PlotName::new_leak))
+    }
+
+    /// Adds a point at the present time.
+    pub fn add(self, value: f64) {
+        Client::start().plot(self.0, value);
+    }
+}
+
+/// A row of frames in Tracy. The default is the main row.
+#[derive(Clone, Copy, Default)]
+pub struct FrameSet(Option<FrameName>);
+
+impl FrameSet {
+    /// A further row, for a second loop in the process. The name is kept for the process's life.
+    pub fn new(name: &str) -> Self {
+        static SETS: Mutex<BTreeMap<String, FrameName>> = Mutex::new(BTreeMap::new());
+        Self(Some(intern(&SETS, name, FrameName::new_leak)))
+    }
+
+    /// Ends one frame and begins the next.
+    pub fn mark(self) {
+        match self.0 {
+            Some(name) => Client::start().secondary_frame_mark(name),
+            None => Client::start().frame_mark(),
+        }
+    }
+}
+
+/// Puts `text` on this thread's Tracy timeline, cut to 4096 bytes.
+pub fn message(text: &str) {
+    Client::start().message(&text[..text.floor_char_boundary(4096)], 0);
+}
