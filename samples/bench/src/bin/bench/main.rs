@@ -1,0 +1,75 @@
+//! Runs benchmark workloads on Hecaton, and prints one JSON line for each case.
+
+mod cull;
+mod iterate;
+mod report;
+mod scaling;
+mod schedule;
+mod spatial;
+mod transforms;
+
+#[allow(dead_code, missing_docs, reason = "shared with the peers, which use the rest")]
+#[path = "../../../peers/ecs/src/workload.rs"]
+mod ecs_workload;
+
+use std::process::ExitCode;
+
+use clap::{Parser, ValueEnum};
+use hecaton::{Result, Threads};
+
+/// Runs benchmark workloads on Hecaton, and prints one JSON line for each case.
+#[derive(Parser)]
+#[command(name = "bench")]
+struct Arguments {
+    /// The number of job threads
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    threads: u16,
+    /// What to run; all of them if none is named
+    workloads: Vec<Workload>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Workload {
+    /// Many systems with conflicts
+    Schedule,
+    /// One parallel query over a million entities
+    Iterate,
+    /// Propagation through 100,000 nodes
+    Transforms,
+    /// Frustum culling of 100,000 boxes
+    Cull,
+    /// A query of the spatial index, beside a linear scan
+    Spatial,
+    /// Ten and a hundred times the entities, systems, events and timers
+    Scaling,
+}
+
+fn run(arguments: &Arguments) -> Result {
+    let threads = Threads::new(arguments.threads.into())?;
+    let chosen = if arguments.workloads.is_empty() {
+        Workload::value_variants()
+    } else {
+        &arguments.workloads
+    };
+    // The main loop is on a job thread, as `App::run` puts a game's.
+    threads.jobs().run(|| {
+        chosen.iter().try_for_each(|workload| match workload {
+            Workload::Schedule => schedule::run(&threads),
+            Workload::Iterate => iterate::run(&threads),
+            Workload::Transforms => transforms::run(&threads),
+            Workload::Cull => cull::run(&threads),
+            Workload::Spatial => spatial::run(&threads),
+            Workload::Scaling => scaling::run(&threads),
+        })
+    })
+}
+
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
