@@ -56,6 +56,12 @@ impl Time {
         self.replay
     }
 
+    /// How early a deadline counts as met. A step such as 1/30 s is rounded down to nanoseconds,
+    /// and 30 of them must count as a second.
+    pub(crate) fn rounding(&self) -> Duration {
+        self.step / 16
+    }
+
     pub(crate) fn replaying(&self, tick: Tick) -> Self {
         let ahead = i128::from(tick.0) - i128::from(self.tick.0);
         let nanos = self.elapsed.as_nanos() as i128 + ahead * self.step.as_nanos() as i128;

@@ -6,6 +6,7 @@ use hecaton_profiling::{Timestamp, zone};
 
 use super::App;
 use crate::events::EventQueues;
+use crate::jobs::float_mode;
 use crate::schedule::Plan;
 use crate::system::context::Context;
 use crate::system::function::Failure;
@@ -55,6 +56,7 @@ impl App {
     /// ```
     pub fn run<T: Send>(&mut self, main_loop: impl FnOnce(&mut Self) -> T + Send) -> T {
         self.threads.jobs().clone().run(|| {
+            float_mode::reset();
             let _entered = self.recorder.enter();
             main_loop(self)
         })
@@ -148,13 +150,15 @@ impl App {
             let times = [self.clock().now(Duration::ZERO)];
             let mut startup =
                 Plan::for_startup(&self.registry, std::mem::replace(&mut self.started, count));
-            startup.run(
+            let ran = startup.run(
                 &self.registry,
                 &mut self.shared,
                 &times,
                 self.executor.as_ref(),
                 &self.recorder,
-            )?;
+            );
+            self.registry.retire_startup();
+            ran?;
         }
         let resources = self.shared.resources.get_mut();
         for entry in

@@ -6,7 +6,8 @@ use std::hash::Hash;
 use ahash::{AHashMap, AHashSet};
 use hecs::Entity;
 
-use crate::{Alive, App, Changes, Error, ResMut, Resource, Stage};
+use super::deaths::Deaths;
+use crate::{App, Error, ResMut, Resource, Stage};
 
 const MAX_UNDELIVERED: usize = 1 << 22;
 
@@ -65,18 +66,12 @@ impl App {
 }
 
 fn end_subscriptions<K: ChannelKey, E: Resource>(
-    alive: Changes<Alive>,
+    deaths: Deaths,
     mut channels: ResMut<Channels<K, E>>,
 ) {
-    for gone in alive.removed() {
-        channels.unsubscribe_all(gone.entity);
-    }
-    // The feed does not report an entity that came and went within one tick.
-    while let Some(subscriber) = channels.newcomers.pop() {
-        if alive.get(subscriber).is_none() {
-            channels.unsubscribe_all(subscriber);
-        }
-    }
+    let mut newcomers = std::mem::take(&mut channels.newcomers);
+    deaths.for_each(&mut newcomers, |entity| channels.unsubscribe_all(entity));
+    channels.newcomers = newcomers;
 }
 
 impl<K: ChannelKey, E> Channels<K, E> {

@@ -1,6 +1,7 @@
 //! Things that happen: to everyone, to the subscribers of a key, or at a set time.
 
 mod channels;
+mod deaths;
 mod queue;
 mod timers;
 

@@ -8,7 +8,8 @@ use ahash::AHashMap;
 use hecs::Entity;
 use smallvec::SmallVec;
 
-use crate::{Alive, App, Changes, Error, EventWriter, Res, ResMut, Resource, Stage, Time};
+use super::deaths::Deaths;
+use crate::{App, Error, EventWriter, Res, ResMut, Resource, Stage, Time};
 
 const MAX_TIMERS: usize = 1 << 22;
 
@@ -149,21 +150,16 @@ impl<T> Timers<T> {
 
 fn fire_timers<T: Resource + Clone>(
     time: Res<Time>,
-    alive: Changes<Alive>,
+    deaths: Deaths,
     timers: ResMut<Timers<T>>,
     mut fired: EventWriter<Fired<T>>,
 ) {
     let timers = timers.into_inner();
-    alive.removed().iter().for_each(|gone| timers.cancel_all(gone.entity));
-    // The feed does not report an entity that came and went within one tick.
-    while let Some(entity) = timers.newcomers.pop() {
-        if alive.get(entity).is_none() {
-            timers.cancel_all(entity);
-        }
-    }
+    let mut newcomers = std::mem::take(&mut timers.newcomers);
+    deaths.for_each(&mut newcomers, |entity| timers.cancel_all(entity));
+    timers.newcomers = newcomers;
     timers.now = time.elapsed();
-    // A step such as 1/30 s is rounded down to nanoseconds, and 30 of them must count as a second.
-    let reach = time.elapsed() + time.step() / 16;
+    let reach = time.elapsed() + time.rounding();
     while let Some(&Reverse((due, id))) = timers.due.peek().filter(|next| next.0.0 <= reach) {
         timers.due.pop();
         let Some(timer) = timers.timers.get(&id) else { continue };

@@ -34,7 +34,7 @@ pub struct Alive;
 pub struct Removed<T> {
     /// The entity that had it.
     pub entity: Entity,
-    /// Its value when the feed last saw it.
+    /// Its last value. If it was removed through `&mut World`, it is the last that the feed saw.
     pub value: T,
     /// Whether the entity went with it.
     pub despawned: bool,
@@ -145,7 +145,7 @@ impl<T: Tracked> SystemParam for Changes<'_, T> {
             let mut access = Access::query(QueryAccess { borrows, ..QueryAccess::default() });
             access.merge(Access::resource::<Feed<T>>(true));
             setup.scans.push((data, access, Box::new(Scan::<T> { slot, component: PhantomData })));
-            Feed::<T>::new(setup.storage.track(data.id))
+            Feed::<T>::new(setup.storage.track::<T>())
         });
         Cursor { slot, unseen: feed.subscribe(), shown: Pending::default() }
     }

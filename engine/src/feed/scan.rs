@@ -15,7 +15,7 @@ use crate::id_set::IdSet;
 use crate::system::context::Context;
 use crate::system::function::{Failure, System};
 use crate::world::columns::{column, locate};
-use crate::world::{Marks, Storage};
+use crate::world::{LastValue, Marks, Storage};
 
 /// What one reader has not seen. Changes to one entity coalesce, so it is bounded by the world.
 pub(super) struct Pending<T> {
@@ -49,6 +49,8 @@ pub(super) struct Feed<T> {
     /// What the scan that is running has found.
     found: Pending<T>,
     marks: usize,
+    /// Still set if a component's `clone` or `eq` panicked in the last scan, which lost its marks.
+    scanning: bool,
     /// Archetypes to compare, each with its place among the rows of them all.
     runs: Vec<(usize, Range<usize>)>,
     by_row: Parallel,
@@ -93,6 +95,7 @@ impl<T: Tracked> Feed<T> {
             readers: Vec::new(),
             found: Pending::default(),
             marks,
+            scanning: false,
             runs: Vec::new(),
             by_row: Parallel::default(),
             by_id: Parallel::default(),
@@ -114,9 +117,9 @@ impl<T: Tracked> Feed<T> {
     /// # Safety
     /// Nothing writes `T` meanwhile.
     unsafe fn scan(&mut self, storage: &Storage) {
-        let Marks { everything, archetypes, written, restructured, .. } =
-            &storage.marks()[self.marks];
-        let (everything, world) = (everything.take(), storage.world());
+        let (marks, world) = (&storage.marks()[self.marks], storage.world());
+        let Marks { archetypes, written, restructured, .. } = marks;
+        let everything = marks.everything.take() | std::mem::replace(&mut self.scanning, true);
         self.found.changed.grow(storage.meta().len());
         // SAFETY: the caller's promise covers every call here. Presence is settled first, so the
         // comparisons that follow find a shadow for each value.
@@ -125,11 +128,15 @@ impl<T: Tracked> Feed<T> {
                 self.reconcile_owners(storage);
                 (0..world.archetypes().len() as u32).for_each(|index| archetypes.add(index));
             }
-            restructured.drain(|ids| ids.iter().for_each(|id| self.reconcile(storage, id)));
+            restructured.drain(|ids| {
+                ids.iter().for_each(|id| self.reconcile(storage, id));
+                marks.last_values::<T>().lock().clear();
+            });
             archetypes.drain(|marked| self.compare_columns(world, marked));
             written.drain(|ids| self.compare_entities(storage, ids));
         }
         self.publish();
+        self.scanning = false;
     }
 
     /// Finds who gained or lost a `T`, when anyone may have.
@@ -167,7 +174,11 @@ impl<T: Tracked> Feed<T> {
             return;
         }
         if let Some((entity, value)) = self.shadow.remove(id) {
-            let despawned = locate(storage.world(), entity).is_none();
+            let last = storage.marks()[self.marks].last_values::<T>().lock().remove(&id);
+            let (value, despawned) = match last.filter(|last| last.entity == entity) {
+                Some(LastValue { value, despawned, .. }) => (value, despawned),
+                None => (value, locate(storage.world(), entity).is_none()),
+            };
             self.found.any = true;
             self.found.removed.push(Removed { entity, value, despawned });
         }

@@ -2,7 +2,7 @@
 
 mod background;
 pub(crate) mod executor;
-mod float_mode;
+pub(crate) mod float_mode;
 mod gather;
 pub(crate) mod parallel;
 mod primitives;

@@ -141,9 +141,16 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     /// `Q` borrows `T`, and nothing writes this entity's `T` while the result lives.
     #[inline]
     pub(crate) unsafe fn peek<T: hecs::Component>(&self, entity: Entity) -> Option<&T> {
+        if !self.contains(entity) {
+            return None;
+        }
         // SAFETY: by the caller's promise.
-        self.contains(entity)
-            .then(|| unsafe { self.storage.world().get_unchecked::<&T>(entity) }.ok())?
+        unsafe { self.storage.world().get_unchecked::<&T>(entity) }.ok()
+    }
+
+    /// Whether `entity` is alive, or was spawned by commands that have yet to be applied.
+    pub(crate) fn is_alive_or_reserved(&self, entity: Entity) -> bool {
+        self.storage.world().contains(entity)
     }
 
     #[inline]

@@ -37,6 +37,14 @@ struct Code {
     conditions: Vec<Box<dyn System>>,
 }
 
+struct Retired;
+
+impl System for Retired {
+    unsafe fn run(&mut self, _: &Context) -> Result<bool, Failure> {
+        Ok(true)
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Registry {
     pub entries: Vec<Entry>,
@@ -101,6 +109,13 @@ impl Registry {
         let label = Label::new(&name);
         self.entries.push(Entry { label, phase, access, order, self_conflict, only, code });
         self.entries.len() - 1
+    }
+
+    /// Drops the startup systems, which have run, so that their cursors hold nothing back.
+    pub fn retire_startup(&mut self) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.is_startup()) {
+            *entry.code.get_mut() = Code { system: Box::new(Retired), conditions: Vec::new() };
+        }
     }
 
     pub fn scan_of(&self, component: TypeId) -> Option<usize> {
@@ -189,6 +204,11 @@ impl Registry {
                 self.scan_for(&self.entries[settler].access, &context);
                 result = result.and(self.run(settler, &context));
             }
+        }
+        // The plan counts these feeds as current, and settling may itself have despawned entities.
+        for &settler in &self.settlers {
+            // SAFETY: everything is held.
+            unsafe { self.scan_for(&self.entries[settler].access, &context) };
         }
         result
     }

@@ -19,7 +19,7 @@ pub trait IntoSystem<Marker>: Send + 'static {
     type Output;
 
     #[doc(hidden)]
-    fn call(&mut self, params: Param<'_, Self::Params>) -> Self::Output;
+    fn call<'a>(&'a mut self, params: Param<'a, Self::Params>) -> Self::Output;
 }
 
 macro_rules! function_system {
@@ -27,13 +27,15 @@ macro_rules! function_system {
         #[allow(non_snake_case)]
         impl<Func, Out, $($P: SystemParam),*> IntoSystem<fn($($P),*) -> Out> for Func
         where
-            Func: FnMut($($P),*) -> Out + for<'a> FnMut($(Param<'a, $P>),*) -> Out + Send + 'static,
+            Func: Send + 'static,
+            // Stated on a reference, so that the parameters of an `impl Fn` are inferred too.
+            for<'a> &'a mut Func: FnMut($($P),*) -> Out + FnMut($(Param<'a, $P>),*) -> Out,
         {
             type Params = ($($P,)*);
             type Output = Out;
 
             #[inline]
-            fn call(&mut self, ($($P,)*): Param<'_, Self::Params>) -> Out {
+            fn call<'a>(&'a mut self, ($($P,)*): Param<'a, Self::Params>) -> Out {
                 // Picks the bound that takes the parameters with their short lifetime.
                 fn call<Out, $($P),*>(mut function: impl FnMut($($P),*) -> Out, $($P: $P),*) -> Out {
                     function($($P),*)

@@ -1,5 +1,7 @@
 //! Immediate changes to the world that cost the change feed only what they touch.
 
+use std::any::TypeId;
+
 use hecs::{Component, DynamicBundle, Entity, NoSuchEntity, World};
 
 use super::Storage;
@@ -30,6 +32,7 @@ impl Edit<'_> {
 
     /// Removes an entity. Its descendants follow at the end of the stage.
     pub fn despawn(&mut self, entity: Entity) -> Result<(), NoSuchEntity> {
+        self.0.keep_last_values(entity, None);
         self.0.restructure().despawn(entity)?;
         self.0.touch(entity);
         Ok(())
@@ -48,6 +51,7 @@ impl Edit<'_> {
 
     /// Takes a component off an entity, if both exist.
     pub fn remove<T: Component>(&mut self, entity: Entity) -> Option<T> {
+        self.0.keep_last_values(entity, Some(TypeId::of::<T>()));
         let removed = self.0.restructure().remove_one(entity).ok()?;
         self.0.touch(entity);
         Some(removed)

@@ -1,9 +1,12 @@
 //! Where a tracked component may have changed since the change feed last looked.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use hecs::Component;
+
+use super::last_values::{KeepLast, LastValues};
 use crate::id_set::IdSet;
 
 /// Writers set marks while they share the world. The scan that takes them conflicts with every
@@ -18,17 +21,23 @@ pub(crate) struct Marks {
     pub written: MarkSet,
     /// Entities that were spawned or despawned, or gained or lost a component.
     pub restructured: MarkSet,
+    pub(super) last_values: Box<dyn KeepLast>,
 }
 
 impl Marks {
-    pub fn new(component: TypeId) -> Self {
+    pub fn new<T: Component + Clone>() -> Self {
         Self {
-            component,
+            component: TypeId::of::<T>(),
             everything: Flag(AtomicBool::new(true)),
             archetypes: MarkSet::default(),
             written: MarkSet::default(),
             restructured: MarkSet::default(),
+            last_values: Box::<LastValues<T>>::default(),
         }
+    }
+
+    pub fn last_values<T: Component>(&self) -> &LastValues<T> {
+        (&*self.last_values as &dyn Any).downcast_ref().expect("these are the marks of T")
     }
 }
 

@@ -2,12 +2,14 @@
 
 pub(crate) mod columns;
 mod edit;
+mod last_values;
 mod marks;
 mod required;
 mod reservations;
 mod storage;
 
 pub use edit::Edit;
+pub(crate) use last_values::LastValue;
 pub(crate) use marks::Marks;
 pub(crate) use required::{Requirements, add_required};
 pub(crate) use reservations::{Lane, MAX_LANES};

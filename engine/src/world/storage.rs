@@ -67,8 +67,8 @@ impl Storage {
     }
 
     /// Starts marking writes to a component, and returns the index of its marks.
-    pub fn track(&mut self, component: TypeId) -> usize {
-        self.marks.push(Marks::new(component));
+    pub fn track<T: hecs::Component + Clone>(&mut self) -> usize {
+        self.marks.push(Marks::new::<T>());
         self.epoch += 1;
         self.restructured = true;
         self.marks.len() - 1
@@ -104,6 +104,15 @@ impl Storage {
 
     pub fn touch(&mut self, entity: Entity) {
         self.marks.iter_mut().for_each(|marks| marks.restructured.insert(entity.id()));
+    }
+
+    /// Copies for the feed what is about to go: one component, or with `None` the whole entity.
+    pub fn keep_last_values(&mut self, entity: Entity, component: Option<TypeId>) {
+        for marks in &mut self.marks {
+            if component.is_none_or(|component| component == marks.component) {
+                marks.last_values.keep(&mut self.world, entity, component.is_none());
+            }
+        }
     }
 
     /// One entity's `T`, marked as written.
