@@ -1,0 +1,16 @@
+-- A save in format 1. Never edit it: add a fixture for each new format.
+PRAGMA application_id = 1214477422;
+PRAGMA user_version = 1;
+CREATE TABLE progress (batch INTEGER NOT NULL, tick INTEGER NOT NULL) STRICT;
+CREATE TABLE characters (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
+CREATE TABLE components (
+    entity INTEGER NOT NULL, name TEXT NOT NULL, value BLOB NOT NULL,
+    PRIMARY KEY (entity, name)
+) STRICT, WITHOUT ROWID;
+INSERT INTO progress VALUES (12, 3400);
+INSERT INTO characters VALUES (7, 'Ada');
+INSERT INTO components VALUES
+    (7, 'gold', X'1901F4'),
+    (7, 'sword', X'A16664616D616765F94100'),
+    (7, 'retired type', X'F5'),
+    (7, 'hecaton.transform', X'A368726F746174696F6E84F90000F90000F90000F93C006B7472616E736C6174696F6E83F93C00F94000F94200657363616C6583F93C00F93C00F93C00');
