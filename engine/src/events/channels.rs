@@ -19,6 +19,8 @@ struct Channel<E> {
     /// Each subscriber, with the number of undelivered events that came before it did.
     subscribers: BTreeMap<Entity, usize>,
     events: Vec<E>,
+    /// Its index among the waiting keys, while it has events.
+    place: usize,
 }
 
 /// A resource of channels with keys `K` and events `E`. Add it with [`App::add_channels`].
@@ -42,8 +44,8 @@ pub struct Channels<K, E> {
     subscriptions: AHashMap<Entity, AHashSet<K>>,
     /// Subscribers that have not yet been checked to be alive.
     newcomers: Vec<Entity>,
-    /// The keys with undelivered events, in the order of their first.
-    waiting: Vec<K>,
+    /// The keys with undelivered events, in the order of their first. An ended channel leaves a gap.
+    waiting: Vec<Option<K>>,
     undelivered: usize,
 }
 
@@ -82,7 +84,7 @@ impl<K: ChannelKey, E> Channels<K, E> {
             AHashSet::new()
         });
         if keys.insert(key.clone()) {
-            let empty = || Channel { subscribers: BTreeMap::new(), events: Vec::new() };
+            let empty = || Channel { subscribers: BTreeMap::new(), events: Vec::new(), place: 0 };
             let channel = self.channels.entry(key).or_insert_with(empty);
             channel.subscribers.insert(subscriber, channel.events.len());
         }
@@ -111,6 +113,9 @@ impl<K: ChannelKey, E> Channels<K, E> {
         let Some(channel) = self.channels.get_mut(key) else { return };
         channel.subscribers.remove(&subscriber);
         if channel.subscribers.is_empty() {
+            if !channel.events.is_empty() {
+                self.waiting[channel.place] = None;
+            }
             self.channels.remove(key);
             // A table keeps its size unless it is told otherwise.
             if self.channels.len() * 8 <= self.channels.capacity() {
@@ -130,7 +135,8 @@ impl<K: ChannelKey, E> Channels<K, E> {
             )));
         }
         if channel.events.is_empty() {
-            self.waiting.push(key);
+            channel.place = self.waiting.len();
+            self.waiting.push(Some(key));
         }
         channel.events.push(event);
         self.undelivered += 1;
@@ -141,15 +147,16 @@ impl<K: ChannelKey, E> Channels<K, E> {
     /// them. It visits only those channels, in the order of their first event.
     pub fn deliver(&mut self, mut bundle: impl FnMut(Entity, &K, &[E])) {
         self.undelivered = 0;
-        for key in self.waiting.drain(..) {
-            let Some(channel) = self.channels.get_mut(&key) else { continue };
+        for key in self.waiting.iter().flatten() {
+            let Some(channel) = self.channels.get_mut(key) else { continue };
             for (&subscriber, missed) in &mut channel.subscribers {
                 if let events @ [_, ..] = &channel.events[std::mem::take(missed)..] {
-                    bundle(subscriber, &key, events);
+                    bundle(subscriber, key, events);
                 }
             }
             channel.events.clear();
         }
+        self.waiting.clear();
     }
 
     /// The number of keys that have a subscriber.

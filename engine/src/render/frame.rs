@@ -84,8 +84,8 @@ pub struct View {
     pub clip_from_view: Mat4,
     /// The instances of all batches.
     pub instances: Vec<Instance>,
-    /// Draw these first. Static batches come before deformed ones; each kind is sorted by material
-    /// and mesh, and a batch's instances run from near to far.
+    /// Draw these first. Static batches come first, then late-placed and then deformed ones. Each
+    /// kind is sorted by material and mesh, and a batch's instances run from near to far.
     pub opaque: Vec<Batch>,
     /// Draw these next, in this order, which is from far to near.
     pub transparent: Vec<Batch>,

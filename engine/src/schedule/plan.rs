@@ -177,6 +177,7 @@ impl Planner<'_> {
                 (&Work::System(a), Work::System(b)) if self.registry.explicit[a].contains(b) => {
                     Some(Reason::Ordered)
                 }
+                _ if access.replays || theirs.replays => Some(Reason::World),
                 _ => access.conflict(theirs),
             };
             let same_lane = access.commands && theirs.commands && lane.index == earlier.lane.index;

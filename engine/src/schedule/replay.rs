@@ -86,7 +86,7 @@ impl SystemParam for Replay<'_> {
     type Item<'a> = Replay<'a>;
 
     fn init(setup: &mut Setup) {
-        setup.declare(Access::everything());
+        setup.declare(Access { replays: true, ..Access::everything() });
     }
 
     unsafe fn fetch<'a>((): &'a mut (), context: &Context<'a>) -> Result<Replay<'a>, Missing> {

@@ -116,7 +116,7 @@ impl SpatialIndex {
         let whole_grid = self.grid.sector * (self.grid.columns + self.grid.rows) as f32;
         let mut reach = self.grid.sector;
         loop {
-            let last = reach >= radius || reach > whole_grid;
+            let last = reach >= radius || reach > whole_grid || radius.is_nan();
             let distance = |found: &Neighbor| {
                 (found.position.distance_squared(centre).to_bits(), found.entity)
             };

@@ -92,6 +92,8 @@ pub(crate) struct Access {
     /// Components whose change feed must be current when it runs.
     pub feeds: Vec<TypeId>,
     pub commands: bool,
+    /// It may run any other system, so none may run beside it, even one that borrows nothing.
+    pub replays: bool,
 }
 
 impl Access {
@@ -133,5 +135,6 @@ impl Access {
         self.needs.extend(other.needs);
         self.feeds.extend(other.feeds);
         self.commands |= other.commands;
+        self.replays |= other.replays;
     }
 }

@@ -73,6 +73,11 @@ impl Edit<'_> {
         self.0.write(entity)
     }
 
+    /// One component of many entities, to change.
+    pub fn writer<T: Component>(&mut self) -> super::ComponentWriter<'_, T> {
+        self.0.writer()
+    }
+
     /// The world itself. The change feed then compares every tracked component.
     pub fn world(&mut self) -> &mut World {
         self.0.expose()

@@ -7,6 +7,7 @@ mod marks;
 mod required;
 mod reservations;
 mod storage;
+mod writer;
 
 pub use edit::Edit;
 pub(crate) use last_values::LastValue;
@@ -14,3 +15,4 @@ pub(crate) use marks::Marks;
 pub(crate) use required::{Requirements, add_required};
 pub(crate) use reservations::{Lane, MAX_LANES};
 pub(crate) use storage::Storage;
+pub use writer::ComponentWriter;

@@ -124,6 +124,11 @@ impl Storage {
         Some(value)
     }
 
+    pub fn writer<T: hecs::Component>(&mut self) -> super::ComponentWriter<'_, T> {
+        let marks = self.marks.iter_mut().find(|marks| marks.component == TypeId::of::<T>());
+        super::ComponentWriter::new(&mut self.world, marks.map(|marks| &mut marks.written))
+    }
+
     pub fn sync(&mut self) {
         if !std::mem::take(&mut self.restructured) {
             return;

@@ -1,0 +1,21 @@
+//! The engine as a game sees it. Fast code is checked against plain models kept here.
+
+mod channels;
+mod clock;
+mod commands;
+mod determinism;
+mod events;
+mod feed;
+mod harness;
+mod hierarchy;
+mod jobs;
+mod ordering;
+mod profiling;
+mod render;
+mod replay;
+mod spatial;
+mod states;
+mod systems;
+mod tasks;
+mod threads;
+mod timers;
