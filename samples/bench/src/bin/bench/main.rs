@@ -1,5 +1,6 @@
 //! Runs benchmark workloads on Hecaton, and prints one JSON line for each case.
 
+mod crowd;
 mod cull;
 mod iterate;
 mod report;
@@ -11,6 +12,10 @@ mod transforms;
 #[allow(dead_code, missing_docs, reason = "shared with the peers, which use the rest")]
 #[path = "../../../peers/ecs/src/workload.rs"]
 mod ecs_workload;
+
+#[allow(dead_code, missing_docs, reason = "shared with the peer, which uses the rest")]
+#[path = "../../../peers/crowd/src/workload.rs"]
+mod crowd_workload;
 
 use std::process::ExitCode;
 
@@ -38,6 +43,12 @@ enum Workload {
     Transforms,
     /// Frustum culling of 100,000 boxes
     Cull,
+    /// 250 and 4000 characters that each blend two clips
+    Crowd,
+    /// 4000 characters over 128 distinct clips
+    CrowdClips,
+    /// Characters with a state machine, a montage, notifies, root motion, a follower and a socket
+    CrowdFull,
     /// A query of the spatial index, beside a linear scan
     Spatial,
     /// Ten and a hundred times the entities, systems, events and timers
@@ -58,6 +69,9 @@ fn run(arguments: &Arguments) -> Result {
             Workload::Iterate => iterate::run(&threads),
             Workload::Transforms => transforms::run(&threads),
             Workload::Cull => cull::run(&threads),
+            Workload::Crowd => crowd::run(&threads),
+            Workload::CrowdClips => crowd::run_many_clips(&threads),
+            Workload::CrowdFull => crowd::run_full(&threads),
             Workload::Spatial => spatial::run(&threads),
             Workload::Scaling => scaling::run(&threads),
         })

@@ -1,0 +1,241 @@
+//! The `Animator` component, and how a game steers it.
+
+use std::time::Duration;
+
+use hecaton::Transform;
+use hecaton::glam::Vec3;
+use hecaton::hecs::Entity;
+use hecaton::render::Bounds;
+
+use super::advance;
+use crate::error::{Result, ensure, find};
+use crate::graph::{Instance, Machine, MontageRun, Op, Stage};
+use crate::{AnimationEvent, Curve, Graph, Parameters, Playback};
+
+const MAX_PLAYBACKS: usize = 8;
+const MAX_MONTAGES: usize = 64;
+
+/// Animates an entity with a graph. Making one takes only `&Graph`, so many can be made in parallel,
+/// and it reuses the memory of those that were dropped.
+///
+/// In an app it advances by itself, and is posed while a camera sees it. It also works alone, with
+/// [`advance`](Self::advance) and a [`Poser`](crate::Poser).
+#[derive(Clone)]
+pub struct Animator {
+    pub(crate) graph: Graph,
+    pub(crate) instance: Instance,
+    pub(crate) importance: f32,
+}
+
+impl Drop for Animator {
+    fn drop(&mut self) {
+        self.graph.0.return_instance(std::mem::take(&mut self.instance));
+    }
+}
+
+impl Animator {
+    /// A character at the start of `graph`.
+    pub fn new(graph: &Graph) -> Self {
+        Self { graph: graph.clone(), instance: graph.0.take_instance(), importance: 1.0 }
+    }
+
+    /// Its graph.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// Its parameters, to read or set.
+    #[inline]
+    pub fn parameters(&mut self) -> Parameters<'_> {
+        Parameters { names: &self.graph.0.names, values: &mut self.instance.values }
+    }
+
+    /// Sets a parameter, or with 1 fires a trigger.
+    #[inline]
+    pub fn set(&mut self, parameter: &str, value: f32) -> Result {
+        self.parameters().set(parameter, value)
+    }
+
+    /// Sets a point parameter, in the model's space.
+    pub fn set_point(&mut self, parameter: &str, point: Vec3) -> Result {
+        self.parameters().set_point(parameter, point)
+    }
+
+    /// Whether any state machine's current state is called `name`.
+    pub fn is_in_state(&self, name: &str) -> bool {
+        let current = |machine: &Machine| {
+            machine.branches[self.instance.state[machine.state + Machine::CURRENT] as usize].name
+                == name
+        };
+        self.graph.0.ops.iter().any(|op| matches!(op, Op::States(machine) if current(machine)))
+    }
+
+    /// Plays `clip` from its start, alone, in the graph's [`Node::played`](crate::Node::played).
+    pub fn play(&mut self, clip: &str) -> Result<&mut Playback> {
+        self.cross_fade(clip, Duration::ZERO)
+    }
+
+    /// Starts `clip`, and fades the others out over `fade`.
+    pub fn cross_fade(&mut self, clip: &str, fade: Duration) -> Result<&mut Playback> {
+        let playback = self.playback(clip)?;
+        let total: f32 = self.instance.playbacks.iter().map(|playback| playback.weight).sum();
+        if fade.is_zero() || total == 0.0 {
+            self.instance.playbacks.clear();
+            self.instance.fade_rate = 0.0;
+            return Ok(self.add(playback));
+        }
+        self.instance.playbacks.iter_mut().for_each(|playback| playback.weight /= total);
+        self.instance.fade_rate = fade.as_secs_f32().recip();
+        Ok(self.add(playback).set_weight(0.0))
+    }
+
+    /// The playback of `clip`, which is started with a weight of 1 beside the others if it is not
+    /// playing. Past 8 clips, the lightest is dropped.
+    pub fn mix(&mut self, clip: &str) -> Result<&mut Playback> {
+        let playback = self.playback(clip)?;
+        let Some(at) =
+            self.instance.playbacks.iter().rposition(|playing| playing.clip == playback.clip)
+        else {
+            self.instance.fade_rate = 0.0;
+            return Ok(self.add(playback));
+        };
+        Ok(&mut self.instance.playbacks[at])
+    }
+
+    fn playback(&self, name: &str) -> Result<Playback> {
+        let graph = &self.graph.0;
+        ensure!(
+            graph.ops.iter().any(|op| matches!(op, Op::Played)),
+            "this graph plays no clips by name: give it a Node::played()"
+        );
+        let clip = graph.model.clip(name)?;
+        let duration = graph.model.clips[clip].duration;
+        Ok(Playback {
+            phase: 0.0,
+            duration,
+            speed: 1.0,
+            weight: 1.0,
+            stepped: 0.0,
+            clip: clip as u16,
+            looping: true,
+        })
+    }
+
+    fn add(&mut self, playback: Playback) -> &mut Playback {
+        let playbacks = &mut self.instance.playbacks;
+        if playbacks.len() == MAX_PLAYBACKS {
+            let lightest = (0..MAX_PLAYBACKS)
+                .min_by(|&a, &b| playbacks[a].weight.total_cmp(&playbacks[b].weight));
+            playbacks.remove(lightest.unwrap_or(0));
+        }
+        playbacks.push(playback);
+        let last = playbacks.len() - 1;
+        &mut playbacks[last]
+    }
+
+    fn montage(&self, name: &str) -> Result<usize> {
+        find("montage", name, self.graph.0.montages.iter().map(|montage| &*montage.name))
+    }
+
+    fn run_of(&self, montage: usize) -> Option<usize> {
+        self.instance
+            .montages
+            .iter()
+            .position(|run| usize::from(run.montage) == montage && run.interruption.is_none())
+    }
+
+    /// Starts a montage in the next step, and interrupts the others in its slot. At most 64 can be
+    /// playing or blending out.
+    pub fn play_montage(&mut self, name: &str) -> Result {
+        let (index, montages) = (self.montage(name)?, &self.graph.0.montages);
+        ensure!(
+            self.instance.montages.len() < MAX_MONTAGES,
+            "{MAX_MONTAGES} montages are playing: let some end before {name:?}"
+        );
+        let montage = &montages[index];
+        for run in self
+            .instance
+            .montages
+            .iter_mut()
+            .filter(|run| montages[usize::from(run.montage)].slot == montage.slot)
+        {
+            run.interruption.get_or_insert(montage.blend_in);
+        }
+        let (time, stage) = (montage.sections[0].start, Stage::Requested);
+        self.instance.montages.push(MontageRun {
+            time,
+            weight: 0.0,
+            interruption: None,
+            montage: index as u16,
+            section: 0,
+            stage,
+        });
+        Ok(())
+    }
+
+    /// Blends a montage out now, as interrupted. It does nothing if the montage is not playing.
+    pub fn stop_montage(&mut self, name: &str) -> Result {
+        let montage = self.montage(name)?;
+        if let Some(run) = self.run_of(montage) {
+            self.instance.montages[run].interruption =
+                Some(self.graph.0.montages[montage].blend_out);
+        }
+        Ok(())
+    }
+
+    /// Moves a montage to the start of a section, unless it is over or blending out.
+    pub fn jump_to_section(&mut self, name: &str, section: &str) -> Result {
+        let montage = self.montage(name)?;
+        let sections = &self.graph.0.montages[montage].sections;
+        let section = find("section", section, sections.iter().map(|section| &*section.name))?;
+        if let Some(run) = self
+            .run_of(montage)
+            .map(|run| &mut self.instance.montages[run])
+            .filter(|run| run.stage < Stage::BlendingOut)
+        {
+            (run.section, run.time) = (section as u8, sections[section].start);
+        }
+        Ok(())
+    }
+
+    /// Whether a montage has been started, and has neither ended nor been interrupted.
+    pub fn is_playing_montage(&self, name: &str) -> bool {
+        self.montage(name).is_ok_and(|montage| self.run_of(montage).is_some())
+    }
+
+    /// Multiplies its size on screen when its detail and update rate are chosen. It starts at 1; give
+    /// the player's own character more.
+    pub fn set_importance(&mut self, importance: f32) {
+        self.importance = importance.max(0.0);
+    }
+
+    /// A curve's value when it was last posed.
+    pub fn curve(&self, curve: Curve) -> f32 {
+        self.instance.curves[usize::from(curve.0)]
+    }
+
+    /// A box in the model's space around its vertices, when it was last posed.
+    pub fn bounds(&self) -> Bounds {
+        self.instance.bounds
+    }
+
+    /// Lets time pass by hand, with the same events as in an app, and returns the root motion.
+    pub fn advance(
+        &mut self,
+        time: Duration,
+        mut on_event: impl FnMut(AnimationEvent),
+    ) -> Transform {
+        self.advance_as(Entity::DANGLING, time.as_secs_f64(), &mut on_event)
+    }
+
+    #[inline]
+    pub(crate) fn advance_as(
+        &mut self,
+        entity: Entity,
+        seconds: f64,
+        on_event: &mut dyn FnMut(AnimationEvent),
+    ) -> Transform {
+        let motion = advance::advance(&self.graph.0, &mut self.instance, entity, seconds, on_event);
+        Transform::from_translation(motion.translation).with_rotation(motion.rotation)
+    }
+}

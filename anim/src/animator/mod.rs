@@ -1,0 +1,12 @@
+//! One character's animation, in two halves: time passes for everyone, and poses are made on demand.
+
+mod advance;
+mod controls;
+mod evaluate;
+mod montages;
+mod notifies;
+mod poser;
+
+pub use controls::Animator;
+pub use poser::Poser;
+pub(crate) use poser::Request;

@@ -1,0 +1,11 @@
+//! The offline half: a model as its author describes it, and turning that into the runtime's form.
+
+mod assemble;
+mod builder;
+mod clip_builder;
+mod reach;
+mod resample;
+
+pub use builder::ModelBuilder;
+pub(crate) use builder::RawPart;
+pub use clip_builder::{ClipBuilder, Keys};

@@ -1,0 +1,104 @@
+//! One animated value with its own key times, evaluated as glTF defines.
+
+use hecaton::glam::Vec4;
+use rkyv::{Archive, Deserialize, Serialize};
+
+use super::Target;
+use crate::error::{Result, ensure};
+
+#[derive(Archive, Serialize, Deserialize, Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Interpolation {
+    Step,
+    Linear,
+    /// Each key has three values: the tangent in, the value, and the tangent out.
+    Cubic,
+}
+
+#[derive(Archive, Serialize, Deserialize, Clone, Debug)]
+pub(crate) struct Track {
+    pub target: Target,
+    pub interpolation: Interpolation,
+    pub times: Vec<f32>,
+    pub values: Vec<[f32; 4]>,
+}
+
+impl Track {
+    pub fn check(&self) -> Result {
+        let (keys, values) = (self.times.len(), self.values.len());
+        let needed = keys * if self.interpolation == Interpolation::Cubic { 3 } else { 1 };
+        ensure!(keys > 0, "it has no keys");
+        ensure!(values == needed, "it has {values} values, and its {keys} key times need {needed}");
+        ensure!(
+            self.times.iter().all(|time| time.is_finite()),
+            "a key time is not a finite number"
+        );
+        ensure!(self.times.is_sorted(), "its key times go backwards");
+        ensure!(
+            self.values.iter().flatten().all(|x| x.is_finite()),
+            "a value is not a finite number"
+        );
+        Ok(())
+    }
+
+    fn is_rotation(&self) -> bool {
+        matches!(self.target, Target::Rotation(_))
+    }
+
+    fn key(&self, index: usize) -> Vec4 {
+        self.values[if self.interpolation == Interpolation::Cubic { 3 * index + 1 } else { index }]
+            .into()
+    }
+
+    /// Before the first key and after the last, it holds their values.
+    pub fn sample(&self, time: f32) -> Vec4 {
+        let next = self.times.partition_point(|&key| key <= time);
+        let value =
+            if next == 0 || next == self.times.len() || self.interpolation == Interpolation::Step {
+                self.key(next.saturating_sub(1))
+            } else {
+                let span = self.times[next] - self.times[next - 1];
+                let t = (time - self.times[next - 1]) / span;
+                match self.interpolation {
+                    Interpolation::Cubic => {
+                        let ([a, b, c, d], u) = (self.control_points(next), 1.0 - t);
+                        a * (u * u * u)
+                            + b * (3.0 * u * u * t)
+                            + c * (3.0 * u * t * t)
+                            + d * (t * t * t)
+                    }
+                    _ if self.is_rotation() => slerp(self.key(next - 1), self.key(next), t),
+                    _ => self.key(next - 1) * (1.0 - t) + self.key(next) * t,
+                }
+            };
+        if self.is_rotation() { value.normalize_or(Vec4::W) } else { value }
+    }
+
+    /// The Bézier form of the cubic span that ends at key `next`.
+    fn control_points(&self, next: usize) -> [Vec4; 4] {
+        let third = (self.times[next] - self.times[next - 1]) / 3.0;
+        let (leaving, arriving) =
+            (Vec4::from(self.values[3 * next - 1]), Vec4::from(self.values[3 * next]));
+        let (from, to) = (self.key(next - 1), self.key(next));
+        [from, from + leaving * third, to - arriving * third, to]
+    }
+
+    /// Points whose convex hull holds every value of the track.
+    pub fn hull(&self) -> impl Iterator<Item = Vec4> {
+        let spans =
+            if self.interpolation == Interpolation::Cubic { 1..self.times.len() } else { 0..0 };
+        (0..self.times.len())
+            .map(|index| self.key(index))
+            .chain(spans.flat_map(|next| self.control_points(next)))
+    }
+}
+
+/// With `libm`, so that the result does not depend on the system's maths library or processor.
+fn slerp(from: Vec4, to: Vec4, t: f32) -> Vec4 {
+    let (from, to) = (from.normalize_or(Vec4::W), to.normalize_or(Vec4::W));
+    let (to, cosine) = if from.dot(to) < 0.0 { (-to, -from.dot(to)) } else { (to, from.dot(to)) };
+    if cosine > 0.99999 {
+        return from * (1.0 - t) + to * t;
+    }
+    let angle = libm::acosf(cosine);
+    from * libm::sinf((1.0 - t) * angle) + to * libm::sinf(t * angle)
+}

@@ -1,0 +1,160 @@
+//! Decodes accessors: strided, quantised, sparse, or with no data at all.
+
+use super::buffers::Source;
+use super::document::item;
+use crate::error::{Error, Result, ensure};
+
+/// A type that an accessor's components are read as.
+pub(super) trait Scalar: Copy + Default {
+    /// The size of a component of this glTF type, and how to read one.
+    fn reader(component_type: u32, normalized: bool) -> Option<(usize, fn(&[u8]) -> Self)>;
+}
+
+fn bytes<const N: usize>(from: &[u8]) -> [u8; N] {
+    from.first_chunk().copied().unwrap_or([0; N])
+}
+
+impl Scalar for f32 {
+    fn reader(component_type: u32, normalized: bool) -> Option<(usize, fn(&[u8]) -> Self)> {
+        Some(match (component_type, normalized) {
+            (5120, false) => (1, |b| f32::from(b[0] as i8)),
+            (5120, true) => (1, |b| (f32::from(b[0] as i8) / 127.0).max(-1.0)),
+            (5121, false) => (1, |b| f32::from(b[0])),
+            (5121, true) => (1, |b| f32::from(b[0]) / 255.0),
+            (5122, false) => (2, |b| f32::from(i16::from_le_bytes(bytes(b)))),
+            (5122, true) => (2, |b| (f32::from(i16::from_le_bytes(bytes(b))) / 32767.0).max(-1.0)),
+            (5123, false) => (2, |b| f32::from(u16::from_le_bytes(bytes(b)))),
+            (5123, true) => (2, |b| f32::from(u16::from_le_bytes(bytes(b))) / 65535.0),
+            (5125, false) => (4, |b| u32::from_le_bytes(bytes(b)) as f32),
+            (5126, _) => (4, |b| f32::from_le_bytes(bytes(b))),
+            _ => return None,
+        })
+    }
+}
+
+impl Scalar for u32 {
+    fn reader(component_type: u32, _: bool) -> Option<(usize, fn(&[u8]) -> Self)> {
+        Some(match component_type {
+            5121 => (1, |b| b[0].into()),
+            5123 => (2, |b| u16::from_le_bytes(bytes(b)).into()),
+            5125 => (4, |b| u32::from_le_bytes(bytes(b))),
+            _ => return None,
+        })
+    }
+}
+
+/// Where elements lie in a buffer view.
+struct Placement {
+    view: Option<usize>,
+    offset: usize,
+    count: usize,
+    component_type: u32,
+    normalized: bool,
+}
+
+impl Source<'_> {
+    /// The elements of an accessor, each of which must have `N` components.
+    pub fn read<T: Scalar, const N: usize>(
+        &mut self,
+        index: impl Into<Option<usize>>,
+    ) -> Result<Vec<[T; N]>> {
+        let index = index.into();
+        let accessor = item("accessor", &self.document.accessors, index)?;
+        let mut decode = || {
+            let expected = match N {
+                1 => "SCALAR".to_owned(),
+                16 => "MAT4".to_owned(),
+                _ => format!("VEC{N}"),
+            };
+            ensure!(
+                accessor.r#type == expected,
+                "its type is {:?}, and {expected} is needed here",
+                accessor.r#type
+            );
+            let (count, component_type, normalized) =
+                (accessor.count, accessor.component_type, accessor.normalized);
+            let whole = Placement {
+                view: accessor.buffer_view,
+                offset: accessor.byte_offset,
+                count,
+                component_type,
+                normalized,
+            };
+            let mut elements = match accessor.buffer_view {
+                Some(_) => self.elements(&whole)?,
+                None => self
+                    .spend(count, size_of::<[T; N]>())
+                    .map(|()| vec![[T::default(); N]; count])?,
+            };
+            if let Some(sparse) = &accessor.sparse {
+                let (at, to) = (&sparse.indices, &sparse.values);
+                let values = Placement {
+                    view: to.buffer_view,
+                    offset: to.byte_offset,
+                    count: sparse.count,
+                    ..whole
+                };
+                let places = Placement {
+                    view: at.buffer_view,
+                    offset: at.byte_offset,
+                    component_type: at.component_type,
+                    ..values
+                };
+                for ([place], value) in
+                    self.elements::<u32, 1>(&places)?.into_iter().zip(self.elements(&values)?)
+                {
+                    ensure!(
+                        (place as usize) < count,
+                        "its sparse index {place} is past its {count} elements"
+                    );
+                    elements[place as usize] = value;
+                }
+            }
+            Ok(elements)
+        };
+        decode().map_err(|fault| fault.within(format_args!("accessor {}", index.unwrap_or(0))))
+    }
+
+    /// Like [`read`](Self::read), and every number must be finite.
+    pub fn floats<const N: usize>(
+        &mut self,
+        index: impl Into<Option<usize>>,
+    ) -> Result<Vec<[f32; N]>> {
+        let index = index.into();
+        let elements = self.read::<f32, N>(index)?;
+        ensure!(
+            elements.as_flattened().iter().all(|x| x.is_finite()),
+            "accessor {} holds NaN or infinity",
+            index.unwrap_or(0)
+        );
+        Ok(elements)
+    }
+
+    fn elements<T: Scalar, const N: usize>(&mut self, at: &Placement) -> Result<Vec<[T; N]>> {
+        let unusable = || {
+            Error::invalid(format!("the component type {} cannot be used here", at.component_type))
+        };
+        let (size, read) = T::reader(at.component_type, at.normalized).ok_or_else(unusable)?;
+        let (data, stride) = self.view(at.view)?;
+        let (has, stride) = (data.len(), stride.filter(|&stride| stride > 0).unwrap_or(N * size));
+        ensure!(
+            stride >= N * size,
+            "its stride of {stride} is less than its {} bytes an element",
+            N * size
+        );
+        let end = at
+            .count
+            .checked_sub(1)
+            .map_or(0, |last| last.saturating_mul(stride).saturating_add(N * size));
+        ensure!(
+            end.saturating_add(at.offset) <= has,
+            "its {} elements do not fit in the {has} bytes of its buffer view",
+            at.count
+        );
+        self.spend(at.count, size_of::<[T; N]>())?;
+        let elements = self.view(at.view)?.0[at.offset..].chunks(stride).take(at.count);
+        Ok(elements
+            .map(|element| std::array::from_fn(|component| read(&element[component * size..])))
+            .collect())
+    }
+}

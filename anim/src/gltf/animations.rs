@@ -1,0 +1,100 @@
+//! Animations as clips of tracks.
+
+use std::ops::Range;
+
+use super::buffers::Source;
+use super::document::{Animation, Channel, item};
+use crate::ModelBuilder;
+use crate::data::{Interpolation, Target, Track};
+use crate::error::{Error, Result, ensure};
+
+/// `morphs` are the curves that are each node's morph weights.
+pub(super) fn import(
+    source: &mut Source,
+    morphs: &[Range<usize>],
+    model: &mut ModelBuilder,
+) -> Result {
+    for (index, animation) in source.document.animations.iter().enumerate() {
+        let mut tracks = Vec::new();
+        // Even a clip that moves nothing holds a whole pose.
+        source
+            .spend(model.joints.len(), 40)
+            .map_err(|fault| fault.within(format_args!("animation {index}")))?;
+        for (number, channel) in animation.channels.iter().enumerate() {
+            let found = read_channel(source, animation, channel, morphs).map_err(|fault| {
+                fault.within(format_args!(
+                    "animation {index} ({:?}), channel {number}",
+                    animation.name
+                ))
+            })?;
+            if found.is_empty() {
+                model.ignored.push(format!(
+                    "channels for {:?} with no node or morph target",
+                    channel.target.path
+                ));
+            }
+            tracks.extend(found);
+        }
+        model.add_clip(&animation.name).tracks = tracks;
+    }
+    Ok(())
+}
+
+fn read_channel(
+    source: &mut Source,
+    animation: &Animation,
+    channel: &Channel,
+    morphs: &[Range<usize>],
+) -> Result<Vec<Track>> {
+    let Some(node) = channel.target.node else { return Ok(Vec::new()) };
+    let (curves, sampler) =
+        (item("node", morphs, node)?, item("sampler", &animation.samplers, channel.sampler)?);
+    let interpolation = match sampler.interpolation.as_deref().unwrap_or("LINEAR") {
+        "STEP" => Interpolation::Step,
+        "LINEAR" => Interpolation::Linear,
+        "CUBICSPLINE" => Interpolation::Cubic,
+        other => {
+            return Err(Error::invalid(format!("{other:?} is not STEP, LINEAR or CUBICSPLINE")));
+        }
+    };
+    let times = source.floats::<1>(sampler.input)?.into_flattened();
+    let track = |target, values| {
+        let track = Track { target, interpolation, times: times.clone(), values };
+        track.check().map(|()| track)
+    };
+    let vectors = |source: &mut Source| {
+        Ok::<_, Error>(
+            source
+                .floats::<3>(sampler.output)?
+                .into_iter()
+                .map(|[x, y, z]| [x, y, z, 0.0])
+                .collect(),
+        )
+    };
+    match &*channel.target.path {
+        "translation" => Ok(vec![track(Target::Translation(node as u32), vectors(source)?)?]),
+        "rotation" => {
+            Ok(vec![track(Target::Rotation(node as u32), source.floats::<4>(sampler.output)?)?])
+        }
+        "scale" => Ok(vec![track(Target::Scale(node as u32), vectors(source)?)?]),
+        "weights" if !curves.is_empty() => {
+            let values = source.floats::<1>(sampler.output)?.into_flattened();
+            ensure!(
+                values.len() % curves.len() == 0,
+                "its {} values are not a multiple of the {} morph targets",
+                values.len(),
+                curves.len()
+            );
+            source.spend(values.len(), 16)?;
+            let of_target = |at: usize| {
+                values.iter().skip(at).step_by(curves.len()).map(|&x| [x, 0.0, 0.0, 0.0]).collect()
+            };
+            curves
+                .clone()
+                .enumerate()
+                .map(|(at, curve)| track(Target::Curve(curve as u32), of_target(at)))
+                .collect()
+        }
+        _ => Ok(Vec::new()),
+    }
+}

@@ -1,0 +1,124 @@
+//! The bytes behind buffers and buffer views, and the limit on what they may expand to.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use ahash::{AHashMap, AHashSet};
+
+use super::document::{Document, item};
+use super::{meshopt, uri};
+use crate::error::{Error, Result, ensure};
+
+/// What a file decodes to may exceed its size by this factor, plus `FREE_BYTES`, up to `MAX_BYTES`.
+/// Compressed models stay far below it, and a count that lies cannot pass it.
+const EXPANSION: usize = 128;
+const FREE_BYTES: usize = 32 << 20;
+const MAX_BYTES: usize = 2 << 30;
+
+pub(super) struct Source<'a> {
+    pub document: &'a Document,
+    binary: Option<&'a [u8]>,
+    folder: Option<&'a Path>,
+    buffers: AHashMap<usize, Cow<'a, [u8]>>,
+    decompressed: AHashMap<usize, Vec<u8>>,
+    side_files: AHashSet<u32>,
+    input_bytes: usize,
+    spent_bytes: usize,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(
+        document: &'a Document,
+        binary: Option<&'a [u8]>,
+        folder: Option<&'a Path>,
+        input_bytes: usize,
+    ) -> Self {
+        let (buffers, decompressed, side_files) = Default::default();
+        Self {
+            document,
+            binary,
+            folder,
+            buffers,
+            decompressed,
+            side_files,
+            input_bytes,
+            spent_bytes: 0,
+        }
+    }
+
+    /// Accounts for `count` items of `size` bytes, before they are allocated.
+    pub fn spend(&mut self, count: usize, size: usize) -> Result {
+        let limit =
+            self.input_bytes.saturating_mul(EXPANSION).saturating_add(FREE_BYTES).min(MAX_BYTES);
+        self.spent_bytes = self.spent_bytes.saturating_add(count.saturating_mul(size));
+        ensure!(
+            self.spent_bytes <= limit,
+            "its {count} items take the model past {limit} bytes, the limit for a file of this size"
+        );
+        Ok(())
+    }
+
+    pub fn read_uri(&mut self, uri: &str) -> Result<Vec<u8>> {
+        let bytes = uri::read(uri, self.folder)?;
+        // One file named many times, in many spellings, counts as input once.
+        if self.side_files.insert(crc32fast::hash(&bytes)) {
+            self.input_bytes += bytes.len();
+        }
+        self.spend(bytes.len(), 1)?;
+        Ok(bytes)
+    }
+
+    fn buffer(&mut self, index: Option<usize>, offset: usize, length: usize) -> Result<&[u8]> {
+        let (buffer, index) = (item("buffer", &self.document.buffers, index)?, index.unwrap_or(0));
+        if !self.buffers.contains_key(&index) {
+            let bytes = match (&buffer.uri, self.binary) {
+                (Some(uri), _) => self.read_uri(uri).map(Cow::Owned),
+                (None, Some(binary)) if index == 0 => Ok(Cow::Borrowed(binary)),
+                (None, _) => Err(Error::invalid("it has no URI and no binary chunk")),
+            };
+            let bytes = bytes.map_err(|fault| fault.within(format_args!("buffer {index}")))?;
+            let (has, claimed, name) = (
+                bytes.len(),
+                buffer.byte_length,
+                buffer.uri.as_ref().filter(|uri| uri.len() < 200),
+            );
+            let name = name.map(|uri| format!(" ({uri})")).unwrap_or_default();
+            ensure!(
+                has >= claimed,
+                "buffer {index}{name} is cut off, at {has} of {claimed} bytes: download or export it again"
+            );
+            self.buffers.insert(index, bytes);
+        }
+        let bytes = &self.buffers[&index];
+        let outside = || {
+            Error::invalid(format!(
+                "{length} bytes from {offset} do not fit in the {} of buffer {index}",
+                bytes.len()
+            ))
+        };
+        bytes.get(offset..offset.saturating_add(length)).ok_or_else(outside)
+    }
+
+    /// The view's bytes, and its stride if it has one.
+    pub fn view(&mut self, index: Option<usize>) -> Result<(&[u8], Option<usize>)> {
+        let (view, index) =
+            (item("buffer view", &self.document.buffer_views, index)?, index.unwrap_or(0));
+        let within = |fault: Error| fault.within(format_args!("buffer view {index}"));
+        let Some(packed) = &view.extensions.meshopt else {
+            return Ok((
+                self.buffer(view.buffer, view.byte_offset, view.byte_length).map_err(within)?,
+                view.byte_stride,
+            ));
+        };
+        if !self.decompressed.contains_key(&index) {
+            self.buffer(packed.buffer, 0, 0).map_err(within)?;
+            self.spend(packed.count, packed.byte_stride).map_err(within)?;
+            let bytes = self
+                .buffer(packed.buffer, packed.byte_offset, packed.byte_length)
+                .map_err(within)?;
+            let decoded = meshopt::decode(packed, bytes).map_err(within)?;
+            self.decompressed.insert(index, decoded);
+        }
+        Ok((&self.decompressed[&index], view.byte_stride))
+    }
+}

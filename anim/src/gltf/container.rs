@@ -1,0 +1,93 @@
+//! Tells `.glb` from `.gltf` from something else, and parses the JSON.
+
+use serde::de::DeserializeOwned;
+
+use super::document::{Document, Header};
+use crate::error::{Error, Result, ensure};
+use crate::file;
+
+/// Each object costs memory to parse, however empty it is.
+const MAX_JSON_OBJECTS: usize = 1 << 20;
+
+/// The document, and a `.glb`'s binary chunk.
+pub(super) fn open(bytes: &[u8]) -> Result<(Document, Option<&[u8]>)> {
+    let (json, binary) =
+        if bytes.starts_with(b"glTF") { split_glb(bytes)? } else { (refuse_others(bytes)?, None) };
+    let objects = json.iter().filter(|&&byte| byte == b'{').count();
+    ensure!(
+        objects <= MAX_JSON_OBJECTS,
+        "its JSON has {objects} objects, and the limit is {MAX_JSON_OBJECTS}"
+    );
+    let text = file::text(json)?;
+    // Some exporters pad the chunk with zeros in place of spaces.
+    let text = text.trim_end_matches('\0');
+    let version = parse::<Header>(text)?.asset.version;
+    ensure!(!version.is_empty(), "it is JSON, but has no asset.version, so it is not glTF");
+    ensure!(version.starts_with("2."), "it is glTF {version}: export it as glTF 2.0");
+    Ok((parse(text)?, binary))
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(
+        |error| {
+            Error::invalid(match error.inner() {
+                cause if cause.is_eof() => {
+                    format!("its JSON is cut off, in {}: download or export it again", error.path())
+                }
+                cause => format!("its JSON is wrong in {}: {cause}", error.path()),
+            })
+        },
+    )
+}
+
+fn split_glb(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
+    let word = |bytes: &[u8], at: usize| {
+        Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+    };
+    let (version, length) = (word(bytes, 4).unwrap_or(2), word(bytes, 8).unwrap_or(0).max(20));
+    ensure!(version == 2, "it is a .glb of version {version}: export it as glTF 2.0");
+    ensure!(
+        length <= bytes.len(),
+        "it is cut off, at {} of {length} bytes: download or export it again",
+        bytes.len()
+    );
+    let (mut rest, mut json, mut binary) = (&bytes[12..length], None, None);
+    while let (Some(size), Some(kind)) = (word(rest, 0), rest.get(4..8)) {
+        ensure!(
+            size <= rest.len() - 8,
+            "a chunk claims {size} bytes, and {} are left: export it again",
+            rest.len() - 8
+        );
+        let (chunk, after) = rest[8..].split_at(size);
+        match kind {
+            b"JSON" => json = json.or(Some(chunk)),
+            b"BIN\0" => binary = binary.or(Some(chunk)),
+            _ => {}
+        }
+        rest = after;
+    }
+    Ok((json.ok_or_else(|| Error::invalid("the .glb has no JSON chunk: export it again"))?, binary))
+}
+
+/// Names the things that people really have under a model's name.
+fn refuse_others(bytes: &[u8]) -> Result<&[u8]> {
+    let start = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start();
+    let is = |signatures: &[&[u8]]| signatures.iter().any(|signature| start.starts_with(signature));
+    let what = match start {
+        [b'{', ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return Ok(bytes),
+        [] => "empty: download or export it again",
+        _ if is(&[b"Kaydara FBX", b"; FBX"]) => {
+            "an FBX file: convert it to glTF, with Blender or FBX2glTF"
+        }
+        _ if is(&[b"BLENDER"]) => "a Blender file: export it as glTF 2.0",
+        _ if is(&[b"PK\x03\x04", b"\x1f\x8b"]) => "a compressed archive: unpack it first",
+        [b'<', ..] => {
+            "a web page or XML, not a model: download the raw file, or convert it to glTF"
+        }
+        _ if is(&[b"version https://git-lfs"]) => {
+            "a Git LFS pointer, not the file itself: run `git lfs pull`"
+        }
+        _ => "neither glTF nor a baked model: export it as .glb or .gltf",
+    };
+    Err(Error::invalid(format!("it is {what}")))
+}

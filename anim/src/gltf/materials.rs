@@ -1,0 +1,78 @@
+//! Materials' base colour, and the textures for it.
+
+use ahash::AHashMap;
+use hecaton::glam::{Affine2, Vec2};
+
+use super::buffers::Source;
+use super::document::{Material, Surface, item};
+use crate::ModelBuilder;
+use crate::data::StoredMaterial;
+use crate::error::{Error, Result};
+
+fn surface(material: &Material) -> &Surface {
+    material.extensions.glossy.as_deref().unwrap_or(&material.pbr_metallic_roughness)
+}
+
+/// The set of texture coordinates that the base colour uses, and the transform to bake into them.
+pub(super) fn uv_mapping(material: Option<&Material>) -> (usize, Affine2) {
+    let Some(texture) = material.and_then(|material| surface(material).base_color_texture.as_ref())
+    else {
+        return (0, Affine2::IDENTITY);
+    };
+    let transform = &texture.extensions.transform;
+    let scale = transform.scale.map_or(Vec2::ONE, Vec2::from);
+    let matrix =
+        Affine2::from_scale_angle_translation(scale, -transform.rotation, transform.offset.into());
+    (transform.tex_coord.unwrap_or(texture.tex_coord), matrix)
+}
+
+/// Adds the file's materials under their own indices, and then the default one.
+pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
+    let (document, mut images) = (source.document, AHashMap::new());
+    for (index, material) in document.materials.iter().chain([&Material::default()]).enumerate() {
+        let within = |fault: Error| fault.within(format_args!("material {index}"));
+        let texture = surface(material)
+            .base_color_texture
+            .as_ref()
+            .map(|used| item("texture", &document.textures, used.index));
+        let mut image = None;
+        if let Some(wanted) =
+            texture.transpose().map_err(within)?.and_then(|texture| texture.source)
+        {
+            let entry = item("image", &document.images, wanted).map_err(within)?;
+            if !images.contains_key(&wanted) {
+                let bytes = match &entry.uri {
+                    // A model is still of use without its textures.
+                    Some(uri) => source
+                        .read_uri(uri)
+                        .map_err(|fault| model.ignored.push(format!("image {wanted}: {fault}")))
+                        .ok(),
+                    None => Some(
+                        source
+                            .view(entry.buffer_view)
+                            .map_err(|fault| fault.within(format_args!("image {wanted}")))?
+                            .0
+                            .to_vec(),
+                    ),
+                };
+                source
+                    .spend(bytes.as_ref().filter(|_| entry.uri.is_none()).map_or(0, Vec::len), 1)
+                    .map_err(within)?;
+                images.insert(wanted, bytes.is_some().then_some(model.visuals.images.len() as u32));
+                model.visuals.images.extend(bytes);
+            }
+            image = images[&wanted];
+        }
+        model.visuals.materials.push(StoredMaterial {
+            color: surface(material).base_color_factor.unwrap_or([1.0; 4]),
+            image,
+            cutoff: (material.alpha_mode == "MASK").then(|| material.alpha_cutoff.unwrap_or(0.5)),
+            blended: material.alpha_mode == "BLEND",
+            double_sided: material.double_sided,
+        });
+    }
+    if let unused @ 1.. = document.images.len() - images.len() {
+        model.ignored.push(format!("{unused} images that are not a base colour"));
+    }
+    Ok(())
+}

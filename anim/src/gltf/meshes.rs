@@ -1,0 +1,196 @@
+//! The meshes of the default scene, as triangles with up to four joints a vertex.
+
+use std::collections::BTreeMap;
+
+use ahash::AHashMap;
+use hecaton::glam::{Vec3, Vec4};
+use hecaton::render::{Mesh, MorphTarget};
+
+use super::buffers::Source;
+use super::document::{Document, Primitive, item};
+use super::materials;
+use crate::ModelBuilder;
+use crate::bake::RawPart;
+use crate::error::{Error, Result, ensure};
+
+const MAX_PARTS: usize = 1 << 16;
+
+pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
+    materials::import(source, model)?;
+    let (document, mut decoded) = (source.document, AHashMap::new());
+    for (joint, (node, shown)) in document.nodes.iter().zip(nodes_shown(document)?).enumerate() {
+        let Some(mesh) = node.mesh else { continue };
+        if !shown {
+            model.ignored.push("meshes outside the default scene".into());
+            continue;
+        }
+        let in_node = |fault: Error| fault.within(format_args!("node {joint}"));
+        node.skin.map(|skin| item("skin", &document.skins, skin)).transpose().map_err(in_node)?;
+        for (index, primitive) in document.meshes[mesh].primitives.iter().enumerate() {
+            let within =
+                |fault: Error| fault.within(format_args!("mesh {mesh}, primitive {index}"));
+            let skin = node.skin.filter(|_| primitive.attributes.contains_key("JOINTS_0"));
+            // Each use of a mesh is measured for the bounds, so each counts against the limit.
+            source.spend(1, 256).map_err(within)?;
+            let key = (mesh, index, skin.is_some());
+            if !decoded.contains_key(&key) {
+                let found = read_primitive(source, primitive, skin.is_some(), &mut model.ignored)
+                    .map_err(within)?;
+                decoded.insert(key, found.is_some().then_some(model.visuals.meshes.len()));
+                model.visuals.meshes.extend(found.map(Into::into));
+            }
+            let Some(mesh) = decoded[&key] else { continue };
+            source
+                .spend(model.visuals.meshes[mesh].positions.len(), 1 + primitive.targets.len())
+                .map_err(within)?;
+            ensure!(
+                model.parts.len() < MAX_PARTS,
+                "it draws more than {MAX_PARTS} primitives: split the model"
+            );
+            let material = primitive.material.unwrap_or(document.materials.len()) as u32;
+            model.parts.push(RawPart { mesh, material, joint, skin });
+        }
+    }
+    Ok(())
+}
+
+/// Which nodes are in the default scene. With no scene, all are.
+fn nodes_shown(document: &Document) -> Result<Vec<bool>> {
+    if document.scenes.is_empty() {
+        return Ok(vec![true; document.nodes.len()]);
+    }
+    let mut shown = vec![false; document.nodes.len()];
+    let mut open = item("scene", &document.scenes, document.scene.unwrap_or(0))?.nodes.clone();
+    while let Some(index) = open.pop() {
+        let node =
+            item("node", &document.nodes, index).map_err(|fault| fault.within("the scene"))?;
+        if !std::mem::replace(&mut shown[index], true) {
+            open.extend(&node.children);
+        }
+    }
+    Ok(shown)
+}
+
+fn vectors(
+    source: &mut Source,
+    attributes: &BTreeMap<String, usize>,
+    name: &str,
+) -> Result<Vec<Vec3>> {
+    let Some(&accessor) = attributes.get(name) else { return Ok(Vec::new()) };
+    Ok(source
+        .floats::<3>(accessor)
+        .map_err(|fault| fault.within(name))?
+        .into_iter()
+        .map(Vec3::from)
+        .collect())
+}
+
+fn read_primitive(
+    source: &mut Source,
+    primitive: &Primitive,
+    skinned: bool,
+    ignored: &mut Vec<String>,
+) -> Result<Option<Mesh>> {
+    let (document, attributes, mode) =
+        (source.document, &primitive.attributes, primitive.mode.unwrap_or(4));
+    ensure!(mode <= 6, "{mode} is not a primitive mode");
+    if mode < 4 || !attributes.contains_key("POSITION") {
+        ignored.push("points, lines and primitives with no positions".into());
+        return Ok(None);
+    }
+    let positions = vectors(source, attributes, "POSITION")?;
+    let corners = match primitive.indices {
+        Some(accessor) => source.read::<u32, 1>(accessor)?.into_flattened(),
+        None => (0..positions.len() as u32).collect(),
+    };
+    let mut mesh = Mesh::new(positions, triangles(mode, corners));
+    mesh.normals = vectors(source, attributes, "NORMAL")?
+        .into_iter()
+        .map(|normal| normal.normalize_or(Vec3::Y))
+        .collect();
+    let material =
+        primitive.material.map(|index| item("material", &document.materials, index)).transpose()?;
+    let (set, mapping) = materials::uv_mapping(material);
+    if let Some(&accessor) = attributes.get(&format!("TEXCOORD_{set}")) {
+        mesh.uvs = source
+            .floats::<2>(accessor)?
+            .into_iter()
+            .map(|uv| mapping.transform_point2(uv.into()))
+            .collect();
+    }
+    if let Some(&accessor) = attributes.get("COLOR_0") {
+        mesh.colors = match &*item("accessor", &document.accessors, accessor)?.r#type {
+            "VEC3" => {
+                source.floats::<3>(accessor)?.into_iter().map(|[r, g, b]| [r, g, b, 1.0]).collect()
+            }
+            _ => source.floats::<4>(accessor)?,
+        };
+    }
+    if skinned {
+        read_influences(source, attributes, &mut mesh, ignored)?;
+    }
+    for attributes in &primitive.targets {
+        let mut target = MorphTarget::default();
+        (target.positions, target.normals) =
+            (vectors(source, attributes, "POSITION")?, vectors(source, attributes, "NORMAL")?);
+        mesh.morph_targets.push(target);
+    }
+    mesh.check().map_err(Error::invalid)?;
+    Ok(Some(mesh))
+}
+
+fn triangles(mode: u32, mut corners: Vec<u32>) -> Vec<u32> {
+    let triangles = 0..corners.len().saturating_sub(2);
+    match mode {
+        5 => triangles
+            .flat_map(|at| [corners[at], corners[at + 1 + at % 2], corners[at + 2 - at % 2]])
+            .collect(),
+        6 => triangles.flat_map(|at| [corners[at + 1], corners[at + 2], corners[0]]).collect(),
+        _ => {
+            corners.truncate(corners.len() / 3 * 3);
+            corners
+        }
+    }
+}
+
+/// Keeps each vertex's four strongest joints, with weights that add up to 1.
+fn read_influences(
+    source: &mut Source,
+    attributes: &BTreeMap<String, usize>,
+    mesh: &mut Mesh,
+    ignored: &mut Vec<String>,
+) -> Result {
+    let (count, mut dropped) = (mesh.positions.len(), false);
+    source.spend(count, 24)?;
+    (mesh.joints, mesh.weights) = (vec![[0; 4]; count], vec![[0.0; 4]; count]);
+    for (set, &accessor) in
+        (0..).map_while(|set| Some((set, attributes.get(&format!("JOINTS_{set}"))?)))
+    {
+        let name = format!("WEIGHTS_{set}");
+        let joints = source.read::<u32, 4>(accessor)?;
+        let weights = source
+            .floats::<4>(attributes.get(&name).copied())
+            .map_err(|fault| fault.within(&name))?;
+        ensure!(
+            joints.len() == count && weights.len() == count,
+            "its joints and weights are not one for each of its {count} positions"
+        );
+        for (at, (&joint, &weight)) in
+            joints.as_flattened().iter().zip(weights.as_flattened()).enumerate()
+        {
+            let kept = &mut mesh.weights[at / 4];
+            let weakest = Vec4::from(*kept).min_position();
+            dropped |= weight > 0.0 && kept[weakest] > 0.0;
+            if weight > kept[weakest] {
+                (kept[weakest], mesh.joints[at / 4][weakest]) =
+                    (weight, joint.try_into().unwrap_or(u16::MAX));
+            }
+        }
+    }
+    for weights in &mut mesh.weights {
+        let shares = Vec4::from(*weights) / weights.iter().sum::<f32>();
+        *weights = if shares.is_finite() && shares != Vec4::ZERO { shares } else { Vec4::X }.into();
+    }
+    ignored.extend(dropped.then(|| "each vertex's joints beyond its strongest four".into()));
+    Ok(())
+}

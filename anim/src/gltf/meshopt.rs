@@ -1,0 +1,43 @@
+//! Decodes a buffer view that meshoptimizer compressed.
+
+use meshopt::ffi;
+
+use super::document::Compressed;
+use crate::error::{Error, Result, ensure};
+
+/// The caller has bounded `count` times `byte_stride`.
+pub(super) fn decode(packed: &Compressed, bytes: &[u8]) -> Result<Vec<u8>> {
+    let (count, stride) = (packed.count, packed.byte_stride);
+    // The decoders assert these conditions, so they are checked first.
+    let (decoder, valid): (unsafe extern "C" fn(_, _, _, _, _) -> _, _) = match &*packed.mode {
+        "ATTRIBUTES" => {
+            (ffi::meshopt_decodeVertexBuffer, (4..=256).contains(&stride) && stride % 4 == 0)
+        }
+        "TRIANGLES" => (ffi::meshopt_decodeIndexBuffer, matches!(stride, 2 | 4) && count % 3 == 0),
+        "INDICES" => (ffi::meshopt_decodeIndexSequence, matches!(stride, 2 | 4)),
+        mode => return Err(Error::invalid(format!("{mode:?} is not a meshopt mode"))),
+    };
+    ensure!(valid, "meshopt cannot hold {count} items of {stride} bytes as {}", packed.mode);
+    let (filter, valid): (Option<unsafe extern "C" fn(_, _, _)>, _) =
+        match packed.filter.as_deref().unwrap_or("NONE") {
+            "NONE" => (None, true),
+            "OCTAHEDRAL" => (Some(ffi::meshopt_decodeFilterOct), matches!(stride, 4 | 8)),
+            "QUATERNION" => (Some(ffi::meshopt_decodeFilterQuat), stride == 8),
+            "EXPONENTIAL" => (Some(ffi::meshopt_decodeFilterExp), stride % 4 == 0),
+            "COLOR" => (Some(ffi::meshopt_decodeFilterColor), matches!(stride, 4 | 8)),
+            filter => return Err(Error::invalid(format!("{filter:?} is not a meshopt filter"))),
+        };
+    ensure!(valid, "its meshopt filter does not apply to items of {stride} bytes");
+
+    let mut words = vec![0_u32; (count * stride).div_ceil(4)];
+    // SAFETY: `words` is aligned and holds `count` items, the sizes are ones that the decoder takes,
+    // and the decoder reads no more than `bytes.len()` whatever they hold.
+    let status =
+        unsafe { decoder(words.as_mut_ptr().cast(), count, stride, bytes.as_ptr(), bytes.len()) };
+    ensure!(status == 0, "its meshopt data is damaged: export it again");
+    if let Some(filter) = filter {
+        // SAFETY: as above, and a filter works in place.
+        unsafe { filter(words.as_mut_ptr().cast(), count, stride) };
+    }
+    Ok(bytemuck::cast_slice(&words)[..count * stride].to_vec())
+}

@@ -1,0 +1,129 @@
+//! Nodes as joints, with their morph weights, and skins.
+
+use std::ops::Range;
+
+use hecaton::Transform;
+use hecaton::glam::{Affine3A, Mat3, Mat4, Quat, Vec3};
+
+use super::buffers::Source;
+use super::document::{Document, Node, item};
+use crate::ModelBuilder;
+use crate::data::{MAX_CURVES, MAX_JOINTS};
+use crate::error::{Error, Result, ensure};
+
+/// Returns the curves that are each node's morph weights.
+pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Vec<Range<usize>>> {
+    let document = source.document;
+    let count = document.nodes.len();
+    ensure!(
+        count <= MAX_JOINTS,
+        "it has {count} nodes, and the limit is {MAX_JOINTS}: split the model"
+    );
+    let mut parents = vec![None; count];
+    for (index, node) in document.nodes.iter().enumerate() {
+        for &child in &node.children {
+            item("node", &parents, child)
+                .map_err(|fault| fault.within(format_args!("node {index}")))?;
+            ensure!(
+                parents[child].replace(index).is_none_or(|old| old == index),
+                "node {child} is the child of two nodes"
+            );
+        }
+    }
+    let mut morphs = Vec::new();
+    for (index, node) in document.nodes.iter().enumerate() {
+        let rest = rest(node);
+        if node.matrix.as_ref().is_some_and(|matrix| is_sheared(matrix)) {
+            model
+                .ignored
+                .push(format!("the shear in the matrix of node {index}, which glTF forbids"));
+        }
+        model.add_joint(&node.name, parents[index], rest);
+        morphs.push(
+            add_morph_weights(document, index, model)
+                .map_err(|fault| fault.within(format_args!("node {index}")))?,
+        );
+    }
+    for (index, skin) in document.skins.iter().enumerate() {
+        let within = |fault: Error| fault.within(format_args!("skin {index}"));
+        skin.joints
+            .iter()
+            .try_for_each(|&joint| item("node", &parents, joint).map(drop))
+            .map_err(within)?;
+        let matrices = match skin.inverse_bind_matrices {
+            Some(accessor) => source.floats::<16>(accessor).map_err(within)?,
+            None => vec![Mat4::IDENTITY.to_cols_array(); skin.joints.len()],
+        };
+        let (has, needs) = (matrices.len(), skin.joints.len());
+        ensure!(has >= needs, "skin {index} has {has} inverse bind matrices for {needs} joints");
+        model.add_skin(
+            skin.joints
+                .iter()
+                .copied()
+                .zip(matrices.iter().map(|m| Affine3A::from_mat4(Mat4::from_cols_array(m)))),
+        );
+    }
+    Ok(morphs)
+}
+
+fn add_morph_weights(
+    document: &Document,
+    index: usize,
+    model: &mut ModelBuilder,
+) -> Result<Range<usize>> {
+    let node = &document.nodes[index];
+    let Some(mesh) = node.mesh.map(|mesh| item("mesh", &document.meshes, mesh)).transpose()? else {
+        return Ok(0..0);
+    };
+    let count = mesh.primitives.iter().map(|primitive| primitive.targets.len()).max().unwrap_or(0);
+    ensure!(
+        model.curves.len() + count <= MAX_CURVES,
+        "the model has more than {MAX_CURVES} morph weights: split it"
+    );
+    let name = |target: usize| match mesh.extras["targetNames"][target].as_str() {
+        Some(name) => name.chars().take(256).collect(),
+        None => format!("node{index}.{target}"),
+    };
+    let names: Vec<_> = (0..count).map(name).collect();
+    let weights = if node.weights.is_empty() { &mesh.weights } else { &node.weights };
+    let weights = weights.iter().copied().chain(std::iter::repeat(0.0));
+    let first = model.add_morph_weights(index, names.iter().map(String::as_str).zip(weights));
+    Ok(first..first + count)
+}
+
+fn rest(node: &Node) -> Transform {
+    match &node.matrix {
+        Some(matrix) if **matrix != Mat4::IDENTITY.to_cols_array() => {
+            decompose(Mat4::from_cols_array(matrix))
+        }
+        _ => Transform {
+            translation: node.translation.map_or(Vec3::ZERO, Vec3::from),
+            rotation: node.rotation.map_or(Quat::IDENTITY, Quat::from_array),
+            scale: node.scale.map_or(Vec3::ONE, Vec3::from),
+        },
+    }
+}
+
+fn is_sheared(matrix: &[f32; 16]) -> bool {
+    let [x, y, z] = [0, 4, 8].map(|at| Vec3::from_slice(&matrix[at..]).normalize_or_zero());
+    x.dot(y).abs().max(y.dot(z).abs()).max(z.dot(x).abs()) > 1e-3
+}
+
+/// Unlike the usual method, this keeps the other axes when one or two are scaled to nothing.
+fn decompose(matrix: Mat4) -> Transform {
+    let columns = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|column| column.truncate());
+    let mut order = [0, 1, 2];
+    order.sort_by(|&a, &b| columns[b].length_squared().total_cmp(&columns[a].length_squared()));
+    let [longest, middle, shortest] = order;
+    let mut axes = [Vec3::X, Vec3::Y, Vec3::Z];
+    axes[longest] = columns[longest].normalize_or(axes[longest]);
+    axes[middle] = columns[middle]
+        .reject_from_normalized(axes[longest])
+        .normalize_or(axes[longest].any_orthonormal_vector());
+    axes[shortest] = axes[(shortest + 1) % 3].cross(axes[(shortest + 2) % 3]);
+    Transform {
+        translation: matrix.w_axis.truncate(),
+        rotation: Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2])),
+        scale: Vec3::from([0, 1, 2].map(|axis| columns[axis].dot(axes[axis]))),
+    }
+}

@@ -1,0 +1,156 @@
+//! Checks a graph's description against a model, and compiles what is not a node.
+
+use std::sync::Arc;
+
+use super::compile_nodes::NodeCompiler;
+use super::compiled::{ClipUse, Level, Notify};
+use super::parameters::Names;
+use super::root_track::RootTrack;
+use super::{Compiled, Graph, GraphBuilder, Instance, Op};
+use crate::data::{ModelData, Target};
+use crate::error::{Result, ensure};
+use crate::kernel::Rig;
+
+const MAX_NAMED: usize = 4096;
+const MAX_DETAILS: usize = 16;
+
+impl GraphBuilder {
+    pub(crate) fn compile(&self, model: &Arc<ModelData>) -> Result<Graph> {
+        for (what, count, limit) in [
+            (
+                "parameters",
+                self.parameters.len() + self.triggers.len() + self.points.len(),
+                MAX_NAMED,
+            ),
+            ("montages", self.montages.len(), MAX_NAMED),
+            ("notifies", self.notifies.len(), MAX_NAMED),
+            ("levels of detail", self.details.len(), MAX_DETAILS),
+        ] {
+            ensure!(count <= limit, "the graph has {count} {what}, and the limit is {limit}");
+        }
+        let mut fresh =
+            Instance { unposed: f32::INFINITY, bounds: model.bounds(), ..Instance::default() };
+        let names = self.declare_parameters(&mut fresh)?;
+        let root_joint =
+            self.root_motion.as_ref().map(|source| model.joint(&source.joint)).transpose()?;
+        let mut nodes = NodeCompiler::new(self, model, &names, root_joint);
+        nodes.compile_root()?;
+        let NodeCompiler { ops, state, slots, particles, .. } = nodes;
+        fresh.state = state.into();
+        fresh.particles.resize(particles, Default::default());
+        fresh.curves.extend(
+            (0..model.curves.len() as u32)
+                .map(|curve| model.layout().get(&model.rest, Target::Curve(curve)).x),
+        );
+
+        let montage = |(name, montage): (&String, &super::Montage)| {
+            montage
+                .compile(name, model, &slots)
+                .map_err(|fault| fault.within(format_args!("montage {name:?}")))
+        };
+        let mut clips: Vec<_> = model.clips.iter().map(|_| ClipUse::default()).collect();
+        if let (Some(source), Some(joint)) = (&self.root_motion, root_joint) {
+            for name in &source.clips {
+                let clip = model.clip(name)?;
+                clips[clip].root_motion.get_or_insert_with(|| {
+                    RootTrack::extract(model, &model.clips[clip], joint, source.turns).into()
+                });
+            }
+        }
+        Ok(Graph(Arc::new(Compiled {
+            model: model.clone(),
+            triggers: self.triggers.iter().map(|name| names.number(name)).collect::<Result<_>>()?,
+            notifies: self.compile_notifies(model, &mut clips)?,
+            montages: self.montages.iter().map(montage).collect::<Result<_>>()?,
+            // A game's node may scale any joint.
+            levels: self
+                .compile_levels(model, ops.iter().any(|op| matches!(op, Op::Custom { .. })))?,
+            has_root_motion: root_joint.is_some(),
+            hooks: self.hooks.clone(),
+            pool: Default::default(),
+            ops,
+            names,
+            clips,
+            fresh,
+        })))
+    }
+
+    fn declare_parameters(&self, fresh: &mut Instance) -> Result<Names> {
+        let mut numbers = self.parameters.clone();
+        numbers.extend(self.triggers.iter().map(|name| (name.clone(), 0.0)));
+        for name in ["elapsed", "finished"] {
+            ensure!(
+                !numbers.contains_key(name),
+                "{name:?} has a meaning in transitions: give the parameter another name"
+            );
+        }
+        fresh.values.extend(
+            numbers
+                .values()
+                .copied()
+                .chain(self.points.values().flat_map(|point| point.to_array())),
+        );
+        ensure!(
+            fresh.values.iter().all(|value| value.is_finite()),
+            "a parameter's starting value is not finite"
+        );
+        Ok(Names {
+            numbers: numbers.into_keys().collect(),
+            points: self.points.keys().cloned().collect(),
+        })
+    }
+
+    fn compile_notifies(&self, model: &ModelData, clips: &mut [ClipUse]) -> Result<Vec<Notify>> {
+        let mut notifies = Vec::new();
+        for source in &self.notifies {
+            let (name, clip) = (&source.name, model.clip(&source.clip)?);
+            let (duration, end) = (model.clips[clip].duration, source.until.unwrap_or(source.at));
+            // A time read off an editor may be rounded up past the last key.
+            ensure!(
+                source.at >= 0.0
+                    && end <= duration + 5e-3
+                    && source.until.is_none_or(|until| until > source.at),
+                "notify {name:?} must lie, forwards, within the {duration} s of clip {:?}",
+                source.clip
+            );
+            let share =
+                |seconds: f32| (f64::from(seconds) / f64::from(duration.max(1e-9))).min(1.0);
+            notifies.push((
+                clip,
+                Notify {
+                    name: name.as_str().into(),
+                    at: share(source.at),
+                    until: source.until.map(share),
+                },
+            ));
+        }
+        notifies.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.at.total_cmp(&b.1.at)));
+        for (index, used) in clips.iter_mut().enumerate() {
+            used.notifies = notifies.partition_point(|n| n.0 < index)
+                ..notifies.partition_point(|n| n.0 <= index);
+        }
+        Ok(notifies.into_iter().map(|(_, notify)| notify).collect())
+    }
+
+    fn compile_levels(&self, model: &ModelData, all_scaled: bool) -> Result<Vec<Level>> {
+        let scaled: Vec<_> = model.scaled.iter().map(|&scaled| scaled || all_scaled).collect();
+        let level = |below: f32, every: u8, required: &[String]| {
+            ensure!(
+                below > 0.0 && (1..=16).contains(&every),
+                "a level of detail needs `below` above 0, and `every` from 1 to 16"
+            );
+            let mut needed = vec![required.is_empty(); model.joints.len()];
+            required
+                .iter()
+                .try_for_each(|name| model.joint(name).map(|joint| needed[joint] = true))?;
+            Ok(Level { below, every, rig: Rig::new(model, needed, &model.palette, &scaled) })
+        };
+        let coarser =
+            self.details.iter().map(|detail| level(detail.below, detail.every, &detail.joints));
+        let mut levels = std::iter::once(level(f32::INFINITY, 1, &[]))
+            .chain(coarser)
+            .collect::<Result<Vec<_>>>()?;
+        levels.sort_by(|a, b| b.below.total_cmp(&a.below));
+        Ok(levels)
+    }
+}

@@ -1,0 +1,340 @@
+//! Turns a tree of nodes into a list of operations, with linked graphs written out in place.
+
+use std::sync::Arc;
+
+use hecaton::glam::Vec2;
+
+use super::compiled::{Branch, Mask};
+use super::condition::Condition;
+use super::node::Kind;
+use super::parameters::Names;
+use super::{GraphBuilder, Machine, Node, Op, Space, Spring, Transition};
+use crate::Joint;
+use crate::data::{LANES, Lanes, ModelData, Target};
+use crate::error::{Error, Result, ensure, find};
+use crate::procedural::Chain;
+
+const MAX_NODES: usize = 4096;
+const MAX_DEPTH: usize = 48;
+const MAX_STATES: usize = 256;
+const MAX_TRANSITIONS: usize = 1024;
+const MAX_CHAIN: usize = 32;
+const MAX_COLLIDERS: usize = 16;
+
+/// What `Input` stands for, with what `Input` stands for inside that.
+struct Input<'a> {
+    node: &'a Node,
+    outer: Option<&'a Input<'a>>,
+}
+
+pub(super) struct NodeCompiler<'a> {
+    source: &'a GraphBuilder,
+    model: &'a ModelData,
+    names: &'a Names,
+    root_joint: Option<usize>,
+    depth: usize,
+    pub ops: Vec<Op>,
+    pub state: Vec<f64>,
+    pub slots: Vec<String>,
+    pub particles: usize,
+}
+
+impl<'a> NodeCompiler<'a> {
+    pub fn new(
+        source: &'a GraphBuilder,
+        model: &'a ModelData,
+        names: &'a Names,
+        root_joint: Option<usize>,
+    ) -> Self {
+        Self {
+            source,
+            model,
+            names,
+            root_joint,
+            depth: 0,
+            ops: Vec::new(),
+            state: Vec::new(),
+            slots: Vec::new(),
+            particles: 0,
+        }
+    }
+
+    pub fn compile_root(&mut self) -> Result {
+        let GraphBuilder { root, post_process, .. } = self.source;
+        match post_process {
+            Some(last) => self.node(last, Some(&Input { node: root, outer: None })),
+            None => self.node(root, None),
+        }?;
+        let played = self.ops.iter().filter(|op| matches!(op, Op::Played)).count();
+        ensure!(
+            played <= 1,
+            "the node Played is used {played} times, and its clips can only advance once"
+        );
+        Ok(())
+    }
+
+    fn node(&mut self, node: &Node, input: Option<&Input>) -> Result<usize> {
+        ensure!(
+            self.depth < MAX_DEPTH,
+            "the graph is more than {MAX_DEPTH} nodes deep: does a linked graph link itself?"
+        );
+        ensure!(self.ops.len() < MAX_NODES, "the graph has more than {MAX_NODES} nodes");
+        self.depth += 1;
+        let index = match &node.0 {
+            Kind::Input => {
+                let input = input.ok_or_else(|| Error::invalid("Input is only for the post-process graph, or a linked graph that is given one"))?;
+                self.node(input.node, input.outer)?
+            }
+            Kind::Linked { graph, input: passed } => {
+                let graphs = &self.source.graphs;
+                find("linked graph", graph, graphs.keys().map(String::as_str))?;
+                self.node(
+                    &graphs[graph],
+                    passed.as_ref().map(|node| Input { node, outer: input }).as_ref(),
+                )?
+            }
+            kind => {
+                let op = self.op(kind, input)?;
+                self.ops.push(op);
+                self.ops.len() - 1
+            }
+        };
+        self.depth -= 1;
+        Ok(index)
+    }
+
+    fn op(&mut self, kind: &Kind, input: Option<&Input>) -> Result<Op> {
+        let (model, names) = (self.model, self.names);
+        Ok(match kind {
+            Kind::Played => Op::Played,
+            Kind::Rest | Kind::Input | Kind::Linked { .. } => Op::Rest,
+            Kind::Clip { name, speed, looping } => Op::Clip {
+                clip: model.clip(name)?,
+                speed: names.operand(speed)?,
+                looping: *looping,
+                phase: self.reserve(1),
+            },
+            Kind::Line { by, clips, speed } => {
+                let clips = clips.iter().map(|(at, clip)| (Vec2::new(*at, 0.0), clip));
+                Op::Space {
+                    space: Space::new(
+                        (names.number(by)?, None),
+                        clips,
+                        names.operand(speed)?,
+                        model,
+                    )?,
+                    phase: self.reserve(1),
+                }
+            }
+            Kind::Plane { by: (x, y), clips, speed } => {
+                let (by, clips) = (
+                    (names.number(x)?, Some(names.number(y)?)),
+                    clips.iter().map(|(at, clip)| (*at, clip)),
+                );
+                Op::Space {
+                    space: Space::new(by, clips, names.operand(speed)?, model)?,
+                    phase: self.reserve(1),
+                }
+            }
+            Kind::Blend { from, to, weight } => Op::Blend {
+                from: self.node(from, input)?,
+                to: self.node(to, input)?,
+                weight: names.operand(weight)?,
+            },
+            Kind::States { states, transitions } => {
+                Op::States(self.machine(states, transitions, input)?)
+            }
+            Kind::Layer { base, over, mask, weight }
+            | Kind::Additive { base, over, mask, weight, .. } => Op::Layer {
+                base: self.node(base, input)?,
+                over: self.node(over, input)?,
+                mask: self.mask(mask)?,
+                weight: names.operand(weight)?,
+                reference: if let Kind::Additive { reference, .. } = kind {
+                    Some(self.first_pose(reference)?)
+                } else {
+                    None
+                },
+            },
+            Kind::Slot { base, name, mask } => {
+                let slot =
+                    self.slots.iter().position(|slot| slot == name).unwrap_or(self.slots.len());
+                self.slots.extend((slot == self.slots.len()).then(|| name.clone()));
+                Op::Slot { base: self.node(base, input)?, slot, mask: self.mask(mask)? }
+            }
+            Kind::Reach { base, tip, target, pole, weight } => {
+                let [end, middle, root] = self.lineage(tip)?.take(3).collect::<Vec<_>>()[..] else {
+                    return Err(Error::invalid(format!(
+                        "joint {tip:?} needs two joints above it to reach with"
+                    )));
+                };
+                let (target, pole) = (
+                    names.point(target)?,
+                    pole.as_ref().map(|pole| names.point(pole)).transpose()?,
+                );
+                Op::Reach {
+                    base: self.node(base, input)?,
+                    limb: [root, middle, end],
+                    target,
+                    pole,
+                    weight: names.operand(weight)?,
+                }
+            }
+            &Kind::LookAt { ref base, ref joint, axis, ref target, max_angle, ref weight } => {
+                ensure!(
+                    axis.try_normalize().is_some() && max_angle >= 0.0,
+                    "{joint:?} needs an axis to look along, and an angle of 0 or more"
+                );
+                let (joint, target, weight) = (
+                    Joint(model.joint(joint)? as u16),
+                    names.point(target)?,
+                    names.operand(weight)?,
+                );
+                Op::LookAt { base: self.node(base, input)?, joint, axis, target, max_angle, weight }
+            }
+            Kind::Spring { base, chain } => {
+                Op::Spring { base: self.node(base, input)?, chain: self.chain(chain)? }
+            }
+            Kind::Custom { base, name } => {
+                let nodes = &self.source.hooks.nodes;
+                find("custom node", name, nodes.keys().map(String::as_str))?;
+                let (node, len) = (nodes[name].clone(), nodes[name].state_len());
+                ensure!(
+                    len <= MAX_NODES,
+                    "the custom node {name:?} has more than {MAX_NODES} numbers of state"
+                );
+                let first = self.reserve(len);
+                Op::Custom { base: self.node(base, input)?, node, state: first..first + len }
+            }
+        })
+    }
+
+    fn reserve(&mut self, len: usize) -> usize {
+        self.state.resize(self.state.len() + len, 0.0);
+        self.state.len() - len
+    }
+
+    fn lineage(&self, name: &str) -> Result<impl Iterator<Item = Joint> + use<'a>> {
+        Ok(self.model.lineage(self.model.joint(name)?).map(|joint| Joint(joint as u16)))
+    }
+
+    fn machine(
+        &mut self,
+        states: &[(String, Node)],
+        transitions: &[Transition],
+        input: Option<&Input>,
+    ) -> Result<Machine> {
+        ensure!(
+            (1..=MAX_STATES).contains(&states.len()) && transitions.len() <= MAX_TRANSITIONS,
+            "a state machine has 1 to {MAX_STATES} states, and at most {MAX_TRANSITIONS} transitions"
+        );
+        let mut machine =
+            Machine { state: self.reserve(Machine::WEIGHTS + states.len()), branches: Vec::new() };
+        self.state[machine.state + Machine::REMAINING] = f64::INFINITY;
+        self.state[machine.state + Machine::WEIGHTS] = 1.0;
+        for (name, node) in states {
+            ensure!(
+                machine.branches.iter().all(|other| other.name != *name),
+                "two states are called {name:?}"
+            );
+            let (first, node) = (self.state.len(), self.node(node, input)?);
+            machine.branches.push(Branch {
+                name: name.clone(),
+                node,
+                state: first..self.state.len(),
+                exits: Vec::new(),
+            });
+        }
+        let state = |name: &str| find("state", name, states.iter().map(|(name, _)| name.as_str()));
+        for Transition { from, to, when, fade } in transitions {
+            ensure!((0.0..1e6).contains(fade), "the fade to {to:?} must be 0 seconds or more");
+            let condition = Arc::new(
+                Condition::parse(when, self.names)
+                    .map_err(|fault| fault.within(format_args!("in {when:?}")))?,
+            );
+            let (from, to) = (from.as_deref().map(state).transpose()?, state(to)?);
+            for (index, branch) in machine.branches.iter_mut().enumerate() {
+                if from.map_or(index != to, |from| from == index) {
+                    branch.exits.push((to, condition.clone(), *fade));
+                }
+            }
+        }
+        Ok(machine)
+    }
+
+    fn mask(&self, names: &[String]) -> Result<Mask> {
+        let (model, layout) = (self.model, self.model.layout());
+        let mut named = vec![None; model.joints.len()];
+        for name in names {
+            named[model.joint(name.strip_prefix('!').unwrap_or(name))?] =
+                Some(!name.starts_with('!'));
+        }
+        let (outside, mut inside) = (!named.contains(&Some(true)), Vec::new());
+        for (joint, named) in named.into_iter().enumerate() {
+            inside.push(
+                named.unwrap_or(model.parent(joint).map_or(outside, |parent| inside[parent])),
+            );
+        }
+        let mut rows = vec![Lanes::default(); layout.blocks + layout.curve_rows];
+        // A curve with no joint belongs to every layer.
+        let curves = model
+            .curves
+            .iter()
+            .map(|curve| curve.joint.is_none_or(|joint| inside[usize::from(joint)]));
+        for (lane, inside) in
+            inside.iter().copied().enumerate().chain((layout.blocks * LANES..).zip(curves))
+        {
+            rows[lane / LANES].0[lane % LANES] = f32::from(inside);
+        }
+        Ok(Mask { rows, has_root: self.root_joint.is_some_and(|joint| inside[joint]) })
+    }
+
+    fn first_pose(&self, clip: &str) -> Result<Vec<Lanes>> {
+        let (model, layout) = (self.model, self.model.layout());
+        let (clip, mut pose) = (&model.clips[model.clip(clip)?], model.rest.clone());
+        let joints = (0..model.joints.len() as u32)
+            .flat_map(|at| [Target::Translation(at), Target::Rotation(at), Target::Scale(at)]);
+        for target in joints.chain((0..model.curves.len() as u32).map(Target::Curve)) {
+            layout.set(&mut pose, target, clip.key(layout, target, 0));
+        }
+        clip.exact.iter().for_each(|track| layout.set(&mut pose, track.target, track.sample(0.0)));
+        Ok(pose)
+    }
+
+    fn chain(
+        &mut self,
+        Spring { root, tip, stiffness, damping, gravity, colliders }: &Spring,
+    ) -> Result<Chain> {
+        let (top, mut joints) =
+            (Joint(self.model.joint(root)? as u16), self.lineage(tip)?.collect::<Vec<_>>());
+        joints.truncate(joints.iter().position(|&joint| joint == top).map_or(0, |at| at + 1));
+        joints.reverse();
+        ensure!(
+            (2..=MAX_CHAIN).contains(&joints.len()),
+            "a spring's tip {tip:?} must be 1 to {} joints below its root {root:?}",
+            MAX_CHAIN - 1
+        );
+        ensure!(colliders.len() <= MAX_COLLIDERS, "a spring has at most {MAX_COLLIDERS} colliders");
+        let mut sizes = colliders.iter().map(|collider| collider.2).chain([*stiffness, *damping]);
+        ensure!(
+            sizes.all(|size| (0.0..1e9).contains(&size))
+                && gravity.is_finite()
+                && colliders.iter().all(|collider| collider.1.is_finite()),
+            "the spring from {root:?} needs finite numbers, and no negative stiffness, damping or radius"
+        );
+        let collider = |(joint, centre, radius): &(String, _, _)| {
+            Ok((Joint(self.model.joint(joint)? as u16), *centre, *radius))
+        };
+        let (colliders, first_particle) =
+            (colliders.iter().map(collider).collect::<Result<_>>()?, self.particles);
+        self.particles += joints.len();
+        Ok(Chain {
+            joints,
+            first_particle,
+            stiffness: *stiffness,
+            damping: *damping,
+            gravity: *gravity,
+            colliders,
+        })
+    }
+}

@@ -1,0 +1,26 @@
+//! Animation graphs: how one is described, and its checked and compiled form.
+
+mod blend_space;
+mod builder;
+mod compile;
+mod compile_nodes;
+mod compiled;
+mod condition;
+mod hooks;
+mod instance;
+mod montage;
+mod node;
+mod parameters;
+mod root_track;
+
+pub(crate) use blend_space::{Space, Weights};
+pub use builder::{Detail, GraphBuilder};
+pub(crate) use compiled::{Compiled, Machine, Op};
+pub use compiled::{Graph, Hitboxes};
+pub use hooks::CustomNode;
+pub use instance::Playback;
+pub(crate) use instance::{Instance, MontageRun, Openness, Smoothing, Stage};
+pub use montage::Montage;
+pub use node::{Node, Spring, Transition, Value};
+pub use parameters::Parameters;
+pub(crate) use root_track::Motion;

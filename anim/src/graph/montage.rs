@@ -1,0 +1,139 @@
+//! One-shot clips that play over a graph: their description and their compiled form.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::data::ModelData;
+use crate::error::{Result, ensure, find};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SectionSource {
+    name: String,
+    start: f32,
+    #[serde(default)]
+    then: Option<String>,
+}
+
+/// A clip that the game starts with [`Animator::play_montage`](crate::Animator::play_montage), and
+/// that plays once in a [slot](crate::Node::slot). Starting one interrupts the others of its slot.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct Montage {
+    clip: String,
+    slot: String,
+    blend_in: f32,
+    blend_out: f32,
+    speed: f32,
+    sections: Vec<SectionSource>,
+}
+
+impl Default for Montage {
+    fn default() -> Self {
+        Self::new("", "")
+    }
+}
+
+impl Montage {
+    /// Plays `clip` in `slot`, blending in and out over 0.15 s each.
+    pub fn new(clip: &str, slot: &str) -> Self {
+        Self {
+            clip: clip.into(),
+            slot: slot.into(),
+            blend_in: 0.15,
+            blend_out: 0.15,
+            speed: 1.0,
+            sections: Vec::new(),
+        }
+    }
+
+    /// With these seconds to blend in, and to blend out before its end.
+    pub fn with_blends(self, blend_in: f32, blend_out: f32) -> Self {
+        Self { blend_in, blend_out, ..self }
+    }
+
+    /// At `speed` times the clip's own.
+    pub fn with_speed(self, speed: f32) -> Self {
+        Self { speed, ..self }
+    }
+
+    /// Adds a section from `start` seconds up to the next one. After it comes the section named by
+    /// `then`, which may be itself or `"end"`, or without a name the next one.
+    pub fn section(mut self, name: &str, start: f32, then: Option<&str>) -> Self {
+        self.sections.push(SectionSource { name: name.into(), start, then: then.map(Into::into) });
+        self
+    }
+
+    pub(super) fn compile(
+        &self,
+        name: &str,
+        model: &ModelData,
+        slots: &[String],
+    ) -> Result<CompiledMontage> {
+        let (clip, slot) =
+            (model.clip(&self.clip)?, find("slot", &self.slot, slots.iter().map(String::as_str))?);
+        let duration = model.clips[clip].duration;
+        ensure!(
+            [self.blend_in, self.blend_out].iter().all(|time| (0.0..1e6).contains(time)),
+            "its blend times must be 0 or more"
+        );
+        ensure!((1e-3..1e3).contains(&self.speed), "its speed must be from 0.001 to 1000");
+        ensure!(self.sections.len() <= 256, "it has more than 256 sections");
+        let whole = [SectionSource { name: "start".into(), start: 0.0, then: None }];
+        let sources = if self.sections.is_empty() { &whole[..] } else { &self.sections };
+        let mut sections = Vec::new();
+        for (index, SectionSource { name, start, then }) in sources.iter().enumerate() {
+            let end = sources.get(index + 1).map_or(duration, |next| next.start);
+            ensure!(
+                *start >= 0.0 && (end - start >= 1e-3 || self.sections.is_empty()),
+                "section {name:?} runs from {start} s to {end} s: list sections in order, within the clip's {duration} s"
+            );
+            let next = match then.as_deref() {
+                Some("end") => None,
+                Some(then) => {
+                    Some(find("section", then, sources.iter().map(|section| &*section.name))?)
+                }
+                None => Some(index + 1).filter(|&next| next < sources.len()),
+            };
+            sections.push(Section {
+                name: name.clone(),
+                start: (*start).into(),
+                end: end.into(),
+                next,
+                afterwards: 0.0,
+            });
+        }
+        for index in 0..sections.len() {
+            let path: Vec<_> = std::iter::successors(sections[index].next, |&at| sections[at].next)
+                .take(sections.len())
+                .collect();
+            let length = path.iter().map(|&at| sections[at].end - sections[at].start).sum();
+            sections[index].afterwards =
+                if path.len() == sections.len() { f64::INFINITY } else { length };
+        }
+        let (blend_in, blend_out, speed) = (self.blend_in, self.blend_out, self.speed.into());
+        Ok(CompiledMontage { name: name.into(), clip, slot, blend_in, blend_out, speed, sections })
+    }
+}
+
+pub(crate) struct Section {
+    pub name: String,
+    /// In the clip's seconds, like the other times.
+    pub start: f64,
+    pub end: f64,
+    pub next: Option<usize>,
+    /// How long the montage goes on after this section. It is infinite before a loop.
+    pub afterwards: f64,
+}
+
+pub(crate) struct CompiledMontage {
+    pub name: Arc<str>,
+    pub clip: usize,
+    pub slot: usize,
+    pub blend_in: f32,
+    pub blend_out: f32,
+    pub speed: f64,
+    pub sections: Vec<Section>,
+}

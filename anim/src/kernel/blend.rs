@@ -1,0 +1,284 @@
+//! Sampling clips and blending poses, in local space.
+//!
+//! A pose is a weighted sum. Its rotations are left unnormalised until something needs their length.
+
+use fearless_simd::{dispatch, prelude::*};
+
+use super::InstructionSet;
+use super::vectors::{Rows, lanes, splat};
+use crate::data::{BLOCK_ROWS, Clip, Lanes, Layout};
+
+/// The part of a pose that is evaluated.
+#[derive(Clone, Copy)]
+pub(crate) struct Extent<'a> {
+    pub simd: InstructionSet,
+    pub layout: Layout,
+    /// One for each block that is needed, from the first: whether its scales are.
+    pub scaled: &'a [bool],
+}
+
+/// A contribution to a sum.
+#[derive(Clone, Copy)]
+pub(crate) struct Share {
+    pub weight: f32,
+    /// The first replaces whatever the pose held.
+    pub first: bool,
+}
+
+impl Extent<'_> {
+    #[inline(always)]
+    fn curves(self) -> std::ops::Range<usize> {
+        self.layout.blocks * BLOCK_ROWS..self.layout.rows()
+    }
+}
+
+#[inline(always)]
+fn between<S: Simd, const N: usize>(
+    simd: S,
+    [from, to]: [&[Lanes]; 2],
+    lane: usize,
+    t: f32,
+) -> Rows<S, N> {
+    Rows::load(simd, from, lane)
+        .times(splat(simd, 1.0 - t))
+        .plus(Rows::load(simd, to, lane), splat(simd, t))
+}
+
+#[inline(always)]
+fn add<S: Simd, const N: usize>(
+    simd: S,
+    out: &mut [Lanes],
+    lane: usize,
+    value: Rows<S, N>,
+    share: Share,
+) {
+    let weight = splat(simd, share.weight);
+    if share.first { value.times(weight) } else { Rows::load(simd, out, lane).plus(value, weight) }
+        .store(out, lane);
+}
+
+#[inline(always)]
+fn add_rotation<S: Simd>(simd: S, out: &mut [Lanes], lane: usize, value: Rows<S, 4>, share: Share) {
+    let weight = splat(simd, share.weight);
+    if share.first {
+        value.times(weight)
+    } else {
+        Rows::load(simd, out, lane).plus_nearest(value, weight)
+    }
+    .store(out, lane);
+}
+
+/// Adds the clip's even keys at `phase` to `out`.
+pub(crate) fn sample(extent: Extent, out: &mut [Lanes], clip: &Clip, phase: f64, share: Share) {
+    #[inline(always)]
+    fn keys<const N: usize>(clip: &Clip, stream: usize, key: usize) -> [&[Lanes]; 2] {
+        let (first, stride) =
+            (clip.streams[stream].first as usize, clip.streams[stream].stride as usize);
+        [&clip.keys[first + key * stride..][..N], &clip.keys[first + (key + 1) * stride..][..N]]
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(
+        simd: S,
+        extent: Extent,
+        out: &mut [Lanes],
+        clip: &Clip,
+        phase: f64,
+        share: Share,
+    ) {
+        let (key, t) = clip.locate(phase);
+        for (index, (block, &scaled)) in
+            out.as_chunks_mut::<BLOCK_ROWS>().0.iter_mut().zip(extent.scaled).enumerate()
+        {
+            let [from, to] = keys::<7>(clip, 2 * index, key);
+            for lane in lanes::<S>() {
+                add::<S, 3>(simd, block, lane, between(simd, [from, to], lane, t), share);
+                add_rotation(
+                    simd,
+                    &mut block[3..],
+                    lane,
+                    between(simd, [&from[3..], &to[3..]], lane, t),
+                    share,
+                );
+                if scaled {
+                    let scales = between(simd, keys::<3>(clip, 2 * index + 1, key), lane, t);
+                    add::<S, 3>(simd, &mut block[7..], lane, scales, share);
+                }
+            }
+        }
+        for (index, row) in extent.curves().enumerate() {
+            let ends = keys::<1>(clip, 2 * extent.layout.blocks + index, key);
+            for lane in lanes::<S>() {
+                add::<S, 1>(simd, &mut out[row..], lane, between(simd, ends, lane, t), share);
+            }
+        }
+    }
+    dispatch!(extent.simd.level, simd => run(simd, extent, out, clip, phase, share));
+}
+
+/// Adds a finished pose to `out`.
+pub(crate) fn add_pose(extent: Extent, out: &mut [Lanes], pose: &[Lanes], share: Share) {
+    #[inline(always)]
+    fn run<S: Simd>(simd: S, extent: Extent, out: &mut [Lanes], pose: &[Lanes], share: Share) {
+        for lane in lanes::<S>() {
+            for (index, &scaled) in extent.scaled.iter().enumerate() {
+                let (out, pose) = (
+                    &mut out[index * BLOCK_ROWS..][..BLOCK_ROWS],
+                    &pose[index * BLOCK_ROWS..][..BLOCK_ROWS],
+                );
+                add::<S, 3>(simd, out, lane, Rows::load(simd, pose, lane), share);
+                add_rotation(
+                    simd,
+                    &mut out[3..],
+                    lane,
+                    Rows::load(simd, &pose[3..], lane).normalized(simd),
+                    share,
+                );
+                if scaled {
+                    add::<S, 3>(
+                        simd,
+                        &mut out[7..],
+                        lane,
+                        Rows::load(simd, &pose[7..], lane),
+                        share,
+                    );
+                }
+            }
+            for row in extent.curves() {
+                add::<S, 1>(
+                    simd,
+                    &mut out[row..],
+                    lane,
+                    Rows::load(simd, &pose[row..], lane),
+                    share,
+                );
+            }
+        }
+    }
+    dispatch!(extent.simd.level, simd => run(simd, extent, out, pose, share));
+}
+
+/// Moves `base` towards `over` by `weight` times the mask, which has a row for each block and then
+/// for each row of curves.
+pub(crate) fn overlay(
+    extent: Extent,
+    base: &mut [Lanes],
+    over: &[Lanes],
+    mask: &[Lanes],
+    weight: f32,
+) {
+    #[inline(always)]
+    fn mix<S: Simd, const N: usize>(
+        simd: S,
+        base: &mut [Lanes],
+        over: &[Lanes],
+        lane: usize,
+        t: S::f32s,
+    ) {
+        let kept = Rows::<S, N>::load(simd, base, lane).times(splat(simd, 1.0) - t);
+        kept.plus(Rows::load(simd, over, lane), t).store(base, lane);
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(
+        simd: S,
+        extent: Extent,
+        base: &mut [Lanes],
+        over: &[Lanes],
+        mask: &[Lanes],
+        weight: f32,
+    ) {
+        for lane in lanes::<S>() {
+            for (index, &scaled) in extent.scaled.iter().enumerate() {
+                let (base, over) = (
+                    &mut base[index * BLOCK_ROWS..][..BLOCK_ROWS],
+                    &over[index * BLOCK_ROWS..][..BLOCK_ROWS],
+                );
+                let t = Rows::<S, 1>::load(simd, &mask[index..], lane).0[0] * weight;
+                mix::<S, 3>(simd, base, over, lane, t);
+                let from = Rows::load(simd, &base[3..], lane).normalized(simd);
+                let to = Rows::load(simd, &over[3..], lane).normalized(simd);
+                from.times(splat(simd, 1.0) - t)
+                    .plus(to, t.copysign(from.dot(to)))
+                    .store(&mut base[3..], lane);
+                if scaled {
+                    mix::<S, 3>(simd, &mut base[7..], &over[7..], lane, t);
+                }
+            }
+            for (index, row) in extent.curves().enumerate() {
+                let t = Rows::<S, 1>::load(simd, &mask[extent.layout.blocks + index..], lane).0[0]
+                    * weight;
+                mix::<S, 1>(simd, &mut base[row..], &over[row..], lane, t);
+            }
+        }
+    }
+    dispatch!(extent.simd.level, simd => run(simd, extent, base, over, mask, weight));
+}
+
+/// Applies to `base` the change from `reference` to `over`, by `weight` times the mask. A rotation's
+/// change is in the joint's own frame: `base * (reference⁻¹ * over)`.
+pub(crate) fn add_scaled_difference(
+    extent: Extent,
+    base: &mut [Lanes],
+    [over, reference]: [&[Lanes]; 2],
+    mask: &[Lanes],
+    weight: f32,
+) {
+    #[inline(always)]
+    fn shift<S: Simd, const N: usize>(
+        simd: S,
+        base: &mut [Lanes],
+        [over, reference]: [&[Lanes]; 2],
+        lane: usize,
+        t: S::f32s,
+    ) {
+        let moved = Rows::<S, N>::load(simd, base, lane).plus(Rows::load(simd, over, lane), t);
+        moved.plus(Rows::load(simd, reference, lane), -t).store(base, lane);
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(
+        simd: S,
+        extent: Extent,
+        base: &mut [Lanes],
+        [over, reference]: [&[Lanes]; 2],
+        mask: &[Lanes],
+        weight: f32,
+    ) {
+        let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+        for lane in lanes::<S>() {
+            for (index, &scaled) in extent.scaled.iter().enumerate() {
+                let at = index * BLOCK_ROWS;
+                let (base, over, reference) = (
+                    &mut base[at..][..BLOCK_ROWS],
+                    &over[at..][..BLOCK_ROWS],
+                    &reference[at..][..BLOCK_ROWS],
+                );
+                let t = Rows::<S, 1>::load(simd, &mask[index..], lane).0[0] * weight;
+                shift::<S, 3>(simd, base, [over, reference], lane, t);
+                let change = Rows::load(simd, &reference[3..], lane).conjugate().then(Rows::load(
+                    simd,
+                    &over[3..],
+                    lane,
+                ));
+                let part = Rows([zero, zero, zero, one - t])
+                    .plus(change.normalized(simd), t.copysign(change.0[3]));
+                Rows::load(simd, &base[3..], lane).then(part).store(&mut base[3..], lane);
+                for row in (7..BLOCK_ROWS).filter(|_| scaled) {
+                    let [from] = Rows::<S, 1>::load(simd, &reference[row..], lane).0;
+                    let [to] = Rows::<S, 1>::load(simd, &over[row..], lane).0;
+                    let ratio = from.abs().simd_gt(1e-12).select(to / from, one);
+                    Rows::<S, 1>::load(simd, &base[row..], lane)
+                        .times((ratio - one).mul_add(t, one))
+                        .store(&mut base[row..], lane);
+                }
+            }
+            for (index, row) in extent.curves().enumerate() {
+                let t = Rows::<S, 1>::load(simd, &mask[extent.layout.blocks + index..], lane).0[0]
+                    * weight;
+                shift::<S, 1>(simd, &mut base[row..], [&over[row..], &reference[row..]], lane, t);
+            }
+        }
+    }
+    dispatch!(extent.simd.level, simd => run(simd, extent, base, [over, reference], mask, weight));
+}

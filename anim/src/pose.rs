@@ -1,0 +1,106 @@
+//! Poses as a game sees them: one that a node may change, and one that is final.
+
+use hecaton::Transform;
+use hecaton::glam::Affine3A;
+use hecaton::render::{Bounds, Matrix3x4};
+
+use crate::data::{LANES, Lanes, ModelData, Target};
+use crate::kernel::Matrices;
+
+/// A joint of one [`Model`](crate::Model). Using it with another model gives a wrong joint or panics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Joint(pub(crate) u16);
+
+/// A curve, joint attribute or morph weight of one [`Model`](crate::Model).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Curve(pub(crate) u16);
+
+/// A pose in the making, which a [`CustomNode`](crate::CustomNode) changes. A joint that the level
+/// of detail leaves out may read as at rest, and changing it has no effect.
+pub struct Pose<'a> {
+    pub(crate) model: &'a ModelData,
+    pub(crate) rows: &'a mut [Lanes],
+    /// For each block that is evaluated, whether its scales are.
+    pub(crate) scaled: &'a [bool],
+}
+
+impl Pose<'_> {
+    /// A joint relative to its parent.
+    pub fn local(&self, joint: Joint) -> Transform {
+        let (joint, layout) = (usize::from(joint.0), self.model.layout());
+        match self.scaled.get(joint / LANES) {
+            Some(true) => layout.transform(self.rows, joint),
+            Some(false) => layout.transform(self.rows, joint).with_scale(hecaton::glam::Vec3::ONE),
+            None => layout.transform(&self.model.rest, joint),
+        }
+    }
+
+    /// Places a joint relative to its parent.
+    pub fn set_local(&mut self, joint: Joint, transform: &Transform) {
+        self.model.layout().set_transform(self.rows, joint.0.into(), transform);
+    }
+
+    /// A joint in the model's space, at a cost linear in its depth.
+    pub fn in_model(&self, joint: Joint) -> Affine3A {
+        let upwards = self.model.lineage(joint.0.into());
+        upwards.fold(Affine3A::IDENTITY, |below, joint| {
+            self.local(Joint(joint as u16)).to_affine() * below
+        })
+    }
+
+    /// A curve's value.
+    pub fn curve(&self, curve: Curve) -> f32 {
+        self.model.layout().get(self.rows, Target::Curve(curve.0.into())).x
+    }
+
+    /// Sets a curve's value.
+    pub fn set_curve(&mut self, curve: Curve, value: f32) {
+        self.model.layout().set(
+            self.rows,
+            Target::Curve(curve.0.into()),
+            hecaton::glam::Vec4::splat(value),
+        );
+    }
+
+    pub(crate) fn parent_in_model(&self, joint: Joint) -> Affine3A {
+        self.model.joints[usize::from(joint.0)]
+            .parent
+            .map_or(Affine3A::IDENTITY, |parent| self.in_model(Joint(parent)))
+    }
+}
+
+/// A finished pose.
+pub struct Posed<'a> {
+    pub(crate) model: &'a ModelData,
+    /// Present if every joint was evaluated.
+    pub(crate) matrices: Option<&'a Matrices>,
+    pub(crate) palette: &'a [Matrix3x4],
+    pub(crate) curves: &'a [f32],
+    pub(crate) bounds: Bounds,
+}
+
+impl Posed<'_> {
+    /// A joint in the model's space.
+    pub fn joint(&self, joint: Joint) -> Affine3A {
+        let from_palette = || {
+            let (entry, bind) = self.model.bind_of(joint.0.into());
+            Affine3A::from(self.palette[entry]) * bind
+        };
+        self.matrices.map_or_else(from_palette, |matrices| matrices.joint(joint.0.into()))
+    }
+
+    /// The skinning matrices: each skin's joints in the skin's order, and then the other joints.
+    pub fn palette(&self) -> &[Matrix3x4] {
+        self.palette
+    }
+
+    /// A curve's value.
+    pub fn curve(&self, curve: Curve) -> f32 {
+        self.curves[usize::from(curve.0)]
+    }
+
+    /// A box in the model's space that holds every vertex in this pose.
+    pub fn bounds(&self) -> Bounds {
+        self.bounds
+    }
+}

@@ -1,0 +1,117 @@
+//! A model's meshes as shapes that the engine draws.
+
+use hecaton::glam::{Affine3A, Vec3};
+use hecaton::render::{Assets, Bounds, Matrix3x4, Mesh, Part, Shape, ShapeId};
+
+use crate::Model;
+use crate::data::{StoredPart, bare_name};
+use crate::error::{Error, Result};
+
+impl Model {
+    /// Adds the model's meshes and materials to `assets`, as a shape for a
+    /// [`Drawable`](hecaton::render::Drawable) beside an [`Animator`](crate::Animator) of this model.
+    pub fn add_shape(&self, assets: &mut Assets) -> Result<ShapeId> {
+        let visuals = &self.data.visuals;
+        let materials: Vec<_> =
+            visuals.to_materials().map(|material| assets.add_material(material)).collect();
+        let meshes = visuals.meshes.iter().map(|mesh| assets.add_mesh(mesh.to_mesh()));
+        let meshes = meshes.collect::<Result<Vec<_>, _>>().map_err(Error::invalid)?;
+        let parts = visuals.parts.iter().map(|stored| {
+            let mut part =
+                Part::new(meshes[stored.mesh as usize], materials[stored.material as usize]);
+            (part.first_joint, part.first_weight) = (stored.first_entry, stored.first_curve);
+            part
+        });
+        assets.add_shape(Shape::new(parts).with_bounds(self.bounds())).map_err(Error::invalid)
+    }
+
+    /// Adds the model's meshes as a shape for a [`Follower`](crate::Follower) of `leader`: armour or
+    /// clothes that use the leader's palette. Joints are matched by name, and one that the leader lacks
+    /// follows its nearest ancestor that it has. Morph targets are left out.
+    pub fn add_follower_shape(&self, leader: &Self, assets: &mut Assets) -> Result<ShapeId> {
+        let visuals = &self.data.visuals;
+        let materials: Vec<_> =
+            visuals.to_materials().map(|material| assets.add_material(material)).collect();
+        let (mut parts, mut overhang) = (Vec::new(), 0.0_f32);
+        for stored in &visuals.parts {
+            let mesh = self.rebind(stored, leader, &mut overhang)?;
+            parts.push(Part::new(
+                assets.add_mesh(mesh).map_err(Error::invalid)?,
+                materials[stored.material as usize],
+            ));
+        }
+        let bounds =
+            Bounds { half_extents: leader.bounds().half_extents + overhang, ..leader.bounds() };
+        assets.add_shape(Shape::new(parts).with_bounds(bounds)).map_err(Error::invalid)
+    }
+
+    /// The leader's joint for one of ours, and where ours is in its space at rest.
+    fn counterpart(&self, joint: usize, leader: &Self) -> Result<(usize, Affine3A)> {
+        let (ours, theirs, mut offset) = (&self.data, &leader.data.joints, Affine3A::IDENTITY);
+        for ancestor in ours.lineage(joint) {
+            let (name, bare) =
+                (&ours.joints[ancestor].name, bare_name(&ours.joints[ancestor].name));
+            let alike = || theirs.iter().position(|other| bare_name(&other.name) == bare);
+            if let Some(found) = theirs.iter().position(|other| other.name == *name).or_else(alike)
+            {
+                return Ok((found, offset));
+            }
+            offset = ours.layout().transform(&ours.rest, ancestor).to_affine() * offset;
+        }
+        leader.data.joint(&ours.joints[joint].name).map(|found| (found, offset))
+    }
+
+    /// Moves the vertices into the leader's bind pose, and points them at the leader's palette.
+    fn rebind(&self, part: &StoredPart, leader: &Self, overhang: &mut f32) -> Result<Mesh> {
+        let stored = &self.data.visuals.meshes[part.mesh as usize];
+        let mut mesh = stored.to_mesh();
+        mesh.morph_targets.clear();
+        mesh.joints.resize(mesh.positions.len(), [0; 4]);
+        mesh.weights.resize(mesh.positions.len(), [1.0, 0.0, 0.0, 0.0]);
+        let mut links = vec![None; stored.entries()];
+        for vertex in 0..mesh.positions.len() {
+            let (mut position, mut normal, mut joints) = (Vec3::ZERO, Vec3::ZERO, [0; 4]);
+            for (slot, weight) in
+                mesh.weights[vertex].into_iter().enumerate().filter(|&(_, weight)| weight > 0.0)
+            {
+                let ours = usize::from(mesh.joints[vertex][slot]);
+                let (entry, to_leader) = match links[ours] {
+                    Some(link) => link,
+                    None => {
+                        let entry = self.data.palette[part.first_entry as usize + ours];
+                        let (joint, offset) = self.counterpart(entry.joint.into(), leader)?;
+                        let (theirs, bind) = leader.data.bind_of(joint);
+                        *links[ours].insert((
+                            theirs,
+                            bind * offset * Affine3A::from(Matrix3x4(entry.inverse_bind)),
+                        ))
+                    }
+                };
+                joints[slot] = entry as u16;
+                position += to_leader.transform_point3(mesh.positions[vertex]) * weight;
+                normal += mesh
+                    .normals
+                    .get(vertex)
+                    .map_or(Vec3::ZERO, |&normal| to_leader.transform_vector3(normal) * weight);
+            }
+            for (joint, _) in
+                joints.into_iter().zip(mesh.weights[vertex]).filter(|&(_, weight)| weight > 0.0)
+            {
+                let entry = leader.data.palette[usize::from(joint)];
+                let distance = Affine3A::from(Matrix3x4(entry.inverse_bind))
+                    .transform_point3(position)
+                    .length();
+                *overhang = overhang.max(
+                    distance * leader.data.joints[usize::from(entry.joint)].stretch
+                        - entry.radius.max(0.0),
+                );
+            }
+            (mesh.positions[vertex], mesh.joints[vertex]) = (position, joints);
+            mesh.normals
+                .get_mut(vertex)
+                .into_iter()
+                .for_each(|kept| *kept = normal.normalize_or(Vec3::Y));
+        }
+        Ok(mesh)
+    }
+}

@@ -1,0 +1,78 @@
+//! Races Hecaton with its peers, and prints the table for `docs/performance.md`.
+
+mod runs;
+mod targets;
+
+use std::process::ExitCode;
+
+use clap::{Parser, ValueEnum};
+use hecaton::Result;
+
+use crate::runs::{Program, Results};
+
+/// Builds Hecaton's benchmarks and the peers with the same profile, runs them in turn, and prints a
+/// Markdown table of each side's best median. It exits 1 if a checksum differs or a target is missed.
+#[derive(Parser)]
+#[command(name = "race")]
+struct Arguments {
+    /// How often each side runs
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+    /// What to race; all of them if none is named
+    suites: Vec<Suite>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Suite {
+    /// Scheduling, iteration, transforms and culling, against Bevy, Flecs and bare hecs
+    Ecs,
+    /// Animation, against Bevy
+    Crowd,
+    /// Replication, against bevy_replicon
+    Replicate,
+}
+
+impl Suite {
+    /// The programs of one round, in turn.
+    fn programs(self) -> Result<Vec<Program>> {
+        let bench = Program::bench()?;
+        Ok(match self {
+            Self::Ecs => vec![
+                Program::peer("ecs", "ecs-peers", &[])?.with("2"),
+                bench.with("2 schedule iterate transforms cull spatial"),
+                Program::peer("ecs", "ecs-peers", &["--no-default-features"])?.with("2 transforms"),
+            ],
+            Self::Crowd => {
+                let peer = Program::peer("crowd", "crowd-peers", &[])?;
+                let ours = |threads| bench.with(&format!("{threads} crowd crowd-full crowd-clips"));
+                vec![peer.with("1"), ours(1), peer.with("2"), ours(2)]
+            }
+            Self::Replicate => {
+                vec![Program::peer("replicate", "peer-replicate", &[])?, bench.with("1 replicate")]
+            }
+        })
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<bool> {
+    let suites =
+        if arguments.suites.is_empty() { Suite::value_variants() } else { &arguments.suites };
+    // Everything is built before anything is timed.
+    let programs =
+        suites.iter().map(|suite| suite.programs()).collect::<Result<Vec<_>>>()?.concat();
+    let mut results = Results::default();
+    for round in 1..=arguments.rounds {
+        eprintln!("round {round} of {}", arguments.rounds);
+        programs.iter().try_for_each(|program| results.add(program))?;
+    }
+    Ok(targets::print_table(&results))
+}
+
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(true) => return ExitCode::SUCCESS,
+        Ok(false) => eprintln!("error: a target was missed or a checksum differs: see the table"),
+        Err(error) => eprintln!("error: {error}"),
+    }
+    ExitCode::FAILURE
+}

@@ -1,0 +1,148 @@
+//! The speed targets, as ratios, and the table that checks them.
+
+use crate::runs::{Figure, Results};
+
+struct Target<'a> {
+    ours: Figure<'a>,
+    other: Figure<'a>,
+    /// The least that the other's figure divided by ours may be.
+    least: f64,
+    /// How far the checksums may differ, as a share. `None` where the two do different work.
+    tolerance: Option<f64>,
+}
+
+fn time<'a>(workload: &'a str, case: &'a str, threads: u64) -> Figure<'a> {
+    Figure { ours: true, workload, case, threads, fields: &["median_ms"] }
+}
+
+fn against_peer(ours: Figure<'_>, least: f64, tolerance: f64) -> Target<'_> {
+    Target { ours, other: Figure { ours: false, ..ours }, least, tolerance: Some(tolerance) }
+}
+
+fn against_own<'a>(ours: Figure<'a>, other: Figure<'a>, least: f64) -> Target<'a> {
+    Target { ours, other, least, tolerance: None }
+}
+
+fn targets() -> Vec<Target<'static>> {
+    let ecs = [
+        ("schedule", "tiny", 2.0, 0.0),
+        ("schedule", "heavy", 1.2, 0.0),
+        // Level, within the noise of a run.
+        ("iterate", "packed", 0.95, 0.0),
+        ("iterate", "fragmented", 0.95, 0.0),
+        ("transforms", "forest-all", 3.0, 1e-6),
+        ("transforms", "wide-all", 2.0, 1e-6),
+        ("transforms", "deep-all", 3.0, 2e-5),
+        ("transforms", "forest-1pct", 2.5, 1e-6),
+        ("transforms", "wide-1pct", 4.0, 1e-6),
+        ("transforms", "deep-1pct", 3.0, 2e-5),
+        ("transforms", "forest-none", 2.0, 1e-6),
+        ("transforms", "wide-none", 2.0, 1e-6),
+        ("transforms", "deep-none", 2.0, 2e-5),
+        ("transforms", "forest-reparent", 1.0, 1e-6),
+        ("cull", "quarter", 4.0, 2e-4),
+    ];
+    let mut all = Vec::from(ecs.map(|(workload, case, least, tolerance)| {
+        against_peer(time(workload, case, 2), least, tolerance)
+    }));
+    all.push(against_own(
+        time("transforms", "forest-borrowed", 2),
+        time("transforms", "forest-all", 2),
+        3.0,
+    ));
+    all.push(Target {
+        tolerance: Some(0.0),
+        ..against_own(time("spatial", "index", 2), time("spatial", "scan", 2), 10.0)
+    });
+    for threads in [1, 2] {
+        for case in ["250", "4000"] {
+            all.push(against_peer(time("crowd", case, threads), 50.0, 2.4e-4));
+            all.push(against_own(
+                time("crowd-full", case, threads),
+                time("crowd", case, threads),
+                0.5,
+            ));
+        }
+        all.push(against_own(
+            time("crowd-clips", "4000x128", threads),
+            time("crowd", "4000", threads),
+            0.0,
+        ));
+    }
+    for (case, least, tolerance) in [
+        ("view_1000", 100.0, 2e-7),
+        ("view_1000_q16", 100.0, 2e-6),
+        ("all_100", 40.0, 1e-8),
+        ("all_100_q16", 40.0, 6e-7),
+    ] {
+        let figure = |fields| Figure { fields, ..time("replicate", case, 1) };
+        all.push(against_peer(figure(&["median_ms", "visibility_ms"]), least, tolerance));
+        all.extend(
+            case.starts_with("all")
+                .then(|| against_peer(figure(&["client_apply_ms"]), 5.0, tolerance)),
+        );
+        // 1100 bytes against the peer's 2607.4.
+        let fewer = if case == "view_1000_q16" { 2607.4 / 1100.0 } else { 1.0 };
+        all.push(against_peer(figure(&["bytes_per_client_tick"]), fewer, tolerance));
+    }
+    all
+}
+
+/// Three significant digits.
+fn rounded(value: f64) -> String {
+    format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize)
+}
+
+/// Prints a row for each target that was raced, and returns whether all of them hold.
+pub fn print_table(results: &Results) -> bool {
+    println!("| Case | Threads | Hecaton | Against | Its figure | Ratio | Target | Met |");
+    println!("| --- | --- | --- | --- | --- | --- | --- | --- |");
+    let mut all_met = true;
+    for Target { ours, other, least, tolerance } in targets() {
+        let Some((theirs, their_line)) = results.best(other) else { continue };
+        let Some((own, own_line)) = results.best(ours) else {
+            println!(
+                "| {} {} | {} | not run | | | | | **no** |",
+                ours.workload, ours.case, ours.threads
+            );
+            all_met = false;
+            continue;
+        };
+        let [a, b] =
+            [own_line, their_line].map(|line| line["checksum"].as_f64().unwrap_or(f64::NAN));
+        let verdict = if tolerance
+            .is_some_and(|tolerance| !(0.0..=tolerance * b.abs()).contains(&(a - b).abs()))
+        {
+            "**wrong checksum**"
+        } else if theirs / own >= least {
+            "yes"
+        } else {
+            "**no**"
+        };
+        all_met &= verdict == "yes";
+        let (what, unit) = match ours.fields[0] {
+            "client_apply_ms" => (", client", "ms"),
+            "bytes_per_client_tick" => (", bytes", "B"),
+            _ => ("", "ms"),
+        };
+        let name = if other.ours {
+            format!("our {} {}", other.workload, other.case)
+        } else {
+            their_line["impl"].as_str().unwrap_or("").into()
+        };
+        let target = if least > 0.0 {
+            format!("{} | {verdict}", (least * 100.0).round() / 100.0)
+        } else {
+            "none |".into()
+        };
+        let (case, ratio) =
+            (format!("{} {}{what}", ours.workload, ours.case), rounded(theirs / own));
+        println!(
+            "| {case} | {} | {} {unit} | {name} | {} {unit} | {ratio} | {target} |",
+            ours.threads,
+            rounded(own),
+            rounded(theirs)
+        );
+    }
+    all_met
+}

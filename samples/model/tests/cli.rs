@@ -1,0 +1,158 @@
+//! The `model` command, as a user runs it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use hecaton_anim::InstructionSet;
+use serde_json::Value;
+
+/// One node that moves from the origin to (2, 0, 0) in a second.
+const SLIDE: &str = r#"{"asset":{"version":"2.0"},"nodes":[{"name":"slider"}],"cameras":[{}],
+"buffers":[{"byteLength":32,"uri":"data:;base64,AAAAAAAAgD8AAAAAAAAAAAAAAAAAAABAAAAAAAAAAAA="}],
+"bufferViews":[{"buffer":0,"byteLength":32}],
+"accessors":[{"bufferView":0,"componentType":5126,"count":2,"type":"SCALAR"},
+{"bufferView":0,"byteOffset":8,"componentType":5126,"count":2,"type":"VEC3"}],
+"animations":[{"name":"slide","samplers":[{"input":0,"output":1}],
+"channels":[{"sampler":0,"target":{"node":0,"path":"translation"}}]}]}"#;
+
+fn model(command: &str, file: &Path, more: &[&str]) -> (i32, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_model"))
+        .arg(command)
+        .arg(file)
+        .args(more)
+        .output()
+        .unwrap();
+    let text = if output.status.success() { output.stdout } else { output.stderr };
+    (output.status.code().unwrap(), String::from_utf8(text).unwrap())
+}
+
+fn pose(file: &Path, more: &[&str]) -> Value {
+    let (status, text) = model("pose", file, more);
+    assert_eq!(status, 0, "{text}");
+    serde_json::from_str(&text).unwrap()
+}
+
+fn slide(folder: &Path) -> PathBuf {
+    let path = folder.join("modèle à moi.GLTF");
+    std::fs::write(&path, SLIDE).unwrap();
+    path
+}
+
+#[test]
+fn a_baked_model_stands_in_for_its_source() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, baked) = (slide(folder.path()), folder.path().join("baked"));
+    assert_eq!(model("bake", &source, &[baked.to_str().unwrap()]).0, 0);
+    for file in [&source, &baked] {
+        assert_eq!(pose(file, &["--clip", "0", "--time", "0.25"])["world"][0][12], 0.5);
+        assert_eq!(pose(file, &["--clip", "0", "--time", "9"])["world"][0][12], 2.0);
+        let (_, info) = model("info", file, &[]);
+        assert!(
+            ["\"slider\"", "\"slide\", 1.000 s", "1 cameras"]
+                .iter()
+                .all(|part| info.contains(part)),
+            "{info}"
+        );
+    }
+}
+
+#[test]
+fn failures_exit_1_and_bad_usage_exits_2() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = slide(folder.path());
+    let nowhere = folder.path().join("no/such.bin");
+    for (command, file, more, status, cause) in [
+        ("info", &nowhere, &[][..], 1, "such.bin: it cannot be read"),
+        ("pose", &source, &["--clip", "1"], 1, "there is no clip 1"),
+        ("bake", &source, &[source.to_str().unwrap()], 1, "would overwrite the source"),
+        ("bake", &source, &[nowhere.to_str().unwrap()], 1, "cannot be written"),
+        ("pose", &source, &["--clip", "0", "--time", "NaN"], 2, "number of seconds"),
+        ("pose", &source, &["--simd", "mmx"], 2, "this processor has"),
+    ] {
+        let (found, text) = model(command, file, more);
+        assert!(found == status && text.contains(cause), "{command} {more:?}: {found}, {text}");
+    }
+    assert_eq!(std::fs::read_to_string(source).unwrap(), SLIDE);
+}
+
+fn numbers(value: &Value) -> Vec<f64> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(numbers).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(node, weights)| [vec![node.parse().unwrap()], numbers(weights)].concat())
+            .collect(),
+        number => vec![number.as_f64().unwrap()],
+    }
+}
+
+/// The largest difference, with translations scaled by the largest one when that is above 1.
+fn difference(found: &Value, expected: &Value) -> f64 {
+    let [found, expected] =
+        [found, expected].map(|pose| (numbers(&pose["world"]), numbers(&pose["weights"])));
+    assert_eq!((found.0.len(), found.1.len()), (expected.0.len(), expected.1.len()));
+    let size = expected
+        .0
+        .chunks(16)
+        .flat_map(|matrix| &matrix[12..15])
+        .fold(1.0, |size: f64, x| size.max(x.abs()));
+    let world = found
+        .0
+        .iter()
+        .zip(&expected.0)
+        .enumerate()
+        .map(|(at, (a, b))| (a - b).abs() / if at % 16 >= 12 { size } else { 1.0 });
+    world.chain(found.1.iter().zip(&expected.1).map(|(a, b)| (a - b).abs())).fold(0.0, f64::max)
+}
+
+#[test]
+#[ignore = "needs models with reference poses, in the folder named by HECATON_MODELS"]
+fn reference_models_pose_as_expected_on_every_instruction_set() {
+    let root = PathBuf::from(std::env::var_os("HECATON_MODELS").expect("HECATON_MODELS"));
+    let files = |folder: &Path| {
+        folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path())
+            .collect::<Vec<_>>()
+    };
+    let all = files(&root).into_iter().flat_map(|path| [files(&path), vec![path]].concat());
+    let sources: Vec<_> = all
+        .filter(|path| matches!(path.extension().and_then(OsStr::to_str), Some("glb" | "gltf")))
+        .collect();
+    assert!(sources.len() >= 12, "{sources:?}");
+    let (scratch, mut worst) = (tempfile::tempdir().unwrap(), 0.0_f64);
+    for source in sources {
+        let expected: Value =
+            serde_json::from_slice(&std::fs::read(source.with_extension("expected.json")).unwrap())
+                .unwrap();
+        let baked = scratch.path().join("baked");
+        assert_eq!(model("bake", &source, &[baked.to_str().unwrap()]).0, 0);
+        let mut cases = vec![(Vec::new(), &expected["rest"])];
+        for clip in expected["animations"].as_array().unwrap() {
+            let flags = |sample: &Value| {
+                vec![format!("--clip={}", clip["index"]), format!("--time={}", sample["time"])]
+            };
+            cases.extend(
+                clip["samples"].as_array().unwrap().iter().map(|sample| (flags(sample), sample)),
+            );
+        }
+        for simd in InstructionSet::available().iter().map(|simd| format!("--simd={simd}")) {
+            for (file, (flags, expected)) in [&source, &baked]
+                .into_iter()
+                .flat_map(|file| cases.iter().map(move |case| (file, case)))
+            {
+                let flags: Vec<_> = flags.iter().chain([&simd]).map(String::as_str).collect();
+                let difference = difference(&pose(file, &flags), expected);
+                assert!(
+                    difference <= 1e-3,
+                    "{source:?} as {file:?} with {flags:?} is off by {difference}"
+                );
+                worst = worst.max(difference);
+            }
+        }
+    }
+    println!("the largest difference is {worst}");
+}
