@@ -1,0 +1,85 @@
+//! One field, its `#[replicate(...)]` options, and the code that each becomes.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::{Error, Expr, ExprRange, Ident, Member, Result, Type};
+
+const USAGE: &str = "write #[replicate(range = MIN..MAX, bits = N)], \
+                     #[replicate(angle, bits = N)] or #[replicate(skip)]";
+
+pub struct Field {
+    member: Member,
+    binding: Ident,
+    ty: Type,
+    /// `None` for a field that is not sent.
+    precision: Option<TokenStream>,
+}
+
+impl Field {
+    pub fn parse((index, field): (usize, &syn::Field)) -> Result<Self> {
+        let (mut skip, mut angle) = (false, false);
+        let (mut range, mut bits) = (None::<ExprRange>, None::<Expr>);
+        for attribute in field.attrs.iter().filter(|found| found.path().is_ident("replicate")) {
+            attribute.parse_nested_meta(|option| {
+                match option.path.to_token_stream().to_string().as_str() {
+                    "skip" => skip = true,
+                    "angle" => angle = true,
+                    "range" => range = Some(option.value()?.parse()?),
+                    "bits" => bits = Some(option.value()?.parse()?),
+                    _ => return Err(option.error(USAGE)),
+                }
+                Ok(())
+            })?;
+        }
+        let (ty, kind) = (field.ty.clone(), quote!(::hecaton_net::codec::Precision));
+        let precision = match (skip, angle, range, bits) {
+            (true, false, None, None) => None,
+            (false, false, None, None) => Some(quote!(#kind::EXACT)),
+            (false, true, None, Some(bits)) => Some(quote!(const { #kind::angle::<#ty>(#bits) })),
+            (
+                false,
+                false,
+                Some(ExprRange { start: Some(min), end: Some(max), .. }),
+                Some(bits),
+            ) => Some(quote!(const { #kind::range::<#ty>((#min) as f64, (#max) as f64, #bits) })),
+            _ => return Err(Error::new_spanned(field, USAGE)),
+        };
+        let member = field.ident.clone().map_or_else(|| index.into(), Member::Named);
+        Ok(Self { member, binding: format_ident!("field_{index}"), ty, precision })
+    }
+
+    fn if_sent(&self, code: impl FnOnce(TokenStream, &TokenStream) -> TokenStream) -> TokenStream {
+        let ty = &self.ty;
+        let sent = |precision| code(quote!(<#ty as ::hecaton_net::Replicate>), precision);
+        self.precision.as_ref().map(sent).unwrap_or_default()
+    }
+
+    pub fn lanes(&self) -> TokenStream {
+        if self.precision.is_some() { self.if_sent(|ty, _| quote!(#ty::LANES)) } else { quote!(0) }
+    }
+
+    pub fn describe(&self) -> TokenStream {
+        let name = self.member.to_token_stream().to_string();
+        self.if_sent(|ty, precision| quote!(layout.name(#name); #ty::describe(layout, #precision);))
+    }
+
+    pub fn bind(&self) -> TokenStream {
+        let Self { member, binding, .. } = self;
+        self.if_sent(|_, _| quote!(#member: #binding,))
+    }
+
+    pub fn write(&self) -> TokenStream {
+        let binding = &self.binding;
+        self.if_sent(|ty, precision| quote!(#ty::write(#binding, out, #precision);))
+    }
+
+    pub fn read(&self) -> TokenStream {
+        let member = &self.member;
+        match self.precision {
+            Some(_) => {
+                self.if_sent(|ty, precision| quote!(#member: #ty::read(input, #precision)?,))
+            }
+            None => quote!(#member: ::core::default::Default::default(),),
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! A client with no app and no world, for load tests.
+
+use std::time::Duration;
+
+use rkyv::util::AlignedVec;
+
+use super::replica::{Observer, Replica};
+use super::session::{Received, Session};
+use super::{ClientConfig, Status};
+use crate::ids::Unmapped;
+use crate::value::Reader;
+use crate::wire::columns::Row;
+use crate::wire::frames::{Channel, Frames};
+use crate::wire::packets::Valid;
+use crate::{Cause, Disconnect, Error, NetId, Protocol, Replicate};
+
+/// The most messages that a bot keeps between two sends.
+const MAX_INBOX_BYTES: usize = 16 << 20;
+
+/// A client that keeps only the quantised values. It validates, applies and acknowledges with the
+/// same code as a [`Client`](crate::Client). A [`Swarm`](crate::Swarm) connects many over QUIC.
+pub struct Bot {
+    pub(crate) session: Session,
+    pub(crate) round_trip: Duration,
+    status: Status,
+    notes: Notes,
+    inbox: Vec<u8>,
+    aligned: AlignedVec,
+}
+
+/// One entity that a [`Bot`] holds.
+#[derive(Clone, Copy)]
+pub struct Sighting<'a> {
+    session: &'a Session,
+    slot: usize,
+    id: NetId,
+}
+
+impl Sighting<'_> {
+    /// The entity's id.
+    pub fn id(&self) -> NetId {
+        self.id
+    }
+
+    /// Whether the bot is its [`Owner`](crate::Owner).
+    pub fn is_owned(&self) -> bool {
+        self.session.replica.slots[self.slot].owned
+    }
+
+    /// Decodes one of its components. Entities in it are [`NetId::as_entity`].
+    pub fn get<T: Replicate>(&self) -> Option<T> {
+        let number = self.session.protocol.kinds.component::<T>()?;
+        let (lanes, tail) = self.session.replica.values[number].get(self.slot)?;
+        Reader::value(lanes, tail, &Unmapped)
+    }
+}
+
+#[derive(Default)]
+struct Notes {
+    owned: Vec<usize>,
+    /// A bit for each component.
+    watched: u128,
+    /// A slot, and whether its entity has just arrived.
+    updates: Vec<(u32, bool)>,
+}
+
+impl Observer for Notes {
+    fn left(&mut self, slot: usize) {
+        self.owned.retain(|&owned| owned != slot);
+    }
+
+    fn arrived(&mut self, replica: &Replica, slot: usize) -> Result<(), Disconnect> {
+        self.left(slot);
+        self.owned.extend(replica.slots[slot].owned.then_some(slot));
+        self.updates.extend((self.watched != 0).then_some((slot as u32, true)));
+        Ok(())
+    }
+
+    fn updated(&mut self, _: &Replica, component: usize, rows: &[Row]) -> Result<(), Disconnect> {
+        if self.watched >> component & 1 == 1 {
+            self.updates.extend(rows.iter().map(|row| (row.slot, false)));
+        }
+        Ok(())
+    }
+}
+
+impl Bot {
+    /// A bot that has yet to connect.
+    pub fn new(protocol: &Protocol, name: &str) -> Self {
+        Self {
+            session: Session::new(protocol, name, ClientConfig::default().max_replica_bytes),
+            round_trip: Duration::ZERO,
+            status: Status::Connecting,
+            notes: Notes::default(),
+            inbox: Vec::new(),
+            aligned: AlignedVec::new(),
+        }
+    }
+
+    /// Where its connection stands.
+    pub fn status(&self) -> &Status {
+        &self.status
+    }
+
+    /// What has arrived.
+    pub fn received(&self) -> &Received {
+        &self.session.received
+    }
+
+    /// The measured round trip to the server.
+    pub fn round_trip(&self) -> Duration {
+        self.round_trip
+    }
+
+    /// Every entity that it holds.
+    pub fn entities(&self) -> impl Iterator<Item = Sighting<'_>> {
+        self.session.replica.held().filter_map(|(slot, _)| self.sighting(slot))
+    }
+
+    /// The entities that it owns.
+    pub fn owned(&self) -> impl Iterator<Item = Sighting<'_>> {
+        self.notes.owned.iter().filter_map(|&slot| self.sighting(slot))
+    }
+
+    /// Starts to note the entities whose `T` is updated.
+    pub fn watch<T: Replicate>(&mut self) {
+        self.notes.watched |= self.session.protocol.kinds.component::<T>().map_or(0, |n| 1 << n);
+    }
+
+    /// Calls `each` for the [watched](Self::watch) updates since this was last called or the bot
+    /// last sent, with `true` where the entity arrived whole.
+    pub fn take_updates(&mut self, mut each: impl FnMut(Sighting, bool)) {
+        for &(slot, whole) in &self.notes.updates {
+            self.sighting(slot as usize).into_iter().for_each(|sighting| each(sighting, whole));
+        }
+        self.notes.updates.clear();
+    }
+
+    /// The server's messages of one type, since the bot last sent.
+    pub fn messages<M: Replicate>(&self) -> impl Iterator<Item = M> {
+        self.session.read(&self.inbox, &Unmapped)
+    }
+
+    /// Queues a message for the server.
+    pub fn send<M: Replicate>(&mut self, message: &M) -> Result<(), Error> {
+        self.session.send(message, &Unmapped)
+    }
+
+    fn sighting(&self, slot: usize) -> Option<Sighting<'_>> {
+        Some(Sighting { session: &self.session, slot, id: self.session.replica.slots[slot].id? })
+    }
+
+    pub(crate) fn receive(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
+        if let Status::Disconnected(reason) = &self.status {
+            return Err(reason.clone());
+        }
+        if self.inbox.len() > MAX_INBOX_BYTES {
+            return Err(Disconnect::new(Cause::Overflow, "the bot's messages were left unread"));
+        }
+        let mut packet = packet;
+        if !packet.as_ptr().cast::<u32>().is_aligned() {
+            self.aligned.clear();
+            self.aligned.extend_from_slice(packet);
+            packet = &self.aligned;
+        }
+        let snapshot = Valid::check(packet, &self.session.protocol.kinds)?;
+        self.session.apply((channel, snapshot, packet.len()), &mut self.notes, &mut self.inbox)?;
+        self.status = Status::Connected;
+        Ok(())
+    }
+
+    pub(crate) fn flush(&mut self, out: &mut Frames) {
+        self.inbox.clear();
+        self.notes.updates.clear();
+        self.session.flush(out);
+    }
+
+    pub(crate) fn close(&mut self, reason: Disconnect) {
+        if !matches!(self.status, Status::Disconnected(_)) {
+            self.status = Status::Disconnected(reason);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A client's settings.
+
+use std::time::Duration;
+
+/// How much a client applies in one frame. What is left waits for the next, in order.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Budget {
+    /// 256 packets by default.
+    pub max_packets: usize,
+    /// 1 MB by default. The packet that crosses it is the last.
+    pub max_bytes: usize,
+    /// Applied whatever the other limits say, so that the client always advances. At least 1.
+    pub min_packets: usize,
+    /// 2 ms by default. The packet that crosses it is the last.
+    pub time: Duration,
+}
+
+impl Budget {
+    /// Everything that is waiting, for a loading screen or a test.
+    pub const DRAIN_ALL: Self = Self {
+        max_packets: usize::MAX,
+        max_bytes: usize::MAX,
+        min_packets: 1,
+        time: Duration::MAX,
+    };
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        let time = Duration::from_millis(2);
+        Self { max_packets: 256, max_bytes: 1 << 20, min_packets: 1, time }
+    }
+}
+
+/// How a client runs. Start from the default, and set the fields that you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ClientConfig {
+    /// What each frame applies, in `Stage::Receive`. With `None`, call [`apply`](crate::apply).
+    pub budget: Option<Budget>,
+    /// The most packets in each of the two inbound queues. 8192 by default.
+    pub max_queued_packets: usize,
+    /// The most bytes in each of them. 128 MB by default.
+    pub max_queued_bytes: usize,
+    /// The most replicated state that the client accepts, quantised. 256 MB by default.
+    pub max_replica_bytes: usize,
+    /// How long a server has to answer. 10 seconds by default.
+    pub connect_timeout: Duration,
+}
+
+impl Default for ClientConfig {
+    fn default() -> Self {
+        Self {
+            budget: Some(Budget::default()),
+            max_queued_packets: 8192,
+            max_queued_bytes: 128 << 20,
+            max_replica_bytes: 256 << 20,
+            connect_timeout: Duration::from_secs(10),
+        }
+    }
+}

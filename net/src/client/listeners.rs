@@ -1,0 +1,179 @@
+//! Turns one component's quantised values into typed writes to the world, and tells its listeners.
+
+use std::any::Any;
+
+use hecaton::hecs::{Entity, EntityBuilder};
+use hecaton::profiling::zone;
+use hecaton::{Edit, Resources, Tracked, short_type_name};
+
+use super::mirror::Identities;
+use super::replica::Values;
+use crate::value::Reader;
+use crate::wire::columns::Row;
+use crate::{Disconnect, Replicate};
+
+/// What the server did to one component of one of a client's entities.
+#[derive(Debug, PartialEq)]
+pub enum Change<'a, T> {
+    /// The entity gained it, or arrived with it.
+    Insert(&'a T),
+    /// It has a different value.
+    Update {
+        /// The value before.
+        old: &'a T,
+        /// The value now.
+        new: &'a T,
+    },
+    /// The entity lost it, or left with it.
+    Delete(&'a T),
+}
+
+pub type Listener<T> = Box<dyn FnMut(Entity, Change<T>, &mut Resources) + Send + Sync>;
+
+/// Where changes go.
+pub struct Target<'a, 'w> {
+    pub edit: &'a mut Edit<'w>,
+    pub resources: &'a mut Resources,
+    pub identities: &'a Identities,
+}
+
+/// One replicated component, with its type erased.
+pub trait Writes: Any + Send + Sync {
+    /// Adds the slot's value, if it has one, to an entity that is about to be spawned.
+    fn stage(
+        &self,
+        values: &Values,
+        slot: usize,
+        to: &Target,
+        builder: &mut EntityBuilder,
+    ) -> Result<(), Disconnect>;
+    /// Tells the listeners that an entity has arrived, or is about to leave.
+    fn announce(&mut self, entity: Entity, arrived: bool, to: &mut Target);
+    /// Inserts, replaces or removes the component, so that the entity matches the slot.
+    fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Result<(), Disconnect>;
+    /// Replaces the component in many entities. It refers to no entity.
+    fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Result<(), Disconnect>;
+    /// Whether the entity matches the slot.
+    fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool;
+}
+
+pub struct Typed<T> {
+    pub listeners: Vec<Listener<T>>,
+}
+
+impl<T: Replicate + Tracked> Typed<T> {
+    pub fn boxed() -> Box<dyn Writes> {
+        Box::new(Self { listeners: Vec::new() })
+    }
+
+    #[cold]
+    fn invalid() -> Disconnect {
+        Disconnect::corrupt(format_args!("a value is not a valid {}", short_type_name::<T>()))
+    }
+
+    /// The value that `entity` should have.
+    fn wanted(
+        values: &Values,
+        slot: usize,
+        entity: Entity,
+        to: &Target,
+    ) -> Result<Option<T>, Disconnect> {
+        let Some((lanes, tail)) = values.get(slot) else { return Ok(None) };
+        let value: T = Reader::value(lanes, tail, to.identities).ok_or_else(Self::invalid)?;
+        Ok(value.fits(entity, to.edit).then_some(value))
+    }
+
+    #[inline(always)]
+    fn tell<'a>(
+        &mut self,
+        entity: Entity,
+        change: impl Fn() -> Change<'a, T>,
+        resources: &mut Resources,
+    ) {
+        for listener in &mut self.listeners {
+            listener(entity, change(), resources);
+        }
+    }
+
+    #[inline(always)]
+    fn write_rows(
+        values: &Values,
+        rows: &[Row],
+        Target { edit, resources, identities }: &mut Target,
+        mut changing: impl FnMut(Entity, &T, &T, &mut Resources),
+    ) -> Result<(), Disconnect> {
+        let mut writer = edit.writer::<T>();
+        for row in rows {
+            let (lanes, tail) = values.get_as::<T>(row.slot as usize);
+            let new: T = Reader::value(lanes, tail, *identities).ok_or_else(Self::invalid)?;
+            let entity = identities.by_slot[row.slot as usize];
+            if let Some(old) = writer.get_mut(entity) {
+                changing(entity, old, &new, resources);
+                *old = new;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<T: Replicate + Tracked> Writes for Typed<T> {
+    fn stage(
+        &self,
+        values: &Values,
+        slot: usize,
+        to: &Target,
+        builder: &mut EntityBuilder,
+    ) -> Result<(), Disconnect> {
+        if let Some(value) = Self::wanted(values, slot, Entity::DANGLING, to)? {
+            builder.add(value);
+        }
+        Ok(())
+    }
+
+    fn announce(&mut self, entity: Entity, arrived: bool, to: &mut Target) {
+        if !self.listeners.is_empty()
+            && let Some(value) = to.edit.get::<T>(entity)
+        {
+            let change = || if arrived { Change::Insert(value) } else { Change::Delete(value) };
+            self.tell(entity, change, to.resources);
+        }
+    }
+
+    fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Result<(), Disconnect> {
+        let entity = to.identities.by_slot[slot];
+        match (Self::wanted(values, slot, entity, to)?, to.edit.get::<T>(entity)) {
+            (new, old) if new.as_ref() == old => {}
+            (Some(new), Some(old)) => {
+                self.tell(entity, || Change::Update { old, new: &new }, to.resources);
+                to.edit.get_mut(entity).into_iter().zip([new]).for_each(|(old, new)| *old = new);
+            }
+            (Some(new), None) => {
+                if to.edit.insert(entity, (new,)).is_ok() {
+                    self.announce(entity, true, to);
+                }
+            }
+            (None, _) => {
+                self.announce(entity, false, to);
+                to.edit.remove::<T>(entity);
+            }
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Result<(), Disconnect> {
+        if self.listeners.is_empty() {
+            return Self::write_rows(values, rows, to, |_, _, _, _| {});
+        }
+        zone!("listeners");
+        Self::write_rows(values, rows, to, |entity, old, new, resources| {
+            if old != new {
+                self.tell(entity, || Change::Update { old, new }, resources);
+            }
+        })
+    }
+
+    fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool {
+        let entity = to.identities.by_slot[slot];
+        Self::wanted(values, slot, entity, to).is_ok_and(|new| new.as_ref() == to.edit.get(entity))
+    }
+}

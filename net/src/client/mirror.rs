@@ -1,0 +1,189 @@
+//! Keeps a client's world the same as its replica.
+
+use ahash::AHashMap;
+use hecaton::hecs::{Entity, EntityBuilder};
+use hecaton::{Edit, Resources};
+
+use super::listeners::{Target, Writes};
+use super::replica::{Observer, Replica};
+use crate::ids::EntityMap;
+use crate::protocol::Kinds;
+use crate::wire::columns::Row;
+use crate::{Disconnect, NetId};
+
+/// On each of a client's entities that came from the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remote {
+    /// The same on every client.
+    pub id: NetId,
+}
+
+/// On each of a client's entities of which it is the [`Owner`](crate::Owner).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Owned;
+
+#[derive(Default)]
+pub struct Identities {
+    /// `Entity::DANGLING` for an empty slot.
+    pub by_slot: Vec<Entity>,
+    entities: AHashMap<NetId, Entity>,
+    ids: AHashMap<Entity, NetId>,
+}
+
+impl EntityMap for Identities {
+    fn net_id(&self, entity: Entity) -> Option<NetId> {
+        self.ids.get(&entity).copied()
+    }
+
+    fn entity(&self, id: NetId) -> Option<Entity> {
+        self.entities.get(&id).copied()
+    }
+}
+
+#[derive(Default)]
+pub struct Mirror {
+    pub identities: Identities,
+    pub components: Vec<Box<dyn Writes>>,
+    /// The components that refer to entities.
+    referrers: Vec<usize>,
+    /// Whether a reference may now resolve differently.
+    unsettled: bool,
+    /// The connection that the entities came from.
+    pub epoch: super::Epoch,
+    builder: EntityBuilder,
+}
+
+impl Mirror {
+    pub fn new(kinds: &Kinds, components: Vec<Box<dyn Writes>>) -> Self {
+        let refers = |&number: &usize| kinds.components[number].layout.has_entities;
+        Self {
+            referrers: (0..components.len()).filter(refers).collect(),
+            components,
+            ..Self::default()
+        }
+    }
+}
+
+/// A mirror, and the world that it writes to.
+pub struct Reflection<'a, 'w> {
+    pub mirror: &'a mut Mirror,
+    pub edit: &'a mut Edit<'w>,
+    pub resources: &'a mut Resources,
+}
+
+impl<'w> Reflection<'_, 'w> {
+    fn split(&mut self) -> (&mut [Box<dyn Writes>], &mut EntityBuilder, Target<'_, 'w>) {
+        let Mirror { identities, components, builder, .. } = &mut *self.mirror;
+        (components, builder, Target { edit: self.edit, resources: self.resources, identities })
+    }
+
+    /// Resolves references again if entities have come or gone. It takes time in the entities held.
+    pub fn settle(&mut self, replica: &Replica) -> Result<(), Disconnect> {
+        if !std::mem::take(&mut self.mirror.unsettled) {
+            return Ok(());
+        }
+        for at in 0..self.mirror.referrers.len() {
+            let number = self.mirror.referrers[at];
+            let ((components, _, mut to), values) = (self.split(), &replica.values[number]);
+            let mut holders = (0..replica.slots.len()).filter(|&slot| values.get(slot).is_some());
+            holders.try_for_each(|slot| components[number].refresh(values, slot, &mut to))?;
+        }
+        Ok(())
+    }
+
+    /// Despawns everything.
+    pub fn clear(&mut self) {
+        (0..self.mirror.identities.by_slot.len()).for_each(|slot| self.left(slot));
+        self.mirror.identities = Identities::default();
+    }
+
+    /// The components in the world that differ from the replica, and the entities that are missing.
+    pub fn mismatches(&mut self, replica: &Replica) -> usize {
+        let (components, _, to) = self.split();
+        let wrong = |(slot, _)| {
+            let all = components.iter().zip(&replica.values);
+            usize::from(!to.edit.contains(to.identities.by_slot[slot]))
+                + all.filter(|(component, values)| !component.matches(values, slot, &to)).count()
+        };
+        let held = replica.held().map(wrong).sum::<usize>();
+        held + to.edit.world().query::<&Remote>().iter().len().saturating_sub(replica.len())
+    }
+
+    fn spawn(&mut self, replica: &Replica, slot: usize, id: NetId) -> Result<(), Disconnect> {
+        let (components, builder, to) = self.split();
+        if to.identities.entities.contains_key(&id) {
+            let what = format_args!("the diff is inconsistent: {id:?} arrives twice");
+            return Err(Disconnect::corrupt(what));
+        }
+        builder.clear();
+        for (component, values) in components.iter().zip(&replica.values) {
+            component.stage(values, slot, &to, builder)?;
+        }
+        if replica.slots[slot].owned {
+            builder.add(Owned);
+        }
+        let entity = to.edit.spawn(builder.add(Remote { id }).build());
+        let identities = &mut self.mirror.identities;
+        identities.by_slot[slot] = entity;
+        identities.entities.insert(id, entity);
+        identities.ids.insert(entity, id);
+        let (components, _, mut to) = self.split();
+        components.iter_mut().for_each(|component| component.announce(entity, true, &mut to));
+        Ok(())
+    }
+}
+
+impl Observer for Reflection<'_, '_> {
+    fn left(&mut self, slot: usize) {
+        let Identities { by_slot, entities, ids } = &mut self.mirror.identities;
+        let Some(entity) = by_slot.get_mut(slot).map(|at| std::mem::replace(at, Entity::DANGLING))
+        else {
+            return;
+        };
+        if let Some(id) = ids.remove(&entity) {
+            entities.remove(&id);
+            self.mirror.unsettled = true;
+            let (components, _, mut to) = self.split();
+            components.iter_mut().for_each(|component| component.announce(entity, false, &mut to));
+            // The game may have despawned it first.
+            let _ = self.edit.despawn(entity);
+        }
+    }
+
+    fn arrived(&mut self, replica: &Replica, slot: usize) -> Result<(), Disconnect> {
+        let Some(id) = replica.slots[slot].id else { return Ok(()) };
+        let by_slot = &mut self.mirror.identities.by_slot;
+        by_slot.resize(by_slot.len().max(slot + 1), Entity::DANGLING);
+        let entity = by_slot[slot];
+        self.mirror.unsettled = true;
+        if !self.edit.contains(entity) {
+            self.left(slot);
+            return self.spawn(replica, slot, id);
+        }
+        match (replica.slots[slot].owned, self.edit.get::<Owned>(entity)) {
+            (true, None) => drop(self.edit.insert(entity, (Owned,))),
+            (false, Some(_)) => drop(self.edit.remove::<Owned>(entity)),
+            _ => {}
+        }
+        let (components, _, mut to) = self.split();
+        let mut all = components.iter_mut().zip(&replica.values);
+        all.try_for_each(|(component, values)| component.refresh(values, slot, &mut to))
+    }
+
+    fn updated(
+        &mut self,
+        replica: &Replica,
+        number: usize,
+        rows: &[Row],
+    ) -> Result<(), Disconnect> {
+        let (refers, values) = (self.mirror.referrers.contains(&number), &replica.values[number]);
+        self.mirror.unsettled |= refers;
+        let (components, _, mut to) = self.split();
+        if !refers {
+            return components[number].update(values, rows, &mut to);
+        }
+        rows.iter()
+            .try_for_each(|row| components[number].refresh(values, row.slot as usize, &mut to))
+    }
+}

@@ -1,0 +1,169 @@
+//! A client's frame: apply what has arrived, deliver its messages, and send what is due.
+
+use std::time::Instant;
+
+use hecaton::profiling::zone;
+use hecaton::{App, Edit, EventReader, EventWriter, Res, ResMut, Resources};
+
+use super::mirror::{Mirror, Reflection};
+use super::stats::{ClientStats, Overrun};
+use super::{Budget, Client, Link, Status};
+use crate::{Disconnect, Error, Replicate};
+
+/// A transport that has left this much untaken gets no more.
+const MAX_UNTAKEN_BYTES: usize = 256 << 10;
+
+/// The event that the server's message becomes on a client.
+#[derive(Clone, Debug)]
+pub struct FromServer<M>(pub M);
+
+/// The event that a client's game sends to reach the server. With no connection it goes nowhere.
+#[derive(Clone, Debug)]
+pub struct ToServer<M>(pub M);
+
+/// The mirror is lent out while it writes, so that listeners can have all the resources.
+pub struct Stand(pub Option<Box<Mirror>>);
+
+fn with_reflection<T>(
+    edit: &mut Edit,
+    resources: &mut Resources,
+    work: impl FnOnce(&mut Reflection) -> T,
+) -> Option<T> {
+    let mut mirror = resources.get_mut::<Stand>()?.0.take()?;
+    let output = work(&mut Reflection { mirror: &mut mirror, edit, resources });
+    resources.get_mut::<Stand>()?.0 = Some(mirror);
+    Some(output)
+}
+
+/// Applies what has arrived, within `budget`, for a client whose [config](crate::ClientConfig) has
+/// none. Call it from a system that takes `Edit` and `&mut Resources`.
+pub fn apply(edit: &mut Edit, resources: &mut Resources, budget: Budget) {
+    with_reflection(edit, resources, |world| {
+        forget_ended(world);
+        let Some(client) = world.resources.get_mut::<Client>() else { return };
+        let (epoch, Some(mut link)) = (client.epoch, client.link.take()) else { return };
+        let applied = link.apply(world, &budget);
+        // A listener may have ended this connection, or begun another.
+        let is_same = |client: &&mut Client| {
+            client.epoch == epoch && !matches!(client.status, Status::Disconnected(_))
+        };
+        if let Some(client) = world.resources.get_mut::<Client>().filter(is_same) {
+            if link.session.is_connected() {
+                client.status = Status::Connected;
+            }
+            client.link = Some(link);
+            applied.unwrap_or_else(|reason| client.end(reason));
+        }
+        forget_ended(world);
+    });
+}
+
+pub fn apply_snapshots(mut edit: Edit, resources: &mut Resources) {
+    match resources.get::<Client>().and_then(|client| client.config.budget) {
+        Some(budget) => apply(&mut edit, resources, budget),
+        None => drop(with_reflection(&mut edit, resources, forget_ended)),
+    }
+}
+
+/// Despawns the entities of a connection that is no longer the client's.
+fn forget_ended(world: &mut Reflection) {
+    let client = world.resources.get::<Client>().filter(|client| client.link.is_some());
+    let epoch = client.map(Client::epoch).unwrap_or_default();
+    if std::mem::replace(&mut world.mirror.epoch, epoch) != epoch {
+        world.clear();
+    }
+}
+
+impl Link {
+    fn apply(&mut self, world: &mut Reflection, budget: &Budget) -> Result<(), Disconnect> {
+        let (start, mut packets, mut bytes) = (Instant::now(), 0, 0);
+        let (mut done, mut late, mut overrun) = (None, false, None);
+        let had_messages = self.inbox.len();
+        while packets < budget.min_packets.max(1)
+            || (packets < budget.max_packets && bytes < budget.max_bytes && !late)
+        {
+            let packet = match self.inbound.next(done.take()) {
+                Ok(Some(packet)) => packet,
+                // The game hears the server's last words first, and of the end a frame later.
+                Err(reason) if self.inbox.len() == had_messages => return Err(reason),
+                Ok(None) | Err(_) => break,
+            };
+            zone!("apply");
+            let (_, snapshot, size) = packet.view();
+            self.session.apply(packet.view(), world, &mut self.inbox)?;
+            (packets, bytes) = (packets + 1, bytes + size);
+            let elapsed = start.elapsed();
+            if !late && elapsed > budget.time {
+                let kinds = &self.session.protocol.kinds;
+                (late, overrun) = (true, Some(Overrun::new(snapshot, size, kinds, elapsed)));
+            }
+            done = Some(packet);
+        }
+        let backlog = self.inbound.finish(done);
+        world.settle(&self.session.replica)?;
+        if let Some(stats) = world.resources.get_mut::<ClientStats>() {
+            (stats.applied_packets, stats.applied_bytes) = (packets, bytes);
+            stats.overrun = overrun.or(stats.overrun.take());
+            stats.observe(&self.session, &backlog);
+        }
+        Ok(())
+    }
+}
+
+pub fn deliver<M: Replicate>(
+    client: Option<Res<Client>>,
+    stand: Res<Stand>,
+    mut events: EventWriter<FromServer<M>>,
+) {
+    if let (Some(link), Some(mirror)) = (client.as_ref().and_then(|c| c.link.as_ref()), &stand.0) {
+        events.send_all(link.session.read(&link.inbox, &mirror.identities).map(FromServer));
+    }
+}
+
+pub fn clear_inbox(client: Option<ResMut<Client>>) {
+    if let Some(link) = client.and_then(|client| client.into_inner().link.as_mut()) {
+        link.inbox.clear();
+    }
+}
+
+pub fn post<M: Replicate>(
+    mut events: EventReader<ToServer<M>>,
+    client: Option<ResMut<Client>>,
+    stand: Res<Stand>,
+) -> Result<(), Error> {
+    let link = client.and_then(|client| client.into_inner().link.as_mut());
+    let (Some(link), Some(mirror)) = (link, &stand.0) else { return Ok(()) };
+    let sent = events.read().iter().map(|event| link.session.send(&event.0, &mirror.identities));
+    sent.fold(Ok(()), Result::and)
+}
+
+pub fn send_requests(client: Option<ResMut<Client>>) {
+    if let Some(link) = client.and_then(|client| client.into_inner().link.as_mut()) {
+        link.flush();
+    }
+}
+
+impl Link {
+    pub(super) fn flush(&mut self) {
+        let outbound = &mut *self.inbound.outbound.lock();
+        if outbound.bytes() < MAX_UNTAKEN_BYTES {
+            self.session.flush(outbound);
+        }
+        if !outbound.is_empty() {
+            self.inbound.wake.notify_one();
+        }
+    }
+}
+
+/// How much of a client's world differs from its replica.
+pub fn world_mismatches(app: &mut App) -> usize {
+    let count = |mut edit: Edit, resources: &mut Resources| {
+        with_reflection(&mut edit, resources, |world| {
+            let link = world.resources.get_mut::<Client>()?.link.take()?;
+            let count = world.mismatches(&link.session.replica);
+            world.resources.get_mut::<Client>()?.link = Some(link);
+            Some(count)
+        })
+    };
+    app.run_once(count).ok().flatten().flatten().unwrap_or(1)
+}

@@ -1,0 +1,114 @@
+//! What can go wrong in setting up, and why a connection ends.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+/// A server or a client could not be set up.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused a socket or a thread.
+    #[error("cannot {action} {address}: {cause}{}", advice(.cause))]
+    #[non_exhaustive]
+    Socket {
+        /// What was being done, such as "listen on".
+        action: &'static str,
+        /// The server's address.
+        address: SocketAddr,
+        /// What the operating system said.
+        cause: io::Error,
+    },
+    /// A file of the server's identity could not be read or written.
+    #[error("cannot use {}: {cause}{}", .path.display(), advice(.cause))]
+    #[non_exhaustive]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What was wrong with it.
+        cause: io::Error,
+    },
+    /// A setting is out of range, or a stated limit was reached.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+// `main` and `unwrap` print errors with `Debug`, and the fix is in the message.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+fn advice(cause: &io::Error) -> &'static str {
+    // ENFILE and EMFILE, which have no `ErrorKind`.
+    if cfg!(unix) && matches!(cause.raw_os_error(), Some(23 | 24)) {
+        return ": raise the limit on open files, with `ulimit -n`";
+    }
+    match cause.kind() {
+        io::ErrorKind::AddrInUse => ": stop what is using the port, or choose another",
+        io::ErrorKind::AddrNotAvailable => ": use an address that this machine has",
+        io::ErrorKind::NotFound => ": a server writes it when it first starts with that folder",
+        _ => "",
+    }
+}
+
+/// The kind of a [`Disconnect`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// One side chose to end it.
+    Closed,
+    /// The server is full, or its game turned the client away.
+    Refused,
+    /// The two builds do not replicate the same types.
+    Mismatch,
+    /// One side sent bytes that are malformed, or that contradict earlier ones.
+    Corrupt,
+    /// One side went past a limit on size, rate or backlog.
+    Overflow,
+    /// The other side stopped answering.
+    TimedOut,
+    /// The server never answered.
+    Unreachable,
+    /// The server's certificate is not the one that the client trusts.
+    Untrusted,
+}
+
+impl Cause {
+    /// By the code that QUIC carries to the other side.
+    const ALL: [Self; 8] = {
+        use Cause::*;
+        [Closed, Refused, Mismatch, Corrupt, Overflow, TimedOut, Unreachable, Untrusted]
+    };
+}
+
+/// Why a connection ended. It prints as a sentence for a person.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{detail}")]
+pub struct Disconnect {
+    cause: Cause,
+    detail: String,
+}
+
+impl Disconnect {
+    pub(crate) fn new(cause: Cause, detail: impl Into<String>) -> Self {
+        Self { cause, detail: detail.into() }
+    }
+
+    #[cold]
+    pub(crate) fn corrupt(what: impl std::fmt::Display) -> Self {
+        Self::new(Cause::Corrupt, format!("a corrupt packet: {what}"))
+    }
+
+    /// The other side's own reason, made safe to print.
+    pub(crate) fn from_peer(code: u64, reason: &[u8]) -> Self {
+        let cause = Cause::ALL.get(code as usize).copied().unwrap_or(Cause::Closed);
+        Self::new(cause, String::from_utf8_lossy(reason).replace(char::is_control, " "))
+    }
+
+    /// The kind, for a program to act on.
+    pub fn cause(&self) -> Cause {
+        self.cause
+    }
+}

@@ -1,0 +1,78 @@
+//! Replication over QUIC, for games with big crowds.
+//!
+//! Register what both sides exchange, and give each app its role. From then on, every client holds
+//! exactly the entities that it may see.
+//!
+//! ```
+//! use hecaton::prelude::*;
+//! use hecaton_net::*;
+//!
+//! #[derive(Clone, PartialEq, Replicate)]
+//! struct Health(u16);
+//!
+//! fn protocol(app: &mut App) {
+//!     app.replicate::<Transform>();
+//!     app.replicate::<Health>();
+//! }
+//!
+//! let (mut server, mut client) = (App::new(), App::new());
+//! let identity = Identity::generate()?;
+//! let trust = identity.fingerprint();
+//! server.add_plugin(protocol).serve(ServerConfig::listen("127.0.0.1:0".parse()?, identity))?;
+//! server.spawn((Replicated::NEARBY, Transform::IDENTITY, Health(100)));
+//!
+//! let address = server.resource::<Server>().address().unwrap();
+//! client.add_plugin(protocol).add_client(ClientConfig::default())?;
+//! client.resource_mut::<Client>().connect(address, trust, "Ada")?;
+//! while !client.resource::<ClientStats>().received.synced {
+//!     server.update()?;
+//!     client.update()?;
+//! #   assert!(!matches!(client.resource::<Client>().status(), Status::Disconnected(_)));
+//! }
+//! assert_eq!(client.run_once(|all: Query<&Health>| all.single().unwrap().0)?, 100);
+//! # Ok::<(), hecaton::BoxError>(())
+//! ```
+//!
+//! - [`NetApp`] has the verbs, and [`Replicate`] says how values are sent.
+//! - On the server, [`Replicated`], [`Owner`] and [`Viewer`] decide who sees what.
+//! - On a client, [`Client`] connects, [`Budget`] paces it and [`ClientStats`] measures it.
+//! - [`MemoryLink`], [`Bot`], [`Swarm`] and [`Truth`] are for tests and load tests.
+
+extern crate self as hecaton_net;
+
+mod app;
+mod client;
+mod error;
+mod ids;
+mod link;
+mod protocol;
+mod quic;
+mod resources;
+mod server;
+mod value;
+mod wire;
+
+pub use app::{ComponentOptions, MessageOptions, NetApp};
+pub use client::{
+    Bot, Budget, Change, Client, ClientConfig, ClientStats, Epoch, FromServer, Overrun, Owned,
+    Received, Remote, Sighting, Status, ToServer, apply,
+};
+pub use error::{Cause, Disconnect, Error};
+pub use hecaton_net_derive::Replicate;
+pub use ids::{IdPools, NetId};
+pub use link::conditions::Conditions;
+pub use link::memory::{Direction, MemoryLink};
+pub use protocol::Protocol;
+pub use quic::{Fingerprint, Identity, Swarm};
+pub use server::{
+    Connection, FromClient, Group, Joined, Left, Owner, Replicated, Replication, Server,
+    ServerConfig, ServerStats, To, ToClients, Truth, Viewer,
+};
+pub use value::Replicate;
+pub use wire::frames::Channel;
+
+/// What the derive's code uses.
+#[doc(hidden)]
+pub mod codec {
+    pub use crate::value::{Layout, Precision, Quantize, Reader, Writer};
+}

@@ -1,0 +1,73 @@
+//! One connection, as the server's core and its transport share it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::wire::MIN_DATAGRAM_BYTES;
+use crate::wire::frames::{Channel, Frames};
+use crate::{Cause, Disconnect};
+
+/// The most that a client's packets may hold while they wait for the server's next frame.
+const MAX_INBOUND_BYTES: usize = 1 << 20;
+const MAX_INBOUND_PACKETS: usize = 8192;
+
+/// What the transport knows about the way to the other side.
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    pub round_trip: Duration,
+    /// The congestion window.
+    pub window_bytes: usize,
+    /// The largest datagram, now.
+    pub datagram_bytes: usize,
+    /// What the transport has been given and not sent.
+    pub queued_datagram_bytes: usize,
+    pub queued_reliable_bytes: usize,
+}
+
+impl Default for Path {
+    fn default() -> Self {
+        Self {
+            round_trip: Duration::from_millis(100),
+            window_bytes: 32 << 10,
+            datagram_bytes: MIN_DATAGRAM_BYTES,
+            queued_datagram_bytes: 0,
+            queued_reliable_bytes: 0,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Ends {
+    pub inbound: Frames,
+    pub outbound: Frames,
+    pub path: Path,
+    /// Set by whichever side ends the connection first.
+    pub closed: Option<Disconnect>,
+}
+
+impl Ends {
+    pub fn close(&mut self, reason: Disconnect) {
+        self.closed.get_or_insert(reason);
+    }
+
+    /// Queues a client's packet for the server.
+    pub fn deliver(&mut self, channel: Channel, packet: &[u8]) {
+        let (packets, bytes) = (self.inbound.len() + 1, self.inbound.bytes() + packet.len());
+        if packets > MAX_INBOUND_PACKETS || bytes > MAX_INBOUND_BYTES {
+            self.close(Disconnect::new(
+                Cause::Overflow,
+                format!("the client sent {packets} packets of {bytes} bytes within one frame"),
+            ));
+        } else if self.closed.is_none() {
+            self.inbound.push(channel, packet);
+        }
+    }
+}
+
+/// The lock is held for work in memory only, never over a socket call.
+pub type Pipe = Arc<Mutex<Ends>>;
+
+/// New connections, on their way from a transport to the server.
+pub type Arrivals = Arc<Mutex<Vec<Pipe>>>;

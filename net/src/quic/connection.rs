@@ -1,0 +1,168 @@
+//! One of a hub's connections: packets between QUIC and the core at this end.
+
+use std::time::Instant;
+
+use bytes::{Buf, Bytes, BytesMut};
+use quinn_proto::{Connection, Dir, Event, StreamId, VarInt};
+
+use super::framing::{Joiner, prefix};
+use super::settings::{self, DATAGRAM_BUFFER_BYTES};
+use crate::Disconnect;
+use crate::link::pipe::Path;
+use crate::wire::frames::{Channel, Frames};
+
+/// Left free in a datagram, so that QUIC's acknowledgement does not need a packet of its own.
+const ACK_ROOM_BYTES: usize = 32;
+
+/// The core at one end of a connection.
+pub trait Party: Sized {
+    /// The largest reliable packet that it accepts.
+    const MAX_PACKET_BYTES: usize;
+
+    /// The handshake is done.
+    fn opened(&mut self) {}
+    fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect>;
+    /// Fills the empty `out` with what it has to send. An error ends the connection.
+    fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect>;
+    fn closed(&mut self, reason: Disconnect);
+}
+
+pub struct Wire {
+    pub quic: Connection,
+    /// The party's index, until the connection ends.
+    pub party: Option<usize>,
+    pub established: bool,
+    pub eager: bool,
+    /// Whether a packet has come since the last visit.
+    pub heard: bool,
+    reading: Option<StreamId>,
+    writing: Option<StreamId>,
+    joiner: Joiner,
+    unwritten: BytesMut,
+}
+
+/// Where the parties are, and who is let in.
+pub trait Host {
+    type Party: Party;
+
+    fn party(&mut self, index: usize) -> &mut Self::Party;
+
+    /// Makes a party for a newcomer, if there is room beside `connections` others.
+    fn admit(&mut self, _connections: usize) -> Option<usize> {
+        None
+    }
+
+    /// The party's connection has ended.
+    fn release(&mut self, _index: usize) {}
+}
+
+impl Wire {
+    pub fn new(quic: Connection, party: usize) -> Self {
+        let (reading, writing, joiner, unwritten) = Default::default();
+        let (party, established, eager, heard) = (Some(party), false, true, true);
+        Self { quic, party, established, eager, heard, reading, writing, joiner, unwritten }
+    }
+
+    /// Whether it has something to send that should not wait for the next tick.
+    pub fn is_busy(&mut self) -> bool {
+        self.party.is_some()
+            && (!self.established
+                || !self.unwritten.is_empty()
+                || self.queued_datagram_bytes() > 0
+                || self.quic.has_pending_retransmits())
+    }
+
+    fn queued_datagram_bytes(&mut self) -> usize {
+        DATAGRAM_BUFFER_BYTES.saturating_sub(self.quic.datagrams().send_buffer_space())
+    }
+
+    pub fn path(&mut self) -> Path {
+        Path {
+            round_trip: self.quic.rtt(),
+            window_bytes: self.quic.congestion_state().window() as usize,
+            datagram_bytes: self
+                .quic
+                .datagrams()
+                .max_size()
+                .unwrap_or(0)
+                .saturating_sub(ACK_ROOM_BYTES),
+            queued_datagram_bytes: self.queued_datagram_bytes(),
+            queued_reliable_bytes: self.unwritten.len(),
+        }
+    }
+
+    /// Hands what has arrived to the party.
+    pub fn read(&mut self, now: Instant, host: &mut impl Host) {
+        while let (Some(event), Some(party)) = (self.quic.poll(), self.party) {
+            match event {
+                Event::Connected => {
+                    self.established = true;
+                    host.party(party).opened();
+                }
+                Event::ConnectionLost { reason } => {
+                    let reason =
+                        settings::explain(reason, self.quic.remote_address(), self.established);
+                    self.close(now, host, reason);
+                }
+                Event::Stream(_) => {
+                    let read = self.read_stream(host.party(party));
+                    read.unwrap_or_else(|reason| self.close(now, host, reason));
+                }
+                _ => {}
+            }
+        }
+        while let (Some(datagram), Some(party)) = (self.quic.datagrams().recv(), self.party) {
+            let delivered = host.party(party).deliver(Channel::Datagram, &datagram);
+            delivered.unwrap_or_else(|reason| self.close(now, host, reason));
+        }
+    }
+
+    fn read_stream<P: Party>(&mut self, party: &mut P) -> Result<(), Disconnect> {
+        self.reading = self.reading.or_else(|| self.quic.streams().accept(Dir::Uni));
+        let Some(id) = self.reading else { return Ok(()) };
+        let mut stream = self.quic.recv_stream(id);
+        let Ok(mut chunks) = stream.read(true) else { return Ok(()) };
+        while let Ok(Some(chunk)) = chunks.next(usize::MAX) {
+            let deliver = |packet: &[u8]| party.deliver(Channel::Reliable, packet);
+            self.joiner.push(&chunk.bytes, P::MAX_PACKET_BYTES, deliver)?;
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, frames: &Frames) {
+        for (channel, packet) in frames.iter() {
+            match channel {
+                // One that the path has become too small for is lost, like any other.
+                Channel::Datagram => {
+                    drop(self.quic.datagrams().send(Bytes::copy_from_slice(packet), true))
+                }
+                Channel::Reliable => {
+                    self.unwritten.extend_from_slice(&prefix(packet));
+                    self.unwritten.extend_from_slice(packet);
+                }
+            }
+        }
+    }
+
+    pub fn write_stream(&mut self) {
+        if self.unwritten.is_empty() {
+            return;
+        }
+        self.writing = self.writing.or_else(|| self.quic.streams().open(Dir::Uni));
+        let written =
+            self.writing.and_then(|id| self.quic.send_stream(id).write(&self.unwritten).ok());
+        self.unwritten.advance(written.unwrap_or(0));
+        if self.unwritten.is_empty() {
+            self.unwritten = BytesMut::new();
+        }
+    }
+
+    pub fn close(&mut self, now: Instant, host: &mut impl Host, reason: Disconnect) {
+        if let Some(party) = self.party.take() {
+            self.quic.close(now, VarInt::from(reason.cause() as u8), reason.to_string().into());
+            (self.unwritten, self.joiner) = Default::default();
+            host.party(party).closed(reason);
+            host.release(party);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A server's certificate, and the fingerprint by which clients know it.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::{fmt, fs};
+
+use crate::Error;
+
+const CERTIFICATE: &str = "certificate.der";
+const KEY: &str = "key.der";
+const FINGERPRINT: &str = "fingerprint.txt";
+
+/// The SHA-256 of a server's certificate. It is no secret, and it prints and parses as 64 hex digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fingerprint([u8; 32]);
+
+impl Fingerprint {
+    pub(super) fn of(certificate: &[u8]) -> Self {
+        let digest = ring::digest::digest(&ring::digest::SHA256, certificate);
+        Self(std::array::from_fn(|at| digest.as_ref()[at]))
+    }
+
+    /// Reads the `fingerprint.txt` that [`Identity::load_or_create`] keeps in `folder`.
+    pub fn load(folder: &Path) -> Result<Self, Error> {
+        let path = folder.join(FINGERPRINT);
+        let parse = |text: String| text.parse().map_err(io::Error::other);
+        fs::read_to_string(&path).and_then(parse).map_err(|cause| Error::File { path, cause })
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+impl std::str::FromStr for Fingerprint {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let digits = text.trim_start_matches('\u{feff}').trim().chars().map(|c| c.to_digit(16));
+        match digits.collect::<Option<Vec<_>>>() {
+            Some(digits) if digits.len() == 64 => {
+                Ok(Self(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8)))
+            }
+            _ => Err(Error::Invalid(format!(
+                "a fingerprint is 64 hex digits: copy the server's {FINGERPRINT}"
+            ))),
+        }
+    }
+}
+
+/// A server's self-signed certificate and its secret key.
+#[derive(Clone)]
+pub struct Identity {
+    pub(super) certificate: Vec<u8>,
+    pub(super) key: Vec<u8>,
+}
+
+impl fmt::Debug for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Identity({})", self.fingerprint())
+    }
+}
+
+impl Identity {
+    /// A new one, with a random key.
+    pub fn generate() -> Result<Self, Error> {
+        let made = rcgen::generate_simple_self_signed([super::settings::SERVER_NAME.to_owned()])
+            .map_err(|cause| Error::Invalid(format!("cannot make a certificate: {cause}")))?;
+        Ok(Self { certificate: made.cert.der().to_vec(), key: made.signing_key.serialize_der() })
+    }
+
+    /// The one in `folder`, which is made on first use: `certificate.der`, `key.der` (PKCS #8,
+    /// readable by this user only) and `fingerprint.txt`, the one file that clients need.
+    pub fn load_or_create(folder: &Path) -> Result<Self, Error> {
+        let failed = |path: &Path| {
+            let path = path.to_owned();
+            move |cause| Error::File { path, cause }
+        };
+        let [certificate, key, fingerprint] =
+            [CERTIFICATE, KEY, FINGERPRINT].map(|f| folder.join(f));
+        fs::create_dir_all(folder).map_err(failed(folder))?;
+        // The certificate is written last, so without it there is no identity to lose.
+        if !certificate.try_exists().map_err(failed(&certificate))? {
+            let new = Self::generate()?;
+            write_whole(&key, &new.key, true).map_err(failed(&key))?;
+            write_whole(&certificate, &new.certificate, false).map_err(failed(&certificate))?;
+        }
+        let identity = Self {
+            certificate: fs::read(&certificate).map_err(failed(&certificate))?,
+            key: fs::read(&key).map_err(failed(&key))?,
+        };
+        super::settings::server(&identity).map_err(|cause| {
+            let fix = format!("restore it and {KEY}, or delete both to make a new identity");
+            failed(&certificate)(io::Error::other(format!("{cause}: {fix}")))
+        })?;
+        if Fingerprint::load(folder).ok() != Some(identity.fingerprint()) {
+            let line = format!("{}\n", identity.fingerprint());
+            write_whole(&fingerprint, line.as_bytes(), false).map_err(failed(&fingerprint))?;
+        }
+        Ok(identity)
+    }
+
+    /// What clients must be given to trust it.
+    pub fn fingerprint(&self) -> Fingerprint {
+        Fingerprint::of(&self.certificate)
+    }
+}
+
+/// Writes a file so that a crash leaves all of it or none.
+fn write_whole(path: &Path, bytes: &[u8], secret: bool) -> io::Result<()> {
+    let (partial, mut options) = (path.with_extension("partial"), fs::File::options());
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if secret { 0o600 } else { 0o644 });
+    #[cfg(not(unix))]
+    let _ = secret;
+    let mut file = options.write(true).create(true).truncate(true).open(&partial)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    fs::rename(partial, path)
+}

@@ -1,0 +1,160 @@
+//! The thread that carries a server's pipes over QUIC.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use hecaton::profiling::{Recorder, spawn_thread};
+
+use super::connection::{Host, Party};
+use super::hub::Hub;
+use super::socket::{self, Socket};
+use super::{Identity, settings};
+use crate::link::pipe::{Arrivals, Path, Pipe};
+use crate::wire::MAX_CLIENT_PACKET_BYTES;
+use crate::wire::frames::{Channel, Frames};
+use crate::{Cause, Disconnect, Error, ServerConfig};
+
+/// How long packets gather in the socket between reads. A wake-up for each would cost more than they do.
+const READ_INTERVAL: Duration = Duration::from_millis(2);
+const IDLE_READ_INTERVAL: Duration = Duration::from_millis(20);
+/// Connections are visited this often while the game does not tick.
+const VISIT_INTERVAL: Duration = Duration::from_millis(100);
+
+struct Guest {
+    pipe: Pipe,
+    arrivals: Arrivals,
+}
+
+impl Party for Guest {
+    const MAX_PACKET_BYTES: usize = MAX_CLIENT_PACKET_BYTES;
+
+    fn opened(&mut self) {
+        let mut arrivals = self.arrivals.lock();
+        // A game that has stalled takes none, and those that have closed meanwhile need no place.
+        if arrivals.len() == arrivals.capacity() {
+            arrivals.retain(|pipe| Arc::strong_count(pipe) > 1);
+        }
+        arrivals.push(self.pipe.clone());
+    }
+
+    fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
+        self.pipe.lock().deliver(channel, packet);
+        Ok(())
+    }
+
+    fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect> {
+        let ends = &mut *self.pipe.lock();
+        ends.path = path;
+        std::mem::swap(&mut ends.outbound, out);
+        ends.closed.clone().map_or(Ok(()), Err)
+    }
+
+    fn closed(&mut self, reason: Disconnect) {
+        self.pipe.lock().close(reason);
+    }
+}
+
+struct Guests {
+    guests: Vec<Guest>,
+    free: Vec<usize>,
+    arrivals: Arrivals,
+    max_connections: usize,
+}
+
+impl Host for Guests {
+    type Party = Guest;
+
+    fn party(&mut self, index: usize) -> &mut Guest {
+        &mut self.guests[index]
+    }
+
+    fn admit(&mut self, connections: usize) -> Option<usize> {
+        (connections < self.max_connections).then(|| {
+            self.free.pop().unwrap_or_else(|| {
+                self.guests.push(Guest { pipe: Pipe::default(), arrivals: self.arrivals.clone() });
+                self.guests.len() - 1
+            })
+        })
+    }
+
+    fn release(&mut self, index: usize) {
+        self.guests[index].pipe = Pipe::default();
+        self.free.push(index);
+    }
+}
+
+#[derive(Default)]
+struct Signals {
+    send: AtomicBool,
+    stop: AtomicBool,
+}
+
+pub struct Listener {
+    address: SocketAddr,
+    signals: Arc<Signals>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Listener {
+    pub fn start(
+        address: SocketAddr,
+        identity: &Identity,
+        config: &ServerConfig,
+        arrivals: Arrivals,
+        recorder: &Recorder,
+    ) -> Result<Self, Error> {
+        let start = || {
+            let quic = settings::server(identity).map_err(std::io::Error::other)?;
+            let socket = socket::bind(address)?;
+            let (address, signals) = (socket.local_addr()?, Arc::<Signals>::default());
+            let hub = Hub::new(Socket::new(socket, config.conditions)?, Some(quic));
+            let (max_connections, shared) = (config.max_connections, signals.clone());
+            let guests = Guests { guests: Vec::new(), free: Vec::new(), arrivals, max_connections };
+            let thread = spawn_thread("net server", recorder, move || run(hub, guests, &shared))?;
+            Ok(Self { address, signals, thread: Some(thread) })
+        };
+        start().map_err(|cause| Error::Socket { action: "listen on", address, cause })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Says that the pipes have been filled.
+    pub fn wake(&self) {
+        self.signals.send.store(true, Release);
+        self.thread.iter().for_each(|thread| thread.thread().unpark());
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.signals.stop.store(true, Release);
+        self.wake();
+        if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
+            tracing::error!("the server's network thread panicked");
+        }
+    }
+}
+
+fn run(mut hub: Hub, mut guests: Guests, signals: &Signals) {
+    let mut visited = Instant::now();
+    while !signals.stop.load(Acquire) {
+        let more = hub.receive(&mut guests);
+        if signals.send.swap(false, AcqRel) || visited.elapsed() > VISIT_INTERVAL {
+            hub.send(&mut guests);
+            visited = Instant::now();
+        } else if !more {
+            std::thread::park_timeout(if hub.is_empty() {
+                IDLE_READ_INTERVAL
+            } else {
+                READ_INTERVAL
+            });
+        }
+    }
+    hub.close_all(&mut guests, &Disconnect::new(Cause::Closed, "the server has stopped"));
+}

@@ -1,0 +1,18 @@
+//! The QUIC drivers. A server and a swarm drive many connections in batches from one `hub`. A
+//! player's client uses quinn itself.
+
+mod congestion;
+mod connection;
+mod dial;
+mod framing;
+mod hub;
+mod identity;
+mod listener;
+mod settings;
+mod socket;
+mod swarm;
+
+pub(crate) use dial::dial;
+pub use identity::{Fingerprint, Identity};
+pub(crate) use listener::Listener;
+pub use swarm::Swarm;

@@ -1,0 +1,186 @@
+//! A UDP socket that reads and writes in batches, and never blocks.
+
+use std::io::{self, IoSliceMut};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::time::Instant;
+
+use bytes::BytesMut;
+use quinn::udp::{BATCH_SIZE, RecvMeta, Transmit, UdpSocketState};
+
+use crate::Conditions;
+use crate::link::conditions::DelayLine;
+
+const BUFFER_BYTES: usize = 4 << 20;
+/// The kernel may join this many bytes from one sender into one read.
+const READ_BYTES: usize = 1 << 16;
+const SEND_BATCH: usize = 64;
+
+/// The other side's address, and this side's if the socket has more than one.
+#[derive(Clone, Copy)]
+pub struct Route {
+    pub remote: SocketAddr,
+    pub local: Option<IpAddr>,
+}
+
+pub fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
+    let socket = socket2::Socket::from(UdpSocket::bind(address)?);
+    // A system that refuses keeps its smaller buffers, and loses more in a burst.
+    let _ = (socket.set_recv_buffer_size(BUFFER_BYTES), socket.set_send_buffer_size(BUFFER_BYTES));
+    Ok(socket.into())
+}
+
+/// A socket from which to reach `server`. It is on loopback only, if the server is.
+pub fn bind_towards(server: SocketAddr) -> io::Result<UdpSocket> {
+    let own: IpAddr = match (server.is_ipv4(), server.ip().is_loopback()) {
+        (true, true) => Ipv4Addr::LOCALHOST.into(),
+        (true, false) => Ipv4Addr::UNSPECIFIED.into(),
+        (false, true) => Ipv6Addr::LOCALHOST.into(),
+        (false, false) => Ipv6Addr::UNSPECIFIED.into(),
+    };
+    bind((own, 0).into())
+}
+
+struct Impairment {
+    conditions: Conditions,
+    start: Instant,
+    inbound: DelayLine<(Route, BytesMut)>,
+    outbound: DelayLine<(Route, Vec<u8>)>,
+}
+
+pub struct Socket {
+    socket: UdpSocket,
+    state: UdpSocketState,
+    is_wildcard: bool,
+    read: Vec<u8>,
+    /// The datagrams that wait for `flush`, back to back, and the route and size of each.
+    unsent: Vec<u8>,
+    routes: Vec<(Route, usize)>,
+    impairment: Option<Impairment>,
+}
+
+impl Socket {
+    pub fn new(socket: UdpSocket, conditions: Conditions) -> io::Result<Self> {
+        let impairment = (conditions != Conditions::default()).then(|| Impairment {
+            conditions,
+            start: Instant::now(),
+            inbound: DelayLine::new(1),
+            outbound: DelayLine::new(2),
+        });
+        Ok(Self {
+            state: UdpSocketState::new((&socket).into())?,
+            is_wildcard: socket.local_addr()?.ip().is_unspecified(),
+            socket,
+            read: vec![0; BATCH_SIZE * READ_BYTES],
+            unsent: Vec::new(),
+            routes: Vec::new(),
+            impairment,
+        })
+    }
+
+    pub fn may_fragment(&self) -> bool {
+        self.state.may_fragment()
+    }
+
+    /// Appends one batch of what has arrived, and returns whether there may be more.
+    pub fn receive(&mut self, now: Instant, arrived: &mut Vec<(Route, BytesMut)>) -> bool {
+        let mut chunks = self.read.chunks_mut(READ_BYTES);
+        let mut slices: [_; BATCH_SIZE] =
+            std::array::from_fn(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
+        let mut metas = [RecvMeta::default(); BATCH_SIZE];
+        // An error here is about one earlier datagram, which QUIC takes as lost.
+        let count = self.state.recv((&self.socket).into(), &mut slices, &mut metas).unwrap_or(0);
+        for (meta, slice) in metas.iter().zip(&slices).take(count) {
+            let route =
+                Route { remote: meta.addr, local: meta.dst_ip.filter(|_| self.is_wildcard) };
+            for datagram in slice[..meta.len].chunks(meta.stride.max(1)).map(BytesMut::from) {
+                match &mut self.impairment {
+                    Some(bad) => {
+                        bad.inbound.send(&bad.conditions, now - bad.start, (route, datagram))
+                    }
+                    None => arrived.push((route, datagram)),
+                }
+            }
+        }
+        if let Some(bad) = &mut self.impairment {
+            arrived.extend(std::iter::from_fn(|| bad.inbound.receive(now - bad.start)));
+        }
+        count == BATCH_SIZE
+    }
+
+    pub fn send(&mut self, now: Instant, route: Route, datagram: &[u8]) {
+        match &mut self.impairment {
+            Some(bad) => {
+                bad.outbound.send(&bad.conditions, now - bad.start, (route, datagram.into()))
+            }
+            None => self.queue(route, datagram),
+        }
+    }
+
+    pub fn flush(&mut self, now: Instant) {
+        let mut due = self.impairment.take();
+        while let Some((route, datagram)) =
+            due.as_mut().and_then(|bad| bad.outbound.receive(now - bad.start))
+        {
+            self.queue(route, &datagram);
+        }
+        self.impairment = due;
+        self.send_queued();
+    }
+
+    fn queue(&mut self, route: Route, datagram: &[u8]) {
+        self.unsent.extend_from_slice(datagram);
+        self.routes.push((route, datagram.len()));
+        if self.routes.len() == SEND_BATCH {
+            self.send_queued();
+        }
+    }
+
+    /// What the system will not take is lost, as it could be anywhere on its way.
+    fn send_queued(&mut self) {
+        let mut bytes = &self.unsent[..];
+        let datagrams = (self.routes.drain(..))
+            .map(|(route, len)| (route, bytes.split_off(..len).unwrap_or_default()));
+        #[cfg(target_os = "linux")]
+        if !self.is_wildcard {
+            send_many(&self.socket, datagrams);
+            return self.unsent.clear();
+        }
+        for (Route { remote: destination, local: src_ip }, contents) in datagrams {
+            let transmit =
+                Transmit { destination, ecn: None, contents, segment_size: None, src_ip };
+            let _ = self.state.try_send((&self.socket).into(), &transmit);
+        }
+        self.unsent.clear();
+    }
+}
+
+/// Sends up to `SEND_BATCH` datagrams in one system call.
+#[cfg(target_os = "linux")]
+fn send_many<'a>(socket: &UdpSocket, datagrams: impl Iterator<Item = (Route, &'a [u8])>) {
+    use std::os::fd::AsRawFd;
+
+    use smallvec::SmallVec;
+
+    let parts: SmallVec<[_; SEND_BATCH]> = datagrams
+        .map(|(route, bytes)| (socket2::SockAddr::from(route.remote), io::IoSlice::new(bytes)))
+        .collect();
+    let header = |(address, bytes): &(socket2::SockAddr, io::IoSlice)| {
+        // SAFETY: it is plain numbers and pointers, for which zero is valid.
+        let mut header: libc::mmsghdr = unsafe { std::mem::zeroed() };
+        header.msg_hdr.msg_name = address.as_ptr().cast_mut().cast();
+        header.msg_hdr.msg_namelen = address.len();
+        header.msg_hdr.msg_iov = std::ptr::from_ref(bytes).cast_mut().cast();
+        header.msg_hdr.msg_iovlen = 1;
+        header
+    };
+    let mut headers: SmallVec<[_; SEND_BATCH]> = parts.iter().map(header).collect();
+    let mut rest = &mut headers[..];
+    while !rest.is_empty() {
+        // SAFETY: each header points into `parts`, which outlives the call and is only read, and an
+        // `IoSlice` is guaranteed to have the layout of an `iovec`.
+        let sent =
+            unsafe { libc::sendmmsg(socket.as_raw_fd(), rest.as_mut_ptr(), rest.len() as _, 0) };
+        // The call stops at a datagram that fails, and the next call reports it.
+        rest = &mut rest[sent.max(1) as usize..];
+    }
+}

@@ -1,0 +1,31 @@
+//! A replicated resource travels as the one component of an entity that everyone sees.
+
+use hecaton::{App, IntoSystems, Query, Res, Stage, Tracked, short_type_name};
+
+use crate::{Change, NetApp, Replicate, Replicated, Replication};
+
+/// The carrier outlives the resource, so its coming and going cannot arrive out of order.
+#[derive(Clone, PartialEq, Replicate)]
+pub struct Carried<R>(Option<R>);
+
+pub fn add_to_server<R: Replicate + Tracked>(app: &mut App) {
+    let name = format!("carry {}", short_type_name::<R>());
+    app.spawn((Replicated::EVERYWHERE, Carried::<R>(None)));
+    app.add_systems(Stage::PostTick, carry::<R>.named(&name).in_set(Replication));
+}
+
+fn carry<R: Replicate + Tracked>(resource: Option<Res<R>>, mut carriers: Query<&mut Carried<R>>) {
+    let resource = resource.as_deref();
+    for Carried(carried) in carriers.iter_mut().filter(|old| old.0.as_ref() != resource) {
+        *carried = resource.cloned();
+    }
+}
+
+pub fn add_to_client<R: Replicate + Tracked>(app: &mut App) {
+    app.listen::<Carried<R>>(|_, change, resources| match change {
+        Change::Insert(Carried(Some(new))) | Change::Update { new: Carried(Some(new)), .. } => {
+            resources.get_or_insert_with(|| new.clone()).clone_from(new);
+        }
+        _ => drop(resources.remove::<R>()),
+    });
+}

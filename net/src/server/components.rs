@@ -1,0 +1,142 @@
+//! The components and events through which a server's game steers replication.
+
+use hecaton::hecs::Entity;
+use smallvec::SmallVec;
+
+use crate::{Disconnect, IdPools};
+
+/// A party, a room or any other audience. The game chooses the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Group(pub u64);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Reach {
+    #[default]
+    Nearby,
+    Everywhere,
+    Private,
+}
+
+/// Sends an entity's [registered](crate::NetApp::replicate) components to the clients that may
+/// see it. Its [`Owner`] and its groups always may.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Replicated {
+    pub(super) reach: Reach,
+    pub(super) groups: SmallVec<[Group; 2]>,
+    pub(super) pool: u8,
+}
+
+impl Replicated {
+    /// Seen within each [`Viewer`]'s radius, which is the default. An entity with no `Transform`
+    /// is near everyone.
+    pub const NEARBY: Self = Self::new(Reach::Nearby);
+    /// Seen by every client.
+    pub const EVERYWHERE: Self = Self::new(Reach::Everywhere);
+    /// Seen only by its owner and its groups.
+    pub const PRIVATE: Self = Self::new(Reach::Private);
+
+    const fn new(reach: Reach) -> Self {
+        Self { reach, groups: SmallVec::new_const(), pool: IdPools::SHARED }
+    }
+
+    /// Also seen by the members of `group`, wherever they are.
+    #[must_use]
+    pub fn in_group(mut self, group: Group) -> Self {
+        self.groups.push(group);
+        self
+    }
+
+    /// With an id from this one of the server's [`IdPools`].
+    #[must_use]
+    pub fn with_pool(self, pool: u8) -> Self {
+        Self { pool, ..self }
+    }
+}
+
+/// The [`Connection`] entity of the client that owns this one. A connection that is itself
+/// [`Replicated`] is its own owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Owner(pub Entity);
+
+/// A client, on the server. Its entity lives as long as the connection: despawn it to end that.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Connection {
+    /// What the client calls itself: 1 to 64 bytes with no control character. Nothing proves it.
+    pub name: String,
+}
+
+/// What a [`Connection`] subscribes to. An entity that several subscriptions cover arrives once,
+/// and leaves when the last lets go.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Viewer {
+    /// The replicated entity that it looks from. `None` is the connection's own entity.
+    pub eye: Option<Entity>,
+    /// Entities arrive within this distance over the ground. The default, infinity, needs no eye.
+    pub radius: f32,
+    /// They leave this much further out.
+    pub hysteresis: f32,
+    /// When bytes are short, entities within this distance are updated four times as often as those
+    /// beyond three times it. 32 by default.
+    pub near: f32,
+    /// The most that it is sent, if the link can carry that much. 1,000,000 by default.
+    pub bytes_per_second: u32,
+    /// The groups that it is a member of.
+    pub groups: Vec<Group>,
+}
+
+impl Default for Viewer {
+    fn default() -> Self {
+        Self::within(f32::INFINITY, 0.0)
+    }
+}
+
+impl Viewer {
+    /// Sees entities from when they are within `radius` until they are `hysteresis` beyond it.
+    pub fn within(radius: f32, hysteresis: f32) -> Self {
+        let (near, bytes_per_second) = (32.0, 1_000_000);
+        Self { eye: None, radius, hysteresis, near, bytes_per_second, groups: Vec::new() }
+    }
+
+    /// Looking from `eye`.
+    #[must_use]
+    pub fn with_eye(self, eye: Entity) -> Self {
+        Self { eye: Some(eye), ..self }
+    }
+
+    /// Sent at most this much.
+    #[must_use]
+    pub fn with_bytes_per_second(self, bytes_per_second: u32) -> Self {
+        Self { bytes_per_second, ..self }
+    }
+
+    /// Also a member of `group`.
+    #[must_use]
+    pub fn in_group(mut self, group: Group) -> Self {
+        self.groups.push(group);
+        self
+    }
+}
+
+/// The event that a client has connected.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Joined {
+    /// Its entity, which has a [`Connection`] and a [`Viewer`].
+    pub client: Entity,
+    /// Its [name](Connection::name).
+    pub name: String,
+}
+
+/// The event that a client that had [`Joined`] is gone.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Left {
+    /// Its entity, which has been despawned.
+    pub client: Entity,
+    /// Its [name](Connection::name).
+    pub name: String,
+    /// Why.
+    pub reason: Disconnect,
+}

@@ -1,0 +1,76 @@
+//! A server's settings.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use super::Viewer;
+use crate::{Conditions, Error, IdPools, Identity};
+
+const MAX_HISTORY_ROUNDS: u128 = 256;
+
+/// How a server runs. Start from [`listen`](Self::listen) or [`in_memory`](Self::in_memory), and
+/// set the fields that you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ServerConfig {
+    pub(super) socket: Option<(SocketAddr, Identity)>,
+    /// More are refused, those still in their handshake included. 16,384 by default.
+    pub max_connections: usize,
+    /// A client that sends more packets and messages than this, over five seconds, is disconnected.
+    /// 2000 by default.
+    pub max_messages_per_second: u32,
+    /// A client with more reliable messages than this waiting for it is disconnected. 4 MB by default.
+    pub max_backlog_bytes: usize,
+    /// The most of them that one send takes for one client. 64 kB by default.
+    pub max_drain_bytes: usize,
+    /// Snapshots go out once in this many ticks. 1 by default.
+    pub send_every: u32,
+    /// A client whose acknowledgement is older than this gets full values. It must cover 2 to 256
+    /// sends. 2 seconds by default.
+    pub history: Duration,
+    /// What a new client subscribes to, until the game changes its [`Viewer`].
+    pub viewer: Viewer,
+    /// Where network ids come from.
+    pub ids: IdPools,
+    /// Delay and loss to add to the socket, for tests.
+    pub conditions: Conditions,
+}
+
+impl ServerConfig {
+    /// A server on QUIC. Port 0 picks a free one.
+    pub fn listen(address: SocketAddr, identity: Identity) -> Self {
+        Self { socket: Some((address, identity)), ..Self::in_memory() }
+    }
+
+    /// A server with no socket and no thread, which only a [`MemoryLink`](crate::MemoryLink) reaches.
+    pub fn in_memory() -> Self {
+        Self {
+            socket: None,
+            max_connections: 16_384,
+            max_messages_per_second: 2000,
+            max_backlog_bytes: 4 << 20,
+            max_drain_bytes: 64 << 10,
+            send_every: 1,
+            history: Duration::from_secs(2),
+            viewer: Viewer::default(),
+            ids: IdPools::default(),
+            conditions: Conditions::default(),
+        }
+    }
+
+    /// How many sends the history covers, if ticks are `step` long.
+    pub(super) fn history_rounds(&self, step: Duration) -> Result<u32, Error> {
+        let interval = step * self.send_every;
+        match self.history.as_nanos().checked_div(interval.as_nanos()) {
+            Some(rounds @ 2..=MAX_HISTORY_ROUNDS) => Ok(rounds as u32),
+            None => Err(Error::Invalid("`send_every` is 0: use 1 or more".into())),
+            Some(rounds) => Err(Error::Invalid(format!(
+                "a history of {:?} covers {rounds} sends, one every {interval:?}: set `history` \
+                 from {:?} to {:?}, or change `send_every`",
+                self.history,
+                interval * 2,
+                interval * MAX_HISTORY_ROUNDS as u32,
+            ))),
+        }
+    }
+}

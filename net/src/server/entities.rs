@@ -1,0 +1,210 @@
+//! The replicated entities: their ids, who may see them, and when they last changed.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use hecaton::hecs::Entity;
+use hecaton::{Changes, Query, ResMut, Transform, With};
+use smallvec::SmallVec;
+
+use super::components::Reach;
+use super::store::Store;
+use super::survey::MAX_SURVEY_ROUNDS;
+use super::{Connection, Group, Owner, Replicated};
+use crate::ids::EntityMap;
+use crate::{Error, IdPools, NetId};
+
+pub const NONE: u32 = u32::MAX;
+
+/// A reason to see an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    Everywhere,
+    Nearby,
+    Group(Group),
+    Owner(Entity),
+}
+
+#[derive(Clone)]
+pub struct Record {
+    pub entity: Entity,
+    pub id: NetId,
+    pub alive: bool,
+    /// A bit for each component that it has.
+    pub components: u128,
+    sources: SmallVec<[Source; 2]>,
+}
+
+/// The lists are by the index of the network id, and times are rounds.
+#[derive(Clone)]
+pub struct Entities {
+    pub records: Vec<Record>,
+    /// When anything changed that every viewer is sent.
+    pub changed: Vec<u32>,
+    /// When it was made or ended, gained or lost a component, or changed hands.
+    pub restructured: Vec<u32>,
+    /// When any entity came or went.
+    pub population_changed: u32,
+    /// When an entity that stayed changed its audience.
+    pub audience_changed: u32,
+    /// By `Entity::id`: the index, of a live entity or of the last one there.
+    indices: Vec<u32>,
+    /// By `Entity::id`: the index, if it is seen by distance.
+    pub nearby: Vec<u32>,
+    sources: BTreeSet<(Source, u32)>,
+    ids: IdPools,
+    /// Ids rest until every view has had a survey, so that none takes a new entity for the old.
+    retired: VecDeque<(u32, NetId)>,
+    /// The entities that got their ids in this tick.
+    pub added: Vec<Entity>,
+}
+
+impl Entities {
+    pub fn new(ids: IdPools) -> Self {
+        Self {
+            records: Vec::new(),
+            changed: Vec::new(),
+            restructured: Vec::new(),
+            population_changed: 0,
+            audience_changed: 0,
+            indices: Vec::new(),
+            nearby: Vec::new(),
+            sources: BTreeSet::new(),
+            ids,
+            retired: VecDeque::new(),
+            added: Vec::new(),
+        }
+    }
+
+    /// The index of a live entity, or of one that has only just gone.
+    #[inline]
+    pub fn last_index(&self, entity: Entity) -> Option<usize> {
+        let index = *self.indices.get(entity.id() as usize)? as usize;
+        (self.records.get(index)?.entity == entity).then_some(index)
+    }
+
+    #[inline]
+    pub fn index(&self, entity: Entity) -> Option<usize> {
+        self.last_index(entity).filter(|&index| self.records[index].alive)
+    }
+
+    pub fn members(&self, source: Source) -> impl Iterator<Item = u32> {
+        self.sources.range((source, 0)..=(source, NONE)).map(|&(_, index)| index)
+    }
+
+    pub fn restructure(&mut self, index: usize, round: u32) {
+        (self.changed[index], self.restructured[index]) = (round, round);
+    }
+
+    fn add(&mut self, entity: Entity, pool: u8, round: u32) -> Option<usize> {
+        let (id, at) = (self.ids.take(pool)?, entity.id() as usize);
+        let record = Record { entity, id, alive: true, components: 0, sources: SmallVec::new() };
+        if self.records.len() <= id.index() {
+            let unused = Record { alive: false, ..record.clone() };
+            self.records.resize(id.index() + 1, unused);
+            self.changed.resize(id.index() + 1, 0);
+            self.restructured.resize(id.index() + 1, 0);
+        }
+        if self.indices.len() <= at {
+            self.indices.resize(at + 1, NONE);
+            self.nearby.resize(at + 1, NONE);
+        }
+        (self.records[id.index()], self.indices[at]) = (record, id.index() as u32);
+        self.restructure(id.index(), round);
+        self.population_changed = round;
+        self.added.push(entity);
+        Some(id.index())
+    }
+
+    fn remove(&mut self, index: usize, round: u32) {
+        self.set_sources(index, SmallVec::new(), round);
+        let record = &mut self.records[index];
+        (record.alive, record.components) = (false, 0);
+        self.retired.push_back((round, record.id));
+        self.restructure(index, round);
+        self.population_changed = round;
+    }
+
+    /// Returns whether they differ from before.
+    fn set_sources(&mut self, index: usize, sources: SmallVec<[Source; 2]>, round: u32) -> bool {
+        let owner = |sources: &[Source]| {
+            sources.iter().copied().find(|source| matches!(source, Source::Owner(_)))
+        };
+        let record = &mut self.records[index];
+        let old = std::mem::replace(&mut record.sources, sources.clone());
+        self.nearby[record.entity.id() as usize] =
+            if sources.contains(&Source::Nearby) { index as u32 } else { NONE };
+        for &source in &old {
+            self.sources.remove(&(source, index as u32));
+        }
+        self.sources.extend(sources.iter().map(|&source| (source, index as u32)));
+        if owner(&old) != owner(&sources) {
+            self.restructure(index, round);
+        }
+        old != sources
+    }
+}
+
+impl EntityMap for Entities {
+    fn net_id(&self, entity: Entity) -> Option<NetId> {
+        self.index(entity).map(|index| self.records[index].id)
+    }
+
+    fn entity(&self, id: NetId) -> Option<Entity> {
+        let record = self.records.get(id.index())?;
+        (record.alive && record.id == id).then_some(record.entity)
+    }
+}
+
+pub fn track_replicated(
+    marked: Changes<Replicated>,
+    owners: Changes<Owner>,
+    transforms: Changes<Transform>,
+    connections: Query<(), With<Connection>>,
+    mut store: ResMut<Store>,
+) -> Result<(), Error> {
+    let (round, entities) = (store.round, &mut store.entities);
+    entities.added.clear();
+    while let Some((_, id)) = entities.retired.pop_front_if(|old| round - old.0 > MAX_SURVEY_ROUNDS)
+    {
+        let returned = entities.ids.give_back(id);
+        debug_assert!(returned);
+    }
+    for gone in marked.removed() {
+        if let Some(index) = entities.index(gone.entity) {
+            entities.remove(index, round);
+        }
+    }
+    let touched = (marked.changed().map(|(entity, _)| entity))
+        .chain(owners.changed().map(|(entity, _)| entity))
+        .chain(owners.removed().iter().map(|gone| gone.entity))
+        .chain(transforms.added().map(|(entity, _)| entity))
+        .chain(transforms.removed().iter().map(|gone| gone.entity));
+    let mut refused = 0;
+    for (entity, marked) in touched.filter_map(|entity| Some((entity, marked.get(entity)?))) {
+        let known = entities.index(entity);
+        let Some(index) = known.or_else(|| entities.add(entity, marked.pool, round)) else {
+            refused += 1;
+            continue;
+        };
+        let reach = match marked.reach {
+            Reach::Nearby if transforms.get(entity).is_some() => Some(Source::Nearby),
+            Reach::Nearby | Reach::Everywhere => Some(Source::Everywhere),
+            Reach::Private => None,
+        };
+        let itself = || connections.contains(entity).then_some(entity);
+        let owner = owners.get(entity).map(|owner| owner.0).or_else(itself).map(Source::Owner);
+        let groups = marked.groups.iter().copied().map(Source::Group);
+        let sources = reach.into_iter().chain(owner).chain(groups).collect();
+        if entities.set_sources(index, sources, round) && known.is_some() {
+            entities.audience_changed = round;
+        }
+    }
+    if refused > 0 {
+        return Err(Error::Invalid(
+            "the network ids have run out, so new entities are not replicated: give \
+             ServerConfig::ids larger pools"
+                .into(),
+        ));
+    }
+    Ok(())
+}

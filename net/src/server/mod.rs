@@ -1,0 +1,172 @@
+//! The server's core. It does no I/O: a transport fills and empties one pipe for each connection.
+//!
+//! Each tick, `entities` and `store` take in the change feed and `plan` encodes what changed. Then,
+//! for each client, `survey` finds what it may see and `sweep` copies rows into its snapshots.
+
+mod components;
+mod config;
+mod draft;
+mod entities;
+mod mail;
+mod plan;
+mod receive;
+mod send;
+mod store;
+mod survey;
+mod sweep;
+mod truth;
+mod view;
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+pub use components::{Connection, Group, Joined, Left, Owner, Replicated, Viewer};
+pub use config::ServerConfig;
+use hecaton::hecs::Entity;
+use hecaton::spatial::{self, Category, Grid, UpdateIndex};
+use hecaton::{App, Clock, IntoSystems, Stage, Tracked, short_type_name};
+pub use mail::{FromClient, To, ToClients};
+pub use truth::Truth;
+pub(crate) use view::FIRST_SEQUENCE;
+
+use crate::link::pipe::{Arrivals, Pipe};
+use crate::quic::Listener;
+use crate::wire::frames::{Channel, Frames};
+use crate::{Cause, Disconnect, Error, Protocol, Replicate};
+
+/// The server's systems: in `Receive`, those that send [`Joined`], [`Left`] and [`FromClient`], and
+/// in `PostTick`, those that build snapshots.
+pub struct Replication;
+
+/// A server's totals since it started.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct ServerStats {
+    /// The clients that are connected now.
+    pub clients: usize,
+    /// Without QUIC's own.
+    pub bytes_sent: u64,
+    /// On both channels.
+    pub packets_sent: u64,
+    /// Unreliable messages that a client had no room for.
+    pub dropped_messages: u64,
+}
+
+/// One connection.
+struct Peer {
+    pipe: Pipe,
+    /// Its entity, once it has said hello.
+    client: Option<Entity>,
+    name: String,
+    waited: Duration,
+    /// How many more messages it may send.
+    allowance: f32,
+    acks: smallvec::SmallVec<[(Channel, u32, u32); 4]>,
+    resubscribed: bool,
+    view: view::View,
+    postbox: mail::Postbox,
+}
+
+impl Peer {
+    fn new(pipe: Pipe, allowance: f32) -> Self {
+        Self {
+            pipe,
+            client: None,
+            name: String::new(),
+            waited: Duration::ZERO,
+            allowance,
+            acks: smallvec::SmallVec::new(),
+            resubscribed: true,
+            view: view::View::new(),
+            postbox: mail::Postbox::default(),
+        }
+    }
+}
+
+/// The resource of an app that [serves](crate::NetApp::serve). Dropping it tells the clients, and
+/// joins its thread.
+pub struct Server {
+    config: ServerConfig,
+    protocol: Protocol,
+    peers: Vec<Peer>,
+    pub(crate) arrivals: Arrivals,
+    inbound: Frames,
+    stats: ServerStats,
+    listener: Option<Listener>,
+}
+
+impl Server {
+    /// Where it listens, unless it is in memory.
+    pub fn address(&self) -> Option<SocketAddr> {
+        self.listener.as_ref().map(Listener::address)
+    }
+
+    /// Its totals.
+    pub fn stats(&self) -> &ServerStats {
+        &self.stats
+    }
+
+    /// The measured round trip to a client. It takes time in the number of clients.
+    pub fn round_trip(&self, client: Entity) -> Option<Duration> {
+        Some(self.peer(client)?.pipe.lock().path.round_trip)
+    }
+
+    /// Turns a client away and tells it why. [`Left`] follows in the next frame.
+    pub fn disconnect(&self, client: Entity, reason: &str) {
+        if let Some(peer) = self.peer(client) {
+            peer.pipe.lock().close(Disconnect::new(Cause::Refused, reason));
+        }
+    }
+
+    fn peer(&self, client: Entity) -> Option<&Peer> {
+        self.peers.iter().find(|peer| peer.client == Some(client))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let arrived = std::mem::take(&mut *self.arrivals.lock());
+        for pipe in self.peers.iter().map(|peer| &peer.pipe).chain(&arrived) {
+            pipe.lock().close(Disconnect::new(Cause::Closed, "the server has stopped"));
+        }
+    }
+}
+
+/// Adds the server, with the systems that `types` adds between its first and its last.
+pub(crate) fn install(
+    app: &mut App,
+    config: ServerConfig,
+    protocol: Protocol,
+    types: impl FnOnce(&mut App),
+) -> Result<(), Error> {
+    let rounds = config.history_rounds(app.resource::<Clock>().step())?;
+    let arrivals = Arrivals::default();
+    let listen = |(address, identity): &_| {
+        Listener::start(*address, identity, &config, arrivals.clone(), app.recorder())
+    };
+    let listener = config.socket.as_ref().map(listen).transpose()?;
+    let (peers, inbound, stats) = Default::default();
+    app.add_plugin(spatial::plugin(Grid::default()))
+        .require::<Replicated, Category>()
+        .insert_resource(store::Store::new(protocol.clone(), config.ids.clone()))
+        .insert_resource(plan::Plans::new(protocol.kinds.components.len(), rounds))
+        .insert_resource(mail::Incoming::default())
+        .insert_resource(mail::Outgoing::default())
+        .insert_resource(Server { config, protocol, peers, arrivals, inbound, stats, listener })
+        .add_systems(Stage::Receive, receive::receive_requests.in_set(Replication))
+        .add_systems(Stage::PostTick, entities::track_replicated.in_set(Replication));
+    types(app);
+    app.add_systems(Stage::PostTick, send::send_snapshots.after(UpdateIndex).in_set(Replication));
+    Ok(())
+}
+
+pub(crate) fn add_component<T: Replicate + Tracked>(app: &mut App) {
+    let name = format!("quantise {}", short_type_name::<T>());
+    app.add_systems(Stage::PostTick, store::quantise::<T>.named(&name).in_set(Replication));
+}
+
+pub(crate) fn add_message<M: Replicate>(app: &mut App) {
+    let name = |verb: &str| format!("{verb} {}", short_type_name::<M>());
+    app.add_systems(Stage::Receive, mail::deliver::<M>.named(&name("deliver")).in_set(Replication))
+        .add_systems(Stage::PostTick, mail::post::<M>.named(&name("post")).in_set(Replication));
+}

@@ -1,0 +1,151 @@
+//! Builds every client's snapshots, in parallel.
+
+use std::time::Duration;
+
+use hecaton::profiling::{plot, zone};
+use hecaton::spatial::SpatialIndex;
+use hecaton::{Changes, Local, Parallel, Res, ResMut, Time, rayon};
+use parking_lot::Mutex;
+
+use super::mail::{Letter, Outgoing};
+use super::plan::Plans;
+use super::store::Store;
+use super::survey::{Scene, Surveyor};
+use super::sweep::{Drafts, LEAST_DATAGRAM_BYTES, Round, Sweep};
+use super::{Peer, Server, ServerConfig, Viewer};
+use crate::link::pipe::Path;
+use crate::{Cause, Disconnect, Error};
+
+/// A transport that has left this much untaken gets no more.
+const MAX_UNTAKEN_BYTES: usize = 1 << 20;
+
+/// One job thread's space and counts. Nothing that is sent depends on which thread made it.
+#[derive(Default)]
+struct Bench {
+    surveyor: Surveyor,
+    drafts: Drafts,
+    letters: Vec<Letter>,
+    bytes: u64,
+    packets: u64,
+    dropped_messages: u64,
+}
+
+#[derive(Default)]
+pub struct Workshop {
+    benches: Vec<Mutex<Bench>>,
+    parallel: Parallel,
+    ticks: u32,
+}
+
+struct Job<'a> {
+    round: Round<'a>,
+    scene: Scene<'a>,
+    mail: &'a Outgoing,
+    config: &'a ServerConfig,
+    interval: Duration,
+}
+
+pub fn send_snapshots(
+    time: Res<Time>,
+    viewers: Changes<Viewer>,
+    index: Res<SpatialIndex>,
+    server: ResMut<Server>,
+    (mut store, mut plans, mut mail): (ResMut<Store>, ResMut<Plans>, ResMut<Outgoing>),
+    mut workshop: Local<Workshop>,
+) -> Result<(), Error> {
+    let Server { config, peers, stats, listener, .. } = server.into_inner();
+    let Workshop { benches, parallel, ticks } = &mut *workshop;
+    if !viewers.is_empty() {
+        for peer in &mut *peers {
+            peer.resubscribed |= peer.client.is_some_and(|client| viewers.is_changed(client));
+        }
+    }
+    *ticks = (*ticks + 1) % config.send_every;
+    if *ticks != 0 {
+        return Ok(());
+    }
+    if store.round == u32::MAX - 1 {
+        return Err(Error::Invalid("the server has made 2^32 sends, its limit: restart it".into()));
+    }
+    {
+        zone!("plan rows");
+        plans.prepare(&store);
+        mail.sort();
+    }
+    let job = Job {
+        round: Round { store: &store, plans: &plans, rows: plans.by_class(), tick: time.tick() },
+        scene: Scene { entities: &store.entities, index: &index, round: store.round },
+        mail: &mail,
+        config,
+        interval: time.step() * config.send_every,
+    };
+    benches.resize_with(rayon::current_num_threads(), Mutex::default);
+    parallel.for_each_slice(peers, |_, peers| {
+        let bench = &mut *benches[rayon::current_thread_index().unwrap_or(0)].lock();
+        for peer in peers {
+            if let Some(viewer) = peer.client.and_then(|client| viewers.get(client)) {
+                job.serve(peer, viewer, bench);
+            }
+        }
+    });
+    if let Some(listener) = listener {
+        listener.wake();
+    }
+    let before = stats.bytes_sent;
+    for bench in benches.iter_mut().map(Mutex::get_mut) {
+        plans.want(std::mem::take(&mut bench.drafts.wanted), store.round);
+        stats.bytes_sent += std::mem::take(&mut bench.bytes);
+        stats.packets_sent += std::mem::take(&mut bench.packets);
+        stats.dropped_messages += std::mem::take(&mut bench.dropped_messages);
+    }
+    plot!("net: bytes sent", (stats.bytes_sent - before) as f64);
+    plot!("net: clients", stats.clients as f64);
+    mail.clear();
+    store.round += 1;
+    Ok(())
+}
+
+impl Job<'_> {
+    fn serve(&self, peer: &mut Peer, viewer: &Viewer, bench: &mut Bench) {
+        let Some(client) = peer.client else { return };
+        peer.take_acks();
+        let Peer { view, postbox, pipe, resubscribed, .. } = peer;
+        if std::mem::take(resubscribed) || self.scene.is_due(view, viewer, client) {
+            bench.surveyor.survey(&self.scene, view, viewer, client);
+        }
+        let limit = self.config.max_backlog_bytes;
+        self.mail.find(self.round.store, (client, viewer, view), &mut bench.letters);
+        bench.dropped_messages += self.mail.copy(&bench.letters, postbox, limit);
+
+        let ends = &mut *pipe.lock();
+        if postbox.reliable.bytes() > limit {
+            let detail =
+                format!("the client is too slow: over {limit} bytes of messages wait for it");
+            ends.close(Disconnect::new(Cause::Overflow, detail));
+        }
+        let (path, untaken, packets) = (ends.path, ends.outbound.bytes(), ends.outbound.len());
+        if ends.closed.is_some() || untaken > MAX_UNTAKEN_BYTES {
+            return;
+        }
+        let round_trip = path.round_trip.div_duration_f32(self.interval);
+        Sweep {
+            round: &self.round,
+            view,
+            ends,
+            drafts: &mut bench.drafts,
+            budget: self.budget(&path, viewer, round_trip),
+            patience: 2 + (round_trip / 2.0).min(30.0) as u32,
+            queued: path.queued_reliable_bytes + untaken,
+        }
+        .run(postbox, self.config.max_drain_bytes);
+        bench.bytes += (ends.outbound.bytes() - untaken) as u64;
+        bench.packets += (ends.outbound.len() - packets) as u64;
+    }
+
+    /// A round's share of the congestion window, if a round trip is `round_trip` rounds.
+    fn budget(&self, path: &Path, viewer: &Viewer, round_trip: f32) -> usize {
+        let carried = (path.window_bytes as f32 / round_trip.max(1.0)) as usize;
+        let allowed = (f64::from(viewer.bytes_per_second) * self.interval.as_secs_f64()) as usize;
+        carried.saturating_sub(path.queued_datagram_bytes).min(allowed).max(LEAST_DATAGRAM_BYTES)
+    }
+}

@@ -1,0 +1,82 @@
+//! A copy of what a server holds, to check replicas against.
+
+use ahash::AHashMap;
+use hecaton::App;
+
+use super::Server;
+use super::store::Store;
+use super::view::State;
+use crate::client::replica::Replica;
+use crate::{Bot, Client};
+
+/// What each client should hold as of the server's last send, for tests and audits. Stop the game
+/// from changing, take this, and count mismatches until the links have drained.
+pub struct Truth {
+    store: Store,
+    /// By client name, the sorted indices that it may see, and whether it owns each.
+    views: AHashMap<String, Vec<(u32, bool)>>,
+}
+
+impl Truth {
+    /// Copies the state of an app that serves. Clients are told apart by name.
+    ///
+    /// # Panics
+    /// If the app has no [`Server`].
+    pub fn of(server: &App) -> Self {
+        let view = |peer: &super::Peer| {
+            let seen = peer.view.slots.iter().filter(|slot| slot.is_visible());
+            let mut seen: Vec<_> = seen.map(|s| (s.index, s.state == State::Owned)).collect();
+            seen.sort_unstable();
+            (peer.name.clone(), seen)
+        };
+        let views = server.resource::<Server>().peers.iter().map(view).collect();
+        Self { store: server.resource::<Store>().clone(), views }
+    }
+
+    /// The bot's values that differ from the server's quantised ones, and its missing and extra
+    /// entities.
+    pub fn bot_mismatches(&self, bot: &Bot) -> usize {
+        self.mismatches(&bot.session.name, &bot.session.replica)
+    }
+
+    /// The same for an app with a [`Client`], down to the components in its world.
+    ///
+    /// # Panics
+    /// If the app has no `Client`.
+    pub fn client_mismatches(&self, client: &mut App) -> usize {
+        let Some(session) = client.resource::<Client>().session() else { return 1 };
+        self.mismatches(&session.name, &session.replica) + crate::client::world_mismatches(client)
+    }
+
+    fn mismatches(&self, name: &str, replica: &Replica) -> usize {
+        // A client that the server does not know is wrong, even if it holds nothing.
+        let Some(view) = self.views.get(name) else { return 1 + replica.len() };
+        let (mut wrong, mut found) = (0, vec![false; view.len()]);
+        for (slot, held) in replica.held() {
+            let index = held.index();
+            let at = view.binary_search_by_key(&index, |seen| seen.0 as usize).ok();
+            let Some(at) =
+                at.filter(|&at| self.store.entities.records[index].id == held && !found[at])
+            else {
+                wrong += 1;
+                continue;
+            };
+            found[at] = true;
+            let owned = view[at].1;
+            let mut expected = self.store.components(index, owned).peekable();
+            wrong += usize::from(replica.slots[slot].owned != owned);
+            for (number, kind) in self.store.protocol.kinds.components.iter().enumerate() {
+                let values = &self.store.values[number];
+                let truth =
+                    expected.next_if_eq(&number).map(|_| (values.lanes(index), values.tail(index)));
+                let held = replica.values[number].get(slot);
+                wrong += usize::from(if kind.once {
+                    held.is_some() != truth.is_some()
+                } else {
+                    held != truth
+                });
+            }
+        }
+        wrong + found.iter().filter(|&&found| !found).count()
+    }
+}

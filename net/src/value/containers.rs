@@ -1,0 +1,117 @@
+//! `Replicate` for what holds other values.
+
+use smallvec::SmallVec;
+
+use super::{Layout, Precision, Quantize, Reader, Replicate, Writer};
+
+impl<T: Quantize, const N: usize> Quantize for [T; N] {}
+impl<T: Quantize> Quantize for Option<T> {}
+impl<T: Quantize> Quantize for Vec<T> {}
+
+impl<T: Replicate, const N: usize> Replicate for [T; N] {
+    const LANES: usize = N * T::LANES;
+
+    fn describe(layout: &mut Layout, precision: Precision) {
+        (0..N).for_each(|_| T::describe(layout, precision));
+    }
+
+    #[inline(always)]
+    fn write(&self, out: &mut Writer, precision: Precision) {
+        for item in self {
+            item.write(out, precision);
+        }
+    }
+
+    #[inline(always)]
+    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+        let mut items = SmallVec::<[T; N]>::new();
+        for _ in 0..N {
+            items.push(T::read(input, precision)?);
+        }
+        items.into_inner().ok()
+    }
+}
+
+impl<A: Replicate, B: Replicate> Replicate for (A, B) {
+    const LANES: usize = A::LANES + B::LANES;
+
+    fn describe(layout: &mut Layout, precision: Precision) {
+        A::describe(layout, precision);
+        B::describe(layout, precision);
+    }
+
+    #[inline(always)]
+    fn write(&self, out: &mut Writer, precision: Precision) {
+        self.0.write(out, precision);
+        self.1.write(out, precision);
+    }
+
+    #[inline(always)]
+    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+        Some((A::read(input, precision)?, B::read(input, precision)?))
+    }
+}
+
+impl<T: Replicate> Replicate for Option<T> {
+    const LANES: usize = 1 + T::LANES;
+
+    fn describe(layout: &mut Layout, precision: Precision) {
+        layout.lane("Option", 1);
+        T::describe(layout, precision);
+    }
+
+    #[inline(always)]
+    fn write(&self, out: &mut Writer, precision: Precision) {
+        out.lane(self.is_some().into(), 1);
+        match self {
+            Some(value) => value.write(out, precision),
+            None => out.skip(T::LANES),
+        }
+    }
+
+    #[inline(always)]
+    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+        match input.lane(1)? {
+            0 => input.skip(T::LANES).map(|()| None),
+            _ => T::read(input, precision).map(Some),
+        }
+    }
+}
+
+impl<T: Replicate> Replicate for Vec<T> {
+    const LANES: usize = 0;
+
+    fn describe(layout: &mut Layout, precision: Precision) {
+        layout.list::<T>(|layout| T::describe(layout, precision));
+    }
+
+    fn write(&self, out: &mut Writer, precision: Precision) {
+        out.list(self, |out| self.iter().for_each(|item| item.write(out, precision)));
+    }
+
+    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+        input.list::<T, _>(|input, len| {
+            let mut items = Self::with_capacity(len);
+            for _ in 0..len {
+                items.push(T::read(input, precision)?);
+            }
+            Some(items)
+        })
+    }
+}
+
+impl Replicate for String {
+    const LANES: usize = 0;
+
+    fn describe(layout: &mut Layout, _: Precision) {
+        layout.list::<Self>(|layout| layout.name("text"));
+    }
+
+    fn write(&self, out: &mut Writer, _: Precision) {
+        out.list(self.as_bytes(), |out| out.tail.extend_from_slice(self.as_bytes()));
+    }
+
+    fn read(input: &mut Reader, _: Precision) -> Option<Self> {
+        input.list::<u8, _>(|input, len| str::from_utf8(input.bytes(len)?).ok().map(Self::from))
+    }
+}

@@ -1,0 +1,93 @@
+//! `Replicate` for integers and other single values.
+
+use hecaton::hecs::Entity;
+
+use super::{Layout, Precision, Reader, Replicate, Writer};
+use crate::NetId;
+
+/// A type that is one lane.
+macro_rules! narrow {
+    ($($T:ty, $bits:literal, $write:expr, $read:expr;)*) => {$(
+        impl Replicate for $T {
+            const LANES: usize = 1;
+
+            fn describe(layout: &mut Layout, _: Precision) {
+                layout.lane(stringify!($T), $bits);
+            }
+
+            #[inline(always)]
+            fn write(&self, out: &mut Writer, _: Precision) {
+                out.lane($write(*self), $bits);
+            }
+
+            #[inline(always)]
+            fn read(input: &mut Reader, _: Precision) -> Option<Self> {
+                $read(input.lane($bits)?)
+            }
+        }
+    )*};
+}
+
+narrow! {
+    bool, 1, u32::from, |lane| Some(lane != 0);
+    char, 21, u32::from, char::from_u32;
+    u8, 8, u32::from, |lane| Some(lane as u8);
+    u16, 16, u32::from, |lane| Some(lane as u16);
+    u32, 32, u32::from, Some;
+    i8, 8, |value| u32::from(value as u8), |lane| Some(lane as i8);
+    i16, 16, |value| u32::from(value as u16), |lane| Some(lane as i16);
+    i32, 32, |value| value as u32, |lane| Some(lane as i32);
+}
+
+/// A type that is two lanes.
+macro_rules! wide {
+    ($($T:ty, $write:expr, $read:expr;)*) => {$(
+        impl Replicate for $T {
+            const LANES: usize = 2;
+
+            fn describe(layout: &mut Layout, _: Precision) {
+                (0..2).for_each(|_| layout.lane(stringify!($T), 32));
+            }
+
+            #[inline(always)]
+            fn write(&self, out: &mut Writer, _: Precision) {
+                let bits: u64 = $write(*self);
+                out.lane(bits as u32, 32);
+                out.lane((bits >> 32) as u32, 32);
+            }
+
+            #[inline(always)]
+            fn read(input: &mut Reader, _: Precision) -> Option<Self> {
+                $read(u64::from(input.lane(32)?) | u64::from(input.lane(32)?) << 32)
+            }
+        }
+    )*};
+}
+
+wide! {
+    u64, u64::from, Some;
+    i64, |value| value as u64, |bits| Some(bits as i64);
+    usize, |value| value as u64, |bits| usize::try_from(bits).ok();
+    f64, |value: f64| if value.is_finite() { value.to_bits() } else { 0 },
+        |bits| Some(f64::from_bits(bits)).filter(|value| value.is_finite());
+}
+
+impl Replicate for Entity {
+    const LANES: usize = 2;
+
+    fn describe(layout: &mut Layout, _: Precision) {
+        layout.has_entities = true;
+        (0..2).for_each(|_| layout.lane("Entity", 32));
+    }
+
+    #[inline]
+    fn write(&self, out: &mut Writer, precision: Precision) {
+        out.map.net_id(*self).map_or(0, NetId::to_bits).write(out, precision);
+    }
+
+    #[inline]
+    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+        let id = NetId::from_bits(u64::read(input, precision)?);
+        Some(id.and_then(|id| input.map.entity(id)).unwrap_or(Self::DANGLING))
+    }
+}

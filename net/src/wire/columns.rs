@@ -1,0 +1,192 @@
+//! Reads the columns of a snapshot in place.
+//!
+//! A column holds the entities that have the same thing to say, as rows of one width. Its *shape*
+//! is an [`Action`] and then, for each component in rising order, its number: alone for full values,
+//! or with [`DELTA`] and the bits that are sent of each lane. A row is the gap from the slot before,
+//! the entity's id if the action is to arrive, and the lanes. What has no fixed width is in the
+//! *extras*, in the order of the rows: a gap of [`LONG_GAP`] or more, and then each tail.
+
+use super::packets::{ArchivedColumnHeader, ArchivedSnapshot};
+use crate::Disconnect;
+use crate::protocol::{Kind, Kinds};
+
+pub const DELTA: u8 = 0x80;
+pub const LONG_GAP: u8 = u8::MAX;
+pub const ID_BYTES: usize = 8;
+
+/// What a row does to its slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Changes these components, which the entity has.
+    Update,
+    /// Puts this entity there, with exactly these components.
+    Arrive,
+    /// The same, for an entity that the client owns.
+    ArriveOwned,
+    /// Empties it.
+    Leave,
+}
+
+/// One component in a shape.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub component: usize,
+    pub kind: &'a Kind,
+    /// The bits that are sent of each lane.
+    pub widths: &'a [u8],
+    /// Where in a row its first lane is, in bits.
+    pub at: usize,
+}
+
+impl Part<'_> {
+    pub fn bits(&self) -> usize {
+        self.widths.iter().copied().map(usize::from).sum()
+    }
+}
+
+/// Where one row is.
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub slot: u32,
+    /// In the column's rows, in bits.
+    pub at: u32,
+    /// Its next tail, in the column's extras.
+    pub tails: u32,
+}
+
+pub struct Column<'a> {
+    pub action: Action,
+    parts: &'a [u8],
+    kinds: &'a Kinds,
+    stride: usize,
+    count: usize,
+    tails: usize,
+    /// The rows and all that follows them, so that a lane can be read as a whole word.
+    pub rows: &'a [u8],
+    extras: &'a [u8],
+    first: u32,
+    span: u32,
+}
+
+pub struct Columns<'a> {
+    snapshot: &'a ArchivedSnapshot<'static>,
+    kinds: &'a Kinds,
+    headers: &'a [ArchivedColumnHeader],
+    data: &'a [u8],
+}
+
+#[cold]
+fn cut_short() -> Disconnect {
+    Disconnect::corrupt("a column is cut short")
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(snapshot: &'a ArchivedSnapshot<'static>, kinds: &'a Kinds) -> Self {
+        Self { snapshot, kinds, headers: &snapshot.columns, data: &snapshot.data }
+    }
+
+    pub fn next(&mut self) -> Result<Option<Column<'a>>, Disconnect> {
+        let Some(header) = self.headers.split_off_first() else { return Ok(None) };
+        let shape = self.data.split_off(..usize::from(header.shape_bytes.to_native()));
+        let (&action, parts) = shape.and_then(<[u8]>::split_first).ok_or_else(cut_short)?;
+        let action = *[Action::Update, Action::Arrive, Action::ArriveOwned, Action::Leave]
+            .get(usize::from(action))
+            .ok_or_else(|| Disconnect::corrupt("a column's action is unknown"))?;
+
+        let (mut rest, mut bits, mut tails, mut least) = (parts, first_lane(action), 0, 0);
+        while let Some(&tag) = rest.first() {
+            let allowed = |part: &Part| {
+                let mut lanes = part.widths.iter().zip(&part.kind.layout.lanes);
+                let delta_fits = action == Action::Update && lanes.all(|(sent, full)| sent <= full);
+                part.component >= least
+                    && action != Action::Leave
+                    && (tag & DELTA == 0 || delta_fits)
+            };
+            let part = next_part(&mut rest, self.kinds, bits).filter(allowed).ok_or_else(|| {
+                let number = tag & !DELTA;
+                Disconnect::corrupt(format_args!("a column's shape is wrong at component {number}"))
+            })?;
+            bits += part.bits();
+            tails += usize::from(part.kind.layout.has_tail);
+            least = part.component + 1;
+        }
+        let (stride, count, rows) = (bits.div_ceil(8), header.rows.to_native().into(), self.data);
+        self.data.split_off(..stride * count).ok_or_else(cut_short)?;
+        let extras = self.data.split_off(..header.extra_bytes.to_native() as usize);
+        let (first, span) = (self.snapshot.first.to_native(), self.snapshot.span.to_native());
+        let (kinds, extras) = (self.kinds, extras.ok_or_else(cut_short)?);
+        Ok(Some(Column { action, parts, kinds, stride, count, tails, rows, extras, first, span }))
+    }
+
+    /// After the last column, the messages.
+    pub fn rest(&self) -> &'a [u8] {
+        self.data
+    }
+}
+
+fn first_lane(action: Action) -> usize {
+    8 + if matches!(action, Action::Arrive | Action::ArriveOwned) { ID_BYTES * 8 } else { 0 }
+}
+
+fn next_part<'a>(shape: &mut &'a [u8], kinds: &'a Kinds, at: usize) -> Option<Part<'a>> {
+    let &tag = shape.split_off_first()?;
+    let component = usize::from(tag & !DELTA);
+    let kind = kinds.components.get(component)?;
+    let lanes = &kind.layout.lanes[..];
+    let widths = if tag & DELTA == 0 { lanes } else { shape.split_off(..lanes.len())? };
+    Some(Part { component, kind, widths, at })
+}
+
+impl<'a> Column<'a> {
+    pub fn len(&self) -> usize {
+        self.count
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = Part<'a>> + use<'a> {
+        let (mut rest, kinds, mut at) = (self.parts, self.kinds, first_lane(self.action));
+        std::iter::from_fn(move || {
+            next_part(&mut rest, kinds, at).inspect(|part| at += part.bits())
+        })
+    }
+
+    #[inline(always)]
+    pub fn for_each_row(
+        &self,
+        mut each: impl FnMut(Row) -> Result<(), Disconnect>,
+    ) -> Result<(), Disconnect> {
+        let (mut offset, mut extras) = (0_u64, 0);
+        let span = u64::from(self.span);
+        for index in 0..self.count {
+            let at = index * self.stride;
+            offset += match self.rows[at] {
+                LONG_GAP => self.number(&mut extras).ok_or_else(cut_short)?.into(),
+                gap => u64::from(gap),
+            };
+            if offset >= span {
+                return Err(Disconnect::corrupt("a row is past the last slot"));
+            }
+            let slot = offset + u64::from(self.first);
+            let slot = if slot >= span { slot - span } else { slot } as u32;
+            let tails = extras;
+            for _ in 0..self.tails {
+                self.tail(&mut extras).ok_or_else(cut_short)?;
+            }
+            each(Row { slot, at: at as u32 * 8, tails })?;
+        }
+        Ok(())
+    }
+
+    /// The tail at `at` in the extras. It moves `at` on to the next.
+    pub fn tail(&self, at: &mut u32) -> Option<&'a [u8]> {
+        let len = self.number(at)?;
+        let tail = self.extras.get(*at as usize..)?.get(..len as usize)?;
+        *at += len;
+        Some(tail).filter(|tail| tail.len() <= super::MAX_VALUE_BYTES)
+    }
+
+    fn number(&self, at: &mut u32) -> Option<u32> {
+        let bytes = self.extras.get(*at as usize..)?.first_chunk()?;
+        *at += 4;
+        Some(u32::from_le_bytes(*bytes))
+    }
+}

@@ -1,0 +1,83 @@
+//! A run of packets in one buffer, each aligned for reading in place.
+
+use rkyv::api::high::{HighSerializer, to_bytes_in};
+use rkyv::rancor::{Panic, ResultExt};
+use rkyv::ser::allocator::ArenaHandle;
+use rkyv::util::AlignedVec;
+
+/// How a packet travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Channel {
+    /// Alone: it may be lost, or overtaken.
+    Datagram,
+    /// Once and in order.
+    Reliable,
+}
+
+const ALIGNMENT: usize = 4;
+/// A buffer that a burst has grown past this is freed when it is next emptied.
+const KEPT_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Frames {
+    bytes: AlignedVec,
+    ends: Vec<(usize, Channel)>,
+}
+
+impl Frames {
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub fn clear(&mut self) {
+        if self.bytes.capacity() > KEPT_BYTES {
+            *self = Self::default();
+        }
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    pub fn push(&mut self, channel: Channel, packet: &[u8]) {
+        self.align();
+        self.bytes.extend_from_slice(packet);
+        self.ends.push((self.bytes.len(), channel));
+    }
+
+    /// Archives a packet, and returns its size.
+    pub fn archive(
+        &mut self,
+        channel: Channel,
+        packet: &impl for<'a, 'b> rkyv::Serialize<
+            HighSerializer<&'b mut AlignedVec, ArenaHandle<'a>, Panic>,
+        >,
+    ) -> usize {
+        self.align();
+        let start = self.bytes.len();
+        to_bytes_in(packet, &mut self.bytes).always_ok();
+        self.ends.push((self.bytes.len(), channel));
+        self.bytes.len() - start
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Channel, &[u8])> {
+        let mut start = 0_usize;
+        self.ends.iter().map(move |&(end, channel)| {
+            (
+                channel,
+                &self.bytes[std::mem::replace(&mut start, end).next_multiple_of(ALIGNMENT)..end],
+            )
+        })
+    }
+
+    fn align(&mut self) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(ALIGNMENT), 0);
+    }
+}

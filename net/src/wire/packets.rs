@@ -1,0 +1,119 @@
+//! The two archives that cross the network, and their validation.
+
+use rkyv::rancor::Failure;
+use rkyv::with::InlineAsBox;
+use rkyv::{Archive, Serialize};
+
+use super::columns::Columns;
+use super::{MAX_ACK_RUNS, MAX_CLIENT_MESSAGE_BYTES, MAX_VALUE_BYTES, messages};
+use crate::Disconnect;
+use crate::protocol::Kinds;
+
+/// The size of a [`Snapshot`] with nothing in it, and the most padding that its contents need.
+pub const SNAPSHOT_BYTES: usize = size_of::<ArchivedSnapshot>() + 3;
+pub const COLUMN_BYTES: usize = size_of::<ArchivedColumnHeader>();
+
+/// Server to client. It stands alone: nothing in it needs an unacknowledged packet.
+#[derive(Archive, Serialize)]
+pub struct Snapshot<'a> {
+    /// Counts one connection's datagrams, and apart from them its reliable packets. It wraps.
+    pub sequence: u32,
+    /// Counts the server's sends, from 1. Of two rows for one slot, the later round wins.
+    pub round: u32,
+    /// The game's tick, low half first.
+    pub tick: [u32; 2],
+    /// How many entities the client may see.
+    pub visible: u32,
+    /// Rows count their slots from `first`, and wrap at `span`.
+    pub first: u32,
+    pub span: u32,
+    #[rkyv(with = InlineAsBox)]
+    pub columns: &'a [ColumnHeader],
+    /// Each column's shape, rows and extras, and then the messages.
+    #[rkyv(with = InlineAsBox)]
+    pub data: &'a [u8],
+}
+
+#[derive(Archive, Serialize)]
+pub struct ColumnHeader {
+    pub rows: u16,
+    pub shape_bytes: u16,
+    pub extra_bytes: u32,
+}
+
+/// A snapshot whose archive, columns and messages are well formed.
+#[derive(Clone, Copy)]
+pub struct Valid<'a>(&'a ArchivedSnapshot<'static>);
+
+impl<'a> Valid<'a> {
+    pub fn check(bytes: &'a [u8], kinds: &Kinds) -> Result<Self, Disconnect> {
+        let snapshot = rkyv::access::<ArchivedSnapshot, Failure>(bytes).map_err(|_| {
+            Disconnect::corrupt(format_args!("{} bytes are no snapshot", bytes.len()))
+        })?;
+        if snapshot.round == 0 || snapshot.first >= snapshot.span.to_native().max(1) {
+            return Err(Disconnect::corrupt("a snapshot's header is out of range"));
+        }
+        let mut columns = Columns::new(snapshot, kinds);
+        while let Some(column) = columns.next()? {
+            column.for_each_row(|_| Ok(()))?;
+        }
+        messages::validate(columns.rest(), kinds, MAX_VALUE_BYTES)?;
+        Ok(Self(snapshot))
+    }
+
+    /// # Safety
+    /// These bytes, at this address, have passed [`check`](Self::check).
+    pub unsafe fn assume(bytes: &'a [u8]) -> Self {
+        // SAFETY: by the caller's promise.
+        Self(unsafe { rkyv::access_unchecked(bytes) })
+    }
+
+    pub fn get(self) -> &'a ArchivedSnapshot<'static> {
+        self.0
+    }
+}
+
+/// Consecutive sequence numbers that a client has applied.
+#[derive(Archive, Serialize, Clone, Copy)]
+pub struct AckRun {
+    pub first: u32,
+    pub count: u32,
+}
+
+/// Client to server. The first on the reliable channel is the hello, and no other is.
+#[derive(Archive, Serialize)]
+pub enum Request<'a> {
+    Hello {
+        version: u32,
+        #[rkyv(with = InlineAsBox)]
+        name: &'a str,
+        #[rkyv(with = InlineAsBox)]
+        manifest: &'a str,
+    },
+    /// It acknowledges the packets of the channel that it travels on.
+    Update {
+        #[rkyv(with = InlineAsBox)]
+        acks: &'a [AckRun],
+        #[rkyv(with = InlineAsBox)]
+        messages: &'a [u8],
+    },
+}
+
+/// Validates a client's packet, and counts its messages.
+pub fn check_request<'a>(
+    bytes: &'a [u8],
+    kinds: &Kinds,
+) -> Result<(&'a ArchivedRequest<'static>, usize), Disconnect> {
+    let request = rkyv::access::<ArchivedRequest, Failure>(bytes)
+        .map_err(|_| Disconnect::corrupt(format_args!("{} bytes are no request", bytes.len())))?;
+    let count = match request {
+        ArchivedRequest::Hello { .. } => 0,
+        ArchivedRequest::Update { acks, .. } if acks.len() > MAX_ACK_RUNS => {
+            return Err(Disconnect::corrupt("it acknowledges too much at once"));
+        }
+        ArchivedRequest::Update { messages, .. } => {
+            messages::validate(messages, kinds, MAX_CLIENT_MESSAGE_BYTES)?
+        }
+    };
+    Ok((request, count))
+}

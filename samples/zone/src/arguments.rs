@@ -1,0 +1,147 @@
+//! The command line.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+
+const MAX_PLAYERS: i64 = 16_000;
+const MAX_MOBS: i64 = 500_000;
+const MAX_SECONDS: f64 = 1e9;
+const MAX_DELAY: Duration = Duration::from_secs(5);
+
+/// A sample MMO zone. With no command it runs the demo.
+#[derive(Parser)]
+#[command(name = "zone", version, args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub demo: Demo,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Runs a server, bot players and one full client, over QUIC on loopback
+    Demo(Demo),
+    /// Runs a server
+    Serve(Serve),
+    /// Connects bot players to a server
+    Bots(Bots),
+}
+
+#[derive(Args)]
+pub struct Zone {
+    /// The number of mobs
+    #[arg(long, default_value_t = 3000, value_parser = value_parser!(u32).range(..=MAX_MOBS))]
+    pub mobs: u32,
+    /// The job threads of each app [default: one for each core]
+    #[arg(long, value_parser = value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
+    /// The SQLite file that characters are saved to [default: zone.db in the data folder, or for
+    /// the demo a temporary one]
+    #[arg(long, value_name = "PATH")]
+    pub db: Option<PathBuf>,
+    /// Seeds where characters start and what they do
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// The number of bots, without the full client
+    #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(..=MAX_PLAYERS))]
+    pub players: u32,
+    #[command(flatten)]
+    pub zone: Zone,
+    /// How long to run once everyone has joined
+    #[arg(long, default_value = "20", value_parser = seconds)]
+    pub seconds: Duration,
+    /// Opens no window
+    #[arg(long)]
+    pub headless: bool,
+    /// A glTF file to dress every character in [default: a generated humanoid]
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
+    /// Puts everybody in one spot
+    #[arg(long)]
+    pub gather: bool,
+    /// A round trip to add, such as 120ms
+    #[arg(long, default_value = "0ms", value_parser = delay)]
+    pub lag: Duration,
+    /// How much the round trip varies either way, such as 20ms
+    #[arg(long, default_value = "0ms", value_parser = delay)]
+    pub jitter: Duration,
+    /// The share of packets to lose in each direction, such as 0.05
+    #[arg(long, default_value_t = 0.0, value_parser = share)]
+    pub loss: f64,
+    /// Writes the report here, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// Where to listen. Port 0 picks a free one
+    #[arg(long, default_value = "127.0.0.1:4433", value_name = "ADDR", value_parser = address)]
+    pub listen: SocketAddr,
+    /// Holds the server's identity and its default database
+    #[arg(long, default_value = "zone-data", value_name = "DIR")]
+    pub data: PathBuf,
+    #[command(flatten)]
+    pub zone: Zone,
+    /// How long to run [default: until stopped]
+    #[arg(long, value_parser = seconds)]
+    pub seconds: Option<Duration>,
+    /// Writes the report here, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Bots {
+    /// The server, such as 127.0.0.1:4433
+    #[arg(value_name = "ADDR", value_parser = address)]
+    pub address: SocketAddr,
+    /// The number of bots
+    #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=MAX_PLAYERS))]
+    pub count: u32,
+    /// The server's data folder, or one with a copy of its fingerprint.txt
+    #[arg(long, default_value = "zone-data", value_name = "DIR")]
+    pub data: PathBuf,
+    /// How long to run once all have joined [default: until stopped]
+    #[arg(long, value_parser = seconds)]
+    pub seconds: Option<Duration>,
+    /// Writes the report here, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|&seconds| 0.0 < seconds && seconds <= MAX_SECONDS);
+    seconds.map(Duration::from_secs_f64).ok_or("use a number of seconds above 0")
+}
+
+fn delay(text: &str) -> Result<Duration, &'static str> {
+    let in_unit = |unit: &str, seconds: f64| {
+        let number: f64 = text.strip_suffix(unit)?.parse().ok()?;
+        Duration::try_from_secs_f64(number * seconds).ok()
+    };
+    let zero = || (text == "0").then_some(Duration::ZERO);
+    let delay = in_unit("ms", 1e-3).or_else(|| in_unit("s", 1.0)).or_else(zero);
+    delay.filter(|&delay| delay <= MAX_DELAY).ok_or("use a time from 0ms to 5s, with its unit")
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..1.0).contains(share))
+        .ok_or("use a number from 0 up to 1")
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let found =
+        text.to_socket_addrs().map_err(|cause| format!("{cause}: write it as HOST:PORT"))?;
+    found.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "that host has no address".to_owned())
+}

@@ -1,0 +1,90 @@
+//! What each command does: it sets up its roles, runs them, and reports.
+
+use std::io::Write;
+use std::net::Ipv4Addr;
+
+use hecaton::Result;
+use hecaton_net::{Conditions, Fingerprint, Identity, ServerConfig};
+
+use crate::arguments::{Bots, Demo, Serve};
+use crate::bots::Crowd;
+use crate::characters::Wardrobe;
+use crate::client::{self, FullClient};
+use crate::cues::{Cues, Phase, finish};
+use crate::game::Rules;
+use crate::report::{Report, ReportFile};
+use crate::server::ZoneServer;
+
+const DATABASE: &str = "zone.db";
+
+pub fn demo(demo: &Demo) -> Result {
+    let wardrobe = Wardrobe::load(demo.model.as_deref())?;
+    let file = ReportFile::open(demo.report.as_deref())?;
+    let folder = tempfile::tempdir().map_err(|cause| format!("cannot make a folder: {cause}"))?;
+    let database = demo.zone.db.clone().unwrap_or_else(|| folder.path().join(DATABASE));
+    let identity = Identity::generate()?;
+    let trust = identity.fingerprint();
+    let mut config = ServerConfig::listen((Ipv4Addr::LOCALHOST, 0).into(), identity);
+    config.conditions = Conditions::new(demo.lag, demo.jitter, demo.loss);
+    let rules =
+        Rules { gather: demo.gather, observer: Some(client::NAME), ..Rules::of(&demo.zone) };
+    let server = ZoneServer::new(&demo.zone, rules, config, &database)?;
+    let crowd = Crowd::new(server.address, trust, demo.players, demo.zone.seed)?;
+    let client = FullClient::new(server.address, trust, &demo.zone, wardrobe)?;
+    if !demo.headless {
+        eprintln!("no window to show: running headless for {:?}", demo.seconds);
+    }
+
+    let cues = Cues::default();
+    let report = std::thread::scope(|scope| -> Result<Report> {
+        let server = cues.start(scope, "server", |cues| server.run(cues))?;
+        let crowd = cues.start(scope, "bots", |cues| crowd.run(cues))?;
+        let client = cues.start(scope, "client", |cues| client.run(cues))?;
+        cues.wait(|| cues.reached(Phase::Ready));
+        if !cues.reached(Phase::Over) {
+            eprintln!("{} bots and the client have joined", demo.players);
+        }
+        cues.time(Some(demo.seconds));
+        cues.advance(Phase::Draining);
+        cues.wait(|| cues.bots_drained.get().and(cues.client_drained.get()).is_some());
+        cues.advance(Phase::Over);
+        let (server, bots, client) = (finish(server), finish(crowd), finish(client));
+        Ok(Report { server: Some(server?), bots: Some(bots?), client: Some(client?) })
+    })?;
+    report.publish(file)
+}
+
+pub fn serve(serve: &Serve) -> Result {
+    let file = ReportFile::open(serve.report.as_deref())?;
+    let config = ServerConfig::listen(serve.listen, Identity::load_or_create(&serve.data)?);
+    let database = serve.zone.db.clone().unwrap_or_else(|| serve.data.join(DATABASE));
+    let server = ZoneServer::new(&serve.zone, Rules::of(&serve.zone), config, &database)?;
+    writeln!(std::io::stdout(), "listening on {}", server.address)?;
+
+    let cues = Cues::default();
+    let server = std::thread::scope(|scope| {
+        let server = cues.start(scope, "server", |cues| server.run(cues))?;
+        cues.time(serve.seconds);
+        cues.advance(Phase::Over);
+        finish(server)
+    })?;
+    Report { server: Some(server), ..Report::default() }.publish(file)
+}
+
+pub fn bots(bots: &Bots) -> Result {
+    let file = ReportFile::open(bots.report.as_deref())?;
+    let crowd = Crowd::new(bots.address, Fingerprint::load(&bots.data)?, bots.count, 1)?;
+
+    let cues = Cues::default();
+    let bots = std::thread::scope(|scope| {
+        let crowd = cues.start(scope, "bots", |cues| crowd.run(cues))?;
+        cues.wait(|| cues.reached(Phase::ClientJoining));
+        if !cues.reached(Phase::Over) {
+            eprintln!("{} bots have joined", bots.count);
+        }
+        cues.time(bots.seconds);
+        cues.advance(Phase::Over);
+        finish(crowd)
+    })?;
+    Report { bots: Some(bots), ..Report::default() }.publish(file)
+}

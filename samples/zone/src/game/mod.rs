@@ -1,0 +1,94 @@
+//! The game: what both sides agree on, and the server's rules.
+
+mod mobs;
+mod players;
+mod script;
+mod walking;
+
+use hecaton::prelude::*;
+use hecaton::spatial::{self, Category, Grid};
+use hecaton_net::{NetApp, Replicate};
+pub use players::viewer;
+pub use script::Script;
+
+use crate::arguments::Zone;
+
+pub const TICK_HZ: u32 = 30;
+const SIDE_M: f32 = 1024.0;
+/// The side of the square that everybody stays in when they are gathered.
+const GATHERED_SIDE_M: f32 = 16.0;
+const SECTOR_M: f32 = 32.0;
+const PLAYER: Category = Category::new(0);
+const MOB: Category = Category::new(1);
+
+#[derive(Clone, Copy, PartialEq, Replicate)]
+pub enum Kind {
+    Player,
+    Mob,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Replicate)]
+pub enum Gait {
+    #[default]
+    Idle,
+    Walk,
+    Run,
+}
+
+/// What a character wants to do. A player sends it every tick.
+#[derive(Clone, Copy, Default, PartialEq, Replicate)]
+pub struct Steer {
+    /// Radians around Y, where 0 faces -Z.
+    #[replicate(angle, bits = 16)]
+    pub heading: f32,
+    pub gait: Gait,
+}
+
+/// What server and clients exchange.
+pub fn protocol(app: &mut App) {
+    app.replicate::<Transform>();
+    app.replicate::<Gait>();
+    app.replicate::<Kind>().once();
+    app.message::<Steer>().unreliable();
+}
+
+pub struct Rules {
+    pub mobs: u32,
+    pub seed: u64,
+    pub gather: bool,
+    /// The name of a player who sees the whole zone.
+    pub observer: Option<&'static str>,
+    pub paused: bool,
+}
+
+impl Rules {
+    pub fn of(zone: &Zone) -> Self {
+        Self { mobs: zone.mobs, seed: zone.seed, gather: false, observer: None, paused: false }
+    }
+
+    /// Half the side of the square that characters stay in, around the zone's centre.
+    fn reach(&self) -> f32 {
+        // A runner needs a little room to turn round.
+        (if self.gather { GATHERED_SIDE_M } else { SIDE_M - 8.0 }) / 2.0
+    }
+
+    fn random_place(&self, random: &mut fastrand::Rng) -> Transform {
+        let [x, z] = [(); 2].map(|()| SIDE_M / 2.0 + self.reach() * (2.0 * random.f32() - 1.0));
+        Transform::from_xyz(x, 0.0, z)
+    }
+}
+
+/// Adds the server's game. Its saves are open already.
+pub fn install(app: &mut App, rules: Rules) -> Result {
+    let running = |rules: Res<Rules>| !rules.paused;
+    app.add_plugin(spatial::plugin(Grid::new(Vec2::ZERO, Vec2::splat(SIDE_M), SECTOR_M)?))
+        .insert_resource(rules)
+        .add_systems(Stage::Startup, mobs::spawn_mobs)
+        .add_systems(Stage::Tick, (players::log_in, players::enter, players::steer_players))
+        .add_systems(Stage::Tick, (mobs::steer_mobs, walking::walk).run_if(running));
+    Ok(())
+}
+
+pub fn count(app: &mut App, kind: Kind) -> Result<usize> {
+    Ok(app.run_once(move |all: Query<&Kind>| all.iter().filter(|&&found| found == kind).count())?)
+}

@@ -1,0 +1,59 @@
+//! A connection becomes a player: it is loaded from the save, shown to others, and steered.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use hecaton::prelude::*;
+use hecaton_net::{FromClient, Joined, Replicated, Server, Viewer};
+use hecaton_persistence::{Character, Login, LoginFailed};
+
+use super::{Gait, Kind, PLAYER, Rules, Steer};
+
+const VIEW_M: f32 = 128.0;
+const HYSTERESIS_M: f32 = 4.0;
+/// One datagram a tick, which with QUIC's headers is 40 kB a second.
+const PLAYER_BYTES_PER_S: u32 = 38_000;
+const OBSERVER_BYTES_PER_S: u32 = 4_000_000;
+
+/// What a player sees.
+pub fn viewer() -> Viewer {
+    Viewer::within(VIEW_M, HYSTERESIS_M).with_bytes_per_second(PLAYER_BYTES_PER_S)
+}
+
+pub fn log_in(mut joined: EventReader<Joined>, mut commands: Commands) {
+    for joined in joined.read() {
+        commands.insert(joined.client, (Login::new(&joined.name),));
+    }
+}
+
+pub fn enter(
+    loaded: Changes<Character>,
+    failed: Changes<LoginFailed>,
+    saved_places: Query<&Transform>,
+    (rules, server): (Res<Rules>, Res<Server>),
+    mut commands: Commands,
+) {
+    for (player, failure) in failed.added() {
+        server.disconnect(player, &failure.error.to_string());
+    }
+    for (player, character) in loaded.added() {
+        let mut seed = DefaultHasher::new();
+        (rules.seed, character.name()).hash(&mut seed);
+        let start = || rules.random_place(&mut fastrand::Rng::with_seed(seed.finish()));
+        let place =
+            saved_places.get(player).copied().filter(|_| !rules.gather).unwrap_or_else(start);
+        let body = (Replicated::NEARBY, Kind::Player, PLAYER, place, Gait::Idle, Steer::default());
+        commands.insert(player, body);
+        if rules.observer == Some(character.name()) {
+            commands
+                .insert(player, (Viewer::default().with_bytes_per_second(OBSERVER_BYTES_PER_S),));
+        }
+    }
+}
+
+pub fn steer_players(mut inputs: EventReader<FromClient<Steer>>, mut players: Query<&mut Steer>) {
+    for input in inputs.read() {
+        if let Some(steer) = players.get_mut(input.client) {
+            *steer = input.message;
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Moves every character the way that it is steered.
+
+use std::f32::consts::{PI, TAU};
+
+use hecaton::prelude::*;
+
+use super::{Gait, Rules, SIDE_M, Steer};
+
+const WALK_M_PER_S: f32 = 1.6;
+const RUN_M_PER_S: f32 = 5.0;
+const TURN_RADIANS_PER_S: f32 = 5.0;
+
+/// The heading that faces along `way`.
+pub fn heading_of(way: Vec3) -> f32 {
+    (-way.x).atan2(-way.z)
+}
+
+pub fn walk(
+    time: Res<Time>,
+    rules: Res<Rules>,
+    mut characters: Query<(&mut Transform, &mut Gait, &Steer)>,
+) {
+    let (seconds, reach) = (time.delta_secs(), rules.reach());
+    characters.par_for_each(|(transform, gait, steer)| {
+        *gait = steer.gait;
+        let speed = match steer.gait {
+            Gait::Idle => return,
+            Gait::Walk => WALK_M_PER_S,
+            Gait::Run => RUN_M_PER_S,
+        };
+        let inwards = Vec3::new(SIDE_M / 2.0, 0.0, SIDE_M / 2.0) - transform.translation;
+        let is_outside = inwards.abs().max_element() > reach;
+        let wanted = if is_outside { heading_of(inwards) } else { steer.heading };
+        let turn = (wanted - heading_of(transform.forward()) + PI).rem_euclid(TAU) - PI;
+        // Within the precision of a heading, it is facing the right way.
+        if turn.abs() > 1e-3 {
+            let most = TURN_RADIANS_PER_S * seconds;
+            let turned = Quat::from_rotation_y(turn.clamp(-most, most)) * transform.rotation;
+            transform.rotation = turned.normalize();
+        }
+        transform.translation += transform.forward() * speed * seconds;
+    });
+}

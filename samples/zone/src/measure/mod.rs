@@ -1,0 +1,10 @@
+//! The instruments behind the report.
+
+mod frames;
+mod gaps;
+mod process;
+mod times;
+
+pub use frames::FrameMeter;
+pub use gaps::{GapMeter, Sightings};
+pub use process::{ThreadSet, resident_mb};

@@ -1,0 +1,116 @@
+//! The server's role: it ticks the game, and measures the ticks.
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use hecaton::prelude::*;
+use hecaton_net::{NetApp, Server, ServerConfig, Truth};
+use hecaton_persistence::{PersistApp, Saves};
+
+use crate::arguments::Zone;
+use crate::cues::{Cues, Phase};
+use crate::game::{self, Kind, Rules};
+use crate::measure::{FrameMeter, ThreadSet, resident_mb};
+use crate::report::ServerReport;
+
+const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
+/// Ticks from the pause until every view has been worked out again.
+const SETTLE_TICKS: u32 = 10;
+
+pub fn new_app(zone: &Zone) -> Result<App> {
+    let threads = match zone.threads {
+        Some(count) => Threads::new(count.into())?,
+        None => Threads::builder().build()?,
+    };
+    let mut app = App::with_threads(&threads);
+    app.insert_resource(Clock::new(game::TICK_HZ)?).add_plugin(game::protocol);
+    Ok(app)
+}
+
+pub struct ZoneServer {
+    app: App,
+    threads: ThreadSet,
+    pub address: SocketAddr,
+}
+
+impl ZoneServer {
+    pub fn new(
+        zone: &Zone,
+        rules: Rules,
+        mut config: ServerConfig,
+        database: &Path,
+    ) -> Result<Self> {
+        // This starts the profiler's threads, which are not the server's.
+        hecaton::profiling::name_thread();
+        let others = ThreadSet::all();
+        let mut app = new_app(zone)?;
+        config.viewer = game::viewer();
+        game::install(&mut app, rules)?;
+        app.serve(config)?.open_saves(database)?.persist::<Transform>();
+        let resumed = app.resource::<Saves>().durable_tick();
+        app.resource_mut::<Clock>().set_tick(resumed);
+        let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
+        Ok(Self { app, threads: others.started_since(), address })
+    }
+
+    pub fn run(mut self, cues: &Cues) -> Result<ServerReport> {
+        let report = self.app.run(|app| -> Result<_> {
+            while !cues.reached(Phase::Timed) {
+                tick(app, |app| Ok(app.update()?))?;
+            }
+            let report = measure(app, cues, &self.threads)?;
+            app.resource_mut::<Rules>().paused = true;
+            let (paused, mut ticks) = (Instant::now(), 0);
+            while !cues.reached(Phase::Over) {
+                tick(app, |app| Ok(app.update()?))?;
+                ticks += 1;
+                if ticks == SETTLE_TICKS {
+                    cues.truth.get_or_init(|| (Truth::of(app), paused));
+                }
+            }
+            Ok(report)
+        })?;
+        self.app.resource_mut::<Saves>().flush(SAVE_TIMEOUT)?;
+        Ok(report)
+    }
+}
+
+/// Runs a frame, and sleeps until the next tick is due.
+fn tick(app: &mut App, frame: impl FnOnce(&mut App) -> Result) -> Result {
+    let start = Instant::now();
+    frame(app)?;
+    std::thread::sleep(app.resource::<Clock>().until_next_tick().saturating_sub(start.elapsed()));
+    Ok(())
+}
+
+fn measure(app: &mut App, cues: &Cues, threads: &ThreadSet) -> Result<ServerReport> {
+    let totals = |app: &App| {
+        (
+            app.resource::<Clock>().tick().0,
+            app.resource::<Server>().stats().bytes_sent,
+            threads.cpu_time(),
+        )
+    };
+    let (before, mut meter, mut client_frames) = (totals(app), FrameMeter::start(app), 0);
+    while cues.is_timed() {
+        tick(app, |app| meter.update(app))?;
+        client_frames += app.resource::<Server>().stats().clients as u64;
+    }
+    let (after, seconds) = (totals(app), meter.seconds());
+    let ticks = (after.0 - before.0).max(1) as f64;
+    let mean_clients = client_frames as f64 / meter.frames.max(1) as f64;
+    let cpu = after.2.zip(before.2).map(|(after, before)| after.saturating_sub(before));
+    let bytes = (after.1 - before.1) as f64;
+    let observers = usize::from(app.resource::<Rules>().observer.is_some());
+    Ok(ServerReport {
+        hz: ticks / seconds,
+        tick_ms: meter.percentiles(),
+        cpu_ms_per_tick: cpu.map(|cpu| cpu.as_secs_f64() * 1e3 / ticks),
+        bytes_per_client_s: if client_frames > 0 { bytes / mean_clients / seconds } else { 0.0 },
+        rss_mb: resident_mb(),
+        stages_ms: meter.stages_ms(app),
+        players: game::count(app, Kind::Player)?.saturating_sub(observers),
+        mobs: game::count(app, Kind::Mob)?,
+    })
+}
