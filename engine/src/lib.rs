@@ -65,3 +65,11 @@ pub mod prelude {
         Tasks, Threads, Tick, Time, Timers, Transform, Visibility, With, Without, WorldTransforms,
     };
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/engine.md")]
+struct EngineManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/profiling.md")]
+struct ProfilingManual;

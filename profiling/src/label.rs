@@ -1,7 +1,6 @@
 //! Interned zone names.
 
 use std::collections::BTreeMap;
-use std::ffi::CString;
 use std::panic::Location;
 
 use parking_lot::Mutex;
@@ -18,6 +17,8 @@ struct Site {
     name: &'static str,
     index: u16,
     location: SpanLocation,
+    /// What `location` points to, held here so that leak checkers find it without Tracy too.
+    _tracy_text: [&'static str; 3],
 }
 
 /// The name of a zone. [`zone!`](crate::zone!) makes one for a literal; make your own for a name
@@ -37,15 +38,17 @@ impl Label {
         }
         let caller = Location::caller();
         // Tracy's constructor drops the last three bytes of the function name.
-        let function = format!("{}::S", name.replace('\0', " ")).leak();
+        let tracy_text = [format!("{name}::S"), name.to_owned(), caller.file().to_owned()];
+        let _tracy_text = tracy_text.map(|text| &*(text.replace('\0', " ") + "\0").leak());
+        let [function, zone, file] = _tracy_text;
         let location = tracy_client::internal::make_span_location(
-            function,
-            leak_c_string(name),
-            leak_c_string(caller.file()),
+            function.trim_end_matches('\0'),
+            zone.as_ptr(),
+            file.as_ptr(),
             caller.line(),
         );
-        let name: &'static str = name.to_owned().leak();
-        let label = Self(Box::leak(Box::new(Site { name, index: labels.len() as u16, location })));
+        let (name, index): (&'static str, _) = (name.to_owned().leak(), labels.len() as u16);
+        let label = Self(Box::leak(Box::new(Site { name, index, location, _tracy_text })));
         labels.insert(name, label);
         label
     }
@@ -78,8 +81,4 @@ impl std::fmt::Debug for Label {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.name().fmt(f)
     }
-}
-
-fn leak_c_string(text: &str) -> *const u8 {
-    CString::new(text.replace('\0', " ")).unwrap_or_default().into_raw().cast()
 }

@@ -1,4 +1,4 @@
-//! The executor's invariants, under every interleaving that loom can produce.
+//! The executor's invariants, under every interleaving with up to a few preemptions.
 
 use loom::cell::UnsafeCell;
 use loom::sync::{Condvar, Mutex};
@@ -33,28 +33,34 @@ fn check(threads: usize, edges: &[(u32, u32)], during: &(dyn Fn(u32) + Sync)) {
     (0..jobs).for_each(|job| assert_eq!(count(job), 1));
 }
 
-fn model(test: impl Fn() + Send + Sync + 'static) {
+fn model(preemptions: usize, test: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(3);
+    builder.preemption_bound = Some(preemptions);
     builder.max_branches = 10_000;
     builder.check(test);
 }
 
 #[test]
 fn a_diamond_runs_each_job_once_after_its_dependencies() {
-    model(|| check(2, &[(0, 1), (0, 2), (1, 3), (2, 3)], &|_| ()));
+    model(5, || check(2, &[(0, 1), (0, 2), (1, 3), (2, 3)], &|_| ()));
 }
 
 #[test]
+fn many_roots_meet_in_one_job() {
+    model(4, || check(2, &[(0, 3), (1, 3), (2, 3)], &|_| ()));
+}
+
+/// Two threads that look for work can yield to each other, which multiplies the interleavings.
+#[test]
 fn three_threads_meet_in_one_job() {
-    model(|| check(3, &[(0, 3), (1, 3), (2, 3)], &|_| ()));
+    model(1, || check(3, &[(0, 3), (1, 3), (2, 3)], &|_| ()));
 }
 
 /// Jobs 2 and 3 each wait for the other to start, so a lost wake-up is a deadlock. They become
 /// ready just as the thread that ran job 1 may be leaving.
 #[test]
 fn ready_work_never_waits_while_a_seat_is_free() {
-    model(|| {
+    model(5, || {
         let (started, both) = (Mutex::new(0), Condvar::new());
         check(2, &[(0, 2), (0, 3)], &|job| {
             if job >= 2 {

@@ -19,6 +19,7 @@ mod real {
 mod modelled {
     use std::collections::VecDeque;
     use std::sync::Arc;
+    use std::sync::atomic::Ordering::Relaxed;
 
     use crossbeam_deque::Steal;
     pub use loom::hint::spin_loop;
@@ -57,20 +58,25 @@ mod modelled {
         }
     }
 
-    pub struct ArrayQueue<T>(Queue<T>);
+    /// It finds itself empty without the lock, whose ordering would hide a missing fence.
+    pub struct ArrayQueue<T>(Queue<T>, AtomicU32);
 
     impl<T> ArrayQueue<T> {
         pub fn new(_capacity: usize) -> Self {
-            Self(Queue::new())
+            Self(Queue::new(), AtomicU32::new(0))
         }
 
         pub fn push(&self, item: T) -> Result<(), T> {
-            self.0.push(item);
+            let mut items = self.0.0.lock().unwrap();
+            items.push_back(item);
+            self.1.store(items.len() as u32, Relaxed);
             Ok(())
         }
 
         pub fn pop(&self) -> Option<T> {
-            self.0.pop()
+            let mut items = (self.1.load(Relaxed) > 0).then(|| self.0.0.lock().unwrap())?;
+            self.1.store(items.len().saturating_sub(1) as u32, Relaxed);
+            items.pop_back()
         }
     }
 
