@@ -50,3 +50,7 @@ pub use pose::{Curve, Joint, Pose, Posed};
 pub use systems::{
     Advance, Follower, OnTick, PoseBudget, PoseStats, RootMotion, Socket, headless_plugin, plugin,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/animation.md")]
+struct Manual;

@@ -75,13 +75,21 @@ pub(super) fn advance(
         if graph.has_root_motion {
             let rotation =
                 Quat::from_vec4((std::mem::take(&mut step.turn) + Vec4::W).normalize_or(Vec4::W));
-            total = total.then(Motion { translation: std::mem::take(&mut step.travel), rotation });
+            total = total.then(Motion {
+                translation: turn_half(rotation, std::mem::take(&mut step.travel)),
+                rotation,
+            });
         }
     }
     if !step.instance.ranges.is_empty() {
         step.close_ranges();
     }
     total
+}
+
+#[inline]
+fn turn_half(rotation: Quat, vector: Vec3) -> Vec3 {
+    if rotation.y == 0.0 { vector } else { (rotation + Quat::IDENTITY).normalize() * vector }
 }
 
 /// Moves a fade on by `amount`. It returns the target's new weight and the factor for all others,
@@ -100,10 +108,12 @@ impl Step<'_> {
         (self.on_event)(event);
     }
 
+    /// Travel is summed as seen from half way through its turn, which makes a blend of a straight
+    /// clip and a turning one all but independent of the step.
     pub fn add_motion(&mut self, motion: Motion, share: f32) {
-        let rotation = Vec4::from(motion.rotation);
-        self.travel += motion.translation * share;
-        self.turn += (if rotation.w < 0.0 { -rotation } else { rotation } - Vec4::W) * share;
+        let rotation = if motion.rotation.w < 0.0 { -motion.rotation } else { motion.rotation };
+        self.travel += turn_half(rotation.conjugate(), motion.translation) * share;
+        self.turn += (Vec4::from(rotation) - Vec4::W) * share;
     }
 
     /// Plays a clip on by `loops`, and returns its new phase. One that does not loop may end up past

@@ -19,9 +19,13 @@ impl Step<'_> {
             let arrives = !looping && at == to && from != to && to == f64::from(forwards);
             arrives || if forwards { from <= at && at < to } else { to < at && at <= from }
         };
-        // A notify at the very end of one loop is at the very start of the next.
-        let (low, high) =
-            if looping { (from.min(to).ceil() - 1.0, from.max(to).floor()) } else { (0.0, 0.0) };
+        // A notify at the very end of one loop is at the very start of the next, but not of the first.
+        let fresh = forwards && from == 0.0;
+        let (low, high) = if looping {
+            (from.min(to).ceil() - f64::from(!fresh), from.max(to).floor())
+        } else {
+            (0.0, 0.0)
+        };
         let loops = (high - low).min(MAX_LOOPS) as i32;
         for count in 0..=loops {
             let lap = if forwards {

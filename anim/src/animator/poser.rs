@@ -22,6 +22,7 @@ pub(crate) struct Request<'a> {
     /// Seconds from the graph's state to the moment that is shown.
     pub lead: f64,
     pub frame_seconds: f64,
+    pub frame: u64,
 }
 
 /// Evaluates poses, with no app and no entity. It holds scratch space, so keep one for each thread.
@@ -202,25 +203,19 @@ impl Poser {
             shown.resize(palette.len(), Matrix3x4::IDENTITY);
             target.resize(palette.len(), Matrix3x4::IDENTITY);
             self.kernels.update(graph, instance, rig, request.world, request.lead, shown);
-            // A first span of any length spreads a crowd's evaluations over the frames.
-            *frames_left = (request.entity.id() % u32::from(every)) as u8;
-            *target_bounds = instance.bounds;
+            (*target_bounds, *frames_left) = (instance.bounds, 0);
         }
-        if evaluates && (!starts || *frames_left > 0) {
-            let frames_ahead = if starts { *frames_left } else { every - 1 };
+        // Each span ends in the entity's own turn, which spreads a crowd's evaluations over the frames.
+        let turn = (request.frame + u64::from(request.entity.id())) % u64::from(every);
+        let frames_ahead = every - 1 - turn as u8;
+        if evaluates && (!starts || frames_ahead > 0) {
+            let lead = request.lead + f64::from(frames_ahead) * request.frame_seconds;
             target_curves.clone_from(&instance.curves);
-            self.kernels.update(
-                graph,
-                instance,
-                rig,
-                request.world,
-                request.lead + f64::from(frames_ahead) * request.frame_seconds,
-                target,
-            );
+            self.kernels.update(graph, instance, rig, request.world, lead, target);
             std::mem::swap(target_curves, &mut instance.curves);
             let from = std::mem::replace(target_bounds, instance.bounds);
             (instance.bounds, *frames_left) =
-                (from.union(target_bounds), if starts { frames_ahead } else { every });
+                (from.union(target_bounds), frames_ahead + u8::from(!starts));
         }
         if !starts {
             let share = 1.0 / f32::from(*frames_left);

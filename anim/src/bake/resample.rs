@@ -113,7 +113,7 @@ impl<'a> Resampler<'a> {
 
         let mut animated = vec![false; self.layout.streams().count()];
         even.iter()
-            .for_each(|(moving, _)| animated[self.layout.stream_of(moving.track.target).0] = true);
+            .for_each(|(moving, _)| animated[self.layout.stream_of(moving.track.target)] = true);
         let mut clip = Clip {
             name,
             duration,
@@ -122,18 +122,29 @@ impl<'a> Resampler<'a> {
             keys: Vec::new(),
             exact,
         };
-        for (rows, animated) in self.layout.streams().zip(animated) {
-            let copies = if animated { intervals + 1 } else { 1 };
-            self.bytes += copies * rows.len() * size_of::<Lanes>();
-            ensure!(
-                self.bytes <= MAX_KEY_BYTES,
-                "its clips need more than {MAX_KEY_BYTES} bytes: split the model"
-            );
+        let rows_of = |moving: bool| {
+            let streams = self
+                .layout
+                .streams()
+                .zip(&animated)
+                .filter(move |(_, animated)| **animated == moving);
+            streams.flat_map(|(rows, _)| &held[rows]).copied().collect::<Vec<_>>()
+        };
+        let (key, constants) = (rows_of(true), rows_of(false));
+        self.bytes += size_of_val(&*key) * (intervals + 1) + size_of_val(&*constants);
+        ensure!(
+            self.bytes <= MAX_KEY_BYTES,
+            "its clips need more than {MAX_KEY_BYTES} bytes: split the model"
+        );
+        clip.keys = [key.repeat(intervals + 1), constants].concat();
+        let mut next = [key.len() * (intervals + 1), 0];
+        for (rows, &animated) in self.layout.streams().zip(&animated) {
+            let first = &mut next[usize::from(animated)];
             clip.streams.push(Stream {
-                first: clip.keys.len() as u32,
-                stride: if animated { rows.len() as u32 } else { 0 },
+                first: *first as u32,
+                stride: if animated { key.len() as u32 } else { 0 },
             });
-            (0..copies).for_each(|_| clip.keys.extend_from_slice(&held[rows.clone()]));
+            *first += rows.len();
         }
         for (Moving { track, .. }, _) in even {
             (0..=intervals).for_each(|key| {
@@ -145,7 +156,7 @@ impl<'a> Resampler<'a> {
                 )
             });
         }
-        clip.keys.shrink_to_fit();
+
         Ok(clip)
     }
 }

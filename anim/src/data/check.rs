@@ -73,11 +73,7 @@ impl ModelData {
             let end = u64::from(stream.first)
                 + u64::from(clip.intervals) * u64::from(stream.stride)
                 + rows.len() as u64;
-            ensure!(
-                [0, rows.len()].contains(&(stream.stride as usize))
-                    && end <= clip.keys.len() as u64,
-                "its keys are cut short"
-            );
+            ensure!(end <= clip.keys.len() as u64, "its keys are cut short");
         }
         ensure!(
             clip.intervals as usize <= clip.keys.len().max(1),

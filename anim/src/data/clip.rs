@@ -10,7 +10,7 @@ use super::{Lanes, Layout, Target, Track};
 #[derive(Archive, Serialize, Deserialize, Clone, Copy)]
 pub(crate) struct Stream {
     pub first: u32,
-    /// The number of rows, or 0 if they never change.
+    /// The rows in one key of all animated streams, or 0 if this one never changes.
     pub stride: u32,
 }
 
@@ -22,6 +22,7 @@ pub(crate) struct Clip {
     pub intervals: u32,
     /// One for each of [`Layout::streams`].
     pub streams: Vec<Stream>,
+    /// Key by key, so that a sample reads one run of memory, and then the streams that never change.
     /// Each rotation is on the same side as the one before it, so a plain blend takes the short arc.
     pub keys: Vec<Lanes>,
     /// Steps, and whatever even keys cannot follow closely enough. They override the keys.
@@ -42,9 +43,8 @@ impl Clip {
     }
 
     fn rows(&self, layout: Layout, target: Target, key: usize) -> std::ops::Range<usize> {
-        let (stream, row) = layout.stream_of(target);
-        let Stream { first, stride } = self.streams[stream];
-        let first = first as usize + key * stride as usize + row;
+        let Stream { first, stride } = self.streams[layout.stream_of(target)];
+        let first = first as usize + key * stride as usize;
         first..first + layout.rows_of(target).len()
     }
 

@@ -69,28 +69,22 @@ impl Layout {
         self.blocks * BLOCK_ROWS + self.curve_rows
     }
 
-    /// The rows that a clip stores together: a block's translations and rotations, its scales, and
-    /// each row of curves.
+    /// The rows that a clip either animates or stores once: a block's translations, its rotations,
+    /// its scales, and each row of curves.
     pub fn streams(self) -> impl Iterator<Item = Range<usize>> {
-        let block = |index| {
-            [
-                index * BLOCK_ROWS..index * BLOCK_ROWS + 7,
-                index * BLOCK_ROWS + 7..(index + 1) * BLOCK_ROWS,
-            ]
-        };
-        (0..self.blocks)
-            .flat_map(block)
-            .chain((self.blocks * BLOCK_ROWS..self.rows()).map(|row| row..row + 1))
+        let block = |first| [first..first + 3, first + 3..first + 7, first + 7..first + BLOCK_ROWS];
+        let curves = self.blocks * BLOCK_ROWS..self.rows();
+        (0..curves.start).step_by(BLOCK_ROWS).flat_map(block).chain(curves.map(|row| row..row + 1))
     }
 
-    /// The stream that holds `target`, and its first row within that.
-    pub fn stream_of(self, target: Target) -> (usize, usize) {
+    #[inline]
+    pub fn stream_of(self, target: Target) -> usize {
         let group = target.index() / LANES;
         match target {
-            Target::Translation(_) => (2 * group, 0),
-            Target::Rotation(_) => (2 * group, 3),
-            Target::Scale(_) => (2 * group + 1, 0),
-            Target::Curve(_) => (2 * self.blocks + group, 0),
+            Target::Translation(_) => 3 * group,
+            Target::Rotation(_) => 3 * group + 1,
+            Target::Scale(_) => 3 * group + 2,
+            Target::Curve(_) => 3 * self.blocks + group,
         }
     }
 

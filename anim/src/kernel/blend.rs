@@ -90,24 +90,23 @@ pub(crate) fn sample(extent: Extent, out: &mut [Lanes], clip: &Clip, phase: f64,
         for (index, (block, &scaled)) in
             out.as_chunks_mut::<BLOCK_ROWS>().0.iter_mut().zip(extent.scaled).enumerate()
         {
-            let [from, to] = keys::<7>(clip, 2 * index, key);
+            let (translations, rotations) =
+                (keys::<3>(clip, 3 * index, key), keys::<4>(clip, 3 * index + 1, key));
             for lane in lanes::<S>() {
-                add::<S, 3>(simd, block, lane, between(simd, [from, to], lane, t), share);
-                add_rotation(
-                    simd,
-                    &mut block[3..],
-                    lane,
-                    between(simd, [&from[3..], &to[3..]], lane, t),
-                    share,
-                );
+                add::<S, 3>(simd, block, lane, between(simd, translations, lane, t), share);
+                // Between keys a rotation is a little short, which would skew its weight. One step of
+                // Newton's method puts that right.
+                let rotation = between::<S, 4>(simd, rotations, lane, t);
+                let rotation = rotation.times(rotation.dot(rotation).mul_add(-0.5, 1.5));
+                add_rotation(simd, &mut block[3..], lane, rotation, share);
                 if scaled {
-                    let scales = between(simd, keys::<3>(clip, 2 * index + 1, key), lane, t);
+                    let scales = between(simd, keys::<3>(clip, 3 * index + 2, key), lane, t);
                     add::<S, 3>(simd, &mut block[7..], lane, scales, share);
                 }
             }
         }
         for (index, row) in extent.curves().enumerate() {
-            let ends = keys::<1>(clip, 2 * extent.layout.blocks + index, key);
+            let ends = keys::<1>(clip, 3 * extent.layout.blocks + index, key);
             for lane in lanes::<S>() {
                 add::<S, 1>(simd, &mut out[row..], lane, between(simd, ends, lane, t), share);
             }

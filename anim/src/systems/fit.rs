@@ -36,7 +36,7 @@ pub(super) struct Anchor(pub Entity);
 
 pub(super) fn fit_bounds(
     (sockets, followers, parents): (Changes<Socket>, Changes<Follower>, Changes<Parent>),
-    (hierarchy, assets): (Res<Hierarchy>, Res<Assets>),
+    (hierarchy, assets, world): (Res<Hierarchy>, Res<Assets>, WorldTransforms),
     unfitted: Query<Entity, (With<Animator>, Without<Fitted>)>,
     fitted: Query<(Entity, &Fitted)>,
     parts: Query<(
@@ -93,6 +93,8 @@ pub(super) fn fit_bounds(
             } else {
                 commands.remove::<Anchor>(entity);
                 commands.remove::<PlacedLate>(entity);
+                // Propagation does not know that the socket moved it.
+                commands.insert(entity, (GlobalTransform(world.get(entity)),));
             }
         }
     }

@@ -66,7 +66,8 @@ pub(super) fn pose_characters(
 
     let (palettes, all_weights) =
         (Parts(frame.palettes.as_mut_ptr()), Parts(frame.weights.as_mut_ptr()));
-    let (frame_seconds, evaluated) = (time.delta().as_secs_f64(), AtomicUsize::new(0));
+    let (number, frame_seconds, evaluated) =
+        (frame.number, time.delta().as_secs_f64(), AtomicUsize::new(0));
     let tick_lead = f64::from(time.overstep() - 1.0) * time.step().as_secs_f64();
     characters.par_batches(|batch| {
         let (mut poser, mut count) = (posers.lock().pop().unwrap_or_default(), 0);
@@ -95,6 +96,7 @@ pub(super) fn pose_characters(
                 every,
                 lead,
                 frame_seconds,
+                frame: number,
             };
             count += usize::from(poser.show(animator, &request, palette));
             if !weights.is_empty() {
