@@ -3,10 +3,9 @@
 
 use std::sync::Arc;
 
-use hecaton::glam::{Quat, Vec3, Vec4};
 use hecaton::hecs::Entity;
 
-use crate::graph::{Compiled, Instance, Machine, Motion, Op, Weights};
+use crate::graph::{Compiled, Instance, Machine, Motion, MotionSum, Op, Weights};
 use crate::{AnimationEvent, EventKind, Parameters};
 
 /// Blended root motion depends a little on the length of a step, so long ones are split.
@@ -34,9 +33,7 @@ pub(super) struct Step<'a> {
     pub seconds: f64,
     entity: Entity,
     on_event: &'a mut dyn FnMut(AnimationEvent),
-    travel: Vec3,
-    /// The weighted sum of each turn's difference from none.
-    turn: Vec4,
+    pub motion: MotionSum,
 }
 
 pub(super) fn advance(
@@ -63,8 +60,7 @@ pub(super) fn advance(
         seconds: seconds / steps,
         entity,
         on_event,
-        travel: Vec3::ZERO,
-        turn: Vec4::ZERO,
+        motion: MotionSum::default(),
     };
     let mut total = Motion::NONE;
     for _ in 0..steps as u32 {
@@ -73,23 +69,13 @@ pub(super) fn advance(
         step.node(graph.ops.len() - 1, Say { motion: left_to_graph, notifies: true });
         graph.triggers.iter().for_each(|&trigger| step.instance.values[trigger] = 0.0);
         if graph.has_root_motion {
-            let rotation =
-                Quat::from_vec4((std::mem::take(&mut step.turn) + Vec4::W).normalize_or(Vec4::W));
-            total = total.then(Motion {
-                translation: turn_half(rotation, std::mem::take(&mut step.travel)),
-                rotation,
-            });
+            total = total.then(std::mem::take(&mut step.motion).total());
         }
     }
     if !step.instance.ranges.is_empty() {
         step.close_ranges();
     }
     total
-}
-
-#[inline]
-fn turn_half(rotation: Quat, vector: Vec3) -> Vec3 {
-    if rotation.y == 0.0 { vector } else { (rotation + Quat::IDENTITY).normalize() * vector }
 }
 
 /// Moves a fade on by `amount`. It returns the target's new weight and the factor for all others,
@@ -108,14 +94,6 @@ impl Step<'_> {
         (self.on_event)(event);
     }
 
-    /// Travel is summed as seen from half way through its turn, which makes a blend of a straight
-    /// clip and a turning one all but independent of the step.
-    pub fn add_motion(&mut self, motion: Motion, share: f32) {
-        let rotation = if motion.rotation.w < 0.0 { -motion.rotation } else { motion.rotation };
-        self.travel += turn_half(rotation.conjugate(), motion.translation) * share;
-        self.turn += (Vec4::from(rotation) - Vec4::W) * share;
-    }
-
     /// Plays a clip on by `loops`, and returns its new phase. One that does not loop may end up past
     /// its end, so that a pose a little earlier in time is still the last.
     #[inline]
@@ -124,7 +102,7 @@ impl Step<'_> {
         let to = if looping { from + loops } else { (from + loops).clamp(0.0, 1.0) };
         let used = &self.graph.clips[clip];
         if let Some(extracted) = used.root_motion.as_ref().filter(|_| say.motion > 0.0) {
-            self.add_motion(extracted.0.between(from, to), say.motion);
+            self.motion.add(extracted.0.between(from, to), say.motion);
         }
         if say.notifies && !used.notifies.is_empty() {
             self.pass_notifies(clip, from, to, looping);

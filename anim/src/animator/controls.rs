@@ -235,7 +235,7 @@ impl Animator {
         seconds: f64,
         on_event: &mut dyn FnMut(AnimationEvent),
     ) -> Transform {
-        let motion = advance::advance(&self.graph.0, &mut self.instance, entity, seconds, on_event);
-        Transform::from_translation(motion.translation).with_rotation(motion.rotation)
+        advance::advance(&self.graph.0, &mut self.instance, entity, seconds, on_event)
+            .to_transform()
     }
 }

@@ -5,7 +5,7 @@
 
 use hecaton::glam::Vec3;
 
-use crate::data::Lanes;
+use crate::data::{LANES, Lanes, whole_loops};
 use crate::graph::{Compiled, Instance, Op, Weights};
 use crate::kernel::{self, Extent, Share};
 use crate::procedural::{self, SpringStep};
@@ -175,7 +175,7 @@ impl Evaluation<'_> {
     #[inline]
     fn clip(&mut self, clip: usize, phase: f64, looping: bool, weight: f32, sum: &mut Sum) {
         let (clip, extent) = (self.graph.clip(clip), self.extent);
-        let phase = if looping { phase - phase.floor() } else { phase.clamp(0.0, 1.0) };
+        let phase = if looping { phase - whole_loops(phase) } else { phase }.clamp(0.0, 1.0);
         if clip.exact.is_empty() {
             let share = sum.share(weight);
             return kernel::sample(extent, sum.rows, clip, phase, share);
@@ -221,7 +221,7 @@ impl Evaluation<'_> {
     {
         self.pose(base, rows);
         let scaled = self.extent.scaled;
-        (usize::from(joint.0) / crate::data::LANES < scaled.len()).then_some(Pose {
+        (usize::from(joint.0) / LANES < scaled.len()).then_some(Pose {
             model: &self.graph.model,
             rows,
             scaled,

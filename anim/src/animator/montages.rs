@@ -21,7 +21,7 @@ impl Step<'_> {
             }
             let (motion, played) = self.play_sections(&mut run);
             if let Some(motion) = motion.filter(|_| !interrupted && left_to_graph == 1.0) {
-                self.add_motion(motion, 1.0);
+                self.motion.add(motion, 1.0);
                 left_to_graph = 1.0 - played;
             }
 

@@ -5,6 +5,7 @@
 
 use super::advance::Step;
 use crate::EventKind;
+use crate::data::whole_loops;
 use crate::graph::Openness;
 
 /// A step that passes more loops than this sends the notifies of its last ones.
@@ -22,7 +23,7 @@ impl Step<'_> {
         // A notify at the very end of one loop is at the very start of the next, but not of the first.
         let fresh = forwards && from == 0.0;
         let (low, high) = if looping {
-            (from.min(to).ceil() - f64::from(!fresh), from.max(to).floor())
+            (-whole_loops(-from.min(to)) - f64::from(!fresh), whole_loops(from.max(to)))
         } else {
             (0.0, 0.0)
         };
@@ -45,8 +46,8 @@ impl Step<'_> {
                 }
             }
         }
-        let now = if looping { to - to.floor() } else { to };
-        for id in ids {
+        let now = if looping { to - whole_loops(to) } else { to };
+        for id in ids.filter(|&id| graph.notifies[id].until.is_some()) {
             let notify = &graph.notifies[id];
             if notify.until.is_some_and(|until| notify.at <= now && now < until) {
                 self.stay_in_range(id);

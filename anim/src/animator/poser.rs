@@ -38,7 +38,7 @@ pub(crate) struct Request<'a> {
 /// let mut animator = lift.play("up")?;
 /// animator.advance(Duration::from_secs(1), |_event| {});
 /// let height = Poser::default().pose(&mut animator).joint(lift.joint("cabin")?).translation.y;
-/// assert_eq!(height, 2.0);
+/// assert!((height - 2.0).abs() < 1e-4);
 /// # Ok::<(), hecaton_anim::Error>(())
 /// ```
 #[derive(Default)]

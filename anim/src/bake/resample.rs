@@ -6,7 +6,7 @@
 use hecaton::glam::Vec4;
 
 use super::ClipBuilder;
-use crate::data::{Clip, Interpolation, Lanes, Layout, ModelData, Stream, Target, Track};
+use crate::data::{Clip, Interpolation, KeyRow, Lanes, Layout, ModelData, Target, Track};
 use crate::error::{Result, ensure};
 
 /// The most error in one track: in radians, or as a share of the track's largest value.
@@ -114,49 +114,34 @@ impl<'a> Resampler<'a> {
         let mut animated = vec![false; self.layout.streams().count()];
         even.iter()
             .for_each(|(moving, _)| animated[self.layout.stream_of(moving.track.target)] = true);
-        let mut clip = Clip {
-            name,
-            duration,
-            intervals: intervals as u32,
-            streams: Vec::new(),
-            keys: Vec::new(),
-            exact,
+        let mut stride = 0;
+        let place = |(rows, animated): (std::ops::Range<usize>, bool)| {
+            let first = animated.then_some(stride as u32);
+            stride += if animated { rows.len() } else { 0 };
+            first
         };
-        let rows_of = |moving: bool| {
-            let streams = self
-                .layout
-                .streams()
-                .zip(&animated)
-                .filter(move |(_, animated)| **animated == moving);
-            streams.flat_map(|(rows, _)| &held[rows]).copied().collect::<Vec<_>>()
-        };
-        let (key, constants) = (rows_of(true), rows_of(false));
-        self.bytes += size_of_val(&*key) * (intervals + 1) + size_of_val(&*constants);
+        let streams: Vec<_> = self.layout.streams().zip(animated).map(place).collect();
+        self.bytes += stride * (intervals + 1) * size_of::<KeyRow>() + size_of_val(&*held);
         ensure!(
             self.bytes <= MAX_KEY_BYTES,
             "its clips need more than {MAX_KEY_BYTES} bytes: split the model"
         );
-        clip.keys = [key.repeat(intervals + 1), constants].concat();
-        let mut next = [key.len() * (intervals + 1), 0];
-        for (rows, &animated) in self.layout.streams().zip(&animated) {
-            let first = &mut next[usize::from(animated)];
-            clip.streams.push(Stream {
-                first: *first as u32,
-                stride: if animated { key.len() as u32 } else { 0 },
-            });
-            *first += rows.len();
-        }
+        let mut clip = Clip {
+            name,
+            duration,
+            intervals: intervals as u32,
+            middle: held,
+            steps: vec![Lanes::default(); streams.len()],
+            streams,
+            stride: stride as u32,
+            keys: vec![KeyRow::default(); stride * (intervals + 1)],
+            exact,
+        };
         for (Moving { track, .. }, _) in even {
-            (0..=intervals).for_each(|key| {
-                clip.set_key(
-                    self.layout,
-                    track.target,
-                    key,
-                    track.sample(key_time(duration, intervals, key)),
-                )
-            });
+            let values =
+                (0..=intervals).map(|key| track.sample(key_time(duration, intervals, key)));
+            clip.set_keys(self.layout, track.target, values.collect());
         }
-
         Ok(clip)
     }
 }

@@ -68,18 +68,25 @@ impl ModelData {
             clip.duration.is_finite() && clip.duration >= 0.0 && clip.intervals > 0,
             "it has no valid length"
         );
-        ensure!(clip.streams.len() == layout.streams().count(), "it is for another skeleton");
-        for (stream, rows) in clip.streams.iter().zip(layout.streams()) {
-            let end = u64::from(stream.first)
-                + u64::from(clip.intervals) * u64::from(stream.stride)
-                + rows.len() as u64;
-            ensure!(end <= clip.keys.len() as u64, "its keys are cut short");
-        }
+        let streams = layout.streams().count();
         ensure!(
-            clip.intervals as usize <= clip.keys.len().max(1),
-            "it has more intervals than keys"
+            (clip.streams.len(), clip.steps.len(), clip.middle.len())
+                == (streams, streams, layout.rows()),
+            "it is for another skeleton"
         );
-        ensure!(finite(&clip.keys), "a key is too large, or is not a number");
+        let mut streams = clip.streams.iter().zip(layout.streams());
+        ensure!(
+            streams.all(|(first, rows)| first
+                .is_none_or(|first| u64::from(first) + rows.len() as u64 <= clip.stride.into()))
+                && (u64::from(clip.intervals) + 1) * u64::from(clip.stride)
+                    == clip.keys.len() as u64
+                && (clip.stride > 0 || clip.intervals == 1),
+            "its keys are cut short"
+        );
+        ensure!(
+            finite(&clip.middle) && finite(&clip.steps),
+            "a key is too large, or is not a number"
+        );
         for track in &clip.exact {
             let limit =
                 if track.target.joint().is_some() { self.joints.len() } else { self.curves.len() };

@@ -1,18 +1,14 @@
-//! A clip as evenly spaced keys, so that sampling needs no search and no cursor.
+//! A clip as evenly spaced 16-bit keys, so that sampling needs no search and no cursor.
 
 use hecaton::glam::Vec4;
 use rkyv::{Archive, Deserialize, Serialize};
 
-use super::layout::{read_lane, write_lane};
-use super::{Lanes, Layout, Target, Track};
+use super::{LANES, Lanes, Layout, Target, Track};
 
-/// Where the keys of some rows of the pose are. Key `k` starts at `first + k * stride`.
-#[derive(Archive, Serialize, Deserialize, Clone, Copy)]
-pub(crate) struct Stream {
-    pub first: u32,
-    /// The rows in one key of all animated streams, or 0 if this one never changes.
-    pub stride: u32,
-}
+/// One row of one key, in steps from the middle of each track's range.
+#[derive(Archive, Serialize, Deserialize, Clone, Copy, Default)]
+#[repr(C, align(32))]
+pub(crate) struct KeyRow(pub [i16; LANES]);
 
 #[derive(Archive, Serialize, Deserialize, Clone)]
 pub(crate) struct Clip {
@@ -20,13 +16,26 @@ pub(crate) struct Clip {
     pub duration: f32,
     /// One fewer than the keys, and at least 1.
     pub intervals: u32,
-    /// One for each of [`Layout::streams`].
-    pub streams: Vec<Stream>,
-    /// Key by key, so that a sample reads one run of memory, and then the streams that never change.
-    /// Each rotation is on the same side as the one before it, so a plain blend takes the short arc.
-    pub keys: Vec<Lanes>,
+    /// A whole pose: the middle of each track's range, or the value of what never changes.
+    pub middle: Vec<Lanes>,
+    /// For each of [`Layout::streams`] that changes, its first row within a key.
+    pub streams: Vec<Option<u32>>,
+    /// For each stream, the size of a step in each of its tracks.
+    pub steps: Vec<Lanes>,
+    /// The rows in a key.
+    pub stride: u32,
+    /// Key by key, so that a sample reads one run of memory. Each rotation is on the same side as
+    /// the one before it, so a plain blend takes the short arc.
+    pub keys: Vec<KeyRow>,
     /// Steps, and whatever even keys cannot follow closely enough. They override the keys.
     pub exact: Vec<Track>,
+}
+
+/// `phase.floor()`, which is a call into the maths library where a build cannot assume SSE4.
+#[inline]
+pub(crate) fn whole_loops(phase: f64) -> f64 {
+    let towards_zero = phase as i64 as f64;
+    towards_zero - f64::from(towards_zero > phase)
 }
 
 impl Clip {
@@ -43,22 +52,40 @@ impl Clip {
     }
 
     fn rows(&self, layout: Layout, target: Target, key: usize) -> std::ops::Range<usize> {
-        let Stream { first, stride } = self.streams[layout.stream_of(target)];
-        let first = first as usize + key * stride as usize;
-        first..first + layout.rows_of(target).len()
+        self.streams[layout.stream_of(target)].map_or(0..0, |first| {
+            let first = first as usize + key * self.stride as usize;
+            first..first + layout.rows_of(target).len()
+        })
     }
 
     pub fn key(&self, layout: Layout, target: Target, key: usize) -> Vec4 {
-        read_lane(&self.keys[self.rows(layout, target, key)], target.index())
+        let (rows, lane) = (&self.keys[self.rows(layout, target, key)], target.index() % LANES);
+        let steps = std::array::from_fn(|row| rows.get(row).map_or(0.0, |row| row.0[lane].into()));
+        layout.get(&self.middle, target)
+            + Vec4::from_array(steps) * self.steps[layout.stream_of(target)].0[lane]
     }
 
-    /// A rotation is flipped to the side of the key before it, so set them in order.
-    pub fn set_key(&mut self, layout: Layout, target: Target, key: usize, value: Vec4) {
-        let flip = matches!(target, Target::Rotation(_))
-            && key > 0
-            && value.dot(self.key(layout, target, key - 1)) < 0.0;
-        let rows = self.rows(layout, target, key);
-        write_lane(&mut self.keys[rows], target.index(), if flip { -value } else { value });
+    /// Stores a value for each key, to within 1/131,068 of their range.
+    pub fn set_keys(&mut self, layout: Layout, target: Target, mut values: Vec<Vec4>) {
+        for key in (1..values.len()).filter(|_| matches!(target, Target::Rotation(_))) {
+            if values[key].dot(values[key - 1]) < 0.0 {
+                values[key] = -values[key];
+            }
+        }
+        let (min, max) = values
+            .iter()
+            .fold((Vec4::MAX, Vec4::MIN), |(min, max), &value| (min.min(value), max.max(value)));
+        let (middle, lane) = (min / 2.0 + max / 2.0, target.index() % LANES);
+        let step = (max - middle).max_element() / f32::from(i16::MAX);
+        layout.set(&mut self.middle, target, middle);
+        self.steps[layout.stream_of(target)].0[lane] = step;
+        for (key, value) in values.into_iter().enumerate() {
+            let (rows, steps) = (self.rows(layout, target, key), ((value - middle) / step).round());
+            self.keys[rows]
+                .iter_mut()
+                .zip(steps.to_array())
+                .for_each(|(row, steps)| row.0[lane] = steps as i16);
+        }
     }
 
     /// One value, without SIMD. A rotation is not normalised.
@@ -73,6 +100,8 @@ impl Clip {
     pub fn bytes(&self) -> usize {
         let exact =
             self.exact.iter().map(|track| size_of_val(&*track.times) + size_of_val(&*track.values));
-        size_of_val(&*self.keys) + size_of_val(&*self.streams) + exact.sum::<usize>()
+        let ranges =
+            size_of_val(&*self.middle) + size_of_val(&*self.streams) + size_of_val(&*self.steps);
+        size_of_val(&*self.keys) + ranges + exact.sum::<usize>()
     }
 }

@@ -102,12 +102,14 @@ impl Layout {
 
     #[inline]
     pub fn get(self, pose: &[Lanes], target: Target) -> Vec4 {
-        read_lane(&pose[self.rows_of(target)], target.index())
+        let (rows, lane) = (&pose[self.rows_of(target)], target.index() % LANES);
+        Vec4::from_array(std::array::from_fn(|row| rows.get(row).map_or(0.0, |row| row.0[lane])))
     }
 
     #[inline]
     pub fn set(self, pose: &mut [Lanes], target: Target, value: Vec4) {
-        write_lane(&mut pose[self.rows_of(target)], target.index(), value);
+        let (rows, lane) = (&mut pose[self.rows_of(target)], target.index() % LANES);
+        rows.iter_mut().zip(value.to_array()).for_each(|(row, value)| row.0[lane] = value);
     }
 
     #[inline]
@@ -128,16 +130,4 @@ impl Layout {
         self.set(pose, Target::Rotation(joint), transform.rotation.into());
         self.set(pose, Target::Scale(joint), transform.scale.extend(0.0));
     }
-}
-
-#[inline]
-pub(super) fn read_lane(rows: &[Lanes], index: usize) -> Vec4 {
-    Vec4::from_array(std::array::from_fn(|row| {
-        rows.get(row).map_or(0.0, |row| row.0[index % LANES])
-    }))
-}
-
-#[inline]
-pub(super) fn write_lane(rows: &mut [Lanes], index: usize, value: Vec4) {
-    rows.iter_mut().zip(value.to_array()).for_each(|(row, value)| row.0[index % LANES] = value);
 }

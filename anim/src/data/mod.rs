@@ -10,7 +10,7 @@ mod track;
 mod visuals;
 
 pub(crate) use archive::is_baked;
-pub(crate) use clip::{Clip, Stream};
+pub(crate) use clip::{Clip, KeyRow, whole_loops};
 use hecaton::glam::{Affine3A, Vec3};
 use hecaton::render::{Bounds, Matrix3x4};
 pub(crate) use layout::{BLOCK_ROWS, LANES, Lanes, Layout, Target};

@@ -67,9 +67,12 @@ impl Space {
             (self.points[next.saturating_sub(1)], self.points[next.min(self.points.len() - 1)]);
         let t =
             if after.0.x > before.0.x { (x - before.0.x) / (after.0.x - before.0.x) } else { 0.0 };
-        weights.extend(
-            [(before.1, 1.0 - t), (after.1, t)].into_iter().filter(|&(_, weight)| weight > 0.0),
-        );
+        if t < 1.0 {
+            weights.push((before.1, 1.0 - t));
+        }
+        if t > 0.0 {
+            weights.push((after.1, t));
+        }
     }
 
     /// Gradient bands: a clip's influence falls to 0 on the way to any other, so each clip plays alone

@@ -23,4 +23,4 @@ pub(crate) use instance::{Instance, MontageRun, Openness, Smoothing, Stage};
 pub use montage::Montage;
 pub use node::{Node, Spring, Transition, Value};
 pub use parameters::Parameters;
-pub(crate) use root_track::Motion;
+pub(crate) use root_track::{Motion, MotionSum};

@@ -3,9 +3,9 @@
 //! Only scalar sums, products and square roots are used, so every processor gets the same bits.
 
 use hecaton::Transform;
-use hecaton::glam::{Affine3A, Quat, Vec3, Vec4};
+use hecaton::glam::{Affine3A, Quat, Vec2, Vec3, Vec3Swizzles, Vec4};
 
-use crate::data::{Clip, Interpolation, ModelData, Target, Track};
+use crate::data::{Clip, Interpolation, ModelData, Target, Track, whole_loops};
 
 const UNEVEN_RATE: f32 = 120.0;
 const MAX_UNEVEN_INTERVALS: usize = 1 << 16;
@@ -13,25 +13,42 @@ const MAX_UNEVEN_INTERVALS: usize = 1 << 16;
 /// A move over the ground and a turn about Y, in the model's space before the move.
 #[derive(Clone, Copy)]
 pub(crate) struct Motion {
-    pub translation: Vec3,
-    pub rotation: Quat,
+    /// X and Z.
+    pub travel: Vec2,
+    /// The cosine and sine of half the angle, which are a quaternion's W and Y.
+    pub turn: Vec2,
+}
+
+/// Turns X and Z about Y, by the angle whose cosine and sine are `by`.
+#[inline]
+fn turned(travel: Vec2, by: Vec2) -> Vec2 {
+    Vec2::new(by.x, -by.y).rotate(travel)
 }
 
 impl Motion {
-    pub const NONE: Self = Self { translation: Vec3::ZERO, rotation: Quat::IDENTITY };
+    pub const NONE: Self = Self { travel: Vec2::ZERO, turn: Vec2::X };
 
     #[inline]
     pub fn then(self, next: Self) -> Self {
         Self {
-            translation: self.translation + self.rotation * next.translation,
-            rotation: self.rotation * next.rotation,
+            travel: self.travel + turned(next.travel, self.turn.rotate(self.turn)),
+            turn: self.turn.rotate(next.turn),
         }
     }
 
     #[inline]
     fn inverse(self) -> Self {
-        let rotation = self.rotation.conjugate();
-        Self { translation: rotation * -self.translation, rotation }
+        let turn = Vec2::new(self.turn.x, -self.turn.y);
+        Self { travel: turned(-self.travel, turn.rotate(turn)), turn }
+    }
+
+    pub fn to_transform(self) -> Transform {
+        Transform::from_xyz(self.travel.x, 0.0, self.travel.y).with_rotation(Quat::from_xyzw(
+            0.0,
+            self.turn.y,
+            0.0,
+            self.turn.x,
+        ))
     }
 
     /// By squaring, so a step of any length is quick.
@@ -44,6 +61,30 @@ impl Motion {
             (power, left) = (power.then(power), left >> 1);
         }
         total
+    }
+}
+
+/// A weighted sum of motions, in which whatever weight is missing stands still. Travel is summed as
+/// seen from half way through its turn, which makes a blend all but independent of the step.
+#[derive(Default)]
+pub(crate) struct MotionSum {
+    travel: Vec2,
+    /// Each turn's difference from none.
+    turn: Vec2,
+}
+
+impl MotionSum {
+    #[inline]
+    pub fn add(&mut self, motion: Motion, weight: f32) {
+        let turn = if motion.turn.x < 0.0 { -motion.turn } else { motion.turn };
+        self.travel += turn.rotate(motion.travel) * weight;
+        self.turn += (turn - Vec2::X) * weight;
+    }
+
+    #[inline]
+    pub fn total(self) -> Motion {
+        let turn = (self.turn + Vec2::X).normalize_or(Vec2::X);
+        Motion { travel: turned(self.travel, turn), turn }
     }
 }
 
@@ -73,20 +114,17 @@ impl RootTrack {
             )
         };
 
-        let (ground, (start, facing)) = (Vec3::new(1.0, 0.0, 1.0), in_model(0));
+        let (start, facing) = in_model(0);
         let (mut motions, mut on_the_spot) = (Vec::<Motion>::new(), [Vec::new(), Vec::new()]);
         for (position, rotation) in (0..=intervals).map(in_model) {
             let twist = Vec4::from(rotation * facing.conjugate())
                 * Vec4::new(0.0, f32::from(turns), 0.0, 1.0);
             let yaw = Quat::from_vec4(twist.normalize_or(Vec4::W));
-            let yaw = if motions.last().is_some_and(|last| last.rotation.dot(yaw) < 0.0) {
-                -yaw
-            } else {
-                yaw
-            };
+            let turn = Vec2::new(yaw.w, yaw.y);
+            let flips = motions.last().is_some_and(|last| last.turn.dot(turn) < 0.0);
             motions.push(Motion {
-                translation: position * ground - yaw * (start * ground),
-                rotation: yaw,
+                travel: (position - yaw * start).xz(),
+                turn: if flips { -turn } else { turn },
             });
             let local = parent.inverse().transform_point3(start.with_y(position.y));
             on_the_spot[0]
@@ -108,10 +146,7 @@ impl RootTrack {
                     values,
                 });
             } else {
-                values
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(key, value)| clip.set_key(layout, target, key, value.into()));
+                clip.set_keys(layout, target, values.into_iter().map(Vec4::from).collect());
             }
         }
         (Self(motions), clip)
@@ -119,22 +154,21 @@ impl RootTrack {
 
     #[inline]
     fn at(&self, phase: f64) -> Motion {
-        let place = phase * (self.0.len() - 1) as f64;
-        let key = (place as usize).min(self.0.len() - 2);
-        let (a, b, t) = (self.0[key], self.0[key + 1], (place - key as f64) as f32);
-        let rotation = if a.rotation == b.rotation {
-            a.rotation
-        } else {
-            (a.rotation * (1.0 - t) + b.rotation * t).normalize()
-        };
-        Motion { translation: a.translation + (b.translation - a.translation) * t, rotation }
+        let intervals = self.0.len() as u32 - 1;
+        let place = phase * f64::from(intervals);
+        let key = (place as u32).min(intervals - 1);
+        let (a, b, t) =
+            (self.0[key as usize], self.0[key as usize + 1], (place - f64::from(key)) as f32);
+        let turn =
+            if a.turn == b.turn { a.turn } else { (a.turn + (b.turn - a.turn) * t).normalize() };
+        Motion { travel: a.travel + (b.travel - a.travel) * t, turn }
     }
 
     /// The motion between two phases, which count whole loops and may run backwards. It is the
     /// difference of two places, so steps of any size add up to the same.
     #[inline]
     pub fn between(&self, from: f64, to: f64) -> Motion {
-        let (first, last) = (from.floor(), to.floor());
+        let (first, last) = (whole_loops(from), whole_loops(to));
         let (back, on) = (self.at(from - first).inverse(), self.at(to - last));
         if first == last {
             back.then(on)

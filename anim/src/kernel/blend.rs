@@ -6,7 +6,7 @@ use fearless_simd::{dispatch, prelude::*};
 
 use super::InstructionSet;
 use super::vectors::{Rows, lanes, splat};
-use crate::data::{BLOCK_ROWS, Clip, Lanes, Layout};
+use crate::data::{BLOCK_ROWS, Clip, KeyRow, Lanes, Layout};
 
 /// The part of a pose that is evaluated.
 #[derive(Clone, Copy)]
@@ -32,16 +32,30 @@ impl Extent<'_> {
     }
 }
 
-#[inline(always)]
-fn between<S: Simd, const N: usize>(
-    simd: S,
-    [from, to]: [&[Lanes]; 2],
-    lane: usize,
+/// A moment in a clip.
+struct Moment<'a> {
+    clip: &'a Clip,
+    keys: [&'a [KeyRow]; 2],
     t: f32,
-) -> Rows<S, N> {
-    Rows::load(simd, from, lane)
-        .times(splat(simd, 1.0 - t))
-        .plus(Rows::load(simd, to, lane), splat(simd, t))
+}
+
+impl Moment<'_> {
+    /// The values of one stream, whose first row in a pose is `row`.
+    #[inline(always)]
+    fn read<S: Simd, const N: usize>(
+        &self,
+        simd: S,
+        stream: usize,
+        row: usize,
+        lane: usize,
+    ) -> Rows<S, N> {
+        let middle = Rows::load(simd, &self.clip.middle[row..], lane);
+        let Some(first) = self.clip.streams[stream] else { return middle };
+        let [step] = Rows::<S, 1>::load(simd, &self.clip.steps[stream..], lane).0;
+        let from = Rows::load_key(simd, &self.keys[0][first as usize..], lane);
+        let to = Rows::load_key(simd, &self.keys[1][first as usize..], lane);
+        middle.plus(from, step * (1.0 - self.t)).plus(to, step * self.t)
+    }
 }
 
 #[inline(always)]
@@ -71,13 +85,6 @@ fn add_rotation<S: Simd>(simd: S, out: &mut [Lanes], lane: usize, value: Rows<S,
 /// Adds the clip's even keys at `phase` to `out`.
 pub(crate) fn sample(extent: Extent, out: &mut [Lanes], clip: &Clip, phase: f64, share: Share) {
     #[inline(always)]
-    fn keys<const N: usize>(clip: &Clip, stream: usize, key: usize) -> [&[Lanes]; 2] {
-        let (first, stride) =
-            (clip.streams[stream].first as usize, clip.streams[stream].stride as usize);
-        [&clip.keys[first + key * stride..][..N], &clip.keys[first + (key + 1) * stride..][..N]]
-    }
-
-    #[inline(always)]
     fn run<S: Simd>(
         simd: S,
         extent: Extent,
@@ -86,29 +93,43 @@ pub(crate) fn sample(extent: Extent, out: &mut [Lanes], clip: &Clip, phase: f64,
         phase: f64,
         share: Share,
     ) {
-        let (key, t) = clip.locate(phase);
+        let ((key, t), stride) = (clip.locate(phase), clip.stride as usize);
+        let moment = Moment {
+            clip,
+            keys: clip.keys[key * stride..][..2 * stride].split_at(stride).into(),
+            t,
+        };
         for (index, (block, &scaled)) in
             out.as_chunks_mut::<BLOCK_ROWS>().0.iter_mut().zip(extent.scaled).enumerate()
         {
-            let (translations, rotations) =
-                (keys::<3>(clip, 3 * index, key), keys::<4>(clip, 3 * index + 1, key));
+            let (stream, row) = (3 * index, BLOCK_ROWS * index);
             for lane in lanes::<S>() {
-                add::<S, 3>(simd, block, lane, between(simd, translations, lane, t), share);
+                add::<S, 3>(simd, block, lane, moment.read(simd, stream, row, lane), share);
                 // Between keys a rotation is a little short, which would skew its weight. One step of
                 // Newton's method puts that right.
-                let rotation = between::<S, 4>(simd, rotations, lane, t);
+                let rotation = moment.read::<S, 4>(simd, stream + 1, row + 3, lane);
                 let rotation = rotation.times(rotation.dot(rotation).mul_add(-0.5, 1.5));
                 add_rotation(simd, &mut block[3..], lane, rotation, share);
                 if scaled {
-                    let scales = between(simd, keys::<3>(clip, 3 * index + 2, key), lane, t);
-                    add::<S, 3>(simd, &mut block[7..], lane, scales, share);
+                    add::<S, 3>(
+                        simd,
+                        &mut block[7..],
+                        lane,
+                        moment.read(simd, stream + 2, row + 7, lane),
+                        share,
+                    );
                 }
             }
         }
-        for (index, row) in extent.curves().enumerate() {
-            let ends = keys::<1>(clip, 3 * extent.layout.blocks + index, key);
+        for (stream, row) in (3 * extent.layout.blocks..).zip(extent.curves()) {
             for lane in lanes::<S>() {
-                add::<S, 1>(simd, &mut out[row..], lane, between(simd, ends, lane, t), share);
+                add::<S, 1>(
+                    simd,
+                    &mut out[row..],
+                    lane,
+                    moment.read(simd, stream, row, lane),
+                    share,
+                );
             }
         }
     }

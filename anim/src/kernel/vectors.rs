@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::data::{LANES, Lanes};
+use crate::data::{KeyRow, LANES, Lanes};
 
 /// `N` rows of a pose, for as many joints as a register holds.
 pub(super) struct Rows<S: Simd, const N: usize>(pub [S::f32s; N]);
@@ -35,6 +35,22 @@ impl<S: Simd, const N: usize> Rows<S, N> {
         let mut loaded = [splat(simd, 0.0); N];
         for (value, row) in loaded.iter_mut().zip(&rows[..N]) {
             *value = S::f32s::from_slice(simd, &row.0[lane..lane + S::f32s::LEN]);
+        }
+        Self(loaded)
+    }
+
+    #[inline(always)]
+    pub fn load_key(simd: S, rows: &[KeyRow], lane: usize) -> Self {
+        let mut loaded = [splat(simd, 0.0); N];
+        for (value, row) in loaded.iter_mut().zip(&rows[..N]) {
+            // The compiler makes this one widening load.
+            let mut wide = S::i32s::splat(simd, 0);
+            for (wide, &narrow) in
+                wide.as_mut_slice().iter_mut().zip(&row.0[lane..lane + S::f32s::LEN])
+            {
+                *wide = narrow.into();
+            }
+            *value = wide.to_float();
         }
         Self(loaded)
     }

@@ -30,11 +30,8 @@ pub fn assert_is_the_triangle(model: &Model) {
     let (mut animator, mut poser) = (model.play("move").unwrap(), Poser::default());
     step(&mut animator, 0.5);
     let posed = poser.pose(&mut animator);
-    assert_eq!(
-        [0, 1].map(|entry| posed.palette()[entry].translation().x),
-        [2.0, 0.0],
-        "in the skin's order"
-    );
+    assert_near(posed.palette()[0].translation(), [2.0, 0.0, 0.0]);
+    assert_near(posed.palette()[1].translation(), Vec3::ZERO);
     assert_eq!(posed.curve(model.curve("smile").unwrap()), 0.5);
 
     let (mesh, mut assets) = (first_mesh(model), Assets::default());

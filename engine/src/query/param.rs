@@ -129,7 +129,10 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
         let (archetype, row) = locate(self.storage.world(), entity)?;
         let columns = self.state.by_archetype[archetype].as_ref()?;
         for &marks in &self.state.marks {
-            self.storage.marks()[marks].written.add(entity.id());
+            let marks = &self.storage.marks()[marks];
+            if !marks.archetypes.contains(archetype as u32) {
+                marks.written.add(entity.id());
+            }
         }
         // SAFETY: the columns are current, hecs gave the row, and the caller rules out aliases.
         Some(unsafe { columns.row(self.storage.meta(), row) })
@@ -154,7 +157,7 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     }
 
     #[inline]
-    pub(super) fn mark_all(&self) {
+    pub(crate) fn mark_all(&self) {
         for &marks in &self.state.marks {
             let archetypes = &self.storage.marks()[marks].archetypes;
             self.state.tables.iter().for_each(|table| archetypes.add(table.archetype));

@@ -45,6 +45,10 @@ pub(super) fn propagate_transforms(
         return;
     }
     scratch.find_trees(&hierarchy);
+    // When much has moved, the change feed compares whole columns faster than single entities.
+    if scratch.trees.len() >= placed.len() / 8 {
+        placed.mark_all();
+    }
     let walk = Walk {
         hierarchy: &hierarchy,
         transforms: &transforms,

@@ -75,6 +75,11 @@ impl MarkSet {
         self.set.add(index);
     }
 
+    #[inline]
+    pub fn contains(&self, index: u32) -> bool {
+        self.set.contains(index)
+    }
+
     pub fn insert(&mut self, index: u32) {
         self.any.raise();
         self.set.insert(index);

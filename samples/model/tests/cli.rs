@@ -45,8 +45,11 @@ fn a_baked_model_stands_in_for_its_source() {
     let (source, baked) = (slide(folder.path()), folder.path().join("baked"));
     assert_eq!(model("bake", &source, &[baked.to_str().unwrap()]).0, 0);
     for file in [&source, &baked] {
-        assert_eq!(pose(file, &["--clip", "0", "--time", "0.25"])["world"][0][12], 0.5);
-        assert_eq!(pose(file, &["--clip", "0", "--time", "9"])["world"][0][12], 2.0);
+        for (time, x) in [("0.25", 0.5), ("9", 2.0)] {
+            let found =
+                pose(file, &["--clip", "0", "--time", time])["world"][0][12].as_f64().unwrap();
+            assert!((found - x).abs() < 1e-5, "{found} at {time}");
+        }
         let (_, info) = model("info", file, &[]);
         assert!(
             ["\"slider\"", "\"slide\", 1.000 s", "1 cameras"]
