@@ -67,7 +67,7 @@ impl MessageOptions<'_> {
 
 /// Networking for an [`App`]. Register the same types in the same order on both sides, and then
 /// give the app its role.
-pub trait NetApp {
+pub trait NetApp: sealed::Sealed {
     /// Sends the `T` of each [`Replicated`](crate::Replicated) entity to the clients that see it.
     ///
     /// # Panics
@@ -100,6 +100,11 @@ pub trait NetApp {
         &mut self,
         listener: impl FnMut(Entity, Change<T>, &mut Resources) + Send + Sync + 'static,
     ) -> &mut Self;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for hecaton::App {}
 }
 
 impl NetApp for App {

@@ -76,3 +76,7 @@ pub use wire::frames::Channel;
 pub mod codec {
     pub use crate::value::{Layout, Precision, Quantize, Reader, Writer};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/networking.md")]
+struct Manual;

@@ -25,7 +25,35 @@ pub struct Values {
     pub received_bits: u64,
 }
 
+/// One lane of a column.
+#[derive(Clone, Copy)]
+struct Lane {
+    lane: usize,
+    /// Where in a row its bits are, and how many.
+    at: usize,
+    sent: u32,
+    mask: u32,
+}
+
 impl Values {
+    /// Moves some lanes of each row to their new values. Returns a slot that has no value to move.
+    #[inline(never)]
+    fn step<const N: usize>(&mut self, lanes: [Lane; N], data: &[u8], rows: &[Row]) -> Option<u32> {
+        let (present, all, width) = (&self.present[..], &mut self.lanes[..], self.width);
+        for row in rows {
+            if present.get(row.slot as usize) != Some(&true) {
+                return Some(row.slot);
+            }
+            let values = &mut all[row.slot as usize * width..][..width];
+            let new = lanes.map(|Lane { lane, at, sent, mask }| {
+                let low = bits::read(data, row.at as usize + at);
+                values[lane].wrapping_add_signed(bits::difference(low, values[lane], sent)) & mask
+            });
+            lanes.iter().zip(new).for_each(|(lane, new)| values[lane.lane] = new);
+        }
+        None
+    }
+
     #[inline(always)]
     pub fn get(&self, slot: usize) -> Option<(&[u32], &[u8])> {
         let lanes = || &self.lanes[slot * self.width..][..self.width];
@@ -102,24 +130,27 @@ impl Replica {
             self.slots.resize(span as usize, Slot::default());
         }
         let mut columns = Columns::new(snapshot.get(), kinds);
-        let mut rows = std::mem::take(&mut self.rows);
+        let mut buffer = std::mem::take(&mut self.rows);
         while let Some(column) = columns.next()? {
-            rows.clear();
-            rows.reserve(column.len());
+            if buffer.len() < column.len() {
+                buffer.resize(column.len(), Row::default());
+            }
+            let (slots, rows, mut count) = (&mut self.slots[..], &mut buffer[..], 0);
             column.for_each_row(|row| {
                 // A row that a later one has overtaken, or a copy of one, says nothing new.
-                let applied = &mut self.slots[row.slot as usize].round;
+                let applied = &mut slots[row.slot as usize].round;
                 if *applied < round {
-                    *applied = round;
-                    rows.push(row);
+                    (*applied, rows[count]) = (round, row);
+                    count += 1;
                 }
                 Ok(())
             })?;
+            let rows = &mut rows[..count];
             for part in column.parts() {
                 self.values[part.component].received_bits += (part.bits() * column.len()) as u64;
             }
             match column.action {
-                Action::Update => self.update(&column, &mut rows, observer)?,
+                Action::Update => self.update(&column, rows, observer)?,
                 Action::Leave => {
                     rows.iter().for_each(|row| self.empty(row.slot as usize, observer))
                 }
@@ -128,7 +159,7 @@ impl Replica {
                 }
             }
         }
-        self.rows = rows;
+        self.rows = buffer;
         Ok(columns.rest())
     }
 
@@ -139,27 +170,36 @@ impl Replica {
         observer: &mut impl Observer,
     ) -> Result<(), Disconnect> {
         for part in column.parts() {
-            let Values { width, present, lanes, .. } = &mut self.values[part.component];
-            if let Some(row) = rows.iter().find(|row| present.get(row.slot as usize) != Some(&true))
-            {
-                let what = format!("it changes a {} that is not there", part.kind.name);
-                return Err(inconsistent(row.slot, &what));
-            }
-            let mut at = part.at;
-            for (lane, (&sent, &full)) in
-                part.widths.iter().zip(&part.kind.layout.lanes).enumerate()
-            {
-                if sent > 0 {
-                    let (lanes, width) = (&mut lanes[lane..], *width);
-                    let (data, mask) = (column.rows, bits::mask(full.into()));
-                    for row in &*rows {
-                        let value = &mut lanes[row.slot as usize * width];
-                        let low = bits::read(data, row.at as usize + at);
-                        let step = bits::difference(low, *value, sent.into());
-                        *value = value.wrapping_add_signed(step) & mask;
-                    }
-                    at += usize::from(sent);
+            let (values, mut at) = (&mut self.values[part.component], part.at);
+            let all = part.widths.iter().zip(&part.kind.layout.lanes).enumerate();
+            let mut sent = all.filter(|(_, (sent, _))| **sent > 0).map(|(lane, (&sent, &full))| {
+                at += usize::from(sent);
+                Lane {
+                    lane,
+                    at: at - usize::from(sent),
+                    sent: sent.into(),
+                    mask: bits::mask(full.into()),
                 }
+            });
+            let (data, mut first) = (column.rows, true);
+            // Up to four lanes at a time, each count with a loop of its own.
+            let missing = loop {
+                let missing = match [(); 4].map(|()| sent.next()) {
+                    [Some(a), Some(b), Some(c), Some(d)] => values.step([a, b, c, d], data, rows),
+                    [Some(a), Some(b), Some(c), _] => values.step([a, b, c], data, rows),
+                    [Some(a), Some(b), ..] => values.step([a, b], data, rows),
+                    [Some(a), ..] => values.step([a], data, rows),
+                    _ if first => values.step([], data, rows),
+                    _ => break None,
+                };
+                first = false;
+                if missing.is_some() {
+                    break missing;
+                }
+            };
+            if let Some(slot) = missing {
+                let what = format!("it changes a {} that is not there", part.kind.name);
+                return Err(inconsistent(slot, &what));
             }
             if part.kind.layout.has_tail {
                 rows.iter_mut().try_for_each(|row| self.read_tail(column, &part, row))?;

@@ -26,8 +26,8 @@ pub struct ServerConfig {
     /// Snapshots go out once in this many ticks. 1 by default.
     pub send_every: u32,
     /// A client whose acknowledgement is older than this gets full values. It must cover 2 to 256
-    /// sends. 2 seconds by default.
-    pub history: Duration,
+    /// sends. The default, `None`, is 128.
+    pub history: Option<Duration>,
     /// What a new client subscribes to, until the game changes its [`Viewer`].
     pub viewer: Viewer,
     /// Where network ids come from.
@@ -51,7 +51,7 @@ impl ServerConfig {
             max_backlog_bytes: 4 << 20,
             max_drain_bytes: 64 << 10,
             send_every: 1,
-            history: Duration::from_secs(2),
+            history: None,
             viewer: Viewer::default(),
             ids: IdPools::default(),
             conditions: Conditions::default(),
@@ -61,13 +61,14 @@ impl ServerConfig {
     /// How many sends the history covers, if ticks are `step` long.
     pub(super) fn history_rounds(&self, step: Duration) -> Result<u32, Error> {
         let interval = step * self.send_every;
-        match self.history.as_nanos().checked_div(interval.as_nanos()) {
+        let history = self.history.unwrap_or(interval * 128);
+        match history.as_nanos().checked_div(interval.as_nanos()) {
             Some(rounds @ 2..=MAX_HISTORY_ROUNDS) => Ok(rounds as u32),
             None => Err(Error::Invalid("`send_every` is 0: use 1 or more".into())),
             Some(rounds) => Err(Error::Invalid(format!(
                 "a history of {:?} covers {rounds} sends, one every {interval:?}: set `history` \
                  from {:?} to {:?}, or change `send_every`",
-                self.history,
+                history,
                 interval * 2,
                 interval * MAX_HISTORY_ROUNDS as u32,
             ))),

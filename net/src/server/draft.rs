@@ -56,29 +56,67 @@ impl OwnRow {
 struct Column {
     shape: Vec<u8>,
     planned: u16,
+    /// The first `len` bytes are rows, and the rest is room for more.
     rows: Vec<u8>,
+    len: usize,
+    stride: usize,
     extras: Vec<u8>,
-    count: u16,
     /// The offset of its last row.
     last: usize,
 }
 
-impl Column {
-    /// What a row at `offset` takes besides its own bytes.
-    #[inline(always)]
-    fn gap_bytes(&self, offset: usize) -> usize {
-        if offset - self.last < LONG_GAP.into() { 0 } else { 4 }
+/// Consecutive planned rows of one shape. All that a row changes is in here, and so in registers.
+pub struct Run<'a> {
+    /// `u32::MAX` for none.
+    shape: u32,
+    stride: usize,
+    /// Room for the rows that fit in the snapshot, and for a whole copy of the last.
+    room: &'a mut [u8],
+    mask: &'a mut [u64],
+    end: RunEnd,
+}
+
+#[derive(Clone, Copy)]
+pub struct RunEnd {
+    bytes: usize,
+    last: usize,
+    /// The word of the mask that holds `last`.
+    word: u64,
+}
+
+impl Run<'_> {
+    pub fn none() -> Self {
+        let end = RunEnd { bytes: 0, last: 0, word: 0 };
+        Self { shape: u32::MAX, stride: 0, room: &mut [], mask: &mut [], end }
     }
 
-    /// Writes the gap of the row that starts at byte `start`.
+    /// Adds a row at `offset` from the snapshot's first slot, if it can continue this run.
     #[inline(always)]
-    fn place(&mut self, start: usize, offset: usize) {
-        let gap = offset - std::mem::replace(&mut self.last, offset);
-        self.rows[start] = gap.min(LONG_GAP.into()) as u8;
-        if gap >= LONG_GAP.into() {
-            self.extras.extend_from_slice(&(gap as u32).to_le_bytes());
+    pub fn push(&mut self, row: &PlannedRow, offset: usize) -> bool {
+        let (gap, end) = (offset - self.end.last, &mut self.end);
+        let room = self.room.get_mut(end.bytes..end.bytes + PlannedRow::BYTES);
+        let Some(room) =
+            room.filter(|_| u32::from(row.shape) == self.shape && gap < LONG_GAP.into())
+        else {
+            return false;
+        };
+        // A copy of a fixed size is a few instructions, and one of the row's size is a call.
+        room.copy_from_slice(row.bytes().as_flattened());
+        room[0] = gap as u8;
+        if (offset ^ end.last) >= 64 {
+            self.mask[end.last / 64] |= std::mem::take(&mut end.word);
         }
-        self.count += 1;
+        *end = RunEnd {
+            bytes: end.bytes + self.stride,
+            last: offset,
+            word: end.word | 1 << (offset % 64),
+        };
+        true
+    }
+
+    #[inline(always)]
+    pub fn end(self) -> Option<RunEnd> {
+        (self.shape != u32::MAX).then_some(self.end)
     }
 }
 
@@ -89,6 +127,8 @@ pub struct Draft {
     /// The first `open` are in use, and the rest keep their memory.
     columns: Vec<Column>,
     open: usize,
+    /// The column of the present run.
+    running: usize,
     /// By planned shape, its column.
     by_shape: Vec<u16>,
     /// The bytes of the columns.
@@ -110,7 +150,8 @@ impl Draft {
 
     /// Lets the snapshot, with the messages that it has now, take `limit` bytes.
     pub fn set_limit(&mut self, limit: usize) {
-        self.room = limit.saturating_sub(SNAPSHOT_BYTES + self.messages.len());
+        // So that a column has fewer than 65,536 rows.
+        self.room = limit.min(u16::MAX.into()).saturating_sub(SNAPSHOT_BYTES + self.messages.len());
     }
 
     pub fn is_empty(&self) -> bool {
@@ -137,9 +178,8 @@ impl Draft {
         }
         let column = &mut self.columns[self.open];
         shape.clone_into(&mut column.shape);
-        column.rows.clear();
         column.extras.clear();
-        (column.planned, column.count, column.last, self.size) = (planned, 0, 0, size);
+        (column.planned, column.len, column.last, self.size) = (planned, 0, 0, size);
         if let Some(by_shape) = self.by_shape.get_mut(usize::from(planned)) {
             *by_shape = self.open as u16;
         }
@@ -147,35 +187,67 @@ impl Draft {
         Some(self.open - 1)
     }
 
-    /// Adds a row at `offset` from the first slot, unless the snapshot is full.
+    /// Adds the first `stride` bytes of `row` to a column, if they fit with `extra_bytes` more.
     #[inline(always)]
-    pub fn push_planned(&mut self, row: &PlannedRow, shapes: &Shapes, offset: usize) -> Option<()> {
-        let at = match self.by_shape[usize::from(row.shape)] {
-            CLOSED => self.open(shapes.get(row.shape), row.shape, row.len())?,
-            at => at.into(),
-        };
+    fn push(
+        &mut self,
+        at: usize,
+        (row, stride): (&[u8], usize),
+        extra_bytes: usize,
+        offset: usize,
+    ) -> Option<()> {
         let column = &mut self.columns[at];
-        let (start, size) = (column.rows.len(), self.size + row.len() + column.gap_bytes(offset));
+        let gap = offset - column.last;
+        let size = self.size + stride + extra_bytes + if gap < LONG_GAP.into() { 0 } else { 4 };
         self.size = Some(size).filter(|&size| size <= self.room)?;
-        // A copy of a fixed size is a few instructions, and one of the row's size is a call.
-        column.rows.extend_from_slice(row.bytes().as_flattened());
-        column.rows.truncate(start + row.len());
-        column.place(start, offset);
+        if column.rows.len() < self.room + PlannedRow::BYTES {
+            column.rows.resize(self.room + PlannedRow::BYTES, 0);
+        }
+        column.rows[column.len..][..row.len()].copy_from_slice(row);
+        column.rows[column.len] = gap.min(LONG_GAP.into()) as u8;
+        if gap >= LONG_GAP.into() {
+            column.extras.extend_from_slice(&(gap as u32).to_le_bytes());
+        }
+        (column.len, column.stride, column.last) = (column.len + stride, stride, offset);
         self.mask[offset / 64] |= 1 << (offset % 64);
         Some(())
     }
 
+    /// Adds a row at `offset` from the first slot, unless the snapshot is full, and starts a run.
+    #[inline(always)]
+    pub fn begin_run(
+        &mut self,
+        row: &PlannedRow,
+        shapes: &Shapes,
+        offset: usize,
+    ) -> Option<Run<'_>> {
+        self.running = match self.by_shape[usize::from(row.shape)] {
+            CLOSED => self.open(shapes.get(row.shape), row.shape, row.len())?,
+            at => at.into(),
+        };
+        self.push(self.running, (row.bytes().as_flattened(), row.len()), 0, offset)?;
+        let column = &mut self.columns[self.running];
+        let room =
+            &mut column.rows[column.len..][..self.room - self.size + PlannedRow::BYTES - row.len()];
+        let end = RunEnd { bytes: 0, last: offset, word: 0 };
+        Some(Run { shape: row.shape.into(), stride: row.len(), room, mask: &mut self.mask, end })
+    }
+
+    #[inline(always)]
+    pub fn end_run(&mut self, end: Option<RunEnd>) {
+        if let Some(RunEnd { bytes, last, word }) = end {
+            let column = &mut self.columns[self.running];
+            (column.len, column.last, self.size) = (column.len + bytes, last, self.size + bytes);
+            self.mask[last / 64] |= word;
+        }
+    }
+
     pub fn push_own(&mut self, row: &OwnRow, offset: usize) -> Option<()> {
-        let bytes = row.bytes.len() + row.tails.len();
         let at = self.columns[..self.open].iter().position(|column| column.shape == row.shape);
-        let at = at.or_else(|| self.open(&row.shape, UNPLANNED, bytes))?;
-        let column = &mut self.columns[at];
-        let (start, size) = (column.rows.len(), self.size + bytes + column.gap_bytes(offset));
-        self.size = Some(size).filter(|&size| size <= self.room)?;
-        column.rows.extend_from_slice(&row.bytes);
-        column.place(start, offset);
-        column.extras.extend_from_slice(&row.tails);
-        self.mask[offset / 64] |= 1 << (offset % 64);
+        let at =
+            at.or_else(|| self.open(&row.shape, UNPLANNED, row.bytes.len() + row.tails.len()))?;
+        self.push(at, (&row.bytes, row.bytes.len()), row.tails.len(), offset)?;
+        self.columns[at].extras.extend_from_slice(&row.tails);
         Some(())
     }
 
@@ -188,10 +260,16 @@ impl Draft {
         let open = &self.columns[..self.open];
         let leaves = |column: &&Column| column.shape[0] == Action::Leave as u8;
         for column in open.iter().filter(leaves).chain(open.iter().filter(|c| !leaves(c))) {
-            let Column { shape, planned, rows, extras, count, .. } = column;
+            let Column { shape, planned, rows, extras, len, stride, .. } = column;
             let (shape_bytes, extra_bytes) = (shape.len() as u16, extras.len() as u32);
-            self.headers.push(ColumnHeader { rows: *count, shape_bytes, extra_bytes });
-            [shape, rows, extras].into_iter().for_each(|part| self.data.extend_from_slice(part));
+            self.headers.push(ColumnHeader {
+                rows: (len / stride) as u16,
+                shape_bytes,
+                extra_bytes,
+            });
+            [shape, &rows[..*len], extras]
+                .into_iter()
+                .for_each(|part| self.data.extend_from_slice(part));
             if let Some(by_shape) = self.by_shape.get_mut(usize::from(*planned)) {
                 *by_shape = CLOSED;
             }

@@ -6,7 +6,7 @@ use hecaton::hecs::Entity;
 use hecaton::{EventReader, EventWriter, Res, ResMut};
 
 use super::store::Store;
-use super::view::{State, View};
+use super::view::View;
 use super::{Group, Viewer};
 use crate::value::{Reader, Writer};
 use crate::wire::messages::{self, Queue};
@@ -165,7 +165,7 @@ impl Outgoing {
         for slot in slots {
             if self.announced.get(slot.index as usize) == Some(&store.round) {
                 let record = &store.entities.records[slot.index as usize];
-                let just_left = slot.state == State::Leaving && slot.since == store.round;
+                let just_left = !slot.is_confirmed() && slot.acked == store.round;
                 if slot.is_visible() || (just_left && !record.alive) {
                     add(To::Viewers(record.entity));
                 }

@@ -25,6 +25,10 @@ pub struct PlannedRow {
 }
 
 impl PlannedRow {
+    pub const UNPLANNED: Self = Self::new(UNPLANNED);
+    /// The bytes that are copied, whatever its length.
+    pub const BYTES: usize = 4 * ROW_WORDS;
+
     const fn new(shape: u16) -> Self {
         Self { words: [0; ROW_WORDS], shape, bits: 8 }
     }

@@ -6,7 +6,7 @@ use hecaton::spatial::{Categories, SpatialIndex};
 
 use super::Viewer;
 use super::entities::{Entities, NONE, Source};
-use super::view::{Slot, State, View};
+use super::view::{Slot, View};
 
 /// Every view has a survey at least this often.
 pub const MAX_SURVEY_ROUNDS: u32 = 8;
@@ -119,42 +119,44 @@ impl Surveyor {
         let (near, inner) = (viewer.near.powi(2), viewer.radius.max(0.0).powi(2));
         let Self { marks, stamp, eligible, free, .. } = self;
         let (stamp, marks) = (*stamp, &mut marks[..]);
-        let state = |distance: f32| if distance == OWNED { State::Owned } else { State::Seen };
-        let weight = |distance: f32| {
-            FULL_WEIGHT >> (u8::from(distance > near) + u8::from(distance > 9.0 * near))
+        let rank = |slot: &mut Slot, distance: f32| {
+            slot.set_owned(distance == OWNED);
+            slot.weight =
+                FULL_WEIGHT >> (u8::from(distance > near) + u8::from(distance > 9.0 * near));
         };
-        while view.slots.pop_if(|slot| slot.state == State::Free).is_some() {}
+        while view.slots.pop_if(|slot| slot.is_free()).is_some() {}
         free.clear();
         let mut visible = 0;
         for (at, slot) in view.slots.iter_mut().enumerate() {
             let mark = &mut marks[slot.index as usize];
-            match (slot.state, mark.0 == stamp) {
-                (State::Seen | State::Owned, true) => slot.state = state(mark.1),
-                // An entity that comes back takes its old slot, so a client never holds it twice.
-                (State::Leaving, true) if mark.1 <= inner => {
-                    *slot = Slot::new(slot.index, state(mark.1), round);
-                }
-                (State::Seen | State::Owned, false) => {
-                    *slot = Slot::new(slot.index, State::Leaving, round);
+            match (slot.is_visible(), mark.0 == stamp) {
+                (true, true) => {}
+                (true, false) => {
+                    slot.leave(round);
                     continue;
                 }
-                (State::Leaving, _) => continue,
-                (State::Free, _) => {
+                (false, _) if slot.is_free() => {
                     free.push(at as u32);
                     continue;
                 }
+                // An entity that comes back takes its old slot, so a client never holds it twice.
+                (false, true) if mark.1 <= inner => *slot = Slot::arriving(slot.index, round),
+                (false, _) => continue,
             }
-            (slot.weight, mark.0) = (weight(mark.1), stamp + 1);
+            rank(slot, mark.1);
+            mark.0 = stamp + 1;
             visible += 1;
         }
-        eligible
-            .retain(|&index| std::mem::replace(&mut marks[index as usize].0, stamp + 1) == stamp);
+        eligible.retain(|&index| {
+            let mark = &mut marks[index as usize].0;
+            *mark == stamp && std::mem::replace(mark, stamp + 1) == stamp
+        });
         let distance = |index: u32| marks[index as usize].1;
         eligible.sort_unstable_by(|&a, &b| distance(a).total_cmp(&distance(b)).then(a.cmp(&b)));
         let mut free = free.iter();
         for &index in &*eligible {
-            let slot = Slot::new(index, state(distance(index)), round);
-            let slot = Slot { weight: weight(distance(index)), ..slot };
+            let mut slot = Slot::arriving(index, round);
+            rank(&mut slot, distance(index));
             match free.next() {
                 Some(&at) => view.slots[at as usize] = slot,
                 None => view.slots.push(slot),

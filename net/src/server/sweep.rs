@@ -5,12 +5,12 @@
 
 use hecaton::Tick;
 
-use super::draft::{Draft, OwnRow};
+use super::draft::{Draft, OwnRow, Run};
 use super::mail::Postbox;
 use super::plan::{CLASSES, PlannedRow, Plans, UNPLANNED};
 use super::store::Store;
 use super::survey::FULL_WEIGHT;
-use super::view::{STREAMING, Slot, State, View};
+use super::view::{STREAMING, Slot, View};
 use crate::link::pipe::Ends;
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::columns::Action;
@@ -130,21 +130,21 @@ impl Sweep<'_> {
         let Round { store, plans, rows, .. } = self.round;
         let (round, changed, toll) = (store.round, &store.entities.changed[..], self.view.toll);
         let (draft, slots) = (&mut self.drafts.datagram, &mut self.view.slots[slots]);
-        let (mut plan_age, mut plan) = (u32::MAX, &[][..]);
+        let (mut plan_age, mut plan, patience) = (u32::MAX, &[][..], self.patience);
+        let (mut run, mut stop) = (Run::none(), (Stop::End, slots.len()));
         for (passed, slot) in slots.iter_mut().enumerate() {
-            match slot.state {
-                State::Seen => {}
-                State::Free => continue,
-                State::Owned | State::Leaving => return (Stop::Unplanned, passed),
+            if !slot.is_plain() {
+                if slot.is_free() {
+                    continue;
+                }
+                stop = (Stop::Unplanned, passed);
+                break;
             }
-            if !is_due(slot, changed[slot.index as usize], round, self.patience) {
+            if !is_due(slot, changed[slot.index as usize], round, patience) {
                 continue;
             }
-            if slot.acked == 0 {
-                return (Stop::Unplanned, passed);
-            }
-            slot.credit = slot.credit.saturating_add(slot.weight);
-            if slot.credit < toll {
+            if toll > 0 && slot.credit.saturating_add(slot.weight) < toll {
+                slot.credit += slot.weight;
                 continue;
             }
             let age = round - slot.acked;
@@ -153,40 +153,51 @@ impl Sweep<'_> {
                 self.drafts.wanted |= 1 << class;
                 (plan_age, plan) = (age, rows[class]);
             }
-            let Some(row) = plan.get(slot.index as usize).filter(|row| row.shape != UNPLANNED)
-            else {
-                return (Stop::Unplanned, passed);
-            };
-            if draft.push_planned(row, &plans.shapes, offset + passed).is_none() {
-                return (Stop::Full, passed);
+            let row = plan.get(slot.index as usize).unwrap_or(&PlannedRow::UNPLANNED);
+            if !run.push(row, offset + passed) {
+                let end = run.end();
+                draft.end_run(end);
+                run = Run::none();
+                if row.shape == UNPLANNED {
+                    stop = (Stop::Unplanned, passed);
+                    break;
+                }
+                let Some(next) = draft.begin_run(row, &plans.shapes, offset + passed) else {
+                    return (Stop::Full, passed);
+                };
+                run = next;
             }
             (slot.sent, slot.credit) = (round, 0);
         }
-        (Stop::End, slots.len())
+        let end = run.end();
+        draft.end_run(end);
+        stop
     }
 
     /// Sends what a slot needs, if anything. `None` if the datagram is full.
     fn own_row(&mut self, at: usize, offset: usize) -> Option<()> {
         let (store, slot) = (self.round.store, &mut self.view.slots[at]);
-        let (index, round, owned) = (slot.index as usize, store.round, slot.state == State::Owned);
+        let (index, round, owned) = (slot.index as usize, store.round, slot.is_owned());
         if slot.is_visible() && !store.entities.records[index].alive {
-            *slot = Slot::new(slot.index, State::Leaving, round);
+            slot.leave(round);
             self.view.visible -= 1;
         }
         let changed = |number: usize| store.values[number].changed[index];
         let restructured = store.entities.restructured[index];
-        let latest = match slot.state {
-            State::Leaving => slot.since,
-            _ => store.components(index, owned).map(changed).fold(restructured, u32::max),
+        let latest = store.components(index, owned).map(changed).fold(restructured, u32::max);
+        let due = match (slot.is_confirmed(), slot.is_visible()) {
+            (true, _) => is_due(slot, latest, round, self.patience),
+            (false, true) => needs_sending(slot, latest, round, self.patience),
+            (false, false) => needs_sending(slot, slot.acked, round, self.patience),
         };
-        if !is_due(slot, latest, round, self.patience) {
+        if !due {
             return Some(());
         }
-        let (action, after) = match slot.state {
-            State::Leaving => (Action::Leave, u32::MAX),
-            _ if restructured <= slot.acked => (Action::Update, slot.acked),
-            State::Owned => (Action::ArriveOwned, 0),
-            _ => (Action::Arrive, 0),
+        let (action, after) = match (slot.is_visible(), owned) {
+            (false, _) => (Action::Leave, u32::MAX),
+            _ if slot.is_confirmed() && restructured <= slot.acked => (Action::Update, slot.acked),
+            (_, true) => (Action::ArriveOwned, 0),
+            (_, false) => (Action::Arrive, 0),
         };
         let row = &mut self.drafts.row;
         row.make(
@@ -247,7 +258,7 @@ impl Sweep<'_> {
     }
 }
 
-/// Whether a slot whose entity last changed in the round `changed` needs a row.
+/// Whether a confirmed slot whose entity last changed in the round `changed` needs a row.
 #[inline(always)]
 fn is_due(slot: &mut Slot, changed: u32, round: u32, patience: u32) -> bool {
     if changed <= slot.acked {
@@ -255,5 +266,10 @@ fn is_due(slot: &mut Slot, changed: u32, round: u32, patience: u32) -> bool {
         slot.acked = round;
         return false;
     }
+    needs_sending(slot, changed, round, patience)
+}
+
+#[inline(always)]
+fn needs_sending(slot: &Slot, changed: u32, round: u32, patience: u32) -> bool {
     changed > slot.sent || round.saturating_sub(slot.sent) >= patience
 }

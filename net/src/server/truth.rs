@@ -5,7 +5,7 @@ use hecaton::App;
 
 use super::Server;
 use super::store::Store;
-use super::view::State;
+
 use crate::client::replica::Replica;
 use crate::{Bot, Client};
 
@@ -25,7 +25,7 @@ impl Truth {
     pub fn of(server: &App) -> Self {
         let view = |peer: &super::Peer| {
             let seen = peer.view.slots.iter().filter(|slot| slot.is_visible());
-            let mut seen: Vec<_> = seen.map(|s| (s.index, s.state == State::Owned)).collect();
+            let mut seen: Vec<_> = seen.map(|s| (s.index, s.is_owned())).collect();
             seen.sort_unstable();
             (peer.name.clone(), seen)
         };
@@ -73,10 +73,18 @@ impl Truth {
                 wrong += usize::from(if kind.once {
                     held.is_some() != truth.is_some()
                 } else {
-                    held != truth
+                    !is_same(held, truth)
                 });
             }
         }
         wrong + found.iter().filter(|&&found| !found).count()
+    }
+}
+
+/// Comparing empty slices with `==` calls `memcmp` on a dangling pointer, which is slow.
+fn is_same(a: Option<(&[u32], &[u8])>, b: Option<(&[u32], &[u8])>) -> bool {
+    match (a, b) {
+        (Some(a), Some(b)) => a.0.iter().eq(b.0) && a.1.iter().eq(b.1),
+        (a, b) => a.is_none() && b.is_none(),
     }
 }

@@ -12,47 +12,69 @@ const LOG_PACKETS: usize = 2048;
 /// A slot's `sent` while its row is on the reliable channel, which needs no resending.
 pub const STREAMING: u32 = u32::MAX;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
-    Seen,
-    Owned,
-    /// It is free once the client acknowledges that it is empty.
-    Leaving,
-    Free,
-}
+/// A slot's flags. With none, the client has confirmed an entity that it does not own.
+const OWNED: u8 = 1;
+/// The client has not acknowledged that the slot was filled, or emptied.
+const UNCONFIRMED: u8 = 2;
+const EMPTY: u8 = 4;
 
-/// A client's place for one entity. Times are rounds, and 0 is never.
+/// A client's place for one entity. Times are rounds.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
     pub index: u32,
-    /// The client holds the entity as it was in this round or a later one.
+    /// The client holds the entity as it was in this round or a later one. Until the slot is
+    /// confirmed, it is when it was filled or emptied: earlier packets say nothing about it.
     pub acked: u32,
+    /// 0 for never.
     pub sent: u32,
-    /// When it last filled or began to leave. Earlier packets say nothing about it.
-    pub since: u32,
-    pub state: State,
+    flags: u8,
     /// What `credit` gains each time that the entity has to wait.
     pub weight: u8,
     pub credit: u8,
 }
 
 impl Slot {
-    pub fn new(index: u32, state: State, round: u32) -> Self {
-        Self { index, acked: 0, sent: 0, since: round, state, weight: u8::MAX, credit: 0 }
+    pub fn arriving(index: u32, round: u32) -> Self {
+        Self { index, acked: round, sent: 0, flags: UNCONFIRMED, weight: 0, credit: 0 }
+    }
+
+    pub fn leave(&mut self, round: u32) {
+        *self = Self { flags: EMPTY | UNCONFIRMED, ..Self::arriving(self.index, round) };
+    }
+
+    #[inline(always)]
+    pub fn set_owned(&mut self, owned: bool) {
+        self.flags = self.flags & !OWNED | u8::from(owned);
+    }
+
+    /// Whether shared rows can serve it.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.flags == 0
     }
 
     #[inline(always)]
     pub fn is_visible(&self) -> bool {
-        matches!(self.state, State::Seen | State::Owned)
+        self.flags & EMPTY == 0
+    }
+
+    pub fn is_owned(&self) -> bool {
+        self.flags & OWNED != 0
+    }
+
+    pub fn is_confirmed(&self) -> bool {
+        self.flags & UNCONFIRMED == 0
+    }
+
+    #[inline(always)]
+    pub fn is_free(&self) -> bool {
+        self.flags == EMPTY
     }
 
     #[inline(always)]
     fn acknowledge(&mut self, round: u32) {
-        if round >= self.since {
-            self.acked = self.acked.max(round);
-            if self.state == State::Leaving {
-                self.state = State::Free;
-            }
+        if round >= self.acked {
+            (self.acked, self.flags) = (round, self.flags & !UNCONFIRMED);
         }
     }
 }
@@ -129,9 +151,9 @@ impl View {
         if channel == Channel::Reliable {
             let covered = |row: &mut (u32, u32, u32)| row.0.wrapping_sub(first) < count;
             while let Some((_, slot, round)) = self.streamed.pop_front_if(covered) {
-                if let Some(slot) = self.slots.get_mut(slot as usize).filter(|s| round >= s.since) {
+                if let Some(slot) = self.slots.get_mut(slot as usize) {
                     slot.acknowledge(round);
-                    slot.sent = round;
+                    slot.sent = if slot.sent == STREAMING { round } else { slot.sent };
                 }
             }
             return;
@@ -142,14 +164,22 @@ impl View {
         for sent in self.log.range_mut(range).filter(|sent| !sent.acked) {
             sent.acked = true;
             let start = sent.start.wrapping_sub(self.dropped_words);
+            let (round, span, slots) = (sent.round, sent.span as usize, &mut self.slots[..]);
             for (at, &(mut word)) in self.masks.range(start..start + sent.words).enumerate() {
                 let base = sent.first as usize + at * 64;
+                // Where everything moves, the rows are one run of slots.
+                if word & word.wrapping_add(1) == 0
+                    && let Some(run) = slots.get_mut(base..base + word.count_ones() as usize)
+                    && base + run.len() <= span
+                {
+                    run.iter_mut().for_each(|slot| slot.acknowledge(round));
+                    continue;
+                }
                 while word != 0 {
                     let slot = base + word.trailing_zeros() as usize;
-                    let slot = slot.checked_sub(sent.span as usize).unwrap_or(slot);
                     word &= word - 1;
-                    if let Some(slot) = self.slots.get_mut(slot) {
-                        slot.acknowledge(sent.round);
+                    if let Some(slot) = slots.get_mut(slot.checked_sub(span).unwrap_or(slot)) {
+                        slot.acknowledge(round);
                     }
                 }
             }

@@ -45,7 +45,7 @@ impl Part<'_> {
 }
 
 /// Where one row is.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Row {
     pub slot: u32,
     /// In the column's rows, in bits.

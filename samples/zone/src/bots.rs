@@ -11,7 +11,7 @@ use crate::game::{self, Gait, Script, TICK_HZ};
 use crate::measure::{GapMeter, Sightings};
 use crate::report::BotsReport;
 
-/// This many of the bots measure gaps.
+/// About this many of the bots, from the first to join to the last, measure gaps.
 const SAMPLED: usize = 32;
 const RECEIVE_INTERVAL: Duration = Duration::from_millis(2);
 /// The bots give up if none of them has joined for this long.
@@ -27,6 +27,11 @@ pub struct Crowd {
     next_send: Instant,
 }
 
+fn sample(bots: &mut [Bot]) -> impl Iterator<Item = &mut Bot> {
+    let step = bots.len().div_ceil(SAMPLED).max(1);
+    bots.iter_mut().step_by(step)
+}
+
 fn disconnect(bot: &Bot) -> Option<String> {
     match bot.status() {
         Status::Disconnected(reason) => Some(reason.to_string()),
@@ -40,14 +45,14 @@ impl Crowd {
             App::with_threads(&Threads::new(1)?).add_plugin(game::protocol).protocol()?;
         let mut bots: Vec<_> =
             (1..=count).map(|n| Bot::new(&protocol, &format!("bot-{n}"))).collect();
-        for bot in bots.iter_mut().take(SAMPLED) {
+        for bot in sample(&mut bots) {
             bot.watch::<Transform>();
             bot.watch::<Gait>();
         }
         let mut random = fastrand::Rng::with_seed(!seed);
         Ok(Self {
             scripts: bots.iter().map(|_| Script::new(random.u64(..), 0.1)).collect(),
-            sampled: bots.iter().take(SAMPLED).map(|_| Sightings::default()).collect(),
+            sampled: sample(&mut bots).map(|_| Sightings::default()).collect(),
             swarm: Swarm::connect(server, trust, bots)?,
             gaps: GapMeter::default(),
             next_send: Instant::now(),
@@ -107,6 +112,7 @@ impl Crowd {
         let (start, before) = (Instant::now(), totals(self.swarm.bots()));
         let (mut round_trips, mut samples, mut sampled) = (Duration::ZERO, 0, None::<Instant>);
         self.gaps = GapMeter::default();
+        self.sampled.fill_with(Sightings::default);
         self.play_while(|bots| {
             if sampled.is_some_and(|last| last.elapsed() < Duration::from_millis(250)) {
                 return cues.is_timed();
@@ -155,7 +161,7 @@ impl Crowd {
     fn step(&mut self) -> Result {
         self.swarm.receive();
         let now = Instant::now();
-        for (bot, sightings) in self.swarm.bots_mut().iter_mut().zip(&mut self.sampled) {
+        for (bot, sightings) in sample(self.swarm.bots_mut()).zip(&mut self.sampled) {
             let own = bot.owned().find_map(|own| own.get::<Transform>());
             bot.take_updates(|seen, arrived| {
                 let gap = sightings.note(seen.id(), seen.get().unwrap_or_default(), now);

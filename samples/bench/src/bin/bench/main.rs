@@ -2,7 +2,9 @@
 
 mod crowd;
 mod cull;
+mod ids;
 mod iterate;
+mod replicate;
 mod report;
 mod scaling;
 mod schedule;
@@ -12,6 +14,9 @@ mod transforms;
 #[allow(dead_code, missing_docs, reason = "shared with the peers, which use the rest")]
 #[path = "../../../peers/ecs/src/workload.rs"]
 mod ecs_workload;
+#[allow(dead_code, missing_docs, reason = "shared with the peer, which uses the rest")]
+#[path = "../../../peers/replicate/src/workload.rs"]
+mod replicate_workload;
 
 #[allow(dead_code, missing_docs, reason = "shared with the peer, which uses the rest")]
 #[path = "../../../peers/crowd/src/workload.rs"]
@@ -49,6 +54,10 @@ enum Workload {
     CrowdClips,
     /// Characters with a state machine, a montage, notifies, root motion, a follower and a socket
     CrowdFull,
+    /// Replication of 4000 entities to 100 and 1000 clients, and of 40,000 to 10,000
+    Replicate,
+    /// Taking and returning a network id
+    Ids,
     /// A query of the spatial index, beside a linear scan
     Spatial,
     /// Ten and a hundred times the entities, systems, events and timers
@@ -62,6 +71,8 @@ fn run(arguments: &Arguments) -> Result {
     } else {
         &arguments.workloads
     };
+    // Tracy's client spends the first moments of a process loading symbols, on a core of its own.
+    std::thread::sleep(std::time::Duration::from_millis(600));
     // The main loop is on a job thread, as `App::run` puts a game's.
     threads.jobs().run(|| {
         chosen.iter().try_for_each(|workload| match workload {
@@ -72,6 +83,8 @@ fn run(arguments: &Arguments) -> Result {
             Workload::Crowd => crowd::run(&threads),
             Workload::CrowdClips => crowd::run_many_clips(&threads),
             Workload::CrowdFull => crowd::run_full(&threads),
+            Workload::Replicate => replicate::run(&threads),
+            Workload::Ids => ids::run(&threads),
             Workload::Spatial => spatial::run(&threads),
             Workload::Scaling => scaling::run(&threads),
         })

@@ -1,0 +1,58 @@
+//! `zone demo`.
+
+use serde_json::Value;
+
+use crate::{figure, report, zone};
+
+fn demo(words: &str) -> Value {
+    let folder = tempfile::tempdir().unwrap();
+    let report = report(&mut zone(folder.path(), &format!("demo --headless {words}")));
+    for path in ["/bots/disconnects", "/bots/mismatches", "/client/mismatches"] {
+        assert_eq!(figure(&report, path), 0.0, "{path}");
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0, "the demo leaves no file behind");
+    report
+}
+
+#[test]
+fn the_demo_fills_in_its_report() {
+    let report = demo("--players 20 --mobs 300 --seconds 2 --gather");
+    let exact = ["/server/players", "/server/mobs", "/bots/connected", "/client/entities"];
+    assert_eq!(exact.map(|path| figure(&report, path)), [20.0, 300.0, 20.0, 321.0]);
+    let measured = [
+        "server/hz server/tick_ms/p50 server/tick_ms/p99 server/tick_ms/max",
+        "server/bytes_per_client_s server/stages_ms/send_snapshots",
+        "bots/join_s bots/rtt_ms bots/snapshots_per_s bots/gap_ms/near bots/drain_s",
+        "client/sync_s client/posed client/drawn client/fps client/frame_ms/p50",
+        "client/gap_ms/near client/walked_m client/stages_ms/apply",
+        if cfg!(target_os = "linux") { "server/cpu_ms_per_tick server/rss_mb" } else { "" },
+    ];
+    for path in measured.iter().flat_map(|line| line.split_whitespace()) {
+        assert!(figure(&report, &format!("/{path}")) > 0.0, "{path}");
+    }
+    assert!(figure(&report, "/client/drawn") < 321.0, "some characters are culled");
+}
+
+#[test]
+fn a_bad_link_is_measured_and_ends_with_no_mismatch() {
+    let report = demo("--players 20 --mobs 200 --seconds 3 --lag 100ms --jitter 20ms --loss 0.1");
+    assert!(figure(&report, "/bots/rtt_ms") > 80.0);
+    assert!(figure(&report, "/bots/loss") > 0.05);
+}
+
+#[test]
+fn a_zone_with_nobody_in_it_runs() {
+    assert_eq!(figure(&demo("--players 0 --mobs 0 --seconds 0.2"), "/client/entities"), 1.0);
+}
+
+#[test]
+#[ignore = "needs a release build and the machine to itself"]
+fn at_full_size_nobody_is_dropped_and_every_replica_is_right() {
+    for words in ["", " --gather"] {
+        let report = demo(&format!("--seconds 5{words}"));
+        assert_eq!(figure(&report, "/bots/connected"), 1000.0);
+        assert_eq!(figure(&report, "/client/entities"), 4001.0);
+    }
+    let report = demo("--seconds 5 --players 200 --lag 250ms --jitter 50ms --loss 0.15");
+    assert_eq!(figure(&report, "/bots/connected"), 200.0);
+}

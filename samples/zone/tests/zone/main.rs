@@ -1,0 +1,55 @@
+//! Runs the `zone` binary as a user would.
+
+mod bad_input;
+mod demo;
+mod serving;
+mod tracy;
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Output, Stdio};
+
+use serde_json::Value;
+
+/// The command with these words, in `folder`.
+fn zone(folder: &Path, words: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_zone"));
+    command.current_dir(folder).args(words.split(' '));
+    command
+}
+
+fn errors(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+/// Runs a command that succeeds, and reads its report.
+fn report(command: &mut Command) -> Value {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let output = command.arg("--report").arg(file.path()).output().unwrap();
+    assert!(output.status.success(), "{}", errors(&output));
+    serde_json::from_reader(file).unwrap()
+}
+
+/// The number at a path such as `/server/hz`.
+#[track_caller]
+fn figure(report: &Value, path: &str) -> f64 {
+    report.pointer(path).and_then(Value::as_f64).unwrap_or_else(|| panic!("no {path} in {report}"))
+}
+
+/// A process that is killed when this is dropped.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+/// Starts a server on a free port, and returns its address.
+fn serve(folder: &Path, words: &str) -> (Running, String) {
+    let mut command = zone(folder, &format!("serve --listen 127.0.0.1:0 --threads 1 {words}"));
+    let mut server = Running(command.stdout(Stdio::piped()).spawn().unwrap());
+    let mut line = String::new();
+    BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    (server, line.trim().strip_prefix("listening on ").expect("the server starts").to_owned())
+}
