@@ -1,0 +1,126 @@
+//! Deltas, budgets and priority.
+
+use std::sync::{Arc, Mutex};
+
+use hecaton::prelude::*;
+use hecaton_net::*;
+
+use crate::rig::*;
+
+fn drift(mut all: Query<&mut Transform, With<Tag>>) {
+    all.iter_mut().for_each(|transform| transform.translation.y += 0.125);
+}
+
+fn drifting(rig: &mut Rig, count: u32, x: impl Fn(u32) -> f32) {
+    (0..count).for_each(|tag| _ = rig.spawn(tag, x(tag)));
+    rig.server.add_systems(Stage::Tick, drift);
+}
+
+fn bytes_in_a_tick(rig: &mut Rig) -> u64 {
+    let before = rig.server.resource::<Server>().stats().bytes_sent;
+    rig.run(1);
+    rig.server.resource::<Server>().stats().bytes_sent - before
+}
+
+#[test]
+fn a_client_that_outruns_the_history_gets_full_values_and_then_deltas_again() {
+    let mut config = ServerConfig::in_memory();
+    config.history = Some(STEP * 8);
+    let mut rig = Rig::with(1, protocol, config);
+    drifting(&mut rig, 100, |_| 0.0);
+    rig.run(10);
+    assert!(bytes_in_a_tick(&mut rig) < 300);
+    rig.players[0].link.outage = true;
+    rig.run(5);
+    assert!(bytes_in_a_tick(&mut rig) < 400);
+    rig.run(5);
+    rig.players[0].link.outage = false;
+    assert!(bytes_in_a_tick(&mut rig) > 2000);
+    assert_eq!(rig.mismatches(), 0);
+    rig.run(2);
+    assert!(bytes_in_a_tick(&mut rig) < 300);
+}
+
+#[test]
+fn a_history_that_does_not_suit_the_send_rate_is_refused() {
+    for (history, send_every) in [(Some(ms(100)), 2), (Some(ms(60_000)), 1), (None, 0)] {
+        let mut config = ServerConfig::in_memory();
+        (config.history, config.send_every) = (history, send_every);
+        let refusal =
+            new_app(&Threads::new(1).unwrap(), protocol).serve(config).map(drop).unwrap_err();
+        assert!(refusal.to_string().contains("`send_every`"), "{refusal}");
+    }
+}
+
+#[test]
+fn a_lower_send_rate_misses_no_change_and_no_message() {
+    let mut config = ServerConfig::in_memory();
+    config.send_every = 3;
+    let mut rig = Rig::with(1, protocol, config);
+    drifting(&mut rig, 10, |_| 0.0);
+    for tick in 0..29 {
+        rig.server.send(ToClients(To::All, Chat(tick.to_string())));
+        rig.run(1);
+    }
+    assert_eq!((rig.mismatches(), rig.players[0].chats().len()), (0, 29));
+    assert_eq!(rig.players[0].stats().received.ticks, 10);
+}
+
+#[test]
+fn the_budget_follows_the_congestion_window() {
+    let mut rig = Rig::new(1);
+    drifting(&mut rig, 4000, |_| 0.0);
+    rig.players[0].link.conditions.lag = STEP * 4;
+    for window_bytes in [4000, 16_000] {
+        rig.players[0].link.window_bytes = window_bytes;
+        rig.run(2);
+        let share = bytes_in_a_tick(&mut rig) as f64 / (window_bytes / 4) as f64;
+        assert!((0.75..=1.0).contains(&share), "{share}");
+    }
+}
+
+#[test]
+fn short_of_bytes_the_near_are_fresher_and_nothing_starves() {
+    let mut rig = Rig::new(1);
+    rig.look(0, 0.0, Viewer::default().with_bytes_per_second(30 * 600));
+    drifting(&mut rig, 2000, |tag| if tag % 10 == 0 { 5.0 } else { 500.0 });
+    rig.run(300);
+    rig.players[0].app.insert_resource(Heard::<Entity>(Vec::new())).listen::<Transform>(
+        |entity, _, resources| {
+            resources.get_mut::<Heard<Entity>>().unwrap().0.push(entity);
+        },
+    );
+    rig.run(120);
+    let (mut updates, app) = ([0; 2000], &mut rig.players[0].app);
+    take::<Entity>(app)
+        .into_iter()
+        .for_each(|entity| updates[app.get::<Tag>(entity).unwrap().0 as usize] += 1);
+    let (near, far): (Vec<_>, Vec<_>) = (0..2000).partition(|tag| tag % 10 == 0);
+    let [near, far] =
+        [near, far].map(|tags| tags.into_iter().map(|tag| updates[tag]).collect::<Vec<_>>());
+    let (least_far, most_far) = (*far.iter().min().unwrap(), *far.iter().max().unwrap());
+    assert!(
+        least_far >= 5 && *near.iter().min().unwrap() >= 3 * most_far,
+        "{least_far} {most_far} {near:?}"
+    );
+}
+
+#[test]
+fn snapshots_are_the_same_on_any_number_of_threads() {
+    let sent_on = |threads| {
+        let mut rig =
+            Rig::on(Threads::new(threads).unwrap(), 8, protocol, ServerConfig::in_memory());
+        drifting(&mut rig, 2000, |tag| tag as f32 / 10.0);
+        let packets = Arc::new(Mutex::new(Vec::new()));
+        for player in 0..8 {
+            rig.look(player, player as f32 * 20.0, Viewer::within(40.0, 1.0));
+            let (link, packets) = (&mut rig.players[player].link, packets.clone());
+            link.conditions = Conditions::new(ms(30 * player as u64), ms(20), 0.1);
+            link.set_tap(move |_, _, bytes| packets.lock().unwrap().push(bytes.clone()));
+        }
+        rig.run(30);
+        std::mem::take(&mut *packets.lock().unwrap())
+    };
+    let alone = sent_on(1);
+    assert!(alone.len() > 400 && alone == sent_on(3));
+}

@@ -1,0 +1,107 @@
+//! Feeds both decoders real traffic with random damage. `FUZZ_SEEDS=FIRST..END` runs more.
+
+use fastrand::Rng;
+use hecaton::prelude::*;
+use hecaton_net::*;
+
+use crate::allocation::LARGEST;
+use crate::rig::*;
+use crate::simulator::for_seeds;
+
+const MAX_REPLICA_BYTES: usize = 1 << 20;
+
+fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
+    for _ in 0..random.usize(1..4) {
+        let at = random.usize(..bytes.len().max(1));
+        let awkward = [0, 1, 255, 0x7fc0_0000, 0x7f80_0000, i32::MAX as u32, u32::MAX, 70_000];
+        let word = awkward[random.usize(..awkward.len())].to_le_bytes();
+        match random.u8(..12) {
+            _ if bytes.is_empty() => bytes.extend((0..random.u8(..)).map(|_| random.u8(..))),
+            0..4 => bytes[at] ^= 1 << random.u8(..8),
+            4..6 => bytes[at] = random.u8(..),
+            6..8 => bytes[at..].iter_mut().zip(word).for_each(|(byte, new)| *byte = new),
+            8 => bytes[at & !3..].iter_mut().zip(word).for_each(|(byte, new)| *byte = new),
+            9 => bytes[at] = bytes[random.usize(..bytes.len())],
+            10 => _ = bytes.splice(at..at, word),
+            _ => bytes.truncate(at),
+        }
+    }
+}
+
+/// Returns how many connections the damage ended.
+fn fuzz(threads: &Threads, seed: u64, direction: Direction) -> usize {
+    let (mut random, mut rig) =
+        (Rng::with_seed(seed), Rig::on(threads.clone(), 2, protocol, ServerConfig::in_memory()));
+    let check = |mut sparks: EventReader<FromClient<Spark>>| {
+        assert!(sparks.read().iter().all(|it| it.message.1.is_finite()))
+    };
+    rig.server.add_systems(Stage::Tick, check);
+    rig.players[1].client().config.max_replica_bytes = MAX_REPLICA_BYTES;
+    let crowd: Vec<_> = (0..12).map(|tag| rig.spawn(tag, 0.0)).collect();
+    rig.players[1].client().disconnect();
+    rig.run(1);
+    LARGEST.set(0);
+    let mut endings = 0;
+    for tick in 0..100 {
+        if ended(&rig.players[1].app).is_some() {
+            let (mut link, mut random) = (rig.link(), random.fork());
+            link.set_tap(move |to, _, bytes| {
+                if to == direction && random.u8(..3) == 0 {
+                    damage(bytes, &mut random);
+                }
+            });
+            rig.players[1].client().connect_in_memory(&mut link, "1");
+            rig.players[1].link = link;
+            endings += usize::from(tick > 0);
+        }
+        for &entity in &crowd {
+            let other = crowd[random.usize(..crowd.len())];
+            match random.u8(..24) {
+                0 => rig.set(entity, Label("é".repeat(random.usize(..4).pow(6)))),
+                1 => rig.set(entity, Target(other)),
+                2 if other.id() < entity.id() => rig.set(entity, Parent(other)),
+                3 => rig.set(
+                    entity,
+                    if random.bool() { Replicated::PRIVATE } else { Replicated::NEARBY },
+                ),
+                4..8 => rig.set(entity, Health(random.f32() * 3e38)),
+                _ => rig.set(entity, at(tick as f32 + random.f32())),
+            }
+        }
+        rig.server
+            .send(ToClients(To::All, Chat("héllo".into())))
+            .send(ToClients(To::All, Spark(crowd[0], 1.0)));
+        rig.players[1]
+            .app
+            .send(ToServer(Chat("héllo".into())))
+            .send(ToServer(Spark(Entity::DANGLING, 1.0)));
+        rig.run(1);
+        let world = rig.players[1].app.world();
+        assert!(world.query_mut::<&Health>().into_iter().all(|health| health.0.is_finite()));
+        assert!(world.query_mut::<&Transform>().into_iter().all(|it| it.to_affine().is_finite()));
+    }
+    // A list that is within the limit may have room for as much again.
+    assert!(LARGEST.get() <= 2 * MAX_REPLICA_BYTES, "{} bytes at once", LARGEST.get());
+    assert_eq!(
+        Truth::of(&rig.server).client_mismatches(&mut rig.players[0].app),
+        0,
+        "the honest one"
+    );
+    endings
+}
+
+#[test]
+fn no_bytes_from_a_server_harm_a_client() {
+    assert!(
+        for_seeds("FUZZ_SEEDS", 0..100, |threads, seed| fuzz(threads, seed, Direction::ToClient))
+            > 0
+    );
+}
+
+#[test]
+fn no_bytes_from_a_client_harm_a_server() {
+    assert!(
+        for_seeds("FUZZ_SEEDS", 0..100, |threads, seed| fuzz(threads, seed, Direction::ToServer))
+            > 0
+    );
+}

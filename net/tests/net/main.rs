@@ -1,0 +1,15 @@
+//! Replication, from a game's side of the API.
+
+mod allocation;
+mod applying;
+mod bandwidth;
+mod faults;
+mod fuzz;
+mod ids;
+mod interest;
+mod limits;
+mod messages;
+mod quic;
+mod rig;
+mod simulator;
+mod values;

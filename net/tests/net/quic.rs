@@ -1,0 +1,166 @@
+//! Real QUIC on loopback.
+
+use std::net::{SocketAddr, UdpSocket};
+use std::time::{Duration, Instant};
+
+use hecaton::prelude::*;
+use hecaton_net::*;
+
+use crate::rig::*;
+
+struct Network {
+    threads: Threads,
+    server: App,
+    clients: Vec<App>,
+    trust: Fingerprint,
+}
+
+impl Network {
+    fn new(configure: impl FnOnce(&mut ServerConfig)) -> Self {
+        let (threads, identity) = (Threads::new(1).unwrap(), Identity::generate().unwrap());
+        let trust = identity.fingerprint();
+        let mut config = ServerConfig::listen("127.0.0.1:0".parse().unwrap(), identity);
+        configure(&mut config);
+        Self { server: server_app(&threads, protocol, config), threads, clients: Vec::new(), trust }
+    }
+
+    fn address(&self) -> SocketAddr {
+        self.server.resource::<Server>().address().unwrap()
+    }
+
+    fn join(&mut self, name: &str, configure: impl FnOnce(&mut ClientConfig)) {
+        let mut app = client_app(&self.threads, protocol);
+        configure(&mut app.resource_mut::<Client>().config);
+        app.resource_mut::<Client>().connect(self.address(), self.trust, name).unwrap();
+        self.clients.push(app);
+    }
+
+    /// Runs everything in real time until `done`, and returns how long that took.
+    #[track_caller]
+    fn until(&mut self, mut done: impl FnMut(&mut Self) -> bool) -> Duration {
+        let start = Instant::now();
+        while !done(self) {
+            assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+            self.clients.iter_mut().chain([&mut self.server]).for_each(|app| app.update().unwrap());
+            std::thread::sleep(ms(4));
+        }
+        start.elapsed()
+    }
+
+    fn until_connected(&mut self) {
+        self.until(|net| {
+            net.clients.iter().all(|app| *app.resource::<Client>().status() == Status::Connected)
+        });
+    }
+
+    fn ending(&mut self, client: usize) -> Disconnect {
+        self.until(|net| ended(&net.clients[client]).is_some());
+        ended(&self.clients[client]).unwrap().clone()
+    }
+}
+
+#[test]
+fn state_and_large_messages_cross_a_bad_link_both_ways() {
+    let mut net = Network::new(|config| config.conditions = Conditions::new(ms(40), ms(20), 0.1));
+    net.server.spawn((Replicated::NEARBY, Tag(1), Label("x".repeat(100_000))));
+    net.join("Zoë", |_| {});
+    net.clients[0].send(ToServer(Chat("y".repeat(30_000))));
+    net.until(|net| {
+        tags(&mut net.clients[0]) == [1]
+            && !net.server.resource::<Heard<FromClient<Chat>>>().0.is_empty()
+    });
+    assert_eq!(Truth::of(&net.server).client_mismatches(&mut net.clients[0]), 0);
+    assert!(net.clients[0].resource::<ClientStats>().round_trip > ms(20));
+    let zones = net.clients[0].recorder().totals();
+    assert!(["enqueue", "validate", "apply"].iter().all(|zone| zones.contains_key(zone)));
+}
+
+#[test]
+fn each_side_hears_why_the_other_left() {
+    let mut net = Network::new(|_| {});
+    ["leaver", "cheat", "stayer"].into_iter().for_each(|name| net.join(name, |_| {}));
+    net.until_connected();
+    net.clients[0].resource_mut::<Client>().disconnect();
+    net.until(|net| !net.server.resource::<Heard<Left>>().0.is_empty());
+    assert_eq!(take::<Left>(&mut net.server)[0].reason.to_string(), "the client left");
+    let cheat = connection(&mut net.server, "cheat").unwrap();
+    net.server.resource::<Server>().disconnect(cheat, "banned\u{1b}until Monday");
+    assert_eq!(net.ending(1).to_string(), "banned until Monday");
+    net.server = App::with_threads(&net.threads);
+    assert_eq!(net.ending(2).to_string(), "the server has stopped");
+}
+
+#[test]
+fn a_wrong_fingerprint_a_full_server_and_silence_each_have_their_cause() {
+    let mut net = Network::new(|config| config.max_connections = 1);
+    net.join("first", |_| {});
+    net.until_connected();
+    net.join("second", |_| {});
+    assert_eq!(net.ending(1).cause(), Cause::Refused);
+
+    let mut net = Network::new(|_| {});
+    net.trust = Identity::generate().unwrap().fingerprint();
+    net.join("wary", |_| {});
+    assert_eq!(net.ending(0).cause(), Cause::Untrusted);
+
+    let (silent, client) =
+        (UdpSocket::bind("127.0.0.1:0").unwrap(), net.clients[0].resource_mut::<Client>());
+    client.config.connect_timeout = ms(100);
+    client.connect(silent.local_addr().unwrap(), net.trust, "lonely").unwrap();
+    assert_eq!(net.ending(0).cause(), Cause::Unreachable);
+}
+
+#[test]
+fn junk_datagrams_disconnect_nobody() {
+    let mut net = Network::new(|_| {});
+    net.join("honest", |_| {});
+    net.until_connected();
+    let (socket, mut random) =
+        (UdpSocket::bind("127.0.0.1:0").unwrap(), fastrand::Rng::with_seed(1));
+    for _ in 0..2000 {
+        // Half of them begin as a handshake does.
+        let start: &[u8] = if random.bool() { &[0xc0, 0, 0, 0, 1, 8] } else { &[] };
+        let junk: Vec<u8> =
+            start.iter().copied().chain((0..random.usize(..1400)).map(|_| random.u8(..))).collect();
+        socket.send_to(&junk, net.address()).unwrap();
+    }
+    net.server.spawn((Replicated::NEARBY, Tag(1)));
+    net.until(|net| tags(&mut net.clients[0]) == [1]);
+    assert_eq!(net.server.resource::<Server>().stats().clients, 1);
+}
+
+#[test]
+fn a_stalled_game_backs_up_through_the_worker_and_loses_nothing_silently() {
+    let mut net = Network::new(|_| {});
+    net.join("stalled", |config| config.max_queued_packets = 8);
+    net.until_connected();
+    let mut stalled = net.clients.remove(0);
+    net.until(|net| {
+        !net.server
+            .send(ToClients(To::All, Chat("news".into())))
+            .resource::<Heard<Left>>()
+            .0
+            .is_empty()
+    });
+    stalled.update().unwrap();
+    assert!(ended(&stalled).unwrap().to_string().contains("depth of 8 packets"));
+}
+
+#[test]
+fn an_identity_lasts_and_a_damaged_one_is_refused_untouched() {
+    let folder = tempfile::Builder::new().prefix("clés du serveur").tempdir().unwrap();
+    let (path, file) = (folder.path(), |name: &str| folder.path().join(name));
+    let fingerprint = Identity::load_or_create(path).unwrap().fingerprint();
+    std::fs::write(file("fingerprint.txt"), format!("\u{feff}{fingerprint}\r\n")).unwrap();
+    assert_eq!(Fingerprint::load(path).unwrap(), fingerprint);
+    assert_eq!(Identity::load_or_create(path).unwrap().fingerprint(), fingerprint);
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::MetadataExt::mode(&file("key.der").metadata().unwrap()) & 0o077,
+        0
+    );
+    std::fs::write(file("key.der"), "damaged").unwrap();
+    assert!(Identity::load_or_create(path).unwrap_err().to_string().contains("key.der"));
+    assert_eq!(std::fs::read(file("key.der")).unwrap(), b"damaged");
+    assert!("abc".parse::<Fingerprint>().is_err());
+}
