@@ -101,7 +101,7 @@ impl Run<'_> {
             return false;
         };
         // A copy of a fixed size is a few instructions, and one of the row's size is a call.
-        room.copy_from_slice(row.bytes().as_flattened());
+        room.copy_from_slice(row.bytes());
         room[0] = gap as u8;
         if (offset ^ end.last) >= 64 {
             self.mask[end.last / 64] |= std::mem::take(&mut end.word);
@@ -225,7 +225,7 @@ impl Draft {
             CLOSED => self.open(shapes.get(row.shape), row.shape, row.len())?,
             at => at.into(),
         };
-        self.push(self.running, (row.bytes().as_flattened(), row.len()), 0, offset)?;
+        self.push(self.running, (row.bytes(), row.len()), 0, offset)?;
         let column = &mut self.columns[self.running];
         let room =
             &mut column.rows[column.len..][..self.room - self.size + PlannedRow::BYTES - row.len()];

@@ -19,7 +19,8 @@ const LINGER_ROUNDS: u32 = 4;
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub struct PlannedRow {
-    words: [u32; ROW_WORDS],
+    /// Little-endian already: converting a copy on its way out would stall on the stack.
+    words: [[u8; 4]; ROW_WORDS],
     pub shape: u16,
     bits: u16,
 }
@@ -30,7 +31,7 @@ impl PlannedRow {
     pub const BYTES: usize = 4 * ROW_WORDS;
 
     const fn new(shape: u16) -> Self {
-        Self { words: [0; ROW_WORDS], shape, bits: 8 }
+        Self { words: [[0; 4]; ROW_WORDS], shape, bits: 8 }
     }
 
     #[inline(always)]
@@ -39,16 +40,19 @@ impl PlannedRow {
     }
 
     #[inline(always)]
-    pub fn bytes(&self) -> [[u8; 4]; ROW_WORDS] {
-        self.words.map(u32::to_le_bytes)
+    pub fn bytes(&self) -> &[u8] {
+        self.words.as_flattened()
     }
 
     #[inline(always)]
     fn put(&mut self, value: u32, width: u8) {
         let (word, shift) = (usize::from(self.bits / 32), self.bits % 32);
         let shifted = u64::from(value & bits::mask(width.into())) << shift;
-        self.words[word] |= shifted as u32;
-        self.words[(word + 1).min(ROW_WORDS - 1)] |= (shifted >> 32) as u32;
+        let mut add = |at: usize, bits: u32| {
+            self.words[at] = (u32::from_le_bytes(self.words[at]) | bits).to_le_bytes();
+        };
+        add(word, shifted as u32);
+        add((word + 1).min(ROW_WORDS - 1), (shifted >> 32) as u32);
         self.bits += u16::from(width);
     }
 }

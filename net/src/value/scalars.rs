@@ -22,7 +22,7 @@ macro_rules! narrow {
 
             #[inline(always)]
             fn read(input: &mut Reader, _: Precision) -> Option<Self> {
-                $read(input.lane($bits)?)
+                input.lane($bits).and_then($read)
             }
         }
     )*};

@@ -1,5 +1,6 @@
 //! The server's role: it ticks the game, and measures the ticks.
 
+use std::fs::File;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -14,6 +15,8 @@ use crate::game::{self, Kind, Rules};
 use crate::measure::{FrameMeter, ThreadSet, resident_mb};
 use crate::report::ServerReport;
 
+const SPARE_FILES: usize = 12;
+const TOO_MANY_OPEN_FILES: i32 = 24;
 const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Ticks from the pause until every view has been worked out again.
 const SETTLE_TICKS: u32 = 10;
@@ -43,6 +46,7 @@ impl ZoneServer {
     ) -> Result<Self> {
         // This starts the profiler's threads, which are not the server's.
         hecaton::profiling::name_thread();
+        check_spare_files()?;
         let others = ThreadSet::all();
         let mut app = new_app(zone)?;
         config.viewer = game::viewer();
@@ -55,6 +59,7 @@ impl ZoneServer {
     }
 
     pub fn run(mut self, cues: &Cues) -> Result<ServerReport> {
+        check_spare_files()?;
         let report = self.app.run(|app| -> Result<_> {
             while !cues.reached(Phase::Timed) {
                 tick(app, |app| Ok(app.update()?))?;
@@ -73,6 +78,17 @@ impl ZoneServer {
         })?;
         self.app.resource_mut::<Saves>().flush(SAVE_TIMEOUT)?;
         Ok(report)
+    }
+}
+
+/// SQLite opens files as it goes, and does not say why one fails.
+fn check_spare_files() -> Result {
+    let Ok(any) = std::env::current_exe() else { return Ok(()) };
+    match (0..SPARE_FILES).map(|_| File::open(&any)).collect::<std::io::Result<Vec<_>>>() {
+        Err(cause) if cfg!(unix) && cause.raw_os_error() == Some(TOO_MANY_OPEN_FILES) => {
+            Err(format!("{cause}: raise the limit on open files, with `ulimit -n`").into())
+        }
+        _ => Ok(()),
     }
 }
 
