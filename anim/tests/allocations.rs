@@ -11,8 +11,9 @@ use hecaton_anim::*;
 static ALLOCATOR: TrackedAllocator = TrackedAllocator::new();
 
 fn attack(time: Res<Time>, mut all: Query<(Entity, &mut Animator)>) {
-    for (_, animator) in
-        all.iter_mut().filter(|(entity, _)| (u64::from(entity.id()) + time.tick().0) % 30 == 0)
+    for (_, animator) in all
+        .iter_mut()
+        .filter(|(entity, _)| (u64::from(entity.id()) + time.tick().0).is_multiple_of(30))
     {
         animator.play_montage("attack").and(animator.set("turn", 1.0)).unwrap();
     }

@@ -18,6 +18,9 @@ pub fn play(mut animator: Animator) {
 pub fn load(bytes: &[u8]) {
     let Ok(model) = Model::from_bytes(bytes) else { return };
     model.add_shape(&mut Assets::default()).expect("a model that loads can be drawn");
-    model.clips().take(4).for_each(|clip| play(model.play(clip.name).expect("a listed clip plays")));
+    model
+        .clips()
+        .take(4)
+        .for_each(|clip| play(model.play(clip.name).expect("a listed clip plays")));
     Model::from_bytes(&model.to_baked().expect("a model bakes")).expect("a baked model loads");
 }

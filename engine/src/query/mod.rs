@@ -3,6 +3,7 @@
 mod data;
 mod filter;
 mod iter;
+mod nearby;
 mod parallel;
 mod param;
 mod tables;
@@ -10,4 +11,5 @@ mod tables;
 pub use data::QueryData;
 pub use filter::{Either, Everyone, QueryFilter, With, Without};
 pub use iter::QueryIter;
+pub(crate) use nearby::Nearby;
 pub use param::Query;

@@ -128,12 +128,7 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     pub unsafe fn get_unchecked(&self, entity: Entity) -> Option<Q::Item<'_>> {
         let (archetype, row) = locate(self.storage.world(), entity)?;
         let columns = self.state.by_archetype[archetype].as_ref()?;
-        for &marks in &self.state.marks {
-            let marks = &self.storage.marks()[marks];
-            if !marks.archetypes.contains(archetype as u32) {
-                marks.written.add(entity.id());
-            }
-        }
+        self.mark(archetype, entity);
         // SAFETY: the columns are current, hecs gave the row, and the caller rules out aliases.
         Some(unsafe { columns.row(self.storage.meta(), row) })
     }
@@ -154,6 +149,19 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     /// Whether `entity` is alive, or was spawned by commands that have yet to be applied.
     pub(crate) fn is_alive_or_reserved(&self, entity: Entity) -> bool {
         self.storage.world().contains(entity)
+    }
+
+    /// Marks one entity as written, and returns whether its archetype's marks did not cover that.
+    #[inline(always)]
+    pub(super) fn mark(&self, archetype: usize, entity: Entity) -> bool {
+        let mut needed = false;
+        for marks in self.state.marks.iter().map(|&marks| &self.storage.marks()[marks]) {
+            if !marks.archetypes.contains(archetype as u32) {
+                marks.written.add(entity.id());
+                needed = true;
+            }
+        }
+        needed
     }
 
     #[inline]

@@ -67,8 +67,9 @@ impl Hierarchy {
         self.nodes.get(id as usize).copied().unwrap_or(UNLINKED)
     }
 
-    pub(super) fn id_limit(&self) -> usize {
-        self.nodes.len()
+    #[inline(always)]
+    pub(super) fn nodes(&self) -> &[Node] {
+        &self.nodes
     }
 
     /// The entity of an id that is linked.

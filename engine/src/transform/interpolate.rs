@@ -35,7 +35,7 @@ impl Interpolated {
         self.previous.is_some_and(|previous| previous != *current)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn shown(&self, current: &Transform, overstep: f32) -> Transform {
         match self.previous {
             Some(previous) if previous != *current => previous.lerp(current, overstep),

@@ -3,6 +3,7 @@
 //! The moved entities with no moved ancestor are the tops of trees that do not overlap. Each tree
 //! is walked depth first, with the parent's matrix in registers, and the trees run in parallel.
 
+use fearless_simd::{Level, dispatch};
 use glam::Affine3A;
 use hecs::Entity;
 use smallvec::SmallVec;
@@ -10,6 +11,7 @@ use smallvec::SmallVec;
 use super::hierarchy::NONE;
 use super::{GlobalTransform, Hierarchy, Interpolated, Parent, Transform};
 use crate::id_set::{IdSet, bits};
+use crate::query::Nearby;
 use crate::{Changes, Local, Parallel, Query, Res, Time};
 
 /// With fewer trees than this, their tops are done first and their children become the trees.
@@ -60,15 +62,17 @@ pub(super) fn propagate_transforms(
         if trees.len() < ENOUGH_TREES {
             for top in trees.drain(..) {
                 // SAFETY: no other thread is placing anything.
-                unsafe { walk.place(top, &walk.above(top)) };
+                unsafe { walk.place(&mut Nearby::new(&placed), top, walk.above(top)) };
                 split.extend(hierarchy.child_ids(hierarchy.node(top).first_child));
             }
             std::mem::swap(trees, split);
         }
     }
+    // Newer instruction sets need fewer instructions for the same arithmetic, and give the same bits.
+    let level = Level::new();
     walk_trees.for_each_range(trees.len(), |range| {
         // SAFETY: the trees do not overlap, and none holds an ancestor of another's top.
-        trees[range].iter().for_each(|&top| unsafe { walk.tree(top) });
+        dispatch!(level, _ => unsafe { walk.trees(&trees[range]) });
     });
 }
 
@@ -94,12 +98,14 @@ impl Scratch {
     fn find_trees(&mut self, hierarchy: &Hierarchy) {
         let Self { moved, still, tops, trees, .. } = self;
         tops.grow(moved.word_count() * 64);
-        still.grow(hierarchy.id_limit());
+        still.grow(hierarchy.nodes().len());
         still.clear();
         let is_top = |id: u32| {
-            let ancestors = || {
-                hierarchy.lineage(hierarchy.node(id).parent).take_while(|&id| !still.contains(id))
-            };
+            let parent = hierarchy.node(id).parent;
+            if parent == NONE || moved.contains(parent) {
+                return parent == NONE;
+            }
+            let ancestors = || hierarchy.lineage(parent).take_while(|&id| !still.contains(id));
             let top = !ancestors().any(|ancestor| moved.contains(ancestor));
             if top {
                 // A short path is cheaper to climb again than to share between threads.
@@ -126,7 +132,7 @@ struct Walk<'a, 'q> {
     overstep: f32,
 }
 
-impl Walk<'_, '_> {
+impl<'a, 'q> Walk<'a, 'q> {
     /// The world transform of the nearest ancestor that has one.
     #[inline(always)]
     fn above(&self, id: u32) -> Affine3A {
@@ -143,42 +149,74 @@ impl Walk<'_, '_> {
     /// # Safety
     /// No other thread places this entity or reads its `GlobalTransform`.
     #[inline(always)]
-    unsafe fn place(&self, id: u32, parent: &Affine3A) -> Affine3A {
+    unsafe fn place(
+        &self,
+        rows: &mut Nearby<'a, Placed<'q>>,
+        id: u32,
+        parent: Affine3A,
+    ) -> Affine3A {
         // SAFETY: by the caller's promise.
-        let found = self
-            .transforms
-            .by_id(id)
-            .and_then(|(entity, _)| unsafe { self.placed.get_unchecked(entity) });
-        let Some((local, interpolated, global)) = found else { return *parent };
-        let world = match interpolated {
-            None => *parent * local.to_affine(),
-            Some(interpolated) => *parent * interpolated.shown(local, self.overstep).to_affine(),
-        };
+        let found = unsafe { rows.get(id, || self.transforms.by_id(id).map(|(entity, _)| entity)) };
+        let Some((local, interpolated, global)) = found else { return parent };
+        let shown;
+        let world = parent
+            * match interpolated {
+                None => local,
+                Some(interpolated) => {
+                    shown = interpolated.shown(local, self.overstep);
+                    &shown
+                }
+            }
+            .to_affine();
+        prefetch_later_row(local);
+        prefetch_later_row(global);
         global.0 = world;
         world
     }
 
     /// # Safety
-    /// No other thread works in the tree below `top`, or writes an ancestor of it.
-    unsafe fn tree(&self, top: u32) {
-        // SAFETY: every id visited is in the tree.
-        let place = |id, parent: &Affine3A| unsafe { self.place(id, parent) };
-        let (mut id, mut parent) =
-            (self.hierarchy.node(top).first_child, place(top, &self.above(top)));
+    /// No other thread works in the trees below `tops`, or writes an ancestor of them.
+    #[inline(always)]
+    unsafe fn trees(&self, tops: &[u32]) {
         let mut later = SmallVec::<[(u32, Affine3A); 32]>::new();
-        loop {
-            while id != NONE {
-                let (node, world) = (self.hierarchy.node(id), place(id, &parent));
-                id = node.next;
-                if node.first_child != NONE {
-                    if id != NONE {
-                        later.push((id, parent));
+        // Roots and children are in different tables.
+        let (mut top_rows, mut rows) = (Nearby::new(self.placed), Nearby::new(self.placed));
+        for &top in tops {
+            // SAFETY: the top is in its tree.
+            let mut parent = unsafe { self.place(&mut top_rows, top, self.above(top)) };
+            let mut id = self.hierarchy.node(top).first_child;
+            loop {
+                while id != NONE {
+                    self.hierarchy
+                        .nodes()
+                        .get(id as usize)
+                        .inspect(|node| prefetch_later_row(*node));
+                    // SAFETY: every id visited is in the tree.
+                    let (node, world) =
+                        (self.hierarchy.node(id), unsafe { self.place(&mut rows, id, parent) });
+                    id = node.next;
+                    if node.first_child != NONE {
+                        if id != NONE {
+                            later.push((id, parent));
+                        }
+                        (id, parent) = (node.first_child, world);
                     }
-                    (id, parent) = (node.first_child, world);
                 }
+                let Some(next) = later.pop() else { break };
+                (id, parent) = next;
             }
-            let Some(next) = later.pop() else { return };
-            (id, parent) = next;
         }
+    }
+}
+
+/// Trees are mostly spawned one after another, so a walk moves through a column roughly in order,
+/// but not regularly enough for the processor to see that.
+#[inline(always)]
+fn prefetch_later_row<T>(_row: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint, and never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(_row).wrapping_add(64).cast());
     }
 }

@@ -188,3 +188,19 @@ fn a_clone_that_panics_loses_no_change() {
     frame(&mut app, 1);
     assert_eq!(take_log::<usize>(&mut app), [0, 3]);
 }
+
+/// The reader in `Frame` causes scans between ticks at one tick a frame, and not at three.
+#[test]
+fn a_change_that_is_undone_between_two_ticks_is_reported_alike_at_any_frame_rate() {
+    let set = |to: u8| move |mut all: Query<&mut u8>| *all.single_mut().unwrap() = to;
+    let count = |all: Changes<u8>, mut log: ResMut<Log<usize>>| log.0.push(all.changed().count());
+    let [slow, fast] = [&[3][..], &[1, 1, 1]].map(|frames| {
+        let mut app = app_with_log::<usize>();
+        app.add_systems(Stage::Tick, (set(0), count, set(1)))
+            .add_systems(Stage::Frame, |_: Changes<u8>| {})
+            .spawn((0_u8,));
+        frames.iter().for_each(|&ticks| frame(&mut app, ticks));
+        take_log::<usize>(&mut app)
+    });
+    assert_eq!(slow, fast);
+}

@@ -11,7 +11,7 @@ mod schedule;
 mod spatial;
 mod transforms;
 
-#[allow(dead_code, missing_docs, reason = "shared with the peers, which use the rest")]
+#[allow(dead_code, missing_docs, clippy::manual_is_multiple_of, reason = "shared with the peers")]
 #[path = "../../../peers/ecs/src/workload.rs"]
 mod ecs_workload;
 #[allow(dead_code, missing_docs, reason = "shared with the peer, which uses the rest")]
@@ -72,7 +72,11 @@ fn run(arguments: &Arguments) -> Result {
         &arguments.workloads
     };
     // Tracy's client spends the first moments of a process loading symbols, on a core of its own.
-    std::thread::sleep(std::time::Duration::from_millis(600));
+    // Sleeping through that would let this core go cold.
+    let started = std::time::Instant::now();
+    while started.elapsed().as_millis() < 600 {
+        std::hint::spin_loop();
+    }
     // The main loop is on a job thread, as `App::run` puts a game's.
     threads.jobs().run(|| {
         chosen.iter().try_for_each(|workload| match workload {

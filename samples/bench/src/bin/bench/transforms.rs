@@ -45,8 +45,7 @@ fn run_case(
 /// Stores `local(i, frame)` in every node.
 fn write_all(app: &mut App, frame: usize) -> Result {
     Ok(app.run_once(move |mut all: Query<(&Index, &mut Transform)>| {
-        all.iter_mut()
-            .for_each(|(index, transform)| *transform = to_transform(local(index.0, frame)));
+        all.par_for_each(|(index, transform)| *transform = to_transform(local(index.0, frame)));
     })?)
 }
 
