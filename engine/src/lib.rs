@@ -29,7 +29,7 @@ mod transform;
 mod type_key;
 mod world;
 
-pub use app::{App, Hitch, Hitches};
+pub use app::{App, Exit, Hitch, Hitches};
 pub use error::{BoxError, Error, Result};
 pub use events::{ChannelKey, Channels, EventReader, EventWriter, Fired, TimerId, Timers};
 pub use feed::{Alive, Changes, Removed, Tracked};
@@ -57,7 +57,9 @@ pub mod prelude {
     pub use hecaton_profiling::{plot, zone};
     pub use hecs::{Entity, World};
 
+    pub use crate::Exit;
     pub use crate::conditions::*;
+    pub use crate::render::{Primitive, color};
     pub use crate::{
         Alive, App, Changes, Channels, Clock, Commands, Edit, Either, EventReader, EventWriter,
         Everyone, Fired, Gather, GlobalTransform, Hierarchy, Interpolated, IntoSystems, Keep,

@@ -18,6 +18,7 @@ pub struct Time {
     tick: Tick,
     overstep: f32,
     replay: bool,
+    in_tick: bool,
 }
 
 impl Time {
@@ -51,6 +52,11 @@ impl Time {
         self.overstep
     }
 
+    /// Whether the system is in one of the tick stages.
+    pub fn is_in_tick(&self) -> bool {
+        self.in_tick
+    }
+
     /// Whether this tick has run before and is being [replayed](crate::Replay).
     pub fn is_replay(&self) -> bool {
         self.replay
@@ -66,7 +72,15 @@ impl Time {
         let ahead = i128::from(tick.0) - i128::from(self.tick.0);
         let nanos = self.elapsed.as_nanos() as i128 + ahead * self.step.as_nanos() as i128;
         let elapsed = Duration::from_nanos(nanos.clamp(0, u64::MAX.into()) as u64);
-        Self { delta: self.step, elapsed, tick, overstep: 0.0, replay: true, ..*self }
+        Self {
+            delta: self.step,
+            elapsed,
+            tick,
+            overstep: 0.0,
+            replay: true,
+            in_tick: true,
+            ..*self
+        }
     }
 }
 
@@ -172,6 +186,7 @@ impl Clock {
             tick: self.tick,
             overstep: self.pending.as_secs_f32() / self.step.as_secs_f32(),
             replay: false,
+            in_tick: false,
         }
     }
 
@@ -193,7 +208,12 @@ impl Clock {
             self.pending -= self.step;
             self.ticked += self.step;
             self.tick.0 += 1;
-            times.push(Time { elapsed: self.ticked, overstep: 0.0, ..self.now(self.step) });
+            times.push(Time {
+                elapsed: self.ticked,
+                overstep: 0.0,
+                in_tick: true,
+                ..self.now(self.step)
+            });
         }
         times.push(self.now(delta));
     }

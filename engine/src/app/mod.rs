@@ -2,6 +2,7 @@
 
 mod frame;
 mod hitches;
+mod play;
 
 use std::cell::UnsafeCell;
 use std::time::Instant;
@@ -9,6 +10,7 @@ use std::time::Instant;
 use hecaton_profiling::{FrameSet, Recorder};
 use hecs::{Component, DynamicBundle, Entity, World};
 pub use hitches::{Hitch, Hitches};
+pub use play::Exit;
 
 use crate::jobs::executor::Executor;
 use crate::schedule::{Phase, Plan, Registry};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ahash::HashSet;
 use smallvec::SmallVec;
 
 use super::{Bounds, Mesh};
@@ -74,6 +75,9 @@ pub struct Material {
     pub opacity: Opacity,
     /// Whether the backs of triangles are drawn.
     pub double_sided: bool,
+    /// Whether the alpha of a vertex's colour says how much of the entity's tint it takes, in place of
+    /// how opaque it is. One mesh can then have dyed clothes and an undyed face.
+    pub masks_tint: bool,
 }
 
 impl Default for Material {
@@ -86,7 +90,7 @@ impl Material {
     /// A plain colour in linear RGBA, blended if its alpha is below 1.
     pub fn new(color: [f32; 4]) -> Self {
         let opacity = if color[3] < 1.0 { Opacity::Blended } else { Opacity::Opaque };
-        Self { color, texture: None, opacity, double_sided: false }
+        Self { color, texture: None, opacity, double_sided: false, masks_tint: false }
     }
 }
 
@@ -155,6 +159,10 @@ impl Shape {
         self.bounds.unwrap_or_default()
     }
 
+    fn all_parts(&self) -> impl Iterator<Item = &Part> {
+        self.levels.iter().flat_map(|level| &level.1)
+    }
+
     /// The parts to draw at a screen size.
     #[inline]
     pub fn parts(&self, screen_size: f32) -> &[Part] {
@@ -165,13 +173,12 @@ impl Shape {
 
 #[derive(Clone, Default)]
 struct Tables {
-    meshes: Vec<Arc<Mesh>>,
-    materials: Vec<Material>,
+    meshes: Vec<Option<Arc<Mesh>>>,
+    materials: Vec<Option<Material>>,
     shapes: Vec<Shape>,
 }
 
-/// The resource that holds what can be drawn, for the life of the app. A clone is cheap, and does
-/// not see later additions.
+/// The resource that holds what can be drawn. A clone is cheap, and does not see later changes.
 #[derive(Clone, Default)]
 pub struct Assets(Arc<Tables>);
 
@@ -180,18 +187,18 @@ impl Assets {
     pub fn add_mesh(&mut self, mesh: impl Into<Arc<Mesh>>) -> Result<MeshId, Error> {
         let mesh = mesh.into();
         mesh.check().map_err(|fault| Error::Invalid(format!("a mesh was refused: {fault}")))?;
-        Ok(MeshId(push(&mut Arc::make_mut(&mut self.0).meshes, mesh)))
+        Ok(MeshId(push(&mut Arc::make_mut(&mut self.0).meshes, Some(mesh))))
     }
 
     /// Adds a material.
     pub fn add_material(&mut self, material: Material) -> MaterialId {
-        MaterialId(push(&mut Arc::make_mut(&mut self.0).materials, material))
+        MaterialId(push(&mut Arc::make_mut(&mut self.0).materials, Some(material)))
     }
 
     /// Adds a shape whose meshes and materials are here.
     pub fn add_shape(&mut self, mut shape: Shape) -> Result<ShapeId, Error> {
         let mut around: Option<Bounds> = None;
-        for part in shape.levels.iter().flat_map(|level| &level.1) {
+        for part in shape.all_parts() {
             let (Some(mesh), Some(_)) = (self.mesh(part.mesh), self.material(part.material)) else {
                 return Err(Error::Invalid(format!(
                     "{part:?} is from another app: add it to this one"
@@ -203,16 +210,30 @@ impl Assets {
         Ok(ShapeId(push(&mut Arc::make_mut(&mut self.0).shapes, shape)))
     }
 
+    /// Empties a shape, and frees those of its meshes and materials that no other shape uses. Ids are
+    /// never used again. It takes time linear in the parts of all shapes.
+    pub fn remove_shape(&mut self, id: ShapeId) {
+        let Tables { meshes, materials, shapes } = Arc::make_mut(&mut self.0);
+        let Some(shape) = shapes.get_mut(id.index()) else { return };
+        let removed = std::mem::replace(shape, Shape::new([]));
+        let used = shapes.iter().flat_map(Shape::all_parts).map(|part| (part.mesh, part.material));
+        let (used_meshes, used_materials): (HashSet<_>, HashSet<_>) = used.unzip();
+        for part in removed.all_parts() {
+            meshes[part.mesh.index()].take_if(|_| !used_meshes.contains(&part.mesh));
+            materials[part.material.index()].take_if(|_| !used_materials.contains(&part.material));
+        }
+    }
+
     /// A mesh that was added here.
     #[inline]
     pub fn mesh(&self, id: MeshId) -> Option<&Mesh> {
-        self.0.meshes.get(id.index()).map(|mesh| &**mesh)
+        self.0.meshes.get(id.index())?.as_deref()
     }
 
     /// A material that was added here.
     #[inline]
     pub fn material(&self, id: MaterialId) -> Option<&Material> {
-        self.0.materials.get(id.index())
+        self.0.materials.get(id.index())?.as_ref()
     }
 
     /// A shape that was added here.

@@ -3,13 +3,13 @@
 //! Static entities are batched straight after culling, beside the `Pose` stage. Deformed and
 //! late-placed ones follow it, and then all transparent parts, which share one order.
 
-use glam::Affine3A;
+use glam::{Affine3A, Vec4};
 use hecs::Entity;
 
 use super::spheres::sphere_around;
 use super::{
-    Assets, Batch, Bounds, Deformed, Drawable, Instance, MaterialId, MeshId, Opacity, PlacedLate,
-    RenderFrame, Seen, View,
+    Assets, Batch, Bounds, Deformed, Drawable, Instance, MaterialId, Matrix3x4, MeshId, Opacity,
+    PlacedLate, RenderFrame, Seen, View,
 };
 use crate::{GlobalTransform, InheritedVisibility, Query, Res, ResMut, With, Without};
 
@@ -83,7 +83,9 @@ impl ViewBuilder {
             Some(_) => return,
             None => (0, 0),
         };
-        let (transform, mirrored) = ((*world).into(), world.matrix3.determinant() < 0.0);
+        let (mut transform, mirrored) =
+            (Matrix3x4::from(*world), world.matrix3.determinant() < 0.0);
+        transform.0 = transform.0.map(|row| (Vec4::from(row) * drawable.scale.extend(1.0)).into());
         for part in shape.parts(screen_size) {
             let key = (deformed.is_some(), part.material, part.mesh, mirrored);
             let (palette, weights) = (palette + part.first_joint, weights + part.first_weight);

@@ -1,5 +1,7 @@
 //! The components that say how an entity is drawn.
 
+use glam::Vec3;
+
 use super::ShapeId;
 
 /// Draws an entity that has a `Transform`.
@@ -10,12 +12,14 @@ pub struct Drawable {
     pub shape: ShapeId,
     /// Linear RGBA, multiplied with its materials. With alpha below 1 it is drawn as transparent.
     pub tint: [f32; 4],
+    /// Sizes the shared mesh of a `Primitive`, which is culled by `Bounds` of its own.
+    pub(super) scale: Vec3,
 }
 
 impl Drawable {
     /// The shape in its own colours.
     pub fn new(shape: ShapeId) -> Self {
-        Self { shape, tint: [1.0; 4] }
+        Self { shape, tint: [1.0; 4], scale: Vec3::ONE }
     }
 
     /// With this tint.

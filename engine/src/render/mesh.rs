@@ -1,5 +1,7 @@
 //! Triangle meshes, as a renderer needs them.
 
+use std::f32::consts::{PI, TAU};
+
 use glam::{Vec2, Vec3};
 
 use super::Bounds;
@@ -57,6 +59,44 @@ impl Mesh {
                 mesh.uvs.push(uv);
             }
             mesh.indices.extend([0, 1, 2, 0, 2, 3].map(|corner| first + corner));
+        }
+        mesh
+    }
+
+    /// A level rectangle that faces up, centred on the origin.
+    pub fn plane(size: Vec2) -> Self {
+        let uvs = vec![Vec2::ZERO, Vec2::Y, Vec2::ONE, Vec2::X];
+        let corners = uvs.iter().map(|uv| (uv - 0.5) * size).map(|at| Vec3::new(at.x, 0.0, at.y));
+        let square = Self::new(corners.collect(), vec![0, 1, 2, 0, 2, 3]);
+        Self { uvs, normals: vec![Vec3::Y; 4], ..square }
+    }
+
+    /// A ball, centred on the origin.
+    pub fn sphere(radius: f32) -> Self {
+        Self::capsule(radius, 0.0)
+    }
+
+    /// An upright capsule, centred on the origin, whose `height` includes its round ends.
+    pub fn capsule(radius: f32, height: f32) -> Self {
+        const SIDES: u32 = 24;
+        const RINGS: u32 = 12;
+        let (mut mesh, straight) = (Self::default(), (height / 2.0 - radius).max(0.0));
+        // The ring at the equator comes twice, once for each end.
+        let top = (0..=RINGS / 2).map(|ring| (ring, straight));
+        for (ring, lift) in top.chain((RINGS / 2..=RINGS).map(|ring| (ring, -straight))) {
+            for side in 0..=SIDES {
+                let uv = Vec2::new(side as f32 / SIDES as f32, ring as f32 / RINGS as f32);
+                let ((x, z), (across, y)) = ((uv.x * TAU).sin_cos(), (uv.y * PI).sin_cos());
+                let normal = Vec3::new(x * across, y, z * across);
+                let (here, above) = (mesh.positions.len() as u32, SIDES + 1);
+                if side > 0 && here > above {
+                    mesh.indices
+                        .extend([above + 1, 1, 0, above + 1, 0, above].map(|back| here - back));
+                }
+                mesh.positions.push(normal * radius + Vec3::Y * lift);
+                mesh.normals.push(normal);
+                mesh.uvs.push(uv);
+            }
         }
         mesh
     }

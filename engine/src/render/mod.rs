@@ -25,11 +25,13 @@ mod assets;
 mod batch;
 mod bounds;
 mod camera;
+pub mod color;
 mod cull;
 mod drawable;
 mod frame;
 mod handover;
 mod mesh;
+mod primitive;
 mod spheres;
 
 pub use assets::{Assets, Image, Material, MaterialId, MeshId, Opacity, Part, Shape, ShapeId};
@@ -40,6 +42,7 @@ pub use drawable::{Deformed, Drawable, PlacedLate};
 pub use frame::{Batch, Instance, Matrix3x4, RenderFrame, View};
 pub use handover::FrameReader;
 pub use mesh::{Mesh, MorphTarget};
+pub use primitive::{Primitive, primitives};
 
 use crate::{App, Stage};
 
