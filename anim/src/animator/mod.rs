@@ -6,6 +6,7 @@ mod evaluate;
 mod montages;
 mod notifies;
 mod poser;
+mod switch;
 
 pub use controls::Animator;
 pub use poser::Poser;

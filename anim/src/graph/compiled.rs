@@ -145,6 +145,13 @@ impl Compiled {
 #[derive(Clone)]
 pub struct Graph(pub(crate) Arc<Compiled>);
 
+/// A graph equals only its clones.
+impl PartialEq for Graph {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 impl Graph {
     /// Chooses joints for [`Poser::hitboxes`](crate::Poser::hitboxes).
     pub fn hitboxes(&self, joints: &[&str]) -> Result<Hitboxes> {
