@@ -39,8 +39,8 @@ pub use resources::{Resource, Resources};
 pub use schedule::{Edge, Job, JobGraph, Replay, Stage};
 pub use state::{State, States};
 pub use system::{
-    CommandStats, Commands, CustomParam, IntoSystem, IntoSystems, Local, Param, Res, ResMut,
-    SystemParam, Systems, conditions,
+    CommandStats, Commands, CustomParam, IntoSystem, IntoSystems, Local, Outcome, Param, Res,
+    ResMut, SystemParam, Systems, conditions,
 };
 pub use time::{Clock, Tick, Time};
 pub use transform::{

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A server or a client could not be set up.
 #[derive(thiserror::Error)]
@@ -19,7 +19,7 @@ pub enum Error {
         /// What the operating system said.
         cause: io::Error,
     },
-    /// A file of the server's identity could not be read or written.
+    /// A key, a certificate or a recording could not be read or written.
     #[error("cannot use {}: {cause}{}", .path.display(), advice(.cause))]
     #[non_exhaustive]
     File {
@@ -48,8 +48,15 @@ fn advice(cause: &io::Error) -> &'static str {
     match cause.kind() {
         io::ErrorKind::AddrInUse => ": stop what is using the port, or choose another",
         io::ErrorKind::AddrNotAvailable => ": use an address that this machine has",
-        io::ErrorKind::NotFound => ": a server writes it when it first starts with that folder",
         _ => "",
+    }
+}
+
+impl Error {
+    /// Blames a file.
+    pub(crate) fn file(path: &Path) -> impl Fn(io::Error) -> Self + use<> {
+        let path = path.to_owned();
+        move |cause| Self::File { path: path.clone(), cause }
     }
 }
 
@@ -59,7 +66,7 @@ fn advice(cause: &io::Error) -> &'static str {
 pub enum Cause {
     /// One side chose to end it.
     Closed,
-    /// The server is full, or its game turned the client away.
+    /// The server's game turned the client away, or its name is unusable.
     Refused,
     /// The two builds do not replicate the same types.
     Mismatch,
@@ -73,13 +80,34 @@ pub enum Cause {
     Unreachable,
     /// The server's certificate is not the one that the client trusts.
     Untrusted,
+    /// The server has no room.
+    Full,
+    /// The server needs a token, and the client has none or one that the server's key did not sign.
+    TokenInvalid,
+    /// The token is too old.
+    TokenExpired,
+    /// The token has been used before.
+    TokenReplayed,
 }
 
 impl Cause {
     /// By the code that QUIC carries to the other side.
-    const ALL: [Self; 8] = {
+    const ALL: [Self; 12] = {
         use Cause::*;
-        [Closed, Refused, Mismatch, Corrupt, Overflow, TimedOut, Unreachable, Untrusted]
+        [
+            Closed,
+            Refused,
+            Mismatch,
+            Corrupt,
+            Overflow,
+            TimedOut,
+            Unreachable,
+            Untrusted,
+            Full,
+            TokenInvalid,
+            TokenExpired,
+            TokenReplayed,
+        ]
     };
 }
 

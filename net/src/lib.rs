@@ -1,4 +1,4 @@
-//! Replication over QUIC, for games with big crowds.
+//! Replication and prediction over QUIC, for games with big crowds.
 //!
 //! Register what both sides exchange, and give each app its role. From then on, every client holds
 //! exactly the entities that it may see.
@@ -33,22 +33,35 @@
 //! # Ok::<(), hecaton::BoxError>(())
 //! ```
 //!
-//! - [`NetApp`] has the verbs, and [`Replicate`] says how values are sent.
-//! - On the server, [`Replicated`], [`Owner`] and [`Viewer`] decide who sees what.
+//! - [`NetApp`] has the verbs, and [`Replicate`] says how values are sent. [`launch`] runs a game.
+//! - On the server, [`Replicated`], [`Owner`] and [`Viewer`] decide who sees what, and [`TokenKey`]
+//!   and [`Logins`] who comes in.
 //! - On a client, [`Client`] connects, [`Budget`] paces it and [`ClientStats`] measures it.
-//! - [`MemoryLink`], [`Bot`], [`Swarm`] and [`Truth`] are for tests and load tests.
+//! - [`Input`], [`Predicted`], [`Interpolate`], [`Timeline`] and [`Past`] hide the lag.
+//! - [`Testbed`], [`MemoryLink`], [`Bot`], [`Swarm`] and [`Truth`] are for tests and load tests.
 
 extern crate self as hecaton_net;
 
 mod app;
 mod client;
+mod commands;
+mod compensation;
 mod error;
 mod ids;
+mod input;
+mod interpolation;
+mod key_files;
+mod launch;
 mod link;
+mod login;
+mod prediction;
 mod protocol;
 mod quic;
+mod recording;
 mod resources;
 mod server;
+mod testbed;
+mod timeline;
 mod value;
 mod wire;
 
@@ -57,23 +70,34 @@ pub use client::{
     Bot, Budget, Change, Client, ClientConfig, ClientStats, Epoch, FromServer, Overrun, Owned,
     Received, Remote, Sighting, Status, ToServer, apply,
 };
+pub use commands::NetCommands;
+pub use compensation::{Moment, Past, SeenAt};
 pub use error::{Cause, Disconnect, Error};
-pub use hecaton_net_derive::Replicate;
+pub use hecaton_net_derive::{Input, Interpolate, Replicate};
 pub use ids::{IdPools, NetId};
+pub use input::server::InputStats;
+pub use input::{Input, Pilot};
+pub use interpolation::{Confirmed, Interpolate};
+pub use launch::{DataFolder, launch};
 pub use link::conditions::Conditions;
 pub use link::memory::{Direction, MemoryLink};
+pub use login::{Applicant, Credentials, Logins, Ticket, Token, TokenKey};
+pub use prediction::{Mispredicted, Predicted, PredictionStats, Shared};
 pub use protocol::Protocol;
-pub use quic::{Fingerprint, Identity, Swarm};
+pub use quic::{Fingerprint, Identity, Swarm, Trust};
 pub use server::{
     Connection, FromClient, Group, Joined, Left, Owner, Replicated, Replication, Server,
     ServerConfig, ServerStats, To, ToClients, Truth, Viewer,
 };
+pub use testbed::Testbed;
+pub use timeline::Timeline;
 pub use value::Replicate;
 pub use wire::frames::Channel;
 
 /// What the derive's code uses.
 #[doc(hidden)]
 pub mod codec {
+    pub use crate::input::{Probe, ProbeAxes, ProbeOther, take_press};
     pub use crate::value::{Layout, Precision, Quantize, Reader, Writer};
 }
 

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::sync::Arc;
+use std::time::Duration;
 
 use hecaton::short_type_name;
 
@@ -46,6 +47,8 @@ impl Kind {
 pub(crate) struct Kinds {
     pub components: Vec<Kind>,
     pub messages: Vec<Kind>,
+    /// The length of a tick, if both sides count in ticks.
+    pub step: Option<Duration>,
 }
 
 impl Kinds {
@@ -88,12 +91,15 @@ impl Protocol {
         };
         let manifest: String = (kinds.components.iter().map(|kind| line("component", kind)))
             .chain(kinds.messages.iter().map(|kind| line("message", kind)))
+            .chain(
+                kinds.step.map(|step| format!("tick rate of {:.0} Hz\n", 1.0 / step.as_secs_f64())),
+            )
             .collect();
         Ok(Self { kinds: Arc::new(kinds), manifest: manifest.into() })
     }
 
-    /// The first way in which a client's manifest differs from this, the server's.
-    pub(crate) fn difference(&self, client: &str) -> Option<String> {
+    /// The first way in which another build's manifest differs from this. `sides` names this one and that.
+    pub(crate) fn difference(&self, client: &str, [ours, theirs]: [&str; 2]) -> Option<String> {
         fn name(line: &str) -> &str {
             line.split('\t').next().unwrap_or(line)
         }
@@ -106,16 +112,16 @@ impl Protocol {
             return None;
         }
         let what = if let Some(lone) = only_in(server, client) {
-            format!("only the server has the {lone}")
+            format!("only the {ours} has the {lone}")
         } else if let Some(lone) = only_in(client, server) {
-            format!("only the client has the {lone}")
+            format!("only the {theirs} has the {lone}")
         } else {
             match server.lines().zip(client.lines()).find(|(a, b)| a != b) {
                 Some((a, b)) if name(a) == name(b) => {
                     format!("the {} has other fields or options", name(a))
                 }
                 Some((a, _)) => format!("the {} is registered in another order", name(a)),
-                None => "the client lists a type twice".to_owned(),
+                None => format!("the {theirs} lists a type twice"),
             }
         };
         Some(format!("the two builds differ: {what}. Build both from the same source"))

@@ -2,6 +2,8 @@
 
 use std::any::TypeId;
 
+use smallvec::SmallVec;
+
 use hecs::Component;
 
 use crate::system::access::Access;
@@ -40,7 +42,7 @@ impl Replay<'_> {
     ///
     /// Their queries match only entities with a `Mark`, unless they have the filter
     /// [`Everyone`](crate::Everyone). They send no events, and see no events or changes, which stay
-    /// for their next ordinary run. Their commands apply after each of them: check
+    /// for their next ordinary run. Their commands apply when they would in a tick: check
     /// [`Time::is_replay`](crate::Time::is_replay) before a spawn that must happen once.
     pub fn run<Mark: Component>(
         &mut self,
@@ -53,31 +55,33 @@ impl Replay<'_> {
         let (set, time, registry) = (id_of(&set), self.0.time.replaying(tick), self.0.registry);
         let context =
             Context { time: &time, lane: Lane::ONLY, only: Some(TypeId::of::<Mark>()), ..self.0 };
-        for &index in registry
-            .sorted
-            .iter()
-            .filter(|&&index| registry.entries[index].order.sets.contains(&set))
-        {
-            // SAFETY: `init` declared everything, and this borrows the parameter mutably.
-            unsafe {
-                let ran = registry.run_alone(index, &context);
-                let has_commands = registry.entries[index].access.commands;
-                ran.and(if has_commands { registry.apply(&[index], &context) } else { Ok(()) })?;
+        let in_set = |&index: &usize| registry.entries[index].order.sets.contains(&set);
+        let (mut authors, mut result) = (SmallVec::<[usize; 16]>::new(), Ok(()));
+        // SAFETY: `init` declared everything, and this borrows the parameter mutably.
+        let apply = |authors: &[usize]| unsafe { registry.apply(authors, &context) };
+        for index in registry.sorted.iter().copied().filter(in_set) {
+            let entry = &registry.entries[index];
+            let is_due = |author: &usize| {
+                registry.entries[*author].phase != entry.phase
+                    || registry.explicit[index].contains(author)
+            };
+            if authors.iter().any(is_due) {
+                apply(&std::mem::take(&mut authors))?;
+            }
+            authors.extend(entry.access.commands.then_some(index));
+            // SAFETY: as above.
+            result = unsafe { registry.run_alone(index, &context) };
+            if result.is_err() {
+                break;
             }
         }
-        Ok(())
+        result.and(if authors.is_empty() { Ok(()) } else { apply(&authors) })
     }
 
-    /// The world, to restore state and inputs between ticks.
-    pub fn edit(&mut self) -> Edit<'_> {
+    /// The world and the resources, to restore state and inputs between ticks.
+    pub fn parts(&mut self) -> (Edit<'_>, &mut Resources) {
         // SAFETY: `init` declared everything, and this borrows the parameter mutably.
-        Edit(unsafe { self.0.storage_mut() })
-    }
-
-    /// The app's resources.
-    pub fn resources(&mut self) -> &mut Resources {
-        // SAFETY: as in `edit`.
-        unsafe { self.0.resources_mut() }
+        unsafe { (Edit(self.0.storage_mut()), self.0.resources_mut()) }
     }
 }
 

@@ -47,9 +47,10 @@ macro_rules! function_system {
 }
 for_tuples!(function_system);
 
-/// What a scheduled system may return.
+/// What a scheduled system may return: `()` or `Result<(), E>`.
 #[diagnostic::on_unimplemented(message = "a system returns `()` or `Result<(), E>`, not `{Self}`")]
 pub trait Outcome: 'static {
+    /// As a `Result`.
     fn into_result(self) -> Result<(), BoxError>;
 }
 

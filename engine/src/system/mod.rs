@@ -8,10 +8,11 @@ pub(crate) mod context;
 pub(crate) mod function;
 pub(crate) mod param;
 mod resource_params;
+mod sending;
 
 pub(crate) use commands::Refusal;
 pub use commands::{CommandStats, Commands};
 pub use config::{IntoSystems, Systems};
-pub use function::IntoSystem;
+pub use function::{IntoSystem, Outcome};
 pub use param::{CustomParam, Local, Param, SystemParam};
 pub use resource_params::{Res, ResMut};

@@ -1,7 +1,12 @@
 //! Smooth motion between ticks.
 
+use glam::{Quat, Vec3};
+
 use super::Transform;
-use crate::Query;
+use crate::{Query, Res, Time};
+
+/// The time in which what is left of a correction shrinks by a factor of e.
+const EASE_S: f32 = 0.08;
 
 /// Shows an entity between its last two ticks, so that it moves smoothly at any frame rate, one tick
 /// late. Only its [`GlobalTransform`](crate::GlobalTransform) is affected.
@@ -20,30 +25,62 @@ use crate::Query;
 /// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Interpolated {
+    /// As it was shown at the end of the tick before.
     previous: Option<Transform>,
+    /// The shift and turn from its `Transform` to where it is shown.
+    error: Option<(Vec3, Quat)>,
 }
 
 impl Interpolated {
     /// Shows this tick's move as a jump.
     pub fn teleport(&mut self) {
-        self.previous = None;
+        *self = Self::default();
+    }
+
+    /// Hides a correction: the `Transform` was set from `before` to `after` between two ticks, and
+    /// the entity is to glide there in about a quarter of a second.
+    pub fn ease(&mut self, before: &Transform, after: &Transform) {
+        let shown = self.target(before);
+        self.previous.get_or_insert(shown);
+        self.error = Some((
+            shown.translation - after.translation,
+            shown.rotation * after.rotation.inverse(),
+        ));
+    }
+
+    #[inline(always)]
+    fn target(&self, current: &Transform) -> Transform {
+        self.error.map_or(*current, |(shift, turn)| Transform {
+            translation: current.translation + shift,
+            rotation: turn * current.rotation,
+            scale: current.scale,
+        })
     }
 
     /// Whether what is shown differs from `current`.
     #[inline]
     pub(super) fn lags(&self, current: &Transform) -> bool {
-        self.previous.is_some_and(|previous| previous != *current)
+        self.error.is_some() || self.previous.is_some_and(|previous| previous != *current)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn shown(&self, current: &Transform, overstep: f32) -> Transform {
         match self.previous {
-            Some(previous) if previous != *current => previous.lerp(current, overstep),
+            Some(previous) if self.lags(current) => previous.lerp(&self.target(current), overstep),
             _ => *current,
         }
     }
 }
 
-pub(super) fn remember_transforms(mut all: Query<(&Transform, &mut Interpolated)>) {
-    all.par_for_each(|(current, interpolated)| interpolated.previous = Some(*current));
+pub(super) fn remember_transforms(
+    time: Res<Time>,
+    mut all: Query<(&Transform, &mut Interpolated)>,
+) {
+    let kept = (-time.delta_secs() / EASE_S).exp();
+    all.par_for_each(|(current, interpolated)| {
+        interpolated.previous = Some(interpolated.target(current));
+        interpolated.error = (interpolated.error)
+            .map(|(shift, turn)| (shift * kept, Quat::IDENTITY.lerp(turn, kept)))
+            .filter(|(shift, turn)| shift.length_squared() + turn.xyz().length_squared() > 1e-8);
+    });
 }

@@ -41,7 +41,7 @@ fn a_rollback_repeats_the_ticks_exactly_on_marked_entities_and_sends_nothing() {
     frame(&mut app, 4);
     let predicted = *app.get::<f32>(own).unwrap();
     let roll_back = move |mut replay: Replay| {
-        *replay.edit().get_mut(own).unwrap() = confirmed;
+        *replay.parts().0.get_mut(own).unwrap() = confirmed;
         (4..=7).try_for_each(|tick| replay.run::<Predicted>(Movement, Tick(tick)))
     };
     app.add_systems(Stage::Receive, roll_back.run_if(on_event::<()>));
@@ -87,4 +87,20 @@ fn a_replayed_system_that_borrows_nothing_runs_every_time() {
     app.add_systems(Stage::Tick, (roll_back, slow.in_set(Movement)));
     (0..5).for_each(|_| frame(&mut app, 1));
     assert_eq!(Vec::from_iter(runs.try_iter()), [true, false].repeat(5));
+}
+
+#[test]
+fn a_replay_applies_commands_when_a_tick_would() {
+    fn spawn(mut commands: Commands) {
+        commands.spawn((1.0_f32, Predicted));
+    }
+    for (is_ordered, expected) in [(false, 1.0), (true, 2.0)] {
+        let mut app = app_on(1);
+        let systems =
+            if is_ordered { (spawn, double).chain() } else { (spawn, double).into_systems() };
+        app.add_systems(Stage::Tick, systems.in_set(Movement));
+        let replay = |mut replay: Replay| replay.run::<Predicted>(Movement, Tick(1));
+        app.run_once(replay).unwrap().unwrap();
+        assert_eq!(app.run_once(|all: Query<&f32>| *all.single().unwrap()).unwrap(), expected);
+    }
 }

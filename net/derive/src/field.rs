@@ -8,7 +8,9 @@ const USAGE: &str = "write #[replicate(range = MIN..MAX, bits = N)], \
                      #[replicate(angle, bits = N)] or #[replicate(skip)]";
 
 pub struct Field {
-    member: Member,
+    pub member: Member,
+    /// Whether it is skipped or quantised, so that a peer cannot make it just any float.
+    pub is_bounded: bool,
     binding: Ident,
     ty: Type,
     /// `None` for a field that is not sent.
@@ -32,6 +34,7 @@ impl Field {
             })?;
         }
         let (ty, kind) = (field.ty.clone(), quote!(::hecaton_net::codec::Precision));
+        let is_bounded = skip || bits.is_some();
         let precision = match (skip, angle, range, bits) {
             (true, false, None, None) => None,
             (false, false, None, None) => Some(quote!(#kind::EXACT)),
@@ -45,12 +48,13 @@ impl Field {
             _ => return Err(Error::new_spanned(field, USAGE)),
         };
         let member = field.ident.clone().map_or_else(|| index.into(), Member::Named);
-        Ok(Self { member, binding: format_ident!("field_{index}"), ty, precision })
+        Ok(Self { member, is_bounded, binding: format_ident!("field_{index}"), ty, precision })
     }
 
     fn if_sent(&self, code: impl FnOnce(TokenStream, &TokenStream) -> TokenStream) -> TokenStream {
         let ty = &self.ty;
-        let sent = |precision| code(quote!(<#ty as ::hecaton_net::Replicate>), precision);
+        let sent =
+            |own| code(quote!(<#ty as ::hecaton_net::Replicate>), &quote!(outer.field(#own)));
         self.precision.as_ref().map(sent).unwrap_or_default()
     }
 

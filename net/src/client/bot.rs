@@ -12,7 +12,7 @@ use crate::value::Reader;
 use crate::wire::columns::Row;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::Valid;
-use crate::{Cause, Disconnect, Error, NetId, Protocol, Replicate};
+use crate::{Cause, Credentials, Disconnect, Error, NetId, Protocol, Replicate};
 
 /// The most messages that a bot keeps between two sends.
 const MAX_INBOX_BYTES: usize = 16 << 20;
@@ -86,9 +86,13 @@ impl Observer for Notes {
 
 impl Bot {
     /// A bot that has yet to connect.
-    pub fn new(protocol: &Protocol, name: &str) -> Self {
+    pub fn new(protocol: &Protocol, credentials: impl Into<Credentials>) -> Self {
         Self {
-            session: Session::new(protocol, name, ClientConfig::default().max_replica_bytes),
+            session: Session::new(
+                protocol,
+                credentials.into(),
+                ClientConfig::default().max_replica_bytes,
+            ),
             round_trip: Duration::ZERO,
             status: Status::Connecting,
             notes: Notes::default(),

@@ -47,6 +47,11 @@ pub struct ClientConfig {
     pub max_replica_bytes: usize,
     /// How long a server has to answer. 10 seconds by default.
     pub connect_timeout: Duration,
+    /// How long remote entities keep moving once the server falls silent. 100 ms by default.
+    pub max_extrapolation: Duration,
+    /// Logs each rollback's component, tick and both values, and sends them as
+    /// [`Mispredicted`](crate::Mispredicted) events. Off by default.
+    pub explain_rollbacks: bool,
 }
 
 impl Default for ClientConfig {
@@ -57,6 +62,8 @@ impl Default for ClientConfig {
             max_queued_bytes: 128 << 20,
             max_replica_bytes: 256 << 20,
             connect_timeout: Duration::from_secs(10),
+            max_extrapolation: Duration::from_millis(100),
+            explain_rollbacks: false,
         }
     }
 }

@@ -29,6 +29,10 @@ struct Packet {
 pub struct Checked(Packet);
 
 impl Checked {
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.bytes
+    }
+
     pub fn view(&self) -> (Channel, Valid<'_>, usize) {
         // SAFETY: only packets that `validate_one` has checked are wrapped, and nothing writes to
         // or moves their bytes afterwards.

@@ -9,7 +9,7 @@ use super::replica::{Observer, Replica};
 use crate::ids::EntityMap;
 use crate::protocol::Kinds;
 use crate::wire::columns::Row;
-use crate::{Disconnect, NetId};
+use crate::{Disconnect, NetId, prediction};
 
 /// On each of a client's entities that came from the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,7 +123,7 @@ impl<'w> Reflection<'_, 'w> {
         if replica.slots[slot].owned {
             builder.add(Owned);
         }
-        let entity = to.edit.spawn(builder.add(Remote { id }).build());
+        let entity = prediction::adopt_or_spawn(builder.add(Remote { id }), to.edit, to.resources);
         let identities = &mut self.mirror.identities;
         identities.by_slot[slot] = entity;
         identities.entities.insert(id, entity);

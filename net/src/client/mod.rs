@@ -10,6 +10,7 @@ pub mod replica;
 mod session;
 mod stats;
 mod systems;
+mod tape;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -28,8 +29,12 @@ use session::Session;
 pub use stats::{ClientStats, Overrun};
 pub(crate) use systems::world_mismatches;
 pub use systems::{FromServer, ToServer, apply};
+use tape::Tape;
 
-use crate::{Cause, Disconnect, Error, Fingerprint, MemoryLink, Protocol, Replicate, Replication};
+use crate::{
+    Cause, Credentials, Disconnect, Error, MemoryLink, Protocol, Replicate, Replication, Trust,
+    timeline,
+};
 
 /// Where a connection stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +61,7 @@ struct Link {
     /// The messages that have been applied and not delivered.
     inbox: Vec<u8>,
     threads: Vec<JoinHandle<()>>,
+    tape: Tape,
 }
 
 fn client_left() -> Disconnect {
@@ -86,19 +92,21 @@ pub struct Client {
 }
 
 impl Client {
-    /// Starts to connect over QUIC, in place of any connection before, and returns at once. The
-    /// server must prove that it has the certificate with this fingerprint.
+    /// Starts to connect over QUIC, in place of any connection before, and returns at once. `trust`
+    /// is a [`Fingerprint`](crate::Fingerprint) or a [`Trust`], and `credentials` are a name or a
+    /// [`Token`](crate::Token).
     pub fn connect(
         &mut self,
         address: SocketAddr,
-        trust: Fingerprint,
-        name: &str,
+        trust: impl Into<Trust>,
+        credentials: impl Into<Credentials>,
     ) -> Result<(), Error> {
         self.disconnect();
-        let mut link = self.new_link(name, true);
+        let mut link = self.new_link(credentials.into(), true);
         let failed = |cause| Error::Socket { action: "connect to", address, cause };
         let (inbound, timeout) = (link.inbound.clone(), self.config.connect_timeout);
-        let driver = crate::quic::dial(address, trust, timeout, inbound.clone()).map_err(failed)?;
+        let driver =
+            crate::quic::dial(address, &trust.into(), timeout, inbound.clone()).map_err(failed)?;
         let worker = move || inbound.validate_until_closed();
         link.threads.push(spawn_thread("net inbound", &self.recorder, worker).map_err(failed)?);
         link.threads.push(spawn_thread("net client", &self.recorder, driver).map_err(failed)?);
@@ -107,8 +115,12 @@ impl Client {
     }
 
     /// Connects through `link`, with no thread: packets are validated as they are applied.
-    pub fn connect_in_memory(&mut self, link: &mut MemoryLink, name: &str) {
-        let own = self.new_link(name, false);
+    pub fn connect_in_memory(
+        &mut self,
+        link: &mut MemoryLink,
+        credentials: impl Into<Credentials>,
+    ) {
+        let own = self.new_link(credentials.into(), false);
         link.client = Some(own.inbound.clone());
         self.begin(own);
     }
@@ -130,12 +142,13 @@ impl Client {
         self.epoch
     }
 
-    fn new_link(&self, name: &str, has_worker: bool) -> Box<Link> {
+    fn new_link(&self, credentials: Credentials, has_worker: bool) -> Box<Link> {
         Box::new(Link {
-            session: Session::new(&self.protocol, name, self.config.max_replica_bytes),
+            session: Session::new(&self.protocol, credentials, self.config.max_replica_bytes),
             inbound: Arc::new(Inbound::new(&self.protocol, &self.config, has_worker)),
             inbox: Vec::new(),
             threads: Vec::new(),
+            tape: Tape::None,
         })
     }
 
@@ -171,7 +184,11 @@ pub(crate) fn install(
     app.insert_resource(systems::Stand(Some(Box::new(mirror))))
         .insert_resource(ClientStats::new(&protocol.kinds))
         .insert_resource(Client { config, protocol, recorder, epoch, status, link: None })
-        .add_systems(Stage::Receive, systems::apply_snapshots.in_set(Replication));
+        .add_plugin(timeline::install)
+        .add_systems(
+            Stage::Receive,
+            (tape::play_back, systems::apply_snapshots).in_set(Replication),
+        );
     types(app);
     app.add_systems(Stage::Receive, systems::clear_inbox.in_set(Replication))
         .add_systems(Stage::Frame, systems::send_requests);

@@ -10,7 +10,7 @@ use crate::wire::frames::{Channel, Frames};
 use crate::wire::messages::{self, Queue};
 use crate::wire::packets::{AckRun, Request, Valid};
 use crate::wire::{MAX_ACK_RUNS, MAX_CLIENT_MESSAGE_BYTES, VERSION};
-use crate::{Disconnect, Error, Protocol, Replicate};
+use crate::{Credentials, Disconnect, Error, Protocol, Replicate};
 
 /// How many packets repeat each acknowledgement.
 const ACK_REPEATS: u8 = 4;
@@ -50,6 +50,7 @@ impl Received {
 pub struct Session {
     pub protocol: Protocol,
     pub name: String,
+    token: String,
     pub replica: Replica,
     pub received: Received,
     /// The latest round, and a bit for it and each of the 63 before it that was heard of.
@@ -66,10 +67,11 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(protocol: &Protocol, name: &str, max_replica_bytes: usize) -> Self {
+    pub fn new(protocol: &Protocol, credentials: Credentials, max_replica_bytes: usize) -> Self {
         Self {
             protocol: protocol.clone(),
-            name: name.to_owned(),
+            name: credentials.name,
+            token: credentials.token,
             replica: Replica::new(&protocol.kinds, max_replica_bytes),
             received: Received::default(),
             rounds: (0, 0),
@@ -102,8 +104,7 @@ impl Session {
         let (latest, heard) = &mut self.rounds;
         if round > *latest {
             (*heard, *latest) = (heard.unbounded_shl(round - *latest), round);
-            let [low, high] = header.tick.map(|half| u64::from(half.to_native()));
-            received.tick = Tick(high << 32 | low);
+            received.tick = snapshot.tick();
         }
         let bit = 1_u64.unbounded_shl(*latest - round);
         received.ticks += u64::from(bit & !*heard != 0);
@@ -185,8 +186,11 @@ impl Session {
     /// Appends the packets that are due.
     pub fn flush(&mut self, out: &mut Frames) {
         if !std::mem::replace(&mut self.greeted, true) {
-            let (name, manifest) = (&*self.name, &*self.protocol.manifest);
-            out.archive(Channel::Reliable, &Request::Hello { version: VERSION, name, manifest });
+            let (name, token, manifest) = (&*self.name, &*self.token, &*self.protocol.manifest);
+            out.archive(
+                Channel::Reliable,
+                &Request::Hello { version: VERSION, name, token, manifest },
+            );
         }
         let messages = &mut self.scratch;
         if self.reliable_ack.is_some() || self.reliable.bytes() > 0 {

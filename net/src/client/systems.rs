@@ -8,7 +8,7 @@ use hecaton::{App, Edit, EventReader, EventWriter, Res, ResMut, Resources};
 use super::mirror::{Mirror, Reflection};
 use super::stats::{ClientStats, Overrun};
 use super::{Budget, Client, Link, Status};
-use crate::{Disconnect, Error, Replicate};
+use crate::{Disconnect, Error, Replicate, Timeline};
 
 /// A transport that has left this much untaken gets no more.
 const MAX_UNTAKEN_BYTES: usize = 256 << 10;
@@ -36,7 +36,8 @@ fn with_reflection<T>(
 }
 
 /// Applies what has arrived, within `budget`, for a client whose [config](crate::ClientConfig) has
-/// none. Call it from a system that takes `Edit` and `&mut Resources`.
+/// none. Call it from a system that takes `Edit` and `&mut Resources`. Prediction and interpolation
+/// take it up when [`Replication`](crate::Replication) next runs.
 pub fn apply(edit: &mut Edit, resources: &mut Resources, budget: Budget) {
     with_reflection(edit, resources, |world| {
         forget_ended(world);
@@ -89,7 +90,11 @@ impl Link {
                 Ok(None) | Err(_) => break,
             };
             zone!("apply");
-            let (_, snapshot, size) = packet.view();
+            let (channel, snapshot, size) = packet.view();
+            if let Some(timeline) = world.resources.get_mut::<Timeline>() {
+                timeline.applying = snapshot.tick();
+                self.tape.note(timeline.age(), channel, packet.bytes());
+            }
             self.session.apply(packet.view(), world, &mut self.inbox)?;
             (packets, bytes) = (packets + 1, bytes + size);
             let elapsed = start.elapsed();

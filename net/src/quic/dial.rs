@@ -11,7 +11,7 @@ use quinn::{Connection, Endpoint, EndpointConfig, TokioRuntime, VarInt};
 use tokio::sync::mpsc;
 
 use super::framing::{Joiner, prefix};
-use super::{Fingerprint, settings, socket};
+use super::{Trust, settings, socket};
 use crate::client::inbound::Inbound;
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
@@ -23,7 +23,7 @@ const WAITING_PACKETS: usize = 64;
 /// Opens the socket, and returns the work of the thread. It ends when `inbound` is closed.
 pub fn dial(
     address: SocketAddr,
-    trust: Fingerprint,
+    trust: &Trust,
     timeout: Duration,
     inbound: Arc<Inbound>,
 ) -> io::Result<impl FnOnce() + Send + 'static> {
@@ -35,7 +35,7 @@ pub fn dial(
         let endpoint =
             Endpoint::new(EndpointConfig::default(), None, socket, Arc::new(TokioRuntime))?;
         let config = settings::client(trust).map_err(io::Error::other)?;
-        let connecting = endpoint.connect_with(config, address, settings::SERVER_NAME);
+        let connecting = endpoint.connect_with(config, address, trust.host());
         (endpoint, connecting.map_err(io::Error::other)?)
     };
     Ok(move || {

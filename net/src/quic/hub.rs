@@ -18,8 +18,8 @@ use quinn_proto::{
 use super::connection::{Host, Party, Wire};
 use super::settings;
 use super::socket::{Route, Socket};
-use crate::Disconnect;
 use crate::wire::frames::Frames;
+use crate::{Conditions, Disconnect};
 
 /// One call to `receive` stops after this much, so that a flood cannot hold up a tick's sends.
 const BATCHES_PER_RECEIVE: usize = 64;
@@ -44,6 +44,10 @@ impl Hub {
         let endpoint = Endpoint::new(config, server.map(Arc::new), discover, None);
         let (wires, eager, arrived, frames, datagram) = Default::default();
         Self { endpoint, socket, wires, eager, arrived, frames, datagram }
+    }
+
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        self.socket.set_conditions(conditions);
     }
 
     pub fn is_empty(&self) -> bool {

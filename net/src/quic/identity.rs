@@ -1,10 +1,13 @@
 //! A server's certificate, and the fingerprint by which clients know it.
 
-use std::io::{self, Write};
 use std::path::Path;
-use std::{fmt, fs};
+use std::{fmt, fs, io};
+
+use quinn::rustls::pki_types::pem::PemObject;
+use quinn::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::Error;
+use crate::key_files::{read_servers, read_text, write_whole};
 
 const CERTIFICATE: &str = "certificate.der";
 const KEY: &str = "key.der";
@@ -23,8 +26,7 @@ impl Fingerprint {
     /// Reads the `fingerprint.txt` that [`Identity::load_or_create`] keeps in `folder`.
     pub fn load(folder: &Path) -> Result<Self, Error> {
         let path = folder.join(FINGERPRINT);
-        let parse = |text: String| text.parse().map_err(io::Error::other);
-        fs::read_to_string(&path).and_then(parse).map_err(|cause| Error::File { path, cause })
+        read_servers(&path)?.parse().map_err(io::Error::other).map_err(Error::file(&path))
     }
 }
 
@@ -50,10 +52,11 @@ impl std::str::FromStr for Fingerprint {
     }
 }
 
-/// A server's self-signed certificate and its secret key.
+/// A server's certificate and its secret key.
 #[derive(Clone)]
 pub struct Identity {
-    pub(super) certificate: Vec<u8>,
+    /// Its own certificate, and then those that vouch for it.
+    pub(super) chain: Vec<Vec<u8>>,
     pub(super) key: Vec<u8>,
 }
 
@@ -68,16 +71,13 @@ impl Identity {
     pub fn generate() -> Result<Self, Error> {
         let made = rcgen::generate_simple_self_signed([super::settings::SERVER_NAME.to_owned()])
             .map_err(|cause| Error::Invalid(format!("cannot make a certificate: {cause}")))?;
-        Ok(Self { certificate: made.cert.der().to_vec(), key: made.signing_key.serialize_der() })
+        Ok(Self { chain: vec![made.cert.der().to_vec()], key: made.signing_key.serialize_der() })
     }
 
     /// The one in `folder`, which is made on first use: `certificate.der`, `key.der` (PKCS #8,
     /// readable by this user only) and `fingerprint.txt`, the one file that clients need.
     pub fn load_or_create(folder: &Path) -> Result<Self, Error> {
-        let failed = |path: &Path| {
-            let path = path.to_owned();
-            move |cause| Error::File { path, cause }
-        };
+        let failed = Error::file;
         let [certificate, key, fingerprint] =
             [CERTIFICATE, KEY, FINGERPRINT].map(|f| folder.join(f));
         fs::create_dir_all(folder).map_err(failed(folder))?;
@@ -85,10 +85,10 @@ impl Identity {
         if !certificate.try_exists().map_err(failed(&certificate))? {
             let new = Self::generate()?;
             write_whole(&key, &new.key, true).map_err(failed(&key))?;
-            write_whole(&certificate, &new.certificate, false).map_err(failed(&certificate))?;
+            write_whole(&certificate, &new.chain[0], false).map_err(failed(&certificate))?;
         }
         let identity = Self {
-            certificate: fs::read(&certificate).map_err(failed(&certificate))?,
+            chain: vec![fs::read(&certificate).map_err(failed(&certificate))?],
             key: fs::read(&key).map_err(failed(&key))?,
         };
         super::settings::server(&identity).map_err(|cause| {
@@ -102,21 +102,29 @@ impl Identity {
         Ok(identity)
     }
 
+    /// One that an authority issued, from the PEM files of its chain and its key. Clients can then
+    /// use [`Trust::public`](crate::Trust::public).
+    pub fn from_pem(chain: &Path, key: &Path) -> Result<Self, Error> {
+        let failed = |what: String| Error::file(key)(io::Error::other(what));
+        let secret = PrivateKeyDer::from_pem_slice(read_text(key)?.as_bytes())
+            .map_err(|cause| failed(format!("it holds no private key in PEM form: {cause}")))?;
+        let identity = Self { chain: read_certificates(chain)?, key: secret.secret_der().to_vec() };
+        super::settings::server(&identity)
+            .map_err(|cause| failed(format!("it does not go with {}: {cause}", chain.display())))?;
+        Ok(identity)
+    }
+
     /// What clients must be given to trust it.
     pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.certificate)
+        Fingerprint::of(&self.chain[0])
     }
 }
 
-/// Writes a file so that a crash leaves all of it or none.
-fn write_whole(path: &Path, bytes: &[u8], secret: bool) -> io::Result<()> {
-    let (partial, mut options) = (path.with_extension("partial"), fs::File::options());
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if secret { 0o600 } else { 0o644 });
-    #[cfg(not(unix))]
-    let _ = secret;
-    let mut file = options.write(true).create(true).truncate(true).open(&partial)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    fs::rename(partial, path)
+/// The certificates of a PEM file, of which there is at least one.
+pub(super) fn read_certificates(path: &Path) -> Result<Vec<Vec<u8>>, Error> {
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(path)?.as_bytes())
+        .map(|certificate| certificate.map(|der| der.to_vec()))
+        .collect();
+    let none = || Error::file(path)(io::Error::other("it holds no certificates in PEM form"));
+    all.ok().filter(|all| !all.is_empty()).ok_or_else(none)
 }

@@ -8,6 +8,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use hecaton::profiling::{Recorder, spawn_thread};
+use parking_lot::Mutex;
 
 use super::connection::{Host, Party};
 use super::hub::Hub;
@@ -16,7 +17,7 @@ use super::{Identity, settings};
 use crate::link::pipe::{Arrivals, Path, Pipe};
 use crate::wire::MAX_CLIENT_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
-use crate::{Cause, Disconnect, Error, ServerConfig};
+use crate::{Cause, Conditions, Disconnect, Error, ServerConfig};
 
 /// How long packets gather in the socket between reads. A wake-up for each would cost more than they do.
 const READ_INTERVAL: Duration = Duration::from_millis(2);
@@ -91,6 +92,7 @@ impl Host for Guests {
 struct Signals {
     send: AtomicBool,
     stop: AtomicBool,
+    conditions: Mutex<Option<Conditions>>,
 }
 
 pub struct Listener {
@@ -124,6 +126,10 @@ impl Listener {
         self.address
     }
 
+    pub fn set_conditions(&self, conditions: Conditions) {
+        *self.signals.conditions.lock() = Some(conditions);
+    }
+
     /// Says that the pipes have been filled.
     pub fn wake(&self) {
         self.signals.send.store(true, Release);
@@ -146,6 +152,9 @@ fn run(mut hub: Hub, mut guests: Guests, signals: &Signals) {
     while !signals.stop.load(Acquire) {
         let more = hub.receive(&mut guests);
         if signals.send.swap(false, AcqRel) || visited.elapsed() > VISIT_INTERVAL {
+            if let Some(conditions) = signals.conditions.lock().take() {
+                hub.set_conditions(conditions);
+            }
             hub.send(&mut guests);
             visited = Instant::now();
         } else if !more {

@@ -11,8 +11,10 @@ mod listener;
 mod settings;
 mod socket;
 mod swarm;
+mod trust;
 
 pub(crate) use dial::dial;
 pub use identity::{Fingerprint, Identity};
 pub(crate) use listener::Listener;
 pub use swarm::Swarm;
+pub use trust::Trust;

@@ -4,19 +4,15 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use quinn::rustls::client::danger::{
-    HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
-};
-use quinn::rustls::crypto::{self, WebPkiSupportedAlgorithms};
-use quinn::rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
-use quinn::rustls::{self, DigitallySignedStruct, SignatureScheme};
+use quinn::rustls::pki_types::PrivateKeyDer;
+use quinn::rustls::{self, crypto};
 use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn_proto::{
     ClientConfig, ConnectionError, ServerConfig, TransportConfig, TransportErrorCode, VarInt,
 };
 
 use super::congestion::Tolerant;
-use super::{Fingerprint, Identity};
+use super::{Identity, Trust};
 use crate::{Cause, Disconnect};
 
 pub const SERVER_NAME: &str = "hecaton";
@@ -53,73 +49,28 @@ fn transport(receive_window: u32, is_client: bool) -> Arc<TransportConfig> {
 }
 
 pub fn server(identity: &Identity) -> Result<ServerConfig, hecaton::BoxError> {
-    let key = PrivatePkcs8KeyDer::from(identity.key.clone());
+    let key = PrivateKeyDer::try_from(identity.key.clone())?;
     let mut tls = rustls::ServerConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_no_client_auth()
-        .with_single_cert(vec![identity.certificate.clone().into()], key.into())?;
+        .with_single_cert(identity.chain.iter().cloned().map(Into::into).collect(), key)?;
     (tls.alpn_protocols, tls.send_tls13_tickets) = (vec![SERVER_NAME.into()], 0);
     let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls)?));
     config.transport_config(transport(256 << 10, false));
     Ok(config)
 }
 
-pub fn client(trust: Fingerprint) -> Result<ClientConfig, hecaton::BoxError> {
-    let provider = provider();
-    let pinned = Pinned { trust, algorithms: provider.signature_verification_algorithms };
-    let mut tls = rustls::ClientConfig::builder_with_provider(provider.into())
+pub fn client(trust: &Trust) -> Result<ClientConfig, hecaton::BoxError> {
+    let provider = Arc::new(provider());
+    let mut tls = rustls::ClientConfig::builder_with_provider(provider.clone())
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(pinned))
+        .with_custom_certificate_verifier(trust.verifier(provider)?)
         .with_no_client_auth();
     tls.alpn_protocols = vec![SERVER_NAME.into()];
     let mut config = ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls)?));
     config.transport_config(transport(4 << 20, true));
     Ok(config)
-}
-
-/// Accepts one certificate, from a server that proves that it has the key.
-#[derive(Debug)]
-struct Pinned {
-    trust: Fingerprint,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Pinned {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer,
-        _intermediates: &[CertificateDer],
-        _name: &ServerName,
-        _ocsp: &[u8],
-        _now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        (Fingerprint::of(certificate) == self.trust)
-            .then(ServerCertVerified::assertion)
-            .ok_or(rustls::CertificateError::UnknownIssuer.into())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
 }
 
 pub fn unreachable(address: SocketAddr) -> Disconnect {
@@ -129,24 +80,26 @@ pub fn unreachable(address: SocketAddr) -> Disconnect {
 
 /// Why a connection to `address` ended, when this side did not end it.
 pub fn explain(error: ConnectionError, address: SocketAddr, established: bool) -> Disconnect {
-    const UNKNOWN_ISSUER_ALERT: u8 = 48;
+    // TLS's alerts for a bad, unsupported, revoked, expired or unknown certificate or issuer.
+    let is_distrust =
+        |code| [42, 43, 44, 45, 46, 48].map(TransportErrorCode::crypto).contains(&code);
     let (cause, what) = match error {
         ConnectionError::ApplicationClosed(close) => {
             return Disconnect::from_peer(close.error_code.into(), &close.reason);
         }
         ConnectionError::TimedOut if !established => return unreachable(address),
         ConnectionError::TimedOut => (Cause::TimedOut, "has stopped answering".into()),
-        ConnectionError::TransportError(error)
-            if error.code == TransportErrorCode::crypto(UNKNOWN_ISSUER_ALERT) =>
-        {
-            let what =
-                "has another certificate than the one trusted: use that server's fingerprint";
-            (Cause::Untrusted, what.into())
+        ConnectionError::TransportError(error) if is_distrust(error.code) => {
+            let fix = "use that server's fingerprint, or the name that its certificate is for";
+            (
+                Cause::Untrusted,
+                format!("has a certificate that is not trusted ({}): {fix}", error.reason),
+            )
         }
         ConnectionError::ConnectionClosed(close)
             if close.error_code == TransportErrorCode::CONNECTION_REFUSED =>
         {
-            (Cause::Refused, "is full: try again later".into())
+            (Cause::Full, "is full: try again later".into())
         }
         ConnectionError::TransportError(error) => (Cause::Corrupt, format!("broke QUIC: {error}")),
         other => (Cause::Closed, format!("is gone: {other}").replace(char::is_control, " ")),

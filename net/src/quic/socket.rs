@@ -60,21 +60,28 @@ pub struct Socket {
 
 impl Socket {
     pub fn new(socket: UdpSocket, conditions: Conditions) -> io::Result<Self> {
-        let impairment = (conditions != Conditions::default()).then(|| Impairment {
-            conditions,
-            start: Instant::now(),
-            inbound: DelayLine::new(1),
-            outbound: DelayLine::new(2),
-        });
-        Ok(Self {
+        let mut socket = Self {
             state: UdpSocketState::new((&socket).into())?,
             is_wildcard: socket.local_addr()?.ip().is_unspecified(),
             socket,
             read: vec![0; BATCH_SIZE * READ_BYTES],
             unsent: Vec::new(),
             routes: Vec::new(),
-            impairment,
-        })
+            impairment: None,
+        };
+        socket.set_conditions(conditions);
+        Ok(socket)
+    }
+
+    /// What is already delayed still arrives when it was going to.
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        if let Some(impairment) = &mut self.impairment {
+            impairment.conditions = conditions;
+        } else if conditions != Conditions::default() {
+            let (inbound, outbound) = (DelayLine::new(1), DelayLine::new(2));
+            self.impairment =
+                Some(Impairment { conditions, start: Instant::now(), inbound, outbound });
+        }
     }
 
     pub fn may_fragment(&self) -> bool {

@@ -73,7 +73,7 @@ impl Swarm {
             let hubs = (0..bots.len().div_ceil(BOTS_PER_SOCKET))
                 .map(hub)
                 .collect::<std::io::Result<_>>()?;
-            let config = settings::client(trust).map_err(std::io::Error::other)?;
+            let config = settings::client(&trust.into()).map_err(std::io::Error::other)?;
             Ok(Self { bots, hubs, server, config, dialled: 0, began: Instant::now() })
         };
         open().map_err(|cause| Error::Socket { action: "connect to", address: server, cause })

@@ -62,8 +62,11 @@ pub struct Owner(pub Entity);
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Connection {
-    /// What the client calls itself: 1 to 64 bytes with no control character. Nothing proves it.
+    /// 1 to 64 bytes with no control character. It is the token's if the server
+    /// [needs tokens](crate::ServerConfig::tokens), and otherwise nothing proves it.
     pub name: String,
+    /// What its token [says about it](crate::Ticket::with_claims), if anything.
+    pub claims: String,
 }
 
 /// What a [`Connection`] subscribes to. An entity that several subscriptions cover arrives once,

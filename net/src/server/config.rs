@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::Viewer;
-use crate::{Conditions, Error, IdPools, Identity};
+use crate::{Conditions, Error, IdPools, Identity, TokenKey};
 
 const MAX_HISTORY_ROUNDS: u128 = 256;
 
@@ -13,9 +13,17 @@ const MAX_HISTORY_ROUNDS: u128 = 256;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ServerConfig {
-    pub(super) socket: Option<(SocketAddr, Identity)>,
+    pub(crate) socket: Option<(SocketAddr, Identity)>,
     /// More are refused, those still in their handshake included. 16,384 by default.
     pub max_connections: usize,
+    /// With a key, a client needs a token that it signed. Without, which is the default, anyone may
+    /// join under any name.
+    pub tokens: Option<TokenKey>,
+    /// How long a connection may wait to be let in. 20 seconds by default.
+    pub login_timeout: Duration,
+    /// How far back the [`Past`](crate::Past) goes. 500 ms by default, and at most 256 ticks. Zero
+    /// turns lag compensation off.
+    pub max_rewind: Duration,
     /// A client that sends more packets and messages than this, over five seconds, is disconnected.
     /// 2000 by default.
     pub max_messages_per_second: u32,
@@ -47,6 +55,9 @@ impl ServerConfig {
         Self {
             socket: None,
             max_connections: 16_384,
+            tokens: None,
+            login_timeout: Duration::from_secs(20),
+            max_rewind: Duration::from_millis(500),
             max_messages_per_second: 2000,
             max_backlog_bytes: 4 << 20,
             max_drain_bytes: 64 << 10,

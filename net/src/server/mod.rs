@@ -24,15 +24,16 @@ pub use components::{Connection, Group, Joined, Left, Owner, Replicated, Viewer}
 pub use config::ServerConfig;
 use hecaton::hecs::Entity;
 use hecaton::spatial::{self, Category, Grid, UpdateIndex};
-use hecaton::{App, Clock, IntoSystems, Stage, Tracked, short_type_name};
+use hecaton::{App, Clock, IntoSystems, Resources, Stage, Tracked, short_type_name};
 pub use mail::{FromClient, To, ToClients};
 pub use truth::Truth;
 pub(crate) use view::FIRST_SEQUENCE;
 
+use crate::ids::EntityMap;
 use crate::link::pipe::{Arrivals, Pipe};
 use crate::quic::Listener;
 use crate::wire::frames::{Channel, Frames};
-use crate::{Cause, Disconnect, Error, Protocol, Replicate};
+use crate::{Cause, Conditions, Disconnect, Error, Logins, NetId, Protocol, Replicate};
 
 /// The server's systems: in `Receive`, those that send [`Joined`], [`Left`] and [`FromClient`], and
 /// in `PostTick`, those that build snapshots.
@@ -55,10 +56,10 @@ pub struct ServerStats {
 /// One connection.
 struct Peer {
     pipe: Pipe,
-    /// Its entity, once it has said hello.
+    /// Its entity, once it has been let in.
     client: Option<Entity>,
     name: String,
-    waited: Duration,
+    admission: receive::Admission,
     /// How many more messages it may send.
     allowance: f32,
     acks: smallvec::SmallVec<[(Channel, u32, u32); 4]>,
@@ -73,7 +74,7 @@ impl Peer {
             pipe,
             client: None,
             name: String::new(),
-            waited: Duration::ZERO,
+            admission: receive::Admission::default(),
             allowance,
             acks: smallvec::SmallVec::new(),
             resubscribed: true,
@@ -86,7 +87,7 @@ impl Peer {
 /// The resource of an app that [serves](crate::NetApp::serve). Dropping it tells the clients, and
 /// joins its thread.
 pub struct Server {
-    config: ServerConfig,
+    pub(crate) config: ServerConfig,
     protocol: Protocol,
     peers: Vec<Peer>,
     pub(crate) arrivals: Arrivals,
@@ -111,6 +112,17 @@ impl Server {
         Some(self.peer(client)?.pipe.lock().path.round_trip)
     }
 
+    /// The delay and loss that it adds to its socket.
+    pub fn conditions(&self) -> Conditions {
+        self.config.conditions
+    }
+
+    /// Changes them, from the next send on.
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        self.config.conditions = conditions;
+        self.listener.iter().for_each(|listener| listener.set_conditions(conditions));
+    }
+
     /// Turns a client away and tells it why. [`Left`] follows in the next frame.
     pub fn disconnect(&self, client: Entity, reason: &str) {
         if let Some(peer) = self.peer(client) {
@@ -132,12 +144,13 @@ impl Drop for Server {
     }
 }
 
-/// Adds the server, with the systems that `types` adds between its first and its last.
+/// Adds the server. `first` adds systems that go before it reads the world, and `types` those that
+/// go before it sends.
 pub(crate) fn install(
     app: &mut App,
     config: ServerConfig,
     protocol: Protocol,
-    types: impl FnOnce(&mut App),
+    [first, types]: [fn(&mut App); 2],
 ) -> Result<(), Error> {
     let rounds = config.history_rounds(app.resource::<Clock>().step())?;
     let arrivals = Arrivals::default();
@@ -146,10 +159,12 @@ pub(crate) fn install(
     };
     let listener = config.socket.as_ref().map(listen).transpose()?;
     let (peers, inbound, stats) = Default::default();
+    first(app);
     app.add_plugin(spatial::plugin(Grid::default()))
         .require::<Replicated, Category>()
         .insert_resource(store::Store::new(protocol.clone(), config.ids.clone()))
         .insert_resource(plan::Plans::new(protocol.kinds.components.len(), rounds))
+        .insert_resource(Logins::default())
         .insert_resource(mail::Incoming::default())
         .insert_resource(mail::Outgoing::default())
         .insert_resource(Server { config, protocol, peers, arrivals, inbound, stats, listener })
@@ -158,6 +173,11 @@ pub(crate) fn install(
     types(app);
     app.add_systems(Stage::PostTick, send::send_snapshots.after(UpdateIndex).in_set(Replication));
     Ok(())
+}
+
+/// The id of an entity that a server replicates.
+pub(crate) fn net_id(resources: &Resources, entity: Entity) -> Option<NetId> {
+    resources.get::<store::Store>()?.entities.net_id(entity)
 }
 
 pub(crate) fn add_component<T: Replicate + Tracked>(app: &mut App) {

@@ -1,28 +1,39 @@
 //! Takes in what clients have sent: hellos, acknowledgements and messages.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use hecaton::{Changes, Commands, EventWriter, Res, ResMut, Time};
 
 use super::mail::Incoming;
 use super::{Connection, Joined, Left, Peer, Server};
+use crate::login::Turn;
+use crate::wire::VERSION;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{ArchivedRequest, check_request};
-use crate::wire::{MAX_NAME_BYTES, VERSION};
-use crate::{Cause, Disconnect, Protocol};
+use crate::{Cause, Disconnect, Logins, Protocol, ServerConfig};
 
-/// A connection that has not said hello by then loses its place.
-const HELLO_TIMEOUT: Duration = Duration::from_secs(20);
+/// The most messages that a client may send before it is let in.
+const MAX_EARLY_BYTES: usize = 256 << 10;
 /// A client may save up this many seconds of its message rate.
 pub const BURST_SECONDS: f32 = 5.0;
 /// Acknowledgements wait for the send, which has the client's slots in cache, unless this many do.
 const MAX_WAITING_ACKS: usize = 256;
 
+/// A connection's way in.
+#[derive(Default)]
+pub struct Admission {
+    waited: Duration,
+    /// Its place among the logins, from its hello until it is let in.
+    turn: Option<Turn>,
+    /// The messages that it has sent meanwhile.
+    early: Vec<u8>,
+}
+
 pub fn receive_requests(
     time: Res<Time>,
     connections: Changes<Connection>,
     server: ResMut<Server>,
-    mut incoming: ResMut<Incoming>,
+    (mut incoming, mut logins): (ResMut<Incoming>, ResMut<Logins>),
     mut commands: Commands,
     (mut joined, mut left): (EventWriter<Joined>, EventWriter<Left>),
 ) {
@@ -32,8 +43,7 @@ pub fn receive_requests(
         if peers.len() < config.max_connections {
             peers.push(Peer::new(pipe, rate * BURST_SECONDS));
         } else {
-            pipe.lock()
-                .close(Disconnect::new(Cause::Refused, "the server is full: try again later"));
+            pipe.lock().close(Disconnect::new(Cause::Full, "the server is full: try again later"));
         }
     }
     // A paused game still hears its clients.
@@ -49,28 +59,40 @@ pub fn receive_requests(
         };
         peer.allowance = (peer.allowance + earned).min(rate * BURST_SECONDS);
         let despawned = peer.client.is_some_and(|client| connections.get(client).is_none());
-        let heard = peer.hear(inbound, protocol, &mut incoming, |name| {
-            let connection = Connection { name: name.to_owned() };
-            let client = commands.spawn((connection, config.viewer.clone()));
-            joined.send(Joined { client, name: name.to_owned() });
-            client
-        });
+        let mut heard = peer.hear(inbound, (config, protocol), &mut incoming, &mut logins);
+        let turn = peer.admission.turn.filter(|_| heard.is_ok() && closed.is_none());
+        match turn.and_then(|turn| logins.take_verdict(turn)) {
+            Some(Ok(connection)) => {
+                peer.name.clone_from(&connection.name);
+                let client = commands.spawn((connection, config.viewer.clone()));
+                joined.send(Joined { client, name: peer.name.clone() });
+                incoming.push(client, &std::mem::take(&mut peer.admission).early);
+                peer.client = Some(client);
+            }
+            Some(Err(refusal)) => heard = Err(refusal),
+            None => {}
+        }
         // Each client gets its own buffer back, which is the size that it needs.
         if let Some(mut ends) = peer.pipe.try_lock().filter(|ends| ends.inbound.is_empty()) {
             inbound.clear();
             std::mem::swap(&mut ends.inbound, inbound);
         }
-        peer.waited += if peer.client.is_none() { passed } else { Duration::ZERO };
+        peer.admission.waited += if peer.client.is_none() { passed } else { Duration::ZERO };
         let reason = match closed.or(heard.err()) {
             Some(reason) => reason,
             None if despawned => Disconnect::new(Cause::Closed, "the server ended the connection"),
-            None if peer.waited > HELLO_TIMEOUT => {
-                Disconnect::new(Cause::TimedOut, "the client did not say hello in time")
+            None if peer.admission.waited > config.login_timeout => {
+                let detail = match peer.admission.turn {
+                    Some(_) => "the server did not get to this login in time: try again later",
+                    None => "the client did not say hello in time",
+                };
+                Disconnect::new(Cause::TimedOut, detail)
             }
             None => return true,
         };
         tracing::debug!(name = ?peer.name, %reason, "a connection ended");
         peer.pipe.lock().close(reason.clone());
+        peer.admission.turn.into_iter().for_each(|turn| logins.withdraw(turn));
         if let Some(client) = peer.client {
             if !despawned {
                 commands.despawn(client);
@@ -86,9 +108,9 @@ impl Peer {
     fn hear(
         &mut self,
         packets: &Frames,
-        protocol: &Protocol,
+        (config, protocol): (&ServerConfig, &Protocol),
         incoming: &mut Incoming,
-        mut admit: impl FnMut(&str) -> hecaton::hecs::Entity,
+        logins: &mut Logins,
     ) -> Result<(), Disconnect> {
         for (channel, packet) in packets.iter() {
             let (request, count) = check_request(packet, &protocol.kinds)?;
@@ -106,12 +128,22 @@ impl Peer {
                         self.take_acks();
                     }
                 }
-                (ArchivedRequest::Hello { version, name, manifest }, None)
-                    if channel == Channel::Reliable =>
+                (ArchivedRequest::Update { messages, .. }, None)
+                    if self.admission.turn.is_some() =>
                 {
-                    check_hello(version.to_native(), name, manifest, protocol)?;
-                    self.name = name.get().to_owned();
-                    self.client = Some(admit(name));
+                    self.admission.early.extend_from_slice(messages);
+                    if self.admission.early.len() > MAX_EARLY_BYTES {
+                        let detail = "the client sent too much before it was let in";
+                        return Err(Disconnect::new(Cause::Overflow, detail));
+                    }
+                }
+                (ArchivedRequest::Hello { version, name, token, manifest }, None)
+                    if channel == Channel::Reliable && self.admission.turn.is_none() =>
+                {
+                    check_builds(version.to_native(), manifest, protocol)?;
+                    let key = config.tokens.as_ref();
+                    self.admission.turn =
+                        Some(logins.apply(name, token, key, SystemTime::now())?);
                 }
                 _ => return Err(Disconnect::corrupt("a hello must come first, and only once")),
             }
@@ -126,20 +158,13 @@ impl Peer {
     }
 }
 
-fn check_hello(version: u32, name: &str, manifest: &str, own: &Protocol) -> Result<(), Disconnect> {
+fn check_builds(version: u32, manifest: &str, own: &Protocol) -> Result<(), Disconnect> {
     let difference = if version == VERSION {
-        own.difference(manifest)
+        own.difference(manifest, ["server", "client"])
     } else {
         Some(format!(
             "the server speaks version {VERSION} and the client {version}: update the older"
         ))
     };
-    if let Some(difference) = difference {
-        return Err(Disconnect::new(Cause::Mismatch, difference));
-    }
-    if !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.contains(char::is_control) {
-        let detail = format!("use a name of 1 to {MAX_NAME_BYTES} bytes with no control character");
-        return Err(Disconnect::new(Cause::Refused, detail));
-    }
-    Ok(())
+    difference.map_or(Ok(()), |difference| Err(Disconnect::new(Cause::Mismatch, difference)))
 }

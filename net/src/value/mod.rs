@@ -18,7 +18,7 @@ pub use precision::{Precision, Quantize};
 
 /// A component, resource or message that can cross the network. Derive it.
 ///
-/// Fields may be numbers, `bool`, `char`, `String`, `Entity`, `Vec2`, `Vec3`, `Quat`, `IVec2`,
+/// Fields may be numbers, `bool`, `char`, `String`, `Entity`, `Tick`, `Vec2`, `Vec3`, `Quat`, `IVec2`,
 /// `Transform`, other `Replicate` types, and arrays, pairs, `Option`s and `Vec`s of those.
 ///
 /// | On a field | It is sent as |

@@ -17,17 +17,26 @@ pub struct Precision {
     /// 0 for exact.
     bits: u32,
     wraps: bool,
+    /// Whether the fields inside are exact too, whatever they ask for.
+    pub(super) lossless: bool,
 }
 
 impl Precision {
     /// Bit for bit.
-    pub const EXACT: Self = Self { min: 0.0, step: 0.0, bits: 0, wraps: false };
+    pub const EXACT: Self = Self { min: 0.0, step: 0.0, bits: 0, wraps: false, lossless: false };
+    pub(crate) const LOSSLESS: Self = Self { lossless: true, ..Self::EXACT };
+
+    /// The precision of a field that asks for `own`, inside a value that is sent with this one.
+    #[inline(always)]
+    pub const fn field(self, own: Self) -> Self {
+        if self.lossless { self } else { own }
+    }
 
     /// `2^bits` steps from `min` up to `max`.
     pub const fn range<T: Quantize>(min: f64, max: f64, bits: u32) -> Self {
         assert!(1 <= bits && bits <= 32, "`bits` is from 1 to 32");
         assert!(-1e38 < min && min < max && max < 1e38, "a range is finite and not empty");
-        Self { min, step: (max - min) / (1_u64 << bits) as f64, bits, wraps: false }
+        Self { min, step: (max - min) / (1_u64 << bits) as f64, bits, ..Self::EXACT }
     }
 
     /// `2^bits` steps of a turn.
@@ -41,13 +50,13 @@ impl Quantize for f32 {}
 impl Replicate for f32 {
     const LANES: usize = 1;
 
-    fn describe(layout: &mut Layout, Precision { min, step, bits, wraps }: Precision) {
+    fn describe(layout: &mut Layout, Precision { min, step, bits, wraps, .. }: Precision) {
         [min.to_bits(), step.to_bits(), wraps.into()].into_iter().for_each(|part| layout.mix(part));
         layout.lane("f32", if bits == 0 { 32 } else { bits });
     }
 
     #[inline(always)]
-    fn write(&self, out: &mut Writer, Precision { min, step, bits, wraps }: Precision) {
+    fn write(&self, out: &mut Writer, Precision { min, step, bits, wraps, .. }: Precision) {
         if bits == 0 {
             return out.lane(if self.is_finite() { self.to_bits() } else { 0 }, 32);
         }

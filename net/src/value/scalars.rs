@@ -1,5 +1,6 @@
 //! `Replicate` for integers and other single values.
 
+use hecaton::Tick;
 use hecaton::hecs::Entity;
 
 use super::{Layout, Precision, Reader, Replicate, Writer};
@@ -67,6 +68,7 @@ macro_rules! wide {
 wide! {
     u64, u64::from, Some;
     i64, |value| value as u64, |bits| Some(bits as i64);
+    Tick, |tick: Tick| tick.0, |bits| Some(Tick(bits));
     usize, |value| value as u64, |bits| usize::try_from(bits).ok();
     f64, |value: f64| if value.is_finite() { value.to_bits() } else { 0 },
         |bits| Some(f64::from_bits(bits)).filter(|value| value.is_finite());

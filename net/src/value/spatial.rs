@@ -45,19 +45,21 @@ const SCALE: Precision = Precision::range::<f32>(-512.0, 512.0, 20);
 impl Replicate for Quat {
     const LANES: usize = 4;
 
-    fn describe(layout: &mut Layout, _: Precision) {
+    fn describe(layout: &mut Layout, precision: Precision) {
         layout.name("Quat");
-        Vec4::describe(layout, ROTATION);
+        Vec4::describe(layout, precision.field(ROTATION));
     }
 
     #[inline(always)]
-    fn write(&self, out: &mut Writer, _: Precision) {
-        Vec4::from(*self).write(out, ROTATION);
+    fn write(&self, out: &mut Writer, precision: Precision) {
+        Vec4::from(*self).write(out, precision.field(ROTATION));
     }
 
     #[inline(always)]
-    fn read(input: &mut Reader, _: Precision) -> Option<Self> {
-        Some(Self::from_vec4(Vec4::read(input, ROTATION)?.normalize_or(Vec4::W)))
+    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+        let read = Vec4::read(input, precision.field(ROTATION))?;
+        let is_exact = precision.lossless && read.is_normalized();
+        Some(Self::from_vec4(if is_exact { read } else { read.normalize_or(Vec4::W) }))
     }
 }
 
@@ -66,23 +68,23 @@ impl Replicate for Transform {
     const LANES: usize = 10;
 
     fn describe(layout: &mut Layout, precision: Precision) {
-        Vec3::describe(layout, TRANSLATION);
+        Vec3::describe(layout, precision.field(TRANSLATION));
         Quat::describe(layout, precision);
-        Vec3::describe(layout, SCALE);
+        Vec3::describe(layout, precision.field(SCALE));
     }
 
     #[inline(always)]
     fn write(&self, out: &mut Writer, precision: Precision) {
-        self.translation.write(out, TRANSLATION);
+        self.translation.write(out, precision.field(TRANSLATION));
         self.rotation.write(out, precision);
-        self.scale.write(out, SCALE);
+        self.scale.write(out, precision.field(SCALE));
     }
 
     #[inline(always)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
-        let translation = Vec3::read(input, TRANSLATION)?;
+        let translation = Vec3::read(input, precision.field(TRANSLATION))?;
         let rotation = Quat::read(input, precision)?;
-        Some(Self { translation, rotation, scale: Vec3::read(input, SCALE)? })
+        Some(Self { translation, rotation, scale: Vec3::read(input, precision.field(SCALE))? })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The two archives that cross the network, and their validation.
 
+use hecaton::Tick;
 use rkyv::rancor::Failure;
 use rkyv::with::InlineAsBox;
 use rkyv::{Archive, Serialize};
@@ -68,6 +69,11 @@ impl<'a> Valid<'a> {
         Self(unsafe { rkyv::access_unchecked(bytes) })
     }
 
+    pub fn tick(self) -> Tick {
+        let [low, high] = self.0.tick.map(|half| u64::from(half.to_native()));
+        Tick(high << 32 | low)
+    }
+
     pub fn get(self) -> &'a ArchivedSnapshot<'static> {
         self.0
     }
@@ -87,6 +93,9 @@ pub enum Request<'a> {
         version: u32,
         #[rkyv(with = InlineAsBox)]
         name: &'a str,
+        /// Empty for none.
+        #[rkyv(with = InlineAsBox)]
+        token: &'a str,
         #[rkyv(with = InlineAsBox)]
         manifest: &'a str,
     },

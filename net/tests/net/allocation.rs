@@ -6,6 +6,7 @@ use std::cell::Cell;
 use hecaton::prelude::*;
 use hecaton_net::*;
 
+use crate::playing;
 use crate::rig::*;
 
 thread_local! {
@@ -78,6 +79,21 @@ fn a_steady_tick_allocates_nothing_on_either_side() {
         rig.run(100);
         assert_eq!(ALLOCATIONS.get() - before, 0);
         assert_eq!(rig.mismatches(), 0);
+    });
+}
+
+#[test]
+fn nor_does_one_with_input_prediction_and_interpolation() {
+    let mut bed = Testbed::new(playing::game).unwrap();
+    for name in ["Ada", "Bob"] {
+        let player = bed.join(name).unwrap();
+        bed.set_input(player, playing::walking(Vec2::X));
+    }
+    bed.server.resource::<Threads>().clone().jobs().run(|| {
+        bed.run(ms(12_000)).unwrap();
+        let before = ALLOCATIONS.get();
+        bed.run(ms(2000)).unwrap();
+        assert_eq!(ALLOCATIONS.get() - before, 0);
     });
 }
 

@@ -49,7 +49,7 @@ fn builds_that_differ_refuse_each_other_and_name_the_type() {
 fn a_full_server_refuses() {
     let mut config = ServerConfig::in_memory();
     config.max_connections = 1;
-    assert!(second_ends(&mut Rig::with(2, protocol, config), Cause::Refused).contains("full"));
+    assert!(second_ends(&mut Rig::with(2, protocol, config), Cause::Full).contains("full"));
 }
 
 #[test]

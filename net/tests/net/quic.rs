@@ -3,8 +3,11 @@
 use std::net::{SocketAddr, UdpSocket};
 use std::time::{Duration, Instant};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use hecaton::prelude::*;
 use hecaton_net::*;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use crate::rig::*;
 
@@ -96,7 +99,7 @@ fn a_wrong_fingerprint_a_full_server_and_silence_each_have_their_cause() {
     net.join("first", |_| {});
     net.until_connected();
     net.join("second", |_| {});
-    assert_eq!(net.ending(1).cause(), Cause::Refused);
+    assert_eq!(net.ending(1).cause(), Cause::Full);
 
     let mut net = Network::new(|_| {});
     net.trust = Identity::generate().unwrap().fingerprint();
@@ -108,6 +111,81 @@ fn a_wrong_fingerprint_a_full_server_and_silence_each_have_their_cause() {
     client.config.connect_timeout = ms(100);
     client.connect(silent.local_addr().unwrap(), net.trust, "lonely").unwrap();
     assert_eq!(net.ending(0).cause(), Cause::Unreachable);
+}
+
+#[test]
+fn a_certificate_is_trusted_only_for_its_host_and_from_its_authority() {
+    let folder = tempfile::Builder::new().prefix("autorité ").tempdir().unwrap();
+    let save = |name: &str, label: &str, der: &[u8]| {
+        let (path, text) = (folder.path().join(name), STANDARD.encode(der));
+        let pem = format!("\u{feff}-----BEGIN {label}-----\r\n{text}\r\n-----END {label}-----\r\n");
+        std::fs::write(&path, pem).unwrap();
+        path
+    };
+    let mut about = CertificateParams::default();
+    about.distinguished_name.push(DnType::CommonName, "an authority");
+    about.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let authority = CertifiedIssuer::self_signed(about, KeyPair::generate().unwrap()).unwrap();
+    let (key, about) = (KeyPair::generate().unwrap(), CertificateParams::new(["game.test".into()]));
+    let certificate = about.unwrap().signed_by(&key, &authority).unwrap();
+    let roots = save("roots.pem", "CERTIFICATE", authority.der());
+    let chain = save("chain.pem", "CERTIFICATE", certificate.der());
+    let identity =
+        Identity::from_pem(&chain, &save("key.pem", "PRIVATE KEY", &key.serialize_der()));
+    assert!(Identity::from_pem(&chain, &roots).unwrap_err().to_string().contains("no private key"));
+
+    let address = "127.0.0.1:0".parse().unwrap();
+    let mut net = Network::new(|config| *config = ServerConfig::listen(address, identity.unwrap()));
+    net.clients.push(client_app(&net.threads, protocol));
+    let connect = |net: &mut Network, trust: Trust| {
+        let address = net.address();
+        net.clients[0].resource_mut::<Client>().connect(address, trust, "Ada").unwrap();
+    };
+    for wrong in [Trust::authority("other.test", &roots).unwrap(), Trust::public("game.test")] {
+        connect(&mut net, wrong);
+        assert_eq!(net.ending(0).cause(), Cause::Untrusted);
+    }
+    connect(&mut net, Trust::authority("game.test", &roots).unwrap());
+    net.until_connected();
+}
+
+#[test]
+fn each_refusal_of_a_token_crosses_the_wire_with_its_cause() {
+    let key = TokenKey::generate().unwrap();
+    let mut net = Network::new(|config| config.tokens = Some(key.clone()));
+    let good = key.issue(&Ticket::new("Ada")).unwrap();
+    let expired = key.issue(&Ticket::new("Ada").expiring_at(std::time::UNIX_EPOCH)).unwrap();
+    let forged = TokenKey::generate().unwrap().issue(&Ticket::new("Ada")).unwrap();
+    let connect = |net: &mut Network, token: Token| {
+        let mut app = client_app(&net.threads, protocol);
+        app.resource_mut::<Client>().connect(net.address(), net.trust, token).unwrap();
+        net.clients.insert(0, app);
+    };
+    connect(&mut net, good.clone());
+    net.until_connected();
+    for (token, cause) in [
+        (good, Cause::TokenReplayed),
+        (expired, Cause::TokenExpired),
+        (forged, Cause::TokenInvalid),
+    ] {
+        connect(&mut net, token);
+        assert_eq!(net.ending(0).cause(), cause);
+    }
+}
+
+#[test]
+fn a_link_can_be_made_worse_and_better_while_it_runs() {
+    let mut net = Network::new(|_| {});
+    net.server.spawn((Replicated::NEARBY, Tag(1)));
+    net.join("Ada", |_| {});
+    net.until_connected();
+    let round_trip = |net: &mut Network| {
+        net.clients[0].send(ToServer(Chat("ping".into()))).resource::<ClientStats>().round_trip
+    };
+    net.server.resource_mut::<Server>().set_conditions(Conditions::new(ms(200), ms(0), 0.0));
+    net.until(|net| round_trip(net) > ms(150));
+    net.server.resource_mut::<Server>().set_conditions(Conditions::default());
+    net.until(|net| round_trip(net) < ms(100));
 }
 
 #[test]

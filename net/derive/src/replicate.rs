@@ -1,0 +1,93 @@
+//! The code that `#[derive(Replicate)]` writes.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Data, DeriveInput, Error, Fields, Result, parse_quote};
+
+use crate::field::Field;
+
+/// A variant of an enum, or the whole of a struct.
+struct Variant {
+    name: String,
+    path: TokenStream,
+    fields: Vec<Field>,
+}
+
+impl Variant {
+    fn new(name: String, path: TokenStream, fields: &Fields) -> Result<Self> {
+        let fields = fields.iter().enumerate().map(Field::parse).collect::<Result<_>>()?;
+        Ok(Self { name, path, fields })
+    }
+}
+
+fn lanes(variants: &[Variant]) -> TokenStream {
+    let each = variants.iter().flat_map(|variant| &variant.fields).map(Field::lanes);
+    quote!(0 #(+ #each)*)
+}
+
+pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
+    let variants = match &input.data {
+        Data::Struct(data) => vec![Variant::new(String::new(), quote!(Self), &data.fields)?],
+        Data::Enum(data) if !data.variants.is_empty() => (data.variants.iter())
+            .map(|syn::Variant { ident, fields, .. }| {
+                Variant::new(ident.to_string(), quote!(Self::#ident), fields)
+            })
+            .collect::<Result<_>>()?,
+        _ => {
+            let fix = "Replicate needs a struct, or an enum with at least one variant";
+            return Err(Error::new_spanned(&input.ident, fix));
+        }
+    };
+    let tag_bits = usize::BITS - (variants.len() - 1).leading_zeros();
+    let tagged = |code: TokenStream| (tag_bits > 0).then_some(code);
+
+    let (mut describe, mut write, mut read) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, Variant { name, path, fields }) in variants.iter().enumerate() {
+        let (before, after) = (lanes(&variants[..index]), lanes(&variants[index + 1..]));
+        let tag = index as u32;
+        let each = |part: fn(&Field) -> TokenStream| fields.iter().map(part).collect::<Vec<_>>();
+        let (described, bound) = (each(Field::describe), each(Field::bind));
+        let (written, fields_read) = (each(Field::write), each(Field::read));
+        let write_tag = tagged(quote!(out.lane(#tag, #tag_bits);));
+        describe.push(quote!(layout.name(#name); #(#described)*));
+        write.push(quote!(#path { #(#bound)* .. } => {
+            #write_tag out.skip(#before); #(#written)* out.skip(#after);
+        }));
+        read.push(quote!(#tag => {
+            input.skip(#before)?;
+            let value = #path { #(#fields_read)* };
+            input.skip(#after)?;
+            ::core::option::Option::Some(value)
+        }));
+    }
+    let (tag_lanes, lanes) = (usize::from(tag_bits > 0), lanes(&variants));
+    let describe_tag = tagged(quote!(layout.lane("tag", #tag_bits);));
+    let read_tag = tagged(quote!(input.lane(#tag_bits)?)).unwrap_or(quote!(0_u32));
+
+    for parameter in input.generics.type_params_mut() {
+        parameter.bounds.push(parse_quote!(::hecaton_net::Replicate));
+    }
+    let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
+    let codec = quote!(::hecaton_net::codec);
+    Ok(quote! {
+        #[automatically_derived]
+        #[allow(unused_variables)]
+        impl #generics ::hecaton_net::Replicate for #name #arguments #bounds {
+            const LANES: usize = #tag_lanes + #lanes;
+
+            fn describe(layout: &mut #codec::Layout, outer: #codec::Precision) {
+                #describe_tag #(#describe)*
+            }
+
+            #[inline(always)]
+            fn write(&self, out: &mut #codec::Writer, outer: #codec::Precision) {
+                match self { #(#write)* }
+            }
+
+            #[inline(always)]
+            fn read(input: &mut #codec::Reader, outer: #codec::Precision) -> ::core::option::Option<Self> {
+                match #read_tag { #(#read)* _ => ::core::option::Option::None }
+            }
+        }
+    })
+}

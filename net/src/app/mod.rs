@@ -1,0 +1,274 @@
+//! The verbs that networking adds to an app.
+
+mod options;
+mod registry;
+
+use std::marker::PhantomData;
+
+use hecaton::hecs::Entity;
+use hecaton::{
+    App, IntoSystem, IntoSystems, Outcome, Resources, Stage, Systems, Tracked, short_type_name,
+};
+pub use options::{ComponentOptions, MessageOptions};
+use registry::{Registry, Role, Step};
+
+use crate::client::Typed;
+use crate::input::{self, Inputs, Pace};
+use crate::protocol::Kind;
+use crate::{
+    Change, ClientConfig, Error, Input, Interpolate, Logins, Predicted, Protocol, Replicate,
+    Replication, ServerConfig, Shared, client, compensation, interpolation, resources, server,
+    timeline,
+};
+
+/// Networking for an [`App`]. Describe the game in the same way on both sides, and then give the app
+/// its role, or let [`launch`](crate::launch) do that.
+///
+/// What is meant for a role is added when the app gets it, in the order written.
+pub trait NetApp: sealed::Sealed {
+    /// Sends the `T` of each [`Replicated`](crate::Replicated) entity to the clients that see it.
+    ///
+    /// # Panics
+    /// If the app has a role already. So do the next three.
+    fn replicate<T: Replicate + Tracked>(&mut self) -> ComponentOptions<'_, T>;
+
+    /// Sends the resource `R` to every client. A client has it while the server does.
+    fn replicate_resource<R: Replicate + Tracked>(&mut self) -> &mut Self;
+
+    /// Lets `M` be sent both ways, reliably and in order among its type: as the events
+    /// [`ToClients`](crate::ToClients) and [`ToServer`](crate::ToServer), which arrive as
+    /// [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient).
+    fn message<M: Replicate>(&mut self) -> MessageOptions<'_>;
+
+    /// Gives the game its [`Input`], which the system `read` returns in each of a client's frames.
+    ///
+    /// # Panics
+    /// If the game has one already.
+    fn input<M: 'static>(&mut self, read: impl IntoSystem<M, Output: Input>) -> &mut Self;
+
+    /// Runs systems in each tick of the server, and of a client on the entities that it
+    /// [predicts](Predicted). A query with the filter `Everyone` can still read all the others.
+    ///
+    /// In a rollback they run again, with no events in or out, so show effects through events.
+    fn shared<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
+
+    /// Runs systems in each tick of the server only.
+    fn server<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
+
+    /// Runs systems in each frame of a client only, in `Stage::Frame`.
+    fn client<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
+
+    /// Adds a plugin to the server only. It may return a `Result`.
+    fn on_server<O: Outcome>(
+        &mut self,
+        plugin: impl FnOnce(&mut App) -> O + Send + 'static,
+    ) -> &mut Self;
+
+    /// Adds a plugin to a client only. It may return a `Result`.
+    fn on_client<O: Outcome>(
+        &mut self,
+        plugin: impl FnOnce(&mut App) -> O + Send + 'static,
+    ) -> &mut Self;
+
+    /// Makes the server keep the [`Past`](crate::Past) of every `T`, replicated or not.
+    fn compensate<T: Interpolate>(&mut self) -> &mut Self;
+
+    /// Makes each client wait until one of these systems lets it in, through [`Logins`].
+    fn screen_logins<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
+
+    /// What has been registered, for [`Bot`](crate::Bot)s. Set the `Clock` first.
+    fn protocol(&mut self) -> Result<Protocol, Error>;
+
+    /// Makes the app a [`Server`](crate::Server). Set its `Clock` first, and its spatial grid if
+    /// the default does not cover the world. Replicated entities with no `Category` get the default.
+    fn serve(&mut self, config: ServerConfig) -> Result<&mut Self, Error>;
+
+    /// Makes the app a [`Client`](crate::Client), which can then connect.
+    fn add_client(&mut self, config: ClientConfig) -> Result<&mut Self, Error>;
+
+    /// Calls `listener` with each change that the server makes to a `T`, in order, as it is applied.
+    ///
+    /// # Panics
+    /// If the app is not a client yet, or does not replicate `T`.
+    fn listen<T: Replicate + Tracked>(
+        &mut self,
+        listener: impl FnMut(Entity, Change<T>, &mut Resources) + Send + Sync + 'static,
+    ) -> &mut Self;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for hecaton::App {}
+}
+
+fn on_role<O: Outcome>(
+    app: &mut App,
+    wanted: Role,
+    plugin: impl FnOnce(&mut App) -> O + Send + 'static,
+) -> &mut App {
+    Registry::defer(
+        app,
+        move |app, role| if role == wanted { plugin(app).into_result() } else { Ok(()) },
+    );
+    app
+}
+
+#[track_caller]
+fn add_input<I: Input>(app: &mut App, read: Systems) -> &mut App {
+    let before = Registry::open::<I>(app).input.replace(short_type_name::<I>());
+    assert!(
+        before.is_none(),
+        "the game's input is {} already: put it all in one type",
+        before.unwrap_or_default()
+    );
+    app.add_plugin(options::register_prediction);
+    app.message::<Inputs<I>>().unreliable().0.name = format!("input {}", short_type_name::<I>());
+    app.message::<Pace>().unreliable();
+    Registry::of(app)
+        .hook(Role::Server, Step::Input, input::server::install_first::<I>)
+        .hook(Role::Server, Step::Last, input::server::install::<I>)
+        .hook(Role::Client, Step::Input, input::client::install_first::<I>);
+    app.on_client(|app| input::client::install_last::<I>(app, read))
+}
+
+impl NetApp for App {
+    #[track_caller]
+    fn replicate<T: Replicate + Tracked>(&mut self) -> ComponentOptions<'_, T> {
+        let registry = Registry::open::<T>(self);
+        let number = registry.kinds.component::<T>().unwrap_or_else(|| {
+            registry.hook(Role::Server, Step::Types, server::add_component::<T>);
+            registry.kinds.components.push(Kind::of::<T>());
+            registry.writers.push(Typed::<T>::boxed);
+            registry.writers.len() - 1
+        });
+        ComponentOptions { app: self, number, component: PhantomData }
+    }
+
+    #[track_caller]
+    fn replicate_resource<R: Replicate + Tracked>(&mut self) -> &mut Self {
+        let registry = Registry::open::<R>(self);
+        if registry.kinds.component::<resources::Carried<R>>().is_none() {
+            registry.hook(Role::Server, Step::Resources, resources::add_to_server::<R>).hook(
+                Role::Client,
+                Step::Resources,
+                resources::add_to_client::<R>,
+            );
+            self.replicate::<resources::Carried<R>>().kind().name = short_type_name::<R>();
+        }
+        self
+    }
+
+    #[track_caller]
+    fn message<M: Replicate>(&mut self) -> MessageOptions<'_> {
+        let registry = Registry::open::<M>(self);
+        let number = registry.kinds.message::<M>().unwrap_or_else(|| {
+            registry.hook(Role::Server, Step::Types, server::add_message::<M>).hook(
+                Role::Client,
+                Step::Types,
+                client::add_message::<M>,
+            );
+            registry.kinds.messages.push(Kind::of::<M>());
+            registry.kinds.messages.len() - 1
+        });
+        MessageOptions(&mut registry.kinds.messages[number])
+    }
+
+    #[track_caller]
+    fn input<M: 'static>(&mut self, read: impl IntoSystem<M, Output: Input>) -> &mut Self {
+        #[track_caller]
+        fn add<M: 'static, F: IntoSystem<M, Output: Input>>(app: &mut App, read: F) -> &mut App {
+            add_input::<F::Output>(app, Systems::sending(read))
+        }
+        add(self, read)
+    }
+
+    fn shared<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
+        let systems = systems.in_set(Shared);
+        Registry::defer(self, |app, role| {
+            let systems =
+                if role == Role::Client { systems.only_on::<Predicted>() } else { systems };
+            app.add_systems(Stage::Tick, systems);
+            Ok(())
+        });
+        self
+    }
+
+    fn server<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
+        let systems = systems.into_systems();
+        self.on_server(|app| _ = app.add_systems(Stage::Tick, systems))
+    }
+
+    fn client<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
+        let systems = systems.into_systems();
+        self.on_client(|app| _ = app.add_systems(Stage::Frame, systems))
+    }
+
+    fn on_server<O: Outcome>(
+        &mut self,
+        plugin: impl FnOnce(&mut App) -> O + Send + 'static,
+    ) -> &mut Self {
+        on_role(self, Role::Server, plugin)
+    }
+
+    fn on_client<O: Outcome>(
+        &mut self,
+        plugin: impl FnOnce(&mut App) -> O + Send + 'static,
+    ) -> &mut Self {
+        on_role(self, Role::Client, plugin)
+    }
+
+    fn compensate<T: Interpolate>(&mut self) -> &mut Self {
+        self.on_server(|app| _ = app.add_plugin(compensation::install::<T>))
+    }
+
+    fn screen_logins<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
+        let systems = systems.into_systems();
+        self.on_server(|app| {
+            app.add_systems(Stage::Receive, systems).resource_mut::<Logins>().screen()
+        })
+    }
+
+    fn protocol(&mut self) -> Result<Protocol, Error> {
+        Registry::protocol(self)
+    }
+
+    fn serve(&mut self, config: ServerConfig) -> Result<&mut Self, Error> {
+        let protocol = Registry::protocol_for_role(self)?;
+        let first =
+            |app: &mut App| Registry::run_hooks(app, Role::Server, |step| step <= Step::Stamps);
+        let types =
+            |app: &mut App| Registry::run_hooks(app, Role::Server, |step| step > Step::Stamps);
+        server::install(self, config, protocol, [first, types])?;
+        Registry::take_role(self, Role::Server)?;
+        Ok(self)
+    }
+
+    fn add_client(&mut self, config: ClientConfig) -> Result<&mut Self, Error> {
+        let (protocol, registry) = (Registry::protocol_for_role(self)?, Registry::of(self));
+        let writers = registry.writers.iter().map(|make| make()).collect();
+        registry.hook(Role::Client, Step::Playhead, |app| {
+            app.add_systems(Stage::Receive, timeline::follow_snapshots.in_set(Replication));
+        });
+        client::install(self, config, protocol, writers, |app| {
+            Registry::run_hooks(app, Role::Client, |_| true)
+        });
+        Registry::take_role(self, Role::Client)?;
+        Ok(self)
+    }
+
+    #[track_caller]
+    fn listen<T: Replicate + Tracked>(
+        &mut self,
+        listener: impl FnMut(Entity, Change<T>, &mut Resources) + Send + Sync + 'static,
+    ) -> &mut Self {
+        let Registry { kinds, predicted, interpolated, .. } = Registry::of(self);
+        let is_confirmed = |number| predicted.contains(&number) || interpolated.contains(&number);
+        let added = match kinds.component::<T>().is_some_and(is_confirmed) {
+            true => client::add_listener(self, interpolation::listener(Box::new(listener))),
+            false => client::add_listener(self, Box::new(listener)),
+        };
+        let name = short_type_name::<T>();
+        assert!(added.is_some(), "cannot listen to {name}: call replicate and add_client first");
+        self
+    }
+}

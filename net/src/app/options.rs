@@ -1,0 +1,110 @@
+//! The options of a replicated component and of a message.
+
+use std::fmt::Debug;
+use std::marker::PhantomData;
+
+use hecaton::{App, Tracked, short_type_name};
+
+use super::registry::{Registry, Role, Step};
+use crate::client::Typed;
+use crate::interpolation::{self, Jumps};
+use crate::prediction::{self, Birth, Exact, Roster, Stamp};
+use crate::protocol::Kind;
+use crate::{Confirmed, Interpolate, NetApp, Replicate};
+
+/// The options of a replicated component.
+pub struct ComponentOptions<'a, T> {
+    pub(super) app: &'a mut App,
+    pub(super) number: usize,
+    pub(super) component: PhantomData<T>,
+}
+
+impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
+    pub(super) fn kind(&mut self) -> &mut Kind {
+        &mut Registry::of(self.app).kinds.components[self.number]
+    }
+
+    /// Only the entity's [`Owner`](crate::Owner) is sent it.
+    pub fn owner_only(mut self) -> Self {
+        self.kind().owner_only = true;
+        self
+    }
+
+    /// A client keeps the value that it had when it arrived. Changes are not sent.
+    pub fn once(mut self) -> Self {
+        self.kind().once = true;
+        self
+    }
+
+    /// On a [`Predicted`](crate::Predicted) entity, the owner's [shared](NetApp::shared) systems
+    /// change it, and a rollback restores it. Ask for this on everything that they write.
+    pub fn predicted(mut self) -> Self
+    where
+        T: Debug,
+    {
+        if self.join(|registry| &mut registry.predicted) {
+            self.app.add_plugin(register_prediction);
+            let name = format!("prediction of {}", short_type_name::<T>());
+            self.app.replicate::<Exact<T>>().owner_only().kind().name = name;
+            Registry::of(self.app)
+                .hook(Role::Server, Step::Stamps, prediction::install_exact::<T>)
+                .hook(Role::Client, Step::News, prediction::add_ledger::<T>);
+        }
+        self
+    }
+
+    /// A client shows it a little in the past, moving smoothly from one snapshot to the next.
+    pub fn interpolated(mut self) -> Self
+    where
+        T: Interpolate,
+    {
+        if self.join(|registry| &mut registry.interpolated) {
+            Registry::of(self.app).hook(Role::Client, Step::Show, interpolation::install_show::<T>);
+        }
+        self
+    }
+
+    /// Adds the component to one of the two lists, unless it is there. Those on either arrive as
+    /// [`Confirmed`].
+    fn join(&mut self, list: fn(&mut Registry) -> &mut Vec<usize>) -> bool {
+        let (number, registry) =
+            (self.number, Registry::of(self.app.add_plugin(register_teleports)));
+        if !registry.predicted.contains(&number) && !registry.interpolated.contains(&number) {
+            registry.writers[number] = Typed::<Confirmed<T>>::boxed;
+            registry.hook(Role::Client, Step::News, |app| {
+                let Registry { kinds, predicted, .. } = Registry::of(app);
+                let is_predicted = kinds.component::<T>().is_some_and(|n| predicted.contains(&n));
+                interpolation::install::<T>(app, is_predicted);
+            });
+        }
+        let is_new = !list(registry).contains(&number);
+        list(registry).extend(is_new.then_some(number));
+        is_new
+    }
+}
+
+fn register_teleports(app: &mut App) {
+    app.replicate::<Jumps>().kind().name = "teleports".into();
+    Registry::of(app).hook(Role::Client, Step::Last, interpolation::install_jumps);
+}
+
+pub fn register_prediction(app: &mut App) {
+    app.add_plugin(register_teleports);
+    app.replicate::<Stamp>().owner_only().kind().name = "prediction ticks".into();
+    app.replicate::<Birth>().owner_only().once().kind().name = "predicted spawns".into();
+    Registry::of(app)
+        .hook(Role::Server, Step::Stamps, prediction::install_stamps)
+        .hook(Role::Client, Step::Input, |app| _ = app.insert_resource(Roster::default()))
+        .hook(Role::Client, Step::Rollback, prediction::install_rollback);
+}
+
+/// The options of a message.
+pub struct MessageOptions<'a>(pub(super) &'a mut Kind);
+
+impl MessageOptions<'_> {
+    /// It may be lost or overtaken, and never waits for one that was.
+    pub fn unreliable(self) -> Self {
+        self.0.unreliable = true;
+        self
+    }
+}

@@ -1,0 +1,89 @@
+//! Records what a client applies, and plays it back in place of a server.
+
+use std::path::Path;
+use std::time::Duration;
+
+use hecaton::{Res, ResMut};
+
+use super::Client;
+use crate::recording::{Recording, Writer};
+use crate::wire::frames::Channel;
+use crate::{Cause, Disconnect, Error, Timeline};
+
+pub enum Tape {
+    None,
+    Writing(Writer),
+    Playing(Recording),
+}
+
+impl Tape {
+    pub fn note(&mut self, time: Duration, channel: Channel, packet: &[u8]) {
+        if let Self::Writing(writer) = self {
+            writer.note(time, channel, packet);
+        }
+    }
+}
+
+impl Client {
+    /// Records all that this connection receives, with its timing. Call it between connecting and
+    /// the next frame. It replaces an older recording, and no other kind of file.
+    pub fn record(&mut self, path: &Path) -> Result<(), Error> {
+        let is_playing_back = self.is_playing_back();
+        let link =
+            self.link.as_mut().filter(|link| !link.session.is_connected() && !is_playing_back);
+        let late = || {
+            Error::Invalid(
+                "a recording must start with its connection: call record right after connect"
+                    .into(),
+            )
+        };
+        let link = link.ok_or_else(late)?;
+        link.tape = Tape::None;
+        link.tape = Tape::Writing(
+            Writer::create(path, &self.protocol, &self.recorder).map_err(Error::file(path))?,
+        );
+        Ok(())
+    }
+
+    /// Ends the recording, and says whether all of it was written. It also ends with the connection,
+    /// and a failure is then logged.
+    pub fn finish_recording(&mut self) -> Result<(), Error> {
+        match self.link.as_mut().map(|link| &mut link.tape) {
+            Some(Tape::Writing(writer)) => writer.finish(),
+            _ => Ok(()),
+        }
+    }
+
+    /// Plays a recording in place of any connection, in the app's own time. Nothing is predicted, so
+    /// the player's character is shown as the server had it. At the end the client is disconnected
+    /// with [`Cause::Closed`].
+    pub fn play_back(&mut self, path: &Path) -> Result<(), Error> {
+        let recording = Recording::load(path, &self.protocol).map_err(Error::file(path))?;
+        self.disconnect();
+        let mut link = self.new_link("recording".into(), false);
+        link.tape = Tape::Playing(recording);
+        self.begin(link);
+        Ok(())
+    }
+
+    /// Whether its packets come from a recording.
+    pub fn is_playing_back(&self) -> bool {
+        self.link.as_ref().is_some_and(|link| matches!(link.tape, Tape::Playing(_)))
+    }
+}
+
+pub fn play_back(timeline: Res<Timeline>, client: Option<ResMut<Client>>) {
+    let Some(link) = client.and_then(|client| client.into_inner().link.as_mut()) else { return };
+    if let Tape::Playing(recording) = &mut link.tape {
+        link.inbound.outbound.lock().clear();
+        let mut played = 0;
+        let has_more = recording.play(timeline.age(), |channel, packet| {
+            link.inbound.push(channel, packet);
+            played += 1;
+        });
+        // It ends a frame after its last packet, so that the game sees the last state.
+        if !has_more && played == 0 {
+            link.inbound.close(Disconnect::new(Cause::Closed, "the recording has ended"));
+        }
+    }
+}

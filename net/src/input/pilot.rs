@@ -1,0 +1,48 @@
+//! Input for a bot, which has no app to keep its clock.
+
+use std::time::Duration;
+
+use hecaton::{Tick, short_type_name};
+
+use super::sender::Sender;
+use super::{Input, Pace};
+use crate::timeline::{Lead, MAX_TICKS};
+use crate::{Bot, Error};
+
+/// Sends one [`Bot`]'s input the way that a client does: ahead of the server, and with redundancy.
+#[derive(Default)]
+pub struct Pilot<I> {
+    sender: Sender<I>,
+    lead: Lead,
+    lap: u8,
+    tick: Option<Tick>,
+}
+
+impl<I: Input> Pilot<I> {
+    /// Queues `input` for the ticks that are due. Call it about once a tick, before the bot sends,
+    /// with the time on any steady clock.
+    pub fn steer(&mut self, bot: &mut Bot, now: Duration, input: &I) -> Result<(), Error> {
+        let name = short_type_name::<I>;
+        let unknown = || Error::Invalid(format!("{} is not this game's input", name()));
+        let now = now.div_duration_f64(bot.session.protocol.kinds.step.ok_or_else(unknown)?);
+        for pace in bot.messages::<Pace>() {
+            self.sender.hear(&pace);
+            self.lead.hear(&pace);
+        }
+        if let Some(target) = self.lead.target(now).map(|target| target.ceil() as u64) {
+            let seen = bot.received().tick.0 as f64;
+            let stray =
+                |field| Error::Invalid(format!("{}::{field} is not within -1 to 1", name()));
+            self.sender.sample(input, seen).map_err(stray)?;
+            let last = self.tick.map(|last| last.0);
+            let last =
+                last.filter(|last| last.abs_diff(target) < MAX_TICKS / 8).unwrap_or_else(|| {
+                    self.lap = self.lap.wrapping_add(1);
+                    target - 1
+                });
+            (last + 1..=target).for_each(|tick| _ = self.sender.commit(self.lap, Tick(tick), seen));
+            self.tick = Some(Tick(last.max(target)));
+        }
+        bot.send(&self.sender.packet(now))
+    }
+}

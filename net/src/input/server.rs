@@ -1,0 +1,85 @@
+//! The server's systems for input: buffer what arrives, and hand each tick's to what its sender owns.
+
+use std::time::Duration;
+
+use hecaton::prelude::*;
+
+use super::buffer::Buffer;
+use super::{Input, Inputs, Pace};
+use crate::prediction::Stamp;
+use crate::{Connection, FromClient, Owner, Predicted, Replication, SeenAt, To, ToClients};
+
+/// A client that has been silent for this long lets go of its controls.
+const PATIENCE: Duration = Duration::from_millis(250);
+const REPORT_TICKS: u64 = 8;
+
+/// The resource with a server's totals for input.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct InputStats {
+    /// Ticks that ran before a client's input for them had arrived, summed over clients.
+    pub late: u64,
+    /// Packets that were ignored for a number out of range, or a tick too far ahead.
+    pub ignored: u64,
+}
+
+type Owned = Either<With<Owner>, With<Connection>>;
+
+/// Goes before the systems that quantise.
+pub fn install_first<I: Input>(app: &mut App) {
+    let marks = (predict_controlled::<I>, stamp_controlled::<I>).chain();
+    app.insert_resource(InputStats::default())
+        .require::<Connection, Buffer<I>>()
+        .require::<I, SeenAt>()
+        .add_systems(Stage::PreTick, feed_inputs::<I>.named("feed inputs"))
+        .add_systems(Stage::PostTick, marks.in_set(Replication));
+}
+
+/// Goes after the systems that deliver messages.
+pub fn install<I: Input>(app: &mut App) {
+    app.add_systems(Stage::Receive, buffer_inputs::<I>.named("buffer inputs").in_set(Replication));
+}
+
+fn buffer_inputs<I: Input>(
+    time: Res<Time>,
+    mut packets: EventReader<FromClient<Inputs<I>>>,
+    mut buffers: Query<&mut Buffer<I>>,
+    mut stats: ResMut<InputStats>,
+) {
+    for packet in packets.read() {
+        if let Some(buffer) = buffers.get_mut(packet.client) {
+            stats.ignored += u64::from(!buffer.hear(&packet.message, time.tick()));
+        }
+    }
+}
+
+fn feed_inputs<I: Input>(
+    time: Res<Time>,
+    mut buffers: Query<(Entity, &mut Buffer<I>)>,
+    mut controlled: Query<(Entity, Option<&Owner>, &mut I, &mut SeenAt), Owned>,
+    (mut stats, mut reports): (ResMut<InputStats>, EventWriter<ToClients<Pace>>),
+) {
+    let (tick, patience) = (time.tick(), PATIENCE.div_duration_f32(time.step()).ceil() as u32);
+    for (client, buffer) in &mut buffers {
+        stats.late += u64::from(buffer.advance(tick, patience));
+        let due = (tick.0 + u64::from(client.id())).is_multiple_of(REPORT_TICKS);
+        reports.send_all(buffer.report(due).map(|pace| ToClients(To::Client(client), pace)));
+    }
+    for (entity, owner, input, seen) in &mut controlled {
+        (*input, *seen) = match buffers.get_mut(owner.map_or(entity, |owner| owner.0)) {
+            Some((_, buffer)) => (buffer.current.input.clone(), SeenAt::tick(buffer.current.seen)),
+            None => Default::default(),
+        };
+    }
+}
+
+fn predict_controlled<I: Input>(
+    new: Query<Entity, (With<I>, Owned, Without<Predicted>)>,
+    mut commands: Commands,
+) {
+    new.iter().for_each(|entity| commands.insert(entity, (Predicted,)));
+}
+
+fn stamp_controlled<I: Input>(mut stamps: Query<(&mut Stamp, hecaton::hecs::Satisfies<&I>)>) {
+    stamps.iter_mut().for_each(|(stamp, has_input)| stamp.controlled = has_input);
+}

@@ -1,0 +1,78 @@
+//! Values between two others.
+
+use hecaton::Transform;
+use hecaton::glam::{Affine3A, Quat, Vec2, Vec3, Vec4};
+
+/// A component that can be shown between two of its values. Derive it for a struct.
+///
+/// A field with `#[interpolate(step)]` keeps the earlier value until the later one is due. Keep an
+/// angle as a `Quat`, which turns the short way round.
+///
+/// ```
+/// use hecaton_net::Interpolate;
+///
+/// #[derive(Clone, Debug, PartialEq, Interpolate)]
+/// struct Torch {
+///     brightness: f32,
+///     #[interpolate(step)]
+///     lit: bool,
+/// }
+///
+/// let (dark, bright) = (Torch { brightness: 0.0, lit: false }, Torch { brightness: 8.0, lit: true });
+/// assert_eq!(dark.interpolate(&bright, 0.25), Torch { brightness: 2.0, lit: false });
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be interpolated",
+    note = "add `#[derive(Interpolate)]` to it, or `#[interpolate(step)]` to the field that holds it"
+)]
+pub trait Interpolate: Clone + Send + Sync + 'static {
+    /// The value a fraction `t` of the way to `to`. Above 1, it goes on beyond.
+    #[must_use]
+    fn interpolate(&self, to: &Self, t: f32) -> Self;
+}
+
+macro_rules! by_formula {
+    ($($($T:ty),+ => |$from:ident, $to:ident, $t:ident| $formula:expr;)*) => {$($(
+        impl Interpolate for $T {
+            #[inline]
+            fn interpolate(&self, $to: &Self, $t: f32) -> Self {
+                let $from = self;
+                $formula
+            }
+        }
+    )+)*};
+}
+
+by_formula! {
+    f32, Vec2, Vec3, Vec4 => |from, to, t| from + (to - from) * t;
+    f64 => |from, to, t| from + (to - from) * f64::from(t);
+    Quat => |from, to, t| from.lerp(*to, t);
+    Transform => |from, to, t| from.lerp(to, t);
+    Affine3A => |from, to, t| Transform::from_affine(*from).lerp(&Transform::from_affine(*to), t).to_affine();
+}
+
+impl<T: Interpolate, const N: usize> Interpolate for [T; N] {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        std::array::from_fn(|at| self[at].interpolate(&to[at], t))
+    }
+}
+
+/// Lists of different lengths step.
+impl<T: Interpolate> Interpolate for Vec<T> {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        if self.len() != to.len() {
+            return if t < 1.0 { self } else { to }.clone();
+        }
+        self.iter().zip(to).map(|(from, to)| from.interpolate(to, t)).collect()
+    }
+}
+
+/// To or from `None`, it steps.
+impl<T: Interpolate> Interpolate for Option<T> {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        match (self, to) {
+            (Some(from), Some(to)) => Some(from.interpolate(to, t)),
+            _ => if t < 1.0 { self } else { to }.clone(),
+        }
+    }
+}

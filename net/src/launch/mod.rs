@@ -1,0 +1,140 @@
+//! Gives a game its commands: `arguments` reads them, and `roles` runs the server and the player.
+
+mod arguments;
+mod roles;
+
+use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::{Child, ExitCode, Stdio};
+use std::time::{Duration, SystemTime};
+
+use arguments::{Arguments, Command, Dev, Join, Player, Serve};
+use clap::Parser;
+use hecaton::{App, Result};
+use roles::Launch;
+
+use crate::{Client, Credentials, Fingerprint, Identity, Ticket, TokenKey, Trust};
+
+/// The resource with the folder that [`launch`] was given for a server's files, such as its saves.
+#[derive(Clone, Debug)]
+pub struct DataFolder(pub PathBuf);
+
+/// Runs `game` as its command line says: `dev`, `serve`, `host`, `join`, `token` or `replay`. It is
+/// the whole of a `main`.
+///
+/// `game` is called once for each role. It may insert a [`ServerConfig`](crate::ServerConfig) or a
+/// [`ClientConfig`](crate::ClientConfig) as a resource, for settings of its own. A server makes its
+/// certificate and token key on first use. Ctrl-C and SIGTERM tell the other side, and exit 0.
+pub fn launch(game: impl Fn(&mut App) + Sync) -> ExitCode {
+    let arguments = Arguments::parse();
+    // The game may have set up its own log.
+    let _ = tracing_subscriber::fmt().with_writer(std::io::stderr).try_init();
+    run(&game, arguments).map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn run(game: &(dyn Fn(&mut App) + Sync), arguments: Arguments) -> Result {
+    let program = std::env::current_exe()?;
+    let named = || format!("{}-data", program.file_stem().unwrap_or_default().display()).into();
+    let launch = Launch::new(game, arguments.data.unwrap_or_else(named), arguments.seconds);
+    match arguments.command.unwrap_or_else(|| Command::Dev(Dev::parse_from([""]))) {
+        Command::Dev(dev) => develop(&launch, &dev),
+        Command::Serve(serve) => listen(&launch, &serve)?.0.play(),
+        Command::Host { serve, player } => {
+            let (server, address, trust) = listen(&launch, &serve)?;
+            launch.beside(server, || play(&launch, address, trust.into(), None, &player))
+        }
+        Command::Join(Join { address, fingerprint, token, player }) => {
+            let is_pinned = launch.data.join("fingerprint.txt").exists();
+            let trust = match fingerprint {
+                Some(fingerprint) => fingerprint.into(),
+                None if is_pinned => Fingerprint::load(&launch.data)?.into(),
+                None => Trust::public(&address.host),
+            };
+            play(&launch, address.socket, trust, token.map(Into::into), &player)
+        }
+        Command::Token { name, minutes } => {
+            let expires = SystemTime::now() + Duration::from_mins(minutes.into());
+            let token =
+                TokenKey::load(&launch.data)?.issue(&Ticket::new(&name).expiring_at(expires))?;
+            Ok(writeln!(std::io::stdout(), "{token}")?)
+        }
+        Command::Replay { file } => launch.play(|client| client.play_back(&file)),
+    }
+}
+
+/// Starts a server, and returns it with what a client on this machine needs to reach it.
+fn listen(launch: &Launch, serve: &Serve) -> Result<(App, SocketAddr, Fingerprint)> {
+    let identity = match serve.certificate.as_ref().zip(serve.key.as_ref()) {
+        Some((certificate, key)) => Identity::from_pem(certificate, key)?,
+        None => Identity::load_or_create(&launch.data)?,
+    };
+    let (fingerprint, key) = (identity.fingerprint(), TokenKey::load_or_create(&launch.data)?);
+    let socket = (serve.listen.socket, identity);
+    let (server, mut address) =
+        launch.serve(socket, (!serve.open).then_some(key), serve.link.into())?;
+    writeln!(std::io::stdout(), "listening on {address}\nfingerprint {fingerprint}")?;
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    Ok((server, address, fingerprint))
+}
+
+fn play(
+    launch: &Launch,
+    address: SocketAddr,
+    trust: Trust,
+    given: Option<Credentials>,
+    player: &Player,
+) -> Result {
+    let credentials = match given {
+        Some(given) => given,
+        None if launch.data.join("token.key").exists() => {
+            TokenKey::load(&launch.data)?.issue(&Ticket::new(&player.name))?.into()
+        }
+        None => (&player.name).into(),
+    };
+    launch.play(|client: &mut Client| {
+        client.config.explain_rollbacks |= player.explain_rollbacks;
+        client.connect(address, trust, credentials)?;
+        player.record.iter().try_for_each(|file| client.record(file))
+    })
+}
+
+/// The other players of `dev`, who go when it does.
+struct Others(Vec<Child>);
+
+impl Drop for Others {
+    fn drop(&mut self) {
+        for other in &mut self.0 {
+            let _ = other.kill().and_then(|()| other.wait());
+        }
+    }
+}
+
+fn develop(launch: &Launch, dev: &Dev) -> Result {
+    let listen_on =
+        arguments::Address { host: String::new(), socket: (Ipv4Addr::LOCALHOST, 0).into() };
+    let serve =
+        Serve { listen: listen_on, open: false, certificate: None, key: None, link: dev.link };
+    let (server, address, trust) = listen(launch, &serve)?;
+    let mut others = Others(Vec::new());
+    for number in 2..=dev.clients {
+        let mut other = std::process::Command::new(std::env::current_exe()?);
+        other.args(["join", &address.to_string(), &format!("--name={}-{number}", dev.player.name)]);
+        other.args(dev.player.explain_rollbacks.then_some("--explain-rollbacks"));
+        let started = other.arg("--data").arg(&launch.data).stdin(Stdio::null()).spawn();
+        others.0.push(started.map_err(|cause| format!("cannot start player {number}: {cause}"))?);
+    }
+    launch.beside(server, || play(launch, address, trust.into(), None, &dev.player))
+}

@@ -1,0 +1,132 @@
+//! Builds a launched game's server and client, and stops them together.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use hecaton::Exit;
+use hecaton::prelude::*;
+
+use super::DataFolder;
+use crate::{
+    Cause, Client, Conditions, Error, Identity, Joined, Left, NetApp, Server, ServerConfig, Status,
+    TokenKey,
+};
+
+pub struct Launch<'a> {
+    game: &'a (dyn Fn(&mut App) + Sync),
+    pub data: PathBuf,
+    deadline: Option<Instant>,
+    stop: Arc<AtomicBool>,
+}
+
+/// Stops the other role when one ends, in any way.
+struct Stopper<'a>(&'a AtomicBool);
+
+impl Drop for Stopper<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(
+        game: &'a (dyn Fn(&mut App) + Sync),
+        data: PathBuf,
+        seconds: Option<Duration>,
+    ) -> Self {
+        let stop = Arc::new(AtomicBool::new(false));
+        let signalled = stop.clone();
+        // The game may have a handler of its own. A second signal is for a game that has hung.
+        let _ = ctrlc::try_set_handler(move || {
+            if signalled.swap(true, Relaxed) {
+                std::process::exit(1);
+            }
+        });
+        Self { game, data, deadline: seconds.map(|seconds| Instant::now() + seconds), stop }
+    }
+
+    fn new_app(&self) -> Result<App> {
+        let mut app = App::with_threads(&Threads::builder().build()?);
+        let (stop, deadline) = (self.stop.clone(), self.deadline);
+        let exit = move |mut commands: Commands| {
+            if stop.load(Relaxed) || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                commands.insert_resource(Exit);
+            }
+        };
+        app.insert_resource(DataFolder(self.data.clone()))
+            .add_systems(Stage::Receive, exit.named("exit if asked"));
+        (self.game)(&mut app);
+        Ok(app)
+    }
+
+    pub fn serve(
+        &self,
+        socket: (SocketAddr, Identity),
+        tokens: Option<TokenKey>,
+        conditions: Conditions,
+    ) -> Result<(App, SocketAddr)> {
+        let mut app = self.new_app()?;
+        let config = app.resources().remove().unwrap_or_else(ServerConfig::in_memory);
+        let tokens = tokens.map(|made| config.tokens.clone().unwrap_or(made));
+        app.serve(ServerConfig { socket: Some(socket), tokens, conditions, ..config })?
+            .add_systems(Stage::Receive, log_connections);
+        let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
+        Ok((app, address))
+    }
+
+    /// Runs a server on a thread of its own, for as long as `player` plays.
+    pub fn beside(&self, mut server: App, player: impl FnOnce() -> Result) -> Result {
+        server.name_frames("server");
+        std::thread::scope(|scope| {
+            let stopper = Stopper(&self.stop);
+            let serve = move || {
+                let _stopper = stopper;
+                server.play()
+            };
+            let server =
+                std::thread::Builder::new().name("server".into()).spawn_scoped(scope, serve)?;
+            let played = {
+                let _stopper = Stopper(&self.stop);
+                player()
+            };
+            server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(played)
+        })
+    }
+
+    /// Runs a client until it is closed or its connection ends.
+    pub fn play(&self, connect: impl FnOnce(&mut Client) -> Result<(), Error>) -> Result {
+        let mut app = self.new_app()?;
+        let config = app.resources().remove().unwrap_or_default();
+        connect(
+            app.add_client(config)?
+                .add_systems(Stage::Frame, exit_when_disconnected)
+                .resource_mut(),
+        )?;
+        app.play()?;
+        let client = app.resource_mut::<Client>();
+        client.finish_recording()?;
+        match client.status() {
+            Status::Disconnected(reason) if reason.cause() != Cause::Closed => {
+                return Err(reason.clone().into());
+            }
+            Status::Disconnected(reason) => tracing::info!("{reason}"),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn log_connections(mut joined: EventReader<Joined>, mut left: EventReader<Left>) {
+    joined.read().iter().for_each(|joined| tracing::info!("{:?} has joined", joined.name));
+    left.read().iter().for_each(|left| tracing::info!("{:?} has left: {}", left.name, left.reason));
+}
+
+fn exit_when_disconnected(client: Res<Client>, mut commands: Commands) {
+    if matches!(client.status(), Status::Disconnected(_)) {
+        commands.insert_resource(Exit);
+    }
+}

@@ -1,0 +1,101 @@
+//! What was predicted for one component in each recent tick.
+
+use std::fmt::Debug;
+
+use hecaton::hecs::Entity;
+use hecaton::{App, Edit, Tick, Tracked, short_type_name};
+
+use super::{Exact, Mispredicted, Roster};
+use crate::ids::Unmapped;
+use crate::timeline::MAX_TICKS;
+use crate::value::Writer;
+use crate::{Confirmed, Replicate};
+
+/// One predicted component, with its type erased.
+pub trait Ledger: Send + Sync {
+    /// Remembers these entities, which are sorted, as of `tick`.
+    fn record(&mut self, edit: &Edit, tick: Tick, entities: &mut dyn Iterator<Item = Entity>);
+    /// Whether the server's value differs from the one remembered, by more than is ever sent to others.
+    fn differs(&mut self, edit: &Edit, entity: Entity, tick: Tick) -> bool;
+    fn explain(&self, edit: &Edit, entity: Entity, tick: Tick) -> Mispredicted;
+    /// Sets the component to what was remembered.
+    fn restore(&self, edit: &mut Edit, entity: Entity, tick: Tick);
+    /// Sets it to the server's exact value.
+    fn confirm(&self, edit: &mut Edit, entity: Entity);
+    /// Sets it to what any other client has.
+    fn release(&self, edit: &mut Edit, entity: Entity);
+}
+
+struct Typed<T> {
+    /// By tick, round and round.
+    ticks: Vec<Vec<(Entity, T)>>,
+    /// Two values as lanes and tails.
+    scratch: [(Vec<u32>, Vec<u8>); 2],
+}
+
+pub fn add_ledger<T: Replicate + Tracked + Debug>(app: &mut App) {
+    let ledger =
+        Typed::<T> { ticks: vec![Vec::new(); MAX_TICKS as usize], scratch: Default::default() };
+    app.resource_mut::<Roster>().ledgers.push(Box::new(ledger));
+}
+
+/// Inserts, replaces or removes a component, unless the entity is gone.
+pub fn set<T: Tracked>(edit: &mut Edit, entity: Entity, value: Option<&T>) {
+    match (value, edit.get_mut::<T>(entity)) {
+        (Some(value), Some(old)) => old.clone_from(value),
+        (Some(value), None) => drop(edit.insert(entity, (value.clone(),))),
+        (None, Some(_)) => drop(edit.remove::<T>(entity)),
+        (None, None) => {}
+    }
+}
+
+fn remembered<T>(ticks: &[Vec<(Entity, T)>], entity: Entity, tick: Tick) -> Option<&T> {
+    let all = &ticks[(tick.0 % MAX_TICKS) as usize];
+    Some(&all[all.binary_search_by_key(&entity, |row| row.0).ok()?].1)
+}
+
+fn exact<'a, T: Tracked>(edit: &'a Edit, entity: Entity) -> Option<&'a T> {
+    edit.get::<Exact<T>>(entity)?.0.as_ref()
+}
+
+impl<T: Replicate + Tracked + Debug> Ledger for Typed<T> {
+    fn record(&mut self, edit: &Edit, tick: Tick, entities: &mut dyn Iterator<Item = Entity>) {
+        let all = &mut self.ticks[(tick.0 % MAX_TICKS) as usize];
+        all.clear();
+        all.extend(entities.filter_map(|entity| Some((entity, edit.get::<T>(entity)?.clone()))));
+    }
+
+    fn differs(&mut self, edit: &Edit, entity: Entity, tick: Tick) -> bool {
+        let values = [remembered(&self.ticks, entity, tick), exact::<T>(edit, entity)];
+        let [Some(predicted), Some(confirmed)] = values else {
+            return values[0].is_some() != values[1].is_some();
+        };
+        for (value, (lanes, tail)) in [predicted, confirmed].into_iter().zip(&mut self.scratch) {
+            lanes.clear();
+            tail.clear();
+            Writer::value(value, lanes, tail, &Unmapped);
+        }
+        self.scratch[0] != self.scratch[1]
+    }
+
+    fn explain(&self, edit: &Edit, entity: Entity, tick: Tick) -> Mispredicted {
+        let [predicted, confirmed] =
+            [remembered(&self.ticks, entity, tick), exact::<T>(edit, entity)]
+                .map(|value| value.map_or("nothing".into(), |value| format!("{value:?}")));
+        Mispredicted { entity, component: short_type_name::<T>(), tick, predicted, confirmed }
+    }
+
+    fn restore(&self, edit: &mut Edit, entity: Entity, tick: Tick) {
+        set(edit, entity, remembered(&self.ticks, entity, tick));
+    }
+
+    fn confirm(&self, edit: &mut Edit, entity: Entity) {
+        let value = exact::<T>(edit, entity).cloned();
+        set(edit, entity, value.as_ref());
+    }
+
+    fn release(&self, edit: &mut Edit, entity: Entity) {
+        let value = edit.get::<Confirmed<T>>(entity).map(|confirmed| confirmed.0.clone());
+        set(edit, entity, value.as_ref());
+    }
+}

@@ -1,0 +1,163 @@
+//! A client's three times: the server's, its own ahead of that, and the one that it shows behind.
+
+mod lead;
+mod playhead;
+mod recent;
+
+use std::time::Duration;
+
+use hecaton::prelude::*;
+use hecaton::profiling::plot;
+pub use lead::Lead;
+use playhead::Playhead;
+
+use crate::{Client, ClientStats, Epoch, Replication};
+
+/// The most ticks that a client runs ahead, replays, or remembers.
+pub const MAX_TICKS: u64 = 256;
+/// A clock that is this far behind or ahead jumps. Otherwise it changes speed.
+const JUMP_S: (f64, f64) = (0.25, 0.5);
+const SPEEDS: (f64, f64) = (0.95, 1.1);
+/// The time in which a small error would be made up.
+const CATCH_UP_S: f64 = 0.5;
+
+/// The resource that places a client in the server's time. Ticks here have fractions.
+///
+/// In a game with [input](crate::NetApp::input), the client's `Clock` belongs to it: ticks get the
+/// server's numbers, and run just far enough ahead for their input to arrive.
+#[derive(Default)]
+pub struct Timeline {
+    connection: Option<Epoch>,
+    step: Duration,
+    /// Real time since the connection began, and in this frame.
+    age: Duration,
+    delta: Duration,
+    dropped: Duration,
+    half_round_trip: f64,
+    position: f64,
+    /// Counts the jumps of the clock, over all connections.
+    laps: u64,
+    is_set: bool,
+    pub(crate) lead: Lead,
+    pub(crate) playhead: Playhead,
+    /// The last tick before this frame.
+    pub(crate) began: Tick,
+    /// The tick of the snapshot that is being applied.
+    pub(crate) applying: Tick,
+}
+
+impl Timeline {
+    /// Whether the client's ticks follow the server's. Nothing is predicted before they do.
+    pub fn is_synced(&self) -> bool {
+        self.is_set
+    }
+
+    /// The tick that the server is estimated to be at.
+    pub fn server(&self) -> f64 {
+        self.playhead.arriving(self.now()) + self.half_round_trip
+    }
+
+    /// The server's tick at which interpolated components are shown in this frame.
+    pub fn shown(&self) -> f64 {
+        self.playhead.shown
+    }
+
+    /// How long ago the server's `tick` was for interpolated entities, or `None` if it is to come.
+    pub fn since(&self, tick: Tick) -> Option<Duration> {
+        self.ticks(self.shown() - tick.0 as f64)
+    }
+
+    /// How far the client's ticks run ahead of the server's.
+    pub fn lead(&self) -> Duration {
+        self.ticks(self.position - self.server()).filter(|_| self.is_set).unwrap_or_default()
+    }
+
+    /// How long a snapshot waits before it is shown. It follows the link's jitter and loss.
+    pub fn delay(&self) -> Duration {
+        self.ticks(self.playhead.arriving(self.now()) - self.shown()).unwrap_or_default()
+    }
+
+    fn ticks(&self, count: f64) -> Option<Duration> {
+        Duration::try_from_secs_f64(count * self.step.as_secs_f64()).ok()
+    }
+
+    pub(crate) fn in_ticks(&self, time: Duration) -> f64 {
+        time.div_duration_f64(self.step.max(Duration::from_nanos(1)))
+    }
+
+    pub(crate) fn age(&self) -> Duration {
+        self.age
+    }
+
+    /// The age in ticks.
+    pub(crate) fn now(&self) -> f64 {
+        self.in_ticks(self.age)
+    }
+
+    /// Changes whenever the clock jumps, and is `None` until it is set.
+    pub(crate) fn lap(&self) -> Option<u64> {
+        self.is_set.then_some(self.laps)
+    }
+
+    /// Moves the clock towards the lead that the server asks for, at the end of a frame's ticks.
+    pub(crate) fn steer(&mut self, clock: &mut Clock, overstep: f64) {
+        let Some(target) = self.lead.target(self.now()) else { return };
+        let behind = target - (clock.tick().0 as f64 + overstep);
+        let seconds = behind * self.step.as_secs_f64();
+        let is_near =
+            (-JUMP_S.1..JUMP_S.0).contains(&seconds) && behind.abs() < (MAX_TICKS / 2) as f64;
+        if self.is_set && is_near {
+            clock.set_speed((1.0 + seconds / CATCH_UP_S).clamp(SPEEDS.0, SPEEDS.1));
+        } else {
+            clock.set_tick(Tick((target - overstep).ceil() as u64));
+            clock.set_speed(1.0);
+            (self.laps, self.is_set) = (self.laps + 1, true);
+        }
+        self.position = clock.tick().0 as f64 + overstep;
+    }
+}
+
+pub fn install(app: &mut App) {
+    app.insert_resource(Timeline::default())
+        .add_systems(Stage::Receive, pass_time.in_set(Replication));
+}
+
+fn pass_time(
+    (time, client): (Res<Time>, Option<Res<Client>>),
+    (mut timeline, mut clock): (ResMut<Timeline>, ResMut<Clock>),
+) {
+    let dropped = clock.dropped().saturating_sub(timeline.dropped);
+    let real = (time.delta() + dropped).as_secs_f64() / clock.speed();
+    let connection =
+        client.filter(|client| client.session().is_some()).map(|client| client.epoch());
+    if connection != timeline.connection {
+        if timeline.is_set {
+            clock.set_speed(1.0);
+        }
+        *timeline = Timeline { connection, laps: timeline.laps, ..Timeline::default() };
+    }
+    (timeline.step, timeline.began, timeline.dropped) = (time.step(), time.tick(), clock.dropped());
+    let delta = Duration::try_from_secs_f64(real).unwrap_or_default();
+    (timeline.age, timeline.delta) = (timeline.age + delta, delta);
+}
+
+/// Moves the time that is shown, once this frame's snapshots have been applied.
+pub fn follow_snapshots(
+    client: Option<Res<Client>>,
+    stats: Res<ClientStats>,
+    mut timeline: ResMut<Timeline>,
+) {
+    let Some((client, session)) = client.as_ref().and_then(|c| Some((c, c.session()?))) else {
+        return;
+    };
+    if session.is_connected() {
+        let [now, passed, reach, second] =
+            [timeline.age, timeline.delta, client.config.max_extrapolation, Duration::from_secs(1)]
+                .map(|time| timeline.in_ticks(time));
+        timeline.playhead.hear(session.received.tick, now, passed);
+        timeline.playhead.advance(now, passed, reach, second);
+        timeline.half_round_trip = timeline.in_ticks(stats.round_trip) / 2.0;
+        plot!("net: lead ms", timeline.lead().as_secs_f64() * 1e3);
+        plot!("net: interpolation delay ms", timeline.delay().as_secs_f64() * 1e3);
+    }
+}

@@ -1,0 +1,72 @@
+//! The server tick that a client shows: late enough for the next snapshot to be there already.
+//!
+//! Every time in here is in ticks.
+
+use hecaton::Tick;
+
+use super::recent::Recent;
+
+/// It plays this much faster or slower to change its delay.
+const MAX_RATE_CHANGE: f64 = 0.1;
+/// Past the last snapshot it may slow down to this.
+const STARVED_RATE: f64 = 0.5;
+
+#[derive(Default)]
+pub struct Playhead {
+    pub shown: f64,
+    /// The latest that has arrived.
+    pub latest: Tick,
+    /// The ticks between two of the server's sends.
+    pub interval: f64,
+    /// Real time less the latest tick, just before each new one arrived.
+    starvation: Recent<96>,
+    /// The mean of real time less the tick, as each arrives.
+    transit: Option<f64>,
+}
+
+impl Playhead {
+    /// The tick that is arriving at the real time `now`.
+    pub fn arriving(&self, now: f64) -> f64 {
+        self.transit.map_or(0.0, |transit| now - transit)
+    }
+
+    /// Notes the latest tick, in a frame that took `passed`.
+    pub fn hear(&mut self, latest: Tick, now: f64, passed: f64) {
+        let (before, transit) =
+            (std::mem::replace(&mut self.latest, latest), now - latest.0 as f64);
+        match &mut self.transit {
+            Some(_) if latest == before => {}
+            Some(mean) if latest > before => {
+                *mean += (transit - *mean) / 8.0;
+                // Loss and slow frames lengthen a gap, so the shortest is the true one.
+                let gap = (latest.0 - before.0) as f64;
+                self.interval =
+                    if self.starvation.high().is_some() { self.interval.min(gap) } else { gap };
+                self.starvation.push(now - passed - before.0 as f64);
+            }
+            // The first, or the server has set its clock back.
+            _ => {
+                let shown = latest.0 as f64 - 2.0;
+                *self = Self {
+                    shown,
+                    latest,
+                    interval: 1.0,
+                    transit: Some(transit),
+                    ..Self::default()
+                };
+            }
+        }
+    }
+
+    /// Lets `passed` go by, but shows no more than `reach` past the latest tick.
+    pub fn advance(&mut self, now: f64, passed: f64, reach: f64, second: f64) {
+        let (latest, free) = (self.latest.0 as f64, self.shown + passed);
+        // One more interval covers a lost packet with some of a tick's entities in it.
+        let target = self.starvation.high().map_or(free, |high| now - high - self.interval);
+        let behind = target - free;
+        let slowest = if self.shown > latest { STARVED_RATE - 1.0 } else { -MAX_RATE_CHANGE };
+        let change = (4.0 * behind / second).clamp(slowest, MAX_RATE_CHANGE);
+        let next = if behind > second / 2.0 { target } else { free + passed * change };
+        self.shown = next.min(latest + reach);
+    }
+}

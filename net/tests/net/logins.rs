@@ -1,0 +1,137 @@
+//! Tokens, and the hook that lets clients in.
+
+use std::time::{Duration, SystemTime};
+
+use hecaton::prelude::*;
+use hecaton_net::*;
+
+use crate::rig::{Tag, ended, ms, protocol, tags};
+
+fn bed(configure: impl Fn(&mut ServerConfig) + Send + 'static, more: fn(&mut App)) -> Testbed {
+    let game = move |app: &mut App| {
+        let mut config = ServerConfig::in_memory();
+        configure(&mut config);
+        more(app.add_plugin(protocol).insert_resource(config));
+    };
+    let mut bed = Testbed::new(game).unwrap();
+    bed.server.spawn((Replicated::EVERYWHERE, Tag(1)));
+    bed
+}
+
+fn needing_tokens() -> (Testbed, TokenKey) {
+    let key = TokenKey::generate().unwrap();
+    let own = key.clone();
+    (bed(move |config| config.tokens = Some(own.clone()), |_| {}), key)
+}
+
+/// Why the client was turned away, if it was. Only one that is let in holds anything.
+fn refusal(bed: &mut Testbed, credentials: impl Into<Credentials>) -> Option<Disconnect> {
+    let client = bed.join(credentials).unwrap();
+    bed.run(ms(100)).unwrap();
+    let refusal = ended(bed.client(client)).cloned();
+    assert_eq!(tags(bed.client(client)).is_empty(), refusal.is_some());
+    refusal
+}
+
+#[test]
+fn a_token_lets_its_name_in_once_with_its_claims() {
+    let (mut bed, key) = needing_tokens();
+    let text = key.issue(&Ticket::new("Zoë").with_claims("guild=7")).unwrap().to_string();
+    let token: Token = format!("\u{feff} {text}\r\n").parse().unwrap();
+    assert_eq!(refusal(&mut bed, token.clone()), None);
+    let entity = bed.connection(0).unwrap();
+    let connection = bed.server.get::<Connection>(entity).unwrap();
+    assert_eq!((&*connection.name, &*connection.claims), ("Zoë", "guild=7"));
+    assert_eq!(refusal(&mut bed, token).unwrap().cause(), Cause::TokenReplayed);
+}
+
+#[test]
+fn a_missing_expired_or_foreign_token_has_its_cause() {
+    let (mut bed, key) = needing_tokens();
+    let past = SystemTime::now() - Duration::from_secs(90);
+    let expired = key.issue(&Ticket::new("Ada").expiring_at(past)).unwrap();
+    let foreign = key.for_server("dungeon").issue(&Ticket::new("Ada")).unwrap();
+    assert_eq!(refusal(&mut bed, "Ada").unwrap().cause(), Cause::TokenInvalid);
+    assert_eq!(refusal(&mut bed, foreign).unwrap().cause(), Cause::TokenInvalid);
+    assert_eq!(refusal(&mut bed, expired).unwrap().cause(), Cause::TokenExpired);
+}
+
+#[test]
+fn no_letter_of_a_token_can_be_changed() {
+    let (mut bed, key) = needing_tokens();
+    let text = key.issue(&Ticket::new("Ada").with_claims("x")).unwrap().to_string();
+    let mut parsed = 0;
+    for at in 0..text.len() {
+        let mut forged = text.clone();
+        forged.replace_range(at..=at, if &text[at..=at] == "A" { "Q" } else { "A" });
+        if let Ok(token) = forged.parse::<Token>() {
+            bed.join(token).unwrap();
+            parsed += 1;
+        }
+    }
+    bed.run(ms(50)).unwrap();
+    assert!(parsed > text.len() / 2);
+    for client in 0..parsed {
+        assert_eq!(ended(bed.client(client)).unwrap().cause(), Cause::TokenInvalid);
+    }
+}
+
+#[test]
+fn a_token_of_format_1_still_lets_its_player_in() {
+    let (key, token) = include_str!("token-1.txt").split_once('\n').unwrap();
+    let key: TokenKey = key.parse().unwrap();
+    let mut bed = bed(move |config| config.tokens = Some(key.clone()), |_| {});
+    assert_eq!(refusal(&mut bed, token.parse::<Token>().unwrap()), None);
+    let entity = bed.connection(0).unwrap();
+    assert_eq!(bed.server.get::<Connection>(entity).unwrap().claims, "admin");
+}
+
+#[test]
+fn each_server_has_a_secret_of_its_own_that_is_never_printed() {
+    let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let [one, other] = folders.each_ref().map(|folder| {
+        let key = TokenKey::load_or_create(folder.path()).unwrap();
+        let text = std::fs::read_to_string(folder.path().join("token.key")).unwrap();
+        let token = key.issue(&Ticket::new("Ada")).unwrap();
+        assert_eq!(format!("{key:?} {token:?}"), "TokenKey(..) Token(for \"Ada\")");
+        text
+    });
+    assert_ne!(one, other);
+    std::fs::write(folders[0].path().join("token.key"), "damaged").unwrap();
+    let error = TokenKey::load_or_create(folders[0].path()).unwrap_err().to_string();
+    assert!(error.contains("token.key"), "{error}");
+}
+
+fn door(app: &mut App) {
+    app.screen_logins(|mut logins: ResMut<Logins>| {
+        for applicant in logins.waiting() {
+            match &*applicant.connection().name {
+                "friend" => applicant.accept(),
+                "cheat" => applicant.refuse("banned until Monday"),
+                _ => {}
+            }
+        }
+    });
+}
+
+#[test]
+fn the_hook_accepts_or_refuses_with_a_reason() {
+    let mut bed = bed(|_| {}, door);
+    assert_eq!(refusal(&mut bed, "friend"), None);
+    let refused = refusal(&mut bed, "cheat").unwrap();
+    assert_eq!((refused.cause(), &*refused.to_string()), (Cause::Refused, "banned until Monday"));
+}
+
+#[test]
+fn a_client_that_is_left_waiting_gets_nothing_and_loses_its_slot_in_time() {
+    let limits =
+        |config: &mut ServerConfig| (config.max_connections, config.login_timeout) = (1, ms(1000));
+    let mut bed = bed(limits, door);
+    let stranger = bed.join("stranger").unwrap();
+    bed.link(stranger).set_tap(|direction, _, _| assert_eq!(direction, Direction::ToServer));
+    assert_eq!(refusal(&mut bed, "friend").unwrap().cause(), Cause::Full);
+    assert_eq!(bed.connection(stranger), None);
+    bed.run(ms(1000)).unwrap();
+    assert_eq!(ended(bed.client(stranger)).unwrap().cause(), Cause::TimedOut);
+    assert_eq!(refusal(&mut bed, "friend"), None);
+}
