@@ -8,12 +8,11 @@ use hecaton::hecs::Entity;
 use hecaton::render::Bounds;
 
 use super::advance;
-use crate::error::{Result, ensure, find};
-use crate::graph::{Instance, Machine, MontageRun, Op, Stage};
+use crate::error::{Result, ensure};
+use crate::graph::{Instance, Machine, Op};
 use crate::{AnimationEvent, Curve, Graph, Parameters, Playback};
 
 const MAX_PLAYBACKS: usize = 8;
-const MAX_MONTAGES: usize = 64;
 
 /// Animates an entity with a graph. Making one takes only `&Graph`, so many can be made in parallel,
 /// and it reuses the memory of those that were dropped.
@@ -131,76 +130,6 @@ impl Animator {
         playbacks.push(playback);
         let last = playbacks.len() - 1;
         &mut playbacks[last]
-    }
-
-    fn montage(&self, name: &str) -> Result<usize> {
-        find("montage", name, self.graph.0.montages.iter().map(|montage| &*montage.name))
-    }
-
-    fn run_of(&self, montage: usize) -> Option<usize> {
-        self.instance
-            .montages
-            .iter()
-            .position(|run| usize::from(run.montage) == montage && run.interruption.is_none())
-    }
-
-    /// Starts a montage in the next step, and interrupts the others in its slot. At most 64 can be
-    /// playing or blending out.
-    pub fn play_montage(&mut self, name: &str) -> Result {
-        let (index, montages) = (self.montage(name)?, &self.graph.0.montages);
-        ensure!(
-            self.instance.montages.len() < MAX_MONTAGES,
-            "{MAX_MONTAGES} montages are playing: let some end before {name:?}"
-        );
-        let montage = &montages[index];
-        for run in self
-            .instance
-            .montages
-            .iter_mut()
-            .filter(|run| montages[usize::from(run.montage)].slot == montage.slot)
-        {
-            run.interruption.get_or_insert(montage.blend_in);
-        }
-        let (time, stage) = (montage.sections[0].start, Stage::Requested);
-        self.instance.montages.push(MontageRun {
-            time,
-            weight: 0.0,
-            interruption: None,
-            montage: index as u16,
-            section: 0,
-            stage,
-        });
-        Ok(())
-    }
-
-    /// Blends a montage out now, as interrupted. It does nothing if the montage is not playing.
-    pub fn stop_montage(&mut self, name: &str) -> Result {
-        let montage = self.montage(name)?;
-        if let Some(run) = self.run_of(montage) {
-            self.instance.montages[run].interruption =
-                Some(self.graph.0.montages[montage].blend_out);
-        }
-        Ok(())
-    }
-
-    /// Moves a montage to the start of a section, unless it is over or blending out.
-    pub fn jump_to_section(&mut self, name: &str, section: &str) -> Result {
-        let montage = self.montage(name)?;
-        let sections = &self.graph.0.montages[montage].sections;
-        let section = find("section", section, sections.iter().map(|section| &*section.name))?;
-        if let Some(run) = self
-            .run_of(montage)
-            .map(|run| &mut self.instance.montages[run])
-            .filter(|run| run.stage < Stage::BlendingOut)
-        {
-            (run.section, run.time) = (section as u8, sections[section].start);
-        }
-        Ok(())
-    }
-
-    /// Whether a montage has been started, and has neither ended nor been interrupted.
-    pub fn is_playing_montage(&self, name: &str) -> bool {
-        self.montage(name).is_ok_and(|montage| self.run_of(montage).is_some())
     }
 
     /// Multiplies its size on screen when its detail and update rate are chosen. It starts at 1; give

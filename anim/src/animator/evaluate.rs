@@ -202,9 +202,9 @@ impl Evaluation<'_> {
             self.with_spare(|this, spare| {
                 let mut sum = Sum { rows: spare, is_empty: true };
                 for (run, montage) in runs {
-                    let section = &montage.sections[usize::from(run.section)];
-                    let time =
-                        (run.time + this.lead * montage.speed).clamp(section.start, section.end);
+                    let section = &montage.sections[usize::from(run.place.section)];
+                    let time = (run.place.time + this.lead * montage.speed)
+                        .clamp(section.start, section.end);
                     let phase =
                         time / f64::from(graph.model.clips[montage.clip].duration).max(1e-9);
                     this.clip(montage.clip, phase, false, run.weight / total, &mut sum);

@@ -3,6 +3,7 @@
 mod advance;
 mod controls;
 mod evaluate;
+mod montage_controls;
 mod montages;
 mod notifies;
 mod poser;

@@ -4,9 +4,6 @@ use super::advance::Step;
 use crate::EventKind;
 use crate::graph::{MontageRun, Motion, Stage};
 
-/// A step that passes more sections than this loses the rest of its time.
-const MAX_SECTIONS: usize = 256;
-
 impl Step<'_> {
     /// Returns the share of the step's root motion that is left to the graph. A montage with root
     /// motion takes all of it until it is interrupted, so that a lunge always covers the same ground.
@@ -25,8 +22,8 @@ impl Step<'_> {
                 left_to_graph = 1.0 - played;
             }
 
-            let section = &montage.sections[usize::from(run.section)];
-            let remaining = ((section.end - run.time + section.afterwards) / montage.speed) as f32;
+            run.played += self.seconds;
+            let remaining = montage.remaining(run.place) as f32;
             let over =
                 |seconds: f32| if seconds > 0.0 { self.seconds as f32 / seconds } else { 1.0 };
             run.weight = run
@@ -56,25 +53,19 @@ impl Step<'_> {
             &graph.clips[montage.clip],
             f64::from(graph.model.clips[montage.clip].duration).max(1e-9),
         );
-        let (whole, mut motion) = (self.seconds * montage.speed, Motion::NONE);
-        let mut left = whole;
-        for _ in 0..MAX_SECTIONS {
-            let section = &montage.sections[usize::from(run.section)];
-            let (from, to) = (run.time, (run.time + left).min(section.end));
+        let (mut motion, notifies) =
+            (Motion::NONE, run.interruption.is_none() && !used.notifies.is_empty());
+        let left = montage.play(&mut run.place, self.seconds, |from, to| {
             if let Some(extracted) = &used.root_motion {
                 motion = motion.then(extracted.0.between(from / duration, to / duration));
             }
-            if run.interruption.is_none() && !used.notifies.is_empty() {
+            if notifies {
                 self.pass_notifies(montage.clip, from / duration, to / duration, false);
             }
-            (run.time, left) =
-                (to, if to < section.end { 0.0 } else { (left - (to - from)).max(0.0) });
-            let Some(next) = section.next.filter(|_| to == section.end) else { break };
-            (run.section, run.time) = (next as u8, montage.sections[next].start);
-        }
+        });
         (
             used.root_motion.is_some().then_some(motion),
-            if left > 0.0 { (1.0 - left / whole) as f32 } else { 1.0 },
+            if left > 0.0 { (1.0 - left / self.seconds) as f32 } else { 1.0 },
         )
     }
 }

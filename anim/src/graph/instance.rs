@@ -5,6 +5,7 @@ use std::time::Duration;
 use hecaton::render::{Bounds, Matrix3x4};
 use smallvec::SmallVec;
 
+use super::Place;
 use crate::procedural::Particle;
 
 /// A clip that the game plays by name. It loops until it is told otherwise.
@@ -91,13 +92,13 @@ pub(crate) enum Stage {
 
 #[derive(Clone, Copy)]
 pub(crate) struct MontageRun {
-    /// In the clip's seconds.
-    pub time: f64,
+    pub place: Place,
+    /// Seconds since its start.
+    pub played: f64,
     pub weight: f32,
     /// If it was interrupted, the seconds in which it fades from full weight.
     pub interruption: Option<f32>,
     pub montage: u16,
-    pub section: u8,
     /// The last that was announced.
     pub stage: Stage,
 }

@@ -12,6 +12,7 @@ mod montage;
 mod node;
 mod parameters;
 mod root_track;
+mod travel;
 
 pub(crate) use blend_space::{Space, Weights};
 pub use builder::{Detail, GraphBuilder};
@@ -21,6 +22,7 @@ pub use hooks::CustomNode;
 pub use instance::Playback;
 pub(crate) use instance::{Instance, MontageRun, Openness, Smoothing, Stage};
 pub use montage::Montage;
+pub(crate) use montage::Place;
 pub use node::{Node, Spring, Transition, Value};
 pub use parameters::Parameters;
 pub(crate) use root_track::{Motion, MotionSum};

@@ -7,6 +7,9 @@ use serde::Deserialize;
 use crate::data::ModelData;
 use crate::error::{Result, ensure, find};
 
+/// A step that passes more sections than this loses the rest of its time.
+const MAX_SECTIONS: usize = 256;
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SectionSource {
@@ -136,4 +139,56 @@ pub(crate) struct CompiledMontage {
     pub blend_out: f32,
     pub speed: f64,
     pub sections: Vec<Section>,
+}
+
+/// A point in a montage.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub section: u8,
+    /// In the clip's seconds.
+    pub time: f64,
+}
+
+impl CompiledMontage {
+    pub fn start_of(&self, section: usize) -> Place {
+        Place { section: section as u8, time: self.sections[section].start }
+    }
+
+    /// The seconds from `place` to the end.
+    pub fn remaining(&self, place: Place) -> f64 {
+        let section = &self.sections[usize::from(place.section)];
+        (section.end - place.time + section.afterwards) / self.speed
+    }
+
+    /// Moves `place` on by `seconds`, and gives `each` every span of the clip that it passes.
+    /// Returns the seconds that were left over at the end.
+    pub fn play(&self, place: &mut Place, seconds: f64, mut each: impl FnMut(f64, f64)) -> f64 {
+        let mut left = seconds * self.speed;
+        for _ in 0..MAX_SECTIONS {
+            let section = &self.sections[usize::from(place.section)];
+            let (from, to) = (place.time, (place.time + left).min(section.end));
+            each(from, to);
+            (place.time, left) =
+                (to, if to < section.end { 0.0 } else { (left - (to - from)).max(0.0) });
+            let Some(next) = section.next.filter(|_| to == section.end) else { break };
+            *place = self.start_of(next);
+        }
+        left / self.speed
+    }
+
+    /// Where it is `seconds` after its start, however many loops that is.
+    pub fn place_at(&self, seconds: f64) -> Place {
+        let mut place = self.start_of(0);
+        let left = self.play(&mut place, seconds, |_, _| {});
+        if left > 0.0 && self.remaining(place).is_infinite() {
+            // Having passed as many sections as there can be, it is in its loop.
+            let first = usize::from(place.section);
+            let round = std::iter::successors(Some(first), |&at| {
+                self.sections[at].next.filter(|&next| next != first)
+            });
+            let length: f64 = round.map(|at| self.sections[at].end - self.sections[at].start).sum();
+            self.play(&mut place, left % (length / self.speed), |_, _| {});
+        }
+        place
+    }
 }

@@ -85,3 +85,42 @@ fn a_section_loops_until_the_game_jumps_out() {
     assert_eq!(marks(&model, &mut animator)[1], 0.75);
     assert_eq!(kinds(&mut animator, 0.25).last(), Some(&MontageEnded { interrupted: false }));
 }
+
+#[test]
+fn a_followed_montage_is_joined_at_its_time_however_many_loops_have_passed() {
+    let model = markers();
+    for (played, spine) in [(0.125, 0.125), (1.0625, 0.313), (1000.0625, 0.313)] {
+        let mut animator = fighter(&model);
+        animator.follow_montage("aim", Some(played)).unwrap();
+        assert_eq!(kinds(&mut animator, 0.0), [MontageStarted]);
+        assert_eq!(marks(&model, &mut animator)[1], spine);
+    }
+}
+
+#[test]
+fn following_a_montage_sends_the_events_of_playing_it_once() {
+    for (drift, stop) in [(0.0, 2.0), (0.03, 2.0), (-0.03, 2.0), (0.0, 1.0)] {
+        let (mut animator, mut events) = (fighter(&markers()), Vec::new());
+        for frame in 0..300 {
+            let time = frame as f32 / 100.0;
+            let played = time + drift * time.min(1.0);
+            animator.follow_montage("punch", (played < stop).then_some(played)).unwrap();
+            events.extend(kinds(&mut animator, 0.01));
+        }
+        let interrupted = stop < 2.0;
+        assert_eq!(
+            events,
+            [MontageStarted, MontageBlendingOut { interrupted }, MontageEnded { interrupted }]
+        );
+    }
+}
+
+#[test]
+fn a_followed_montage_that_goes_back_to_its_start_begins_again() {
+    let mut animator = fighter(&markers());
+    animator.follow_montage("punch", Some(1.75)).unwrap();
+    step(&mut animator, 0.01);
+    animator.follow_montage("punch", Some(0.0)).unwrap();
+    assert_eq!(kinds(&mut animator, 0.01), [MontageStarted]);
+    assert_fails(animator.follow_montage("pinch", None), "punch");
+}

@@ -171,3 +171,24 @@ fn root_motion_moves_the_entity_in_ticks_whatever_the_frame_rate() {
     assert_eq!(position, Vec3::ZERO);
     assert_near(last, [0.0, 0.0, -0.1]);
 }
+
+#[test]
+fn motion_by_time_is_what_an_animator_would_cover() {
+    let lunge = Montage::new("turn", "body").with_speed(2.0).section("in", 0.0, None).section(
+        "spin",
+        0.5,
+        Some("spin"),
+    );
+    let built = graph(Node::rest().slot("body", &[])).montage("lunge", lunge);
+    let mut animator = animator(&walker(), built.montage("dash", Montage::new("dash", "body")));
+    animator.play_montage("lunge").unwrap();
+    let graph = animator.graph().clone();
+    let by_time = (0..45).fold(Affine3A::IDENTITY, |so_far, tick| {
+        so_far * graph.montage_motion("lunge", tick as f32 / 30.0, 1.0 / 30.0).unwrap().to_affine()
+    });
+    assert!(by_time.abs_diff_eq(travel(&mut animator, 1.5, 100), 1e-3));
+    assert_near(graph.montage_motion("dash", 0.0, 9.0).unwrap().translation, [0.0, 0.0, -3.0]);
+    assert_near(graph.clip_motion("walk", 0.5, 3.0).unwrap().translation, [0.0, 0.0, -6.0]);
+    assert_eq!(["dash", "lunge"].map(|it| graph.montage_length(it).unwrap()), [1.0, f32::INFINITY]);
+    assert_fails(graph.clip_motion("walk", f32::NAN, 1.0), "0 or more");
+}

@@ -1,0 +1,109 @@
+//! How a game starts, stops and follows an animator's montages.
+
+use crate::Animator;
+use crate::error::{Result, ensure, find};
+use crate::graph::{MontageRun, Stage};
+
+const MAX_MONTAGES: usize = 64;
+/// A followed montage that is no further out than this plays on undisturbed.
+const FOLLOW_TOLERANCE_S: f64 = 1.0 / 15.0;
+
+impl Animator {
+    fn run_of(&self, montage: usize) -> Option<usize> {
+        self.instance
+            .montages
+            .iter()
+            .position(|run| usize::from(run.montage) == montage && run.interruption.is_none())
+    }
+
+    /// Starts a montage in the next step, and interrupts the others in its slot. At most 64 can be
+    /// playing or blending out.
+    pub fn play_montage(&mut self, name: &str) -> Result {
+        let (index, montages) = (self.graph.montage(name)?, &self.graph.0.montages);
+        ensure!(
+            self.instance.montages.len() < MAX_MONTAGES,
+            "{MAX_MONTAGES} montages are playing: let some end before {name:?}"
+        );
+        let montage = &montages[index];
+        for run in self
+            .instance
+            .montages
+            .iter_mut()
+            .filter(|run| montages[usize::from(run.montage)].slot == montage.slot)
+        {
+            run.interruption.get_or_insert(montage.blend_in);
+        }
+        self.instance.montages.push(MontageRun {
+            place: montage.start_of(0),
+            played: 0.0,
+            weight: 0.0,
+            interruption: None,
+            montage: index as u16,
+            stage: Stage::Requested,
+        });
+        Ok(())
+    }
+
+    /// Blends a montage out now, as interrupted. It does nothing if the montage is not playing.
+    pub fn stop_montage(&mut self, name: &str) -> Result {
+        let montage = self.graph.montage(name)?;
+        if let Some(run) = self.run_of(montage) {
+            self.instance.montages[run].interruption =
+                Some(self.graph.0.montages[montage].blend_out);
+        }
+        Ok(())
+    }
+
+    /// Moves a montage to the start of a section, unless it is over or blending out.
+    pub fn jump_to_section(&mut self, name: &str, section: &str) -> Result {
+        let montage = self.graph.montage(name)?;
+        let sections = &self.graph.0.montages[montage].sections;
+        let section = find("section", section, sections.iter().map(|section| &*section.name))?;
+        if let Some(run) = self
+            .run_of(montage)
+            .map(|run| &mut self.instance.montages[run])
+            .filter(|run| run.stage < Stage::BlendingOut)
+        {
+            run.place = self.graph.0.montages[montage].start_of(section);
+        }
+        Ok(())
+    }
+
+    /// Whether a montage has been started, and has neither ended nor been interrupted.
+    pub fn is_playing_montage(&self, name: &str) -> bool {
+        self.graph.montage(name).is_ok_and(|montage| self.run_of(montage).is_some())
+    }
+
+    /// Keeps a montage `played` seconds from its start, or stopped for `None`. Call it in every
+    /// frame or tick with a time that the game keeps, such as a replicated component's.
+    ///
+    /// The montage plays by itself, with its events, while it is within 1/15 s of that time.
+    /// Otherwise it jumps there, with no notifies and no root motion, which is how a player who
+    /// arrives in mid-swing sees the rest of it.
+    pub fn follow_montage(&mut self, name: &str, played: Option<f32>) -> Result {
+        let index = self.graph.montage(name)?;
+        let (montage, running) = (&self.graph.0.montages[index], self.run_of(index));
+        let run = running.map(|at| self.instance.montages[at]);
+        let is_ending = |place| montage.remaining(place) <= FOLLOW_TOLERANCE_S;
+        let Some(played) = played.map(f64::from).filter(|played| (0.0..1e9).contains(played))
+        else {
+            let is_cut_short = run.is_some_and(|run| !is_ending(run.place));
+            return if is_cut_short { self.stop_montage(name) } else { Ok(()) };
+        };
+        if run.is_some_and(|run| (run.played - played).abs() <= FOLLOW_TOLERANCE_S) {
+            return Ok(());
+        }
+        let (place, blend_in) = (montage.place_at(played), montage.blend_in);
+        let begins_again = |run: MontageRun| played < run.played && run.stage == Stage::BlendingOut;
+        let at = match running.filter(|_| !run.is_some_and(begins_again)) {
+            Some(at) => at,
+            None if played <= FOLLOW_TOLERANCE_S => return self.play_montage(name),
+            None if is_ending(place) => return Ok(()),
+            None => self.play_montage(name).map(|()| self.instance.montages.len() - 1)?,
+        };
+        let run = &mut self.instance.montages[at];
+        let weight = (played as f32 / blend_in.max(1e-9)).clamp(run.weight, 1.0);
+        (run.place, run.played, run.weight) = (place, played, weight);
+        Ok(())
+    }
+}
