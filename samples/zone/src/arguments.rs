@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
+use hecaton_net::Conditions;
 
 const MAX_PLAYERS: i64 = 16_000;
 const MAX_MOBS: i64 = 500_000;
 const MAX_SECONDS: f64 = 1e9;
-const MAX_DELAY: Duration = Duration::from_secs(5);
 
 /// A sample MMO zone. With no command it runs the demo.
 #[derive(Parser)]
@@ -68,13 +68,13 @@ pub struct Demo {
     #[arg(long)]
     pub gather: bool,
     /// A round trip to add, such as 120ms
-    #[arg(long, default_value = "0ms", value_parser = delay)]
+    #[arg(long, default_value = "0ms", value_parser = Conditions::parse_delay)]
     pub lag: Duration,
     /// How much the round trip varies either way, such as 20ms
-    #[arg(long, default_value = "0ms", value_parser = delay)]
+    #[arg(long, default_value = "0ms", value_parser = Conditions::parse_delay)]
     pub jitter: Duration,
     /// The share of packets to lose in each direction, such as 0.05
-    #[arg(long, default_value_t = 0.0, value_parser = share)]
+    #[arg(long, default_value_t = 0.0, value_parser = Conditions::parse_loss)]
     pub loss: f64,
     /// Writes the report here, as JSON
     #[arg(long, value_name = "FILE")]
@@ -86,7 +86,7 @@ pub struct Serve {
     /// Where to listen. Port 0 picks a free one
     #[arg(long, default_value = "127.0.0.1:4433", value_name = "ADDR", value_parser = address)]
     pub listen: SocketAddr,
-    /// Holds the server's identity and its default database
+    /// Holds the server's identity, its token key and its default database
     #[arg(long, default_value = "zone-data", value_name = "DIR")]
     pub data: PathBuf,
     #[command(flatten)]
@@ -107,7 +107,7 @@ pub struct Bots {
     /// The number of bots
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=MAX_PLAYERS))]
     pub count: u32,
-    /// The server's data folder, or one with a copy of its fingerprint.txt
+    /// The server's data folder, or one with a copy of its fingerprint.txt and token.key
     #[arg(long, default_value = "zone-data", value_name = "DIR")]
     pub data: PathBuf,
     /// How long to run once all have joined [default: until stopped]
@@ -121,23 +121,6 @@ pub struct Bots {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|&seconds| 0.0 < seconds && seconds <= MAX_SECONDS);
     seconds.map(Duration::from_secs_f64).ok_or("use a number of seconds above 0")
-}
-
-fn delay(text: &str) -> Result<Duration, &'static str> {
-    let in_unit = |unit: &str, seconds: f64| {
-        let number: f64 = text.strip_suffix(unit)?.parse().ok()?;
-        Duration::try_from_secs_f64(number * seconds).ok()
-    };
-    let zero = || (text == "0").then_some(Duration::ZERO);
-    let delay = in_unit("ms", 1e-3).or_else(|| in_unit("s", 1.0)).or_else(zero);
-    delay.filter(|&delay| delay <= MAX_DELAY).ok_or("use a time from 0ms to 5s, with its unit")
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|share| (0.0..1.0).contains(share))
-        .ok_or("use a number from 0 up to 1")
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

@@ -1,13 +1,13 @@
 //! The bots' role: a crowd of players who wander, and measure what they are sent.
 
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use hecaton::prelude::*;
-use hecaton_net::{Bot, Fingerprint, NetApp, Received, Status, Swarm, Truth};
+use hecaton_net::{Bot, NetApp, Pilot, Received, Status, Swarm, Truth};
 
+use crate::access::Access;
 use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
-use crate::game::{self, Gait, Script, TICK_HZ};
+use crate::game::{self, Gait, Script, Steer, TICK_HZ};
 use crate::measure::{GapMeter, Sightings};
 use crate::report::BotsReport;
 
@@ -21,9 +21,10 @@ const CHECK_SLICE: Duration = Duration::from_millis(2);
 
 pub struct Crowd {
     swarm: Swarm,
-    scripts: Vec<Script>,
+    drivers: Vec<(Script, Pilot<Steer>)>,
     sampled: Vec<Sightings>,
     gaps: GapMeter,
+    start: Instant,
     next_send: Instant,
 }
 
@@ -40,21 +41,24 @@ fn disconnect(bot: &Bot) -> Option<String> {
 }
 
 impl Crowd {
-    pub fn new(server: SocketAddr, trust: Fingerprint, count: u32, seed: u64) -> Result<Self> {
+    pub fn new(access: &Access, count: u32, seed: u64) -> Result<Self> {
+        let mut app = App::with_threads(&Threads::new(1)?);
         let protocol =
-            App::with_threads(&Threads::new(1)?).add_plugin(game::protocol).protocol()?;
-        let mut bots: Vec<_> =
-            (1..=count).map(|n| Bot::new(&protocol, &format!("bot-{n}"))).collect();
+            app.insert_resource(Clock::new(TICK_HZ)?).add_plugin(game::protocol).protocol()?;
+        let bot = |n| Ok(Bot::new(&protocol, access.token(&format!("bot-{n}"))?));
+        let mut bots = (1..=count).map(bot).collect::<Result<Vec<_>>>()?;
         for bot in sample(&mut bots) {
             bot.watch::<Transform>();
             bot.watch::<Gait>();
         }
         let mut random = fastrand::Rng::with_seed(!seed);
+        let driver = |_| (Script::new(random.u64(..), 0.1), Pilot::default());
         Ok(Self {
-            scripts: bots.iter().map(|_| Script::new(random.u64(..), 0.1)).collect(),
+            drivers: bots.iter().map(driver).collect(),
             sampled: sample(&mut bots).map(|_| Sightings::default()).collect(),
-            swarm: Swarm::connect(server, trust, bots)?,
+            swarm: Swarm::connect(access.address, access.trust, bots)?,
             gaps: GapMeter::default(),
+            start: Instant::now(),
             next_send: Instant::now(),
         })
     }
@@ -177,9 +181,9 @@ impl Crowd {
             return Ok(());
         }
         self.next_send = now.max(self.next_send + Duration::from_secs(1) / TICK_HZ);
-        for (bot, script) in self.swarm.bots_mut().iter_mut().zip(&mut self.scripts) {
+        for (bot, (script, pilot)) in self.swarm.bots_mut().iter_mut().zip(&mut self.drivers) {
             if *bot.status() == Status::Connected {
-                bot.send(&script.next())?;
+                pilot.steer(bot, now - self.start, &script.next())?;
             }
         }
         self.swarm.send();

@@ -1,18 +1,18 @@
 //! The full client's role: it holds, animates and culls the whole zone, and measures its frames.
 
-use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use hecaton::prelude::*;
 use hecaton::render::Camera;
 use hecaton_net::{
-    Client, ClientConfig, ClientStats, Fingerprint, NetApp, Owned, Remote, Status, ToServer,
+    Client, ClientConfig, ClientStats, Confirmed, NetApp, Owned, PredictionStats, Remote, Status,
 };
 
+use crate::access::Access;
 use crate::arguments::Zone;
 use crate::characters::{self, Character, Wardrobe};
 use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
-use crate::game::{Gait, Kind, Script, Steer};
+use crate::game::{Gait, Intent, Kind, Script};
 use crate::measure::{FrameMeter, GapMeter, Sightings};
 use crate::report::ClientReport;
 
@@ -31,31 +31,28 @@ struct Measured {
 
 pub struct FullClient {
     app: App,
-    server: (SocketAddr, Fingerprint),
+    access: Access,
 }
 
 impl FullClient {
-    pub fn new(
-        address: SocketAddr,
-        trust: Fingerprint,
-        zone: &Zone,
-        wardrobe: Wardrobe,
-    ) -> Result<Self> {
+    pub fn new(access: Access, zone: &Zone, wardrobe: Wardrobe) -> Result<Self> {
         let mut app = crate::server::new_app(zone)?;
         app.name_frames("client")
             .add_client(ClientConfig::default())?
             .require::<Kind, Character>()
             .insert_resource(Script::new(zone.seed, 0.0))
             .insert_resource(Measured::default())
-            .add_systems(Stage::Tick, send_steering)
+            .insert_resource(Intent::default())
+            .add_systems(Stage::Tick, follow_script)
             .add_systems(Stage::Frame, (attach_camera, measure_updates));
         wardrobe.install(&mut app)?;
-        Ok(Self { app, server: (address, trust) })
+        Ok(Self { app, access })
     }
 
     pub fn run(mut self, cues: &Cues) -> Result<ClientReport> {
         cues.wait(|| cues.reached(Phase::ClientJoining));
-        self.app.resource_mut::<Client>().connect(self.server.0, self.server.1, NAME)?;
+        let (Access { address, trust, .. }, token) = (&self.access, self.access.token(NAME)?);
+        self.app.resource_mut::<Client>().connect(*address, *trust, token)?;
         self.app.run(|app| {
             let mut player = Player { app, cues, next_frame: Instant::now() };
             player.play_until(|app| *app.resource::<Client>().status() == Status::Connected)?;
@@ -107,6 +104,8 @@ impl Player<'_> {
 
     fn measure(&mut self) -> Result<ClientReport> {
         self.app.insert_resource(Measured::default());
+        let corrections = |app: &App| app.resource::<PredictionStats>().corrections;
+        let corrected = corrections(self.app);
         let (mut meter, mut posed, mut drawn) = (FrameMeter::start(self.app), 0, 0);
         while self.cues.is_timed() {
             meter.update(self.app)?;
@@ -123,14 +122,15 @@ impl Player<'_> {
             frame_ms: meter.percentiles(),
             gap_ms: measured.gaps.report(),
             walked_m: measured.walked_m,
+            corrections: corrections(self.app) - corrected,
             stages_ms: meter.stages_ms(self.app),
             ..ClientReport::default()
         })
     }
 }
 
-fn send_steering(mut script: ResMut<Script>, mut server: EventWriter<ToServer<Steer>>) {
-    server.send(ToServer(script.next()));
+fn follow_script(mut script: ResMut<Script>, mut intent: ResMut<Intent>) {
+    intent.0 = script.next();
 }
 
 fn attach_camera(owned: Changes<Owned>, mut commands: Commands) {
@@ -141,8 +141,8 @@ fn attach_camera(owned: Changes<Owned>, mut commands: Commands) {
 }
 
 fn measure_updates(
-    (places, gaits): (Changes<Transform>, Changes<Gait>),
-    characters: Query<(&Remote, &Transform, &Gait)>,
+    (places, gaits): (Changes<Confirmed<Transform>>, Changes<Confirmed<Gait>>),
+    characters: Query<(&Remote, &Transform, &Confirmed<Gait>)>,
     own: Query<&Transform, With<Owned>>,
     mut measured: ResMut<Measured>,
     (mut sightings, mut last_eye): (Local<Sightings>, Local<Option<Vec3>>),
@@ -152,7 +152,7 @@ fn measure_updates(
     let now = Instant::now();
     let updated =
         places.changed().map(|update| update.0).chain(gaits.changed().map(|update| update.0));
-    for (remote, place, &gait) in updated.filter_map(|entity| characters.get(entity)) {
+    for (remote, place, &Confirmed(gait)) in updated.filter_map(|entity| characters.get(entity)) {
         if let Some(gap) = sightings.note(remote.id, gait, now) {
             measured.gaps.record(gap, eye, place.translation);
         }

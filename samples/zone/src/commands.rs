@@ -4,8 +4,9 @@ use std::io::Write;
 use std::net::Ipv4Addr;
 
 use hecaton::Result;
-use hecaton_net::{Conditions, Fingerprint, Identity, ServerConfig};
+use hecaton_net::{Conditions, Identity, ServerConfig, TokenKey};
 
+use crate::access::Access;
 use crate::arguments::{Bots, Demo, Serve};
 use crate::bots::Crowd;
 use crate::characters::Wardrobe;
@@ -23,14 +24,16 @@ pub fn demo(demo: &Demo) -> Result {
     let folder = tempfile::tempdir().map_err(|cause| format!("cannot make a folder: {cause}"))?;
     let database = demo.zone.db.clone().unwrap_or_else(|| folder.path().join(DATABASE));
     let identity = Identity::generate()?;
-    let trust = identity.fingerprint();
+    let (trust, key) = (identity.fingerprint(), TokenKey::generate()?);
     let mut config = ServerConfig::listen((Ipv4Addr::LOCALHOST, 0).into(), identity);
+    config.tokens = Some(key.clone());
     config.conditions = Conditions::new(demo.lag, demo.jitter, demo.loss);
     let rules =
         Rules { gather: demo.gather, observer: Some(client::NAME), ..Rules::of(&demo.zone) };
     let server = ZoneServer::new(&demo.zone, rules, config, &database)?;
-    let crowd = Crowd::new(server.address, trust, demo.players, demo.zone.seed)?;
-    let client = FullClient::new(server.address, trust, &demo.zone, wardrobe)?;
+    let access = Access { address: server.address, trust, key };
+    let crowd = Crowd::new(&access, demo.players, demo.zone.seed)?;
+    let client = FullClient::new(access, &demo.zone, wardrobe)?;
     if !demo.headless {
         eprintln!("no window to show: running headless for {:?}", demo.seconds);
     }
@@ -56,7 +59,8 @@ pub fn demo(demo: &Demo) -> Result {
 
 pub fn serve(serve: &Serve) -> Result {
     let file = ReportFile::open(serve.report.as_deref())?;
-    let config = ServerConfig::listen(serve.listen, Identity::load_or_create(&serve.data)?);
+    let mut config = ServerConfig::listen(serve.listen, Identity::load_or_create(&serve.data)?);
+    config.tokens = Some(TokenKey::load_or_create(&serve.data)?);
     let database = serve.zone.db.clone().unwrap_or_else(|| serve.data.join(DATABASE));
     let server = ZoneServer::new(&serve.zone, Rules::of(&serve.zone), config, &database)?;
     writeln!(std::io::stdout(), "listening on {}", server.address)?;
@@ -73,7 +77,7 @@ pub fn serve(serve: &Serve) -> Result {
 
 pub fn bots(bots: &Bots) -> Result {
     let file = ReportFile::open(bots.report.as_deref())?;
-    let crowd = Crowd::new(bots.address, Fingerprint::load(&bots.data)?, bots.count, 1)?;
+    let crowd = Crowd::new(&Access::load(bots.address, &bots.data)?, bots.count, 1)?;
 
     let cues = Cues::default();
     let bots = std::thread::scope(|scope| {

@@ -3,6 +3,7 @@
 //! `game` is the game. `server`, `bots` and `client` each run and measure one role, and `commands`
 //! starts the roles and takes them through a run with `cues`.
 
+mod access;
 mod arguments;
 mod bots;
 mod characters;

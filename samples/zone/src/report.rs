@@ -66,6 +66,7 @@ pub struct ClientReport {
     pub frame_ms: Percentiles,
     pub gap_ms: NearAndFar,
     pub walked_m: f64,
+    pub corrections: u64,
     pub mismatches: usize,
     pub stages_ms: BTreeMap<&'static str, f64>,
 }

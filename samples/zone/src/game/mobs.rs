@@ -30,6 +30,7 @@ pub fn spawn_mobs(rules: Res<Rules>, mut commands: Commands) {
             body,
             Gait::Idle,
             Steer::default(),
+            rules.reach(),
             mob,
         ));
     }

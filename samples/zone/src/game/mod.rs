@@ -7,7 +7,7 @@ mod walking;
 
 use hecaton::prelude::*;
 use hecaton::spatial::{self, Category, Grid};
-use hecaton_net::{NetApp, Replicate};
+use hecaton_net::{Input, NetApp, Replicate};
 pub use players::viewer;
 pub use script::Script;
 
@@ -27,7 +27,7 @@ pub enum Kind {
     Mob,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Replicate)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Replicate)]
 pub enum Gait {
     #[default]
     Idle,
@@ -35,8 +35,8 @@ pub enum Gait {
     Run,
 }
 
-/// What a character wants to do. A player sends it every tick.
-#[derive(Clone, Copy, Default, PartialEq, Replicate)]
+/// What a character wants to do: a player's input, or a mob's choice.
+#[derive(Clone, Copy, Default, PartialEq, Input)]
 pub struct Steer {
     /// Radians around Y, where 0 faces -Z.
     #[replicate(angle, bits = 16)]
@@ -44,12 +44,21 @@ pub struct Steer {
     pub gait: Gait,
 }
 
-/// What server and clients exchange.
+/// The client's resource with what its player wants now.
+#[derive(Default)]
+pub struct Intent(pub Steer);
+
+/// Half the side of the square that a character stays in, around the zone's centre.
+#[derive(Clone, Copy, PartialEq, Replicate)]
+pub struct Reach(f32);
+
+/// What server and clients exchange, and the rules that both of them run.
 pub fn protocol(app: &mut App) {
-    app.replicate::<Transform>();
-    app.replicate::<Gait>();
+    app.replicate::<Transform>().predicted().interpolated();
+    app.replicate::<Gait>().predicted();
     app.replicate::<Kind>().once();
-    app.message::<Steer>().unreliable();
+    app.replicate::<Reach>().owner_only().once();
+    app.input(|intent: Res<Intent>| intent.0).shared(walking::walk);
 }
 
 pub struct Rules {
@@ -66,26 +75,25 @@ impl Rules {
         Self { mobs: zone.mobs, seed: zone.seed, gather: false, observer: None, paused: false }
     }
 
-    /// Half the side of the square that characters stay in, around the zone's centre.
-    fn reach(&self) -> f32 {
+    fn reach(&self) -> Reach {
         // A runner needs a little room to turn round.
-        (if self.gather { GATHERED_SIDE_M } else { SIDE_M - 8.0 }) / 2.0
+        Reach((if self.gather { GATHERED_SIDE_M } else { SIDE_M - 8.0 }) / 2.0)
     }
 
     fn random_place(&self, random: &mut fastrand::Rng) -> Transform {
-        let [x, z] = [(); 2].map(|()| SIDE_M / 2.0 + self.reach() * (2.0 * random.f32() - 1.0));
+        let [x, z] = [(); 2].map(|()| SIDE_M / 2.0 + self.reach().0 * (2.0 * random.f32() - 1.0));
         Transform::from_xyz(x, 0.0, z)
     }
 }
 
 /// Adds the server's game. Its saves are open already.
 pub fn install(app: &mut App, rules: Rules) -> Result {
-    let running = |rules: Res<Rules>| !rules.paused;
+    let paused = |rules: Res<Rules>| rules.paused;
     app.add_plugin(spatial::plugin(Grid::new(Vec2::ZERO, Vec2::splat(SIDE_M), SECTOR_M)?))
         .insert_resource(rules)
         .add_systems(Stage::Startup, mobs::spawn_mobs)
-        .add_systems(Stage::Tick, (players::log_in, players::enter, players::steer_players))
-        .add_systems(Stage::Tick, (mobs::steer_mobs, walking::walk).run_if(running));
+        .add_systems(Stage::Tick, (players::log_in, players::enter, mobs::steer_mobs))
+        .add_systems(Stage::Tick, walking::halt.run_if(paused));
     Ok(())
 }
 

@@ -1,9 +1,9 @@
-//! A connection becomes a player: it is loaded from the save, shown to others, and steered.
+//! A connection becomes a player: it is loaded from the save, shown to others, and given controls.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use hecaton::prelude::*;
-use hecaton_net::{FromClient, Joined, Replicated, Server, Viewer};
+use hecaton_net::{Joined, Replicated, Server, Viewer};
 use hecaton_persistence::{Character, Login, LoginFailed};
 
 use super::{Gait, Kind, PLAYER, Rules, Steer};
@@ -41,19 +41,11 @@ pub fn enter(
         let start = || rules.random_place(&mut fastrand::Rng::with_seed(seed.finish()));
         let place =
             saved_places.get(player).copied().filter(|_| !rules.gather).unwrap_or_else(start);
-        let body = (Replicated::NEARBY, Kind::Player, PLAYER, place, Gait::Idle, Steer::default());
-        commands.insert(player, body);
+        commands.insert(player, (Replicated::NEARBY, Kind::Player, PLAYER, place));
+        commands.insert(player, (Gait::Idle, Steer::default(), rules.reach()));
         if rules.observer == Some(character.name()) {
             commands
                 .insert(player, (Viewer::default().with_bytes_per_second(OBSERVER_BYTES_PER_S),));
-        }
-    }
-}
-
-pub fn steer_players(mut inputs: EventReader<FromClient<Steer>>, mut players: Query<&mut Steer>) {
-    for input in inputs.read() {
-        if let Some(steer) = players.get_mut(input.client) {
-            *steer = input.message;
         }
     }
 }

@@ -3,8 +3,9 @@
 use std::f32::consts::{PI, TAU};
 
 use hecaton::prelude::*;
+use hecaton_net::Predicted;
 
-use super::{Gait, Rules, SIDE_M, Steer};
+use super::{Gait, Reach, SIDE_M, Steer};
 
 const WALK_M_PER_S: f32 = 1.6;
 const RUN_M_PER_S: f32 = 5.0;
@@ -15,13 +16,17 @@ pub fn heading_of(way: Vec3) -> f32 {
     (-way.x).atan2(-way.z)
 }
 
-pub fn walk(
-    time: Res<Time>,
-    rules: Res<Rules>,
-    mut characters: Query<(&mut Transform, &mut Gait, &Steer)>,
-) {
-    let (seconds, reach) = (time.delta_secs(), rules.reach());
-    characters.par_for_each(|(transform, gait, steer)| {
+/// Takes everybody's controls away, so that the world stands still.
+pub fn halt(steered: Query<Entity, With<Steer>>, mut commands: Commands) {
+    for character in &steered {
+        commands.remove::<Steer>(character);
+        commands.remove::<Predicted>(character);
+    }
+}
+
+pub fn walk(time: Res<Time>, mut characters: Query<(&mut Transform, &mut Gait, &Steer, &Reach)>) {
+    let seconds = time.delta_secs();
+    characters.par_for_each(|(transform, gait, steer, &Reach(reach))| {
         *gait = steer.gait;
         let speed = match steer.gait {
             Gait::Idle => return,

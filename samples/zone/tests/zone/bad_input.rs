@@ -3,7 +3,7 @@
 use std::net::UdpSocket;
 use std::process::Command;
 
-use hecaton_net::Identity;
+use hecaton_net::{Identity, TokenKey};
 
 use crate::{errors, serve, zone};
 
@@ -60,16 +60,23 @@ fn a_server_that_does_not_answer_is_named() {
     let mut command = zone(folder.path(), &format!("bots {address} --count 2"));
     assert_fails(&mut command, 1, "fingerprint.txt");
     Identity::load_or_create(&folder.path().join("zone-data")).unwrap();
+    assert_fails(&mut command, 1, "token.key");
+    TokenKey::load_or_create(&folder.path().join("zone-data")).unwrap();
     assert_fails(&mut command, 1, &format!("no server answers at {address}"));
 }
 
 #[test]
-fn bots_refuse_a_server_with_another_certificate() {
+fn another_servers_certificate_or_token_key_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let (_server, address) = serve(folder.path(), "--mobs 0 --seconds 30");
-    Identity::load_or_create(&folder.path().join("other")).unwrap();
+    let other = folder.path().join("other");
+    Identity::load_or_create(&other).unwrap();
+    TokenKey::load_or_create(&other).unwrap();
     let mut command = zone(folder.path(), &format!("bots {address} --count 1 --data other"));
-    assert_fails(&mut command, 1, "another certificate");
+    assert_fails(&mut command, 1, "not trusted");
+    std::fs::copy(folder.path().join("zone-data/fingerprint.txt"), other.join("fingerprint.txt"))
+        .unwrap();
+    assert_fails(&mut command, 1, "token");
 }
 
 #[test]

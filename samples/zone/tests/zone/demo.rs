@@ -56,3 +56,13 @@ fn at_full_size_nobody_is_dropped_and_every_replica_is_right() {
     let report = demo("--seconds 5 --players 200 --lag 250ms --jitter 50ms --loss 0.15");
     assert_eq!(figure(&report, "/bots/connected"), 200.0);
 }
+
+#[test]
+#[ignore = "needs a release build and the machine to itself"]
+fn the_player_is_seldom_corrected_on_a_bad_link_and_never_on_a_clean_one() {
+    for (link, most) in [(" --lag 150ms --jitter 10ms --loss 0.05", 6.0), ("", 0.0)] {
+        let report = demo(&format!("--players 50 --mobs 0 --seconds 20{link}"));
+        assert!(figure(&report, "/client/corrections") <= most, "{report}");
+        assert!(figure(&report, "/client/walked_m") >= 40.0, "{report}");
+    }
+}
