@@ -6,6 +6,7 @@ mod ids;
 mod iterate;
 mod replicate;
 mod report;
+mod rollback;
 mod scaling;
 mod schedule;
 mod spatial;
@@ -56,6 +57,8 @@ enum Workload {
     CrowdFull,
     /// Replication of 4000 entities to 100 and 1000 clients, and of 40,000 to 10,000
     Replicate,
+    /// Replaying 10 ticks for one player among 4000 entities
+    Rollback,
     /// Taking and returning a network id
     Ids,
     /// A query of the spatial index, beside a linear scan
@@ -88,6 +91,7 @@ fn run(arguments: &Arguments) -> Result {
             Workload::CrowdClips => crowd::run_many_clips(&threads),
             Workload::CrowdFull => crowd::run_full(&threads),
             Workload::Replicate => replicate::run(&threads),
+            Workload::Rollback => rollback::run(&threads),
             Workload::Ids => ids::run(&threads),
             Workload::Spatial => spatial::run(&threads),
             Workload::Scaling => scaling::run(&threads),
