@@ -48,7 +48,7 @@ pub use transform::{
     Visibility, WorldTransforms,
 };
 pub use type_key::short_type_name;
-pub use world::{ComponentWriter, Edit};
+pub use world::{ComponentWriter, Edit, Remains};
 pub use {glam, hecaton_profiling as profiling, hecs, rayon};
 
 /// What most games use: `use hecaton::prelude::*;`.

@@ -160,7 +160,7 @@ impl Hierarchy {
             if self.holds(entity) {
                 *self.at(entity.id()) = UNLINKED;
             }
-            let _ = edit.despawn(entity);
+            let _ = edit.0.despawn(entity, true);
         }
     }
 }

@@ -32,10 +32,7 @@ impl Edit<'_> {
 
     /// Removes an entity. Its descendants follow at the end of the stage.
     pub fn despawn(&mut self, entity: Entity) -> Result<(), NoSuchEntity> {
-        self.0.keep_last_values(entity, None);
-        self.0.restructure().despawn(entity)?;
-        self.0.touch(entity);
-        Ok(())
+        self.0.despawn(entity, false)
     }
 
     /// Adds or replaces a tuple of components.

@@ -2,11 +2,12 @@
 
 use std::any::TypeId;
 
-use hecs::{Entity, World};
+use hecs::{Entity, NoSuchEntity, World};
 use parking_lot::Mutex;
 
 use super::Marks;
 use super::columns::Meta;
+use super::remains::Graves;
 use super::reservations::{Lane, Reservations};
 
 /// After any use of `&mut Storage`, [`sync`](Self::sync) runs before the storage is shared again.
@@ -21,6 +22,7 @@ pub(crate) struct Storage {
     layout: Vec<Box<[TypeId]>>,
     marks: Vec<Marks>,
     reservations: Mutex<Reservations>,
+    pub(super) graves: Graves,
     restructured: bool,
     exposed: bool,
 }
@@ -36,6 +38,7 @@ impl Storage {
             layout: Vec::new(),
             marks: Vec::new(),
             reservations: Mutex::default(),
+            graves: Graves::default(),
             restructured: true,
             exposed: false,
         }
@@ -104,6 +107,14 @@ impl Storage {
 
     pub fn touch(&mut self, entity: Entity) {
         self.marks.iter_mut().for_each(|marks| marks.restructured.insert(entity.id()));
+    }
+
+    pub fn despawn(&mut self, entity: Entity, with_parent: bool) -> Result<(), NoSuchEntity> {
+        self.keep_last_values(entity, None);
+        self.restructured = true;
+        self.graves.despawn(&mut self.world, entity, with_parent)?;
+        self.touch(entity);
+        Ok(())
     }
 
     /// Copies for the feed what is about to go: one component, or with `None` the whole entity.
