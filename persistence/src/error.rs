@@ -1,92 +1,130 @@
-//! What can go wrong with a save file, a save or a login.
+//! What can go wrong with a database, a save or a login.
 
-use std::path::PathBuf;
+use std::fmt::Display;
 use std::time::Duration;
 
-/// A failure to open, save or load. Its message names the cause and the fix.
+/// A failure to open, save or load. Its message names the cause and the fix, and never a password.
 #[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// Another server has the file open.
-    #[error("{path:?} is in use by another server: stop that one, or give this one its own file")]
+    #[error("{place} is in use by another server: stop that one, or give this one its own file")]
     #[non_exhaustive]
     InUse {
         /// The file.
-        path: PathBuf,
+        place: String,
     },
-    /// The file is something else. It was left as it is.
-    #[error("{path:?} is not a Hecaton save file, and was left as it is: choose another path")]
+    /// The file or the schema is something else. It was left as it is.
+    #[error("{place} is not a Hecaton save, and was left as it is: choose another")]
     #[non_exhaustive]
     Foreign {
-        /// The file.
-        path: PathBuf,
+        /// The file or the database.
+        place: String,
     },
     /// The file is damaged. It was left as it is.
-    #[error("{path:?} is corrupt ({cause}), and was left as it is: restore it from a backup")]
+    #[error("{place} is corrupt ({cause}), and was left as it is: restore it from a backup")]
     #[non_exhaustive]
     Corrupt {
-        /// The file.
-        path: PathBuf,
-        /// What the database found.
+        /// The file or the database.
+        place: String,
+        /// What was found.
         cause: String,
     },
-    /// The file has a later format. It was left as it is.
+    /// The save has a later format. It was left as it is.
     #[error(
-        "{path:?} has save format {found}, and this build reads format {supported}: run the newer \
+        "{place} has save format {found}, and this build reads format {supported}: run the newer \
          build that wrote it"
     )]
     #[non_exhaustive]
     Newer {
-        /// The file.
-        path: PathBuf,
-        /// The file's format.
+        /// The file or the database.
+        place: String,
+        /// The save's format.
         found: u32,
         /// This build's format.
         supported: u32,
     },
-    /// The file could not be read or written.
-    #[error(
-        "{path:?} cannot be used ({cause}): check the path, its permissions, the free space, and \
-         that no other program is writing to it"
-    )]
+    /// The file or the database could not be reached, read or written.
+    #[error("{place} cannot be used ({cause}): {fix}")]
     #[non_exhaustive]
     Storage {
-        /// The file.
-        path: PathBuf,
+        /// The file or the database.
+        place: String,
         /// What the system or the database said.
         cause: String,
+        /// What to do about it.
+        fix: &'static str,
     },
-    /// A flush ran out of time. Saving goes on.
-    #[error("saving did not finish within {0:?}: wait longer, or look for a stalled disk")]
+    /// Another server holds the lease of a zone with this name.
+    #[error("another server is running the zone {zone:?}: stop it, or give this zone another name")]
+    #[non_exhaustive]
+    ZoneInUse {
+        /// The zone.
+        zone: String,
+    },
+    /// The zone fell silent for longer than its lease, and another server acted on that.
+    #[error(
+        "the zone {zone:?} lost its lease, so its unsaved changes were discarded: it reloads as \
+         soon as no other server runs it"
+    )]
+    #[non_exhaustive]
+    LeaseLost {
+        /// The zone.
+        zone: String,
+    },
+    /// Too much is waiting to be saved.
+    #[error("{limit} changes are waiting to be saved: try again when the database has caught up")]
+    #[non_exhaustive]
+    Backlog {
+        /// [`SaveConfig::max_backlog`](crate::SaveConfig::max_backlog).
+        limit: usize,
+    },
+    /// A flush or a login ran out of time. Saving goes on.
+    #[error("the database did not finish within {0:?}: wait longer, or look for a stalled disk")]
     Timeout(Duration),
-    /// The character is loading or playing on another entity.
+    /// The character is loading or playing on another entity of this zone.
     #[error("{name:?} is already logged in: log that character out first")]
     #[non_exhaustive]
     AlreadyLoggedIn {
         /// The character.
         name: String,
     },
-    /// A saved value does not fit its type. The save is untouched.
-    #[error(
-        "the saved {component:?} of {name:?} does not fit its type ({cause}): give new fields \
-         #[serde(default)], and renamed ones #[serde(alias)]"
-    )]
+    /// Another zone did not let go of the character in time.
+    #[error("{name:?} is playing in the zone {zone:?}: log out there first")]
     #[non_exhaustive]
-    Unreadable {
+    HeldElsewhere {
         /// The character.
         name: String,
-        /// The component's saved name.
+        /// The zone that holds it.
+        zone: String,
+    },
+    /// The character was handed off to another zone, and has not arrived.
+    #[error("{name:?} is on the way to the zone {zone:?}: log in there")]
+    #[non_exhaustive]
+    BoundFor {
+        /// The character.
+        name: String,
+        /// Where its player should go.
+        zone: String,
+    },
+    /// A saved value does not fit its type, or is from a newer version. The save is untouched.
+    #[error("the saved {component:?} of {owner:?} cannot be read, and was left as it is: {cause}")]
+    #[non_exhaustive]
+    Unreadable {
+        /// The character, the zone or the file.
+        owner: String,
+        /// The type's saved name.
         component: String,
-        /// What the decoder said.
+        /// What is wrong, and the fix.
         cause: String,
     },
     /// A value cannot be saved, so its last saved value stays.
     #[error("a {component:?} cannot be saved ({cause}), so its last saved value stays")]
     #[non_exhaustive]
     Unsavable {
-        /// The component's saved name.
+        /// The type's saved name.
         component: String,
-        /// What the encoder said.
+        /// What is wrong, and the fix.
         cause: String,
     },
     /// A mistake in the app, or a stated limit that was reached.
@@ -94,9 +132,39 @@ pub enum Error {
     Invalid(String),
 }
 
+impl Error {
+    pub(crate) fn unreadable(owner: &str, component: &str, cause: impl Display) -> Self {
+        let (owner, component) = (owner.into(), component.into());
+        Self::Unreadable { owner, component, cause: cause.to_string() }
+    }
+
+    pub(crate) fn storage(place: &str, cause: impl Display, fix: &'static str) -> Self {
+        let (place, cause) = (place.into(), cause.to_string());
+        match lacks_descriptors() {
+            true => {
+                Self::Storage { place, cause, fix: "raise the limit on open files (`ulimit -n`)" }
+            }
+            false => Self::Storage { place, cause, fix },
+        }
+    }
+
+    pub(crate) fn file(place: &str, cause: impl Display) -> Self {
+        let fix = "check the path, its permissions, the free space, and that no other program is \
+                   writing to it";
+        Self::storage(place, cause, fix)
+    }
+}
+
+/// SQLite does not say why a file would not open, and closes others as it fails, so this looks.
+fn lacks_descriptors() -> bool {
+    const TOO_MANY_OPEN_FILES: i32 = 24;
+    let spare: std::io::Result<Vec<_>> = (0..8).map(|_| std::fs::File::open("/dev/null")).collect();
+    cfg!(unix) && spare.is_err_and(|cause| cause.raw_os_error() == Some(TOO_MANY_OPEN_FILES))
+}
+
 // `main` and `unwrap` print errors with `Debug`, and the fix is in the message.
 impl std::fmt::Debug for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        std::fmt::Display::fmt(self, f)
+        Display::fmt(self, f)
     }
 }

@@ -1,67 +1,75 @@
-//! Saves characters to SQLite, one consistent tick at a time, off the job threads.
-//!
-//! Give an entity a [`Login`]. A tick or two later its saved components replace those that it has,
-//! and the `Login` becomes a [`Character`], or a [`LoginFailed`]. From then on every change to a
-//! [persisted](PersistApp::persist) component is saved. To log out, despawn the entity.
+//! Saves a world to SQLite or PostgreSQL, continuously, one consistent tick at a time.
 //!
 //! ```
 //! use hecaton::prelude::*;
-//! use hecaton_persistence::{Character, Login, Persist, PersistApp, Saves};
-//! use serde::{Deserialize, Serialize};
+//! use hecaton_persistence::{Persist, PersistApp};
 //!
-//! #[derive(Clone, PartialEq, Serialize, Deserialize)]
-//! struct Gold(u32);
-//!
-//! impl Persist for Gold {
-//!     const NAME: &str = "gold";
-//! }
-//!
-//! // `With<Character>` leaves out those who are still loading.
-//! fn pay_wages(mut purses: Query<&mut Gold, With<Character>>) {
-//!     purses.iter_mut().for_each(|gold| gold.0 += 10);
-//! }
+//! #[derive(Clone, PartialEq, Persist)]
+//! struct Score(u32);
 //!
 //! # let folder = tempfile::tempdir()?;
-//! # let path = folder.path().join("world.db");
-//! for gold_at_login in [0, 10] {
+//! # let path = folder.path().join("game.db");
+//! for run in 1..=2 {
 //!     let mut app = App::new();
-//!     app.open_saves(&path)?.persist::<Gold>().persist::<Transform>();
-//!     app.add_systems(Stage::Tick, pay_wages);
-//!
-//!     // A new character keeps the components that it is spawned with.
-//!     let ada = app.spawn((Login::new("Ada"), Gold(0), Transform::IDENTITY));
-//!     while app.get::<Login>(ada).is_some() {
-//!         app.tick()?;
-//!     }
-//!     assert_eq!(app.get::<Character>(ada).unwrap().is_new(), gold_at_login == 0);
-//!     assert_eq!(app.get::<Gold>(ada).unwrap().0, gold_at_login);
-//!
-//!     app.tick()?;
-//!     app.edit().despawn(ada)?;
-//!     app.tick()?;
-//!     // Dropping the app flushes too, but can only log a failure.
-//!     app.resource_mut::<Saves>().flush(std::time::Duration::from_secs(10))?;
+//!     app.insert_resource(Score(0)).persist::<Score>().open_saves(&path)?;
+//!     app.add_systems(Stage::Tick, |mut score: ResMut<Score>| score.0 += 10).tick()?;
+//!     assert_eq!(app.resource::<Score>().0, 10 * run);
 //! }
 //! # Ok::<(), hecaton::BoxError>(())
 //! ```
 //!
-//! In a system, `Changes<Character>::added` lists who has just logged in.
+//! - [`Persist`] types are saved as resources, and on entities that are [`Saved`].
+//! - A [`Login`] loads a [`Character`] with all that [`BelongsTo`] it, and a [`HandOff`] passes it to
+//!   another zone.
+//! - [`Saves`] keeps the log, and says when a change is on disk. [`SaveStats`] has the figures.
+//! - [`save_world`](PersistApp::save_world) writes a single-player game to one file.
+//! - [`archive`] backs up, exports, imports and reads a whole database.
+//!
+//! Each back end is a feature: `sqlite`, which is the default, and `postgres`. A game that only saves
+//! worlds to files needs neither.
 
-mod character;
+#![cfg_attr(
+    not(any(feature = "sqlite", feature = "postgres")),
+    allow(dead_code, unreachable_code, unused, reason = "only a driver reads a request")
+)]
+
+mod app;
+pub mod archive;
+mod components;
+mod config;
 mod error;
+mod ids;
 mod ledger;
-mod messages;
-mod persist;
+mod link;
+mod saved_world;
 mod saves;
-mod sqlite;
+#[cfg(all(test, feature = "sqlite"))]
+mod simulator;
+mod stats;
+mod store;
 mod systems;
-mod writer;
+mod tracker;
+mod value;
 
-pub use character::{Character, Login, LoginFailed, StableId};
+pub use app::PersistApp;
+pub use components::{
+    BelongsTo, Character, HandOff, HandedOff, Login, LoginFailed, RecentRecords, Saved,
+};
+pub use config::SaveConfig;
 pub use error::Error;
-pub use persist::Persist;
+pub use hecaton_persistence_derive::Persist;
+pub use ids::StableId;
+pub use ledger::{Durability, Receipt};
+pub use saved_world::SavedWorld;
 pub use saves::Saves;
-pub use systems::PersistApp;
+pub use stats::SaveStats;
+pub use store::{Database, Location};
+pub use systems::LoadWorld;
+pub use value::{Persist, codec};
+
+// The derive names this crate, and the simulator uses the derive.
+#[cfg(test)]
+extern crate self as hecaton_persistence;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/persistence.md")]

@@ -1,96 +1,184 @@
-//! The resource that joins the ledger to the writer thread and the clock.
+//! The resource that a game asks about its saves, and that joins the core to a database.
 
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::{Duration, SystemTime};
 
-use hecaton::Tick;
 use hecaton::hecs::Entity;
-use hecaton::profiling::Recorder;
+use hecaton::{Tick, Tracked};
 
-use crate::Error;
-use crate::ledger::Ledger;
-use crate::sqlite::Sqlite;
-use crate::writer::Writer;
+use crate::ledger::unsaved::NewRecord;
+use crate::ledger::{Durability, Ledger, Receipt};
+use crate::link::Link;
+use crate::tracker::Tracker;
+use crate::value::erased::check_name;
+use crate::{Error, Persist, SaveStats, StableId};
 
 const FLUSH_ON_DROP: Duration = Duration::from_secs(10);
-const FLUSH_POLL: Duration = Duration::from_millis(10);
+const RELEASE_ON_DROP: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(10);
 
 /// The resource that [`open_saves`](crate::PersistApp::open_saves) adds. Dropping it, or its app,
-/// [flushes](Self::flush) for up to ten seconds and closes the file.
+/// [flushes](Self::flush) for up to ten seconds and gives up the zone's lease.
 pub struct Saves {
     pub(crate) ledger: Ledger,
-    /// Those who were loaded in this tick, all of whose components are saved once.
-    pub(crate) joined: Vec<Entity>,
-    writer: Writer,
-    opened: Instant,
+    pub(crate) tracker: Tracker,
+    pub(crate) link: Box<dyn Link>,
+    /// The entities that had a `Login` at the start of this round.
+    pub(crate) logging_in: Vec<Entity>,
 }
 
 impl Saves {
-    pub(crate) fn open(path: &Path, recorder: &Recorder) -> Result<Self, Error> {
-        let (database, progress) = Sqlite::open(path)?;
-        let writer = Writer::start(database, recorder).map_err(|cause| {
-            Error::Invalid(format!("the thread that writes saves could not start: {cause}"))
-        })?;
-        Ok(Self {
-            ledger: Ledger::new(progress),
-            joined: Vec::new(),
-            writer,
-            opened: Instant::now(),
-        })
+    pub(crate) fn new(ledger: Ledger, link: Box<dyn Link>) -> Self {
+        let mut tracker = Tracker::default();
+        tracker.is_new = ledger.is_granted_nothing();
+        Self { ledger, tracker, link, logging_in: Vec::new() }
     }
 
-    /// Sets the least real time between two saves, which is half a second at first.
-    pub fn set_interval(&mut self, interval: Duration) {
-        self.ledger.outbox.interval = interval;
+    /// The zone's name.
+    pub fn zone(&self) -> &str {
+        &self.ledger.settings.zone
     }
 
-    /// The tick of the last save that is on disk, which may be from an earlier run. Pass it to
-    /// `Clock::set_tick` at startup to make ticks rise across restarts.
+    /// Whether the zone had no save when it was loaded, so that the game must make its world.
+    pub fn is_new(&self) -> bool {
+        self.tracker.is_new
+    }
+
+    /// The tick of the last save that is on disk, which may be from an earlier run. The clock goes
+    /// on from it. It stands still while nothing changes: to wait for it, take a
+    /// [`receipt`](Self::receipt).
     pub fn durable_tick(&self) -> Tick {
-        self.ledger.outbox.durable_tick()
+        self.ledger.outbox.durable_tick
+    }
+
+    /// A receipt for all changes up to the end of this tick, or between frames the next.
+    pub fn receipt(&mut self) -> Receipt {
+        let has_lease = self.ledger.is_saving() || self.ledger.outbox.life() == 0;
+        self.ledger.outbox.receipt(has_lease)
+    }
+
+    /// Takes a [`receipt`](Self::receipt), and starts its save within 50 ms. That writes all that has
+    /// changed in the zone, so keep it for what is rare.
+    pub fn hurry(&mut self) -> Receipt {
+        self.ledger.outbox.hurry();
+        self.receipt()
+    }
+
+    /// Whether a receipt's changes are on disk. It never blocks.
+    pub fn durability(&self, receipt: Receipt) -> Durability {
+        self.ledger.outbox.durability(receipt)
+    }
+
+    /// Appends to the log, in the same transaction as this tick's changes. The record is indexed
+    /// under each saved entity in `about`.
+    ///
+    /// It is refused while the backlog is full or the lease is lost. So record a trade first, and
+    /// make it only if that worked.
+    pub fn record<T: Persist + Tracked>(
+        &mut self,
+        about: &[Entity],
+        record: T,
+    ) -> Result<(), Error> {
+        check_name::<T>()?;
+        self.check_room()?;
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let (unix_ms, value) = (since_1970.as_millis() as u64, Box::new(record));
+        let record = NewRecord { name: T::NAME, tick: Tick(0), unix_ms, about: Vec::new(), value };
+        self.tracker.records.push((record, about.to_vec()));
+        Ok(())
+    }
+
+    /// Whether the game should go on making things that must be saved: an error while the backlog
+    /// is full or the lease is lost.
+    pub fn check_room(&self) -> Result<(), Error> {
+        self.ledger.check_room(self.tracker.records.len())
     }
 
     /// Why saving is failing, or why the last save lacks a value. A failed save is tried again.
     pub fn failure(&self) -> Option<&Error> {
-        self.ledger.outbox.failure()
+        self.ledger.failure()
+    }
+
+    /// The id of a saved entity, which it gets at the end of its first tick, or of a stand-in.
+    pub fn id_of(&self, entity: Entity) -> Option<StableId> {
+        self.tracker.id_of(entity)
+    }
+
+    /// The entity with this id, if it was in this world at the end of the last tick.
+    pub fn entity(&self, id: StableId) -> Option<Entity> {
+        self.tracker.entities.get(&id).copied()
+    }
+
+    /// The saved entities that `holder` held directly at the end of the last tick: those that
+    /// [belong to](crate::BelongsTo) it, and its children that belong to nothing else.
+    pub fn held_by(&self, holder: Entity) -> impl Iterator<Item = Entity> {
+        self.tracker.holdings.held_by(holder)
     }
 
     /// Saves everything up to the end of the last tick, and waits for up to `timeout` until it is on
     /// disk. It blocks, so call it at shutdown and not from a system.
     pub fn flush(&mut self, timeout: Duration) -> Result<(), Error> {
-        let start = Instant::now();
+        let start = self.link.now();
         loop {
             self.send(true);
             let failure = self.failure().cloned();
             if self.ledger.outbox.is_idle() {
-                return failure.map_or(Ok(()), Err);
+                // A renewal that failed has lost nothing.
+                let loss = failure.filter(|failure| !matches!(failure, Error::Storage { .. }));
+                return loss.map_or(Ok(()), Err);
             }
-            if start.elapsed() >= timeout {
+            if self.ledger.outbox.is_stuck() {
+                let cause = "a panic cut the last tick short, so the save stays at an earlier one";
+                return Err(Error::Invalid(cause.into()));
+            }
+            if self.link.now() - start >= timeout {
                 return Err(failure.unwrap_or(Error::Timeout(timeout)));
             }
-            if let Some(reply) = self.writer.receive(FLUSH_POLL) {
-                self.ledger.handle(reply, self.opened.elapsed());
-            }
+            self.wait();
+        }
+    }
+
+    /// The figures as they are now. The resource [`SaveStats`] has them as of the last tick.
+    pub fn stats(&self) -> SaveStats {
+        self.ledger.stats(self.link.now())
+    }
+
+    fn wait(&mut self) {
+        if let Some(reply) = self.link.receive(POLL) {
+            self.ledger.handle(reply, self.link.now());
         }
     }
 
     pub(crate) fn receive(&mut self) {
-        while let Some(reply) = self.writer.try_receive() {
-            self.ledger.handle(reply, self.opened.elapsed());
+        while let Some(reply) = self.link.receive(Duration::ZERO) {
+            self.ledger.handle(reply, self.link.now());
         }
     }
 
-    pub(crate) fn send(&mut self, hurry: bool) {
-        while let Some(request) = self.ledger.poll(self.opened.elapsed(), hurry) {
-            self.writer.send(request);
+    pub(crate) fn send(&mut self, flushing: bool) {
+        while let Some(request) = self.ledger.poll(self.link.now(), flushing) {
+            self.link.send(request);
+        }
+    }
+
+    fn wait_until_quiet(&mut self) {
+        let start = self.link.now();
+        while !self.ledger.is_quiet() && self.link.now() - start < RELEASE_ON_DROP {
+            self.wait();
         }
     }
 }
 
 impl Drop for Saves {
     fn drop(&mut self) {
-        if let Err(error) = self.flush(FLUSH_ON_DROP) {
+        if let Err(error) = self.flush(FLUSH_ON_DROP)
+            && !self.ledger.outbox.is_idle()
+        {
             tracing::error!("the last changes were not saved: {error}");
+        }
+        self.wait_until_quiet();
+        if let Some(release) = self.ledger.close() {
+            self.link.send(release);
+            self.wait_until_quiet();
         }
     }
 }

@@ -1,139 +1,125 @@
-//! The three steps of a tick's saving: admit who was loaded, collect changes, and submit them.
-//!
-//! They run next to each other in `PostTick`, so every type is collected from the same world, and
-//! the feed has seen a loaded character before gameplay can touch it.
+//! The steps of a tick's saving. They run next to each other in `PostTick`, so every type is
+//! collected from the same world.
 
-use std::path::Path;
-
+use hecaton::Tracked;
 use hecaton::prelude::*;
 
-use crate::messages::Loaded;
-use crate::persist::SavedTypes;
-use crate::{Character, Error, Login, LoginFailed, Persist, Saves};
+use crate::tracker::arrivals::refuse;
+use crate::value::erased::{SavedTypes, TypeIndex};
+use crate::{BelongsTo, Character, Error, HandOff, Login, Persist, SaveStats, Saved, Saves};
 
-/// Adds saving to an [`App`].
-pub trait PersistApp: sealed::Sealed {
-    /// Opens the SQLite file at `path`, or creates it and its folders, and adds [`Saves`]. A file
-    /// that is corrupt, foreign, newer or in use by another server is refused and left as it is.
-    fn open_saves(&mut self, path: impl AsRef<Path>) -> Result<&mut Self, Error>;
+/// The set of the `Startup` systems that load the zone's entities and resources. They come where
+/// [`open_saves`](crate::PersistApp::open_saves) was called.
+pub struct LoadWorld;
 
-    /// Saves the `T` of every [`Character`], and loads it at login. It does nothing in an app with
-    /// no [`Saves`], so a client can share the server's plugin.
-    fn persist<T: Persist>(&mut self) -> &mut Self;
-}
-
-mod sealed {
-    pub trait Sealed {}
-    impl Sealed for hecaton::App {}
-}
-
-impl PersistApp for App {
-    fn open_saves(&mut self, path: impl AsRef<Path>) -> Result<&mut Self, Error> {
-        if self.resources().get::<Saves>().is_some() {
-            return Err(Error::Invalid("an app has one save file: call open_saves once".into()));
-        }
-        let saves = Saves::open(path.as_ref(), self.recorder())?;
-        Ok(self.add_plugin(plugin).insert_resource(saves))
-    }
-
-    fn persist<T: Persist>(&mut self) -> &mut Self {
-        match self.add_plugin(plugin).resource_mut::<SavedTypes>().add::<T>() {
-            Ok(true) => {
-                let collect = collect_saves::<T>.after(admit_characters).before(submit_saves);
-                self.add_systems(Stage::PostTick, collect.run_if(resource_exists::<Saves>))
-            }
-            Ok(false) => self,
-            Err(clash) => {
-                let report = move || Err::<(), _>(clash.clone());
-                self.add_systems(Stage::Startup, report.named("persist"))
-            }
-        }
+pub(crate) fn install(app: &mut App, saves: Saves) {
+    let round = (settle_saves, watch_saves, survey_saves, load_resources, submit_saves);
+    app.insert_resource(saves.stats())
+        .insert_resource(saves)
+        .keep_remains::<Saved>()
+        .keep_remains::<BelongsTo>()
+        .keep_remains::<Character>()
+        .add_systems(Stage::Startup, (load_world, load_resources).chain().in_set(LoadWorld))
+        .add_systems(Stage::PostTick, round.chain());
+    for (kind, saved_type) in app.resource::<SavedTypes>().all.clone().iter().enumerate() {
+        (saved_type.watch)(app, kind);
     }
 }
 
-fn plugin(app: &mut App) {
-    app.insert_resource(SavedTypes::default())
-        .add_systems(Stage::PostTick, (admit_characters, submit_saves).chain());
-}
-
-/// It is a command so that earlier systems' commands are applied, and so saved, along with it.
-fn admit_characters(mut commands: Commands) {
-    commands.queue(|edit, resources| {
-        let Some(saves) = resources.get_mut::<Saves>() else { return };
-        saves.ledger.outbox.begin_tick();
-        saves.receive();
-        for (entity, name, loaded) in saves.ledger.roster.take_answers() {
-            if edit.get::<Login>(entity).is_some_and(|login| login.name == name) {
-                let outcome = admit(entity, loaded, edit, resources);
-                outcome.unwrap_or_else(|error| refuse(entity, error, edit));
-            }
+pub(crate) fn watch<T: Persist + Tracked>(app: &mut App, kind: TypeIndex) {
+    let collect = move |changes: Changes<T>, resource: Option<Res<T>>, saves: ResMut<Saves>| {
+        let Saves { tracker, ledger, .. } = saves.into_inner();
+        if ledger.is_saving() {
+            tracker.collect(kind, &changes, resource.as_deref(), &mut ledger.outbox.unsaved);
         }
-    });
+    };
+    let name = format!("collect_saves<{}>", hecaton::short_type_name::<T>());
+    let collect = collect.named(&name).after(load_resources).before(submit_saves);
+    app.add_systems(Stage::PostTick, collect);
 }
 
-fn admit(
-    entity: Entity,
-    loaded: Loaded,
-    edit: &mut Edit,
-    resources: &mut Resources,
-) -> Result<(), Error> {
-    let (stored, Some(Login { name })) = (loaded?, edit.remove(entity)) else { return Ok(()) };
-    let types = resources.get_or_insert_with(SavedTypes::default);
-    let decoded = stored.as_ref().map(|stored| types.decode(&name, stored));
-    let mut components = decoded.transpose()?.unwrap_or_default();
-    let Some(saves) = resources.get_mut::<Saves>() else { return Ok(()) };
-    components.add(saves.ledger.roster.admit(entity, name, stored.map(|stored| stored.id)));
-    saves.joined.push(entity);
-    edit.remove::<LoginFailed>(entity);
-    let _ = edit.insert(entity, components.build());
-    Ok(())
+fn load_world(types: Res<SavedTypes>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
+    let Saves { tracker, ledger, .. } = saves.into_inner();
+    tracker.types = types.clone();
+    tracker.follow_lease(&mut edit, ledger)
 }
 
-fn refuse(entity: Entity, error: Error, edit: &mut Edit) {
-    tracing::warn!("a login was refused: {error}");
-    edit.remove::<Login>(entity);
-    let _ = edit.insert(entity, (LoginFailed { error },));
+fn load_resources(resources: &mut Resources) {
+    let edits =
+        resources.get_mut::<Saves>().map(|it| std::mem::take(&mut it.tracker.resource_edits));
+    edits.into_iter().flatten().for_each(|edit| edit(resources));
 }
 
-fn collect_saves<T: Persist>(changes: Changes<T>, saves: ResMut<Saves>) {
-    let Saves { ledger, joined, .. } = saves.into_inner();
-    let dirty = ledger.outbox.column::<T>();
-    // A despawn is a logout, which keeps the last value. Any other removal is saved as one.
-    let removed =
-        (changes.removed().iter()).map(|gone| (gone.entity, gone.despawned.then_some(&gone.value)));
-    let joined = joined.iter().filter_map(|&entity| Some((entity, changes.get(entity)?)));
-    let present = changes.changed().chain(joined).map(|(entity, value)| (entity, Some(value)));
-    removed.chain(present).for_each(|(entity, value)| {
-        if let Some(id) = ledger.roster.id_of(entity) {
-            dirty.insert(id, value.cloned());
-        }
-    });
+/// What is ordered after a system with commands sees those of all earlier systems applied.
+fn settle_saves(_: Commands) {}
+
+fn watch_saves(
+    (marks, owners, parents): (Changes<Saved>, Changes<BelongsTo>, Changes<Parent>),
+    (characters, hand_offs, alive): (Changes<Character>, Changes<HandOff>, Changes<Alive>),
+    logins: Query<Entity, With<Login>>,
+    saves: ResMut<Saves>,
+) {
+    fn all<'a, T: Tracked>(changes: &Changes<'a, T>) -> impl Iterator<Item = Entity> + use<'a, T> {
+        let removed = changes.removed().iter().map(|gone| gone.entity);
+        removed.chain(changes.changed().map(|(entity, _)| entity))
+    }
+    let Saves { tracker, logging_in, .. } = saves.into_inner();
+    logging_in.clear();
+    logging_in.extend(logins.iter());
+    let others = (all(&parents).chain(all(&characters)).chain(all(&hand_offs)))
+        .chain(alive.removed().iter().map(|gone| gone.entity))
+        .chain(logging_in.iter().copied())
+        .filter(|&entity| tracker.holdings.is_involved(entity));
+    tracker.touched.extend(all(&marks).chain(all(&owners)).chain(others));
+}
+
+fn survey_saves(time: Res<Time>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
+    let saves = saves.into_inner();
+    saves.receive();
+    let Saves { tracker, ledger, link, .. } = saves;
+    ledger.outbox.is_torn = true;
+    let reloaded = tracker.follow_lease(&mut edit, ledger);
+    if ledger.is_halted() {
+        tracker.touched.clear();
+    }
+    tracker.admit(link.now(), &mut edit, ledger);
+    reloaded.and(tracker.survey(time.tick(), &mut edit, ledger))
 }
 
 fn submit_saves(
     time: Res<Time>,
-    logins: Query<(Entity, &Login)>,
-    characters: Query<(), With<Character>>,
-    mut saves: Option<ResMut<Saves>>,
-    mut commands: Commands,
+    saves: ResMut<Saves>,
+    mut stats: ResMut<SaveStats>,
+    mut edit: Edit,
 ) {
-    // Logouts come first, so that a name can be given up and taken in one tick.
-    if let Some(saves) = &mut saves {
-        let wants = |entity, name: &str| logins.get(entity).is_some_and(|(_, l)| l.name() == name);
-        saves.ledger.roster.retain(wants, |entity| characters.contains(entity));
+    let saves = saves.into_inner();
+    saves.tracker.unload(&mut edit, &saves.ledger);
+    queue_logins(saves, &mut edit);
+    // After a reload, this tick's number is still from before the clock was set.
+    let tick = time.tick().max(saves.ledger.outbox.durable_tick);
+    saves.ledger.outbox.end_round(tick, saves.link.now());
+    saves.send(false);
+    *stats = saves.stats();
+    plot!("save lag (ms)", stats.lag.as_secs_f64() * 1e3);
+    plot!("save backlog", stats.backlog as f64);
+}
+
+fn queue_logins(Saves { ledger, logging_in, link, .. }: &mut Saves, edit: &mut Edit) {
+    let (now, timeout) = (link.now(), ledger.settings.login_timeout);
+    let is_wanted = |entity, name: &str| edit.get(entity).map(Login::name) == Some(name);
+    for (entity, error) in ledger.logins.prune(is_wanted, (now, timeout), &mut ledger.outbox) {
+        let error = error.or_else(|| ledger.failure().cloned());
+        refuse(entity, error.unwrap_or(Error::Timeout(timeout)), edit);
     }
-    for (entity, login) in &logins {
-        let queued = match &mut saves {
-            Some(saves) => saves.ledger.roster.log_in(entity, &login.name),
-            None => Err(Error::Invalid("the app has no save file: call open_saves".into())),
+    for &entity in logging_in.iter() {
+        let Some(login) = edit.get::<Login>(entity) else { continue };
+        let queued = match edit.get::<Character>(entity) {
+            Some(playing) => Err(Error::AlreadyLoggedIn { name: playing.name().into() }),
+            None if ledger.logins.is_known(entity, &login.name) => Ok(()),
+            None if ledger.is_halted() => ledger.check_room(0),
+            None => (ledger.check_backlog(0))
+                .and_then(|()| ledger.logins.begin(entity, &login.name, now)),
         };
-        if let Err(error) = queued {
-            commands.queue(move |edit, _| refuse(entity, error, edit));
-        }
-    }
-    if let Some(saves) = &mut saves {
-        saves.joined.clear();
-        saves.ledger.outbox.end_tick(time.tick());
-        saves.send(false);
+        queued.unwrap_or_else(|error| refuse(entity, error, edit));
     }
 }

@@ -1,50 +1,230 @@
-//! The core: who is logged in, what is unsaved, and what to ask of the database next.
-//!
-//! It does no I/O and reads no clock. Its invariants:
-//! - One batch is in flight, and it is sent again unchanged until it is acknowledged.
-//! - A name belongs to one entity at a time, and only a loaded entity is saved.
-//! - A name is not loaded while any of its changes is unacknowledged.
+//! The core, which decides what is asked of the database and when. It does no I/O: it takes replies
+//! and the time, and returns requests.
 
+mod logins;
+pub(crate) mod messages;
 mod outbox;
-mod roster;
-#[cfg(test)]
-mod simulation;
+pub(crate) mod unsaved;
 
 use std::time::Duration;
 
-pub(crate) use outbox::Outbox;
-pub(crate) use roster::Roster;
+use logins::Logins;
+pub(crate) use logins::MAX_LOADS;
+use messages::{Grant, Lease, Reply, Request};
+use outbox::Outbox;
+pub use outbox::{Durability, Receipt};
 
-use crate::messages::{Progress, Reply, Request};
+use crate::config::Settings;
+use crate::{Error, SaveStats};
 
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const LAST_RETRY: Duration = Duration::from_secs(2);
+
+enum Standing {
+    /// The lease is held, and the world has yet to be loaded.
+    Granted(Grant),
+    Saving(Lease),
+    Lost,
+    /// The world could not be loaded, so nothing is written.
+    Halted(Lease),
+}
+
+/// It has one load for each loader in flight, and one request of any other kind.
 pub(crate) struct Ledger {
-    pub roster: Roster,
+    pub settings: Settings,
     pub outbox: Outbox,
+    pub logins: Logins,
+    standing: Standing,
+    is_writing: bool,
+    loads: usize,
+    failure: Option<Error>,
+    retry_at: Duration,
+    backoff: Duration,
+    renewed: Duration,
+    stats: SaveStats,
 }
 
 impl Ledger {
-    pub fn new(progress: Progress) -> Self {
-        Self { roster: Roster::new(progress.last_id), outbox: Outbox::new(progress) }
+    pub fn new(settings: Settings, grant: Grant) -> Self {
+        let mut outbox = Outbox::default();
+        outbox.resume(grant.progress);
+        Self {
+            settings,
+            outbox,
+            logins: Logins::default(),
+            standing: Standing::Granted(grant),
+            is_writing: false,
+            loads: 0,
+            failure: None,
+            retry_at: Duration::ZERO,
+            backoff: FIRST_RETRY,
+            renewed: Duration::ZERO,
+            stats: SaveStats::default(),
+        }
+    }
+
+    pub fn is_saving(&self) -> bool {
+        matches!(self.standing, Standing::Saving(_))
+    }
+
+    pub fn is_granted_nothing(&self) -> bool {
+        matches!(&self.standing, Standing::Granted(grant) if grant.entities.is_empty())
+    }
+
+    pub fn is_halted(&self) -> bool {
+        matches!(self.standing, Standing::Halted(_))
+    }
+
+    /// Whether no request is waiting for its reply.
+    pub fn is_quiet(&self) -> bool {
+        !self.is_writing && self.loads == 0
+    }
+
+    pub fn failure(&self) -> Option<&Error> {
+        self.failure.as_ref()
+    }
+
+    /// The world to load, once for each lease. Saving starts with it.
+    pub fn take_grant(&mut self) -> Option<Grant> {
+        let Standing::Granted(Grant { lease, progress, .. }) = self.standing else { return None };
+        self.outbox.resume(progress);
+        self.failure = None;
+        match std::mem::replace(&mut self.standing, Standing::Saving(lease)) {
+            Standing::Granted(grant) => Some(grant),
+            _ => None,
+        }
+    }
+
+    /// Stops for good, and writes nothing more.
+    pub fn halt(&mut self, error: Error) {
+        if let Standing::Saving(lease) | Standing::Granted(Grant { lease, .. }) = self.standing {
+            self.outbox.abandon();
+            (self.standing, self.failure) = (Standing::Halted(lease), Some(error));
+        }
+    }
+
+    /// Whether more may be added to the backlog, on top of `staged`.
+    pub fn check_room(&self, staged: usize) -> Result<(), Error> {
+        match &self.failure {
+            Some(failure) if !self.is_saving() => Err(failure.clone()),
+            _ => self.check_backlog(staged),
+        }
+    }
+
+    pub fn check_backlog(&self, staged: usize) -> Result<(), Error> {
+        let limit = self.settings.max_backlog;
+        if self.outbox.backlog() + staged < limit { Ok(()) } else { Err(Error::Backlog { limit }) }
     }
 
     pub fn handle(&mut self, reply: Reply, now: Duration) {
-        match reply {
-            Reply::Loaded(answers) => self.roster.handle_loaded(answers),
-            Reply::Saved(result) => {
-                if self.outbox.handle_saved(result, now) {
-                    self.roster.handle_saved();
+        let outcome = match reply {
+            Reply::Loaded { life, answers, took } => {
+                self.loads -= 1;
+                self.stats.last_load = took;
+                if life != self.outbox.life() {
+                    return;
+                }
+                return match answers.first() {
+                    Some((_, Err(lost @ Error::LeaseLost { .. }))) => self.lose(lost.clone()),
+                    _ => self.logins.hear(answers),
+                };
+            }
+            Reply::Acquired(grant) => grant.map(|grant| self.standing = Standing::Granted(grant)),
+            // A load found out that the lease was lost while this was on its way.
+            Reply::Done(_) | Reply::Saved(_) if !self.is_saving() => Ok(()),
+            Reply::Done(done) => done.map(|()| {
+                self.failure.take_if(|failure| !matches!(failure, Error::Unsavable { .. }));
+            }),
+            Reply::Saved(saved) => saved.map(|written| {
+                self.outbox.acknowledge();
+                self.stats.batches += 1;
+                self.stats.rows += written.rows as u64;
+                self.stats.last_save = written.took;
+                self.report(written.omitted);
+            }),
+        };
+        self.is_writing = false;
+        match outcome {
+            Ok(()) => (self.backoff, self.renewed) = (FIRST_RETRY, now),
+            Err(lost @ Error::LeaseLost { .. }) => self.lose(lost),
+            Err(error) => {
+                self.stats.failures += 1;
+                self.retry_at = now + self.backoff;
+                self.backoff = (self.backoff * 2).min(LAST_RETRY);
+                // That the lease was lost stays the news until the world is back.
+                if self.is_saving() {
+                    self.report(Some(error));
                 }
             }
         }
     }
 
-    /// The next thing to ask of the database. With `hurry`, changes do not wait for the interval.
-    pub fn poll(&mut self, now: Duration, hurry: bool) -> Option<Request> {
-        if self.outbox.is_due(now, hurry || self.roster.awaits_save()) {
-            let (created, anyone_left) = self.roster.cut();
-            self.outbox.cut(created, anyone_left, now);
+    fn report(&mut self, failure: Option<Error>) {
+        match &failure {
+            _ if failure == self.failure => {}
+            Some(error) => tracing::error!("saving failed: {error}"),
+            None => tracing::info!("saving works again"),
         }
-        let load = || self.roster.poll().map(Request::Load);
-        self.outbox.poll(now).map(Request::Save).or_else(load)
+        self.failure = failure;
+    }
+
+    fn lose(&mut self, error: Error) {
+        self.standing = Standing::Lost;
+        self.outbox.abandon();
+        self.logins.lose_claims();
+        self.stats.leases_lost += 1;
+        self.report(Some(error));
+    }
+
+    /// The next request. With `flushing`, changes do not wait for the interval, and logins do wait.
+    pub fn poll(&mut self, now: Duration, flushing: bool) -> Option<Request> {
+        if !self.is_writing && now >= self.retry_at {
+            let interval = if flushing { Duration::ZERO } else { self.settings.interval };
+            let is_stale = now.saturating_sub(self.renewed) >= self.settings.lease / 4;
+            let request = match self.standing {
+                Standing::Saving(lease) => (self.outbox.next_batch(now, interval))
+                    .map(|batch| Request::Save(lease, batch))
+                    .or((is_stale && !flushing).then_some(Request::Renew(lease))),
+                Standing::Lost if !flushing => Some(Request::Acquire),
+                _ => None,
+            };
+            if request.is_some() {
+                self.is_writing = true;
+                return request;
+            }
+        }
+        match self.standing {
+            Standing::Saving(lease) if self.loads < MAX_LOADS && !flushing => {
+                let names = self.logins.next_load(now, &self.outbox)?;
+                self.loads += 1;
+                Some(Request::Load { lease, life: self.outbox.life(), names })
+            }
+            _ => None,
+        }
+    }
+
+    /// The last request, which lets other zones have the characters at once.
+    pub fn close(&mut self) -> Option<Request> {
+        match std::mem::replace(&mut self.standing, Standing::Lost) {
+            Standing::Saving(lease)
+            | Standing::Halted(lease)
+            | Standing::Granted(Grant { lease, .. }) => {
+                self.is_writing = true;
+                Some(Request::Release(lease))
+            }
+            Standing::Lost => None,
+        }
+    }
+
+    pub fn stats(&self, now: Duration) -> SaveStats {
+        SaveStats {
+            durable_tick: self.outbox.durable_tick,
+            lag: self.outbox.lag(now),
+            backlog: self.outbox.backlog(),
+            failing: self.failure.is_some(),
+            characters: self.logins.playing(),
+            logins_waiting: self.logins.waiting(),
+            ..self.stats.clone()
+        }
     }
 }

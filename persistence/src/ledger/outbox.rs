@@ -1,134 +1,162 @@
-//! Changes on their way to the database: coalesced, cut into a batch, and sent until acknowledged.
+//! When changes become a batch, and what is known to be durable.
 
-use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ahash::AHashMap;
 use hecaton::Tick;
 
-use crate::messages::{Batch, Progress};
-use crate::persist::{Column, Dirty};
-use crate::{Error, Persist, StableId};
+use super::messages::{Batch, Progress};
+use super::unsaved::Unsaved;
 
-const DEFAULT_INTERVAL: Duration = Duration::from_millis(500);
-const FIRST_RETRY: Duration = Duration::from_millis(50);
-const SLOWEST_RETRY: Duration = Duration::from_secs(2);
+/// The least time between two batches that someone waits for.
+const HURRIED_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Stands for all changes up to the end of one tick. See [`Saves::receipt`](crate::Saves::receipt).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Receipt {
+    life: usize,
+    round: u64,
+}
+
+/// What has become of a [`Receipt`]'s changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Durability {
+    /// They are on their way.
+    Pending,
+    /// They are on disk.
+    Durable,
+    /// The zone lost its lease before it heard. They were saved whole or not at all, and the world
+    /// shows which once it has reloaded.
+    Abandoned,
+}
 
 struct InFlight {
     batch: Arc<Batch>,
-    /// `None` while the database has it.
-    send_at: Option<Duration>,
-    retry_delay: Duration,
-    failure: Option<Error>,
+    round: u64,
+    oldest: Duration,
 }
 
+/// A round is one collection of changes. Unlike ticks, rounds never repeat or jump.
+#[derive(Default)]
 pub(crate) struct Outbox {
-    pub interval: Duration,
-    columns: AHashMap<&'static str, Box<dyn Column>>,
-    /// The tick that the columns are complete for. `None` while one is being collected, and so also
-    /// after a panic in the middle of that.
-    collected: Option<Tick>,
-    last_cut: Duration,
+    pub unsaved: Unsaved,
     in_flight: Option<InFlight>,
-    durable: Progress,
-    /// Why the latest batch lacks a value.
-    left_out: Option<Error>,
+    /// As of the last round, with the number of the last batch.
+    pub progress: Progress,
+    pub durable_tick: Tick,
+    round: u64,
+    durable_round: u64,
+    /// The latest round that a receipt waits for.
+    wanted_round: u64,
+    /// The latest round that should not wait for the interval.
+    hurried_round: u64,
+    /// For each lease that was lost, the last round that is known to be saved.
+    ended_lives: Vec<u64>,
+    /// A round has begun and not ended, so `unsaved` is no one tick's state. Outside a round, only a
+    /// panic leaves it so.
+    pub is_torn: bool,
+    oldest: Option<Duration>,
+    last_cut: Duration,
 }
 
 impl Outbox {
-    pub fn new(durable: Progress) -> Self {
-        Self {
-            interval: DEFAULT_INTERVAL,
-            columns: AHashMap::new(),
-            collected: None,
-            last_cut: Duration::ZERO,
-            in_flight: None,
-            durable,
-            left_out: None,
+    pub fn life(&self) -> usize {
+        self.ended_lives.len()
+    }
+
+    pub fn resume(&mut self, progress: Progress) {
+        (self.progress, self.durable_tick) = (progress, progress.tick);
+    }
+
+    pub fn abandon(&mut self) {
+        self.ended_lives.push(self.durable_round);
+        (self.unsaved, self.in_flight, self.oldest) = (Unsaved::default(), None, None);
+        self.wanted_round = 0;
+    }
+
+    pub fn end_round(&mut self, tick: Tick, now: Duration) {
+        self.round += 1;
+        self.is_torn = false;
+        self.progress.tick = tick;
+        if self.unsaved.len() > 0 {
+            self.oldest.get_or_insert(now);
         }
     }
 
-    pub fn begin_tick(&mut self) {
-        self.collected = None;
+    pub fn receipt(&mut self, is_saving: bool) -> Receipt {
+        if !is_saving {
+            return Receipt { life: self.life().saturating_sub(1), round: u64::MAX };
+        }
+        self.wanted_round = self.round + 1;
+        Receipt { life: self.life(), round: self.wanted_round }
     }
 
-    pub fn column<T: Persist>(&mut self) -> &mut Dirty<T> {
-        let column = self.columns.entry(T::NAME).or_insert_with(|| Box::<Dirty<T>>::default());
-        (&mut **column as &mut dyn Any).downcast_mut().expect("a saved name has one type")
+    pub fn hurry(&mut self) {
+        self.hurried_round = self.round + 1;
     }
 
-    pub fn end_tick(&mut self, tick: Tick) {
-        self.collected = Some(tick);
+    pub fn durability(&self, receipt: Receipt) -> Durability {
+        match self.ended_lives.get(receipt.life) {
+            Some(&saved) if receipt.round > saved => Durability::Abandoned,
+            None if receipt.round > self.durable_round => Durability::Pending,
+            _ => Durability::Durable,
+        }
     }
 
-    pub fn durable_tick(&self) -> Tick {
-        self.durable.tick
-    }
-
-    pub fn failure(&self) -> Option<&Error> {
-        self.in_flight.as_ref().and_then(|sent| sent.failure.as_ref()).or(self.left_out.as_ref())
+    /// A receipt taken in every tick wants a round that is always still to come.
+    fn is_wanted(&self) -> bool {
+        self.wanted_round.min(self.round) > self.durable_round
     }
 
     pub fn is_idle(&self) -> bool {
-        self.in_flight.is_none()
+        self.in_flight.is_none() && self.unsaved.len() == 0 && !self.is_wanted()
     }
 
-    pub(super) fn is_due(&self, now: Duration, hurry: bool) -> bool {
-        let waited = now.saturating_sub(self.last_cut) >= self.interval;
-        self.is_idle() && self.collected.is_some() && (hurry || waited)
+    /// Whether all that is left can never be sent.
+    pub fn is_stuck(&self) -> bool {
+        self.is_torn && self.in_flight.is_none()
     }
 
-    /// Makes a batch of every change, if there is any or `even_if_empty`.
-    pub(super) fn cut(
-        &mut self,
-        created: Vec<(StableId, Arc<str>)>,
-        even_if_empty: bool,
-        now: Duration,
-    ) {
-        let (number, tick) = (self.durable.batch + 1, self.collected.unwrap_or_default());
-        let mut batch = Batch { number, tick, created, ..Batch::default() };
-        let drained = self.columns.values_mut().map(|column| column.drain_into(&mut batch));
-        let left_out = drained.filter_map(Result::err).inspect(|e| tracing::error!("{e}")).last();
-        if even_if_empty
-            || left_out.is_some()
-            || !batch.rows.is_empty()
-            || !batch.created.is_empty()
-        {
-            // In the order of the database's key, and of no map.
-            batch.rows.sort_unstable_by_key(|row| (row.entity, row.component));
-            (self.last_cut, self.left_out) = (now, left_out);
-            self.in_flight = Some(InFlight {
-                batch: Arc::new(batch),
-                send_at: Some(now),
-                retry_delay: FIRST_RETRY,
-                failure: None,
-            });
+    pub fn backlog(&self) -> usize {
+        self.unsaved.len() + self.in_flight.as_ref().map_or(0, |sent| sent.batch.changes.len())
+    }
+
+    pub fn lag(&self, now: Duration) -> Duration {
+        let oldest = self.in_flight.as_ref().map(|sent| sent.oldest).or(self.oldest);
+        now.saturating_sub(oldest.unwrap_or(now))
+    }
+
+    /// Whether the character's last changes have yet to be acknowledged.
+    pub fn is_releasing(&self, name: &str) -> bool {
+        self.unsaved.released.contains(name)
+            || self
+                .in_flight
+                .as_ref()
+                .is_some_and(|sent| sent.batch.changes.released.contains(name))
+    }
+
+    /// The batch to send: the same one until it is acknowledged, and then a new one when it is due.
+    pub fn next_batch(&mut self, now: Duration, mut interval: Duration) -> Option<Arc<Batch>> {
+        if self.hurried_round > self.durable_round || !self.unsaved.released.is_empty() {
+            interval = interval.min(HURRIED_INTERVAL);
         }
+        let is_due = now.saturating_sub(self.last_cut) >= interval;
+        if self.in_flight.is_none() && is_due && !self.is_idle() && !self.is_torn {
+            self.progress.batch += 1;
+            self.last_cut = now;
+            let changes = std::mem::take(&mut self.unsaved);
+            self.unsaved.entities.reserve(changes.entities.len().min(1 << 14));
+            let batch = Arc::new(Batch { progress: self.progress, changes });
+            let oldest = self.oldest.take().unwrap_or(now);
+            self.in_flight = Some(InFlight { batch, round: self.round, oldest });
+        }
+        self.in_flight.as_ref().map(|sent| sent.batch.clone())
     }
 
-    pub(super) fn poll(&mut self, now: Duration) -> Option<Arc<Batch>> {
-        let in_flight = self.in_flight.as_mut()?;
-        in_flight.send_at.take_if(|at| *at <= now).map(|_| in_flight.batch.clone())
-    }
-
-    /// Returns whether the batch is now durable.
-    pub(super) fn handle_saved(&mut self, result: Result<(), Error>, now: Duration) -> bool {
-        let Some(in_flight) = &mut self.in_flight else { return false };
-        if let Err(error) = result {
-            if in_flight.failure.as_ref() != Some(&error) {
-                tracing::error!("saving failed, and will be tried again: {error}");
-            }
-            in_flight.failure = Some(error);
-            in_flight.send_at = Some(now + in_flight.retry_delay);
-            in_flight.retry_delay = SLOWEST_RETRY.min(2 * in_flight.retry_delay);
-            return false;
+    pub fn acknowledge(&mut self) {
+        if let Some(sent) = self.in_flight.take() {
+            (self.durable_round, self.durable_tick) = (sent.round, sent.batch.progress.tick);
         }
-        if in_flight.failure.is_some() {
-            tracing::info!("saving has resumed");
-        }
-        (self.durable.batch, self.durable.tick) = (in_flight.batch.number, in_flight.batch.tick);
-        self.in_flight = None;
-        true
     }
 }

@@ -1,111 +1,95 @@
-//! The save file: its format, and the files that are refused.
+//! The SQLite files and the locations that are refused.
 
-use std::path::Path;
+use hecaton_persistence::*;
 
-use hecaton::prelude::*;
-use hecaton_persistence::{Character, Error, Persist, PersistApp, Saves, StableId};
-use serde::{Deserialize, Serialize};
-
-use crate::server::*;
-
-const FORMAT_1: &str = include_str!("format_1.sql");
-
-fn write_database(path: &Path, sql: &str) {
-    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-    rusqlite::Connection::open(path).unwrap().execute_batch(sql).unwrap();
-}
+use crate::game::*;
+use crate::scratch::Db;
 
 /// Checks that the error names the file, and that the file is unchanged.
-fn refusal(path: &Path) -> Error {
-    let before = std::fs::read(path).ok();
-    let error = bare_app().open_saves(path).err().expect("the file was accepted");
+#[track_caller]
+fn refusal(db: &Db) -> Error {
+    let before = std::fs::read(&db.location).ok();
+    let error = bare_app().open_saves(&db.location).err().expect("the file was accepted");
     assert!(error.to_string().contains("château 1.db"), "{error}");
-    assert_eq!(std::fs::read(path).ok(), before);
+    assert!(std::fs::read(&db.location).ok() == before);
     error
 }
 
 #[test]
-fn format_1_loads_and_keeps_what_is_unknown() {
-    let (_folder, path) = new_path();
-    write_database(&path, FORMAT_1);
-    let mut app = server(&path);
-    assert_eq!(app.resource::<Saves>().durable_tick(), Tick(3400));
-    let ada = log_in(&mut app, "Ada").unwrap();
-    assert_eq!(app.get::<Character>(ada).unwrap().id(), StableId(7));
-    assert_eq!((gold(&app, ada), app.get(ada)), (500, Some(&Sword { damage: 2.5 })));
-    assert_eq!(app.get(ada), Some(&Transform::from_xyz(1.0, 2.0, 3.0)));
-    tick_and_flush(&mut app);
-    assert_eq!(select(&path, "SELECT batch FROM progress"), 13);
-    assert_eq!(select(&path, "SELECT count(*) FROM components WHERE name = 'retired type'"), 1);
-}
-
-#[test]
-fn a_new_field_with_a_default_just_works() {
-    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-    struct Blade {
-        damage: f32,
-        #[serde(default)]
-        notches: u8,
-    }
-    impl Persist for Blade {
-        const NAME: &str = "sword";
-    }
-
-    let ((_folder, path), mut app) = (new_path(), bare_app());
-    write_database(&path, FORMAT_1);
-    let ada = log_in(app.open_saves(&path).unwrap().persist::<Blade>(), "Ada").unwrap();
-    assert_eq!(app.get(ada), Some(&Blade { damage: 2.5, notches: 0 }));
-}
-
-#[test]
-fn a_newer_file_is_refused() {
-    let (_folder, path) = new_path();
-    write_database(&path, &format!("{FORMAT_1} PRAGMA user_version = 2"));
-    assert!(matches!(refusal(&path), Error::Newer { found: 2, supported: 1, .. }));
-}
-
-#[test]
 fn a_foreign_file_is_refused() {
-    let (_folder, path) = new_path();
-    write_database(&path, "CREATE TABLE recipes (name)");
-    assert!(matches!(refusal(&path), Error::Foreign { .. }));
+    let db = Db::sqlite();
+    db.execute("CREATE TABLE recipes (name)");
+    assert!(matches!(refusal(&db), Error::Foreign { .. }));
     for text in ["x", &"not a database\n".repeat(100)] {
-        std::fs::write(&path, text).unwrap();
-        assert!(matches!(refusal(&path), Error::Foreign { .. }));
+        std::fs::write(&db.location, text).unwrap();
+        assert!(matches!(refusal(&db), Error::Foreign { .. }));
     }
+}
+
+#[test]
+fn a_foreign_file_keeps_the_journal_of_its_crash() {
+    let (running, crashed) = (Db::sqlite(), Db::sqlite());
+    let _program = running.execute("PRAGMA journal_mode = WAL; CREATE TABLE recipes (name)");
+    crashed.execute("");
+    for suffix in ["", "-wal"] {
+        let [from, to] = [&running, &crashed].map(|db| format!("{}{suffix}", db.location));
+        std::fs::copy(from, to).unwrap();
+    }
+    assert!(matches!(refusal(&crashed), Error::Foreign { .. }));
 }
 
 #[test]
 fn a_corrupt_file_is_refused() {
-    let (_folder, path) = new_path();
-    write_database(&path, FORMAT_1);
-    let whole = std::fs::read(&path).unwrap();
+    let db = Db::sqlite();
+    db.write_format_1();
+    let whole = std::fs::read(&db.location).unwrap();
     let kept = &whole[..whole.len() - 4096];
     for damaged in [kept.to_vec(), [kept, &[0xAB; 4096]].concat()] {
-        std::fs::write(&path, damaged).unwrap();
-        assert!(matches!(refusal(&path), Error::Corrupt { .. }));
+        std::fs::write(&db.location, damaged).unwrap();
+        assert!(matches!(refusal(&db), Error::Corrupt { .. }));
     }
-    std::fs::write(&path, whole).unwrap();
-    write_database(&path, "DROP TABLE progress");
-    assert!(matches!(refusal(&path), Error::Corrupt { .. }));
+    std::fs::write(&db.location, whole).unwrap();
+    db.execute("DROP TABLE log");
+    assert!(matches!(refusal(&db), Error::Corrupt { .. }));
 }
 
 #[test]
 fn a_folder_is_refused() {
-    let (_folder, path) = new_path();
-    std::fs::create_dir_all(&path).unwrap();
-    assert!(matches!(refusal(&path), Error::Storage { .. }));
+    let db = Db::sqlite();
+    std::fs::create_dir_all(&db.location).unwrap();
+    assert!(matches!(refusal(&db), Error::Storage { .. }));
 }
 
 #[test]
 fn a_second_server_is_refused_until_the_first_stops() {
-    let (_folder, path) = new_path();
-    let mut first = server(&path);
-    assert!(matches!(refusal(&path), Error::InUse { .. }));
-    assert!(first.open_saves(&path).is_err());
-    log_in(&mut first, "Ada").unwrap();
+    let db = Db::sqlite();
+    let mut first = server(&db);
+    assert!(matches!(refusal(&db), Error::InUse { .. }));
+    first.log_in("Ada").unwrap();
     drop(first);
-    let mut second = server(&path);
-    let ada = log_in(&mut second, "Ada").unwrap();
+    let mut second = server(&db);
+    let ada = second.log_in("Ada").unwrap();
     assert!(!second.get::<Character>(ada).unwrap().is_new());
+}
+
+#[test]
+fn no_location_shows_its_password() {
+    // None of these gets as far as connecting.
+    let mistakes = [
+        "postgres://ada:s3cret@127.0.0.1/world?sslmode=maybe",
+        "postgres://ada@127.0.0.1/world?password=s3cret&colour=red",
+        "POSTGRESQL://ada:s3cret@127.0.0.1/world?pool_size=0",
+        "postgres://ada:s3cret@x@127.0.0.1/world",
+        "postgres://ada:s3cret/x@127.0.0.1/world",
+        "postgres://ada:s3cret",
+        "postgres:/ada:s3cret@127.0.0.1/world",
+        "mysql://ada:s3cret@127.0.0.1/world",
+        "host=127.0.0.1 password=s3cret",
+    ];
+    for mistake in mistakes {
+        let (config, error) = (SaveConfig::new(mistake), Database::open(mistake).unwrap_err());
+        assert!(matches!(error, Error::Invalid(_)), "{error}");
+        let shown = format!("{config:?} {} {error}", Location::from(mistake));
+        assert!(!shown.contains("s3cret"), "{shown}");
+    }
 }

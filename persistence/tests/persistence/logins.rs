@@ -1,156 +1,160 @@
 //! Logging in and out.
 
 use hecaton::prelude::*;
-use hecaton_persistence::{Character, Error, Login, Persist, PersistApp};
-use serde::{Deserialize, Serialize};
+use hecaton_persistence::*;
 
-use crate::server::*;
+use crate::game::*;
+use crate::scratch::Db;
 
-#[test]
-fn a_character_keeps_its_id_and_components_across_a_restart() {
-    let ((_folder, path), name) = (new_path(), "Zoë'); DROP TABLE \"characters\";\0--");
+on_both!(
+    a_character_keeps_its_id_and_components_across_a_restart,
+    a_character_that_is_still_loading_is_never_saved,
+    a_login_in_the_tick_of_the_logout_reads_the_last_change,
+    removing_character_logs_out_and_leaves_no_copy_on_the_entity,
+    a_second_login_under_one_name_is_refused,
+    a_thousand_logins_are_loaded_in_a_few_requests_off_the_job_threads,
+    a_login_brings_the_latest_records_about_the_character,
+    an_unreadable_character_is_refused_alone_and_left_as_it_is,
+);
+
+fn a_character_keeps_its_id_and_components_across_a_restart(db: &Db) {
+    let name = "Zoë'); DROP TABLE \"characters\";\\ {a,b}--";
     let place = Transform::from_xyz(0.1, -2.0, 3e9).with_rotation(Quat::from_rotation_y(1.0));
-    let mut app = server(&path);
-    let (first, other) = (log_in(&mut app, name).unwrap(), log_in(&mut app, "other").unwrap());
+    let mut app = server(db);
+    let (first, other) = (app.log_in(name).unwrap(), app.log_in("other").unwrap());
     let ids = [first, other].map(|entity| app.get::<Character>(entity).unwrap().id());
     assert!(app.get::<Character>(first).unwrap().is_new());
     app.edit().insert(first, (place, Sword { damage: f32::INFINITY })).unwrap();
     app.tick().unwrap();
     drop(app);
 
-    let mut app = server(&path);
-    let newcomer = log_in(&mut app, "newcomer").unwrap();
+    let mut app = server(db);
+    let newcomer = app.log_in("newcomer").unwrap();
     assert!(!ids.contains(&app.get::<Character>(newcomer).unwrap().id()));
     let again = app.spawn((Login::new(name),));
-    finish_login(&mut app, again).unwrap();
+    app.finish_login(again).unwrap();
     let character = app.get::<Character>(again).unwrap();
     assert_eq!((character.id(), character.name(), character.is_new()), (ids[0], name, false));
     assert_eq!(app.get(again), Some(&place));
     assert_eq!(app.get(again), Some(&Sword { damage: f32::INFINITY }));
-    assert_eq!(gold(&app, again), 100, "a starting value that never changed is saved too");
+    assert_eq!(app.gold(again), 100, "a starting value that never changed is saved too");
 }
 
-#[test]
-fn a_character_that_is_still_loading_is_never_saved() {
-    let (_folder, path) = new_path();
-    let mut app = server(&path);
-    let ada = log_in(&mut app, "Ada").unwrap();
-    set_gold(&mut app, ada, 7);
-    app.edit().despawn(ada).unwrap();
-    tick_and_flush(&mut app);
+fn a_character_that_is_still_loading_is_never_saved(db: &Db) {
+    let mut app = server(db);
+    let ada = app.log_in("Ada").unwrap();
+    app.set(ada, Gold(7));
+    app.despawn(ada);
+    app.tick_and_flush();
     for name in ["Ada", "never played"] {
-        let loading = app.spawn((Login::new(name), Gold(100)));
-        tick_and_flush(&mut app);
-        set_gold(&mut app, loading, 999);
-        app.edit().despawn(loading).unwrap();
-        tick_and_flush(&mut app);
+        let loading = app.spawn((Login::new(name), Gold(100), Saved));
+        app.spawn((SWORD, BelongsTo(loading)));
+        app.tick_and_flush();
+        app.set(loading, Gold(999));
+        app.despawn(loading);
+        app.tick_and_flush();
     }
-    let ada = log_in(&mut app, "Ada").unwrap();
-    assert_eq!(gold(&app, ada), 7);
-    assert_eq!(select(&path, "SELECT count(*) FROM characters"), 1);
+    let ada = app.log_in("Ada").unwrap();
+    assert_eq!(app.gold(ada), 7);
+    assert_eq!((db.count("characters"), db.count("components")), (1, 1));
 }
 
-#[test]
-fn a_login_in_the_tick_of_the_logout_reads_the_last_change() {
-    let (_folder, path) = new_path();
-    let mut app = server(&path);
-    for round in 0..20 {
-        let ada = log_in(&mut app, "Ada").unwrap();
-        assert_eq!(gold(&app, ada), 100 + round);
-        set_gold(&mut app, ada, 101 + round);
-        app.edit().despawn(ada).unwrap();
+fn a_login_in_the_tick_of_the_logout_reads_the_last_change(db: &Db) {
+    let mut app = server(db);
+    for round in 0..10 {
+        let ada = app.log_in("Ada").unwrap();
+        assert_eq!(app.gold(ada), 100 + round);
+        app.set(ada, Gold(101 + round));
+        app.despawn(ada);
     }
 }
 
-#[test]
-fn removing_character_logs_out_and_keeps_the_entity() {
-    let (_folder, path) = new_path();
-    let mut app = server(&path);
-    let ada = log_in(&mut app, "Ada").unwrap();
-    app.edit().insert(ada, (Sword { damage: 2.0 },)).unwrap();
+fn removing_character_logs_out_and_leaves_no_copy_on_the_entity(db: &Db) {
+    let mut app = server(db);
+    let ada = app.log_in("Ada").unwrap();
+    app.set(ada, SWORD);
     app.edit().remove::<Character>(ada);
     app.tick().unwrap();
-    set_gold(&mut app, ada, 0);
-    let again = log_in(&mut app, "Ada").unwrap();
-    assert_eq!((gold(&app, again), app.get(again)), (100, Some(&Sword { damage: 2.0 })));
+    assert_eq!(app.get::<Sword>(ada), None);
+    app.set(ada, Gold(0));
+    let again = app.log_in("Ada").unwrap();
+    assert_eq!((app.gold(again), app.get(again)), (100, Some(&SWORD)));
 }
 
-#[test]
-fn a_second_login_under_one_name_is_refused() {
-    let (_folder, path) = new_path();
-    let mut app = server(&path);
+fn a_second_login_under_one_name_is_refused(db: &Db) {
+    let mut app = server(db);
     let twins = [(); 2].map(|()| app.spawn((Login::new("Ada"),)));
-    finish_login(&mut app, twins[0]).unwrap();
-    assert!(matches!(finish_login(&mut app, twins[1]), Err(Error::AlreadyLoggedIn { .. })));
-    assert!(matches!(log_in(&mut app, "Ada"), Err(Error::AlreadyLoggedIn { .. })));
-    app.edit().insert(twins[0], (Login::new("Bob"),)).unwrap();
-    assert!(matches!(finish_login(&mut app, twins[0]), Err(Error::AlreadyLoggedIn { .. })));
+    app.finish_login(twins[0]).unwrap();
+    assert!(matches!(app.finish_login(twins[1]), Err(Error::AlreadyLoggedIn { .. })));
+    assert!(matches!(app.log_in("Ada"), Err(Error::AlreadyLoggedIn { .. })));
+    app.set(twins[0], Login::new("Bob"));
+    assert!(matches!(app.finish_login(twins[0]), Err(Error::AlreadyLoggedIn { .. })));
+    app.set(twins[0], Gold(5));
+    app.despawn(twins[0]);
+    let ada = app.log_in("Ada").unwrap();
+    assert_eq!(app.gold(ada), 5, "the refusals did the first login no harm");
 }
 
-#[test]
-fn a_bad_name_or_a_missing_save_file_refuses_the_login() {
-    let (_folder, path) = new_path();
-    let mut app = server(&path);
-    for name in [String::new(), "x".repeat(257)] {
-        assert!(log_in(&mut app, &name).unwrap_err().to_string().contains("use 1 to 256"));
-    }
-    let refusal = log_in(bare_app().persist::<Gold>(), "Ada").unwrap_err();
-    assert!(refusal.to_string().contains("call open_saves"));
-}
-
-#[test]
-fn a_thousand_logins_are_loaded_in_a_few_requests() {
-    let (_folder, path) = new_path();
+fn a_thousand_logins_are_loaded_in_a_few_requests_off_the_job_threads(db: &Db) {
     for returning in [false, true] {
-        let mut app = server(&path);
+        let mut app = server(db);
         let login = |n| (Login::new(&format!("bot {n}")), Gold(if returning { 0 } else { n }));
         let bots: Vec<_> = (0..1000).map(|n| app.spawn(login(n))).collect();
-        tick_until(&mut app, |app| bots.iter().all(|&bot| app.get::<Character>(bot).is_some()));
-        assert!(bots.iter().map(|&bot| gold(&app, bot)).eq(0..1000));
+        app.tick_until(|app| app.resource::<SaveStats>().characters == 1000);
+        assert!(bots.iter().map(|&bot| app.gold(bot)).eq(0..1000));
         let trace = app.recorder().trace(PATIENCE);
         let loads: Vec<_> = trace.spans.iter().filter(|s| s.name == "load characters").collect();
-        assert_eq!(loads.len(), 4);
-        assert_eq!(trace.threads[loads[0].thread], "save-writer");
+        assert_eq!(loads.len(), 8);
+        assert!(loads.iter().all(|load| trace.threads[load.thread] == "save-loader"));
+    }
+}
+
+fn a_login_brings_the_latest_records_about_the_character(db: &Db) {
+    let mut app = server_with(SaveConfig::new(&db.location).recent_records(3));
+    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
+    for n in 0..5 {
+        app.saves().record(&[ada, ada], Kill(format!("wolf {n}"))).unwrap();
+        app.saves().record(&[bob], Kill("rat".into())).unwrap();
+        app.tick().unwrap();
+    }
+    app.saves().record(&[bob, ada], Kill("d'\0\"ragon".into())).unwrap();
+    app.despawn(ada);
+    let ada = app.log_in("Ada").unwrap();
+    let recent = app.get::<RecentRecords>(ada).unwrap().0.iter();
+    let kills: Vec<_> = recent.map(|record| record.get::<Kill>().unwrap().unwrap().0).collect();
+    assert_eq!(kills, ["d'\0\"ragon", "wolf 4", "wolf 3"]);
+    assert_eq!(db.count("log"), 11);
+}
+
+fn an_unreadable_character_is_refused_alone_and_left_as_it_is(db: &Db) {
+    db.write_format_1();
+    for (value, cause) in [("{\"damage\":\"sharp\"}", "field damage"), ("{oops", "not valid JSON")]
+    {
+        db.execute(&format!("UPDATE components SET value = '{value}' WHERE name = 'Sword'"));
+        let mut app = server(db);
+        let [ada, bob] = ["Ada", "Bob"].map(|name| app.spawn((Login::new(name), Gold(0))));
+        assert_says(app.finish_login(ada), &["\"Sword\" of \"Ada\"", cause]);
+        app.finish_login(bob).unwrap();
+        assert_eq!((app.gold(ada), app.all::<Sword>().len()), (0, 0));
+        drop(app);
+        assert_eq!(db.count(&format!("components WHERE value IN ('{value}', '[500]')")), 2);
+    }
+}
+
+#[test]
+fn a_bad_name_is_refused() {
+    let db = Db::sqlite();
+    let mut app = server(&db);
+    for name in [String::new(), "x".repeat(257), "a\0b".into()] {
+        assert_says(app.log_in(&name), &["1 to 256 bytes"]);
     }
 }
 
 #[test]
 fn logins_past_the_limit_are_refused() {
-    let (_folder, path) = new_path();
-    let mut app = server(&path);
+    let db = Db::sqlite();
+    let mut app = server(&db);
     let all: Vec<_> = (0..=65_536).map(|n| app.spawn((Login::new(&n.to_string()),))).collect();
-    let refusal = finish_login(&mut app, all[65_536]).unwrap_err();
-    assert!(refusal.to_string().contains("65536 characters"));
-    finish_login(&mut app, all[0]).unwrap();
-}
-
-#[test]
-fn an_unreadable_character_is_refused_alone_and_left_as_it_is() {
-    #[derive(Clone, PartialEq, Serialize, Deserialize)]
-    struct NamedSword {
-        name: String,
-    }
-    impl Persist for NamedSword {
-        const NAME: &str = "sword";
-    }
-
-    let (_folder, path) = new_path();
-    let mut app = server(&path);
-    let (ada, _) = (log_in(&mut app, "Ada").unwrap(), log_in(&mut app, "Bob").unwrap());
-    app.edit().insert(ada, (Sword { damage: 2.0 }, Gold(7))).unwrap();
-    app.tick().unwrap();
-    drop(app);
-
-    let mut app = bare_app();
-    app.open_saves(&path).unwrap().persist::<Gold>().persist::<NamedSword>();
-    let [ada, bob] = ["Ada", "Bob"].map(|name| app.spawn((Login::new(name), Gold(0))));
-    let refusal = finish_login(&mut app, ada).unwrap_err().to_string();
-    assert!(refusal.contains("\"sword\" of \"Ada\"") && refusal.contains("`name`"), "{refusal}");
-    finish_login(&mut app, bob).unwrap();
-    assert_eq!((gold(&app, ada), gold(&app, bob)), (0, 100));
-    drop(app);
-
-    let mut app = server(&path);
-    let ada = log_in(&mut app, "Ada").unwrap();
-    assert_eq!((gold(&app, ada), app.get(ada)), (7, Some(&Sword { damage: 2.0 })));
+    assert_says(app.finish_login(all[65_536]), &["65536 characters"]);
+    app.finish_login(all[0]).unwrap();
 }

@@ -1,6 +1,37 @@
-//! Persistence as a game sees it, on real SQLite files.
+//! Persistence as a game sees it, on real databases.
 
+/// Runs each of these functions of a [`Db`](scratch::Db) on both back ends.
+macro_rules! on_both {
+    ($($test:ident),* $(,)?) => {
+        mod sqlite {$(
+            #[test]
+            fn $test() {
+                super::$test(&crate::scratch::Db::sqlite());
+            }
+        )*}
+
+        #[cfg(feature = "postgres")]
+        mod postgres {$(
+            #[test]
+            #[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+            fn $test() {
+                super::$test(&crate::scratch::Db::postgres());
+            }
+        )*}
+    };
+}
+
+mod archives;
+mod belongings;
+mod evolution;
+mod faults;
 mod files;
+mod game;
 mod logins;
+mod ownership;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod saved_worlds;
 mod saving;
-mod server;
+mod scratch;
+mod values;

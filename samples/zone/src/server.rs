@@ -51,9 +51,7 @@ impl ZoneServer {
         let mut app = new_app(zone)?;
         config.viewer = game::viewer();
         game::install(&mut app, rules)?;
-        app.serve(config)?.open_saves(database)?.persist::<Transform>();
-        let resumed = app.resource::<Saves>().durable_tick();
-        app.resource_mut::<Clock>().set_tick(resumed);
+        app.serve(config)?.open_saves(database)?;
         let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
         Ok(Self { app, threads: others.started_since(), address })
     }

@@ -1,0 +1,114 @@
+//! The calls that add saving to an app.
+
+use std::path::Path;
+use std::time::Duration;
+
+use hecaton::Tracked;
+use hecaton::prelude::*;
+
+use crate::ledger::Ledger;
+use crate::ledger::messages::Grant;
+use crate::store::{Store, Tenant};
+use crate::value::erased::SavedTypes;
+use crate::{
+    BelongsTo, Database, Error, Persist, SaveConfig, Saved, SavedWorld, Saves, link, systems,
+};
+
+/// Adds saving to an [`App`].
+pub trait PersistApp: sealed::Sealed {
+    /// Saves `T` wherever it is: on a [`Saved`] entity, on a [`Character`](crate::Character), or as a
+    /// resource. `Transform`, `Parent` and [`BelongsTo`] are saved without asking. Call it before the
+    /// first frame. It costs nothing in an app that never saves, so a client can share the plugin.
+    fn persist<T: Persist + Tracked>(&mut self) -> &mut Self;
+
+    /// Opens a database, takes the zone's lease, and from then on saves continuously. It takes a
+    /// path, a `postgres://` URL or a [`SaveConfig`], and adds [`Saves`] and
+    /// [`SaveStats`](crate::SaveStats). The zone's entities and resources appear in `Startup`.
+    fn open_saves(&mut self, config: impl Into<SaveConfig>) -> Result<&mut Self, Error>;
+
+    /// Writes the [`Saved`] entities and the saved resources to one file, which is replaced whole or
+    /// not at all. It blocks; a system uses [`SavedWorld`].
+    fn save_world(&mut self, path: impl AsRef<Path>) -> Result<(), Error>;
+
+    /// Replaces the [`Saved`] entities and the saved resources with those of a file. After an error
+    /// the world is as it was.
+    fn load_world(&mut self, path: impl AsRef<Path>) -> Result<(), Error>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for hecaton::App {}
+}
+
+pub(crate) fn plugin(app: &mut App) {
+    app.insert_resource(SavedTypes::default()).require::<BelongsTo, Saved>();
+    app.persist::<Transform>().persist::<Parent>().persist::<BelongsTo>();
+}
+
+impl PersistApp for App {
+    fn persist<T: Persist + Tracked>(&mut self) -> &mut Self {
+        let types = self.add_plugin(plugin).resource_mut::<SavedTypes>();
+        let Some(kind) = types.add::<T>(systems::watch::<T>) else { return self };
+        match self.resources().get::<Saves>().map(|saves| saves.tracker.types.all.is_empty()) {
+            None => {}
+            Some(true) => systems::watch::<T>(self, kind),
+            Some(false) => {
+                let name = hecaton::short_type_name::<T>();
+                let late = Error::Invalid(format!(
+                    "{name} is not saved, as the world was loaded without it: call persist before \
+                     the first frame"
+                ));
+                let report = move || Err::<(), _>(late.clone());
+                self.add_systems(Stage::Startup, report.named("persist"));
+            }
+        }
+        self
+    }
+
+    fn open_saves(&mut self, config: impl Into<SaveConfig>) -> Result<&mut Self, Error> {
+        if self.resources().get::<Saves>().is_some() {
+            return Err(Error::Invalid("an app is one zone: call open_saves once".into()));
+        }
+        let SaveConfig { database, settings } = config.into();
+        settings.check()?;
+        let (Database { store, .. }, tenant) =
+            (database.or_else(Database::open)?, Tenant::new(&settings));
+        let threads = link::Threads::start(&store, &tenant, self.recorder())?;
+        let ledger = Ledger::new(settings, wait_for_lease(&*store, &tenant)?);
+        systems::install(self.add_plugin(plugin), Saves::new(ledger, Box::new(threads)));
+        Ok(self)
+    }
+
+    fn save_world(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let capture = |mut edit: Edit, all: &mut Resources| SavedWorld::capture(&mut edit, all);
+        self.add_plugin(plugin).run_once(capture).map_err(in_app)??.write(path)
+    }
+
+    fn load_world(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let world = SavedWorld::read(path)?;
+        let restore = move |mut edit: Edit, all: &mut Resources| world.restore(&mut edit, all);
+        self.add_plugin(plugin).run_once(restore).map_err(in_app)?
+    }
+}
+
+fn in_app(error: hecaton::Error) -> Error {
+    Error::Invalid(error.to_string())
+}
+
+/// A server that has hung or lost its network holds its lease until that runs out.
+fn wait_for_lease(store: &dyn Store, tenant: &Tenant) -> Result<Grant, Error> {
+    const PAUSE: Duration = Duration::from_millis(50);
+    let start = std::time::Instant::now();
+    let mut has_warned = false;
+    loop {
+        match store.acquire(tenant, true) {
+            Err(Error::ZoneInUse { zone }) if start.elapsed() <= tenant.lease + PAUSE => {
+                if !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!("waiting up to {:?} for the lease of {zone:?}", tenant.lease);
+                }
+                std::thread::sleep(PAUSE);
+            }
+            outcome => return outcome,
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The JSON lines of an export or a saved world: a header, the entries, and a count that ends them.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use ahash::AHashMap;
+use serde::Deserialize;
+
+use super::Entry;
+use crate::components::check_name;
+use crate::store::Visitor;
+use crate::{Error, StableId};
+
+const FORMAT: u32 = 1;
+const MAX_LINE_BYTES: u64 = 1 << 30;
+const MAX_HEADER_BYTES: u64 = 4096;
+
+#[derive(Deserialize)]
+struct Header {
+    hecaton_save: u32,
+}
+
+#[derive(Deserialize)]
+struct End {
+    end: u64,
+}
+
+pub(crate) fn place(path: &Path) -> String {
+    format!("\"{}\"", path.display())
+}
+
+/// Makes a file beside `path`, and then puts it in its place in one step.
+pub(super) fn replace(
+    path: &Path,
+    make: impl FnOnce(&Path) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let failed = |cause| Error::file(&place(path), cause);
+    // A link keeps pointing at the file.
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
+    let folder = path.parent().unwrap_or(&path);
+    std::fs::create_dir_all(folder).map_err(failed)?;
+    let scratch = tempfile::Builder::new().prefix(".saving").tempdir_in(folder).map_err(failed)?;
+    let draft = scratch.path().join("draft");
+    make(&draft)?;
+    File::options().write(true).open(&draft).and_then(|file| file.sync_all()).map_err(failed)?;
+    if let Ok(old) = path.metadata() {
+        std::fs::set_permissions(&draft, old.permissions()).map_err(failed)?;
+    }
+    std::fs::rename(&draft, &path).map_err(failed)?;
+    // Not every system can sync a folder, and those that cannot do not need it.
+    let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}
+
+/// Writes the entries that `source` gives. Only an earlier file of this kind is replaced.
+pub(crate) fn write(
+    path: &Path,
+    source: impl FnOnce(Visitor) -> Result<(), Error>,
+) -> Result<(), Error> {
+    if path.metadata().is_ok_and(|old| old.len() > 0) {
+        Reader::open(path)?;
+    }
+    let failed = |cause| Error::file(&place(path), cause);
+    replace(path, |draft| {
+        let (mut out, mut count) = (BufWriter::new(File::create(draft).map_err(failed)?), 0_u64);
+        writeln!(out, "{{\"hecaton_save\":{FORMAT}}}").map_err(failed)?;
+        source(&mut |entry| {
+            count += 1;
+            let written = serde_json::to_writer(&mut out, &entry).map_err(std::io::Error::from);
+            written.and_then(|()| writeln!(out)).map_err(failed)
+        })?;
+        writeln!(out, "{{\"end\":{count}}}").and_then(|()| out.flush()).map_err(failed)
+    })
+}
+
+/// Yields the entries, and an error if the file is cut short or an id is one that no zone gave out.
+pub(crate) struct Reader {
+    file: BufReader<File>,
+    place: String,
+    line: Vec<u8>,
+    number: u64,
+    entries: u64,
+    last_ids: AHashMap<u64, u64>,
+    has_ended: bool,
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let place = place(path);
+        let file = BufReader::new(File::open(path).map_err(|cause| Error::file(&place, cause))?);
+        let (line, last_ids) = (Vec::new(), AHashMap::new());
+        let mut reader =
+            Self { file, place, line, number: 0, entries: 0, last_ids, has_ended: false };
+        reader.read_line(MAX_HEADER_BYTES)?;
+        let header = reader.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&reader.line);
+        match serde_json::from_slice(header).map(|header: Header| header.hecaton_save) {
+            Ok(FORMAT) => Ok(reader),
+            Ok(found @ 2..) => Err(Error::Newer { place: reader.place, found, supported: FORMAT }),
+            _ => Err(Error::Foreign { place: reader.place }),
+        }
+    }
+
+    /// Reads the next line that is not blank, and returns whether there is one.
+    fn read_line(&mut self, limit: u64) -> Result<bool, Error> {
+        loop {
+            self.line.clear();
+            self.number += 1;
+            let read = self.file.by_ref().take(limit).read_until(b'\n', &mut self.line);
+            let read = read.map_err(|cause| Error::file(&self.place, cause))?;
+            if read == 0 || !self.line.trim_ascii().is_empty() {
+                return Ok(read > 0);
+            }
+        }
+    }
+
+    fn corrupt(&self, cause: impl std::fmt::Display) -> Error {
+        Error::Corrupt {
+            place: self.place.clone(),
+            cause: format!("line {}: {cause}", self.number),
+        }
+    }
+
+    fn entry(&mut self) -> Result<Option<Entry>, Error> {
+        if !self.read_line(MAX_LINE_BYTES)? {
+            return Err(self.corrupt("it is cut short"));
+        }
+        match serde_json::from_slice(&self.line) {
+            Ok(entry) => {
+                self.entries += 1;
+                self.check(&entry).map_err(|cause| self.corrupt(cause))?;
+                Ok(Some(entry))
+            }
+            Err(cause) => match serde_json::from_slice(&self.line) {
+                Ok(End { end }) if end != self.entries => {
+                    Err(self.corrupt(format!("it counts {end} entries, and has {}", self.entries)))
+                }
+                Ok(_) if self.read_line(MAX_HEADER_BYTES)? => {
+                    Err(self.corrupt("it is past the end"))
+                }
+                Ok(_) => Ok(None),
+                Err(_) => Err(self.corrupt(cause)),
+            },
+        }
+    }
+
+    fn check(&mut self, entry: &Entry) -> Result<(), String> {
+        let ids = match entry {
+            Entry::Zone(zone) => {
+                check_name("zone", &zone.name).map_err(|cause| cause.to_string())?;
+                let count = StableId(zone.last_id).zone_and_count();
+                if zone.id >= StableId::MAX_ZONES || count.0 > 0 || zone.tick.0 > i64::MAX as u64 {
+                    return Err("one of the zone's numbers is too large".into());
+                }
+                self.last_ids.insert(zone.id.into(), zone.last_id);
+                return Ok(());
+            }
+            Entry::Character(character) => {
+                check_name("character", &character.name).map_err(|cause| cause.to_string())?;
+                [character.id; 2]
+            }
+            Entry::Entity(entity) => [entity.id, entity.root],
+            Entry::Record(_) => return Ok(()),
+        };
+        let is_unknown = |id: &StableId| {
+            let (zone, count) = id.zone_and_count();
+            self.last_ids.get(&zone).is_none_or(|&last| count > last)
+        };
+        (ids.into_iter().find(is_unknown))
+            .map_or(Ok(()), |id| Err(format!("no zone before it has given out the id {}", id.0)))
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Result<Entry, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let entry = if self.has_ended { None } else { self.entry().transpose() };
+        self.has_ended = !matches!(entry, Some(Ok(_)));
+        entry
+    }
+}

@@ -1,0 +1,123 @@
+//! The components that say what is saved, and that take a character from login to hand-off.
+
+use std::sync::Arc;
+
+use hecaton::hecs::Entity;
+
+use crate::archive::Record;
+use crate::{Error, StableId};
+
+/// Marks an entity to be saved. It is kept with whatever it [belongs to](BelongsTo), or else with
+/// its `Parent` if that is saved, or else with the zone. Despawning it deletes it from the save.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Saved;
+
+/// Puts an entity in a character's keeping, or in a container's: it is loaded, unloaded and
+/// despawned with its holder. It brings [`Saved`], but is not saved while its holder is not.
+/// Changing it moves the entity and all that it holds in one step. If the holder is a
+/// [stand-in](StableId::behind), the zone keeps the entity until that holder is loaded here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BelongsTo(pub Entity);
+
+/// Asks for a character to be loaded into this entity. It is replaced by a [`Character`] or a
+/// [`LoginFailed`]. Until then nothing of the entity is saved, and removing it cancels the login.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Login {
+    pub(crate) name: Arc<str>,
+    pub(crate) overrides_hand_off: bool,
+}
+
+impl Login {
+    /// A login as `name`, which is 1 to 256 bytes and is compared exactly. An unknown name makes a
+    /// new character.
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), overrides_hand_off: false }
+    }
+
+    /// Also takes a character that was handed off to another zone and has not arrived, for when
+    /// that zone is gone.
+    #[must_use]
+    pub fn overriding_hand_off(self) -> Self {
+        Self { overrides_hand_off: true, ..self }
+    }
+
+    /// The name that was asked for.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+/// Marks an entity that is loaded and being saved. To log out, despawn the entity, or remove this,
+/// which takes its saved components with it. Either way, all that it owns is saved and despawned.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Character {
+    pub(crate) id: StableId,
+    pub(crate) name: Arc<str>,
+    pub(crate) previous_zone: Option<String>,
+}
+
+impl Character {
+    /// Its id, which is the same at every login.
+    pub fn id(&self) -> StableId {
+        self.id
+    }
+
+    /// The name that it logs in with.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether this login created it. It may be saved before the game has seen this, so give it its
+    /// starting kit when that is missing, which a crash cannot skip.
+    pub fn is_new(&self) -> bool {
+        self.previous_zone.is_none()
+    }
+
+    /// The zone that saved it last before this login, which may be this one.
+    pub fn previous_zone(&self) -> Option<&str> {
+        self.previous_zone.as_deref()
+    }
+}
+
+/// The latest [records](crate::Saves::record) about a character at its login, newest first.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RecentRecords(pub Vec<Record>);
+
+/// Why a [`Login`] was refused. The entity and the save are as they were.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LoginFailed {
+    /// The cause.
+    pub error: Error,
+}
+
+/// Logs a [`Character`] out at the end of this tick, and keeps it for another zone: a login anywhere
+/// else fails with [`Error::BoundFor`]. The entity gets [`HandedOff`] once that zone can take it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HandOff {
+    pub(crate) zone: Arc<str>,
+}
+
+impl HandOff {
+    /// A hand-off to the zone with this name.
+    pub fn to(zone: &str) -> Self {
+        Self { zone: zone.into() }
+    }
+}
+
+/// Says that this zone has let go of the character that the entity was.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct HandedOff {
+    /// The character.
+    pub name: Arc<str>,
+    /// Where its player should go.
+    pub zone: Arc<str>,
+}
+
+pub(crate) fn check_name(what: &str, name: &str) -> Result<(), Error> {
+    if (1..=256).contains(&name.len()) && !name.contains('\0') {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("the name of a {what} must be 1 to 256 bytes, with no NUL")))
+}

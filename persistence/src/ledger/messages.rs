@@ -1,0 +1,83 @@
+//! What the ledger asks of a database, and what it hears back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hecaton::Tick;
+
+use super::unsaved::Unsaved;
+use crate::archive::{EntityEntry, Record};
+use crate::{Error, StableId};
+
+pub(crate) type Name = Arc<str>;
+
+/// A zone's right to write. It ends when the zone's epoch in the database moves on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Lease {
+    pub zone: u32,
+    pub epoch: u64,
+}
+
+/// How far a zone's saves have got.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Progress {
+    pub batch: u64,
+    pub tick: Tick,
+    pub last_id: u64,
+}
+
+pub(crate) struct Grant {
+    pub lease: Lease,
+    pub progress: Progress,
+    /// What the zone itself keeps.
+    pub entities: Vec<EntityEntry>,
+}
+
+pub(crate) struct Batch {
+    pub progress: Progress,
+    pub changes: Unsaved,
+}
+
+pub(crate) struct StoredCharacter {
+    pub id: StableId,
+    pub zone: String,
+    pub bound_for: Option<String>,
+    pub entities: Vec<EntityEntry>,
+    pub records: Vec<Record>,
+}
+
+/// A character that the zone has claimed, or `None` if the name that it claimed is new.
+pub(crate) type Loaded = Result<Option<StoredCharacter>, Error>;
+
+pub(crate) enum Request {
+    Acquire,
+    Renew(Lease),
+    Release(Lease),
+    Save(Lease, Arc<Batch>),
+    /// `life` counts the leases that were lost before this one.
+    Load {
+        lease: Lease,
+        life: usize,
+        names: Vec<Name>,
+    },
+}
+
+pub(crate) struct Written {
+    pub rows: usize,
+    pub took: Duration,
+    /// A value that had to be left out.
+    pub omitted: Option<Error>,
+}
+
+/// After an error, a request may or may not have taken effect.
+pub(crate) enum Reply {
+    Acquired(Result<Grant, Error>),
+    /// To `Renew` or `Release`.
+    Done(Result<(), Error>),
+    Saved(Result<Written, Error>),
+    Loaded {
+        life: usize,
+        answers: Vec<(Name, Loaded)>,
+        took: Duration,
+    },
+}

@@ -1,0 +1,71 @@
+//! The changes since the last batch, coalesced by entity and component.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ahash::AHashMap;
+use hecaton::Tick;
+use smallvec::SmallVec;
+
+use super::messages::Name;
+use crate::StableId;
+use crate::value::erased::AnyValue;
+
+/// A value with stand-ins for its entities, or `None` for a removal.
+pub(crate) type Slot = Option<Box<dyn AnyValue>>;
+
+#[derive(Default)]
+pub(crate) struct Change {
+    /// The character or zone that now keeps the entity, if that has changed.
+    pub root: Option<StableId>,
+    /// No batch has had the entity yet.
+    pub is_new: bool,
+    pub is_deleted: bool,
+    pub values: SmallVec<[(&'static str, Slot); 2]>,
+}
+
+pub(crate) struct NewRecord {
+    pub name: &'static str,
+    pub tick: Tick,
+    pub unix_ms: u64,
+    pub about: Vec<StableId>,
+    pub value: Box<dyn AnyValue>,
+}
+
+#[derive(Default)]
+pub(crate) struct Unsaved {
+    pub entities: AHashMap<StableId, Change>,
+    /// Those who arrived or were handed off: each one's id, and the zone that it is bound for.
+    pub characters: BTreeMap<Name, (StableId, Option<Name>)>,
+    /// The claims to give up, along with these last changes.
+    pub released: BTreeSet<Name>,
+    pub records: Vec<NewRecord>,
+}
+
+impl Unsaved {
+    pub fn len(&self) -> usize {
+        self.entities.len() + self.characters.len() + self.released.len() + self.records.len()
+    }
+
+    pub fn place(&mut self, id: StableId, root: StableId, is_new: bool) {
+        let change = self.entities.entry(id).or_default();
+        change.root = Some(root);
+        change.is_new |= is_new;
+    }
+
+    pub fn delete(&mut self, id: StableId) {
+        if self.entities.remove(&id).is_none_or(|change| !change.is_new) {
+            self.entities.insert(id, Change { is_deleted: true, ..Change::default() });
+        }
+    }
+
+    /// The component's unsaved value. A slot that is new says that it was removed.
+    #[inline]
+    pub fn slot(&mut self, id: StableId, name: &'static str) -> &mut Slot {
+        let values = &mut self.entities.entry(id).or_default().values;
+        let at = values.iter().position(|(known, _)| *known == name).unwrap_or_else(|| {
+            values.push((name, None));
+            values.len() - 1
+        });
+        &mut values[at].1
+    }
+}

@@ -1,0 +1,118 @@
+//! The threads that carry the ledger's requests to a database.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use hecaton::profiling::{Recorder, spawn_thread, zone};
+
+use crate::ledger::MAX_LOADS;
+use crate::ledger::messages::{Batch, Lease, Reply, Request, Written};
+use crate::store::{Rows, Store, Tenant};
+use crate::{Error, StableId};
+
+/// The core's way to a database and a clock.
+pub(crate) trait Link: Send + Sync {
+    fn now(&self) -> Duration;
+    fn send(&mut self, request: Request);
+    fn receive(&mut self, timeout: Duration) -> Option<Reply>;
+}
+
+pub(crate) fn execute(store: &dyn Store, tenant: &Tenant, request: &Request) -> Reply {
+    match *request {
+        Request::Acquire => Reply::Acquired(store.acquire(tenant, false)),
+        Request::Renew(lease) => Reply::Done(store.renew(tenant, lease)),
+        Request::Release(lease) => Reply::Done(store.release(lease)),
+        Request::Save(lease, ref batch) => Reply::Saved(save(store, tenant, lease, batch)),
+        Request::Load { lease, life, ref names } => {
+            zone!("load characters");
+            let start = Instant::now();
+            let loaded = (store.load(tenant, lease, names))
+                .unwrap_or_else(|error| names.iter().map(|_| Err(error.clone())).collect());
+            let answers = names.iter().cloned().zip(loaded).collect();
+            Reply::Loaded { life, answers, took: start.elapsed() }
+        }
+    }
+}
+
+fn save(store: &dyn Store, tenant: &Tenant, lease: Lease, batch: &Batch) -> Result<Written, Error> {
+    zone!("write saves");
+    if batch.progress.last_id > StableId::MAX_COUNT {
+        let fix = "has used all of its ids: go on under another zone name";
+        return Err(Error::Invalid(format!("the zone {:?} {fix}", tenant.zone)));
+    }
+    let start = Instant::now();
+    let (rows, omitted) = catch_unwind(AssertUnwindSafe(|| Rows::encode(batch)))
+        .map_err(|_| Error::Invalid("a saved type panicked as it was written: fix that".into()))?;
+    store.save(tenant, lease, &rows)?;
+    Ok(Written { rows: rows.len(), took: start.elapsed(), omitted })
+}
+
+/// The ledger has one request at most in flight for each thread, which bounds the queues.
+pub(crate) struct Threads {
+    /// To the writer, and to the loaders.
+    queues: Vec<Sender<Request>>,
+    replies: Receiver<Reply>,
+    threads: Vec<JoinHandle<()>>,
+    in_flight: usize,
+    started: Instant,
+}
+
+impl Threads {
+    pub fn start(
+        store: &Arc<dyn Store>,
+        tenant: &Tenant,
+        recorder: &Recorder,
+    ) -> Result<Self, Error> {
+        let (outbox, replies) = unbounded();
+        let (mut queues, mut threads) = (Vec::new(), Vec::new());
+        for (name, count) in [("save-writer", 1), ("save-loader", MAX_LOADS)] {
+            let (queue, inbox) = unbounded::<Request>();
+            queues.push(queue);
+            for _ in 0..count {
+                let (store, tenant) = (store.clone(), tenant.clone());
+                let (inbox, outbox) = (inbox.clone(), outbox.clone());
+                let work = move || {
+                    for request in inbox {
+                        let _ = outbox.send(execute(&*store, &tenant, &request));
+                    }
+                };
+                threads.push(spawn_thread(name, recorder, work).map_err(|cause| {
+                    Error::Invalid(format!("the thread {name} could not start: {cause}"))
+                })?);
+            }
+        }
+        Ok(Self { queues, replies, threads, in_flight: 0, started: Instant::now() })
+    }
+}
+
+impl Link for Threads {
+    fn now(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    fn send(&mut self, request: Request) {
+        self.in_flight += 1;
+        let _ = self.queues[usize::from(matches!(request, Request::Load { .. }))].send(request);
+    }
+
+    fn receive(&mut self, timeout: Duration) -> Option<Reply> {
+        let reply = match timeout.is_zero() {
+            true => self.replies.try_recv().ok(),
+            false => self.replies.recv_timeout(timeout).ok(),
+        };
+        reply.inspect(|_| self.in_flight -= 1)
+    }
+}
+
+/// Waits for the database to be closed, so that it can be opened again at once, unless it hangs.
+impl Drop for Threads {
+    fn drop(&mut self) {
+        self.queues.clear();
+        if self.in_flight == 0 {
+            self.threads.drain(..).for_each(|thread| drop(thread.join()));
+        }
+    }
+}

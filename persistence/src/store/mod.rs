@@ -1,0 +1,153 @@
+//! The databases: thin drivers that carry out the ledger's requests.
+
+mod location;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod rows;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use location::Location;
+use location::Target;
+pub(crate) use rows::Rows;
+
+use crate::Error;
+use crate::archive::{EntityEntry, Entry};
+use crate::config::Settings;
+use crate::ledger::messages::{Grant, Lease, Loaded, Name};
+
+/// One run of one zone, as the database knows it.
+#[derive(Clone)]
+pub(crate) struct Tenant {
+    pub zone: String,
+    /// Tells it from another server with the same zone name.
+    pub token: u64,
+    pub lease: Duration,
+    pub recent_records: u16,
+}
+
+impl Tenant {
+    pub fn new(settings: &Settings) -> Self {
+        let Settings { ref zone, lease, recent_records, .. } = *settings;
+        Self { zone: zone.clone(), token: random_token(), lease, recent_records }
+    }
+
+    fn lease_lost(&self) -> Error {
+        Error::LeaseLost { zone: self.zone.clone() }
+    }
+
+    fn zone_in_use(&self) -> Error {
+        Error::ZoneInUse { zone: self.zone.clone() }
+    }
+}
+
+fn random_token() -> u64 {
+    RandomState::new().hash_one(std::process::id())
+}
+
+pub(crate) type Entries<'a> = &'a mut dyn Iterator<Item = Result<Entry, Error>>;
+pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Entry) -> Result<(), Error>;
+
+/// Each call is atomic, and may be repeated. One whose lease has ended changes nothing.
+pub(crate) trait Store: Send + Sync {
+    /// Starts a new epoch, if the zone's lease is free, has run out or is this tenant's. One that
+    /// `is_starting` also takes it from a process that is gone.
+    fn acquire(&self, tenant: &Tenant, is_starting: bool) -> Result<Grant, Error>;
+    fn renew(&self, tenant: &Tenant, lease: Lease) -> Result<(), Error>;
+    /// Ends the epoch, and with it every claim.
+    fn release(&self, lease: Lease) -> Result<(), Error>;
+    /// Applies the batch, unless one with its number has been.
+    fn save(&self, tenant: &Tenant, lease: Lease, rows: &Rows) -> Result<(), Error>;
+    /// Claims and reads characters. Taking one from a zone whose lease ran out ends that epoch.
+    fn load(&self, tenant: &Tenant, lease: Lease, names: &[Name]) -> Result<Vec<Loaded>, Error>;
+    /// Reads everything as of one moment: zones, characters, entities and then records.
+    fn scan(&self, visit: Visitor) -> Result<(), Error>;
+    /// Fills an empty database.
+    fn fill(&self, entries: Entries) -> Result<(), Error>;
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    /// Creates or upgrades the database.
+    Write,
+    /// Changes nothing, and works beside a running server.
+    Read,
+}
+
+/// An open database, which the zones of one process can share. Its clones are the same database.
+#[derive(Clone)]
+pub struct Database {
+    pub(crate) store: Arc<dyn Store>,
+    location: Location,
+}
+
+impl Database {
+    /// Opens a SQLite file or connects to PostgreSQL, and creates or upgrades the tables. One that
+    /// is corrupt, foreign or newer, or a file that another server has open, is left as it is.
+    pub fn open(location: impl Into<Location>) -> Result<Self, Error> {
+        Self::with_access(location.into(), Access::Write)
+    }
+
+    pub(crate) fn with_access(location: Location, access: Access) -> Result<Self, Error> {
+        let store: Arc<dyn Store> = match location.target()? {
+            #[cfg(not(feature = "sqlite"))]
+            Target::File(_path) => return Err(lacks_feature(&location, "sqlite")),
+            #[cfg(feature = "sqlite")]
+            Target::File(path) => Arc::new(sqlite::Sqlite::open(path, access)?),
+            #[cfg(feature = "postgres")]
+            Target::Postgres(url) => {
+                Arc::new(postgres::Postgres::open(url, location.to_string(), access)?)
+            }
+            #[cfg(not(feature = "postgres"))]
+            Target::Postgres(_url) => return Err(lacks_feature(&location, "postgres")),
+        };
+        Ok(Self { store, location })
+    }
+}
+
+impl std::fmt::Debug for Database {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.location.fmt(f)
+    }
+}
+
+#[cfg(not(all(feature = "sqlite", feature = "postgres")))]
+fn lacks_feature(location: &Location, feature: &str) -> Error {
+    let fix = format!("turn on the feature `{feature}` of hecaton-persistence");
+    Error::Invalid(format!("this build cannot use {location}: {fix}"))
+}
+
+fn check_zone_number(zone: u32) -> Result<(), Error> {
+    const MAX: u32 = crate::StableId::MAX_ZONES;
+    let full = || Error::Invalid(format!("a database has at most {MAX} zone names: reuse one"));
+    (zone < MAX).then_some(()).ok_or_else(full)
+}
+
+fn not_empty(place: &str) -> Error {
+    Error::Invalid(format!("{place} already holds a world, and was left as it is: use a new one"))
+}
+
+/// Gathers rows, which come in the order of their entities, into entities.
+#[derive(Default)]
+struct Gather(Vec<EntityEntry>);
+
+impl Gather {
+    fn add(&mut self, id: i64, root: i64, component: Option<(&str, &[u8])>) {
+        let (id, root) = (crate::StableId(id as u64), crate::StableId(root as u64));
+        if self.0.last().is_none_or(|last| last.id != id) {
+            self.0.push(EntityEntry { id, root, components: Default::default() });
+        }
+        if let (Some(entity), Some((name, value))) = (self.0.last_mut(), component) {
+            entity.components.insert(name.to_owned(), crate::value::parse(value));
+        }
+    }
+
+    /// Passes on all entities but the last `kept`.
+    fn pass_on(&mut self, kept: usize, visit: Visitor) -> Result<(), Error> {
+        self.0.drain(..self.0.len().saturating_sub(kept)).map(Entry::Entity).try_for_each(visit)
+    }
+}

@@ -1,0 +1,89 @@
+//! A batch as the rows that either database writes, sorted by key. Numbers are signed, as theirs are.
+
+use std::ops::Range;
+
+use crate::Error;
+use crate::ledger::messages::{Batch, Progress};
+use crate::value::codec::Writer;
+use crate::value::erased::AnyValue;
+
+pub(crate) struct RecordRow {
+    pub name: &'static str,
+    pub tick: i64,
+    pub unix_ms: i64,
+    pub about: Vec<i64>,
+    pub value: Range<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct Rows<'a> {
+    pub progress: Progress,
+    /// Each entity and its root.
+    pub placed: Vec<(i64, i64)>,
+    pub deleted: Vec<i64>,
+    pub values: Vec<(i64, &'static str, Range<usize>)>,
+    pub removed: Vec<(i64, &'static str)>,
+    /// Each name, id, and the zone that it is bound for.
+    pub characters: Vec<(&'a str, i64, Option<&'a str>)>,
+    pub released: Vec<&'a str>,
+    pub records: Vec<RecordRow>,
+    json: String,
+}
+
+impl<'a> Rows<'a> {
+    /// Also returns why a value had to be left out, if one did.
+    pub fn encode(Batch { progress, changes }: &'a Batch) -> (Self, Option<Error>) {
+        let (mut rows, mut out, mut omitted) = (Self::default(), Writer::default(), None);
+        let mut encode = |name: &str, value: &dyn AnyValue| {
+            let omit = |cause| omitted = Some(Error::Unsavable { component: name.into(), cause });
+            out.append(value).map_err(omit).ok()
+        };
+        let mut entities: Vec<_> =
+            changes.entities.iter().map(|(id, it)| (id.0 as i64, it)).collect();
+        entities.sort_unstable_by_key(|&(id, _)| id);
+        for (id, change) in entities {
+            if change.is_deleted {
+                rows.deleted.push(id);
+                continue;
+            }
+            rows.placed.extend(change.root.map(|root| (id, root.0 as i64)));
+            for &(name, ref value) in &change.values {
+                match value {
+                    Some(value) => {
+                        rows.values.extend(encode(name, &**value).map(|at| (id, name, at)))
+                    }
+                    None if change.is_new => {}
+                    None => rows.removed.push((id, name)),
+                }
+            }
+        }
+        for record in &changes.records {
+            rows.records.extend(encode(record.name, &*record.value).map(|value| RecordRow {
+                name: record.name,
+                tick: record.tick.0 as i64,
+                unix_ms: record.unix_ms as i64,
+                about: record.about.iter().map(|id| id.0 as i64).collect(),
+                value,
+            }));
+        }
+        rows.characters = (changes.characters.iter())
+            .map(|(name, (id, bound_for))| (&**name, id.0 as i64, bound_for.as_deref()))
+            .collect();
+        rows.released = changes.released.iter().map(|name| &**name).collect();
+        (Self { progress: *progress, json: out.finish(), ..rows }, omitted)
+    }
+
+    pub fn json(&self, value: &Range<usize>) -> &str {
+        &self.json[value.clone()]
+    }
+
+    pub fn len(&self) -> usize {
+        let of_entities = self.placed.len() + self.deleted.len() + self.characters.len();
+        of_entities + self.values.len() + self.removed.len() + self.records.len()
+    }
+}
+
+/// The `about` column: a JSON list of ids.
+pub(super) fn about_text(ids: &[impl serde::Serialize]) -> String {
+    serde_json::to_string(ids).unwrap_or_default()
+}

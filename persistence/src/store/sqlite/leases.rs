@@ -1,0 +1,86 @@
+//! Leases and claims among the zones of one process, which is all that can have a SQLite file open.
+
+use std::time::Duration;
+
+use ahash::AHashMap;
+
+use crate::Error;
+use crate::ledger::messages::{Lease, Name};
+use crate::store::Tenant;
+
+struct Tenure {
+    zone: String,
+    epoch: u64,
+    token: u64,
+    /// The last batch whose claims were given up.
+    batch: u64,
+    expires: Duration,
+}
+
+#[derive(Default)]
+pub(super) struct Leases {
+    zones: AHashMap<u32, Tenure>,
+    claims: AHashMap<Name, Lease>,
+}
+
+impl Leases {
+    pub fn acquire(&mut self, zone: u32, tenant: &Tenant, now: Duration) -> Result<Lease, Error> {
+        let last = self.zones.get(&zone);
+        if last.is_some_and(|last| last.token != tenant.token && last.expires > now) {
+            return Err(tenant.zone_in_use());
+        }
+        let (epoch, expires) = (last.map_or(1, |last| last.epoch + 1), now + tenant.lease);
+        let tenure =
+            Tenure { zone: tenant.zone.clone(), epoch, token: tenant.token, batch: 0, expires };
+        self.zones.insert(zone, tenure);
+        self.claims.retain(|_, claim| claim.zone != zone);
+        Ok(Lease { zone, epoch })
+    }
+
+    fn tenure(&mut self, lease: Lease) -> Option<&mut Tenure> {
+        self.zones.get_mut(&lease.zone).filter(|tenure| tenure.epoch == lease.epoch)
+    }
+
+    /// A lease that has run out goes on if nobody has acted on that.
+    pub fn extend(&mut self, tenant: &Tenant, lease: Lease, until: Duration) -> Result<(), Error> {
+        self.tenure(lease).ok_or_else(|| tenant.lease_lost())?.expires = until;
+        Ok(())
+    }
+
+    pub fn end(&mut self, lease: Lease) {
+        if let Some(tenure) = self.tenure(lease) {
+            (tenure.epoch, tenure.expires) = (tenure.epoch + 1, Duration::ZERO);
+            self.claims.retain(|_, claim| *claim != lease);
+        }
+    }
+
+    pub fn claim(
+        &mut self,
+        tenant: &Tenant,
+        lease: Lease,
+        name: &Name,
+        now: Duration,
+    ) -> Result<(), Error> {
+        self.tenure(lease).ok_or_else(|| tenant.lease_lost())?;
+        if let Some(&other) = self.claims.get(name).filter(|&&other| other != lease) {
+            if let Some(holder) = self.tenure(other).filter(|holder| holder.expires > now) {
+                let (name, zone) = (name.to_string(), holder.zone.clone());
+                return Err(Error::HeldElsewhere { name, zone });
+            }
+            self.end(other);
+        }
+        self.claims.insert(name.clone(), lease);
+        Ok(())
+    }
+
+    /// Gives up the claims that a batch names. A repeat of it would undo claims made since.
+    pub fn give_up(&mut self, lease: Lease, batch: u64, names: &[&str]) {
+        let Some(tenure) = self.tenure(lease).filter(|tenure| tenure.batch < batch) else { return };
+        tenure.batch = batch;
+        for &name in names {
+            if self.claims.get(name) == Some(&lease) {
+                self.claims.remove(name);
+            }
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Putting what was loaded into the world: a zone's own entities, or a character with all it owns.
+
+use std::time::Duration;
+
+use ahash::{AHashMap, AHashSet};
+use hecaton::hecs::{Entity, EntityBuilder};
+use hecaton::{Clock, Edit, Parent};
+
+use super::Tracker;
+use super::holdings::Node;
+use super::references::RESOURCES;
+use crate::archive::EntityEntry;
+use crate::ledger::Ledger;
+use crate::ledger::messages::{Grant, Name, StoredCharacter};
+use crate::value::erased::{Decoded, SavedTypes};
+use crate::{
+    BelongsTo, Character, Error, HandedOff, Login, LoginFailed, Persist, RecentRecords, Saved,
+    StableId,
+};
+
+/// Decodes everything before anything is spawned, so that a failure changes nothing.
+pub(crate) fn decode(
+    types: &SavedTypes,
+    owner: &str,
+    entities: Vec<EntityEntry>,
+) -> Result<Vec<(StableId, Decoded)>, Error> {
+    let present: AHashSet<_> = entities.iter().map(|entity| entity.id).collect();
+    let decode = |entity: EntityEntry| {
+        let holder = entity.get::<BelongsTo>().ok().flatten();
+        let is_present = |holder| StableId::behind(holder).is_some_and(|id| present.contains(&id));
+        // What a zone keeps may be waiting for its holder to log in.
+        let is_carried = entity.id != entity.root && entity.root.zone_and_count().1 != 0;
+        if is_carried && holder.is_some_and(|holder| !is_present(holder.0)) {
+            let cause = "what it belongs to is missing: restore it from a backup";
+            return Err(Error::unreadable(owner, BelongsTo::NAME, cause));
+        }
+        Ok((entity.id, types.decode(owner, entity.components)?))
+    };
+    entities.into_iter().map(decode).collect()
+}
+
+/// Swaps stand-ins for the entities that are here.
+pub(crate) fn resolve(decoded: &mut Decoded, entities: &AHashMap<StableId, Entity>) {
+    for (_, value) in &mut decoded.values {
+        value.visit(&mut |entity| {
+            *entity = *StableId::behind(*entity).and_then(|id| entities.get(&id)).unwrap_or(entity);
+        });
+    }
+}
+
+/// Gives an entity its saved components. It loses a parent that is not here, which would end it.
+pub(crate) fn fill(entity: Entity, decoded: &Decoded, edit: &mut Edit) {
+    let mut components = EntityBuilder::new();
+    decoded.values.iter().for_each(|(_, value)| value.add_to_entity(&mut components));
+    let _ = edit.insert(entity, components.add(Saved).build());
+    if edit.get::<Parent>(entity).is_some_and(|parent| !edit.contains(parent.0)) {
+        edit.remove::<Parent>(entity);
+    }
+}
+
+pub(crate) fn refuse(entity: Entity, error: Error, edit: &mut Edit) {
+    tracing::warn!("a login was refused: {error}");
+    edit.remove::<Login>(entity);
+    let _ = edit.insert(entity, (LoginFailed { error },));
+}
+
+impl Tracker {
+    /// Loads the zone's world if a lease has come, and discards what a lost lease left.
+    pub fn follow_lease(&mut self, edit: &mut Edit, ledger: &mut Ledger) -> Result<(), Error> {
+        if self.life.is_some_and(|life| life != ledger.outbox.life()) {
+            self.discard(edit);
+        }
+        let Some(grant) = ledger.take_grant() else { return Ok(()) };
+        self.restore(grant, edit, ledger).inspect_err(|error| ledger.halt(error.clone()))
+    }
+
+    fn restore(&mut self, grant: Grant, edit: &mut Edit, ledger: &mut Ledger) -> Result<(), Error> {
+        self.types.mistake.clone().map_or(Ok(()), Err)?;
+        (self.zone, self.is_new) = (grant.lease.zone, grant.entities.is_empty());
+        let decoded = decode(&self.types, &ledger.settings.zone, grant.entities)?;
+        if self.life.replace(ledger.outbox.life()).is_some() {
+            self.reset_resources();
+        }
+        self.resources.resize_with(self.types.all.len(), || None);
+        self.arrive(decoded, (RESOURCES, self.zone_id()), edit);
+        self.must_create_zone = self.is_new;
+        self.resource_edits.push(Box::new(move |resources| {
+            if let Some(clock) = resources.get_mut::<Clock>() {
+                clock.set_tick(clock.tick().max(grant.progress.tick));
+            }
+        }));
+        Ok(())
+    }
+
+    /// Discards changes to resources that the save lacks, which loading would not replace.
+    fn reset_resources(&mut self) {
+        let removals: Vec<_> = self.types.all.iter().map(|it| it.remove_resource).collect();
+        let initial: Vec<_> = self.initial_resources.iter().map(|value| value.boxed()).collect();
+        self.resource_edits.push(Box::new(move |resources| {
+            removals.iter().for_each(|remove| remove(resources));
+            initial.iter().for_each(|value| value.add_to_resources(resources));
+        }));
+    }
+
+    /// `root` is the character or the zone, which is among `decoded` unless it is new.
+    fn arrive(
+        &mut self,
+        decoded: Vec<(StableId, Decoded)>,
+        root: (Entity, StableId),
+        edit: &mut Edit,
+    ) {
+        let mut moves = AHashMap::new();
+        for &(id, _) in decoded.iter().filter(|(id, _)| *id != root.1) {
+            let entity = edit.spawn(());
+            self.holdings.nodes.insert(entity, Node::new(Some(id), Some(root.1), None));
+            self.entities.insert(id, entity);
+            moves.insert(id.stand_in(), entity);
+        }
+        moves.extend((root.0 != RESOURCES).then_some((root.1.stand_in(), root.0)));
+        self.redirect(moves, edit);
+        for (id, mut decoded) in decoded {
+            resolve(&mut decoded, &self.entities);
+            let entity = if id == root.1 { root.0 } else { self.entities[&id] };
+            if entity == RESOURCES {
+                let values: Vec<_> =
+                    decoded.values.iter().map(|(_, value)| value.boxed()).collect();
+                self.resource_edits.push(Box::new(move |resources| {
+                    values.iter().for_each(|value| value.add_to_resources(resources));
+                }));
+            } else {
+                fill(entity, &decoded, edit);
+            }
+            // What had a former name is saved anew, in the same batch as that name's removal.
+            decoded.values.retain(|(kind, _)| !decoded.renamed.iter().any(|old| old.0 == *kind));
+            self.renamed.extend(decoded.renamed.iter().map(|&(_, former)| (id, former)));
+            if entity != RESOURCES {
+                self.baselines.insert(entity, decoded.values);
+                continue;
+            }
+            for (kind, mut value) in decoded.values {
+                value.visit(&mut |target| self.references.link(RESOURCES, kind, *target));
+                self.resources[kind] = Some(value);
+            }
+        }
+    }
+
+    /// Turns the logins that have been answered into characters, or refuses them.
+    pub fn admit(&mut self, now: Duration, edit: &mut Edit, ledger: &mut Ledger) {
+        for (entity, name, loaded) in ledger.logins.take_answers(now, &mut ledger.outbox) {
+            let login = edit.get::<Login>(entity).filter(|login| login.name == name).cloned();
+            let entered = |login| loaded.and_then(|it| self.enter(entity, login, it, edit, ledger));
+            match login.map(entered) {
+                Some(Ok(())) => continue,
+                Some(Err(error)) => refuse(entity, error, edit),
+                None => {}
+            }
+            ledger.logins.leave(name, &mut ledger.outbox);
+        }
+    }
+
+    fn enter(
+        &mut self,
+        entity: Entity,
+        Login { name, overrides_hand_off }: Login,
+        stored: Option<StoredCharacter>,
+        edit: &mut Edit,
+        ledger: &mut Ledger,
+    ) -> Result<(), Error> {
+        let here = Some(&ledger.settings.zone);
+        let (id, previous_zone, decoded, records, has_moved) = match stored {
+            Some(StoredCharacter { bound_for: Some(zone), .. })
+                if Some(&zone) != here && !overrides_hand_off =>
+            {
+                return Err(Error::BoundFor { name: name.to_string(), zone });
+            }
+            Some(StoredCharacter { id, zone, bound_for, entities, records }) => {
+                let has_moved = bound_for.is_some() || Some(&zone) != here;
+                (id, Some(zone), decode(&self.types, &name, entities)?, records, has_moved)
+            }
+            None => (self.new_id(ledger), None, Vec::new(), Vec::new(), true),
+        };
+        if has_moved {
+            ledger.outbox.unsaved.characters.insert(name.clone(), (id, None));
+        }
+        let root = previous_zone.as_ref().map(|_| id);
+        self.holdings.remove(entity);
+        self.holdings.nodes.insert(entity, Node::new(Some(id), root, Some(Name::clone(&name))));
+        self.entities.insert(id, entity);
+        self.baselines.insert(entity, Vec::new());
+        self.named.push(entity);
+        edit.remove::<Login>(entity);
+        edit.remove::<LoginFailed>(entity);
+        edit.remove::<HandedOff>(entity);
+        let character = Character { id, name, previous_zone };
+        let _ = edit.insert(entity, (character, RecentRecords(records), Saved));
+        self.arrive(decoded, (entity, id), edit);
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! Taking things out of the world: at a logout, at a hand-off, and when the lease is lost.
+
+use ahash::AHashMap;
+use hecaton::Edit;
+use hecaton::hecs::Entity;
+
+use super::Tracker;
+use super::holdings::{Place, is_marked};
+use crate::components::check_name;
+use crate::ledger::messages::Name;
+use crate::ledger::{Durability, Ledger};
+use crate::value::erased::Source;
+use crate::{Character, HandOff, HandedOff, Login, RecentRecords, Saved, StableId};
+
+impl Tracker {
+    /// Gives up the claim in the batch that has the character's last changes.
+    pub(super) fn log_out(
+        &mut self,
+        entity: Entity,
+        (name, id): (Name, StableId),
+        source: Option<Source>,
+        ledger: &mut Ledger,
+    ) {
+        if let Some(HandOff { zone }) = source.and_then(Source::get).cloned() {
+            // No zone has a bad name, so nothing could ever take a character that is bound for one.
+            let bound_for = check_name("zone", &zone).is_ok().then(|| zone.clone());
+            ledger.outbox.unsaved.characters.insert(name.clone(), (id, bound_for));
+            let receipt = ledger.outbox.receipt(true);
+            self.hand_offs.push_back((entity, HandedOff { name: name.clone(), zone }, receipt));
+        }
+        ledger.logins.leave(name, &mut ledger.outbox);
+    }
+
+    /// Ends a round: unloads those who left, now that their last changes are collected.
+    pub fn unload(&mut self, edit: &mut Edit, ledger: &Ledger) {
+        let mut moves = AHashMap::new();
+        for entity in std::mem::take(&mut self.departing) {
+            let Some(node) = self.holdings.remove(entity) else { continue };
+            self.references.forget(entity, None);
+            if let Some(id) = node.id {
+                self.entities.remove(&id);
+                moves.insert(entity, id.stand_in());
+            }
+            match node.place {
+                _ if node.character.is_some() => self.strip(entity, edit),
+                Place::Leaving(_) | Place::Destroyed => drop(edit.despawn(entity)),
+                _ => {}
+            }
+        }
+        if !moves.is_empty() {
+            self.redirect(moves, edit);
+        }
+        let is_over = |receipt| ledger.outbox.durability(receipt) != Durability::Pending;
+        while let Some((entity, done, _)) = self.hand_offs.pop_front_if(|next| is_over(next.2)) {
+            if edit.get::<Character>(entity).is_none() {
+                let _ = edit.insert(entity, (done,));
+            }
+        }
+    }
+
+    /// Leaves nothing of a character on its entity, so that no copy of it stays in play.
+    fn strip(&self, entity: Entity, edit: &mut Edit) {
+        if edit.contains(entity) {
+            self.types.all.iter().for_each(|saved_type| (saved_type.remove)(edit, entity));
+            edit.remove::<Character>(entity);
+            edit.remove::<RecentRecords>(entity);
+            edit.remove::<HandOff>(entity);
+            edit.remove::<Saved>(entity);
+        }
+    }
+
+    /// Throws away all that is saved, which now differs from the database. Characters log in again.
+    pub(super) fn discard(&mut self, edit: &mut Edit) {
+        let nodes = std::mem::take(&mut self.holdings).nodes;
+        let mut entities = std::mem::take(&mut self.touched);
+        entities.extend(nodes.keys());
+        entities.sort_unstable();
+        for entity in entities {
+            if let Some(name) = edit.get::<Character>(entity).map(|found| found.name.clone()) {
+                self.strip(entity, edit);
+                let _ = edit.insert(entity, (Login::new(&name),));
+            } else if nodes.get(&entity).is_some_and(|node| node.character.is_some()) {
+                self.strip(entity, edit);
+            } else if is_marked(Source::Alive(edit, entity)) {
+                let _ = edit.despawn(entity);
+            }
+        }
+        *self = Self {
+            types: std::mem::take(&mut self.types),
+            hand_offs: std::mem::take(&mut self.hand_offs),
+            initial_resources: std::mem::take(&mut self.initial_resources),
+            is_new: self.is_new,
+            life: self.life,
+            round: self.round,
+            ..Self::default()
+        };
+    }
+}

@@ -1,0 +1,202 @@
+//! Who holds each saved entity, and so with which character or zone it is kept.
+
+use ahash::AHashMap;
+use hecaton::hecs::Entity;
+use hecaton::{Edit, Parent, Remains};
+
+use super::multimap::Multimap;
+use crate::ledger::messages::Name;
+use crate::value::erased::Source;
+use crate::{BelongsTo, Character, HandOff, Login, LoginFailed, Saved, StableId};
+
+/// The entities that were despawned in this round.
+pub(crate) type Dead = AHashMap<Entity, Remains>;
+
+pub(super) fn source<'a>(entity: Entity, edit: &'a Edit, dead: &'a Dead) -> Option<Source<'a>> {
+    match edit.contains(entity) {
+        true => Some(Source::Alive(edit, entity)),
+        false => dead.get(&entity).map(Source::Dead),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Place {
+    /// With this character or zone.
+    Kept(StableId),
+    /// With this character, who logs out in this round.
+    Leaving(StableId),
+    /// With something that is not saved.
+    Unsaved,
+    Destroyed,
+    /// To be worked out in this round.
+    Unknown,
+    /// Being worked out, so meeting it again means a circle.
+    Visiting,
+}
+
+/// What has happened to an entity itself, whatever holds it.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Fate {
+    #[default]
+    Stays,
+    LogsOut,
+    FellWithParent,
+    Despawned,
+    Unmarked,
+}
+
+pub(crate) struct Node {
+    pub id: Option<StableId>,
+    /// Where the save has it.
+    pub root: Option<StableId>,
+    pub character: Option<Name>,
+    pub place: Place,
+    /// The last round in which all of its components were compared with the save.
+    pub compared_in: u64,
+    fate: Fate,
+    holder: Option<Entity>,
+    /// Whether the holder is named by `BelongsTo`, and not by `Parent`.
+    is_owned: bool,
+}
+
+impl Node {
+    pub fn new(id: Option<StableId>, root: Option<StableId>, character: Option<Name>) -> Self {
+        let place = root.map_or(Place::Unsaved, Place::Kept);
+        let (fate, holder) = (Fate::Stays, None);
+        Self { id, root, character, place, compared_in: 0, fate, holder, is_owned: false }
+    }
+
+    pub fn is_unmarked(&self) -> bool {
+        self.fate == Fate::Unmarked
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Holdings {
+    pub nodes: AHashMap<Entity, Node>,
+    /// By the holder, which need not be saved.
+    held: Multimap<Entity>,
+}
+
+fn is_loading(source: Source) -> bool {
+    source.has::<Login>() || source.has::<LoginFailed>()
+}
+
+pub(super) fn is_marked(source: Source) -> bool {
+    (source.has::<Saved>() || source.has::<BelongsTo>()) && !is_loading(source)
+}
+
+impl Holdings {
+    pub fn is_involved(&self, entity: Entity) -> bool {
+        self.nodes.contains_key(&entity) || self.held.get(entity).next().is_some()
+    }
+
+    pub fn held_by(&self, holder: Entity) -> impl Iterator<Item = Entity> {
+        self.held.get(holder)
+    }
+
+    pub fn remove(&mut self, entity: Entity) -> Option<Node> {
+        let node = self.nodes.remove(&entity)?;
+        node.holder.into_iter().for_each(|holder| self.held.remove(holder, entity));
+        Some(node)
+    }
+
+    /// Looks at the `touched` entities again. Returns them and all that they hold, each with its
+    /// new [`Place`], and one entity that holds itself if there is any. A circle goes to the zone.
+    pub fn update(
+        &mut self,
+        touched: &[Entity],
+        zone: StableId,
+        edit: &Edit,
+        dead: &Dead,
+    ) -> (Vec<Entity>, Option<Entity>) {
+        touched.iter().for_each(|&entity| self.observe(entity, source(entity, edit, dead)));
+        let (mut affected, mut path, mut circle) = (Vec::new(), Vec::new(), None);
+        for &start in touched {
+            path.push(start);
+            while let Some(entity) = path.pop() {
+                if let Some(node) = self.nodes.get_mut(&entity) {
+                    if std::mem::replace(&mut node.place, Place::Unknown) == Place::Unknown {
+                        continue;
+                    }
+                    affected.push(entity);
+                }
+                path.extend(self.held.get(entity));
+            }
+        }
+        for &start in &affected {
+            let mut entity = start;
+            let mut place = loop {
+                let Some(node) = self.nodes.get_mut(&entity) else { break Place::Unsaved };
+                match node.place {
+                    Place::Unknown => node.place = Place::Visiting,
+                    Place::Visiting => {
+                        circle = Some(entity);
+                        break Place::Kept(zone);
+                    }
+                    known => break known,
+                }
+                path.push(entity);
+                match self.own_place(&self.nodes[&entity], zone, edit) {
+                    Ok(place) => break place,
+                    Err(holder) => entity = holder,
+                }
+            };
+            for entity in path.drain(..).rev() {
+                let Some(node) = self.nodes.get_mut(&entity) else { continue };
+                if node.fate == Fate::FellWithParent && !matches!(place, Place::Leaving(_)) {
+                    place = Place::Destroyed;
+                }
+                node.place = place;
+            }
+        }
+        (affected, circle)
+    }
+
+    /// The node's place, or else the holder whose place it shares.
+    fn own_place(&self, node: &Node, zone: StableId, edit: &Edit) -> Result<Place, Entity> {
+        let is_saved = |holder| self.nodes.get(&holder).is_some_and(|node| !node.is_unmarked());
+        Ok(match (node.fate, node.id, node.holder) {
+            (Fate::LogsOut, Some(id), _) => Place::Leaving(id),
+            (_, Some(id), _) if node.character.is_some() => Place::Kept(id),
+            (Fate::Despawned, ..) => Place::Destroyed,
+            (Fate::Unmarked, ..) => Place::Unsaved,
+            (.., None) => Place::Kept(zone),
+            (.., Some(holder)) if is_saved(holder) => return Err(holder),
+            (.., Some(holder)) if node.is_owned && StableId::behind(holder).is_some() => {
+                Place::Kept(zone)
+            }
+            (.., Some(holder)) if !edit.contains(holder) => Place::Destroyed,
+            (.., Some(holder)) if is_loading(Source::Alive(edit, holder)) => Place::Unsaved,
+            _ if node.is_owned => Place::Unsaved,
+            _ => Place::Kept(zone),
+        })
+    }
+
+    fn observe(&mut self, entity: Entity, source: Option<Source>) {
+        let marked = source.is_some_and(is_marked);
+        if !marked && !self.nodes.contains_key(&entity) {
+            return;
+        }
+        let node = self.nodes.entry(entity).or_insert_with(|| Node::new(None, None, None));
+        node.fate = match source {
+            Some(alive @ Source::Alive(..)) if node.character.is_some() => {
+                let stays = alive.has::<Character>() && !alive.has::<HandOff>();
+                if stays { Fate::Stays } else { Fate::LogsOut }
+            }
+            _ if node.character.is_some() => Fate::LogsOut,
+            Some(Source::Alive(..)) if marked => Fate::Stays,
+            Some(Source::Alive(..)) => Fate::Unmarked,
+            Some(Source::Dead(remains)) if remains.with_parent => Fate::FellWithParent,
+            _ => Fate::Despawned,
+        };
+        let source = source.filter(|_| node.character.is_none());
+        let owner = source.and_then(Source::get::<BelongsTo>).map(|owner| owner.0);
+        let holder = owner.or(source.and_then(Source::get::<Parent>).map(|parent| parent.0));
+        node.is_owned = owner.is_some();
+        if let Some(old) = std::mem::replace(&mut node.holder, holder) {
+            self.held.remove(old, entity);
+        }
+        holder.into_iter().for_each(|holder| self.held.insert(holder, entity));
+    }
+}

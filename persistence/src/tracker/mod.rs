@@ -1,0 +1,294 @@
+//! The world's side of saving: it turns what happened to entities into unsaved changes, and what
+//! was loaded into entities. It does no I/O.
+
+pub(crate) mod arrivals;
+mod departures;
+pub(crate) mod holdings;
+mod multimap;
+mod references;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use ahash::AHashMap;
+use hecaton::hecs::Entity;
+use hecaton::{Changes, Edit, Parent, Resources, Tick, Tracked};
+use holdings::{Dead, Holdings, Place, source};
+use references::{RESOURCES, References};
+
+use crate::ledger::unsaved::{NewRecord, Unsaved};
+use crate::ledger::{Ledger, Receipt};
+use crate::value::erased::{AnyValue, SavedTypes, Source, TypeIndex};
+use crate::{BelongsTo, Character, Error, HandedOff, Persist, Saved, StableId};
+
+/// An entity's components as the save has them.
+type Baseline = Vec<(TypeIndex, Box<dyn AnyValue>)>;
+
+#[derive(Default)]
+pub(crate) struct Tracker {
+    pub types: SavedTypes,
+    pub holdings: Holdings,
+    pub entities: AHashMap<StableId, Entity>,
+    /// Entities whose marks or holder may have changed since the last round.
+    pub touched: Vec<Entity>,
+    /// Records whose entities have yet to be turned into ids.
+    pub records: Vec<(NewRecord, Vec<Entity>)>,
+    /// Changes to resources, which the next system that can reach them makes.
+    pub resource_edits: Vec<Box<dyn FnOnce(&mut Resources) + Send + Sync>>,
+    /// Whether the zone had never been saved when it was loaded.
+    pub is_new: bool,
+    must_create_zone: bool,
+    /// Rows that were loaded under a type's former name.
+    renamed: Vec<(StableId, &'static str)>,
+    zone: u32,
+    /// The life of the lease under which the world was loaded, if it was.
+    life: Option<usize>,
+    round: u64,
+    references: References,
+    /// Entities that the change feed cannot speak for: it has not seen them, or they are new here.
+    baselines: BTreeMap<Entity, Baseline>,
+    /// By type, the resource as it was last collected.
+    resources: Vec<Option<Box<dyn AnyValue>>>,
+    /// The resources that the first load lacked, as of the first round. A reload starts from them.
+    initial_resources: Vec<Box<dyn AnyValue>>,
+    /// Entities that have just got an id, which values that refer to them were saved without.
+    named: Vec<Entity>,
+    /// Entities that are forgotten at the end of this round.
+    departing: Vec<Entity>,
+    hand_offs: VecDeque<(Entity, HandedOff, Receipt)>,
+    targets: Vec<Entity>,
+}
+
+impl Tracker {
+    fn zone_id(&self) -> StableId {
+        StableId::new(self.zone, 0)
+    }
+
+    pub fn id_of(&self, entity: Entity) -> Option<StableId> {
+        StableId::behind(entity).or_else(|| self.holdings.nodes.get(&entity)?.id)
+    }
+
+    fn stand_in(&self, entity: Entity) -> Entity {
+        self.id_of(entity).map_or(Entity::DANGLING, StableId::stand_in)
+    }
+
+    fn new_id(&self, ledger: &mut Ledger) -> StableId {
+        ledger.outbox.progress.last_id += 1;
+        StableId::new(self.zone, ledger.outbox.progress.last_id)
+    }
+
+    /// Notes a value's change, or with `None` its removal.
+    #[inline]
+    fn put(
+        &mut self,
+        (holder, id): (Entity, StableId),
+        kind: TypeIndex,
+        value: Option<&dyn AnyValue>,
+        unsaved: &mut Unsaved,
+    ) {
+        let slot = unsaved.slot(id, self.types.all[kind].name);
+        match (value, &mut *slot) {
+            (Some(value), Some(old)) => value.copy_to(&mut **old),
+            _ => *slot = value.map(AnyValue::boxed),
+        }
+        let mut targets = std::mem::take(&mut self.targets);
+        if let Some(copy) = slot {
+            copy.visit(&mut |entity| {
+                targets.push(std::mem::replace(entity, self.stand_in(*entity)))
+            });
+        }
+        self.references.note(holder, kind, &targets);
+        targets.clear();
+        self.targets = targets;
+    }
+
+    /// Begins a round: gives ids to new entities, and notes who moved, left or was destroyed.
+    pub fn survey(
+        &mut self,
+        tick: Tick,
+        edit: &mut Edit,
+        ledger: &mut Ledger,
+    ) -> Result<(), Error> {
+        let graves = [Edit::take_remains::<Saved>, Edit::take_remains::<BelongsTo>];
+        let graves = graves.into_iter().chain([Edit::take_remains::<Character> as _]);
+        let dead: Dead = graves.flat_map(|take| take(edit)).map(|end| (end.entity, end)).collect();
+        if !ledger.is_saving() {
+            return Ok(());
+        }
+        self.round += 1;
+        if std::mem::take(&mut self.must_create_zone) {
+            ledger.outbox.unsaved.place(self.zone_id(), self.zone_id(), true);
+        }
+        for (id, former) in self.renamed.drain(..) {
+            *ledger.outbox.unsaved.slot(id, former) = None;
+        }
+        let mut touched = std::mem::take(&mut self.touched);
+        // The feed does not report a mark that came and went, so arrivals are looked at twice.
+        self.touched.extend(self.baselines.keys());
+        touched.extend(dead.keys().chain(self.baselines.keys()));
+        touched.sort_unstable();
+        touched.dedup();
+        let (affected, circle) = self.holdings.update(&touched, self.zone_id(), edit, &dead);
+        affected.iter().for_each(|&entity| self.place(entity, edit, &dead, ledger));
+
+        let unsaved = &mut ledger.outbox.unsaved;
+        for (mut record, about) in std::mem::take(&mut self.records) {
+            record.about = about.into_iter().filter_map(|entity| self.id_of(entity)).collect();
+            record.tick = tick;
+            record.about.sort_unstable();
+            record.about.dedup();
+            record.value.visit(&mut |entity| *entity = self.stand_in(*entity));
+            unsaved.records.push(record);
+        }
+        affected.iter().for_each(|&entity| self.delete_if_lost(entity, unsaved));
+        for (entity, baseline) in std::mem::take(&mut self.baselines) {
+            if let Some(source) = source(entity, edit, &dead) {
+                self.compare(entity, source, baseline, unsaved);
+            }
+        }
+        self.collect_referrers(edit, unsaved);
+        circle.map_or(Ok(()), |entity| {
+            Err(Error::Invalid(format!(
+                "{entity:?} belongs to itself, so it is saved with the zone: check BelongsTo"
+            )))
+        })
+    }
+
+    fn place(&mut self, entity: Entity, edit: &Edit, dead: &Dead, ledger: &mut Ledger) {
+        let node = &self.holdings.nodes[&entity];
+        if matches!(node.place, Place::Leaving(_) | Place::Destroyed) || node.is_unmarked() {
+            self.departing.push(entity);
+        }
+        let (Place::Kept(root) | Place::Leaving(root)) = node.place else { return };
+        let (is_new, moved) = (node.id.is_none(), node.root != Some(root));
+        let id = node.id.unwrap_or_else(|| self.new_id(ledger));
+        if let (Some(name), Place::Leaving(_)) = (node.character.clone(), node.place) {
+            self.log_out(entity, (name, id), source(entity, edit, dead), ledger);
+        }
+        if moved {
+            ledger.outbox.unsaved.place(id, root, is_new);
+        }
+        if is_new {
+            self.entities.insert(id, entity);
+            self.named.push(entity);
+        }
+        if is_new || dead.contains_key(&entity) {
+            self.baselines.entry(entity).or_default();
+        }
+        if let Some(node) = self.holdings.nodes.get_mut(&entity) {
+            (node.id, node.root) = (Some(id), Some(root));
+        }
+    }
+
+    fn delete_if_lost(&mut self, entity: Entity, unsaved: &mut Unsaved) {
+        if let Some(node) = self.holdings.nodes.get_mut(&entity)
+            && matches!(node.place, Place::Unsaved | Place::Destroyed)
+            && let Some(id) = node.id.take()
+        {
+            node.root = None;
+            unsaved.delete(id);
+            self.entities.remove(&id);
+            self.references.forget(entity, None);
+        }
+    }
+
+    /// Notes how all of an entity's components differ from what the save has.
+    fn compare(&mut self, entity: Entity, now: Source, mut saved: Baseline, unsaved: &mut Unsaved) {
+        let Some(node) = self.holdings.nodes.get_mut(&entity) else { return };
+        let Some(id) = node.id else { return };
+        // Remains do not show what was removed before the end, so the feed is still asked.
+        if matches!(now, Source::Alive(..)) {
+            node.compared_in = self.round;
+        }
+        for kind in 0..self.types.all.len() {
+            let saved = saved.iter_mut().find(|(known, _)| *known == kind);
+            match ((self.types.all[kind].component)(now), saved) {
+                (None, None) => {}
+                (Some(now), Some((_, saved))) if now.equals(&**saved) => {
+                    saved.visit(&mut |target| self.targets.push(*target));
+                    self.references.note(entity, kind, &self.targets);
+                    self.targets.clear();
+                }
+                (now, _) => self.put((entity, id), kind, now, unsaved),
+            }
+        }
+    }
+
+    fn collect_referrers(&mut self, edit: &Edit, unsaved: &mut Unsaved) {
+        let mut referrers: Vec<_> =
+            self.named.drain(..).flat_map(|named| self.references.referrers(named)).collect();
+        referrers.sort_unstable();
+        referrers.dedup();
+        for (holder, kind) in referrers {
+            if holder == RESOURCES {
+                self.resources[kind] = None;
+            } else if let Some(id) = self.id_of(holder)
+                && let Some(value) = (self.types.all[kind].component)(Source::Alive(edit, holder))
+            {
+                self.put((holder, id), kind, Some(value), unsaved);
+            }
+        }
+    }
+
+    /// Notes what the feed has seen of one type, and whether the resource of that type changed.
+    pub fn collect<T: Persist + Tracked>(
+        &mut self,
+        kind: TypeIndex,
+        changes: &Changes<T>,
+        resource: Option<&T>,
+        unsaved: &mut Unsaved,
+    ) {
+        // Only a logout leaves a despawned entity its id, and that keeps the last value.
+        let removed = changes.removed().iter();
+        let removed = removed.map(|gone| (gone.entity, gone.despawned.then_some(&gone.value)));
+        let changed = changes.changed().map(|(entity, value)| (entity, Some(value)));
+        removed.chain(changed).for_each(|(entity, value)| {
+            if let Some(node) = self.holdings.nodes.get(&entity)
+                && let Some(id) = node.id.filter(|_| node.compared_in != self.round)
+            {
+                self.put((entity, id), kind, value.map(|value| value as _), unsaved);
+            }
+        });
+        match (resource, self.resources.get(kind)) {
+            (_, None) | (None, Some(None)) => {}
+            (Some(now), Some(Some(last))) if now.equals(&**last) => {}
+            (now, Some(last)) => {
+                let initial = now.filter(|_| self.round == 1 && last.is_none());
+                self.initial_resources.extend(initial.map(AnyValue::boxed));
+                self.resources[kind] = now.map(AnyValue::boxed);
+                self.put((RESOURCES, self.zone_id()), kind, now.map(|now| now as _), unsaved);
+            }
+        }
+    }
+
+    /// Replaces entities in every saved value that refers to them, visiting each value once.
+    fn redirect(&mut self, moves: AHashMap<Entity, Entity>, edit: &mut Edit) {
+        // The engine despawns a child whose parent is a stand-in.
+        let parent = self.types.index_of::<Parent>();
+        let mut values = Vec::new();
+        for (&from, &to) in &moves {
+            for (holder, kind) in self.references.referrers(from).collect::<Vec<_>>() {
+                if Some(kind) != parent {
+                    self.references.unlink(holder, kind, from);
+                    self.references.link(holder, kind, to);
+                    values.push((holder, kind));
+                }
+            }
+        }
+        values.sort_unstable();
+        values.dedup();
+        let moves = std::sync::Arc::new(moves);
+        for (holder, kind) in values {
+            let (saved_type, moves) = (&self.types.all[kind], moves.clone());
+            let follow = move |value: Option<&mut dyn AnyValue>| {
+                let Some(value) = value else { return };
+                value.visit(&mut |entity| *entity = *moves.get(entity).unwrap_or(entity));
+            };
+            if holder == RESOURCES {
+                let find = saved_type.resource_mut;
+                self.resource_edits.push(Box::new(move |resources| follow(find(resources))));
+            } else {
+                follow((saved_type.component_mut)(edit, holder));
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The `Persist` trait: a value's way to and from JSON.
+
+mod engine;
+pub(crate) mod erased;
+mod reader;
+mod standard;
+mod writer;
+
+use codec::{Mismatch, Value, Visit, Writer};
+
+/// What `#[derive(Persist)]` calls, for migrations and for implementing [`Persist`] by hand.
+pub mod codec {
+    pub use serde_json::{Value, json};
+
+    pub use super::reader::{Field, Mismatch, read_serde, unknown_variant, upgrade, variant};
+    pub use super::writer::Writer;
+
+    /// Is called with each entity in a value, and may replace it.
+    pub type Visit<'a> = &'a mut dyn FnMut(&mut hecaton::hecs::Entity);
+}
+
+/// A value that can be saved: a component, a resource, a record, or a part of one. Derive it.
+///
+/// It is implemented for numbers, text, `Duration`, `Entity`, glam's vectors, and the standard
+/// tuples, arrays, boxes, options and collections.
+///
+/// | `#[persist(...)]` | On | Means |
+/// | --- | --- | --- |
+/// | `name = "x"` | anything | saved under this name, not its own |
+/// | `was = "x"` | anything | also read under this earlier name |
+/// | `default`, `default = 5` | a field | its value in a save that lacks it. An `Option` needs none |
+/// | `skip` | a field | not saved, and loaded as its default |
+/// | `serde` | a field | saved through serde, for a type of another crate |
+/// | `version = 2, migrate = f` | a type | `f(from, &mut value)` upgrades a value by one version |
+///
+/// ```
+/// use hecaton::prelude::*;
+/// use hecaton_persistence::Persist;
+///
+/// #[derive(Clone, PartialEq, Persist)]
+/// #[persist(was = "Dog")]
+/// struct Pet {
+///     master: Entity,
+///     #[persist(default = 3)]
+///     lives: u8,
+///     #[persist(skip)]
+///     path: Vec<Vec3>,
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be saved",
+    note = "add `#[derive(Persist)]` to it, or mark the field `#[persist(serde)]` or `#[persist(skip)]`"
+)]
+pub trait Persist: Sized {
+    /// The name that it is saved under. A type with none can only be part of another.
+    const NAME: &'static str = "";
+    /// The names that it had before.
+    const FORMER_NAMES: &'static [&'static str] = &[];
+
+    /// Writes exactly one JSON value.
+    fn write(&self, out: &mut Writer);
+
+    /// Reads what this or an earlier version of the type wrote.
+    fn read(value: &Value) -> Result<Self, Mismatch>;
+
+    /// Visits every entity that it refers to.
+    fn visit_entities(&mut self, _visit: Visit) {}
+
+    /// What a field of this type is when the save lacks it.
+    fn if_missing() -> Option<Self> {
+        None
+    }
+}
+
+/// Stands in for stored text that is not JSON, so that it is reported by whoever needs it.
+const INVALID: &str = "@invalid";
+
+pub(crate) fn parse(stored: &[u8]) -> Value {
+    serde_json::from_slice(stored)
+        .unwrap_or_else(|_| codec::json!({ INVALID: String::from_utf8_lossy(stored) }))
+}
+
+pub(crate) fn decode<T: Persist>(value: &Value) -> Result<T, Mismatch> {
+    match value.get(INVALID) {
+        Some(_) => Err(Mismatch::new("it is not valid JSON: restore it from a backup")),
+        None => T::read(value),
+    }
+}

@@ -1,0 +1,136 @@
+//! What a character owns, and references between entities.
+
+use hecaton::prelude::*;
+use hecaton_persistence::*;
+
+use crate::game::*;
+use crate::scratch::Db;
+
+on_both!(
+    a_character_comes_and_goes_with_all_that_it_owns,
+    a_bag_that_is_traded_as_both_log_out_moves_with_its_contents,
+    a_reference_follows_its_target_through_logouts_and_restarts,
+    a_reference_is_saved_once_its_target_is,
+    a_gift_for_someone_who_is_away_waits_in_the_zone,
+);
+
+fn a_character_comes_and_goes_with_all_that_it_owns(db: &Db) {
+    let mut app = server(db);
+    let ada = app.log_in("Ada").unwrap();
+    let bag = app.spawn((Bag, BelongsTo(ada)));
+    app.spawn((SWORD, BelongsTo(bag)));
+    app.spawn((Saved, Friend(bag), Parent(ada)));
+    app.despawn(ada);
+    app.tick().unwrap();
+    assert_eq!(app.all::<Saved>(), []);
+
+    let ada = app.log_in("Ada").unwrap();
+    let (bag, sword, pet) = (app.the::<Bag>(), app.the::<Sword>(), app.the::<Friend>());
+    assert_eq!((app.get(bag), app.get(sword)), (Some(&BelongsTo(ada)), Some(&BelongsTo(bag))));
+    assert_eq!((app.get(pet), app.get(pet)), (Some(&Parent(ada)), Some(&Friend(bag))));
+    assert!(app.saves().held_by(bag).eq([sword]) && app.saves().held_by(ada).count() == 2);
+
+    app.despawn(bag);
+    app.tick_and_flush();
+    assert_eq!((app.all::<Sword>().len(), db.count("entities")), (0, 3));
+}
+
+fn a_bag_that_is_traded_as_both_log_out_moves_with_its_contents(db: &Db) {
+    let mut app = server(db);
+    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
+    let bag = app.spawn((Bag, BelongsTo(ada)));
+    app.spawn((SWORD, BelongsTo(bag)));
+    app.tick_and_flush();
+    app.set(bag, BelongsTo(bob));
+    app.despawn(ada);
+    app.despawn(bob);
+    app.tick().unwrap();
+    drop(app);
+
+    let mut app = server(db);
+    app.log_in("Ada").unwrap();
+    assert_eq!(app.all::<BelongsTo>(), []);
+    let bob = app.log_in("Bob").unwrap();
+    let (bag, sword) = (app.the::<Bag>(), app.the::<Sword>());
+    assert_eq!((app.get(bag), app.get(sword)), (Some(&BelongsTo(bob)), Some(&BelongsTo(bag))));
+}
+
+fn a_reference_follows_its_target_through_logouts_and_restarts(db: &Db) {
+    let mut app = server(db);
+    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
+    let id = app.saves().id_of(bob);
+    app.set(ada, Friend(bob));
+    app.despawn(bob);
+    app.tick().unwrap();
+    assert_eq!(StableId::behind(app.get::<Friend>(ada).unwrap().0), id);
+    drop(app);
+
+    let mut app = server(db);
+    let ada = app.log_in("Ada").unwrap();
+    let absent = app.get::<Friend>(ada).unwrap().0;
+    assert!(!app.edit().contains(absent) && StableId::behind(absent) == id);
+    let bob = app.log_in("Bob").unwrap();
+    assert_eq!(app.get(ada), Some(&Friend(bob)));
+}
+
+fn a_reference_is_saved_once_its_target_is(db: &Db) {
+    let mut app = server(db);
+    let (stranger, never) = (app.spawn((Bag,)), app.spawn(()));
+    app.spawn((Saved, SWORD, Friend(stranger)));
+    app.spawn((Saved, Gold(1), Friend(never)));
+    app.tick_and_flush();
+    app.set(stranger, Saved);
+    app.tick().unwrap();
+    drop(app);
+
+    let mut app = server(db);
+    let (bag, sword, gold) = (app.the::<Bag>(), app.the::<Sword>(), app.the::<Gold>());
+    assert_eq!(
+        (app.get(sword), app.get(gold)),
+        (Some(&Friend(bag)), Some(&Friend(Entity::DANGLING)))
+    );
+}
+
+fn a_gift_for_someone_who_is_away_waits_in_the_zone(db: &Db) {
+    let mut app = server(db);
+    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
+    let sword = app.spawn((SWORD, Friend(bob), BelongsTo(ada)));
+    app.despawn(bob);
+    app.tick().unwrap();
+    let away = app.get::<Friend>(sword).unwrap().0;
+    app.set(sword, BelongsTo(away));
+    app.tick().unwrap();
+    drop(app);
+
+    let mut app = server(db);
+    let (sword, bob) = (app.the::<Sword>(), app.log_in("Bob").unwrap());
+    assert_eq!(app.get(sword), Some(&BelongsTo(bob)));
+    app.despawn(bob);
+    app.tick().unwrap();
+    assert_eq!(app.all::<Sword>(), []);
+    app.log_in("Bob").unwrap();
+    app.the::<Sword>();
+}
+
+#[test]
+fn a_circle_of_containers_is_reported_and_kept() {
+    let db = Db::sqlite();
+    let mut app = server(&db);
+    let outer = app.spawn((Bag, Saved));
+    let inner = app.spawn((Bag, BelongsTo(outer)));
+    app.set(outer, BelongsTo(inner));
+    assert_says(app.tick(), &["belongs to itself"]);
+    app.tick_and_flush();
+    assert_eq!(db.count("components WHERE name = 'Bag'"), 2);
+}
+
+#[test]
+fn containers_nest_to_any_depth() {
+    let db = Db::sqlite();
+    let mut app = server(&db);
+    let ada = app.log_in("Ada").unwrap();
+    (0..20_000).fold(ada, |holder, _| app.spawn((Bag, BelongsTo(holder))));
+    app.despawn(ada);
+    app.log_in("Ada").unwrap();
+    assert_eq!(app.all::<Bag>().len(), 20_000);
+}

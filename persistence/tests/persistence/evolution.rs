@@ -1,0 +1,118 @@
+//! Saves from other versions of a game, and of this crate.
+
+use hecaton::prelude::*;
+use hecaton_persistence::*;
+
+use crate::game::*;
+use crate::scratch::Db;
+
+on_both!(
+    format_1_loads_and_keeps_what_is_unknown,
+    a_type_can_be_renamed_and_gain_fields,
+    migrations_run_in_turn_and_an_older_build_refuses_the_result,
+    a_newer_format_is_refused_untouched,
+    servers_that_start_at_once_make_the_tables_once,
+);
+
+/// A later build of the game, which has `T` in place of `Sword`.
+fn later_build<T: Persist + hecaton::Tracked>(db: &Db) -> App {
+    let mut app = bare_app();
+    app.persist::<T>().open_saves(&db.location).unwrap();
+    app
+}
+
+fn format_1_loads_and_keeps_what_is_unknown(db: &Db) {
+    db.write_format_1();
+    let mut app = server(db);
+    assert_eq!((app.saves().durable_tick(), app.resource()), (Tick(3400), &Season(3)));
+    let ada = app.log_in("Ada").unwrap();
+    let (sword, statue) = (app.the::<Sword>(), app.the::<Friend>());
+    assert_eq!((app.saves().id_of(ada), app.gold(ada)), (Some(StableId(7)), 500));
+    assert_eq!((app.get(sword), app.get(sword)), (Some(&SWORD), Some(&BelongsTo(ada))));
+    assert_eq!(app.get(statue), Some(&Friend(ada)));
+    assert_eq!(app.get(ada), Some(&Transform::from_xyz(1.0, 2.0, 3.0)));
+    assert_eq!(app.get::<RecentRecords>(ada).unwrap().0[0].get(), Ok(Some(Kill("wolf".into()))));
+    app.set(ada, Gold(1));
+    app.despawn(ada);
+    app.tick_and_flush();
+    assert_eq!(db.number("SELECT batch FROM zones"), 13);
+    assert_eq!(db.count("components WHERE name = 'Retired'"), 1);
+}
+
+fn a_type_can_be_renamed_and_gain_fields(db: &Db) {
+    #[derive(Clone, Debug, PartialEq, Persist)]
+    #[persist(was = "Sword")]
+    struct Blade {
+        #[persist(was = "damage")]
+        harm: f64,
+        #[persist(default = 3)]
+        notches: u8,
+        name: Option<String>,
+    }
+
+    db.write_format_1();
+    for _ in 0..2 {
+        let mut app = later_build::<Blade>(db);
+        app.log_in("Ada").unwrap();
+        let blade = app.the::<Blade>();
+        assert_eq!(app.get(blade), Some(&Blade { harm: 2.5, notches: 3, name: None }));
+        drop(app);
+        let named = |name| db.count(&format!("components WHERE name = '{name}'"));
+        assert_eq!((named("Sword"), named("Blade")), (0, 1));
+    }
+}
+
+fn migrations_run_in_turn_and_an_older_build_refuses_the_result(db: &Db) {
+    #[derive(Clone, Debug, PartialEq, Persist)]
+    #[persist(name = "Sword", version = 3, migrate = upgrade)]
+    struct Dice(u32, u32);
+
+    fn upgrade(from: u32, value: &mut codec::Value) -> Result {
+        *value = match from {
+            1 => codec::json!(value["damage"].as_f64().ok_or("no damage")? as u32 * 10),
+            _ => codec::json!([1, value]),
+        };
+        Ok(())
+    }
+
+    db.write_format_1();
+    let mut app = later_build::<Dice>(db);
+    app.log_in("Ada").unwrap();
+    let dice = app.the::<Dice>();
+    assert_eq!(app.get(dice), Some(&Dice(1, 20)));
+    app.set(dice, Dice(2, 6));
+    app.tick().unwrap();
+    drop(app);
+
+    assert_says(server(db).log_in("Ada"), &["version 3", "newer build"]);
+    let mut app = later_build::<Dice>(db);
+    app.log_in("Ada").unwrap();
+    let dice = app.the::<Dice>();
+    assert_eq!(app.get(dice), Some(&Dice(2, 6)));
+}
+
+fn a_newer_format_is_refused_untouched(db: &Db) {
+    db.write_format_1();
+    let set_format = |format| match db.is_postgres() {
+        true => db.execute(&format!("UPDATE format SET version = {format}")),
+        false => db.execute(&format!("PRAGMA user_version = {format}")),
+    };
+    set_format(2);
+    let refusal = game().open_saves(&db.location).err();
+    assert!(matches!(refusal, Some(Error::Newer { found: 2, supported: 1, .. })));
+    set_format(1);
+    assert_eq!(db.export(), include_str!("fixtures/format_1.jsonl"));
+}
+
+fn servers_that_start_at_once_make_the_tables_once(db: &Db) {
+    let start = std::sync::Barrier::new(4);
+    let open = || (start.wait(), Database::open(&db.location)).1;
+    let opened = std::thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(open)).map(|it| it.join().unwrap())
+    });
+    let refusals: Vec<_> = opened.iter().filter_map(|outcome| outcome.as_ref().err()).collect();
+    assert!(refusals.iter().all(|error| matches!(error, Error::InUse { .. })), "{refusals:?}");
+    assert_eq!(refusals.len(), if db.is_postgres() { 0 } else { 3 });
+    drop(opened);
+    server(db).log_in("Ada").unwrap();
+}

@@ -1,0 +1,94 @@
+//! An empty database of either kind, and another program's connection to it.
+
+use std::any::Any;
+use std::path::PathBuf;
+
+pub struct Db {
+    pub location: String,
+    pub folder: tempfile::TempDir,
+}
+
+impl Db {
+    /// A path with spaces and accents, in a folder that does not exist yet.
+    pub fn sqlite() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("mes données").join("château 1.db");
+        Self { location: path.to_str().unwrap().into(), folder }
+    }
+
+    #[cfg(feature = "postgres")]
+    pub fn postgres() -> Self {
+        let name = format!("test_{}", fastrand::u64(..));
+        Self::postgres_server().execute(&format!("CREATE DATABASE {name}"));
+        let Self { location, folder } = Self::postgres_server();
+        Self { location: format!("{}/{name}", location.rsplit_once('/').unwrap().0), folder }
+    }
+
+    #[cfg(feature = "postgres")]
+    pub fn postgres_server() -> Self {
+        let location =
+            std::env::var("HECATON_POSTGRES").expect("HECATON_POSTGRES is a server's URL");
+        Self { location, folder: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn is_postgres(&self) -> bool {
+        self.location.starts_with("postgres://")
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn postgres_client(&self) -> postgres::Client {
+        let mut client = postgres::Client::connect(&self.location, postgres::NoTls).unwrap();
+        client.batch_execute("SET search_path = hecaton").unwrap();
+        client
+    }
+
+    /// Returns the connection, which keeps any transaction open.
+    pub fn execute(&self, sql: &str) -> Box<dyn Any> {
+        if self.is_postgres() {
+            let mut client = self.postgres_client();
+            client.batch_execute(sql).unwrap();
+            return Box::new(client);
+        }
+        std::fs::create_dir_all(self.file("mes données")).unwrap();
+        let connection = rusqlite::Connection::open(&self.location).unwrap();
+        connection.execute_batch(sql).unwrap();
+        Box::new(connection)
+    }
+
+    /// Keeps saves out until the result is dropped.
+    pub fn lock(&self) -> Box<dyn Any> {
+        let postgres = "BEGIN; LOCK components IN EXCLUSIVE MODE";
+        self.execute(if self.is_postgres() { postgres } else { "BEGIN IMMEDIATE" })
+    }
+
+    pub fn number(&self, query: &str) -> i64 {
+        if self.is_postgres() {
+            return self.postgres_client().query_one(query, &[]).unwrap().get(0);
+        }
+        let connection = rusqlite::Connection::open(&self.location).unwrap();
+        connection.query_row(query, [], |row| row.get(0)).unwrap()
+    }
+
+    pub fn count(&self, rows: &str) -> i64 {
+        self.number(&format!("SELECT count(*) FROM {rows}"))
+    }
+
+    pub fn export(&self) -> String {
+        hecaton_persistence::archive::export(&self.location, self.file("export")).unwrap();
+        std::fs::read_to_string(self.file("export")).unwrap()
+    }
+
+    /// A database as the first format wrote it.
+    pub fn write_format_1(&self) {
+        if self.is_postgres() {
+            let schema = include_str!("../../src/store/postgres/format_1.sql");
+            self.execute(&format!("CREATE SCHEMA hecaton; {schema} UPDATE format SET version = 1"));
+        } else {
+            self.execute(include_str!("fixtures/format_1_sqlite.sql"));
+        }
+        self.execute(include_str!("fixtures/format_1_rows.sql"));
+    }
+}
