@@ -145,6 +145,10 @@ impl SpatialIndex {
         }
         let place = Place { category, column: column as u16, row: row as u16, index: 0 };
         let old = self.places[id].filter(|old| (old.category, old.row) == (category, place.row));
+        if let Some(old) = old.filter(|old| old.column == place.column) {
+            self.layers[usize::from(category)][row].members[old.index as usize].position = position;
+            return;
+        }
         if old.is_none() {
             self.remove(entity);
             self.used |= 1 << category;

@@ -18,10 +18,13 @@ unsafe impl Send for Meta {}
 unsafe impl Sync for Meta {}
 
 impl Meta {
+    /// For a query that does not ask for its `Entity`.
+    pub const UNUSED: Self = Self(NonNull::slice_from_raw_parts(NonNull::dangling(), 0));
+
     /// Valid until the next structural change. Empty for a world with no entity.
     pub fn of(world: &World) -> Self {
         let found = world.iter().next().and_then(|any| probe(world, any.entity()));
-        found.map_or(Self(NonNull::from(&[][..])), |found| found.meta)
+        found.map_or(Self::UNUSED, |found| found.meta)
     }
 
     /// One more than the highest id of a live entity, at least.
