@@ -1,11 +1,12 @@
 //! One of a hub's connections: packets between QUIC and the core at this end.
 
+use std::collections::VecDeque;
 use std::time::Instant;
 
-use bytes::{Buf, Bytes, BytesMut};
 use quinn_proto::{Connection, Dir, Event, StreamId, VarInt};
 
-use super::framing::{Joiner, prefix};
+use super::framing::{Joiner, KEPT_BYTES, prefix};
+use super::pool::Pool;
 use super::settings::{self, DATAGRAM_BUFFER_BYTES};
 use crate::Disconnect;
 use crate::link::pipe::Path;
@@ -38,7 +39,7 @@ pub struct Wire {
     reading: Option<StreamId>,
     writing: Option<StreamId>,
     joiner: Joiner,
-    unwritten: BytesMut,
+    unwritten: VecDeque<u8>,
 }
 
 /// Where the parties are, and who is let in.
@@ -129,32 +130,31 @@ impl Wire {
         Ok(())
     }
 
-    pub fn write(&mut self, frames: &Frames) {
+    pub fn write(&mut self, frames: &Frames, pool: &mut Pool) {
         for (channel, packet) in frames.iter() {
             match channel {
                 // One that the path has become too small for is lost, like any other.
                 Channel::Datagram => {
-                    drop(self.quic.datagrams().send(Bytes::copy_from_slice(packet), true))
+                    drop(self.quic.datagrams().send(pool.copy(packet).freeze(), true))
                 }
                 Channel::Reliable => {
-                    self.unwritten.extend_from_slice(&prefix(packet));
-                    self.unwritten.extend_from_slice(packet);
+                    self.unwritten.extend(prefix(packet));
+                    self.unwritten.extend(packet);
                 }
             }
         }
     }
 
     pub fn write_stream(&mut self) {
-        if self.unwritten.is_empty() {
-            return;
+        while !self.unwritten.is_empty() {
+            self.writing = self.writing.or_else(|| self.quic.streams().open(Dir::Uni));
+            let (oldest, _) = self.unwritten.as_slices();
+            match self.writing.map(|id| self.quic.send_stream(id).write(oldest)) {
+                Some(Ok(written @ 1..)) => drop(self.unwritten.drain(..written)),
+                _ => return,
+            }
         }
-        self.writing = self.writing.or_else(|| self.quic.streams().open(Dir::Uni));
-        let written =
-            self.writing.and_then(|id| self.quic.send_stream(id).write(&self.unwritten).ok());
-        self.unwritten.advance(written.unwrap_or(0));
-        if self.unwritten.is_empty() {
-            self.unwritten = BytesMut::new();
-        }
+        self.unwritten.shrink_to(KEPT_BYTES);
     }
 
     pub fn close(&mut self, now: Instant, host: &mut impl Host, reason: Disconnect) {

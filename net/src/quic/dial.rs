@@ -10,7 +10,8 @@ use bytes::Bytes;
 use quinn::{Connection, Endpoint, EndpointConfig, TokioRuntime, VarInt};
 use tokio::sync::mpsc;
 
-use super::framing::{Joiner, prefix};
+use super::framing::{Joiner, KEPT_BYTES, prefix};
+use super::pool::Pool;
 use super::{Trust, settings, socket};
 use crate::client::inbound::Inbound;
 use crate::wire::MAX_PACKET_BYTES;
@@ -111,22 +112,23 @@ async fn read_stream(connection: &Connection, inbound: &Inbound) -> Ended {
 }
 
 async fn write(connection: &Connection, inbound: &Inbound, reliable: mpsc::Sender<Bytes>) -> Ended {
-    let mut frames = Frames::default();
+    let (mut frames, mut pool, mut stream) = (Frames::default(), Pool::default(), Vec::new());
     loop {
         frames.clear();
         if reliable.capacity() > 0 {
             std::mem::swap(&mut frames, &mut inbound.outbound.lock());
         }
-        let mut stream = Vec::new();
         for (channel, packet) in frames.iter() {
             match channel {
                 // One that does not fit is lost, like any other.
-                Channel::Datagram => drop(connection.send_datagram(Bytes::copy_from_slice(packet))),
+                Channel::Datagram => drop(connection.send_datagram(pool.copy(packet).freeze())),
                 Channel::Reliable => stream.extend(prefix(packet).iter().chain(packet)),
             }
         }
         if !stream.is_empty() {
-            reliable.try_send(stream.into()).map_err(|_| None)?;
+            reliable.try_send(pool.copy(&stream).freeze()).map_err(|_| None)?;
+            stream.clear();
+            stream.shrink_to(KEPT_BYTES);
         }
         inbound.set_round_trip(connection.rtt());
         if let Some(reason) = inbound.closed() {

@@ -2,6 +2,9 @@
 
 use crate::{Cause, Disconnect};
 
+/// An emptied stream buffer keeps this much room, so that steady traffic allocates nothing.
+pub const KEPT_BYTES: usize = 8 << 10;
+
 pub fn prefix(packet: &[u8]) -> [u8; 4] {
     (packet.len() as u32).to_le_bytes()
 }
@@ -30,9 +33,9 @@ impl Joiner {
             whole(packet)?;
             rest = after;
         }
-        match self.0.len() - rest.len() {
-            used if used == self.0.len() => self.0 = Vec::new(),
-            used => drop(self.0.drain(..used)),
+        self.0.drain(..self.0.len() - rest.len());
+        if self.0.is_empty() {
+            self.0.shrink_to(KEPT_BYTES);
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ use quinn_proto::{
 };
 
 use super::connection::{Host, Party, Wire};
+use super::pool::Pool;
 use super::settings;
 use super::socket::{Route, Socket};
 use crate::wire::frames::Frames;
@@ -35,6 +36,7 @@ pub struct Hub {
     eager: Vec<usize>,
     arrived: Vec<(Route, BytesMut)>,
     frames: Frames,
+    pool: Pool,
     datagram: Vec<u8>,
 }
 
@@ -42,8 +44,8 @@ impl Hub {
     pub fn new(socket: Socket, server: Option<ServerConfig>) -> Self {
         let (config, discover) = (Arc::new(EndpointConfig::default()), !socket.may_fragment());
         let endpoint = Endpoint::new(config, server.map(Arc::new), discover, None);
-        let (wires, eager, arrived, frames, datagram) = Default::default();
-        Self { endpoint, socket, wires, eager, arrived, frames, datagram }
+        let (wires, eager, arrived, frames, pool, datagram) = Default::default();
+        Self { endpoint, socket, wires, eager, arrived, frames, pool, datagram }
     }
 
     pub fn set_conditions(&mut self, conditions: Conditions) {
@@ -198,7 +200,7 @@ impl Hub {
         }
         if let Some(party) = wire.party.filter(|_| collect && wire.established) {
             let collected = host.party(party).collect(wire.path(), &mut self.frames);
-            wire.write(&self.frames);
+            wire.write(&self.frames, &mut self.pool);
             self.frames.clear();
             collected.unwrap_or_else(|reason| wire.close(now, host, reason));
         }

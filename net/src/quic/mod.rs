@@ -8,6 +8,7 @@ mod framing;
 mod hub;
 mod identity;
 mod listener;
+mod pool;
 mod settings;
 mod socket;
 mod swarm;

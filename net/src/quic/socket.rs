@@ -7,6 +7,7 @@ use std::time::Instant;
 use bytes::BytesMut;
 use quinn::udp::{BATCH_SIZE, RecvMeta, Transmit, UdpSocketState};
 
+use super::pool::Pool;
 use crate::Conditions;
 use crate::link::conditions::DelayLine;
 
@@ -44,7 +45,7 @@ struct Impairment {
     conditions: Conditions,
     start: Instant,
     inbound: DelayLine<(Route, BytesMut)>,
-    outbound: DelayLine<(Route, Vec<u8>)>,
+    outbound: DelayLine<(Route, BytesMut)>,
 }
 
 pub struct Socket {
@@ -52,6 +53,7 @@ pub struct Socket {
     state: UdpSocketState,
     is_wildcard: bool,
     read: Vec<u8>,
+    pool: Pool,
     /// The datagrams that wait for `flush`, back to back, and the route and size of each.
     unsent: Vec<u8>,
     routes: Vec<(Route, usize)>,
@@ -65,6 +67,7 @@ impl Socket {
             is_wildcard: socket.local_addr()?.ip().is_unspecified(),
             socket,
             read: vec![0; BATCH_SIZE * READ_BYTES],
+            pool: Pool::default(),
             unsent: Vec::new(),
             routes: Vec::new(),
             impairment: None,
@@ -99,7 +102,8 @@ impl Socket {
         for (meta, slice) in metas.iter().zip(&slices).take(count) {
             let route =
                 Route { remote: meta.addr, local: meta.dst_ip.filter(|_| self.is_wildcard) };
-            for datagram in slice[..meta.len].chunks(meta.stride.max(1)).map(BytesMut::from) {
+            for datagram in slice[..meta.len].chunks(meta.stride.max(1)) {
+                let datagram = self.pool.copy(datagram);
                 match &mut self.impairment {
                     Some(bad) => {
                         bad.inbound.send(&bad.conditions, now - bad.start, (route, datagram))
@@ -117,7 +121,8 @@ impl Socket {
     pub fn send(&mut self, now: Instant, route: Route, datagram: &[u8]) {
         match &mut self.impairment {
             Some(bad) => {
-                bad.outbound.send(&bad.conditions, now - bad.start, (route, datagram.into()))
+                let datagram = self.pool.copy(datagram);
+                bad.outbound.send(&bad.conditions, now - bad.start, (route, datagram));
             }
             None => self.queue(route, datagram),
         }
