@@ -55,6 +55,7 @@ mod launch;
 mod link;
 mod login;
 mod prediction;
+mod prefetch;
 mod protocol;
 mod quic;
 mod recording;

@@ -5,12 +5,14 @@ use std::any::Any;
 use hecaton::hecs::{Entity, EntityBuilder};
 use hecaton::profiling::zone;
 use hecaton::{Edit, Resources, Tracked, short_type_name};
+use parking_lot::Mutex;
 
 use super::mirror::Identities;
-use super::replica::Values;
+use super::values::Values;
+use crate::ids::EntityMap;
 use crate::value::Reader;
 use crate::wire::columns::Row;
-use crate::{Disconnect, Replicate};
+use crate::{Disconnect, NetId, Replicate};
 
 /// What the server did to one component of one of a client's entities.
 #[derive(Debug, PartialEq)]
@@ -30,6 +32,22 @@ pub enum Change<'a, T> {
 
 pub type Listener<T> = Box<dyn FnMut(Entity, Change<T>, &mut Resources) + Send + Sync>;
 
+type Applied = Result<(), Disconnect>;
+
+/// Lists the entities that a value asks for while it is read.
+struct Asked<'a>(Mutex<&'a mut Vec<NetId>>);
+
+impl EntityMap for Asked<'_> {
+    fn net_id(&self, _: Entity) -> Option<NetId> {
+        None
+    }
+
+    fn entity(&self, id: NetId) -> Option<Entity> {
+        self.0.lock().push(id);
+        None
+    }
+}
+
 /// Where changes go.
 pub struct Target<'a, 'w> {
     pub edit: &'a mut Edit<'w>,
@@ -40,19 +58,17 @@ pub struct Target<'a, 'w> {
 /// One replicated component, with its type erased.
 pub trait Writes: Any + Send + Sync {
     /// Adds the slot's value, if it has one, to an entity that is about to be spawned.
-    fn stage(
-        &self,
-        values: &Values,
-        slot: usize,
-        to: &Target,
-        builder: &mut EntityBuilder,
-    ) -> Result<(), Disconnect>;
+    fn stage(&self, values: &Values, slot: usize, to: &Target, new: &mut EntityBuilder) -> Applied;
     /// Tells the listeners that an entity has arrived, or is about to leave.
     fn announce(&mut self, entity: Entity, arrived: bool, to: &mut Target);
     /// Inserts, replaces or removes the component, so that the entity matches the slot.
-    fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Result<(), Disconnect>;
+    fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Applied;
     /// Replaces the component in many entities. It refers to no entity.
-    fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Result<(), Disconnect>;
+    fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Applied;
+    /// Appends the entities that the slot's value refers to.
+    fn targets(&self, values: &Values, slot: usize, ids: &mut Vec<NetId>);
+    /// Whether the entity has the component.
+    fn is_on(&self, entity: Entity, edit: &Edit) -> bool;
     /// Whether the entity matches the slot.
     fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool;
 }
@@ -101,31 +117,31 @@ impl<T: Replicate + Tracked> Typed<T> {
         rows: &[Row],
         Target { edit, resources, identities }: &mut Target,
         mut changing: impl FnMut(Entity, &T, &T, &mut Resources),
-    ) -> Result<(), Disconnect> {
-        let mut writer = edit.writer::<T>();
-        for row in rows {
-            let (lanes, tail) = values.get_as::<T>(row.slot as usize);
-            let new: T = Reader::value(lanes, tail, *identities).ok_or_else(Self::invalid)?;
-            let entity = identities.by_slot[row.slot as usize];
-            if let Some(old) = writer.get_mut(entity) {
-                changing(entity, old, &new, resources);
+    ) -> Applied {
+        let (identities, get) = (*identities, values.getter::<T>());
+        let by_slot = &identities.by_slot[..];
+        let entity =
+            move |row: &Row| by_slot.get(row.slot as usize).copied().unwrap_or(Entity::DANGLING);
+        let written = edit.writer::<T>().try_for_each(
+            rows,
+            entity,
+            #[inline(always)]
+            |row, old| {
+                let (lanes, tail) = get(row.slot);
+                let new: T = Reader::value(lanes, tail, identities).ok_or(())?;
+                changing(entity(row), old, &new, resources);
                 *old = new;
-            }
-        }
-        Ok(())
+                Ok(())
+            },
+        );
+        written.map_err(|()| Self::invalid())
     }
 }
 
 impl<T: Replicate + Tracked> Writes for Typed<T> {
-    fn stage(
-        &self,
-        values: &Values,
-        slot: usize,
-        to: &Target,
-        builder: &mut EntityBuilder,
-    ) -> Result<(), Disconnect> {
+    fn stage(&self, values: &Values, slot: usize, to: &Target, new: &mut EntityBuilder) -> Applied {
         if let Some(value) = Self::wanted(values, slot, Entity::DANGLING, to)? {
-            builder.add(value);
+            new.add(value);
         }
         Ok(())
     }
@@ -139,7 +155,7 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
         }
     }
 
-    fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Result<(), Disconnect> {
+    fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Applied {
         let entity = to.identities.by_slot[slot];
         match (Self::wanted(values, slot, entity, to)?, to.edit.get::<T>(entity)) {
             (new, old) if new.as_ref() == old => {}
@@ -160,7 +176,7 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
         Ok(())
     }
 
-    fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Result<(), Disconnect> {
+    fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Applied {
         if self.listeners.is_empty() {
             return Self::write_rows(values, rows, to, |_, _, _, _| {});
         }
@@ -170,6 +186,16 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
                 self.tell(entity, || Change::Update { old, new }, resources);
             }
         })
+    }
+
+    fn targets(&self, values: &Values, slot: usize, ids: &mut Vec<NetId>) {
+        if let Some((lanes, tail)) = values.get(slot) {
+            Reader::value::<T>(lanes, tail, &Asked(Mutex::new(ids)));
+        }
+    }
+
+    fn is_on(&self, entity: Entity, edit: &Edit) -> bool {
+        edit.get::<T>(entity).is_some()
     }
 
     fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool {

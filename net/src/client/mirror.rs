@@ -5,8 +5,10 @@ use hecaton::hecs::{Entity, EntityBuilder};
 use hecaton::{Edit, Resources};
 
 use super::listeners::{Target, Writes};
-use super::replica::{Observer, Replica};
+use super::references::References;
+use super::replica::{Observer, Replica, slots_after};
 use crate::ids::EntityMap;
+use crate::prefetch::prefetch_range;
 use crate::protocol::Kinds;
 use crate::wire::columns::Row;
 use crate::{Disconnect, NetId, prediction};
@@ -47,11 +49,14 @@ pub struct Mirror {
     pub components: Vec<Box<dyn Writes>>,
     /// The components that refer to entities.
     referrers: Vec<usize>,
-    /// Whether a reference may now resolve differently.
+    references: References,
+    /// Whether anything that a reference depends on has changed.
     unsettled: bool,
     /// The connection that the entities came from.
     pub epoch: super::Epoch,
     builder: EntityBuilder,
+    targets: Vec<NetId>,
+    settling: Vec<u32>,
 }
 
 impl Mirror {
@@ -78,24 +83,77 @@ impl<'w> Reflection<'_, 'w> {
         (components, builder, Target { edit: self.edit, resources: self.resources, identities })
     }
 
-    /// Resolves references again if entities have come or gone. It takes time in the entities held.
+    /// Resolves again the references to entities that have come or gone.
     pub fn settle(&mut self, replica: &Replica) -> Result<(), Disconnect> {
         if !std::mem::take(&mut self.mirror.unsettled) {
             return Ok(());
         }
-        for at in 0..self.mirror.referrers.len() {
-            let number = self.mirror.referrers[at];
-            let ((components, _, mut to), values) = (self.split(), &replica.values[number]);
-            let mut holders = (0..replica.slots.len()).filter(|&slot| values.get(slot).is_some());
-            holders.try_for_each(|slot| components[number].refresh(values, slot, &mut to))?;
+        let mut slots = std::mem::take(&mut self.mirror.settling);
+        slots.append(&mut self.mirror.references.stale);
+        self.resolve(replica, &mut slots)?;
+        slots.append(&mut self.mirror.references.withheld);
+        self.resolve(replica, &mut slots)?;
+        self.mirror.settling = slots;
+        self.tidy(replica);
+        Ok(())
+    }
+
+    /// Keeps the links in proportion to the references that there are.
+    fn tidy(&mut self, replica: &Replica) {
+        if self.mirror.references.forget_if_cluttered(replica.slots.len()) {
+            replica.held().for_each(|(slot, _)| self.watch_all(replica, slot));
+            self.mirror.references.note_all_made();
+        }
+    }
+
+    fn resolve(&mut self, replica: &Replica, slots: &mut Vec<u32>) -> Result<(), Disconnect> {
+        slots.sort_unstable();
+        slots.dedup();
+        for slot in slots.drain(..).map(|slot| slot as usize) {
+            for at in 0..self.mirror.referrers.len() {
+                let number = self.mirror.referrers[at];
+                if replica.values[number].get(slot).is_some() {
+                    self.refresh_referrer(replica, number, slot)?;
+                }
+            }
         }
         Ok(())
+    }
+
+    fn refresh_referrer(
+        &mut self,
+        replica: &Replica,
+        number: usize,
+        slot: usize,
+    ) -> Result<(), Disconnect> {
+        let (components, _, mut to) = self.split();
+        components[number].refresh(&replica.values[number], slot, &mut to)?;
+        self.watch(replica, number, slot);
+        Ok(())
+    }
+
+    /// Notes what one component of a slot refers to.
+    fn watch(&mut self, replica: &Replica, number: usize, slot: usize) {
+        let Mirror { identities, components, references, targets, .. } = &mut *self.mirror;
+        components[number].targets(&replica.values[number], slot, targets);
+        if !targets.is_empty()
+            && targets.iter().all(|id| identities.entities.contains_key(id))
+            && !components[number].is_on(identities.by_slot[slot], self.edit)
+        {
+            references.withheld.push(slot as u32);
+        }
+        targets.drain(..).for_each(|target| references.add(target, slot as u32));
+    }
+
+    fn watch_all(&mut self, replica: &Replica, slot: usize) {
+        (0..self.mirror.referrers.len())
+            .for_each(|at| self.watch(replica, self.mirror.referrers[at], slot));
     }
 
     /// Despawns everything.
     pub fn clear(&mut self) {
         (0..self.mirror.identities.by_slot.len()).for_each(|slot| self.left(slot));
-        self.mirror.identities = Identities::default();
+        (self.mirror.identities, self.mirror.references) = Default::default();
     }
 
     /// The components in the world that differ from the replica, and the entities that are missing.
@@ -128,6 +186,8 @@ impl<'w> Reflection<'_, 'w> {
         identities.by_slot[slot] = entity;
         identities.entities.insert(id, entity);
         identities.ids.insert(entity, id);
+        self.watch_all(replica, slot);
+        self.mirror.references.disturb(id);
         let (components, _, mut to) = self.split();
         components.iter_mut().for_each(|component| component.announce(entity, true, &mut to));
         Ok(())
@@ -143,6 +203,7 @@ impl Observer for Reflection<'_, '_> {
         };
         if let Some(id) = ids.remove(&entity) {
             entities.remove(&id);
+            self.mirror.references.disturb(id);
             self.mirror.unsettled = true;
             let (components, _, mut to) = self.split();
             components.iter_mut().for_each(|component| component.announce(entity, false, &mut to));
@@ -159,7 +220,7 @@ impl Observer for Reflection<'_, '_> {
         self.mirror.unsettled = true;
         if !self.edit.contains(entity) {
             self.left(slot);
-            return self.spawn(replica, slot, id);
+            return self.spawn(replica, slot, id).map(|()| self.tidy(replica));
         }
         match (replica.slots[slot].owned, self.edit.get::<Owned>(entity)) {
             (true, None) => drop(self.edit.insert(entity, (Owned,))),
@@ -168,7 +229,10 @@ impl Observer for Reflection<'_, '_> {
         }
         let (components, _, mut to) = self.split();
         let mut all = components.iter_mut().zip(&replica.values);
-        all.try_for_each(|(component, values)| component.refresh(values, slot, &mut to))
+        all.try_for_each(|(component, values)| component.refresh(values, slot, &mut to))?;
+        self.watch_all(replica, slot);
+        self.tidy(replica);
+        Ok(())
     }
 
     fn updated(
@@ -177,13 +241,16 @@ impl Observer for Reflection<'_, '_> {
         number: usize,
         rows: &[Row],
     ) -> Result<(), Disconnect> {
-        let (refers, values) = (self.mirror.referrers.contains(&number), &replica.values[number]);
-        self.mirror.unsettled |= refers;
-        let (components, _, mut to) = self.split();
-        if !refers {
-            return components[number].update(values, rows, &mut to);
+        if self.mirror.referrers.contains(&number) {
+            self.mirror.unsettled = true;
+            for row in rows {
+                self.refresh_referrer(replica, number, row.slot as usize)?;
+            }
+            self.tidy(replica);
+            return Ok(());
         }
-        rows.iter()
-            .try_for_each(|row| components[number].refresh(values, row.slot as usize, &mut to))
+        prefetch_range(&self.mirror.identities.by_slot, slots_after(rows));
+        let (components, _, mut to) = self.split();
+        components[number].update(&replica.values[number], rows, &mut to)
     }
 }

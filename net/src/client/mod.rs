@@ -6,11 +6,13 @@ mod config;
 pub mod inbound;
 mod listeners;
 mod mirror;
+mod references;
 pub mod replica;
 mod session;
 mod stats;
 mod systems;
 mod tape;
+mod values;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

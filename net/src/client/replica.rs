@@ -1,5 +1,9 @@
 //! The quantised values that a client holds, and how a snapshot's columns change them.
 
+use std::ops::Range;
+
+use super::values::Values;
+use crate::prefetch::prefetch_range;
 use crate::protocol::Kinds;
 use crate::wire::bits;
 use crate::wire::columns::{Action, Column, Columns, Part, Row};
@@ -9,63 +13,7 @@ use crate::{Cause, Disconnect, NetId};
 #[derive(Clone, Copy, Default)]
 pub struct Slot {
     pub id: Option<NetId>,
-    /// The round of the last row that was applied to it.
-    round: u32,
     pub owned: bool,
-}
-
-/// One component, by slot.
-#[derive(Default)]
-pub struct Values {
-    width: usize,
-    present: Vec<bool>,
-    lanes: Vec<u32>,
-    tails: Vec<Box<[u8]>>,
-    /// The bits that it has taken on the wire.
-    pub received_bits: u64,
-}
-
-/// One lane of a column.
-#[derive(Clone, Copy)]
-struct Lane {
-    lane: usize,
-    /// Where in a row its bits are, and how many.
-    at: usize,
-    sent: u32,
-    mask: u32,
-}
-
-impl Values {
-    /// Moves some lanes of each row to their new values. Returns a slot that has no value to move.
-    #[inline(never)]
-    fn step<const N: usize>(&mut self, lanes: [Lane; N], data: &[u8], rows: &[Row]) -> Option<u32> {
-        let (present, all, width) = (&self.present[..], &mut self.lanes[..], self.width);
-        for row in rows {
-            if present.get(row.slot as usize) != Some(&true) {
-                return Some(row.slot);
-            }
-            let values = &mut all[row.slot as usize * width..][..width];
-            let new = lanes.map(|Lane { lane, at, sent, mask }| {
-                let low = bits::read(data, row.at as usize + at);
-                values[lane].wrapping_add_signed(bits::difference(low, values[lane], sent)) & mask
-            });
-            lanes.iter().zip(new).for_each(|(lane, new)| values[lane.lane] = new);
-        }
-        None
-    }
-
-    #[inline(always)]
-    pub fn get(&self, slot: usize) -> Option<(&[u32], &[u8])> {
-        let lanes = || &self.lanes[slot * self.width..][..self.width];
-        let tail = self.tails.get(slot).map_or(&[][..], |tail| tail);
-        self.present.get(slot)?.then(|| (lanes(), tail))
-    }
-
-    /// The same for a value that is known to be there, with its width known to the compiler.
-    #[inline(always)]
-    pub fn get_as<T: crate::Replicate>(&self, slot: usize) -> (&[u32], &[u8]) {
-        (&self.lanes[slot * T::LANES..][..T::LANES], self.tails.get(slot).map_or(&[], |tail| tail))
-    }
 }
 
 /// Told of each change once the replica has made it.
@@ -84,6 +32,8 @@ pub trait Observer {
 #[derive(Default)]
 pub struct Replica {
     pub slots: Vec<Slot>,
+    /// By slot, the round of the last row that was applied to it.
+    rounds: Vec<u32>,
     pub values: Vec<Values>,
     len: usize,
     /// The memory that it may still take.
@@ -102,10 +52,38 @@ fn spend(room: &mut usize, bytes: usize) -> Result<(), Disconnect> {
     Ok(())
 }
 
+/// Lists the rows that no later one has overtaken and that are no copies, and counts them.
+#[inline(never)]
+fn take_news(
+    column: &Column,
+    round: u32,
+    applied: &mut [u32],
+    rows: &mut [Row],
+) -> Result<usize, Disconnect> {
+    let mut count = 0;
+    column.for_each_row(|row| {
+        let applied = &mut applied[row.slot as usize];
+        if *applied < round {
+            (*applied, rows[count]) = (round, row);
+            count += 1;
+        }
+        Ok(())
+    })?;
+    Ok(count)
+}
+
+/// The slots that the next packet is likely to have: as many again, if `rows` are a dense run.
+pub fn slots_after(rows: &[Row]) -> Range<usize> {
+    const MANY: Range<usize> = 32..512;
+    let [first, .., last] = rows else { return 0..0 };
+    let (next, extent) = (last.slot as usize + 1, last.slot.wrapping_sub(first.slot) as usize);
+    if MANY.contains(&rows.len()) && extent < 2 * rows.len() { next..next + extent } else { 0..0 }
+}
+
 impl Replica {
     pub fn new(kinds: &Kinds, max_bytes: usize) -> Self {
-        let widths = kinds.components.iter().map(|kind| kind.layout.lanes.len());
-        let values = widths.map(|width| Values { width, ..Values::default() }).collect();
+        let layouts = kinds.components.iter().map(|kind| &kind.layout);
+        let values = layouts.map(|it| Values::new(it.lanes.len(), it.has_tail)).collect();
         Self { values, room: max_bytes, ..Self::default() }
     }
 
@@ -126,7 +104,8 @@ impl Replica {
     ) -> Result<&'a [u8], Disconnect> {
         let (round, span) = (snapshot.get().round.to_native(), snapshot.get().span.to_native());
         if let Some(more) = (span as usize).checked_sub(self.slots.len()) {
-            spend(&mut self.room, more.saturating_mul(size_of::<Slot>()))?;
+            spend(&mut self.room, more.saturating_mul(size_of::<Slot>() + size_of::<u32>()))?;
+            self.rounds.resize(span as usize, 0);
             self.slots.resize(span as usize, Slot::default());
         }
         let mut columns = Columns::new(snapshot.get(), kinds);
@@ -135,17 +114,8 @@ impl Replica {
             if buffer.len() < column.len() {
                 buffer.resize(column.len(), Row::default());
             }
-            let (slots, rows, mut count) = (&mut self.slots[..], &mut buffer[..], 0);
-            column.for_each_row(|row| {
-                // A row that a later one has overtaken, or a copy of one, says nothing new.
-                let applied = &mut slots[row.slot as usize].round;
-                if *applied < round {
-                    (*applied, rows[count]) = (round, row);
-                    count += 1;
-                }
-                Ok(())
-            })?;
-            let rows = &mut rows[..count];
+            let count = take_news(&column, round, &mut self.rounds, &mut buffer)?;
+            let rows = &mut buffer[..count];
             for part in column.parts() {
                 self.values[part.component].received_bits += (part.bits() * column.len()) as u64;
             }
@@ -169,35 +139,11 @@ impl Replica {
         rows: &mut [Row],
         observer: &mut impl Observer,
     ) -> Result<(), Disconnect> {
+        let upcoming = slots_after(rows);
+        prefetch_range(&self.rounds, upcoming.clone());
         for part in column.parts() {
-            let (values, mut at) = (&mut self.values[part.component], part.at);
-            let all = part.widths.iter().zip(&part.kind.layout.lanes).enumerate();
-            let mut sent = all.filter(|(_, (sent, _))| **sent > 0).map(|(lane, (&sent, &full))| {
-                at += usize::from(sent);
-                Lane {
-                    lane,
-                    at: at - usize::from(sent),
-                    sent: sent.into(),
-                    mask: bits::mask(full.into()),
-                }
-            });
-            let (data, mut first) = (column.rows, true);
-            // Up to four lanes at a time, each count with a loop of its own.
-            let missing = loop {
-                let missing = match [(); 4].map(|()| sent.next()) {
-                    [Some(a), Some(b), Some(c), Some(d)] => values.step([a, b, c, d], data, rows),
-                    [Some(a), Some(b), Some(c), _] => values.step([a, b, c], data, rows),
-                    [Some(a), Some(b), ..] => values.step([a, b], data, rows),
-                    [Some(a), ..] => values.step([a], data, rows),
-                    _ if first => values.step([], data, rows),
-                    _ => break None,
-                };
-                first = false;
-                if missing.is_some() {
-                    break missing;
-                }
-            };
-            if let Some(slot) = missing {
+            self.values[part.component].prefetch(upcoming.clone());
+            if let Err(slot) = self.values[part.component].step(&part, column.rows, rows) {
                 let what = format!("it changes a {} that is not there", part.kind.name);
                 return Err(inconsistent(slot, &what));
             }
@@ -230,7 +176,8 @@ impl Replica {
         mut row: Row,
         observer: &mut impl Observer,
     ) -> Result<(), Disconnect> {
-        let (slot, read) = (row.slot as usize, |at| bits::read(column.rows, row.at as usize + at));
+        let (slot, read) =
+            (row.slot as usize, |at| bits::read(column.rows, row.at as usize * 8 + at));
         let id = NetId::from_bits(u64::from(read(8)) | u64::from(read(40)) << 32);
         let id = id.ok_or_else(|| inconsistent(row.slot, "its entity has no id"))?;
         if self.slots[slot].id != Some(id) {
@@ -239,26 +186,19 @@ impl Replica {
         }
         (self.slots[slot].id, self.slots[slot].owned) =
             (Some(id), column.action == Action::ArriveOwned);
-        let (start, mut next) = (row.at as usize, 0);
+        let mut next = 0;
         for part in column.parts() {
             self.remove(slot, std::mem::replace(&mut next, part.component + 1)..part.component);
             let (values, has_tail) = (&mut self.values[part.component], part.kind.layout.has_tail);
             if let Some(more) = (slot + 1).checked_sub(values.present.len()) {
-                let each = 1 + 4 * values.width + usize::from(has_tail) * size_of::<Box<[u8]>>();
-                spend(&mut self.room, more.saturating_mul(each))?;
-                values.present.resize(slot + 1, false);
-                values.lanes.resize((slot + 1) * values.width, 0);
-                values.tails.resize(if has_tail { slot + 1 } else { 0 }, Box::default());
+                spend(&mut self.room, more.saturating_mul(values.slot_bytes()))?;
+                values.grow(slot + 1);
             }
             if std::mem::replace(&mut values.present[slot], true) && part.kind.once {
                 has_tail.then(|| column.tail(&mut row.tails));
                 continue;
             }
-            let mut at = start + part.at;
-            for (value, &bits) in values.lanes[slot * values.width..].iter_mut().zip(part.widths) {
-                *value = bits::read(column.rows, at) & bits::mask(bits.into());
-                at += usize::from(bits);
-            }
+            values.set(&part, column.rows, row);
             if has_tail {
                 self.read_tail(column, &part, &mut row)?;
             }
@@ -275,7 +215,7 @@ impl Replica {
         }
     }
 
-    fn remove(&mut self, slot: usize, components: std::ops::Range<usize>) {
+    fn remove(&mut self, slot: usize, components: Range<usize>) {
         for values in &mut self.values[components] {
             if let Some(present) = values.present.get_mut(slot) {
                 *present = false;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Viewer;
 use crate::{Conditions, Error, IdPools, Identity, TokenKey};
 
-const MAX_HISTORY_ROUNDS: u128 = 256;
+pub(super) const MAX_HISTORY_ROUNDS: u128 = 256;
 
 /// How a server runs. Start from [`listen`](Self::listen) or [`in_memory`](Self::in_memory), and
 /// set the fields that you need.

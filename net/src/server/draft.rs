@@ -1,11 +1,15 @@
 //! One snapshot while it is being filled: a column for each shape of row.
 
+use rkyv::api::serialize_using;
+use rkyv::rancor::{Panic, ResultExt};
+
+use super::block::LANES;
 use super::plan::{PlannedRow, Shapes, UNPLANNED};
 use super::store::Store;
 use crate::wire::bits::Packer;
 use crate::wire::columns::{Action, LONG_GAP};
 use crate::wire::frames::{Channel, Frames};
-use crate::wire::packets::{COLUMN_BYTES, ColumnHeader, SNAPSHOT_BYTES, Snapshot};
+use crate::wire::packets::{COLUMN_BYTES, ColumnHeader, SNAPSHOT_BYTES, Snapshot, Written};
 
 /// A row that is made for one viewer: full values, and tails.
 #[derive(Default)]
@@ -65,58 +69,36 @@ struct Column {
     last: usize,
 }
 
-/// Consecutive planned rows of one shape. All that a row changes is in here, and so in registers.
-pub struct Run<'a> {
-    /// `u32::MAX` for none.
-    shape: u32,
-    stride: usize,
-    /// Room for the rows that fit in the snapshot, and for a whole copy of the last.
-    room: &'a mut [u8],
-    mask: &'a mut [u64],
-    end: RunEnd,
+/// The hot loop. It copies more rows of one shape, into at most `free` bytes, and returns the bytes
+/// used, the last lane and those left. Each copy is of `N` bytes: one of the row's size is a call.
+#[inline(always)]
+fn continue_run<'r, const N: usize, const ALIKE: bool>(
+    room: &mut [u8],
+    free: usize,
+    (shape, stride, mut last, mut lanes): (u16, usize, usize, u64),
+    row_of: &mut impl FnMut(usize) -> Option<&'r PlannedRow>,
+) -> (usize, usize, u64) {
+    let Some(end) = free.checked_sub(stride) else { return (0, last, lanes) };
+    let (room, mut at) = (&mut room[..free + N], 0);
+    while lanes != 0 && at <= end {
+        let lane = lanes.trailing_zeros() as usize;
+        let row = row_of(lane % LANES).filter(|row| ALIKE || row.shape == shape);
+        let Some(row) = row else { break };
+        // SAFETY: `at` is at most `free`, and there are `N` bytes after that.
+        let copy = unsafe { room.get_unchecked_mut(at..at + N) };
+        copy.copy_from_slice(&row.bytes()[..N]);
+        copy[0] = (lane - last) as u8;
+        (at, last, lanes) = (at + stride, lane, lanes & (lanes - 1));
+    }
+    (at, last, lanes)
 }
 
-#[derive(Clone, Copy)]
-pub struct RunEnd {
-    bytes: usize,
-    last: usize,
-    /// The word of the mask that holds `last`.
-    word: u64,
-}
-
-impl Run<'_> {
-    pub fn none() -> Self {
-        let end = RunEnd { bytes: 0, last: 0, word: 0 };
-        Self { shape: u32::MAX, stride: 0, room: &mut [], mask: &mut [], end }
-    }
-
-    /// Adds a row at `offset` from the snapshot's first slot, if it can continue this run.
-    #[inline(always)]
-    pub fn push(&mut self, row: &PlannedRow, offset: usize) -> bool {
-        let (gap, end) = (offset - self.end.last, &mut self.end);
-        let room = self.room.get_mut(end.bytes..end.bytes + PlannedRow::BYTES);
-        let Some(room) =
-            room.filter(|_| u32::from(row.shape) == self.shape && gap < LONG_GAP.into())
-        else {
-            return false;
-        };
-        // A copy of a fixed size is a few instructions, and one of the row's size is a call.
-        room.copy_from_slice(row.bytes());
-        room[0] = gap as u8;
-        if (offset ^ end.last) >= 64 {
-            self.mask[end.last / 64] |= std::mem::take(&mut end.word);
-        }
-        *end = RunEnd {
-            bytes: end.bytes + self.stride,
-            last: offset,
-            word: end.word | 1 << (offset % 64),
-        };
-        true
-    }
-
-    #[inline(always)]
-    pub fn end(self) -> Option<RunEnd> {
-        (self.shape != u32::MAX).then_some(self.end)
+/// Departures go first, so that a client has let go of an entity before its successor arrives.
+#[inline(always)]
+fn for_each_in_order(columns: &[Column], mut each: impl FnMut(&Column)) {
+    for leaves in [true, false] {
+        let is_next = |column: &&Column| (column.shape[0] == Action::Leave as u8) == leaves;
+        columns.iter().filter(is_next).for_each(&mut each);
     }
 }
 
@@ -127,25 +109,22 @@ pub struct Draft {
     /// The first `open` are in use, and the rest keep their memory.
     columns: Vec<Column>,
     open: usize,
-    /// The column of the present run.
-    running: usize,
+    /// The first of them that take no more rows.
+    sealed: usize,
     /// By planned shape, its column.
     by_shape: Vec<u16>,
     /// The bytes of the columns.
     size: usize,
     /// The most that the columns and messages may take.
     room: usize,
-    /// A bit for each row, by its offset from the packet's first slot.
-    mask: Vec<u64>,
+    /// The slots that have rows, each a block's number and a set of its lanes.
+    pub carried: Vec<(u32, u64)>,
     pub messages: Vec<u8>,
-    headers: Vec<ColumnHeader>,
-    data: Vec<u8>,
 }
 
 impl Draft {
-    pub fn prepare(&mut self, shapes: &Shapes, slots: usize) {
+    pub fn prepare(&mut self, shapes: &Shapes) {
         self.by_shape.resize(shapes.len(), CLOSED);
-        self.mask.resize(self.mask.len().max(slots / 64 + 1), 0);
     }
 
     /// Lets the snapshot, with the messages that it has now, take `limit` bytes.
@@ -158,14 +137,28 @@ impl Draft {
         self.open == 0 && self.messages.is_empty()
     }
 
-    /// The bits of the rows so far.
-    pub fn mask(&self) -> &[u64] {
-        let last = self.columns[..self.open].iter().map(|column| column.last).max();
-        &self.mask[..last.map_or(0, |last| last / 64 + 1)]
+    /// Lets the next rows count from the first slot again, by giving them new columns.
+    pub fn seal(&mut self) {
+        for column in &self.columns[self.sealed..self.open] {
+            if let Some(by_shape) = self.by_shape.get_mut(usize::from(column.planned)) {
+                *by_shape = CLOSED;
+            }
+        }
+        self.sealed = self.open;
+    }
+
+    /// Notes that these slots of a block have got rows.
+    #[inline(always)]
+    pub fn carry(&mut self, block: usize, set: u64) {
+        match self.carried.last_mut() {
+            Some(last) if last.0 == block as u32 => last.1 |= set,
+            _ if set != 0 => self.carried.push((block as u32, set)),
+            _ => {}
+        }
     }
 
     /// Adds a column if it fits with `row_bytes` more. An empty snapshot takes any row.
-    #[cold]
+    #[inline(never)]
     fn open(&mut self, shape: &[u8], planned: u16, row_bytes: usize) -> Option<usize> {
         let size = self.size + COLUMN_BYTES + shape.len();
         if self.is_empty() {
@@ -209,41 +202,48 @@ impl Draft {
             column.extras.extend_from_slice(&(gap as u32).to_le_bytes());
         }
         (column.len, column.stride, column.last) = (column.len + stride, stride, offset);
-        self.mask[offset / 64] |= 1 << (offset % 64);
         Some(())
     }
 
-    /// Adds a row at `offset` from the first slot, unless the snapshot is full, and starts a run.
+    /// Adds the rows of one block's `lanes`, from the lowest, until one is unplanned or does not fit.
+    /// Lane 0 is at `origin` from the first slot, which wraps. Returns the lanes that are left, and
+    /// whether the snapshot is full. `ALIKE` says that all the rows have one shape.
     #[inline(always)]
-    pub fn begin_run(
+    pub fn push_planned<'r, const ALIKE: bool>(
         &mut self,
-        row: &PlannedRow,
+        mut lanes: u64,
+        origin: usize,
         shapes: &Shapes,
-        offset: usize,
-    ) -> Option<Run<'_>> {
-        self.running = match self.by_shape[usize::from(row.shape)] {
-            CLOSED => self.open(shapes.get(row.shape), row.shape, row.len())?,
-            at => at.into(),
-        };
-        self.push(self.running, (row.bytes(), row.len()), 0, offset)?;
-        let column = &mut self.columns[self.running];
-        let room =
-            &mut column.rows[column.len..][..self.room - self.size + PlannedRow::BYTES - row.len()];
-        let end = RunEnd { bytes: 0, last: offset, word: 0 };
-        Some(Run { shape: row.shape.into(), stride: row.len(), room, mask: &mut self.mask, end })
-    }
-
-    #[inline(always)]
-    pub fn end_run(&mut self, end: Option<RunEnd>) {
-        if let Some(RunEnd { bytes, last, word }) = end {
-            let column = &mut self.columns[self.running];
-            (column.len, column.last, self.size) = (column.len + bytes, last, self.size + bytes);
-            self.mask[last / 64] |= word;
+        mut row_of: impl FnMut(usize) -> Option<&'r PlannedRow>,
+    ) -> (u64, bool) {
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize;
+            let Some(first) = row_of(lane % LANES) else { return (lanes, false) };
+            let (shape, stride) = (first.shape, first.len());
+            let at = match self.by_shape.get(usize::from(shape)) {
+                None => return (lanes, false),
+                Some(&CLOSED) => self.open(shapes.get(shape), shape, stride),
+                Some(&at) => Some(at.into()),
+            };
+            let push = |&at: &usize| {
+                self.push(at, (first.bytes(), stride), 0, origin.wrapping_add(lane)).is_some()
+            };
+            let Some(at) = at.filter(push) else { return (lanes, true) };
+            let (column, free) = (&mut self.columns[at], self.room - self.size);
+            let (room, run) =
+                (&mut column.rows[column.len..], (shape, stride, lane, lanes & (lanes - 1)));
+            let (used, last, left) = match stride {
+                ..=16 => continue_run::<16, ALIKE>(room, free, run, &mut row_of),
+                _ => continue_run::<{ PlannedRow::BYTES }, ALIKE>(room, free, run, &mut row_of),
+            };
+            (column.len, column.last) = (column.len + used, origin.wrapping_add(last));
+            (self.size, lanes) = (self.size + used, left);
         }
+        (0, false)
     }
 
     pub fn push_own(&mut self, row: &OwnRow, offset: usize) -> Option<()> {
-        let at = self.columns[..self.open].iter().position(|column| column.shape == row.shape);
+        let at = (self.sealed..self.open).find(|&at| self.columns[at].shape == row.shape);
         let at =
             at.or_else(|| self.open(&row.shape, UNPLANNED, row.bytes.len() + row.tails.len()))?;
         self.push(at, (&row.bytes, row.bytes.len()), row.tails.len(), offset)?;
@@ -253,29 +253,30 @@ impl Draft {
 
     /// Archives the snapshot under `header`, starts an empty one, and returns the size.
     pub fn finish(&mut self, header: Snapshot, channel: Channel, out: &mut Frames) -> usize {
-        let words = self.mask().len();
-        self.mask[..words].fill(0);
-        self.headers.clear();
-        self.data.clear();
         let open = &self.columns[..self.open];
-        let leaves = |column: &&Column| column.shape[0] == Action::Leave as u8;
-        for column in open.iter().filter(leaves).chain(open.iter().filter(|c| !leaves(c))) {
-            let Column { shape, planned, rows, extras, len, stride, .. } = column;
-            let (shape_bytes, extra_bytes) = (shape.len() as u16, extras.len() as u32);
-            self.headers.push(ColumnHeader {
-                rows: (len / stride) as u16,
-                shape_bytes,
-                extra_bytes,
+        let size = out.write(channel, |bytes| {
+            let start = bytes.len();
+            for_each_in_order(open, |Column { shape, extras, len, stride, .. }| {
+                let (shape_bytes, extra_bytes) = (shape.len() as u16, extras.len() as u32);
+                let rows = (*len as u32 / *stride as u32) as u16;
+                let header = ColumnHeader { rows, shape_bytes, extra_bytes };
+                serialize_using::<_, Panic>(&header, bytes).always_ok();
             });
-            [shape, &rows[..*len], extras]
-                .into_iter()
-                .for_each(|part| self.data.extend_from_slice(part));
-            if let Some(by_shape) = self.by_shape.get_mut(usize::from(*planned)) {
-                *by_shape = CLOSED;
-            }
-        }
-        self.data.append(&mut self.messages);
-        (self.open, self.size) = (0, 0);
-        out.archive(channel, &Snapshot { columns: &self.headers, data: &self.data, ..header })
+            let data = bytes.len();
+            for_each_in_order(open, |Column { shape, rows, extras, len, .. }| {
+                bytes.extend_from_slice(shape);
+                bytes.extend_from_slice(&rows[..*len]);
+                bytes.extend_from_slice(extras);
+            });
+            bytes.extend_from_slice(&self.messages);
+            let columns = Written::new(start, open.len());
+            let data = Written::new(data, bytes.len() - data);
+            serialize_using::<_, Panic>(&Snapshot { columns, data, ..header }, bytes).always_ok();
+        });
+        self.seal();
+        self.carried.clear();
+        self.messages.clear();
+        (self.open, self.sealed, self.size) = (0, 0, 0);
+        size
     }
 }

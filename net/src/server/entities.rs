@@ -24,6 +24,12 @@ pub enum Source {
     Owner(Entity),
 }
 
+impl Source {
+    fn set(self) -> usize {
+        usize::from(self == Self::Nearby)
+    }
+}
+
 #[derive(Clone)]
 pub struct Record {
     pub entity: Entity,
@@ -31,7 +37,6 @@ pub struct Record {
     pub alive: bool,
     /// A bit for each component that it has.
     pub components: u128,
-    sources: SmallVec<[Source; 2]>,
 }
 
 /// The lists are by the index of the network id, and times are rounds.
@@ -46,11 +51,14 @@ pub struct Entities {
     pub population_changed: u32,
     /// When an entity that stayed changed its audience.
     pub audience_changed: u32,
+    /// Who may see it.
+    audiences: Vec<SmallVec<[Source; 2]>>,
     /// By `Entity::id`: the index, of a live entity or of the last one there.
     indices: Vec<u32>,
     /// By `Entity::id`: the index, if it is seen by distance.
-    pub nearby: Vec<u32>,
-    sources: BTreeSet<(Source, u32)>,
+    nearby: Vec<u32>,
+    /// Most are `Nearby`, so those are kept apart, and the rest are quick to find.
+    sources: [BTreeSet<(Source, u32)>; 2],
     ids: IdPools,
     /// Ids rest until every view has had a survey, so that none takes a new entity for the old.
     retired: VecDeque<(u32, NetId)>,
@@ -66,9 +74,10 @@ impl Entities {
             restructured: Vec::new(),
             population_changed: 0,
             audience_changed: 0,
+            audiences: Vec::new(),
             indices: Vec::new(),
             nearby: Vec::new(),
-            sources: BTreeSet::new(),
+            sources: Default::default(),
             ids,
             retired: VecDeque::new(),
             added: Vec::new(),
@@ -87,8 +96,14 @@ impl Entities {
         self.last_index(entity).filter(|&index| self.records[index].alive)
     }
 
+    /// The index of a live entity that is seen by distance, or else one that no list reaches.
+    #[inline(always)]
+    pub fn nearby_index(&self, entity: Entity) -> usize {
+        self.nearby.get(entity.id() as usize).copied().unwrap_or(NONE) as usize
+    }
+
     pub fn members(&self, source: Source) -> impl Iterator<Item = u32> {
-        self.sources.range((source, 0)..=(source, NONE)).map(|&(_, index)| index)
+        self.sources[source.set()].range((source, 0)..=(source, NONE)).map(|&(_, index)| index)
     }
 
     pub fn restructure(&mut self, index: usize, round: u32) {
@@ -97,10 +112,11 @@ impl Entities {
 
     fn add(&mut self, entity: Entity, pool: u8, round: u32) -> Option<usize> {
         let (id, at) = (self.ids.take(pool)?, entity.id() as usize);
-        let record = Record { entity, id, alive: true, components: 0, sources: SmallVec::new() };
+        let record = Record { entity, id, alive: true, components: 0 };
         if self.records.len() <= id.index() {
             let unused = Record { alive: false, ..record.clone() };
             self.records.resize(id.index() + 1, unused);
+            self.audiences.resize(id.index() + 1, SmallVec::new());
             self.changed.resize(id.index() + 1, 0);
             self.restructured.resize(id.index() + 1, 0);
         }
@@ -129,14 +145,15 @@ impl Entities {
         let owner = |sources: &[Source]| {
             sources.iter().copied().find(|source| matches!(source, Source::Owner(_)))
         };
-        let record = &mut self.records[index];
-        let old = std::mem::replace(&mut record.sources, sources.clone());
-        self.nearby[record.entity.id() as usize] =
+        let old = std::mem::replace(&mut self.audiences[index], sources.clone());
+        self.nearby[self.records[index].entity.id() as usize] =
             if sources.contains(&Source::Nearby) { index as u32 } else { NONE };
         for &source in &old {
-            self.sources.remove(&(source, index as u32));
+            self.sources[source.set()].remove(&(source, index as u32));
         }
-        self.sources.extend(sources.iter().map(|&source| (source, index as u32)));
+        for &source in &sources {
+            self.sources[source.set()].insert((source, index as u32));
+        }
         if owner(&old) != owner(&sources) {
             self.restructure(index, round);
         }

@@ -6,7 +6,7 @@ use hecaton::hecs::Entity;
 use hecaton::{EventReader, EventWriter, Res, ResMut};
 
 use super::store::Store;
-use super::view::View;
+use super::view::{Slot, View};
 use super::{Group, Viewer};
 use crate::value::{Reader, Writer};
 use crate::wire::messages::{self, Queue};
@@ -161,15 +161,14 @@ impl Outgoing {
         add(To::All);
         add(To::Client(client));
         viewer.groups.iter().for_each(|&group| add(To::Group(group)));
-        let slots = if self.any_announced == store.round { &view.slots[..] } else { &[] };
-        for slot in slots {
-            if self.announced.get(slot.index as usize) == Some(&store.round) {
-                let record = &store.entities.records[slot.index as usize];
-                let just_left = !slot.is_confirmed() && slot.acked == store.round;
-                if slot.is_visible() || (just_left && !record.alive) {
+        if self.any_announced == store.round {
+            let announced = |slot: &Slot| self.announced.get(slot.index()) == Some(&store.round);
+            view.slots().filter(announced).for_each(|slot| {
+                let record = &store.entities.records[slot.index()];
+                if slot.is_visible() || (slot.was_emptied_in(store.round) && !record.alive) {
                     add(To::Viewers(record.entity));
                 }
-            }
+            });
         }
         found.sort_unstable();
         found.dedup();

@@ -3,6 +3,7 @@
 //! Each tick, `entities` and `store` take in the change feed and `plan` encodes what changed. Then,
 //! for each client, `survey` finds what it may see and `sweep` copies rows into its snapshots.
 
+mod block;
 mod components;
 mod config;
 mod draft;

@@ -1,10 +1,12 @@
 //! Encodes each changed entity once a round for every age of acknowledgement that is in use, so that
 //! what is left for each viewer is to copy a row.
 
+use super::block::News;
 use super::store::{LONG_STEP, Store, Values};
 use crate::protocol::Kind;
 use crate::wire::bits;
 use crate::wire::columns::{Action, DELTA};
+use crate::wire::packets::COLUMN_BYTES;
 
 const ROW_WORDS: usize = 7;
 const MAX_SHAPES: usize = 4096;
@@ -26,7 +28,6 @@ pub struct PlannedRow {
 }
 
 impl PlannedRow {
-    pub const UNPLANNED: Self = Self::new(UNPLANNED);
     /// The bytes that are copied, whatever its length.
     pub const BYTES: usize = 4 * ROW_WORDS;
 
@@ -113,10 +114,32 @@ struct Scratch {
     reach: Vec<u32>,
     /// For each shape, the one that follows with a delta and with a full value.
     next: Vec<[Option<u16>; 2]>,
+    /// For each shape, how many rows of a sample have it.
+    counts: Vec<u32>,
+}
+
+/// The shape that most of the rows that say something have.
+fn usual_shape(rows: &[PlannedRow], shapes: &Shapes, counts: &mut Vec<u32>) -> Option<u16> {
+    counts.clear();
+    counts.resize(shapes.len(), 0);
+    for row in rows.iter().step_by((rows.len() / 512) | 1) {
+        counts.get_mut(usize::from(row.shape)).into_iter().for_each(|count| *count += 1);
+    }
+    (EMPTY + 1..shapes.len() as u16).max_by_key(|&shape| counts[usize::from(shape)])
+}
+
+/// The rows that serve one class.
+#[derive(Clone, Copy, Default)]
+pub struct Served<'a> {
+    pub rows: &'a [PlannedRow],
+    /// The bit of the [`News`] that is set where a row has the usual shape. 0 with no rows.
+    pub usual: u32,
 }
 
 pub struct Plans {
     pub shapes: Shapes,
+    /// By index.
+    pub news: Vec<News>,
     /// By the base-2 logarithm of the window, rounded up.
     plans: Vec<Plan>,
     /// For each component, its odometers at the end of each of the last rounds, as a ring.
@@ -134,6 +157,7 @@ impl Plans {
             |class: u32| Plan { window: rounds.min(1_u32 << class), wanted: 0, rows: Vec::new() };
         Self {
             shapes: Shapes::default(),
+            news: Vec::new(),
             plans: (0..=rounds.next_power_of_two().ilog2()).map(plan).collect(),
             history: vec![vec![Vec::new(); rounds as usize]; components],
             rounds,
@@ -141,21 +165,27 @@ impl Plans {
         }
     }
 
-    pub fn rounds(&self) -> u32 {
-        self.rounds
+    /// The class of an acknowledgement that is `age` rounds old, from 1.
+    #[inline(always)]
+    pub fn class(&self, age: u32) -> usize {
+        let class = (u32::BITS - (age - 1).leading_zeros()) as usize;
+        if age <= self.rounds { class } else { CLASSES - 1 }
     }
 
-    /// The class of an acknowledgement that is `age` rounds old, from 1 to the history's length.
-    #[inline(always)]
-    pub fn class(age: u32) -> usize {
-        (u32::BITS - (age - 1).leading_zeros()) as usize
+    /// The least and the greatest age in the class of `age`.
+    pub fn ages_like(&self, age: u32) -> [u32; 2] {
+        match self.plans.get(self.class(age)) {
+            Some(plan) => [plan.window.next_power_of_two() / 2 + 1, plan.window],
+            None => [age; 2],
+        }
     }
 
     /// The best rows that there are for each class. A longer window serves a shorter one.
-    pub fn by_class(&self) -> [&[PlannedRow]; CLASSES] {
+    pub fn by_class(&self) -> [Served<'_>; CLASSES] {
         std::array::from_fn(|class| {
-            let mut longer = self.plans.iter().skip(class).map(|plan| &plan.rows[..]);
-            longer.find(|rows| !rows.is_empty()).unwrap_or_default()
+            let mut longer = self.plans.iter().enumerate().skip(class);
+            let best = longer.find(|(_, plan)| !plan.rows.is_empty());
+            best.map(|(at, plan)| Served { rows: &plan.rows, usual: 1 << at }).unwrap_or_default()
         })
     }
 
@@ -168,7 +198,9 @@ impl Plans {
     pub fn prepare(&mut self, store: &Store) {
         let (round, kinds) = (store.round, &store.protocol.kinds.components);
         self.shapes.reset();
-        for plan in &mut self.plans {
+        self.news.clear();
+        self.news.extend(store.entities.changed.iter().map(|&changed| News::new(round - changed)));
+        for (class, plan) in self.plans.iter_mut().enumerate() {
             plan.rows.clear();
             if round - plan.wanted > LINGER_ROUNDS {
                 continue;
@@ -181,6 +213,11 @@ impl Plans {
                     let then = &self.history[number][(since % self.rounds) as usize];
                     let component = Component { number: number as u8, kind, values, then };
                     component.add_to(&mut plan.rows, since, &mut self.shapes, &mut self.scratch);
+                }
+            }
+            if let Some(usual) = usual_shape(&plan.rows, &self.shapes, &mut self.scratch.counts) {
+                for (news, row) in self.news.iter_mut().zip(&plan.rows) {
+                    news.note_usual(class, row.shape == usual);
                 }
             }
         }
@@ -224,7 +261,8 @@ impl Component<'_> {
             }
         }
         // A value that goes in full also tends to open a column of its own.
-        let penalty = 2 * full.iter().copied().map(u32::from).sum::<u32>();
+        let column = 8 * (COLUMN_BYTES + 2 + full.len()) as u32;
+        let penalty = column + full.iter().copied().map(u32::from).sum::<u32>();
         widths.clear();
         reach.clear();
         for (needs, &full) in needs.iter().zip(full) {

@@ -2,18 +2,21 @@
 
 use std::time::Duration;
 
+use hecaton::hecs::Entity;
 use hecaton::profiling::{plot, zone};
 use hecaton::spatial::SpatialIndex;
 use hecaton::{Changes, Local, Parallel, Res, ResMut, Time, rayon};
 use parking_lot::Mutex;
 
+use super::block::Block;
 use super::mail::{Letter, Outgoing};
 use super::plan::Plans;
 use super::store::Store;
-use super::survey::{Scene, Surveyor};
+use super::survey::{Scene, Surveyor, locate_all};
 use super::sweep::{Drafts, LEAST_DATAGRAM_BYTES, Round, Sweep};
 use super::{Peer, Server, ServerConfig, Viewer};
 use crate::link::pipe::Path;
+use crate::prefetch::prefetch;
 use crate::{Cause, Disconnect, Error};
 
 /// A transport that has left this much untaken gets no more.
@@ -33,8 +36,26 @@ struct Bench {
 #[derive(Default)]
 pub struct Workshop {
     benches: Vec<Mutex<Bench>>,
+    /// Empty between sends.
+    turns: Vec<Turn<'static>>,
+    places: Vec<[f32; 2]>,
     parallel: Parallel,
     ticks: u32,
+}
+
+/// A client that is about to be served.
+struct Turn<'a> {
+    /// Neighbours are served one after another, so that the entities that they share stay in cache.
+    order: u32,
+    client: Entity,
+    peer: &'a mut Peer,
+    viewer: &'a Viewer,
+}
+
+/// Empties `turns`, and keeps its memory for turns that borrow something else.
+fn recycle<'b>(mut turns: Vec<Turn>) -> Vec<Turn<'b>> {
+    turns.clear();
+    turns.into_iter().map(|_| unreachable!()).collect()
 }
 
 struct Job<'a> {
@@ -54,7 +75,7 @@ pub fn send_snapshots(
     mut workshop: Local<Workshop>,
 ) -> Result<(), Error> {
     let Server { config, peers, stats, listener, .. } = server.into_inner();
-    let Workshop { benches, parallel, ticks } = &mut *workshop;
+    let Workshop { benches, turns: spare, places, parallel, ticks } = &mut *workshop;
     if !viewers.is_empty() {
         for peer in &mut *peers {
             peer.resubscribed |= peer.client.is_some_and(|client| viewers.is_changed(client));
@@ -71,23 +92,39 @@ pub fn send_snapshots(
         zone!("plan rows");
         plans.prepare(&store);
         mail.sort();
+        locate_all(&store.entities, &index, places);
     }
     let job = Job {
         round: Round { store: &store, plans: &plans, rows: plans.by_class(), tick: time.tick() },
-        scene: Scene { entities: &store.entities, index: &index, round: store.round },
+        scene: Scene { entities: &store.entities, index: &index, places, round: store.round },
         mail: &mail,
         config,
         interval: time.step() * config.send_every,
     };
     benches.resize_with(rayon::current_num_threads(), Mutex::default);
-    parallel.for_each_slice(peers, |_, peers| {
+    let mut turns = recycle(std::mem::take(spare));
+    turns.extend(peers.iter_mut().filter_map(|peer| {
+        let (client, viewer) =
+            peer.client.and_then(|client| Some((client, viewers.get(client)?)))?;
+        Some(Turn { order: job.scene.order(viewer, client), client, peer, viewer })
+    }));
+    turns.sort_unstable_by_key(|turn| turn.order);
+    parallel.for_each_slice(&mut turns, |_, mut turns| {
         let bench = &mut *benches[rayon::current_thread_index().unwrap_or(0)].lock();
-        for peer in peers {
-            if let Some(viewer) = peer.client.and_then(|client| viewers.get(client)) {
-                job.serve(peer, viewer, bench);
+        while let Some(turn) = turns.split_off_first_mut() {
+            if let Some(later) = turns.get(1) {
+                prefetch::<Peer>(later.peer);
+                prefetch(later.viewer);
             }
+            let upcoming = turns.first().map_or(&[][..], |next| {
+                prefetch(&*next.peer.pipe);
+                next.peer.view.prefetch_log();
+                &next.peer.view.blocks
+            });
+            job.serve(turn, upcoming, bench);
         }
     });
+    *spare = recycle(turns);
     if let Some(listener) = listener {
         listener.wake();
     }
@@ -106,8 +143,8 @@ pub fn send_snapshots(
 }
 
 impl Job<'_> {
-    fn serve(&self, peer: &mut Peer, viewer: &Viewer, bench: &mut Bench) {
-        let Some(client) = peer.client else { return };
+    fn serve(&self, turn: &mut Turn, upcoming: &[Block], bench: &mut Bench) {
+        let (client, viewer, peer) = (turn.client, turn.viewer, &mut *turn.peer);
         peer.take_acks();
         let Peer { view, postbox, pipe, resubscribed, .. } = peer;
         if std::mem::take(resubscribed) || self.scene.is_due(view, viewer, client) {
@@ -134,8 +171,9 @@ impl Job<'_> {
             ends,
             drafts: &mut bench.drafts,
             budget: self.budget(&path, viewer, round_trip),
-            patience: 2 + (round_trip / 2.0).min(30.0) as u32,
+            overdue: self.scene.round.saturating_sub(1 + (round_trip / 2.0).min(30.0) as u32),
             queued: path.queued_reliable_bytes + untaken,
+            upcoming,
         }
         .run(postbox, self.config.max_drain_bytes);
         bench.bytes += (ends.outbound.bytes() - untaken) as u64;

@@ -1,38 +1,73 @@
 //! Works out what a client may see, and gives the newcomers slots, nearest first.
 
-use hecaton::glam::{Vec3, Vec3Swizzles};
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use hecaton::glam::Vec3;
 use hecaton::hecs::Entity;
-use hecaton::spatial::{Categories, SpatialIndex};
+use hecaton::spatial::{Categories, Neighbor, SpatialIndex};
 
 use super::Viewer;
-use super::entities::{Entities, NONE, Source};
-use super::view::{Slot, View};
+use super::block::{Block, LANES, lanes, look_up};
+use super::entities::{Entities, Source};
+use super::view::View;
 
 /// Every view has a survey at least this often.
 pub const MAX_SURVEY_ROUNDS: u32 = 8;
 /// A view waits one round between surveys for each this many entities in it.
 const ENTITIES_PER_ROUND: u32 = 512;
-/// The weight of what is near.
-pub const FULL_WEIGHT: u8 = 16;
 /// The squared distance of what a client owns.
 const OWNED: f32 = -1.0;
+/// That of what is out of reach, which is within no radius, not even an infinite one.
+const UNSEEN: f32 = f32::NAN;
 
 /// Space that one survey after another uses.
 #[derive(Default)]
 pub struct Surveyor {
-    /// By index: `stamp` if it is in reach or one more once it has a slot, and the squared distance.
-    marks: Vec<(u32, f32)>,
-    stamp: u32,
-    /// The `Entity::id` and squared distance of all within the outer radius.
-    found: Vec<(u32, f32)>,
-    /// What gets a slot if it has none.
-    eligible: Vec<u32>,
-    free: Vec<u32>,
+    /// By index, the squared distance of what is seen however far it is. Between surveys all are
+    /// `UNSEEN`.
+    marks: Vec<f32>,
+    marked: Vec<u32>,
+    /// By index, `stamp` if it has a slot.
+    held: Vec<u64>,
+    stamp: u64,
+    newcomers: Vec<(f32, u32)>,
+}
+
+/// A viewer's place, and its squared distances.
+#[derive(Clone, Copy)]
+struct Sight {
+    /// NaN if no radius lets anything in.
+    eye: Vec3,
+    inner: f32,
+    outer: f32,
+    /// Beyond each of these an entity's weight halves.
+    tiers: [f32; 2],
+}
+
+impl Sight {
+    #[inline(always)]
+    fn distance(&self, x: f32, z: f32) -> f32 {
+        let (x, z) = (x - self.eye.x, z - self.eye.z);
+        x * x + z * z
+    }
+}
+
+/// Fills `places`, by index, with the x and z of what is seen by distance, and NaN for the rest.
+pub fn locate_all(entities: &Entities, index: &SpatialIndex, places: &mut Vec<[f32; 2]>) {
+    places.clear();
+    places.resize(entities.records.len(), [f32::NAN; 2]);
+    for row in index.sectors(Vec3::NEG_INFINITY, Vec3::INFINITY, Categories::ALL) {
+        for found in row {
+            if let Some(place) = places.get_mut(entities.nearby_index(found.entity)) {
+                *place = [found.position.x, found.position.z];
+            }
+        }
+    }
 }
 
 pub struct Scene<'a> {
     pub entities: &'a Entities,
     pub index: &'a SpatialIndex,
+    pub places: &'a [[f32; 2]],
     pub round: u32,
 }
 
@@ -51,6 +86,22 @@ impl Scene<'_> {
         }
     }
 
+    /// A key that is close for viewers that are: it goes up one band of sectors and down the next.
+    pub fn order(&self, viewer: &Viewer, client: Entity) -> u32 {
+        let sector = self.eye(viewer, client).map(|eye| self.index.grid().sector_of(eye));
+        let (column, band) = sector.map_or((0, 0), |(column, row)| (column as u16, row as u32 / 2));
+        band << 16 | u32::from(if band % 2 == 0 { column } else { !column })
+    }
+
+    /// Rows of sectors that hold all that is within the inner radius.
+    #[inline(always)]
+    fn around(&self, sight: &Sight) -> impl Iterator<Item = &[Neighbor]> {
+        // A little further, so that rounding lets in nothing that is outside them.
+        let reach = sight.inner.sqrt() * 1.0001;
+        let rows = self.index.sectors(sight.eye - reach, sight.eye + reach, Categories::ALL);
+        rows.take(if sight.eye.x.is_nan() { 0 } else { usize::MAX })
+    }
+
     fn eye(&self, viewer: &Viewer, client: Entity) -> Option<Vec3> {
         self.index.position(viewer.eye.unwrap_or(client))
     }
@@ -58,110 +109,147 @@ impl Scene<'_> {
 
 impl Surveyor {
     pub fn survey(&mut self, scene: &Scene, view: &mut View, viewer: &Viewer, client: Entity) {
-        if self.stamp >= u32::MAX - 3 {
-            (self.stamp, self.marks) = (0, Vec::new());
+        self.marks.resize(scene.places.len(), UNSEEN);
+        let (radius, near) = (viewer.radius.max(0.0), viewer.near.powi(2));
+        let mut sight = Sight {
+            eye: scene.eye(viewer, client).filter(|_| viewer.radius >= 0.0).unwrap_or(Vec3::NAN),
+            inner: radius.powi(2),
+            outer: (radius + viewer.hysteresis.max(0.0)).powi(2),
+            tiers: [near, 9.0 * near],
+        };
+        if radius == f32::INFINITY {
+            for index in scene.entities.members(Source::Nearby) {
+                let [x, z] = scene.places[index as usize];
+                self.mark(index, sight.distance(x, z).max(0.0));
+            }
+            sight.eye = Vec3::NAN;
         }
-        self.stamp += 2;
-        self.marks.resize(scene.entities.records.len(), (0, 0.0));
-        self.eligible.clear();
-        self.mark_nearby(scene, viewer, scene.eye(viewer, client));
         let groups = viewer.groups.iter().map(|&group| (Source::Group(group), 0.0));
         for (source, distance) in
             groups.chain([(Source::Everywhere, 0.0), (Source::Owner(client), OWNED)])
         {
             scene.entities.members(source).for_each(|index| self.mark(index, distance));
         }
-        self.settle(view, viewer, scene.round);
+        // Counting is much quicker than matching, and in most surveys it shows that nothing is new.
+        let has_all = dispatch!(Level::new(), simd => {
+            self.review(simd, scene, view, sight) == self.marked.len() + count_inside(scene, sight)
+        });
+        if !has_all {
+            self.find_newcomers(scene, view, sight);
+            self.admit(view, sight, scene.round);
+        }
+        self.marked.drain(..).for_each(|index| self.marks[index as usize] = UNSEEN);
+        while view.blocks.pop_if(|block| block.taken() == 0).is_some() {}
+        let unused = view.blocks.last().map_or(0, |last| last.taken().leading_zeros() as usize);
+        (view.span, view.surveyed) = (view.blocks.len() * LANES - unused, scene.round);
     }
 
     #[inline]
     fn mark(&mut self, index: u32, distance: f32) {
-        self.marks[index as usize] = (self.stamp, distance);
-        self.eligible.push(index);
+        if std::mem::replace(&mut self.marks[index as usize], distance).is_nan() {
+            self.marked.push(index);
+        }
     }
 
-    fn mark_nearby(&mut self, scene: &Scene, viewer: &Viewer, eye: Option<Vec3>) {
-        if viewer.radius == f32::INFINITY {
-            for index in scene.entities.members(Source::Nearby) {
-                let place = || scene.index.position(scene.entities.records[index as usize].entity);
-                let distance = eye.and_then(|eye| Some(place()?.xz().distance_squared(eye.xz())));
-                self.mark(index, distance.unwrap_or(0.0).max(0.0));
+    /// Empties the slots of what is out of sight, and ranks the rest. Returns how many of those are
+    /// marked, plus how many are within the inner radius.
+    #[inline(always)]
+    fn review<S: Simd>(&self, simd: S, scene: &Scene, view: &mut View, sight: Sight) -> usize {
+        let mut matched = 0;
+        view.visible = 0;
+        for block in &mut view.blocks {
+            let (taken, mut near) = (block.taken(), [0; 2]);
+            let (mut inside, mut reached, mut marked, mut owned) = (0, 0, 0, 0);
+            for at in [0, 16, 32, 48] {
+                if (taken >> at) as u16 == 0 {
+                    continue;
+                }
+                let place = look_up(simd, scene.places, &block.index[at..]);
+                let x = f32x16::from_fn(simd, |lane| place(lane)[0]) - sight.eye.x;
+                let z = f32x16::from_fn(simd, |lane| place(lane)[1]) - sight.eye.z;
+                let mut distance = x * x + z * z;
+                inside |= distance.simd_le(sight.inner).to_bitmask() << at;
+                reached |= distance.simd_le(sight.outer).to_bitmask() << at;
+                if !self.marked.is_empty() {
+                    let mark =
+                        f32x16::from_fn(simd, look_up(simd, &self.marks, &block.index[at..]));
+                    let is_marked = mark.simd_le(f32::INFINITY);
+                    distance = is_marked.select(mark, distance);
+                    marked |= is_marked.to_bitmask() << at;
+                    owned |= mark.simd_eq(OWNED).to_bitmask() << at;
+                }
+                near[0] |= distance.simd_le(sight.tiers[0]).to_bitmask() << at;
+                near[1] |= distance.simd_le(sight.tiers[1]).to_bitmask() << at;
             }
-            return;
+            // An entity that comes back takes its old slot, so a client never holds it twice.
+            let back = taken & !block.visible & (inside | marked);
+            lanes(block.visible & !(reached | marked))
+                .for_each(|lane| block.empty(lane, scene.round));
+            lanes(back).for_each(|lane| block.fill(lane, block.index[lane], scene.round));
+            (block.owned, block.far) = (owned & block.visible, [!near[0], !near[1]]);
+            view.visible += block.visible.count_ones();
+            matched +=
+                (inside & block.visible).count_ones() + (marked & block.visible).count_ones();
         }
-        let Some(eye) = eye.filter(|_| viewer.radius >= 0.0) else { return };
-        let outer = viewer.radius + viewer.hysteresis.max(0.0);
-        // About half of these pass, so both loops store first and then decide whether to move on.
-        let mut count = 0;
-        for row in scene.index.sectors(eye - outer, eye + outer, Categories::ALL) {
-            self.found.resize(self.found.len().max(count + row.len()), (0, 0.0));
-            for neighbor in row {
-                let (x, z) = (neighbor.position.x - eye.x, neighbor.position.z - eye.z);
-                let distance = x * x + z * z;
-                self.found[count] = (neighbor.entity.id(), distance);
-                count += usize::from(distance <= outer * outer);
-            }
-        }
-        self.eligible.resize(count, 0);
-        let mut inside = 0;
-        for &(id, distance) in &self.found[..count] {
-            let index = scene.entities.nearby.get(id as usize).copied().unwrap_or(NONE);
-            if let Some(mark) = self.marks.get_mut(index as usize) {
-                *mark = (self.stamp, distance);
-                self.eligible[inside] = index;
-                inside += usize::from(distance <= viewer.radius * viewer.radius);
-            }
-        }
-        self.eligible.truncate(inside);
+        matched as usize
     }
 
-    fn settle(&mut self, view: &mut View, viewer: &Viewer, round: u32) {
-        let (near, inner) = (viewer.near.powi(2), viewer.radius.max(0.0).powi(2));
-        let Self { marks, stamp, eligible, free, .. } = self;
-        let (stamp, marks) = (*stamp, &mut marks[..]);
-        let rank = |slot: &mut Slot, distance: f32| {
-            slot.set_owned(distance == OWNED);
-            slot.weight =
-                FULL_WEIGHT >> (u8::from(distance > near) + u8::from(distance > 9.0 * near));
-        };
-        while view.slots.pop_if(|slot| slot.is_free()).is_some() {}
-        free.clear();
-        let mut visible = 0;
-        for (at, slot) in view.slots.iter_mut().enumerate() {
-            let mark = &mut marks[slot.index as usize];
-            match (slot.is_visible(), mark.0 == stamp) {
-                (true, true) => {}
-                (true, false) => {
-                    slot.leave(round);
-                    continue;
-                }
-                (false, _) if slot.is_free() => {
-                    free.push(at as u32);
-                    continue;
-                }
-                // An entity that comes back takes its old slot, so a client never holds it twice.
-                (false, true) if mark.1 <= inner => *slot = Slot::arriving(slot.index, round),
-                (false, _) => continue,
-            }
-            rank(slot, mark.1);
-            mark.0 = stamp + 1;
-            visible += 1;
+    /// Lists what is in sight and has no slot.
+    fn find_newcomers(&mut self, scene: &Scene, view: &View, sight: Sight) {
+        self.held.resize(scene.places.len(), 0);
+        self.stamp += 1;
+        let (held, stamp) = (&mut self.held[..], self.stamp);
+        for block in &view.blocks {
+            lanes(block.visible).for_each(|lane| held[block.index[lane] as usize] = stamp);
         }
-        eligible.retain(|&index| {
-            let mark = &mut marks[index as usize].0;
-            *mark == stamp && std::mem::replace(mark, stamp + 1) == stamp
-        });
-        let distance = |index: u32| marks[index as usize].1;
-        eligible.sort_unstable_by(|&a, &b| distance(a).total_cmp(&distance(b)).then(a.cmp(&b)));
-        let mut free = free.iter();
-        for &index in &*eligible {
-            let mut slot = Slot::arriving(index, round);
-            rank(&mut slot, distance(index));
-            match free.next() {
-                Some(&at) => view.slots[at as usize] = slot,
-                None => view.slots.push(slot),
+        for &index in &self.marked {
+            if std::mem::replace(&mut held[index as usize], stamp) != stamp {
+                self.newcomers.push((self.marks[index as usize], index));
             }
         }
-        (view.visible, view.surveyed) = (visible + eligible.len() as u32, round);
+        for found in scene.around(&sight).flat_map(|row| row.chunks(64)) {
+            let distance = |found: &Neighbor| sight.distance(found.position.x, found.position.z);
+            let bit = |set: u64, found| set << 1 | u64::from(distance(found) <= sight.inner);
+            for at in lanes(found.iter().rev().fold(0, bit)) {
+                let index = scene.entities.nearby_index(found[at].entity);
+                if held.get(index).is_some_and(|&held| held != stamp) {
+                    self.newcomers.push((distance(&found[at]), index as u32));
+                }
+            }
+        }
     }
+
+    /// Gives the newcomers the lowest free slots.
+    fn admit(&mut self, view: &mut View, sight: Sight, round: u32) {
+        self.newcomers.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        view.visible += self.newcomers.len() as u32;
+        let mut number = 0;
+        for (distance, index) in self.newcomers.drain(..) {
+            while view.blocks.get(number).is_some_and(|block| block.taken() == u64::MAX) {
+                number += 1;
+            }
+            if number == view.blocks.len() {
+                view.blocks.push(Block::FREE);
+            }
+            let block = &mut view.blocks[number];
+            let lane = block.taken().trailing_ones() as usize;
+            block.fill(lane, index, round);
+            block.owned |= u64::from(distance == OWNED) << lane;
+            for (far, tier) in block.far.iter_mut().zip(sight.tiers) {
+                *far = *far & !(1 << lane) | u64::from(distance > tier) << lane;
+            }
+        }
+    }
+}
+
+/// All that the spatial index has within the inner radius, whether it is replicated or not.
+#[inline(always)]
+fn count_inside(scene: &Scene, sight: Sight) -> usize {
+    let mut count = 0;
+    for row in scene.around(&sight) {
+        for found in row {
+            count += u32::from(sight.distance(found.position.x, found.position.z) <= sight.inner);
+        }
+    }
+    count as usize
 }

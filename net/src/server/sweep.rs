@@ -2,20 +2,25 @@
 //!
 //! The sweep goes on from where the last one ran out of bytes, so nothing starves. While bytes are
 //! short an entity must also save up a toll, which the near ones do sooner.
+//!
+//! While they are not, the sweep makes two laps. The first takes only the rows of the commonest shape,
+//! which fill datagrams as one long column each, and the second takes the rest.
 
+use fearless_simd::{Level, Simd, dispatch};
 use hecaton::Tick;
 
-use super::draft::{Draft, OwnRow, Run};
+use super::block::{Block, FULL_WEIGHT, LANES, STREAMING, Terms, below};
+use super::draft::{Draft, OwnRow};
 use super::mail::Postbox;
-use super::plan::{CLASSES, PlannedRow, Plans, UNPLANNED};
+use super::plan::{CLASSES, Plans, Served};
 use super::store::Store;
-use super::survey::FULL_WEIGHT;
-use super::view::{STREAMING, Slot, View};
+use super::view::View;
 use crate::link::pipe::Ends;
+use crate::prefetch::{prefetch, prefetch_bytes};
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::columns::Action;
 use crate::wire::frames::Channel;
-use crate::wire::packets::{SNAPSHOT_BYTES, Snapshot};
+use crate::wire::packets::{SNAPSHOT_BYTES, Snapshot, Written};
 use crate::{Cause, Disconnect};
 
 /// Nothing more goes on the reliable channel while the transport holds this much of it.
@@ -28,7 +33,7 @@ pub const LEAST_DATAGRAM_BYTES: usize = 256;
 pub struct Round<'a> {
     pub store: &'a Store,
     pub plans: &'a Plans,
-    pub rows: [&'a [PlannedRow]; CLASSES],
+    pub rows: [Served<'a>; CLASSES],
     pub tick: Tick,
 }
 
@@ -38,6 +43,8 @@ pub struct Drafts {
     datagram: Draft,
     reliable: Draft,
     row: OwnRow,
+    /// By block, the slots that the first lap has left for the second.
+    left: Vec<u64>,
     /// A bit for each class of plan that a viewer wanted.
     pub wanted: u64,
 }
@@ -49,24 +56,41 @@ pub struct Sweep<'a> {
     pub drafts: &'a mut Drafts,
     /// The datagram bytes that are left.
     pub budget: usize,
-    /// Rounds until an unacknowledged row that has not changed is sent again.
-    pub patience: u32,
+    /// An unacknowledged row from before this round is sent again, even if it has not changed.
+    pub overdue: u32,
     /// The reliable bytes that the transport holds.
     pub queued: usize,
+    /// The blocks of the client that is served next. One is fetched for each that is visited.
+    pub upcoming: &'a [Block],
 }
 
-/// Why a run of planned rows ended.
-enum Stop {
-    End,
-    Full,
-    Unplanned,
+/// One block's part of a lap.
+#[derive(Clone, Copy)]
+struct Stretch {
+    number: usize,
+    among: u64,
+    /// What its lane 0 counts as. A lap counts its slots on past the span.
+    base: usize,
+}
+
+/// Covers each slot once, from `start`.
+#[inline(always)]
+fn lap(start: usize, span: usize) -> impl Iterator<Item = Stretch> {
+    let mut next = start;
+    std::iter::from_fn(move || {
+        let (turn, end) = if next < span { (0, span) } else { (span, start) };
+        let slot = Some(next - turn).filter(|&slot| slot < end)?;
+        let base = slot - slot % LANES;
+        next = turn + end.min(base + LANES);
+        let among = below(end - base) & !below(slot - base);
+        Some(Stretch { number: base / LANES, among, base: base + turn })
+    })
 }
 
 impl Sweep<'_> {
     pub fn run(&mut self, postbox: &mut Postbox, drain_bytes: usize) {
-        let span = self.view.slots.len();
-        self.drafts.datagram.prepare(&self.round.plans.shapes, span);
-        self.drafts.reliable.prepare(&self.round.plans.shapes, 1);
+        let span = self.view.span;
+        self.drafts.datagram.prepare(&self.round.plans.shapes);
         if self.queued < MAX_QUEUED_RELIABLE_BYTES && postbox.reliable.bytes() > 0 {
             postbox.reliable.take(drain_bytes, &mut self.drafts.reliable.messages);
             self.send_reliable(0);
@@ -81,7 +105,8 @@ impl Sweep<'_> {
             self.send_datagram(0);
         }
         let start = if self.view.cursor < span { self.view.cursor } else { 0 };
-        let stopped = self.lap(start, span);
+        let stopped = dispatch!(Level::new(), simd => self.send_rows(simd, start, span));
+        self.upcoming.iter().take(2).for_each(prefetch);
         let view = &mut *self.view;
         view.cursor = stopped.unwrap_or(0);
         view.toll = match stopped {
@@ -95,107 +120,168 @@ impl Sweep<'_> {
         self.budget.min(self.ends.path.datagram_bytes)
     }
 
-    /// Visits each slot once from `start`, and returns the one at which the bytes ran out.
-    fn lap(&mut self, start: usize, span: usize) -> Option<usize> {
-        let limit = self.limit();
-        self.drafts.datagram.set_limit(limit);
-        // Slots are counted on past the span here, and `first` is the present datagram's.
-        let (mut at, mut first) = (start, start);
-        let wrap = |at: usize| at.checked_sub(span).unwrap_or(at);
-        while at < start + span {
-            let end = if at < span { span } else { start };
-            let (stop, passed) = self.planned_rows(wrap(at)..end, at - first);
-            at += passed;
-            match stop {
-                Stop::End => continue,
-                Stop::Unplanned if self.own_row(wrap(at), at - first).is_some() => at += 1,
-                Stop::Unplanned | Stop::Full => {
-                    self.send_datagram(wrap(first));
-                    if self.budget < LEAST_DATAGRAM_BYTES {
-                        return Some(wrap(at));
-                    }
-                    first = at;
+    /// Serves each slot once from `start`, and returns the one at which the bytes ran out.
+    #[inline(always)]
+    fn send_rows(&mut self, simd: impl Simd, start: usize, span: usize) -> Option<usize> {
+        let Round { store, plans, rows, .. } = self.round;
+        let (round, age) = (store.round, store.round - self.view.acked);
+        let (class, has_two_laps) = (plans.class(age), self.view.toll == 0);
+        let (ages, usual) = (plans.ages_like(age), rows[class].usual);
+        let terms = Terms { round, overdue: self.overdue, ages, usual };
+        // The slot from which the present datagram counts.
+        let mut first = start;
+        self.begin_datagram();
+        if has_two_laps {
+            self.drafts.left.clear();
+            self.drafts.left.resize(self.view.blocks.len(), 0);
+            for stretch in lap(start, span) {
+                let (wanting, usual) = self.judge(simd, stretch, terms);
+                self.drafts.left[stretch.number] |= wanting & !usual;
+                if let Some(lane) = self.usual_rows(simd, stretch, usual, class, &mut first) {
+                    return Some(stretch.number * LANES + lane);
                 }
+            }
+            first = first.checked_sub(span).unwrap_or(first);
+            self.drafts.datagram.seal();
+        }
+        for stretch in lap(first, span) {
+            let wanting = match has_two_laps {
+                true => self.drafts.left[stretch.number] & stretch.among,
+                false => self.judge(simd, stretch, terms).0,
+            };
+            if wanting != 0
+                && let Some(lane) = self.any_rows(simd, stretch, wanting, &mut first)
+            {
+                return Some(stretch.number * LANES + lane);
             }
         }
         // Even an empty one tells the client that the tick has passed.
-        self.send_datagram(wrap(first));
+        self.send_datagram(first);
         None
     }
 
-    /// The hot loop. It adds rows for `slots`, the first of which is at `offset` in the datagram,
-    /// and returns why it stopped and how many it passed.
-    #[inline(never)]
-    fn planned_rows(&mut self, slots: std::ops::Range<usize>, offset: usize) -> (Stop, usize) {
+    /// The slots that may need a row, and those of them that need a usual one.
+    #[inline(always)]
+    fn judge(&mut self, simd: impl Simd, stretch: Stretch, terms: Terms) -> (u64, u64) {
+        self.upcoming.split_off_first().into_iter().for_each(prefetch);
+        let (block, among) = (&mut self.view.blocks[stretch.number], stretch.among);
+        let [due, usual] = block.due(simd, among & block.plain(), &self.round.plans.news, terms);
+        (due | among & block.taken() & !block.plain(), usual)
+    }
+
+    /// Copies the rows of `usual` from one plan. Returns the lane at which the bytes ran out.
+    #[inline(always)]
+    fn usual_rows(
+        &mut self,
+        simd: impl Simd,
+        Stretch { number, base, .. }: Stretch,
+        usual: u64,
+        class: usize,
+        first: &mut usize,
+    ) -> Option<usize> {
+        if usual == 0 {
+            return None;
+        }
         let Round { store, plans, rows, .. } = self.round;
-        let (round, changed, toll) = (store.round, &store.entities.changed[..], self.view.toll);
-        let (draft, slots) = (&mut self.drafts.datagram, &mut self.view.slots[slots]);
-        let (mut plan_age, mut plan, patience) = (u32::MAX, &[][..], self.patience);
-        let (mut run, mut stop) = (Run::none(), (Stop::End, slots.len()));
-        for (passed, slot) in slots.iter_mut().enumerate() {
-            if !slot.is_plain() {
-                if slot.is_free() {
-                    continue;
-                }
-                stop = (Stop::Unplanned, passed);
+        let (rows, mut left) = (rows[class].rows, usual);
+        let stopped = loop {
+            let (draft, index) = (&mut self.drafts.datagram, &self.view.blocks[number].index);
+            let row_of = |lane: usize| rows.get(index[lane] as usize);
+            let origin = base.wrapping_sub(*first);
+            let (rest, _) = draft.push_planned::<true>(left, origin, &plans.shapes, row_of);
+            draft.carry(number, left & !rest);
+            left = rest;
+            let lane = left.trailing_zeros() as usize;
+            if left == 0 || !self.next_datagram(first, base + lane) {
+                break (left != 0).then_some(lane);
+            }
+        };
+        self.drafts.wanted |= 1 << class;
+        self.view.blocks[number].note_sent(simd, usual & !left, store.round);
+        stopped
+    }
+
+    /// Sends what the slots of `wanting` need. Returns the lane at which the bytes ran out.
+    #[inline(always)]
+    fn any_rows(
+        &mut self,
+        simd: impl Simd,
+        Stretch { number, base, .. }: Stretch,
+        wanting: u64,
+        first: &mut usize,
+    ) -> Option<usize> {
+        let (toll, block) = (self.view.toll, &self.view.blocks[number]);
+        let (due, special) = (wanting & block.plain(), wanting & !block.plain());
+        let waiting = if toll > 0 { block.short_of(toll, due) } else { 0 };
+        let (mut left, mut planned, mut stopped) = (wanting & !waiting, 0, None);
+        while left != 0 {
+            let run = left & below((left & special).trailing_zeros() as usize);
+            let (rest, is_full) = self.planned_rows(number, run, base.wrapping_sub(*first));
+            (planned, left) = (planned | run & !rest, left & !run | rest);
+            if left == 0 {
                 break;
             }
-            if !is_due(slot, changed[slot.index as usize], round, patience) {
-                continue;
+            let lane = left.trailing_zeros() as usize;
+            if !is_full && self.own_row(number, lane, base + lane - *first).is_some() {
+                left &= left - 1;
+            } else if !self.next_datagram(first, base + lane) {
+                stopped = Some(lane);
+                break;
             }
-            if toll > 0 && slot.credit.saturating_add(slot.weight) < toll {
-                slot.credit += slot.weight;
-                continue;
-            }
-            let age = round - slot.acked;
-            if age != plan_age {
-                let class = if age <= plans.rounds() { Plans::class(age) } else { CLASSES - 1 };
-                self.drafts.wanted |= 1 << class;
-                (plan_age, plan) = (age, rows[class]);
-            }
-            let row = plan.get(slot.index as usize).unwrap_or(&PlannedRow::UNPLANNED);
-            if !run.push(row, offset + passed) {
-                let end = run.end();
-                draft.end_run(end);
-                run = Run::none();
-                if row.shape == UNPLANNED {
-                    stop = (Stop::Unplanned, passed);
-                    break;
-                }
-                let Some(next) = draft.begin_run(row, &plans.shapes, offset + passed) else {
-                    return (Stop::Full, passed);
-                };
-                run = next;
-            }
-            (slot.sent, slot.credit) = (round, 0);
         }
-        let end = run.end();
-        draft.end_run(end);
-        stop
+        let block = &mut self.view.blocks[number];
+        if planned != 0 {
+            block.note_sent(simd, planned, self.round.store.round);
+        }
+        if toll > 0 {
+            let passed = due & below(stopped.unwrap_or(LANES));
+            block.settle_tolls(passed & waiting, passed & !waiting);
+        }
+        stopped
+    }
+
+    /// Copies shared rows for `run`. Returns the lanes that are left, and whether for want of room.
+    #[inline(always)]
+    fn planned_rows(&mut self, number: usize, run: u64, origin: usize) -> (u64, bool) {
+        let (Round { store, plans, rows, .. }, block) = (self.round, &self.view.blocks[number]);
+        let (draft, round, mut wanted) = (&mut self.drafts.datagram, store.round, 0);
+        let (rest, is_full) = draft.push_planned::<false>(run, origin, &plans.shapes, |lane| {
+            let class = plans.class(round - block.acked[lane]);
+            wanted |= 1 << class;
+            rows[class].rows.get(block.index[lane] as usize)
+        });
+        draft.carry(number, run & !rest);
+        self.drafts.wanted |= wanted;
+        (rest, is_full)
     }
 
     /// Sends what a slot needs, if anything. `None` if the datagram is full.
-    fn own_row(&mut self, at: usize, offset: usize) -> Option<()> {
-        let (store, slot) = (self.round.store, &mut self.view.slots[at]);
-        let (index, round, owned) = (slot.index as usize, store.round, slot.is_owned());
-        if slot.is_visible() && !store.entities.records[index].alive {
-            slot.leave(round);
+    fn own_row(&mut self, number: usize, lane: usize, offset: usize) -> Option<()> {
+        let (store, block) = (self.round.store, &mut self.view.blocks[number]);
+        let (index, round, has) =
+            (block.index[lane] as usize, store.round, |set: u64| set >> lane & 1 == 1);
+        if has(block.visible) && !store.entities.records[index].alive {
+            block.empty(lane, round);
             self.view.visible -= 1;
         }
+        let (visible, confirmed, owned) =
+            (has(block.visible), !has(block.unconfirmed), has(block.owned));
+        let (acked, sent) = (block.acked[lane], block.sent[lane]);
         let changed = |number: usize| store.values[number].changed[index];
         let restructured = store.entities.restructured[index];
-        let latest = store.components(index, owned).map(changed).fold(restructured, u32::max);
-        let due = match (slot.is_confirmed(), slot.is_visible()) {
-            (true, _) => is_due(slot, latest, round, self.patience),
-            (false, true) => needs_sending(slot, latest, round, self.patience),
-            (false, false) => needs_sending(slot, slot.acked, round, self.patience),
+        let latest = match visible {
+            true => store.components(index, owned).map(changed).fold(restructured, u32::max),
+            false => acked,
         };
-        if !due {
+        if confirmed && latest <= acked {
+            block.acked[lane] = round;
+            return Some(());
+        } else if latest <= sent && sent >= self.overdue {
             return Some(());
         }
-        let (action, after) = match (slot.is_visible(), owned) {
+        let (action, after) = match (visible, owned) {
             (false, _) => (Action::Leave, u32::MAX),
-            _ if slot.is_confirmed() && restructured <= slot.acked => (Action::Update, slot.acked),
+            _ if confirmed && restructured <= acked => (Action::Update, acked),
             (_, true) => (Action::ArriveOwned, 0),
             (_, false) => (Action::Arrive, 0),
         };
@@ -210,7 +296,8 @@ impl Sweep<'_> {
         let size = row.size_alone() + 4;
         if size <= self.ends.path.datagram_bytes {
             self.drafts.datagram.push_own(row, offset)?;
-            (slot.sent, slot.credit) = (round, 0);
+            self.drafts.datagram.carry(number, 1 << lane);
+            block.sent[lane] = round;
         } else if size > MAX_PACKET_BYTES {
             let entity = store.entities.records[index].entity;
             let detail = format!("entity {entity:?} takes {size} bytes, over {MAX_PACKET_BYTES}");
@@ -219,14 +306,15 @@ impl Sweep<'_> {
             && self.view.streamed.len() < MAX_STREAMED_ROWS
         {
             self.drafts.reliable.push_own(row, 0);
-            slot.sent = STREAMING;
+            block.sent[lane] = STREAMING;
+            let at = number * LANES + lane;
             self.view.streamed.push_back((self.view.reliables, at as u32, round));
             self.send_reliable(at);
         }
         Some(())
     }
 
-    fn header(&self, sequence: u32, first: usize) -> Snapshot<'static> {
+    fn header(&self, sequence: u32, first: usize) -> Snapshot {
         let (Tick(tick), view) = (self.round.tick, &self.view);
         Snapshot {
             sequence,
@@ -234,20 +322,34 @@ impl Sweep<'_> {
             tick: [tick as u32, (tick >> 32) as u32],
             visible: view.visible,
             first: first as u32,
-            span: view.slots.len() as u32,
-            columns: &[],
-            data: &[],
+            span: view.span as u32,
+            columns: Written::new(0, 0),
+            data: Written::new(0, 0),
         }
     }
 
+    fn begin_datagram(&mut self) {
+        let (limit, (room, room_bytes)) = (self.limit(), self.ends.outbound.room());
+        self.drafts.datagram.set_limit(limit);
+        prefetch_bytes(room, limit.min(room_bytes));
+    }
+
+    /// Sends the full datagram, and begins one at `slot` if there are bytes for it.
+    fn next_datagram(&mut self, first: &mut usize, slot: usize) -> bool {
+        self.send_datagram(std::mem::replace(first, slot));
+        let has_bytes = self.budget >= LEAST_DATAGRAM_BYTES;
+        if has_bytes {
+            self.begin_datagram();
+        }
+        has_bytes
+    }
+
+    /// `first` may have been counted on past the span.
     fn send_datagram(&mut self, first: usize) {
-        let mask = self.drafts.datagram.mask();
-        let sequence = self.view.log(self.round.store.round, first as u32, mask);
-        let header = self.header(sequence, first);
+        let sequence = self.view.log(self.round.store.round, &self.drafts.datagram.carried);
+        let header = self.header(sequence, first.checked_sub(self.view.span).unwrap_or(first));
         let size = self.drafts.datagram.finish(header, Channel::Datagram, &mut self.ends.outbound);
         self.budget = self.budget.saturating_sub(size);
-        let limit = self.limit();
-        self.drafts.datagram.set_limit(limit);
     }
 
     fn send_reliable(&mut self, first: usize) {
@@ -256,20 +358,4 @@ impl Sweep<'_> {
         self.queued +=
             self.drafts.reliable.finish(header, Channel::Reliable, &mut self.ends.outbound);
     }
-}
-
-/// Whether a confirmed slot whose entity last changed in the round `changed` needs a row.
-#[inline(always)]
-fn is_due(slot: &mut Slot, changed: u32, round: u32, patience: u32) -> bool {
-    if changed <= slot.acked {
-        // What the client holds is still true, so the next change can be a short delta.
-        slot.acked = round;
-        return false;
-    }
-    needs_sending(slot, changed, round, patience)
-}
-
-#[inline(always)]
-fn needs_sending(slot: &Slot, changed: u32, round: u32, patience: u32) -> bool {
-    changed > slot.sent || round.saturating_sub(slot.sent) >= patience
 }

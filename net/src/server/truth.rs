@@ -24,8 +24,8 @@ impl Truth {
     /// If the app has no [`Server`].
     pub fn of(server: &App) -> Self {
         let view = |peer: &super::Peer| {
-            let seen = peer.view.slots.iter().filter(|slot| slot.is_visible());
-            let mut seen: Vec<_> = seen.map(|s| (s.index, s.is_owned())).collect();
+            let seen = peer.view.slots().filter(|slot| slot.is_visible());
+            let mut seen: Vec<_> = seen.map(|s| (s.index() as u32, s.is_owned())).collect();
             seen.sort_unstable();
             (peer.name.clone(), seen)
         };

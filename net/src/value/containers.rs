@@ -1,7 +1,5 @@
 //! `Replicate` for what holds other values.
 
-use smallvec::SmallVec;
-
 use super::{Layout, Precision, Quantize, Reader, Replicate, Writer};
 
 impl<T: Quantize, const N: usize> Quantize for [T; N] {}
@@ -24,11 +22,12 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
 
     #[inline(always)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
-        let mut items = SmallVec::<[T; N]>::new();
-        for _ in 0..N {
-            items.push(T::read(input, precision)?);
+        // Unlike a list that grows, this stays in registers.
+        let mut items = [const { None }; N];
+        for item in &mut items {
+            *item = Some(T::read(input, precision)?);
         }
-        items.into_inner().ok()
+        Some(items.map(|item| item.expect("the loop fills every item")))
     }
 }
 

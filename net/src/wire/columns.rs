@@ -48,7 +48,7 @@ impl Part<'_> {
 #[derive(Clone, Copy, Default)]
 pub struct Row {
     pub slot: u32,
-    /// In the column's rows, in bits.
+    /// In the column's rows, in bytes.
     pub at: u32,
     /// Its next tail, in the column's extras.
     pub tails: u32,
@@ -69,7 +69,7 @@ pub struct Column<'a> {
 }
 
 pub struct Columns<'a> {
-    snapshot: &'a ArchivedSnapshot<'static>,
+    snapshot: &'a ArchivedSnapshot,
     kinds: &'a Kinds,
     headers: &'a [ArchivedColumnHeader],
     data: &'a [u8],
@@ -81,7 +81,7 @@ fn cut_short() -> Disconnect {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(snapshot: &'a ArchivedSnapshot<'static>, kinds: &'a Kinds) -> Self {
+    pub fn new(snapshot: &'a ArchivedSnapshot, kinds: &'a Kinds) -> Self {
         Self { snapshot, kinds, headers: &snapshot.columns, data: &snapshot.data }
     }
 
@@ -149,16 +149,32 @@ impl<'a> Column<'a> {
         })
     }
 
+    /// Checks all that [`for_each_row`](Self::for_each_row) would.
+    pub fn check_rows(&self) -> Result<(), Disconnect> {
+        if self.tails == 0 {
+            let (mut offset, mut long) = (0, 0);
+            for row in self.rows[..self.count * self.stride].chunks_exact(self.stride) {
+                (offset, long) = (offset + u32::from(row[0]), long | (u32::from(row[0]) + 1));
+            }
+            if offset < self.span && long <= LONG_GAP.into() {
+                return Ok(());
+            }
+        }
+        self.for_each_row(|_| Ok(()))
+    }
+
     #[inline(always)]
     pub fn for_each_row(
         &self,
         mut each: impl FnMut(Row) -> Result<(), Disconnect>,
     ) -> Result<(), Disconnect> {
         let (mut offset, mut extras) = (0_u64, 0);
-        let span = u64::from(self.span);
-        for index in 0..self.count {
-            let at = index * self.stride;
-            offset += match self.rows[at] {
+        let (span, rows) = (u64::from(self.span), &self.rows[..self.count * self.stride]);
+        let (mut at, mut next) = (0, rows.first().copied());
+        while let Some(gap) = next {
+            // It is read before `each` stores anything, which some processors let no load pass.
+            next = rows.get(at + self.stride).copied();
+            offset += match gap {
                 LONG_GAP => self.number(&mut extras).ok_or_else(cut_short)?.into(),
                 gap => u64::from(gap),
             };
@@ -171,7 +187,8 @@ impl<'a> Column<'a> {
             for _ in 0..self.tails {
                 self.tail(&mut extras).ok_or_else(cut_short)?;
             }
-            each(Row { slot, at: at as u32 * 8, tails })?;
+            each(Row { slot, at: at as u32, tails })?;
+            at += self.stride;
         }
         Ok(())
     }

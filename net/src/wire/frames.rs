@@ -38,6 +38,11 @@ impl Frames {
         self.bytes.len()
     }
 
+    /// Where the next packet will go, and the bytes that are allocated from there on.
+    pub fn room(&self) -> (*const u8, usize) {
+        (self.bytes.as_ptr_range().end, self.bytes.capacity() - self.bytes.len())
+    }
+
     pub fn clear(&mut self) {
         if self.bytes.capacity() > KEPT_BYTES {
             *self = Self::default();
@@ -47,9 +52,7 @@ impl Frames {
     }
 
     pub fn push(&mut self, channel: Channel, packet: &[u8]) {
-        self.align();
-        self.bytes.extend_from_slice(packet);
-        self.ends.push((self.bytes.len(), channel));
+        self.write(channel, |bytes| bytes.extend_from_slice(packet));
     }
 
     /// Archives a packet, and returns its size.
@@ -60,9 +63,15 @@ impl Frames {
             HighSerializer<&'b mut AlignedVec, ArenaHandle<'a>, Panic>,
         >,
     ) -> usize {
+        self.write(channel, |bytes| _ = to_bytes_in(packet, bytes).always_ok())
+    }
+
+    /// Adds the packet that `append` appends, and returns its size.
+    #[inline(always)]
+    pub fn write(&mut self, channel: Channel, append: impl FnOnce(&mut AlignedVec)) -> usize {
         self.align();
         let start = self.bytes.len();
-        to_bytes_in(packet, &mut self.bytes).always_ok();
+        append(&mut self.bytes);
         self.ends.push((self.bytes.len(), channel));
         self.bytes.len() - start
     }

@@ -1,9 +1,12 @@
 //! The two archives that cross the network, and their validation.
 
+use std::marker::PhantomData;
+
 use hecaton::Tick;
-use rkyv::rancor::Failure;
+use rkyv::rancor::{Failure, Fallible};
+use rkyv::vec::{ArchivedVec, VecResolver};
 use rkyv::with::InlineAsBox;
-use rkyv::{Archive, Serialize};
+use rkyv::{Archive, Place, Serialize};
 
 use super::columns::Columns;
 use super::{MAX_ACK_RUNS, MAX_CLIENT_MESSAGE_BYTES, MAX_VALUE_BYTES, messages};
@@ -16,7 +19,7 @@ pub const COLUMN_BYTES: usize = size_of::<ArchivedColumnHeader>();
 
 /// Server to client. It stands alone: nothing in it needs an unacknowledged packet.
 #[derive(Archive, Serialize)]
-pub struct Snapshot<'a> {
+pub struct Snapshot {
     /// Counts one connection's datagrams, and apart from them its reliable packets. It wraps.
     pub sequence: u32,
     /// Counts the server's sends, from 1. Of two rows for one slot, the later round wins.
@@ -28,11 +31,37 @@ pub struct Snapshot<'a> {
     /// Rows count their slots from `first`, and wrap at `span`.
     pub first: u32,
     pub span: u32,
-    #[rkyv(with = InlineAsBox)]
-    pub columns: &'a [ColumnHeader],
+    pub columns: Written<ColumnHeader>,
     /// Each column's shape, rows and extras, and then the messages.
-    #[rkyv(with = InlineAsBox)]
-    pub data: &'a [u8],
+    pub data: Written<u8>,
+}
+
+/// A list that is in the archive already, so that its pieces need not be joined first.
+pub struct Written<T> {
+    position: usize,
+    len: usize,
+    item: PhantomData<T>,
+}
+
+impl<T> Written<T> {
+    pub const fn new(position: usize, len: usize) -> Self {
+        Self { position, len, item: PhantomData }
+    }
+}
+
+impl<T: Archive> Archive for Written<T> {
+    type Archived = ArchivedVec<T::Archived>;
+    type Resolver = ();
+
+    fn resolve(&self, (): (), out: Place<Self::Archived>) {
+        ArchivedVec::resolve_from_len(self.len, VecResolver::from_pos(self.position), out);
+    }
+}
+
+impl<T: Archive, S: Fallible + ?Sized> Serialize<S> for Written<T> {
+    fn serialize(&self, _: &mut S) -> Result<(), S::Error> {
+        Ok(())
+    }
 }
 
 #[derive(Archive, Serialize)]
@@ -44,7 +73,7 @@ pub struct ColumnHeader {
 
 /// A snapshot whose archive, columns and messages are well formed.
 #[derive(Clone, Copy)]
-pub struct Valid<'a>(&'a ArchivedSnapshot<'static>);
+pub struct Valid<'a>(&'a ArchivedSnapshot);
 
 impl<'a> Valid<'a> {
     pub fn check(bytes: &'a [u8], kinds: &Kinds) -> Result<Self, Disconnect> {
@@ -56,7 +85,7 @@ impl<'a> Valid<'a> {
         }
         let mut columns = Columns::new(snapshot, kinds);
         while let Some(column) = columns.next()? {
-            column.for_each_row(|_| Ok(()))?;
+            column.check_rows()?;
         }
         messages::validate(columns.rest(), kinds, MAX_VALUE_BYTES)?;
         Ok(Self(snapshot))
@@ -74,7 +103,7 @@ impl<'a> Valid<'a> {
         Tick(high << 32 | low)
     }
 
-    pub fn get(self) -> &'a ArchivedSnapshot<'static> {
+    pub fn get(self) -> &'a ArchivedSnapshot {
         self.0
     }
 }

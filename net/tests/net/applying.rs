@@ -1,5 +1,7 @@
 //! A client's budget, queues, listeners and epochs.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use hecaton::prelude::*;
@@ -91,6 +93,44 @@ fn listeners_hear_every_change_in_order_within_one_frame() {
     assert_eq!(take::<String>(&mut rig.players[0].app), expected);
     let zones = rig.players[0].app.recorder().totals();
     assert!(["validate", "apply", "listeners"].iter().all(|zone| zones.contains_key(zone)));
+}
+
+#[test]
+fn an_arrival_costs_only_as_much_as_what_refers_to_it() {
+    static COMPARISONS: AtomicUsize = AtomicUsize::new(0);
+
+    #[derive(Clone, Replicate)]
+    struct Leader(Entity);
+
+    impl PartialEq for Leader {
+        fn eq(&self, other: &Self) -> bool {
+            COMPARISONS.fetch_add(1, Relaxed);
+            self.0 == other.0
+        }
+    }
+
+    let protocol = |app: &mut App| {
+        app.replicate::<Tag>();
+        app.replicate::<Leader>();
+    };
+    let mut rig = Rig::with(1, protocol, ServerConfig::in_memory());
+    let [popular, lonely] = [1, 2].map(|tag| rig.spawn(tag, 0.0));
+    (0..100).for_each(|_| _ = rig.server.spawn((Replicated::NEARBY, Leader(popular))));
+    rig.server.spawn((Replicated::NEARBY, Tag(3), Leader(lonely)));
+    rig.run(5);
+    // Often enough for the client to have to forget old links.
+    for audience in [Replicated::PRIVATE, Replicated::NEARBY].iter().cycle().take(1000) {
+        rig.set(lonely, audience.clone());
+        rig.tick_server();
+        let (before, player) = (COMPARISONS.load(Relaxed), &mut rig.players[0]);
+        player.app.tick().unwrap();
+        assert!((1..5).contains(&(COMPARISONS.load(Relaxed) - before)));
+        let leader = player.find(2).unwrap_or(Entity::DANGLING);
+        assert_eq!(player.get::<Leader>(3).unwrap().0, leader);
+    }
+    rig.set(popular, Replicated::PRIVATE);
+    rig.run(1);
+    assert_eq!(rig.mismatches(), 0);
 }
 
 #[test]

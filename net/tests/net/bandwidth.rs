@@ -16,6 +16,10 @@ fn drifting(rig: &mut Rig, count: u32, x: impl Fn(u32) -> f32) {
     rig.server.add_systems(Stage::Tick, drift);
 }
 
+fn tagged(server: &mut App) -> Vec<Entity> {
+    server.run_once(|all: Query<Entity, With<Tag>>| all.iter().collect()).unwrap()
+}
+
 fn bytes_in_a_tick(rig: &mut Rig) -> u64 {
     let before = rig.server.resource::<Server>().stats().bytes_sent;
     rig.run(1);
@@ -39,6 +43,31 @@ fn a_client_that_outruns_the_history_gets_full_values_and_then_deltas_again() {
     assert_eq!(rig.mismatches(), 0);
     rig.run(2);
     assert!(bytes_in_a_tick(&mut rig) < 300);
+}
+
+#[test]
+fn with_bytes_enough_every_change_of_a_mixed_crowd_arrives_in_its_tick() {
+    let (mut rig, mut random) = (Rig::new(2), fastrand::Rng::with_seed(1));
+    drifting(&mut rig, 700, |tag| tag as f32 / 8.0);
+    let crowd = tagged(&mut rig.server);
+    for tick in 0..80 {
+        rig.look(1, tick as f32, Viewer::within(20.0, 0.0));
+        for &entity in &crowd {
+            match random.u8(..100) {
+                0 => rig.set(entity, at(random.f32() * 90.0)),
+                1 | 2 => rig.set(entity, Health(random.f32())),
+                3 => rig.set(entity, Label(tick.to_string())),
+                4 => rig.set(entity, Owner(rig.players[random.usize(..2)].connection)),
+                _ => {}
+            }
+        }
+        rig.players.iter_mut().for_each(|it| it.link.datagram_bytes = random.usize(100..1200));
+        // A tick that is lost leaves the next with acknowledgements of two ages.
+        let is_lost = random.u8(..8) == 0;
+        rig.players[0].link.outage = is_lost;
+        rig.run(1);
+        assert!(is_lost || rig.mismatches() == 0, "tick {tick}");
+    }
 }
 
 #[test]

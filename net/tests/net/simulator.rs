@@ -14,6 +14,8 @@ use crate::rig::*;
 
 const PLAYED_TICKS: usize = 60;
 const MAX_DRAIN_TICKS: usize = 200;
+/// One seed in this many has a crowd that takes many datagrams.
+const CROWDED_SEEDS: u64 = 50;
 
 /// Calls `each` for the seeds that the environment variable names, or for `default`, and sums it.
 pub fn for_seeds(variable: &str, default: Range<u64>, each: fn(&Threads, u64) -> usize) -> usize {
@@ -70,6 +72,8 @@ struct Simulation {
     random: Rng,
     rig: Rig,
     entities: Vec<Entity>,
+    /// The entities are kept at 12 times this, and the congestion windows grow with it.
+    scale: usize,
     next_tag: u32,
     models: Vec<Model>,
 }
@@ -101,11 +105,12 @@ impl Simulation {
 
     fn change_world(&mut self, tick: usize) {
         self.entities.retain(|&entity| self.rig.server.get::<Tag>(entity).is_some());
-        while self.entities.len() < 12 {
+        while self.entities.len() < 12 * self.scale {
             self.spawn();
         }
         for entity in self.entities.clone() {
-            let (other, roll) = (self.entities[self.random.usize(..12)], self.random.u32(..200));
+            let other = self.entities[self.random.usize(..self.entities.len())];
+            let roll = self.random.u32(..200);
             let (server, player) = (&mut self.rig.server, self.random.usize(..self.models.len()));
             let Some(&Tag(tag)) = server.get(entity) else { continue };
             if tag % 3 != 0 {
@@ -148,7 +153,7 @@ impl Simulation {
             Conditions::new(ms(random.u64(..300)), ms(random.u64(..200)), random.f64() * 0.4)
                 .with_duplication(random.f64() * 0.3);
         (link.datagram_bytes, link.window_bytes) =
-            (random.usize(150..1400), 1 << random.u32(9..16));
+            (random.usize(150..1400), self.scale << random.u32(9..16));
         self.models[player] = Model { name: random.u64(..).to_string(), ..Model::default() };
         self.rig.players[player].client().connect_in_memory(&mut link, &self.models[player].name);
         (self.rig.players[player].link, self.rig.players[player].connection) =
@@ -256,7 +261,8 @@ fn simulate(threads: &Threads, seed: u64) -> usize {
     (config.history, config.viewer) = (Some(STEP * random.u32(2..40)), Viewer::within(10.0, 0.0));
     let (rig, models) =
         (Rig::on(threads.clone(), 2, protocol, config), vec![Model::default(), Model::default()]);
-    let mut game = Simulation { random, rig, entities: Vec::new(), next_tag: 0, models };
+    let scale = if seed.is_multiple_of(CROWDED_SEEDS) { 20 } else { 1 };
+    let mut game = Simulation { random, rig, entities: Vec::new(), scale, next_tag: 0, models };
     (0..2).for_each(|player| game.connect(player));
     for tick in 0..PLAYED_TICKS {
         game.change_world(tick);
