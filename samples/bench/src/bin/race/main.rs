@@ -48,7 +48,10 @@ impl Suite {
                 vec![peer.with("1"), ours(1), peer.with("2"), ours(2)]
             }
             Self::Replicate => {
-                vec![Program::peer("replicate", "peer-replicate", &[])?, bench.with("1 replicate")]
+                vec![
+                    Program::peer("replicate", "peer-replicate", &[])?,
+                    bench.with("1 replicate ids"),
+                ]
             }
         })
     }

@@ -85,6 +85,13 @@ fn targets() -> Vec<Target<'static>> {
         let fewer = if case == "view_1000_q16" { 2607.4 / 1100.0 } else { 1.0 };
         all.push(against_peer(figure(&["bytes_per_client_tick"]), fewer, tolerance));
     }
+    let server = |case| time("replicate", case, 1);
+    let client = |case| Figure { fields: &["client_apply_ms"], ..server(case) };
+    all.push(against_own(client("all_100_q16_listening"), client("all_100_q16"), 1.0 / 1.5));
+    all.push(against_own(server("view_10000"), server("view_1000"), 1.0 / 15.0));
+    // Level, within the noise of a few nanoseconds.
+    let pool = |case| against_own(time("ids", case, 1), time("ids", "empty", 1), 0.8);
+    all.extend(["nearly_full", "exhausted"].map(pool));
     all
 }
 
@@ -131,7 +138,7 @@ pub fn print_table(results: &Results) -> bool {
             their_line["impl"].as_str().unwrap_or("").into()
         };
         let target = if least > 0.0 {
-            format!("{} | {verdict}", (least * 100.0).round() / 100.0)
+            format!("{} | {verdict}", (least * 1e3).round() / 1e3)
         } else {
             "none |".into()
         };
