@@ -2,6 +2,7 @@
 
 mod advance;
 mod controls;
+mod describe;
 mod evaluate;
 mod montage_controls;
 mod montages;
