@@ -1,7 +1,9 @@
-//! Inspects, poses and bakes models.
+//! Inspects, poses, bakes and shows models.
 
 mod info;
 mod pose;
+#[cfg(feature = "window")]
+mod view;
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +13,7 @@ use clap::Parser;
 use hecaton::Result;
 use hecaton_anim::{InstructionSet, Model};
 
-/// Inspects, poses and bakes models. FILE is a .glb, a .gltf or a baked model.
+/// Inspects, poses, bakes and shows models. FILE is a .glb, a .gltf or a baked model.
 #[derive(Parser)]
 #[command(name = "model", version)]
 enum Command {
@@ -32,6 +34,9 @@ enum Command {
     },
     /// Writes the model in a form that loads with no parsing
     Bake { file: PathBuf, out: PathBuf },
+    /// Plays the clips in a window, and reloads the file when it changes
+    #[cfg(feature = "window")]
+    View(view::View),
 }
 
 fn finite(text: &str) -> Result<f32, &'static str> {
@@ -87,6 +92,8 @@ fn run(command: Command) -> Result {
             posed.map_err(|fault| format!("{}: {fault}", file.display()))?
         }
         Command::Bake { file, out } => bake(&file, &out)?,
+        #[cfg(feature = "window")]
+        Command::View(view) => return view.run(),
     };
     match std::io::stdout().write_all(output.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),

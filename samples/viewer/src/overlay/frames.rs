@@ -1,0 +1,62 @@
+//! The times of the last frames, as a chart and as figures.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use egui::{Color32, Rect, Ui};
+
+use super::panels::{row, table};
+
+const KEPT: usize = 132;
+const COLORS: [Color32; 3] =
+    [Color32::from_gray(70), Color32::from_rgb(90, 160, 240), Color32::from_rgb(240, 170, 70)];
+
+#[derive(Default)]
+pub(super) struct Frames {
+    last_start: Option<Instant>,
+    /// Milliseconds from the frame before, in systems, and in submitting the picture.
+    times: VecDeque<[f32; 3]>,
+}
+
+impl Frames {
+    pub fn add(&mut self, start: Instant, submit: Duration) {
+        let Some(last) = self.last_start.replace(start) else { return };
+        if self.times.len() == KEPT {
+            self.times.pop_front();
+        }
+        self.times.push_back(
+            [start - last, start.elapsed(), submit].map(|time| time.as_secs_f32() * 1e3),
+        );
+    }
+
+    pub fn show(&self, ui: &mut Ui) {
+        let (chart, _) =
+            ui.allocate_exact_size(egui::vec2(ui.available_width(), 48.0), egui::Sense::hover());
+        let painter = ui.painter_at(chart);
+        painter.rect_filled(chart, 2.0, Color32::from_black_alpha(120));
+        let top = self.times.iter().map(|times| times[0]).fold(20.0, f32::max);
+        let (width, y) =
+            (chart.width() / KEPT as f32, |ms: f32| chart.bottom() - chart.height() * ms / top);
+        for (age, &[whole, systems, submit]) in self.times.iter().rev().enumerate() {
+            let right = chart.right() - age as f32 * width;
+            for (ms, color) in
+                [(whole, COLORS[0]), (systems + submit, COLORS[2]), (systems, COLORS[1])]
+            {
+                painter.rect_filled(
+                    Rect::from_x_y_ranges(right - width..=right, y(ms)..=chart.bottom()),
+                    0.0,
+                    color,
+                );
+            }
+        }
+        table(ui, "frames", |ui| {
+            for (part, name) in ["Frame", "Systems", "Submit"].into_iter().enumerate() {
+                let mut times: Vec<_> = self.times.iter().map(|times| times[part]).collect();
+                times.sort_by(f32::total_cmp);
+                if let Some(worst) = times.last() {
+                    row(ui, name, &format!("{:.2} ms, worst {worst:.1}", times[times.len() / 2]));
+                }
+            }
+        });
+    }
+}

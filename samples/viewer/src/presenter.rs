@@ -1,0 +1,95 @@
+//! One frame of a game that is shown: its systems, its interface and its picture.
+
+use std::time::Instant;
+
+use hecaton::prelude::*;
+use hecaton::render::{RenderFrame, View};
+
+use crate::draw::{self, Canvas, Drawings};
+use crate::overlay::Panels;
+use crate::renderer::{Gpu, Renderer, Scene};
+use crate::{Error, Graphics, Notices, Scenery, cameras};
+
+/// Runs one frame of the game's systems.
+pub(crate) type Step<'a> = dyn FnMut(&mut App) -> Result + 'a;
+
+/// The renderer holds the textures of this egui context, so the two live and die together.
+pub(crate) struct Presenter {
+    pub renderer: Renderer,
+    pub egui: egui::Context,
+    panels: Panels,
+    drawings: Drawings,
+}
+
+impl Presenter {
+    pub fn new(gpu: Gpu, format: wgpu::TextureFormat, graphics: &Graphics) -> Self {
+        let egui = egui::Context::default();
+        egui.set_theme(egui::Theme::Dark);
+        egui.all_styles_mut(|style| {
+            style.animation_time = 0.0;
+            style.visuals.window_fill = egui::Color32::from_rgba_unmultiplied(18, 21, 27, 238);
+            style.visuals.window_shadow = egui::Shadow::NONE;
+            style.visuals.widgets.noninteractive.fg_stroke.color = egui::Color32::from_gray(200);
+        });
+        let renderer = Renderer::new(gpu, format, graphics);
+        Self { renderer, egui, panels: Panels::default(), drawings: Drawings::default() }
+    }
+
+    /// Runs a frame with `step`, and lays out its interface.
+    pub fn update(
+        &mut self,
+        app: &mut App,
+        input: egui::RawInput,
+        step: &mut Step,
+    ) -> Result<egui::PlatformOutput, Error> {
+        self.egui.begin_pass(input);
+        self.panels.read_input(app);
+        app.resource_mut::<Canvas>().open(&self.egui);
+        let start = Instant::now();
+        let stepped = step(app);
+        self.panels.observe(app, start);
+
+        let tick = app.resource::<Clock>().tick();
+        self.drawings = app.resource_mut::<Canvas>().close(tick);
+        let free = self.panels.show(&self.egui, app, &mut self.drawings);
+        self.drawings.trace_skeletons(app);
+        draw::paint(
+            &self.egui,
+            free,
+            &self.drawings,
+            cameras::views(app).0.unwrap_or(&View::default()),
+        );
+        let notices = app.resource_mut::<Notices>();
+        if self.drawings.overflowed {
+            let text =
+                "Some debug drawing is left out: a frame holds 1,048,576 lines and 65,536 labels.";
+            notices.post("drawing", text.into());
+        }
+        notices.show(&self.egui);
+        let mut output = self.egui.end_pass();
+        self.renderer.take_interface(&self.egui, &mut output);
+        stepped?;
+        Ok(output.platform_output)
+    }
+
+    /// Submits the picture of the last frame.
+    pub fn draw(&mut self, app: &mut App, target: &wgpu::TextureView) {
+        let ((eye, sun), blind) = (cameras::views(app), View::default());
+        let scene = Scene {
+            frame: app.resource::<RenderFrame>(),
+            eye: eye.unwrap_or(&blind),
+            sun,
+            scenery: app.resource::<Scenery>(),
+            lines: &self.drawings.lines,
+        };
+        let stats = {
+            let _entered = app.recorder().enter();
+            zone!("submit");
+            self.renderer.draw(&scene, target)
+        };
+        app.insert_resource(stats);
+        for fault in self.renderer.take_faults() {
+            app.resource_mut::<Notices>().post(&fault.clone(), fault);
+        }
+    }
+}

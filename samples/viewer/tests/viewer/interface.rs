@@ -1,0 +1,96 @@
+//! Debug drawing, text, panels and the overlay.
+
+use hecaton::prelude::*;
+use hecaton::render::Drawable;
+use hecaton_anim::Animator;
+use hecaton_viewer::{Corner, Draw, Key, Overlay, Picture, UserInput, Window, egui};
+
+use crate::stage::*;
+
+/// What the one drawing system of a test draws.
+struct Sketch(fn(&Draw));
+
+fn sketched(app: &mut App, sketch: fn(&Draw)) -> Picture {
+    shoot(app.insert_resource(Sketch(sketch)))
+}
+
+#[test]
+#[ignore = "needs a graphics adapter"]
+fn a_system_draws_for_one_frame_at_a_time() {
+    let mut app = close_up();
+    app.add_systems(Stage::Frame, |draw: Draw, sketch: Res<Sketch>| sketch.0(&draw));
+    let blank = sketched(&mut app, |_| {});
+
+    let line = sketched(&mut app, |draw| draw.line(Vec3::new(1.0, 0.0, 0.0), Vec3::ONE, RED));
+    let [r, g, ..] = pixel_at(&app, &line, Vec3::new(1.0, 0.5, 0.5));
+    assert!(r > g + 50 && (50..400).contains(&differences(&line, &blank)));
+
+    let bars = sketched(&mut app, |draw| {
+        draw.bar(Corner::TopLeft, "", 0.5, RED);
+        draw.bar(Corner::TopLeft, "", 1.0, GREEN);
+        draw.bar_at(Vec3::Y, 1.0, BLUE);
+    });
+    let seen = [(30, 27), (200, 27), (200, 55), (160, 123)].map(|(x, y)| hue(bars.pixel(x, y)));
+    assert_eq!(seen, [Some("red"), None, Some("green"), Some("blue")]);
+
+    let shown: [fn(&Draw); 6] = [
+        |draw| draw.label(Vec3::Y, "Ünïcode", RED),
+        |draw| draw.text(Corner::BottomRight, 1234),
+        |draw| draw.sphere(Vec3::Y, 1.0, RED),
+        |draw| draw.capsule(Vec3::Y, Vec3::ONE, 0.3, RED),
+        |draw| draw.cuboid(Affine3A::from_translation(Vec3::Y), Vec3::ONE, RED),
+        |draw| draw.line(Vec3::Y, Vec3::new(0.5, 0.5, 50.0), RED),
+    ];
+    for (number, sketch) in shown.into_iter().enumerate() {
+        assert!(differences(&sketched(&mut app, sketch), &blank) > 100, "sketch {number}");
+    }
+    let panel = sketched(&mut app, |draw| {
+        draw.panel("Shop", |ui| _ = ui.add(egui::Button::new("Buy").fill(egui::Color32::GREEN)));
+    });
+    assert!(count(&panel, "green") > 200);
+
+    let unseen = sketched(&mut app, |draw| {
+        draw.label(Vec3::new(0.0, 1.0, 9.0), "behind the camera", RED);
+        draw.label(Vec3::NAN, "nowhere", RED);
+        draw.line(Vec3::new(0.0, 1.0, 9.0), Vec3::new(1.0, 1.0, 8.0), RED);
+    });
+    assert!(unseen == blank);
+}
+
+#[test]
+#[ignore = "needs a graphics adapter"]
+fn a_skeleton_drawn_in_a_tick_stays_until_the_next() {
+    let (mut app, model) = (close_up(), worm());
+    let look = Drawable::new(model.add_shape(app.resource_mut()).unwrap());
+    spawn_worm(&mut app, &model, look.with_tint(color::BLACK), Vec3::ZERO, 0.0);
+    let trace = |draw: Draw, time: Res<Time>, all: Query<Entity, With<Animator>>| {
+        all.iter().filter(|_| time.tick() == Tick(1)).for_each(|one| draw.skeleton(one, RED));
+    };
+    app.add_systems(Stage::Tick, trace).tick().unwrap();
+    assert!(count(&shoot(&mut app), "red") > 40);
+    app.tick().unwrap();
+    assert_eq!(count(&shoot(&mut app), "red"), 0);
+}
+
+#[test]
+#[ignore = "needs a graphics adapter"]
+fn f1_opens_the_overlay_and_a_click_selects_an_entity() {
+    let mut app = close_up();
+    app.insert_resource(Window::default().with_size(1000, 600));
+    app.spawn((Transform::from_xyz(0.0, 1.0, -3.0), Primitive::cube(2.0, BLUE)));
+    let nearest = app.spawn((Transform::from_xyz(0.0, 1.0, 0.0), Primitive::cube(0.5, RED)));
+    app.resource_mut::<UserInput>().move_pointer(Some(Vec2::new(500.0, 300.0)));
+    let closed = shoot(&mut app);
+    app.resource_mut::<UserInput>().press(Key::F1);
+    app.resource_mut::<UserInput>().press(Key::MouseLeft);
+    let open = shoot(&mut app);
+    let overlay = app.resource::<Overlay>();
+    assert_eq!((overlay.open, overlay.selected), (true, Some(nearest)));
+    for (x, y) in [(12, 100), (988, 100), (600, 588)] {
+        assert!(brightness(open.pixel(x, y)) < brightness(closed.pixel(x, y)) / 2, "{x}, {y}");
+    }
+
+    app.edit().despawn(nearest).unwrap();
+    app.insert_resource(Window::default().with_size(40, 30));
+    assert_eq!(shoot(&mut app).width(), 40);
+}
