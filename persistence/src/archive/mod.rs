@@ -54,7 +54,9 @@ pub fn backup(database: impl Into<Location>, file: impl AsRef<Path>) -> Result<(
         let scan = move || {
             let gone = |_| Error::Invalid("the backup has failed".into());
             let scanned = source.store.scan(&mut |entry| sender.send(Ok(entry)).map_err(gone));
-            scanned.err().map(|error| sender.send(Err(error)));
+            if let Err(error) = scanned {
+                let _ = sender.send(Err(error));
+            }
         };
         std::thread::scope(|scope| {
             let reader = std::thread::Builder::new().name("save-backup".into());

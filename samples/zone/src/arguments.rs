@@ -4,9 +4,12 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, value_parser};
 use hecaton_net::Conditions;
+use hecaton_persistence::Location;
 
+pub const DEALS_PER_S: f32 = 0.25;
 const MAX_PLAYERS: i64 = 16_000;
 const MAX_MOBS: i64 = 500_000;
 const MAX_SECONDS: f64 = 1e9;
@@ -19,6 +22,9 @@ pub struct Arguments {
     pub command: Option<Command>,
     #[command(flatten)]
     pub demo: Demo,
+    /// Also logs each purchase as it is confirmed
+    #[arg(long, global = true)]
+    pub verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -29,6 +35,12 @@ pub enum Command {
     Serve(Serve),
     /// Connects bot players to a server
     Bots(Bots),
+    /// Checks a zone's gold and items against its log, and exits 1 if the books do not balance
+    Audit {
+        /// The zone's SQLite file, or its postgres:// URL
+        #[arg(long, value_name = "PATH|URL", value_parser = location())]
+        db: Location,
+    },
 }
 
 #[derive(Args)]
@@ -39,10 +51,13 @@ pub struct Zone {
     /// The job threads of each app [default: one for each core]
     #[arg(long, value_parser = value_parser!(u16).range(1..=256))]
     pub threads: Option<u16>,
-    /// The SQLite file that characters are saved to [default: zone.db in the data folder, or for
-    /// the demo a temporary one]
-    #[arg(long, value_name = "PATH")]
-    pub db: Option<PathBuf>,
+    /// The SQLite file or the postgres:// URL to save to [default: zone.db in the data folder, or
+    /// for the demo a temporary one]
+    #[arg(long, value_name = "PATH|URL", value_parser = location())]
+    pub db: Option<Location>,
+    /// The time between two saves
+    #[arg(long, default_value = "500ms", value_name = "TIME", value_parser = Conditions::parse_delay)]
+    pub save_every: Duration,
     /// Seeds where characters start and what they do
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
@@ -107,6 +122,9 @@ pub struct Bots {
     /// The number of bots
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=MAX_PLAYERS))]
     pub count: u32,
+    /// How often in a second each bot tries to loot, sell or buy
+    #[arg(long, default_value_t = DEALS_PER_S, value_name = "RATE", value_parser = rate)]
+    pub deals: f32,
     /// The server's data folder, or one with a copy of its fingerprint.txt and token.key
     #[arg(long, default_value = "zone-data", value_name = "DIR")]
     pub data: PathBuf,
@@ -121,6 +139,15 @@ pub struct Bots {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|&seconds| 0.0 < seconds && seconds <= MAX_SECONDS);
     seconds.map(Duration::from_secs_f64).ok_or("use a number of seconds above 0")
+}
+
+fn rate(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|rate| (0.0..=30.0).contains(rate)).ok_or("use a number from 0 to 30")
+}
+
+/// It accepts anything, as a usage error would repeat the value, password and all.
+fn location() -> impl TypedValueParser<Value = Location> {
+    OsStringValueParser::new().map(Location::from)
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {

@@ -7,6 +7,7 @@ use hecaton_net::{Bot, NetApp, Pilot, Received, Status, Swarm, Truth};
 
 use crate::access::Access;
 use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
+use crate::economy::Shopper;
 use crate::game::{self, Gait, Script, Steer, TICK_HZ};
 use crate::measure::{GapMeter, Sightings};
 use crate::report::BotsReport;
@@ -22,6 +23,7 @@ const CHECK_SLICE: Duration = Duration::from_millis(2);
 pub struct Crowd {
     swarm: Swarm,
     drivers: Vec<(Script, Pilot<Steer>)>,
+    shopper: Shopper,
     sampled: Vec<Sightings>,
     gaps: GapMeter,
     start: Instant,
@@ -41,7 +43,7 @@ fn disconnect(bot: &Bot) -> Option<String> {
 }
 
 impl Crowd {
-    pub fn new(access: &Access, count: u32, seed: u64) -> Result<Self> {
+    pub fn new(access: &Access, count: u32, seed: u64, deals_per_s: f32) -> Result<Self> {
         let mut app = App::with_threads(&Threads::new(1)?);
         let protocol =
             app.insert_resource(Clock::new(TICK_HZ)?).add_plugin(game::protocol).protocol()?;
@@ -55,6 +57,7 @@ impl Crowd {
         let driver = |_| (Script::new(random.u64(..), 0.1), Pilot::default());
         Ok(Self {
             drivers: bots.iter().map(driver).collect(),
+            shopper: Shopper::new(seed, deals_per_s),
             sampled: sample(&mut bots).map(|_| Sightings::default()).collect(),
             swarm: Swarm::connect(access.address, access.trust, bots)?,
             gaps: GapMeter::default(),
@@ -78,6 +81,7 @@ impl Crowd {
         let bots = self.swarm.bots();
         report.disconnects = bots.iter().filter_map(disconnect).count();
         report.connected = bots.iter().filter(|bot| *bot.status() == Status::Connected).count();
+        report.purchases = self.shopper.purchases;
         report.first_disconnect = bots.iter().find_map(disconnect);
         cues.bots_drained.get_or_init(|| ());
         self.play_while(|_| !cues.reached(Phase::Over))?;
@@ -184,6 +188,7 @@ impl Crowd {
         for (bot, (script, pilot)) in self.swarm.bots_mut().iter_mut().zip(&mut self.drivers) {
             if *bot.status() == Status::Connected {
                 pilot.steer(bot, now - self.start, &script.next())?;
+                self.shopper.act(bot)?;
             }
         }
         self.swarm.send();

@@ -5,13 +5,15 @@ use std::net::Ipv4Addr;
 
 use hecaton::Result;
 use hecaton_net::{Conditions, Identity, ServerConfig, TokenKey};
+use hecaton_persistence::Location;
 
 use crate::access::Access;
-use crate::arguments::{Bots, Demo, Serve};
+use crate::arguments::{Bots, DEALS_PER_S, Demo, Serve};
 use crate::bots::Crowd;
 use crate::characters::Wardrobe;
 use crate::client::{self, FullClient};
 use crate::cues::{Cues, Phase, finish};
+use crate::economy::audit::Audit;
 use crate::game::Rules;
 use crate::report::{Report, ReportFile};
 use crate::server::ZoneServer;
@@ -22,7 +24,7 @@ pub fn demo(demo: &Demo) -> Result {
     let wardrobe = Wardrobe::load(demo.model.as_deref())?;
     let file = ReportFile::open(demo.report.as_deref())?;
     let folder = tempfile::tempdir().map_err(|cause| format!("cannot make a folder: {cause}"))?;
-    let database = demo.zone.db.clone().unwrap_or_else(|| folder.path().join(DATABASE));
+    let database = demo.zone.db.clone().unwrap_or_else(|| folder.path().join(DATABASE).into());
     let identity = Identity::generate()?;
     let (trust, key) = (identity.fingerprint(), TokenKey::generate()?);
     let mut config = ServerConfig::listen((Ipv4Addr::LOCALHOST, 0).into(), identity);
@@ -32,7 +34,7 @@ pub fn demo(demo: &Demo) -> Result {
         Rules { gather: demo.gather, observer: Some(client::NAME), ..Rules::of(&demo.zone) };
     let server = ZoneServer::new(&demo.zone, rules, config, &database)?;
     let access = Access { address: server.address, trust, key };
-    let crowd = Crowd::new(&access, demo.players, demo.zone.seed)?;
+    let crowd = Crowd::new(&access, demo.players, demo.zone.seed, DEALS_PER_S)?;
     let client = FullClient::new(access, &demo.zone, wardrobe)?;
     if !demo.headless {
         eprintln!("no window to show: running headless for {:?}", demo.seconds);
@@ -61,7 +63,7 @@ pub fn serve(serve: &Serve) -> Result {
     let file = ReportFile::open(serve.report.as_deref())?;
     let mut config = ServerConfig::listen(serve.listen, Identity::load_or_create(&serve.data)?);
     config.tokens = Some(TokenKey::load_or_create(&serve.data)?);
-    let database = serve.zone.db.clone().unwrap_or_else(|| serve.data.join(DATABASE));
+    let database = serve.zone.db.clone().unwrap_or_else(|| serve.data.join(DATABASE).into());
     let server = ZoneServer::new(&serve.zone, Rules::of(&serve.zone), config, &database)?;
     writeln!(std::io::stdout(), "listening on {}", server.address)?;
 
@@ -77,7 +79,7 @@ pub fn serve(serve: &Serve) -> Result {
 
 pub fn bots(bots: &Bots) -> Result {
     let file = ReportFile::open(bots.report.as_deref())?;
-    let crowd = Crowd::new(&Access::load(bots.address, &bots.data)?, bots.count, 1)?;
+    let crowd = Crowd::new(&Access::load(bots.address, &bots.data)?, bots.count, 1, bots.deals)?;
 
     let cues = Cues::default();
     let bots = std::thread::scope(|scope| {
@@ -91,4 +93,10 @@ pub fn bots(bots: &Bots) -> Result {
         finish(crowd)
     })?;
     Report { bots: Some(bots), ..Report::default() }.publish(file)
+}
+
+pub fn audit(database: &Location) -> Result {
+    let audit = Audit::of(database)?;
+    writeln!(std::io::stdout(), "{}", serde_json::to_string(&audit)?)?;
+    audit.verdict()
 }

@@ -1,6 +1,6 @@
 //! A sample MMO zone: a server, bot players and a full client.
 //!
-//! `game` is the game. `server`, `bots` and `client` each run and measure one role, and `commands`
+//! `game` and `economy` are the game. `server`, `bots` and `client` each run and measure one role, and `commands`
 //! starts the roles and takes them through a run with `cues`.
 
 mod access;
@@ -10,6 +10,7 @@ mod characters;
 mod client;
 mod commands;
 mod cues;
+mod economy;
 mod game;
 mod measure;
 mod report;
@@ -19,14 +20,21 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use clap::Parser;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    let own_level = if arguments.verbose { Level::DEBUG } else { Level::INFO };
+    let levels = Targets::new().with_default(Level::INFO).with_target("zone", own_level);
+    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+    tracing_subscriber::registry().with(log).with(levels).init();
     let result = match arguments.command.unwrap_or(Command::Demo(arguments.demo)) {
         Command::Demo(demo) => commands::demo(&demo),
         Command::Serve(serve) => commands::serve(&serve),
         Command::Bots(bots) => commands::bots(&bots),
+        Command::Audit { db } => commands::audit(&db),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -48,6 +48,8 @@ pub struct BotsReport {
     pub loss: f64,
     pub snapshots_per_s: f64,
     pub gap_ms: NearAndFar,
+    /// Those that the server confirmed as saved, in the whole run.
+    pub purchases: usize,
     /// These two are `None` without a server in the process to compare with.
     pub drain_s: Option<f64>,
     pub mismatches: Option<usize>,

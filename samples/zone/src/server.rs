@@ -2,12 +2,11 @@
 
 use std::fs::File;
 use std::net::SocketAddr;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use hecaton::prelude::*;
 use hecaton_net::{NetApp, Server, ServerConfig, Truth};
-use hecaton_persistence::{PersistApp, Saves};
+use hecaton_persistence::{Location, PersistApp, SaveConfig, Saves};
 
 use crate::arguments::Zone;
 use crate::cues::{Cues, Phase};
@@ -42,7 +41,7 @@ impl ZoneServer {
         zone: &Zone,
         rules: Rules,
         mut config: ServerConfig,
-        database: &Path,
+        database: &Location,
     ) -> Result<Self> {
         // This starts the profiler's threads, which are not the server's.
         hecaton::profiling::name_thread();
@@ -51,7 +50,7 @@ impl ZoneServer {
         let mut app = new_app(zone)?;
         config.viewer = game::viewer();
         game::install(&mut app, rules)?;
-        app.serve(config)?.open_saves(database)?;
+        app.serve(config)?.open_saves(SaveConfig::new(database).interval(zone.save_every))?;
         let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
         Ok(Self { app, threads: others.started_since(), address })
     }

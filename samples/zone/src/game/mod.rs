@@ -12,6 +12,7 @@ pub use players::viewer;
 pub use script::Script;
 
 use crate::arguments::Zone;
+use crate::economy;
 
 pub const TICK_HZ: u32 = 30;
 const SIDE_M: f32 = 1024.0;
@@ -59,6 +60,7 @@ pub fn protocol(app: &mut App) {
     app.replicate::<Kind>().once();
     app.replicate::<Reach>().owner_only().once();
     app.input(|intent: Res<Intent>| intent.0).shared(walking::walk);
+    app.add_plugin(economy::protocol);
 }
 
 pub struct Rules {
@@ -86,14 +88,15 @@ impl Rules {
     }
 }
 
-/// Adds the server's game. Its saves are open already.
+/// Adds the server's game.
 pub fn install(app: &mut App, rules: Rules) -> Result {
     let paused = |rules: Res<Rules>| rules.paused;
     app.add_plugin(spatial::plugin(Grid::new(Vec2::ZERO, Vec2::splat(SIDE_M), SECTOR_M)?))
         .insert_resource(rules)
         .add_systems(Stage::Startup, mobs::spawn_mobs)
         .add_systems(Stage::Tick, (players::log_in, players::enter, mobs::steer_mobs))
-        .add_systems(Stage::Tick, walking::halt.run_if(paused));
+        .add_systems(Stage::Tick, walking::halt.run_if(paused))
+        .add_plugin(economy::plugin);
     Ok(())
 }
 

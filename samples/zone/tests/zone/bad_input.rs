@@ -32,6 +32,7 @@ fn a_bad_flag_is_a_usage_error() {
         ("demo --seconds NaN", "above 0"),
         ("demo --threads 0", "--threads"),
         ("demo --players 99999", "--players"),
+        ("bots 127.0.0.1:1 --deals 99", "from 0 to 30"),
         ("bots 127.0.0.1", "HOST:PORT"),
     ];
     for (words, cause) in cases {

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod demo;
+mod economy;
 mod serving;
 mod tracy;
 
@@ -45,9 +46,16 @@ impl Drop for Running {
     }
 }
 
+fn serve_command(folder: &Path, words: &str) -> Command {
+    zone(folder, &format!("serve --listen 127.0.0.1:0 --threads 1 {words}"))
+}
+
 /// Starts a server on a free port, and returns its address.
 fn serve(folder: &Path, words: &str) -> (Running, String) {
-    let mut command = zone(folder, &format!("serve --listen 127.0.0.1:0 --threads 1 {words}"));
+    listen(&mut serve_command(folder, words))
+}
+
+fn listen(command: &mut Command) -> (Running, String) {
     let mut server = Running(command.stdout(Stdio::piped()).spawn().unwrap());
     let mut line = String::new();
     BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();

@@ -20,7 +20,7 @@ fn bots_join_a_server_that_saves_their_characters() {
     assert_eq!((figure(&served, "/server/mobs"), figure(&served, "/server/players")), (50.0, 0.0));
 
     let mut app = App::new();
-    app.open_saves(folder.path().join("zone-data/zone.db")).unwrap().persist::<Transform>();
+    app.open_saves(folder.path().join("zone-data/zone.db")).unwrap();
     let bot = app.spawn((Login::new("bot-3"),));
     while app.get::<Login>(bot).is_some() {
         app.tick().unwrap();

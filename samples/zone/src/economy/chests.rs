@@ -1,0 +1,60 @@
+//! Loot: chests turn up near players, and rot if nobody empties them. The zone saves them.
+
+use hecaton::prelude::*;
+use hecaton::spatial::Category;
+use hecaton_persistence::{BelongsTo, Character, Persist, Saved, Saves};
+
+use super::records::{Destroyed, Made};
+use super::{Gold, Item, contents};
+use crate::game::{Rules, TICK_HZ};
+
+pub const CHEST: Category = Category::new(2);
+/// Each player finds one in this many ticks, and it lasts as long.
+const CHEST_TICKS: u64 = 20 * TICK_HZ as u64;
+const SCATTER_M: f32 = 4.0;
+const FINDS: [Item; 4] = [Item::Sword, Item::Shield, Item::Potion, Item::Gem];
+
+#[derive(Clone, Copy, PartialEq, Persist)]
+pub struct Chest {
+    rots_at: Tick,
+}
+
+/// Makes new chests, and those that were loaded, easy to find.
+pub fn index(chests: Changes<Chest>, mut commands: Commands) {
+    chests.added().for_each(|(chest, _)| commands.insert(chest, (CHEST,)));
+}
+
+pub fn scatter(
+    (time, rules): (Res<Time>, Res<Rules>),
+    players: Query<&Transform, With<Character>>,
+    mut saves: ResMut<Saves>,
+    mut commands: Commands,
+) -> Result {
+    let mut random = fastrand::Rng::with_seed(rules.seed ^ time.tick().0);
+    for player in &players {
+        if random.u64(..CHEST_TICKS) > 0 || saves.check_room().is_err() {
+            continue;
+        }
+        let [x, z] = [(); 2].map(|()| SCATTER_M * (2.0 * random.f32() - 1.0));
+        let place = Transform::from_translation(player.translation + Vec3::new(x, 0.0, z));
+        let (gold, rots_at) = (random.u64(1..20), Tick(time.tick().0 + CHEST_TICKS));
+        let chest = commands.spawn((Saved, Chest { rots_at }, Gold(gold), place));
+        let item = commands.spawn((FINDS[random.usize(..FINDS.len())], BelongsTo(chest)));
+        saves.record(&[], Made { gold, items: vec![item] })?;
+    }
+    Ok(())
+}
+
+pub fn decay(
+    time: Res<Time>,
+    (chests, mut holders): (Query<(Entity, &Chest, &Gold)>, Query<&mut BelongsTo>),
+    mut saves: ResMut<Saves>,
+    mut commands: Commands,
+) {
+    for (chest, _, &Gold(gold)) in chests.iter().filter(|(_, it, _)| it.rots_at <= time.tick()) {
+        let items = contents(chest, &saves, &mut holders);
+        if saves.record(&[], Destroyed { gold, items }).is_ok() {
+            commands.despawn(chest);
+        }
+    }
+}
