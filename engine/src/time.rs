@@ -105,6 +105,7 @@ pub struct Clock {
     ticked: Duration,
     pending: Duration,
     dropped: Duration,
+    pub(crate) last_frame: Duration,
 }
 
 /// 60 ticks a second, and at most 5 a frame.
@@ -118,6 +119,7 @@ impl Default for Clock {
             ticked: Duration::ZERO,
             pending: Duration::ZERO,
             dropped: Duration::ZERO,
+            last_frame: Duration::ZERO,
         }
     }
 }
@@ -167,6 +169,12 @@ impl Clock {
     /// All the game time that was skipped because frames were too slow to catch up.
     pub fn dropped(&self) -> Duration {
         self.dropped
+    }
+
+    /// The real time that the last whole frame took. It differs from run to run, so keep it out of
+    /// gameplay.
+    pub fn last_frame(&self) -> Duration {
+        self.last_frame
     }
 
     /// Game time from the start of the last frame until a tick is due.

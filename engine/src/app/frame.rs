@@ -193,10 +193,12 @@ impl App {
             settled.and(ran).and(EventQueues::trim(self.resources()))
         };
         self.frames.mark();
+        let took = Timestamp::now().since(start);
+        self.resources().get_or_insert_with(Clock::default).last_frame = took;
         if let Some(hitches) = self.shared.resources.get_mut().get_mut::<Hitches>() {
             let plan = plan(&mut self.plans, &self.registry, self.times.len() - 2);
             hitches.observe(
-                Timestamp::now().since(start),
+                took,
                 plan,
                 &self.recorder,
                 self.threads.background(),

@@ -42,6 +42,8 @@ pub struct ServerConfig {
     pub ids: IdPools,
     /// Delay and loss to add to the socket, for tests.
     pub conditions: Conditions,
+    /// The share of the byte budgets, and the factor on `send_every`.
+    pub(crate) throttle: (f64, u32),
 }
 
 impl ServerConfig {
@@ -66,7 +68,12 @@ impl ServerConfig {
             viewer: Viewer::default(),
             ids: IdPools::default(),
             conditions: Conditions::default(),
+            throttle: (1.0, 1),
         }
+    }
+
+    pub(super) fn ticks_per_send(&self) -> u32 {
+        self.send_every.saturating_mul(self.throttle.1)
     }
 
     /// How many sends the history covers, if ticks are `step` long.

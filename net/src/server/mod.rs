@@ -46,6 +46,10 @@ pub struct Replication;
 pub struct ServerStats {
     /// The clients that are connected now.
     pub clients: usize,
+    /// The connections that wait to be let in now.
+    pub waiting: usize,
+    /// The connections that were turned away, sent something malformed or went past a limit.
+    pub refusals: u64,
     /// Without QUIC's own.
     pub bytes_sent: u64,
     /// On both channels.
@@ -122,6 +126,13 @@ impl Server {
     pub fn set_conditions(&mut self, conditions: Conditions) {
         self.config.conditions = conditions;
         self.listener.iter().for_each(|listener| listener.set_conditions(conditions));
+    }
+
+    /// Sheds load: from now on each viewer gets this share of its bytes, from 0 to 1, and snapshots
+    /// go out `stride` times less often, from 1 to 16. Near entities keep their priority.
+    pub fn throttle(&mut self, share: f32, stride: u32) {
+        let share = if share >= 0.0 { share.min(1.0) } else { 0.0 };
+        self.config.throttle = (share.into(), stride.clamp(1, 16));
     }
 
     /// Turns a client away and tells it why. [`Left`] follows in the next frame.

@@ -44,6 +44,7 @@ pub fn receive_requests(
             peers.push(Peer::new(pipe, rate * BURST_SECONDS));
         } else {
             pipe.lock().close(Disconnect::new(Cause::Full, "the server is full: try again later"));
+            stats.refusals += 1;
         }
     }
     // A paused game still hears its clients.
@@ -91,6 +92,7 @@ pub fn receive_requests(
             None => return true,
         };
         tracing::debug!(name = ?peer.name, %reason, "a connection ended");
+        stats.refusals += u64::from(!matches!(reason.cause(), Cause::Closed | Cause::TimedOut));
         peer.pipe.lock().close(reason.clone());
         peer.admission.turn.into_iter().for_each(|turn| logins.withdraw(turn));
         if let Some(client) = peer.client {
@@ -102,6 +104,7 @@ pub fn receive_requests(
         false
     });
     stats.clients = peers.iter().filter(|peer| peer.client.is_some()).count();
+    stats.waiting = peers.len() - stats.clients;
 }
 
 impl Peer {

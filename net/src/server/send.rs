@@ -81,7 +81,7 @@ pub fn send_snapshots(
             peer.resubscribed |= peer.client.is_some_and(|client| viewers.is_changed(client));
         }
     }
-    *ticks = (*ticks + 1) % config.send_every;
+    *ticks = (*ticks + 1) % config.ticks_per_send();
     if *ticks != 0 {
         return Ok(());
     }
@@ -99,7 +99,7 @@ pub fn send_snapshots(
         scene: Scene { entities: &store.entities, index: &index, places, round: store.round },
         mail: &mail,
         config,
-        interval: time.step() * config.send_every,
+        interval: time.step() * config.ticks_per_send(),
     };
     benches.resize_with(rayon::current_num_threads(), Mutex::default);
     let mut turns = recycle(std::mem::take(spare));
@@ -183,7 +183,7 @@ impl Job<'_> {
     /// A round's share of the congestion window, if a round trip is `round_trip` rounds.
     fn budget(&self, path: &Path, viewer: &Viewer, round_trip: f32) -> usize {
         let carried = (path.window_bytes as f32 / round_trip.max(1.0)) as usize;
-        let allowed = (f64::from(viewer.bytes_per_second) * self.interval.as_secs_f64()) as usize;
+        let allowed = (f64::from(viewer.bytes_per_second) * self.config.throttle.0 * self.interval.as_secs_f64()) as usize;
         carried.saturating_sub(path.queued_datagram_bytes).min(allowed).max(LEAST_DATAGRAM_BYTES)
     }
 }
