@@ -197,12 +197,7 @@ impl App {
         self.resources().get_or_insert_with(Clock::default).last_frame = took;
         if let Some(hitches) = self.shared.resources.get_mut().get_mut::<Hitches>() {
             let plan = plan(&mut self.plans, &self.registry, self.times.len() - 2);
-            hitches.observe(
-                took,
-                plan,
-                &self.recorder,
-                self.threads.background(),
-            );
+            hitches.observe(took, plan, &self.recorder, self.threads.background());
         }
         result
     }

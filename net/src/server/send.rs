@@ -183,7 +183,9 @@ impl Job<'_> {
     /// A round's share of the congestion window, if a round trip is `round_trip` rounds.
     fn budget(&self, path: &Path, viewer: &Viewer, round_trip: f32) -> usize {
         let carried = (path.window_bytes as f32 / round_trip.max(1.0)) as usize;
-        let allowed = (f64::from(viewer.bytes_per_second) * self.config.throttle.0 * self.interval.as_secs_f64()) as usize;
+        let allowed = (f64::from(viewer.bytes_per_second)
+            * self.config.throttle.0
+            * self.interval.as_secs_f64()) as usize;
         carried.saturating_sub(path.queued_datagram_bytes).min(allowed).max(LEAST_DATAGRAM_BYTES)
     }
 }

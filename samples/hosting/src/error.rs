@@ -1,0 +1,39 @@
+//! What can go wrong around a server.
+
+use std::net::SocketAddr;
+
+/// Each names its cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is unknown or out of range, or its file cannot be read.
+    #[error("{place}: {problem}")]
+    #[non_exhaustive]
+    Setting {
+        /// The file and line, or the variable.
+        place: String,
+        /// What is wrong, and how to mend it.
+        problem: String,
+    },
+    /// The metrics cannot be served.
+    #[error("cannot serve metrics on {address}: {cause}")]
+    #[non_exhaustive]
+    Metrics {
+        /// Where they were to be.
+        address: SocketAddr,
+        /// The system's reason.
+        cause: std::io::Error,
+    },
+    /// The Agones sidecar did not answer, or refused.
+    #[error("the Agones sidecar failed {url}: {cause}")]
+    #[non_exhaustive]
+    Sidecar {
+        /// What was asked for.
+        url: String,
+        /// Why it failed.
+        cause: String,
+    },
+    /// The system refused a thread or a signal handler.
+    #[error("{0}")]
+    System(String),
+}

@@ -1,0 +1,125 @@
+//! Each zone's figures, for Prometheus.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use hecaton::Hitches;
+use hecaton::prelude::*;
+use hecaton_net::{Server, ServerStats};
+use hecaton_persistence::SaveStats;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+use crate::Strain;
+
+type Labels = Vec<(&'static str, String)>;
+/// A name, its help, and how to read it.
+type Reading<T> = (&'static str, &'static str, fn(&Figures) -> T);
+
+struct Figures {
+    net: ServerStats,
+    saves: SaveStats,
+    strain: Strain,
+    hitches: u64,
+    tick: Tick,
+}
+
+/// They include the length of a tick at 120, 60, 30 and 20 Hz.
+const TICK_BUCKETS_S: [f64; 11] =
+    [0.0005, 0.001, 0.002, 0.004, 0.00833, 0.0167, 0.025, 0.0333, 0.05, 0.1, 0.5];
+
+const GAUGES: [Reading<f64>; 8] = [
+    ("players", "Clients that have been let in", |it| it.net.clients as f64),
+    ("login_queue", "Connections that wait to be let in", |it| it.net.waiting as f64),
+    ("load_queue", "Characters that wait for the database", |it| it.saves.logins_waiting as f64),
+    ("save_queue", "Entities and records that wait to be saved", |it| it.saves.backlog as f64),
+    ("save_lag_seconds", "The age of the oldest unsaved change", |it| it.saves.lag.as_secs_f64()),
+    ("save_failing", "1 while saving fails", |it| f64::from(it.saves.failing)),
+    ("strain", "How far it has degraded, from 0 to 3", |it| f64::from(it.strain as u8)),
+    ("tick", "The number of the last tick", |it| it.tick.0 as f64),
+];
+
+const COUNTERS: [Reading<u64>; 7] = [
+    ("sent_bytes", "Bytes sent to clients, without QUIC's own", |it| it.net.bytes_sent),
+    ("sent_packets", "Packets sent to clients", |it| it.net.packets_sent),
+    ("dropped_messages", "Unreliable messages with no room", |it| it.net.dropped_messages),
+    ("refusals", "Connections that were turned away or broke a limit", |it| it.net.refusals),
+    ("saves", "Batches that were saved", |it| it.saves.batches),
+    ("save_failures", "Requests to the database that failed", |it| it.saves.failures),
+    ("hitches", "Frames over their budget", |it| it.hitches),
+];
+
+pub struct Metrics {
+    registry: Registry,
+    ticks: Family<Labels, Histogram>,
+    failures: Family<Labels, Counter>,
+    gauges: [Family<Labels, Gauge<f64, AtomicU64>>; GAUGES.len()],
+    counters: [Family<Labels, Counter>; COUNTERS.len()],
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let mut registry = Registry::with_prefix("hecaton");
+        let ticks: Family<Labels, Histogram> =
+            Family::new_with_constructor(|| Histogram::new(TICK_BUCKETS_S));
+        let failures = Family::default();
+        registry.register("tick_seconds", "The work in a frame", ticks.clone());
+        registry.register("zone_failures", "Errors and panics that ended a zone", failures.clone());
+        let gauges = GAUGES.map(|(name, help, _)| {
+            let family = Family::default();
+            registry.register(name, help, family.clone());
+            family
+        });
+        let counters = COUNTERS.map(|(name, help, _)| {
+            let family = Family::default();
+            registry.register(name, help, family.clone());
+            family
+        });
+        Self { registry, ticks, failures, gauges, counters }
+    }
+}
+
+fn labels(zone: &str) -> Labels {
+    vec![("zone", zone.into())]
+}
+
+impl Metrics {
+    pub fn install(&self, zone: &str, app: &mut App) {
+        let labels = labels(zone);
+        let ticks = self.ticks.get_or_create_owned(&labels);
+        let gauges = self.gauges.each_ref().map(|family| family.get_or_create_owned(&labels));
+        let counters = self.counters.each_ref().map(|family| family.get_or_create_owned(&labels));
+        self.failures.get_or_create_owned(&labels);
+        let report = move |(clock, server): (Res<Clock>, Option<Res<Server>>),
+                           (saves, strain): (Option<Res<SaveStats>>, Option<Res<Strain>>),
+                           hitches: Option<Res<Hitches>>| {
+            let figures = Figures {
+                net: server.map(|server| *server.stats()).unwrap_or_default(),
+                saves: saves.as_deref().cloned().unwrap_or_default(),
+                strain: strain.as_deref().copied().unwrap_or_default(),
+                hitches: hitches.map_or(0, |hitches| hitches.count()),
+                tick: clock.tick(),
+            };
+            ticks.observe(clock.last_frame().as_secs_f64());
+            gauges.iter().zip(GAUGES).for_each(|(gauge, (.., read))| _ = gauge.set(read(&figures)));
+            for (counter, (.., read)) in counters.iter().zip(COUNTERS) {
+                counter.inner().store(read(&figures), Relaxed);
+            }
+        };
+        app.add_systems(Stage::Frame, report.named("report metrics"));
+    }
+
+    pub fn count_failure(&self, zone: &str) {
+        self.failures.get_or_create(&labels(zone)).inc();
+    }
+
+    pub fn encode(&self) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);
+        text
+    }
+}

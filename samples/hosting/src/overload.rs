@@ -1,0 +1,105 @@
+//! What a zone gives up when its ticks take too long, and the queue at its door.
+
+use std::time::Duration;
+
+use hecaton::prelude::*;
+use hecaton_net::{Logins, NetApp, Server};
+
+/// Load is the share of a tick's time that its work takes, as a mean over this long.
+const WINDOW: Duration = Duration::from_secs(1);
+const HIGH_LOAD: f64 = 0.85;
+/// Under half the above, because one step down can double the load.
+const LOW_LOAD: f64 = 0.4;
+const CALM_WINDOWS: u32 = 5;
+
+/// The resource that says how far a zone has degraded. Each step includes those before it. It goes
+/// up a step for each second of ticks that take over 85% of their time, and down after five seconds
+/// under 40%. Only beyond the last does the tick rate fall.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Strain {
+    /// Nothing is given up.
+    #[default]
+    None,
+    /// Each client's byte budget is halved, which thins distant updates and keeps near ones.
+    FewerDistantUpdates,
+    /// One login a frame is let in.
+    SlowLogins,
+    /// Snapshots go out half as often.
+    FewerSnapshots,
+}
+
+const STEPS: [Strain; 4] =
+    [Strain::None, Strain::FewerDistantUpdates, Strain::SlowLogins, Strain::FewerSnapshots];
+
+/// The resource that says how many are let in. The rest wait in order, up to the server's
+/// `login_timeout`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Door {
+    /// No limit by default, beyond the server's `max_connections`.
+    pub max_players: usize,
+    /// 16 by default, which keeps a rush of logins from lengthening a tick.
+    pub logins_per_frame: usize,
+}
+
+impl Default for Door {
+    fn default() -> Self {
+        Self { max_players: usize::MAX, logins_per_frame: 16 }
+    }
+}
+
+/// A server's plugin for [`Strain`] and the [`Door`]. A game's own `screen_logins` system goes before
+/// it, and refuses or leaves waiting those that it would otherwise accept.
+pub fn shed_load(door: Door) -> impl FnOnce(&mut App) {
+    move |app| {
+        app.insert_resource(door)
+            .insert_resource(Strain::None)
+            .screen_logins(admit_logins)
+            .on_server(|app| _ = app.add_systems(Stage::Frame, follow_load));
+    }
+}
+
+fn admit_logins(
+    (door, strain, server): (Res<Door>, Res<Strain>, Res<Server>),
+    mut logins: ResMut<Logins>,
+) {
+    let pace = if *strain >= Strain::SlowLogins { 1 } else { door.logins_per_frame };
+    let room = door.max_players.saturating_sub(server.stats().clients);
+    logins.waiting().take(pace.min(room)).for_each(|applicant| applicant.accept());
+}
+
+#[derive(Default)]
+struct Meter {
+    worked: Duration,
+    since: Option<Tick>,
+    calm_windows: u32,
+}
+
+fn follow_load(
+    clock: Res<Clock>,
+    (mut strain, mut server): (ResMut<Strain>, ResMut<Server>),
+    mut meter: Local<Meter>,
+) {
+    meter.worked += clock.last_frame();
+    let ticks = clock.tick().0.abs_diff(meter.since.get_or_insert(clock.tick()).0);
+    let allowed = clock.step().as_secs_f64() * ticks as f64;
+    if allowed < WINDOW.as_secs_f64() {
+        return;
+    }
+    let load = meter.worked.as_secs_f64() / allowed;
+    let calm_windows = if load < LOW_LOAD { meter.calm_windows + 1 } else { 0 };
+    *meter = Meter {
+        calm_windows: calm_windows % CALM_WINDOWS,
+        since: Some(clock.tick()),
+        ..Meter::default()
+    };
+    let step = (*strain as usize + usize::from(load > HIGH_LOAD))
+        .saturating_sub(usize::from(calm_windows == CALM_WINDOWS));
+    let next = STEPS[step.min(STEPS.len() - 1)];
+    if std::mem::replace(&mut *strain, next) != next {
+        tracing::warn!(load, strain = ?next, "the load has changed");
+        let bytes = if next >= Strain::FewerDistantUpdates { 0.5 } else { 1.0 };
+        server.throttle(bytes, if next >= Strain::FewerSnapshots { 2 } else { 1 });
+    }
+}
