@@ -51,7 +51,9 @@ fn each_call_is_as_specified_and_a_failure_is_named() {
     let (agones, calls) = sidecar(1);
     let error = agones.allocate().unwrap_err().to_string();
     assert!(error.contains("/allocate") && error.contains("503"), "{error}");
-    [agones.ready(), agones.health(), agones.allocate(), agones.shutdown()].into_iter().for_each(Result::unwrap);
+    [agones.ready(), agones.health(), agones.allocate(), agones.shutdown()]
+        .into_iter()
+        .for_each(Result::unwrap);
     assert_eq!(*calls.lock(), ["/ready", "/health", "/allocate", "/shutdown"]);
     let found = agones.game_server().unwrap();
     assert_eq!([&found.name, &found.state, &found.address], ["town-x7", "Allocated", "192.0.2.7"]);

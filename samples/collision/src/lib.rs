@@ -1,0 +1,47 @@
+//! Collision for prototypes, on parry3d. It needs no window, so a server runs it too.
+//!
+//! ```
+//! use hecaton::prelude::*;
+//! use hecaton_collision::{Collider, Controller, Footing, Solids};
+//!
+//! fn walk(time: Res<Time>, solids: Res<Solids>, mut all: Query<(&mut Transform, &mut Footing)>) {
+//!     for (place, footing) in &mut all {
+//!         let feet = &mut place.translation;
+//!         Controller::default().advance(&solids, feet, footing, Vec3::X * 3.0, time.delta_secs());
+//!     }
+//! }
+//!
+//! let mut app = App::new();
+//! app.add_plugin(hecaton_collision::plugin).add_systems(Stage::Tick, walk);
+//! app.spawn((Transform::from_xyz(0.0, -0.5, 0.0), Collider::cuboid(Vec3::new(40.0, 1.0, 40.0))));
+//! app.spawn((Transform::from_xyz(3.0, 1.0, 0.0), Collider::cuboid(Vec3::splat(2.0))));
+//! let hero = app.spawn((Transform::IDENTITY, Footing::default()));
+//! (0..100).try_for_each(|_| app.tick())?;
+//! assert!(app.get::<Transform>(hero).unwrap().translation.x < 2.0);
+//! # Ok::<(), hecaton::Error>(())
+//! ```
+//!
+//! - An entity with a [`Collider`] is one of the [`Solids`], which rays and shapes are cast against.
+//! - A [`Controller`] walks a character among them.
+//! - [`Limbs`] are colliders that follow a character's joints.
+//! - `examples/skittles.rs` runs rapier as a system, for bodies that fall and tumble.
+
+mod cast;
+mod collider;
+mod controller;
+mod limbs;
+mod solids;
+
+pub use cast::Hit;
+pub use collider::{Collider, MeshError};
+pub use controller::{Controller, Footing};
+use hecaton::{App, Stage};
+pub use limbs::Limbs;
+pub use solids::Solids;
+
+/// Brings the [`Solids`] up to date before each tick, and places all [`Limbs`] after it.
+pub fn plugin(app: &mut App) {
+    app.insert_resource(Solids::default())
+        .add_systems(Stage::PreTick, solids::index_solids)
+        .add_systems(Stage::PostTick, limbs::place_limbs);
+}

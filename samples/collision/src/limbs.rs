@@ -1,0 +1,90 @@
+//! Kinematic colliders that follow a character's joints.
+
+use std::sync::Arc;
+
+use hecaton::prelude::*;
+use hecaton_anim::{Animator, Error, Graph, Hitboxes, Poser};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::cast::{Cast, first};
+use crate::{Collider, Hit};
+
+/// Hitboxes for an entity with an `Animator` and a `Transform`, and no parent. All characters' are
+/// placed in one parallel pass at the end of each tick, from only the joints that they need.
+///
+/// Make it once for a graph, and give each character a clone. A limb is known by its number in the
+/// list that it was made from.
+#[derive(Clone)]
+pub struct Limbs {
+    build: Arc<(Hitboxes, Vec<Collider>)>,
+    places: SmallVec<[Transform; 4]>,
+}
+
+impl Limbs {
+    /// A collider on each of these joints, in that joint's directions and in metres.
+    pub fn new(graph: &Graph, limbs: &[(&str, Collider)]) -> Result<Self, Error> {
+        let (joints, colliders): (Vec<_>, _) = limbs.iter().cloned().unzip();
+        Ok(Self { build: Arc::new((graph.hitboxes(&joints)?, colliders)), places: SmallVec::new() })
+    }
+
+    /// Where each limb's joint is in the world. There are none before the first tick has ended.
+    pub fn places(&self) -> &[Transform] {
+        &self.places
+    }
+
+    /// The first limb that a ray touches, from `origin` to `origin + way`.
+    pub fn cast_ray(&self, origin: Vec3, way: Vec3) -> Option<(usize, Hit)> {
+        self.cast(&Cast::ray(origin, way)?)
+    }
+
+    /// The first that a collider touches as it moves from `place` by `way`, which may be zero.
+    pub fn cast_shape(
+        &self,
+        collider: &Collider,
+        place: &Transform,
+        way: Vec3,
+    ) -> Option<(usize, Hit)> {
+        self.cast(&Cast::shape(&*collider.shape, collider.pose(place), way)?)
+    }
+
+    fn cast(&self, cast: &Cast) -> Option<(usize, Hit)> {
+        let limbs = self.build.1.iter().zip(&self.places).enumerate();
+        first(limbs.filter_map(|(number, (collider, place))| {
+            let pose = collider.pose(place);
+            let is_near = pose.is_finite() && cast.may_touch(&collider.shape.compute_aabb(&pose));
+            Some((number, is_near.then(|| cast.against(&*collider.shape, &pose))??))
+        }))
+    }
+}
+
+#[cfg(feature = "net")]
+impl hecaton_net::Interpolate for Limbs {
+    fn interpolate(&self, to: &Self, t: f32) -> Self {
+        if !Arc::ptr_eq(&self.build, &to.build) {
+            return to.clone();
+        }
+        let places = self.places.iter().zip(&to.places).map(|(from, to)| from.lerp(to, t));
+        Self { build: self.build.clone(), places: places.collect() }
+    }
+}
+
+pub fn place_limbs(
+    mut characters: Query<(&Animator, &Transform, &mut Limbs)>,
+    posers: Local<Mutex<Vec<Poser>>>,
+) -> Result<(), Error> {
+    let failure = Mutex::new(Ok(()));
+    characters.par_batches(|batch| {
+        let mut poser = posers.lock().pop().unwrap_or_default();
+        for (animator, place, Limbs { build, places }) in batch {
+            let body = place.to_affine();
+            places.clear();
+            match poser.hitboxes(animator, &build.0) {
+                Ok(joints) => places.extend(joints.map(|at| Transform::from_affine(body * at))),
+                Err(error) => *failure.lock() = Err(error),
+            }
+        }
+        posers.lock().push(poser);
+    });
+    failure.into_inner()
+}

@@ -1,0 +1,26 @@
+//! Casts, the controller and limbs, through the public API.
+
+mod casts;
+mod controller;
+mod limbs;
+
+use hecaton::prelude::*;
+use hecaton_collision::Collider;
+
+/// An app with a floor at y = 0, and these boxes.
+fn level(boxes: &[(Transform, Vec3)]) -> App {
+    let mut app = App::with_threads(&Threads::new(1).unwrap());
+    app.add_plugin(hecaton_collision::plugin);
+    app.spawn((
+        Transform::from_xyz(0.0, -0.5, 0.0),
+        Collider::cuboid(Vec3::new(200.0, 1.0, 200.0)),
+    ));
+    boxes.iter().for_each(|&(place, size)| _ = app.spawn((place, Collider::cuboid(size))));
+    app.tick().unwrap();
+    app
+}
+
+#[track_caller]
+fn assert_near(found: Vec3, expected: [f32; 3]) {
+    assert!(found.abs_diff_eq(expected.into(), 0.02), "{found} is not {expected:?}");
+}
