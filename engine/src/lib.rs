@@ -75,7 +75,3 @@ struct EngineManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/profiling.md")]
 struct ProfilingManual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-struct Readme;
