@@ -48,7 +48,7 @@ fn stride(angle: f32, effort: f32) -> Stance {
     let (reach, lean) = (by_effort(0.45, 0.75), by_effort(0.05, 0.25));
     let phases = [angle + PI, angle];
     Stance {
-        lift: 0.1 * effort * angle.sin().powi(2),
+        lift: 0.18 * effort * angle.sin().powi(2),
         lean,
         twist: 0.25 * reach * -angle.sin(),
         arms: phases.map(|at| [-0.7 * reach * at.sin(), 0.18, by_effort(0.6, 1.2), -0.4 * effort]),

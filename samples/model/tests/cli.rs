@@ -159,3 +159,50 @@ fn reference_models_pose_as_expected_on_every_instruction_set() {
     }
     println!("the largest difference is {worst}");
 }
+
+#[test]
+#[cfg(feature = "window")]
+fn view_names_a_wrong_clip_before_it_opens_anything() {
+    let folder = tempfile::tempdir().unwrap();
+    let (status, text) = model("view", &slide(folder.path()), &["--clip", "slid"]);
+    assert!(status == 1 && text.contains("\"slid\"") && text.contains("slide"), "{text}");
+}
+
+#[test]
+#[cfg(feature = "window")]
+#[ignore = "needs a graphics adapter"]
+fn view_frames_a_model_of_any_size_and_plays_its_clip() {
+    use hecaton::prelude::*;
+    use hecaton::render::{Material, Mesh};
+    use hecaton_anim::{Keys, ModelBuilder};
+
+    let folder = tempfile::tempdir().unwrap();
+    let (file, picture) = (folder.path().join("cube.model"), folder.path().join("cube.png"));
+    for side in [0.001, 500.0] {
+        let mut cube = ModelBuilder::new();
+        let root = cube.add_joint("root", None, Transform::IDENTITY);
+        cube.add_mesh(
+            Mesh::cuboid(Vec3::splat(side)),
+            &Material::new([1.0, 0.0, 0.0, 1.0]),
+            root,
+            None,
+        );
+        let path = [(0.0, Vec3::splat(9.0 * side)), (1.0, Vec3::new(12.0, 9.0, 9.0) * side)];
+        cube.add_clip("Slide").translation(root, Keys::linear(path));
+        std::fs::write(&file, cube.build().unwrap().to_baked().unwrap()).unwrap();
+        let [early, late] = ["0.1", "0.9"].map(|time| {
+            let words =
+                ["--clip", "slide", "--time", time, "--screenshot", picture.to_str().unwrap()];
+            let (status, text) = model("view", &file, &words);
+            assert_eq!(status, 0, "{text}");
+            let picture =
+                hecaton_viewer::Picture::decode(&std::fs::read(&picture).unwrap()).unwrap();
+            let red =
+                picture.pixels().iter().enumerate().filter(|(_, pixel)| pixel[0] / 2 > pixel[1]);
+            let columns: Vec<_> = red.map(|(at, _)| at % picture.width() as usize).collect();
+            assert!((10_000..300_000).contains(&columns.len()), "{} red pixels", columns.len());
+            columns.iter().sum::<usize>() / columns.len()
+        });
+        assert!(early < 600 && late > 680, "{early}, {late}");
+    }
+}

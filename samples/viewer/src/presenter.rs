@@ -1,6 +1,6 @@
 //! One frame of a game that is shown: its systems, its interface and its picture.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hecaton::prelude::*;
 use hecaton::render::{RenderFrame, View};
@@ -42,12 +42,27 @@ impl Presenter {
         input: egui::RawInput,
         step: &mut Step,
     ) -> Result<egui::PlatformOutput, Error> {
+        self.lay_out(app, input, |app, panels| {
+            let start = Instant::now();
+            step(app).map(|()| panels.observe(app, start))
+        })
+    }
+
+    /// Runs a frame in which no time passes, and which the overlay does not count.
+    pub fn repeat(&mut self, app: &mut App, input: egui::RawInput) -> Result<(), Error> {
+        self.lay_out(app, input, |app, _| Ok(app.advance(Duration::ZERO)?)).map(drop)
+    }
+
+    fn lay_out(
+        &mut self,
+        app: &mut App,
+        input: egui::RawInput,
+        step: impl FnOnce(&mut App, &mut Panels) -> Result,
+    ) -> Result<egui::PlatformOutput, Error> {
         self.egui.begin_pass(input);
         self.panels.read_input(app);
         app.resource_mut::<Canvas>().open(&self.egui);
-        let start = Instant::now();
-        let stepped = step(app);
-        self.panels.observe(app, start);
+        let stepped = step(app, &mut self.panels);
 
         let tick = app.resource::<Clock>().tick();
         self.drawings = app.resource_mut::<Canvas>().close(tick);
@@ -87,6 +102,7 @@ impl Presenter {
             zone!("submit");
             self.renderer.draw(&scene, target)
         };
+        self.panels.frames.submitted(stats.submit);
         app.insert_resource(stats);
         for fault in self.renderer.take_faults() {
             app.resource_mut::<Notices>().post(&fault.clone(), fault);

@@ -6,7 +6,7 @@ use hecaton::prelude::*;
 
 use crate::presenter::{Presenter, Step};
 use crate::renderer::Gpu;
-use crate::{Error, Graphics, Picture, RenderStats, Window, environment};
+use crate::{Error, Graphics, Overlay, Picture, RenderStats, Window, environment};
 
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 /// egui measures a panel in one frame, places it in the next, and settles its columns in a third.
@@ -81,21 +81,32 @@ fn shoot(
         )));
     }
     let screen = egui::Rect::from_min_max(egui::Pos2::ZERO, size.map(|side| side as f32).into());
+    let input = || egui::RawInput { screen_rect: Some(screen), ..Default::default() };
     while goes_on(app) {
-        presenter.update(
-            app,
-            egui::RawInput { screen_rect: Some(screen), ..Default::default() },
-            step,
-        )?;
+        presenter.update(app, input(), step)?;
     }
     let target = presenter.renderer.gpu.target(FORMAT, size, 1, wgpu::TextureUsages::COPY_SRC);
-    presenter.draw(app, &target);
-    let submitted = Instant::now();
-    presenter.renderer.gpu.finish()?;
-    app.resource_mut::<RenderStats>().device = Some(submitted.elapsed());
+    if app.resource::<Overlay>().open {
+        // The overlay tells of the picture before, and the very first one also compiles shaders.
+        (0..2).try_for_each(|_| draw_and_wait(&mut presenter, app, &target))?;
+        presenter.repeat(app, input())?;
+    }
+    draw_and_wait(&mut presenter, app, &target)?;
     let picture = read_back(&presenter.renderer.gpu, target.texture())?;
     app.insert_resource(Offscreen(presenter));
     Ok(picture)
+}
+
+fn draw_and_wait(
+    presenter: &mut Presenter,
+    app: &mut App,
+    target: &wgpu::TextureView,
+) -> Result<(), Error> {
+    presenter.draw(app, target);
+    let submitted = Instant::now();
+    presenter.renderer.gpu.finish()?;
+    app.resource_mut::<RenderStats>().device = Some(submitted.elapsed());
+    Ok(())
 }
 
 fn read_back(gpu: &Gpu, texture: &wgpu::Texture) -> Result<Picture, Error> {

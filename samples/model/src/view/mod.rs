@@ -58,9 +58,8 @@ impl View {
         }
         let (place, size) = framing::fit(&live, app.resource(), &animator, length);
         app.spawn((place, live.drawable(), animator));
-        app.spawn((
-            CameraRig::orbit(Vec3::Y * size.y / 2.0, 0.9 * size.length() + 0.5).turned(0.9, 0.25),
-        ));
+        app.spawn((CameraRig::orbit(Vec3::Y * size.y / 2.0, 0.7 * size.length() + 0.4 * size.y)
+            .turned(0.9, 0.25),));
         let scenery = app.resource_mut::<Scenery>();
         (scenery.sun, scenery.shadow_distance) = (Vec3::new(0.25, 0.8, 0.55), 14.0);
 

@@ -6,27 +6,31 @@ use std::time::{Duration, Instant};
 use egui::{Color32, Rect, Ui};
 
 use super::panels::{row, table};
+use super::timeline::ms;
 
 const KEPT: usize = 132;
 const COLORS: [Color32; 3] =
     [Color32::from_gray(70), Color32::from_rgb(90, 160, 240), Color32::from_rgb(240, 170, 70)];
 
 #[derive(Default)]
-pub(super) struct Frames {
+pub(crate) struct Frames {
     last_start: Option<Instant>,
     /// Milliseconds from the frame before, in systems, and in submitting the picture.
     times: VecDeque<[f32; 3]>,
 }
 
 impl Frames {
-    pub fn add(&mut self, start: Instant, submit: Duration) {
+    pub fn add(&mut self, start: Instant) {
         let Some(last) = self.last_start.replace(start) else { return };
         if self.times.len() == KEPT {
             self.times.pop_front();
         }
-        self.times.push_back(
-            [start - last, start.elapsed(), submit].map(|time| time.as_secs_f32() * 1e3),
-        );
+        self.times.push_back([start - last, start.elapsed(), Duration::ZERO].map(ms));
+    }
+
+    /// Notes that the last frame was drawn.
+    pub fn submitted(&mut self, time: Duration) {
+        self.times.back_mut().into_iter().for_each(|times| times[2] = ms(time));
     }
 
     pub fn show(&self, ui: &mut Ui) {
@@ -52,6 +56,7 @@ impl Frames {
         table(ui, "frames", |ui| {
             for (part, name) in ["Frame", "Systems", "Submit"].into_iter().enumerate() {
                 let mut times: Vec<_> = self.times.iter().map(|times| times[part]).collect();
+                times.retain(|&ms| ms > 0.0);
                 times.sort_by(f32::total_cmp);
                 if let Some(worst) = times.last() {
                     row(ui, name, &format!("{:.2} ms, worst {worst:.1}", times[times.len() / 2]));

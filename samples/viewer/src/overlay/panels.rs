@@ -13,13 +13,13 @@ use crate::draw::Drawings;
 use crate::{Key, RenderStats, UserInput};
 
 const GAP: f32 = 8.0;
-const SIDE_WIDTH: f32 = 264.0;
-/// What a panel's title and frame add to its contents.
-const TRIM: egui::Vec2 = egui::vec2(16.0, 48.0);
+const SIDE_WIDTH: f32 = 280.0;
+/// What a panel's title and frame add to the height of its contents.
+const TRIM: f32 = 48.0;
 
 #[derive(Default)]
 pub(crate) struct Panels {
-    frames: Frames,
+    pub frames: Frames,
     timeline: Timeline,
 }
 
@@ -36,7 +36,7 @@ impl Panels {
 
     /// Just after the frame that began at `start`.
     pub fn observe(&mut self, app: &mut App, start: Instant) {
-        self.frames.add(start, app.resource::<RenderStats>().submit);
+        self.frames.add(start);
         self.timeline.observe(app, start);
     }
 
@@ -59,7 +59,6 @@ impl Panels {
                 let shown = window.anchor(anchor, -anchor.to_sign() * GAP).fixed_size(size).show(
                     context,
                     |ui| {
-                        ui.set_width(size.x);
                         egui::ScrollArea::vertical()
                             .max_height(size.y)
                             .auto_shrink([false, true])
@@ -68,13 +67,13 @@ impl Panels {
                 );
                 shown.map_or(Rect::ZERO, |shown| shown.response.rect)
             };
-        let height = screen.height() - 2.0 * GAP - TRIM.y;
+        let height = screen.height() - 2.0 * GAP - TRIM;
         let left = panel("Frame", Align2::LEFT_TOP, egui::vec2(SIDE_WIDTH, height), &mut |ui| {
             self.frames.show(ui);
             show_picture(ui, app);
             show_rows(ui, &mut app.resource_mut::<Overlay>().rows);
         });
-        let size = egui::vec2(screen.width() - SIDE_WIDTH - 2.0 * TRIM.x - 3.0 * GAP, height / 2.0);
+        let size = egui::vec2(screen.width() - SIDE_WIDTH - 3.0 * GAP, height / 2.0);
         let below = panel("Jobs", Align2::RIGHT_BOTTOM, size, &mut |ui| self.timeline.show(ui));
         let size = egui::vec2(SIDE_WIDTH, height - below.height() - GAP);
         let right = panel("Entities", Align2::RIGHT_TOP, size, &mut |ui| {

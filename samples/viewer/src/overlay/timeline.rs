@@ -145,6 +145,6 @@ fn nest(bars: &mut Vec<Bar>) {
     bars.retain(|bar| bar.depth < MAX_DEPTH);
 }
 
-fn ms(time: Duration) -> f32 {
+pub(super) fn ms(time: Duration) -> f32 {
     time.as_secs_f32() * 1e3
 }
