@@ -11,7 +11,7 @@ use hecaton_viewer::{CameraRig, Corner, Draw, Followed, Overlay};
 use crate::rules::{Fighter, Knight};
 
 const POSE_BUDGET_MS: f32 = 4.0;
-const HELP: &str = "WASD runs, Space attacks, the right button turns the camera. F1: overlay";
+const HELP: &str = "WASD: run    Space: attack    F1: overlay    F5: save    F9: load";
 
 struct Wardrobe {
     graph: Graph,
@@ -35,7 +35,7 @@ pub fn add(app: &mut App) -> Result {
     app.insert_resource(wardrobe)
         .insert_resource(budget(POSE_BUDGET_MS))
         .add_systems(Stage::Frame, (dress, animate, show_score, tune_budget))
-        .spawn((CameraRig::follow(11.0).turned(0.0, 0.33),));
+        .spawn((CameraRig::follow(11.0).turned(0.0, 0.42),));
     app.resource_mut::<Overlay>().inspect::<Knight>().inspect::<Fighter>();
     Ok(())
 }
@@ -80,7 +80,10 @@ fn show_score(draw: Draw, knights: Query<&Knight>) {
     let Some(knight) = knights.single() else { return };
     draw.bar(Corner::TopLeft, "Health", 1.0 - knight.wounds, color::RED);
     draw.text(Corner::TopLeft, format_args!("{} orcs slain", knight.kills));
-    draw.text(Corner::BottomLeft, HELP);
+    draw.text(
+        Corner::BottomLeft,
+        if knight.wounds < 1.0 { HELP } else { "You fell. Enter: rise again" },
+    );
 }
 
 fn budget(ms: f32) -> PoseBudget {

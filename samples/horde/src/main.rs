@@ -1,7 +1,8 @@
-//! One knight against 20,000 orcs. `rules` is the game, and `looks` shows it.
+//! One knight against 20,000 orcs. `rules` is the game, `looks` shows it and `saving` keeps it.
 
 mod looks;
 mod rules;
+mod saving;
 #[cfg(test)]
 mod tests;
 
@@ -11,7 +12,7 @@ const ORCS: u32 = 20_000;
 
 fn game(orcs: u32) -> Result<App> {
     let mut app = App::new();
-    app.add_plugin(hecaton_viewer::plugin);
+    app.add_plugin(hecaton_viewer::plugin).add_plugin(saving::plugin);
     rules::add(&mut app, orcs)?;
     looks::add(&mut app)?;
     Ok(app)

@@ -3,16 +3,17 @@
 use hecaton::prelude::*;
 use hecaton::spatial::{self, Category, Grid, SpatialIndex};
 use hecaton_humanoid::{ATTACK_SECONDS, RUN_SPEED, STRIKE_SECONDS, WALK_SPEED};
+use hecaton_persistence::{Persist, Saved};
 use hecaton_viewer::{Key, UserInput};
 
-pub const ORC: Category = Category::new(0);
+const ORC: Category = Category::new(0);
 const FIELD_RADIUS: f32 = 200.0;
 const ELBOW_ROOM: f32 = 1.3;
 const ORC_REACH: f32 = 1.7;
 const SWORD_REACH: f32 = 3.0;
 const CORPSE_SECONDS: f32 = 4.0;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Persist)]
 pub struct Knight {
     /// From 0 to 1. At 1 he is dead.
     pub wounds: f32,
@@ -20,7 +21,7 @@ pub struct Knight {
 }
 
 /// What the knight or an orc is doing.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Persist)]
 pub struct Fighter {
     pub speed: f32,
     /// Seconds since its attack began, and since it fell.
@@ -54,16 +55,24 @@ pub fn add(app: &mut App, orcs: u32) -> Result {
     let field = Grid::new(Vec2::splat(-FIELD_RADIUS), Vec2::splat(FIELD_RADIUS), 2.0)?;
     app.insert_resource(Clock::new(30)?)
         .add_plugin(spatial::plugin(field))
-        .add_systems(Stage::Tick, (play_knight, play_orcs));
-    app.spawn((Transform::IDENTITY, Fighter::default(), Knight::default()));
+        .add_systems(Stage::Tick, (index_orcs, play_knight, play_orcs));
+    app.spawn((Saved, Transform::IDENTITY, Fighter::default(), Knight::default()));
     for number in 0..orcs {
         // As the seeds of a sunflower, which fill a disc evenly.
         let (angle, radius) = (number as f32 * 2.399_963, (80.0 + 1.5 * number as f32).sqrt());
         let at = Quat::from_rotation_y(angle) * Vec3::Z * radius;
         let place = Transform::from_translation(at).looking_at(Vec3::ZERO, Vec3::Y);
-        app.spawn((place, Fighter::default(), ORC));
+        app.spawn((Saved, place, Fighter::default()));
     }
     Ok(())
+}
+
+/// Those of a game that was loaded are new entities too.
+fn index_orcs(
+    new: Query<Entity, (With<Fighter>, Without<Knight>, Without<Category>)>,
+    mut commands: Commands,
+) {
+    new.iter().for_each(|orc| commands.insert(orc, (ORC,)));
 }
 
 fn play_knight(
@@ -72,7 +81,9 @@ fn play_knight(
     mut orcs: Query<&mut Fighter, Without<Knight>>,
 ) {
     let Some((place, fighter, knight)) = knights.single_mut() else { return };
-    if knight.wounds >= 1.0 {
+    if knight.wounds >= 1.0 && input.held(Key::Enter) {
+        (*fighter, *knight) = Default::default();
+    } else if knight.wounds >= 1.0 {
         *fighter = Fighter { fallen: Some(0.0), ..Fighter::default() };
         return;
     }
