@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, value_parser};
-use hecaton_net::Conditions;
+use hecaton_net::{Conditions, Fingerprint};
 use hecaton_persistence::Location;
 
 pub const DEALS_PER_S: f32 = 0.25;
+pub const HEADLESS_RUN: Duration = Duration::from_secs(20);
+pub const PICTURE_AFTER: Duration = Duration::from_secs(3);
 const MAX_PLAYERS: i64 = 16_000;
 const MAX_MOBS: i64 = 500_000;
 const MAX_SECONDS: f64 = 1e9;
@@ -35,6 +37,16 @@ pub enum Command {
     Serve(Serve),
     /// Connects bot players to a server
     Bots(Bots),
+    /// Plays on a server, in a window
+    Join(Join),
+    /// Prints a token that lets a player on another machine join once, within five minutes
+    Token {
+        /// The player's name
+        name: String,
+        /// The server's data folder
+        #[arg(long, default_value = "zone-data", value_name = "DIR")]
+        data: PathBuf,
+    },
     /// Checks a zone's gold and items against its log, and exits 1 if the books do not balance
     Audit {
         /// The zone's SQLite file, or its postgres:// URL
@@ -70,9 +82,13 @@ pub struct Demo {
     pub players: u32,
     #[command(flatten)]
     pub zone: Zone,
-    /// How long to run once everyone has joined
-    #[arg(long, default_value = "20", value_parser = seconds)]
-    pub seconds: Duration,
+    /// How long to run once everyone has joined [default: until the window is closed, 20 when
+    /// headless, or 3 before a screenshot]
+    #[arg(long, value_parser = seconds)]
+    pub seconds: Option<Duration>,
+    /// Opens no window, and writes a PNG picture of the last frame here
+    #[arg(long, value_name = "FILE")]
+    pub screenshot: Option<PathBuf>,
     /// Opens no window
     #[arg(long)]
     pub headless: bool,
@@ -134,6 +150,34 @@ pub struct Bots {
     /// Writes the report here, as JSON
     #[arg(long, value_name = "FILE")]
     pub report: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Join {
+    /// The server, such as 127.0.0.1:4433
+    #[arg(value_name = "ADDR", value_parser = address)]
+    pub address: SocketAddr,
+    /// Your character's name
+    #[arg(long, default_value = "player", conflicts_with = "token")]
+    pub name: String,
+    /// The server's data folder. From another machine, give --fingerprint and --token in its place
+    #[arg(long, default_value = "zone-data", value_name = "DIR")]
+    pub data: PathBuf,
+    /// What the server's fingerprint.txt holds
+    #[arg(long, value_name = "HEX")]
+    pub fingerprint: Option<Fingerprint>,
+    /// What `zone token NAME` printed on the server
+    #[arg(long)]
+    pub token: Option<String>,
+    /// A glTF file to dress every character in [default: a generated humanoid]
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
+    /// How long to play [default: until the window is closed, or 3 before a screenshot]
+    #[arg(long, value_parser = seconds)]
+    pub seconds: Option<Duration>,
+    /// Opens no window, and writes a PNG picture of the last frame here
+    #[arg(long, value_name = "FILE")]
+    pub screenshot: Option<PathBuf>,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

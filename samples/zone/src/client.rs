@@ -10,11 +10,12 @@ use hecaton_net::{
 
 use crate::access::Access;
 use crate::arguments::Zone;
-use crate::characters::{self, Character, Wardrobe};
+use crate::characters::{self, Wardrobe};
 use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
-use crate::game::{Gait, Intent, Kind, Script};
+use crate::game::{Gait, Intent, Script};
 use crate::measure::{FrameMeter, GapMeter, Sightings};
 use crate::report::ClientReport;
+use crate::window::Screen;
 
 pub const NAME: &str = "observer";
 const FRAME: Duration = Duration::from_nanos(1_000_000_000 / 120);
@@ -29,103 +30,183 @@ struct Measured {
     walked_m: f64,
 }
 
+/// An app that holds, dresses and animates what a server sends it.
+pub fn new_client(threads: Option<u16>, wardrobe: Wardrobe) -> Result<App> {
+    let mut app = crate::server::new_app(threads)?;
+    app.name_frames("client")
+        .add_client(ClientConfig::default())?
+        .insert_resource(Intent::default());
+    wardrobe.install(&mut app)?;
+    Ok(app)
+}
+
+pub fn check_connection(app: &App) -> Result {
+    match app.resource::<Client>().status() {
+        Status::Disconnected(reason) => {
+            Err(format!("the client was disconnected: {reason}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
 pub struct FullClient {
-    app: App,
+    pub app: App,
     access: Access,
 }
 
 impl FullClient {
-    pub fn new(access: Access, zone: &Zone, wardrobe: Wardrobe) -> Result<Self> {
-        let mut app = crate::server::new_app(zone)?;
-        app.name_frames("client")
-            .add_client(ClientConfig::default())?
-            .require::<Kind, Character>()
-            .insert_resource(Script::new(zone.seed, 0.0))
-            .insert_resource(Measured::default())
-            .insert_resource(Intent::default())
-            .add_systems(Stage::Tick, follow_script)
-            .add_systems(Stage::Frame, (attach_camera, measure_updates));
-        wardrobe.install(&mut app)?;
+    pub fn new(
+        access: Access,
+        zone: &Zone,
+        wardrobe: Wardrobe,
+        screen: Option<&Screen>,
+    ) -> Result<Self> {
+        let mut app = new_client(zone.threads, wardrobe)?;
+        app.insert_resource(Measured::default()).add_systems(Stage::Frame, measure_updates);
+        if !screen.is_some_and(Screen::is_window) {
+            app.insert_resource(Script::new(zone.seed, 0.0))
+                .add_systems(Stage::Tick, follow_script);
+        }
+        match screen {
+            Some(screen) => screen.furnish(&mut app)?,
+            None => _ = app.add_systems(Stage::Frame, attach_camera),
+        }
         Ok(Self { app, access })
     }
 
-    pub fn run(mut self, cues: &Cues) -> Result<ClientReport> {
-        cues.wait(|| cues.reached(Phase::ClientJoining));
-        let (Access { address, trust, .. }, token) = (&self.access, self.access.token(NAME)?);
-        self.app.resource_mut::<Client>().connect(*address, *trust, token)?;
-        self.app.run(|app| {
-            let mut player = Player { app, cues, next_frame: Instant::now() };
-            player.play_until(|app| *app.resource::<Client>().status() == Status::Connected)?;
-            let logged_in = Instant::now();
-            player.play_until(|app| app.resource::<ClientStats>().received.synced)?;
-            let sync_s = logged_in.elapsed().as_secs_f64();
-            cues.advance(Phase::Ready);
-            player.play_until(|_| cues.reached(Phase::Timed))?;
-            let mut report = ClientReport { sync_s, ..player.measure()? };
-            player.play_until(|app| {
-                cues.truth.get().is_some_and(|(truth, paused)| {
-                    report.mismatches = truth.client_mismatches(app);
-                    report.mismatches == 0 || paused.elapsed() > DRAIN_TIMEOUT
-                })
+    /// It is shown until the timed phase ends. Closing its window ends that phase.
+    pub fn run(mut self, cues: &Cues, screen: Option<&Screen>) -> Result<ClientReport> {
+        let (access, report) = (&self.access, ClientReport::default());
+        let mut player = Player { cues, access, progress: Progress::Waiting, report };
+        if let Some(screen) = screen {
+            screen.show(&mut self.app, |app| {
+                if cues.reached(Phase::Draining) {
+                    app.insert_resource(Exit);
+                }
+                player.frame(app)
             })?;
-            cues.client_drained.get_or_init(|| ());
-            player.play_until(|_| false)?;
-            Ok(report)
+            cues.advance(if cues.reached(Phase::Timed) { Phase::Draining } else { Phase::Over });
+        } else {
+            cues.wait(|| cues.reached(Phase::ClientJoining));
+        }
+        self.app.run(|app| {
+            let mut next_frame = Instant::now();
+            while !cues.reached(Phase::Over) {
+                player.frame(app)?;
+                let now = Instant::now();
+                next_frame = now.max(next_frame + FRAME);
+                std::thread::sleep(next_frame - now);
+            }
+            Ok(player.report)
         })
     }
 }
 
+/// How far the client is through a run.
+enum Progress {
+    Waiting,
+    Connecting,
+    Syncing { logged_in: Instant },
+    Ready,
+    Timed(Box<Timing>),
+    Draining,
+    Drained,
+}
+
 struct Player<'a> {
-    app: &'a mut App,
     cues: &'a Cues,
-    next_frame: Instant,
+    access: &'a Access,
+    progress: Progress,
+    report: ClientReport,
 }
 
 impl Player<'_> {
-    fn play_until(&mut self, mut done: impl FnMut(&mut App) -> bool) -> Result {
-        while !self.cues.reached(Phase::Over) && !done(self.app) {
-            self.app.update()?;
-            self.rest()?;
+    fn frame(&mut self, app: &mut App) -> Result {
+        while let Some(next) = self.next_step(app)? {
+            self.progress = next;
         }
+        match &mut self.progress {
+            Progress::Timed(timing) => timing.frame(app)?,
+            _ => app.update()?,
+        }
+        if self.cues.reached(Phase::Over) { Ok(()) } else { check_connection(app) }
+    }
+
+    fn next_step(&mut self, app: &mut App) -> Result<Option<Progress>> {
+        let Self { cues, access, progress, report } = self;
+        Ok(match progress {
+            Progress::Waiting if cues.reached(Phase::ClientJoining) => {
+                app.resource_mut::<Client>().connect(
+                    access.address,
+                    access.trust,
+                    access.token(NAME)?,
+                )?;
+                Some(Progress::Connecting)
+            }
+            Progress::Connecting if *app.resource::<Client>().status() == Status::Connected => {
+                Some(Progress::Syncing { logged_in: Instant::now() })
+            }
+            Progress::Syncing { logged_in } if app.resource::<ClientStats>().received.synced => {
+                report.sync_s = logged_in.elapsed().as_secs_f64();
+                cues.advance(Phase::Ready);
+                Some(Progress::Ready)
+            }
+            Progress::Ready if cues.reached(Phase::Timed) => {
+                Some(Progress::Timed(Timing::start(app).into()))
+            }
+            Progress::Timed(timing) if !cues.is_timed() => {
+                *report = ClientReport { sync_s: report.sync_s, ..timing.report(app) };
+                Some(Progress::Draining)
+            }
+            Progress::Draining => cues.truth.get().and_then(|(truth, paused)| {
+                report.mismatches = truth.client_mismatches(app);
+                (report.mismatches == 0 || paused.elapsed() > DRAIN_TIMEOUT).then(|| {
+                    cues.client_drained.get_or_init(|| ());
+                    Progress::Drained
+                })
+            }),
+            _ => None,
+        })
+    }
+}
+
+/// The frames of the timed phase.
+struct Timing {
+    meter: FrameMeter,
+    corrected_before: u64,
+    posed: usize,
+    drawn: usize,
+}
+
+impl Timing {
+    fn start(app: &mut App) -> Self {
+        app.insert_resource(Measured::default());
+        let corrected_before = app.resource::<PredictionStats>().corrections;
+        Self { meter: FrameMeter::start(app), corrected_before, posed: 0, drawn: 0 }
+    }
+
+    fn frame(&mut self, app: &mut App) -> Result {
+        self.meter.update(app)?;
+        let (posed, drawn) = characters::counts(app);
+        (self.posed, self.drawn) = (self.posed + posed, self.drawn + drawn);
         Ok(())
     }
 
-    fn rest(&mut self) -> Result {
-        if let Status::Disconnected(reason) = self.app.resource::<Client>().status()
-            && !self.cues.reached(Phase::Over)
-        {
-            return Err(format!("the client was disconnected: {reason}").into());
-        }
-        let now = Instant::now();
-        self.next_frame = now.max(self.next_frame + FRAME);
-        std::thread::sleep(self.next_frame - now);
-        Ok(())
-    }
-
-    fn measure(&mut self) -> Result<ClientReport> {
-        self.app.insert_resource(Measured::default());
-        let corrections = |app: &App| app.resource::<PredictionStats>().corrections;
-        let corrected = corrections(self.app);
-        let (mut meter, mut posed, mut drawn) = (FrameMeter::start(self.app), 0, 0);
-        while self.cues.is_timed() {
-            meter.update(self.app)?;
-            let counts = characters::counts(self.app);
-            (posed, drawn) = (posed + counts.0, drawn + counts.1);
-            self.rest()?;
-        }
-        let (frames, measured) = (meter.frames.max(1) as f64, self.app.resource::<Measured>());
-        Ok(ClientReport {
-            entities: self.app.resource::<ClientStats>().entities,
-            posed: posed as f64 / frames,
-            drawn: drawn as f64 / frames,
+    fn report(&self, app: &App) -> ClientReport {
+        let (meter, measured) = (&self.meter, app.resource::<Measured>());
+        let frames = meter.frames.max(1) as f64;
+        ClientReport {
+            entities: app.resource::<ClientStats>().entities,
+            posed: self.posed as f64 / frames,
+            drawn: self.drawn as f64 / frames,
             fps: meter.frames as f64 / meter.seconds(),
             frame_ms: meter.percentiles(),
             gap_ms: measured.gaps.report(),
             walked_m: measured.walked_m,
-            corrections: corrections(self.app) - corrected,
-            stages_ms: meter.stages_ms(self.app),
+            corrections: app.resource::<PredictionStats>().corrections - self.corrected_before,
+            stages_ms: meter.stages_ms(app),
             ..ClientReport::default()
-        })
+        }
     }
 }
 

@@ -55,11 +55,17 @@ impl Cues {
         }
     }
 
-    /// Holds the timed phase for `length`, or for ever.
+    /// Holds the timed phase for `length`, or until another role ends it.
     pub fn time(&self, length: Option<Duration>) {
         self.advance(Phase::Timed);
         let start = Instant::now();
-        self.wait(|| length.is_some_and(|length| start.elapsed() >= length));
+        self.wait(|| !self.is_timed() || length.is_some_and(|length| start.elapsed() >= length));
+    }
+
+    /// Plays a role on this thread. When it ends, in any way, the run is over.
+    pub fn play<T>(&self, role: impl FnOnce(&Self) -> T) -> T {
+        let ender = Ender(self);
+        role(ender.0)
     }
 
     /// Starts a role on a thread of its own. When it ends, in any way, the run is over.

@@ -1,7 +1,7 @@
 //! A sample MMO zone: a server, bot players and a full client.
 //!
 //! `game` and `economy` are the game. `server`, `bots` and `client` each run and measure one role, and `commands`
-//! starts the roles and takes them through a run with `cues`.
+//! starts the roles and takes them through a run with `cues`. `window` shows a client.
 
 mod access;
 mod arguments;
@@ -12,9 +12,12 @@ mod commands;
 mod cues;
 mod economy;
 mod game;
+mod join;
 mod measure;
 mod report;
 mod server;
+#[cfg_attr(not(feature = "window"), path = "window/absent.rs")]
+mod window;
 
 use std::process::ExitCode;
 
@@ -34,6 +37,8 @@ fn main() -> ExitCode {
         Command::Demo(demo) => commands::demo(&demo),
         Command::Serve(serve) => commands::serve(&serve),
         Command::Bots(bots) => commands::bots(&bots),
+        Command::Join(join) => join::join(&join),
+        Command::Token { name, data } => commands::token(&name, &data),
         Command::Audit { db } => commands::audit(&db),
     };
     match result {

@@ -20,8 +20,8 @@ const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Ticks from the pause until every view has been worked out again.
 const SETTLE_TICKS: u32 = 10;
 
-pub fn new_app(zone: &Zone) -> Result<App> {
-    let threads = match zone.threads {
+pub fn new_app(threads: Option<u16>) -> Result<App> {
+    let threads = match threads {
         Some(count) => Threads::new(count.into())?,
         None => Threads::builder().build()?,
     };
@@ -31,7 +31,7 @@ pub fn new_app(zone: &Zone) -> Result<App> {
 }
 
 pub struct ZoneServer {
-    app: App,
+    pub app: App,
     threads: ThreadSet,
     pub address: SocketAddr,
 }
@@ -47,7 +47,7 @@ impl ZoneServer {
         hecaton::profiling::name_thread();
         check_spare_files()?;
         let others = ThreadSet::all();
-        let mut app = new_app(zone)?;
+        let mut app = new_app(zone.threads)?;
         config.viewer = game::viewer();
         game::install(&mut app, rules)?;
         app.serve(config)?.open_saves(SaveConfig::new(database).interval(zone.save_every))?;

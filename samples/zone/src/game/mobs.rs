@@ -10,6 +10,8 @@ use super::{Gait, Kind, MOB, PLAYER, Rules, Script, Steer};
 const NOTICE_M: f32 = 10.0;
 /// A mob stands still this close to its prey.
 const ARRIVED_M: f32 = 0.3;
+/// In a town it swings from this far, which looks better and leaves fewer mobs moving.
+const SWING_M: f32 = 1.5;
 /// Each mob looks around once in this many ticks.
 const LOOK_TICKS: u64 = 8;
 
@@ -22,7 +24,7 @@ pub fn spawn_mobs(rules: Res<Rules>, mut commands: Commands) {
     let mut random = fastrand::Rng::with_seed(rules.seed);
     for _ in 0..rules.mobs {
         let mob = Mob { wander: Script::new(random.u64(..), 0.1), prey: None };
-        let body = rules.random_place(&mut random);
+        let (body, reach) = rules.settle(&mut random);
         commands.spawn((
             Replicated::NEARBY,
             Kind::Mob,
@@ -30,7 +32,7 @@ pub fn spawn_mobs(rules: Res<Rules>, mut commands: Commands) {
             body,
             Gait::Idle,
             Steer::default(),
-            rules.reach(),
+            reach,
             mob,
         ));
     }
@@ -38,7 +40,7 @@ pub fn spawn_mobs(rules: Res<Rules>, mut commands: Commands) {
 
 pub fn steer_mobs(
     time: Res<Time>,
-    index: Res<SpatialIndex>,
+    (index, rules): (Res<SpatialIndex>, Res<Rules>),
     mut mobs: Query<(Entity, &Transform, &mut Mob, &mut Steer)>,
 ) {
     mobs.par_for_each(|(entity, transform, mob, steer)| {
@@ -48,6 +50,9 @@ pub fn steer_mobs(
         }
         let way = mob.prey.and_then(|prey| Some(index.position(prey)? - transform.translation));
         *steer = match way {
+            Some(way) if rules.town && way.length() < SWING_M => {
+                Steer { gait: Gait::Attack, ..*steer }
+            }
             Some(way) if way.length() < ARRIVED_M => Steer { gait: Gait::Idle, ..*steer },
             Some(way) => Steer { heading: heading_of(way), gait: Gait::Walk },
             None => mob.wander.next(),

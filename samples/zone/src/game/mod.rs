@@ -10,19 +10,30 @@ use hecaton::spatial::{self, Category, Grid};
 use hecaton_net::{Input, NetApp, Replicate};
 pub use players::viewer;
 pub use script::Script;
+#[cfg(feature = "window")]
+pub use walking::heading_of;
 
 use crate::arguments::Zone;
 use crate::economy;
 
 pub const TICK_HZ: u32 = 30;
-const SIDE_M: f32 = 1024.0;
+pub const SIDE_M: f32 = 1024.0;
+pub const CENTRE: Vec3 = Vec3::new(SIDE_M / 2.0, 0.0, SIDE_M / 2.0);
+/// The side of the square at the centre that one character in five stays in, if there is a town.
+pub const TOWN_SIDE_M: f32 = 80.0;
 /// The side of the square that everybody stays in when they are gathered.
 const GATHERED_SIDE_M: f32 = 16.0;
+/// A runner needs a little room to turn round.
+const EVERYWHERE: Reach = Reach((SIDE_M - 8.0) / 2.0);
 const SECTOR_M: f32 = 32.0;
 const PLAYER: Category = Category::new(0);
 const MOB: Category = Category::new(1);
 
-#[derive(Clone, Copy, PartialEq, Replicate)]
+/// A player's.
+#[derive(Clone, Debug, PartialEq, Replicate)]
+pub struct Name(pub String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Replicate)]
 pub enum Kind {
     Player,
     Mob,
@@ -34,6 +45,8 @@ pub enum Gait {
     Idle,
     Walk,
     Run,
+    /// Standing, and swinging its weapon.
+    Attack,
 }
 
 /// What a character wants to do: a player's input, or a mob's choice.
@@ -58,6 +71,7 @@ pub fn protocol(app: &mut App) {
     app.replicate::<Transform>().predicted().interpolated();
     app.replicate::<Gait>().predicted();
     app.replicate::<Kind>().once();
+    app.replicate::<Name>().once();
     app.replicate::<Reach>().owner_only().once();
     app.input(|intent: Res<Intent>| intent.0).shared(walking::walk);
     app.add_plugin(economy::protocol);
@@ -67,6 +81,8 @@ pub struct Rules {
     pub mobs: u32,
     pub seed: u64,
     pub gather: bool,
+    /// Spread evenly, characters are 16 m apart. A town gives somebody who watches a crowd to stand in.
+    pub town: bool,
     /// The name of a player who sees the whole zone.
     pub observer: Option<&'static str>,
     pub paused: bool,
@@ -74,17 +90,25 @@ pub struct Rules {
 
 impl Rules {
     pub fn of(zone: &Zone) -> Self {
-        Self { mobs: zone.mobs, seed: zone.seed, gather: false, observer: None, paused: false }
+        Self {
+            mobs: zone.mobs,
+            seed: zone.seed,
+            gather: false,
+            town: false,
+            observer: None,
+            paused: false,
+        }
     }
 
-    fn reach(&self) -> Reach {
-        // A runner needs a little room to turn round.
-        Reach((if self.gather { GATHERED_SIDE_M } else { SIDE_M - 8.0 }) / 2.0)
-    }
-
-    fn random_place(&self, random: &mut fastrand::Rng) -> Transform {
-        let [x, z] = [(); 2].map(|()| SIDE_M / 2.0 + self.reach().0 * (2.0 * random.f32() - 1.0));
-        Transform::from_xyz(x, 0.0, z)
+    /// Where a character starts, and how far it may go.
+    fn settle(&self, random: &mut fastrand::Rng) -> (Transform, Reach) {
+        let reach = match self {
+            Self { gather: true, .. } => Reach(GATHERED_SIDE_M / 2.0),
+            Self { town: true, .. } if random.u8(..5) == 0 => Reach(TOWN_SIDE_M / 2.0),
+            _ => EVERYWHERE,
+        };
+        let [x, z] = [(); 2].map(|()| reach.0 * (2.0 * random.f32() - 1.0));
+        (Transform::from_translation(CENTRE + Vec3::new(x, 0.0, z)), reach)
     }
 }
 

@@ -6,7 +6,7 @@ use hecaton::prelude::*;
 use hecaton_net::{Joined, Replicated, Server, Viewer};
 use hecaton_persistence::{Character, Login, LoginFailed};
 
-use super::{Gait, Kind, PLAYER, Rules, Steer};
+use super::{CENTRE, EVERYWHERE, Gait, Kind, Name, PLAYER, Rules, Steer};
 
 const VIEW_M: f32 = 128.0;
 const HYSTERESIS_M: f32 = 4.0;
@@ -38,12 +38,16 @@ pub fn enter(
     for (player, character) in loaded.added() {
         let mut seed = DefaultHasher::new();
         (rules.seed, character.name()).hash(&mut seed);
-        let start = || rules.random_place(&mut fastrand::Rng::with_seed(seed.finish()));
-        let place =
-            saved_places.get(player).copied().filter(|_| !rules.gather).unwrap_or_else(start);
+        let is_observer = rules.observer == Some(character.name());
+        let (start, reach) = match is_observer && rules.town {
+            true => (Transform::from_translation(CENTRE), EVERYWHERE),
+            false => rules.settle(&mut fastrand::Rng::with_seed(seed.finish())),
+        };
+        let place = saved_places.get(player).copied().filter(|_| !rules.gather).unwrap_or(start);
         commands.insert(player, (Replicated::NEARBY, Kind::Player, PLAYER, place));
-        commands.insert(player, (Gait::Idle, Steer::default(), rules.reach()));
-        if rules.observer == Some(character.name()) {
+        commands
+            .insert(player, (Name(character.name().into()), Gait::Idle, Steer::default(), reach));
+        if is_observer {
             commands
                 .insert(player, (Viewer::default().with_bytes_per_second(OBSERVER_BYTES_PER_S),));
         }

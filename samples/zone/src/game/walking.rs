@@ -5,7 +5,7 @@ use std::f32::consts::{PI, TAU};
 use hecaton::prelude::*;
 use hecaton_net::Predicted;
 
-use super::{Gait, Reach, SIDE_M, Steer};
+use super::{CENTRE, Gait, Reach, Steer};
 
 const WALK_M_PER_S: f32 = 1.6;
 const RUN_M_PER_S: f32 = 5.0;
@@ -29,11 +29,11 @@ pub fn walk(time: Res<Time>, mut characters: Query<(&mut Transform, &mut Gait, &
     characters.par_for_each(|(transform, gait, steer, &Reach(reach))| {
         *gait = steer.gait;
         let speed = match steer.gait {
-            Gait::Idle => return,
+            Gait::Idle | Gait::Attack => return,
             Gait::Walk => WALK_M_PER_S,
             Gait::Run => RUN_M_PER_S,
         };
-        let inwards = Vec3::new(SIDE_M / 2.0, 0.0, SIDE_M / 2.0) - transform.translation;
+        let inwards = CENTRE - transform.translation;
         let is_outside = inwards.abs().max_element() > reach;
         let wanted = if is_outside { heading_of(inwards) } else { steer.heading };
         let turn = (wanted - heading_of(transform.forward()) + PI).rem_euclid(TAU) - PI;

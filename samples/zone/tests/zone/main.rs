@@ -5,6 +5,8 @@ mod demo;
 mod economy;
 mod serving;
 mod tracy;
+#[cfg(all(feature = "window", target_os = "linux"))]
+mod window;
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;

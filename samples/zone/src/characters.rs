@@ -1,0 +1,137 @@
+//! Dresses the client's characters in a model, and animates them from how they move.
+
+use std::f32::consts::PI;
+use std::path::Path;
+use std::time::Duration;
+
+use hecaton::prelude::*;
+use hecaton::render::{Drawable, Seen, ShapeId};
+use hecaton_anim::{Animator, Graph, GraphBuilder, Model, Montage, Node, PoseStats, Poser};
+use hecaton_humanoid::{Look, RUN_SPEED, WALK_SPEED};
+
+use crate::game::{Gait, Kind};
+
+/// The longest side of a model from a file, in metres, whatever units it was made in.
+const MODEL_SIZE: f32 = 2.2;
+/// Positions come in steps, so speed is averaged over about this long.
+const SPEED_SMOOTHING_S: f32 = 0.2;
+const MOB_DYES: [u32; 4] = [0x8c2318, 0x5e2a1e, 0x8a5a24, 0x3d3340];
+
+/// On the child of a character that carries its model.
+#[derive(Default)]
+struct Stride {
+    last_position: Option<Vec3>,
+    speed: f32,
+}
+
+/// The model that every character wears.
+pub struct Wardrobe {
+    model: Model,
+    /// For a model from a file, what brings it to a person's size, facing forwards.
+    fit: Option<Transform>,
+}
+
+impl Wardrobe {
+    /// Loads a model, or without a path takes the humanoid.
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let Some(path) = path else {
+            return Ok(Self { model: hecaton_humanoid::model(), fit: None });
+        };
+        let model = Model::load(path)?;
+        let bounds = Poser::default().pose(&mut model.animator()).bounds();
+        let size = 2.0 * bounds.half_extents.max_element();
+        if model.meshes().len() == 0 || size <= 0.0 {
+            return Err(format!("{}: it has no mesh to dress characters in", path.display()).into());
+        }
+        // A glTF model faces +Z, and an entity faces -Z.
+        let turned = Transform::IDENTITY.with_rotation(Quat::from_rotation_y(PI));
+        Ok(Self { model, fit: Some(turned.with_scale(Vec3::splat(MODEL_SIZE / size))) })
+    }
+
+    /// Adds rendering and animation to `app`, with the systems that dress and steer its characters.
+    pub fn install(self, app: &mut App) -> Result {
+        let assets = app.add_plugin(hecaton_anim::plugin).resource_mut();
+        let [player, mob] = match self.fit {
+            Some(_) => [self.model.add_shape(assets)?; 2],
+            None => [Look::Knight.add_shape(assets)?, Look::Orc.add_shape(assets)?],
+        };
+        let graph = self.model.graph(&describe_graph(&self.model))?;
+        app.insert_resource(Outfit { player, mob, graph, fit: self.fit })
+            .add_systems(Stage::Frame, (dress, match_gaits));
+        Ok(())
+    }
+}
+
+/// Standing, walking and running by speed, and an attack if there is a clip for one. A model without
+/// such names makes do with its first clip.
+fn describe_graph(model: &Model) -> GraphBuilder {
+    let named = |word: &str| {
+        model.clips().map(|clip| clip.name).find(|name| name.to_lowercase().contains(word))
+    };
+    let legs = model.clips().next().map_or(Node::rest(), |first| {
+        let [idle, walk] = ["idle", "walk"].map(|word| named(word).unwrap_or(first.name));
+        Node::line(
+            "speed",
+            [(0.0, idle), (WALK_SPEED, walk), (RUN_SPEED, named("run").unwrap_or(walk))],
+            1.0,
+        )
+    });
+    let graph = GraphBuilder::new(legs.slot("body", &[])).parameter("speed", 0.0);
+    match named("slash").or(named("attack")) {
+        Some(clip) => graph.montage("attack", Montage::new(clip, "body")),
+        None => graph,
+    }
+}
+
+struct Outfit {
+    player: ShapeId,
+    mob: ShapeId,
+    graph: Graph,
+    fit: Option<Transform>,
+}
+
+fn dress(characters: Changes<Kind>, outfit: Res<Outfit>, mut commands: Commands) {
+    for (character, &kind) in characters.added() {
+        let mut random = fastrand::Rng::with_seed(character.to_bits().get());
+        let mut animator = Animator::new(&outfit.graph);
+        // Out of step with each other.
+        animator.advance(Duration::from_secs_f32(3.0 * random.f32()), drop);
+        let (shape, dye) = match kind {
+            Kind::Player => (outfit.player, color::distinct(random.u64(..))),
+            Kind::Mob => (outfit.mob, color::hex(MOB_DYES[random.usize(..MOB_DYES.len())])),
+        };
+        // A model from a file is tinted all over, and so only faintly.
+        let tint = if outfit.fit.is_some() { dye.map(|part| 0.6 + 0.4 * part) } else { dye };
+        let (place, look) = (outfit.fit.unwrap_or_default(), Drawable::new(shape).with_tint(tint));
+        commands.spawn((Parent(character), place, look, animator, Stride::default()));
+    }
+}
+
+fn match_gaits(
+    time: Res<Time>,
+    characters: Query<(&Transform, &Gait)>,
+    mut bodies: Query<(&Parent, &mut Stride, &mut Animator)>,
+) {
+    let seconds = time.delta_secs();
+    bodies.par_for_each(|(character, stride, animator)| {
+        let Some((place, &gait)) = characters.get(character.0) else { return };
+        let last = stride.last_position.replace(place.translation);
+        let moved = last.map_or(0.0, |last| last.xz().distance(place.translation.xz()));
+        let speed = (stride.speed * SPEED_SMOOTHING_S + moved) / (SPEED_SMOOTHING_S + seconds);
+        stride.speed = speed.min(2.0 * RUN_SPEED);
+        animator
+            .set("speed", stride.speed)
+            .expect("the graph has this parameter, and the speed is finite");
+        if gait == Gait::Attack && !animator.is_playing_montage("attack") {
+            // A model with no such clip just stands there.
+            let _ = animator.play_montage("attack");
+        }
+    });
+}
+
+/// The characters that were posed in the last frame, and those that passed culling.
+pub fn counts(app: &App) -> (usize, usize) {
+    let seen = app.resource::<Seen>().sights().first().map_or(&[][..], |sight| sight.entities());
+    let drawn = seen.iter().filter(|&&entity| app.get::<Stride>(entity).is_some()).count();
+    (app.resource::<PoseStats>().evaluated, drawn)
+}

@@ -1,0 +1,38 @@
+//! `zone join`: one player, on a server that runs elsewhere.
+
+use std::time::Instant;
+
+use hecaton::prelude::*;
+use hecaton_net::{Client, Fingerprint, Owned, Ticket, TokenKey};
+
+use crate::arguments::{Join, PICTURE_AFTER};
+use crate::characters::Wardrobe;
+use crate::client::{check_connection, new_client};
+use crate::window::Screen;
+
+pub fn join(join: &Join) -> Result {
+    let wardrobe = Wardrobe::load(join.model.as_deref())?;
+    let trust = join.fingerprint.map_or_else(|| Fingerprint::load(&join.data), Ok)?;
+    let token = match &join.token {
+        Some(text) => text.parse()?,
+        None => TokenKey::load(&join.data)?.issue(&Ticket::new(&join.name))?,
+    };
+    let screen = Screen::open(join.screenshot.as_deref())?;
+    let mut app = new_client(None, wardrobe)?;
+    screen.furnish(&mut app)?;
+    app.resource_mut::<Client>().connect(join.address, trust, token)?;
+
+    let length = join.seconds.or((!screen.is_window()).then_some(PICTURE_AFTER));
+    let mut entered = None;
+    screen.show(&mut app, |app| {
+        app.update()?;
+        if entered.is_none() && app.run_once(|own: Query<&Owned>| !own.is_empty())? {
+            eprintln!("joined {}", join.address);
+            entered = Some(Instant::now());
+        }
+        if entered.zip(length).is_some_and(|(entered, length)| entered.elapsed() >= length) {
+            app.insert_resource(Exit);
+        }
+        check_connection(app)
+    })
+}

@@ -1,0 +1,55 @@
+//! The player's keys, and the camera that follows the player.
+
+use std::time::Duration;
+
+use hecaton::prelude::*;
+use hecaton_net::{Owned, Replication};
+use hecaton_viewer::{CameraRig, Corner, Draw, Followed, Key, Overlay, UserInput};
+
+use crate::game::{Gait, Intent, Kind, heading_of};
+
+/// A tap attacks for this long, so that the other players are sure to hear of it.
+const SHORTEST_ATTACK: Duration = Duration::from_millis(600);
+const HELP: &str = "WASD: run    Shift: walk    Space: attack    Right button: look    F1: overlay";
+
+pub fn camera(app: &mut App) {
+    app.add_systems(Stage::Frame, follow_player);
+    app.spawn((CameraRig::follow(7.5).with_focus(Vec3::Y * 1.6).turned(0.0, 0.27),));
+}
+
+pub fn keys(app: &mut App) {
+    app.add_systems(Stage::Receive, read_keys.before(Replication));
+    app.add_systems(Stage::Frame, |draw: Draw| draw.text(Corner::BottomLeft, HELP));
+}
+
+fn follow_player(
+    new: Query<Entity, (With<Owned>, With<Kind>, Without<Followed>)>,
+    mut overlay: ResMut<Overlay>,
+    mut commands: Commands,
+) {
+    for player in &new {
+        commands.insert(player, (Followed,));
+        overlay.selected = Some(player);
+    }
+}
+
+fn read_keys(
+    (input, time): (Res<UserInput>, Res<Time>),
+    mut intent: ResMut<Intent>,
+    mut attack_ends: Local<Duration>,
+    mut commands: Commands,
+) {
+    if input.pressed(Key::Escape) {
+        commands.insert_resource(Exit);
+    }
+    let (now, way) = (time.elapsed(), input.wasd());
+    if now >= *attack_ends && (input.held(Key::Space) || input.held(Key::MouseLeft)) {
+        *attack_ends = now + SHORTEST_ATTACK;
+    }
+    if way != Vec3::ZERO {
+        intent.0.heading = heading_of(way);
+    }
+    let moving = if input.held(Key::Shift) { Gait::Walk } else { Gait::Run };
+    let legs = if way == Vec3::ZERO { Gait::Idle } else { moving };
+    intent.0.gait = if now < *attack_ends { Gait::Attack } else { legs };
+}
