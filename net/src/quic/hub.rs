@@ -122,6 +122,13 @@ impl Hub {
         self.socket.flush(now);
     }
 
+    /// Ends one party's connection, if it has one.
+    pub fn close(&mut self, party: usize, host: &mut impl Host, reason: Disconnect) {
+        if let Some(wire) = self.wires.iter_mut().flatten().find(|wire| wire.party == Some(party)) {
+            wire.close(Instant::now(), host, reason);
+        }
+    }
+
     /// Tells every other side that its connection is over, as far as one packet can.
     pub fn close_all(&mut self, host: &mut impl Host, reason: &Disconnect) {
         let now = Instant::now();

@@ -1,4 +1,4 @@
-//! The thread that carries a server's pipes over QUIC.
+//! The threads that carry a server's pipes over QUIC.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -97,8 +97,8 @@ struct Signals {
 
 pub struct Listener {
     address: SocketAddr,
-    signals: Arc<Signals>,
-    thread: Option<JoinHandle<()>>,
+    /// Each has a socket and connections of its own.
+    shards: Vec<(Arc<Signals>, JoinHandle<()>)>,
 }
 
 impl Listener {
@@ -111,13 +111,20 @@ impl Listener {
     ) -> Result<Self, Error> {
         let start = || {
             let quic = settings::server(identity).map_err(std::io::Error::other)?;
-            let socket = socket::bind(address)?;
-            let (address, signals) = (socket.local_addr()?, Arc::<Signals>::default());
-            let hub = Hub::new(Socket::new(socket, config.conditions)?, Some(quic));
-            let (max_connections, shared) = (config.max_connections, signals.clone());
-            let guests = Guests { guests: Vec::new(), free: Vec::new(), arrivals, max_connections };
-            let thread = spawn_thread("net server", recorder, move || run(hub, guests, &shared))?;
-            Ok(Self { address, signals, thread: Some(thread) })
+            let mut listener = Self { address, shards: Vec::new() };
+            for socket in socket::bind_many(address, config.socket_threads)? {
+                listener.address = socket.local_addr()?;
+                let hub = Hub::new(Socket::new(socket, config.conditions)?, Some(quic.clone()));
+                let (arrivals, max_connections) = (arrivals.clone(), config.max_connections);
+                let guests =
+                    Guests { guests: Vec::new(), free: Vec::new(), arrivals, max_connections };
+                let signals = Arc::<Signals>::default();
+                let shared = signals.clone();
+                let thread =
+                    spawn_thread("net server", recorder, move || run(hub, guests, &shared))?;
+                listener.shards.push((signals, thread));
+            }
+            Ok(listener)
         };
         start().map_err(|cause| Error::Socket { action: "listen on", address, cause })
     }
@@ -127,22 +134,24 @@ impl Listener {
     }
 
     pub fn set_conditions(&self, conditions: Conditions) {
-        *self.signals.conditions.lock() = Some(conditions);
+        self.shards.iter().for_each(|(signals, _)| *signals.conditions.lock() = Some(conditions));
     }
 
     /// Says that the pipes have been filled.
     pub fn wake(&self) {
-        self.signals.send.store(true, Release);
-        self.thread.iter().for_each(|thread| thread.thread().unpark());
+        for (signals, thread) in &self.shards {
+            signals.send.store(true, Release);
+            thread.thread().unpark();
+        }
     }
 }
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        self.signals.stop.store(true, Release);
+        self.shards.iter().for_each(|(signals, _)| signals.stop.store(true, Release));
         self.wake();
-        if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
-            tracing::error!("the server's network thread panicked");
+        for (_, thread) in self.shards.drain(..) {
+            thread.join().unwrap_or_else(|_| tracing::error!("a network thread panicked"));
         }
     }
 }

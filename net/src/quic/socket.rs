@@ -24,10 +24,35 @@ pub struct Route {
 }
 
 pub fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
-    let socket = socket2::Socket::from(UdpSocket::bind(address)?);
+    Ok(with_buffers(UdpSocket::bind(address)?.into()))
+}
+
+/// Sockets on one port, among which the system shares the senders.
+pub fn bind_many(address: SocketAddr, count: usize) -> io::Result<Vec<UdpSocket>> {
+    // This fails if the port is taken, which a shared socket would not notice.
+    let alone = bind(address)?;
+    match count {
+        1 => Ok(vec![alone]),
+        #[cfg(target_os = "linux")]
+        2..=64 => {
+            let address = alone.local_addr()?;
+            drop(alone);
+            let share = |_| {
+                let domain = socket2::Domain::for_address(address);
+                let socket = socket2::Socket::new(domain, socket2::Type::DGRAM, None)?;
+                socket.set_reuse_port(true)?;
+                socket.bind(&address.into()).map(|()| with_buffers(socket))
+            };
+            (0..count).map(share).collect()
+        }
+        _ => Err(io::Error::other("set `socket_threads` to 1, or on Linux up to 64")),
+    }
+}
+
+fn with_buffers(socket: socket2::Socket) -> UdpSocket {
     // A system that refuses keeps its smaller buffers, and loses more in a burst.
     let _ = (socket.set_recv_buffer_size(BUFFER_BYTES), socket.set_send_buffer_size(BUFFER_BYTES));
-    Ok(socket.into())
+    socket.into()
 }
 
 /// A socket from which to reach `server`. It is on loopback only, if the server is.

@@ -57,7 +57,8 @@ pub struct Swarm {
     config: ClientConfig,
     /// How many have begun to connect.
     dialled: usize,
-    began: Instant,
+    /// Until a bot is replaced, after which all of them may be connecting for good reason.
+    began: Option<Instant>,
 }
 
 impl Swarm {
@@ -74,7 +75,7 @@ impl Swarm {
                 .map(hub)
                 .collect::<std::io::Result<_>>()?;
             let config = settings::client(&trust.into()).map_err(std::io::Error::other)?;
-            Ok(Self { bots, hubs, server, config, dialled: 0, began: Instant::now() })
+            Ok(Self { bots, hubs, server, config, dialled: 0, began: Some(Instant::now()) })
         };
         open().map_err(|cause| Error::Socket { action: "connect to", address: server, cause })
     }
@@ -89,6 +90,27 @@ impl Swarm {
         &mut self.bots
     }
 
+    /// Disconnects the bot at `index`, and returns it. `bot` takes its place, and connects to
+    /// `server`, which needs the same certificate and the same kind of address as the first.
+    ///
+    /// # Panics
+    /// If there is no such bot.
+    pub fn replace(&mut self, index: usize, bot: Bot, server: SocketAddr) -> Bot {
+        self.hubs[index / BOTS_PER_SOCKET].close(index, &mut self.bots, left());
+        let old = std::mem::replace(&mut self.bots[index], bot);
+        self.began = None;
+        if index < self.dialled {
+            self.dial(index, server);
+        }
+        old
+    }
+
+    fn dial(&mut self, index: usize, server: SocketAddr) {
+        let dialled =
+            self.hubs[index / BOTS_PER_SOCKET].connect(self.config.clone(), server, index);
+        dialled.unwrap_or_else(|reason| self.bots[index].close(reason));
+    }
+
     /// Applies what has arrived. It never waits.
     pub fn receive(&mut self) {
         for hub in &mut self.hubs {
@@ -101,7 +123,7 @@ impl Swarm {
         for hub in &mut self.hubs {
             hub.send(&mut self.bots);
         }
-        if self.began.elapsed() > CONNECT_TIMEOUT
+        if self.began.is_some_and(|began| began.elapsed() > CONNECT_TIMEOUT)
             && self.bots.iter().all(|b| *b.status() == Status::Connecting)
         {
             self.bots.iter_mut().for_each(|bot| bot.close(settings::unreachable(self.server)));
@@ -113,18 +135,20 @@ impl Swarm {
             let end =
                 self.bots.len().min(self.dialled + CONNECTING.saturating_sub(connecting.count()));
             for index in std::mem::replace(&mut self.dialled, end)..end {
-                let hub = &mut self.hubs[index / BOTS_PER_SOCKET];
-                let dialled = hub.connect(self.config.clone(), self.server, index);
-                dialled.unwrap_or_else(|reason| self.bots[index].close(reason));
+                self.dial(index, self.server);
             }
         }
     }
 }
 
+fn left() -> Disconnect {
+    Disconnect::new(Cause::Closed, "the client left")
+}
+
 impl Drop for Swarm {
     fn drop(&mut self) {
         for hub in &mut self.hubs {
-            hub.close_all(&mut self.bots, &Disconnect::new(Cause::Closed, "the client left"));
+            hub.close_all(&mut self.bots, &left());
         }
     }
 }

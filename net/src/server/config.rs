@@ -16,6 +16,10 @@ pub struct ServerConfig {
     pub(crate) socket: Option<(SocketAddr, Identity)>,
     /// More are refused, those still in their handshake included. 16,384 by default.
     pub max_connections: usize,
+    /// The threads that run QUIC, from 1 to 64, and 1 by default. Each carries about 2000 players.
+    /// More than one need Linux, which shares clients among them by address: a client whose
+    /// address changes may then have to connect again.
+    pub socket_threads: usize,
     /// With a key, a client needs a token that it signed. Without, which is the default, anyone may
     /// join under any name.
     pub tokens: Option<TokenKey>,
@@ -57,6 +61,7 @@ impl ServerConfig {
         Self {
             socket: None,
             max_connections: 16_384,
+            socket_threads: 1,
             tokens: None,
             login_timeout: Duration::from_secs(20),
             max_rewind: Duration::from_millis(500),

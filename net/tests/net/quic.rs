@@ -242,3 +242,62 @@ fn an_identity_lasts_and_a_damaged_one_is_refused_untouched() {
     assert_eq!(std::fs::read(file("key.der")).unwrap(), b"damaged");
     assert!("abc".parse::<Fingerprint>().is_err());
 }
+
+fn swarm(net: &mut Network, count: usize) -> Swarm {
+    let protocol = net.server.protocol().unwrap();
+    let bots = (0..count).map(|number| Bot::new(&protocol, &format!("bot {number}")));
+    Swarm::connect(net.address(), net.trust, bots.collect()).unwrap()
+}
+
+fn drive_until_synced(net: &mut Network, swarm: &mut Swarm) {
+    net.until(|_| {
+        swarm.receive();
+        swarm.send();
+        swarm.bots().iter().all(|bot| bot.received().synced)
+    });
+}
+
+#[test]
+fn abandoned_handshakes_a_flood_and_a_client_that_never_reads_disconnect_no_honest_one() {
+    let mut net = Network::new(|config| config.max_backlog_bytes = 100_000);
+    net.join("early", |_| {});
+    let (mut flooder, mut deaf) = (swarm(&mut net, 1), swarm(&mut net, 1));
+    drive_until_synced(&mut net, &mut flooder);
+    drive_until_synced(&mut net, &mut deaf);
+    let mut abandoned = Vec::from_iter((0..4).map(|_| swarm(&mut net, 100)));
+    for swarm in &mut abandoned {
+        // The first send dials, and the second sends the opening packets. No answer is read.
+        (0..2).for_each(|_| swarm.send());
+    }
+    net.join("late", |_| {});
+    let mut causes = Vec::new();
+    net.until(|net| {
+        (0..500).for_each(|_| _ = flooder.bots_mut()[0].send(&Chat("!".into())));
+        flooder.receive();
+        flooder.send();
+        deaf.send();
+        net.server.send(ToClients(To::All, Chat("x".repeat(2000))));
+        causes.extend(take::<Left>(&mut net.server).iter().map(|left| left.reason.cause()));
+        causes.len() >= 2
+    });
+    assert_eq!(causes, [Cause::Overflow; 2]);
+    net.until_connected();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn several_socket_threads_share_a_port_and_a_bot_can_be_replaced() {
+    let mut net = Network::new(|config| config.socket_threads = 3);
+    net.server.spawn((Replicated::NEARBY, Tag(1)));
+    let mut swarms = Vec::from_iter((0..12).map(|_| swarm(&mut net, 2)));
+    swarms.iter_mut().for_each(|swarm| drive_until_synced(&mut net, swarm));
+    let newcomer = Bot::new(&net.server.protocol().unwrap(), "newcomer");
+    assert!(swarms[0].replace(1, newcomer, net.address()).received().synced);
+    drive_until_synced(&mut net, &mut swarms[0]);
+    net.until(|net| net.server.resource::<Server>().stats().clients == 24);
+    assert!(connection(&mut net.server, "newcomer").is_some());
+
+    let mut second = ServerConfig::listen(net.address(), Identity::generate().unwrap());
+    second.socket_threads = 2;
+    assert!(App::with_threads(&net.threads).serve(second).is_err(), "the port is taken");
+}

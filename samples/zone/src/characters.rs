@@ -6,10 +6,13 @@ use std::time::Duration;
 
 use hecaton::prelude::*;
 use hecaton::render::{Drawable, Seen, ShapeId};
-use hecaton_anim::{Animator, Graph, GraphBuilder, Model, Montage, Node, PoseStats, Poser};
+use hecaton_anim::{
+    Animator, Graph, GraphBuilder, Model, Montage, Node, PoseStats, Poser, Transition,
+};
 use hecaton_humanoid::{Look, RUN_SPEED, WALK_SPEED};
+use hecaton_net::{Predicted, Timeline};
 
-use crate::game::{Gait, Kind};
+use crate::game::{Health, Kind, Swing};
 
 /// The longest side of a model from a file, in metres, whatever units it was made in.
 const MODEL_SIZE: f32 = 2.2;
@@ -22,6 +25,8 @@ const MOB_DYES: [u32; 4] = [0x8c2318, 0x5e2a1e, 0x8a5a24, 0x3d3340];
 struct Stride {
     last_position: Option<Vec3>,
     speed: f32,
+    is_down: bool,
+    is_swinging: bool,
 }
 
 /// The model that every character wears.
@@ -62,8 +67,8 @@ impl Wardrobe {
     }
 }
 
-/// Standing, walking and running by speed, and an attack if there is a clip for one. A model without
-/// such names makes do with its first clip.
+/// Standing, walking and running by speed, and an attack and a fall if there are clips for them. A
+/// model without such names makes do with its first clip.
 fn describe_graph(model: &Model) -> GraphBuilder {
     let named = |word: &str| {
         model.clips().map(|clip| clip.name).find(|name| name.to_lowercase().contains(word))
@@ -76,7 +81,17 @@ fn describe_graph(model: &Model) -> GraphBuilder {
             1.0,
         )
     });
-    let graph = GraphBuilder::new(legs.slot("body", &[])).parameter("speed", 0.0);
+    let ways =
+        [Transition::new("up", "down", "down", 0.1), Transition::new("down", "up", "!down", 0.3)];
+    let base = match named("die").or(named("death")) {
+        Some(clip) => Node::states([("up", legs), ("down", Node::once(clip, 1.0))], ways),
+        None => legs,
+    };
+    // With a waist, the legs can go on running through a swing.
+    let swinging: &[&str] = if model.joint("waist").is_ok() { &["waist"] } else { &[] };
+    let graph = GraphBuilder::new(base.slot("body", swinging))
+        .parameter("speed", 0.0)
+        .parameter("down", 0.0);
     match named("slash").or(named("attack")) {
         Some(clip) => graph.montage("attack", Montage::new(clip, "body")),
         None => graph,
@@ -108,13 +123,13 @@ fn dress(characters: Changes<Kind>, outfit: Res<Outfit>, mut commands: Commands)
 }
 
 fn match_gaits(
-    time: Res<Time>,
-    characters: Query<(&Transform, &Gait)>,
+    (time, timeline): (Res<Time>, Res<Timeline>),
+    characters: Query<(&Transform, &Swing, &Health, Option<&Predicted>)>,
     mut bodies: Query<(&Parent, &mut Stride, &mut Animator)>,
 ) {
     let seconds = time.delta_secs();
     bodies.par_for_each(|(character, stride, animator)| {
-        let Some((place, &gait)) = characters.get(character.0) else { return };
+        let Some((place, swing, health, own)) = characters.get(character.0) else { return };
         let last = stride.last_position.replace(place.translation);
         let moved = last.map_or(0.0, |last| last.xz().distance(place.translation.xz()));
         let speed = (stride.speed * SPEED_SMOOTHING_S + moved) / (SPEED_SMOOTHING_S + seconds);
@@ -122,9 +137,13 @@ fn match_gaits(
         animator
             .set("speed", stride.speed)
             .expect("the graph has this parameter, and the speed is finite");
-        if gait == Gait::Attack && !animator.is_playing_montage("attack") {
-            // A model with no such clip just stands there.
-            let _ = animator.play_montage("attack");
+        if std::mem::replace(&mut stride.is_down, health.0 == 0) != stride.is_down {
+            animator.set("down", f32::from(stride.is_down)).expect("the graph has this one too");
+        }
+        let played = swing.played(&timeline, own.map(|_| &*time));
+        if std::mem::replace(&mut stride.is_swinging, played.is_some()) || played.is_some() {
+            // A model with no such clip just goes on as it was.
+            let _ = animator.follow_montage("attack", played);
         }
     });
 }

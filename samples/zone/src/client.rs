@@ -1,20 +1,22 @@
 //! The full client's role: it holds, animates and culls the whole zone, and measures its frames.
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use hecaton::prelude::*;
 use hecaton::render::Camera;
 use hecaton_net::{
-    Client, ClientConfig, ClientStats, Confirmed, NetApp, Owned, PredictionStats, Remote, Status,
+    Cause, Client, ClientConfig, ClientStats, Confirmed, NetApp, Owned, PredictionStats, Remote,
+    Status,
 };
 
 use crate::access::Access;
-use crate::arguments::Zone;
 use crate::characters::{self, Wardrobe};
 use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
 use crate::game::{Gait, Intent, Script};
 use crate::measure::{FrameMeter, GapMeter, Sightings};
 use crate::report::ClientReport;
+use crate::settings::Zone;
 use crate::window::Screen;
 
 pub const NAME: &str = "observer";
@@ -31,7 +33,7 @@ struct Measured {
 }
 
 /// An app that holds, dresses and animates what a server sends it.
-pub fn new_client(threads: Option<u16>, wardrobe: Wardrobe) -> Result<App> {
+pub fn new_client(threads: usize, wardrobe: Wardrobe) -> Result<App> {
     let mut app = crate::server::new_app(threads)?;
     app.name_frames("client")
         .add_client(ClientConfig::default())?
@@ -51,6 +53,7 @@ pub fn check_connection(app: &App) -> Result {
 
 pub struct FullClient {
     pub app: App,
+    pub record_to: Option<PathBuf>,
     access: Access,
 }
 
@@ -71,13 +74,19 @@ impl FullClient {
             Some(screen) => screen.furnish(&mut app)?,
             None => _ = app.add_systems(Stage::Frame, attach_camera),
         }
-        Ok(Self { app, access })
+        Ok(Self { app, record_to: None, access })
     }
 
     /// It is shown until the timed phase ends. Closing its window ends that phase.
     pub fn run(mut self, cues: &Cues, screen: Option<&Screen>) -> Result<ClientReport> {
         let (access, report) = (&self.access, ClientReport::default());
-        let mut player = Player { cues, access, progress: Progress::Waiting, report };
+        let mut player = Player {
+            cues,
+            access,
+            record_to: self.record_to.as_deref(),
+            progress: Progress::Waiting,
+            report,
+        };
         if let Some(screen) = screen {
             screen.show(&mut self.app, |app| {
                 if cues.reached(Phase::Draining) {
@@ -93,13 +102,48 @@ impl FullClient {
             let mut next_frame = Instant::now();
             while !cues.reached(Phase::Over) {
                 player.frame(app)?;
-                let now = Instant::now();
-                next_frame = now.max(next_frame + FRAME);
-                std::thread::sleep(next_frame - now);
+                rest(&mut next_frame);
             }
             Ok(player.report)
         })
     }
+}
+
+/// Plays a recording with no window, and measures the frames after it holds the whole zone.
+pub fn play_back(file: &Path, wardrobe: Wardrobe) -> Result<ClientReport> {
+    let mut app = new_client(crate::settings::cores(), wardrobe)?;
+    app.insert_resource(Measured::default())
+        .add_systems(Stage::Frame, (measure_updates, attach_camera));
+    app.resource_mut::<Client>().play_back(file)?;
+    app.run(|app| {
+        let (mut next_frame, mut timing, mut entities) = (Instant::now(), None::<Timing>, 0);
+        loop {
+            match (app.resource::<Client>().status(), &mut timing) {
+                (Status::Disconnected(end), Some(timing)) if end.cause() == Cause::Closed => {
+                    return Ok(ClientReport { entities, ..timing.report(app) });
+                }
+                (Status::Disconnected(end), _) => {
+                    return Err(format!("{}: {end}", file.display()).into());
+                }
+                (_, Some(timing)) => {
+                    entities = app.resource::<ClientStats>().entities;
+                    timing.frame(app)?;
+                }
+                _ if app.resource::<ClientStats>().received.synced => {
+                    timing = Some(Timing::start(app))
+                }
+                _ => app.update()?,
+            }
+            rest(&mut next_frame);
+        }
+    })
+}
+
+/// Sleeps until the next frame is due.
+fn rest(next_frame: &mut Instant) {
+    let now = Instant::now();
+    *next_frame = now.max(*next_frame + FRAME);
+    std::thread::sleep(*next_frame - now);
 }
 
 /// How far the client is through a run.
@@ -116,6 +160,7 @@ enum Progress {
 struct Player<'a> {
     cues: &'a Cues,
     access: &'a Access,
+    record_to: Option<&'a Path>,
     progress: Progress,
     report: ClientReport,
 }
@@ -133,7 +178,7 @@ impl Player<'_> {
     }
 
     fn next_step(&mut self, app: &mut App) -> Result<Option<Progress>> {
-        let Self { cues, access, progress, report } = self;
+        let Self { cues, access, record_to, progress, report } = self;
         Ok(match progress {
             Progress::Waiting if cues.reached(Phase::ClientJoining) => {
                 app.resource_mut::<Client>().connect(
@@ -141,6 +186,7 @@ impl Player<'_> {
                     access.trust,
                     access.token(NAME)?,
                 )?;
+                record_to.iter().try_for_each(|file| app.resource_mut::<Client>().record(file))?;
                 Some(Progress::Connecting)
             }
             Progress::Connecting if *app.resource::<Client>().status() == Status::Connected => {
@@ -156,6 +202,7 @@ impl Player<'_> {
             }
             Progress::Timed(timing) if !cues.is_timed() => {
                 *report = ClientReport { sync_s: report.sync_s, ..timing.report(app) };
+                app.resource_mut::<Client>().finish_recording()?;
                 Some(Progress::Draining)
             }
             Progress::Draining => cues.truth.get().and_then(|(truth, paused)| {

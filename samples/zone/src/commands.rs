@@ -6,43 +6,56 @@ use std::path::Path;
 use std::time::Duration;
 
 use hecaton::Result;
-use hecaton_net::{Conditions, Identity, ServerConfig, Ticket, TokenKey};
-use hecaton_persistence::Location;
+use hecaton_net::{Conditions, Identity, Ticket, TokenKey};
+use hecaton_persistence::Database;
 
 use crate::access::Access;
-use crate::arguments::{Bots, DEALS_PER_S, Demo, HEADLESS_RUN, PICTURE_AFTER, Serve};
-use crate::bots::Crowd;
+use crate::arguments::{Bots, DEALS_PER_S, Demo, HEADLESS_RUN, PICTURE_AFTER, Replay};
+use crate::atlas::Atlas;
+use crate::bots::{Crowd, Habits};
 use crate::characters::Wardrobe;
 use crate::client::{self, FullClient};
 use crate::cues::{Cues, Phase, finish};
 use crate::economy::audit::Audit;
 use crate::game::Rules;
 use crate::report::{Report, ReportFile};
-use crate::server::ZoneServer;
+use crate::server::{Realm, ZoneServer};
+use crate::settings::Settings;
 use crate::window::Screen;
 
-const DATABASE: &str = "zone.db";
-
-pub fn demo(demo: &Demo) -> Result {
+pub fn demo(demo: &Demo, settings: &Settings) -> Result {
     let wardrobe = Wardrobe::load(demo.model.as_deref())?;
     let file = ReportFile::open(demo.report.as_deref())?;
     let (screen, length) = choose_screen(demo)?;
     let folder = tempfile::tempdir().map_err(|cause| format!("cannot make a folder: {cause}"))?;
-    let database = demo.zone.db.clone().unwrap_or_else(|| folder.path().join(DATABASE).into());
-    let identity = Identity::generate()?;
-    let (trust, key) = (identity.fingerprint(), TokenKey::generate()?);
-    let mut config = ServerConfig::listen((Ipv4Addr::LOCALHOST, 0).into(), identity);
-    config.tokens = Some(key.clone());
-    config.conditions = Conditions::new(demo.lag, demo.jitter, demo.loss);
+    let zone = settings.first_zone_alone((Ipv4Addr::LOCALHOST, 0).into())?;
+    let (identity, key, cues) =
+        (Identity::generate()?, TokenKey::generate()?, Cues::with_signals()?);
+    let realm = Realm {
+        database: Database::open(settings.database(folder.path()))?,
+        atlas: Atlas::new(key.clone(), &[]),
+        host: cues.host.clone(),
+        hitches: settings.hitches.clone().unwrap_or_else(|| folder.path().into()),
+        conditions: Conditions::new(demo.lag, demo.jitter, demo.loss),
+        identity,
+        key,
+    };
     let (gather, town) = (demo.gather, screen.is_some() && !demo.gather);
-    let rules = Rules { gather, town, observer: Some(client::NAME), ..Rules::of(&demo.zone) };
-    let mut server = ZoneServer::new(&demo.zone, rules, config, &database)?;
-    let access = Access { address: server.address, trust, key };
-    let crowd = Crowd::new(&access, demo.players, demo.zone.seed, DEALS_PER_S)?;
-    let mut client = FullClient::new(access, &demo.zone, wardrobe, screen.as_ref())?;
+    let rules = Rules { gather, town, observer: Some(client::NAME), ..Rules::of(&zone) };
+    let mut server = ZoneServer::new(&zone, rules, &realm)?;
+    let access =
+        Access { address: server.address, trust: realm.identity.fingerprint(), key: realm.key };
+    let habits = Habits {
+        count: demo.players,
+        seed: zone.seed,
+        deals_per_s: DEALS_PER_S,
+        rejoins_per_s: 0.0,
+    };
+    let crowd = Crowd::new(&access, habits)?;
+    let mut client = FullClient::new(access, &zone, wardrobe, screen.as_ref())?;
+    client.record_to.clone_from(&demo.record);
     screen.iter().for_each(|screen| screen.watch(&mut server.app, &mut client.app));
 
-    let cues = Cues::default();
     let conduct = |cues: &Cues| {
         cues.wait(|| cues.reached(Phase::Ready));
         if !cues.reached(Phase::Over) {
@@ -79,29 +92,13 @@ fn choose_screen(demo: &Demo) -> Result<(Option<Screen>, Option<Duration>)> {
     Ok((None, Some(length)))
 }
 
-pub fn serve(serve: &Serve) -> Result {
-    let file = ReportFile::open(serve.report.as_deref())?;
-    let mut config = ServerConfig::listen(serve.listen, Identity::load_or_create(&serve.data)?);
-    config.tokens = Some(TokenKey::load_or_create(&serve.data)?);
-    let database = serve.zone.db.clone().unwrap_or_else(|| serve.data.join(DATABASE).into());
-    let server = ZoneServer::new(&serve.zone, Rules::of(&serve.zone), config, &database)?;
-    writeln!(std::io::stdout(), "listening on {}", server.address)?;
-
-    let cues = Cues::default();
-    let server = std::thread::scope(|scope| {
-        let server = cues.start(scope, "server", |cues| server.run(cues))?;
-        cues.time(serve.seconds);
-        cues.advance(Phase::Over);
-        finish(server)
-    })?;
-    Report { server: Some(server), ..Report::default() }.publish(file)
-}
-
 pub fn bots(bots: &Bots) -> Result {
     let file = ReportFile::open(bots.report.as_deref())?;
-    let crowd = Crowd::new(&Access::load(bots.address, &bots.data)?, bots.count, 1, bots.deals)?;
+    let habits =
+        Habits { count: bots.count, seed: 1, deals_per_s: bots.deals, rejoins_per_s: bots.rejoins };
+    let crowd = Crowd::new(&Access::load(bots.address, &bots.data)?, habits)?;
 
-    let cues = Cues::default();
+    let cues = Cues::with_signals()?;
     let bots = std::thread::scope(|scope| {
         let crowd = cues.start(scope, "bots", |cues| crowd.run(cues))?;
         cues.wait(|| cues.reached(Phase::ClientJoining));
@@ -115,12 +112,24 @@ pub fn bots(bots: &Bots) -> Result {
     Report { bots: Some(bots), ..Report::default() }.publish(file)
 }
 
+pub fn replay(replay: &Replay) -> Result {
+    let wardrobe = Wardrobe::load(replay.model.as_deref())?;
+    let file = ReportFile::open(replay.report.as_deref())?;
+    Report { client: Some(client::play_back(&replay.file, wardrobe)?), ..Report::default() }
+        .publish(file)
+}
+
 pub fn token(name: &str, data: &Path) -> Result {
     Ok(writeln!(std::io::stdout(), "{}", TokenKey::load(data)?.issue(&Ticket::new(name))?)?)
 }
 
-pub fn audit(database: &Location) -> Result {
-    let audit = Audit::of(database)?;
+pub fn audit(database: &str) -> Result {
+    let audit = Audit::of(&database.into())?;
     writeln!(std::io::stdout(), "{}", serde_json::to_string(&audit)?)?;
     audit.verdict()
+}
+
+pub fn config(settings: &Settings) -> Result {
+    settings.zones()?;
+    Ok(write!(std::io::stdout(), "{}", settings.to_text()?)?)
 }

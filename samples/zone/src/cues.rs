@@ -7,6 +7,7 @@ use std::thread::{Builder, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use hecaton::Result;
+use hecaton_hosting::Host;
 use hecaton_net::Truth;
 
 /// The phases of a run, in order. Whichever role finishes one moves everyone on to the next.
@@ -25,6 +26,8 @@ pub enum Phase {
 #[derive(Default)]
 pub struct Cues {
     phase: AtomicU8,
+    /// Stopping it ends the run, and the end of the run stops it.
+    pub host: Host,
     /// What the replicas should hold, once the world is paused, and when it was paused.
     pub truth: OnceLock<(Truth, Instant)>,
     /// Set when the bots and the client are done with draining.
@@ -36,8 +39,18 @@ pub struct Cues {
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Cues {
+    /// A run that SIGTERM or Ctrl-C ends in good order.
+    pub fn with_signals() -> Result<Self> {
+        let cues = Self::default();
+        cues.host.stop_on_signal()?;
+        Ok(cues)
+    }
+
     pub fn advance(&self, phase: Phase) {
         self.phase.fetch_max(phase as u8, AcqRel);
+        if phase == Phase::Over {
+            self.host.stop();
+        }
     }
 
     pub fn reached(&self, phase: Phase) -> bool {
@@ -51,7 +64,9 @@ impl Cues {
     /// Sleeps until `done`, or until the run is over.
     pub fn wait(&self, done: impl Fn() -> bool) {
         while !done() && !self.reached(Phase::Over) {
-            std::thread::sleep(Duration::from_millis(5));
+            if self.host.wait(Duration::from_millis(10)) {
+                self.advance(Phase::Over);
+            }
         }
     }
 

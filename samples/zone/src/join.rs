@@ -3,12 +3,20 @@
 use std::time::Instant;
 
 use hecaton::prelude::*;
-use hecaton_net::{Client, Fingerprint, Owned, Ticket, TokenKey};
+use hecaton_net::{Client, Fingerprint, FromServer, Owned, Ticket, TokenKey};
 
 use crate::arguments::{Join, PICTURE_AFTER};
 use crate::characters::Wardrobe;
 use crate::client::{check_connection, new_client};
+use crate::game::Transfer;
 use crate::window::Screen;
+
+/// Where the server has sent the player. It is followed between frames, as looking it up may block.
+struct Onward(Option<Transfer>);
+
+fn note_transfers(mut transfers: EventReader<FromServer<Transfer>>, mut onward: ResMut<Onward>) {
+    onward.0 = transfers.read().last().map(|transfer| transfer.0.clone());
+}
 
 pub fn join(join: &Join) -> Result {
     let wardrobe = Wardrobe::load(join.model.as_deref())?;
@@ -18,14 +26,18 @@ pub fn join(join: &Join) -> Result {
         None => TokenKey::load(&join.data)?.issue(&Ticket::new(&join.name))?,
     };
     let screen = Screen::open(join.screenshot.as_deref())?;
-    let mut app = new_client(None, wardrobe)?;
-    screen.furnish(&mut app)?;
+    let mut app = new_client(crate::settings::cores(), wardrobe)?;
+    screen.furnish(app.insert_resource(Onward(None)).add_systems(Stage::Frame, note_transfers))?;
     app.resource_mut::<Client>().connect(join.address, trust, token)?;
 
     let length = join.seconds.or((!screen.is_window()).then_some(PICTURE_AFTER));
     let mut entered = None;
     screen.show(&mut app, |app| {
         app.update()?;
+        if let Some(transfer) = app.resource_mut::<Onward>().0.take() {
+            let (address, token) = transfer.destination()?;
+            app.resource_mut::<Client>().connect(address, trust, token)?;
+        }
         if entered.is_none() && app.run_once(|own: Query<&Owned>| !own.is_empty())? {
             eprintln!("joined {}", join.address);
             entered = Some(Instant::now());

@@ -1,10 +1,12 @@
 //! A sample MMO zone: a server, bot players and a full client.
 //!
-//! `game` and `economy` are the game. `server`, `bots` and `client` each run and measure one role, and `commands`
-//! starts the roles and takes them through a run with `cues`. `window` shows a client.
+//! `game` and `economy` are the game. `server`, `bots` and `client` each run and measure one role.
+//! `commands`, `serve` and `join` start the roles, and take them through a run with `cues`. `window`
+//! shows a client.
 
 mod access;
 mod arguments;
+mod atlas;
 mod bots;
 mod characters;
 mod client;
@@ -13,9 +15,12 @@ mod cues;
 mod economy;
 mod game;
 mod join;
+mod log;
 mod measure;
 mod report;
+mod serve;
 mod server;
+mod settings;
 #[cfg_attr(not(feature = "window"), path = "window/absent.rs")]
 mod window;
 
@@ -23,29 +28,36 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use clap::Parser;
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+use hecaton::Result;
+use settings::{Log, Settings};
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    let own_level = if arguments.verbose { Level::DEBUG } else { Level::INFO };
-    let levels = Targets::new().with_default(Level::INFO).with_target("zone", own_level);
-    let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-    tracing_subscriber::registry().with(log).with(levels).init();
-    let result = match arguments.command.unwrap_or(Command::Demo(arguments.demo)) {
-        Command::Demo(demo) => commands::demo(&demo),
-        Command::Serve(serve) => commands::serve(&serve),
-        Command::Bots(bots) => commands::bots(&bots),
-        Command::Join(join) => join::join(&join),
-        Command::Token { name, data } => commands::token(&name, &data),
-        Command::Audit { db } => commands::audit(&db),
-    };
-    match result {
+    match run(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error}");
             ExitCode::FAILURE
         }
+    }
+}
+
+fn run(arguments: Arguments) -> Result {
+    let command = arguments.command.unwrap_or(Command::Demo(arguments.demo));
+    let settings = match &command {
+        Command::Demo(demo) => demo.zone.settings()?,
+        Command::Serve(serve) => serve.settings()?,
+        Command::Config { file } => Settings::load(file.as_deref())?,
+        _ => Settings::default(),
+    };
+    log::start(settings.log == Log::Json, arguments.verbose);
+    match command {
+        Command::Demo(demo) => commands::demo(&demo, &settings),
+        Command::Serve(serve) => serve::serve(&serve, &settings),
+        Command::Bots(bots) => commands::bots(&bots),
+        Command::Join(join) => join::join(&join),
+        Command::Replay(replay) => commands::replay(&replay),
+        Command::Token { name, data } => commands::token(&name, &data),
+        Command::Audit { db } => commands::audit(&db),
+        Command::Config { .. } => commands::config(&settings),
     }
 }

@@ -31,6 +31,11 @@ pub struct ServerReport {
     pub mobs: usize,
     pub hz: f64,
     pub tick_ms: Percentiles,
+    /// While the demo's players logged in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub join_tick_ms: Option<Percentiles>,
+    /// The furthest that it degraded, from 0 to 3.
+    pub strain: u8,
     /// `None` where the system does not say.
     pub cpu_ms_per_tick: Option<f64>,
     pub bytes_per_client_s: f64,
@@ -48,6 +53,12 @@ pub struct BotsReport {
     pub loss: f64,
     pub snapshots_per_s: f64,
     pub gap_ms: NearAndFar,
+    /// From a change of a bot's input to the snapshot that shows it.
+    pub input_ms: Percentiles,
+    /// These three count the whole run.
+    pub transfers: usize,
+    pub lines_heard: usize,
+    pub blows_seen: usize,
     /// Those that the server confirmed as saved, in the whole run.
     pub purchases: usize,
     /// These two are `None` without a server in the process to compare with.

@@ -2,32 +2,47 @@
 
 use std::fs::File;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use hecaton::Hitches;
 use hecaton::prelude::*;
-use hecaton_net::{NetApp, Server, ServerConfig, Truth};
-use hecaton_persistence::{Location, PersistApp, SaveConfig, Saves};
+use hecaton_hosting::{Door, Host, Strain, shed_load};
+use hecaton_net::{Conditions, Identity, NetApp, Server, ServerConfig, TokenKey, Truth};
+use hecaton_persistence::{Database, PersistApp, SaveConfig, Saves};
 
-use crate::arguments::Zone;
+use crate::atlas::Atlas;
 use crate::cues::{Cues, Phase};
-use crate::game::{self, Kind, Rules};
+use crate::game::{self, Borders, Kind, Rules};
 use crate::measure::{FrameMeter, ThreadSet, resident_mb};
 use crate::report::ServerReport;
+use crate::settings::Zone;
 
 const SPARE_FILES: usize = 12;
 const TOO_MANY_OPEN_FILES: i32 = 24;
 const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
+/// Longer than another zone takes to notice that a client has gone silent.
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(20);
 /// Ticks from the pause until every view has been worked out again.
 const SETTLE_TICKS: u32 = 10;
 
-pub fn new_app(threads: Option<u16>) -> Result<App> {
-    let threads = match threads {
-        Some(count) => Threads::new(count.into())?,
-        None => Threads::builder().build()?,
-    };
+pub fn new_app(threads: usize) -> Result<App> {
+    let threads = Threads::builder().pool("jobs", threads).pool("background", 1).build()?;
     let mut app = App::with_threads(&threads);
     app.insert_resource(Clock::new(game::TICK_HZ)?).add_plugin(game::protocol);
     Ok(app)
+}
+
+/// What the zones of one process share.
+pub struct Realm {
+    pub identity: Identity,
+    pub key: TokenKey,
+    pub database: Database,
+    pub atlas: Atlas,
+    pub host: Host,
+    /// Each zone keeps its traces in a folder of its own, in this one.
+    pub hitches: PathBuf,
+    pub conditions: Conditions,
 }
 
 pub struct ZoneServer {
@@ -37,31 +52,45 @@ pub struct ZoneServer {
 }
 
 impl ZoneServer {
-    pub fn new(
-        zone: &Zone,
-        rules: Rules,
-        mut config: ServerConfig,
-        database: &Location,
-    ) -> Result<Self> {
+    pub fn new(zone: &Zone, rules: Rules, realm: &Realm) -> Result<Self> {
         // This starts the profiler's threads, which are not the server's.
         hecaton::profiling::name_thread();
         check_spare_files()?;
         let others = ThreadSet::all();
         let mut app = new_app(zone.threads)?;
-        config.viewer = game::viewer();
-        game::install(&mut app, rules)?;
-        app.serve(config)?.open_saves(SaveConfig::new(database).interval(zone.save_every))?;
+        let mut config = ServerConfig::listen(zone.listen, realm.identity.clone());
+        (config.tokens, config.conditions) = (Some(realm.key.clone()), realm.conditions);
+        (config.viewer, config.socket_threads) = (game::viewer(), zone.socket_threads);
+        let (mut door, step) = (Door::default(), app.resource::<Clock>().step());
+        door.max_players = zone.max_players;
+        let borders = Borders { atlas: realm.atlas.clone(), neighbours: zone.neighbours.clone() };
+        game::install(&mut app, rules, borders)?;
+        app.add_plugin(shed_load(door))
+            .insert_resource(Hitches::new(realm.hitches.join(&zone.name), step))
+            .serve(config)?
+            .open_saves(
+                SaveConfig::new(&realm.database)
+                    .zone(&zone.name)
+                    .interval(zone.save_every)
+                    .login_timeout(LOGIN_TIMEOUT),
+            )?;
+        realm.host.watch(&zone.name, &mut app);
         let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
+        realm.atlas.place(zone, address);
         Ok(Self { app, threads: others.started_since(), address })
     }
 
     pub fn run(mut self, cues: &Cues) -> Result<ServerReport> {
         check_spare_files()?;
         let report = self.app.run(|app| -> Result<_> {
+            // The first frame spawns the mobs, before anybody is there to notice.
+            app.update()?;
+            let mut joining = FrameMeter::start(app);
             while !cues.reached(Phase::Timed) {
-                tick(app, |app| Ok(app.update()?))?;
+                tick(app, |app| joining.update(app))?;
             }
-            let report = measure(app, cues, &self.threads)?;
+            let join_tick_ms = app.resource::<Rules>().observer.map(|_| joining.percentiles());
+            let report = ServerReport { join_tick_ms, ..measure(app, cues, &self.threads)? };
             app.resource_mut::<Rules>().paused = true;
             let (paused, mut ticks) = (Instant::now(), 0);
             while !cues.reached(Phase::Over) {
@@ -106,8 +135,10 @@ fn measure(app: &mut App, cues: &Cues, threads: &ThreadSet) -> Result<ServerRepo
         )
     };
     let (before, mut meter, mut client_frames) = (totals(app), FrameMeter::start(app), 0);
+    let mut strain = Strain::None;
     while cues.is_timed() {
         tick(app, |app| meter.update(app))?;
+        strain = strain.max(*app.resource());
         client_frames += app.resource::<Server>().stats().clients as u64;
     }
     let (after, seconds) = (totals(app), meter.seconds());
@@ -119,6 +150,8 @@ fn measure(app: &mut App, cues: &Cues, threads: &ThreadSet) -> Result<ServerRepo
     Ok(ServerReport {
         hz: ticks / seconds,
         tick_ms: meter.percentiles(),
+        join_tick_ms: None,
+        strain: strain as u8,
         cpu_ms_per_tick: cpu.map(|cpu| cpu.as_secs_f64() * 1e3 / ticks),
         bytes_per_client_s: if client_frames > 0 { bytes / mean_clients / seconds } else { 0.0 },
         rss_mb: resident_mb(),

@@ -1,4 +1,4 @@
-//! Loot: chests turn up near players, and rot if nobody empties them. The zone saves them.
+//! Loot: chests turn up near players and where mobs fall, and rot if nobody empties them. The zone saves them.
 
 use hecaton::prelude::*;
 use hecaton::spatial::Category;
@@ -6,7 +6,7 @@ use hecaton_persistence::{BelongsTo, Character, Persist, Saved, Saves};
 
 use super::records::{Destroyed, Made};
 use super::{Gold, Item, contents};
-use crate::game::{Rules, TICK_HZ};
+use crate::game::{Rules, Slain, TICK_HZ};
 
 pub const CHEST: Category = Category::new(2);
 /// Each player finds one in this many ticks, and it lasts as long.
@@ -27,16 +27,18 @@ pub fn index(chests: Changes<Chest>, mut commands: Commands) {
 pub fn scatter(
     (time, rules): (Res<Time>, Res<Rules>),
     players: Query<&Transform, With<Character>>,
-    mut saves: ResMut<Saves>,
+    (mut slain, mut saves): (EventReader<Slain>, ResMut<Saves>),
     mut commands: Commands,
 ) -> Result {
     let mut random = fastrand::Rng::with_seed(rules.seed ^ time.tick().0);
-    for player in &players {
-        if random.u64(..CHEST_TICKS) > 0 || saves.check_room().is_err() {
-            continue;
+    let mut luck = random.fork();
+    let finds = players.iter().filter(|_| luck.u64(..CHEST_TICKS) == 0).map(|it| it.translation);
+    for near in slain.read().iter().map(|slain| slain.0).chain(finds) {
+        if saves.check_room().is_err() {
+            break;
         }
         let [x, z] = [(); 2].map(|()| SCATTER_M * (2.0 * random.f32() - 1.0));
-        let place = Transform::from_translation(player.translation + Vec3::new(x, 0.0, z));
+        let place = Transform::from_translation(near + Vec3::new(x, 0.0, z));
         let (gold, rots_at) = (random.u64(1..20), Tick(time.tick().0 + CHEST_TICKS));
         let chest = commands.spawn((Saved, Chest { rots_at }, Gold(gold), place));
         let item = commands.spawn((FINDS[random.usize(..FINDS.len())], BelongsTo(chest)));

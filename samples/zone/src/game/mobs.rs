@@ -1,17 +1,15 @@
-//! Mobs wander, and chase the players that they notice.
+//! Mobs wander, and chase and fight the players that they notice. In an empty zone they sleep.
 
 use hecaton::prelude::*;
 use hecaton::spatial::SpatialIndex;
-use hecaton_net::Replicated;
+use hecaton_net::{Connection, Replicated};
 
 use super::walking::heading_of;
-use super::{Gait, Kind, MOB, PLAYER, Rules, Script, Steer};
+use super::{BLADE_M, Gait, Health, Kind, MOB, PLAYER, Rules, Script, Steer};
 
 const NOTICE_M: f32 = 10.0;
 /// A mob stands still this close to its prey.
-const ARRIVED_M: f32 = 0.3;
-/// In a town it swings from this far, which looks better and leaves fewer mobs moving.
-const SWING_M: f32 = 1.5;
+const ARRIVED_M: f32 = 1.5;
 /// Each mob looks around once in this many ticks.
 const LOOK_TICKS: u64 = 8;
 
@@ -25,37 +23,44 @@ pub fn spawn_mobs(rules: Res<Rules>, mut commands: Commands) {
     for _ in 0..rules.mobs {
         let mob = Mob { wander: Script::new(random.u64(..), 0.1), prey: None };
         let (body, reach) = rules.settle(&mut random);
-        commands.spawn((
-            Replicated::NEARBY,
-            Kind::Mob,
-            MOB,
-            body,
-            Gait::Idle,
-            Steer::default(),
-            reach,
-            mob,
-        ));
+        commands.spawn((Replicated::NEARBY, Kind::Mob, MOB, body, Gait::Idle, reach, mob));
+    }
+}
+
+/// A mob with no `Steer` matches no other system.
+pub fn wake_mobs(
+    players: Query<&Connection>,
+    (asleep, awake): (
+        Query<Entity, (With<Mob>, Without<Steer>)>,
+        Query<Entity, (With<Mob>, With<Steer>)>,
+    ),
+    mut commands: Commands,
+) {
+    if players.iter().next().is_some() {
+        asleep.iter().for_each(|mob| commands.insert(mob, (Steer::default(),)));
+    } else {
+        awake.iter().for_each(|mob| commands.remove::<Steer>(mob));
     }
 }
 
 pub fn steer_mobs(
-    time: Res<Time>,
-    (index, rules): (Res<SpatialIndex>, Res<Rules>),
+    (time, index): (Res<Time>, Res<SpatialIndex>),
     mut mobs: Query<(Entity, &Transform, &mut Mob, &mut Steer)>,
+    healths: Query<&Health>,
 ) {
+    let is_standing = |player| healths.get(player).is_some_and(|health| health.0 > 0);
     mobs.par_for_each(|(entity, transform, mob, steer)| {
-        if (time.tick().0 + u64::from(entity.id())).is_multiple_of(LOOK_TICKS) {
-            let nearest = index.nearest(transform.translation, NOTICE_M, PLAYER, |_| true);
+        let looks = (time.tick().0 + u64::from(entity.id())).is_multiple_of(LOOK_TICKS);
+        if looks {
+            let nearest = index.nearest(transform.translation, NOTICE_M, PLAYER, is_standing);
             mob.prey = nearest.map(|player| player.entity);
         }
         let way = mob.prey.and_then(|prey| Some(index.position(prey)? - transform.translation));
-        *steer = match way {
-            Some(way) if rules.town && way.length() < SWING_M => {
-                Steer { gait: Gait::Attack, ..*steer }
-            }
-            Some(way) if way.length() < ARRIVED_M => Steer { gait: Gait::Idle, ..*steer },
-            Some(way) => Steer { heading: heading_of(way), gait: Gait::Walk },
-            None => mob.wander.next(),
+        let chase = |way: Vec3| {
+            let has_arrived = way.length() < ARRIVED_M && way.dot(transform.forward()) > 0.0;
+            let gait = if has_arrived { Gait::Idle } else { Gait::Walk };
+            Steer { heading: heading_of(way), gait, attack: looks && way.length() < BLADE_M }
         };
+        *steer = way.map_or_else(|| mob.wander.next(), chase);
     });
 }

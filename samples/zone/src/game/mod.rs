@@ -1,30 +1,38 @@
 //! The game: what both sides agree on, and the server's rules.
 
+mod borders;
+mod chat;
+mod combat;
 mod mobs;
 mod players;
 mod script;
+#[cfg(test)]
+mod tests;
 mod walking;
 
+pub use borders::{Borders, Transfer};
+pub use chat::{Chat, Say};
+#[cfg(feature = "window")]
+pub use combat::FULL_HEALTH;
+pub use combat::{BLADE_M, Effect, Health, Slain, Swing};
 use hecaton::prelude::*;
 use hecaton::spatial::{self, Category, Grid};
-use hecaton_net::{Input, NetApp, Replicate};
+use hecaton_net::{Connection, Input, NetApp, Replicate};
 pub use players::viewer;
 pub use script::Script;
-#[cfg(feature = "window")]
 pub use walking::heading_of;
 
-use crate::arguments::Zone;
 use crate::economy;
+use crate::settings::Zone;
 
 pub const TICK_HZ: u32 = 30;
+/// That of the grid, which leaves a runner room to turn round at the edge of the largest zone.
 pub const SIDE_M: f32 = 1024.0;
 pub const CENTRE: Vec3 = Vec3::new(SIDE_M / 2.0, 0.0, SIDE_M / 2.0);
 /// The side of the square at the centre that one character in five stays in, if there is a town.
 pub const TOWN_SIDE_M: f32 = 80.0;
 /// The side of the square that everybody stays in when they are gathered.
 const GATHERED_SIDE_M: f32 = 16.0;
-/// A runner needs a little room to turn round.
-const EVERYWHERE: Reach = Reach((SIDE_M - 8.0) / 2.0);
 const SECTOR_M: f32 = 32.0;
 const PLAYER: Category = Category::new(0);
 const MOB: Category = Category::new(1);
@@ -45,8 +53,6 @@ pub enum Gait {
     Idle,
     Walk,
     Run,
-    /// Standing, and swinging its weapon.
-    Attack,
 }
 
 /// What a character wants to do: a player's input, or a mob's choice.
@@ -56,6 +62,8 @@ pub struct Steer {
     #[replicate(angle, bits = 16)]
     pub heading: f32,
     pub gait: Gait,
+    #[input(press)]
+    pub attack: bool,
 }
 
 /// The client's resource with what its player wants now.
@@ -73,13 +81,25 @@ pub fn protocol(app: &mut App) {
     app.replicate::<Kind>().once();
     app.replicate::<Name>().once();
     app.replicate::<Reach>().owner_only().once();
-    app.input(|intent: Res<Intent>| intent.0).shared(walking::walk);
+    app.replicate::<Swing>().predicted();
+    app.replicate::<Health>();
+    app.message::<Say>();
+    app.message::<Chat>();
+    app.message::<Effect>().unreliable();
+    app.message::<Transfer>();
+    app.input(take_intent).shared((walking::walk, combat::swing));
     app.add_plugin(economy::protocol);
+}
+
+/// An attack is taken, so that it is pressed once.
+fn take_intent(mut intent: ResMut<Intent>) -> Steer {
+    Steer { attack: std::mem::take(&mut intent.0.attack), ..intent.0 }
 }
 
 pub struct Rules {
     pub mobs: u32,
     pub seed: u64,
+    pub side_m: f32,
     pub gather: bool,
     /// Spread evenly, characters are 16 m apart. A town gives somebody who watches a crowd to stand in.
     pub town: bool,
@@ -93,6 +113,7 @@ impl Rules {
         Self {
             mobs: zone.mobs,
             seed: zone.seed,
+            side_m: zone.side_m,
             gather: false,
             town: false,
             observer: None,
@@ -100,25 +121,46 @@ impl Rules {
         }
     }
 
+    fn everywhere(&self) -> Reach {
+        Reach((if self.gather { GATHERED_SIDE_M } else { self.side_m }) / 2.0)
+    }
+
     /// Where a character starts, and how far it may go.
     fn settle(&self, random: &mut fastrand::Rng) -> (Transform, Reach) {
-        let reach = match self {
-            Self { gather: true, .. } => Reach(GATHERED_SIDE_M / 2.0),
-            Self { town: true, .. } if random.u8(..5) == 0 => Reach(TOWN_SIDE_M / 2.0),
-            _ => EVERYWHERE,
-        };
-        let [x, z] = [(); 2].map(|()| reach.0 * (2.0 * random.f32() - 1.0));
-        (Transform::from_translation(CENTRE + Vec3::new(x, 0.0, z)), reach)
+        let is_in_town = self.town && random.u8(..5) == 0;
+        let reach = if is_in_town { Reach(TOWN_SIDE_M / 2.0) } else { self.everywhere() };
+        (reach.random_place(random), reach)
+    }
+}
+
+impl Reach {
+    fn random_place(self, random: &mut fastrand::Rng) -> Transform {
+        let [x, z] = [(); 2].map(|()| self.0 * (2.0 * random.f32() - 1.0));
+        Transform::from_translation(CENTRE + Vec3::new(x, 0.0, z))
+    }
+
+    /// Whether a place is inside, or as far out as a runner gets while it turns round.
+    fn holds(self, place: &Transform) -> bool {
+        (place.translation - CENTRE).abs().max_element() <= self.0 + 4.0
     }
 }
 
 /// Adds the server's game.
-pub fn install(app: &mut App, rules: Rules) -> Result {
+pub fn install(app: &mut App, rules: Rules, borders: Borders) -> Result {
     let paused = |rules: Res<Rules>| rules.paused;
+    let running = |rules: Res<Rules>| !rules.paused;
+    let fight = (combat::land_swings, combat::take_blows, combat::get_up);
     app.add_plugin(spatial::plugin(Grid::new(Vec2::ZERO, Vec2::splat(SIDE_M), SECTOR_M)?))
         .insert_resource(rules)
+        .insert_resource(borders)
+        .require::<Kind, Health>()
+        .require::<Kind, Swing>()
+        .require::<Connection, chat::NextLine>()
+        .compensate::<Transform>()
         .add_systems(Stage::Startup, mobs::spawn_mobs)
-        .add_systems(Stage::Tick, (players::log_in, players::enter, mobs::steer_mobs))
+        .add_systems(Stage::Tick, (players::log_in, players::enter, chat::relay_chat))
+        .add_systems(Stage::Tick, (borders::cross_borders, borders::send_on))
+        .add_systems(Stage::Tick, (mobs::wake_mobs, mobs::steer_mobs, fight).run_if(running))
         .add_systems(Stage::Tick, walking::halt.run_if(paused))
         .add_plugin(economy::plugin);
     Ok(())

@@ -2,11 +2,12 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use ahash::AHashMap;
 use hecaton::prelude::*;
-use hecaton_net::{Joined, Replicated, Server, Viewer};
-use hecaton_persistence::{Character, Login, LoginFailed};
+use hecaton_net::{Joined, Left, Replicated, Server, Viewer};
+use hecaton_persistence::{Character, Login};
 
-use super::{CENTRE, EVERYWHERE, Gait, Kind, Name, PLAYER, Rules, Steer};
+use super::{CENTRE, Gait, Kind, Name, PLAYER, Rules, Steer};
 
 const VIEW_M: f32 = 128.0;
 const HYSTERESIS_M: f32 = 4.0;
@@ -19,31 +20,42 @@ pub fn viewer() -> Viewer {
     Viewer::within(VIEW_M, HYSTERESIS_M).with_bytes_per_second(PLAYER_BYTES_PER_S)
 }
 
-pub fn log_in(mut joined: EventReader<Joined>, mut commands: Commands) {
+/// A login takes the place of an earlier one, whose client may have crashed.
+pub fn log_in(
+    (mut joined, mut left): (EventReader<Joined>, EventReader<Left>),
+    (server, mut by_name): (Res<Server>, Local<AHashMap<String, Entity>>),
+    mut commands: Commands,
+) {
     for joined in joined.read() {
+        if let Some(earlier) = by_name.insert(joined.name.clone(), joined.client) {
+            server.disconnect(earlier, "this character has logged in from somewhere else");
+            commands.despawn(earlier);
+        }
         commands.insert(joined.client, (Login::new(&joined.name),));
+    }
+    for left in left.read() {
+        if by_name.get(&left.name) == Some(&left.client) {
+            by_name.remove(&left.name);
+        }
     }
 }
 
 pub fn enter(
     loaded: Changes<Character>,
-    failed: Changes<LoginFailed>,
     saved_places: Query<&Transform>,
-    (rules, server): (Res<Rules>, Res<Server>),
+    rules: Res<Rules>,
     mut commands: Commands,
 ) {
-    for (player, failure) in failed.added() {
-        server.disconnect(player, &failure.error.to_string());
-    }
     for (player, character) in loaded.added() {
         let mut seed = DefaultHasher::new();
         (rules.seed, character.name()).hash(&mut seed);
         let is_observer = rules.observer == Some(character.name());
         let (start, reach) = match is_observer && rules.town {
-            true => (Transform::from_translation(CENTRE), EVERYWHERE),
+            true => (Transform::from_translation(CENTRE), rules.everywhere()),
             false => rules.settle(&mut fastrand::Rng::with_seed(seed.finish())),
         };
-        let place = saved_places.get(player).copied().filter(|_| !rules.gather).unwrap_or(start);
+        let place =
+            saved_places.get(player).copied().filter(|place| reach.holds(place)).unwrap_or(start);
         commands.insert(player, (Replicated::NEARBY, Kind::Player, PLAYER, place));
         commands
             .insert(player, (Name(character.name().into()), Gait::Idle, Steer::default(), reach));

@@ -27,7 +27,7 @@ impl Script {
         if self.ticks_left == 0 {
             let moving = if self.random.bool() { Gait::Run } else { Gait::Walk };
             let gait = if self.random.f32() < self.rests { Gait::Idle } else { moving };
-            self.steer = Steer { heading: self.random.f32() * TAU, gait };
+            self.steer = Steer { heading: self.random.f32() * TAU, gait, attack: false };
             self.ticks_left = self.random.u32(2 * TICK_HZ..6 * TICK_HZ);
         }
         self.ticks_left -= 1;

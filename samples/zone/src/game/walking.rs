@@ -5,7 +5,7 @@ use std::f32::consts::{PI, TAU};
 use hecaton::prelude::*;
 use hecaton_net::Predicted;
 
-use super::{CENTRE, Gait, Reach, Steer};
+use super::{CENTRE, Gait, Health, Reach, Steer};
 
 const WALK_M_PER_S: f32 = 1.6;
 const RUN_M_PER_S: f32 = 5.0;
@@ -24,12 +24,15 @@ pub fn halt(steered: Query<Entity, With<Steer>>, mut commands: Commands) {
     }
 }
 
-pub fn walk(time: Res<Time>, mut characters: Query<(&mut Transform, &mut Gait, &Steer, &Reach)>) {
+pub fn walk(
+    time: Res<Time>,
+    mut characters: Query<(&mut Transform, &mut Gait, &Steer, &Reach, &Health)>,
+) {
     let seconds = time.delta_secs();
-    characters.par_for_each(|(transform, gait, steer, &Reach(reach))| {
-        *gait = steer.gait;
-        let speed = match steer.gait {
-            Gait::Idle | Gait::Attack => return,
+    characters.par_for_each(|(transform, gait, steer, &Reach(reach), health)| {
+        *gait = if health.0 > 0 { steer.gait } else { Gait::Idle };
+        let speed = match gait {
+            Gait::Idle => return,
             Gait::Walk => WALK_M_PER_S,
             Gait::Run => RUN_M_PER_S,
         };

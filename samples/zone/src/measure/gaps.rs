@@ -24,11 +24,7 @@ impl Sightings {
         if self.0.len() == self.0.capacity() {
             self.0.retain(|_, last| now - *last < MEMORY);
         }
-        let last = if matches!(gait, Gait::Idle | Gait::Attack) {
-            self.0.remove(&id)
-        } else {
-            self.0.insert(id, now)
-        };
+        let last = if gait == Gait::Idle { self.0.remove(&id) } else { self.0.insert(id, now) };
         // Two components of one update count once.
         last.map(|last| now - last).filter(|gap| !gap.is_zero())
     }

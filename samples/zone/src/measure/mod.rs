@@ -8,3 +8,4 @@ mod times;
 pub use frames::FrameMeter;
 pub use gaps::{GapMeter, Sightings};
 pub use process::{ThreadSet, resident_mb};
+pub use times::Times;

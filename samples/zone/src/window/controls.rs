@@ -1,15 +1,11 @@
 //! The player's keys, and the camera that follows the player.
 
-use std::time::Duration;
-
 use hecaton::prelude::*;
 use hecaton_net::{Owned, Replication};
 use hecaton_viewer::{CameraRig, Corner, Draw, Followed, Key, Overlay, UserInput};
 
 use crate::game::{Gait, Intent, Kind, heading_of};
 
-/// A tap attacks for this long, so that the other players are sure to hear of it.
-const SHORTEST_ATTACK: Duration = Duration::from_millis(600);
 const HELP: &str = "WASD: run    Shift: walk    Space: attack    Right button: look    F1: overlay";
 
 pub fn camera(app: &mut App) {
@@ -33,23 +29,15 @@ fn follow_player(
     }
 }
 
-fn read_keys(
-    (input, time): (Res<UserInput>, Res<Time>),
-    mut intent: ResMut<Intent>,
-    mut attack_ends: Local<Duration>,
-    mut commands: Commands,
-) {
+fn read_keys(input: Res<UserInput>, mut intent: ResMut<Intent>, mut commands: Commands) {
     if input.pressed(Key::Escape) {
         commands.insert_resource(Exit);
     }
-    let (now, way) = (time.elapsed(), input.wasd());
-    if now >= *attack_ends && (input.held(Key::Space) || input.held(Key::MouseLeft)) {
-        *attack_ends = now + SHORTEST_ATTACK;
-    }
+    let way = input.wasd();
+    intent.0.attack = input.held(Key::Space) || input.held(Key::MouseLeft);
     if way != Vec3::ZERO {
         intent.0.heading = heading_of(way);
     }
     let moving = if input.held(Key::Shift) { Gait::Walk } else { Gait::Run };
-    let legs = if way == Vec3::ZERO { Gait::Idle } else { moving };
-    intent.0.gait = if now < *attack_ends { Gait::Attack } else { legs };
+    intent.0.gait = if way == Vec3::ZERO { Gait::Idle } else { moving };
 }

@@ -66,3 +66,14 @@ fn the_player_is_seldom_corrected_on_a_bad_link_and_never_on_a_clean_one() {
         assert!(figure(&report, "/client/walked_m") >= 40.0, "{report}");
     }
 }
+
+#[test]
+fn bots_fight_and_the_clients_recording_plays_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let words = "demo --headless --players 30 --mobs 60 --seconds 3 --gather --record run.rec";
+    let live = report(&mut zone(folder.path(), words));
+    assert!(figure(&live, "/bots/blows_seen") > 0.0 && figure(&live, "/bots/input_ms/p50") > 0.0);
+    let again = report(&mut zone(folder.path(), "replay run.rec"));
+    assert_eq!(figure(&again, "/client/entities"), 91.0);
+    assert!(figure(&again, "/client/posed") > 0.0 && figure(&again, "/client/frame_ms/p50") > 0.0);
+}

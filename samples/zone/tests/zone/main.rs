@@ -1,8 +1,10 @@
 //! Runs the `zone` binary as a user would.
 
 mod bad_input;
+mod borders;
 mod demo;
 mod economy;
+mod operating;
 mod serving;
 mod tracy;
 #[cfg(all(feature = "window", target_os = "linux"))]
@@ -59,7 +61,26 @@ fn serve(folder: &Path, words: &str) -> (Running, String) {
 
 fn listen(command: &mut Command) -> (Running, String) {
     let mut server = Running(command.stdout(Stdio::piped()).spawn().unwrap());
+    let address = next_line(&mut server, "listening on ");
+    (server, address)
+}
+
+/// The rest of the next line that it prints, which begins with `start`.
+fn next_line(server: &mut Running, start: &str) -> String {
     let mut line = String::new();
-    BufReader::new(server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-    (server, line.trim().strip_prefix("listening on ").expect("the server starts").to_owned())
+    BufReader::with_capacity(1, server.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    line.trim()
+        .strip_prefix(start)
+        .unwrap_or_else(|| panic!("{line:?} is not {start:?}"))
+        .to_owned()
+}
+
+/// The URL of an empty database on the tests' server.
+#[cfg(feature = "postgres")]
+fn new_postgres_database(name: &str) -> String {
+    let server = std::env::var("HECATON_POSTGRES").expect("HECATON_POSTGRES is a server's URL");
+    let made =
+        Command::new("psql").args([&server, "-qc", &format!("CREATE DATABASE {name}")]).status();
+    assert!(made.unwrap().success());
+    format!("{}/{name}", server.rsplit_once('/').unwrap().0)
 }

@@ -1,0 +1,45 @@
+//! Where each zone can be reached, and the tokens that take a player there.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use hecaton::Result;
+use hecaton_net::{Ticket, TokenKey};
+use parking_lot::Mutex;
+
+use crate::game::Transfer;
+use crate::settings::Zone;
+
+/// Clones share it.
+#[derive(Clone)]
+pub struct Atlas {
+    key: TokenKey,
+    addresses: Arc<Mutex<BTreeMap<String, String>>>,
+}
+
+impl Atlas {
+    pub fn new(key: TokenKey, zones: &[Zone]) -> Self {
+        let entry = |zone: &Zone| (zone.name.clone(), address_of(zone, zone.listen));
+        Self { key, addresses: Arc::new(Mutex::new(zones.iter().map(entry).collect())) }
+    }
+
+    /// Notes the port that a zone of this process was given.
+    pub fn place(&self, zone: &Zone, listening: SocketAddr) {
+        self.addresses.lock().insert(zone.name.clone(), address_of(zone, listening));
+    }
+
+    pub fn transfer(&self, player: &str, zone: &str) -> Result<Transfer> {
+        let address = self.addresses.lock().get(zone).cloned();
+        let unknown =
+            || format!("the character is bound for {zone:?}, which this server's settings lack");
+        Ok(Transfer {
+            address: address.ok_or_else(unknown)?,
+            token: self.key.issue(&Ticket::new(player))?.to_string(),
+        })
+    }
+}
+
+fn address_of(zone: &Zone, listening: SocketAddr) -> String {
+    zone.address.clone().unwrap_or_else(|| listening.to_string())
+}

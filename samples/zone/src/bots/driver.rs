@@ -1,0 +1,95 @@
+//! One bot's mind: it wanders, hunts the mobs that it comes across, and chats.
+
+use std::time::{Duration, Instant};
+
+use hecaton::prelude::*;
+use hecaton_net::{Bot, Pilot};
+
+use crate::game::{
+    BLADE_M, Chat, Effect, Gait, Health, Kind, Say, Script, Steer, TICK_HZ, heading_of,
+};
+
+const NOTICE_M: f32 = 10.0;
+/// It looks round this often, and at no more than this many.
+const LOOK_TICKS: u32 = TICK_HZ;
+const MOST_LOOKED_AT: usize = 256;
+const TICKS_FOR_EACH_LINE: u32 = 60 * TICK_HZ;
+const LINES: [&str; 4] = ["Well met", "Anyone selling a gem?", "Orcs to the north", "Back soon"];
+
+/// What bots have been told of.
+#[derive(Default)]
+pub struct Heard {
+    pub lines: usize,
+    pub blows: usize,
+}
+
+pub struct Driver {
+    script: Script,
+    pilot: Pilot<Steer>,
+    random: fastrand::Rng,
+    /// The way to the mob that it hunts, when it last looked.
+    prey: Option<Vec3>,
+    /// The gait that it wants, and when it began to, until it has seen its character take it.
+    wanted: (Gait, Option<Instant>),
+}
+
+impl Driver {
+    pub fn new(seed: u64) -> Self {
+        let (script, random) = (Script::new(seed, 0.1), fastrand::Rng::with_seed(!seed));
+        Self { script, random, pilot: Pilot::default(), prey: None, wanted: (Gait::Idle, None) }
+    }
+
+    /// Its turn in one tick. `start` is the same in every call.
+    pub fn drive(
+        &mut self,
+        bot: &mut Bot,
+        start: Instant,
+        now: Instant,
+        heard: &mut Heard,
+    ) -> Result {
+        heard.lines += bot.messages::<Chat>().count();
+        heard.blows += bot.messages::<Effect>().count();
+        let pace = if self.prey.is_some() { LOOK_TICKS / 3 } else { LOOK_TICKS };
+        if self.random.u32(..pace) == 0 {
+            self.prey = nearest_mob(bot);
+        }
+        let hunt = |way: Vec3| Steer {
+            heading: heading_of(way),
+            gait: if way.length() < 2.0 * BLADE_M { Gait::Walk } else { Gait::Run },
+            attack: way.length() < 1.5 * BLADE_M && self.random.u32(..8) == 0,
+        };
+        let steer = self.prey.map(hunt).unwrap_or_else(|| self.script.next());
+        if steer.gait != self.wanted.0 {
+            let is_visible = own::<Gait>(bot).is_some_and(|gait| gait != steer.gait);
+            self.wanted = (steer.gait, is_visible.then_some(now));
+        }
+        self.pilot.steer(bot, now - start, &steer)?;
+        if self.random.u32(..TICKS_FOR_EACH_LINE) == 0 {
+            bot.send(&Say(LINES[self.random.usize(..LINES.len())].into()))?;
+        }
+        Ok(())
+    }
+
+    /// The time from a change of gait to the snapshot that shows it, when that has just come.
+    pub fn response(&mut self, bot: &Bot, now: Instant) -> Option<Duration> {
+        let since = self.wanted.1?;
+        // A character that is down does not respond.
+        let is_down = own::<Health>(bot).is_none_or(|health| health.0 == 0);
+        self.wanted.1.take_if(|_| is_down || own(bot) == Some(self.wanted.0))?;
+        (!is_down).then(|| now - since)
+    }
+}
+
+pub fn own<T: hecaton_net::Replicate>(bot: &Bot) -> Option<T> {
+    bot.owned().find_map(|own| own.get())
+}
+
+fn nearest_mob(bot: &Bot) -> Option<Vec3> {
+    let here = own::<Transform>(bot)?.translation;
+    let mobs = bot.entities().take(MOST_LOOKED_AT).filter(|seen| seen.get() == Some(Kind::Mob));
+    let near = mobs.filter_map(|mob| {
+        let way = mob.get::<Transform>()?.translation - here;
+        (way.length() < NOTICE_M && mob.get::<Health>()?.0 > 0).then_some(way)
+    });
+    near.min_by(|a, b| a.length().total_cmp(&b.length()))
+}

@@ -1,0 +1,90 @@
+//! A player who walks off the east or west edge goes on in the next zone.
+//!
+//! The save that logs the character out also binds it for that zone, so it is never in two. Its
+//! player is sent there once that save is on disk, and again at any login that comes here instead.
+
+use std::net::SocketAddr;
+
+use hecaton::prelude::*;
+use hecaton_net::{
+    Connection, Predicted, Replicate, Replicated, Server, To, ToClients, Token, Viewer,
+};
+use hecaton_persistence::{Character, Error, HandOff, HandedOff, LoginFailed};
+
+use super::{CENTRE, Reach, Steer, TICK_HZ};
+use crate::atlas::Atlas;
+
+/// How far inside the next zone a player arrives.
+const ARRIVAL_M: f32 = 2.0;
+/// A client that was sent on is disconnected if it stays this long.
+const LINGER_TICKS: u64 = 10 * TICK_HZ as u64;
+
+/// Tells a client to go on at another address.
+#[derive(Clone, Replicate)]
+pub struct Transfer {
+    pub address: String,
+    pub token: String,
+}
+
+impl Transfer {
+    /// It blocks while a host's name is looked up.
+    pub fn destination(&self) -> Result<(SocketAddr, Token)> {
+        let address = crate::arguments::address(&self.address);
+        let address =
+            address.map_err(|cause| format!("cannot go to {:?}: {cause}", self.address))?;
+        Ok((address, self.token.parse()?))
+    }
+}
+
+pub struct Borders {
+    pub atlas: Atlas,
+    /// The zones to the west and to the east.
+    pub neighbours: [Option<String>; 2],
+}
+
+/// The tick in which it is disconnected.
+pub struct SentOn(Tick);
+
+pub fn cross_borders(
+    borders: Res<Borders>,
+    mut players: Query<(Entity, &mut Transform, &Reach), (With<Character>, With<Steer>)>,
+    mut commands: Commands,
+) {
+    for (player, place, &Reach(reach)) in &mut players {
+        let east = place.translation.x - CENTRE.x;
+        let next = borders.neighbours[usize::from(east > 0.0)].as_ref();
+        if let Some(next) = next.filter(|_| east.abs() > reach) {
+            place.translation.x = CENTRE.x - (reach - ARRIVAL_M).copysign(east);
+            commands.insert(player, (HandOff::to(next), Viewer::within(0.0, 0.0)));
+            commands.remove::<Replicated>(player);
+            commands.remove::<Predicted>(player);
+            commands.remove::<Steer>(player);
+        }
+    }
+}
+
+pub fn send_on(
+    (handed, failed): (Changes<HandedOff>, Changes<LoginFailed>),
+    (connections, lingering): (Query<&Connection>, Query<(Entity, &SentOn)>),
+    (time, borders, server): (Res<Time>, Res<Borders>, Res<Server>),
+    (mut transfers, mut commands): (EventWriter<ToClients<Transfer>>, Commands),
+) {
+    let bound = failed.added().filter_map(|(player, failure)| match &failure.error {
+        Error::BoundFor { zone, .. } => Some((player, zone.as_str())),
+        error => {
+            server.disconnect(player, &error.to_string());
+            None
+        }
+    });
+    for (player, zone) in handed.added().map(|(player, it)| (player, &*it.zone)).chain(bound) {
+        let Some(connection) = connections.get(player) else { continue };
+        match borders.atlas.transfer(&connection.name, zone) {
+            Ok(transfer) => transfers.send(ToClients(To::Client(player), transfer)),
+            Err(error) => server.disconnect(player, &error.to_string()),
+        }
+        commands.insert(player, (SentOn(Tick(time.tick().0 + LINGER_TICKS)),));
+    }
+    for (player, _) in lingering.iter().filter(|found| found.1.0 == time.tick()) {
+        server.disconnect(player, "the character has gone to another zone");
+    }
+}

@@ -1,0 +1,72 @@
+//! `zone serve`: this process's zones, each on threads of its own, until it is told to stop.
+
+use std::io::Write;
+
+use hecaton::Result;
+use hecaton_hosting::{Agones, Lifecycle};
+use hecaton_net::{Conditions, Identity, TokenKey};
+use hecaton_persistence::Database;
+
+use crate::arguments::Serve;
+use crate::atlas::Atlas;
+use crate::cues::{Cues, Phase, finish};
+use crate::game::Rules;
+use crate::report::{Report, ReportFile};
+use crate::server::{Realm, ZoneServer};
+use crate::settings::{Settings, Zone};
+
+pub fn serve(serve: &Serve, settings: &Settings) -> Result {
+    let (file, agones) = (ReportFile::open(serve.report.as_deref())?, Agones::from_env()?);
+    let (zones, data, cues) = (settings.zones()?, &settings.data, Cues::with_signals()?);
+    let (identity, key) = (Identity::load_or_create(data)?, TokenKey::load_or_create(data)?);
+    let metrics = settings.metrics.map(|address| cues.host.serve_metrics(address)).transpose()?;
+    let realm = Realm {
+        database: Database::open(settings.database(data))?,
+        atlas: Atlas::new(key.clone(), &zones),
+        host: cues.host.clone(),
+        hitches: settings.hitches.clone().unwrap_or_else(|| data.join("hitches")),
+        conditions: Conditions::default(),
+        identity,
+        key,
+    };
+    let build = |zone: &Zone| ZoneServer::new(zone, Rules::of(zone), &realm);
+    let hosted = zones.iter().filter(|zone| zone.is_hosted);
+    let servers = hosted.map(|zone| Ok((zone, build(zone)?))).collect::<Result<Vec<_>>>()?;
+    let mut out = std::io::stdout();
+    for (zone, server) in &servers {
+        writeln!(out, "listening on {}", server.address)?;
+        tracing::info!(zone = zone.name, address = %server.address, "a zone is open");
+    }
+    metrics.iter().try_for_each(|metrics| writeln!(out, "metrics on {}", metrics.address()))?;
+
+    let mut reports = std::thread::scope(|scope| {
+        let start = |(zone, server): (&Zone, ZoneServer)| {
+            // After a failure it comes back on the same port.
+            let (zone, mut first) = (Zone { listen: server.address, ..zone.clone() }, Some(server));
+            cues.start(scope, &zone.name.clone(), move |cues| {
+                let run = || first.take().map_or_else(|| build(&zone), Ok)?.run(cues);
+                cues.host.supervise(&zone.name, run)
+            })
+        };
+        let running = servers.into_iter().map(start).collect::<Result<Vec<_>>>();
+        let lifecycle = agones.map(|agones| join_cluster(&agones, &cues)).transpose();
+        if running.is_ok() && lifecycle.is_ok() {
+            cues.time(serve.seconds);
+        }
+        cues.advance(Phase::Over);
+        let reports: Vec<_> = running?.into_iter().map(finish).collect();
+        // Only now has everything been saved.
+        drop(lifecycle?);
+        reports.into_iter().collect::<Result<Vec<_>>>()
+    })?;
+    Report { server: Some(reports.remove(0)), ..Report::default() }.publish(file)
+}
+
+/// A zone is in use for as long as it runs, so it allocates itself.
+fn join_cluster(agones: &Agones, cues: &Cues) -> Result<Lifecycle> {
+    let lifecycle = agones.attend(&cues.host)?;
+    agones.allocate()?;
+    let own = agones.game_server()?;
+    tracing::info!(name = own.name, address = own.address, ports = ?own.ports, "allocated");
+    Ok(lifecycle)
+}

@@ -1,0 +1,138 @@
+//! Settings, metrics, logs, signals and Agones, as an operator meets them.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::{Running, errors, figure, listen, next_line, report, serve_command, zone};
+
+fn printed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", errors(&output));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn terminate(server: &mut Running) {
+    assert!(Command::new("kill").arg(server.0.id().to_string()).status().unwrap().success());
+    assert_eq!(server.0.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn flags_go_over_variables_and_those_over_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, file) = (folder.path(), folder.path().join("z.toml"));
+    let defaults = printed(&mut zone(folder, "config"));
+    std::fs::write(&file, format!("\u{feff}{}", defaults.replace('\n', "\r\n"))).unwrap();
+    assert_eq!(printed(&mut zone(folder, "config z.toml")), defaults);
+    assert!(include_str!("../../../../docs/operating.md").contains(&defaults), "{defaults}");
+
+    std::fs::write(&file, "mobs = 1").unwrap();
+    for (variable, flag, mobs) in [("", "", 1.0), ("2", "", 2.0), ("2", " --mobs 3", 3.0)] {
+        let mut serve = serve_command(folder, &format!("--config z.toml --seconds 0.1{flag}"));
+        assert_eq!(figure(&report(serve.env("ZONE_MOBS", variable)), "/server/mobs"), mobs);
+    }
+    let shown = printed(zone(folder, "config").env("ZONE_DB", "postgres://u:hunter2@db/world"));
+    assert!(shown.contains("db/world") && !shown.contains("hunter2"), "{shown}");
+}
+
+#[test]
+fn a_bad_setting_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let two = "[[zones]]\nname = 'a'\n[[zones]]\nname = 'b'";
+    for (text, cause) in [
+        ("seed = 1\nmbos = 5", "z.toml, line 2: there is no key `mbos`: the nearest is `mobs`"),
+        (
+            "[[zones]]\nname = 'a'\nthreads = 0",
+            "line 3: invalid value: integer `0`, expected a whole number from 1 to 256",
+        ),
+        ("listen = 'here'", "line 1"),
+        ("zones = []", "list 1 to 256"),
+        ("host = ['cave']", "\"cave\", and the zones are [\"main\"]"),
+        ("[[zones]]\nname = '../x'", "a-z"),
+        (&two.replace('b', "a"), "two zones are called \"a\""),
+        (&format!("listen = '0.0.0.0:4433'\n{two}"), "give zone \"a\" an `address`"),
+        (&format!("listen = '127.0.0.1:65535'\n{two}"), "past 65535"),
+    ] {
+        std::fs::write(folder.path().join("z.toml"), text).unwrap();
+        let output = zone(folder.path(), "config z.toml").output().unwrap();
+        assert!(output.status.code() == Some(1) && errors(&output).contains(cause), "{output:?}");
+    }
+}
+
+#[test]
+fn the_files_for_a_cluster_have_good_settings() {
+    let deploy = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy");
+    assert!(
+        printed(zone(deploy.as_ref(), "config zone.toml").env("ZONE_HOST", "town"))
+            .contains("forest")
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn a_server_shows_its_players_and_on_sigterm_tells_them_saves_and_exits_0() {
+    let folder = tempfile::tempdir().unwrap();
+    let words = "--mobs 5 --seconds 60 --metrics 127.0.0.1:0 --save-every 5s";
+    let mut command = serve_command(folder.path(), words);
+    let (mut server, address) = listen(command.env("ZONE_LOG", "json").stderr(Stdio::piped()));
+    let metrics = next_line(&mut server, "metrics on ");
+    let mut bots = zone(folder.path(), &format!("bots {address} --count 7 --seconds 60"));
+    let mut bots = Running(bots.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap());
+
+    let start = Instant::now();
+    loop {
+        let (mut stream, mut text) = (TcpStream::connect(&metrics).unwrap(), String::new());
+        stream.write_all(b"GET /metrics HTTP/1.1\r\n\r\n").unwrap();
+        stream.read_to_string(&mut text).unwrap();
+        let has = |name: &str, value: &str| {
+            text.contains(&format!("hecaton_{name}{{zone=\"main\"}} {value}"))
+        };
+        if has("players", "7") && has("load_queue", "0") && !has("save_queue", "0") {
+            break;
+        }
+        assert!(start.elapsed() < Duration::from_secs(30), "{text}");
+    }
+    terminate(&mut server);
+    let told = std::io::read_to_string(bots.0.stderr.take().unwrap()).unwrap();
+    assert!(told.contains("the server has stopped"), "{told}");
+    let books = printed(&mut zone(folder.path(), "audit --db zone-data/zone.db"));
+    assert_eq!(figure(&books.parse().unwrap(), "/characters"), 7.0);
+
+    let log = BufReader::new(server.0.stderr.take().unwrap()).lines();
+    let log = Vec::from_iter(log.map(|line| line.unwrap().parse::<Value>().unwrap()));
+    assert!(
+        log.iter().any(|line| line["zone"] == "main" && line["address"] == *address),
+        "{log:?}"
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn under_agones_it_is_ready_allocated_healthy_and_at_last_shut_down() {
+    let (sidecar, (sender, calls)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let port = sidecar.local_addr().unwrap().port().to_string();
+    std::thread::spawn(move || {
+        for mut stream in sidecar.incoming().flatten() {
+            let mut lines = BufReader::new(stream.try_clone().unwrap()).lines().map(Result::unwrap);
+            let _ = sender.send(lines.next().unwrap().replace(" HTTP/1.1", ""));
+            stream
+                .write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{}")
+                .unwrap();
+            lines.for_each(drop);
+        }
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = serve_command(folder.path(), "--mobs 0 --seconds 60");
+    let (mut server, _) = listen(command.env("AGONES_SDK_HTTP_PORT", port));
+    let mut heard =
+        Vec::from_iter((0..5).map(|_| calls.recv_timeout(Duration::from_secs(30)).unwrap()));
+    terminate(&mut server);
+    heard.extend(calls.try_iter());
+    assert!(heard.iter().filter(|call| *call == "POST /health").count() >= 2, "{heard:?}");
+    heard.retain(|call| call != "POST /health");
+    assert_eq!(heard, ["POST /ready", "POST /allocate", "GET /gameserver", "POST /shutdown"]);
+}
