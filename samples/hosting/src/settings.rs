@@ -87,26 +87,17 @@ impl Visitor<'_> for Range {
     }
 }
 
-/// Reads a file of up to 1 MB, in UTF-8, or in UTF-16 with its byte order mark.
+/// Reads a file of up to 1 MB, in UTF-8 as TOML requires.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
     let (place, mut bytes) = (path.display().to_string(), Vec::new());
     let read = std::fs::File::open(path)
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     let text = match read {
         Ok(length) if length as u64 > MAX_FILE_BYTES => Err("it is over 1 MB".into()),
-        Ok(_) => decode(bytes).ok_or_else(|| "it is not text: save it as UTF-8".into()),
+        Ok(_) => String::from_utf8(bytes).or(Err("it is not UTF-8: save it as that".into())),
         Err(cause) => Err(cause.to_string()),
     };
     parse(&place, &text.map_err(|problem| Error::Setting { place: place.clone(), problem })?)
-}
-
-fn decode(bytes: Vec<u8>) -> Option<String> {
-    let unit = match bytes[..] {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes).ok(),
-    };
-    char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).map(Result::ok).collect()
 }
 
 /// Reads the text of a file called `name`. Give `T` `#[serde(default, deny_unknown_fields)]`. An

@@ -34,16 +34,13 @@ fn a_mistake_has_its_line_and_the_nearest_key_or_the_range() {
 }
 
 #[test]
-fn a_file_loads_however_an_editor_saved_it() {
+fn a_bom_and_crlf_are_fine_and_another_encoding_is_named() {
     let (folder, text) =
         (tempfile::tempdir().unwrap(), "\u{feff}name = 'café'\r\nmax_players = 7\r\n");
     let path = folder.path().join("réglages du jeu.TOML");
-    let wide = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-    for bytes in [text.into(), wide(u16::to_le_bytes), wide(u16::to_be_bytes)] {
-        std::fs::write::<_, Vec<u8>>(&path, bytes).unwrap();
-        let found: Settings = settings::load(&path).unwrap();
-        assert_eq!((found.name.as_deref(), found.max_players.get()), (Some("café"), 7));
-    }
+    std::fs::write(&path, text).unwrap();
+    let found: Settings = settings::load(&path).unwrap();
+    assert_eq!((found.name.as_deref(), found.max_players.get()), (Some("café"), 7));
     for (bytes, cause) in [(vec![b'#', 0xe9], "UTF-8"), (vec![b'\n'; 2 << 20], "over 1 MB")] {
         std::fs::write(&path, bytes).unwrap();
         let error = settings::load::<Settings>(&path).unwrap_err().to_string();
