@@ -90,6 +90,9 @@ fn a_remote_player_needs_the_fingerprint_and_a_token(folder: &Path) {
     let join = format!("join {address} --fingerprint {fingerprint}");
     run(folder, 1, &format!("join {address}"), 1, "certificate");
     run(folder, 1, &join, 1, "needs a connect token");
+    // The key of another server is not used for this one.
+    run(folder, 1, "dev --data own", 0, "saw 1 walk");
+    run(folder, 1, &format!("{join} --data own"), 1, "needs a connect token");
     let token = run(folder, 1, "token Ada --data server", 0, "");
     let join = format!("{join} --token {}", token.trim());
     run(folder, 1, &format!("{join} --record walk.rec"), 0, "saw 1 walk");

@@ -52,17 +52,17 @@ fn run(game: &(dyn Fn(&mut App) + Sync), arguments: Arguments) -> Result {
         }
         Command::Join(Join { address, fingerprint, token, player }) => {
             let is_pinned = launch.data.join("fingerprint.txt").exists();
-            let trust = match fingerprint {
-                Some(fingerprint) => fingerprint.into(),
-                None if is_pinned => Fingerprint::load(&launch.data)?.into(),
-                None => Trust::public(&address.host),
-            };
-            play(&launch, address.socket, trust, token.map(Into::into), &player)
+            let own = is_pinned.then(|| Fingerprint::load(&launch.data)).transpose()?;
+            let pinned = fingerprint.or(own);
+            let trust = pinned.map_or_else(|| Trust::public(&address.host), Into::into);
+            // Another server could use a token of ours to log in here.
+            let is_own = own.is_some() && pinned == own && launch.data.join("token.key").exists();
+            let named = (!is_own).then(|| (&player.name).into());
+            play(&launch, address.socket, trust, token.map(Into::into).or(named), &player)
         }
         Command::Token { name, minutes } => {
             let expires = SystemTime::now() + Duration::from_mins(minutes.into());
-            let token =
-                TokenKey::load(&launch.data)?.issue(&Ticket::new(&name).expiring_at(expires))?;
+            let token = launch.token_key()?.issue(&Ticket::new(&name).expiring_at(expires))?;
             Ok(writeln!(std::io::stdout(), "{token}")?)
         }
         Command::Replay { file } => launch.play(|client| client.play_back(&file)),
@@ -99,10 +99,7 @@ fn play(
 ) -> Result {
     let credentials = match given {
         Some(given) => given,
-        None if launch.data.join("token.key").exists() => {
-            TokenKey::load(&launch.data)?.issue(&Ticket::new(&player.name))?.into()
-        }
-        None => (&player.name).into(),
+        None => launch.token_key()?.issue(&Ticket::new(&player.name))?.into(),
     };
     launch.play(|client: &mut Client| {
         client.config.explain_rollbacks |= player.explain_rollbacks;

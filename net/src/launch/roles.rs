@@ -63,6 +63,12 @@ impl<'a> Launch<'a> {
         Ok(app)
     }
 
+    /// The game's own, or else the data folder's.
+    pub fn token_key(&self) -> Result<TokenKey> {
+        let own = self.new_app()?.resources().remove().and_then(|it: ServerConfig| it.tokens);
+        Ok(own.map_or_else(|| TokenKey::load(&self.data), Ok)?)
+    }
+
     pub fn serve(
         &self,
         socket: (SocketAddr, Identity),

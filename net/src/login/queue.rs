@@ -17,6 +17,7 @@ pub struct Turn(u64);
 pub struct Applicant {
     connection: Connection,
     verdict: Option<Result<(), String>>,
+    is_held: bool,
 }
 
 impl Applicant {
@@ -28,6 +29,11 @@ impl Applicant {
     /// Lets it in. [`Joined`](crate::Joined) follows in the next frame.
     pub fn accept(&mut self) {
         self.verdict = Some(Ok(()));
+    }
+
+    /// Hides it from the rest of this frame's checks, so that none lets it in while this one waits.
+    pub fn hold(&mut self) {
+        self.is_held = true;
     }
 
     /// Turns it away, and tells it why.
@@ -66,7 +72,9 @@ pub struct Logins {
 impl Logins {
     /// Those that have no answer yet, in the order in which they came.
     pub fn waiting(&mut self) -> impl Iterator<Item = &mut Applicant> {
-        self.applicants.values_mut().filter(|applicant| applicant.verdict.is_none())
+        self.applicants
+            .values_mut()
+            .filter(|applicant| applicant.verdict.is_none() && !applicant.is_held)
     }
 
     pub(crate) fn screen(&mut self) {
@@ -87,7 +95,7 @@ impl Logins {
         super::check_name(&connection.name).map_err(|fix| Disconnect::new(Cause::Refused, fix))?;
         self.turns += 1;
         let verdict = (!self.is_screened).then_some(Ok(()));
-        self.applicants.insert(Turn(self.turns), Applicant { connection, verdict });
+        self.applicants.insert(Turn(self.turns), Applicant { connection, verdict, is_held: false });
         Ok(Turn(self.turns))
     }
 
@@ -121,7 +129,9 @@ impl Logins {
     }
 
     pub(crate) fn take_verdict(&mut self, turn: Turn) -> Option<Result<Connection, Disconnect>> {
-        let verdict = self.applicants.get_mut(&turn)?.verdict.take()?;
+        let applicant = self.applicants.get_mut(&turn)?;
+        applicant.is_held = false;
+        let verdict = applicant.verdict.take()?;
         let connection = self.applicants.remove(&turn)?.connection;
         Some(verdict.map(|()| connection).map_err(|reason| Disconnect::new(Cause::Refused, reason)))
     }

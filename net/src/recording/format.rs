@@ -11,6 +11,7 @@ const VERSION: u32 = 1;
 const _: () = assert!(crate::wire::VERSION == 1);
 /// A recording is read whole, so that playing it never waits for a disk.
 pub const MAX_BYTES: u64 = 2 << 30;
+const MAX_PAUSE_US: u64 = 3_600_000_000;
 
 fn put_sized(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
@@ -20,6 +21,14 @@ fn put_sized(bytes: &[u8], out: &mut Vec<u8>) {
 fn take_sized(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     let (&len, rest) = bytes.split_first_chunk()?;
     rest.split_at_checked(u32::from_le_bytes(len) as usize)
+}
+
+/// Its time, channel and bytes, and what follows it.
+fn take_packet(bytes: &[u8]) -> Option<(u64, Channel, &[u8], &[u8])> {
+    let (&[time @ .., channel], rest) = bytes.split_first_chunk::<9>()?;
+    let (packet, rest) = take_sized(rest)?;
+    let channel = if channel == 0 { Channel::Datagram } else { Channel::Reliable };
+    Some((u64::from_le_bytes(time), channel, packet, rest))
 }
 
 pub fn header(protocol: &Protocol) -> Vec<u8> {
@@ -56,20 +65,27 @@ impl Recording {
         {
             return Err(difference);
         }
+        let mut times =
+            std::iter::successors(Some((0, Channel::Datagram, &[][..], rest)), |last| {
+                take_packet(last.3)
+            });
+        let mut last = 0;
+        if !times
+            .all(|(time, ..)| time.wrapping_sub(std::mem::replace(&mut last, time)) <= MAX_PAUSE_US)
+        {
+            return Err("it is damaged: its packets' times are out of order".into());
+        }
         Ok(Self { at: bytes.len() - rest.len(), bytes })
     }
 
     /// Hands over the packets that are due, and returns whether there are more. A last one that a
     /// crash cut short counts as the end.
     pub fn play(&mut self, now: Duration, mut each: impl FnMut(Channel, &[u8])) -> bool {
-        while let Some((&[time @ .., channel], rest)) =
-            self.bytes[self.at..].split_first_chunk::<9>()
-            && let Some((packet, rest)) = take_sized(rest)
-        {
-            if Duration::from_micros(u64::from_le_bytes(time)) > now {
+        while let Some((time, channel, packet, rest)) = take_packet(&self.bytes[self.at..]) {
+            if Duration::from_micros(time) > now {
                 return true;
             }
-            each(if channel == 0 { Channel::Datagram } else { Channel::Reliable }, packet);
+            each(channel, packet);
             self.at = self.bytes.len() - rest.len();
         }
         false

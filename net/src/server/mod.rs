@@ -48,7 +48,8 @@ pub struct ServerStats {
     pub clients: usize,
     /// The connections that wait to be let in now.
     pub waiting: usize,
-    /// The connections that were turned away, sent something malformed or went past a limit.
+    /// The connections that, after their handshake, were turned away, waited too long, sent something
+    /// malformed or went past a limit.
     pub refusals: u64,
     /// Without QUIC's own.
     pub bytes_sent: u64,

@@ -92,7 +92,11 @@ pub fn receive_requests(
             None => return true,
         };
         tracing::debug!(name = ?peer.name, %reason, "a connection ended");
-        stats.refusals += u64::from(!matches!(reason.cause(), Cause::Closed | Cause::TimedOut));
+        stats.refusals += u64::from(match reason.cause() {
+            Cause::Closed => false,
+            Cause::TimedOut => peer.admission.waited > config.login_timeout,
+            _ => true,
+        });
         peer.pipe.lock().close(reason.clone());
         peer.admission.turn.into_iter().for_each(|turn| logins.withdraw(turn));
         if let Some(client) = peer.client {

@@ -12,6 +12,7 @@ use crate::level::entrance;
 /// The moment of a slash at which the blade lands, and how far it reaches.
 pub const BLADE_LANDS_S: f32 = 0.41;
 const BLADE_M: f32 = 1.2;
+const SAFE_TICKS: u64 = 60;
 const SLASH_DAMAGE: u8 = 50;
 const BOLT_DAMAGE: u8 = 20;
 
@@ -20,6 +21,10 @@ struct Blow {
     to: Entity,
     damage: u8,
 }
+
+/// The tick in which a fighter last came back. Blows rewound to its old life must not hurt the new.
+#[derive(Default)]
+struct Reborn(Tick);
 
 /// Counts entrances, so that each is in a new place.
 struct Entrances(u32);
@@ -50,7 +55,7 @@ fn enter(
             .map(|limb| (limb.joint, Collider::capsule_between(Vec3::ZERO, limb.end, limb.radius)));
         let (name, place) = (Name(character.name().into()), entrance(entrances.0));
         commands.insert(player, (Replicated::EVERYWHERE, name, place, Health(FULL_HEALTH)));
-        commands.insert(player, <(Controls, Footing, Pace, Swing, Reload)>::default());
+        commands.insert(player, <(Controls, Footing, Pace, Swing, Reload, Reborn)>::default());
         commands.insert(player, (Animator::new(&rig.0), OnTick, Limbs::new(&rig.0, &limbs)?));
         entrances.0 += 1;
     }
@@ -105,15 +110,19 @@ fn land_bolts(
 }
 
 fn take_blows(
-    (mut blows, mut entrances): (EventReader<Blow>, ResMut<Entrances>),
-    (mut victims, mut scores): (Query<(&mut Health, &mut Transform)>, Query<&mut Score>),
+    (time, mut blows, mut entrances): (Res<Time>, EventReader<Blow>, ResMut<Entrances>),
+    (mut victims, mut scores): (
+        Query<(&mut Health, &mut Transform, &mut Reborn)>,
+        Query<&mut Score>,
+    ),
     mut commands: Commands,
 ) {
     for blow in blows.read() {
-        let Some((health, place)) = victims.get_mut(blow.to) else { continue };
+        let victim = victims.get_mut(blow.to).filter(|it| it.2.0.0 + SAFE_TICKS < time.tick().0);
+        let Some((health, place, reborn)) = victim else { continue };
         health.0 = health.0.saturating_sub(blow.damage);
         if health.0 == 0 {
-            (health.0, *place) = (FULL_HEALTH, entrance(entrances.0));
+            (health.0, *place, reborn.0) = (FULL_HEALTH, entrance(entrances.0), time.tick());
             entrances.0 += 1;
             commands.teleport(blow.to);
             scores.get_mut(blow.from).into_iter().for_each(|score| score.0 += 1);

@@ -50,7 +50,7 @@ impl Default for Door {
 }
 
 /// A server's plugin for [`Strain`] and the [`Door`]. A game's own `screen_logins` system goes before
-/// it, and refuses or leaves waiting those that it would otherwise accept.
+/// it, and refuses or `hold`s those that it would otherwise accept.
 pub fn shed_load(door: Door) -> impl FnOnce(&mut App) {
     move |app| {
         app.insert_resource(door)

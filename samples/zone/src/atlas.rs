@@ -29,13 +29,15 @@ impl Atlas {
         self.addresses.lock().insert(zone.name.clone(), address_of(zone, listening));
     }
 
+    pub fn has(&self, zone: &str) -> bool {
+        self.addresses.lock().contains_key(zone)
+    }
+
+    /// Its token claims that zone, and opens no other.
     pub fn transfer(&self, player: &str, zone: &str) -> Result<Transfer> {
-        let address = self.addresses.lock().get(zone).cloned();
-        let unknown =
-            || format!("the character is bound for {zone:?}, which this server's settings lack");
         Ok(Transfer {
-            address: address.ok_or_else(unknown)?,
-            token: self.key.issue(&Ticket::new(player))?.to_string(),
+            address: self.addresses.lock().get(zone).cloned().ok_or("there is no such zone")?,
+            token: self.key.issue(&Ticket::new(player).with_claims(zone))?.to_string(),
         })
     }
 }

@@ -23,6 +23,10 @@ pub fn join(join: &Join) -> Result {
     let trust = join.fingerprint.map_or_else(|| Fingerprint::load(&join.data), Ok)?;
     let token = match &join.token {
         Some(text) => text.parse()?,
+        // Another server could use a token of ours to log in here.
+        None if Fingerprint::load(&join.data).ok() != Some(trust) => {
+            return Err("that is not the data folder's server: give --token too".into());
+        }
         None => TokenKey::load(&join.data)?.issue(&Ticket::new(&join.name))?,
     };
     let screen = Screen::open(join.screenshot.as_deref())?;

@@ -63,10 +63,17 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
 }
 
 /// A zone is in use for as long as it runs, so it allocates itself.
-fn join_cluster(agones: &Agones, cues: &Cues) -> Result<Lifecycle> {
-    let lifecycle = agones.attend(&cues.host)?;
+fn join_cluster(agones: &Agones, cues: &Cues) -> Result<Option<Lifecycle>> {
+    let lifecycle = match agones.attend(&cues.host) {
+        Err(_) if cues.host.is_stopping() => return Ok(None),
+        attended => attended?,
+    };
     agones.allocate()?;
-    let own = agones.game_server()?;
-    tracing::info!(name = own.name, address = own.address, ports = ?own.ports, "allocated");
-    Ok(lifecycle)
+    match agones.game_server() {
+        Ok(own) => {
+            tracing::info!(name = own.name, address = own.address, ports = ?own.ports, "allocated")
+        }
+        Err(error) => tracing::warn!("{error}"),
+    }
+    Ok(Some(lifecycle))
 }

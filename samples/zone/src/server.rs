@@ -63,7 +63,11 @@ impl ZoneServer {
         (config.viewer, config.socket_threads) = (game::viewer(), zone.socket_threads);
         let (mut door, step) = (Door::default(), app.resource::<Clock>().step());
         door.max_players = zone.max_players;
-        let borders = Borders { atlas: realm.atlas.clone(), neighbours: zone.neighbours.clone() };
+        let borders = Borders {
+            zone: zone.name.clone(),
+            atlas: realm.atlas.clone(),
+            neighbours: zone.neighbours.clone(),
+        };
         game::install(&mut app, rules, borders)?;
         app.add_plugin(shed_load(door))
             .insert_resource(Hitches::new(realm.hitches.join(&zone.name), step))

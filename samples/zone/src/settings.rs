@@ -143,6 +143,13 @@ impl Settings {
                 )
                 .into());
             }
+            let has_port = |address: &str| {
+                let parts = address.rsplit_once(':').filter(|(host, _)| !host.is_empty());
+                parts.is_some_and(|(_, port)| port.parse::<std::num::NonZeroU16>().is_ok())
+            };
+            if let Some(address) = zone.address.as_ref().filter(|it| !has_port(it)) {
+                return Err(format!("write the `address` {address:?} as HOST:PORT").into());
+            }
             Ok(Zone {
                 name: zone.name.clone(),
                 is_hosted,

@@ -78,3 +78,20 @@ fn an_overloaded_zone_degrades_step_by_step_and_recovers() {
     seen.dedup();
     assert_eq!(Vec::from_iter(seen.into_iter().map(|strain| strain as u8)), [0, 1, 2, 3, 2, 1, 0]);
 }
+
+#[test]
+fn the_door_lets_in_nobody_whom_the_games_own_check_holds() {
+    let check = |answered: Res<bool>, mut logins: ResMut<Logins>| {
+        logins.waiting().filter(|_| !*answered).for_each(Applicant::hold);
+    };
+    let game = move |app: &mut App| {
+        app.insert_resource(false).screen_logins(check).add_plugin(shed_load(Door::default()));
+    };
+    let mut bed = Testbed::new(game).unwrap();
+    bed.join("Ada").unwrap();
+    for answered in [false, true] {
+        bed.server.insert_resource(answered);
+        bed.run(Duration::from_millis(200)).unwrap();
+        assert_eq!(bed.connection(0).is_some(), answered);
+    }
+}

@@ -7,9 +7,9 @@ use std::net::SocketAddr;
 
 use hecaton::prelude::*;
 use hecaton_net::{
-    Connection, Predicted, Replicate, Replicated, Server, To, ToClients, Token, Viewer,
+    Connection, Logins, Predicted, Replicate, Replicated, Server, To, ToClients, Token, Viewer,
 };
-use hecaton_persistence::{Character, Error, HandOff, HandedOff, LoginFailed};
+use hecaton_persistence::{Character, Error, HandOff, HandedOff, Login, LoginFailed};
 
 use super::{CENTRE, Reach, Steer, TICK_HZ};
 use crate::atlas::Atlas;
@@ -37,6 +37,7 @@ impl Transfer {
 }
 
 pub struct Borders {
+    pub zone: String,
     pub atlas: Atlas,
     /// The zones to the west and to the east.
     pub neighbours: [Option<String>; 2],
@@ -44,6 +45,14 @@ pub struct Borders {
 
 /// The tick in which it is disconnected.
 pub struct SentOn(Tick);
+
+pub fn check_tokens(borders: Res<Borders>, mut logins: ResMut<Logins>) {
+    for applicant in logins.waiting() {
+        if !["", &borders.zone].contains(&&*applicant.connection().claims) {
+            applicant.refuse("the token is for another zone");
+        }
+    }
+}
 
 pub fn cross_borders(
     borders: Res<Borders>,
@@ -78,6 +87,12 @@ pub fn send_on(
     });
     for (player, zone) in handed.added().map(|(player, it)| (player, &*it.zone)).chain(bound) {
         let Some(connection) = connections.get(player) else { continue };
+        if !borders.atlas.has(zone) {
+            // That zone has been taken out of the world.
+            commands.remove::<LoginFailed>(player);
+            commands.insert(player, (Login::new(&connection.name).overriding_hand_off(),));
+            continue;
+        }
         match borders.atlas.transfer(&connection.name, zone) {
             Ok(transfer) => transfers.send(ToClients(To::Client(player), transfer)),
             Err(error) => server.disconnect(player, &error.to_string()),

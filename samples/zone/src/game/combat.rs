@@ -3,6 +3,7 @@
 use hecaton::prelude::*;
 use hecaton::spatial::SpatialIndex;
 use hecaton_net::{NetCommands, Past, Replicate, SeenAt, Timeline, To, ToClients};
+use hecaton_persistence::Persist;
 
 use super::{Kind, MOB, PLAYER, Reach, Rules, Steer, TICK_HZ};
 
@@ -34,7 +35,7 @@ impl Swing {
 }
 
 /// At 0 a character is down, and can do nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Replicate)]
+#[derive(Clone, Copy, Debug, PartialEq, Persist, Replicate)]
 pub struct Health(pub u8);
 
 impl Default for Health {
@@ -58,6 +59,12 @@ pub struct Blow(Effect);
 /// The tick in which a character gets up.
 pub struct Down(Tick);
 
+impl Down {
+    pub fn from_now(time: &Time) -> Self {
+        Self(Tick(time.tick().0 + DOWN_TICKS))
+    }
+}
+
 pub fn swing(time: Res<Time>, mut characters: Query<(&Steer, &Health, &mut Swing)>) {
     for (steer, health, swing) in &mut characters {
         if steer.attack && health.0 > 0 && time.tick().0.abs_diff(swing.0.0) >= SWING_TICKS {
@@ -69,7 +76,7 @@ pub fn swing(time: Res<Time>, mut characters: Query<(&Steer, &Health, &mut Swing
 /// A swing hits the nearest enemy that was in front of its attacker, as the attacker saw things.
 pub fn land_swings(
     (time, index, past): (Res<Time>, Res<SpatialIndex>, Res<Past<Transform>>),
-    mut attackers: Query<(&Swing, &Kind, &Transform, &SeenAt)>,
+    mut attackers: Query<(&Swing, &Kind, &Transform, &SeenAt), (With<Steer>, Without<Down>)>,
     healths: Query<&Health>,
     (mut found, mut blows): (Local<Gather<Blow>>, EventWriter<Blow>),
 ) {
@@ -104,7 +111,7 @@ pub fn take_blows(
             (number < MAX_EFFECTS).then_some(ToClients(To::Viewers(effect.target), effect)),
         );
         if health.0 == 0 {
-            commands.insert(effect.target, (Down(Tick(time.tick().0 + DOWN_TICKS)),));
+            commands.insert(effect.target, (Down::from_now(&time),));
             slain.send_all((kind == Kind::Mob).then_some(Slain(place.translation)));
         }
     }

@@ -18,6 +18,7 @@ pub use combat::{BLADE_M, Effect, Health, Slain, Swing};
 use hecaton::prelude::*;
 use hecaton::spatial::{self, Category, Grid};
 use hecaton_net::{Connection, Input, NetApp, Replicate};
+use hecaton_persistence::PersistApp;
 pub use players::viewer;
 pub use script::Script;
 pub use walking::heading_of;
@@ -157,6 +158,8 @@ pub fn install(app: &mut App, rules: Rules, borders: Borders) -> Result {
         .require::<Kind, Swing>()
         .require::<Connection, chat::NextLine>()
         .compensate::<Transform>()
+        .persist::<Health>()
+        .screen_logins(borders::check_tokens)
         .add_systems(Stage::Startup, mobs::spawn_mobs)
         .add_systems(Stage::Tick, (players::log_in, players::enter, chat::relay_chat))
         .add_systems(Stage::Tick, (borders::cross_borders, borders::send_on))

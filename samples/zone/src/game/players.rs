@@ -7,7 +7,8 @@ use hecaton::prelude::*;
 use hecaton_net::{Joined, Left, Replicated, Server, Viewer};
 use hecaton_persistence::{Character, Login};
 
-use super::{CENTRE, Gait, Kind, Name, PLAYER, Rules, Steer};
+use super::combat::Down;
+use super::{CENTRE, Gait, Health, Kind, Name, PLAYER, Rules, Steer};
 
 const VIEW_M: f32 = 128.0;
 const HYSTERESIS_M: f32 = 4.0;
@@ -42,8 +43,8 @@ pub fn log_in(
 
 pub fn enter(
     loaded: Changes<Character>,
-    saved_places: Query<&Transform>,
-    rules: Res<Rules>,
+    (saved_places, healths): (Query<&Transform>, Query<&Health>),
+    (time, rules): (Res<Time>, Res<Rules>),
     mut commands: Commands,
 ) {
     for (player, character) in loaded.added() {
@@ -59,6 +60,9 @@ pub fn enter(
         commands.insert(player, (Replicated::NEARBY, Kind::Player, PLAYER, place));
         commands
             .insert(player, (Name(character.name().into()), Gait::Idle, Steer::default(), reach));
+        if healths.get(player) == Some(&Health(0)) {
+            commands.insert(player, (Down::from_now(&time),));
+        }
         if is_observer {
             commands
                 .insert(player, (Viewer::default().with_bytes_per_second(OBSERVER_BYTES_PER_S),));

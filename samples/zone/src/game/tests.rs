@@ -41,7 +41,8 @@ fn zone(mobs: u32, lag_ms: u64, places: &[f32]) -> (tempfile::TempDir, Testbed, 
         app.on_server(move |app| -> Result {
             let rules = Rules { mobs, ..Rules::of(&Settings::default().zones()?[0]) };
             let atlas = Atlas::new(TokenKey::generate()?, &[]);
-            install(app, rules, Borders { atlas, neighbours: [None, None] })?;
+            install(app, rules, Borders { zone: "main".into(), atlas, neighbours: [None, None] })?;
+            app.add_plugin(hecaton_hosting::shed_load(Default::default()));
             Ok(app.open_saves(database).map(drop)?)
         });
     };
@@ -173,4 +174,20 @@ fn a_second_login_takes_the_character_from_the_first() {
     assert!(
         matches!(status, Status::Disconnected(why) if why.to_string().contains("somewhere else"))
     );
+}
+
+#[test]
+fn a_character_bound_for_a_zone_that_is_gone_comes_back_with_its_wounds() {
+    let (_folder, mut bed, players) = zone(0, 0, &[0.0]);
+    bed.server
+        .edit()
+        .insert(players[0], (Health(7), hecaton_persistence::HandOff::to("gone")))
+        .unwrap();
+    let was_away = (0..100_000).try_fold(false, |was_away, _| {
+        bed.step().unwrap();
+        std::thread::sleep(Duration::from_micros(200));
+        let is_here = bed.server.get::<hecaton_persistence::Character>(players[0]).is_some();
+        if was_away && is_here { Err(()) } else { Ok(!is_here) }
+    });
+    assert_eq!((was_away, health(&bed, players[0])), (Err(()), 7));
 }

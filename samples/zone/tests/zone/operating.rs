@@ -50,6 +50,7 @@ fn a_bad_setting_is_named() {
             "line 3: invalid value: integer `0`, expected a whole number from 1 to 256",
         ),
         ("listen = 'here'", "line 1"),
+        ("zones = [{name = 'a', address = 'a.example'}]", "as HOST:PORT"),
         ("zones = []", "list 1 to 256"),
         ("host = ['cave']", "\"cave\", and the zones are [\"main\"]"),
         ("[[zones]]\nname = '../x'", "a-z"),
