@@ -48,12 +48,12 @@ pub enum Error {
     },
     /// `before` or `after` names something that the app does not have.
     #[error(
-        "system \"{system}\" is ordered against \"{set}\", which is neither a system of this app \
+        "\"{system}\" is ordered against \"{set}\", which is neither a system of this app \
          nor a set with a system in it: add it, or remove the ordering"
     )]
     #[non_exhaustive]
     UnknownSet {
-        /// The system's name.
+        /// The system or set that is ordered.
         system: String,
         /// The set or system that it names.
         set: String,

@@ -77,6 +77,12 @@ impl IdSet {
         self.word(id as usize / 64) >> (id % 64) & 1 == 1
     }
 
+    /// A bit for each of `ids`, set if it is in this set.
+    #[inline]
+    pub fn among(&self, ids: &[u32; 64]) -> u64 {
+        ids.iter().rev().fold(0, |found, &id| found + found + u64::from(self.contains(id)))
+    }
+
     pub fn clear(&self) {
         self.words.iter().for_each(|word| word.store(0, Relaxed));
     }

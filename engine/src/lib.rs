@@ -17,6 +17,7 @@ mod events;
 mod feed;
 mod id_set;
 mod jobs;
+mod prefetch;
 mod query;
 pub mod render;
 mod resources;
@@ -40,7 +41,7 @@ pub use schedule::{Edge, Job, JobGraph, Replay, Stage};
 pub use state::{State, States};
 pub use system::{
     CommandStats, Commands, CustomParam, IntoSystem, IntoSystems, Local, Outcome, Param, Res,
-    ResMut, SystemParam, Systems, conditions,
+    ResMut, SystemParam, Systems, conditions, despawn_all,
 };
 pub use time::{Clock, Tick, Time};
 pub use transform::{
@@ -65,6 +66,7 @@ pub mod prelude {
         Everyone, Fired, Gather, GlobalTransform, Hierarchy, Interpolated, IntoSystems, Keep,
         Local, Parallel, Parent, Query, Replay, Res, ResMut, Resources, Result, Stage, State,
         Tasks, Threads, Tick, Time, Timers, Transform, Visibility, With, Without, WorldTransforms,
+        despawn_all,
     };
 }
 

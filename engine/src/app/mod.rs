@@ -14,6 +14,7 @@ pub use play::Exit;
 
 use crate::jobs::executor::Executor;
 use crate::schedule::{Phase, Plan, Registry};
+use crate::system::config::set_key;
 use crate::system::context::Shared;
 use crate::transform::{self, Hierarchy};
 use crate::world::{Requirements, Storage, add_required};
@@ -123,6 +124,27 @@ impl App {
     /// Adds a system, or a tuple of them, to a stage. An app has at most 4096.
     pub fn add_systems<M>(&mut self, stage: Stage, systems: impl IntoSystems<M>) -> &mut Self {
         self.add_to(Phase::Stage(stage), systems.into_systems())
+    }
+
+    /// Runs every system of the set `first` before every system of the set `second`, whoever adds
+    /// them. It orders two plugins that know nothing of each other.
+    ///
+    /// ```
+    /// # use hecaton::prelude::*;
+    /// struct Physics;
+    /// struct Steering;
+    /// # fn collide() {} fn steer() {}
+    ///
+    /// App::new()
+    ///     .add_systems(Stage::Tick, (collide.in_set(Physics), steer.in_set(Steering)))
+    ///     .order_sets(Steering, Physics)
+    ///     .tick()?;
+    /// # Ok::<(), hecaton::Error>(())
+    /// ```
+    pub fn order_sets<A: 'static, B: 'static>(&mut self, _first: A, _second: B) -> &mut Self {
+        self.registry.set_orders.push([set_key::<A>(), set_key::<B>()]);
+        self.sorted = 0;
+        self
     }
 
     pub(crate) fn add_to(&mut self, phase: Phase, systems: Systems) -> &mut Self {

@@ -12,10 +12,14 @@ use super::shadow::Shadow;
 use super::{Alive, Removed, Tracked};
 use crate::Parallel;
 use crate::id_set::IdSet;
+use crate::prefetch::{prefetch, prefetch_ahead};
 use crate::system::context::Context;
 use crate::system::function::{Failure, System};
 use crate::world::columns::{column, locate};
 use crate::world::{LastValue, Marks, Storage};
+
+/// How far ahead a comparison of scattered entities starts loading.
+const SCATTERED_AHEAD: usize = 12;
 
 /// What one reader has not seen. Changes to one entity coalesce, so it is bounded by the world.
 pub(super) struct Pending<T> {
@@ -76,10 +80,7 @@ unsafe fn values<T: Tracked>(archetype: &Archetype) -> Option<&[T]> {
 /// As for [`values`].
 #[inline]
 unsafe fn value_at<T: Tracked>(storage: &Storage, id: u32) -> Option<(Entity, &T)> {
-    let world = storage.world();
-    // SAFETY: the id is in hecs's table. A dead one gives a handle that the lookups reject.
-    let entity =
-        ((id as usize) < storage.meta().len()).then(|| unsafe { world.find_entity_from_id(id) })?;
+    let (world, entity) = (storage.world(), storage.entity_at(id)?);
     let value = match (&Alive as &dyn Any).downcast_ref::<T>() {
         Some(alive) => locate(world, entity).map(|_| alive),
         // SAFETY: the caller rules out writers.
@@ -211,6 +212,14 @@ impl<T: Tracked> Feed<T> {
                 // SAFETY: the caller rules out writers.
                 let values = unsafe { values::<T>(archetype) }.unwrap_or_default();
                 let rows = archetype.ids()[part.clone()].iter().copied().zip(&values[part]);
+                let shadows = shadow.address(0);
+                let rows = rows.inspect(move |&(id, value)| {
+                    // Small values move through memory slowly enough for the processor's own prefetching.
+                    if size_of::<T>() >= 32 {
+                        prefetch_ahead(value);
+                        prefetch_ahead(shadows.wrapping_add(id as usize));
+                    }
+                });
                 // SAFETY: each id is in one row, and each row is in one range.
                 unsafe { compare(shadow, &found.changed, rows) };
             }
@@ -221,8 +230,17 @@ impl<T: Tracked> Feed<T> {
     unsafe fn compare_entities(&mut self, storage: &Storage, ids: &IdSet) {
         let Self { shadow, found, .. } = self;
         self.by_id.for_each_range(ids.word_count(), |words| {
-            // SAFETY: the caller rules out writers.
-            let value = |id| Some((id, unsafe { value_at::<T>(storage, id) }?.1));
+            let mut ahead = ids.iter_words(words.clone()).map(|id| {
+                storage.meta().prefetch(id);
+                prefetch(shadow.address(id));
+                prefetch(shadow.address(id).wrapping_add(1).wrapping_byte_sub(1));
+            });
+            ahead.by_ref().take(SCATTERED_AHEAD).for_each(drop);
+            let value = |id| {
+                ahead.next();
+                // SAFETY: the caller rules out writers.
+                Some((id, unsafe { value_at::<T>(storage, id) }?.1))
+            };
             // SAFETY: each id is in one word, and each word is in one range.
             unsafe { compare(shadow, &found.changed, ids.iter_words(words).filter_map(value)) };
         });

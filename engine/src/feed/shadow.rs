@@ -50,6 +50,12 @@ impl<T> Shadow<T> {
         unsafe { &mut *self.pointer(id) }
     }
 
+    /// Where the value of `id` would be, for prefetching.
+    #[inline(always)]
+    pub fn address(&self, id: u32) -> *const T {
+        self.values.as_ptr().wrapping_add(id as usize).cast()
+    }
+
     #[inline(always)]
     fn pointer(&self, id: u32) -> *mut T {
         UnsafeCell::raw_get(self.values[id as usize].as_ptr())

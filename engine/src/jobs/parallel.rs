@@ -1,7 +1,7 @@
 //! Splits a loop over the job threads when its measured cost pays for that.
 
 use std::cell::Cell;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
@@ -15,8 +15,11 @@ use super::float_mode;
 const SHARE_NS: f32 = 8_000.0;
 /// The least work in a batch, which keeps claiming and timing one under 3% of it.
 const BATCH_NS: f32 = 2_000.0;
-/// More batches even out the threads' finishing times.
+/// More batches even out work that is dearer in some places than in others.
 pub(crate) const BATCHES_PER_THREAD: usize = 16;
+
+/// Reading the clock is much of the cost of a loop shorter than a batch, so it skips this many runs.
+const MAX_UNTIMED: u8 = 7;
 
 thread_local! {
     static SPLIT: Cell<Split> = const { Cell::new(Split { wall_ns: 0, work_ns: 0 }) };
@@ -56,19 +59,28 @@ impl Split {
 #[derive(Clone, Debug)]
 pub struct Parallel {
     item_ns: f32,
+    /// Runs since the last that was timed.
+    untimed: u8,
 }
 
 impl Default for Parallel {
     /// A loop is taken to be dear until it has been measured.
     fn default() -> Self {
-        Self { item_ns: SHARE_NS }
+        Self { item_ns: SHARE_NS, untimed: 0 }
     }
 }
 
 impl Parallel {
     /// Calls `batch` with ranges that together cover `0..len` once.
     pub fn for_each_range(&mut self, len: usize, batch: impl Fn(Range<usize>) + Sync) {
-        if len > 0 {
+        if len == 0 {
+            return;
+        }
+        if self.untimed < MAX_UNTIMED && self.item_ns * (len as f32) < BATCH_NS {
+            self.untimed += 1;
+            call(&batch, 0..len);
+        } else {
+            self.untimed = 0;
             self.run(len, &batch);
         }
     }
@@ -101,8 +113,8 @@ impl Parallel {
         let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
         let sharers = ((self.item_ns * len as f32 / SHARE_NS) as usize).min(threads).min(len);
         let shared_ns = if sharers > 1 {
-            let even = len.div_ceil(sharers * BATCHES_PER_THREAD);
-            let grain = even.max((BATCH_NS / self.item_ns) as usize);
+            let least = ((BATCH_NS / self.item_ns) as usize).max(1);
+            let grain = least..=len.div_ceil(sharers * BATCHES_PER_THREAD).max(least);
             Some(Loop::new(len, sharers, grain, batch).run())
         } else {
             batch(0..len);
@@ -115,6 +127,12 @@ impl Parallel {
         self.item_ns = measured.max((self.item_ns + measured) / 2.0);
         SPLIT.set(Split { wall_ns: before.wall_ns + wall_ns, work_ns: before.work_ns + work_ns });
     }
+}
+
+/// Keeps a loop's body from being compiled twice.
+#[inline(never)]
+fn call(batch: &dyn Fn(Range<usize>), range: Range<usize>) {
+    batch(range);
 }
 
 struct Shared<T>(*mut T);
@@ -132,7 +150,7 @@ impl<T> Shared<T> {
 /// helps with the others.
 struct Loop<'a> {
     stretches: SmallVec<[CachePadded<(AtomicUsize, usize)>; 16]>,
-    grain: usize,
+    grain: RangeInclusive<usize>,
     batch: &'a (dyn Fn(Range<usize>) + Sync),
     recorder: Option<Recorder>,
     work_ns: AtomicU64,
@@ -143,7 +161,7 @@ impl<'a> Loop<'a> {
     fn new(
         len: usize,
         sharers: usize,
-        grain: usize,
+        grain: RangeInclusive<usize>,
         batch: &'a (dyn Fn(Range<usize>) + Sync),
     ) -> Self {
         let count = sharers.min(16);
@@ -170,12 +188,16 @@ impl<'a> Loop<'a> {
         for stretch in self.stretches[own..].iter().chain(&self.stretches[..own]) {
             let (next, end) = &**stretch;
             loop {
-                let first = next.fetch_add(self.grain, Relaxed);
+                // Batches shrink towards the end, so the threads finish together and none falls asleep
+                // just before the next loop.
+                let left = end.saturating_sub(next.load(Relaxed));
+                let grain = (left / 3).clamp(*self.grain.start(), *self.grain.end());
+                let first = next.fetch_add(grain, Relaxed);
                 if first >= *end {
                     break;
                 }
                 zone!("batch");
-                (self.batch)(first..(first + self.grain).min(*end));
+                (self.batch)(first..(first + grain).min(*end));
             }
         }
         self.work_ns.fetch_add(Timestamp::now().nanos_since(start), Relaxed);

@@ -16,7 +16,7 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     /// # App::new().run_once(sink).unwrap();
     /// ```
     pub fn par_for_each(&mut self, each: impl Fn(Q::Item<'_>) + Sync) {
-        self.par_batches(|batch| batch.for_each(&each));
+        self.par_batches(|batch| for_each_item(batch, &each));
     }
 
     /// Like [`par_for_each`](Self::par_for_each), for work that sets something up for each batch.
@@ -80,6 +80,24 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
         let rows = Rows { meta: self.storage.meta(), tables: &self.state.tables };
         run(&mut self.state.parallel, len, rows)
     }
+}
+
+/// Runs the loop with AVX2 where the processor has it. Rust never fuses or reorders floating-point
+/// operations, so the results are the same.
+#[inline]
+fn for_each_item<'a, Q: QueryData>(items: QueryIter<'a, Q>, each: &impl Fn(Q::Item<'a>)) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has the feature.
+        return unsafe { for_each_with_avx2(items, each) };
+    }
+    items.for_each(each);
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn for_each_with_avx2<'a, Q: QueryData>(items: QueryIter<'a, Q>, each: &impl Fn(Q::Item<'a>)) {
+    items.for_each(each);
 }
 
 struct Rows<'a, Q: QueryData> {

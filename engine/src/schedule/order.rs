@@ -7,6 +7,7 @@ use ahash::AHashMap;
 use super::registry::MAX_SYSTEMS;
 use super::{Phase, Registry};
 use crate::Error;
+use crate::type_key::TypeKey;
 
 impl Registry {
     fn name(&self, index: usize) -> String {
@@ -71,6 +72,16 @@ impl Registry {
                         if before { require(index, other) } else { require(other, index) }?;
                     }
                 }
+            }
+        }
+        for [first, second] in &self.set_orders {
+            let members = |set: &TypeKey, other: &TypeKey| {
+                let unknown = || Error::UnknownSet { system: other.name(), set: set.name() };
+                sets.get(&set.id).ok_or_else(unknown)
+            };
+            let (firsts, seconds) = (members(first, second)?, members(second, first)?);
+            for &first in firsts {
+                seconds.iter().try_for_each(|&second| require(first, second))?;
             }
         }
         for firsts in &mut explicit {

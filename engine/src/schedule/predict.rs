@@ -8,13 +8,14 @@ use super::JobGraph;
 use crate::jobs::executor::WAKE_NS;
 use crate::jobs::parallel::BATCHES_PER_THREAD;
 
+const WAKE: Duration = Duration::from_nanos(WAKE_NS);
 const LEAST_BATCH: Duration = Duration::from_micros(2);
 
 impl JobGraph {
     /// Simulates the frame on `threads` threads (1 to 1024). Each job runs its serial part, and then
     /// its parallel loops in batches; ready work starts longest remaining path first; a thread that
-    /// was idle takes 15 µs to wake. Memory bandwidth and shared caches are not modelled, so a real
-    /// frame is slower.
+    /// was idle takes 15 µs to wake, and is left asleep for less work than that. Memory bandwidth and
+    /// shared caches are not modelled, so a real frame is slower.
     pub fn predict(&self, threads: usize) -> Duration {
         let threads = threads.clamp(1, 1024);
         let (mut dependents, mut waiting) =
@@ -41,11 +42,16 @@ impl JobGraph {
         loop {
             // The thread that has just finished a piece is awake.
             let mut wake = Duration::ZERO;
-            while running.len() < threads
+            let mut in_sight = ready.iter().scan(Duration::ZERO, |sum, &(_, _, time)| {
+                *sum += time;
+                Some(*sum)
+            });
+            let wanted = if in_sight.any(|sum| sum >= WAKE) { threads } else { running.len() + 1 };
+            while running.len() < wanted
                 && let Some((_, job, time)) = ready.pop()
             {
                 running.push(Reverse((now + wake + time, job)));
-                wake = Duration::from_nanos(WAKE_NS);
+                wake = WAKE;
             }
             let Some(Reverse((end, job))) = running.pop() else { return now };
             now = end;

@@ -10,6 +10,7 @@ use crate::system::access::{Access, Hold, Reason};
 use crate::system::config::{Config, Order};
 use crate::system::context::{Context, Setup, Shared};
 use crate::system::function::{Failure, System};
+use crate::type_key::TypeKey;
 use crate::{Edit, Error};
 
 pub(super) const MAX_SYSTEMS: usize = 4096;
@@ -56,6 +57,8 @@ pub(crate) struct Registry {
     pub sorted: Vec<usize>,
     /// For each system, those that it is explicitly ordered after.
     pub explicit: Vec<Vec<usize>>,
+    /// Pairs of sets, of which the first runs before the second.
+    pub set_orders: Vec<[TypeKey; 2]>,
 }
 
 impl Registry {

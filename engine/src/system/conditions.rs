@@ -3,17 +3,31 @@
 //! ```
 //! # use hecaton::prelude::*;
 //! # use std::time::Duration;
-//! # fn regenerate() {}
-//! App::new().add_systems(Stage::Tick, regenerate.run_if(every(Duration::from_secs(1))));
+//! # fn regenerate() {} fn play_music() {}
+//! struct Boss;
+//! struct Paused;
+//!
+//! App::new()
+//!     .add_systems(Stage::Tick, regenerate.run_if(every(Duration::from_secs(1))))
+//!     .add_systems(Stage::Frame, play_music.run_if(either(any_with::<Boss>, not(resource_exists::<Paused>))));
 //! ```
 
 use std::time::Duration;
 
-use crate::{EventReader, Local, Res, Resource, State, States, Time};
+use hecs::{Component, Entity};
+
+use crate::{
+    EventReader, IntoSystem, Local, Param, Query, Res, Resource, State, States, Time, With,
+};
 
 /// True while the app has the resource `T`.
 pub fn resource_exists<T: Resource>(resource: Option<Res<T>>) -> bool {
     resource.is_some()
+}
+
+/// True while some entity has the component `T`.
+pub fn any_with<T: Component>(entities: Query<Entity, With<T>>) -> bool {
+    !entities.is_empty()
 }
 
 /// True when an `E` has been sent since this was last asked.
@@ -35,5 +49,48 @@ pub fn every(period: Duration) -> impl Fn(Res<Time>, Local<u128>) -> bool + Clon
             return periods(time.elapsed().saturating_sub(time.delta())) != now;
         }
         std::mem::replace(&mut *last, now) != now
+    }
+}
+
+/// True when `condition` is false.
+pub fn not<M>(
+    condition: impl IntoSystem<M, Output = bool> + Clone,
+) -> impl IntoSystem<(M,), Output = bool> + Clone {
+    Negated(condition)
+}
+
+/// True when `a` or `b` is. Both are always asked. To need both, call `run_if` twice.
+pub fn either<M, N>(
+    a: impl IntoSystem<M, Output = bool> + Clone,
+    b: impl IntoSystem<N, Output = bool> + Clone,
+) -> impl IntoSystem<(M, N), Output = bool> + Clone {
+    Alternatives(a, b)
+}
+
+#[derive(Clone)]
+struct Negated<A>(A);
+
+impl<M, A: IntoSystem<M, Output = bool>> IntoSystem<(M,)> for Negated<A> {
+    type Params = A::Params;
+    type Output = bool;
+
+    fn call<'a>(&'a mut self, params: Param<'a, Self::Params>) -> bool {
+        !self.0.call(params)
+    }
+}
+
+#[derive(Clone)]
+struct Alternatives<A, B>(A, B);
+
+impl<M, N, A, B> IntoSystem<(M, N)> for Alternatives<A, B>
+where
+    A: IntoSystem<M, Output = bool>,
+    B: IntoSystem<N, Output = bool>,
+{
+    type Params = (A::Params, B::Params);
+    type Output = bool;
+
+    fn call<'a>(&'a mut self, (a, b): Param<'a, Self::Params>) -> bool {
+        self.0.call(a) | self.1.call(b)
     }
 }

@@ -11,7 +11,7 @@ mod resource_params;
 mod sending;
 
 pub(crate) use commands::Refusal;
-pub use commands::{CommandStats, Commands};
+pub use commands::{CommandStats, Commands, despawn_all};
 pub use config::{IntoSystems, Systems};
 pub use function::{IntoSystem, Outcome};
 pub use param::{CustomParam, Local, Param, SystemParam};

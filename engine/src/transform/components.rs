@@ -6,6 +6,16 @@ use serde::{Deserialize, Serialize};
 
 /// An entity's place relative to its [`Parent`], or to the world if it has none. Y is up, and an
 /// entity faces -Z.
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// let mut tank = Transform::from_xyz(5.0, 0.0, 0.0);
+/// tank.rotate_y(90_f32.to_radians());
+/// assert!(tank.forward().abs_diff_eq(Vec3::NEG_X, 1e-6));
+/// assert!(tank.right().abs_diff_eq(Vec3::NEG_Z, 1e-6));
+/// let muzzle = tank.transform_point(Vec3::new(0.0, 1.0, -2.0));
+/// assert!(muzzle.abs_diff_eq(Vec3::new(3.0, 1.0, 0.0), 1e-5));
+/// ```
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[repr(C)]
 pub struct Transform {
@@ -28,8 +38,8 @@ impl PartialEq for Transform {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         let lanes = |t: &Self| {
-            let (p, s) = (t.translation, t.scale);
-            [t.rotation.into(), glam::vec4(p.x, p.y, p.z, s.x), glam::vec4(p.z, s.x, s.y, s.z)]
+            let from = |first: usize| glam::Vec4::from_slice(&t.floats()[first..]);
+            [from(0), from(4), from(6)]
         };
         let (a, b): ([glam::Vec4; 3], _) = (lanes(self), lanes(other));
         (a[0].cmpeq(b[0]) & a[1].cmpeq(b[1]) & a[2].cmpeq(b[2])).all()
@@ -50,12 +60,28 @@ impl Transform {
         Self::from_translation(Vec3::new(x, y, z))
     }
 
+    /// At the origin, and turned.
+    pub const fn from_rotation(rotation: Quat) -> Self {
+        Self::IDENTITY.with_rotation(rotation)
+    }
+
+    /// At the origin, and scaled.
+    pub const fn from_scale(scale: Vec3) -> Self {
+        Self::IDENTITY.with_scale(scale)
+    }
+
     /// The nearest transform to a matrix. Shear is lost.
     pub fn from_affine(matrix: Affine3A) -> Self {
         let (scale, rotation, translation) = matrix.to_scale_rotation_translation();
         // A scale of zero leaves the rotation undefined.
         let rotation = if rotation.is_finite() { rotation.normalize() } else { Quat::IDENTITY };
         Self { translation, rotation, scale }
+    }
+
+    /// With this translation.
+    #[must_use]
+    pub const fn with_translation(self, translation: Vec3) -> Self {
+        Self { translation, ..self }
     }
 
     /// With this rotation.
@@ -78,9 +104,45 @@ impl Transform {
         self.with_rotation(Quat::from_mat3(&Mat3::from_cols(right, back.cross(right), back)))
     }
 
+    /// Turns to face `target`, with its top towards `up`.
+    pub fn look_at(&mut self, target: Vec3, up: Vec3) {
+        *self = self.looking_at(target, up);
+    }
+
+    /// Turns about the parent's axes. The rotation stays of unit length, however often this is done.
+    #[inline]
+    pub fn rotate(&mut self, rotation: Quat) {
+        self.rotation = (rotation * self.rotation).normalize();
+    }
+
+    /// Turns to the left about the parent's Y axis, in radians.
+    #[inline]
+    pub fn rotate_y(&mut self, angle: f32) {
+        self.rotate(Quat::from_rotation_y(angle));
+    }
+
     /// The direction that it faces.
+    #[inline]
     pub fn forward(&self) -> Vec3 {
         self.rotation * Vec3::NEG_Z
+    }
+
+    /// The direction to its right.
+    #[inline]
+    pub fn right(&self) -> Vec3 {
+        self.rotation * Vec3::X
+    }
+
+    /// The direction of its top.
+    #[inline]
+    pub fn up(&self) -> Vec3 {
+        self.rotation * Vec3::Y
+    }
+
+    /// Where a point of its own space is in the parent's.
+    #[inline]
+    pub fn transform_point(&self, point: Vec3) -> Vec3 {
+        self.rotation * (point * self.scale) + self.translation
     }
 
     /// The transform a fraction `t` of the way to `other`, turning by the shorter arc.
@@ -92,6 +154,14 @@ impl Transform {
             rotation: self.rotation.lerp(other.rotation, t),
             scale: self.scale.lerp(other.scale, t),
         }
+    }
+
+    /// The rotation, translation and scale in a row, so that any four are one load.
+    #[inline(always)]
+    pub(super) fn floats(&self) -> &[f32; 10] {
+        const { assert!(std::mem::offset_of!(Self, scale) == 7 * size_of::<f32>()) };
+        // SAFETY: the struct is `repr(C)`, and starts with ten floats and no padding between them.
+        unsafe { &*std::ptr::from_ref(self).cast() }
     }
 
     /// As a matrix.
@@ -121,7 +191,7 @@ impl Transform {
 
 /// Where an entity is shown in the world. It comes with [`Transform`], and is written once a frame
 /// in `Propagate`. Gameplay in a tick uses [`WorldTransforms`](crate::WorldTransforms), which does
-/// not depend on the frame rate.
+/// not depend on the frame rate. Its last bits may differ between processors with and without FMA.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct GlobalTransform(pub Affine3A);
 
@@ -129,6 +199,16 @@ impl GlobalTransform {
     /// The entity's origin in the world.
     pub fn translation(&self) -> Vec3 {
         self.0.translation.into()
+    }
+
+    /// The direction in the world that it faces, or zero if it is scaled to nothing that way.
+    pub fn forward(&self) -> Vec3 {
+        (-self.0.matrix3.z_axis).normalize_or_zero().into()
+    }
+
+    /// Where a point of its own space is in the world.
+    pub fn transform_point(&self, point: Vec3) -> Vec3 {
+        self.0.transform_point3(point)
     }
 }
 

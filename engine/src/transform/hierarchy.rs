@@ -3,20 +3,19 @@
 use hecs::Entity;
 
 use super::Parent;
+use crate::id_set::IdSet;
 use crate::{Alive, Changes, Edit, Error, Local, ResMut};
 
 pub(super) const NONE: u32 = u32::MAX;
 
-/// An entity's links, as ids. The first child's `previous` is the last child.
+/// The links that a walk downwards follows, as ids.
 #[derive(Clone, Copy)]
 pub(super) struct Node {
-    pub parent: u32,
     pub first_child: u32,
     pub next: u32,
-    previous: u32,
 }
 
-const UNLINKED: Node = Node { parent: NONE, first_child: NONE, next: NONE, previous: NONE };
+const UNLINKED: Node = Node { first_child: NONE, next: NONE };
 
 /// A resource that lists children and descendants, as of the last time that commands were applied.
 /// It never holds a circle, and a tree may be of any depth.
@@ -29,19 +28,33 @@ const UNLINKED: Node = Node { parent: NONE, first_child: NONE, next: NONE, previ
 /// let flag = app.spawn((Parent(mast),));
 /// app.update()?;
 /// assert!(app.resource::<Hierarchy>().descendants(ship).eq([mast, flag]));
+/// assert!(app.resource::<Hierarchy>().ancestors(flag).eq([mast, ship]));
 /// # Ok::<(), hecaton::Error>(())
 /// ```
 #[derive(Default)]
 pub struct Hierarchy {
-    /// By entity id, like `entities`.
+    // All by entity id. They are apart so that a walk up or down loads only what it follows.
     nodes: Vec<Node>,
+    parents: Vec<u32>,
+    /// The ids whose parent is the id before, as it is when a tree is spawned depth first.
+    adjacent: IdSet,
+    /// The sibling before, which for a first child is the last.
+    previous: Vec<u32>,
     entities: Vec<Entity>,
 }
 
 impl Hierarchy {
     /// The entity's parent.
     pub fn parent(&self, entity: Entity) -> Option<Entity> {
-        self.entities.get(self.node_of(entity).parent as usize).copied()
+        self.entities
+            .get(self.parent_id(entity.id()) as usize)
+            .copied()
+            .filter(|_| self.holds(entity))
+    }
+
+    /// The entity's parent, that one's parent, and so on up to the root.
+    pub fn ancestors(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        std::iter::successors(self.parent(entity), |&entity| self.parent(entity))
     }
 
     /// The entity's children, in the order in which they were linked.
@@ -68,6 +81,21 @@ impl Hierarchy {
     }
 
     #[inline(always)]
+    pub(super) fn parent_id(&self, id: u32) -> u32 {
+        self.parents.get(id as usize).copied().unwrap_or(NONE)
+    }
+
+    #[inline(always)]
+    pub(super) fn parent_ids(&self) -> &[u32] {
+        &self.parents
+    }
+
+    #[inline(always)]
+    pub(super) fn adjacent(&self) -> &IdSet {
+        &self.adjacent
+    }
+
+    #[inline(always)]
     pub(super) fn nodes(&self) -> &[Node] {
         &self.nodes
     }
@@ -81,20 +109,12 @@ impl Hierarchy {
     /// `id`, its parent, and so on.
     #[inline]
     pub(super) fn lineage(&self, id: u32) -> impl Iterator<Item = u32> {
-        self.follow(id, |node| node.parent)
+        follow(id, |id| self.parent_id(id))
     }
 
     /// `first` and its later siblings.
     pub(super) fn child_ids(&self, first: u32) -> impl Iterator<Item = u32> {
-        self.follow(first, |node| node.next)
-    }
-
-    #[inline]
-    fn follow(&self, mut id: u32, link: impl Fn(Node) -> u32) -> impl Iterator<Item = u32> {
-        std::iter::from_fn(move || {
-            let next = link(self.node(id));
-            (id != NONE).then(|| std::mem::replace(&mut id, next))
-        })
+        follow(first, |id| self.node(id).next)
     }
 
     fn holds(&self, entity: Entity) -> bool {
@@ -109,6 +129,16 @@ impl Hierarchy {
         &mut self.nodes[id as usize]
     }
 
+    /// Returns the parent that it had.
+    fn set_parent(&mut self, id: u32, parent: u32) -> u32 {
+        if parent.checked_add(1) == Some(id) {
+            self.adjacent.insert(id);
+        } else {
+            self.adjacent.remove(id);
+        }
+        std::mem::replace(&mut self.parents[id as usize], parent)
+    }
+
     /// Links an unlinked `child` last, unless that would make a circle.
     fn link(&mut self, child: Entity, parent: Entity) -> bool {
         let (id, parent_id) = (child.id(), parent.id());
@@ -119,35 +149,38 @@ impl Hierarchy {
         }
         let len = self.nodes.len().max(id.max(parent_id) as usize + 1);
         self.nodes.resize(len, UNLINKED);
+        self.parents.resize(len, NONE);
+        self.previous.resize(len, NONE);
         self.entities.resize(len, Entity::DANGLING);
         (self.entities[id as usize], self.entities[parent_id as usize]) = (child, parent);
-        let previous = match self.node(parent_id).first_child {
+        self.previous[id as usize] = match self.node(parent_id).first_child {
             NONE => {
                 self.at(parent_id).first_child = id;
                 id
             }
             first => {
-                let last = std::mem::replace(&mut self.at(first).previous, id);
+                let last = std::mem::replace(&mut self.previous[first as usize], id);
                 self.at(last).next = id;
                 last
             }
         };
-        *self.at(id) = Node { parent: parent_id, next: NONE, previous, ..self.node(id) };
+        self.set_parent(id, parent_id);
         true
     }
 
     /// Returns the parent that the entity had.
     fn unlink(&mut self, child: Entity) -> Option<Entity> {
         let old = self.parent(child)?;
-        let Node { parent, first_child, next, previous } = self.node(child.id());
+        let parent = self.set_parent(child.id(), NONE);
+        let next = std::mem::replace(&mut self.at(child.id()).next, NONE);
+        let previous = self.previous[child.id() as usize];
         let first = self.node(parent).first_child;
-        self.at(if next == NONE { first } else { next }).previous = previous;
+        self.previous[if next == NONE { first } else { next } as usize] = previous;
         if first == child.id() {
             self.at(parent).first_child = next;
         } else {
             self.at(previous).next = next;
         }
-        *self.at(child.id()) = Node { first_child, ..UNLINKED };
         Some(old)
     }
 
@@ -159,10 +192,19 @@ impl Hierarchy {
         for entity in doomed.drain(..) {
             if self.holds(entity) {
                 *self.at(entity.id()) = UNLINKED;
+                self.set_parent(entity.id(), NONE);
             }
             let _ = edit.0.despawn(entity, true);
         }
     }
+}
+
+#[inline]
+fn follow(mut id: u32, link: impl Fn(u32) -> u32) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let next = link(id);
+        (id != NONE).then(|| std::mem::replace(&mut id, next))
+    })
 }
 
 /// Brings the hierarchy in line with the `Parent` components, and despawns orphans.

@@ -3,9 +3,12 @@
 mod components;
 mod hierarchy;
 mod interpolate;
+mod products;
 mod propagate;
 mod reparent;
+mod tops;
 mod visibility;
+mod walk;
 
 pub use components::{GlobalTransform, Parent, Transform};
 pub use hierarchy::Hierarchy;

@@ -56,9 +56,8 @@ pub(super) fn inherit_visibility(
     open.reverse();
     let hidden = &mut inherited.hidden;
     while let Some(id) = open.pop() {
-        let node = hierarchy.node(id);
         let hide = match own.by_id(id).map_or(Visibility::Inherited, |(_, own)| *own) {
-            Visibility::Inherited => hidden.contains(node.parent),
+            Visibility::Inherited => hidden.contains(hierarchy.parent_id(id)),
             own => own == Visibility::Hidden,
         };
         if hide != hidden.contains(id) {
@@ -67,7 +66,7 @@ pub(super) fn inherit_visibility(
             } else {
                 hidden.remove(id)
             }
-            open.extend(hierarchy.child_ids(node.first_child));
+            open.extend(hierarchy.child_ids(hierarchy.node(id).first_child));
         }
     }
 }

@@ -31,6 +31,12 @@ impl Meta {
     pub fn len(self) -> usize {
         self.0.len()
     }
+
+    /// Starts loading what a lookup of this id needs first.
+    #[inline]
+    pub fn prefetch(self, id: u32) {
+        crate::prefetch::prefetch(self.0.cast::<EntityMeta>().as_ptr().wrapping_add(id as usize));
+    }
 }
 
 /// Which columns of one archetype `Q` uses. It stays true for as long as the archetype exists.

@@ -55,6 +55,13 @@ impl Storage {
         self.meta
     }
 
+    /// The entity with this id. A dead id gives a handle that lookups reject.
+    #[inline]
+    pub fn entity_at(&self, id: u32) -> Option<Entity> {
+        // SAFETY: the id is in hecs's table.
+        ((id as usize) < self.meta.len()).then(|| unsafe { self.world.find_entity_from_id(id) })
+    }
+
     #[inline]
     pub fn version(&self) -> u64 {
         self.version

@@ -245,3 +245,38 @@ fn interpolation_moves_children_between_ticks_and_comes_to_rest() {
     });
     assert_eq!(shown, [100.0, 100.0, 102.0, 104.0, 104.0, 150.0]);
 }
+
+/// Long paths are climbed once and remembered, whether they end at a move or at a root.
+#[test]
+fn moves_along_long_paths_give_the_same_bits_on_any_number_of_threads() {
+    let results = [1, 2, 3].map(|threads| {
+        let (mut app, mut random) = (app_on(threads), Rng::with_seed(7));
+        let mut ids: Vec<_> = (0..6000).map(|_| app.spawn((at_x(0.0),))).collect();
+        random.shuffle(&mut ids[3000..]);
+        // Spines of 500, each entity of which has a leaf.
+        let parent = |n: usize| (!n.is_multiple_of(1000)).then(|| n + n % 2 - 2);
+        for (n, &entity) in ids.iter().enumerate() {
+            parent(n).inspect(|&up| app.edit().insert(entity, (Parent(ids[up]),)).unwrap());
+        }
+        let mut bits = Vec::new();
+        for round in 0..12 {
+            for (n, &entity) in ids.iter().enumerate() {
+                if random.u32(..3000) < [[0, 1, 4, 2900], [3000, 300, 30, 2900]][n % 2][round % 4] {
+                    let local = placement(&mut random, 0.1).with_scale(Vec3::ONE);
+                    *app.edit().get_mut(entity).unwrap() = local;
+                }
+            }
+            frame(&mut app, 0);
+            let mut expected = Vec::<Affine3A>::new();
+            for (n, &entity) in ids.iter().enumerate() {
+                let above = parent(n).map_or(Affine3A::IDENTITY, |up| expected[up]);
+                expected.push(above * matrix(app.get(entity).unwrap()));
+                let global = app.get::<GlobalTransform>(entity).unwrap().0;
+                assert!(global.abs_diff_eq(expected[n], 1e-3), "{n} in round {round}");
+                bits.push(global.to_cols_array().map(f32::to_bits));
+            }
+        }
+        bits
+    });
+    assert!(results[0] == results[1] && results[0] == results[2]);
+}

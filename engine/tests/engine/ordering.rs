@@ -60,3 +60,18 @@ fn an_order_against_an_unknown_set_is_an_error_until_the_set_is_added() {
     assert!(matches!(error, Error::UnknownSet { set, .. } if set == "Input"));
     app.add_systems(Stage::Receive, aim.in_set(Input)).tick().unwrap();
 }
+
+#[test]
+fn two_sets_are_ordered_from_outside_even_after_the_first_frame() {
+    let mut app = app_with_log::<&str>();
+    app.add_systems(Stage::Tick, (say("move").in_set(Physics), say("keys").in_set(Input)));
+    frame(&mut app, 1);
+    assert_eq!(take_log::<&str>(&mut app), ["move", "keys"]);
+    frame(app.order_sets(Input, Physics), 1);
+    assert_eq!(take_log::<&str>(&mut app), ["keys", "move"]);
+    frame(app.add_systems(Stage::Tick, say("mouse").in_set(Input)), 1);
+    assert_eq!(take_log::<&str>(&mut app), ["keys", "mouse", "move"]);
+    assert!(matches!(app.order_sets(Physics, Input).tick(), Err(Error::Cycle { .. })));
+    let error = app.order_sets(Physics, aim).tick().unwrap_err();
+    assert!(matches!(error, Error::UnknownSet { set, .. } if set == "aim"));
+}

@@ -118,3 +118,12 @@ fn a_prediction_follows_the_edges_and_divides_only_parallel_loops() {
         assert!((ideal..ideal + 3.0).contains(&predicted), "{predicted} ms, not {ideal}");
     }
 }
+
+#[test]
+fn a_frame_of_small_jobs_is_predicted_to_run_inline() {
+    let (mut graph, each) = (measured_graph(), Duration::from_nanos(500));
+    for job in &mut graph.jobs {
+        (job.serial, job.divisible) = (each, Duration::ZERO);
+    }
+    assert_eq!(graph.predict(8), each * graph.jobs.len() as u32);
+}

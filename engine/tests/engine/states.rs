@@ -75,6 +75,22 @@ fn a_system_runs_only_when_all_its_conditions_hold() {
 }
 
 #[test]
+fn conditions_are_negated_and_combined_and_both_sides_keep_up() {
+    let mut app = app_with_log::<&str>();
+    let alarm = either(any_with::<u8>, on_event::<char>);
+    app.add_systems(Stage::Frame, say("alarm").run_if(alarm.clone()))
+        .add_systems(Stage::Frame, say("calm").run_if(not(alarm)));
+    frame(&mut app, 0);
+    frame(app.send('a'), 0);
+    let intruder = app.spawn((0_u8,));
+    frame(&mut app, 0);
+    frame(app.send('b'), 0);
+    app.edit().despawn(intruder).unwrap();
+    frame(&mut app, 0);
+    assert_eq!(take_log::<&str>(&mut app), ["calm", "alarm", "alarm", "alarm", "calm"]);
+}
+
+#[test]
 fn every_second_is_every_thirtieth_tick_at_30_hz() {
     let mut app = app_with_log::<u64>();
     let note = |time: Res<Time>, mut log: ResMut<Log<u64>>| log.0.push(time.tick().0);
