@@ -25,6 +25,7 @@ mod clips;
 mod hitboxes;
 mod looks;
 mod sculpt;
+mod shapes;
 mod skeleton;
 mod stance;
 
@@ -32,11 +33,12 @@ use std::sync::LazyLock;
 
 pub use clips::{ATTACK_SECONDS, LUNGE, RUN_SPEED, STRIKE_SECONDS, WALK_SPEED};
 use hecaton::prelude::*;
-use hecaton::render::{Assets, Material, Part, Shape, ShapeId};
+use hecaton::render::Bounds;
 use hecaton_anim::{Detail, GraphBuilder, Model, ModelBuilder, Montage, Node};
 pub use hitboxes::{BODY, Hitbox, WEAPON};
 pub use looks::Look;
 use sculpt::Level;
+pub use shapes::Outfit;
 use skeleton::SKELETON;
 
 /// In metres from a default camera, where the coarser meshes and poses begin.
@@ -62,7 +64,12 @@ pub fn model() -> Model {
         }
         let binds = SKELETON.joints.iter().map(|joint| Affine3A::from_translation(-joint.place));
         let skin = model.add_skin(binds.enumerate());
-        model.add_mesh(Look::Knight.mesh(Level::Near), &material(), 0, Some(skin));
+        model.add_mesh(
+            Look::Knight.mesh(&looks::WHOLE, Level::Near),
+            &shapes::material(),
+            0,
+            Some(skin),
+        );
         clips::add_to(&mut model);
         model.build().expect("the humanoid is always the same, and a test builds it")
     });
@@ -99,30 +106,12 @@ pub fn with_actions(base: Node) -> GraphBuilder {
         .ranged_notify("attack", "strike", STRIKE_SECONDS)
         .ranged_notify("slash", "strike", STRIKE_SECONDS)
         .root_motion("root", &["attack"], false)
-        .detail(Detail::below(screen_size_at(MIDDLE_DISTANCE)).with_joints(&large))
+        .detail(
+            Detail::below(screen_size_at(model().bounds(), MIDDLE_DISTANCE)).with_joints(&large),
+        )
 }
 
-impl Look {
-    /// Adds its mesh at three levels of detail, as a shape for a `Drawable` beside an `Animator` of
-    /// [`model`]. The `Drawable`'s tint dyes only the cloth.
-    pub fn add_shape(self, assets: &mut Assets) -> Result<ShapeId, hecaton::Error> {
-        let material = assets.add_material(material());
-        let mut part =
-            |level| assets.add_mesh(self.mesh(level)).map(|mesh| Part::new(mesh, material));
-        let shape = Shape::new([part(Level::Near)?])
-            .below(screen_size_at(MIDDLE_DISTANCE), [part(Level::Middle)?])
-            .below(screen_size_at(FAR_DISTANCE), [part(Level::Far)?]);
-        assets.add_shape(shape.with_bounds(model().bounds()))
-    }
-}
-
-fn material() -> Material {
-    let mut material = Material::default();
-    material.masks_tint = true;
-    material
-}
-
-/// The share of a default camera's picture that the model's bounds cover.
-fn screen_size_at(distance: f32) -> f32 {
-    model().bounds().half_extents.length() / (30_f32.to_radians().tan() * distance)
+/// The share of a default camera's picture that a box covers.
+fn screen_size_at(bounds: Bounds, distance: f32) -> f32 {
+    bounds.half_extents.length() / (30_f32.to_radians().tan() * distance)
 }

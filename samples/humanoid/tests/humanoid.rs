@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hecaton::prelude::*;
-use hecaton::render::Assets;
+use hecaton::render::{Assets, Camera, Drawable, RenderFrame};
 use hecaton_anim::{Animator, EventKind, Poser};
 use hecaton_humanoid::{BODY, Look, STRIKE_SECONDS, WEAPON, graph, model};
 
@@ -61,5 +61,25 @@ fn each_level_of_detail_has_under_half_the_triangles_of_the_last() {
         let triangles = parts.iter().map(|part| assets.mesh(part.mesh).unwrap().indices.len() / 3);
         let [near, middle, far] = Vec::from_iter(triangles)[..] else { panic!("{parts:?}") };
         assert!(near < 2500 && middle < near / 2 && far < middle / 2, "{near}, {middle}, {far}");
+    }
+}
+
+#[test]
+fn a_weapon_in_its_socket_lies_along_its_hitbox() {
+    let (mut app, mut animator) = (App::new(), model().animator());
+    let outfit =
+        Look::Knight.add_outfit(app.add_plugin(hecaton_anim::plugin).resource_mut()).unwrap();
+    animator.play("slash").unwrap().seek(0.4).set_speed(0.0);
+    app.spawn((Transform::from_xyz(0.0, 1.0, 6.0), Camera::default()));
+    let body = app.spawn((Transform::IDENTITY, Drawable::new(outfit.body), animator));
+    app.spawn((Parent(body), Transform::IDENTITY, Drawable::new(outfit.weapon), outfit.grip));
+    app.tick().unwrap();
+
+    let frame = app.resource::<RenderFrame>();
+    let sword = frame.views[0].opaque.iter().find(|batch| !batch.deformed).unwrap();
+    let place = Affine3A::from(frame.views[0].instances[sword.instances.start as usize].transform);
+    let vertices = &frame.assets.mesh(sword.mesh).unwrap().positions;
+    for end in WEAPON.ends(joint_in("slash", 0.4, WEAPON.joint)) {
+        assert!(vertices.iter().any(|&vertex| place.transform_point3(vertex).distance(end) < 0.1));
     }
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use hecaton::prelude::*;
 use hecaton::render::{Drawable, Seen, ShapeId};
 use hecaton_anim::{
-    Animator, Graph, GraphBuilder, Model, Montage, Node, PoseStats, Poser, Transition,
+    Animator, Follower, Graph, GraphBuilder, Model, Montage, Node, PoseStats, Poser, Transition,
 };
-use hecaton_humanoid::{Look, RUN_SPEED, WALK_SPEED};
+use hecaton_humanoid::{Look, Outfit, RUN_SPEED, WALK_SPEED};
 use hecaton_net::{Predicted, Timeline};
 
 use crate::game::{Health, Kind, Swing};
@@ -56,12 +56,15 @@ impl Wardrobe {
     /// Adds rendering and animation to `app`, with the systems that dress and steer its characters.
     pub fn install(self, app: &mut App) -> Result {
         let assets = app.add_plugin(hecaton_anim::plugin).resource_mut();
-        let [player, mob] = match self.fit {
-            Some(_) => [self.model.add_shape(assets)?; 2],
-            None => [Look::Knight.add_shape(assets)?, Look::Orc.add_shape(assets)?],
+        let clothes = match self.fit {
+            Some(fit) => Clothes::Loaded { shape: self.model.add_shape(assets)?, fit },
+            None => Clothes::Generated {
+                player: Look::Knight.add_outfit(assets)?,
+                mob: Look::Orc.add_outfit(assets)?,
+            },
         };
         let graph = self.model.graph(&describe_graph(&self.model))?;
-        app.insert_resource(Outfit { player, mob, graph, fit: self.fit })
+        app.insert_resource(Costume { clothes, graph })
             .add_systems(Stage::Frame, (dress, match_gaits));
         Ok(())
     }
@@ -98,27 +101,48 @@ fn describe_graph(model: &Model) -> GraphBuilder {
     }
 }
 
-struct Outfit {
-    player: ShapeId,
-    mob: ShapeId,
+struct Costume {
+    clothes: Clothes,
     graph: Graph,
-    fit: Option<Transform>,
 }
 
-fn dress(characters: Changes<Kind>, outfit: Res<Outfit>, mut commands: Commands) {
+enum Clothes {
+    Generated { player: Outfit, mob: Outfit },
+    Loaded { shape: ShapeId, fit: Transform },
+}
+
+fn dress(characters: Changes<Kind>, costume: Res<Costume>, mut commands: Commands) {
     for (character, &kind) in characters.added() {
         let mut random = fastrand::Rng::with_seed(character.to_bits().get());
-        let mut animator = Animator::new(&outfit.graph);
+        let mut animator = Animator::new(&costume.graph);
         // Out of step with each other.
         animator.advance(Duration::from_secs_f32(3.0 * random.f32()), drop);
-        let (shape, dye) = match kind {
-            Kind::Player => (outfit.player, color::distinct(random.u64(..))),
-            Kind::Mob => (outfit.mob, color::hex(MOB_DYES[random.usize(..MOB_DYES.len())])),
+        let dye = match kind {
+            Kind::Player => color::distinct(random.u64(..)),
+            Kind::Mob => color::hex(MOB_DYES[random.usize(..MOB_DYES.len())]),
         };
-        // A model from a file is tinted all over, and so only faintly.
-        let tint = if outfit.fit.is_some() { dye.map(|part| 0.6 + 0.4 * part) } else { dye };
-        let (place, look) = (outfit.fit.unwrap_or_default(), Drawable::new(shape).with_tint(tint));
-        commands.spawn((Parent(character), place, look, animator, Stride::default()));
+        let body = commands.spawn((Parent(character), animator, Stride::default()));
+        match &costume.clothes {
+            Clothes::Generated { player, mob } => {
+                let outfit = if kind == Kind::Player { player } else { mob };
+                let dyed = |shape| Drawable::new(shape).with_tint(dye);
+                commands.insert(body, (Transform::IDENTITY, dyed(outfit.body)));
+                commands.spawn((Parent(body), Transform::IDENTITY, dyed(outfit.cape), Follower));
+                commands.spawn((
+                    Parent(body),
+                    Transform::IDENTITY,
+                    dyed(outfit.weapon),
+                    outfit.grip,
+                ));
+            }
+            // It is tinted all over, and so only faintly.
+            &Clothes::Loaded { shape, fit } => {
+                commands.insert(
+                    body,
+                    (fit, Drawable::new(shape).with_tint(dye.map(|part| 0.6 + 0.4 * part))),
+                );
+            }
+        }
     }
 }
 
