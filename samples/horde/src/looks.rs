@@ -10,7 +10,7 @@ use hecaton_viewer::{CameraRig, Corner, Draw, Followed, Overlay};
 
 use crate::rules::{Fighter, Knight};
 
-const POSE_BUDGET_MS: f32 = 4.0;
+const POSE_BUDGET_MS: f32 = 6.0;
 const HELP: &str = "WASD: run    Space: attack    F1: overlay    F5: save    F9: load";
 
 struct Wardrobe {
@@ -35,7 +35,7 @@ pub fn add(app: &mut App) -> Result {
     app.insert_resource(wardrobe)
         .insert_resource(budget(POSE_BUDGET_MS))
         .add_systems(Stage::Frame, (dress, animate, show_score, tune_budget))
-        .spawn((CameraRig::follow(11.0).turned(0.0, 0.42),));
+        .spawn((CameraRig::follow(11.0).turned(0.0, 0.48),));
     app.resource_mut::<Overlay>().inspect::<Knight>().inspect::<Fighter>();
     Ok(())
 }

@@ -8,7 +8,7 @@ use hecaton::render::{RenderFrame, View};
 use crate::draw::{self, Canvas, Drawings};
 use crate::overlay::Panels;
 use crate::renderer::{Gpu, Renderer, Scene};
-use crate::{Error, Graphics, Notices, Scenery, cameras};
+use crate::{Error, Graphics, Notices, Overlay, Scenery, cameras};
 
 /// Runs one frame of the game's systems.
 pub(crate) type Step<'a> = dyn FnMut(&mut App) -> Result + 'a;
@@ -48,9 +48,15 @@ impl Presenter {
         })
     }
 
-    /// Runs a frame in which no time passes, and which the overlay does not count.
+    /// Runs a frame in which no time passes. It follows a stall, so the overlay takes no figures from it.
     pub fn repeat(&mut self, app: &mut App, input: egui::RawInput) -> Result<(), Error> {
-        self.lay_out(app, input, |app, _| Ok(app.advance(Duration::ZERO)?)).map(drop)
+        let step = |app: &mut App, _: &mut Panels| {
+            let rows = std::mem::take(&mut app.resource_mut::<Overlay>().rows);
+            let stepped = app.advance(Duration::ZERO);
+            app.resource_mut::<Overlay>().rows = rows;
+            Ok(stepped?)
+        };
+        self.lay_out(app, input, step).map(drop)
     }
 
     fn lay_out(

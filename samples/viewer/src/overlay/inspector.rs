@@ -1,6 +1,7 @@
 //! The list of entities, and the components of the selected one.
 
 use std::fmt::Debug;
+use std::time::{Duration, Instant};
 
 use egui::Ui;
 use hecaton::glam::EulerRot;
@@ -13,6 +14,8 @@ use super::{Describe, Overlay};
 use crate::CameraRig;
 use crate::draw::Drawings;
 
+/// Listing a large world takes milliseconds, so it is not done in every frame.
+const REFRESH: Duration = Duration::from_secs(1);
 const MAX_CHARACTERS: usize = 2000;
 const BUILT_IN: [(&str, Describe); 6] = [
     ("Primitive", describe::<Primitive>),
@@ -35,14 +38,33 @@ pub(super) fn describe<T: Component + Debug>(app: &App, entity: Entity) -> Optio
 /// The name and text of each known component that the entity has, the game's own first.
 fn components(app: &App, entity: Entity) -> impl Iterator<Item = (&str, String)> {
     let added =
-        app.resource::<Overlay>().components.iter().map(|(name, describe)| (&**name, *describe));
+        app.resource::<Overlay>().components.iter().map(|known| (&*known.name, known.describe));
     added.chain(BUILT_IN).filter_map(move |(name, describe)| Some((name, describe(app, entity)?)))
 }
 
-pub(super) fn show(ui: &mut Ui, app: &mut App, drawings: &mut Drawings) {
-    let mut all: Vec<_> =
-        app.run_once(|all: Query<Entity>| all.iter().collect()).unwrap_or_default();
-    all.sort_unstable_by_key(|entity: &Entity| entity.id());
+/// All entities, in the order of the list.
+#[derive(Default)]
+pub(super) struct Roster {
+    entities: Vec<Entity>,
+    taken: Option<Instant>,
+}
+
+impl Roster {
+    fn refresh(&mut self, app: &mut App) -> &[Entity] {
+        if self.taken.is_none_or(|taken| taken.elapsed() > REFRESH) {
+            self.entities =
+                app.run_once(|all: Query<Entity>| all.iter().collect()).unwrap_or_default();
+            let known = &app.resource::<Overlay>().components;
+            let is_plain = |entity| !known.iter().any(|known| (known.is_on)(app, entity));
+            self.entities.sort_by_cached_key(|&entity| (is_plain(entity), entity.id()));
+            self.taken = Some(Instant::now());
+        }
+        &self.entities
+    }
+}
+
+pub(super) fn show(ui: &mut Ui, app: &mut App, roster: &mut Roster, drawings: &mut Drawings) {
+    let all = roster.refresh(app);
     let mut selected =
         app.resource::<Overlay>().selected.filter(|&entity| app.edit().contains(entity));
     ui.label(format!("{} in all. Click one here or in the world.", all.len()));
@@ -79,15 +101,11 @@ pub(super) fn show(ui: &mut Ui, app: &mut App, drawings: &mut Drawings) {
         });
         edit_transform(ui, app, entity);
         for (name, text) in components(app, entity) {
-            ui.strong(name);
-            ui.label(
-                text.strip_prefix(name)
-                    .unwrap_or(&text)
-                    .trim()
-                    .chars()
-                    .take(MAX_CHARACTERS)
-                    .collect::<String>(),
-            );
+            let text = text.strip_prefix(name).unwrap_or(&text).trim();
+            ui.horizontal_wrapped(|ui| {
+                ui.strong(name);
+                ui.label(String::from_iter(text.chars().take(MAX_CHARACTERS)));
+            });
         }
         outline(app, entity, drawings);
     }

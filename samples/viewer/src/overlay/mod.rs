@@ -46,11 +46,17 @@ pub struct Overlay {
     pub open: bool,
     /// The entity in the inspector. A click in the world or in the list sets this.
     pub selected: Option<Entity>,
-    rows: Vec<Row>,
-    components: Vec<(String, Describe)>,
+    pub(crate) rows: Vec<Row>,
+    components: Vec<Inspected>,
 }
 
-struct Row {
+struct Inspected {
+    name: String,
+    is_on: fn(&App, Entity) -> bool,
+    describe: Describe,
+}
+
+pub(crate) struct Row {
     section: String,
     name: String,
     text: String,
@@ -115,11 +121,13 @@ impl Overlay {
         }
     }
 
-    /// Lets the inspector show the component `T`. It knows the engine's own already.
+    /// Lets the inspector show the component `T`. It knows the engine's own already. Entities that have
+    /// such a component are listed first.
     pub fn inspect<T: Component + Debug>(&mut self) -> &mut Self {
         let name = hecaton::short_type_name::<T>();
-        if self.components.iter().all(|known| known.0 != name) {
-            self.components.push((name, inspector::describe::<T>));
+        if self.components.iter().all(|known| known.name != name) {
+            let is_on = |app: &App, entity| app.get::<T>(entity).is_some();
+            self.components.push(Inspected { name, is_on, describe: inspector::describe::<T> });
         }
         self
     }

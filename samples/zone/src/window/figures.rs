@@ -90,7 +90,7 @@ fn show_server(relay: Res<Relay>, mut overlay: ResMut<Overlay>) {
     }
     let mut row = |name, text: String| overlay.reading("Saves", name, text);
     row("Characters", saves.characters.to_string());
-    row("On disk", format!("tick {}, {:.0?} behind", saves.durable_tick.0, saves.lag));
+    row("On disk", format!("tick {}, {} ms behind", saves.durable_tick.0, saves.lag.as_millis()));
     row(
         "Last save",
         if saves.failing { "failing".into() } else { format!("{:.1?}", saves.last_save) },
