@@ -36,10 +36,17 @@ pub fn fit(
     (place, 2.0 * scale * space.half_extents)
 }
 
-/// Skinned, without morph targets.
+/// Each vertex, skinned: as it is, and as far as any one morph target moves it.
 fn vertices(part: &Part, mesh: &Mesh, posed: &Posed) -> impl Iterator<Item = Vec3> {
     let palette = &posed.palette()[part.first_joint as usize..];
-    mesh.positions.iter().enumerate().map(move |(vertex, &position)| {
+    let morphed = mesh.positions.iter().enumerate().filter_map(|(vertex, &position)| {
+        let moves = mesh.morph_targets.iter().filter_map(|target| target.positions.get(vertex));
+        Some((
+            vertex,
+            position + moves.max_by(|a, b| a.length_squared().total_cmp(&b.length_squared()))?,
+        ))
+    });
+    mesh.positions.iter().copied().enumerate().chain(morphed).map(move |(vertex, position)| {
         let joints = mesh.joints.get(vertex).unwrap_or(&[0; 4]);
         let weights = mesh.weights.get(vertex).unwrap_or(&[1.0, 0.0, 0.0, 0.0]);
         let moved =

@@ -77,7 +77,7 @@ impl View {
 }
 
 fn show_skeleton(draw: Draw, player: Res<Player>, models: Query<Entity, With<Animator>>) {
-    models.iter().filter(|_| player.skeleton).for_each(|model| draw.skeleton(model, color::YELLOW));
+    models.iter().filter(|_| player.skeleton).for_each(|model| draw.skeleton(model, color::PURPLE));
 }
 
 fn show_panel(draw: Draw, player: ResMut<Player>, mut animators: Query<&mut Animator>) -> Result {
@@ -103,7 +103,10 @@ fn show_panel(draw: Draw, player: ResMut<Player>, mut animators: Query<&mut Anim
         if let (Some(playback), Some(clip)) = (&mut playback, &playing) {
             let mut seconds = playback.time().as_secs_f32();
             let slider = egui::Slider::new(&mut seconds, 0.0..=clip.duration.as_secs_f32());
-            if ui.add(slider.text("Seconds").clamping(egui::SliderClamping::Edits)).changed() {
+            if ui
+                .add(slider.fixed_decimals(2).text("Seconds").clamping(egui::SliderClamping::Edits))
+                .changed()
+            {
                 player.paused = true;
                 playback.seek(seconds);
             }

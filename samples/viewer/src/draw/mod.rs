@@ -154,7 +154,9 @@ impl Draw<'_> {
     /// A movable panel of [`egui`] widgets. It is shown only from outside the tick stages, because it
     /// must be described once in every frame.
     pub fn panel(&self, title: &str, contents: impl FnOnce(&mut egui::Ui)) {
-        self.egui(|context| drop(egui::Window::new(title).show(context, contents)));
+        self.egui(|context| {
+            drop(egui::Window::new(title).default_width(240.0).show(context, contents))
+        });
     }
 
     /// All of [`egui`], on the same terms as a [`panel`](Self::panel). Systems take turns with it, so

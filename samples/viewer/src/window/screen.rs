@@ -69,12 +69,15 @@ impl Screen {
 
     /// Shows an event to the panels, and returns whether one took it.
     pub fn offer(&mut self, event: &WindowEvent) -> bool {
-        let taken = self.egui.on_window_event(&self.window, event).consumed;
-        match event {
-            // egui claims Tab even when no panel is in use.
-            WindowEvent::KeyboardInput { .. } => self.presenter.egui.egui_wants_keyboard_input(),
-            _ => taken,
+        // egui's own answer claims the whole window for the mouse, and all keys for a focused button.
+        let _ = self.egui.on_window_event(&self.window, event);
+        let egui = &self.presenter.egui;
+        if let WindowEvent::KeyboardInput { .. } = event {
+            return egui.text_edit_focused();
         }
+        let under_pointer = egui.pointer_interact_pos().and_then(|at| egui.layer_id_at(at));
+        egui.egui_is_using_pointer()
+            || under_pointer.is_some_and(|layer| layer != egui::LayerId::background())
     }
 
     /// Runs a frame, and returns whether it was shown. The game goes on while its window is hidden.

@@ -181,6 +181,11 @@ fn keys_in_a_real_window_move_the_player_on_the_server_after_a_resize_and_hiding
     desktop.user("windowmap --sync");
     until("the window is back", || desktop.is_lit(460, 250));
     run("d", Vec3::X);
+    // A drag of 314 points turns the camera a quarter to the left.
+    desktop.user(
+        "mousemove 400 100 sleep 0.5 mousedown 3 sleep 0.5 mousemove 86 100 sleep 1 mouseup 3",
+    );
+    run("w", Vec3::NEG_X);
     desktop.user("key Escape");
     until("the game ends", || player.0.try_wait().unwrap().is_some());
     assert!(player.0.wait().unwrap().success());
