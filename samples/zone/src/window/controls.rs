@@ -15,7 +15,7 @@ pub fn camera(app: &mut App) {
 
 pub fn keys(app: &mut App) {
     app.add_systems(Stage::Receive, read_keys.before(Replication));
-    app.add_systems(Stage::Frame, |draw: Draw| draw.text(Corner::BottomLeft, HELP));
+    app.add_systems(Stage::Frame, |draw: Draw| draw.text(Corner::TopLeft, HELP));
 }
 
 fn follow_player(
