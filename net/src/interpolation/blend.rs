@@ -44,8 +44,9 @@ macro_rules! by_formula {
 }
 
 by_formula! {
-    f32, Vec2, Vec3, Vec4 => |from, to, t| from + (to - from) * t;
-    f64 => |from, to, t| from + (to - from) * f64::from(t);
+    // The way between two finite values can overflow, and a peer chooses both.
+    f32, Vec2, Vec3, Vec4 => |from, to, t| Some(from + (to - from) * t).filter(|it| it.is_finite()).unwrap_or(*to);
+    f64 => |from, to, t| Some(from + (to - from) * f64::from(t)).filter(|it| it.is_finite()).unwrap_or(*to);
     Quat => |from, to, t| from.lerp(*to, t);
     Transform => |from, to, t| from.lerp(to, t);
     Affine3A => |from, to, t| Transform::from_affine(*from).lerp(&Transform::from_affine(*to), t).to_affine();

@@ -96,6 +96,15 @@ fn nan_on_the_wire_never_reaches_a_world() {
 }
 
 #[test]
+fn interpolating_between_the_furthest_values_gives_no_nan() {
+    for t in [0.0, 0.5, 1.0, 3.0] {
+        assert!(f32::MIN.interpolate(&f32::MAX, t).is_finite());
+        assert!(f64::MAX.interpolate(&f64::MIN, t).is_finite());
+        assert!(Vec3::MAX.interpolate(&Vec3::MIN, t).is_finite());
+    }
+}
+
+#[test]
 fn a_client_that_floods_is_disconnected() {
     let mut config = ServerConfig::in_memory();
     config.max_messages_per_second = 100;
