@@ -42,7 +42,7 @@ pub fn launch(game: impl Fn(&mut App) + Sync) -> ExitCode {
 fn run(game: &(dyn Fn(&mut App) + Sync), arguments: Arguments) -> Result {
     let program = std::env::current_exe()?;
     let named = || format!("{}-data", program.file_stem().unwrap_or_default().display()).into();
-    let launch = Launch::new(game, arguments.data.unwrap_or_else(named), arguments.seconds);
+    let launch = Launch::new(game, arguments.data.unwrap_or_else(named), arguments.seconds)?;
     match arguments.command.unwrap_or_else(|| Command::Dev(Dev::parse_from([""]))) {
         Command::Dev(dev) => develop(&launch, &dev),
         Command::Serve(serve) => listen(&launch, &serve)?.0.play(),

@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 
 use hecaton::Exit;
 use hecaton::prelude::*;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use super::DataFolder;
 use crate::{
@@ -37,16 +39,14 @@ impl<'a> Launch<'a> {
         game: &'a (dyn Fn(&mut App) + Sync),
         data: PathBuf,
         seconds: Option<Duration>,
-    ) -> Self {
+    ) -> Result<Self> {
         let stop = Arc::new(AtomicBool::new(false));
-        let signalled = stop.clone();
-        // The game may have a handler of its own. A second signal is for a game that has hung.
-        let _ = ctrlc::try_set_handler(move || {
-            if signalled.swap(true, Relaxed) {
-                std::process::exit(1);
-            }
-        });
-        Self { game, data, deadline: seconds.map(|seconds| Instant::now() + seconds), stop }
+        // A second signal is for a game that has hung.
+        for signal in [SIGINT, SIGTERM] {
+            flag::register_conditional_shutdown(signal, 1, stop.clone())?;
+            flag::register(signal, stop.clone())?;
+        }
+        Ok(Self { game, data, deadline: seconds.map(|seconds| Instant::now() + seconds), stop })
     }
 
     fn new_app(&self) -> Result<App> {

@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use hecaton::Exit;
 use hecaton::prelude::*;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 
 use crate::metrics::Metrics;
 use crate::{Error, MetricsEndpoint};
@@ -16,14 +20,16 @@ use crate::{Error, MetricsEndpoint};
 /// The pause before a restart doubles between these. A run that outlasts the second resets it.
 const RESTART_PAUSES: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(30));
 
+/// A signal handler can wake nobody, so those who wait look this often.
+const POLL: Duration = Duration::from_millis(20);
+
 /// One process's zones. Clones share them.
 #[derive(Clone, Default)]
 pub struct Host(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
-    is_stopping: Mutex<bool>,
-    stopped: Condvar,
+    is_stopping: Arc<AtomicBool>,
     /// When each zone last ticked.
     pulses: Mutex<BTreeMap<String, Arc<Mutex<Instant>>>>,
     metrics: Metrics,
@@ -37,28 +43,31 @@ impl Host {
 
     /// Makes SIGTERM and Ctrl-C [`stop`](Self::stop) it. A second one exits at once, with status 1.
     pub fn stop_on_signal(&self) -> Result<(), Error> {
-        let host = self.clone();
-        let handler = move || if host.is_stopping() { std::process::exit(1) } else { host.stop() };
-        ctrlc::try_set_handler(handler)
-            .map_err(|cause| Error::System(format!("cannot handle signals: {cause}")))
+        let register = |signal| {
+            flag::register_conditional_shutdown(signal, 1, self.0.is_stopping.clone())?;
+            flag::register(signal, self.0.is_stopping.clone()).map(drop)
+        };
+        let registered = [SIGINT, SIGTERM].into_iter().try_for_each(register);
+        registered.map_err(|cause| Error::System(format!("cannot handle signals: {cause}")))
     }
 
     /// Gives every watched app an [`Exit`].
     pub fn stop(&self) {
-        *self.0.is_stopping.lock() = true;
-        self.0.stopped.notify_all();
+        self.0.is_stopping.store(true, Relaxed);
     }
 
     /// Whether it has been stopped.
     pub fn is_stopping(&self) -> bool {
-        *self.0.is_stopping.lock()
+        self.0.is_stopping.load(Relaxed)
     }
 
     /// Sleeps for `time`, or until it is stopped, and returns whether it is.
     pub fn wait(&self, time: Duration) -> bool {
-        let mut is_stopping = self.0.is_stopping.lock();
-        self.0.stopped.wait_while_for(&mut is_stopping, |is_stopping| !*is_stopping, time);
-        *is_stopping
+        let start = Instant::now();
+        while let Some(left) = time.checked_sub(start.elapsed()).filter(|_| !self.is_stopping()) {
+            std::thread::sleep(left.min(POLL));
+        }
+        self.is_stopping()
     }
 
     /// Makes `app` the zone of this name: it reports its metrics and its ticks, and exits when asked.

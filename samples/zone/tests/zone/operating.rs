@@ -137,3 +137,13 @@ fn under_agones_it_is_ready_allocated_healthy_and_at_last_shut_down() {
     heard.retain(|call| call != "POST /health");
     assert_eq!(heard, ["POST /ready", "POST /allocate", "GET /gameserver", "POST /shutdown"]);
 }
+
+#[test]
+#[cfg(unix)]
+fn it_runs_in_the_background_of_a_script_where_signals_are_ignored() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "trap '' INT HUP; exec \"$0\" serve --listen 127.0.0.1:0 --mobs 0 --seconds 60";
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_zone")]).current_dir(&folder);
+    terminate(&mut listen(&mut shell).0);
+}
