@@ -105,6 +105,7 @@ impl SpatialIndex {
     }
 
     /// The nearest entity within `radius` that `accept`s. Of two as near, it is the lower `Entity`.
+    /// Only those that would be the nearest so far are put to `accept`.
     pub fn nearest(
         &self,
         centre: Vec3,
@@ -121,7 +122,14 @@ impl SpatialIndex {
                 (found.position.distance_squared(centre).to_bits(), found.entity)
             };
             let found = self.in_radius(centre, if last { radius } else { reach }, categories);
-            let best = found.filter(|found| accept(found.entity)).min_by_key(distance);
+            let mut least = (u32::MAX, Entity::DANGLING);
+            let best = found.fold(None, |best, found| {
+                if distance(&found) >= least || !accept(found.entity) {
+                    return best;
+                }
+                least = distance(&found);
+                Some(found)
+            });
             if best.is_some() || last {
                 return best;
             }

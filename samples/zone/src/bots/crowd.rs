@@ -10,7 +10,7 @@ use super::driver::{Driver, Heard, own};
 use crate::access::Access;
 use crate::economy::Shopper;
 use crate::game::{self, Gait, TICK_HZ, Transfer};
-use crate::measure::{GapMeter, Sightings, Times};
+use crate::measure::{GapMeter, NEAR_M, Sightings, Times};
 
 /// About this many of the bots, from the first to join to the last, measure gaps and responses.
 const SAMPLED: usize = 32;
@@ -158,8 +158,9 @@ impl Crowd {
             let own = own::<Transform>(bot);
             bot.take_updates(|seen, arrived| {
                 let gap = sightings.note(seen.id(), seen.get().unwrap_or_default(), now);
-                if let (false, Some(gap), Some(own), Some(other)) =
-                    (arrived, gap, own, seen.get::<Transform>())
+                // One that comes whole from afar may have been out of view. One nearby was only stale.
+                if let (Some(gap), Some(own), Some(other)) = (gap, own, seen.get::<Transform>())
+                    && (!arrived || own.translation.distance(other.translation) <= NEAR_M)
                 {
                     self.gaps.record(gap, own.translation, other.translation);
                 }

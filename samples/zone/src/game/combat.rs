@@ -15,8 +15,10 @@ const LANDING_TICK: u64 = 12;
 /// How far a target can have run since its attacker saw it.
 const REWIND_M: f32 = 2.5;
 const DOWN_TICKS: u64 = 3 * TICK_HZ as u64;
-/// Further blows in one tick still count, and are not shown.
-const MAX_EFFECTS: usize = 32;
+/// A blow is shown to the players this near. In a crush, a tick stops telling of blows once it has
+/// sent this many messages.
+const EFFECT_M: f32 = 32.0;
+const MAX_EFFECTS: usize = 1024;
 
 /// The tick in which a character's last swing began.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Replicate)]
@@ -44,7 +46,7 @@ impl Default for Health {
     }
 }
 
-/// Tells those who can see a character that it was hit.
+/// Tells those near a character that it was hit.
 #[derive(Clone, Copy, Replicate)]
 pub struct Effect {
     pub target: Entity,
@@ -98,18 +100,20 @@ pub fn land_swings(
 }
 
 pub fn take_blows(
-    (time, mut blows): (Res<Time>, EventReader<Blow>),
+    (time, index, mut blows): (Res<Time>, Res<SpatialIndex>, EventReader<Blow>),
     mut targets: Query<(&mut Health, &Kind, &Transform)>,
     (mut effects, mut slain): (EventWriter<ToClients<Effect>>, EventWriter<Slain>),
     mut commands: Commands,
 ) {
-    for (number, &Blow(effect)) in blows.read().iter().enumerate() {
+    let mut sent = 0;
+    for &Blow(effect) in blows.read() {
         let standing = targets.get_mut(effect.target).filter(|found| found.0.0 > 0);
         let Some((health, &kind, place)) = standing else { continue };
         health.0 = health.0.saturating_sub(effect.damage);
-        effects.send_all(
-            (number < MAX_EFFECTS).then_some(ToClients(To::Viewers(effect.target), effect)),
-        );
+        if sent < MAX_EFFECTS {
+            let near = index.in_radius(place.translation, EFFECT_M, PLAYER).inspect(|_| sent += 1);
+            effects.send_all(near.map(|player| ToClients(To::Client(player.entity), effect)));
+        }
         if health.0 == 0 {
             commands.insert(effect.target, (Down::from_now(&time),));
             slain.send_all((kind == Kind::Mob).then_some(Slain(place.translation)));

@@ -9,9 +9,12 @@ use super::{BLADE_M, Gait, Health, Kind, MOB, PLAYER, Rules, Script, Steer};
 
 const NOTICE_M: f32 = 10.0;
 /// A mob stands still this close to its prey.
-const ARRIVED_M: f32 = 1.5;
+const ARRIVED_M: f32 = 0.3;
+/// In a town it keeps its distance, which looks better and leaves fewer mobs moving.
+const ARRIVED_IN_TOWN_M: f32 = 1.5;
 /// Each mob looks around once in this many ticks.
 const LOOK_TICKS: u64 = 8;
+const ATTACK_TICKS: u64 = 2 * super::TICK_HZ as u64;
 
 pub struct Mob {
     wander: Script,
@@ -44,22 +47,24 @@ pub fn wake_mobs(
 }
 
 pub fn steer_mobs(
-    (time, index): (Res<Time>, Res<SpatialIndex>),
+    (time, index, rules): (Res<Time>, Res<SpatialIndex>, Res<Rules>),
     mut mobs: Query<(Entity, &Transform, &mut Mob, &mut Steer)>,
     healths: Query<&Health>,
 ) {
     let is_standing = |player| healths.get(player).is_some_and(|health| health.0 > 0);
+    let arrived = if rules.town { ARRIVED_IN_TOWN_M } else { ARRIVED_M };
     mobs.par_for_each(|(entity, transform, mob, steer)| {
-        let looks = (time.tick().0 + u64::from(entity.id())).is_multiple_of(LOOK_TICKS);
-        if looks {
+        let own_time = time.tick().0 + u64::from(entity.id());
+        let is_ready = own_time.is_multiple_of(ATTACK_TICKS);
+        if own_time.is_multiple_of(LOOK_TICKS) {
             let nearest = index.nearest(transform.translation, NOTICE_M, PLAYER, is_standing);
             mob.prey = nearest.map(|player| player.entity);
         }
         let way = mob.prey.and_then(|prey| Some(index.position(prey)? - transform.translation));
         let chase = |way: Vec3| {
-            let has_arrived = way.length() < ARRIVED_M && way.dot(transform.forward()) > 0.0;
+            let has_arrived = way.length() < arrived && way.dot(transform.forward()) > 0.0;
             let gait = if has_arrived { Gait::Idle } else { Gait::Walk };
-            Steer { heading: heading_of(way), gait, attack: looks && way.length() < BLADE_M }
+            Steer { heading: heading_of(way), gait, attack: is_ready && way.length() < BLADE_M }
         };
         *steer = way.map_or_else(|| mob.wander.next(), chase);
     });

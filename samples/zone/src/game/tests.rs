@@ -82,10 +82,10 @@ fn health(bed: &Testbed, entity: Entity) -> u8 {
 
 #[test]
 fn a_mob_notices_chases_fights_falls_drops_loot_and_comes_back_elsewhere() {
-    let (_folder, mut bed, players) = zone(1, 100, &[0.0, 60.0, 300.0]);
+    let (_folder, mut bed, players) = zone(1, 100, &[0.0, 25.0, 60.0]);
     let mob = the_mob(&mut bed);
     put(&mut bed, mob, Vec3::Z * -7.0);
-    run(&mut bed, 7.0);
+    run(&mut bed, 8.0);
     assert!(health(&bed, players[0]) < 100);
 
     let loot_here = |bed: &mut Testbed| {

@@ -10,7 +10,7 @@ use super::times::Times;
 use crate::game::Gait;
 use crate::report::NearAndFar;
 
-const NEAR_M: f32 = 32.0;
+pub const NEAR_M: f32 = 32.0;
 /// When its table is full, a viewer forgets the entities that it has not heard of for this long.
 const MEMORY: Duration = Duration::from_secs(60);
 
