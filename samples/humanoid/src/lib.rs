@@ -97,7 +97,6 @@ pub fn locomotion() -> Node {
 ///
 /// Both attacks send the ranged notify `strike` during [`STRIKE_SECONDS`].
 pub fn with_actions(base: Node) -> GraphBuilder {
-    let large = ["head", "hand_l", "hand_r", "ankle_l", "ankle_r", "cape3"];
     GraphBuilder::new(base.slot("body", &[]).slot("torso", &["waist"]))
         .parameter("speed", 0.0)
         .montage("attack", Montage::new("attack", "body").with_blends(0.08, 0.15))
@@ -106,9 +105,13 @@ pub fn with_actions(base: Node) -> GraphBuilder {
         .ranged_notify("attack", "strike", STRIKE_SECONDS)
         .ranged_notify("slash", "strike", STRIKE_SECONDS)
         .root_motion("root", &["attack"], false)
-        .detail(
-            Detail::below(screen_size_at(model().bounds(), MIDDLE_DISTANCE)).with_joints(&large),
-        )
+        .detail(distant_detail())
+}
+
+/// From about 20 m away, leaves out the joints that are too small to see, such as fingers.
+pub fn distant_detail() -> Detail {
+    let large = ["head", "hand_l", "hand_r", "ankle_l", "ankle_r", "cape3"];
+    Detail::below(screen_size_at(model().bounds(), MIDDLE_DISTANCE)).with_joints(&large)
 }
 
 /// The share of a default camera's picture that a box covers.

@@ -63,7 +63,11 @@ impl Wardrobe {
                 mob: Look::Orc.add_outfit(assets)?,
             },
         };
-        let graph = self.model.graph(&describe_graph(&self.model))?;
+        let graph = match (describe_graph(&self.model), self.fit) {
+            (graph, None) => graph.detail(hecaton_humanoid::distant_detail()),
+            (graph, Some(_)) => graph,
+        };
+        let graph = self.model.graph(&graph)?;
         app.insert_resource(Costume { clothes, graph })
             .add_systems(Stage::Frame, (dress, match_gaits));
         Ok(())
