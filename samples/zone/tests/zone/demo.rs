@@ -46,7 +46,7 @@ fn a_zone_with_nobody_in_it_runs() {
 }
 
 #[test]
-#[ignore = "needs a release build and the machine to itself"]
+#[ignore = "needs a release build in HECATON_ZONE, and the machine to itself"]
 fn at_full_size_nobody_is_dropped_and_every_replica_is_right() {
     for words in ["", " --gather"] {
         let report = demo(&format!("--seconds 5{words}"));
@@ -59,7 +59,7 @@ fn at_full_size_nobody_is_dropped_and_every_replica_is_right() {
 }
 
 #[test]
-#[ignore = "needs a release build and the machine to itself"]
+#[ignore = "needs a release build in HECATON_ZONE, and the machine to itself"]
 fn the_player_is_seldom_corrected_on_a_bad_link_and_never_on_a_clean_one() {
     for (link, most) in [(" --lag 150ms --jitter 10ms --loss 0.05", 6.0), ("", 0.0)] {
         let report = demo(&format!("--players 50 --mobs 0 --seconds 20{link}"));

@@ -16,9 +16,10 @@ use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
 
-/// The command with these words, in `folder`.
+/// The command with these words, in `folder`. `HECATON_ZONE` names another build of it.
 fn zone(folder: &Path, words: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_zone"));
+    let program = std::env::var_os("HECATON_ZONE").unwrap_or(env!("CARGO_BIN_EXE_zone").into());
+    let mut command = Command::new(program);
     command.current_dir(folder).args(words.split(' '));
     command
 }
