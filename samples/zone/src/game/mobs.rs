@@ -57,8 +57,11 @@ pub fn steer_mobs(
         let own_time = time.tick().0 + u64::from(entity.id());
         let is_ready = own_time.is_multiple_of(ATTACK_TICKS);
         if own_time.is_multiple_of(LOOK_TICKS) {
-            let nearest = index.nearest(transform.translation, NOTICE_M, PLAYER, is_standing);
-            mob.prey = nearest.map(|player| player.entity);
+            let here = transform.translation;
+            let is_near =
+                |prey| index.position(prey).is_some_and(|at| at.distance(here) < NOTICE_M);
+            let nearest = || Some(index.nearest(here, NOTICE_M, PLAYER, is_standing)?.entity);
+            mob.prey = mob.prey.filter(|&prey| is_standing(prey) && is_near(prey)).or_else(nearest);
         }
         let way = mob.prey.and_then(|prey| Some(index.position(prey)? - transform.translation));
         let chase = |way: Vec3| {
