@@ -11,14 +11,14 @@ use crate::ledger::messages::Grant;
 use crate::store::{Store, Tenant};
 use crate::value::erased::SavedTypes;
 use crate::{
-    BelongsTo, Database, Error, Persist, SaveConfig, Saved, SavedWorld, Saves, link, systems,
+    BelongsTo, Database, Error, Login, Persist, SaveConfig, Saved, SavedWorld, Saves, link, systems,
 };
 
 /// Adds saving to an [`App`].
 pub trait PersistApp: sealed::Sealed {
     /// Saves `T` wherever it is: on a [`Saved`] entity, on a [`Character`](crate::Character), or as a
     /// resource. `Transform`, `Parent` and [`BelongsTo`] are saved without asking. Call it before the
-    /// first frame. It costs nothing in an app that never saves, so a client can share the plugin.
+    /// first frame. It tracks nothing in an app that never saves, so a client can share the plugin.
     fn persist<T: Persist + Tracked>(&mut self) -> &mut Self;
 
     /// Opens a database, takes the zone's lease, and from then on saves continuously. It takes a
@@ -43,6 +43,14 @@ mod sealed {
 pub(crate) fn plugin(app: &mut App) {
     app.insert_resource(SavedTypes::default()).require::<BelongsTo, Saved>();
     app.persist::<Transform>().persist::<Parent>().persist::<BelongsTo>();
+    app.add_systems(Stage::PreTick, check_logins);
+}
+
+fn check_logins(logins: Query<&Login>, saves: Option<Res<Saves>>) -> Result<(), Error> {
+    match saves.is_none() && !logins.is_empty() {
+        true => Err(Error::Invalid("a Login has no database to load from: call open_saves".into())),
+        false => Ok(()),
+    }
 }
 
 impl PersistApp for App {

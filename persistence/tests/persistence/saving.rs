@@ -134,4 +134,7 @@ fn mistakes_in_the_app_are_named() {
     assert_says(server(&db).persist::<Kill>().tick(), &["Kill", "before the first frame"]);
     assert_says(server(&db).open_saves(&db.location), &["once"]);
     assert_says(game().open_saves(SaveConfig::new(&db.location).zone("")), &["name of a zone"]);
+    let mut unsaved = game();
+    unsaved.spawn((Login::new("Ada"),));
+    assert_says(unsaved.tick(), &["call open_saves"]);
 }

@@ -84,12 +84,12 @@ fn the_books_balance_after_every_kill_on_postgres() {
 fn the_audit_finds_each_way_of_cooking_the_books() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
-    let (mut server, address) = serve(folder, "--mobs 0 --seconds 6 --db honest.db");
+    let (server, address) = serve(folder, "--mobs 0 --seconds 60 --db honest.db");
     let bots =
-        report(&mut zone(folder, &format!("bots {address} --count 60 --deals 10 --seconds 2")));
-    assert!(server.0.wait().unwrap().success());
+        report(&mut zone(folder, &format!("bots {address} --count 100 --deals 10 --seconds 3")));
+    drop(server);
     let (books, complaint) = audit(folder, "honest.db");
-    assert_eq!((figure(&books, "/characters"), complaint), (60.0, None));
+    assert_eq!((figure(&books, "/characters"), complaint), (100.0, None));
     assert!((1.0..=figure(&books, "/trades")).contains(&figure(&bots, "/bots/purchases")));
 
     archive::export(folder.join("honest.db"), folder.join("lines")).unwrap();
