@@ -7,6 +7,7 @@ mod iterate;
 mod replicate;
 mod report;
 mod rollback;
+mod saves;
 mod scaling;
 mod schedule;
 mod spatial;
@@ -59,6 +60,8 @@ enum Workload {
     Replicate,
     /// Replaying 10 ticks for one player among 4000 entities
     Rollback,
+    /// Saving 1000 players and loading one: on SQLite, and under .ci/postgres on PostgreSQL too
+    Saves,
     /// Taking and returning a network id
     Ids,
     /// A query of the spatial index, beside a linear scan
@@ -92,6 +95,7 @@ fn run(arguments: &Arguments) -> Result {
             Workload::CrowdFull => crowd::run_full(&threads),
             Workload::Replicate => replicate::run(&threads),
             Workload::Rollback => rollback::run(&threads),
+            Workload::Saves => saves::run(&threads),
             Workload::Ids => ids::run(&threads),
             Workload::Spatial => spatial::run(&threads),
             Workload::Scaling => scaling::run(&threads),

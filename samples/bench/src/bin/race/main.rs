@@ -30,6 +30,8 @@ enum Suite {
     Crowd,
     /// Replication, against bevy_replicon
     Replicate,
+    /// Saving and loading, against bare statements. Under .ci/postgres, on both back ends
+    Saves,
 }
 
 impl Suite {
@@ -47,6 +49,7 @@ impl Suite {
                 let ours = |threads| bench.with(&format!("{threads} crowd crowd-full crowd-clips"));
                 vec![peer.with("1"), ours(1), peer.with("2"), ours(2)]
             }
+            Self::Saves => vec![bench.with("1 saves")],
             Self::Replicate => {
                 vec![
                     Program::peer("replicate", "peer-replicate", &[])?,

@@ -92,7 +92,32 @@ fn targets() -> Vec<Target<'static>> {
     // Level, within the noise of a few nanoseconds.
     let pool = |case| against_own(time("ids", case, 1), time("ids", "empty", 1), 0.8);
     all.extend(["nearly_full", "exhausted"].map(pool));
+    all.extend(save_targets());
     all
+}
+
+fn save_targets() -> impl Iterator<Item = Target<'static>> {
+    let backends = [
+        ["sqlite-tick", "sqlite-batch", "sqlite-bare", "sqlite-load-5000", "sqlite-load-500"],
+        [
+            "postgres-tick",
+            "postgres-batch",
+            "postgres-bare",
+            "postgres-load-5000",
+            "postgres-load-500",
+        ],
+    ];
+    backends.into_iter().flat_map(|cases| {
+        let [tick, batch, bare, large, small] = cases.map(|case| time("saves", case, 1));
+        let of_tick = |fields| Figure { fields, ..tick };
+        let same_work = |target| Target { tolerance: Some(0.0), ..target };
+        [
+            against_own(of_tick(&["p99_ms"]), of_tick(&["budget_ms"]), 20.0),
+            against_own(of_tick(&["durable_ms"]), of_tick(&["promised_ms"]), 1.0),
+            same_work(against_own(batch, bare, 0.5)),
+            same_work(against_own(large, small, 1.0 / 1.5)),
+        ]
+    })
 }
 
 /// Three significant digits.
@@ -129,10 +154,14 @@ pub fn print_table(results: &Results) -> bool {
         all_met &= verdict == "yes";
         let (what, unit) = match ours.fields[0] {
             "client_apply_ms" => (", client", "ms"),
+            "p99_ms" => (", 99th percentile", "ms"),
+            "durable_ms" => (", until durable", "ms"),
             "bytes_per_client_tick" => (", bytes", "B"),
             _ => ("", "ms"),
         };
-        let name = if other.ours {
+        let name = if other.ours && other.fields != ours.fields {
+            other.fields[0].into()
+        } else if other.ours {
             format!("our {} {}", other.workload, other.case)
         } else {
             their_line["impl"].as_str().unwrap_or("").into()
