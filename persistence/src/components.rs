@@ -13,9 +13,10 @@ use crate::{Error, StableId};
 pub struct Saved;
 
 /// Puts an entity in a character's keeping, or in a container's: it is loaded, unloaded and
-/// despawned with its holder. It brings [`Saved`], but is not saved while its holder is not.
-/// Changing it moves the entity and all that it holds in one step. If the holder is a
-/// [stand-in](StableId::behind), the zone keeps the entity until that holder is loaded here.
+/// despawned with its holder. It brings [`Saved`], but saving starts only once the holder is saved.
+/// Changing it moves the entity and all that it holds in one step. If the new holder is gone or is not
+/// saved, the zone keeps the entity. If it is a [stand-in](StableId::behind), the zone keeps it until
+/// that holder is loaded here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BelongsTo(pub Entity);
 

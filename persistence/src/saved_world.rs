@@ -17,6 +17,8 @@ use crate::value::parse;
 use crate::{BelongsTo, Error, Saved, Saves, StableId};
 
 const ROOT: StableId = StableId(0);
+/// Lists the saved types that were no resource, which tells those from the types of a later build.
+const ABSENT: &str = "@absent";
 
 /// The resource that carries what this build does not know from a load to the next save. Ids stay
 /// the same too, as unknown components may hold them.
@@ -104,6 +106,13 @@ impl SavedWorld {
                     None => {}
                 }
             }
+            if entity.is_none() {
+                let names = types.all.iter().map(|saved_type| saved_type.name);
+                let mut absent: Vec<_> =
+                    names.filter(|name| !components.contains_key(*name)).collect();
+                absent.sort_unstable();
+                components.insert(ABSENT.into(), absent.into());
+            }
             entities.push(EntityEntry { id, root: ROOT, components });
         }
         let (tick, last_id) =
@@ -115,7 +124,8 @@ impl SavedWorld {
     /// Despawns the world's [`Saved`] entities, and puts these in their place. After an error the
     /// world is as it was.
     pub fn restore(&self, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error> {
-        let decoded = decode(&saved_types(resources)?, &self.place, self.entities.clone())?;
+        let types = saved_types(resources)?;
+        let decoded = decode(&types, &self.place, self.entities.clone())?;
         marked(edit).into_iter().for_each(|entity| drop(edit.despawn(entity)));
         let ids = decoded.iter().map(|&(id, _)| id).filter(|&id| id != ROOT);
         let entities: AHashMap<_, _> = ids.map(|id| (id, edit.spawn(()))).collect();
@@ -126,6 +136,11 @@ impl SavedWorld {
                 fill(entity, &decoded, edit);
                 carried.entities.insert(entity, (id, decoded.unknown));
             } else {
+                let lists = decoded.unknown.iter().filter(|(name, _)| name == ABSENT);
+                let absent = lists.filter_map(|(_, list)| list.as_array()).flatten();
+                for saved_type in absent.filter_map(|name| types.named(name.as_str()?)) {
+                    (saved_type.remove_resource)(resources);
+                }
                 decoded.values.iter().for_each(|(_, value)| value.add_to_resources(resources));
                 carried.resources = decoded.unknown;
             }

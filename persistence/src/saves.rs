@@ -93,7 +93,7 @@ impl Saves {
         self.ledger.check_room(self.tracker.records.len())
     }
 
-    /// Why saving is failing, or why the last save lacks a value. A failed save is tried again.
+    /// Why saving is failing, or else why a save has lacked a value. A failed save is tried again.
     pub fn failure(&self) -> Option<&Error> {
         self.ledger.failure()
     }

@@ -62,6 +62,12 @@ pub fn backup(database: impl Into<Location>, file: impl AsRef<Path>) -> Result<(
             let reader = std::thread::Builder::new().name("save-backup".into());
             reader.spawn_scoped(scope, scan).map_err(|cause| Error::Invalid(cause.to_string()))?;
             copy.store.fill(&mut entries.into_iter())
-        })
+        })?;
+        // Closing moves the journal into the file, and says nothing if it cannot.
+        drop(copy);
+        match Path::new(&format!("{}-wal", draft.display())).exists() {
+            true => Err(Error::file(&lines::place(file), "it could not be finished")),
+            false => Ok(()),
+        }
     })
 }

@@ -38,6 +38,10 @@ pub(crate) struct Ledger {
     is_writing: bool,
     loads: usize,
     failure: Option<Error>,
+    /// The last value that had to be left out. The save is wrong from then on, so this is kept.
+    omitted: Option<Error>,
+    /// The last reply was to a save that failed, which did not renew the lease.
+    save_failed: bool,
     retry_at: Duration,
     backoff: Duration,
     renewed: Duration,
@@ -56,6 +60,8 @@ impl Ledger {
             is_writing: false,
             loads: 0,
             failure: None,
+            omitted: None,
+            save_failed: false,
             retry_at: Duration::ZERO,
             backoff: FIRST_RETRY,
             renewed: Duration::ZERO,
@@ -81,7 +87,7 @@ impl Ledger {
     }
 
     pub fn failure(&self) -> Option<&Error> {
-        self.failure.as_ref()
+        self.failure.as_ref().or(self.omitted.as_ref())
     }
 
     /// The world to load, once for each lease. Saving starts with it.
@@ -117,6 +123,9 @@ impl Ledger {
     }
 
     pub fn handle(&mut self, reply: Reply, now: Duration) {
+        if !matches!(reply, Reply::Loaded { .. }) {
+            self.save_failed = matches!(reply, Reply::Saved(Err(_)));
+        }
         let outcome = match reply {
             Reply::Loaded { life, answers, took } => {
                 self.loads -= 1;
@@ -132,15 +141,20 @@ impl Ledger {
             Reply::Acquired(grant) => grant.map(|grant| self.standing = Standing::Granted(grant)),
             // A load found out that the lease was lost while this was on its way.
             Reply::Done(_) | Reply::Saved(_) if !self.is_saving() => Ok(()),
-            Reply::Done(done) => done.map(|()| {
-                self.failure.take_if(|failure| !matches!(failure, Error::Unsavable { .. }));
-            }),
+            Reply::Done(Ok(())) if self.outbox.has_batch_in_flight() => {
+                (self.is_writing, self.renewed) = (false, now);
+                return;
+            }
+            Reply::Done(done) => done.map(|()| self.report(None)),
             Reply::Saved(saved) => saved.map(|written| {
-                self.outbox.acknowledge();
+                self.outbox.acknowledge(written.omitted.is_none());
                 self.stats.batches += 1;
                 self.stats.rows += written.rows as u64;
                 self.stats.last_save = written.took;
-                self.report(written.omitted);
+                self.report(None);
+                if written.omitted.is_some() && written.omitted != self.omitted {
+                    self.omitted = written.omitted.inspect(|error| tracing::error!("{error}"));
+                }
             }),
         };
         self.is_writing = false;
@@ -182,6 +196,9 @@ impl Ledger {
             let interval = if flushing { Duration::ZERO } else { self.settings.interval };
             let is_stale = now.saturating_sub(self.renewed) >= self.settings.lease / 4;
             let request = match self.standing {
+                Standing::Saving(lease) if self.save_failed && is_stale => {
+                    Some(Request::Renew(lease))
+                }
                 Standing::Saving(lease) => (self.outbox.next_batch(now, interval))
                     .map(|batch| Request::Save(lease, batch))
                     .or((is_stale && !flushing).then_some(Request::Renew(lease))),
@@ -221,7 +238,7 @@ impl Ledger {
             durable_tick: self.outbox.durable_tick,
             lag: self.outbox.lag(now),
             backlog: self.outbox.backlog(),
-            failing: self.failure.is_some(),
+            failing: self.failure().is_some(),
             characters: self.logins.playing(),
             logins_waiting: self.logins.waiting(),
             ..self.stats.clone()

@@ -29,6 +29,8 @@ pub enum Durability {
     /// The zone lost its lease before it heard. They were saved whole or not at all, and the world
     /// shows which once it has reloaded.
     Abandoned,
+    /// They were saved, but perhaps without a value that [could not be](crate::Error::Unsavable).
+    Incomplete,
 }
 
 struct InFlight {
@@ -51,6 +53,8 @@ pub(crate) struct Outbox {
     wanted_round: u64,
     /// The latest round that should not wait for the interval.
     hurried_round: u64,
+    /// The rounds from the first batch that lacked a value to the last.
+    incomplete: Option<std::ops::RangeInclusive<u64>>,
     /// For each lease that was lost, the last round that is known to be saved.
     ended_lives: Vec<u64>,
     /// A round has begun and not ended, so `unsaved` is no one tick's state. Outside a round, only a
@@ -100,6 +104,9 @@ impl Outbox {
         match self.ended_lives.get(receipt.life) {
             Some(&saved) if receipt.round > saved => Durability::Abandoned,
             None if receipt.round > self.durable_round => Durability::Pending,
+            _ if self.incomplete.as_ref().is_some_and(|it| it.contains(&receipt.round)) => {
+                Durability::Incomplete
+            }
             _ => Durability::Durable,
         }
     }
@@ -116,6 +123,10 @@ impl Outbox {
     /// Whether all that is left can never be sent.
     pub fn is_stuck(&self) -> bool {
         self.is_torn && self.in_flight.is_none()
+    }
+
+    pub fn has_batch_in_flight(&self) -> bool {
+        self.in_flight.is_some()
     }
 
     pub fn backlog(&self) -> usize {
@@ -154,8 +165,13 @@ impl Outbox {
         self.in_flight.as_ref().map(|sent| sent.batch.clone())
     }
 
-    pub fn acknowledge(&mut self) {
+    pub fn acknowledge(&mut self, is_whole: bool) {
         if let Some(sent) = self.in_flight.take() {
+            if !is_whole {
+                let first =
+                    self.incomplete.as_ref().map_or(self.durable_round + 1, |it| *it.start());
+                self.incomplete = Some(first..=sent.round);
+            }
             (self.durable_round, self.durable_tick) = (sent.round, sent.batch.progress.tick);
         }
     }

@@ -25,7 +25,9 @@ impl Location {
         else {
             // A mistyped URL would become a file with a password in its name.
             let signs = ["://", "postgres:", "postgresql:", "password="];
-            if self.0.is_empty() || signs.iter().any(|sign| lower.contains(sign)) {
+            let user = lower.rsplit_once('@').map_or("", |(user, _)| user);
+            let has_password = user.trim_start_matches(r"\\?\").chars().skip(2).any(|c| c == ':');
+            if self.0.is_empty() || has_password || signs.iter().any(|sign| lower.contains(sign)) {
                 let fix = "a database is a file's path, or postgres://USER:PASSWORD@HOST:PORT/NAME";
                 return Err(Error::Invalid(fix.into()));
             }

@@ -57,13 +57,25 @@ pub(crate) struct Node {
     holder: Option<Entity>,
     /// Whether the holder is named by `BelongsTo`, and not by `Parent`.
     is_owned: bool,
+    /// It was saved, and then given to something that is not, such as a character who has left.
+    is_stray: bool,
 }
 
 impl Node {
     pub fn new(id: Option<StableId>, root: Option<StableId>, character: Option<Name>) -> Self {
         let place = root.map_or(Place::Unsaved, Place::Kept);
         let (fate, holder) = (Fate::Stays, None);
-        Self { id, root, character, place, compared_in: 0, fate, holder, is_owned: false }
+        Self {
+            id,
+            root,
+            character,
+            place,
+            compared_in: 0,
+            fate,
+            holder,
+            is_owned: false,
+            is_stray: false,
+        }
     }
 
     pub fn is_unmarked(&self) -> bool {
@@ -110,7 +122,7 @@ impl Holdings {
         edit: &Edit,
         dead: &Dead,
     ) -> (Vec<Entity>, Option<Entity>) {
-        touched.iter().for_each(|&entity| self.observe(entity, source(entity, edit, dead)));
+        touched.iter().for_each(|&entity| self.observe(entity, edit, dead));
         let (mut affected, mut path, mut circle) = (Vec::new(), Vec::new(), None);
         for &start in touched {
             path.push(start);
@@ -166,6 +178,7 @@ impl Holdings {
             (.., Some(holder)) if node.is_owned && StableId::behind(holder).is_some() => {
                 Place::Kept(zone)
             }
+            _ if node.is_stray => Place::Kept(zone),
             (.., Some(holder)) if !edit.contains(holder) => Place::Destroyed,
             (.., Some(holder)) if is_loading(Source::Alive(edit, holder)) => Place::Unsaved,
             _ if node.is_owned => Place::Unsaved,
@@ -173,7 +186,13 @@ impl Holdings {
         })
     }
 
-    fn observe(&mut self, entity: Entity, source: Option<Source>) {
+    fn observe(&mut self, entity: Entity, edit: &Edit, dead: &Dead) {
+        let owner_of = |source: Source| source.get::<BelongsTo>().map(|owner| owner.0);
+        let is_unsaved = |owner| {
+            !self.nodes.contains_key(&owner) && !source(owner, edit, dead).is_some_and(is_marked)
+        };
+        let source = source(entity, edit, dead);
+        let has_unsaved_owner = source.and_then(owner_of).is_some_and(is_unsaved);
         let marked = source.is_some_and(is_marked);
         if !marked && !self.nodes.contains_key(&entity) {
             return;
@@ -191,9 +210,11 @@ impl Holdings {
             _ => Fate::Despawned,
         };
         let source = source.filter(|_| node.character.is_none());
-        let owner = source.and_then(Source::get::<BelongsTo>).map(|owner| owner.0);
+        let owner = source.and_then(owner_of);
         let holder = owner.or(source.and_then(Source::get::<Parent>).map(|parent| parent.0));
         node.is_owned = owner.is_some();
+        node.is_stray =
+            has_unsaved_owner && (node.is_stray || (node.id.is_some() && holder != node.holder));
         if let Some(old) = std::mem::replace(&mut node.holder, holder) {
             self.held.remove(old, entity);
         }

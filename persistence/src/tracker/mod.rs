@@ -195,14 +195,13 @@ impl Tracker {
     fn compare(&mut self, entity: Entity, now: Source, mut saved: Baseline, unsaved: &mut Unsaved) {
         let Some(node) = self.holdings.nodes.get_mut(&entity) else { return };
         let Some(id) = node.id else { return };
-        // Remains do not show what was removed before the end, so the feed is still asked.
-        if matches!(now, Source::Alive(..)) {
-            node.compared_in = self.round;
-        }
+        node.compared_in = self.round;
+        // Remains have no baseline, so the save may have whatever they lack.
+        let is_alive = matches!(now, Source::Alive(..));
         for kind in 0..self.types.all.len() {
             let saved = saved.iter_mut().find(|(known, _)| *known == kind);
             match ((self.types.all[kind].component)(now), saved) {
-                (None, None) => {}
+                (None, None) if is_alive => {}
                 (Some(now), Some((_, saved))) if now.equals(&**saved) => {
                     saved.visit(&mut |target| self.targets.push(*target));
                     self.references.note(entity, kind, &self.targets);

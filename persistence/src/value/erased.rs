@@ -145,6 +145,10 @@ impl SavedTypes {
         Some(index)
     }
 
+    pub fn named(&self, name: &str) -> Option<&SavedType> {
+        self.by_name.get(name).map(|&index| &self.all[index])
+    }
+
     pub fn index_of<T: Persist>(&self) -> Option<TypeIndex> {
         self.by_name.get(T::NAME).copied()
     }

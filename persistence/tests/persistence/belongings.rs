@@ -7,6 +7,7 @@ use crate::game::*;
 use crate::scratch::Db;
 
 on_both!(
+    an_item_for_someone_who_has_just_left_stays_in_the_zone,
     a_character_comes_and_goes_with_all_that_it_owns,
     a_bag_that_is_traded_as_both_log_out_moves_with_its_contents,
     a_reference_follows_its_target_through_logouts_and_restarts,
@@ -110,6 +111,24 @@ fn a_gift_for_someone_who_is_away_waits_in_the_zone(db: &Db) {
     assert_eq!(app.all::<Sword>(), []);
     app.log_in("Bob").unwrap();
     app.the::<Sword>();
+}
+
+fn an_item_for_someone_who_has_just_left_stays_in_the_zone(db: &Db) {
+    let mut app = server(db);
+    let [ada, gone, stripped] = ["Ada", "Bob", "Cy"].map(|name| app.log_in(name).unwrap());
+    let swords = [(); 2].map(|()| app.spawn((SWORD, BelongsTo(ada))));
+    app.despawn(gone);
+    app.edit().remove::<Character>(stripped);
+    app.tick_and_flush();
+    app.set(swords[0], BelongsTo(gone));
+    app.set(swords[1], BelongsTo(stripped));
+    app.tick().unwrap();
+    app.despawn(stripped);
+    app.tick().unwrap();
+    drop(app);
+    for _ in 0..2 {
+        assert_eq!(server(db).all::<Sword>().len(), 2);
+    }
 }
 
 #[test]

@@ -100,6 +100,12 @@ fn a_file_that_is_moved_away_is_reported_until_it_is_back() {
     std::fs::rename(db.file("mes données"), db.file("elsewhere")).unwrap();
     app.insert_resource(Season(1)).saves().hurry();
     app.tick_until(|app| app.saves().failure().is_some());
+    std::fs::create_dir(db.file("mes données")).unwrap();
+    std::fs::copy(db.file("elsewhere/château 1.db"), &db.location).unwrap();
+    app.tick_until(|app| {
+        app.saves().failure().is_some_and(|it| it.to_string().contains("another file"))
+    });
+    std::fs::remove_dir_all(db.file("mes données")).unwrap();
     std::fs::rename(db.file("elsewhere"), db.file("mes données")).unwrap();
     app.tick_and_flush();
     assert_eq!(db.count("components"), 1);
@@ -110,9 +116,15 @@ fn a_value_that_cannot_be_saved_is_reported_and_stops_no_other() {
     let (db, mut app) = (Db::sqlite(), game());
     app.persist::<Kill>().open_saves(&db.location).unwrap();
     app.spawn((Saved, Gold(1), Kill("x".repeat(17 << 20))));
-    app.tick().unwrap();
-    assert_says(app.saves().flush(PATIENCE), &["\"Kill\"", "16 MiB"]);
-    assert_eq!(db.count("components"), 1);
+    let receipt = app.saves().receipt();
+    for season in 0..2 {
+        app.insert_resource(Season(season)).tick().unwrap();
+        assert_says(app.saves().flush(PATIENCE), &["\"Kill\"", "16 MiB"]);
+    }
+    assert_eq!(
+        (db.count("components"), app.saves().durability(receipt)),
+        (2, Durability::Incomplete)
+    );
 }
 
 #[test]

@@ -83,6 +83,8 @@ fn no_location_shows_its_password() {
         "postgres://ada:s3cret/x@127.0.0.1/world",
         "postgres://ada:s3cret",
         "postgres:/ada:s3cret@127.0.0.1/world",
+        "postgres//ada:s3cret@127.0.0.1/world",
+        "ada:s3cret@127.0.0.1:5432/world",
         "mysql://ada:s3cret@127.0.0.1/world",
         "host=127.0.0.1 password=s3cret",
     ];

@@ -134,3 +134,22 @@ fn loading_and_saving_read_only_their_own_rows_through_indexes() {
     let is_index = |name: &str| name.ends_with("key") || name == "entities_by_root";
     assert!(read.len() >= 7 && read.iter().all(|it| is_index(&it.0) && it.1 < 100), "{read:?}");
 }
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn a_zone_whose_saves_fail_keeps_its_lease() {
+    let db = Db::postgres();
+    let mut app =
+        server_with(SaveConfig::new(&db.location).lease(std::time::Duration::from_secs(1)));
+    app.tick_and_flush();
+    db.execute("ALTER TABLE components ADD CONSTRAINT no_room CHECK (false)");
+    app.insert_resource(Season(1)).saves().hurry();
+    app.tick_until(|app| app.saves().failure().is_some());
+    let renewed = || db.number("SELECT (extract(epoch FROM renewed) * 1000)::int8 FROM zones");
+    let before = renewed();
+    app.tick_until(|_| renewed() > before);
+    app.tick().unwrap();
+    assert!(app.saves().failure().is_some());
+    db.execute("ALTER TABLE components DROP CONSTRAINT no_room");
+    app.tick_and_flush();
+}

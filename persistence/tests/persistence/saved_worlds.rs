@@ -21,7 +21,8 @@ fn loading_puts_the_world_back_as_it_was_saved() {
     app.spawn((Saved, Bag));
     app.tick().unwrap();
 
-    app.load_world(&file).unwrap();
+    app.insert_resource(Season(1)).load_world(&file).unwrap();
+    assert_eq!(app.resources().get::<Season>(), None);
     assert!(app.edit().contains(camera));
     let mut fresh = game();
     fresh.load_world(&file).unwrap();

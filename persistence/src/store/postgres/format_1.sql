@@ -44,7 +44,8 @@ BEGIN
     RETURN QUERY UPDATE hecaton.zones z
     SET epoch = epoch + 1, token = _token, process = _process, renewed = clock_timestamp(), lease_ms = _lease_ms
     WHERE name = _name AND (token IS NULL OR token = _token OR hecaton.has_expired(z)
-        OR (_starting AND process <> _process AND pg_try_advisory_xact_lock(process)))
+        OR (_starting AND process <> _process AND renewed > pg_postmaster_start_time()
+            AND pg_try_advisory_xact_lock(process)))
     RETURNING *;
 END $$;
 

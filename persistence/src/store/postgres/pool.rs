@@ -12,6 +12,7 @@ use tokio_postgres::{Client, Row, Statement};
 use super::url::Options;
 use crate::Error;
 
+const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) type Arguments<'a> = &'a [&'a (dyn ToSql + Sync)];
@@ -39,6 +40,10 @@ pub(super) struct Session {
 }
 
 impl Session {
+    async fn roll_back(&self) -> Result<(), Failure> {
+        Ok(self.client.batch_execute("ROLLBACK").await?)
+    }
+
     /// One round trip, once the statement is prepared.
     pub async fn query(
         &mut self,
@@ -86,7 +91,7 @@ impl Pool {
         Self { place, process, options, free, freed: Condvar::new() }
     }
 
-    /// A connection on which anything fails is closed, which rolls back what it had begun.
+    /// After a failure the connection is rolled back and kept, as it shows the process to be alive.
     pub fn run<T>(
         &self,
         limit: Duration,
@@ -97,9 +102,13 @@ impl Pool {
         let mut loan = Loan(self, free.pop().flatten());
         drop(free);
         let mut connection = loan.1.take().map_or_else(|| self.connect(), Ok)?;
-        let done = self.finish(&connection.runtime, limit, work(&mut connection.session))?;
-        loan.1 = Some(connection);
-        Ok(done)
+        let done = self.finish(&connection.runtime, limit, work(&mut connection.session));
+        let is_sound = done.is_ok()
+            || self
+                .finish(&connection.runtime, ROLLBACK_TIMEOUT, connection.session.roll_back())
+                .is_ok();
+        loan.1 = is_sound.then_some(connection);
+        done
     }
 
     fn finish<T>(

@@ -76,6 +76,17 @@ pub(super) fn open(
     Ok((connection, lock))
 }
 
+/// What tells a file from a copy of it, where an open file can be replaced.
+pub(super) fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        path.metadata().map(|file| (file.dev(), file.ino()))
+    }
+    #[cfg(not(unix))]
+    path.metadata().map(|_| (0, 0))
+}
+
 fn beside(path: &Path, suffix: &str) -> std::io::Result<PathBuf> {
     let mut name = path.canonicalize()?.into_os_string();
     name.push(suffix);

@@ -21,6 +21,7 @@ use crate::{Error, StableId};
 pub(super) struct Sqlite {
     path: PathBuf,
     place: String,
+    identity: (u64, u64),
     /// Logins do not wait for a save to reach the disk.
     reader: Mutex<Connection>,
     writer: Mutex<Connection>,
@@ -37,8 +38,18 @@ impl Sqlite {
         let path = std::path::absolute(path).map_err(|cause| Error::file(&place, cause))?;
         let (writer, _lock) = file::open(&path, &place, access)?;
         let reader = Mutex::new(file::connect(&path, &place, Access::Read)?);
+        let identity = file::identity(&path).map_err(|cause| Error::file(&place, cause))?;
         let (opened, leases) = (Instant::now(), Mutex::default());
-        Ok(Self { path, place, reader, writer: Mutex::new(writer), leases, opened, _lock })
+        Ok(Self {
+            path,
+            place,
+            identity,
+            reader,
+            writer: Mutex::new(writer),
+            leases,
+            opened,
+            _lock,
+        })
     }
 
     fn explain(&self) -> impl Fn(rusqlite::Error) -> Error {
@@ -47,7 +58,11 @@ impl Sqlite {
 
     fn write(&self, work: impl FnOnce(&Connection) -> Result<(), Error>) -> Result<(), Error> {
         // SQLite would go on writing to a file that nobody can open again.
-        self.path.metadata().map_err(|cause| Error::storage(&self.place, cause, "put it back"))?;
+        let lost =
+            |cause: &str| Error::storage(&self.place, cause, "put that very file back, or restart");
+        if file::identity(&self.path).map_err(|cause| lost(&cause.to_string()))? != self.identity {
+            return Err(lost("another file has taken its place"));
+        }
         let mut writer = self.writer.lock();
         let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate);
         let transaction = transaction.map_err(self.explain())?;

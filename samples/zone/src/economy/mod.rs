@@ -77,22 +77,20 @@ pub fn plugin(app: &mut App) {
 }
 
 /// The kit is given when it is missing, so no crash can skip it or give it twice.
-fn give_kits(
-    mut newcomers: Query<(Entity, &mut Gold), (With<Character>, Without<Pack>)>,
-    mut saves: ResMut<Saves>,
-    mut commands: Commands,
-) -> Result {
-    for (character, gold) in &mut newcomers {
-        if saves.check_room().is_err() {
-            break;
-        }
-        let pack = commands.spawn((BelongsTo(character),));
-        let items = KIT.map(|item| commands.spawn((item, BelongsTo(pack)))).into();
-        commands.insert(character, (Pack(pack),));
-        gold.0 += KIT_GOLD;
-        saves.record(&[character], Made { gold: KIT_GOLD, items })?;
+fn give_kits(newcomers: Query<Entity, (With<Character>, Without<Pack>)>, mut commands: Commands) {
+    // As one command, it is given whole or, after a logout earlier in this stage, not at all.
+    for character in &newcomers {
+        commands.queue(move |edit, resources| _ = give_kit(character, edit, resources));
     }
-    Ok(())
+}
+
+fn give_kit(character: Entity, edit: &mut Edit, resources: &mut Resources) -> Option<()> {
+    let saves = resources.get_mut::<Saves>().filter(|saves| saves.check_room().is_ok())?;
+    edit.get_mut::<Gold>(character)?.0 += KIT_GOLD;
+    let pack = edit.spawn((BelongsTo(character),));
+    let items = KIT.map(|item| edit.spawn((item, BelongsTo(pack)))).into();
+    edit.insert(character, (Pack(pack),)).ok()?;
+    saves.record(&[character], Made { gold: KIT_GOLD, items }).ok()
 }
 
 /// The items in a container, without those that have left it in this tick.
