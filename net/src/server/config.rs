@@ -16,7 +16,7 @@ pub struct ServerConfig {
     pub(crate) socket: Option<(SocketAddr, Identity)>,
     /// More are refused, those still in their handshake included. 16,384 by default.
     pub max_connections: usize,
-    /// The threads that run QUIC, from 1 to 64, and 1 by default. Each carries about 2000 players.
+    /// The threads that run QUIC, from 1 to 64, and 1 by default. Allow one for each 1000 players.
     /// More than one need Linux, which shares clients among them by address: a client whose
     /// address changes may then have to connect again.
     pub socket_threads: usize,
