@@ -52,7 +52,6 @@ fn a_fault_in_a_model_is_named_with_its_part() {
         ("/nodes/2", "children", json!([1]), "node 1 is the child of two"),
         ("/nodes/2", "skin", json!(4), "node 2: it names skin 4"),
         ("/nodes/1", "translation", json!([1, 2]), "nodes[1].translation"),
-        ("/nodes/1", "scale", json!([1e39, 1, 1]), "not finite"),
         ("/skins/0", "joints", json!([1]), "uses joint 1 of skin 0, which has 1"),
         (
             "/accessors/0",
@@ -76,6 +75,16 @@ fn a_fault_in_a_model_is_named_with_its_part() {
         *(if part.is_array() { &mut part[0] } else { &mut part[field] }) = value;
         assert_refused(&gltf.glb(), cause);
     }
+}
+
+/// With its feature `float_roundtrip`, which a game may turn on, serde_json is the first to notice.
+#[test]
+fn a_number_too_large_for_a_float_is_refused() {
+    let mut gltf = Gltf::triangle();
+    gltf.json["nodes"][1]["scale"] = json!([1e39, 1, 1]);
+    let error = Model::from_bytes(&gltf.glb()).err().unwrap().to_string();
+    let causes = ["not finite", "nodes[1].scale[0]: number out of range"];
+    assert!(causes.iter().any(|cause| error.contains(cause)), "{error}");
 }
 
 #[test]

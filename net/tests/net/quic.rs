@@ -260,6 +260,7 @@ fn drive_until_synced(net: &mut Network, swarm: &mut Swarm) {
 #[test]
 fn abandoned_handshakes_a_flood_and_a_client_that_never_reads_disconnect_no_honest_one() {
     let mut net = Network::new(|config| config.max_backlog_bytes = 100_000);
+    net.server.spawn((Replicated::NEARBY, Tag(1)));
     net.join("early", |_| {});
     let (mut flooder, mut deaf) = (swarm(&mut net, 1), swarm(&mut net, 1));
     drive_until_synced(&mut net, &mut flooder);
