@@ -16,7 +16,8 @@ pub struct Saved;
 /// despawned with its holder. It brings [`Saved`], but saving starts only once the holder is saved.
 /// Changing it moves the entity and all that it holds in one step. If the new holder is gone or is not
 /// saved, the zone keeps the entity. If it is a [stand-in](StableId::behind), the zone keeps it until
-/// that holder is loaded here.
+/// that holder is loaded here. If it is despawned with a `Parent` that logs out or is not saved, it is
+/// loaded again in that tick, with no parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BelongsTo(pub Entity);
 
@@ -94,6 +95,8 @@ pub struct LoginFailed {
 
 /// Logs a [`Character`] out at the end of this tick, and keeps it for another zone: a login anywhere
 /// else fails with [`Error::BoundFor`]. The entity gets [`HandedOff`] once that zone can take it.
+/// If the lease is lost before that is known, it gets a [`Login`]: the character is then either back
+/// here, or refused as any that has left.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HandOff {
     pub(crate) zone: Arc<str>,

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use crate::StableId;
+
 /// A failure to open, save or load. Its message names the cause and the fix, and never a password.
 #[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -118,10 +120,15 @@ pub enum Error {
         /// What is wrong, and the fix.
         cause: String,
     },
-    /// A value cannot be saved, so its last saved value stays.
-    #[error("a {component:?} cannot be saved ({cause}), so its last saved value stays")]
+    /// A value cannot be encoded. No save leaves it out, so none is made until it is corrected or gone.
+    #[error("the {component:?} of {owner} cannot be saved ({cause}): correct or remove it")]
     #[non_exhaustive]
     Unsavable {
+        /// What has the value, in words.
+        owner: String,
+        /// The entity that has it, in a database: see [`Saves::entity`](crate::Saves::entity) and
+        /// [`Saves::correct`](crate::Saves::correct). A resource or a record has none.
+        id: Option<StableId>,
         /// The type's saved name.
         component: String,
         /// What is wrong, and the fix.
@@ -136,6 +143,10 @@ impl Error {
     pub(crate) fn unreadable(owner: &str, component: &str, cause: impl Display) -> Self {
         let (owner, component) = (owner.into(), component.into());
         Self::Unreadable { owner, component, cause: cause.to_string() }
+    }
+
+    pub(crate) fn unsavable(owner: impl Display, component: &str, cause: String) -> Self {
+        Self::Unsavable { owner: owner.to_string(), id: None, component: component.into(), cause }
     }
 
     pub(crate) fn storage(place: &str, cause: impl Display, fix: &'static str) -> Self {

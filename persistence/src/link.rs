@@ -1,6 +1,5 @@
 //! The threads that carry the ledger's requests to a database.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -9,7 +8,7 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use hecaton::profiling::{Recorder, spawn_thread, zone};
 
 use crate::ledger::MAX_LOADS;
-use crate::ledger::messages::{Batch, Lease, Reply, Request, Written};
+use crate::ledger::messages::{Batch, Lease, Load, Reply, Request, Written};
 use crate::store::{Rows, Store, Tenant};
 use crate::{Error, StableId};
 
@@ -26,13 +25,13 @@ pub(crate) fn execute(store: &dyn Store, tenant: &Tenant, request: &Request) -> 
         Request::Renew(lease) => Reply::Done(store.renew(tenant, lease)),
         Request::Release(lease) => Reply::Done(store.release(lease)),
         Request::Save(lease, ref batch) => Reply::Saved(save(store, tenant, lease, batch)),
-        Request::Load { lease, life, ref names } => {
+        Request::Load(ref load @ Load { life, number, ref names, .. }) => {
             zone!("load characters");
             let start = Instant::now();
-            let loaded = (store.load(tenant, lease, names))
+            let loaded = (store.load(tenant, load))
                 .unwrap_or_else(|error| names.iter().map(|_| Err(error.clone())).collect());
             let answers = names.iter().cloned().zip(loaded).collect();
-            Reply::Loaded { life, answers, took: start.elapsed() }
+            Reply::Loaded { life, number, answers, took: start.elapsed() }
         }
     }
 }
@@ -44,10 +43,9 @@ fn save(store: &dyn Store, tenant: &Tenant, lease: Lease, batch: &Batch) -> Resu
         return Err(Error::Invalid(format!("the zone {:?} {fix}", tenant.zone)));
     }
     let start = Instant::now();
-    let (rows, omitted) = catch_unwind(AssertUnwindSafe(|| Rows::encode(batch)))
-        .map_err(|_| Error::Invalid("a saved type panicked as it was written: fix that".into()))?;
+    let rows = Rows::encode(batch)?;
     store.save(tenant, lease, &rows)?;
-    Ok(Written { rows: rows.len(), took: start.elapsed(), omitted })
+    Ok(Written { rows: rows.len(), took: start.elapsed() })
 }
 
 /// The ledger has one request at most in flight for each thread, which bounds the queues.
@@ -76,7 +74,10 @@ impl Threads {
                 let (inbox, outbox) = (inbox.clone(), outbox.clone());
                 let work = move || {
                     for request in inbox {
-                        let _ = outbox.send(execute(&*store, &tenant, &request));
+                        let reply = execute(&*store, &tenant, &request);
+                        // The ledger can then take a batch back without copying it.
+                        drop(request);
+                        let _ = outbox.send(reply);
                     }
                 };
                 threads.push(spawn_thread(name, recorder, work).map_err(|cause| {
@@ -95,7 +96,7 @@ impl Link for Threads {
 
     fn send(&mut self, request: Request) {
         self.in_flight += 1;
-        let _ = self.queues[usize::from(matches!(request, Request::Load { .. }))].send(request);
+        let _ = self.queues[usize::from(matches!(request, Request::Load(_)))].send(request);
     }
 
     fn receive(&mut self, timeout: Duration) -> Option<Reply> {

@@ -13,7 +13,7 @@ use crate::tracker::arrivals::{decode, fill, resolve};
 use crate::tracker::holdings::{Dead, Holdings, Place};
 use crate::value::codec::Writer;
 use crate::value::erased::{AnyValue, SavedTypes, Source};
-use crate::value::parse;
+use crate::value::{MAX_VALUE_MIB, parse};
 use crate::{BelongsTo, Error, Saved, Saves, StableId};
 
 const ROOT: StableId = StableId(0);
@@ -99,10 +99,13 @@ impl SavedWorld {
                         (saved_type.component)(Source::Alive(edit, it)).map(AnyValue::boxed)
                     }
                 };
-                let component = saved_type.name.to_owned();
                 match value.map(|value| to_json(value, &carried)) {
-                    Some(Ok(value)) => drop(components.insert(component, value)),
-                    Some(Err(cause)) => failure = Err(Error::Unsavable { component, cause }),
+                    Some(Ok(value)) => drop(components.insert(saved_type.name.into(), value)),
+                    Some(Err(cause)) => {
+                        let owner =
+                            entity.map_or("the world".into(), |it| format!("entity {it:?}"));
+                        failure = Err(Error::unsavable(owner, saved_type.name, cause));
+                    }
                     None => {}
                 }
             }
@@ -191,6 +194,6 @@ fn to_json(mut value: Box<dyn AnyValue>, carried: &Carried) -> Result<Value, Str
         *entity = id.map_or(Entity::DANGLING, StableId::stand_in);
     });
     let mut out = Writer::default();
-    out.append(&*value)?;
+    out.append(&*value, MAX_VALUE_MIB)?;
     Ok(parse(out.finish().as_bytes()))
 }

@@ -9,6 +9,8 @@ use crate::ledger::unsaved::NewRecord;
 use crate::ledger::{Durability, Ledger, Receipt};
 use crate::link::Link;
 use crate::tracker::Tracker;
+use crate::value::MAX_RECORD_MIB;
+use crate::value::codec::Writer;
 use crate::value::erased::check_name;
 use crate::{Error, Persist, SaveStats, StableId};
 
@@ -71,8 +73,8 @@ impl Saves {
     /// Appends to the log, in the same transaction as this tick's changes. The record is indexed
     /// under each saved entity in `about`.
     ///
-    /// It is refused while the backlog is full or the lease is lost. So record a trade first, and
-    /// make it only if that worked.
+    /// It is refused while the backlog is full or the lease is lost, and if it is over 1 MiB or
+    /// [cannot be encoded](Error::Unsavable). So record a trade first, and make it only if that worked.
     pub fn record<T: Persist + Tracked>(
         &mut self,
         about: &[Entity],
@@ -80,6 +82,9 @@ impl Saves {
     ) -> Result<(), Error> {
         check_name::<T>()?;
         self.check_room()?;
+        // Nothing could correct it later.
+        (Writer::default().append(&record, MAX_RECORD_MIB))
+            .map_err(|cause| Error::unsavable("the log", T::NAME, cause))?;
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let (unix_ms, value) = (since_1970.as_millis() as u64, Box::new(record));
         let record = NewRecord { name: T::NAME, tick: Tick(0), unix_ms, about: Vec::new(), value };
@@ -93,9 +98,25 @@ impl Saves {
         self.ledger.check_room(self.tracker.records.len())
     }
 
-    /// Why saving is failing, or else why a save has lacked a value. A failed save is tried again.
+    /// Why saving is failing. A failed save is tried again.
     pub fn failure(&self) -> Option<&Error> {
         self.ledger.failure()
+    }
+
+    /// Replaces a value that [cannot be saved](Error::Unsavable), of an entity that has since left
+    /// with its character. One that is still [here](Self::entity) is corrected in the world.
+    ///
+    /// Returns `false` if no such value is waiting. That is also so during each new attempt to save
+    /// it, so call this in every tick in which [`failure`](Self::failure) names the value.
+    pub fn correct<T: Persist + Tracked>(&mut self, id: StableId, mut value: T) -> bool {
+        let Self { tracker, ledger: Ledger { outbox, .. }, .. } = self;
+        let waiting = outbox.unsaved.value_mut(id, T::NAME);
+        let Some(waiting) = waiting.filter(|_| !tracker.entities.contains_key(&id)) else {
+            return false;
+        };
+        value.visit_entities(&mut |entity| *entity = tracker.stand_in(*entity));
+        (*waiting, outbox.is_refused) = (Box::new(value), false);
+        true
     }
 
     /// The id of a saved entity, which it gets at the end of its first tick, or of a stand-in.
@@ -119,8 +140,11 @@ impl Saves {
     pub fn flush(&mut self, timeout: Duration) -> Result<(), Error> {
         let start = self.link.now();
         loop {
-            self.send(true);
             let failure = self.failure().cloned();
+            if let Some(refusal) = failure.clone().filter(|_| self.ledger.outbox.is_refused) {
+                return Err(refusal);
+            }
+            self.send(true);
             if self.ledger.outbox.is_idle() {
                 // A renewal that failed has lost nothing.
                 let loss = failure.filter(|failure| !matches!(failure, Error::Storage { .. }));

@@ -33,6 +33,7 @@ pub(crate) struct Grant {
     pub entities: Vec<EntityEntry>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Batch {
     pub progress: Progress,
     pub changes: Unsaved,
@@ -49,24 +50,27 @@ pub(crate) struct StoredCharacter {
 /// A character that the zone has claimed, or `None` if the name that it claimed is new.
 pub(crate) type Loaded = Result<Option<StoredCharacter>, Error>;
 
+/// Claims and reads characters.
+pub(crate) struct Load {
+    pub lease: Lease,
+    /// How many leases were lost before this one.
+    pub life: usize,
+    /// Counts a zone's loads, from 1.
+    pub number: u64,
+    pub names: Vec<Name>,
+}
+
 pub(crate) enum Request {
     Acquire,
     Renew(Lease),
     Release(Lease),
     Save(Lease, Arc<Batch>),
-    /// `life` counts the leases that were lost before this one.
-    Load {
-        lease: Lease,
-        life: usize,
-        names: Vec<Name>,
-    },
+    Load(Load),
 }
 
 pub(crate) struct Written {
     pub rows: usize,
     pub took: Duration,
-    /// A value that had to be left out.
-    pub omitted: Option<Error>,
 }
 
 /// After an error, a request may or may not have taken effect.
@@ -77,6 +81,7 @@ pub(crate) enum Reply {
     Saved(Result<Written, Error>),
     Loaded {
         life: usize,
+        number: u64,
         answers: Vec<(Name, Loaded)>,
         took: Duration,
     },

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use logins::Logins;
 pub(crate) use logins::MAX_LOADS;
-use messages::{Grant, Lease, Reply, Request};
+use messages::{Grant, Lease, Load, Reply, Request};
 use outbox::Outbox;
 pub use outbox::{Durability, Receipt};
 
@@ -37,9 +37,8 @@ pub(crate) struct Ledger {
     standing: Standing,
     is_writing: bool,
     loads: usize,
+    last_load: u64,
     failure: Option<Error>,
-    /// The last value that had to be left out. The save is wrong from then on, so this is kept.
-    omitted: Option<Error>,
     /// The last reply was to a save that failed, which did not renew the lease.
     save_failed: bool,
     retry_at: Duration,
@@ -59,8 +58,8 @@ impl Ledger {
             standing: Standing::Granted(grant),
             is_writing: false,
             loads: 0,
+            last_load: 0,
             failure: None,
-            omitted: None,
             save_failed: false,
             retry_at: Duration::ZERO,
             backoff: FIRST_RETRY,
@@ -87,7 +86,7 @@ impl Ledger {
     }
 
     pub fn failure(&self) -> Option<&Error> {
-        self.failure.as_ref().or(self.omitted.as_ref())
+        self.failure.as_ref()
     }
 
     /// The world to load, once for each lease. Saving starts with it.
@@ -127,11 +126,14 @@ impl Ledger {
             self.save_failed = matches!(reply, Reply::Saved(Err(_)));
         }
         let outcome = match reply {
-            Reply::Loaded { life, answers, took } => {
+            Reply::Loaded { life, number, answers, took } => {
                 self.loads -= 1;
                 self.stats.last_load = took;
                 if life != self.outbox.life() {
                     return;
+                }
+                if answers.iter().any(|answer| matches!(answer.1, Err(Error::Storage { .. }))) {
+                    self.outbox.unsaved.void_load = self.outbox.unsaved.void_load.max(number);
                 }
                 return match answers.first() {
                     Some((_, Err(lost @ Error::LeaseLost { .. }))) => self.lose(lost.clone()),
@@ -141,20 +143,21 @@ impl Ledger {
             Reply::Acquired(grant) => grant.map(|grant| self.standing = Standing::Granted(grant)),
             // A load found out that the lease was lost while this was on its way.
             Reply::Done(_) | Reply::Saved(_) if !self.is_saving() => Ok(()),
-            Reply::Done(Ok(())) if self.outbox.has_batch_in_flight() => {
+            Reply::Done(Ok(())) if self.outbox.has_failed_batch() => {
                 (self.is_writing, self.renewed) = (false, now);
                 return;
             }
             Reply::Done(done) => done.map(|()| self.report(None)),
+            Reply::Saved(Err(refusal @ Error::Unsavable { .. })) => {
+                self.outbox.take_back();
+                Err(refusal)
+            }
             Reply::Saved(saved) => saved.map(|written| {
-                self.outbox.acknowledge(written.omitted.is_none());
+                self.outbox.acknowledge();
                 self.stats.batches += 1;
                 self.stats.rows += written.rows as u64;
                 self.stats.last_save = written.took;
                 self.report(None);
-                if written.omitted.is_some() && written.omitted != self.omitted {
-                    self.omitted = written.omitted.inspect(|error| tracing::error!("{error}"));
-                }
             }),
         };
         self.is_writing = false;
@@ -214,7 +217,9 @@ impl Ledger {
             Standing::Saving(lease) if self.loads < MAX_LOADS && !flushing => {
                 let names = self.logins.next_load(now, &self.outbox)?;
                 self.loads += 1;
-                Some(Request::Load { lease, life: self.outbox.life(), names })
+                self.last_load += 1;
+                let (life, number) = (self.outbox.life(), self.last_load);
+                Some(Request::Load(Load { lease, life, number, names }))
             }
             _ => None,
         }

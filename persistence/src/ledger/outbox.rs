@@ -29,8 +29,6 @@ pub enum Durability {
     /// The zone lost its lease before it heard. They were saved whole or not at all, and the world
     /// shows which once it has reloaded.
     Abandoned,
-    /// They were saved, but perhaps without a value that [could not be](crate::Error::Unsavable).
-    Incomplete,
 }
 
 struct InFlight {
@@ -53,8 +51,10 @@ pub(crate) struct Outbox {
     wanted_round: u64,
     /// The latest round that should not wait for the interval.
     hurried_round: u64,
-    /// The rounds from the first batch that lacked a value to the last.
-    incomplete: Option<std::ops::RangeInclusive<u64>>,
+    /// The round of the last batch that was taken back.
+    refused_round: u64,
+    /// `unsaved` is exactly a batch that was refused.
+    pub is_refused: bool,
     /// For each lease that was lost, the last round that is known to be saved.
     ended_lives: Vec<u64>,
     /// A round has begun and not ended, so `unsaved` is no one tick's state. Outside a round, only a
@@ -76,12 +76,12 @@ impl Outbox {
     pub fn abandon(&mut self) {
         self.ended_lives.push(self.durable_round);
         (self.unsaved, self.in_flight, self.oldest) = (Unsaved::default(), None, None);
-        self.wanted_round = 0;
+        (self.wanted_round, self.refused_round, self.is_refused) = (0, 0, false);
     }
 
     pub fn end_round(&mut self, tick: Tick, now: Duration) {
         self.round += 1;
-        self.is_torn = false;
+        (self.is_torn, self.is_refused) = (false, false);
         self.progress.tick = tick;
         if self.unsaved.len() > 0 {
             self.oldest.get_or_insert(now);
@@ -104,9 +104,6 @@ impl Outbox {
         match self.ended_lives.get(receipt.life) {
             Some(&saved) if receipt.round > saved => Durability::Abandoned,
             None if receipt.round > self.durable_round => Durability::Pending,
-            _ if self.incomplete.as_ref().is_some_and(|it| it.contains(&receipt.round)) => {
-                Durability::Incomplete
-            }
             _ => Durability::Durable,
         }
     }
@@ -125,8 +122,9 @@ impl Outbox {
         self.is_torn && self.in_flight.is_none()
     }
 
-    pub fn has_batch_in_flight(&self) -> bool {
-        self.in_flight.is_some()
+    /// Whether a batch is still to be sent again, when no save is under way.
+    pub fn has_failed_batch(&self) -> bool {
+        self.in_flight.is_some() || self.refused_round > self.durable_round
     }
 
     pub fn backlog(&self) -> usize {
@@ -165,13 +163,20 @@ impl Outbox {
         self.in_flight.as_ref().map(|sent| sent.batch.clone())
     }
 
-    pub fn acknowledge(&mut self, is_whole: bool) {
+    /// Puts a batch that no database has seen back under the later changes, which may correct it.
+    pub fn take_back(&mut self) {
+        let Some(InFlight { batch, round, oldest }) = self.in_flight.take() else { return };
+        let later = std::mem::replace(&mut self.unsaved, Arc::unwrap_or_clone(batch).changes);
+        self.is_refused = later.len() == 0;
+        self.unsaved.absorb(later);
+        self.progress.batch -= 1;
+        (self.oldest, self.refused_round) = (Some(oldest), round);
+        self.wanted_round = self.wanted_round.max(round);
+        self.hurried_round = self.hurried_round.max(round);
+    }
+
+    pub fn acknowledge(&mut self) {
         if let Some(sent) = self.in_flight.take() {
-            if !is_whole {
-                let first =
-                    self.incomplete.as_ref().map_or(self.durable_round + 1, |it| *it.start());
-                self.incomplete = Some(first..=sent.round);
-            }
             (self.durable_round, self.durable_tick) = (sent.round, sent.batch.progress.tick);
         }
     }

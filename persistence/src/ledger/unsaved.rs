@@ -13,7 +13,7 @@ use crate::value::erased::AnyValue;
 /// A value with stand-ins for its entities, or `None` for a removal.
 pub(crate) type Slot = Option<Box<dyn AnyValue>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Change {
     /// The character or zone that now keeps the entity, if that has changed.
     pub root: Option<StableId>,
@@ -23,6 +23,7 @@ pub(crate) struct Change {
     pub values: SmallVec<[(&'static str, Slot); 2]>,
 }
 
+#[derive(Clone)]
 pub(crate) struct NewRecord {
     pub name: &'static str,
     pub tick: Tick,
@@ -31,13 +32,16 @@ pub(crate) struct NewRecord {
     pub value: Box<dyn AnyValue>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Unsaved {
     pub entities: AHashMap<StableId, Change>,
     /// Those who arrived or were handed off: each one's id, and the zone that it is bound for.
     pub characters: BTreeMap<Name, (StableId, Option<Name>)>,
     /// The claims to give up, along with these last changes.
     pub released: BTreeSet<Name>,
+    /// The number of the last load that went unanswered, or 0. It may still reach the database, and
+    /// must then claim nothing, as its names could have been released.
+    pub void_load: u64,
     pub records: Vec<NewRecord>,
 }
 
@@ -56,6 +60,26 @@ impl Unsaved {
         if self.entities.remove(&id).is_none_or(|change| !change.is_new) {
             self.entities.insert(id, Change { is_deleted: true, ..Change::default() });
         }
+    }
+
+    /// Makes this what it would be had it also seen the `later` changes.
+    pub fn absorb(&mut self, later: Self) {
+        for (id, Change { root, is_new, is_deleted, values }) in later.entities {
+            if is_deleted {
+                self.delete(id);
+            }
+            root.into_iter().for_each(|root| self.place(id, root, is_new));
+            values.into_iter().for_each(|(name, value)| *self.slot(id, name) = value);
+        }
+        self.characters.extend(later.characters);
+        self.released.extend(later.released);
+        self.void_load = self.void_load.max(later.void_load);
+        self.records.extend(later.records);
+    }
+
+    /// The component's unsaved value, if it has one.
+    pub fn value_mut(&mut self, id: StableId, name: &str) -> Option<&mut Box<dyn AnyValue>> {
+        self.entities.get_mut(&id)?.values.iter_mut().find(|(known, _)| *known == name)?.1.as_mut()
     }
 
     /// The component's unsaved value. A slot that is new says that it was removed.

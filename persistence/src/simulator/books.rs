@@ -69,7 +69,7 @@ fn saved_state(
     for entity in entities.values() {
         let Some(Item(item)) = entity.get().unwrap() else {
             match (&roots[&entity.id], entity.get().unwrap(), entity.get().unwrap()) {
-                (Holder::Character(name), Some(Gold(gold)), _) => {
+                (Holder::Character(name), Some(Gold(gold, _)), _) => {
                     state.gold.insert(name.clone(), gold);
                 }
                 (Holder::Ground(zone), _, Some(DeedsDone(count @ 1..))) => {

@@ -1,5 +1,7 @@
 //! The game that the simulator plays in each zone.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use hecaton::prelude::*;
 
@@ -11,9 +13,9 @@ use crate::*;
 
 pub const NAMES: [&str; 10] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
 
-/// What a character has gained by trading.
+/// What a character has gained by trading. It cannot be saved with NaN.
 #[derive(Clone, PartialEq, Persist)]
-pub struct Gold(pub i64);
+pub struct Gold(pub i64, #[persist(serde)] pub f32);
 
 /// An item, named for the deed that made it. Any item can hold others.
 #[derive(Clone, PartialEq, Persist)]
@@ -44,6 +46,8 @@ pub struct Game {
     receipts: Vec<(u64, Receipt)>,
     /// Each deed, and how many leases had been lost before it.
     deeds: Vec<(u64, u64)>,
+    /// Each character's last gold.
+    gold: BTreeMap<StableId, i64>,
 }
 
 impl Game {
@@ -55,7 +59,7 @@ impl Game {
             .persist::<Item>();
         systems::install(&mut app, Saves::new(Ledger::new(settings, grant), Box::new(wire)));
         app.tick().unwrap();
-        Self { app, receipts: Vec::new(), deeds: Vec::new() }
+        Self { app, receipts: Vec::new(), deeds: Vec::new(), gold: BTreeMap::new() }
     }
 
     fn all<T: hecaton::Tracked>(&mut self) -> Vec<(Entity, T)> {
@@ -139,13 +143,28 @@ impl Game {
         let mut edit = self.app.edit();
         for (character, gain) in [(payer.0, -price), (payee.0, price)] {
             let gold = edit.get::<Gold>(character).map_or(0, |gold| gold.0);
-            edit.insert(character, (Gold(gold + gain),)).unwrap();
+            let flaw = if random.u16(..300) == 0 { f32::NAN } else { 0.0 };
+            edit.insert(character, (Gold(gold + gain, flaw),)).unwrap();
+            self.gold.insert(edit.get::<Character>(character).unwrap().id(), gold + gain);
         }
         let item = old.map_or_else(|| edit.spawn((Item(serial), Saved)), |old| old.0);
         match holder {
             Some(holder) => edit.insert(item, (BelongsTo(holder),)).unwrap(),
             None if is_destroyed => edit.despawn(item).unwrap(),
             None => drop(edit.remove::<BelongsTo>(item)),
+        }
+    }
+
+    /// Sooner or later, corrects the gold that stops the saves.
+    pub fn correct_gold(&mut self, random: &mut Rng) {
+        let saves = self.app.resource_mut::<Saves>();
+        let Some(&Error::Unsavable { id: Some(id), .. }) = saves.failure() else { return };
+        match saves.entity(id) {
+            _ if random.u8(..4) > 0 => {}
+            None => drop(saves.correct(id, Gold(self.gold[&id], 0.0))),
+            Some(here) => {
+                self.app.edit().get_mut::<Gold>(here).into_iter().for_each(|it| it.1 = 0.0)
+            }
         }
     }
 
@@ -158,7 +177,10 @@ impl Game {
                 error,
                 AlreadyLoggedIn { .. } | BoundFor { .. } | HeldElsewhere { .. } | Storage { .. }
             );
-            assert!(is_expected || matches!(error, LeaseLost { .. } | Timeout(_)), "{error}");
+            assert!(
+                is_expected || matches!(error, LeaseLost { .. } | Timeout(_) | Unsavable { .. }),
+                "{error}"
+            );
             self.app.edit().despawn(entity).unwrap();
         }
         let handed_off = self.all::<HandedOff>();

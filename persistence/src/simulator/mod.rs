@@ -1,5 +1,6 @@
-//! Two zones and a real database, under seeded faults on a virtual clock: commits that fail, come
-//! late or go unanswered, quick re-logins, hand-offs, pauses past the lease, and crashes.
+//! Two zones and a real database, under seeded faults on a virtual clock: commits and loads that
+//! fail, come late or go unanswered, values that cannot be saved, quick re-logins, hand-offs, pauses
+//! past the lease, and crashes.
 //!
 //! Every deed of the game is in the log. So after any write, replaying the log must give exactly the
 //! saved entities. A torn save, a repeated one, a stale zone's write or an older login all break that.
@@ -34,6 +35,8 @@ struct Tally {
     failed: u32,
     ambiguous: u32,
     late: u32,
+    late_loads: u32,
+    refused: u32,
     fenced: u32,
     crashes: u32,
     confirmed: u32,
@@ -53,8 +56,10 @@ struct Simulation {
     threads: Threads,
     random: Rng,
     zones: Vec<Zone>,
-    /// Saves that were reported as failed, and have yet to reach the database.
+    /// Saves and loads that were reported as failed, and have yet to reach the database.
     stragglers: Vec<(Tenant, Request)>,
+    /// Such loads that arrive only when everyone has logged out.
+    last_loads: Vec<(Tenant, Request)>,
     books: Books,
     deeds: u64,
     tally: Tally,
@@ -83,6 +88,7 @@ impl Simulation {
             match outcome {
                 Ok(_) => self.tally.saves += 1,
                 Err(Error::LeaseLost { .. }) => self.tally.fenced += 1,
+                Err(Error::Unsavable { .. }) => self.tally.refused += 1,
                 Err(error) => panic!("{error}"),
             }
         }
@@ -106,7 +112,10 @@ impl Simulation {
             wire.replies.push_back(reply);
             match (fate, &request) {
                 (0, Request::Save(..)) => self.tally.failed += 1,
-                (1, Request::Save(..)) => self.stragglers.push((tenant.clone(), request)),
+                (0, Request::Load(_)) => self.last_loads.push((tenant.clone(), request)),
+                (1, Request::Save(..) | Request::Load(_)) => {
+                    self.stragglers.push((tenant.clone(), request));
+                }
                 (2, Request::Save(..)) => self.tally.ambiguous += 1,
                 _ => {}
             }
@@ -116,8 +125,8 @@ impl Simulation {
     fn crash(&mut self, at: usize) {
         let zone = self.zones.remove(at);
         let sent = std::mem::take(&mut zone.wire.lock().requests);
-        let saves = sent.into_iter().filter(|request| matches!(request, Request::Save(..)));
-        self.stragglers.extend(saves.map(|save| (zone.tenant.clone(), save)));
+        let sent = sent.into_iter().filter(|it| matches!(it, Request::Save(..) | Request::Load(_)));
+        self.stragglers.extend(sent.map(|request| (zone.tenant.clone(), request)));
         zone.wire.lock().replies.clear();
         self.expire_lease(&zone);
         self.zones.insert(at, self.start(ZONES[at]));
@@ -143,6 +152,7 @@ impl Simulation {
             game.act(&mut self.random, self.deeds);
             self.tally.re_logins += u32::from(game.come_and_go(&mut self.random, ZONES[1 - at]));
         }
+        game.correct_gold(&mut self.random);
         let handed_off = game.tick();
         for (deed, durability) in game.take_settled() {
             if durability == Durability::Durable {
@@ -160,9 +170,16 @@ impl Simulation {
         for _ in 0..ticks {
             (0..ZONES.len()).for_each(|at| self.step(at, is_stormy));
             let due = self.stragglers.extract_if(.., |_| self.random.u8(..16) == 0);
-            for (tenant, save) in due.collect::<Vec<_>>() {
-                self.execute(&tenant, &save);
-                self.tally.late += 1;
+            let due = due.collect();
+            self.deliver_late(due);
+        }
+    }
+
+    fn deliver_late(&mut self, requests: Vec<(Tenant, Request)>) {
+        for (tenant, request) in requests {
+            match self.execute(&tenant, &request) {
+                Reply::Saved(_) => self.tally.late += 1,
+                _ => self.tally.late_loads += 1,
             }
         }
     }
@@ -176,6 +193,7 @@ fn simulate(seed: u64, database: &Database, tally: Tally) -> Tally {
         random: Rng::with_seed(seed),
         zones: Vec::new(),
         stragglers: Vec::new(),
+        last_loads: Vec::new(),
         books: Books::default(),
         deeds: 0,
         tally,
@@ -190,6 +208,8 @@ fn simulate(seed: u64, database: &Database, tally: Tally) -> Tally {
     }
     // No claim is left behind: one zone can have every character.
     all.run(10, false);
+    let last_loads = std::mem::take(&mut all.last_loads);
+    all.deliver_late(last_loads);
     all.zones[0].game.summon_everyone();
     all.run(30, false);
     assert_eq!(all.zones[0].game.characters().len(), game::NAMES.len());
@@ -206,9 +226,9 @@ fn simulate_seeds(default: std::ops::Range<u64>, open: impl Fn(u64) -> Database)
     let seeds = chosen.clone().unwrap_or(default);
     let tally = seeds.fold(Tally::default(), |tally, seed| simulate(seed, &open(seed), tally));
     println!("{tally:?}");
-    let Tally { failed, ambiguous, late, fenced, crashes, confirmed, re_logins, hand_offs, .. } =
-        tally;
-    let counts = [failed, ambiguous, late, fenced, crashes, confirmed, re_logins, hand_offs];
+    let Tally { failed, ambiguous, late, late_loads, refused, fenced, crashes, .. } = tally;
+    let faults = [failed, ambiguous, late, late_loads, refused, fenced, crashes];
+    let counts = [&faults[..], &[tally.confirmed, tally.re_logins, tally.hand_offs]].concat();
     assert!(chosen.is_some() || counts.iter().all(|&count| count >= 3), "{tally:?}");
 }
 

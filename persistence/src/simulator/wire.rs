@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::Error;
-use crate::ledger::messages::{Lease, Reply, Request};
+use crate::ledger::messages::{Lease, Load, Reply, Request};
 use crate::link::Link;
 
 pub struct Queues {
@@ -56,9 +56,9 @@ pub fn failure(request: &Request) -> Reply {
         Request::Acquire => Reply::Acquired(Err(error)),
         Request::Renew(_) | Request::Release(_) => Reply::Done(Err(error)),
         Request::Save(..) => Reply::Saved(Err(error)),
-        Request::Load { life, names, .. } => {
+        Request::Load(Load { life, number, names, .. }) => {
             let answers = names.iter().map(|name| (name.clone(), Err(error.clone()))).collect();
-            Reply::Loaded { life: *life, answers, took: Duration::ZERO }
+            Reply::Loaded { life: *life, number: *number, answers, took: Duration::ZERO }
         }
     }
 }

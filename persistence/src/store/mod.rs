@@ -18,7 +18,7 @@ pub(crate) use rows::Rows;
 use crate::Error;
 use crate::archive::{EntityEntry, Entry};
 use crate::config::Settings;
-use crate::ledger::messages::{Grant, Lease, Loaded, Name};
+use crate::ledger::messages::{Grant, Lease, Load, Loaded};
 
 /// One run of one zone, as the database knows it.
 #[derive(Clone)]
@@ -62,8 +62,9 @@ pub(crate) trait Store: Send + Sync {
     fn release(&self, lease: Lease) -> Result<(), Error>;
     /// Applies the batch, unless one with its number has been.
     fn save(&self, tenant: &Tenant, lease: Lease, rows: &Rows) -> Result<(), Error>;
-    /// Claims and reads characters. Taking one from a zone whose lease ran out ends that epoch.
-    fn load(&self, tenant: &Tenant, lease: Lease, names: &[Name]) -> Result<Vec<Loaded>, Error>;
+    /// Claims and reads characters. Taking one from a zone whose lease ran out ends that epoch. It
+    /// fails if a save has made it, or a later load, void.
+    fn load(&self, tenant: &Tenant, load: &Load) -> Result<Vec<Loaded>, Error>;
     /// Reads everything as of one moment: zones, characters, entities and then records.
     fn scan(&self, visit: Visitor) -> Result<(), Error>;
     /// Fills an empty database.
@@ -125,6 +126,10 @@ fn check_zone_number(zone: u32) -> Result<(), Error> {
     const MAX: u32 = crate::StableId::MAX_ZONES;
     let full = || Error::Invalid(format!("a database has at most {MAX} zone names: reuse one"));
     (zone < MAX).then_some(()).ok_or_else(full)
+}
+
+fn too_late(place: &str) -> Error {
+    Error::storage(place, "a login was overtaken by a save", "try again")
 }
 
 fn not_empty(place: &str) -> Error {

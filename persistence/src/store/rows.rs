@@ -1,11 +1,13 @@
 //! A batch as the rows that either database writes, sorted by key. Numbers are signed, as theirs are.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::Error;
 use crate::ledger::messages::{Batch, Progress};
+use crate::value::MAX_VALUE_MIB;
 use crate::value::codec::Writer;
 use crate::value::erased::AnyValue;
+use crate::{Error, StableId};
 
 pub(crate) struct RecordRow {
     pub name: &'static str,
@@ -26,17 +28,18 @@ pub(crate) struct Rows<'a> {
     /// Each name, id, and the zone that it is bound for.
     pub characters: Vec<(&'a str, i64, Option<&'a str>)>,
     pub released: Vec<&'a str>,
+    pub void_load: u64,
     pub records: Vec<RecordRow>,
     json: String,
 }
 
 impl<'a> Rows<'a> {
-    /// Also returns why a value had to be left out, if one did.
-    pub fn encode(Batch { progress, changes }: &'a Batch) -> (Self, Option<Error>) {
-        let (mut rows, mut out, mut omitted) = (Self::default(), Writer::default(), None);
-        let mut encode = |name: &str, value: &dyn AnyValue| {
-            let omit = |cause| omitted = Some(Error::Unsavable { component: name.into(), cause });
-            out.append(value).map_err(omit).ok()
+    /// It refuses the whole batch for one value, as a part of a tick could copy or lose an item.
+    pub fn encode(Batch { progress, changes }: &'a Batch) -> Result<Self, Error> {
+        let (mut rows, mut out) = (Self::default(), Writer::default());
+        let mut encode = |value: &dyn AnyValue| {
+            catch_unwind(AssertUnwindSafe(|| out.append(value, MAX_VALUE_MIB)))
+                .unwrap_or_else(|_| Err("its type panicked as it was written".into()))
         };
         let mut entities: Vec<_> =
             changes.entities.iter().map(|(id, it)| (id.0 as i64, it)).collect();
@@ -50,7 +53,8 @@ impl<'a> Rows<'a> {
             for &(name, ref value) in &change.values {
                 match value {
                     Some(value) => {
-                        rows.values.extend(encode(name, &**value).map(|at| (id, name, at)))
+                        let at = encode(&**value).map_err(|cause| unsavable(id, name, cause))?;
+                        rows.values.push((id, name, at));
                     }
                     None if change.is_new => {}
                     None => rows.removed.push((id, name)),
@@ -58,19 +62,21 @@ impl<'a> Rows<'a> {
             }
         }
         for record in &changes.records {
-            rows.records.extend(encode(record.name, &*record.value).map(|value| RecordRow {
+            let refusal = |cause| Error::unsavable("the log", record.name, cause);
+            rows.records.push(RecordRow {
                 name: record.name,
                 tick: record.tick.0 as i64,
                 unix_ms: record.unix_ms as i64,
                 about: record.about.iter().map(|id| id.0 as i64).collect(),
-                value,
-            }));
+                value: encode(&*record.value).map_err(refusal)?,
+            });
         }
         rows.characters = (changes.characters.iter())
             .map(|(name, (id, bound_for))| (&**name, id.0 as i64, bound_for.as_deref()))
             .collect();
         rows.released = changes.released.iter().map(|name| &**name).collect();
-        (Self { progress: *progress, json: out.finish(), ..rows }, omitted)
+        rows.void_load = changes.void_load;
+        Ok(Self { progress: *progress, json: out.finish(), ..rows })
     }
 
     pub fn json(&self, value: &Range<usize>) -> &str {
@@ -81,6 +87,12 @@ impl<'a> Rows<'a> {
         let of_entities = self.placed.len() + self.deleted.len() + self.characters.len();
         of_entities + self.values.len() + self.removed.len() + self.records.len()
     }
+}
+
+fn unsavable(id: i64, component: &str, cause: String) -> Error {
+    let id = Some(StableId(id as u64)).filter(|id| id.zone_and_count().1 != 0);
+    let owner = id.map_or("the zone".into(), |id| format!("entity {}", id.0));
+    Error::Unsavable { owner, id, component: component.into(), cause }
 }
 
 /// The `about` column: a JSON list of ids.

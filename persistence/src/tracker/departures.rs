@@ -5,7 +5,7 @@ use hecaton::Edit;
 use hecaton::hecs::Entity;
 
 use super::Tracker;
-use super::holdings::{Place, is_marked};
+use super::holdings::{Dead, Place, is_marked};
 use crate::components::check_name;
 use crate::ledger::messages::Name;
 use crate::ledger::{Durability, Ledger};
@@ -47,14 +47,26 @@ impl Tracker {
                 _ => {}
             }
         }
+        let revived = self.revive(&mut moves, edit);
         if !moves.is_empty() {
             self.redirect(moves, edit);
         }
-        let is_over = |receipt| ledger.outbox.durability(receipt) != Durability::Pending;
-        while let Some((entity, done, _)) = self.hand_offs.pop_front_if(|next| is_over(next.2)) {
-            if edit.get::<Character>(entity).is_none() {
-                let _ = edit.insert(entity, (done,));
-            }
+        self.holdings.update(&revived, self.zone_id(), edit, &Dead::default());
+        self.finish_hand_offs(edit, ledger);
+    }
+
+    fn finish_hand_offs(&mut self, edit: &mut Edit, ledger: &Ledger) {
+        let state = |receipt| ledger.outbox.durability(receipt);
+        while let Some((entity, done, receipt)) =
+            self.hand_offs.pop_front_if(|next| state(next.2) != Durability::Pending)
+        {
+            let _ = match state(receipt) {
+                _ if edit.get::<Character>(entity).is_some() => continue,
+                Durability::Durable => edit.insert(entity, (done,)),
+                _ if edit.get::<Login>(entity).is_some() => continue,
+                // Only the database knows whether it was saved, and a login asks.
+                _ => edit.insert(entity, (Login::new(&done.name),)),
+            };
         }
     }
 

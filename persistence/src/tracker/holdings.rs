@@ -40,7 +40,10 @@ enum Fate {
     #[default]
     Stays,
     LogsOut,
+    /// It was despawned with an ancestor, which is deleted from the save.
     FellWithParent,
+    /// It was despawned with an ancestor that logged out, was unloaded, or is not saved.
+    Dropped,
     Despawned,
     Unmarked,
 }
@@ -123,6 +126,7 @@ impl Holdings {
         dead: &Dead,
     ) -> (Vec<Entity>, Option<Entity>) {
         touched.iter().for_each(|&entity| self.observe(entity, edit, dead));
+        self.find_dropped(dead);
         let (mut affected, mut path, mut circle) = (Vec::new(), Vec::new(), None);
         for &start in touched {
             path.push(start);
@@ -156,13 +160,42 @@ impl Holdings {
             };
             for entity in path.drain(..).rev() {
                 let Some(node) = self.nodes.get_mut(&entity) else { continue };
-                if node.fate == Fate::FellWithParent && !matches!(place, Place::Leaving(_)) {
-                    place = Place::Destroyed;
-                }
+                place = match (node.fate, place) {
+                    (Fate::FellWithParent, Place::Kept(_) | Place::Unsaved) => Place::Destroyed,
+                    (Fate::Dropped, Place::Unsaved) => Place::Destroyed,
+                    _ => place,
+                };
                 node.place = place;
             }
         }
         (affected, circle)
+    }
+
+    /// Tells the two kinds of fall apart, by the ancestor that each began with.
+    fn find_dropped(&mut self, dead: &Dead) {
+        let (mut verdicts, mut path) = (AHashMap::new(), Vec::new());
+        for remains in dead.values().filter(|remains| remains.with_parent) {
+            let mut top = remains.entity;
+            while !verdicts.contains_key(&top)
+                && let Some(fallen) = dead.get(&top).filter(|fallen| fallen.with_parent)
+                && fallen.get::<Character>().is_none()
+                && let Some(&Parent(parent)) = fallen.get()
+            {
+                verdicts.insert(top, false);
+                path.push(std::mem::replace(&mut top, parent));
+            }
+            let is_deleted = |node: &Node| node.id.is_some() && node.character.is_none();
+            let is_dropped = (verdicts.get(&top).copied())
+                .unwrap_or_else(|| !self.nodes.get(&top).is_some_and(is_deleted));
+            for entity in path.drain(..).filter(|_| is_dropped) {
+                verdicts.insert(entity, true);
+                if let Some(node) = self.nodes.get_mut(&entity)
+                    && node.fate == Fate::FellWithParent
+                {
+                    node.fate = Fate::Dropped;
+                }
+            }
+        }
     }
 
     /// The node's place, or else the holder whose place it shares.

@@ -3,6 +3,7 @@
 
 pub(crate) mod arrivals;
 mod departures;
+mod dropped;
 pub(crate) mod holdings;
 mod multimap;
 mod references;
@@ -54,6 +55,8 @@ pub(crate) struct Tracker {
     named: Vec<Entity>,
     /// Entities that are forgotten at the end of this round.
     departing: Vec<Entity>,
+    /// Entities that fell with a parent, and come back at the end of this round.
+    dropped: Vec<(Entity, Baseline)>,
     hand_offs: VecDeque<(Entity, HandedOff, Receipt)>,
     targets: Vec<Entity>,
 }
@@ -67,7 +70,7 @@ impl Tracker {
         StableId::behind(entity).or_else(|| self.holdings.nodes.get(&entity)?.id)
     }
 
-    fn stand_in(&self, entity: Entity) -> Entity {
+    pub fn stand_in(&self, entity: Entity) -> Entity {
         self.id_of(entity).map_or(Entity::DANGLING, StableId::stand_in)
     }
 
@@ -161,8 +164,14 @@ impl Tracker {
         let (Place::Kept(root) | Place::Leaving(root)) = node.place else { return };
         let (is_new, moved) = (node.id.is_none(), node.root != Some(root));
         let id = node.id.unwrap_or_else(|| self.new_id(ledger));
-        if let (Some(name), Place::Leaving(_)) = (node.character.clone(), node.place) {
-            self.log_out(entity, (name, id), source(entity, edit, dead), ledger);
+        match (node.character.clone(), node.place, dead.get(&entity)) {
+            (Some(name), Place::Leaving(_), _) => {
+                self.log_out(entity, (name, id), source(entity, edit, dead), ledger);
+            }
+            (None, Place::Kept(_), Some(remains)) => {
+                self.keep_dropped(entity, Source::Dead(remains));
+            }
+            _ => {}
         }
         if moved {
             ledger.outbox.unsaved.place(id, root, is_new);

@@ -51,6 +51,12 @@ impl<T: Persist + Tracked> AnyValue for T {
     }
 }
 
+impl Clone for Box<dyn AnyValue> {
+    fn clone(&self) -> Self {
+        self.boxed()
+    }
+}
+
 /// Where an entity's components are.
 #[derive(Clone, Copy)]
 pub(crate) enum Source<'a> {

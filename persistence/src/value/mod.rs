@@ -8,6 +8,10 @@ mod writer;
 
 use codec::{Mismatch, Value, Visit, Writer};
 
+pub(crate) const MAX_VALUE_MIB: usize = 16;
+/// A record is checked before its entities have ids, which make it up to four times as long.
+pub(crate) const MAX_RECORD_MIB: usize = 1;
+
 /// What `#[derive(Persist)]` calls, for migrations and for implementing [`Persist`] by hand.
 pub mod codec {
     pub use serde_json::{Value, json};
@@ -57,7 +61,7 @@ pub trait Persist: Sized {
     /// The names that it had before.
     const FORMER_NAMES: &'static [&'static str] = &[];
 
-    /// Writes exactly one JSON value.
+    /// Writes exactly one JSON value, and the same one each time.
     fn write(&self, out: &mut Writer);
 
     /// Reads what this or an earlier version of the type wrote.

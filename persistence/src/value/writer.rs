@@ -8,7 +8,6 @@ use serde_json::Value;
 
 use super::erased::AnyValue;
 
-const MAX_VALUE_BYTES: usize = 16 << 20;
 /// The parser stops at 128 levels, and an export adds a few.
 const MAX_DEPTH: usize = 100;
 
@@ -92,7 +91,7 @@ impl Writer {
 
     fn group(&mut self, [open, close]: [u8; 2], contents: impl FnOnce(&mut Self)) {
         if self.depth == MAX_DEPTH {
-            self.failure = Some(format!("it is nested over {MAX_DEPTH} deep: flatten it"));
+            self.failure = Some(format!("it is nested over {MAX_DEPTH} deep"));
             return;
         }
         self.separate();
@@ -104,11 +103,15 @@ impl Writer {
     }
 
     /// Appends a whole value and says where it is, or else why it cannot be saved.
-    pub(crate) fn append(&mut self, value: &dyn AnyValue) -> Result<Range<usize>, String> {
+    pub(crate) fn append(
+        &mut self,
+        value: &dyn AnyValue,
+        max_mib: usize,
+    ) -> Result<Range<usize>, String> {
         let start = self.bytes.len();
         value.encode(self);
-        let too_long = self.bytes.len() - start > MAX_VALUE_BYTES;
-        match self.failure.take().or(too_long.then(|| "it is over 16 MiB: split it".into())) {
+        let too_long = self.bytes.len() - start > max_mib << 20;
+        match self.failure.take().or(too_long.then(|| format!("it is over {max_mib} MiB"))) {
             None => Ok(start..self.bytes.len()),
             Some(cause) => {
                 self.bytes.truncate(start);

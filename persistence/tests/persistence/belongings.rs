@@ -13,6 +13,7 @@ on_both!(
     a_reference_follows_its_target_through_logouts_and_restarts,
     a_reference_is_saved_once_its_target_is,
     a_gift_for_someone_who_is_away_waits_in_the_zone,
+    what_one_character_carries_for_another_outlasts_its_logout,
 );
 
 fn a_character_comes_and_goes_with_all_that_it_owns(db: &Db) {
@@ -129,6 +130,71 @@ fn an_item_for_someone_who_has_just_left_stays_in_the_zone(db: &Db) {
     for _ in 0..2 {
         assert_eq!(server(db).all::<Sword>().len(), 2);
     }
+}
+
+fn what_one_character_carries_for_another_outlasts_its_logout(db: &Db) {
+    let mut app = server(db);
+    for way in 0..5 {
+        let name = format!("Ada {way}");
+        let (ada, bob) = (app.log_in(&name).unwrap(), app.log_in("Bob").unwrap());
+        let parent = match way {
+            0 => app.spawn((Parent(bob),)),
+            1 => app.spawn((BelongsTo(bob),)),
+            _ => bob,
+        };
+        let bag = app.spawn((Bag, BelongsTo(ada), Parent(parent)));
+        app.spawn((SWORD, BelongsTo(bag)));
+        app.spawn((Saved, Season(1), Parent(bag)));
+        let boat = app.spawn((Saved,));
+        app.set(bob, Parent(boat));
+        if way != 2 {
+            app.tick_and_flush();
+        }
+        app.set(ada, Friend(bag));
+        app.set(bag, Gold(3));
+        if way == 3 {
+            app.edit().remove::<Character>(bob);
+            app.tick().unwrap();
+        }
+        if way != 4 {
+            app.despawn(bob);
+        }
+        app.despawn(boat);
+        (0..=u8::from(way == 1)).for_each(|_| app.tick().unwrap());
+
+        let check = |app: &mut App, ada| {
+            let (bag, sword, charm) = (app.the::<Bag>(), app.the::<Sword>(), app.the::<Season>());
+            assert_eq!((app.get(bag), app.get::<Parent>(bag)), (Some(&BelongsTo(ada)), None));
+            assert_eq!((app.get(ada), app.gold(bag)), (Some(&Friend(bag)), 3));
+            assert_eq!(
+                (app.get(sword), app.get(charm)),
+                (Some(&BelongsTo(bag)), Some(&Parent(bag)))
+            );
+            assert!(app.saves().held_by(ada).eq([bag]) && app.saves().held_by(bag).count() == 2);
+        };
+        check(&mut app, ada);
+        app.despawn(ada);
+        let ada = app.log_in(&name).unwrap();
+        check(&mut app, ada);
+        app.despawn(ada);
+        app.tick_and_flush();
+        assert_eq!(app.all::<Saved>(), []);
+    }
+    assert_eq!(db.count("components WHERE name = 'Bag'"), 5);
+}
+
+#[test]
+fn a_child_is_deleted_with_a_saved_parent_whoever_owns_it() {
+    let db = Db::sqlite();
+    let mut app = server(&db);
+    let ada = app.log_in("Ada").unwrap();
+    let cart = app.spawn((Saved,));
+    let bag = app.spawn((Bag, Saved, Parent(cart)));
+    app.spawn((SWORD, BelongsTo(ada), Parent(bag)));
+    app.tick_and_flush();
+    app.despawn(cart);
+    app.tick_and_flush();
+    assert_eq!((app.all::<Saved>(), db.count("entities")), (vec![ada], 2));
 }
 
 #[test]

@@ -11,6 +11,7 @@ on_both!(
     a_character_plays_in_one_zone_at_a_time,
     a_hand_off_moves_a_character_and_leaves_no_copy,
     a_paused_zones_late_write_is_refused_whole_and_it_reloads,
+    a_hand_off_under_a_lost_lease_is_not_announced,
     a_pause_that_nobody_acts_on_loses_nothing,
     a_second_server_for_a_zone_gets_it_only_when_the_first_is_silent,
 );
@@ -84,6 +85,23 @@ fn a_paused_zones_late_write_is_refused_whole_and_it_reloads(db: &Db) {
     town.tick_and_flush();
     assert_eq!((db.count("log"), db.count("components WHERE value = '[999]'")), (0, 0));
     assert_eq!(db.count("components WHERE value = '[55]'"), 1);
+}
+
+fn a_hand_off_under_a_lost_lease_is_not_announced(db: &Db) {
+    let [town, cave] = configs(db, ["town", "cave"]);
+    let (mut town, mut cave) = (server_with(town.lease(SHORT)), server_with(cave));
+    let (ada, _) = (town.log_in("Ada").unwrap(), town.log_in("Bob").unwrap());
+    // The zone then has no request under way that could find out first.
+    town.insert_resource(Season(1)).tick_and_flush();
+    cave.log_in("Bob").unwrap();
+
+    town.edit().insert(ada, (Gold(7), HandOff::to("cave"))).unwrap();
+    town.tick().unwrap();
+    town.tick_until(|town| {
+        assert_eq!(town.get::<HandedOff>(ada), None);
+        town.get::<Character>(ada).is_some()
+    });
+    assert_eq!(town.gold(ada), 100);
 }
 
 fn a_pause_that_nobody_acts_on_loses_nothing(db: &Db) {

@@ -114,8 +114,8 @@ fn refusals_name_the_cause_and_never_the_password() {
 fn loading_and_saving_read_only_their_own_rows_through_indexes() {
     let db = Db::postgres();
     db.write_format_1();
-    let play = "SELECT * FROM load(0, 0, '{Ada}', 20);
-        SELECT save(0, 0, 13, 1, 9, '{9}', '{8}', '{7}', '{7}', '{Retired}', '{7}', '{Gold}', '{[1]}',
+    let play = "SELECT * FROM load(0, 0, 1, '{Ada}', 20);
+        SELECT save(0, 0, 13, 1, 9, 0, '{9}', '{8}', '{7}', '{7}', '{Retired}', '{7}', '{Gold}', '{[1]}',
                     '{Ada}', '{7}', '{NULL}', '{Ada}', '{main}', '{1}', '{1}', '{Kill}', '{[7]}', '{1}')";
     let mut client = db.postgres_client();
     client.batch_execute(&format!("ANALYZE; BEGIN; {play}; ROLLBACK")).unwrap();
@@ -152,4 +152,26 @@ fn a_zone_whose_saves_fail_keeps_its_lease() {
     assert!(app.saves().failure().is_some());
     db.execute("ALTER TABLE components DROP CONSTRAINT no_room");
     app.tick_and_flush();
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn a_load_that_outlives_its_login_leaves_no_claim() {
+    let db = Db::postgres();
+    db.write_format_1();
+    let load = "SELECT * FROM load(0, 0, 5, '{Ada}', 20)";
+    let none = |count| vec!["'{}'"; count].join(", ");
+    let release = format!("SELECT save(0, 0, 13, 1, 9, 5, {}, '{{Ada}}', {})", none(11), none(6));
+    let mut slow = db.postgres_client();
+    slow.batch_execute(&format!("BEGIN; {load}")).unwrap();
+    std::thread::scope(|scope| {
+        let save = scope.spawn(|| drop(db.execute(&release)));
+        let waiting =
+            "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+        while !save.is_finished() && db.count(waiting) == 0 {}
+        slow.batch_execute("COMMIT").unwrap();
+    });
+    assert_eq!(db.count("claims"), 0, "it was under way during the save");
+    db.execute(load);
+    assert_eq!(db.count("claims"), 0, "it began after the save");
 }

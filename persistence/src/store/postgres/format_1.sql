@@ -6,7 +6,7 @@ INSERT INTO hecaton.format VALUES (0);
 CREATE TABLE hecaton.zones (
     id int4 PRIMARY KEY, name text NOT NULL UNIQUE,
     batch int8 NOT NULL DEFAULT 0, tick int8 NOT NULL DEFAULT 0, last_id int8 NOT NULL DEFAULT 0,
-    epoch int8 NOT NULL DEFAULT 0, token int8, process int8,
+    epoch int8 NOT NULL DEFAULT 0, token int8, process int8, void_load int8 NOT NULL DEFAULT 0,
     renewed timestamptz NOT NULL DEFAULT now(), lease_ms int8 NOT NULL DEFAULT 0
 );
 -- A claim counts until its zone's epoch moves on.
@@ -42,7 +42,8 @@ BEGIN
         ON CONFLICT (name) DO NOTHING;
     END IF;
     RETURN QUERY UPDATE hecaton.zones z
-    SET epoch = epoch + 1, token = _token, process = _process, renewed = clock_timestamp(), lease_ms = _lease_ms
+    SET epoch = epoch + 1, token = _token, process = _process, void_load = 0,
+        renewed = clock_timestamp(), lease_ms = _lease_ms
     WHERE name = _name AND (token IS NULL OR token = _token OR hecaton.has_expired(z)
         OR (_starting AND process <> _process AND renewed > pg_postmaster_start_time()
             AND pg_try_advisory_xact_lock(process)))
@@ -63,7 +64,7 @@ END $$;
 
 -- Returns whether the lease holds. The settings keep plans that were made for empty tables good.
 CREATE FUNCTION hecaton.save(
-    _zone int4, _epoch int8, _batch int8, _tick int8, _last_id int8, _deleted int8[],
+    _zone int4, _epoch int8, _batch int8, _tick int8, _last_id int8, _void_load int8, _deleted int8[],
     _placed int8[], _roots int8[], _removed int8[], _removed_names text[],
     _put int8[], _put_names text[], _put_values text[],
     _characters text[], _character_ids int8[], _bound_for text[], _released text[],
@@ -73,6 +74,8 @@ SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SE
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE z hecaton.zones;
 BEGIN
+    -- A load that the zone gave up on either ends before this, or finds that it is void.
+    IF _void_load > 0 THEN PERFORM pg_advisory_xact_lock(1214477423, _zone); END IF;
     SELECT * INTO z FROM hecaton.zones WHERE id = _zone FOR UPDATE;
     -- A batch that is missing means that the database was put back to an earlier time.
     IF z.epoch IS DISTINCT FROM _epoch OR z.batch < _batch - 1 THEN RETURN false; END IF;
@@ -94,24 +97,27 @@ BEGIN
     ON CONFLICT (name) DO UPDATE SET zone = excluded.zone, bound_for = excluded.bound_for;
     PERFORM hecaton.append(_zones, _ticks, _times, _names, _abouts, _values);
     DELETE FROM hecaton.claims WHERE name = ANY (_released) AND zone = _zone AND epoch = _epoch;
-    UPDATE hecaton.zones SET batch = _batch, tick = _tick, last_id = _last_id, renewed = clock_timestamp()
+    UPDATE hecaton.zones SET batch = _batch, tick = _tick, last_id = _last_id,
+        void_load = greatest(void_load, _void_load), renewed = clock_timestamp()
     WHERE id = _zone;
     RETURN true;
 END $$;
 
 -- Claims characters and returns their rows, each after the character's own:
---   'l' the lease is lost            'h' held by the zone t1
+--   'l' the lease is lost            'v' this load is void            'h' held by the zone t1
 --   'c' character n1, t1, t2         'e' entity n1 with root n2, and its component t1 = t2
 --   'r' record: tick n1, time n2, name t1, value t2, zone t3, about t4
-CREATE FUNCTION hecaton.load(_zone int4, _epoch int8, _names text[], _recent int4)
+CREATE FUNCTION hecaton.load(_zone int4, _epoch int8, _number int8, _names text[], _recent int4)
 RETURNS TABLE (kind "char", place int4, n1 int8, n2 int8, t1 text, t2 text, t3 text, t4 text)
 LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
 SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
-DECLARE won text[]; who hecaton.characters;
+DECLARE won text[]; who hecaton.characters; is_void bool;
 BEGIN
-    IF NOT EXISTS (SELECT FROM hecaton.zones WHERE id = _zone AND epoch = _epoch) THEN
-        kind := 'l'; place := 1; RETURN NEXT; RETURN;
+    PERFORM pg_advisory_xact_lock_shared(1214477423, _zone);
+    SELECT _number <= void_load INTO is_void FROM hecaton.zones WHERE id = _zone AND epoch = _epoch;
+    IF NOT FOUND OR is_void THEN
+        kind := CASE WHEN is_void THEN 'v' ELSE 'l' END; place := 1; RETURN NEXT; RETURN;
     END IF;
     -- This waits for a save that is under way, which renews the lease.
     UPDATE hecaton.zones z SET epoch = z.epoch + 1

@@ -14,7 +14,7 @@ use tokio_postgres::Row;
 use super::rows::about_text;
 use super::{Access, Entries, Gather, Rows, Store, Tenant, Visitor};
 use crate::archive::Record;
-use crate::ledger::messages::{Grant, Lease, Loaded, Name, Progress, StoredCharacter};
+use crate::ledger::messages::{Grant, Lease, Load, Loaded, Progress, StoredCharacter};
 use crate::value::parse;
 use crate::{Error, StableId};
 
@@ -126,7 +126,7 @@ impl Store for Postgres {
     fn save(&self, tenant: &Tenant, lease: Lease, rows: &Rows) -> Result<(), Error> {
         let Progress { batch, tick, last_id } = rows.progress;
         let ((zone, epoch), numbers) =
-            (lease.columns(), [batch, tick.0, last_id].map(|n| n as i64));
+            (lease.columns(), [batch, tick.0, last_id, rows.void_load].map(|n| n as i64));
         let placed: (Vec<_>, Vec<_>) = rows.placed.iter().copied().collect();
         let removed: (Vec<_>, Vec<_>) = rows.removed.iter().copied().collect();
         let put: (Vec<_>, Vec<_>, Vec<_>) =
@@ -139,10 +139,10 @@ impl Store for Postgres {
         }
         let save =
             "SELECT hecaton.save($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-                                        $15, $16, $17, $18, $19, $20, $21, $22, $23)";
+                                        $15, $16, $17, $18, $19, $20, $21, $22, $23, $24)";
         #[rustfmt::skip]
         let arguments: pool::Arguments = &[
-            &zone, &epoch, &numbers[0], &numbers[1], &numbers[2], &rows.deleted,
+            &zone, &epoch, &numbers[0], &numbers[1], &numbers[2], &numbers[3], &rows.deleted,
             &placed.0, &placed.1, &removed.0, &removed.1, &put.0, &put.1, &put.2,
             &characters.0, &characters.1, &characters.2, &rows.released,
             &log.zones, &log.ticks, &log.times, &log.names, &log.abouts, &log.values,
@@ -153,13 +153,14 @@ impl Store for Postgres {
         holds.then_some(()).ok_or_else(|| tenant.lease_lost())
     }
 
-    fn load(&self, tenant: &Tenant, lease: Lease, names: &[Name]) -> Result<Vec<Loaded>, Error> {
-        let ((zone, epoch), recent) = (lease.columns(), i32::from(tenant.recent_records));
-        let names: Vec<&str> = names.iter().map(|name| &**name).collect();
+    fn load(&self, tenant: &Tenant, load: &Load) -> Result<Vec<Loaded>, Error> {
+        let (zone, epoch) = load.lease.columns();
+        let (number, recent) = (load.number as i64, i32::from(tenant.recent_records));
+        let names: Vec<&str> = load.names.iter().map(|name| &**name).collect();
         self.0.run(REQUEST, async |db| {
-            let load = "SELECT * FROM hecaton.load($1, $2, $3, $4)";
+            let load = "SELECT * FROM hecaton.load($1, $2, $3, $4, $5)";
             let mut answers: Vec<Loaded> = names.iter().map(|_| Ok(None)).collect();
-            for row in db.query(load, &[&zone, &epoch, &names, &recent]).await? {
+            for row in db.query(load, &[&zone, &epoch, &number, &names, &recent]).await? {
                 let place = row.try_get::<_, i32>(1)? as usize - 1;
                 match (row.try_get::<_, i8>(0)? as u8, &mut answers[place]) {
                     (b'h', answer) => {
@@ -183,6 +184,7 @@ impl Store for Postgres {
                         row.try_get::<_, &str>(7)?.as_bytes(),
                         parse(row.try_get::<_, &str>(5)?.as_bytes()),
                     )),
+                    (b'v', _) => return Err(super::too_late(&self.0.place).into()),
                     _ => return Err(tenant.lease_lost().into()),
                 }
             }

@@ -6,7 +6,7 @@ use ahash::AHashMap;
 
 use crate::Error;
 use crate::ledger::messages::{Lease, Name};
-use crate::store::Tenant;
+use crate::store::{Rows, Tenant};
 
 struct Tenure {
     zone: String,
@@ -14,6 +14,7 @@ struct Tenure {
     token: u64,
     /// The last batch whose claims were given up.
     batch: u64,
+    void_load: u64,
     expires: Duration,
 }
 
@@ -30,8 +31,14 @@ impl Leases {
             return Err(tenant.zone_in_use());
         }
         let (epoch, expires) = (last.map_or(1, |last| last.epoch + 1), now + tenant.lease);
-        let tenure =
-            Tenure { zone: tenant.zone.clone(), epoch, token: tenant.token, batch: 0, expires };
+        let tenure = Tenure {
+            zone: tenant.zone.clone(),
+            epoch,
+            token: tenant.token,
+            batch: 0,
+            void_load: 0,
+            expires,
+        };
         self.zones.insert(zone, tenure);
         self.claims.retain(|_, claim| claim.zone != zone);
         Ok(Lease { zone, epoch })
@@ -54,6 +61,10 @@ impl Leases {
         }
     }
 
+    pub fn is_void(&mut self, lease: Lease, load: u64) -> bool {
+        self.tenure(lease).is_some_and(|tenure| load <= tenure.void_load)
+    }
+
     pub fn claim(
         &mut self,
         tenant: &Tenant,
@@ -74,10 +85,11 @@ impl Leases {
     }
 
     /// Gives up the claims that a batch names. A repeat of it would undo claims made since.
-    pub fn give_up(&mut self, lease: Lease, batch: u64, names: &[&str]) {
+    pub fn give_up(&mut self, lease: Lease, rows: &Rows) {
+        let batch = rows.progress.batch;
         let Some(tenure) = self.tenure(lease).filter(|tenure| tenure.batch < batch) else { return };
-        tenure.batch = batch;
-        for &name in names {
+        (tenure.batch, tenure.void_load) = (batch, tenure.void_load.max(rows.void_load));
+        for &name in &rows.released {
             if self.claims.get(name) == Some(&lease) {
                 self.claims.remove(name);
             }

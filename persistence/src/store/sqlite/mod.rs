@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::{Access, Entries, Rows, Store, Tenant, Visitor};
-use crate::ledger::messages::{Grant, Lease, Loaded, Name};
+use crate::ledger::messages::{Grant, Lease, Load, Loaded};
 use crate::{Error, StableId};
 
 pub(super) struct Sqlite {
@@ -98,13 +98,17 @@ impl Store for Sqlite {
         let zone = (lease.zone, tenant.zone.as_str());
         let written = self.write(|db| statements::write(db, zone, rows).map_err(self.explain()));
         if written.is_ok() {
-            self.leases.lock().give_up(lease, rows.progress.batch, &rows.released);
+            self.leases.lock().give_up(lease, rows);
         }
         written.and(self.renew(tenant, lease))
     }
 
-    fn load(&self, tenant: &Tenant, lease: Lease, names: &[Name]) -> Result<Vec<Loaded>, Error> {
+    fn load(&self, tenant: &Tenant, load: &Load) -> Result<Vec<Loaded>, Error> {
+        let Load { lease, number, ref names, .. } = *load;
         let (mut leases, now) = (self.leases.lock(), self.opened.elapsed());
+        if leases.is_void(lease, number) {
+            return Err(super::too_late(&self.place));
+        }
         let claims: Vec<_> =
             names.iter().map(|name| leases.claim(tenant, lease, name, now)).collect();
         drop(leases);

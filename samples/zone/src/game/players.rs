@@ -63,9 +63,11 @@ pub fn enter(
         if healths.get(player) == Some(&Health(0)) {
             commands.insert(player, (Down::from_now(&time),));
         }
-        if is_observer {
-            commands
-                .insert(player, (Viewer::default().with_bytes_per_second(OBSERVER_BYTES_PER_S),));
-        }
+        // One who comes back from a failed hand-off has lost its view.
+        let view = match is_observer {
+            true => Viewer::default().with_bytes_per_second(OBSERVER_BYTES_PER_S),
+            false => viewer(),
+        };
+        commands.insert(player, (view,));
     }
 }

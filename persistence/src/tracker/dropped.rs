@@ -1,0 +1,52 @@
+//! Bringing back what the engine despawned with a parent, such as a character who logged out, while
+//! what it belongs to stays.
+
+use ahash::AHashMap;
+use hecaton::Edit;
+use hecaton::hecs::Entity;
+
+use super::Tracker;
+use super::arrivals::fill;
+use super::holdings::Node;
+use crate::value::erased::{Decoded, Source};
+
+impl Tracker {
+    /// Copies its saved components, for the end of the round.
+    pub(super) fn keep_dropped(&mut self, entity: Entity, remains: Source) {
+        let all = self.types.all.iter().enumerate();
+        let values = all.filter_map(|(kind, it)| Some((kind, (it.component)(remains)?.boxed())));
+        self.dropped.push((entity, values.collect()));
+    }
+
+    /// Loads each into a new entity with the same id, and adds that to `moves`. Returns the entities
+    /// whose holder that changes.
+    pub(super) fn revive(
+        &mut self,
+        moves: &mut AHashMap<Entity, Entity>,
+        edit: &mut Edit,
+    ) -> Vec<Entity> {
+        let (dropped, mut affected) = (std::mem::take(&mut self.dropped), Vec::new());
+        moves.extend(dropped.iter().map(|&(old, _)| (old, edit.spawn(()))));
+        for (old, mut values) in dropped {
+            let Some(Node { id: Some(id), root, .. }) = self.holdings.remove(old) else { continue };
+            let new = moves[&old];
+            affected.extend(self.holdings.held_by(old).filter(|&held| edit.contains(held)));
+            affected.push(new);
+            self.references.forget(old, None);
+            for (kind, value) in &mut values {
+                value.visit(&mut |target| {
+                    *target = *moves.get(target).unwrap_or(target);
+                    self.targets.push(*target);
+                });
+                self.references.note(new, *kind, &self.targets);
+                self.targets.clear();
+            }
+            let decoded = Decoded { values, ..Decoded::default() };
+            fill(new, &decoded, edit);
+            self.holdings.nodes.insert(new, Node::new(Some(id), root, None));
+            self.entities.insert(id, new);
+            self.baselines.insert(new, decoded.values);
+        }
+        affected
+    }
+}
