@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hecaton::hecs::Entity;
 
-use crate::archive::Record;
+use crate::entry::Record;
 use crate::{Error, StableId};
 
 /// Marks an entity to be saved. It is kept with whatever it [belongs to](BelongsTo), or else with

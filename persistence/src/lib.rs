@@ -37,6 +37,7 @@ mod app;
 pub mod archive;
 mod components;
 mod config;
+mod entry;
 mod error;
 mod ids;
 mod ledger;

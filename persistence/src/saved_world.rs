@@ -8,7 +8,8 @@ use hecaton::hecs::Entity;
 use hecaton::{Clock, Edit, Resources, Tick};
 use serde_json::Value;
 
-use crate::archive::{EntityEntry, Entry, ZoneEntry, lines};
+use crate::archive::lines;
+use crate::entry::{EntityEntry, Entry, ZoneEntry};
 use crate::tracker::arrivals::{decode, fill, resolve};
 use crate::tracker::holdings::{Dead, Holdings, Place};
 use crate::value::codec::Writer;

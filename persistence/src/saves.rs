@@ -136,7 +136,8 @@ impl Saves {
     }
 
     /// Saves everything up to the end of the last tick, and waits for up to `timeout` until it is on
-    /// disk. It blocks, so call it at shutdown and not from a system.
+    /// disk. It blocks, so call it at shutdown and not from a system. It fails at once if a value
+    /// [cannot be saved](Error::Unsavable).
     pub fn flush(&mut self, timeout: Duration) -> Result<(), Error> {
         let start = self.link.now();
         loop {
@@ -189,6 +190,13 @@ impl Saves {
         while !self.ledger.is_quiet() && self.link.now() - start < RELEASE_ON_DROP {
             self.wait();
         }
+    }
+}
+
+impl std::fmt::Debug for Saves {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut out = f.debug_struct("Saves");
+        out.field("zone", &self.zone()).field("failure", &self.failure()).finish_non_exhaustive()
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{BelongsTo, Character, Error, HandOff, Login, Persist, SaveStats, Sav
 
 /// The set of the `Startup` systems that load the zone's entities and resources. They come where
 /// [`open_saves`](crate::PersistApp::open_saves) was called.
+#[derive(Clone, Copy, Debug)]
 pub struct LoadWorld;
 
 pub(crate) fn install(app: &mut App, saves: Saves) {

@@ -11,12 +11,11 @@
 //! # Ok::<(), hecaton_persistence::Error>(())
 //! ```
 
-mod entry;
 pub(crate) mod lines;
 
 use std::path::Path;
 
-pub use entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
+pub use crate::entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
 
 use crate::store::Access;
 use crate::{Database, Error, Location};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hecaton::Tick;
 
 use super::unsaved::Unsaved;
-use crate::archive::{EntityEntry, Record};
+use crate::entry::{EntityEntry, Record};
 use crate::{Error, StableId};
 
 pub(crate) type Name = Arc<str>;

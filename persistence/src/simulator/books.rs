@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::game::{Deed, DeedsDone, Gold, Holder, Item};
-use crate::archive::{EntityEntry, Entry};
+use crate::entry::{EntityEntry, Entry};
 use crate::store::Store;
 use crate::{BelongsTo, StableId};
 

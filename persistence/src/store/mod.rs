@@ -16,8 +16,8 @@ use location::Target;
 pub(crate) use rows::Rows;
 
 use crate::Error;
-use crate::archive::{EntityEntry, Entry};
 use crate::config::Settings;
+use crate::entry::{EntityEntry, Entry};
 use crate::ledger::messages::{Grant, Lease, Load, Loaded};
 
 /// One run of one zone, as the database knows it.

@@ -83,6 +83,11 @@ impl<'a> Rows<'a> {
         &self.json[value.clone()]
     }
 
+    #[cfg(feature = "postgres")]
+    pub fn bytes(&self) -> usize {
+        self.json.len()
+    }
+
     pub fn len(&self) -> usize {
         let of_entities = self.placed.len() + self.deleted.len() + self.characters.len();
         of_entities + self.values.len() + self.removed.len() + self.records.len()

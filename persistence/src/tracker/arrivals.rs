@@ -9,7 +9,7 @@ use hecaton::{Clock, Edit, Parent};
 use super::Tracker;
 use super::holdings::Node;
 use super::references::RESOURCES;
-use crate::archive::EntityEntry;
+use crate::entry::EntityEntry;
 use crate::ledger::Ledger;
 use crate::ledger::messages::{Grant, Name, StoredCharacter};
 use crate::value::erased::{Decoded, SavedTypes};

@@ -12,11 +12,14 @@ pub(crate) const MAX_VALUE_MIB: usize = 16;
 /// A record is checked before its entities have ids, which make it up to four times as long.
 pub(crate) const MAX_RECORD_MIB: usize = 1;
 
-/// What `#[derive(Persist)]` calls, for migrations and for implementing [`Persist`] by hand.
+/// What a migration needs, or a type that implements [`Persist`] by hand.
 pub mod codec {
     pub use serde_json::{Value, json};
 
-    pub use super::reader::{Field, Mismatch, read_serde, unknown_variant, upgrade, variant};
+    pub use super::reader::{Field, Mismatch};
+    // These are for the derive alone.
+    #[doc(hidden)]
+    pub use super::reader::{read_serde, unknown_variant, upgrade, variant};
     pub use super::writer::Writer;
 
     /// Is called with each entity in a value, and may replace it.

@@ -54,6 +54,18 @@ fn a_corrupt_file_is_refused() {
 }
 
 #[test]
+fn the_journal_shrinks_again_after_a_large_save() {
+    let (db, mut app) = (Db::sqlite(), game());
+    app.persist::<Kill>().open_saves(&db.location).unwrap();
+    (0..3).for_each(|_| _ = app.spawn((Saved, Kill("x".repeat(6 << 20)))));
+    let journal = || std::fs::metadata(format!("{}-wal", db.location)).unwrap().len();
+    app.tick_and_flush();
+    assert!(journal() > 18 << 20);
+    app.insert_resource(Season(1)).tick_and_flush();
+    assert!(journal() <= 16 << 20);
+}
+
+#[test]
 fn a_folder_is_refused() {
     let db = Db::sqlite();
     std::fs::create_dir_all(&db.location).unwrap();

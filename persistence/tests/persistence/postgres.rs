@@ -175,3 +175,41 @@ fn a_load_that_outlives_its_login_leaves_no_claim() {
     db.execute(load);
     assert_eq!(db.count("claims"), 0, "it began after the save");
 }
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn a_database_that_cannot_hold_every_letter_is_refused() {
+    let (admin, name) = (Db::postgres_server(), format!("latin_{}", fastrand::u64(..)));
+    admin.execute(&format!("CREATE DATABASE {name} ENCODING LATIN1 LOCALE 'C' TEMPLATE template0"));
+    let url = format!("{}/{name}", admin.location.rsplit_once('/').unwrap().0);
+    assert_says(Database::open(url), &["LATIN1", "UTF8"]);
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn a_connection_that_cannot_write_is_made_again() {
+    let (db, admin) = (Db::postgres(), Db::postgres_server());
+    let alter = format!("ALTER DATABASE {}", db.location.rsplit('/').next().unwrap());
+    let mut app = server(&db);
+    admin.execute(&format!("{alter} SET default_transaction_read_only = on"));
+    admin.execute(&format!("SELECT pg_terminate_backend(pid, 5000) FROM {}", sessions(&db)));
+    app.insert_resource(Season(1)).saves().hurry();
+    app.tick_until(|app| {
+        app.saves().failure().is_some_and(|it| it.to_string().contains("standby"))
+    });
+    admin.execute(&format!("{alter} RESET ALL"));
+    app.tick_and_flush();
+    assert_eq!(db.count("components"), 1);
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn a_host_that_does_not_answer_is_passed_over() {
+    let db = Db::postgres();
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (silent, wait) = (listener.local_addr().unwrap(), std::time::Duration::from_millis(200));
+    // With its queue full, it ignores whoever comes next.
+    assert!((0..10_000).any(|_| std::net::TcpStream::connect_timeout(&silent, wait).is_err()));
+    let both = db.location.replace('@', &format!("@{silent},"));
+    Database::open(format!("{both}?connect_timeout=2")).unwrap();
+}

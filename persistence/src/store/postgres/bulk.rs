@@ -3,7 +3,7 @@
 use super::pool::{Failure, Session};
 use super::{ENTITY_COLUMNS, gather};
 use crate::StableId;
-use crate::archive::{CharacterEntry, Entry, Record, ZoneEntry};
+use crate::entry::{CharacterEntry, Entry, Record, ZoneEntry};
 use crate::store::rows::about_text;
 use crate::store::{Entries, Gather, Visitor, not_empty};
 use crate::value::parse;

@@ -13,7 +13,7 @@ use tokio_postgres::Row;
 
 use super::rows::about_text;
 use super::{Access, Entries, Gather, Rows, Store, Tenant, Visitor};
-use crate::archive::Record;
+use crate::entry::Record;
 use crate::ledger::messages::{Grant, Lease, Load, Loaded, Progress, StoredCharacter};
 use crate::value::parse;
 use crate::{Error, StableId};
@@ -25,6 +25,7 @@ const ENTITY_COLUMNS: &str = "SELECT id, root, name, value
 /// After this with no answer, the connection is given up and the request is sent again.
 const REQUEST: Duration = Duration::from_secs(10);
 const PER_ROW: Duration = Duration::from_micros(500);
+const PER_KILOBYTE: Duration = Duration::from_millis(1);
 const WHOLE_ZONE: Duration = Duration::from_secs(600);
 const WHOLE_DATABASE: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -33,8 +34,20 @@ pub(super) struct Postgres(Pool);
 impl Postgres {
     pub fn open(url: &str, place: String, access: Access) -> Result<Self, Error> {
         let pool = Pool::new(url::parse(url, &place)?, place);
+        pool.run(REQUEST, async |db| check_encoding(db, &pool.place).await)?;
         pool.run(WHOLE_ZONE, async |db| migrate(db, &pool.place, access).await)?;
         Ok(Self(pool))
+    }
+}
+
+/// In an encoding that lacks some letters, one player's text could fail every save.
+async fn check_encoding(db: &mut Session, place: &str) -> Result<(), Failure> {
+    match db.query("SELECT current_setting('server_encoding')", &[]).await?[0].try_get(0)? {
+        "UTF8" | "SQL_ASCII" => Ok(()),
+        other => {
+            let fix = "create a database with ENCODING 'UTF8'";
+            Err(Error::Invalid(format!("{place} stores its text as {other}: {fix}")).into())
+        }
     }
 }
 
@@ -147,7 +160,8 @@ impl Store for Postgres {
             &characters.0, &characters.1, &characters.2, &rows.released,
             &log.zones, &log.ticks, &log.times, &log.names, &log.abouts, &log.values,
         ];
-        let limit = REQUEST + PER_ROW * rows.len() as u32;
+        let limit =
+            REQUEST + PER_ROW * rows.len() as u32 + PER_KILOBYTE * (rows.bytes() >> 10) as u32;
         let holds: bool =
             self.0.run(limit, async |db| Ok(db.query(save, arguments).await?[0].try_get(0)?))?;
         holds.then_some(()).ok_or_else(|| tenant.lease_lost())

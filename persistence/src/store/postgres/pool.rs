@@ -13,13 +13,18 @@ use super::url::Options;
 use crate::Error;
 
 const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(1);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) type Arguments<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 pub(super) enum Failure {
     Postgres(tokio_postgres::Error),
     Ours(Error),
+}
+
+impl Failure {
+    fn is_read_only(&self) -> bool {
+        matches!(self, Self::Postgres(it) if it.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION))
+    }
 }
 
 impl From<tokio_postgres::Error> for Failure {
@@ -92,6 +97,7 @@ impl Pool {
     }
 
     /// After a failure the connection is rolled back and kept, as it shows the process to be alive.
+    /// One to a server that has become a standby is not, as the URL may lead to another by now.
     pub fn run<T>(
         &self,
         limit: Duration,
@@ -102,11 +108,13 @@ impl Pool {
         let mut loan = Loan(self, free.pop().flatten());
         drop(free);
         let mut connection = loan.1.take().map_or_else(|| self.connect(), Ok)?;
-        let done = self.finish(&connection.runtime, limit, work(&mut connection.session));
+        let Connection { session, runtime } = &mut connection;
+        let mut is_standby = false;
+        let done = self.finish(runtime, limit, async {
+            work(session).await.inspect_err(|failure| is_standby = failure.is_read_only())
+        });
         let is_sound = done.is_ok()
-            || self
-                .finish(&connection.runtime, ROLLBACK_TIMEOUT, connection.session.roll_back())
-                .is_ok();
+            || !is_standby && self.finish(runtime, ROLLBACK_TIMEOUT, session.roll_back()).is_ok();
         loan.1 = is_sound.then_some(connection);
         done
     }
@@ -128,9 +136,8 @@ impl Pool {
     fn connect(&self) -> Result<Connection, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|cause| Error::storage(&self.place, cause, REACH))?;
-        let Options { config, tls, .. } = &self.options;
-        let limit = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
-        let client = self.finish(&runtime, limit, async {
+        let Options { config, tls, connect_limit, .. } = &self.options;
+        let client = self.finish(&runtime, *connect_limit, async {
             let (client, driver) = config.connect(tls.clone()).await?;
             tokio::spawn(driver);
             let set_up = format!(
@@ -161,6 +168,7 @@ impl Pool {
             SqlState::INSUFFICIENT_PRIVILEGE => "let the user create and use the schema `hecaton`",
             SqlState::UNIQUE_VIOLATION => "remove the second use of that id or name",
             SqlState::LOCK_NOT_AVAILABLE => "end the session that holds the lock",
+            SqlState::READ_ONLY_SQL_TRANSACTION => "use the primary server, and not a standby",
             _ => "see the database server's log",
         };
         Error::storage(&self.place, said.message(), fix)

@@ -14,10 +14,14 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::Error;
 
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
 pub(super) struct Options {
     pub config: Config,
     pub tls: MakeRustlsConnect,
     pub pool_size: usize,
+    /// For trying every host, and then logging in. The driver only limits each socket's connect.
+    pub connect_limit: Duration,
 }
 
 /// `url` has no scheme. No error repeats any of it but the path of a certificate.
@@ -48,6 +52,9 @@ pub(super) fn parse(url: &str, place: &str) -> Result<Options, Error> {
         _ => return Err(bad("sslmode is disable, prefer, require or verify-full")),
     };
     config.ssl_mode(ssl).keepalives_idle(Duration::from_secs(10));
+    let per_host = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+    let hosts = config.connect_timeout(per_host).get_hosts().len().max(1) as u32;
+    let connect_limit = per_host.saturating_mul(hosts + 1);
     if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
         config.password(password);
     }
@@ -62,7 +69,12 @@ pub(super) fn parse(url: &str, place: &str) -> Result<Options, Error> {
         true => tls.with_root_certificates(trusted(roots.as_deref()).map_err(|cause| bad(&cause))?),
         false => tls.dangerous().with_custom_certificate_verifier(Arc::new(AnyServer(provider))),
     };
-    Ok(Options { config, tls: MakeRustlsConnect::new(tls.with_no_client_auth()), pool_size })
+    Ok(Options {
+        config,
+        tls: MakeRustlsConnect::new(tls.with_no_client_auth()),
+        pool_size,
+        connect_limit,
+    })
 }
 
 fn trusted(file: Option<&str>) -> Result<RootCertStore, String> {

@@ -3,7 +3,7 @@
 use hecaton::Tick;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use crate::archive::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
+use crate::entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
 use crate::ledger::messages::{Progress, StoredCharacter};
 use crate::store::rows::about_text;
 use crate::store::{Gather, Rows};
