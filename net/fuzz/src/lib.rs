@@ -1,14 +1,15 @@
-//! A small game in memory, whose packets in one direction a fuzzer edits.
+//! A small game in memory, whose packets in one direction, or whose recording, a fuzzer edits.
 
 mod script;
 
 use std::cell::RefCell;
+use std::path::Path;
 use std::time::Duration;
 
 use hecaton::prelude::*;
 use hecaton_net::*;
 
-use crate::script::Script;
+pub use crate::script::Script;
 
 const TICKS: u32 = 8;
 
@@ -140,14 +141,16 @@ impl Game {
         Ok(())
     }
 
-    fn play(&mut self, direction: Direction, mut script: Script) -> Result {
+    fn play(&mut self, direction: Direction, mut script: Script, tape: Option<&Path>) -> Result {
         let mut link = MemoryLink::new(self.server.resource(), 0);
         link.set_tap(move |to, _, packet| {
             if to == direction {
                 script.edit(packet);
             }
         });
-        self.client.resource_mut::<Client>().connect_in_memory(&mut link, "Ada");
+        let client = self.client.resource_mut::<Client>();
+        client.connect_in_memory(&mut link, "Ada");
+        tape.map_or(Ok(()), |tape| client.record(tape))?;
         let step = self.client.resource::<Clock>().step();
         for tick in 0..TICKS {
             self.change(tick)?;
@@ -159,10 +162,24 @@ impl Game {
                 break;
             }
         }
-        self.client.resource_mut::<Client>().disconnect();
+        self.client.resource_mut::<Client>().finish_recording()?;
         drop(link);
+        self.end()
+    }
+
+    fn play_back(&mut self, tape: &Path) -> Result {
+        if self.client.resource_mut::<Client>().play_back(tape).is_err() {
+            return Ok(());
+        }
+        let step = self.client.resource::<Clock>().step();
+        (0..TICKS + 2).try_for_each(|_| self.client.advance(step))?;
+        self.end()
+    }
+
+    fn end(&mut self) -> Result {
+        self.client.resource_mut::<Client>().disconnect();
         self.server.tick()?;
-        self.client.advance(step)?;
+        self.client.advance(self.client.resource::<Clock>().step())?;
         self.client.resource_mut::<Clock>().set_tick(Tick(0));
         let left = (self.client.world().len(), self.server.world().len() as usize);
         assert_eq!(left, (0, self.crowd.len()), "a connection left something behind");
@@ -170,11 +187,25 @@ impl Game {
     }
 }
 
-/// Plays one connection, with `script`'s edits to the packets that go in `direction`.
-pub fn play(direction: Direction, script: &[u8]) {
+fn with_game(play: impl FnOnce(&mut Game) -> Result + Send) {
     thread_local!(static GAME: RefCell<Game> = RefCell::new(Game::new().expect("the game starts")));
     GAME.with_borrow_mut(|game| {
         let threads = game.threads.clone();
-        threads.jobs().run(|| game.play(direction, Script::new(script))).expect("no frame fails");
+        threads.jobs().run(|| play(game)).expect("no frame fails");
     });
+}
+
+/// Plays one connection, with `script`'s edits to the packets that go in `direction`.
+pub fn play(direction: Direction, script: &[u8]) {
+    with_game(|game| game.play(direction, Script::new(script), None));
+}
+
+/// Records one connection.
+pub fn record(tape: &Path) {
+    with_game(|game| game.play(Direction::ToClient, Script::new(&[]), Some(tape)));
+}
+
+/// Plays the start of a recording, unless it is refused.
+pub fn play_back(tape: &Path) {
+    with_game(|game| game.play_back(tape));
 }

@@ -17,6 +17,8 @@
 //! assert_eq!(settings.mobs.get(), 3);
 //! # Ok::<(), hecaton_hosting::Error>(())
 //! ```
+//!
+//! `cargo fuzz run settings`, in this crate's folder, fuzzes both.
 
 use std::ffi::OsString;
 use std::io::Read;
