@@ -148,7 +148,12 @@ impl Game {
             self.gold.insert(edit.get::<Character>(character).unwrap().id(), gold + gain);
         }
         let item = old.map_or_else(|| edit.spawn((Item(serial), Saved)), |old| old.0);
+        edit.remove::<Parent>(item);
         match holder {
+            // Whoever carries it may leave, which changes nothing in the books.
+            Some(holder) if random.bool() => {
+                edit.insert(item, (BelongsTo(holder), Parent(payee.0))).unwrap();
+            }
             Some(holder) => edit.insert(item, (BelongsTo(holder),)).unwrap(),
             None if is_destroyed => edit.despawn(item).unwrap(),
             None => drop(edit.remove::<BelongsTo>(item)),
