@@ -11,6 +11,14 @@ fn sessions(db: &Db) -> String {
     format!("{OURS} AND datname = '{}'", db.location.rsplit('/').next().unwrap())
 }
 
+/// The fixture's rows, under this build's own tables and functions.
+fn small_world() -> Db {
+    let db = Db::postgres();
+    Database::open(&db.location).unwrap();
+    db.execute(include_str!("fixtures/format_1_rows.sql"));
+    db
+}
+
 #[test]
 #[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
 fn tls_is_used_and_the_server_is_checked_as_the_url_asks() {
@@ -112,8 +120,7 @@ fn refusals_name_the_cause_and_never_the_password() {
 #[test]
 #[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
 fn loading_and_saving_read_only_their_own_rows_through_indexes() {
-    let db = Db::postgres();
-    db.write_format_1();
+    let db = small_world();
     let play = "SELECT * FROM load(0, 0, 1, '{Ada}', 20);
         SELECT save(0, 0, 13, 1, 9, 0, '{9}', '{8}', '{7}', '{7}', '{Retired}', '{7}', '{Gold}', '{[1]}',
                     '{Ada}', '{7}', '{NULL}', '{Ada}', '{main}', '{1}', '{1}', '{Kill}', '{[7]}', '{1}')";
@@ -157,8 +164,7 @@ fn a_zone_whose_saves_fail_keeps_its_lease() {
 #[test]
 #[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
 fn a_load_that_outlives_its_login_leaves_no_claim() {
-    let db = Db::postgres();
-    db.write_format_1();
+    let db = small_world();
     let load = "SELECT * FROM load(0, 0, 5, '{Ada}', 20)";
     let none = |count| vec!["'{}'"; count].join(", ");
     let release = format!("SELECT save(0, 0, 13, 1, 9, 5, {}, '{{Ada}}', {})", none(11), none(6));

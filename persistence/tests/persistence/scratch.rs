@@ -84,8 +84,7 @@ impl Db {
     /// A database as the first format wrote it.
     pub fn write_format_1(&self) {
         if self.is_postgres() {
-            let schema = include_str!("../../src/store/postgres/format_1.sql");
-            self.execute(&format!("CREATE SCHEMA hecaton; {schema} UPDATE format SET version = 1"));
+            self.execute(include_str!("fixtures/format_1_postgres.sql"));
         } else {
             self.execute(include_str!("fixtures/format_1_sqlite.sql"));
         }
