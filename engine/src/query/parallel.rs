@@ -82,20 +82,20 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     }
 }
 
-/// Runs the loop with AVX2 where the processor has it. Rust never fuses or reorders floating-point
+/// Runs the loop with AVX2 and BMI2 where the processor has them. Rust never fuses or reorders floating-point
 /// operations, so the results are the same.
 #[inline]
 fn for_each_item<'a, Q: QueryData>(items: QueryIter<'a, Q>, each: &impl Fn(Q::Item<'a>)) {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        // SAFETY: the processor has the feature.
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
+        // SAFETY: the processor has the features.
         return unsafe { for_each_with_avx2(items, each) };
     }
     items.for_each(each);
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
+#[target_feature(enable = "avx2,bmi2")]
 fn for_each_with_avx2<'a, Q: QueryData>(items: QueryIter<'a, Q>, each: &impl Fn(Q::Item<'a>)) {
     items.for_each(each);
 }
