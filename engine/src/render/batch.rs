@@ -3,6 +3,9 @@
 //! Static entities are batched straight after culling, beside the `Pose` stage. Deformed and
 //! late-placed ones follow it, and then all transparent parts, which share one order.
 
+use std::ops::Range;
+
+use ahash::AHashMap;
 use glam::{Affine3A, Vec4};
 use hecs::Entity;
 
@@ -16,11 +19,15 @@ use crate::{GlobalTransform, InheritedVisibility, Query, Res, ResMut, With, With
 /// What all instances of a batch have in common, in the order that sorts batches.
 type Key = (bool, MaterialId, MeshId, bool);
 
-/// Instances in the order in which they were found, and the keys that sort them.
+/// Instances in the order in which they were found, and what sorts them.
 #[derive(Default)]
 struct Unsorted {
     instances: Vec<Instance>,
-    keys: Vec<Key>,
+    /// Each instance's index in `groups`.
+    group_of: Vec<u32>,
+    /// The distinct keys, each with its count.
+    groups: Vec<(Key, u32)>,
+    by_key: AHashMap<Key, u32>,
     /// The distance's bits above the instance's index.
     order: Vec<u64>,
     spare: Vec<u64>,
@@ -29,7 +36,12 @@ struct Unsorted {
 impl Unsorted {
     fn push(&mut self, key: Key, distance: u32, instance: Instance) {
         self.order.push(u64::from(distance) << 32 | self.instances.len() as u64);
-        self.keys.push(key);
+        let group = *self.by_key.entry(key).or_insert_with(|| {
+            self.groups.push((key, 0));
+            self.groups.len() as u32 - 1
+        });
+        self.groups[group as usize].1 += 1;
+        self.group_of.push(group);
         self.instances.push(instance);
     }
 
@@ -50,13 +62,15 @@ impl Unsorted {
 
     fn clear(&mut self) {
         self.instances.clear();
-        self.keys.clear();
+        self.group_of.clear();
+        self.groups.clear();
+        self.by_key.clear();
         self.order.clear();
     }
 }
 
-fn batch_of((deformed, material, mesh, mirrored): Key, first: usize) -> Batch {
-    Batch { mesh, material, deformed, mirrored, instances: first as u32..first as u32 }
+fn batch_of((deformed, material, mesh, mirrored): Key, instances: Range<u32>) -> Batch {
+    Batch { mesh, material, deformed, mirrored, instances }
 }
 
 #[derive(Default)]
@@ -64,8 +78,8 @@ struct ViewBuilder {
     view: View,
     opaque: Unsorted,
     transparent: Unsorted,
-    /// The distinct keys among the opaque instances, sorted, each with its count.
-    groups: Vec<(Key, u32)>,
+    /// The indices of the opaque groups, sorted by key.
+    sorted: Vec<usize>,
 }
 
 impl ViewBuilder {
@@ -108,28 +122,24 @@ impl ViewBuilder {
 
     /// A counting sort by key, after the rough one by distance, so the cost is linear.
     fn finish_opaque(&mut self) {
-        let Self { view, opaque, groups, .. } = self;
-        let find =
-            |groups: &[(Key, u32)], key: &Key| groups.binary_search_by(|group| group.0.cmp(key));
-        groups.clear();
-        for key in &opaque.keys {
-            match find(groups, key) {
-                Ok(at) => groups[at].1 += 1,
-                Err(at) => groups.insert(at, (*key, 1)),
-            }
+        let Self { view, opaque, sorted, .. } = self;
+        sorted.clear();
+        sorted.extend(0..opaque.groups.len());
+        sorted.sort_unstable_by_key(|&group| opaque.groups[group].0);
+        let mut end = view.instances.len() as u32;
+        for &group in &*sorted {
+            // The count becomes the place of the group's next instance.
+            let (key, next) = &mut opaque.groups[group];
+            let first = end;
+            end += std::mem::replace(next, first);
+            view.opaque.push(batch_of(*key, first..end));
         }
-        let (first_batch, mut end) = (view.opaque.len(), view.instances.len());
-        for &(key, count) in &*groups {
-            view.opaque.push(batch_of(key, end));
-            end += count as usize;
-        }
-        view.instances.resize(end, bytemuck::Zeroable::zeroed());
+        view.instances.resize(end as usize, bytemuck::Zeroable::zeroed());
         opaque.sort_roughly();
         for index in opaque.order.iter().map(|&entry| entry as u32 as usize) {
-            let (Ok(group) | Err(group)) = find(groups, &opaque.keys[index]);
-            let filled = &mut view.opaque[first_batch + group].instances.end;
-            view.instances[*filled as usize] = opaque.instances[index];
-            *filled += 1;
+            let next = &mut opaque.groups[opaque.group_of[index] as usize].1;
+            view.instances[*next as usize] = opaque.instances[index];
+            *next += 1;
         }
         opaque.clear();
     }
@@ -137,13 +147,14 @@ impl ViewBuilder {
     fn finish_transparent(&mut self) {
         let Self { view, transparent, .. } = self;
         transparent.order.sort_unstable();
-        let key = |entry: &u64| transparent.keys[*entry as u32 as usize];
+        let key = |entry: &u64| {
+            transparent.groups[transparent.group_of[*entry as u32 as usize] as usize].0
+        };
         for run in transparent.order.chunk_by(|a, b| key(a) == key(b)) {
-            let mut batch = batch_of(key(&run[0]), view.instances.len());
+            let first = view.instances.len() as u32;
             view.instances
                 .extend(run.iter().map(|&entry| transparent.instances[entry as u32 as usize]));
-            batch.instances.end = view.instances.len() as u32;
-            view.transparent.push(batch);
+            view.transparent.push(batch_of(key(&run[0]), first..view.instances.len() as u32));
         }
         transparent.clear();
     }
