@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::document::{Document, Header};
+use super::document::{Asset, Document, Header};
 use crate::error::{Error, Result, ensure};
 use crate::file;
 
@@ -21,9 +21,12 @@ pub(super) fn open(bytes: &[u8]) -> Result<(Document, Option<&[u8]>)> {
     let text = file::text(json)?;
     // Some exporters pad the chunk with zeros in place of spaces.
     let text = text.trim_end_matches('\0');
-    let version = parse::<Header>(text)?.asset.version;
+    let Asset { version, min_version } = parse::<Header>(text)?.asset;
     ensure!(!version.is_empty(), "it is JSON, but has no asset.version, so it is not glTF");
     ensure!(version.starts_with("2."), "it is glTF {version}: export it as glTF 2.0");
+    // A later 2.x is readable as 2.0, unless it says that it is not.
+    let needed = min_version.as_deref().unwrap_or("2.0");
+    ensure!(needed <= "2.0", "it needs a reader of glTF {needed}: export it as glTF 2.0");
     Ok((parse(text)?, binary))
 }
 

@@ -18,7 +18,7 @@ macro_rules! objects {
 
 objects! {
     Header { asset: Asset, }
-    Asset { version: String, }
+    Asset { version: String, min_version: Option<String>, }
     Document {
         extensions_used: Vec<String>,
         extensions_required: Vec<String>,

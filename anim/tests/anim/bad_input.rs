@@ -25,6 +25,7 @@ fn what_is_not_a_model_is_named() {
         (b"<!DOCTYPE html>", "web page"),
         (b"PK\x03\x04", "unpack"),
         (b"{\"asset\": {\"version\": \"1.0\"}, \"nodes\": {}}", "glTF 1.0"),
+        (b"{\"asset\": {\"version\": \"2.1\", \"minVersion\": \"2.1\"}}", "glTF 2.1"),
         (b"{\"name\": \"package\"}", "not glTF"),
         (b"{\"asset\": {\"version\": \"2.0\"}, \"nodes\": [{\"na", "cut off"),
         (&glb[..glb.len() - 9], "cut off"),
