@@ -73,6 +73,11 @@ impl IdSet {
     }
 
     #[inline]
+    pub fn set(&mut self, id: u32, present: bool) {
+        if present { self.insert(id) } else { self.remove(id) }
+    }
+
+    #[inline]
     pub fn contains(&self, id: u32) -> bool {
         self.word(id as usize / 64) >> (id % 64) & 1 == 1
     }

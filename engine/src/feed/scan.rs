@@ -1,6 +1,7 @@
 //! The job that compares marked components with their shadow copies.
 
 use std::any::Any;
+use std::hint::cold_path;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use super::shadow::Shadow;
 use super::{Alive, Removed, Tracked};
 use crate::Parallel;
 use crate::id_set::IdSet;
-use crate::prefetch::{prefetch, prefetch_ahead};
+use crate::prefetch::prefetch;
 use crate::system::context::Context;
 use crate::system::function::{Failure, System};
 use crate::world::columns::{column, locate};
@@ -168,7 +169,7 @@ impl<T: Tracked> Feed<T> {
             && self.shadow.owner(id) == Some(entity)
         {
             // SAFETY: the id has an owner, and this holds the shadow mutably.
-            if update(unsafe { self.shadow.slot(id) }, value) {
+            if update(unsafe { self.shadow.slots().get(id) }, value) {
                 self.found.any = true;
                 self.found.changed.insert(id);
             }
@@ -212,14 +213,6 @@ impl<T: Tracked> Feed<T> {
                 // SAFETY: the caller rules out writers.
                 let values = unsafe { values::<T>(archetype) }.unwrap_or_default();
                 let rows = archetype.ids()[part.clone()].iter().copied().zip(&values[part]);
-                let shadows = shadow.address(0);
-                let rows = rows.inspect(move |&(id, value)| {
-                    // Small values move through memory slowly enough for the processor's own prefetching.
-                    if size_of::<T>() >= 32 {
-                        prefetch_ahead(value);
-                        prefetch_ahead(shadows.wrapping_add(id as usize));
-                    }
-                });
                 // SAFETY: each id is in one row, and each row is in one range.
                 unsafe { compare(shadow, &found.changed, rows) };
             }
@@ -292,18 +285,19 @@ unsafe fn compare<'a, T: Tracked>(
     rows: impl Iterator<Item = (u32, &'a T)>,
 ) {
     // Neighbouring rows mostly have neighbouring ids, so one atomic write covers many.
-    let (index, word) = rows.fold((0, 0), |(index, word), (id, value)| {
+    let (slots, mut index, mut word) = (shadow.slots(), 0, 0);
+    rows.for_each(|(id, value)| {
         // SAFETY: by the caller's promise.
-        if !update(unsafe { shadow.slot(id) }, value) {
-            (index, word)
-        } else if id as usize / 64 == index {
-            (index, word | 1 << (id % 64))
-        } else {
-            changed.add_word(index, word);
-            (id as usize / 64, 1 << (id % 64))
+        if update(unsafe { slots.get(id) }, value) {
+            if id / 64 != index {
+                cold_path();
+                changed.add_word(index as usize, word);
+                (index, word) = (id / 64, 0);
+            }
+            word |= 1 << (id % 64);
         }
     });
-    changed.add_word(index, word);
+    changed.add_word(index as usize, word);
 }
 
 pub(super) struct Scan<T> {

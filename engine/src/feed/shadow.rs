@@ -13,7 +13,7 @@ pub(super) struct Shadow<T> {
     count: usize,
 }
 
-// SAFETY: values are written through `&self` only by `slot`, whose caller rules out other users.
+// SAFETY: values are written through `&self` only by `Slots`, whose user rules out other users.
 unsafe impl<T: Send + Sync> Sync for Shadow<T> {}
 
 impl<T> Shadow<T> {
@@ -37,17 +37,13 @@ impl<T> Shadow<T> {
 
     #[inline]
     pub fn get(&self, id: u32) -> Option<(Entity, &T)> {
-        // SAFETY: an id with an owner has a value, and `slot` is not in use while this is shared.
+        // SAFETY: an id with an owner has a value, and no `Slots` is in use while this is shared.
         self.owner(id).map(|owner| (owner, unsafe { &*self.pointer(id) }))
     }
 
-    /// # Safety
-    /// `id` has an owner, and nothing else uses its value while the result lives.
     #[inline(always)]
-    #[expect(clippy::mut_from_ref)]
-    pub unsafe fn slot(&self, id: u32) -> &mut T {
-        // SAFETY: by the caller's promise.
-        unsafe { &mut *self.pointer(id) }
+    pub fn slots(&self) -> Slots<'_, T> {
+        Slots(&self.values)
     }
 
     /// Where the value of `id` would be, for prefetching.
@@ -84,6 +80,19 @@ impl<T> Shadow<T> {
         self.count -= 1;
         // SAFETY: the id had an owner, so it has a value, which no one reads again.
         Some((owner, unsafe { self.pointer(id).read() }))
+    }
+}
+
+/// The values, for writing. A loop keeps it in a register, where it would reload the `Shadow`.
+pub(super) struct Slots<'a, T>(&'a [MaybeUninit<UnsafeCell<T>>]);
+
+impl<'a, T> Slots<'a, T> {
+    /// # Safety
+    /// `id` has an owner, and nothing else uses its value while the result lives.
+    #[inline(always)]
+    pub unsafe fn get(&self, id: u32) -> &'a mut T {
+        // SAFETY: by the caller's promise, and every owner's id is within the values.
+        unsafe { &mut *UnsafeCell::raw_get(self.0.get_unchecked(id as usize).as_ptr()) }
     }
 }
 

@@ -6,6 +6,7 @@ mod iter;
 mod nearby;
 mod parallel;
 mod param;
+mod placement;
 mod tables;
 
 pub use data::QueryData;
@@ -13,3 +14,4 @@ pub use filter::{Either, Everyone, QueryFilter, With, Without};
 pub use iter::QueryIter;
 pub(crate) use nearby::Nearby;
 pub use param::Query;
+pub(crate) use placement::{Placement, for_each_difference};

@@ -120,12 +120,12 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
         if self.len() == 1 { self.iter_mut().next() } else { None }
     }
 
-    /// One entity's item through a shared borrow, for parallel code that partitions the entities.
+    /// One entity's item through a shared borrow.
     ///
     /// # Safety
     /// If `Q` writes, no other item of this entity is live while the result is.
     #[inline(always)]
-    pub unsafe fn get_unchecked(&self, entity: Entity) -> Option<Q::Item<'_>> {
+    pub(super) unsafe fn get_unchecked(&self, entity: Entity) -> Option<Q::Item<'_>> {
         let (archetype, row) = locate(self.storage.world(), entity)?;
         let columns = self.state.by_archetype[archetype].as_ref()?;
         self.mark(archetype, entity);
@@ -144,6 +144,17 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
         }
         // SAFETY: by the caller's promise.
         unsafe { self.storage.world().get_unchecked::<&T>(entity) }.ok()
+    }
+
+    /// Starts loading what a lookup of this id needs first.
+    #[inline]
+    pub(crate) fn prefetch_lookup(&self, id: u32) {
+        self.storage.meta().prefetch(id);
+    }
+
+    /// It goes up whenever rows may have moved.
+    pub(crate) fn storage_version(&self) -> u64 {
+        self.storage.version()
     }
 
     /// Whether `entity` is alive, or was spawned by commands that have yet to be applied.

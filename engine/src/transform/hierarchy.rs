@@ -38,9 +38,12 @@ pub struct Hierarchy {
     parents: Vec<u32>,
     /// The ids whose parent is the id before, as it is when a tree is spawned depth first.
     adjacent: IdSet,
+    /// The ids whose parent is in the same word of a set, or the one before.
+    close: IdSet,
     /// The sibling before, which for a first child is the last.
     previous: Vec<u32>,
     entities: Vec<Entity>,
+    relinked: u64,
 }
 
 impl Hierarchy {
@@ -96,8 +99,18 @@ impl Hierarchy {
     }
 
     #[inline(always)]
+    pub(super) fn close(&self) -> &IdSet {
+        &self.close
+    }
+
+    #[inline(always)]
     pub(super) fn nodes(&self) -> &[Node] {
         &self.nodes
+    }
+
+    /// It changes with any link. The address tells this hierarchy from one that is put in its place.
+    pub(super) fn version(&self) -> (u64, usize) {
+        (self.relinked, self.parents.as_ptr().addr())
     }
 
     /// The entity of an id that is linked.
@@ -131,11 +144,9 @@ impl Hierarchy {
 
     /// Returns the parent that it had.
     fn set_parent(&mut self, id: u32, parent: u32) -> u32 {
-        if parent.checked_add(1) == Some(id) {
-            self.adjacent.insert(id);
-        } else {
-            self.adjacent.remove(id);
-        }
+        self.relinked += 1;
+        self.adjacent.set(id, parent.checked_add(1) == Some(id));
+        self.close.set(id, parent != NONE && (id / 64).wrapping_sub(parent / 64) <= 1);
         std::mem::replace(&mut self.parents[id as usize], parent)
     }
 

@@ -3,6 +3,8 @@
 mod components;
 mod hierarchy;
 mod interpolate;
+mod lanes;
+mod listing;
 mod products;
 mod propagate;
 mod reparent;

@@ -1,17 +1,22 @@
-//! Multiplies a batch of local transforms with their parents' world transforms.
+//! Multiplies lists of local transforms with their parents' world transforms.
 //!
-//! The rotations become matrices eight at a time, one in each SIMD lane. Then the products follow in
-//! order, and a child that comes right after its parent finds that in registers. Such products wait
-//! for each other, so the next eight rotations are put among them to fill the gaps.
+//! A child that comes right after its parent finds that in registers. Such products wait for each
+//! other, so the next eight local matrices are made among them, and two lists can run side by side
+//! in the halves of each vector. The arithmetic is the same either way, and so are the results.
 
-use fearless_simd::{Level, dispatch, f32x4, f32x8, prelude::*};
-use glam::Affine3A;
+use std::ptr::null;
 
-use super::Transform;
+use fearless_simd::{Level, dispatch, f32x4, f32x8, prelude::*, u32x8};
+use glam::{Affine3A, Mat3A};
+
+use super::lanes::{LANES, Matrices};
+use super::{GlobalTransform, Interpolated, Transform};
 use crate::prefetch::prefetch_ahead;
 
-pub(super) const BATCH: usize = 32;
-const LANES: usize = 8;
+const HALF: usize = LANES / 2;
+
+/// What placing an entity needs.
+pub(super) type Placed<'a> = (&'a Transform, Option<&'a Interpolated>, &'a mut GlobalTransform);
 
 /// Stands for `*world = *parent * local.to_affine()`.
 #[derive(Clone, Copy)]
@@ -21,82 +26,167 @@ pub(super) struct Product {
     pub world: *mut Affine3A,
 }
 
-pub(super) struct Products {
-    pub list: [Product; BATCH],
-    /// The local 3 x 3 matrices: by group of lanes, column, row and lane.
-    entries: [[[[f32; LANES]; 3]; 3]; BATCH / LANES],
+// SAFETY: it points to plain numbers, and the caller of `multiply` answers for every use.
+unsafe impl Send for Product {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Product {}
+
+impl Product {
+    /// Trees are mostly spawned one after another, so the products move through a column roughly in
+    /// order, but not regularly enough for the processor to see that.
+    #[inline(always)]
+    fn prefetch_later(self) {
+        prefetch_ahead(self.local);
+        prefetch_ahead(self.world);
+    }
+}
+
+pub(super) struct Multiplier {
+    /// For one group of products and the next, in turn.
+    locals: [Matrices; 2],
     level: Level,
 }
 
-impl Products {
+impl Multiplier {
     pub fn new() -> Self {
-        let (parent, world) = (std::ptr::null(), std::ptr::null_mut());
-        Self {
-            list: [Product { local: &Transform::IDENTITY, parent, world }; BATCH],
-            entries: Default::default(),
-            level: Level::new(),
-        }
+        Self { locals: Default::default(), level: Level::new() }
     }
 
-    /// Carries out the first `len` products in order. No result depends on its place in the batch.
+    /// Carries out `products` in order.
     ///
     /// # Safety
-    /// Every `local` can be read. In the first `len`, `parent` can be read and `world` written.
+    /// Every `local` and `parent` can be read, and every `world` written.
     #[inline(never)]
-    pub unsafe fn multiply(&mut self, len: usize) {
+    pub unsafe fn multiply(&mut self, products: &[Product]) {
         // SAFETY: by the caller's promise.
-        dispatch!(self.level, simd => unsafe { self.multiply_with(simd, len.min(BATCH)) });
+        dispatch!(self.level, simd => unsafe { self.one_list(simd, products) });
     }
 
-    #[inline(always)]
-    unsafe fn multiply_with<S: Simd>(&mut self, simd: S, len: usize) {
-        let groups = len.div_ceil(LANES);
-        for next in 0..groups + 1 {
-            if next < groups {
+    /// Carries out two lists, which is fastest if they are equally long.
+    ///
+    /// # Safety
+    /// As for [`multiply`](Self::multiply), and neither list uses what the other writes.
+    #[inline(never)]
+    pub unsafe fn multiply_both(&mut self, a: &[Product], b: &[Product]) {
+        let count = a.len().min(b.len()) / HALF;
+        let (a_groups, b_groups) = (&a.as_chunks().0[..count], &b.as_chunks().0[..count]);
+        // SAFETY: by the caller's promise.
+        dispatch!(self.level, simd => unsafe { self.two_lists(simd, a_groups, b_groups) });
+        for rest in [&a[count * HALF..], &b[count * HALF..]] {
+            if !rest.is_empty() {
                 // SAFETY: by the caller's promise.
-                unsafe { self.expand_rotations(simd, next) };
-            }
-            let Some(group) = next.checked_sub(1) else { continue };
-            let (entries, products) = (&self.entries[group], &self.list[group * LANES..len]);
-            let products = &products[..products.len().min(LANES)];
-            // Held across the rotations, the matrix would be spilled in every product.
-            let (mut held, mut columns) = (std::ptr::null(), [f32x4::splat(simd, 0.0); 4]);
-            for (lane, &Product { local, parent, world }) in products.iter().enumerate() {
-                // Trees are mostly spawned one after another, so a walk moves through a column
-                // roughly in order, but not regularly enough for the processor to see that.
-                prefetch_ahead(local);
-                prefetch_ahead(world);
-                if parent != held {
-                    // SAFETY: by the caller's promise.
-                    columns = load(simd, unsafe { &*parent });
-                }
-                let [x, y, z, origin] = columns;
-                for (column, [a, b, c]) in columns.iter_mut().zip(entries) {
-                    *column = z.mul_add(c[lane], y.mul_add(b[lane], x * a[lane]));
-                }
-                // SAFETY: by the caller's promise.
-                let (offset, out) = unsafe { ((*local).translation, &mut *world) };
-                columns[3] = origin + z.mul_add(offset.z, y.mul_add(offset.y, x * offset.x));
-                store(columns, out);
-                held = world;
+                unsafe { self.multiply(rest) };
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn expand_rotations<S: Simd>(&mut self, simd: S, group: usize) {
-        let mut locals = [&Transform::IDENTITY; LANES];
-        for (local, product) in locals.iter_mut().zip(&self.list[group * LANES..][..LANES]) {
+    unsafe fn one_list<S: Simd>(&mut self, simd: S, products: &[Product]) {
+        let (groups, rest) = products.as_chunks::<LANES>();
+        let [mut now, mut next] = self.locals.each_mut();
+        let mut waiting: &[Product] = &[];
+        // SAFETY: by the promise made to `multiply`.
+        unsafe {
+            for group in groups {
+                next.set(simd, |lane| &*group[lane].local);
+                one_group(simd, std::mem::replace(&mut waiting, group), now);
+                std::mem::swap(&mut now, &mut next);
+            }
+            if let Some(last) = rest.last() {
+                next.set(simd, |lane| &*rest.get(lane).unwrap_or(last).local);
+            }
+            one_group(simd, waiting, now);
+            one_group(simd, rest, next);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn two_lists<S: Simd>(&mut self, simd: S, a: &[[Product; HALF]], b: &[[Product; HALF]]) {
+        let [mut now, mut next] = self.locals.each_mut();
+        for index in 0..a.len() + 1 {
+            // SAFETY: by the promise made to `multiply_both`.
+            unsafe {
+                if let (Some(a), Some(b)) = (a.get(index), b.get(index)) {
+                    next.set(simd, |lane| &*[a, b][lane / HALF][lane % HALF].local);
+                }
+                if let Some(before) = index.checked_sub(1) {
+                    let (a, b) = (&a[before], &b[before]);
+                    let mut held = ([null(); 2], [f32x8::splat(simd, 0.0); 4]);
+                    pair::<S, 0>(simd, [a[0], b[0]], now, &mut held);
+                    pair::<S, 1>(simd, [a[1], b[1]], now, &mut held);
+                    pair::<S, 2>(simd, [a[2], b[2]], now, &mut held);
+                    pair::<S, 3>(simd, [a[3], b[3]], now, &mut held);
+                }
+            }
+            std::mem::swap(&mut now, &mut next);
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn one_group<S: Simd>(simd: S, products: &[Product], locals: &Matrices) {
+    // Held from one group to the next, the matrix would be spilled in every product.
+    let (mut held, mut columns) = (null(), [f32x4::splat(simd, 0.0); 4]);
+    for (lane, &product) in (0..LANES).zip(products) {
+        product.prefetch_later();
+        if product.parent != held {
             // SAFETY: by the promise made to `multiply`.
-            *local = unsafe { &*product.local };
+            columns = load(simd, unsafe { &*product.parent });
         }
-        let (matrices, entries) = (rotate_and_scale(simd, locals), &mut self.entries[group]);
-        for column in 0..3 {
-            for row in 0..3 {
-                matrices[column][row].store_slice(&mut entries[column][row]);
-            }
+        let mut local = [[f32x4::splat(simd, 0.0); 3]; 4];
+        for (entry, lanes) in local.as_flattened_mut().iter_mut().zip(locals.0.as_flattened()) {
+            *entry = f32x4::splat(simd, lanes[lane]);
+        }
+        columns = times(columns, local);
+        // SAFETY: by the promise made to `multiply`.
+        store(columns, unsafe { &mut *product.world });
+        held = product.world;
+    }
+}
+
+/// Two products, whose local matrices are in this lane of each half. `held` has the last two results.
+#[inline(always)]
+unsafe fn pair<S: Simd, const LANE: u32>(
+    simd: S,
+    [a, b]: [Product; 2],
+    locals: &Matrices,
+    (held, columns): &mut ([*const Affine3A; 2], [f32x8<S>; 4]),
+) {
+    a.prefetch_later();
+    b.prefetch_later();
+    if LANE == 0 || a.parent != held[0] || b.parent != held[1] {
+        // SAFETY: by the promise made to `multiply_both`.
+        let (low, high) = unsafe { (load(simd, &*a.parent), load(simd, &*b.parent)) };
+        for (column, (low, high)) in columns.iter_mut().zip(low.into_iter().zip(high)) {
+            *column = low.combine(high);
         }
     }
+    let bytes =
+        u32x8::splat(simd, u32::from_ne_bytes([0, 1, 2, 3]) + 0x0404_0404 * LANE).to_bytes();
+    let mut local = [[f32x8::splat(simd, 0.0); 3]; 4];
+    for (entry, lanes) in local.as_flattened_mut().iter_mut().zip(locals.0.as_flattened()) {
+        *entry = f32x8::from_slice(simd, lanes).swizzle_dyn_within_blocks(bytes);
+    }
+    *columns = times(*columns, local);
+    let [x, y, z, w] =
+        [columns[0].split(), columns[1].split(), columns[2].split(), columns[3].split()];
+    // SAFETY: by the promise made to `multiply_both`.
+    unsafe {
+        store([x.0, y.0, z.0, w.0], &mut *a.world);
+        store([x.1, y.1, z.1, w.1], &mut *b.world);
+    }
+    *held = [a.world, b.world];
+}
+
+/// A parent's columns times a local matrix, each entry of which fills a column's lanes.
+#[inline(always)]
+fn times<S: Simd, V: SimdFloat<S>>([x, y, z, origin]: [V; 4], local: [[V; 3]; 4]) -> [V; 4] {
+    let mut columns = [origin; 4];
+    for (column, [a, b, c]) in columns.iter_mut().zip(local) {
+        *column = z.mul_add(c, y.mul_add(b, x * a));
+    }
+    columns[3] = origin + columns[3];
+    columns
 }
 
 #[inline(always)]
@@ -105,40 +195,14 @@ fn load<S: Simd>(simd: S, matrix: &Affine3A) -> [f32x4<S>; 4] {
     [x.simd_into(simd), y.simd_into(simd), z.simd_into(simd), w.simd_into(simd)]
 }
 
+/// Merged into wider stores, the columns would be shuffled first and then straddle cache lines.
 #[inline(always)]
-fn store<S: Simd>([x, y, z, w]: [f32x4<S>; 4], matrix: &mut Affine3A) {
-    *matrix = bytemuck::cast::<[[f32; 4]; 4], _>([x.into(), y.into(), z.into(), w.into()]);
-}
-
-/// The transforms' 3 x 3 matrices, by column and then row.
-#[inline(always)]
-fn rotate_and_scale<S: Simd>(simd: S, locals: [&Transform; LANES]) -> [[f32x8<S>; 3]; 3] {
-    let (mut rotations, mut scales) =
-        ([f32x4::splat(simd, 0.0); LANES], [f32x4::splat(simd, 0.0); LANES]);
-    for (lane, local) in locals.into_iter().enumerate() {
-        rotations[lane] = f32x4::from_slice(simd, &local.floats()[..4]);
-        scales[lane] = f32x4::from_slice(simd, &local.floats()[6..]);
+fn store<S: Simd>(columns: [f32x4<S>; 4], matrix: &mut Affine3A) {
+    let Affine3A { matrix3: Mat3A { x_axis, y_axis, z_axis }, translation } = matrix;
+    for (column, out) in columns.into_iter().zip([x_axis, y_axis, z_axis, translation]) {
+        // SAFETY: `out` is a reference.
+        unsafe {
+            std::ptr::from_mut(out).write_volatile(bytemuck::cast::<[f32; 4], _>(column.into()))
+        };
     }
-    let ([x, y, z, w], [_, sx, sy, sz]) = (to_lanes(rotations), to_lanes(scales));
-    let (x2, y2, z2, one) = (x + x, y + y, z + z, f32x8::splat(simd, 1.0));
-    let (wx, wy, wz, yy, zz) = (w * x2, w * y2, w * z2, y * y2, z * z2);
-    [
-        [(one - (yy + zz)) * sx, x.mul_add(y2, wz) * sx, x.mul_sub(z2, wy) * sx],
-        [x.mul_sub(y2, wz) * sy, (one - x.mul_add(x2, zz)) * sy, y.mul_add(z2, wx) * sy],
-        [x.mul_add(z2, wy) * sz, y.mul_sub(z2, wx) * sz, (one - x.mul_add(x2, yy)) * sz],
-    ]
-}
-
-/// Transposes, so that each row is in a lane of its own.
-#[inline(always)]
-fn to_lanes<S: Simd>([a, b, c, d, e, f, g, h]: [f32x4<S>; LANES]) -> [f32x8<S>; 4] {
-    let ([a, b, c, d], [e, f, g, h]) = (transpose([a, b, c, d]), transpose([e, f, g, h]));
-    [a.combine(e), b.combine(f), c.combine(g), d.combine(h)]
-}
-
-#[inline(always)]
-fn transpose<S: Simd>([a, b, c, d]: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
-    let ((a, c), (b, d)) = (a.interleave(c), b.interleave(d));
-    let ((x, y), (z, w)) = (a.interleave(b), c.interleave(d));
-    [x, y, z, w]
 }

@@ -1,13 +1,13 @@
 //! Writes `GlobalTransform` below whatever moved, and nowhere else: the trees below the topmost
-//! moves are walked in parallel.
-
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+//! moves are placed in parallel.
 
 use hecs::Entity;
+use parking_lot::Mutex;
 
+use super::listing::{Listing, Tally};
+use super::products::Placed;
 use super::tops::Tops;
-use super::walk::{Placed, Walk};
+use super::walk::Walk;
 use super::{Hierarchy, Interpolated, Parent, Transform};
 use crate::id_set::IdSet;
 use crate::{Changes, Local, Parallel, Query, Res, Time};
@@ -24,8 +24,9 @@ pub(super) struct Scratch {
     tops: Tops,
     trees: Vec<u32>,
     split: Vec<u32>,
-    /// How many entities the last walk placed.
-    walked: AtomicUsize,
+    listing: Listing,
+    /// Of the last frame in which anything moved.
+    tally: Mutex<Tally>,
     parallel: Parallel,
 }
 
@@ -41,13 +42,17 @@ pub(super) fn propagate_transforms(
     if !scratch.note_moves(&transforms, &parents, &interpolated) {
         return;
     }
-    let Scratch { moved, tops, trees, split, walked, parallel, .. } = &mut *scratch;
+    let Scratch { moved, tops, trees, split, listing, tally, parallel, .. } = &mut *scratch;
     tops.find(&hierarchy, moved, trees);
-    // When much moves, the change feed compares whole columns faster than single entities.
-    if trees.len().max(walked.swap(0, Relaxed)) >= placed.len() / 8 {
+    let (last, mut listed) = (std::mem::take(tally.get_mut()), None);
+    if trees.len().max(last.walked + last.listed) >= placed.len() / 8 {
+        // When much moves, the change feed compares whole columns faster than single entities. Then
+        // nothing has to be marked one by one, which the listing could not do.
         placed.mark_all();
+        // SAFETY: nothing is being placed yet.
+        listed = unsafe { listing.refresh(&hierarchy, &placed, last) };
     }
-    let walk = Walk { hierarchy: &hierarchy, placed: &placed, overstep: time.overstep() };
+    let walk = Walk { hierarchy: &hierarchy, placed: &placed, listed, overstep: time.overstep() };
     for _ in 0..MAX_SPLITS {
         if (1..ENOUGH_TREES).contains(&trees.len()) {
             // SAFETY: the trees do not overlap, and no other thread is placing anything.
@@ -57,9 +62,12 @@ pub(super) fn propagate_transforms(
             std::mem::swap(trees, split);
         }
     }
-    parallel.for_each_range(trees.len(), |range| {
+    // Listed trees are placed two at a time.
+    parallel.for_each_range(trees.len().div_ceil(2), |pairs| {
+        let range = 2 * pairs.start..trees.len().min(2 * pairs.end);
         // SAFETY: the trees do not overlap, and none holds an ancestor of another's top.
-        walked.fetch_add(unsafe { walk.place::<true>(&trees[range]) }, Relaxed);
+        let placed = unsafe { walk.place::<true>(&trees[range]) };
+        tally.lock().add(placed);
     });
 }
 

@@ -50,6 +50,9 @@ fn tops_in_word(hierarchy: &Hierarchy, moved: &IdSet, still: &IdSet, index: usiz
     };
     let word = moved.word(index);
     let mut candidates = word & !(word << 1 & hierarchy.adjacent().word(index));
+    if word & moved.word(index.saturating_sub(1)) == u64::MAX {
+        candidates &= !hierarchy.close().word(index);
+    }
     // Where most have moved, one straight pass rules out those whose parents have too.
     if candidates.count_ones() >= 32
         && let Some(parents) = hierarchy.parent_ids().as_chunks::<64>().0.get(index)

@@ -61,11 +61,7 @@ pub(super) fn inherit_visibility(
             own => own == Visibility::Hidden,
         };
         if hide != hidden.contains(id) {
-            if hide {
-                hidden.insert(id)
-            } else {
-                hidden.remove(id)
-            }
+            hidden.set(id, hide);
             open.extend(hierarchy.child_ids(hierarchy.node(id).first_child));
         }
     }

@@ -78,8 +78,7 @@ impl Model {
         }
     }
 
-    fn check(&self, app: &App) {
-        let hierarchy = app.resource::<Hierarchy>();
+    fn check_transforms(&self, app: &App) {
         for (&entity, node) in &self.0 {
             let lineage = || self.lineage(entity).map(|ancestor| &self.0[&ancestor]);
             if node.local.is_some() {
@@ -88,6 +87,14 @@ impl Model {
                 let global = app.get::<GlobalTransform>(entity).unwrap().0;
                 assert!(global.abs_diff_eq(expected, 5e-3), "{global} is not {expected}");
             }
+        }
+    }
+
+    fn check(&self, app: &App) {
+        self.check_transforms(app);
+        let hierarchy = app.resource::<Hierarchy>();
+        for (&entity, node) in &self.0 {
+            let lineage = || self.lineage(entity).map(|ancestor| &self.0[&ancestor]);
             let decided =
                 lineage().map(|node| node.visibility).find(|&v| v != Visibility::Inherited);
             let visible = app.resource::<InheritedVisibility>().is_visible(entity);
@@ -279,4 +286,81 @@ fn moves_along_long_paths_give_the_same_bits_on_any_number_of_threads() {
         bits
     });
     assert!(results[0] == results[1] && results[0] == results[2]);
+}
+
+/// Where much keeps moving, trees are placed from a list of addresses. Here rows move, columns grow
+/// and links change under that list, now rarely and now often.
+#[test]
+fn a_world_in_motion_matches_a_plain_model_while_its_structure_changes() {
+    let results = [1, 2, 3].map(|threads| {
+        let (mut app, mut model) = (app_on(threads), Model::default());
+        let (mut random, mut bits) = (Rng::with_seed(11), Vec::new());
+        let mut tree = Vec::new();
+        for n in 0..400 {
+            let local = placement(&mut random, 1.0);
+            let entity = app.spawn((local,));
+            tree.truncate(if n % 5 == 0 { 0 } else { usize::MAX });
+            let parent = random.choice(&tree).copied();
+            parent.inspect(|&parent| app.edit().insert(entity, (Parent(parent),)).unwrap());
+            model.0.insert(entity, Node { parent, local: Some(local), ..Node::default() });
+            tree.push(entity);
+        }
+        for number in 0..240 {
+            let mut edit = app.edit();
+            for _ in 0..[0, 0, 1, 1, 2, 10][number / 10 % 6] {
+                model.edit(&mut edit, &mut random);
+            }
+            // Tags move rows between tables, and make new ones.
+            let tagged = *random.choice(model.0.keys()).unwrap();
+            match number % 8 {
+                0 => edit.insert(tagged, (0_u8,)).unwrap(),
+                4 => edit.insert(tagged, (Interpolated::default(),)).unwrap(),
+                _ => {}
+            }
+            for (&entity, node) in &mut model.0 {
+                if let Some(local) = node.local.as_mut().filter(|_| random.u8(..4) > 0) {
+                    *local = placement(&mut random, 1.0);
+                    *edit.get_mut(entity).unwrap() = *local;
+                }
+            }
+            model.drop_orphans();
+            if number == 130 {
+                // Tracking another component starts every query afresh.
+                app.add_systems(Stage::Cull, |_: Changes<GlobalTransform>| {});
+            }
+            frame(&mut app, 0);
+            model.check_transforms(&app);
+            let placed = model.0.keys().filter_map(|&entity| app.get::<GlobalTransform>(entity));
+            bits.extend(placed.map(|global| global.0.to_cols_array().map(f32::to_bits)));
+        }
+        bits
+    });
+    assert!(results[0] == results[1] && results[0] == results[2]);
+}
+
+#[test]
+fn children_that_keep_moving_are_interpolated_and_reported_in_every_frame() {
+    let mut app = app_on(2);
+    app.insert_resource(Clock::new(10).unwrap()).insert_resource(Log::<usize>(Vec::new()));
+    app.add_systems(Stage::Tick, |mut all: Query<&mut Transform>| {
+        all.iter_mut().for_each(|transform| transform.translation.x += 2.0);
+    });
+    app.add_systems(Stage::Cull, |globals: Changes<GlobalTransform>, mut log: ResMut<Log<_>>| {
+        log.0.push(globals.changed().count());
+    });
+    let tips = [false, true].map(|smooth| {
+        let root = app.spawn((at_x(0.0), Interpolated::default()));
+        let middle = app.spawn((at_x(0.0), Parent(root)));
+        if smooth {
+            app.edit().insert(middle, (Interpolated::default(),)).unwrap();
+        }
+        app.spawn((at_x(0.0), Parent(middle)))
+    });
+    app.advance(std::time::Duration::from_millis(50)).unwrap();
+    for tick in 1..=60 {
+        frame(&mut app, 1);
+        let behind = tips.map(|tip| 6.0 * tick as f32 - x_of(&app, tip));
+        assert_eq!(behind, [1.0, 2.0], "tick {tick}");
+    }
+    assert_eq!(take_log::<usize>(&mut app), [6; 61]);
 }
