@@ -1,7 +1,10 @@
 //! A real Tracy capture of the demo.
 
+use std::io::Read;
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
+
+use ruzstd::decoding::StreamingDecoder;
 
 use crate::{Running, report, zone};
 
@@ -19,8 +22,11 @@ fn expand(capture: &[u8]) -> Vec<u8> {
     }
     let expand = |stream: &Vec<u8>| {
         let mut text = Vec::new();
-        // A stream is flushed and never ended, so reading it stops with an error.
-        let _ = zstd::stream::copy_decode(&stream[..], &mut text);
+        // A stream is flushed and never ended, so it is given an empty last block.
+        let ended = stream.chain(&[1, 0, 0][..]);
+        if !stream.is_empty() {
+            StreamingDecoder::new(ended).unwrap().read_to_end(&mut text).unwrap();
+        }
         text
     };
     let streams: Vec<_> = streams.iter().map(expand).collect();
