@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 #[non_exhaustive]
 pub enum Error {
     /// A file could not be read or written, or is broken.
-    #[error("{}: {fault}", path.display())]
+    #[error("{}: {cause}", path.display())]
     #[non_exhaustive]
     File {
         /// The file.
         path: PathBuf,
         /// The faulty part, and what to do about it.
-        fault: String,
+        cause: String,
     },
     /// There is no clip, joint, parameter or other thing of this name.
     #[error("there is no {kind} {name:?}: {}", suggest(.near))]
@@ -70,7 +70,7 @@ impl Error {
     }
 
     pub(crate) fn in_file(self, path: &Path) -> Self {
-        Self::File { path: path.to_owned(), fault: self.to_string() }
+        Self::File { path: path.to_owned(), cause: self.to_string() }
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use hecaton::render::Bounds;
 
@@ -22,6 +21,8 @@ pub struct Model {
     plain: Graph,
 }
 
+hecaton::opaque_debug!(Model);
+
 /// Facts about one clip of a [`Model`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -29,7 +30,7 @@ pub struct ClipInfo<'a> {
     /// Its name.
     pub name: &'a str,
     /// The time of its last key.
-    pub duration: Duration,
+    pub seconds: f32,
     /// The number of evenly spaced keys that it was resampled to.
     pub keys: usize,
     /// Tracks that step, or that even keys could not follow. Each is evaluated alone, which is slower.
@@ -171,7 +172,7 @@ impl Model {
     pub fn clips(&self) -> impl ExactSizeIterator<Item = ClipInfo<'_>> {
         self.data.clips.iter().map(|clip| ClipInfo {
             name: &clip.name,
-            duration: Duration::try_from_secs_f32(clip.duration).unwrap_or(Duration::MAX),
+            seconds: clip.duration,
             keys: clip.intervals as usize + 1,
             exact_tracks: clip.exact.len(),
             bytes: clip.bytes(),

@@ -1,10 +1,9 @@
 //! Poses as a game sees them: one that a node may change, and one that is final.
 
 use hecaton::Transform;
-use hecaton::glam::{Affine3A, Vec3};
+use hecaton::glam::Affine3A;
 use hecaton::render::{Bounds, Matrix3x4};
 
-use crate::Animator;
 use crate::data::{LANES, Lanes, ModelData, Target};
 use crate::kernel::Matrices;
 
@@ -12,7 +11,8 @@ use crate::kernel::Matrices;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Joint(pub(crate) u16);
 
-/// A curve, joint attribute or morph weight of one [`Model`](crate::Model).
+/// A curve, joint attribute or morph weight of one [`Model`](crate::Model). Using it with another
+/// model gives a wrong curve or panics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Curve(pub(crate) u16);
 
@@ -103,19 +103,5 @@ impl Posed<'_> {
     /// A box in the model's space that holds every vertex in this pose.
     pub fn bounds(&self) -> Bounds {
         self.bounds
-    }
-}
-
-impl Animator {
-    /// The ends of each bone in the model's space, parent first, in the pose of `palette`. That is
-    /// the render frame's list, from the character's [`Deformed`](hecaton::render::Deformed) on.
-    pub fn bones<'a>(&'a self, palette: &'a [Matrix3x4]) -> impl Iterator<Item = [Vec3; 2]> + 'a {
-        let model = &*self.graph.0.model;
-        let place = move |joint: usize| {
-            let (entry, bind) = model.bind_of(joint);
-            Some((Affine3A::from(*palette.get(entry)?) * bind).translation.into())
-        };
-        (0..model.joints.len())
-            .filter_map(move |joint| Some([place(model.parent(joint)?)?, place(joint)?]))
     }
 }

@@ -74,7 +74,7 @@ fn a_steady_frame_allocates_nothing() {
     }
     let frames =
         |app: &mut App| (0..300).for_each(|_| app.advance(Duration::from_secs(1) / 60).unwrap());
-    let allocations = app.run(|app| {
+    let allocations = app.run_in_pool(|app| {
         frames(app);
         let before = ALLOCATOR.allocations();
         frames(app);

@@ -12,11 +12,13 @@
 //!   slow frames, and [`JobGraph`] shows who waits for whom.
 
 mod app;
+pub mod conditions;
 mod error;
 mod events;
 mod feed;
 mod id_set;
 mod jobs;
+mod opaque;
 mod prefetch;
 mod query;
 pub mod render;
@@ -38,10 +40,10 @@ pub use jobs::{Finished, Gather, Parallel, Pool, TaskId, Tasks, Threads, Threads
 pub use query::{Either, Everyone, Query, QueryData, QueryFilter, QueryIter, With, Without};
 pub use resources::{Resource, Resources};
 pub use schedule::{Edge, Job, JobGraph, Replay, Stage};
-pub use state::{State, States};
+pub use state::{State, States, despawn_all};
 pub use system::{
     CommandStats, Commands, CustomParam, IntoSystem, IntoSystems, Local, Outcome, Param, Res,
-    ResMut, SystemParam, Systems, conditions, despawn_all,
+    ResMut, SystemParam, Systems,
 };
 pub use time::{Clock, Tick, Time};
 pub use transform::{
@@ -49,7 +51,7 @@ pub use transform::{
     Visibility, WorldTransforms,
 };
 pub use type_key::short_type_name;
-pub use world::{ComponentWriter, Edit, Remains};
+pub use world::Edit;
 pub use {glam, hecaton_profiling as profiling, hecs, rayon};
 
 /// What most games use: `use hecaton::prelude::*;`.
@@ -68,6 +70,13 @@ pub mod prelude {
         Tasks, Threads, Tick, Time, Timers, Transform, Visibility, With, Without, WorldTransforms,
         despawn_all,
     };
+}
+
+/// What Hecaton's own crates, derives and tests use. Any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::prefetch::{prefetch, prefetch_ahead};
+    pub use crate::world::{ComponentWriter, Remains};
 }
 
 #[cfg(doctest)]

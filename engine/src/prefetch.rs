@@ -4,7 +4,7 @@ const ITEMS_AHEAD: usize = 64;
 
 /// Starts loading the cache line at an address, which need not be valid.
 #[inline(always)]
-pub(crate) fn prefetch<T>(_address: *const T) {
+pub fn prefetch<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch is only a hint, and never faults.
     unsafe {
@@ -15,6 +15,6 @@ pub(crate) fn prefetch<T>(_address: *const T) {
 
 /// Starts loading a later item of the same column, for a loop that moves through it roughly in order.
 #[inline(always)]
-pub(crate) fn prefetch_ahead<T>(item: *const T) {
+pub fn prefetch_ahead<T>(item: *const T) {
     prefetch(item.wrapping_add(ITEMS_AHEAD));
 }

@@ -18,6 +18,8 @@ pub struct Resources {
     slots: Vec<Slot>,
 }
 
+crate::opaque_debug!(Resources);
+
 // SAFETY: the values are `Sync`, and are written through `&self` only by `slot_mut`, whose caller
 // guarantees that nothing else uses that slot.
 unsafe impl Sync for Resources {}

@@ -1,7 +1,9 @@
 //! States of the whole app, such as a menu and a match, with systems that run on entering and leaving.
 
+use hecs::{Component, Entity};
+
 use crate::schedule::Phase;
-use crate::{App, IntoSystems, Res, ResMut, Resource};
+use crate::{App, Commands, IntoSystems, Query, Res, ResMut, Resource, With};
 
 /// A type whose values can be an app's state. It is usually an enum.
 pub trait States: Resource + Clone + PartialEq {}
@@ -29,6 +31,7 @@ impl<T: Resource + Clone + PartialEq> States for T {}
 /// assert_eq!(app.world().len(), 1);
 /// # Ok::<(), hecaton::Error>(())
 /// ```
+#[derive(Debug)]
 pub struct State<S> {
     current: S,
     next: Option<S>,
@@ -79,4 +82,25 @@ impl App {
         let leaving = move |now: Res<State<S>>| now.left.as_ref() == Some(&state);
         self.add_to(Phase::Exit, systems.run_if(leaving))
     }
+}
+
+/// A system that despawns every entity with the component `T`, such as those of a state that is left.
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// #[derive(Clone, PartialEq)]
+/// enum Screen { Menu, Match }
+/// struct InMenu;
+///
+/// let mut app = App::new();
+/// app.add_state(Screen::Menu).on_exit(Screen::Menu, despawn_all::<InMenu>).spawn((InMenu,));
+/// let player = app.spawn(());
+/// app.tick()?;
+/// app.resource_mut::<State<Screen>>().set(Screen::Match);
+/// app.tick()?;
+/// assert!(app.world().len() == 1 && app.world().contains(player));
+/// # Ok::<(), hecaton::Error>(())
+/// ```
+pub fn despawn_all<T: Component>(entities: Query<Entity, With<T>>, mut commands: Commands) {
+    entities.iter().for_each(|entity| commands.despawn(entity));
 }

@@ -108,7 +108,7 @@ fn a_steady_frame_allocates_nothing() -> Result {
         let mut app = busy_zone(threads)?;
         let mut reader = FrameReader::new(&mut app);
         let step = app.resource::<Clock>().step();
-        let [_warm_up, (allocations, drawn)] = app.run(|app| {
+        let [_warm_up, (allocations, drawn)] = app.run_in_pool(|app| {
             [(); 2].map(|()| {
                 let (before, mut drawn) = (ALLOCATOR.allocations(), 0);
                 app.resource_mut::<Tally>().0 = [0; 5];

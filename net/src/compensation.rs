@@ -22,7 +22,7 @@ impl Default for SeenAt {
 
 impl SeenAt {
     /// The end of a tick, or with a fraction some way into the next.
-    pub fn tick(tick: f64) -> Self {
+    pub fn from_tick(tick: f64) -> Self {
         Self(tick)
     }
 }
@@ -61,13 +61,15 @@ impl<T> Frame<T> {
 ///         }
 ///     }
 /// }
-/// # App::new().compensate::<Transform>().server(shoot).serve(ServerConfig::in_memory())?.tick()?;
+/// # App::new().compensate::<Transform>().server(shoot).add_server(ServerConfig::in_memory())?.tick()?;
 /// # Ok::<(), hecaton::BoxError>(())
 /// ```
 pub struct Past<T> {
     frames: VecDeque<Frame<T>>,
     max_frames: usize,
 }
+
+hecaton::opaque_debug!(Past<T>);
 
 /// The `T` of all entities at one moment, between two ticks just as a client shows it.
 pub struct Moment<'a, T> {

@@ -106,6 +106,7 @@ impl IdPools {
 
     /// An id from `pool`, or from the shared pool if that one is empty or does not exist.
     #[inline]
+    #[doc(hidden)]
     pub fn take(&mut self, pool: u8) -> Option<NetId> {
         let has_any = |pool: &Pool| pool.free != NONE || pool.unmade > 0;
         let number = if self.pools.get(usize::from(pool)).is_some_and(has_any) {
@@ -127,6 +128,7 @@ impl IdPools {
     /// Returns an id to the pool that it came from. One that is not out is refused with `false`.
     #[inline]
     #[must_use = "a refusal means that the id was returned twice"]
+    #[doc(hidden)]
     pub fn give_back(&mut self, id: NetId) -> bool {
         let is_out = |entry: &&mut Entry| {
             entry.next == TAKEN && u64::from(entry.generation) == id.to_bits() >> 32

@@ -18,7 +18,7 @@
 //! let (mut server, mut client) = (App::new(), App::new());
 //! let identity = Identity::generate()?;
 //! let trust = identity.fingerprint();
-//! server.add_plugin(protocol).serve(ServerConfig::listen("127.0.0.1:0".parse()?, identity))?;
+//! server.add_plugin(protocol).add_server(ServerConfig::listen("127.0.0.1:0".parse()?, identity))?;
 //! server.spawn((Replicated::NEARBY, Transform::IDENTITY, Health(100)));
 //!
 //! let address = server.resource::<Server>().address().unwrap();
@@ -68,8 +68,8 @@ mod wire;
 
 pub use app::{ComponentOptions, MessageOptions, NetApp};
 pub use client::{
-    Bot, Budget, Change, Client, ClientConfig, ClientStats, Epoch, FromServer, Overrun, Owned,
-    Received, Remote, Sighting, Status, ToServer, apply,
+    Bot, Budget, Change, Client, ClientConfig, ClientStats, FromServer, Overrun, Owned, Received,
+    Remote, Sighting, Status, ToServer,
 };
 pub use commands::NetCommands;
 pub use compensation::{Moment, Past, SeenAt};
@@ -81,7 +81,7 @@ pub use input::{Input, Pilot};
 pub use interpolation::{Confirmed, Interpolate};
 pub use launch::{DataFolder, launch};
 pub use link::conditions::Conditions;
-pub use link::memory::{Direction, MemoryLink};
+pub use link::memory::MemoryLink;
 pub use login::{Applicant, Credentials, Logins, Ticket, Token, TokenKey};
 pub use prediction::{Mispredicted, Predicted, PredictionStats, Shared};
 pub use protocol::Protocol;
@@ -93,13 +93,15 @@ pub use server::{
 pub use testbed::Testbed;
 pub use timeline::Timeline;
 pub use value::Replicate;
-pub use wire::frames::Channel;
 
-/// What the derive's code uses.
+/// What Hecaton's own crates, derives and tests use. Any release may change it.
 #[doc(hidden)]
-pub mod codec {
+pub mod internal {
+    pub use crate::client::Epoch;
     pub use crate::input::{Probe, ProbeAxes, ProbeOther, take_press};
+    pub use crate::link::memory::Direction;
     pub use crate::value::{Layout, Precision, Quantize, Reader, Writer};
+    pub use crate::wire::frames::Channel;
 }
 
 #[cfg(doctest)]

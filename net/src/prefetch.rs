@@ -6,14 +6,7 @@ const LINE_BYTES: usize = 64;
 #[inline(always)]
 pub fn prefetch_bytes(start: *const u8, bytes: usize) {
     for offset in (0..bytes).step_by(LINE_BYTES) {
-        let line = start.wrapping_add(offset);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has the instruction, and it never faults.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.cast());
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = line;
+        hecaton::internal::prefetch(start.wrapping_add(offset));
     }
 }
 

@@ -23,7 +23,7 @@ fn carry<R: Replicate + Tracked>(resource: Option<Res<R>>, mut carriers: Query<&
 
 pub fn add_to_client<R: Replicate + Tracked>(app: &mut App) {
     app.listen::<Carried<R>>(|_, change, resources| match change {
-        Change::Insert(Carried(Some(new))) | Change::Update { new: Carried(Some(new)), .. } => {
+        Change::Added(Carried(Some(new))) | Change::Changed { new: Carried(Some(new)), .. } => {
             resources.get_or_insert_with(|| new.clone()).clone_from(new);
         }
         _ => drop(resources.remove::<R>()),

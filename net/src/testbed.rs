@@ -55,6 +55,8 @@ pub struct Testbed {
     now: Duration,
 }
 
+hecaton::opaque_debug!(Testbed);
+
 struct Player {
     app: App,
     link: MemoryLink,
@@ -68,7 +70,7 @@ impl Testbed {
         let mut server = App::with_threads(&threads);
         game(&mut server);
         let config = server.resources().remove().unwrap_or_else(ServerConfig::in_memory);
-        server.serve(ServerConfig { socket: None, ..config })?;
+        server.add_server(ServerConfig { socket: None, ..config })?;
         let (conditions, seed, players, now) = Default::default();
         let frame = Duration::from_secs(1) / 120;
         Ok(Self { server, conditions, frame, seed, game: Box::new(game), threads, players, now })
@@ -100,7 +102,7 @@ impl Testbed {
         &mut self.players[client].app
     }
 
-    /// One client's link, to cut or to tap.
+    /// One client's link, to cut or to narrow.
     pub fn link(&mut self, client: usize) -> &mut MemoryLink {
         &mut self.players[client].link
     }

@@ -89,11 +89,11 @@ impl PersistApp for App {
 
     fn save_world(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
         let capture = |mut edit: Edit, all: &mut Resources| SavedWorld::capture(&mut edit, all);
-        self.add_plugin(plugin).run_once(capture).map_err(in_app)??.write(path)
+        self.add_plugin(plugin).run_once(capture).map_err(in_app)??.save(path)
     }
 
     fn load_world(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let world = SavedWorld::read(path)?;
+        let world = SavedWorld::load(path)?;
         let restore = move |mut edit: Edit, all: &mut Resources| world.restore(&mut edit, all);
         self.add_plugin(plugin).run_once(restore).map_err(in_app)?
     }

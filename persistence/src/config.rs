@@ -13,8 +13,8 @@ use crate::{Database, Error, Location};
 /// # let folder = tempfile::tempdir()?;
 /// let database = Database::open(folder.path().join("world.db"))?;
 /// let (mut town, mut cave) = (App::new(), App::new());
-/// town.open_saves(SaveConfig::new(&database).zone("town"))?;
-/// cave.open_saves(SaveConfig::new(&database).zone("cave"))?;
+/// town.open_saves(SaveConfig::new(&database).with_zone("town"))?;
+/// cave.open_saves(SaveConfig::new(&database).with_zone("cave"))?;
 /// # Ok::<(), hecaton::BoxError>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -76,7 +76,7 @@ impl SaveConfig {
 
     /// The zone's name, `main` by default. Each zone has its own entities, resources and lease.
     #[must_use]
-    pub fn zone(mut self, name: &str) -> Self {
+    pub fn with_zone(mut self, name: &str) -> Self {
         self.settings.zone = name.into();
         self
     }
@@ -84,7 +84,7 @@ impl SaveConfig {
     /// The real time between two saves, half a second by default. A logout or
     /// [`hurry`](crate::Saves::hurry) brings the next one forward.
     #[must_use]
-    pub fn interval(mut self, interval: Duration) -> Self {
+    pub fn with_interval(mut self, interval: Duration) -> Self {
         self.settings.interval = interval;
         self
     }
@@ -92,14 +92,14 @@ impl SaveConfig {
     /// How long the zone may be silent before another can take its place or its characters: 100 ms
     /// to an hour, and 10 s by default.
     #[must_use]
-    pub fn lease(mut self, length: Duration) -> Self {
+    pub fn with_lease(mut self, length: Duration) -> Self {
         self.settings.lease = length;
         self
     }
 
     /// How long a login waits for the database, or for another zone to let go: 15 s by default.
     #[must_use]
-    pub fn login_timeout(mut self, timeout: Duration) -> Self {
+    pub fn with_login_timeout(mut self, timeout: Duration) -> Self {
         self.settings.login_timeout = timeout;
         self
     }
@@ -107,14 +107,14 @@ impl SaveConfig {
     /// How many entities and records may wait to be saved before logins and records are refused:
     /// 500,000 by default.
     #[must_use]
-    pub fn max_backlog(mut self, changes: usize) -> Self {
+    pub fn with_max_backlog(mut self, changes: usize) -> Self {
         self.settings.max_backlog = changes;
         self
     }
 
     /// How many records a login loads into [`RecentRecords`](crate::RecentRecords): 20 by default.
     #[must_use]
-    pub fn recent_records(mut self, count: u16) -> Self {
+    pub fn with_recent_records(mut self, count: u16) -> Self {
         self.settings.recent_records = count;
         self
     }

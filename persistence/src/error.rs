@@ -78,7 +78,7 @@ pub enum Error {
     #[error("{limit} changes are waiting to be saved: try again when the database has caught up")]
     #[non_exhaustive]
     Backlog {
-        /// [`SaveConfig::max_backlog`](crate::SaveConfig::max_backlog).
+        /// [`SaveConfig::with_max_backlog`](crate::SaveConfig::with_max_backlog).
         limit: usize,
     },
     /// A flush or a login ran out of time. Saving goes on.

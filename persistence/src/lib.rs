@@ -66,7 +66,22 @@ pub use saves::Saves;
 pub use stats::SaveStats;
 pub use store::{Database, Location};
 pub use systems::LoadWorld;
-pub use value::{Persist, codec};
+pub use value::Persist;
+
+/// What a migration works on: a saved value, as JSON. See [`Persist`].
+pub mod migration {
+    pub use serde_json::{Value, json};
+}
+
+/// What Hecaton's own crates, derives and tests use. Any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use serde_json::Value;
+
+    pub use crate::value::{
+        Field, Mismatch, Visit, Writer, read_serde, unknown_variant, upgrade, variant,
+    };
+}
 
 // The derive names this crate, and the simulator uses the derive.
 #[cfg(test)]

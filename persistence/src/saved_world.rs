@@ -12,7 +12,7 @@ use crate::archive::lines;
 use crate::entry::{EntityEntry, Entry, ZoneEntry};
 use crate::tracker::arrivals::{decode, fill, resolve};
 use crate::tracker::holdings::{Dead, Holdings, Place};
-use crate::value::codec::Writer;
+use crate::value::Writer;
 use crate::value::erased::{AnyValue, SavedTypes, Source};
 use crate::value::{MAX_VALUE_MIB, parse};
 use crate::{BelongsTo, Error, Saved, Saves, StableId};
@@ -39,7 +39,7 @@ struct Carried {
 /// # use hecaton_persistence::*;
 /// fn quick_save(mut edit: Edit, resources: &mut Resources) -> Result {
 ///     let world = SavedWorld::capture(&mut edit, resources)?;
-///     std::thread::spawn(move || world.write("quick.save").inspect_err(|error| eprintln!("{error}")));
+///     std::thread::spawn(move || world.save("quick.save").inspect_err(|error| eprintln!("{error}")));
 ///     Ok(())
 /// }
 /// ```
@@ -156,7 +156,7 @@ impl SavedWorld {
 
     /// Writes the file, and its folders. An earlier saved world there is replaced, whole or not at
     /// all, and any other file is refused.
-    pub fn write(self, path: impl AsRef<Path>) -> Result<(), Error> {
+    pub fn save(self, path: impl AsRef<Path>) -> Result<(), Error> {
         let zone = ZoneEntry { id: 0, name: "main".into(), tick: self.tick, last_id: self.last_id };
         let entities = self.entities.into_iter().map(Entry::Entity);
         lines::write(path.as_ref(), |visit| {
@@ -164,8 +164,8 @@ impl SavedWorld {
         })
     }
 
-    /// Reads a file that [`write`](Self::write) made.
-    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+    /// Reads a file that [`save`](Self::save) made.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let (path, mut ids) = (path.as_ref(), ahash::AHashSet::new());
         let place = path.display().to_string();
         let mut world = Self { place, tick: Tick(0), last_id: 0, entities: Vec::new() };

@@ -10,7 +10,7 @@ use crate::ledger::{Durability, Ledger, Receipt};
 use crate::link::Link;
 use crate::tracker::Tracker;
 use crate::value::MAX_RECORD_MIB;
-use crate::value::codec::Writer;
+use crate::value::Writer;
 use crate::value::erased::check_name;
 use crate::{Error, Persist, SaveStats, StableId};
 

@@ -60,18 +60,14 @@ fn watch_saves(
     logins: Query<Entity, With<Login>>,
     saves: ResMut<Saves>,
 ) {
-    fn all<'a, T: Tracked>(changes: &Changes<'a, T>) -> impl Iterator<Item = Entity> + use<'a, T> {
-        let removed = changes.removed().iter().map(|gone| gone.entity);
-        removed.chain(changes.changed().map(|(entity, _)| entity))
-    }
     let Saves { tracker, logging_in, .. } = saves.into_inner();
     logging_in.clear();
     logging_in.extend(logins.iter());
-    let others = (all(&parents).chain(all(&characters)).chain(all(&hand_offs)))
+    let others = (parents.entities().chain(characters.entities()).chain(hand_offs.entities()))
         .chain(alive.removed().iter().map(|gone| gone.entity))
         .chain(logging_in.iter().copied())
         .filter(|&entity| tracker.holdings.is_involved(entity));
-    tracker.touched.extend(all(&marks).chain(all(&owners)).chain(others));
+    tracker.touched.extend(marks.entities().chain(owners.entities()).chain(others));
 }
 
 fn survey_saves(time: Res<Time>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {

@@ -28,10 +28,16 @@ mod trace;
 mod zone;
 
 pub use allocator::TrackedAllocator;
-pub use clock::Timestamp;
 pub use label::Label;
-pub use marks::{FrameSet, Plot, message};
+pub use marks::{Plot, message};
 pub use recorder::{Entered, Recorder};
 pub use thread::{name_thread, spawn_thread};
 pub use trace::{Span, Trace};
 pub use zone::Zone;
+
+/// What Hecaton's own crates, derives and tests use. Any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::clock::Timestamp;
+    pub use crate::marks::FrameSet;
+}

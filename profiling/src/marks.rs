@@ -24,6 +24,12 @@ fn intern<T: Copy>(table: &Mutex<BTreeMap<String, T>>, name: &str, make: fn(Stri
 #[derive(Clone, Copy)]
 pub struct Plot(PlotName);
 
+impl std::fmt::Debug for Plot {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Plot").finish_non_exhaustive()
+    }
+}
+
 impl Plot {
     /// The plot called `name`. The name is kept for the life of the process.
     pub fn new(name: &str) -> Self {

@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use thread_local::ThreadLocal;
 
+use crate::clock::Timestamp;
 use crate::label::MAX_LABELS;
-use crate::{Label, Span, Timestamp, Trace};
+use crate::{Label, Span, Trace};
 
 /// Zones kept for each thread: over five seconds of 100 zones a frame at 120 frames a second.
 const RING: usize = 1 << 16;
@@ -62,6 +63,12 @@ pub(crate) fn record(label: Label, start: Timestamp, end: Timestamp) {
 /// It holds about 1 MB for each thread and never grows past that.
 #[derive(Clone, Default)]
 pub struct Recorder(Arc<ThreadLocal<Arc<Lane>>>);
+
+impl std::fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Recorder").finish_non_exhaustive()
+    }
+}
 
 impl Recorder {
     /// An empty record.

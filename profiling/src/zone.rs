@@ -2,7 +2,8 @@
 
 use tracy_client::Client;
 
-use crate::{Label, Timestamp, recorder};
+use crate::clock::Timestamp;
+use crate::{Label, recorder};
 
 /// Times the rest of the enclosing scope under a literal name.
 #[macro_export]
@@ -33,6 +34,7 @@ impl Zone {
 
     /// Opens a zone at a time already read, so that back-to-back zones read the clock once each.
     #[inline]
+    #[doc(hidden)]
     pub fn begin_at(label: Label, start: Timestamp) -> Self {
         let tracy = Client::is_connected().then(|| Client::start().span(label.location(), 0));
         Self { label, start: Some(start), _tracy: tracy }
@@ -40,6 +42,7 @@ impl Zone {
 
     /// Ends the zone and returns the time at which it ended.
     #[inline]
+    #[doc(hidden)]
     pub fn end(mut self) -> Timestamp {
         self.close()
     }

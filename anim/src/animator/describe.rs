@@ -1,6 +1,9 @@
-//! An animator's state in words, for logs and inspectors.
+//! An animator's state in words and in lines, for logs and inspectors.
 
 use std::fmt::{Debug, Formatter, Result};
+
+use hecaton::glam::{Affine3A, Vec3};
+use hecaton::render::Matrix3x4;
 
 use crate::Animator;
 use crate::graph::{Machine, Op};
@@ -26,5 +29,19 @@ impl Debug for Animator {
             out.field("montage", &graph.montages[usize::from(run.montage)].name);
         }
         out.finish()
+    }
+}
+
+impl Animator {
+    /// The ends of each bone in the model's space, parent first, in the pose of `palette`. That is
+    /// the render frame's list, from the character's [`Deformed`](hecaton::render::Deformed) on.
+    pub fn bones<'a>(&'a self, palette: &'a [Matrix3x4]) -> impl Iterator<Item = [Vec3; 2]> + 'a {
+        let model = &*self.graph.0.model;
+        let place = move |joint: usize| {
+            let (entry, bind) = model.bind_of(joint);
+            Some((Affine3A::from(*palette.get(entry)?) * bind).translation.into())
+        };
+        (0..model.joints.len())
+            .filter_map(move |joint| Some([place(model.parent(joint)?)?, place(joint)?]))
     }
 }

@@ -47,6 +47,8 @@ pub struct Poser {
     palette: Vec<Matrix3x4>,
 }
 
+hecaton::opaque_debug!(Poser);
+
 #[derive(Default)]
 struct Kernels {
     simd: InstructionSet,

@@ -58,6 +58,8 @@ pub struct ModelBuilder {
     pub(crate) ignored: Vec<String>,
 }
 
+hecaton::opaque_debug!(ModelBuilder);
+
 impl ModelBuilder {
     /// A model with nothing in it.
     pub fn new() -> Self {

@@ -93,6 +93,8 @@ pub struct GraphBuilder {
     pub(crate) file: Option<PathBuf>,
 }
 
+hecaton::opaque_debug!(GraphBuilder);
+
 impl GraphBuilder {
     /// A graph whose pose comes from `root`.
     pub fn new(root: Node) -> Self {

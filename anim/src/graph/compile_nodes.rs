@@ -322,8 +322,8 @@ impl<'a> NodeCompiler<'a> {
                 && colliders.iter().all(|collider| collider.1.is_finite()),
             "the spring from {root:?} needs finite numbers, and no negative stiffness, damping or radius"
         );
-        let collider = |(joint, centre, radius): &(String, _, _)| {
-            Ok((Joint(self.model.joint(joint)? as u16), *centre, *radius))
+        let collider = |(joint, center, radius): &(String, _, _)| {
+            Ok((Joint(self.model.joint(joint)? as u16), *center, *radius))
         };
         let (colliders, first_particle) =
             (colliders.iter().map(collider).collect::<Result<_>>()?, self.particles);

@@ -145,6 +145,8 @@ impl Compiled {
 #[derive(Clone)]
 pub struct Graph(pub(crate) Arc<Compiled>);
 
+hecaton::opaque_debug!(Graph);
+
 /// A graph equals only its clones.
 impl PartialEq for Graph {
     fn eq(&self, other: &Self) -> bool {
@@ -183,3 +185,5 @@ pub struct Hitboxes {
     pub(crate) model: Arc<ModelData>,
     pub(crate) rig: Arc<Rig>,
 }
+
+hecaton::opaque_debug!(Hitboxes);

@@ -1,7 +1,5 @@
 //! What one character's graph remembers.
 
-use std::time::Duration;
-
 use hecaton::render::{Bounds, Matrix3x4};
 use smallvec::SmallVec;
 
@@ -58,9 +56,9 @@ impl Playback {
         self
     }
 
-    /// How far into the clip it is.
-    pub fn time(&self) -> Duration {
-        Duration::try_from_secs_f64(self.position() * f64::from(self.duration)).unwrap_or_default()
+    /// How far into the clip it is, as [`seek`](Self::seek) takes it.
+    pub fn seconds(&self) -> f32 {
+        (self.position() * f64::from(self.duration)) as f32
     }
 
     /// Whether it plays once and has reached the end that it is playing towards.

@@ -107,8 +107,8 @@ impl Spring {
 
     /// Keeps the chain's joints out of a sphere, given in the space of `joint`.
     #[must_use]
-    pub fn avoiding(mut self, joint: &str, centre: Vec3, radius: f32) -> Self {
-        self.colliders.push((joint.into(), centre, radius));
+    pub fn avoiding(mut self, joint: &str, center: Vec3, radius: f32) -> Self {
+        self.colliders.push((joint.into(), center, radius));
         self
     }
 }

@@ -94,7 +94,8 @@ impl Matrices {
             [M::load(simd, &Lanes([f32::MAX; LANES])), M::load(simd, &Lanes([f32::MIN; LANES]))];
         for (entry, out) in rig.entries.iter().zip(palette) {
             let joint = M::load(simd, &model[usize::from(entry.joint) + 1]);
-            prefetch_ahead(out);
+            // A crowd's palettes lie in a row and do not fit in cache.
+            hecaton::internal::prefetch_ahead(out);
             corners = joint.widen(corners, entry.radius);
             joint.times(simd, entry.inverse_bind.each_ref()).write_rows(&mut out.0);
         }
@@ -137,18 +138,6 @@ fn local_matrices<S: Simd>(
         for (part, out) in [r0, r1, r2, r3].into_iter().zip(out.chunks_exact_mut(S::f32s::LEN)) {
             part.store_slice(out);
         }
-    }
-}
-
-/// A crowd's palettes lie one after another and do not fit in cache, so the next one's lines are
-/// fetched while this one is written.
-#[inline(always)]
-fn prefetch_ahead(_matrix: &Matrix3x4) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is only a hint, and never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(_matrix).wrapping_add(64).cast());
     }
 }
 

@@ -45,9 +45,9 @@ impl Chain {
             Vec3::from(matrix.translation)
         };
         let animated: SmallVec<[Vec3; 32]> = self.joints.iter().map(&mut next).collect();
-        let sphere = |&(joint, centre, radius): &(Joint, Vec3, f32)| {
+        let sphere = |&(joint, center, radius): &(Joint, Vec3, f32)| {
             let matrix = step.world * pose.in_model(joint);
-            (matrix.transform_point3(centre), radius * matrix.x_axis.length())
+            (matrix.transform_point3(center), radius * matrix.x_axis.length())
         };
         let spheres: SmallVec<[(Vec3, f32); 16]> = self.colliders.iter().map(sphere).collect();
         let particles = &mut step.particles[self.first_particle..][..self.joints.len()];
@@ -95,9 +95,9 @@ impl Chain {
             let on_bone =
                 |point: Vec3| anchor + (point - anchor).normalize_or_zero() * bone.length();
             let mut moved = on_bone(position + velocity * h);
-            for &(centre, radius) in spheres {
-                if moved.distance_squared(centre) < radius * radius {
-                    moved = outside(anchor, moved, centre, radius);
+            for &(center, radius) in spheres {
+                if moved.distance_squared(center) < radius * radius {
+                    moved = outside(anchor, moved, center, radius);
                 }
             }
             particles[at] = Particle { position: moved, velocity: (moved - position) / h };
@@ -106,9 +106,9 @@ impl Chain {
 }
 
 /// The nearest point to `point` that is as far from `anchor` and not inside the sphere.
-fn outside(anchor: Vec3, point: Vec3, centre: Vec3, radius: f32) -> Vec3 {
-    let (length, distance) = (anchor.distance(point), anchor.distance(centre));
-    let Some(axis) = (centre - anchor).try_normalize() else { return point };
+fn outside(anchor: Vec3, point: Vec3, center: Vec3, radius: f32) -> Vec3 {
+    let (length, distance) = (anchor.distance(point), anchor.distance(center));
+    let Some(axis) = (center - anchor).try_normalize() else { return point };
     let along = ((length * length - radius * radius + distance * distance) / (2.0 * distance))
         .max(-length)
         .min(length);

@@ -7,6 +7,7 @@ use crate::{AnimationEvent, Animator};
 
 /// The system that advances [`OnTick`] animators in the `Tick` stage. Order gameplay before it to
 /// have a parameter take effect in the same tick, or after it to see that tick's events.
+#[derive(Clone, Copy, Debug)]
 pub struct Advance;
 
 /// Makes an [`Animator`] advance at the fixed step and not in each frame, so that its events are

@@ -52,10 +52,10 @@ impl Track {
             times = (0..10).map(|key| key as f32 / 10.0).collect();
         }
         times.push(1.0);
-        let (centre, kind) = (value(random, part, scaled), if uneven { random.u8(..3) } else { 1 });
+        let (center, kind) = (value(random, part, scaled), if uneven { random.u8(..3) } else { 1 });
         let mut key = |_| {
             let value =
-                if uneven { value(random, part, scaled) } else { centre + vector(random) * 0.1 };
+                if uneven { value(random, part, scaled) } else { center + vector(random) * 0.1 };
             // A rotation's keys may be on either side.
             let value = if part == 1 {
                 value.normalize() * if kind < 2 && random.bool() { -1.0 } else { 1.0 }

@@ -86,13 +86,13 @@ fn a_very_stiff_chain_stays_where_it_is_animated() {
 
 #[test]
 fn a_chain_stays_out_of_its_colliders() {
-    let (centre, spring) = (
+    let (center, spring) = (
         Vec3::new(1.0, 1.0, 0.0),
         Spring::new("elbow", "hand").with_response(0.0, 4.0).with_gravity(Vec3::X * 10.0),
     );
-    let distances: Vec<_> = settle(spring.avoiding("shoulder", centre, 0.4), 60)
+    let distances: Vec<_> = settle(spring.avoiding("shoulder", center, 0.4), 60)
         .iter()
-        .map(|frame| frame[1].distance(centre))
+        .map(|frame| frame[1].distance(center))
         .collect();
     assert!(distances.iter().all(|&distance| distance > 0.399));
     assert!(distances[distances.len() - 1] < 0.401, "it rests on the sphere");

@@ -44,9 +44,9 @@ pub fn arm() -> ModelBuilder {
     model
 }
 
-pub fn skinned_box(centre: Vec3, joint: u16) -> Mesh {
+pub fn skinned_box(center: Vec3, joint: u16) -> Mesh {
     let mut mesh = Mesh::cuboid(Vec3::splat(0.2));
-    mesh.positions.iter_mut().for_each(|position| *position += centre);
+    mesh.positions.iter_mut().for_each(|position| *position += center);
     (mesh.joints, mesh.weights) = (vec![[joint, 0, 0, 0]; 24], vec![[1.0, 0.0, 0.0, 0.0]; 24]);
     mesh
 }

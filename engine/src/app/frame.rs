@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use hecaton_profiling::{Timestamp, zone};
+use hecaton_profiling::internal::Timestamp;
+use hecaton_profiling::zone;
 
 use super::App;
 use crate::events::EventQueues;
@@ -29,7 +30,7 @@ impl App {
 
     /// Runs one frame in which `time` passes, whatever the wall clock says.
     pub fn advance(&mut self, time: Duration) -> Result<(), Error> {
-        self.run(|app| app.frame(time))
+        self.run_in_pool(|app| app.frame(time))
     }
 
     /// Runs one frame in which the length of one tick passes.
@@ -45,7 +46,7 @@ impl App {
     ///
     /// ```
     /// # use hecaton::prelude::*;
-    /// App::new().run(|app| {
+    /// App::new().run_in_pool(|app| {
     ///     while app.resource::<Clock>().tick() < Tick(3) {
     ///         app.update()?;
     ///         std::thread::sleep(app.resource::<Clock>().until_next_tick());
@@ -54,7 +55,7 @@ impl App {
     /// })?;
     /// # Ok::<(), hecaton::Error>(())
     /// ```
-    pub fn run<T: Send>(&mut self, main_loop: impl FnOnce(&mut Self) -> T + Send) -> T {
+    pub fn run_in_pool<T: Send>(&mut self, main_loop: impl FnOnce(&mut Self) -> T + Send) -> T {
         self.threads.jobs().clone().run(|| {
             float_mode::reset();
             let _entered = self.recorder.enter();
@@ -68,7 +69,7 @@ impl App {
         &mut self,
         mut system: F,
     ) -> Result<F::Output, Error> {
-        self.run(|app| {
+        self.run_in_pool(|app| {
             let (mut state, access, self_conflict) =
                 app.registry.set_up(&mut app.shared, F::Params::init);
             if let Some(data) = self_conflict {

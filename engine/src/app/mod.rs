@@ -3,21 +3,24 @@
 mod frame;
 mod hitches;
 mod play;
+mod required;
 
 use std::cell::UnsafeCell;
 use std::time::Instant;
 
-use hecaton_profiling::{FrameSet, Recorder};
+use hecaton_profiling::Recorder;
+use hecaton_profiling::internal::FrameSet;
 use hecs::{Component, DynamicBundle, Entity, World};
 pub use hitches::{Hitch, Hitches};
 pub use play::Exit;
+use required::{Requirements, add_required};
 
 use crate::jobs::executor::Executor;
 use crate::schedule::{Phase, Plan, Registry};
 use crate::system::config::set_key;
 use crate::system::context::Shared;
 use crate::transform::{self, Hierarchy};
-use crate::world::{Requirements, Storage, add_required};
+use crate::world::Storage;
 use crate::{
     Clock, CommandStats, Edit, IntoSystems, Resource, Resources, Stage, Systems, Threads, Time,
 };
@@ -61,6 +64,8 @@ pub struct App {
     last_update: Option<Instant>,
     plugins: Vec<std::any::TypeId>,
 }
+
+crate::opaque_debug!(App);
 
 impl Default for App {
     fn default() -> Self {
@@ -172,8 +177,13 @@ impl App {
     /// If the app has none. [`resources`](Self::resources) returns an `Option`.
     #[track_caller]
     pub fn resource<T: Resource>(&self) -> &T {
+        let Some(resource) = self.find_resource() else { no_resource::<T>() };
+        resource
+    }
+
+    fn find_resource<T: Resource>(&self) -> Option<&T> {
         // SAFETY: jobs run, and resources change, only through `&mut self`.
-        unsafe { &*self.shared.resources.get() }.get().unwrap_or_else(|| no_resource::<T>())
+        unsafe { &*self.shared.resources.get() }.get()
     }
 
     /// The resource `T`, to change.
@@ -182,7 +192,8 @@ impl App {
     /// If the app has none.
     #[track_caller]
     pub fn resource_mut<T: Resource>(&mut self) -> &mut T {
-        self.resources().get_mut().unwrap_or_else(|| no_resource::<T>())
+        let Some(resource) = self.resources().get_mut() else { no_resource::<T>() };
+        resource
     }
 
     /// All the resources.

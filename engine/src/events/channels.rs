@@ -49,6 +49,8 @@ pub struct Channels<K, E> {
     undelivered: usize,
 }
 
+crate::opaque_debug!(Channels<K,E>);
+
 impl App {
     /// Adds the resource [`Channels<K, E>`].
     pub fn add_channels<K: ChannelKey, E: Resource>(&mut self) -> &mut Self {

@@ -3,6 +3,7 @@
 mod channels;
 mod deaths;
 mod queue;
+mod sending;
 mod timers;
 
 pub use channels::{ChannelKey, Channels};

@@ -69,6 +69,8 @@ pub struct Timers<T> {
     newcomers: Vec<Entity>,
 }
 
+crate::opaque_debug!(Timers<T>);
+
 impl App {
     /// Adds the resource [`Timers<T>`].
     pub fn add_timers<T: Resource + Clone>(&mut self) -> &mut Self {

@@ -90,6 +90,12 @@ impl<'a, T: Tracked> Changes<'a, T> {
         &self.pending.removed
     }
 
+    /// The entities of [`removed`](Self::removed), and then those of [`changed`](Self::changed).
+    pub fn entities(&self) -> impl Iterator<Item = Entity> + use<'a, T> {
+        let removed = self.removed().iter().map(|gone| gone.entity);
+        removed.chain(self.changed().map(|(entity, _)| entity))
+    }
+
     /// Whether `entity` is among the [changed](Self::changed).
     pub fn is_changed(&self, entity: Entity) -> bool {
         self.pending.changed.contains(entity.id()) && self.shadow.owner(entity.id()) == Some(entity)

@@ -63,6 +63,8 @@ pub struct Tasks<T> {
     finished: Arc<Mutex<VecDeque<Finished<T>>>>,
 }
 
+crate::opaque_debug!(Tasks<T>);
+
 impl App {
     /// Adds the resource [`Tasks<T>`].
     pub fn add_tasks<T: Send + 'static>(&mut self) -> &mut Self {

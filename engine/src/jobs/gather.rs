@@ -19,6 +19,7 @@ fn part(index: usize, len: usize) -> Range<usize> {
 
 /// Collects what a parallel loop produces, in the order in which a serial loop would have. It is how
 /// a parallel query sends events or issues commands. Keep it in a `Local`, to reuse its memory.
+#[derive(Debug)]
 pub struct Gather<T> {
     parts: Vec<Vec<T>>,
 }

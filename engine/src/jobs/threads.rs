@@ -20,6 +20,8 @@ pub struct Pool {
     threads: Arc<rayon::ThreadPool>,
 }
 
+crate::opaque_debug!(Pool);
+
 impl Pool {
     /// The number of threads.
     pub fn size(&self) -> usize {
@@ -54,6 +56,8 @@ pub struct Threads {
     jobs: Pool,
     background: Pool,
 }
+
+crate::opaque_debug!(Threads);
 
 impl Threads {
     /// Starts from `jobs` with a thread for each core, and `background` with one for each four.

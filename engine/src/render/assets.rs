@@ -182,6 +182,8 @@ struct Tables {
 #[derive(Clone, Default)]
 pub struct Assets(Arc<Tables>);
 
+crate::opaque_debug!(Assets);
+
 impl Assets {
     /// Checks a mesh and adds it.
     pub fn add_mesh(&mut self, mesh: impl Into<Arc<Mesh>>) -> Result<MeshId, Error> {

@@ -221,13 +221,13 @@ pub(super) fn batch_deformed(
         for (entity, drawable, GlobalTransform(world), pose, bounds) in &late {
             let of_shape = || assets.shape(drawable.shape).map(|shape| shape.bounds());
             let bounds = bounds.copied().or_else(of_shape).unwrap_or_default();
-            let (centre, radius) = sphere_around(&bounds, world);
+            let (center, radius) = sphere_around(&bounds, world);
             if visibility.is_visible(entity) && sight.frustum.may_see(&bounds, world) {
                 builder.add(
                     &assets,
                     (entity, drawable, world),
                     pose,
-                    sight.measure(centre.into(), radius),
+                    sight.measure(center.into(), radius),
                 );
             }
         }

@@ -7,7 +7,7 @@ use glam::{Affine3A, Vec3, Vec3A};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Bounds {
     /// The middle of the box.
-    pub centre: Vec3,
+    pub center: Vec3,
     /// From the middle to each face.
     pub half_extents: Vec3,
 }
@@ -15,7 +15,7 @@ pub struct Bounds {
 impl Bounds {
     /// The box between two corners.
     pub fn from_corners(min: Vec3, max: Vec3) -> Self {
-        Self { centre: (min + max) / 2.0, half_extents: (max - min).abs() / 2.0 }
+        Self { center: (min + max) / 2.0, half_extents: (max - min).abs() / 2.0 }
     }
 
     /// The smallest box around `points`, if there are any.
@@ -27,12 +27,12 @@ impl Bounds {
 
     /// The corner with the lowest coordinates.
     pub fn min(&self) -> Vec3 {
-        self.centre - self.half_extents.abs()
+        self.center - self.half_extents.abs()
     }
 
     /// The corner with the highest coordinates.
     pub fn max(&self) -> Vec3 {
-        self.centre + self.half_extents.abs()
+        self.center + self.half_extents.abs()
     }
 
     /// The smallest box around both.
@@ -47,7 +47,7 @@ impl Bounds {
     pub fn transformed(&self, transform: &Affine3A) -> Self {
         let [x, y, z] = self.axes(transform);
         Self {
-            centre: transform.transform_point3(self.centre),
+            center: transform.transform_point3(self.center),
             half_extents: (x.abs() + y.abs() + z.abs()).into(),
         }
     }

@@ -106,12 +106,12 @@ impl Frustum {
 
     /// False only if the box lies wholly outside one plane.
     pub fn may_see(&self, bounds: &Bounds, transform: &Affine3A) -> bool {
-        let (centre, axes) =
-            (transform.transform_point3a(bounds.centre.into()), bounds.axes(transform));
+        let (center, axes) =
+            (transform.transform_point3a(bounds.center.into()), bounds.axes(transform));
         self.0.iter().all(|plane| {
             let normal = Vec3A::from_vec4(*plane);
             let reach: f32 = axes.iter().map(|axis| normal.dot(*axis).abs()).sum();
-            normal.dot(centre) + plane.w + reach >= 0.0
+            normal.dot(center) + plane.w + reach >= 0.0
         })
     }
 }

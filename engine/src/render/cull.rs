@@ -29,6 +29,8 @@ pub struct Sight {
     entities: Vec<Entity>,
 }
 
+crate::opaque_debug!(Sight);
+
 impl Sight {
     /// The camera's entity.
     pub fn camera(&self) -> Entity {
@@ -42,8 +44,8 @@ impl Sight {
 
     /// A sphere's distance from the camera, and its diameter as a share of the picture's height.
     #[inline]
-    pub(super) fn measure(&self, centre: Vec3, radius: f32) -> (f32, f32) {
-        let distance = centre.distance(self.eye);
+    pub(super) fn measure(&self, center: Vec3, radius: f32) -> (f32, f32) {
+        let distance = center.distance(self.eye);
         (distance, radius / (self.half_height.0 + self.half_height.1 * distance).max(1e-6))
     }
 }
@@ -54,6 +56,8 @@ pub struct Seen {
     sights: Vec<Sight>,
     spheres: Vec<Block>,
 }
+
+crate::opaque_debug!(Seen);
 
 impl Seen {
     /// One for each camera, in their order.
@@ -70,8 +74,8 @@ impl Seen {
 
     #[inline]
     pub(super) fn measure(&self, sight: &Sight, seen: Entity) -> (f32, f32) {
-        let (centre, radius) = self.spheres[seen.id() as usize / 64].get(seen.id() as usize % 64);
-        sight.measure(centre, radius)
+        let (center, radius) = self.spheres[seen.id() as usize / 64].get(seen.id() as usize % 64);
+        sight.measure(center, radius)
     }
 
     fn aim(&mut self, cameras: &[(Entity, Camera, Affine3A)]) {

@@ -106,7 +106,7 @@ impl Default for View {
 
 /// A resource that describes the picture and names no graphics API. It is complete after a frame.
 /// To draw on another thread, use a [`FrameReader`](super::FrameReader).
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RenderFrame {
     /// Counts frames, from 1.

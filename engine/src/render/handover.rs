@@ -37,6 +37,8 @@ pub struct FrameReader {
     front: RenderFrame,
 }
 
+crate::opaque_debug!(FrameReader);
+
 impl FrameReader {
     /// Becomes the app's reader, in place of any other.
     pub fn new(app: &mut App) -> Self {

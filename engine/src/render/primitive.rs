@@ -114,7 +114,7 @@ fn shape_primitives(
         };
         let drawable = Drawable { shape, tint: color, scale: size.abs() / own_size };
         let thickness = if form == Form::Plane { Vec3::new(1.0, 0.0, 1.0) } else { Vec3::ONE };
-        let bounds = Bounds { centre: Vec3::ZERO, half_extents: size.abs() * thickness / 2.0 };
+        let bounds = Bounds { center: Vec3::ZERO, half_extents: size.abs() * thickness / 2.0 };
         commands.insert(entity, (drawable, bounds));
     }
     Ok(())

@@ -24,7 +24,7 @@ pub(super) fn sphere_around(bounds: &Bounds, transform: &Affine3A) -> (Vec3A, f3
     let [a, b, c] = bounds.axes(transform);
     let skew = a.dot(b).abs() + b.dot(c).abs() + c.dot(a).abs();
     let radius = ((a * a + b * b + c * c).element_sum() + 2.0 * skew).sqrt();
-    (transform.transform_point3a(bounds.centre.into()), radius)
+    (transform.transform_point3a(bounds.center.into()), radius)
 }
 
 impl Block {
@@ -34,8 +34,8 @@ impl Block {
     #[inline]
     pub fn set(&mut self, lane: usize, sphere: Option<(Vec3A, f32)>) {
         self.present = self.present & !(1 << lane) | u64::from(sphere.is_some()) << lane;
-        if let Some((centre, radius)) = sphere {
-            [self.x[lane], self.y[lane], self.z[lane]] = centre.into();
+        if let Some((center, radius)) = sphere {
+            [self.x[lane], self.y[lane], self.z[lane]] = center.into();
             self.radius[lane] = radius;
         }
     }

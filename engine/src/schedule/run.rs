@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use hecaton_profiling::{Recorder, Timestamp, Zone};
+use hecaton_profiling::internal::Timestamp;
+use hecaton_profiling::{Recorder, Zone};
 use parking_lot::Mutex;
 
 use super::plan::{PlannedJob, Work};

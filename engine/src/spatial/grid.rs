@@ -55,6 +55,7 @@ impl Grid {
 
     /// The column and row of the sector that holds `position`.
     #[inline]
+    #[doc(hidden)]
     pub fn sector_of(&self, position: Vec3) -> (usize, usize) {
         // The casts take negative numbers and NaN to 0.
         let place = (position.xz() - self.min) * self.per_metre;

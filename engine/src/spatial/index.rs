@@ -38,6 +38,8 @@ pub struct SpatialIndex {
     places: Vec<Option<Place>>,
 }
 
+crate::opaque_debug!(SpatialIndex);
+
 impl SpatialIndex {
     pub(super) fn new(grid: Grid) -> Self {
         Self { grid, layers: Default::default(), used: 0, places: Vec::new() }
@@ -60,6 +62,7 @@ impl SpatialIndex {
     /// Everything in the sectors that the box from `min` to `max` touches, as one slice for each
     /// row of sectors. It is what the other queries filter, for a loop that does its own test.
     #[inline]
+    #[doc(hidden)]
     pub fn sectors(
         &self,
         min: Vec3,
@@ -91,24 +94,24 @@ impl SpatialIndex {
             .filter(move |found| inside(found.position.into()))
     }
 
-    /// Everything at most `radius` from `centre`.
+    /// Everything at most `radius` from `center`.
     #[inline]
     pub fn in_radius(
         &self,
-        centre: Vec3,
+        center: Vec3,
         radius: f32,
         categories: impl Into<Categories>,
     ) -> impl Iterator<Item = Neighbor> {
         let reach = radius * radius.abs();
-        (self.sectors(centre - radius, centre + radius, categories).flatten().copied())
-            .filter(move |found| found.position.distance_squared(centre) <= reach)
+        (self.sectors(center - radius, center + radius, categories).flatten().copied())
+            .filter(move |found| found.position.distance_squared(center) <= reach)
     }
 
     /// The nearest entity within `radius` that `accept`s. Of two as near, it is the lower `Entity`.
     /// Only those that would be the nearest so far are put to `accept`.
     pub fn nearest(
         &self,
-        centre: Vec3,
+        center: Vec3,
         radius: f32,
         categories: impl Into<Categories>,
         mut accept: impl FnMut(Entity) -> bool,
@@ -119,9 +122,9 @@ impl SpatialIndex {
         loop {
             let last = reach >= radius || reach > whole_grid || radius.is_nan();
             let distance = |found: &Neighbor| {
-                (found.position.distance_squared(centre).to_bits(), found.entity)
+                (found.position.distance_squared(center).to_bits(), found.entity)
             };
-            let found = self.in_radius(centre, if last { radius } else { reach }, categories);
+            let found = self.in_radius(center, if last { radius } else { reach }, categories);
             let mut least = (u32::MAX, Entity::DANGLING);
             let best = found.fold(None, |best, found| {
                 if distance(&found) >= least || !accept(found.entity) {

@@ -5,7 +5,7 @@ use hecs::Entity;
 use super::{Categories, SpatialIndex};
 use crate::{EventWriter, Gather, Local, Query, Res, WorldTransforms};
 
-/// A sphere around an entity. Indexed entities that cross it cause an [`Entered`] or a [`Left`] at
+/// A sphere around an entity. Indexed entities that cross it cause an [`Entered`] or an [`Exited`] at
 /// the end of the tick. A despawned entity leaves; a sphere that is removed reports nothing.
 ///
 /// ```
@@ -58,7 +58,7 @@ pub struct Entered {
 /// An entity is no longer in an [`Influence`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Left {
+pub struct Exited {
     /// The entity with the [`Influence`].
     pub sphere: Entity,
     /// The entity that went out, or was despawned.
@@ -69,8 +69,8 @@ pub(super) fn sense_influences(
     index: Res<SpatialIndex>,
     world: WorldTransforms,
     mut spheres: Query<(Entity, &mut Influence)>,
-    mut crossings: Local<Gather<Result<Entered, Left>>>,
-    (mut entered, mut left): (EventWriter<Entered>, EventWriter<Left>),
+    mut crossings: Local<Gather<Result<Entered, Exited>>>,
+    (mut entered, mut exited): (EventWriter<Entered>, EventWriter<Exited>),
 ) {
     spheres.par_gather(&mut crossings, |(sphere, influence), out| {
         let Influence { radius, categories, inside, before } = influence;
@@ -80,13 +80,13 @@ pub(super) fn sense_influences(
         found.filter(|found| found.entity != sphere).for_each(|found| inside.push(found.entity));
         inside.sort_unstable();
         if inside != before {
-            out.extend(only_in(before, inside).map(|entity| Err(Left { sphere, entity })));
+            out.extend(only_in(before, inside).map(|entity| Err(Exited { sphere, entity })));
             out.extend(only_in(inside, before).map(|entity| Ok(Entered { sphere, entity })));
         }
     });
     crossings
         .drain()
-        .for_each(|crossing| crossing.map_or_else(|e| left.send(e), |e| entered.send(e)));
+        .for_each(|crossing| crossing.map_or_else(|e| exited.send(e), |e| entered.send(e)));
 }
 
 fn only_in<'a>(these: &'a [Entity], sorted: &'a [Entity]) -> impl Iterator<Item = Entity> + 'a {

@@ -28,11 +28,12 @@ mod row;
 pub use category::{Categories, Category};
 pub use grid::Grid;
 pub use index::{Neighbor, SpatialIndex};
-pub use influence::{Entered, Influence, Left};
+pub use influence::{Entered, Exited, Influence};
 
 use crate::{App, IntoSystems, Stage};
 
-/// The systems that update the [`SpatialIndex`] and send [`Entered`] and [`Left`], in `PostTick`.
+/// The systems that update the [`SpatialIndex`] and send [`Entered`] and [`Exited`], in `PostTick`.
+#[derive(Clone, Copy, Debug)]
 pub struct UpdateIndex;
 
 /// Adds a [`SpatialIndex`] over `grid`. If the app has one already, it keeps it.

@@ -9,7 +9,7 @@ use super::access::{Access, Hold};
 use super::context::{Context, Setup};
 use super::param::{Missing, SystemParam};
 use crate::world::{Lane, Storage};
-use crate::{Edit, Error, Query, Resource, Resources, With};
+use crate::{Edit, Error, Resource, Resources};
 
 const MAX_COMMANDS: usize = 1 << 24;
 
@@ -148,27 +148,6 @@ impl Commands<'_> {
         order.push_back(queues.len() as u32);
         queues.push(Box::new(VecDeque::from([command])));
     }
-}
-
-/// A system that despawns every entity with the component `T`, such as those of a state that is left.
-///
-/// ```
-/// # use hecaton::prelude::*;
-/// #[derive(Clone, PartialEq)]
-/// enum Screen { Menu, Match }
-/// struct InMenu;
-///
-/// let mut app = App::new();
-/// app.add_state(Screen::Menu).on_exit(Screen::Menu, despawn_all::<InMenu>).spawn((InMenu,));
-/// let player = app.spawn(());
-/// app.tick()?;
-/// app.resource_mut::<State<Screen>>().set(Screen::Match);
-/// app.tick()?;
-/// assert!(app.world().len() == 1 && app.world().contains(player));
-/// # Ok::<(), hecaton::Error>(())
-/// ```
-pub fn despawn_all<T: Component>(entities: Query<Entity, With<T>>, mut commands: Commands) {
-    entities.iter().for_each(|entity| commands.despawn(entity));
 }
 
 impl SystemParam for Commands<'_> {

@@ -51,6 +51,7 @@ for_tuples!(function_system);
 #[diagnostic::on_unimplemented(message = "a system returns `()` or `Result<(), E>`, not `{Self}`")]
 pub trait Outcome: 'static {
     /// As a `Result`.
+    #[doc(hidden)]
     fn into_result(self) -> Result<(), BoxError>;
 }
 

@@ -2,16 +2,14 @@
 
 pub(crate) mod access;
 mod commands;
-pub mod conditions;
 pub(crate) mod config;
 pub(crate) mod context;
 pub(crate) mod function;
 pub(crate) mod param;
 mod resource_params;
-mod sending;
 
 pub(crate) use commands::Refusal;
-pub use commands::{CommandStats, Commands, despawn_all};
+pub use commands::{CommandStats, Commands};
 pub use config::{IntoSystems, Systems};
 pub use function::{IntoSystem, Outcome};
 pub use param::{CustomParam, Local, Param, SystemParam};

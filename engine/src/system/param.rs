@@ -183,6 +183,7 @@ for_tuples!(tuple_param);
 /// }
 /// # App::new().run_once(count_frames).unwrap();
 /// ```
+#[derive(Debug)]
 pub struct Local<'a, T>(&'a mut T);
 
 impl<T> Deref for Local<'_, T> {

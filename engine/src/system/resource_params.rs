@@ -1,6 +1,7 @@
 //! Resources as system parameters.
 
 use std::any::{Any, TypeId};
+use std::fmt::{self, Debug, Formatter};
 use std::ops::{Deref, DerefMut};
 
 use super::access::Access;
@@ -63,6 +64,18 @@ impl<T> Deref for ResMut<'_, T> {
 impl<T> DerefMut for ResMut<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
         self.0
+    }
+}
+
+impl<T: Debug> Debug for Res<'_, T> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<T: Debug> Debug for ResMut<'_, T> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

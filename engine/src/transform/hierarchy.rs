@@ -46,6 +46,8 @@ pub struct Hierarchy {
     relinked: u64,
 }
 
+crate::opaque_debug!(Hierarchy);
+
 impl Hierarchy {
     /// The entity's parent.
     pub fn parent(&self, entity: Entity) -> Option<Entity> {

@@ -9,6 +9,7 @@ use crate::{Commands, CustomParam, Edit, Error, Everyone, Param, Query};
 
 /// Which transform stays the same when an entity's parent changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Keep {
     /// The [`Transform`] stays, so the entity jumps to the new parent.
     Local,

@@ -34,6 +34,8 @@ pub struct InheritedVisibility {
     pub(crate) hidden: IdSet,
 }
 
+crate::opaque_debug!(InheritedVisibility);
+
 impl InheritedVisibility {
     /// Whether a live entity is visible.
     pub fn is_visible(&self, entity: Entity) -> bool {

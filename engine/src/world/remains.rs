@@ -67,6 +67,7 @@ impl App {
     /// assert_eq!(ends, [(hero, false), (squire, true)]);
     /// # Ok::<(), hecaton::BoxError>(())
     /// ```
+    #[doc(hidden)]
     pub fn keep_remains<Mark: Component>(&mut self) -> &mut Self {
         self.edit().0.graves.0.push((TypeId::of::<Mark>(), Vec::new()));
         self
@@ -75,6 +76,7 @@ impl App {
 
 impl Edit<'_> {
     /// What [`App::keep_remains`] has kept since the last call, in the order of the despawns.
+    #[doc(hidden)]
     pub fn take_remains<Mark: Component>(&mut self) -> Vec<Remains> {
         let grave = self.0.graves.0.iter_mut().find(|(mark, _)| *mark == TypeId::of::<Mark>());
         grave.map(|(_, remains)| std::mem::take(remains)).unwrap_or_default()

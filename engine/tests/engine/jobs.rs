@@ -81,7 +81,7 @@ fn a_large_query_splits_across_idle_threads() {
 
 #[test]
 fn a_cheap_loop_comes_to_run_inline() {
-    app_on(4).run(|_| {
+    app_on(4).run_in_pool(|_| {
         let mut parallel = Parallel::default();
         wait_until(|| {
             let batches = AtomicUsize::new(0);
@@ -101,7 +101,7 @@ fn a_frame_of_small_jobs_comes_to_run_on_one_thread() {
         app.add_systems(Stage::Frame, note);
     }
     let mut in_a_row = 0;
-    app.run(|app| {
+    app.run_in_pool(|app| {
         let here = std::thread::current().id();
         wait_until(|| {
             frame(app, 0);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 use hecaton::prelude::*;
-use hecaton::spatial::{self, Category, Entered, Grid, Influence, Left, SpatialIndex};
+use hecaton::spatial::{self, Category, Entered, Exited, Grid, Influence, SpatialIndex};
 
 use crate::harness::*;
 
@@ -16,10 +16,10 @@ struct Inside(BTreeSet<(Entity, Entity)>);
 
 fn follow(
     mut entered: EventReader<Entered>,
-    mut left: EventReader<Left>,
+    mut exited: EventReader<Exited>,
     mut inside: ResMut<Inside>,
 ) {
-    left.read().iter().for_each(|event| assert!(inside.0.remove(&(event.sphere, event.entity))));
+    exited.read().iter().for_each(|event| assert!(inside.0.remove(&(event.sphere, event.entity))));
     entered.read().iter().for_each(|event| assert!(inside.0.insert((event.sphere, event.entity))));
 }
 
@@ -85,27 +85,27 @@ fn queries_and_spheres_match_a_linear_scan_under_random_edits() {
             };
             for _ in 0..10 {
                 let kinds = [(); 2].map(|()| random.choice(KINDS).unwrap());
-                let (centre, set) = (place(&mut random, 90.0).translation, kinds[0] | kinds[1]);
+                let (center, set) = (place(&mut random, 90.0).translation, kinds[0] | kinds[1]);
                 let radius = random.choice([0.0, 5.0, 13.0, 40.0, f32::INFINITY]).unwrap();
-                let within = matching(kinds, &|at| at.distance_squared(centre) <= radius * radius);
-                assert_eq!(sorted(index.in_radius(centre, radius, set).map(|n| n.entity)), within);
+                let within = matching(kinds, &|at| at.distance_squared(center) <= radius * radius);
+                assert_eq!(sorted(index.in_radius(center, radius, set).map(|n| n.entity)), within);
 
-                let (min, max) = (centre - radius, centre + Vec3::new(9.0, 1.0, 30.0));
+                let (min, max) = (center - radius, center + Vec3::new(9.0, 1.0, 30.0));
                 let boxed = matching(kinds, &|at| at.clamp(min, max) == at);
                 assert_eq!(sorted(index.in_box(min, max, set).map(|n| n.entity)), boxed);
 
                 let accept = |entity: Entity| entity.id().is_multiple_of(3);
                 let nearest = (all.iter().filter(|one| within.contains(&one.0) && accept(one.0)))
-                    .min_by_key(|one| (one.2.distance_squared(centre) as u64, one.0));
-                let found = index.nearest(centre, radius, set, accept);
+                    .min_by_key(|one| (one.2.distance_squared(center) as u64, one.0));
+                let found = index.nearest(center, radius, set, accept);
                 assert_eq!(
                     found.map(|n| (n.entity, n.position)),
                     nearest.map(|one| (one.0, one.2))
                 );
             }
             let pairs = spheres.iter().flat_map(|&sphere| {
-                let centre = app.get::<Transform>(sphere).unwrap().translation;
-                let near = matching([KINDS[0]; 2], &|at| at.distance_squared(centre) <= 400.0);
+                let center = app.get::<Transform>(sphere).unwrap().translation;
+                let near = matching([KINDS[0]; 2], &|at| at.distance_squared(center) <= 400.0);
                 near.into_iter()
                     .filter(move |&other| other != sphere)
                     .map(move |other| (sphere, other))
@@ -137,9 +137,9 @@ fn numbers_that_make_no_sense_find_nothing_and_do_not_panic() {
     }
     frame(&mut app, 1);
     let index = app.resource::<SpatialIndex>();
-    for (centre, radius) in [(Vec3::ZERO, -100.0), (Vec3::ZERO, f32::NAN), (Vec3::NAN, 100.0)] {
-        assert_eq!(index.in_radius(centre, radius, KINDS[0]).count(), 0);
-        assert_eq!(index.nearest(centre, radius, KINDS[0], |_| true), None);
+    for (center, radius) in [(Vec3::ZERO, -100.0), (Vec3::ZERO, f32::NAN), (Vec3::NAN, 100.0)] {
+        assert_eq!(index.in_radius(center, radius, KINDS[0]).count(), 0);
+        assert_eq!(index.nearest(center, radius, KINDS[0], |_| true), None);
     }
     assert_eq!(index.in_radius(Vec3::ZERO, 1e6, KINDS[0]).count(), 1);
     for (max, sector) in [(10.0, 0.0), (10.0, f32::NAN), (-10.0, 1.0), (1e6, 1.0)] {

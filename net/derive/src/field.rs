@@ -33,7 +33,7 @@ impl Field {
                 Ok(())
             })?;
         }
-        let (ty, kind) = (field.ty.clone(), quote!(::hecaton_net::codec::Precision));
+        let (ty, kind) = (field.ty.clone(), quote!(::hecaton_net::internal::Precision));
         let is_bounded = skip || bits.is_some();
         let precision = match (skip, angle, range, bits) {
             (true, false, None, None) => None,

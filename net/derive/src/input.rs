@@ -12,13 +12,13 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
         let Field { member, is_bounded, .. } = Field::parse((index, field))?;
         if crate::has_flag(field, "input", "press")? {
             presses.push(
-                quote!(::hecaton_net::codec::take_press(&mut self.#member, &mut from.#member);),
+                quote!(::hecaton_net::internal::take_press(&mut self.#member, &mut from.#member);),
             );
         }
         if !is_bounded {
             let name = member.to_token_stream().to_string();
             checks.push(quote! {
-                if (&::hecaton_net::codec::Probe(&self.#member)).strays() {
+                if (&::hecaton_net::internal::Probe(&self.#member)).strays() {
                     return ::core::option::Option::Some(#name);
                 }
             });
@@ -37,7 +37,7 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
             }
 
             fn stray_field(&self) -> ::core::option::Option<&'static str> {
-                use ::hecaton_net::codec::{ProbeAxes as _, ProbeOther as _};
+                use ::hecaton_net::internal::{ProbeAxes as _, ProbeOther as _};
                 #(#checks)*
                 ::core::option::Option::None
             }

@@ -68,24 +68,24 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         parameter.bounds.push(parse_quote!(::hecaton_net::Replicate));
     }
     let (name, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
-    let codec = quote!(::hecaton_net::codec);
+    let internal = quote!(::hecaton_net::internal);
     Ok(quote! {
         #[automatically_derived]
         #[allow(unused_variables)]
         impl #generics ::hecaton_net::Replicate for #name #arguments #bounds {
             const LANES: usize = #tag_lanes + #lanes;
 
-            fn describe(layout: &mut #codec::Layout, outer: #codec::Precision) {
+            fn describe(layout: &mut #internal::Layout, outer: #internal::Precision) {
                 #describe_tag #(#describe)*
             }
 
             #[inline(always)]
-            fn write(&self, out: &mut #codec::Writer, outer: #codec::Precision) {
+            fn write(&self, out: &mut #internal::Writer, outer: #internal::Precision) {
                 match self { #(#write)* }
             }
 
             #[inline(always)]
-            fn read(input: &mut #codec::Reader, outer: #codec::Precision) -> ::core::option::Option<Self> {
+            fn read(input: &mut #internal::Reader, outer: #internal::Precision) -> ::core::option::Option<Self> {
                 match #read_tag { #(#read)* _ => ::core::option::Option::None }
             }
         }

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use hecaton::prelude::*;
+use hecaton_net::internal::{Direction};
 use hecaton_net::*;
 
 pub use crate::script::Script;
@@ -101,12 +102,12 @@ impl Game {
         let threads = Threads::new(1)?;
         let (mut server, mut client) = (App::with_threads(&threads), App::with_threads(&threads));
         server.add_plugin(protocol).add_systems(Stage::Tick, check_server);
-        server.serve(ServerConfig::in_memory())?;
+        server.add_server(ServerConfig::in_memory())?;
         let mut config = ClientConfig::default();
         (config.budget, config.max_replica_bytes) = (Some(Budget::DRAIN_ALL), 1 << 20);
         client.add_plugin(protocol).add_systems(Stage::Frame, check_client).add_client(config)?;
         client.listen::<Health>(|_, change, _| {
-            let (Change::Insert(new) | Change::Update { new, .. } | Change::Delete(new)) = change;
+            let (Change::Added(new) | Change::Changed { new, .. } | Change::Removed(new)) = change;
             assert!(new.0.is_finite());
         });
         let crowd = [(); 4].map(|()| server.spawn((Transform::IDENTITY, Name("é".into()))));

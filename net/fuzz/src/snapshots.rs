@@ -2,5 +2,5 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|script: &[u8]| {
-    hecaton_net_fuzz::play(hecaton_net::Direction::ToClient, script);
+    hecaton_net_fuzz::play(hecaton_net::internal::Direction::ToClient, script);
 });

@@ -23,7 +23,7 @@ impl Door {
         let (mut server, mut client) = (App::with_threads(&threads), App::with_threads(&threads));
         let mut config = ServerConfig::in_memory();
         config.tokens = Some(key.clone());
-        server.serve(config)?;
+        server.add_server(config)?;
         client.add_client(ClientConfig::default())?;
         Ok(Self { key, threads, server, client })
     }

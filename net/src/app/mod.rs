@@ -81,15 +81,13 @@ pub trait NetApp: sealed::Sealed {
 
     /// Makes the app a [`Server`](crate::Server). Set its `Clock` first, and its spatial grid if
     /// the default does not cover the world. Replicated entities with no `Category` get the default.
-    fn serve(&mut self, config: ServerConfig) -> Result<&mut Self, Error>;
+    fn add_server(&mut self, config: ServerConfig) -> Result<&mut Self, Error>;
 
     /// Makes the app a [`Client`](crate::Client), which can then connect.
     fn add_client(&mut self, config: ClientConfig) -> Result<&mut Self, Error>;
 
-    /// Calls `listener` with each change that the server makes to a `T`, in order, as it is applied.
-    ///
-    /// # Panics
-    /// If the app is not a client yet, or does not replicate `T`.
+    /// On a client, calls `listener` with each change that the server makes to a `T`, in order, as it
+    /// is applied. `T` must be replicated.
     fn listen<T: Replicate + Tracked>(
         &mut self,
         listener: impl FnMut(Entity, Change<T>, &mut Resources) + Send + Sync + 'static,
@@ -232,7 +230,7 @@ impl NetApp for App {
         Registry::protocol(self)
     }
 
-    fn serve(&mut self, config: ServerConfig) -> Result<&mut Self, Error> {
+    fn add_server(&mut self, config: ServerConfig) -> Result<&mut Self, Error> {
         let protocol = Registry::protocol_for_role(self)?;
         let first =
             |app: &mut App| Registry::run_hooks(app, Role::Server, |step| step <= Step::Stamps);
@@ -256,19 +254,20 @@ impl NetApp for App {
         Ok(self)
     }
 
-    #[track_caller]
     fn listen<T: Replicate + Tracked>(
         &mut self,
         listener: impl FnMut(Entity, Change<T>, &mut Resources) + Send + Sync + 'static,
     ) -> &mut Self {
-        let Registry { kinds, predicted, interpolated, .. } = Registry::of(self);
-        let is_confirmed = |number| predicted.contains(&number) || interpolated.contains(&number);
-        let added = match kinds.component::<T>().is_some_and(is_confirmed) {
-            true => client::add_listener(self, interpolation::listener(Box::new(listener))),
-            false => client::add_listener(self, Box::new(listener)),
-        };
-        let name = short_type_name::<T>();
-        assert!(added.is_some(), "cannot listen to {name}: call replicate and add_client first");
-        self
+        self.on_client(|app| {
+            let Registry { kinds, predicted, interpolated, .. } = Registry::of(app);
+            let is_confirmed =
+                |number| predicted.contains(&number) || interpolated.contains(&number);
+            let added = match kinds.component::<T>().is_some_and(is_confirmed) {
+                true => client::add_listener(app, interpolation::listener(Box::new(listener))),
+                false => client::add_listener(app, Box::new(listener)),
+            };
+            let name = short_type_name::<T>();
+            added.ok_or_else(|| format!("cannot listen to {name}: call replicate::<{name}>() too"))
+        })
     }
 }

@@ -56,7 +56,7 @@ impl Registry {
         let (registry, name) = (Self::of(app), short_type_name::<T>());
         assert!(
             registry.role.is_none(),
-            "{name} is registered too late: both sides need it, before serve or add_client"
+            "{name} is registered too late: both sides need it, before add_server or add_client"
         );
         registry
     }

@@ -28,6 +28,8 @@ pub struct Bot {
     aligned: AlignedVec,
 }
 
+hecaton::opaque_debug!(Bot);
+
 /// One entity that a [`Bot`] holds.
 #[derive(Clone, Copy)]
 pub struct Sighting<'a> {

@@ -37,7 +37,7 @@ impl Default for Budget {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ClientConfig {
-    /// What each frame applies, in `Stage::Receive`. With `None`, call [`apply`](crate::apply).
+    /// What each frame applies, in `Stage::Receive`. With `None`, call [`Client::apply`](crate::Client::apply).
     pub budget: Option<Budget>,
     /// The most packets in each of the two inbound queues. 8192 by default.
     pub max_queued_packets: usize,

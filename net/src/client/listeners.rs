@@ -18,16 +18,16 @@ use crate::{Disconnect, NetId, Replicate};
 #[derive(Debug, PartialEq)]
 pub enum Change<'a, T> {
     /// The entity gained it, or arrived with it.
-    Insert(&'a T),
+    Added(&'a T),
     /// It has a different value.
-    Update {
+    Changed {
         /// The value before.
         old: &'a T,
         /// The value now.
         new: &'a T,
     },
     /// The entity lost it, or left with it.
-    Delete(&'a T),
+    Removed(&'a T),
 }
 
 pub type Listener<T> = Box<dyn FnMut(Entity, Change<T>, &mut Resources) + Send + Sync>;
@@ -150,7 +150,7 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
         if !self.listeners.is_empty()
             && let Some(value) = to.edit.get::<T>(entity)
         {
-            let change = || if arrived { Change::Insert(value) } else { Change::Delete(value) };
+            let change = || if arrived { Change::Added(value) } else { Change::Removed(value) };
             self.tell(entity, change, to.resources);
         }
     }
@@ -160,7 +160,7 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
         match (Self::wanted(values, slot, entity, to)?, to.edit.get::<T>(entity)) {
             (new, old) if new.as_ref() == old => {}
             (Some(new), Some(old)) => {
-                self.tell(entity, || Change::Update { old, new: &new }, to.resources);
+                self.tell(entity, || Change::Changed { old, new: &new }, to.resources);
                 to.edit.get_mut(entity).into_iter().zip([new]).for_each(|(old, new)| *old = new);
             }
             (Some(new), None) => {
@@ -183,7 +183,7 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
         zone!("listeners");
         Self::write_rows(values, rows, to, |entity, old, new, resources| {
             if old != new {
-                self.tell(entity, || Change::Update { old, new }, resources);
+                self.tell(entity, || Change::Changed { old, new }, resources);
             }
         })
     }

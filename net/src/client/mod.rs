@@ -30,7 +30,7 @@ pub use session::Received;
 use session::Session;
 pub use stats::{ClientStats, Overrun};
 pub(crate) use systems::world_mismatches;
-pub use systems::{FromServer, ToServer, apply};
+pub use systems::{FromServer, ToServer};
 use tape::Tape;
 
 use crate::{
@@ -93,6 +93,8 @@ pub struct Client {
     link: Option<Box<Link>>,
 }
 
+hecaton::opaque_debug!(Client);
+
 impl Client {
     /// Starts to connect over QUIC, in place of any connection before, and returns at once. `trust`
     /// is a [`Fingerprint`](crate::Fingerprint) or a [`Trust`], and `credentials` are a name or a
@@ -140,6 +142,7 @@ impl Client {
     }
 
     /// Which connection this is.
+    #[doc(hidden)]
     pub fn epoch(&self) -> Epoch {
         self.epoch
     }

@@ -42,7 +42,7 @@ impl Overrun {
 }
 
 /// The resource with a client's statistics, for the present connection. They are Tracy plots too.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ClientStats {
     /// The measured round trip to the server.

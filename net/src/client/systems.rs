@@ -35,33 +35,35 @@ fn with_reflection<T>(
     Some(output)
 }
 
-/// Applies what has arrived, within `budget`, for a client whose [config](crate::ClientConfig) has
-/// none. Call it from a system that takes `Edit` and `&mut Resources`. Prediction and interpolation
-/// take it up when [`Replication`](crate::Replication) next runs.
-pub fn apply(edit: &mut Edit, resources: &mut Resources, budget: Budget) {
-    with_reflection(edit, resources, |world| {
-        forget_ended(world);
-        let Some(client) = world.resources.get_mut::<Client>() else { return };
-        let (epoch, Some(mut link)) = (client.epoch, client.link.take()) else { return };
-        let applied = link.apply(world, &budget);
-        // A listener may have ended this connection, or begun another.
-        let is_same = |client: &&mut Client| {
-            client.epoch == epoch && !matches!(client.status, Status::Disconnected(_))
-        };
-        if let Some(client) = world.resources.get_mut::<Client>().filter(is_same) {
-            if link.session.is_connected() {
-                client.status = Status::Connected;
+impl Client {
+    /// Applies what has arrived, within `budget`, for a client whose [config](crate::ClientConfig) has
+    /// none. Call it from a system that takes `Edit` and `&mut Resources`. Prediction and interpolation
+    /// take it up when [`Replication`](crate::Replication) next runs.
+    pub fn apply(edit: &mut Edit, resources: &mut Resources, budget: Budget) {
+        with_reflection(edit, resources, |world| {
+            forget_ended(world);
+            let Some(client) = world.resources.get_mut::<Client>() else { return };
+            let (epoch, Some(mut link)) = (client.epoch, client.link.take()) else { return };
+            let applied = link.apply(world, &budget);
+            // A listener may have ended this connection, or begun another.
+            let is_same = |client: &&mut Client| {
+                client.epoch == epoch && !matches!(client.status, Status::Disconnected(_))
+            };
+            if let Some(client) = world.resources.get_mut::<Client>().filter(is_same) {
+                if link.session.is_connected() {
+                    client.status = Status::Connected;
+                }
+                client.link = Some(link);
+                applied.unwrap_or_else(|reason| client.end(reason));
             }
-            client.link = Some(link);
-            applied.unwrap_or_else(|reason| client.end(reason));
-        }
-        forget_ended(world);
-    });
+            forget_ended(world);
+        });
+    }
 }
 
 pub fn apply_snapshots(mut edit: Edit, resources: &mut Resources) {
     match resources.get::<Client>().and_then(|client| client.config.budget) {
-        Some(budget) => apply(&mut edit, resources, budget),
+        Some(budget) => Client::apply(&mut edit, resources, budget),
         None => drop(with_reflection(&mut edit, resources, forget_ended)),
     }
 }

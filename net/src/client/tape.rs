@@ -27,7 +27,8 @@ impl Tape {
 impl Client {
     /// Records all that this connection receives, with its timing. Call it between connecting and
     /// the next frame. It replaces an older recording, and no other kind of file.
-    pub fn record(&mut self, path: &Path) -> Result<(), Error> {
+    pub fn record(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
         let is_playing_back = self.is_playing_back();
         let link =
             self.link.as_mut().filter(|link| !link.session.is_connected() && !is_playing_back);
@@ -57,7 +58,8 @@ impl Client {
     /// Plays a recording in place of any connection, in the app's own time. Nothing is predicted, so
     /// the player's character is shown as the server had it. At the end the client is disconnected
     /// with [`Cause::Closed`].
-    pub fn play_back(&mut self, path: &Path) -> Result<(), Error> {
+    pub fn play_back(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let path = path.as_ref();
         let recording = Recording::load(path, &self.protocol).map_err(Error::file(path))?;
         self.disconnect();
         let mut link = self.new_link("recording".into(), false);

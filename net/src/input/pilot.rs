@@ -18,6 +18,8 @@ pub struct Pilot<I> {
     tick: Option<Tick>,
 }
 
+hecaton::opaque_debug!(Pilot<I>);
+
 impl<I: Input> Pilot<I> {
     /// Queues `input` for the ticks that are due. Call it about once a tick, before the bot sends,
     /// with the time on any steady clock.

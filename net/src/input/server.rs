@@ -67,7 +67,9 @@ fn feed_inputs<I: Input>(
     }
     for (entity, owner, input, seen) in &mut controlled {
         (*input, *seen) = match buffers.get_mut(owner.map_or(entity, |owner| owner.0)) {
-            Some((_, buffer)) => (buffer.current.input.clone(), SeenAt::tick(buffer.current.seen)),
+            Some((_, buffer)) => {
+                (buffer.current.input.clone(), SeenAt::from_tick(buffer.current.seen))
+            }
             None => Default::default(),
         };
     }

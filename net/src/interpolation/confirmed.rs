@@ -43,9 +43,9 @@ impl<T: Replicate> Replicate for Confirmed<T> {
 pub fn listener<T: 'static>(mut inner: Listener<T>) -> Listener<Confirmed<T>> {
     Box::new(move |entity, change, resources| {
         let change = match change {
-            Change::Insert(new) => Change::Insert(&new.0),
-            Change::Update { old, new } => Change::Update { old: &old.0, new: &new.0 },
-            Change::Delete(old) => Change::Delete(&old.0),
+            Change::Added(new) => Change::Added(&new.0),
+            Change::Changed { old, new } => Change::Changed { old: &old.0, new: &new.0 },
+            Change::Removed(old) => Change::Removed(&old.0),
         };
         inner(entity, change, resources);
     })
@@ -72,8 +72,8 @@ pub fn install<T: Replicate + Tracked>(app: &mut App, is_predicted: bool) {
     let note = |entity, change: Change<Confirmed<T>>, resources: &mut Resources| {
         let tick = resources.get::<Timeline>().map_or(Tick(0), |timeline| timeline.applying);
         let value = match change {
-            Change::Insert(new) | Change::Update { new, .. } => Some(new.0.clone()),
-            Change::Delete(_) => None,
+            Change::Added(new) | Change::Changed { new, .. } => Some(new.0.clone()),
+            Change::Removed(_) => None,
         };
         if let Some(news) = resources.get_mut::<News<T>>() {
             news.changes.push((entity, tick, value));

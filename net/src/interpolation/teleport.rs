@@ -41,7 +41,7 @@ pub fn install_jumps(app: &mut App) {
         .add_systems(Stage::Receive, forget.named("forget teleports").in_set(Replication))
         .listen::<Jumps>(|entity, change, resources| {
             if let Some(timeline) = resources.get::<Timeline>()
-                && !matches!(change, Change::Delete(_))
+                && !matches!(change, Change::Removed(_))
             {
                 let jump = (entity, timeline.applying);
                 resources.get_or_insert_with(Jumped::default).0.insert(jump);

@@ -78,7 +78,7 @@ impl<'a> Launch<'a> {
         let mut app = self.new_app()?;
         let config = app.resources().remove().unwrap_or_else(ServerConfig::in_memory);
         let tokens = tokens.map(|made| config.tokens.clone().unwrap_or(made));
-        app.serve(ServerConfig { socket: Some(socket), tokens, conditions, ..config })?
+        app.add_server(ServerConfig { socket: Some(socket), tokens, conditions, ..config })?
             .add_systems(Stage::Receive, log_connections);
         let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
         Ok((app, address))

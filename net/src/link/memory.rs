@@ -48,6 +48,8 @@ pub struct MemoryLink {
     frames: Frames,
 }
 
+hecaton::opaque_debug!(MemoryLink);
+
 impl MemoryLink {
     /// A new connection to `server`.
     pub fn new(server: &Server, seed: u64) -> Self {
@@ -72,6 +74,7 @@ impl MemoryLink {
     }
 
     /// Shows `tap` each packet as it sets out, to look at or to damage.
+    #[doc(hidden)]
     pub fn set_tap(&mut self, tap: impl FnMut(Direction, Channel, &mut Vec<u8>) + Send + 'static) {
         self.tap = Some(Box::new(tap));
     }

@@ -16,9 +16,17 @@ pub struct Credentials {
     pub(crate) token: String,
 }
 
+hecaton::opaque_debug!(Credentials);
+
 impl From<&str> for Credentials {
     fn from(name: &str) -> Self {
-        Self { name: name.to_owned(), token: String::new() }
+        name.to_owned().into()
+    }
+}
+
+impl From<String> for Credentials {
+    fn from(name: String) -> Self {
+        Self { name, token: String::new() }
     }
 }
 

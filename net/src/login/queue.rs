@@ -14,6 +14,7 @@ const MAX_SPENT: usize = 1 << 20;
 pub struct Turn(u64);
 
 /// A client that waits to be let in. It has no entity, and has been sent nothing.
+#[derive(Debug)]
 pub struct Applicant {
     connection: Connection,
     verdict: Option<Result<(), String>>,
@@ -68,6 +69,8 @@ pub struct Logins {
     /// Each used token's expiry and nonce.
     spent: BTreeSet<(u64, [u8; 16])>,
 }
+
+hecaton::opaque_debug!(Logins);
 
 impl Logins {
     /// Those that have no answer yet, in the order in which they came.

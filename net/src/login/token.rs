@@ -76,13 +76,14 @@ impl TokenKey {
     }
 
     /// Reads the `token.key` in `folder`.
-    pub fn load(folder: &Path) -> Result<Self, Error> {
-        let path = folder.join(FILE);
+    pub fn load(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = folder.as_ref().join(FILE);
         read_servers(&path)?.parse().map_err(io::Error::other).map_err(Error::file(&path))
     }
 
     /// The same, but it makes the file on first use, readable by this user only.
-    pub fn load_or_create(folder: &Path) -> Result<Self, Error> {
+    pub fn load_or_create(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        let folder = folder.as_ref();
         let path = folder.join(FILE);
         fs::create_dir_all(folder).map_err(Error::file(folder))?;
         if !path.try_exists().map_err(Error::file(&path))? {

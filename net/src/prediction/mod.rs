@@ -28,6 +28,7 @@ pub use stamps::{Exact, Stamp, install_exact, install_stamps};
 pub struct Predicted;
 
 /// The set of the [shared](crate::NetApp::shared) systems.
+#[derive(Clone, Copy, Debug)]
 pub struct Shared;
 
 /// The resource with a client's totals for prediction.

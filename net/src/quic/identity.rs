@@ -24,8 +24,8 @@ impl Fingerprint {
     }
 
     /// Reads the `fingerprint.txt` that [`Identity::load_or_create`] keeps in `folder`.
-    pub fn load(folder: &Path) -> Result<Self, Error> {
-        let path = folder.join(FINGERPRINT);
+    pub fn load(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = folder.as_ref().join(FINGERPRINT);
         read_servers(&path)?.parse().map_err(io::Error::other).map_err(Error::file(&path))
     }
 }
@@ -76,7 +76,8 @@ impl Identity {
 
     /// The one in `folder`, which is made on first use: `certificate.der`, `key.der` (PKCS #8,
     /// readable by this user only) and `fingerprint.txt`, the one file that clients need.
-    pub fn load_or_create(folder: &Path) -> Result<Self, Error> {
+    pub fn load_or_create(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        let folder = folder.as_ref();
         let failed = Error::file;
         let [certificate, key, fingerprint] =
             [CERTIFICATE, KEY, FINGERPRINT].map(|f| folder.join(f));
@@ -104,7 +105,8 @@ impl Identity {
 
     /// One that an authority issued, from the PEM files of its chain and its key. Clients can then
     /// use [`Trust::public`](crate::Trust::public).
-    pub fn from_pem(chain: &Path, key: &Path) -> Result<Self, Error> {
+    pub fn from_pem(chain: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<Self, Error> {
+        let (chain, key) = (chain.as_ref(), key.as_ref());
         let failed = |what: String| Error::file(key)(io::Error::other(what));
         let secret = PrivateKeyDer::from_pem_slice(read_text(key)?.as_bytes())
             .map_err(|cause| failed(format!("it holds no private key in PEM form: {cause}")))?;

@@ -40,7 +40,8 @@ impl Trust {
     }
 
     /// A certificate for `host` from one of the authorities in a PEM file.
-    pub fn authority(host: &str, roots: &Path) -> Result<Self, Error> {
+    pub fn authority(host: &str, roots: impl AsRef<Path>) -> Result<Self, Error> {
+        let roots = roots.as_ref();
         let mut store = RootCertStore::empty();
         for root in read_certificates(roots)? {
             store.add(root.into()).map_err(std::io::Error::other).map_err(Error::file(roots))?;

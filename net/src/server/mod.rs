@@ -38,6 +38,7 @@ use crate::{Cause, Conditions, Disconnect, Error, Logins, NetId, Protocol, Repli
 
 /// The server's systems: in `Receive`, those that send [`Joined`], [`Left`] and [`FromClient`], and
 /// in `PostTick`, those that build snapshots.
+#[derive(Clone, Copy, Debug)]
 pub struct Replication;
 
 /// A server's totals since it started.
@@ -90,7 +91,7 @@ impl Peer {
     }
 }
 
-/// The resource of an app that [serves](crate::NetApp::serve). Dropping it tells the clients, and
+/// The resource of an app that [serves](crate::NetApp::add_server). Dropping it tells the clients, and
 /// joins its thread.
 pub struct Server {
     pub(crate) config: ServerConfig,

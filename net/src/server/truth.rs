@@ -17,6 +17,8 @@ pub struct Truth {
     views: AHashMap<String, Vec<(u32, bool)>>,
 }
 
+hecaton::opaque_debug!(Truth);
+
 impl Truth {
     /// Copies the state of an app that serves. Clients are told apart by name.
     ///

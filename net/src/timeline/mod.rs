@@ -11,7 +11,8 @@ use hecaton::profiling::plot;
 pub use lead::Lead;
 use playhead::Playhead;
 
-use crate::{Client, ClientStats, Epoch, Replication};
+use crate::client::Epoch;
+use crate::{Client, ClientStats, Replication};
 
 /// The most ticks that a client runs ahead, replays, or remembers.
 pub const MAX_TICKS: u64 = 256;
@@ -45,6 +46,8 @@ pub struct Timeline {
     /// The tick of the snapshot that is being applied.
     pub(crate) applying: Tick,
 }
+
+hecaton::opaque_debug!(Timeline);
 
 impl Timeline {
     /// Whether the client's ticks follow the server's. Nothing is predicted before they do.

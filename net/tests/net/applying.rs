@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use hecaton::prelude::*;
+use hecaton_net::internal::Direction;
 use hecaton_net::*;
 
 use crate::rig::*;
@@ -59,10 +60,30 @@ fn with_no_budget_only_a_manual_call_applies() {
     player.client().config.budget = None;
     player.app.tick().unwrap();
     assert_eq!(player.get(1), Some(at(0.0)));
-    let drain =
-        |mut edit: Edit, resources: &mut Resources| apply(&mut edit, resources, Budget::DRAIN_ALL);
+    let drain = |mut edit: Edit, resources: &mut Resources| {
+        Client::apply(&mut edit, resources, Budget::DRAIN_ALL)
+    };
     player.app.run_once(drain).unwrap();
     assert_eq!(player.get(1), Some(at(10.0)));
+}
+
+#[test]
+fn a_listener_waits_for_the_app_to_become_a_client() {
+    let threads = Threads::new(1).unwrap();
+    let game: fn(&mut App) = |app| {
+        app.listen::<Health>(|_, _, resources| *resources.get_or_insert_with(|| 0_u32) += 1);
+        app.replicate::<Health>();
+    };
+    let mut bed = Testbed::new(game).unwrap();
+    bed.server.spawn((Replicated::EVERYWHERE, Health(1.0)));
+    let ada = bed.join("Ada").unwrap();
+    bed.run(Duration::from_millis(200)).unwrap();
+    assert_eq!(bed.client(ada).resource::<u32>(), &1);
+    assert_eq!(bed.server.resources().get::<u32>(), None);
+
+    let mut deaf = new_app(&threads, |app| _ = app.listen::<Health>(|_, _, _| {}));
+    let refusal = deaf.add_client(ClientConfig::default()).unwrap_err();
+    assert!(refusal.to_string().contains("replicate::<Health>"), "{refusal}");
 }
 
 #[test]
@@ -83,12 +104,12 @@ fn listeners_hear_every_change_in_order_within_one_frame() {
     rig.server.edit().despawn(entity).unwrap();
     rig.run(1);
     let expected = [
-        "Insert(Health(1.0))",
-        "Update { old: Health(1.0), new: Health(2.0) }",
-        "Update { old: Health(2.0), new: Health(3.0) }",
-        "Delete(Health(3.0))",
-        "Insert(Health(4.0))",
-        "Delete(Health(4.0))",
+        "Added(Health(1.0))",
+        "Changed { old: Health(1.0), new: Health(2.0) }",
+        "Changed { old: Health(2.0), new: Health(3.0) }",
+        "Removed(Health(3.0))",
+        "Added(Health(4.0))",
+        "Removed(Health(4.0))",
     ];
     assert_eq!(take::<String>(&mut rig.players[0].app), expected);
     let zones = rig.players[0].app.recorder().totals();

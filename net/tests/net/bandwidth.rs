@@ -76,7 +76,7 @@ fn a_history_that_does_not_suit_the_send_rate_is_refused() {
         let mut config = ServerConfig::in_memory();
         (config.history, config.send_every) = (history, send_every);
         let refusal =
-            new_app(&Threads::new(1).unwrap(), protocol).serve(config).map(drop).unwrap_err();
+            new_app(&Threads::new(1).unwrap(), protocol).add_server(config).map(drop).unwrap_err();
         assert!(refusal.to_string().contains("`send_every`"), "{refusal}");
     }
 }

@@ -116,7 +116,7 @@ fn a_respawn_with_a_reused_id_in_one_tick_is_a_delete_and_then_an_insert() {
     rig.server.edit().despawn(old).unwrap();
     assert_eq!(rig.spawn(2, 0.0).id(), old.id());
     rig.run(1);
-    assert_eq!(take::<String>(&mut rig.players[0].app), ["Delete(Tag(1))", "Insert(Tag(2))"]);
+    assert_eq!(take::<String>(&mut rig.players[0].app), ["Removed(Tag(1))", "Added(Tag(2))"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use hecaton::prelude::*;
+use hecaton_net::internal::Direction;
 use hecaton_net::*;
 
 use crate::allocation::LARGEST;

@@ -1,6 +1,7 @@
 //! What a server refuses, and that it costs only the client at fault.
 
 use hecaton::prelude::*;
+use hecaton_net::internal::Direction;
 use hecaton_net::*;
 
 use crate::rig::*;

@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use hecaton::prelude::*;
+use hecaton_net::internal::Direction;
 use hecaton_net::*;
 
 use crate::rig::{Tag, ended, ms, protocol, tags};

@@ -130,8 +130,7 @@ fn a_certificate_is_trusted_only_for_its_host_and_from_its_authority() {
     let certificate = about.unwrap().signed_by(&key, &authority).unwrap();
     let roots = save("roots.pem", "CERTIFICATE", authority.der());
     let chain = save("chain.pem", "CERTIFICATE", certificate.der());
-    let identity =
-        Identity::from_pem(&chain, &save("key.pem", "PRIVATE KEY", &key.serialize_der()));
+    let identity = Identity::from_pem(&chain, save("key.pem", "PRIVATE KEY", &key.serialize_der()));
     assert!(Identity::from_pem(&chain, &roots).unwrap_err().to_string().contains("no private key"));
 
     let address = "127.0.0.1:0".parse().unwrap();
@@ -245,7 +244,7 @@ fn an_identity_lasts_and_a_damaged_one_is_refused_untouched() {
 
 fn swarm(net: &mut Network, count: usize) -> Swarm {
     let protocol = net.server.protocol().unwrap();
-    let bots = (0..count).map(|number| Bot::new(&protocol, &format!("bot {number}")));
+    let bots = (0..count).map(|number| Bot::new(&protocol, format!("bot {number}")));
     Swarm::connect(net.address(), net.trust, bots.collect()).unwrap()
 }
 
@@ -300,5 +299,5 @@ fn several_socket_threads_share_a_port_and_a_bot_can_be_replaced() {
 
     let mut second = ServerConfig::listen(net.address(), Identity::generate().unwrap());
     second.socket_threads = 2;
-    assert!(App::with_threads(&net.threads).serve(second).is_err(), "the port is taken");
+    assert!(App::with_threads(&net.threads).add_server(second).is_err(), "the port is taken");
 }

@@ -79,7 +79,10 @@ pub fn new_app(threads: &Threads, protocol: fn(&mut App)) -> App {
 
 pub fn server_app(threads: &Threads, protocol: fn(&mut App), config: ServerConfig) -> App {
     let mut app = new_app(threads, protocol);
-    app.serve(config).unwrap().add_plugin(record::<Left>).add_plugin(record::<FromClient<Chat>>);
+    app.add_server(config)
+        .unwrap()
+        .add_plugin(record::<Left>)
+        .add_plugin(record::<FromClient<Chat>>);
     app
 }
 
@@ -176,7 +179,7 @@ impl Rig {
     pub fn join(&mut self, protocol: fn(&mut App)) {
         let (mut app, mut link) = (client_app(&self.threads, protocol), self.link());
         let player = self.players.len();
-        app.resource_mut::<Client>().connect_in_memory(&mut link, &player.to_string());
+        app.resource_mut::<Client>().connect_in_memory(&mut link, player.to_string());
         self.players.push(Player { app, link, connection: Entity::DANGLING });
         self.greet(player);
     }

@@ -18,7 +18,7 @@ pub struct Code {
 }
 
 pub fn code(fields: &Fields) -> Result<Code> {
-    let (persist, codec) = (quote!(::hecaton_persistence::Persist), crate::codec());
+    let (persist, internal) = (quote!(::hecaton_persistence::Persist), crate::internal());
     let is_tuple = matches!(fields, Fields::Unnamed(_));
     let (mut pattern, mut write, mut read, mut visit) = (vec![], vec![], vec![], vec![]);
     let mut taken = Vec::new();
@@ -40,11 +40,11 @@ pub fn code(fields: &Fields) -> Result<Code> {
                 }
                 taken.extend(names.clone());
                 let name = &names[0];
-                (quote!(out.key(#name);), quote!(#codec::Field::named(value, &[#(#names),*])?))
+                (quote!(out.key(#name);), quote!(#internal::Field::named(value, &[#(#names),*])?))
             }
             Member::Unnamed(_) => {
                 let place = write.len();
-                (quote!(), quote!(#codec::Field::at(value, #place)?))
+                (quote!(), quote!(#internal::Field::at(value, #place)?))
             }
         };
         let default = match &options.default {
@@ -55,7 +55,7 @@ pub fn code(fields: &Fields) -> Result<Code> {
         pattern.push(quote!(#member: #binding));
         if options.serde {
             write.push(quote!(#key out.serde(#binding);));
-            read.push(quote!(#member: #find.read(#codec::read_serde, #default)?));
+            read.push(quote!(#member: #find.read(#internal::read_serde, #default)?));
         } else {
             let [writer, reader, visitor] = ["write", "read", "visit_entities"].map(|method| {
                 let (method, ty) = (syn::Ident::new(method, span), &field.ty);

@@ -16,8 +16,8 @@ pub fn derive_persist(input: proc_macro::TokenStream) -> proc_macro::TokenStream
     expand(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
-fn codec() -> TokenStream {
-    quote!(::hecaton_persistence::codec)
+fn internal() -> TokenStream {
+    quote!(::hecaton_persistence::internal)
 }
 
 /// The bodies of `write`, `read` and `visit_entities`.
@@ -45,12 +45,12 @@ fn enum_bodies(data: &DataEnum) -> Result<Bodies> {
         reads.push(quote!(#(#names)|* => Self::#ident { #read },));
         visits.push(quote!(Self::#ident { #pattern } => { #visit }));
     }
-    let codec = codec();
+    let internal = internal();
     let read = quote! {{
-        let (variant, value) = #codec::variant(value)?;
+        let (variant, value) = #internal::variant(value)?;
         match variant {
             #(#reads)*
-            _ => return ::core::result::Result::Err(#codec::unknown_variant(variant)),
+            _ => return ::core::result::Result::Err(#internal::unknown_variant(variant)),
         }
     }};
     Ok([quote!(match self { #(#writes)* }), read, quote!(match self { #(#visits)* })])
@@ -85,7 +85,7 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         parameter.bounds.push(parse_quote!(::hecaton_persistence::Persist));
     }
     let (ident, (generics, arguments, bounds)) = (&input.ident, input.generics.split_for_impl());
-    let codec = codec();
+    let internal = internal();
     Ok(quote! {
         #[automatically_derived]
         #[allow(unused_variables)]
@@ -93,16 +93,16 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
             const NAME: &'static str = #name;
             const FORMER_NAMES: &'static [&'static str] = &[#(#former_names),*];
 
-            fn write(&self, out: &mut #codec::Writer) {
+            fn write(&self, out: &mut #internal::Writer) {
                 out.versioned(#version, |out| { #write });
             }
 
-            fn read(value: &#codec::Value) -> ::core::result::Result<Self, #codec::Mismatch> {
-                let value = &*#codec::upgrade(value, #version, #migrate)?;
+            fn read(value: &#internal::Value) -> ::core::result::Result<Self, #internal::Mismatch> {
+                let value = &*#internal::upgrade(value, #version, #migrate)?;
                 ::core::result::Result::Ok(#read)
             }
 
-            fn visit_entities(&mut self, visit: #codec::Visit) { #visit }
+            fn visit_entities(&mut self, visit: #internal::Visit) { #visit }
         }
     })
 }

@@ -52,7 +52,7 @@ pub struct Everything {
     address: Option<Ipv4Addr>,
 }
 
-fn upgrade(_from: u32, value: &mut codec::Value) -> Result {
+fn upgrade(_from: u32, value: &mut migration::Value) -> Result {
     value.as_object_mut().ok_or("it is no struct")?.remove("text");
     Ok(())
 }

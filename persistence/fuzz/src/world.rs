@@ -7,7 +7,7 @@ use hecaton_persistence_fuzz::{folder_with, game};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let folder = folder_with(bytes);
     let (input, output) = (folder.path().join("input"), folder.path().join("output"));
-    if SavedWorld::read(&input).is_err() {
+    if SavedWorld::load(&input).is_err() {
         return;
     }
     let mut app = game();

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::ledger::messages::{Batch, Progress};
 use crate::value::MAX_VALUE_MIB;
-use crate::value::codec::Writer;
+use crate::value::Writer;
 use crate::value::erased::AnyValue;
 use crate::{Error, StableId};
 

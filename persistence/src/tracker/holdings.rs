@@ -2,7 +2,8 @@
 
 use ahash::AHashMap;
 use hecaton::hecs::Entity;
-use hecaton::{Edit, Parent, Remains};
+use hecaton::internal::Remains;
+use hecaton::{Edit, Parent};
 
 use super::multimap::Multimap;
 use crate::ledger::messages::Name;

@@ -5,8 +5,8 @@ use hecaton::hecs::Entity;
 use hecaton::{Parent, Tick, Transform};
 
 use super::Persist;
-use super::codec::{Mismatch, Value, Visit, Writer};
 use super::standard::saved_as;
+use super::{Mismatch, Value, Visit, Writer};
 use crate::{BelongsTo, StableId};
 
 saved_as! {

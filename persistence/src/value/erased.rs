@@ -4,9 +4,10 @@ use std::any::{Any, TypeId};
 
 use ahash::AHashMap;
 use hecaton::hecs::{Component, Entity, EntityBuilder};
-use hecaton::{App, Edit, Remains, Resources, Tracked, short_type_name};
+use hecaton::internal::Remains;
+use hecaton::{App, Edit, Resources, Tracked, short_type_name};
 
-use super::codec::{Mismatch, Value, Visit, Writer};
+use super::{Mismatch, Value, Visit, Writer};
 use super::{Persist, decode};
 use crate::Error;
 

@@ -6,25 +6,16 @@ mod reader;
 mod standard;
 mod writer;
 
-use codec::{Mismatch, Value, Visit, Writer};
+pub use reader::{Field, Mismatch, read_serde, unknown_variant, upgrade, variant};
+use serde_json::{Value, json};
+pub use writer::Writer;
 
 pub(crate) const MAX_VALUE_MIB: usize = 16;
 /// A record is checked before its entities have ids, which make it up to four times as long.
 pub(crate) const MAX_RECORD_MIB: usize = 1;
 
-/// What a migration needs, or a type that implements [`Persist`] by hand.
-pub mod codec {
-    pub use serde_json::{Value, json};
-
-    pub use super::reader::{Field, Mismatch};
-    // These are for the derive alone.
-    #[doc(hidden)]
-    pub use super::reader::{read_serde, unknown_variant, upgrade, variant};
-    pub use super::writer::Writer;
-
-    /// Is called with each entity in a value, and may replace it.
-    pub type Visit<'a> = &'a mut dyn FnMut(&mut hecaton::hecs::Entity);
-}
+/// Is called with each entity in a value, and may replace it.
+pub type Visit<'a> = &'a mut dyn FnMut(&mut hecaton::hecs::Entity);
 
 /// A value that can be saved: a component, a resource, a record, or a part of one. Derive it.
 ///
@@ -62,18 +53,23 @@ pub trait Persist: Sized {
     /// The name that it is saved under. A type with none can only be part of another.
     const NAME: &'static str = "";
     /// The names that it had before.
+    #[doc(hidden)]
     const FORMER_NAMES: &'static [&'static str] = &[];
 
     /// Writes exactly one JSON value, and the same one each time.
+    #[doc(hidden)]
     fn write(&self, out: &mut Writer);
 
     /// Reads what this or an earlier version of the type wrote.
+    #[doc(hidden)]
     fn read(value: &Value) -> Result<Self, Mismatch>;
 
     /// Visits every entity that it refers to.
+    #[doc(hidden)]
     fn visit_entities(&mut self, _visit: Visit) {}
 
     /// What a field of this type is when the save lacks it.
+    #[doc(hidden)]
     fn if_missing() -> Option<Self> {
         None
     }
@@ -84,7 +80,7 @@ const INVALID: &str = "@invalid";
 
 pub(crate) fn parse(stored: &[u8]) -> Value {
     serde_json::from_slice(stored)
-        .unwrap_or_else(|_| codec::json!({ INVALID: String::from_utf8_lossy(stored) }))
+        .unwrap_or_else(|_| json!({ INVALID: String::from_utf8_lossy(stored) }))
 }
 
 pub(crate) fn decode<T: Persist>(value: &Value) -> Result<T, Mismatch> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::Persist;
-use super::codec::{Field, Mismatch, Value, Visit, Writer};
+use super::{Field, Mismatch, Value, Visit, Writer};
 
 macro_rules! scalars {
     ($($T:ident)*) => {$(

@@ -42,7 +42,6 @@ impl Writer {
     }
 
     /// A value with its type's version, which is left out if it is 1.
-    #[doc(hidden)]
     pub fn versioned(&mut self, version: u32, value: impl FnOnce(&mut Self)) {
         if version == 1 {
             return value(self);
@@ -56,7 +55,6 @@ impl Writer {
     }
 
     /// A value as serde writes it. One that serde could not read back, such as NaN, is refused.
-    #[doc(hidden)]
     pub fn serde<T: Serialize + DeserializeOwned>(&mut self, value: &T) {
         match serde_json::to_value(value).and_then(|json| T::deserialize(&json).and(Ok(json))) {
             Ok(json) => self.json(&json),

@@ -50,7 +50,7 @@ fn a_bad_export_is_named_by_its_line_and_imports_nothing(db: &Db) {
 fn a_backup_of_a_running_server_is_one_moment_and_can_be_played(db: &Db) {
     let mut app = game();
     let purses: Vec<_> = (0..5000).map(|_| app.spawn((Saved, Gold(1000)))).collect();
-    app.open_saves(SaveConfig::new(&db.location).interval(Default::default())).unwrap();
+    app.open_saves(SaveConfig::new(&db.location).with_interval(Default::default())).unwrap();
     app.tick_and_flush();
     let (first, last, backup) = (purses[0], purses[4999], db.file("backups/monday.db"));
     std::thread::scope(|scope| {

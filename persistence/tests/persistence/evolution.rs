@@ -67,10 +67,10 @@ fn migrations_run_in_turn_and_an_older_build_refuses_the_result(db: &Db) {
     #[persist(name = "Sword", version = 3, migrate = upgrade)]
     struct Dice(u32, u32);
 
-    fn upgrade(from: u32, value: &mut codec::Value) -> Result {
+    fn upgrade(from: u32, value: &mut migration::Value) -> Result {
         *value = match from {
-            1 => codec::json!(value["damage"].as_f64().ok_or("no damage")? as u32 * 10),
-            _ => codec::json!([1, value]),
+            1 => migration::json!(value["damage"].as_f64().ok_or("no damage")? as u32 * 10),
+            _ => migration::json!([1, value]),
         };
         Ok(())
     }

@@ -66,7 +66,7 @@ fn a_batch_that_fails_halfway_leaves_nothing_and_is_applied_once(db: &Db) {
 }
 
 fn past_the_backlog_logins_and_records_are_refused(db: &Db) {
-    let mut app = server_with(SaveConfig::new(&db.location).max_backlog(50));
+    let mut app = server_with(SaveConfig::new(&db.location).with_max_backlog(50));
     let ada = app.log_in("Ada").unwrap();
     app.tick_and_flush();
     let lock = db.lock();
@@ -120,7 +120,8 @@ struct Purse(u32, #[persist(serde)] f32);
 
 fn server_with_purses(db: &Db) -> App {
     let mut app = game();
-    let config = SaveConfig::new(&db.location).interval(Duration::MAX).lease(PATIENCE / 300);
+    let config =
+        SaveConfig::new(&db.location).with_interval(Duration::MAX).with_lease(PATIENCE / 300);
     app.persist::<Purse>().persist::<Kill>().open_saves(config).unwrap().tick_and_flush();
     app
 }

@@ -9,7 +9,7 @@ use crate::scratch::Db;
 #[track_caller]
 fn refusal(db: &Db) -> Error {
     let before = std::fs::read(&db.location).ok();
-    let error = bare_app().open_saves(&db.location).err().expect("the file was accepted");
+    let error = bare_app().open_saves(&db.location).expect_err("the file was accepted");
     assert!(error.to_string().contains("château 1.db"), "{error}");
     assert!(std::fs::read(&db.location).ok() == before);
     error

@@ -49,7 +49,7 @@ pub fn game() -> App {
 /// It saves only when it must, so a test decides when a batch is cut.
 pub fn server_with(config: SaveConfig) -> App {
     let mut app = game();
-    app.open_saves(config.interval(Duration::MAX)).unwrap().tick().unwrap();
+    app.open_saves(config.with_interval(Duration::MAX)).unwrap().tick().unwrap();
     app
 }
 

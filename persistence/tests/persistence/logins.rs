@@ -110,7 +110,7 @@ fn a_thousand_logins_are_loaded_in_a_few_requests_off_the_job_threads(db: &Db) {
 }
 
 fn a_login_brings_the_latest_records_about_the_character(db: &Db) {
-    let mut app = server_with(SaveConfig::new(&db.location).recent_records(3));
+    let mut app = server_with(SaveConfig::new(&db.location).with_recent_records(3));
     let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
     for n in 0..5 {
         app.saves().record(&[ada, ada], Kill(format!("wolf {n}"))).unwrap();

@@ -22,12 +22,12 @@ const SHORT: Duration = Duration::from_millis(200);
 fn configs<const N: usize>(db: &Db, zones: [&str; N]) -> [SaveConfig; N] {
     let shared = Database::open(&db.location).unwrap();
     let config = || if db.is_postgres() { SaveConfig::new(&db.location) } else { (&shared).into() };
-    zones.map(|zone| config().zone(zone))
+    zones.map(|zone| config().with_zone(zone))
 }
 
 fn a_character_plays_in_one_zone_at_a_time(db: &Db) {
     let [town, cave] = configs(db, ["town", "cave"]);
-    let (mut town, mut cave) = (server_with(town), server_with(cave.login_timeout(SHORT * 5)));
+    let (mut town, mut cave) = (server_with(town), server_with(cave.with_login_timeout(SHORT * 5)));
     let ada = town.log_in("Ada").unwrap();
     assert!(matches!(cave.log_in("Ada"), Err(Error::HeldElsewhere { zone, .. }) if zone == "town"));
 
@@ -63,7 +63,7 @@ fn a_hand_off_moves_a_character_and_leaves_no_copy(db: &Db) {
 
 fn a_paused_zones_late_write_is_refused_whole_and_it_reloads(db: &Db) {
     let [town, cave] = configs(db, ["town", "cave"]);
-    let (mut town, mut cave) = (server_with(town.lease(SHORT)), server_with(cave));
+    let (mut town, mut cave) = (server_with(town.with_lease(SHORT)), server_with(cave));
     let (ada, bob) = (town.log_in("Ada").unwrap(), town.log_in("Bob").unwrap());
     let chest = town.spawn((Saved, Bag, Gold(1)));
     town.insert_resource(Season(1)).tick_and_flush();
@@ -89,7 +89,7 @@ fn a_paused_zones_late_write_is_refused_whole_and_it_reloads(db: &Db) {
 
 fn a_hand_off_under_a_lost_lease_is_not_announced(db: &Db) {
     let [town, cave] = configs(db, ["town", "cave"]);
-    let (mut town, mut cave) = (server_with(town.lease(SHORT)), server_with(cave));
+    let (mut town, mut cave) = (server_with(town.with_lease(SHORT)), server_with(cave));
     let (ada, _) = (town.log_in("Ada").unwrap(), town.log_in("Bob").unwrap());
     // The zone then has no request under way that could find out first.
     town.insert_resource(Season(1)).tick_and_flush();
@@ -105,7 +105,7 @@ fn a_hand_off_under_a_lost_lease_is_not_announced(db: &Db) {
 }
 
 fn a_pause_that_nobody_acts_on_loses_nothing(db: &Db) {
-    let mut town = server_with(SaveConfig::new(&db.location).lease(SHORT));
+    let mut town = server_with(SaveConfig::new(&db.location).with_lease(SHORT));
     let ada = town.log_in("Ada").unwrap();
     std::thread::sleep(SHORT * 2);
     town.set(ada, Gold(7));
@@ -115,9 +115,9 @@ fn a_pause_that_nobody_acts_on_loses_nothing(db: &Db) {
 
 fn a_second_server_for_a_zone_gets_it_only_when_the_first_is_silent(db: &Db) {
     let [first, second] = configs(db, ["town", "town"]);
-    let mut first = server_with(first.lease(SHORT * 5));
+    let mut first = server_with(first.with_lease(SHORT * 5));
     std::thread::scope(|scope| {
-        let rival = scope.spawn(|| game().open_saves(second.clone().lease(SHORT * 6)).err());
+        let rival = scope.spawn(|| game().open_saves(second.clone().with_lease(SHORT * 6)).err());
         first.tick_until(|_| rival.is_finished());
         assert!(matches!(rival.join().unwrap(), Some(Error::ZoneInUse { .. })));
     });

@@ -44,7 +44,7 @@ fn zones_share_a_pool_of_the_given_size() {
     let db = Db::postgres();
     let database = Database::open(format!("{}?pool_size=2", db.location)).unwrap();
     let mut zones =
-        ["a", "b", "c", "d"].map(|zone| server_with(SaveConfig::new(&database).zone(zone)));
+        ["a", "b", "c", "d"].map(|zone| server_with(SaveConfig::new(&database).with_zone(zone)));
     for (at, zone) in zones.iter_mut().enumerate() {
         (0..300).for_each(|n| _ = zone.spawn((Login::new(&format!("{at} {n}")),)));
         zone.tick().unwrap();
@@ -147,7 +147,7 @@ fn loading_and_saving_read_only_their_own_rows_through_indexes() {
 fn a_zone_whose_saves_fail_keeps_its_lease() {
     let db = Db::postgres();
     let mut app =
-        server_with(SaveConfig::new(&db.location).lease(std::time::Duration::from_secs(1)));
+        server_with(SaveConfig::new(&db.location).with_lease(std::time::Duration::from_secs(1)));
     app.tick_and_flush();
     db.execute("ALTER TABLE components ADD CONSTRAINT no_room CHECK (false)");
     app.insert_resource(Season(1)).saves().hurry();

@@ -93,7 +93,7 @@ fn a_reader_never_sees_half_a_file() {
     std::thread::scope(|scope| {
         let saving = scope.spawn(|| (0..10).for_each(|_| app.save_world(db.file("slot")).unwrap()));
         while !saving.is_finished() {
-            SavedWorld::read(db.file("slot")).unwrap();
+            SavedWorld::load(db.file("slot")).unwrap();
         }
     });
 }

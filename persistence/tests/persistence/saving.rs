@@ -133,7 +133,10 @@ fn mistakes_in_the_app_are_named() {
     assert_says(first_tick(game().persist::<u32>()), &["u32 has no saved name"]);
     assert_says(server(&db).persist::<Kill>().tick(), &["Kill", "before the first frame"]);
     assert_says(server(&db).open_saves(&db.location), &["once"]);
-    assert_says(game().open_saves(SaveConfig::new(&db.location).zone("")), &["name of a zone"]);
+    assert_says(
+        game().open_saves(SaveConfig::new(&db.location).with_zone("")),
+        &["name of a zone"],
+    );
     let mut unsaved = game();
     unsaved.spawn((Login::new("Ada"),));
     assert_says(unsaved.tick(), &["call open_saves"]);

@@ -51,8 +51,10 @@ fn enter(
 ) -> Result {
     failed.added().for_each(|(player, login)| server.disconnect(player, &login.error.to_string()));
     for (player, character) in loaded.added() {
-        let limbs = hecaton_humanoid::BODY
-            .map(|limb| (limb.joint, Collider::capsule_between(Vec3::ZERO, limb.end, limb.radius)));
+        let limbs: Vec<_> = hecaton_humanoid::BODY
+            .iter()
+            .map(|limb| (limb.joint, Collider::capsule_between(Vec3::ZERO, limb.end, limb.radius)))
+            .collect();
         let (name, place) = (Name(character.name().into()), entrance(entrances.0));
         commands.insert(player, (Replicated::EVERYWHERE, name, place, Health(FULL_HEALTH)));
         commands.insert(player, <(Controls, Footing, Pace, Swing, Reload, Reborn)>::default());

@@ -22,9 +22,9 @@ pub fn plugin(app: &mut App) -> Result {
 pub fn read_controls(keys: Res<UserInput>) -> Controls {
     Controls {
         walk: keys.wasd(),
-        jump: keys.pressed(Key::Space),
-        slash: keys.pressed(Key::MouseLeft),
-        throw: keys.pressed(Key::E),
+        jump: keys.just_pressed(Key::Space),
+        slash: keys.just_pressed(Key::MouseLeft),
+        throw: keys.just_pressed(Key::E),
     }
 }
 

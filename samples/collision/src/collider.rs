@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hecaton::Error;
 use hecaton::prelude::*;
 use hecaton::render::Mesh;
 use parry3d::math::Pose;
@@ -18,10 +19,11 @@ pub struct Collider {
     offset: Vec3,
 }
 
-/// Why a mesh cannot be a collider.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("the mesh cannot be a collider: {0}")]
-pub struct MeshError(String);
+impl std::fmt::Debug for Collider {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Collider").finish_non_exhaustive()
+    }
+}
 
 /// A collider equals only its clones.
 impl PartialEq for Collider {
@@ -62,16 +64,17 @@ impl Collider {
     }
 
     /// A mesh's triangles, for terrain and buildings. It has a surface and no inside.
-    pub fn mesh(mesh: &Mesh) -> Result<Self, MeshError> {
+    pub fn mesh(mesh: &Mesh) -> Result<Self, Error> {
+        let refuse = |cause| Error::Invalid(format!("the mesh cannot be a collider: {cause}"));
         let (triangles, count) = (mesh.indices.as_chunks().0, mesh.positions.len());
         if let Some(index) = mesh.indices.iter().find(|&&index| index as usize >= count) {
-            return Err(MeshError(format!("it uses vertex {index}, and has only {count}")));
+            return Err(refuse(format!("it uses vertex {index}, and has only {count}")));
         }
         if let Some(at) = mesh.positions.iter().position(|position| !position.is_finite()) {
-            return Err(MeshError(format!("vertex {at} is not finite")));
+            return Err(refuse(format!("vertex {at} is not finite")));
         }
         let shape = SharedShape::trimesh(mesh.positions.clone(), triangles.to_vec());
-        shape.map(Self::of).map_err(|cause| MeshError(cause.to_string()))
+        shape.map(Self::of).map_err(|cause| refuse(cause.to_string()))
     }
 
     /// With its centre at `offset` from its entity or joint.

@@ -33,7 +33,7 @@ mod limbs;
 mod solids;
 
 pub use cast::Hit;
-pub use collider::{Collider, MeshError};
+pub use collider::Collider;
 pub use controller::{Controller, Footing};
 use hecaton::{App, Stage};
 pub use limbs::Limbs;

@@ -21,6 +21,12 @@ pub struct Limbs {
     places: SmallVec<[Transform; 4]>,
 }
 
+impl std::fmt::Debug for Limbs {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Limbs").finish_non_exhaustive()
+    }
+}
+
 impl Limbs {
     /// A collider on each of these joints, in that joint's directions and in metres.
     pub fn new(graph: &Graph, limbs: &[(&str, Collider)]) -> Result<Self, Error> {

@@ -63,8 +63,8 @@ pub fn index_solids(
     let (solids, mut moved) = (solids.into_inner(), false);
     colliders.removed().iter().for_each(|gone| solids.remove(gone.entity));
     places.removed().iter().for_each(|gone| solids.remove(gone.entity));
-    let reshaped = colliders.added().chain(colliders.changed()).map(|found| found.0);
-    for entity in reshaped.chain(places.added().chain(places.changed()).map(|found| found.0)) {
+    let reshaped = colliders.changed().map(|found| found.0);
+    for entity in reshaped.chain(places.changed().map(|found| found.0)) {
         let Some((collider, place)) = all.get(entity) else { continue };
         let pose = collider.pose(place);
         if !pose.is_finite() {

@@ -15,7 +15,7 @@ pub struct Slot {
 }
 
 pub fn plugin(app: &mut App) {
-    let asked = |input: Res<UserInput>| input.pressed(Key::F5) || input.pressed(Key::F9);
+    let asked = |input: Res<UserInput>| input.just_pressed(Key::F5) || input.just_pressed(Key::F9);
     app.persist::<Knight>().persist::<Fighter>();
     app.insert_resource(Slot { file: "horde.save".into(), outcome: String::new() })
         .add_systems(Stage::Receive, save_or_load.run_if(asked))
@@ -26,12 +26,12 @@ pub fn plugin(app: &mut App) {
 
 fn save_or_load(mut edit: Edit, resources: &mut Resources) -> Result {
     let file = resources.get::<Slot>().ok_or("no slot")?.file.clone();
-    let done = if resources.get::<UserInput>().is_some_and(|input| input.pressed(Key::F5)) {
+    let done = if resources.get::<UserInput>().is_some_and(|input| input.just_pressed(Key::F5)) {
         SavedWorld::capture(&mut edit, resources)
-            .and_then(|world| world.write(&file))
+            .and_then(|world| world.save(&file))
             .map(|()| "Saved")
     } else {
-        SavedWorld::read(&file)
+        SavedWorld::load(&file)
             .and_then(|world| world.restore(&mut edit, resources))
             .map(|()| "Loaded")
     };

@@ -20,7 +20,7 @@ const MAX_SILENCE: Duration = Duration::from_secs(1);
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 /// The sidecar in this server's pod, which is always on loopback. Each call blocks for up to 2 s.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Agones {
     agent: ureq::Agent,
     port: u16,
@@ -50,10 +50,10 @@ impl Agones {
     /// The one that `AGONES_SDK_HTTP_PORT` names, or `None` outside Agones, where that is not set.
     pub fn from_env() -> Result<Option<Self>, Error> {
         let Some(text) = std::env::var_os(PORT_VARIABLE) else { return Ok(None) };
-        let problem = format!("{text:?} is not a port");
+        let cause = format!("{text:?} is not a port");
         let port = text.to_str().and_then(|text| text.trim().parse().ok());
         port.map(|port| Some(Self::new(port)))
-            .ok_or(Error::Setting { place: PORT_VARIABLE.into(), problem })
+            .ok_or(Error::Setting { place: PORT_VARIABLE.into(), cause })
     }
 
     /// Says that the server can take players.
@@ -139,6 +139,7 @@ fn failure(url: &str, cause: impl ToString) -> Error {
 }
 
 /// Reports health until it is dropped, and then shutdown. Drop it after the last save.
+#[derive(Debug)]
 pub struct Lifecycle(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
 
 impl Drop for Lifecycle {

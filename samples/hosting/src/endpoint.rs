@@ -16,6 +16,7 @@ const MAX_CONNECTIONS: usize = 32;
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Serves a [`Host`]'s metrics until it is dropped.
+#[derive(Debug)]
 pub struct MetricsEndpoint {
     address: SocketAddr,
     running: Option<(mpsc::Sender<()>, JoinHandle<()>)>,

@@ -3,17 +3,17 @@
 use std::net::SocketAddr;
 
 /// Each names its cause.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A setting is unknown or out of range, or its file cannot be read.
-    #[error("{place}: {problem}")]
+    #[error("{place}: {cause}")]
     #[non_exhaustive]
     Setting {
         /// The file and line, or the variable.
         place: String,
         /// What is wrong, and how to mend it.
-        problem: String,
+        cause: String,
     },
     /// The metrics cannot be served.
     #[error("cannot serve metrics on {address}: {cause}")]
@@ -36,4 +36,11 @@ pub enum Error {
     /// The system refused a thread or a signal handler.
     #[error("{0}")]
     System(String),
+}
+
+// `main` and `unwrap` print errors with `Debug`, and the fix is in the message.
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
 }

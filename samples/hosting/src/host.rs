@@ -27,6 +27,12 @@ const POLL: Duration = Duration::from_millis(20);
 #[derive(Clone, Default)]
 pub struct Host(Arc<Shared>);
 
+impl std::fmt::Debug for Host {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Host").finish_non_exhaustive()
+    }
+}
+
 #[derive(Default)]
 struct Shared {
     is_stopping: Arc<AtomicBool>,

@@ -10,7 +10,7 @@
 //! let _metrics = host.serve_metrics("127.0.0.1:9100".parse()?)?;
 //! host.supervise("town", || {
 //!     let (mut app, identity) = (App::new(), Identity::load_or_create("data".as_ref())?);
-//!     app.serve(ServerConfig::listen("127.0.0.1:4433".parse()?, identity))?;
+//!     app.add_server(ServerConfig::listen("127.0.0.1:4433".parse()?, identity))?;
 //!     host.watch("town", app.add_plugin(hecaton_hosting::shed_load(Door::default())));
 //!     app.play()
 //! })?;

@@ -90,7 +90,8 @@ impl Visitor<'_> for Range {
 }
 
 /// Reads a file of up to 1 MB, in UTF-8 as TOML requires.
-pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
+pub fn load<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T, Error> {
+    let path = path.as_ref();
     let (place, mut bytes) = (path.display().to_string(), Vec::new());
     let read = std::fs::File::open(path)
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
@@ -99,7 +100,7 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T, Error> {
         Ok(_) => String::from_utf8(bytes).or(Err("it is not UTF-8: save it as that".into())),
         Err(cause) => Err(cause.to_string()),
     };
-    parse(&place, &text.map_err(|problem| Error::Setting { place: place.clone(), problem })?)
+    parse(&place, &text.map_err(|cause| Error::Setting { place: place.clone(), cause })?)
 }
 
 /// Reads the text of a file called `name`. Give `T` `#[serde(default, deny_unknown_fields)]`. An
@@ -110,8 +111,8 @@ pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, Error> {
         let line = |at: usize| text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
         let place =
             error.span().map_or(name.into(), |at| format!("{name}, line {}", line(at.start)));
-        let problem = name_nearest(error.message()).unwrap_or_else(|| error.message().into());
-        Error::Setting { place, problem }
+        let cause = name_nearest(error.message()).unwrap_or_else(|| error.message().into());
+        Error::Setting { place, cause }
     })
 }
 
@@ -133,7 +134,7 @@ pub fn overlay<T: DeserializeOwned + Serialize>(
     for (name, text) in variables.into_iter().filter(|(_, text)| !text.is_empty()) {
         let key = name.to_str().and_then(|name| name.strip_prefix(prefix)?.strip_prefix('_'));
         let Some(key) = key.map(str::to_lowercase) else { continue };
-        let refuse = |problem| Error::Setting { place: name.display().to_string(), problem };
+        let refuse = |cause| Error::Setting { place: name.display().to_string(), cause };
         let mut all = serde_json::to_value(&settings).map_err(|cause| refuse(cause.to_string()))?;
         let Some(is_list) = all.get(&key).map(Value::is_array) else { continue };
         let text = text.to_str().ok_or_else(|| refuse("it is not UTF-8".into()))?.trim();

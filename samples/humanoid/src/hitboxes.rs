@@ -28,7 +28,7 @@ impl Hitbox {
 }
 
 /// The head, the trunk, the arms and the legs.
-pub const BODY: [Hitbox; 10] = [
+pub const BODY: &[Hitbox] = &[
     Hitbox::upright("head", 0.13, 0.14),
     Hitbox::upright("hips", 0.38, 0.22),
     Hitbox::upright("shoulder_l", -0.28, 0.09),

@@ -37,7 +37,7 @@ fn the_weapon_comes_down_in_front_during_the_strike() {
     assert!(tip(0.43).z < -1.3 && tip(0.43).x.abs() < 0.4, "{}", tip(0.43));
 
     let graph = model().graph(&graph()).unwrap();
-    assert!(graph.hitboxes(&BODY.map(|hitbox| hitbox.joint)).is_ok());
+    assert!(graph.hitboxes(&BODY.iter().map(|hitbox| hitbox.joint).collect::<Vec<_>>()).is_ok());
     for (montage, moves) in [("attack", true), ("slash", false)] {
         let (mut animator, mut strikes) = (Animator::new(&graph), 0);
         animator.play_montage(montage).unwrap();

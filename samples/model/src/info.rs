@@ -58,7 +58,7 @@ fn clips(model: &Model, out: &mut String) -> Result {
         model.clips().map(|clip| clip.bytes).sum::<usize>()
     )?;
     model.clips().enumerate().try_for_each(|(index, clip)| {
-        let (name, seconds, keys, exact, bytes) = (clip.name, clip.duration.as_secs_f32(), clip.keys, clip.exact_tracks, clip.bytes);
+        let (name, seconds, keys, exact, bytes) = (clip.name, clip.seconds, clip.keys, clip.exact_tracks, clip.bytes);
         writeln!(out, "  {index}: {name:?}, {seconds:.3} s, {keys} even keys, {exact} exact tracks, {bytes} bytes")
     })
 }

@@ -73,10 +73,10 @@ pub(crate) fn fit_cameras(
     let height = if scenery.ground.is_some() { eye.translation.y.max(1e-3) } else { 1e-3 };
     let radius = (0.6 * scenery.shadow_distance).max(1.5_f32.powf(height.log(1.5).ceil() + 1.0));
     let rotation = Transform::IDENTITY.looking_at(-scenery.to_sun(), Vec3::Y).rotation;
-    let centre = rotation.inverse() * eye.transform_point3(Vec3::NEG_Z * 0.6 * radius);
+    let center = rotation.inverse() * eye.transform_point3(Vec3::NEG_Z * 0.6 * radius);
     // Moving by whole texels keeps the edges of shadows from crawling.
     let texel = 2.0 * radius / graphics.shadow_texels() as f32;
-    let origin = (centre / texel).round() * texel + Vec3::Z * (radius + CASTER_REACH);
+    let origin = (center / texel).round() * texel + Vec3::Z * (radius + CASTER_REACH);
     *transform = Transform::from_translation(rotation * origin).with_rotation(rotation);
     global.0 = transform.to_affine();
     *camera = (Camera::new(Projection::Orthographic(2.0 * radius)).with_aspect(1.0))

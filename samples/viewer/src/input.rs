@@ -40,18 +40,19 @@ pub struct UserInput {
 
 impl UserInput {
     /// Whether a key is down. However short a press, it counts as held until a tick has seen it.
+    #[doc(alias = "pressed")]
     pub fn held(&self, key: Key) -> bool {
         (self.down | self.unticked) & key.bit() != 0
     }
 
     /// Whether a key went down since the last frame. A frame may have no tick or several, so in a
     /// tick, use [`held`](Self::held).
-    pub fn pressed(&self, key: Key) -> bool {
+    pub fn just_pressed(&self, key: Key) -> bool {
         self.pressed & key.bit() != 0
     }
 
     /// Whether a key came up since the last frame.
-    pub fn released(&self, key: Key) -> bool {
+    pub fn just_released(&self, key: Key) -> bool {
         self.released & key.bit() != 0
     }
 

@@ -49,7 +49,7 @@ pub use picture::Picture;
 pub use renderer::RenderStats;
 pub use rig::{CameraRig, Followed};
 pub use runner::{play_with, probe};
-pub use screenshot::{screenshot, screenshot_after, screenshot_with};
+pub use screenshot::{screenshot, screenshot_with};
 pub use settings::{Graphics, Scenery, Window};
 
 /// Makes [`App::play`] open a window. It adds render-prep, primitives and animation, and touches no

@@ -39,6 +39,12 @@ struct Version {
 #[derive(Clone)]
 pub struct LiveModel(Arc<Mutex<Version>>);
 
+impl std::fmt::Debug for LiveModel {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("LiveModel").finish_non_exhaustive()
+    }
+}
+
 impl LiveModel {
     /// Loads a model whose clips are played by name. It adds the viewer's plugin.
     pub fn load(app: &mut App, model: impl Into<PathBuf>) -> Result<Self, hecaton_anim::Error> {

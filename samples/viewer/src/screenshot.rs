@@ -31,14 +31,8 @@ pub fn screenshot(app: &mut App) -> Result<Picture, Error> {
     shoot(app, |_| frames.next().is_some(), &mut |app| Ok(app.advance(Duration::ZERO)?))
 }
 
-/// Plays by the wall clock, at up to 60 frames a second, for `time` or until there is an `Exit`, and
-/// takes a picture of the last frame. Only that one is drawn.
-pub fn screenshot_after(app: &mut App, time: Duration) -> Result<Picture, Error> {
-    play_and_shoot(app, time, &mut |app| Ok(app.update()?))
-}
-
-/// Plays until there is an `Exit`, with `frame` in place of `App::update`, and takes a picture of the
-/// last frame.
+/// Calls `frame` in place of `App::update`, up to 60 times a second, until there is an `Exit`. Only the
+/// last frame is drawn, and this is its picture.
 pub fn screenshot_with(
     app: &mut App,
     mut frame: impl FnMut(&mut App) -> Result,

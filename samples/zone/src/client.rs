@@ -98,7 +98,7 @@ impl FullClient {
         } else {
             cues.wait(|| cues.reached(Phase::ClientJoining));
         }
-        self.app.run(|app| {
+        self.app.run_in_pool(|app| {
             let mut next_frame = Instant::now();
             while !cues.reached(Phase::Over) {
                 player.frame(app)?;
@@ -115,7 +115,7 @@ pub fn play_back(file: &Path, wardrobe: Wardrobe) -> Result<ClientReport> {
     app.insert_resource(Measured::default())
         .add_systems(Stage::Frame, (measure_updates, attach_camera));
     app.resource_mut::<Client>().play_back(file)?;
-    app.run(|app| {
+    app.run_in_pool(|app| {
         let (mut next_frame, mut timing, mut entities) = (Instant::now(), None::<Timing>, 0);
         loop {
             match (app.resource::<Client>().status(), &mut timing) {

@@ -71,12 +71,12 @@ impl ZoneServer {
         game::install(&mut app, rules, borders)?;
         app.add_plugin(shed_load(door))
             .insert_resource(Hitches::new(realm.hitches.join(&zone.name), step))
-            .serve(config)?
+            .add_server(config)?
             .open_saves(
                 SaveConfig::new(&realm.database)
-                    .zone(&zone.name)
-                    .interval(zone.save_every)
-                    .login_timeout(LOGIN_TIMEOUT),
+                    .with_zone(&zone.name)
+                    .with_interval(zone.save_every)
+                    .with_login_timeout(LOGIN_TIMEOUT),
             )?;
         realm.host.watch(&zone.name, &mut app);
         let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
@@ -86,7 +86,7 @@ impl ZoneServer {
 
     pub fn run(mut self, cues: &Cues) -> Result<ServerReport> {
         check_spare_files()?;
-        let report = self.app.run(|app| -> Result<_> {
+        let report = self.app.run_in_pool(|app| -> Result<_> {
             // The first frame spawns the mobs, before anybody is there to notice.
             app.update()?;
             let mut joining = FrameMeter::start(app);

@@ -38,7 +38,7 @@ fn views(app: &mut App) -> &[View] {
 fn a_turned_box_with_negative_scale_is_not_culled_while_a_corner_shows() {
     let (mut app, parts) = stage(1);
     let pole =
-        Bounds { centre: Vec3::new(0.0, 50.0, 0.0), half_extents: Vec3::new(0.1, 50.0, 0.1) };
+        Bounds { center: Vec3::new(0.0, 50.0, 0.0), half_extents: Vec3::new(0.1, 50.0, 0.1) };
     let pole = drawable(&mut app, Shape::new([parts[0]]).with_bounds(pole));
     // It stands far to the right, and only its tip reaches into view.
     let foot = Transform::from_xyz(105.0, 0.0, -10.0)

@@ -36,7 +36,7 @@ fn edit(app: &mut App, random: &mut Rng, shapes: &[Drawable], all: &mut Vec<Enti
     };
     let mut posed = Deformed::default();
     posed.palette = Some(0);
-    let bounds = Bounds { centre: point(random, 5.0), half_extents: point(random, 8.0).abs() };
+    let bounds = Bounds { center: point(random, 5.0), half_extents: point(random, 8.0).abs() };
     match roll {
         0 => drop(edit.despawn(entity)),
         1 => drop(edit.remove::<Drawable>(entity)),
@@ -70,7 +70,7 @@ fn check(app: &App, view: &View, all: &[Entity]) -> usize {
             assert_eq!(batch.deformed, app.get::<Deformed>(entity).is_some());
             assert_eq!(transparent, blended || instance.tint[3] < 1.0);
             drawn.push((entity, batch.mesh, batch.material));
-            world(entity).transform_point3(bounds(entity).centre).distance(eye)
+            world(entity).transform_point3(bounds(entity).center).distance(eye)
         };
         let range = batch.instances.start as usize..batch.instances.end as usize;
         view.instances[range].iter().map(each).collect()

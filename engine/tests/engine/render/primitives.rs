@@ -32,7 +32,7 @@ fn a_primitive_is_drawn_at_its_size_until_it_is_removed() {
         app.edit().insert(thing, (primitive,)).unwrap();
         let [bounds] = drawn(&mut app)[..] else { panic!("{primitive:?} is not drawn once") };
         assert!((bounds.half_extents * 2.0).abs_diff_eq(size.into(), 1e-3), "{bounds:?}");
-        assert!(bounds.centre.abs_diff_eq(Vec3::Z * -20.0, 1e-3));
+        assert!(bounds.center.abs_diff_eq(Vec3::Z * -20.0, 1e-3));
     }
     app.edit().remove::<Primitive>(thing);
     assert!(drawn(&mut app).is_empty());

@@ -79,6 +79,6 @@ fn a_rewind_never_finds_an_entity_half_way_through_a_teleport() {
     }
     bed.server.run_once(move |mut commands: Commands| commands.teleport(jumper)).unwrap();
     bed.server.tick().unwrap();
-    let moment = bed.server.resource::<Past<Transform>>().at(SeenAt::tick(1.25));
+    let moment = bed.server.resource::<Past<Transform>>().at(SeenAt::from_tick(1.25));
     assert_eq!([walker, jumper].map(|it| moment.get(it).unwrap().translation.x), [2.0, 0.0]);
 }

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::rig::take;
+use hecaton_net::internal::Direction;
 
 fn hop() -> Controls {
     Controls { hop: true, ..Controls::default() }

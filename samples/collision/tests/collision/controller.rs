@@ -33,8 +33,8 @@ fn ledge(height: f32) -> (Transform, Vec3) {
 
 fn ramp(degrees: f32) -> (Transform, Vec3) {
     let rotation = Quat::from_rotation_z(degrees.to_radians());
-    let centre = Vec3::X * 2.0 + rotation * Vec3::new(10.0, -0.5, 0.0);
-    (Transform::from_translation(centre).with_rotation(rotation), Vec3::new(20.0, 1.0, 20.0))
+    let center = Vec3::X * 2.0 + rotation * Vec3::new(10.0, -0.5, 0.0);
+    (Transform::from_translation(center).with_rotation(rotation), Vec3::new(20.0, 1.0, 20.0))
 }
 
 #[test]

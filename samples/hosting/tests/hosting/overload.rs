@@ -28,7 +28,7 @@ fn stats(bed: &Testbed) -> ServerStats {
 #[test]
 fn logins_come_in_a_few_at_a_time_and_wait_in_order_for_a_place() {
     let mut bed = zone(5);
-    (0..7).for_each(|number| _ = bed.join(&format!("player {number}")).unwrap());
+    (0..7).for_each(|number| _ = bed.join(format!("player {number}")).unwrap());
     let mut counts = Vec::from_iter((0..9).map(|_| (bed.step().unwrap(), stats(&bed).clients).1));
     counts.dedup();
     assert_eq!((counts, stats(&bed).waiting), (vec![0, 2, 4, 5], 2));

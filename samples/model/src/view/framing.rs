@@ -31,7 +31,7 @@ pub fn fit(
     let space = moments.reduce(|all, one| all.union(&one)).unwrap_or_default();
     let scale = Some(LONGEST_SIDE / (2.0 * space.half_extents.max_element()));
     let scale = scale.filter(|scale| scale.is_normal()).unwrap_or(1.0);
-    let foot = space.centre.with_y(space.min().y);
+    let foot = space.center.with_y(space.min().y);
     let place = Transform::from_translation(-foot * scale).with_scale(Vec3::splat(scale));
     (place, 2.0 * scale * space.half_extents)
 }

@@ -49,14 +49,15 @@ impl View {
             names().find(|&name| name == wanted).or_else(alike).unwrap_or(&wanted).to_owned()
         });
         let clip = clip.or_else(|| Some(model.clips().next()?.name.to_owned()));
-        let mut length = Duration::ZERO;
+        let mut length = 0.0;
         if let Some(clip) = &clip {
             length =
-                model.clips().find(|info| info.name == clip).map_or(length, |info| info.duration);
+                model.clips().find(|info| info.name == clip).map_or(length, |info| info.seconds);
             let playing = animator.play(clip).map_err(|fault| format!("{name}: {fault}"))?;
-            playing.seek(self.time.unwrap_or(SHOWN_AT * length.as_secs_f32()));
+            playing.seek(self.time.unwrap_or(SHOWN_AT * length));
         }
-        let (place, size) = framing::fit(&live, app.resource(), &animator, length);
+        let (place, size) =
+            framing::fit(&live, app.resource(), &animator, Duration::try_from_secs_f32(length)?);
         app.spawn((place, live.drawable(), animator));
         app.spawn((CameraRig::orbit(Vec3::Y * size.y / 2.0, 0.7 * size.length() + 0.4 * size.y)
             .turned(0.9, 0.25),));
@@ -101,8 +102,8 @@ fn show_panel(draw: Draw, player: ResMut<Player>, mut animators: Query<&mut Anim
             }
         });
         if let (Some(playback), Some(clip)) = (&mut playback, &playing) {
-            let mut seconds = playback.time().as_secs_f32();
-            let slider = egui::Slider::new(&mut seconds, 0.0..=clip.duration.as_secs_f32());
+            let mut seconds = playback.seconds();
+            let slider = egui::Slider::new(&mut seconds, 0.0..=clip.seconds);
             if ui
                 .add(slider.fixed_decimals(2).text("Seconds").clamping(egui::SliderClamping::Edits))
                 .changed()

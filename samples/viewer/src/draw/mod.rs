@@ -18,6 +18,7 @@ const CIRCLE_STEPS: usize = 32;
 
 /// A corner of the window, in which text and bars are stacked in the order of their calls in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 #[expect(missing_docs, reason = "each is named by its corner")]
 pub enum Corner {
     TopLeft,
@@ -81,18 +82,18 @@ impl Draw<'_> {
     }
 
     /// A circle around `axis`.
-    pub fn circle(&self, centre: Vec3, axis: Vec3, radius: f32, color: Color) {
+    pub fn circle(&self, center: Vec3, axis: Vec3, radius: f32, color: Color) {
         let (x, y) = axis.normalize_or(Vec3::Y).any_orthonormal_pair();
         let turns = (0..=CIRCLE_STEPS)
             .map(|step| Vec2::from_angle(TAU * step as f32 / CIRCLE_STEPS as f32));
         self.add(|drawings| {
-            drawings.path(turns.map(|turn| centre + (x * turn.x + y * turn.y) * radius), color)
+            drawings.path(turns.map(|turn| center + (x * turn.x + y * turn.y) * radius), color)
         });
     }
 
     /// A sphere, as three circles.
-    pub fn sphere(&self, centre: Vec3, radius: f32, color: Color) {
-        Vec3::AXES.into_iter().for_each(|axis| self.circle(centre, axis, radius, color));
+    pub fn sphere(&self, center: Vec3, radius: f32, color: Color) {
+        Vec3::AXES.into_iter().for_each(|axis| self.circle(center, axis, radius, color));
     }
 
     /// A capsule, between the centres of its round ends.

@@ -148,7 +148,7 @@ fn outline(app: &App, entity: Entity, drawings: &mut Drawings) {
         .or_else(of_shape);
     if let (Some(bounds), Some(place)) = (bounds, app.get::<GlobalTransform>(entity)) {
         drawings.cuboid(
-            place.0 * Affine3A::from_translation(bounds.centre),
+            place.0 * Affine3A::from_translation(bounds.center),
             bounds.half_extents * 2.0,
             color::YELLOW,
         );

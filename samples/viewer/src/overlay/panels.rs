@@ -28,8 +28,8 @@ impl Panels {
     /// Before the frame, while the presses are fresh and the last picture is still at hand.
     pub fn read_input(&mut self, app: &mut App) {
         let input = app.resource::<UserInput>();
-        let open = app.resource::<Overlay>().open ^ input.pressed(Key::F1);
-        let click = input.pointer_ray().filter(|_| open && input.pressed(Key::MouseLeft));
+        let open = app.resource::<Overlay>().open ^ input.just_pressed(Key::F1);
+        let click = input.pointer_ray().filter(|_| open && input.just_pressed(Key::MouseLeft));
         let picked = click.and_then(|ray| picking::pick(app, ray));
         let overlay = app.resource_mut::<Overlay>();
         (overlay.open, overlay.selected) = (open, picked.or(overlay.selected));

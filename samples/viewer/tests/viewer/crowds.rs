@@ -29,7 +29,7 @@ fn crowd(side: u32, bounds: Option<Bounds>, max_buffer_bytes: u64) -> App {
 #[test]
 #[ignore = "needs a graphics adapter"]
 fn a_culled_frame_equals_an_unculled_one_with_its_shadows() {
-    let endless = Bounds { centre: Vec3::ZERO, half_extents: Vec3::splat(1e4) };
+    let endless = Bounds { center: Vec3::ZERO, half_extents: Vec3::splat(1e4) };
     let [mut culled, mut whole] = [None, Some(endless)].map(|bounds| crowd(16, bounds, u64::MAX));
     let pictures = [shoot(&mut culled), shoot(&mut whole)];
     let drawn = [&culled, &whole].map(|app| app.resource::<RenderStats>().instances);

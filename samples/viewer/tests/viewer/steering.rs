@@ -27,7 +27,7 @@ fn a_tap_between_ticks_is_seen_by_one_frame_and_one_tick() {
     let (mut app, _) = with_rig(CameraRig::follow(5.0));
     app.insert_resource(Seen::default())
         .add_systems(Stage::Frame, |input: Res<UserInput>, mut seen: ResMut<Seen>| {
-            seen.0 += u32::from(input.pressed(Key::Space));
+            seen.0 += u32::from(input.just_pressed(Key::Space));
         })
         .add_systems(Stage::Tick, |input: Res<UserInput>, mut seen: ResMut<Seen>| {
             seen.1 += u32::from(input.held(Key::Space));

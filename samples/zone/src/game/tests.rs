@@ -49,7 +49,7 @@ fn zone(mobs: u32, lag_ms: u64, places: &[f32]) -> (tempfile::TempDir, Testbed, 
     let mut bed = Testbed::new(game).unwrap();
     bed.conditions = Conditions::new(Duration::from_millis(lag_ms), Duration::ZERO, 0.0);
     let mut enter = |&east: &f32| {
-        let client = bed.join(&format!("at {east}")).unwrap();
+        let client = bed.join(format!("at {east}")).unwrap();
         let player = (0..100_000).find_map(|_| {
             bed.step().unwrap();
             // The database keeps real time.

@@ -30,7 +30,7 @@ fn follow_player(
 }
 
 fn read_keys(input: Res<UserInput>, mut intent: ResMut<Intent>, mut commands: Commands) {
-    if input.pressed(Key::Escape) {
+    if input.just_pressed(Key::Escape) {
         commands.insert_resource(Exit);
     }
     let way = input.wasd();

@@ -109,7 +109,7 @@ mod tests {
         let (mut server, mut client) = (App::new(), App::new());
         let config =
             ServerConfig::listen(([127, 0, 0, 1], 0).into(), Identity::generate().unwrap());
-        server.insert_resource(SaveStats::default()).serve(config).unwrap();
+        server.insert_resource(SaveStats::default()).add_server(config).unwrap();
         of_server(&mut server, client.insert_resource(Overlay::default()));
         client.resource_mut::<Overlay>().move_slider("Network", "Lag, ms", 250.0);
         client.resource_mut::<Overlay>().move_slider("Network", "Loss, %", 10.0);

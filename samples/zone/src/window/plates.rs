@@ -23,9 +23,9 @@ fn show_names(
     own: Query<(Entity, &GlobalTransform), With<Followed>>,
     players: Query<(Entity, &Name, &GlobalTransform)>,
 ) {
-    let Some((own, centre)) = own.single() else { return draw.text(Corner::TopLeft, "Joining…") };
+    let Some((own, center)) = own.single() else { return draw.text(Corner::TopLeft, "Joining…") };
     for (player, Name(name), place) in &players {
-        let alpha = (RANGE_M - place.translation().distance(centre.translation())) / FADE_M;
+        let alpha = (RANGE_M - place.translation().distance(center.translation())) / FADE_M;
         let [r, g, b, _] = if player == own { color::YELLOW } else { color::WHITE };
         if alpha > 0.0 {
             draw.label(place.translation() + Vec3::Y * HEIGHT_M, name, [r, g, b, alpha.min(1.0)]);
@@ -38,9 +38,9 @@ fn show_wounds(
     own: Query<&GlobalTransform, With<Followed>>,
     characters: Query<(&Health, &GlobalTransform)>,
 ) {
-    let Some(centre) = own.single().map(GlobalTransform::translation) else { return };
+    let Some(center) = own.single().map(GlobalTransform::translation) else { return };
     for (health, place) in characters.iter().filter(|found| (1..FULL_HEALTH).contains(&found.0.0)) {
-        if place.translation().distance(centre) < RANGE_M {
+        if place.translation().distance(center) < RANGE_M {
             let share = f32::from(health.0) / f32::from(FULL_HEALTH);
             draw.bar_at(place.translation() + Vec3::Y * HEIGHT_M, share, color::RED);
         }

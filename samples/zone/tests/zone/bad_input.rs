@@ -60,9 +60,9 @@ fn a_server_that_does_not_answer_is_named() {
     let address = silent.local_addr().unwrap();
     let mut command = zone(folder.path(), &format!("bots {address} --count 2"));
     assert_fails(&mut command, 1, "fingerprint.txt");
-    Identity::load_or_create(&folder.path().join("zone-data")).unwrap();
+    Identity::load_or_create(folder.path().join("zone-data")).unwrap();
     assert_fails(&mut command, 1, "token.key");
-    TokenKey::load_or_create(&folder.path().join("zone-data")).unwrap();
+    TokenKey::load_or_create(folder.path().join("zone-data")).unwrap();
     assert_fails(&mut command, 1, &format!("no server answers at {address}"));
 }
 

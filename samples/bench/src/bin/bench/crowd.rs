@@ -140,7 +140,7 @@ pub fn run_many_clips(threads: &Threads) -> Result {
     let model = model(MANY_CLIPS, 0.0)?;
     let (bytes, seconds) = model
         .clips()
-        .fold((0, 0.0), |sum, clip| (sum.0 + clip.bytes, sum.1 + clip.duration.as_secs_f64()));
+        .fold((0, 0.0), |sum, clip| (sum.0 + clip.bytes, sum.1 + f64::from(clip.seconds)));
     let line = blend_pairs(threads, "crowd-clips", &format!("4000x{MANY_CLIPS}"), &model, 4000)?;
     line.with("clip_bytes_per_joint_s", (bytes as f64 / seconds / JOINTS as f64).round()).print()
 }

@@ -16,7 +16,7 @@ pub fn run(threads: &Threads) -> Result {
     let mut app = App::with_threads(threads);
     app.add_plugin(render::plugin);
     for i in 0..OBJECTS {
-        let bounds = Bounds { centre: Vec3::ZERO, half_extents: half_extents(i).into() };
+        let bounds = Bounds { center: Vec3::ZERO, half_extents: half_extents(i).into() };
         app.spawn((Index(i), to_transform(placement(i)), bounds));
     }
     let lens =

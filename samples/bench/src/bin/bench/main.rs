@@ -83,7 +83,7 @@ fn run(arguments: &Arguments) -> Result {
     while started.elapsed().as_millis() < 600 {
         std::hint::spin_loop();
     }
-    // The main loop is on a job thread, as `App::run` puts a game's.
+    // The main loop is on a job thread, as `App::run_in_pool` puts a game's.
     threads.jobs().run(|| {
         chosen.iter().try_for_each(|workload| match workload {
             Workload::Schedule => schedule::run(&threads),

@@ -114,7 +114,7 @@ fn server<P: Pose>(case: Case, threads: &Threads) -> Result<App> {
     let (mut app, mut config) = (app::<P>(threads)?, ServerConfig::in_memory());
     config.viewer = Viewer::within(case.radius, 0.0).with_bytes_per_second(u32::MAX);
     let grid = Grid::new(Vec2::ZERO, Vec2::splat(1024.0 * case.stretch() as f32), 32.0)?;
-    app.add_plugin(spatial::plugin(grid)).serve(config)?;
+    app.add_plugin(spatial::plugin(grid)).add_server(config)?;
     let spawn = |i| {
         let (position, yaw) = case.pose(i, 0);
         let ((place, yaw), transform) =
@@ -153,7 +153,7 @@ fn measure<P: Pose>(name: &str, case: Case, threads: &Threads) -> Result {
     if case.listens {
         let heard = heard.clone();
         client.listen::<P>(move |_, change, _| {
-            let moved = matches!(change, Change::Update { old, new } if old != new);
+            let moved = matches!(change, Change::Changed { old, new } if old != new);
             heard.store(heard.load(Relaxed) + u64::from(moved), Relaxed);
         });
     }
@@ -161,7 +161,7 @@ fn measure<P: Pose>(name: &str, case: Case, threads: &Threads) -> Result {
     client.resource_mut::<Client>().connect_in_memory(&mut link, "0");
     let protocol = server.protocol()?;
     let bot =
-        |c: usize| (Bot::new(&protocol, &c.to_string()), MemoryLink::new(server.resource(), 0));
+        |c: usize| (Bot::new(&protocol, c.to_string()), MemoryLink::new(server.resource(), 0));
     let mut bots: Vec<_> = (1..case.clients).map(bot).collect();
 
     let (mut server_ms, mut apply_ms, mut warm_bytes) = (Vec::new(), Vec::new(), 0);

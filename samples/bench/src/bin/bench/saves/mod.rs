@@ -64,7 +64,7 @@ fn tick(threads: &Threads, backend: &Backend) -> Result {
 fn batch(threads: &Threads, backend: &Backend) -> Result {
     let databases = [Scratch::new(backend)?, Scratch::new(backend)?];
     let open = |at: usize| {
-        Market::open(threads, SaveConfig::new(&databases[at].location).interval(Duration::MAX))
+        Market::open(threads, SaveConfig::new(&databases[at].location).with_interval(Duration::MAX))
     };
     drop(open(1)?);
     let (mut market, mut twin) = (open(0)?, Bare::new(databases[1].connect()?)?);

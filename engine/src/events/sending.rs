@@ -1,7 +1,7 @@
 //! A system whose return value becomes an event.
 
-use super::config::Config;
-use super::function::unbuilt;
+use crate::system::config::Config;
+use crate::system::function::unbuilt;
 use crate::type_key::TypeKey;
 use crate::{EventWriter, IntoSystem, Param, Resource, Systems};
 
@@ -29,6 +29,7 @@ impl Systems {
     ///     .tick()?;
     /// # Ok::<(), hecaton::Error>(())
     /// ```
+    #[doc(hidden)]
     pub fn sending<M: 'static, F: IntoSystem<M, Output: Resource>>(system: F) -> Self {
         Self(vec![Config::new(TypeKey::of::<F>(), unbuilt(Sending(system), |()| Ok(true)))])
     }

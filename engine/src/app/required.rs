@@ -2,8 +2,7 @@
 
 use hecs::{Component, Entity};
 
-use super::Edit;
-use crate::{Local, Res};
+use crate::{Edit, Local, Res};
 
 #[derive(Default)]
 pub(crate) struct Requirements(Vec<fn(&mut Edit, &mut Vec<Entity>) -> bool>);
