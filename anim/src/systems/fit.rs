@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hecaton::prelude::*;
-use hecaton::render::{Assets, Bounds, Drawable, PlacedLate};
+use hecaton::render::{Assets, Bounds, Deformed, Drawable, PlacedLate};
 
 use super::{Follower, Socket};
 use crate::Animator;
@@ -33,6 +33,25 @@ impl Fitted {
 /// On an attachment and all below it: the character whose bounds cover it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Anchor(pub Entity);
+
+/// An entity that is no longer posed would go on pointing at a palette that is now another's.
+pub(super) fn forget_poses(
+    followers: Changes<Follower>,
+    stopped: Query<(Entity, &Fitted), Without<Animator>>,
+    unposed: Query<(), (With<Deformed>, Without<Animator>, Without<Follower>)>,
+    mut commands: Commands,
+) {
+    for (entity, fitted) in &stopped {
+        commands.remove::<Fitted>(entity);
+        match &fitted.given {
+            Some(given) => commands.insert(entity, (**given,)),
+            None => commands.remove::<Bounds>(entity),
+        }
+    }
+    let left = followers.removed().iter().map(|gone| gone.entity);
+    let ended = stopped.iter().map(|(entity, _)| entity).chain(left);
+    ended.filter(|&entity| unposed.contains(entity)).for_each(|it| commands.remove::<Deformed>(it));
+}
 
 pub(super) fn fit_bounds(
     (sockets, followers, parents): (Changes<Socket>, Changes<Follower>, Changes<Parent>),
@@ -64,22 +83,7 @@ pub(super) fn fit_bounds(
             .last()
     };
     let was_anchored = |entity| parts.get(entity).and_then(|parts| parts.4).map(|anchor| anchor.0);
-    let relinked = (parents
-        .changed()
-        .map(|(entity, _)| entity)
-        .chain(parents.removed().iter().map(|gone| gone.entity)))
-    .chain(
-        sockets
-            .changed()
-            .map(|(entity, _)| entity)
-            .chain(sockets.removed().iter().map(|gone| gone.entity)),
-    )
-    .chain(
-        followers
-            .changed()
-            .map(|(entity, _)| entity)
-            .chain(followers.removed().iter().map(|gone| gone.entity)),
-    );
+    let relinked = parents.entities().chain(sockets.entities()).chain(followers.entities());
     for top in relinked.filter(|&entity| parts.contains(entity)) {
         let anchors = [anchor_of(top), was_anchored(top)];
         refit.extend(anchors.into_iter().flatten());
@@ -134,7 +138,7 @@ pub(super) fn fit_bounds(
             reach += stretch * local.translation.length();
             stretch *= local.scale.abs().max_element().max(1.0);
             reach +=
-                stretch * own.map_or(0.0, |own| own.centre.length() + own.half_extents.length());
+                stretch * own.map_or(0.0, |own| own.center.length() + own.half_extents.length());
         }
         bounds.half_extents += reach;
         let (matrices, weights) = (model.palette.len() as u32, model.curves.len() as u32);

@@ -31,7 +31,7 @@ pub fn plugin(app: &mut App) {
         .insert_resource(PoseStats::default())
         .require::<Animator, Deformed>()
         .require::<Follower, Deformed>()
-        .add_systems(Stage::Propagate, fit::fit_bounds)
+        .add_systems(Stage::Propagate, (fit::forget_poses, fit::fit_bounds))
         .add_systems(
             Stage::Pose,
             (pose_pass::pose_characters, attachments::share_poses, attachments::place_sockets),

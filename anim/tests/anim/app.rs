@@ -72,6 +72,29 @@ fn a_character_out_of_view_keeps_time_and_sends_events_but_is_not_posed() {
 }
 
 #[test]
+fn what_is_no_longer_posed_is_drawn_without_a_palette() {
+    let (mut app, model) = (stage(1), arm().build().unwrap());
+    let drawable = cube(&mut app);
+    let arm = app.spawn((Transform::IDENTITY, drawable, model.play("wave").unwrap()));
+    let sleeve = app.spawn((Transform::IDENTITY, drawable, Follower, Parent(arm)));
+    let drawn = |app: &mut App| {
+        app.advance(FRAME).unwrap();
+        let batches = &app.resource::<RenderFrame>().views[0].opaque;
+        [true, false].map(|deformed| {
+            let alike = batches.iter().filter(|batch| batch.deformed == deformed);
+            alike.map(|batch| batch.instances.len()).sum::<usize>()
+        })
+    };
+    assert_eq!(drawn(&mut app), [2, 0]);
+    app.edit().remove::<Follower>(sleeve);
+    assert_eq!(drawn(&mut app), [1, 1]);
+    let animator = app.edit().remove::<Animator>(arm).unwrap();
+    assert_eq!(drawn(&mut app), [0, 2]);
+    app.edit().insert(arm, (animator,)).unwrap();
+    assert_eq!(drawn(&mut app), [1, 1]);
+}
+
+#[test]
 fn a_character_is_drawn_when_only_its_pose_reaches_into_view() {
     let (mut app, model) = (stage(1), arm().build().unwrap());
     let shape = model.add_shape(app.resource_mut()).unwrap();
