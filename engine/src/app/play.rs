@@ -1,5 +1,7 @@
 //! The main loop, which a plugin may replace with its own.
 
+use std::time::{Duration, Instant};
+
 use parking_lot::Mutex;
 
 use super::App;
@@ -37,25 +39,25 @@ impl App {
     /// assert!(app.resource::<Clock>().tick() >= Tick(3));
     /// # Ok::<(), hecaton::BoxError>(())
     /// ```
+    #[doc(alias = "run")]
     pub fn play(&mut self) -> Result {
         if let Some(Runner(runner)) = self.resources().remove() {
             return runner.into_inner()(self);
         }
         while !self.is_exiting() {
-            let start = std::time::Instant::now();
+            let start = Instant::now();
             self.update()?;
             let clock = self.resource::<Clock>();
-            let wait = match clock.speed() {
-                speed if speed > 1.0 => clock.until_next_tick().div_f64(speed),
-                _ => clock.until_next_tick(),
-            };
+            // A slow or paused clock may never reach its next tick, and frames go on meanwhile.
+            let due = clock.until_next_tick().as_secs_f64() / clock.speed();
+            let wait = Duration::try_from_secs_f64(due).unwrap_or(Duration::MAX).min(clock.step());
             std::thread::sleep(wait.saturating_sub(start.elapsed()));
         }
         Ok(())
     }
 
     /// Whether there is an [`Exit`].
-    pub fn is_exiting(&mut self) -> bool {
-        self.resources().get::<Exit>().is_some()
+    pub fn is_exiting(&self) -> bool {
+        self.find_resource::<Exit>().is_some()
     }
 }

@@ -50,6 +50,23 @@ fn speed_scales_and_pauses_game_time() {
 }
 
 #[test]
+fn a_clock_paused_just_before_a_tick_does_not_make_play_spin() {
+    let mut app = app_with_log::<()>();
+    app.insert_resource(Clock::new(50).unwrap());
+    app.advance(20 * MS - Duration::from_nanos(1)).unwrap();
+    app.resource_mut::<Clock>().set_speed(0.0);
+    let start = std::time::Instant::now();
+    let count = move |mut log: ResMut<Log<()>>, mut commands: Commands| {
+        log.0.push(());
+        if start.elapsed() > 100 * MS {
+            commands.insert_resource(Exit);
+        }
+    };
+    app.add_systems(Stage::Frame, count).play().unwrap();
+    assert!((1..=7).contains(&take_log::<()>(&mut app).len()));
+}
+
+#[test]
 fn settings_out_of_range_are_refused() {
     assert!([0, 10_001].iter().all(|&hz| Clock::new(hz).is_err()));
     assert!([0, 33].iter().all(|&steps| Clock::default().with_max_steps(steps).is_err()));
