@@ -91,6 +91,16 @@ impl Replica {
         self.len
     }
 
+    /// Asks for the memory that most snapshots change, if there is little of it.
+    pub fn prefetch(&self) {
+        const FEW_SLOTS: usize = 512;
+        if self.slots.len() <= FEW_SLOTS {
+            prefetch_range(&self.rounds, 0..FEW_SLOTS);
+            let busiest = self.values.iter().max_by_key(|values| values.received_bits);
+            busiest.into_iter().for_each(|values| values.prefetch(0..FEW_SLOTS));
+        }
+    }
+
     pub fn held(&self) -> impl Iterator<Item = (usize, NetId)> {
         self.slots.iter().enumerate().filter_map(|(at, slot)| Some((at, slot.id?)))
     }

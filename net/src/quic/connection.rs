@@ -1,19 +1,23 @@
 //! One of a hub's connections: packets between QUIC and the core at this end.
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use quinn_proto::{Connection, Dir, Event, StreamId, VarInt};
 
 use super::framing::{Joiner, KEPT_BYTES, prefix};
 use super::pool::Pool;
-use super::settings::{self, DATAGRAM_BUFFER_BYTES};
+use super::settings;
 use crate::Disconnect;
 use crate::link::pipe::Path;
+use crate::wire::MIN_DATAGRAM_BYTES;
 use crate::wire::frames::{Channel, Frames};
 
 /// Left free in a datagram, so that QUIC's acknowledgement does not need a packet of its own.
 const ACK_ROOM_BYTES: usize = 32;
+/// QUIC does not say whether a stream has more to send, so it is taken to for this long after a write
+/// that one packet does not hold.
+const STREAMING_TIME: Duration = Duration::from_secs(1);
 
 /// The core at one end of a connection.
 pub trait Party: Sized {
@@ -22,6 +26,8 @@ pub trait Party: Sized {
 
     /// The handshake is done.
     fn opened(&mut self) {}
+    /// Asks for the memory that `deliver`, or else `collect`, is about to use.
+    fn prefetch(&self, delivering: bool);
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect>;
     /// Fills the empty `out` with what it has to send. An error ends the connection.
     fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect>;
@@ -40,6 +46,9 @@ pub struct Wire {
     writing: Option<StreamId>,
     joiner: Joiner,
     unwritten: VecDeque<u8>,
+    streams_until: Option<Instant>,
+    /// The room that QUIC reports with no datagram waiting, which is less than its buffer's size.
+    datagram_room: usize,
 }
 
 /// Where the parties are, and who is let in.
@@ -58,23 +67,37 @@ pub trait Host {
 }
 
 impl Wire {
-    pub fn new(quic: Connection, party: usize) -> Self {
-        let (reading, writing, joiner, unwritten) = Default::default();
+    pub fn new(mut quic: Connection, party: usize) -> Self {
+        let (reading, writing, joiner, unwritten, streams_until) = Default::default();
+        let datagram_room = quic.datagrams().send_buffer_space();
         let (party, established, eager, heard) = (Some(party), false, true, true);
-        Self { quic, party, established, eager, heard, reading, writing, joiner, unwritten }
+        Self {
+            quic,
+            party,
+            established,
+            eager,
+            heard,
+            reading,
+            writing,
+            joiner,
+            unwritten,
+            streams_until,
+            datagram_room,
+        }
     }
 
     /// Whether it has something to send that should not wait for the next tick.
-    pub fn is_busy(&mut self) -> bool {
+    pub fn is_busy(&mut self, now: Instant) -> bool {
         self.party.is_some()
             && (!self.established
                 || !self.unwritten.is_empty()
+                || self.streams_until.is_some_and(|until| now < until)
                 || self.queued_datagram_bytes() > 0
                 || self.quic.has_pending_retransmits())
     }
 
     fn queued_datagram_bytes(&mut self) -> usize {
-        DATAGRAM_BUFFER_BYTES.saturating_sub(self.quic.datagrams().send_buffer_space())
+        self.datagram_room.saturating_sub(self.quic.datagrams().send_buffer_space())
     }
 
     pub fn path(&mut self) -> Path {
@@ -145,7 +168,10 @@ impl Wire {
         }
     }
 
-    pub fn write_stream(&mut self) {
+    pub fn write_stream(&mut self, now: Instant) {
+        if self.unwritten.len() > MIN_DATAGRAM_BYTES {
+            self.streams_until = Some(now + STREAMING_TIME);
+        }
         while !self.unwritten.is_empty() {
             self.writing = self.writing.or_else(|| self.quic.streams().open(Dir::Uni));
             let (oldest, _) = self.unwritten.as_slices();

@@ -11,14 +11,15 @@ use std::time::Instant;
 use bytes::BytesMut;
 use hecaton::profiling::zone;
 use quinn_proto::{
-    ClientConfig, Connection, ConnectionHandle, DatagramEvent, Endpoint, EndpointConfig,
-    ServerConfig, Transmit,
+    ClientConfig, Connection, ConnectionEvent, ConnectionHandle, DatagramEvent, Endpoint,
+    EndpointConfig, ServerConfig, Transmit,
 };
 
 use super::connection::{Host, Party, Wire};
 use super::pool::Pool;
 use super::settings;
 use super::socket::{Route, Socket};
+use crate::prefetch::prefetch;
 use crate::wire::frames::Frames;
 use crate::{Conditions, Disconnect};
 
@@ -35,6 +36,8 @@ pub struct Hub {
     wires: Vec<Option<Box<Wire>>>,
     eager: Vec<usize>,
     arrived: Vec<(Route, BytesMut)>,
+    /// Those of them that are for a connection, with its handle.
+    routed: Vec<(usize, ConnectionEvent)>,
     frames: Frames,
     pool: Pool,
     datagram: Vec<u8>,
@@ -44,8 +47,8 @@ impl Hub {
     pub fn new(socket: Socket, server: Option<ServerConfig>) -> Self {
         let (config, discover) = (Arc::new(EndpointConfig::default()), !socket.may_fragment());
         let endpoint = Endpoint::new(config, server.map(Arc::new), discover, None);
-        let (wires, eager, arrived, frames, pool, datagram) = Default::default();
-        Self { endpoint, socket, wires, eager, arrived, frames, pool, datagram }
+        let (wires, eager, arrived, routed, frames, pool, datagram) = Default::default();
+        Self { endpoint, socket, wires, eager, arrived, routed, frames, pool, datagram }
     }
 
     pub fn set_conditions(&mut self, conditions: Conditions) {
@@ -85,6 +88,7 @@ impl Hub {
             for (route, datagram) in arrived.drain(..) {
                 handshakes += usize::from(self.handle(now, route, datagram, host));
             }
+            self.deliver(now, host);
             if !more || handshakes >= HANDSHAKES_PER_RECEIVE {
                 break;
             }
@@ -115,6 +119,7 @@ impl Hub {
             if at % 16 == 15 {
                 now = Instant::now();
             }
+            self.prefetch([at, at + 1, at + 2], host, false);
             if self.visit(at, now, host, true) {
                 self.make_eager(at);
             }
@@ -146,6 +151,35 @@ impl Hub {
         }
     }
 
+    /// A connection's memory is touched twice a tick, and is not in the cache. This asks for each of
+    /// the next three's as far as what was asked for before leads.
+    fn prefetch(&self, handles: [usize; 3], host: &mut impl Host, delivering: bool) {
+        let [first, second, third] = handles.map(|at| self.wires.get(at)?.as_deref());
+        first
+            .and_then(|wire| wire.party)
+            .into_iter()
+            .for_each(|at| host.party(at).prefetch(delivering));
+        second.and_then(|wire| wire.party).into_iter().for_each(|at| prefetch(host.party(at)));
+        third.into_iter().for_each(prefetch);
+    }
+
+    /// Hands the routed datagrams to their connections.
+    fn deliver(&mut self, now: Instant, host: &mut impl Host) {
+        let mut routed = std::mem::take(&mut self.routed);
+        let mut events = routed.drain(..);
+        while let Some((at, event)) = events.next() {
+            let later = |ahead: usize| events.as_slice().get(ahead).map_or(usize::MAX, |it| it.0);
+            self.prefetch([at, later(0), later(1)], host, true);
+            if let Some(wire) = &mut self.wires[at] {
+                wire.quic.handle_event(event);
+                wire.heard = true;
+                wire.read(now, host);
+            }
+        }
+        drop(events);
+        self.routed = routed;
+    }
+
     /// Returns whether the datagram began a handshake.
     fn handle(
         &mut self,
@@ -160,10 +194,7 @@ impl Hub {
         {
             None => return false,
             Some(DatagramEvent::ConnectionEvent(ConnectionHandle(at), event)) => {
-                let Some(wire) = &mut self.wires[at] else { return false };
-                wire.quic.handle_event(event);
-                wire.heard = true;
-                wire.read(now, host);
+                self.routed.push((at, event));
                 return false;
             }
             Some(DatagramEvent::Response(answer)) => Some(answer),
@@ -211,7 +242,7 @@ impl Hub {
             self.frames.clear();
             collected.unwrap_or_else(|reason| wire.close(now, host, reason));
         }
-        wire.write_stream();
+        wire.write_stream(now);
         while let Some(event) = wire.quic.poll_endpoint_events() {
             let is_drained = event.is_drained();
             if let Some(answer) = self.endpoint.handle_event(ConnectionHandle(at), event) {
@@ -227,7 +258,7 @@ impl Hub {
             let Some(transmit) = wire.quic.poll_transmit(now, 1, &mut self.datagram) else { break };
             send(&mut self.socket, now, &transmit, &self.datagram);
         }
-        wire.is_busy()
+        wire.is_busy(now)
     }
 }
 

@@ -15,6 +15,7 @@ use super::hub::Hub;
 use super::socket::{self, Socket};
 use super::{Identity, settings};
 use crate::link::pipe::{Arrivals, Path, Pipe};
+use crate::prefetch::prefetch;
 use crate::wire::MAX_CLIENT_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
 use crate::{Cause, Conditions, Disconnect, Error, ServerConfig};
@@ -40,6 +41,10 @@ impl Party for Guest {
             arrivals.retain(|pipe| Arc::strong_count(pipe) > 1);
         }
         arrivals.push(self.pipe.clone());
+    }
+
+    fn prefetch(&self, _: bool) {
+        prefetch(&*self.pipe);
     }
 
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {

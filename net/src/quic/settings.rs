@@ -18,7 +18,7 @@ use crate::{Cause, Disconnect};
 pub const SERVER_NAME: &str = "hecaton";
 const IDLE_TIMEOUT_MS: u32 = 15_000;
 /// The most datagram bytes that wait to be sent on one connection.
-pub const DATAGRAM_BUFFER_BYTES: usize = 1 << 20;
+const DATAGRAM_BUFFER_BYTES: usize = 1 << 20;
 
 #[allow(
     deprecated,

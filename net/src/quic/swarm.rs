@@ -16,12 +16,18 @@ use crate::{Bot, Cause, Conditions, Disconnect, Error, Status};
 
 const BOTS_PER_SOCKET: usize = 250;
 /// How many are connecting at once.
-const CONNECTING: usize = 100;
+const CONNECTING: usize = 200;
 /// If no bot has got through by then, the rest do not try.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Party for Bot {
     const MAX_PACKET_BYTES: usize = MAX_PACKET_BYTES;
+
+    fn prefetch(&self, delivering: bool) {
+        if delivering {
+            self.session.replica.prefetch();
+        }
+    }
 
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
         self.receive(channel, packet)
@@ -62,7 +68,7 @@ pub struct Swarm {
 }
 
 impl Swarm {
-    /// Opens a socket for each 250 bots. They connect, 100 at a time, as the swarm is driven.
+    /// Opens a socket for each 250 bots. They connect, 200 at a time, as the swarm is driven.
     pub fn connect(server: SocketAddr, trust: Fingerprint, bots: Vec<Bot>) -> Result<Self, Error> {
         let open = || {
             let hub = |_| {

@@ -46,8 +46,9 @@ pub struct ServerConfig {
     pub ids: IdPools,
     /// Delay and loss to add to the socket, for tests.
     pub conditions: Conditions,
-    /// The share of the byte budgets, and the factor on `send_every`.
-    pub(crate) throttle: (f64, u32),
+    pub(crate) thins_distant: bool,
+    /// The factor on `send_every`.
+    pub(crate) slowdown: u32,
 }
 
 impl ServerConfig {
@@ -73,12 +74,13 @@ impl ServerConfig {
             viewer: Viewer::default(),
             ids: IdPools::default(),
             conditions: Conditions::default(),
-            throttle: (1.0, 1),
+            thins_distant: false,
+            slowdown: 1,
         }
     }
 
     pub(super) fn ticks_per_send(&self) -> u32 {
-        self.send_every.saturating_mul(self.throttle.1)
+        self.send_every.saturating_mul(self.slowdown)
     }
 
     /// How many sends the history covers, if ticks are `step` long.

@@ -4,7 +4,7 @@ use rkyv::api::serialize_using;
 use rkyv::rancor::{Panic, ResultExt};
 
 use super::block::LANES;
-use super::plan::{PlannedRow, Shapes, UNPLANNED};
+use super::plan::{PlannedRow, Plans, UNPLANNED};
 use super::store::Store;
 use crate::wire::bits::Packer;
 use crate::wire::columns::{Action, LONG_GAP};
@@ -123,14 +123,19 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub fn prepare(&mut self, shapes: &Shapes) {
-        self.by_shape.resize(shapes.len(), CLOSED);
+    pub fn prepare(&mut self, plans: &Plans) {
+        self.by_shape.resize(plans.shape_limit(), CLOSED);
     }
 
     /// Lets the snapshot, with the messages that it has now, take `limit` bytes.
     pub fn set_limit(&mut self, limit: usize) {
         // So that a column has fewer than 65,536 rows.
         self.room = limit.min(u16::MAX.into()).saturating_sub(SNAPSHOT_BYTES + self.messages.len());
+    }
+
+    /// The bytes of its columns.
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     pub fn is_empty(&self) -> bool {
@@ -213,7 +218,7 @@ impl Draft {
         &mut self,
         mut lanes: u64,
         origin: usize,
-        shapes: &Shapes,
+        plans: &Plans,
         mut row_of: impl FnMut(usize) -> Option<&'r PlannedRow>,
     ) -> (u64, bool) {
         while lanes != 0 {
@@ -222,7 +227,7 @@ impl Draft {
             let (shape, stride) = (first.shape, first.len());
             let at = match self.by_shape.get(usize::from(shape)) {
                 None => return (lanes, false),
-                Some(&CLOSED) => self.open(shapes.get(shape), shape, stride),
+                Some(&CLOSED) => self.open(plans.shape(shape), shape, stride),
                 Some(&at) => Some(at.into()),
             };
             let push = |&at: &usize| {

@@ -6,7 +6,7 @@ use hecaton::hecs::Entity;
 use hecaton::{EventReader, EventWriter, Res, ResMut};
 
 use super::store::Store;
-use super::view::{Slot, View};
+use super::view::View;
 use super::{Group, Viewer};
 use crate::value::{Reader, Writer};
 use crate::wire::messages::{self, Queue};
@@ -134,7 +134,9 @@ pub struct Postbox {
 }
 
 impl Outgoing {
-    pub fn sort(&mut self) {
+    /// Gets ready to [`find`](Self::find).
+    pub fn sort(&mut self, store: &Store) {
+        self.announced.resize(store.entities.records.len(), 0);
         self.letters.sort_unstable();
     }
 
@@ -162,8 +164,7 @@ impl Outgoing {
         add(To::Client(client));
         viewer.groups.iter().for_each(|&group| add(To::Group(group)));
         if self.any_announced == store.round {
-            let announced = |slot: &Slot| self.announced.get(slot.index()) == Some(&store.round);
-            view.slots().filter(announced).for_each(|slot| {
+            view.find_stamped(&self.announced, store.round, |slot| {
                 let record = &store.entities.records[slot.index()];
                 if slot.is_visible() || (slot.was_emptied_in(store.round) && !record.alive) {
                     add(To::Viewers(record.entity));

@@ -8,7 +8,9 @@ mod components;
 mod config;
 mod draft;
 mod entities;
+mod history;
 mod mail;
+mod places;
 mod plan;
 mod receive;
 mod send;
@@ -33,7 +35,7 @@ pub(crate) use view::FIRST_SEQUENCE;
 use crate::ids::EntityMap;
 use crate::link::pipe::{Arrivals, Pipe};
 use crate::quic::Listener;
-use crate::wire::frames::{Channel, Frames};
+use crate::wire::frames::Channel;
 use crate::{Cause, Conditions, Disconnect, Error, Logins, NetId, Protocol, Replicate};
 
 /// The server's systems: in `Receive`, those that send [`Joined`], [`Left`] and [`FromClient`], and
@@ -71,6 +73,7 @@ struct Peer {
     allowance: f32,
     acks: smallvec::SmallVec<[(Channel, u32, u32); 4]>,
     resubscribed: bool,
+    inbox: receive::Inbox,
     view: view::View,
     postbox: mail::Postbox,
 }
@@ -85,6 +88,7 @@ impl Peer {
             allowance,
             acks: smallvec::SmallVec::new(),
             resubscribed: true,
+            inbox: receive::Inbox::default(),
             view: view::View::new(),
             postbox: mail::Postbox::default(),
         }
@@ -98,7 +102,6 @@ pub struct Server {
     protocol: Protocol,
     peers: Vec<Peer>,
     pub(crate) arrivals: Arrivals,
-    inbound: Frames,
     stats: ServerStats,
     listener: Option<Listener>,
 }
@@ -130,11 +133,16 @@ impl Server {
         self.listener.iter().for_each(|listener| listener.set_conditions(conditions));
     }
 
-    /// Sheds load: from now on each viewer gets this share of its bytes, from 0 to 1, and snapshots
-    /// go out `stride` times less often, from 1 to 16. Near entities keep their priority.
-    pub fn throttle(&mut self, share: f32, stride: u32) {
-        let share = if share >= 0.0 { share.min(1.0) } else { 0.0 };
-        self.config.throttle = (share.into(), stride.clamp(1, 16));
+    /// Sheds load: while this is on, entities beyond a viewer's [`near`](Viewer::near) are in every
+    /// second send at most, and those beyond three times that in every fourth.
+    pub fn set_thinning(&mut self, is_on: bool) {
+        self.config.thins_distant = is_on;
+    }
+
+    /// Sheds load: from now on snapshots go out `factor` times less often, from 1 to 16. A viewer's
+    /// bytes for each second stay the same.
+    pub fn set_send_slowdown(&mut self, factor: u32) {
+        self.config.slowdown = factor.clamp(1, 16);
     }
 
     /// Turns a client away and tells it why. [`Left`] follows in the next frame.
@@ -172,7 +180,7 @@ pub(crate) fn install(
         Listener::start(*address, identity, &config, arrivals.clone(), app.recorder())
     };
     let listener = config.socket.as_ref().map(listen).transpose()?;
-    let (peers, inbound, stats) = Default::default();
+    let (peers, stats) = Default::default();
     first(app);
     app.add_plugin(spatial::plugin(Grid::default()))
         .require::<Replicated, Category>()
@@ -181,7 +189,7 @@ pub(crate) fn install(
         .insert_resource(Logins::default())
         .insert_resource(mail::Incoming::default())
         .insert_resource(mail::Outgoing::default())
-        .insert_resource(Server { config, protocol, peers, arrivals, inbound, stats, listener })
+        .insert_resource(Server { config, protocol, peers, arrivals, stats, listener })
         .add_systems(Stage::Receive, receive::receive_requests.in_set(Replication))
         .add_systems(Stage::PostTick, entities::track_replicated.in_set(Replication));
     types(app);

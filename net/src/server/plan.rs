@@ -1,7 +1,10 @@
 //! Encodes each changed entity once a round for every age of acknowledgement that is in use, so that
 //! what is left for each viewer is to copy a row.
 
+use hecaton::Parallel;
+
 use super::block::News;
+use super::history::History;
 use super::store::{LONG_STEP, Store, Values};
 use crate::protocol::Kind;
 use crate::wire::bits;
@@ -9,11 +12,10 @@ use crate::wire::columns::{Action, DELTA};
 use crate::wire::packets::COLUMN_BYTES;
 
 const ROW_WORDS: usize = 7;
-const MAX_SHAPES: usize = 4096;
+/// Each plan numbers its shapes from a multiple of this.
+const SHAPES_PER_PLAN: usize = 1024;
 /// The shape of a row that has to be made for each viewer.
 pub const UNPLANNED: u16 = u16::MAX;
-/// The shape of a row with nothing in it yet.
-const EMPTY: u16 = 0;
 /// A plan is made for this many rounds after a viewer last wanted it.
 const LINGER_ROUNDS: u32 = 4;
 
@@ -58,22 +60,16 @@ impl PlannedRow {
     }
 }
 
-/// The shapes of this round's rows, as they go on the wire.
+/// The shapes of one plan's rows, as they go on the wire.
 #[derive(Default)]
-pub struct Shapes {
+struct Shapes {
+    /// The number of the first, which is that of a row with nothing in it yet.
+    empty: u16,
     bytes: Vec<u8>,
     ranges: Vec<std::ops::Range<usize>>,
 }
 
 impl Shapes {
-    pub fn len(&self) -> usize {
-        self.ranges.len()
-    }
-
-    pub fn get(&self, shape: u16) -> &[u8] {
-        &self.bytes[self.ranges[usize::from(shape)].clone()]
-    }
-
     fn reset(&mut self) {
         self.bytes.clear();
         self.bytes.push(Action::Update as u8);
@@ -84,23 +80,55 @@ impl Shapes {
     /// A new shape: `shape`, and then one more component.
     #[cold]
     fn extend(&mut self, shape: u16, tag: u8, widths: &[u8]) -> u16 {
-        if self.len() == MAX_SHAPES {
+        if self.ranges.len() == SHAPES_PER_PLAN {
             return UNPLANNED;
         }
         let start = self.bytes.len();
-        self.bytes.extend_from_within(self.ranges[usize::from(shape)].clone());
+        self.bytes.extend_from_within(self.ranges[usize::from(shape - self.empty)].clone());
         self.bytes.push(tag);
         self.bytes.extend_from_slice(widths);
         self.ranges.push(start..self.bytes.len());
-        self.len() as u16 - 1
+        self.empty + self.ranges.len() as u16 - 1
     }
 }
 
 /// The rows for a viewer that has acknowledged an entity within the last `window` rounds.
+#[derive(Default)]
 struct Plan {
     window: u32,
     wanted: u32,
     rows: Vec<PlannedRow>,
+    shapes: Shapes,
+    usual: Option<u16>,
+    scratch: Scratch,
+}
+
+impl Plan {
+    fn prepare(&mut self, store: &Store, history: &[History]) {
+        let Self { rows, shapes, scratch, .. } = self;
+        rows.clear();
+        if store.round - self.wanted > LINGER_ROUNDS {
+            return;
+        }
+        shapes.reset();
+        let (since, empty) = (store.round.saturating_sub(self.window), shapes.empty);
+        let blank = |&changed| PlannedRow::new(if changed > since { UNPLANNED } else { empty });
+        rows.extend(store.entities.restructured.iter().map(blank));
+        let components = store.protocol.kinds.components.iter().zip(&store.values);
+        for (number, (kind, values)) in components.enumerate() {
+            if values.last_change > since && is_planned(kind) {
+                let then = history[number].before(since, store.round);
+                let component = Component { number: number as u8, kind, values, then };
+                component.add_to(rows, since, shapes, scratch);
+            }
+        }
+        self.usual = usual_shape(rows, shapes, &mut scratch.counts);
+    }
+}
+
+/// The others change only for an owner, or with an entity's arrival.
+fn is_planned(kind: &Kind) -> bool {
+    !kind.owner_only && !kind.once
 }
 
 #[derive(Default)]
@@ -121,11 +149,12 @@ struct Scratch {
 /// The shape that most of the rows that say something have.
 fn usual_shape(rows: &[PlannedRow], shapes: &Shapes, counts: &mut Vec<u32>) -> Option<u16> {
     counts.clear();
-    counts.resize(shapes.len(), 0);
+    counts.resize(shapes.ranges.len(), 0);
     for row in rows.iter().step_by((rows.len() / 512) | 1) {
-        counts.get_mut(usize::from(row.shape)).into_iter().for_each(|count| *count += 1);
+        let count = counts.get_mut(usize::from(row.shape - shapes.empty));
+        count.into_iter().for_each(|count| *count += 1);
     }
-    (EMPTY + 1..shapes.len() as u16).max_by_key(|&shape| counts[usize::from(shape)])
+    (1..counts.len()).max_by_key(|&at| counts[at]).map(|at| shapes.empty + at as u16)
 }
 
 /// The rows that serve one class.
@@ -137,15 +166,14 @@ pub struct Served<'a> {
 }
 
 pub struct Plans {
-    pub shapes: Shapes,
     /// By index.
     pub news: Vec<News>,
     /// By the base-2 logarithm of the window, rounded up.
     plans: Vec<Plan>,
-    /// For each component, its odometers at the end of each of the last rounds, as a ring.
-    history: Vec<Vec<Vec<u32>>>,
+    /// By component.
+    history: Vec<History>,
     rounds: u32,
-    scratch: Scratch,
+    parallel: Parallel,
 }
 
 /// The most plans, and one for the ages that are beyond them all.
@@ -153,16 +181,28 @@ pub const CLASSES: usize = 34;
 
 impl Plans {
     pub fn new(components: usize, rounds: u32) -> Self {
-        let plan =
-            |class: u32| Plan { window: rounds.min(1_u32 << class), wanted: 0, rows: Vec::new() };
+        let plan = |class: u32| Plan {
+            window: rounds.min(1 << class),
+            shapes: Shapes { empty: class as u16 * SHAPES_PER_PLAN as u16, ..Shapes::default() },
+            ..Plan::default()
+        };
         Self {
-            shapes: Shapes::default(),
             news: Vec::new(),
             plans: (0..=rounds.next_power_of_two().ilog2()).map(plan).collect(),
-            history: vec![vec![Vec::new(); rounds as usize]; components],
+            history: vec![History::new(rounds); components],
             rounds,
-            scratch: Scratch::default(),
+            parallel: Parallel::default(),
         }
+    }
+
+    /// Every shape's number is below this.
+    pub fn shape_limit(&self) -> usize {
+        self.plans.len() * SHAPES_PER_PLAN
+    }
+
+    pub fn shape(&self, shape: u16) -> &[u8] {
+        let shapes = &self.plans[usize::from(shape) / SHAPES_PER_PLAN].shapes;
+        &shapes.bytes[shapes.ranges[usize::from(shape) % SHAPES_PER_PLAN].clone()]
     }
 
     /// The class of an acknowledgement that is `age` rounds old, from 1.
@@ -195,35 +235,26 @@ impl Plans {
         wanted.for_each(|(_, plan)| plan.wanted = round);
     }
 
+    /// Frees what only clients need. One that comes later has acknowledged nothing from before.
+    pub fn rest(&mut self) {
+        self.history.iter_mut().for_each(History::forget);
+        self.plans.iter_mut().for_each(|plan| plan.rows = Vec::new());
+    }
+
     pub fn prepare(&mut self, store: &Store) {
-        let (round, kinds) = (store.round, &store.protocol.kinds.components);
-        self.shapes.reset();
-        self.news.clear();
-        self.news.extend(store.entities.changed.iter().map(|&changed| News::new(round - changed)));
-        for (class, plan) in self.plans.iter_mut().enumerate() {
-            plan.rows.clear();
-            if round - plan.wanted > LINGER_ROUNDS {
-                continue;
-            }
-            let since = round.saturating_sub(plan.window);
-            let blank = |&changed| PlannedRow::new(if changed > since { UNPLANNED } else { EMPTY });
-            plan.rows.extend(store.entities.restructured.iter().map(blank));
-            for (number, (kind, values)) in kinds.iter().zip(&store.values).enumerate() {
-                if values.last_change > since && !kind.owner_only {
-                    let then = &self.history[number][(since % self.rounds) as usize];
-                    let component = Component { number: number as u8, kind, values, then };
-                    component.add_to(&mut plan.rows, since, &mut self.shapes, &mut self.scratch);
-                }
-            }
-            if let Some(usual) = usual_shape(&plan.rows, &self.shapes, &mut self.scratch.counts) {
-                for (news, row) in self.news.iter_mut().zip(&plan.rows) {
-                    news.note_usual(class, row.shape == usual);
-                }
-            }
-        }
-        for (values, ring) in store.values.iter().zip(&mut self.history) {
-            if round - values.last_change <= self.rounds {
-                ring[(round % self.rounds) as usize].clone_from(&values.odometers);
+        let Self { news, plans, history, parallel, .. } = self;
+        let kinds = store.protocol.kinds.components.iter();
+        let planned = kinds.zip(&store.values).enumerate().filter(|(_, it)| is_planned(it.0));
+        planned.clone().for_each(|(number, (_, values))| history[number].cover(values));
+        parallel.for_each_mut(plans, |_, plan| plan.prepare(store, history));
+        planned.for_each(|(number, (_, values))| history[number].record(values, store.round));
+
+        news.clear();
+        news.extend(store.entities.changed.iter().map(|&changed| News::new(store.round - changed)));
+        for (class, plan) in plans.iter().enumerate() {
+            let Some(usual) = plan.usual else { continue };
+            for (news, row) in news.iter_mut().zip(&plan.rows) {
+                news.note_usual(class, row.shape == usual);
             }
         }
     }
@@ -233,7 +264,7 @@ struct Component<'a> {
     number: u8,
     kind: &'a Kind,
     values: &'a Values,
-    /// Its odometers where the window starts.
+    /// Its odometers where the window starts, or before.
     then: &'a [u32],
 }
 
@@ -296,7 +327,7 @@ impl Component<'_> {
         self.choose_widths(scratch);
         let Scratch { movers, widths, reach, next, .. } = scratch;
         next.clear();
-        next.resize(shapes.len(), [None; 2]);
+        next.resize(shapes.ranges.len(), [None; 2]);
         let choices = [&widths[..], &self.kind.layout.lanes[..]];
         let sizes = choices.map(|widths| widths.iter().copied().map(usize::from).sum::<usize>());
         for &index in &*movers {
@@ -306,10 +337,11 @@ impl Component<'_> {
                 row.shape = UNPLANNED;
                 continue;
             }
-            row.shape = *next[usize::from(row.shape)][usize::from(full)].get_or_insert_with(|| {
-                let (tag, widths) = if full { (0, &[][..]) } else { (DELTA, &widths[..]) };
-                shapes.extend(row.shape, self.number | tag, widths)
-            });
+            row.shape = *next[usize::from(row.shape - shapes.empty)][usize::from(full)]
+                .get_or_insert_with(|| {
+                    let (tag, widths) = if full { (0, &[][..]) } else { (DELTA, &widths[..]) };
+                    shapes.extend(row.shape, self.number | tag, widths)
+                });
             let lanes = self.values.lanes(index as usize).iter().zip(choices[usize::from(full)]);
             lanes.filter(|lane| *lane.1 > 0).for_each(|(&value, &width)| row.put(value, width));
         }

@@ -2,11 +2,12 @@
 
 use std::time::{Duration, SystemTime};
 
-use hecaton::{Changes, Commands, EventWriter, Res, ResMut, Time};
+use hecaton::{Changes, Commands, EventWriter, Local, Parallel, Res, ResMut, Time};
 
 use super::mail::Incoming;
 use super::{Connection, Joined, Left, Peer, Server};
 use crate::login::Turn;
+use crate::prefetch::prefetch;
 use crate::wire::VERSION;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{ArchivedRequest, check_request};
@@ -29,6 +30,16 @@ pub struct Admission {
     early: Vec<u8>,
 }
 
+/// What one connection has sent in this frame.
+#[derive(Default)]
+pub struct Inbox {
+    /// It changes places with the pipe's, so each client keeps buffers of the size that it needs.
+    packets: Frames,
+    /// The messages in them, once the client has been let in.
+    messages: Vec<u8>,
+    ended: Option<Disconnect>,
+}
+
 pub fn receive_requests(
     time: Res<Time>,
     connections: Changes<Connection>,
@@ -36,8 +47,9 @@ pub fn receive_requests(
     (mut incoming, mut logins): (ResMut<Incoming>, ResMut<Logins>),
     mut commands: Commands,
     (mut joined, mut left): (EventWriter<Joined>, EventWriter<Left>),
+    mut parallel: Local<Parallel>,
 ) {
-    let Server { config, protocol, peers, arrivals, inbound, stats, .. } = server.into_inner();
+    let Server { config, protocol, peers, arrivals, stats, .. } = server.into_inner();
     let rate = config.max_messages_per_second as f32;
     for pipe in arrivals.lock().drain(..) {
         if peers.len() < config.max_connections {
@@ -50,18 +62,25 @@ pub fn receive_requests(
     // A paused game still hears its clients.
     let passed = if time.delta().is_zero() { time.step() } else { time.delta() };
     let earned = rate * passed.as_secs_f32();
+    let (config, protocol) = (&*config, &*protocol);
+    parallel.for_each_slice(peers, |_, mut peers| {
+        while let Some(peer) = peers.split_off_first_mut() {
+            peers.get(1).into_iter().for_each(|later| prefetch(&*later.pipe));
+            peer.allowance = (peer.allowance + earned).min(rate * BURST_SECONDS);
+            peer.fetch();
+            if peer.client.is_some() {
+                peer.hear((config, protocol), None);
+            }
+        }
+    });
     incoming.clear();
     peers.retain_mut(|peer| {
-        inbound.clear();
-        let closed = {
-            let mut ends = peer.pipe.lock();
-            std::mem::swap(&mut ends.inbound, inbound);
-            ends.closed.clone()
-        };
-        peer.allowance = (peer.allowance + earned).min(rate * BURST_SECONDS);
+        match peer.client {
+            Some(client) => incoming.push(client, &peer.inbox.messages),
+            None => peer.hear((config, protocol), Some(&mut logins)),
+        }
         let despawned = peer.client.is_some_and(|client| connections.get(client).is_none());
-        let mut heard = peer.hear(inbound, (config, protocol), &mut incoming, &mut logins);
-        let turn = peer.admission.turn.filter(|_| heard.is_ok() && closed.is_none());
+        let turn = peer.admission.turn.filter(|_| peer.inbox.ended.is_none());
         match turn.and_then(|turn| logins.take_verdict(turn)) {
             Some(Ok(connection)) => {
                 peer.name.clone_from(&connection.name);
@@ -70,16 +89,11 @@ pub fn receive_requests(
                 incoming.push(client, &std::mem::take(&mut peer.admission).early);
                 peer.client = Some(client);
             }
-            Some(Err(refusal)) => heard = Err(refusal),
+            Some(Err(refusal)) => peer.inbox.ended = Some(refusal),
             None => {}
         }
-        // Each client gets its own buffer back, which is the size that it needs.
-        if let Some(mut ends) = peer.pipe.try_lock().filter(|ends| ends.inbound.is_empty()) {
-            inbound.clear();
-            std::mem::swap(&mut ends.inbound, inbound);
-        }
         peer.admission.waited += if peer.client.is_none() { passed } else { Duration::ZERO };
-        let reason = match closed.or(heard.err()) {
+        let reason = match peer.inbox.ended.take() {
             Some(reason) => reason,
             None if despawned => Disconnect::new(Cause::Closed, "the server ended the connection"),
             None if peer.admission.waited > config.login_timeout => {
@@ -112,12 +126,29 @@ pub fn receive_requests(
 }
 
 impl Peer {
-    fn hear(
+    fn fetch(&mut self) {
+        let Inbox { packets, messages, ended } = &mut self.inbox;
+        packets.clear();
+        messages.clear();
+        let mut ends = self.pipe.lock();
+        std::mem::swap(&mut ends.inbound, packets);
+        ended.clone_from(&ends.closed);
+    }
+
+    /// Only a connection that has yet to be let in needs `logins`.
+    fn hear(&mut self, settings: (&ServerConfig, &Protocol), logins: Option<&mut Logins>) {
+        let packets = std::mem::take(&mut self.inbox.packets);
+        if let Err(fault) = self.read(&packets, settings, logins) {
+            self.inbox.ended.get_or_insert(fault);
+        }
+        self.inbox.packets = packets;
+    }
+
+    fn read(
         &mut self,
         packets: &Frames,
         (config, protocol): (&ServerConfig, &Protocol),
-        incoming: &mut Incoming,
-        logins: &mut Logins,
+        mut logins: Option<&mut Logins>,
     ) -> Result<(), Disconnect> {
         for (channel, packet) in packets.iter() {
             let (request, count) = check_request(packet, &protocol.kinds)?;
@@ -126,16 +157,16 @@ impl Peer {
                 let detail = "the client sent more messages a second than the server allows";
                 return Err(Disconnect::new(Cause::Overflow, detail));
             }
-            match (request, self.client) {
-                (ArchivedRequest::Update { acks, messages }, Some(client)) => {
-                    incoming.push(client, messages);
+            match (request, &mut logins) {
+                (ArchivedRequest::Update { acks, messages }, None) => {
+                    self.inbox.messages.extend_from_slice(messages);
                     let runs = acks.iter().map(|run| (channel, run.first.into(), run.count.into()));
                     self.acks.extend(runs);
                     if self.acks.len() > MAX_WAITING_ACKS {
                         self.take_acks();
                     }
                 }
-                (ArchivedRequest::Update { messages, .. }, None)
+                (ArchivedRequest::Update { messages, .. }, Some(_))
                     if self.admission.turn.is_some() =>
                 {
                     self.admission.early.extend_from_slice(messages);
@@ -144,7 +175,7 @@ impl Peer {
                         return Err(Disconnect::new(Cause::Overflow, detail));
                     }
                 }
-                (ArchivedRequest::Hello { version, name, token, manifest }, None)
+                (ArchivedRequest::Hello { version, name, token, manifest }, Some(logins))
                     if channel == Channel::Reliable && self.admission.turn.is_none() =>
                 {
                     check_builds(version.to_native(), manifest, protocol)?;

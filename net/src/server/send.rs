@@ -10,9 +10,10 @@ use parking_lot::Mutex;
 
 use super::block::Block;
 use super::mail::{Letter, Outgoing};
+use super::places::Places;
 use super::plan::Plans;
 use super::store::Store;
-use super::survey::{Scene, Surveyor, locate_all};
+use super::survey::{Scene, Surveyor};
 use super::sweep::{Drafts, LEAST_DATAGRAM_BYTES, Round, Sweep};
 use super::{Peer, Server, ServerConfig, Viewer};
 use crate::link::pipe::Path;
@@ -38,7 +39,7 @@ pub struct Workshop {
     benches: Vec<Mutex<Bench>>,
     /// Empty between sends.
     turns: Vec<Turn<'static>>,
-    places: Vec<[f32; 2]>,
+    places: Places,
     parallel: Parallel,
     ticks: u32,
 }
@@ -47,6 +48,7 @@ pub struct Workshop {
 struct Turn<'a> {
     /// Neighbours are served one after another, so that the entities that they share stay in cache.
     order: u32,
+    needs_survey: bool,
     client: Entity,
     peer: &'a mut Peer,
     viewer: &'a Viewer,
@@ -61,6 +63,7 @@ fn recycle<'b>(mut turns: Vec<Turn>) -> Vec<Turn<'b>> {
 struct Job<'a> {
     round: Round<'a>,
     scene: Scene<'a>,
+    places: &'a Places,
     mail: &'a Outgoing,
     config: &'a ServerConfig,
     interval: Duration,
@@ -88,27 +91,39 @@ pub fn send_snapshots(
     if store.round == u32::MAX - 1 {
         return Err(Error::Invalid("the server has made 2^32 sends, its limit: restart it".into()));
     }
-    {
+    let scene = Scene { entities: &store.entities, index: &index, round: store.round };
+    let is_deserted = peers.iter().all(|peer| peer.client.is_none());
+    let mut turns = recycle(std::mem::take(spare));
+    turns.extend(peers.iter_mut().filter_map(|peer| {
+        let (client, viewer) =
+            peer.client.and_then(|client| Some((client, viewers.get(client)?)))?;
+        let needs_survey =
+            std::mem::take(&mut peer.resubscribed) || scene.is_due(&peer.view, viewer, client);
+        Some(Turn { order: scene.order(viewer, client), needs_survey, client, peer, viewer })
+    }));
+    if is_deserted {
+        plans.rest();
+    } else {
         zone!("plan rows");
-        plans.prepare(&store);
-        mail.sort();
-        locate_all(&store.entities, &index, places);
+        let (plans, mail, store) = (&mut *plans, &mut *mail, &*store);
+        let arrange = || {
+            mail.sort(store);
+            turns.sort_unstable_by_key(|turn| turn.order);
+            if turns.iter().any(|turn| turn.needs_survey) {
+                places.locate(&store.entities, scene.index);
+            }
+        };
+        rayon::join(|| plans.prepare(store), arrange);
     }
     let job = Job {
         round: Round { store: &store, plans: &plans, rows: plans.by_class(), tick: time.tick() },
-        scene: Scene { entities: &store.entities, index: &index, places, round: store.round },
+        scene,
+        places,
         mail: &mail,
         config,
         interval: time.step() * config.ticks_per_send(),
     };
     benches.resize_with(rayon::current_num_threads(), Mutex::default);
-    let mut turns = recycle(std::mem::take(spare));
-    turns.extend(peers.iter_mut().filter_map(|peer| {
-        let (client, viewer) =
-            peer.client.and_then(|client| Some((client, viewers.get(client)?)))?;
-        Some(Turn { order: job.scene.order(viewer, client), client, peer, viewer })
-    }));
-    turns.sort_unstable_by_key(|turn| turn.order);
     parallel.for_each_slice(&mut turns, |_, mut turns| {
         let bench = &mut *benches[rayon::current_thread_index().unwrap_or(0)].lock();
         while let Some(turn) = turns.split_off_first_mut() {
@@ -119,7 +134,7 @@ pub fn send_snapshots(
             let upcoming = turns.first().map_or(&[][..], |next| {
                 prefetch(&*next.peer.pipe);
                 next.peer.view.prefetch_log();
-                &next.peer.view.blocks
+                next.peer.view.blocks_ahead()
             });
             job.serve(turn, upcoming, bench);
         }
@@ -146,9 +161,9 @@ impl Job<'_> {
     fn serve(&self, turn: &mut Turn, upcoming: &[Block], bench: &mut Bench) {
         let (client, viewer, peer) = (turn.client, turn.viewer, &mut *turn.peer);
         peer.take_acks();
-        let Peer { view, postbox, pipe, resubscribed, .. } = peer;
-        if std::mem::take(resubscribed) || self.scene.is_due(view, viewer, client) {
-            bench.surveyor.survey(&self.scene, view, viewer, client);
+        let Peer { view, postbox, pipe, .. } = peer;
+        if turn.needs_survey {
+            bench.surveyor.survey((&self.scene, self.places), view, viewer, client);
         }
         let limit = self.config.max_backlog_bytes;
         self.mail.find(self.round.store, (client, viewer, view), &mut bench.letters);
@@ -173,6 +188,7 @@ impl Job<'_> {
             budget: self.budget(&path, viewer, round_trip),
             overdue: self.scene.round.saturating_sub(1 + (round_trip / 2.0).min(30.0) as u32),
             queued: path.queued_reliable_bytes + untaken,
+            thins_distant: self.config.thins_distant,
             upcoming,
         }
         .run(postbox, self.config.max_drain_bytes);
@@ -183,9 +199,7 @@ impl Job<'_> {
     /// A round's share of the congestion window, if a round trip is `round_trip` rounds.
     fn budget(&self, path: &Path, viewer: &Viewer, round_trip: f32) -> usize {
         let carried = (path.window_bytes as f32 / round_trip.max(1.0)) as usize;
-        let allowed = (f64::from(viewer.bytes_per_second)
-            * self.config.throttle.0
-            * self.interval.as_secs_f64()) as usize;
+        let allowed = (f64::from(viewer.bytes_per_second) * self.interval.as_secs_f64()) as usize;
         carried.saturating_sub(path.queued_datagram_bytes).min(allowed).max(LEAST_DATAGRAM_BYTES)
     }
 }

@@ -3,11 +3,12 @@
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use hecaton::glam::Vec3;
 use hecaton::hecs::Entity;
-use hecaton::spatial::{Categories, Neighbor, SpatialIndex};
+use hecaton::spatial::SpatialIndex;
 
 use super::Viewer;
 use super::block::{Block, LANES, lanes, look_up};
 use super::entities::{Entities, Source};
+use super::places::{Places, Strip};
 use super::view::View;
 
 /// Every view has a survey at least this often.
@@ -49,25 +50,19 @@ impl Sight {
         let (x, z) = (x - self.eye.x, z - self.eye.z);
         x * x + z * z
     }
-}
 
-/// Fills `places`, by index, with the x and z of what is seen by distance, and NaN for the rest.
-pub fn locate_all(entities: &Entities, index: &SpatialIndex, places: &mut Vec<[f32; 2]>) {
-    places.clear();
-    places.resize(entities.records.len(), [f32::NAN; 2]);
-    for row in index.sectors(Vec3::NEG_INFINITY, Vec3::INFINITY, Categories::ALL) {
-        for found in row {
-            if let Some(place) = places.get_mut(entities.nearby_index(found.entity)) {
-                *place = [found.position.x, found.position.z];
-            }
-        }
+    /// Strips that hold all that is within the inner radius.
+    #[inline(always)]
+    fn around<'a>(&self, places: &'a Places) -> impl Iterator<Item = Strip<'a>> {
+        // A little further, so that rounding lets in nothing that is outside them.
+        let strips = places.around(self.eye, self.inner.sqrt() * 1.0001);
+        strips.take(if self.eye.x.is_nan() { 0 } else { usize::MAX })
     }
 }
 
 pub struct Scene<'a> {
     pub entities: &'a Entities,
     pub index: &'a SpatialIndex,
-    pub places: &'a [[f32; 2]],
     pub round: u32,
 }
 
@@ -93,23 +88,20 @@ impl Scene<'_> {
         band << 16 | u32::from(if band % 2 == 0 { column } else { !column })
     }
 
-    /// Rows of sectors that hold all that is within the inner radius.
-    #[inline(always)]
-    fn around(&self, sight: &Sight) -> impl Iterator<Item = &[Neighbor]> {
-        // A little further, so that rounding lets in nothing that is outside them.
-        let reach = sight.inner.sqrt() * 1.0001;
-        let rows = self.index.sectors(sight.eye - reach, sight.eye + reach, Categories::ALL);
-        rows.take(if sight.eye.x.is_nan() { 0 } else { usize::MAX })
-    }
-
     fn eye(&self, viewer: &Viewer, client: Entity) -> Option<Vec3> {
         self.index.position(viewer.eye.unwrap_or(client))
     }
 }
 
 impl Surveyor {
-    pub fn survey(&mut self, scene: &Scene, view: &mut View, viewer: &Viewer, client: Entity) {
-        self.marks.resize(scene.places.len(), UNSEEN);
+    pub fn survey(
+        &mut self,
+        (scene, places): (&Scene, &Places),
+        view: &mut View,
+        viewer: &Viewer,
+        client: Entity,
+    ) {
+        self.marks.resize(places.by_index.len(), UNSEEN);
         let (radius, near) = (viewer.radius.max(0.0), viewer.near.powi(2));
         let mut sight = Sight {
             eye: scene.eye(viewer, client).filter(|_| viewer.radius >= 0.0).unwrap_or(Vec3::NAN),
@@ -119,7 +111,7 @@ impl Surveyor {
         };
         if radius == f32::INFINITY {
             for index in scene.entities.members(Source::Nearby) {
-                let [x, z] = scene.places[index as usize];
+                let [x, z] = places.by_index[index as usize];
                 self.mark(index, sight.distance(x, z).max(0.0));
             }
             sight.eye = Vec3::NAN;
@@ -132,14 +124,16 @@ impl Surveyor {
         }
         // Counting is much quicker than matching, and in most surveys it shows that nothing is new.
         let has_all = dispatch!(Level::new(), simd => {
-            self.review(simd, scene, view, sight) == self.marked.len() + count_inside(scene, sight)
+            self.review(simd, places, view, sight, scene.round) == self.marked.len() + count_inside(places, sight)
         });
         if !has_all {
-            self.find_newcomers(scene, view, sight);
+            dispatch!(Level::new(), _ => self.find_newcomers(places, view, sight));
             self.admit(view, sight, scene.round);
         }
         self.marked.drain(..).for_each(|index| self.marks[index as usize] = UNSEEN);
         while view.blocks.pop_if(|block| block.taken() == 0).is_some() {}
+        view.owning.clear();
+        view.owning.extend((0..).zip(&view.blocks).filter(|it| it.1.owned != 0).map(|it| it.0));
         let unused = view.blocks.last().map_or(0, |last| last.taken().leading_zeros() as usize);
         (view.span, view.surveyed) = (view.blocks.len() * LANES - unused, scene.round);
     }
@@ -154,7 +148,14 @@ impl Surveyor {
     /// Empties the slots of what is out of sight, and ranks the rest. Returns how many of those are
     /// marked, plus how many are within the inner radius.
     #[inline(always)]
-    fn review<S: Simd>(&self, simd: S, scene: &Scene, view: &mut View, sight: Sight) -> usize {
+    fn review<S: Simd>(
+        &self,
+        simd: S,
+        places: &Places,
+        view: &mut View,
+        sight: Sight,
+        round: u32,
+    ) -> usize {
         let mut matched = 0;
         view.visible = 0;
         for block in &mut view.blocks {
@@ -164,7 +165,7 @@ impl Surveyor {
                 if (taken >> at) as u16 == 0 {
                     continue;
                 }
-                let place = look_up(simd, scene.places, &block.index[at..]);
+                let place = look_up(simd, &places.by_index, &block.index[at..]);
                 let x = f32x16::from_fn(simd, |lane| place(lane)[0]) - sight.eye.x;
                 let z = f32x16::from_fn(simd, |lane| place(lane)[1]) - sight.eye.z;
                 let mut distance = x * x + z * z;
@@ -183,9 +184,8 @@ impl Surveyor {
             }
             // An entity that comes back takes its old slot, so a client never holds it twice.
             let back = taken & !block.visible & (inside | marked);
-            lanes(block.visible & !(reached | marked))
-                .for_each(|lane| block.empty(lane, scene.round));
-            lanes(back).for_each(|lane| block.fill(lane, block.index[lane], scene.round));
+            lanes(block.visible & !(reached | marked)).for_each(|lane| block.empty(lane, round));
+            lanes(back).for_each(|lane| block.fill(lane, block.index[lane], round));
             (block.owned, block.far) = (owned & block.visible, [!near[0], !near[1]]);
             view.visible += block.visible.count_ones();
             matched +=
@@ -195,8 +195,9 @@ impl Surveyor {
     }
 
     /// Lists what is in sight and has no slot.
-    fn find_newcomers(&mut self, scene: &Scene, view: &View, sight: Sight) {
-        self.held.resize(scene.places.len(), 0);
+    #[inline(always)]
+    fn find_newcomers(&mut self, places: &Places, view: &View, sight: Sight) {
+        self.held.resize(places.by_index.len(), 0);
         self.stamp += 1;
         let (held, stamp) = (&mut self.held[..], self.stamp);
         for block in &view.blocks {
@@ -207,13 +208,13 @@ impl Surveyor {
                 self.newcomers.push((self.marks[index as usize], index));
             }
         }
-        for found in scene.around(&sight).flat_map(|row| row.chunks(64)) {
-            let distance = |found: &Neighbor| sight.distance(found.position.x, found.position.z);
-            let bit = |set: u64, found| set << 1 | u64::from(distance(found) <= sight.inner);
-            for at in lanes(found.iter().rev().fold(0, bit)) {
-                let index = scene.entities.nearby_index(found[at].entity);
-                if held.get(index).is_some_and(|&held| held != stamp) {
-                    self.newcomers.push((distance(&found[at]), index as u32));
+        for Strip { xs, zs, indices } in sight.around(places) {
+            for ((&x, &z), &index) in xs.iter().zip(zs).zip(indices) {
+                let distance = sight.distance(x, z);
+                // Few are both, so one branch for the two is seldom guessed wrong.
+                if u8::from(distance <= sight.inner) + u8::from(held[index as usize] != stamp) == 2
+                {
+                    self.newcomers.push((distance, index));
                 }
             }
         }
@@ -242,13 +243,13 @@ impl Surveyor {
     }
 }
 
-/// All that the spatial index has within the inner radius, whether it is replicated or not.
+/// How many are within the inner radius.
 #[inline(always)]
-fn count_inside(scene: &Scene, sight: Sight) -> usize {
+fn count_inside(places: &Places, sight: Sight) -> usize {
     let mut count = 0;
-    for row in scene.around(&sight) {
-        for found in row {
-            count += u32::from(sight.distance(found.position.x, found.position.z) <= sight.inner);
+    for Strip { xs, zs, .. } in sight.around(places) {
+        for (&x, &z) in xs.iter().zip(zs) {
+            count += u32::from(sight.distance(x, z) <= sight.inner);
         }
     }
     count as usize

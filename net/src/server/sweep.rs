@@ -1,7 +1,8 @@
 //! Spends one client's bytes for a round: messages first, then a sweep over its slots.
 //!
 //! The sweep goes on from where the last one ran out of bytes, so nothing starves. While bytes are
-//! short an entity must also save up a toll, which the near ones do sooner.
+//! short an entity must also save up a toll, which the near ones do sooner, and the client's own
+//! entities go ahead of the sweep.
 //!
 //! While they are not, the sweep makes two laps. The first takes only the rows of the commonest shape,
 //! which fill datagrams as one long column each, and the second takes the rest.
@@ -9,7 +10,7 @@
 use fearless_simd::{Level, Simd, dispatch};
 use hecaton::Tick;
 
-use super::block::{Block, FULL_WEIGHT, LANES, STREAMING, Terms, below};
+use super::block::{Block, FULL_WEIGHT, LANES, STREAMING, Terms, below, lanes};
 use super::draft::{Draft, OwnRow};
 use super::mail::Postbox;
 use super::plan::{CLASSES, Plans, Served};
@@ -60,6 +61,8 @@ pub struct Sweep<'a> {
     pub overdue: u32,
     /// The reliable bytes that the transport holds.
     pub queued: usize,
+    /// Whether the toll is charged even with bytes to spare.
+    pub thins_distant: bool,
     /// The blocks of the client that is served next. One is fetched for each that is visited.
     pub upcoming: &'a [Block],
 }
@@ -90,7 +93,7 @@ fn lap(start: usize, span: usize) -> impl Iterator<Item = Stretch> {
 impl Sweep<'_> {
     pub fn run(&mut self, postbox: &mut Postbox, drain_bytes: usize) {
         let span = self.view.span;
-        self.drafts.datagram.prepare(&self.round.plans.shapes);
+        self.drafts.datagram.prepare(self.round.plans);
         if self.queued < MAX_QUEUED_RELIABLE_BYTES && postbox.reliable.bytes() > 0 {
             postbox.reliable.take(drain_bytes, &mut self.drafts.reliable.messages);
             self.send_reliable(0);
@@ -105,10 +108,13 @@ impl Sweep<'_> {
             self.send_datagram(0);
         }
         let start = if self.view.cursor < span { self.view.cursor } else { 0 };
+        if self.thins_distant {
+            self.view.toll = FULL_WEIGHT;
+        }
         let stopped = dispatch!(Level::new(), simd => self.send_rows(simd, start, span));
         self.upcoming.iter().take(2).for_each(prefetch);
         let view = &mut *self.view;
-        view.cursor = stopped.unwrap_or(0);
+        (view.cursor, view.has_advanced) = (stopped.unwrap_or(0), stopped != Some(start));
         view.toll = match stopped {
             Some(_) => FULL_WEIGHT.min(view.toll + 4),
             None if self.budget > whole_budget / 8 => view.toll.saturating_sub(1),
@@ -143,6 +149,8 @@ impl Sweep<'_> {
             }
             first = first.checked_sub(span).unwrap_or(first);
             self.drafts.datagram.seal();
+        } else if self.view.has_advanced {
+            self.owned_rows(start, span);
         }
         for stretch in lap(first, span) {
             let wanting = match has_two_laps {
@@ -158,6 +166,20 @@ impl Sweep<'_> {
         // Even an empty one tells the client that the tick has passed.
         self.send_datagram(first);
         None
+    }
+
+    /// Starts the first datagram with the client's own entities, up to a quarter of it.
+    fn owned_rows(&mut self, first: usize, span: usize) {
+        for at in 0..self.view.owning.len() {
+            let number = self.view.owning[at] as usize;
+            for lane in lanes(self.view.blocks[number].owned) {
+                if self.drafts.datagram.size() > self.limit() / 4 {
+                    return;
+                }
+                self.own_row(number, lane, (number * LANES + lane + span - first) % span);
+                self.drafts.datagram.seal();
+            }
+        }
     }
 
     /// The slots that may need a row, and those of them that need a usual one.
@@ -188,7 +210,7 @@ impl Sweep<'_> {
             let (draft, index) = (&mut self.drafts.datagram, &self.view.blocks[number].index);
             let row_of = |lane: usize| rows.get(index[lane] as usize);
             let origin = base.wrapping_sub(*first);
-            let (rest, _) = draft.push_planned::<true>(left, origin, &plans.shapes, row_of);
+            let (rest, _) = draft.push_planned::<true>(left, origin, plans, row_of);
             draft.carry(number, left & !rest);
             left = rest;
             let lane = left.trailing_zeros() as usize;
@@ -245,7 +267,7 @@ impl Sweep<'_> {
     fn planned_rows(&mut self, number: usize, run: u64, origin: usize) -> (u64, bool) {
         let (Round { store, plans, rows, .. }, block) = (self.round, &self.view.blocks[number]);
         let (draft, round, mut wanted) = (&mut self.drafts.datagram, store.round, 0);
-        let (rest, is_full) = draft.push_planned::<false>(run, origin, &plans.shapes, |lane| {
+        let (rest, is_full) = draft.push_planned::<false>(run, origin, plans, |lane| {
             let class = plans.class(round - block.acked[lane]);
             wanted |= 1 << class;
             rows[class].rows.get(block.index[lane] as usize)

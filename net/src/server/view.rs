@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch, prelude::*, u32x16};
+use smallvec::SmallVec;
 
-use super::block::{Block, LANES, STREAMING, lanes};
+use super::block::{Block, LANES, STREAMING, lanes, look_up};
 use crate::prefetch::prefetch;
 use crate::wire::frames::Channel;
 
@@ -59,6 +60,10 @@ pub struct View {
     pub acked: u32,
     /// Where the next sweep starts.
     pub cursor: usize,
+    /// Whether the last one got anywhere.
+    pub has_advanced: bool,
+    /// The numbers of the blocks with an entity that the client owns.
+    pub owning: SmallVec<[u32; 4]>,
     /// The credit that an entity needs to be sent. It rises while bytes are short.
     pub toll: u8,
     log: VecDeque<Sent>,
@@ -81,6 +86,8 @@ impl View {
             surveyed: 0,
             acked: 0,
             cursor: 0,
+            has_advanced: true,
+            owning: SmallVec::new(),
             toll: 0,
             log: VecDeque::new(),
             carried: VecDeque::new(),
@@ -96,6 +103,24 @@ impl View {
         self.blocks
             .iter()
             .flat_map(|block| lanes(block.taken()).map(move |lane| Slot { block, lane }))
+    }
+
+    /// Calls `each` with those of the [`slots`](Self::slots) whose entity has `round` in `rounds`,
+    /// which is by index.
+    pub fn find_stamped(&self, rounds: &[u32], round: u32, mut each: impl FnMut(Slot)) {
+        dispatch!(Level::new(), simd => for block in &self.blocks {
+            let mut found = 0;
+            for at in [0, 16, 32, 48] {
+                let stamps = u32x16::from_fn(simd, look_up(simd, rounds, &block.index[at..]));
+                found |= stamps.simd_eq(round).to_bitmask() << at;
+            }
+            lanes(found & block.taken()).for_each(|lane| each(Slot { block, lane }));
+        });
+    }
+
+    /// The blocks from the one where the next sweep starts.
+    pub fn blocks_ahead(&self) -> &[Block] {
+        self.blocks.get(self.cursor / LANES..).unwrap_or_default()
     }
 
     /// Asks for the oldest of the log, which the next acknowledgements are about.

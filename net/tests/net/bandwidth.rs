@@ -108,22 +108,77 @@ fn the_budget_follows_the_congestion_window() {
     }
 }
 
+/// By tag, how often the first player hears of each of `N` entities in the next ticks.
+fn count_updates<const N: usize>(rig: &mut Rig, ticks: usize) -> [u32; N] {
+    rig.players[0].app.insert_resource(Heard::<Entity>(Vec::new())).listen::<Transform>(
+        |entity, _, resources| {
+            resources.get_mut::<Heard<Entity>>().unwrap().0.push(entity);
+        },
+    );
+    rig.run(ticks);
+    let (mut updates, app) = ([0; N], &mut rig.players[0].app);
+    take::<Entity>(app)
+        .into_iter()
+        .for_each(|entity| updates[app.get::<Tag>(entity).unwrap().0 as usize] += 1);
+    updates
+}
+
+#[test]
+fn short_of_bytes_a_client_still_hears_of_its_own_entity_in_every_tick() {
+    let mut rig = Rig::new(1);
+    rig.look(0, 0.0, Viewer::default().with_bytes_per_second(30 * 600));
+    drifting(&mut rig, 1999, |_| 5.0);
+    rig.set(rig.players[0].connection, Tag(1999));
+    rig.run(200);
+    let updates = count_updates::<2000>(&mut rig, 60);
+    assert_eq!(updates[1999], 60);
+    assert!(updates[..1999].iter().all(|count| (1..20).contains(count)), "{updates:?}");
+}
+
+#[test]
+fn thinning_spares_the_near_and_updates_the_distant_less_often() {
+    let mut rig = Rig::new(1);
+    rig.look(0, 0.0, Viewer::default());
+    drifting(&mut rig, 3, |tag| [5.0, 50.0, 500.0][tag as usize]);
+    rig.server.resource_mut::<Server>().set_thinning(true);
+    rig.run(20);
+    assert_eq!(count_updates(&mut rig, 40), [40, 20, 10]);
+}
+
+#[test]
+fn a_client_that_comes_after_everyone_has_left_gets_right_deltas() {
+    let mut rig = Rig::new(1);
+    drifting(&mut rig, 100, |_| 0.0);
+    rig.run(20);
+    rig.players[0].client().disconnect();
+    rig.run(200);
+    rig.reconnect(0);
+    for _ in 0..20 {
+        rig.run(1);
+        assert_eq!(rig.mismatches(), 0);
+    }
+    assert!(bytes_in_a_tick(&mut rig) < 300);
+}
+
+#[test]
+fn the_only_client_gets_right_deltas_after_a_time_without_its_viewer() {
+    let mut rig = Rig::new(1);
+    drifting(&mut rig, 100, |_| 0.0);
+    rig.run(20);
+    rig.server.edit().remove::<Viewer>(rig.players[0].connection).unwrap();
+    rig.run(50);
+    rig.set(rig.players[0].connection, Viewer::default());
+    rig.run(3);
+    assert_eq!(rig.mismatches(), 0);
+}
+
 #[test]
 fn short_of_bytes_the_near_are_fresher_and_nothing_starves() {
     let mut rig = Rig::new(1);
     rig.look(0, 0.0, Viewer::default().with_bytes_per_second(30 * 600));
     drifting(&mut rig, 2000, |tag| if tag % 10 == 0 { 5.0 } else { 500.0 });
     rig.run(300);
-    rig.players[0].app.insert_resource(Heard::<Entity>(Vec::new())).listen::<Transform>(
-        |entity, _, resources| {
-            resources.get_mut::<Heard<Entity>>().unwrap().0.push(entity);
-        },
-    );
-    rig.run(120);
-    let (mut updates, app) = ([0; 2000], &mut rig.players[0].app);
-    take::<Entity>(app)
-        .into_iter()
-        .for_each(|entity| updates[app.get::<Tag>(entity).unwrap().0 as usize] += 1);
+    let updates = count_updates::<2000>(&mut rig, 120);
     let (near, far): (Vec<_>, Vec<_>) = (0..2000).partition(|tag| tag % 10 == 0);
     let [near, far] =
         [near, far].map(|tags| tags.into_iter().map(|tag| updates[tag]).collect::<Vec<_>>());

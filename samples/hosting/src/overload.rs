@@ -21,7 +21,7 @@ pub enum Strain {
     /// Nothing is given up.
     #[default]
     None,
-    /// Each client's byte budget is halved, which thins distant updates and keeps near ones.
+    /// Distant entities are updated a half or a quarter as often, and near ones as before.
     FewerDistantUpdates,
     /// One login a frame is let in.
     SlowLogins,
@@ -99,7 +99,7 @@ fn follow_load(
     let next = STEPS[step.min(STEPS.len() - 1)];
     if std::mem::replace(&mut *strain, next) != next {
         tracing::warn!(load, strain = ?next, "the load has changed");
-        let bytes = if next >= Strain::FewerDistantUpdates { 0.5 } else { 1.0 };
-        server.throttle(bytes, if next >= Strain::FewerSnapshots { 2 } else { 1 });
+        server.set_thinning(next >= Strain::FewerDistantUpdates);
+        server.set_send_slowdown(if next >= Strain::FewerSnapshots { 2 } else { 1 });
     }
 }

@@ -13,7 +13,7 @@ use hecaton_net::{
 use crate::access::Access;
 use crate::characters::{self, Wardrobe};
 use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
-use crate::game::{Gait, Intent, Script};
+use crate::game::{CENTRE, Gait, Intent, Script};
 use crate::measure::{FrameMeter, GapMeter, Sightings};
 use crate::report::ClientReport;
 use crate::settings::Zone;
@@ -21,9 +21,8 @@ use crate::window::Screen;
 
 pub const NAME: &str = "observer";
 const FRAME: Duration = Duration::from_nanos(1_000_000_000 / 120);
-/// Behind and above the character, in its own space.
-const CAMERA_AT: Vec3 = Vec3::new(0.0, 3.0, 6.0);
-const CAMERA_LOOKS_AT: Vec3 = Vec3::new(0.0, 1.5, -6.0);
+/// With no screen, the camera stands here and looks at the centre. It sees a third of the zone.
+const LOOKOUT: Vec3 = Vec3::new(CENTRE.x, 3.0, CENTRE.z + 80.0);
 
 /// What the client's systems have measured.
 #[derive(Default)]
@@ -72,7 +71,7 @@ impl FullClient {
         }
         match screen {
             Some(screen) => screen.furnish(&mut app)?,
-            None => _ = app.add_systems(Stage::Frame, attach_camera),
+            None => _ = app.spawn(lookout()),
         }
         Ok(Self { app, record_to: None, access })
     }
@@ -113,7 +112,8 @@ impl FullClient {
 pub fn play_back(file: &Path, wardrobe: Wardrobe) -> Result<ClientReport> {
     let mut app = new_client(crate::settings::cores(), wardrobe)?;
     app.insert_resource(Measured::default())
-        .add_systems(Stage::Frame, (measure_updates, attach_camera));
+        .add_systems(Stage::Frame, measure_updates)
+        .spawn(lookout());
     app.resource_mut::<Client>().play_back(file)?;
     app.run_in_pool(|app| {
         let (mut next_frame, mut timing, mut entities) = (Instant::now(), None::<Timing>, 0);
@@ -223,19 +223,27 @@ struct Timing {
     corrected_before: u64,
     posed: usize,
     drawn: usize,
+    least_drawn: Option<usize>,
 }
 
 impl Timing {
     fn start(app: &mut App) -> Self {
         app.insert_resource(Measured::default());
         let corrected_before = app.resource::<PredictionStats>().corrections;
-        Self { meter: FrameMeter::start(app), corrected_before, posed: 0, drawn: 0 }
+        Self {
+            meter: FrameMeter::start(app),
+            corrected_before,
+            posed: 0,
+            drawn: 0,
+            least_drawn: None,
+        }
     }
 
     fn frame(&mut self, app: &mut App) -> Result {
         self.meter.update(app)?;
         let (posed, drawn) = characters::counts(app);
         (self.posed, self.drawn) = (self.posed + posed, self.drawn + drawn);
+        self.least_drawn = Some(self.least_drawn.unwrap_or(drawn).min(drawn));
         Ok(())
     }
 
@@ -246,6 +254,7 @@ impl Timing {
             entities: app.resource::<ClientStats>().entities,
             posed: self.posed as f64 / frames,
             drawn: self.drawn as f64 / frames,
+            least_drawn: self.least_drawn.unwrap_or(0),
             fps: meter.frames as f64 / meter.seconds(),
             frame_ms: meter.percentiles(),
             gap_ms: measured.gaps.report(),
@@ -261,11 +270,8 @@ fn follow_script(mut script: ResMut<Script>, mut intent: ResMut<Intent>) {
     intent.0 = script.next();
 }
 
-fn attach_camera(owned: Changes<Owned>, mut commands: Commands) {
-    for (character, _) in owned.added() {
-        let place = Transform::from_translation(CAMERA_AT).looking_at(CAMERA_LOOKS_AT, Vec3::Y);
-        commands.spawn((Parent(character), place, Camera::default()));
-    }
+fn lookout() -> (Transform, Camera) {
+    (Transform::from_translation(LOOKOUT).looking_at(CENTRE, Vec3::Y), Camera::default())
 }
 
 fn measure_updates(

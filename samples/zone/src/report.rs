@@ -75,6 +75,8 @@ pub struct ClientReport {
     pub sync_s: f64,
     pub posed: f64,
     pub drawn: f64,
+    /// In the frame with the fewest.
+    pub least_drawn: usize,
     pub fps: f64,
     pub frame_ms: Percentiles,
     pub gap_ms: NearAndFar,

@@ -96,8 +96,6 @@ impl ZoneServer {
             let join_tick_ms = app.resource::<Rules>().observer.map(|_| joining.percentiles());
             let report = ServerReport { join_tick_ms, ..measure(app, cues, &self.threads)? };
             app.resource_mut::<Rules>().paused = true;
-            // Any strain was that of the world in motion.
-            app.insert_resource(Strain::None).resource_mut::<Server>().throttle(1.0, 1);
             let (paused, mut ticks) = (Instant::now(), 0);
             while !cues.reached(Phase::Over) {
                 tick(app, |app| Ok(app.update()?))?;

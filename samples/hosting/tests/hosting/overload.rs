@@ -43,11 +43,12 @@ fn an_overloaded_zone_degrades_step_by_step_and_recovers() {
     let drift =
         |mut all: Query<&mut Transform>| all.iter_mut().for_each(|it| it.translation.y += 1.0);
     bed.server.add_systems(Stage::Tick, drift);
-    (0..2000).for_each(|_| _ = bed.server.spawn((Replicated::NEARBY, Transform::IDENTITY)));
+    let distant = Transform::from_xyz(500.0, 0.0, 0.0);
+    (0..2000).for_each(|_| _ = bed.server.spawn((Replicated::NEARBY, distant)));
     bed.join("Ada").unwrap();
     bed.run(Duration::from_secs(2)).unwrap();
     let ada = bed.connection(0).unwrap();
-    bed.server.edit().insert(ada, (Viewer::default().with_bytes_per_second(8000),)).unwrap();
+    bed.server.edit().insert(ada, (Replicated::NEARBY, Transform::IDENTITY)).unwrap();
 
     // The bytes in a second, and the frames with any, until the strain is `goal`.
     let mut seen = Vec::new();
@@ -72,7 +73,7 @@ fn an_overloaded_zone_degrades_step_by_step_and_recovers() {
     let recovered = run_until(&mut bed, Strain::None);
     assert_eq!([normal.1, strained.1, recovered.1], [8, 4, 8]);
     assert!(
-        strained.0 * 10 < normal.0 * 6 && recovered.0 * 10 > normal.0 * 9,
+        strained.0 * 10 < normal.0 * 3 && recovered.0 * 10 > normal.0 * 9,
         "{normal:?} {strained:?}"
     );
     seen.dedup();

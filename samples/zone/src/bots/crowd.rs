@@ -101,6 +101,22 @@ impl Crowd {
         self.sightings.fill_with(Sightings::default);
     }
 
+    /// Counts the waits of the moving entities that are still owed an update, since `start` at most.
+    pub fn close_gaps(&mut self, start: Instant) {
+        let (now, usual) = (Instant::now(), self.gaps.report());
+        let sampled = self.swarm.bots().iter().step_by(stride(self.habits.count));
+        for (bot, sightings) in sampled.zip(&self.sightings) {
+            let Some(own) = own::<Transform>(bot) else { continue };
+            for seen in
+                bot.entities().filter(|seen| seen.get().is_some_and(|it: Gait| it != Gait::Idle))
+            {
+                let gap = now - sightings.last(seen.id()).unwrap_or(start);
+                let place = seen.get::<Transform>().unwrap_or(own).translation;
+                self.gaps.record_unfinished(gap, &usual, own.translation, place);
+            }
+        }
+    }
+
     /// The ticks heard of, the datagrams that arrived and those that were sent, over all bots.
     pub fn totals(&self) -> [u64; 3] {
         let add = |sum: [u64; 3], more: [u64; 3]| std::array::from_fn(|at| sum[at] + more[at]);

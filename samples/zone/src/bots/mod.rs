@@ -109,6 +109,7 @@ impl Crowd {
                 );
             }
         }
+        self.close_gaps(start);
         let after = self.totals();
         let [ticks, arrived, sent] = std::array::from_fn(|at| (after[at] - before[at]) as f64);
         Ok(BotsReport {

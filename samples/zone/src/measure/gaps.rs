@@ -28,6 +28,11 @@ impl Sightings {
         // Two components of one update count once.
         last.map(|last| now - last).filter(|gap| !gap.is_zero())
     }
+
+    /// When it last heard of an entity that was moving then.
+    pub fn last(&self, id: NetId) -> Option<Instant> {
+        self.0.get(&id).copied()
+    }
 }
 
 #[derive(Default)]
@@ -39,6 +44,20 @@ pub struct GapMeter {
 impl GapMeter {
     pub fn record(&mut self, gap: Duration, eye: Vec3, entity: Vec3) {
         if eye.distance(entity) <= NEAR_M { &mut self.near } else { &mut self.far }.record(gap);
+    }
+
+    /// Takes a gap that the end of the run has cut short. It tells something only if it is over `usual`.
+    pub fn record_unfinished(
+        &mut self,
+        gap: Duration,
+        usual: &NearAndFar,
+        eye: Vec3,
+        entity: Vec3,
+    ) {
+        let usual_ms = if eye.distance(entity) <= NEAR_M { usual.near } else { usual.far };
+        if gap.as_secs_f64() * 1e3 > usual_ms {
+            self.record(gap, eye, entity);
+        }
     }
 
     pub fn report(&self) -> NearAndFar {
