@@ -85,7 +85,9 @@ impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
 
 fn register_teleports(app: &mut App) {
     app.replicate::<Jumps>().kind().name = "teleports".into();
-    Registry::of(app).hook(Role::Client, Step::Last, interpolation::install_jumps);
+    Registry::of(app)
+        .hook(Role::Server, Step::Stamps, |app| _ = app.require::<crate::Replicated, Jumps>())
+        .hook(Role::Client, Step::Last, interpolation::install_jumps);
 }
 
 pub fn register_prediction(app: &mut App) {

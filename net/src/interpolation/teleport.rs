@@ -5,7 +5,8 @@ use hecaton::prelude::*;
 
 use crate::{Change, NetApp, Replicate, Replication, Server, Timeline};
 
-/// Counts an entity's teleports on the server. It arrives in the same row as the move.
+/// Counts an entity's teleports on the server. It arrives in the same row as the move. Every replicated
+/// entity has one from the start, because an entity that gains a component is sent whole again.
 #[derive(Clone, Copy, Default, PartialEq, Replicate)]
 pub struct Jumps(u8);
 
@@ -41,7 +42,7 @@ pub fn install_jumps(app: &mut App) {
         .add_systems(Stage::Receive, forget.named("forget teleports").in_set(Replication))
         .listen::<Jumps>(|entity, change, resources| {
             if let Some(timeline) = resources.get::<Timeline>()
-                && !matches!(change, Change::Removed(_))
+                && !matches!(change, Change::Removed(_) | Change::Added(Jumps(0)))
             {
                 let jump = (entity, timeline.applying);
                 resources.get_or_insert_with(Jumped::default).0.insert(jump);

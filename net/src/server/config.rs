@@ -38,7 +38,7 @@ pub struct ServerConfig {
     /// Snapshots go out once in this many ticks. 1 by default.
     pub send_every: u32,
     /// A client whose acknowledgement is older than this gets full values. It must cover 2 to 256
-    /// sends. The default, `None`, is 128.
+    /// sends. The default, `None`, is 256.
     pub history: Option<Duration>,
     /// What a new client subscribes to, until the game changes its [`Viewer`].
     pub viewer: Viewer,
@@ -86,7 +86,7 @@ impl ServerConfig {
     /// How many sends the history covers, if ticks are `step` long.
     pub(super) fn history_rounds(&self, step: Duration) -> Result<u32, Error> {
         let interval = step * self.send_every;
-        let history = self.history.unwrap_or(interval * 128);
+        let history = self.history.unwrap_or(interval * MAX_HISTORY_ROUNDS as u32);
         match history.as_nanos().checked_div(interval.as_nanos()) {
             Some(rounds @ 2..=MAX_HISTORY_ROUNDS) => Ok(rounds as u32),
             None => Err(Error::Invalid("`send_every` is 0: use 1 or more".into())),

@@ -7,11 +7,12 @@ use super::block::LANES;
 use super::plan::{PlannedRow, Plans, UNPLANNED};
 use super::store::Store;
 use crate::wire::bits::Packer;
-use crate::wire::columns::{Action, LONG_GAP};
+use crate::wire::columns::{Action, DELTA, LONG_GAP};
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{COLUMN_BYTES, ColumnHeader, SNAPSHOT_BYTES, Snapshot, Written};
 
-/// A row that is made for one viewer: full values, and tails.
+/// A row that is made for one viewer: whole lanes, and tails. An update leaves out the lanes that
+/// have never changed, where that pays for listing them.
 #[derive(Default)]
 pub struct OwnRow {
     shape: Vec<u8>,
@@ -38,8 +39,16 @@ impl OwnRow {
         for number in components {
             let (layout, values) =
                 (&store.protocol.kinds.components[number].layout, &store.values[number]);
-            shape.push(number as u8);
-            for (&lane, &bits) in values.lanes(index).iter().zip(&layout.lanes) {
+            let bits = |widths: &[u8]| widths.iter().copied().map(usize::from).sum::<usize>();
+            let mut widths = &layout.lanes[..];
+            if action == Action::Update && bits(&values.stirred) + 8 * widths.len() < bits(widths) {
+                widths = &values.stirred;
+                shape.push(number as u8 | DELTA);
+                shape.extend_from_slice(widths);
+            } else {
+                shape.push(number as u8);
+            }
+            for (&lane, &bits) in values.lanes(index).iter().zip(widths).filter(|it| *it.1 > 0) {
                 packer.put(lane, bits.into(), bytes);
             }
             if layout.has_tail {

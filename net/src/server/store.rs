@@ -23,6 +23,8 @@ pub struct Values {
     pub last_change: u32,
     /// For each lane, the sum of the sizes of all its steps. It wraps.
     pub odometers: Vec<u32>,
+    /// For each lane, its bits, or 0 while it has not changed in any entity that kept the component.
+    pub stirred: Vec<u8>,
 }
 
 impl Values {
@@ -42,13 +44,21 @@ impl Values {
         self.tails.resize(if kind.layout.has_tail { len } else { 0 }, Vec::new());
     }
 
-    /// Returns whether the value differs from the one before.
+    /// Returns whether the value differs from the one before, which the entity had if `was_held`.
     #[inline(always)]
-    fn set(&mut self, index: usize, lanes: &[u32], tail: &[u8], kind: &Kind) -> bool {
+    fn set(
+        &mut self,
+        index: usize,
+        (lanes, tail): (&[u32], &[u8]),
+        kind: &Kind,
+        was_held: bool,
+    ) -> bool {
         let range = index * lanes.len()..(index + 1) * lanes.len();
         let stored = self.lanes[range.clone()].iter_mut().zip(&mut self.odometers[range]);
+        let widths = kind.layout.lanes.iter().zip(&mut self.stirred);
         let mut differs = false;
-        for ((old, odometer), (&new, &bits)) in stored.zip(lanes.iter().zip(&kind.layout.lanes)) {
+        for ((old, odometer), (&new, (&bits, stirred))) in stored.zip(lanes.iter().zip(widths)) {
+            *stirred |= bits * u8::from(was_held & (*old != new));
             let step = bits::difference(new, *old, bits.into()).unsigned_abs();
             *odometer = odometer.wrapping_add(step.min(LONG_STEP));
             differs |= std::mem::replace(old, new) != new;
@@ -76,7 +86,10 @@ pub struct Store {
 impl Store {
     pub fn new(protocol: Protocol, ids: IdPools) -> Self {
         let kinds = &protocol.kinds.components;
-        let values = |kind: &Kind| Values { width: kind.layout.lanes.len(), ..Values::default() };
+        let values = |kind: &Kind| {
+            let width = kind.layout.lanes.len();
+            Values { width, stirred: vec![0; width], ..Values::default() }
+        };
         let bit = |(number, kind): (usize, &Kind)| u128::from(kind.owner_only) << number;
         Self {
             round: 1,
@@ -136,8 +149,9 @@ pub fn quantise<T: Replicate + Tracked>(
             too_large = Some((entity, tail.len()));
             return;
         }
-        let differs = values.set(index, &lanes[..T::LANES], tail, kind);
-        if entities.records[index].components & bit == 0 {
+        let was_held = entities.records[index].components & bit != 0;
+        let differs = values.set(index, (&lanes[..T::LANES], tail), kind, was_held);
+        if !was_held {
             entities.records[index].components |= bit;
             entities.restructure(index, round);
         } else if !differs || kind.once {

@@ -32,17 +32,24 @@ fn a_client_that_outruns_the_history_gets_full_values_and_then_deltas_again() {
     config.history = Some(STEP * 8);
     let mut rig = Rig::with(1, protocol, config);
     drifting(&mut rig, 100, |_| 0.0);
-    rig.run(10);
-    assert!(bytes_in_a_tick(&mut rig) < 300);
-    rig.players[0].link.outage = true;
-    rig.run(5);
-    assert!(bytes_in_a_tick(&mut rig) < 400);
-    rig.run(5);
-    rig.players[0].link.outage = false;
-    assert!(bytes_in_a_tick(&mut rig) > 2000);
-    assert_eq!(rig.mismatches(), 0);
-    rig.run(2);
-    assert!(bytes_in_a_tick(&mut rig) < 300);
+    // Only the height has ever changed at first. Then every lane has.
+    for whole_bytes in [440..500, 2000..3000] {
+        rig.run(10);
+        assert!(bytes_in_a_tick(&mut rig) < 300);
+        rig.players[0].link.outage = true;
+        rig.run(5);
+        assert!(bytes_in_a_tick(&mut rig) < 400);
+        rig.run(5);
+        rig.players[0].link.outage = false;
+        let bytes = bytes_in_a_tick(&mut rig);
+        assert!(whole_bytes.contains(&bytes), "{bytes}");
+        assert_eq!(rig.mismatches(), 0);
+        rig.run(2);
+        assert!(bytes_in_a_tick(&mut rig) < 300);
+        let rotation = Quat::from_xyzw(0.5, 0.5, 0.5, 0.5);
+        let first = tagged(&mut rig.server)[0];
+        rig.set(first, Transform { translation: Vec3::ONE, rotation, scale: Vec3::splat(2.0) });
+    }
 }
 
 #[test]
