@@ -1,13 +1,51 @@
 //! The baked file: 8 bytes of magic, a version, a CRC-32 of the rest, and an rkyv archive.
 
-use rkyv::rancor;
+use rkyv::api::high::to_bytes_in;
+use rkyv::rancor::Failure;
+use rkyv::ser::{Positional, Writer};
 use rkyv::util::AlignedVec;
 
 use super::ModelData;
 use crate::error::{Error, Result, ensure};
+use crate::file::MAX_MODEL_BYTES;
 
 const MAGIC: &[u8; 8] = b"HECAMODL";
 const VERSION: u32 = 1;
+const HEADER_BYTES: usize = 16;
+
+/// Cargo gives rkyv every feature that any crate in a game asks for, and some change its format.
+const _: () = {
+    // SAFETY: any four bytes are a number.
+    let one: [u8; 4] = unsafe { std::mem::transmute(rkyv::Archived::<u32>::from_native(1)) };
+    assert!(
+        one[0] == 1
+            && align_of::<rkyv::Archived<u32>>() == 4
+            && size_of::<rkyv::Archived<usize>>() == 4,
+        "rkyv's feature big_endian, unaligned, pointer_width_16 or pointer_width_64 would change the format of Hecaton's baked models: find who sets it with `cargo tree -e features -i rkyv`, and turn it off"
+    );
+};
+
+/// Stops an archive before it is too large to load. Past 2 GB rkyv would panic.
+struct Limited {
+    bytes: Vec<u8>,
+    limit: usize,
+}
+
+impl Positional for Limited {
+    fn pos(&self) -> usize {
+        self.bytes.len()
+    }
+}
+
+impl Writer<Failure> for Limited {
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+        if self.bytes.len() + bytes.len() > self.limit {
+            return Err(Failure);
+        }
+        self.bytes.extend_from_slice(bytes);
+        Ok(())
+    }
+}
 
 pub(crate) fn is_baked(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC)
@@ -15,7 +53,15 @@ pub(crate) fn is_baked(bytes: &[u8]) -> bool {
 
 impl ModelData {
     pub fn to_baked(&self) -> Result<Vec<u8>> {
-        let archive = rkyv::to_bytes::<rancor::BoxedError>(self).map_err(Error::invalid)?;
+        self.bake_within(MAX_MODEL_BYTES as usize)
+    }
+
+    fn bake_within(&self, limit: usize) -> Result<Vec<u8>> {
+        let writer = Limited { bytes: Vec::new(), limit: limit - HEADER_BYTES };
+        let too_large = |Failure| {
+            Error::invalid(format!("baked, the model is over the limit of {limit} bytes: split it"))
+        };
+        let archive = to_bytes_in(self, writer).map_err(too_large)?.bytes;
         Ok([MAGIC, &VERSION.to_le_bytes()[..], &crc32fast::hash(&archive).to_le_bytes(), &archive]
             .concat())
     }
@@ -25,7 +71,7 @@ impl ModelData {
         let damaged =
             |how: &str| Error::invalid(format!("the baked model is {how}: copy or bake it again"));
         let (&[.., v0, v1, v2, v3, c0, c1, c2, c3], archive) =
-            bytes.split_first_chunk::<16>().ok_or_else(|| damaged("cut off"))?;
+            bytes.split_first_chunk::<HEADER_BYTES>().ok_or_else(|| damaged("cut off"))?;
         let version = u32::from_le_bytes([v0, v1, v2, v3]);
         ensure!(
             version == VERSION,
@@ -36,9 +82,21 @@ impl ModelData {
         }
         let mut aligned = AlignedVec::<16>::with_capacity(archive.len());
         aligned.extend_from_slice(archive);
-        let data = rkyv::from_bytes::<Self, rancor::Failure>(&aligned)
-            .map_err(|_| damaged("malformed"))?;
+        let data = rkyv::from_bytes::<Self, Failure>(&aligned).map_err(|_| damaged("malformed"))?;
         data.check().map_err(|fault| fault.within("the baked model is malformed"))?;
         Ok(data)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_bakes_up_to_the_limit_and_no_further() {
+        let file = include_bytes!("../../tests/anim/fixtures/triangle-v1.model");
+        let model = ModelData::from_baked(file).unwrap();
+        assert_eq!(model.bake_within(file.len()).unwrap(), file);
+        assert!(model.bake_within(file.len() - 1).unwrap_err().to_string().contains("split it"));
     }
 }

@@ -1,6 +1,7 @@
 //! Tells `.glb` from `.gltf` from something else, and parses the JSON.
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::document::{Asset, Document, Header};
 use crate::error::{Error, Result, ensure};
@@ -8,6 +9,8 @@ use crate::file;
 
 /// Each object costs memory to parse, however empty it is.
 const MAX_JSON_OBJECTS: usize = 1 << 20;
+/// The most JSON that is read as a tree, which takes up to 16 times the memory.
+const MAX_TREE_BYTES: usize = 64 << 20;
 
 /// The document, and a `.glb`'s binary chunk.
 pub(super) fn open(bytes: &[u8]) -> Result<(Document, Option<&[u8]>)> {
@@ -31,16 +34,40 @@ pub(super) fn open(bytes: &[u8]) -> Result<(Document, Option<&[u8]>)> {
 }
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(
-        |error| {
-            Error::invalid(match error.inner() {
-                cause if cause.is_eof() => {
-                    format!("its JSON is cut off, in {}: download or export it again", error.path())
-                }
-                cause => format!("its JSON is wrong in {}: {cause}", error.path()),
-            })
-        },
-    )
+    let mut parsed =
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text));
+    // glTF allows `1.0` and `1e2` for an integer, and a key twice. serde allows those only in a tree.
+    let is_allowed = |cause: String| {
+        cause.starts_with("invalid type: floating point") || cause.starts_with("duplicate field")
+    };
+    if parsed.as_ref().is_err_and(|error| is_allowed(error.inner().to_string()))
+        && text.len() <= MAX_TREE_BYTES
+        && let Ok(mut tree) = serde_json::from_str(text)
+    {
+        make_integers(&mut tree);
+        parsed = serde_path_to_error::deserialize(tree);
+    }
+    parsed.map_err(|error| {
+        Error::invalid(match error.inner() {
+            cause if cause.is_eof() => {
+                format!("its JSON is cut off, in {}: download or export it again", error.path())
+            }
+            cause => format!("its JSON is wrong in {}: {cause}", error.path()),
+        })
+    })
+}
+
+/// Turns each number with no fraction into an integer, if a 32-bit one holds it.
+fn make_integers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_integers),
+        _ => {
+            if let Some(number) = value.as_f64().filter(|&it| f64::from(it as u32) == it) {
+                *value = Value::from(number as u32);
+            }
+        }
+    }
 }
 
 fn split_glb(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {

@@ -53,6 +53,25 @@ fn skin_order_repeated_names_and_absent_inverse_binds_give_the_right_palette() {
 }
 
 #[test]
+fn an_integer_may_be_written_as_a_decimal_and_a_key_twice() {
+    fn make_decimals(value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::Array(items) => items.iter_mut().for_each(make_decimals),
+            serde_json::Value::Object(fields) => fields.values_mut().for_each(make_decimals),
+            _ => value.as_f64().into_iter().for_each(|number| *value = json!(number)),
+        }
+    }
+    let mut gltf = Gltf::triangle();
+    make_decimals(&mut gltf.json);
+    assert_is_the_triangle(&load(&gltf));
+    gltf.json["accessors"][0]["count"] = json!(2.5);
+    assert_fails(Model::from_bytes(&gltf.glb()), "accessors[0].count");
+
+    let twice = br#"{"asset": {"version": "2.0"}, "nodes": [{"name": "old", "name": "new"}]}"#;
+    assert!(Model::from_bytes(twice).unwrap().joints().map(|joint| joint.name).eq(["new"]));
+}
+
+#[test]
 fn side_files_are_found_as_people_name_them() {
     let (folder, mut gltf) = (tempfile::tempdir().unwrap(), Gltf::triangle());
     std::fs::create_dir(folder.path().join("Données")).unwrap();

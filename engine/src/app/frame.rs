@@ -42,7 +42,8 @@ impl App {
     /// Calls `main_loop` on one of the job threads, and waits for it.
     ///
     /// A frame always runs on the job threads, so from anywhere else it costs two wake-ups. Put the
-    /// loop in here to save them, unless the pool is shared: the loop keeps a thread while it sleeps.
+    /// loop in here to save them, unless the pool is shared: a thread that waits in another app's frame
+    /// may take the loop up, and that frame then lasts as long as the loop does.
     ///
     /// ```
     /// # use hecaton::prelude::*;

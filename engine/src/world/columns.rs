@@ -6,7 +6,9 @@
 use std::any::TypeId;
 use std::ptr::NonNull;
 
-use hecs::{Access, Archetype, Component, Entity, EntityMeta, Fetch, Query, World};
+use hecs::{
+    Access, Archetype, Component, DynamicBundle, Entity, EntityMeta, Fetch, Query, TypeIdMap, World,
+};
 
 /// hecs's table of entity generations and locations.
 #[derive(Clone, Copy)]
@@ -98,6 +100,22 @@ pub(crate) unsafe fn column<T: Component>(archetype: &Archetype) -> Option<&[T]>
 /// Calls `each` with every component that `Q` borrows, and whether it writes it.
 pub(crate) fn for_each_borrow<Q: Query>(each: impl FnMut(TypeId, bool)) {
     Q::Fetch::for_each_borrow(each);
+}
+
+/// The types of bundle that are known to have no component twice.
+#[derive(Default)]
+pub(crate) struct DistinctBundles(TypeIdMap<()>);
+
+impl DistinctBundles {
+    /// hecs panics at such a bundle too, unless the entity has that component: then it drops it twice.
+    #[inline]
+    pub fn assert<B: DynamicBundle>(&mut self, bundle: &B) {
+        // A bundle with no key comes from a builder, which keeps one of each.
+        let Some(key) = bundle.key().filter(|key| !self.0.contains_key(key)) else { return };
+        let is_distinct = bundle.with_ids(|ids| ids.windows(2).all(|pair| pair[0] != pair[1]));
+        assert!(is_distinct, "{} has a component twice: remove one", std::any::type_name::<B>());
+        self.0.insert(key, ());
+    }
 }
 
 /// The index of a live entity's archetype, and its row there.

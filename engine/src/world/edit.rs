@@ -36,11 +36,15 @@ impl Edit<'_> {
     }
 
     /// Adds or replaces a tuple of components.
+    ///
+    /// # Panics
+    /// If the tuple has one type twice.
     pub fn insert(
         &mut self,
         entity: Entity,
         components: impl DynamicBundle,
     ) -> Result<(), NoSuchEntity> {
+        self.0.bundles.assert(&components);
         self.0.restructure().insert(entity, components)?;
         self.0.touch(entity);
         Ok(())
@@ -77,6 +81,9 @@ impl Edit<'_> {
     }
 
     /// The world itself. The change feed then compares every tracked component.
+    ///
+    /// A world that is cleared or replaced hands out the old [`Entity`] values again, and everything
+    /// takes those for the old entities. To start afresh, despawn.
     pub fn world(&mut self) -> &mut World {
         self.0.expose()
     }

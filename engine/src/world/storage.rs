@@ -6,7 +6,7 @@ use hecs::{Entity, NoSuchEntity, World};
 use parking_lot::Mutex;
 
 use super::Marks;
-use super::columns::Meta;
+use super::columns::{DistinctBundles, Meta};
 use super::remains::Graves;
 use super::reservations::{Lane, Reservations};
 
@@ -23,6 +23,7 @@ pub(crate) struct Storage {
     marks: Vec<Marks>,
     reservations: Mutex<Reservations>,
     pub(super) graves: Graves,
+    pub(super) bundles: DistinctBundles,
     restructured: bool,
     exposed: bool,
 }
@@ -39,6 +40,7 @@ impl Storage {
             marks: Vec::new(),
             reservations: Mutex::default(),
             graves: Graves::default(),
+            bundles: DistinctBundles::default(),
             restructured: true,
             exposed: false,
         }

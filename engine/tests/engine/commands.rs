@@ -79,3 +79,16 @@ fn commands_past_the_limit_are_refused_and_reported() {
     };
     assert!(app_on(1).run_once(flood).unwrap_err().to_string().contains("16777216 commands"));
 }
+
+#[test]
+fn a_tuple_with_one_type_twice_panics_and_leaves_the_entity_as_it_was() {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use std::sync::Arc;
+
+    let (mut app, old) = (app_on(1), Arc::new(0));
+    let (_spare, entity) = (old.clone(), app.spawn((old.clone(),)));
+    let twice = || app.edit().insert(entity, (Arc::new(1), Arc::new(2)));
+    let panic = catch_unwind(AssertUnwindSafe(twice)).unwrap_err();
+    assert!(panic.downcast_ref::<String>().unwrap().contains("has a component twice"));
+    assert_eq!((app.get(entity), Arc::strong_count(&old)), (Some(&old), 3));
+}

@@ -129,7 +129,8 @@ impl Client {
         self.begin(own);
     }
 
-    /// Ends the connection, if there is one, and tells the server.
+    /// Ends the connection, if there is one, and tells the server. Messages that have yet to arrive
+    /// are lost.
     pub fn disconnect(&mut self) {
         if matches!(self.status, Status::Connecting | Status::Connected) {
             self.end(client_left());

@@ -6,6 +6,8 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use quinn_proto::RttEstimator;
@@ -21,8 +23,11 @@ const RANDOM_LOSS: f64 = 0.25;
 const LOSS_MEMORY_BYTES: f64 = 200.0 * PACKET_BYTES as f64;
 /// A round trip may grow by half and by this much, which covers acknowledgements that wait for a tick.
 const DELAY_ALLOWANCE: Duration = Duration::from_millis(50);
+/// A delay that lasts for this many round trips at the least window is not of our making.
+const PATIENCE_ROUND_TRIPS: u32 = 8;
+/// Above 4 GB, QUIC does not pace either.
+const LIFTED_WINDOW: u64 = 1 << 40;
 
-#[derive(Clone)]
 pub struct Tolerant {
     window: u64,
     /// When it last backed off. Until it has, the window doubles each round trip.
@@ -31,15 +36,49 @@ pub struct Tolerant {
     /// The bytes of the acknowledgement that is being read.
     acked: u64,
     is_queueing: bool,
+    /// The round trip with no queue, if the path has become longer. QUIC's own minimum never rises.
+    floor: Duration,
+    /// Since when there has been a queue at the least window, and the shortest round trip since.
+    stuck: Option<(Instant, Duration)>,
+    is_lifted: AtomicBool,
 }
 
 impl Default for Tolerant {
     fn default() -> Self {
-        Self { window: INITIAL_WINDOW, backed_off: None, loss: 0.0, acked: 0, is_queueing: false }
+        let (backed_off, loss, acked, is_queueing, floor, stuck, is_lifted) = Default::default();
+        let window = INITIAL_WINDOW;
+        Self { window, backed_off, loss, acked, is_queueing, floor, stuck, is_lifted }
+    }
+}
+
+/// Takes the limits off a connection that is closing. QUIC holds back the packet that says so behind
+/// data that it will never send, for as long as the window is full.
+pub fn lift(controller: &dyn Controller) {
+    if controller.clone_box().into_any().is::<Tolerant>() {
+        // SAFETY: no other controller's clone is a `Tolerant`.
+        let tolerant = unsafe { &*std::ptr::from_ref(controller).cast::<Tolerant>() };
+        tolerant.is_lifted.store(true, Relaxed);
     }
 }
 
 impl Tolerant {
+    /// Tells whether there is a queue, from the round trip and the least that it has ever been.
+    fn on_round_trip(&mut self, now: Instant, sent: Instant, rtt: Duration, least: Duration) {
+        self.floor = self.floor.min(rtt);
+        let base = least.max(self.floor);
+        self.is_queueing = rtt > base * 3 / 2 + DELAY_ALLOWANCE;
+        if rtt > base * 2 + DELAY_ALLOWANCE * 4 {
+            self.back_off(now, sent);
+        }
+        self.stuck = (self.is_queueing && self.window == MIN_WINDOW)
+            .then(|| self.stuck.map_or((now, rtt), |(since, low)| (since, low.min(rtt))));
+        if let Some((since, low)) = self.stuck
+            && now > since + rtt * PATIENCE_ROUND_TRIPS
+        {
+            (self.floor, self.stuck, self.backed_off) = (low, None, None);
+        }
+    }
+
     fn observe(&mut self, bytes: u64, lost: f64) {
         self.loss += (lost - self.loss) * (bytes as f64 / LOSS_MEMORY_BYTES).min(1.0);
     }
@@ -56,10 +95,7 @@ impl Controller for Tolerant {
     fn on_ack(&mut self, now: Instant, sent: Instant, bytes: u64, _: bool, rtt: &RttEstimator) {
         self.observe(bytes, 0.0);
         self.acked += bytes;
-        self.is_queueing = rtt.get() > rtt.min() * 3 / 2 + DELAY_ALLOWANCE;
-        if rtt.get() > rtt.min() * 2 + DELAY_ALLOWANCE * 4 {
-            self.back_off(now, sent);
-        }
+        self.on_round_trip(now, sent, rtt.get(), rtt.min());
     }
 
     fn on_end_acks(&mut self, _: Instant, in_flight: u64, _: bool, _: Option<u64>) {
@@ -85,11 +121,11 @@ impl Controller for Tolerant {
     fn on_mtu_update(&mut self, _: u16) {}
 
     fn window(&self) -> u64 {
-        self.window
+        if self.is_lifted.load(Relaxed) { LIFTED_WINDOW } else { self.window }
     }
 
     fn clone_box(&self) -> Box<dyn Controller> {
-        Box::new(self.clone())
+        Box::new(Self { is_lifted: self.is_lifted.load(Relaxed).into(), ..*self })
     }
 
     fn initial_window(&self) -> u64 {
@@ -122,6 +158,29 @@ mod tests {
             }
         }
         controller.window()
+    }
+
+    /// The last round trip and window on a path that once took 20 ms, with the window always full.
+    fn after_a_minute(path: Duration, bytes_per_second: f64) -> (Duration, u64) {
+        let (mut controller, start) = (Tolerant::default(), Instant::now());
+        let (mut now, mut rtt) = (start, path);
+        while now < start + Duration::from_secs(60) {
+            let (sent, window) = (now + Duration::from_nanos(1), controller.window());
+            rtt = path.max(Duration::from_secs_f64(window as f64 / bytes_per_second));
+            now += rtt;
+            controller.on_round_trip(now, sent, rtt, Duration::from_millis(20));
+            controller.acked = window;
+            controller.on_end_acks(now, 0, false, None);
+        }
+        (rtt, controller.window())
+    }
+
+    #[test]
+    fn a_path_that_becomes_longer_gets_its_window_back_and_a_narrow_one_no_long_queue() {
+        let (_, window) = after_a_minute(Duration::from_millis(300), 1e6);
+        assert!(window >= 300_000, "{window}");
+        let (rtt, _) = after_a_minute(Duration::from_millis(20), 20e3);
+        assert!(rtt < Duration::from_millis(700), "{rtt:?}");
     }
 
     #[test]

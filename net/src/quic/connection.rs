@@ -186,6 +186,7 @@ impl Wire {
     pub fn close(&mut self, now: Instant, host: &mut impl Host, reason: Disconnect) {
         if let Some(party) = self.party.take() {
             self.quic.close(now, VarInt::from(reason.cause() as u8), reason.to_string().into());
+            super::congestion::lift(self.quic.congestion_state());
             (self.unwritten, self.joiner) = Default::default();
             host.party(party).closed(reason);
             host.release(party);

@@ -122,8 +122,10 @@ impl Socket {
         let mut slices: [_; BATCH_SIZE] =
             std::array::from_fn(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
         let mut metas = [RecvMeta::default(); BATCH_SIZE];
-        // An error here is about one earlier datagram, which QUIC takes as lost.
-        let count = self.state.recv((&self.socket).into(), &mut slices, &mut metas).unwrap_or(0);
+        let read = self.state.recv((&self.socket).into(), &mut slices, &mut metas);
+        // Windows queues this among the datagrams, once for each that was sent to a closed port.
+        let was_reset = read.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::ConnectionReset);
+        let count = read.unwrap_or(0);
         for (meta, slice) in metas.iter().zip(&slices).take(count) {
             let route =
                 Route { remote: meta.addr, local: meta.dst_ip.filter(|_| self.is_wildcard) };
@@ -140,7 +142,7 @@ impl Socket {
         if let Some(bad) = &mut self.impairment {
             arrived.extend(std::iter::from_fn(|| bad.inbound.receive(now - bad.start)));
         }
-        count == BATCH_SIZE
+        count == BATCH_SIZE || was_reset
     }
 
     pub fn send(&mut self, now: Instant, route: Route, datagram: &[u8]) {

@@ -13,6 +13,18 @@ use super::{MAX_ACK_RUNS, MAX_CLIENT_MESSAGE_BYTES, MAX_VALUE_BYTES, messages};
 use crate::Disconnect;
 use crate::protocol::Kinds;
 
+/// Cargo gives rkyv every feature that any crate in a game asks for, and some change its format.
+const _: () = {
+    // SAFETY: any four bytes are a number.
+    let one: [u8; 4] = unsafe { std::mem::transmute(rkyv::Archived::<u32>::from_native(1)) };
+    assert!(
+        one[0] == 1
+            && align_of::<rkyv::Archived<u32>>() == 4
+            && size_of::<rkyv::Archived<usize>>() == 4,
+        "rkyv's feature big_endian, unaligned, pointer_width_16 or pointer_width_64 would change the format of Hecaton's packets and recordings: find who sets it with `cargo tree -e features -i rkyv`, and turn it off"
+    );
+};
+
 /// The size of a [`Snapshot`] with nothing in it, and the most padding that its contents need.
 pub const SNAPSHOT_BYTES: usize = size_of::<ArchivedSnapshot>() + 3;
 pub const COLUMN_BYTES: usize = size_of::<ArchivedColumnHeader>();

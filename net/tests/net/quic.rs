@@ -242,6 +242,28 @@ fn an_identity_lasts_and_a_damaged_one_is_refused_untouched() {
     assert!("abc".parse::<Fingerprint>().is_err());
 }
 
+#[test]
+fn the_key_files_of_format_1_still_let_a_client_in() {
+    let kept = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/net/keys-1");
+    let folder = tempfile::tempdir().unwrap();
+    for file in ["certificate.der", "key.der", "token.key"] {
+        std::fs::copy(kept.join(file), folder.path().join(file)).unwrap();
+    }
+    let mut net = Network::new(|config| {
+        let identity = Identity::load_or_create(folder.path()).unwrap();
+        *config = ServerConfig::listen("127.0.0.1:0".parse().unwrap(), identity);
+        config.tokens = Some(TokenKey::load_or_create(folder.path()).unwrap().for_server("town"));
+    });
+    // A login service derives this by the manual. These keys guard nothing but this test.
+    let town: TokenKey = include_str!("keys-1/town.key").parse().unwrap();
+    let (token, trust) =
+        (town.issue(&Ticket::new("Ada")).unwrap(), Fingerprint::load(&kept).unwrap());
+    let mut app = client_app(&net.threads, protocol);
+    app.resource_mut::<Client>().connect(net.address(), trust, token).unwrap();
+    net.clients.push(app);
+    net.until_connected();
+}
+
 fn swarm(net: &mut Network, count: usize) -> Swarm {
     let protocol = net.server.protocol().unwrap();
     let bots = (0..count).map(|number| Bot::new(&protocol, format!("bot {number}")));
@@ -254,6 +276,24 @@ fn drive_until_synced(net: &mut Network, swarm: &mut Swarm) {
         swarm.send();
         swarm.bots().iter().all(|bot| bot.received().synced)
     });
+}
+
+#[test]
+fn a_client_whose_link_is_full_still_hears_that_the_server_stopped() {
+    let mut net = Network::new(|_| {});
+    let mut slow = swarm(&mut net, 1);
+    drive_until_synced(&mut net, &mut slow);
+    net.server.send(ToClients(To::All, Chat("x".repeat(200_000))));
+    let start = Instant::now();
+    net.until(|_| start.elapsed() > ms(500));
+    net.server = App::with_threads(&net.threads);
+    net.until(|_| {
+        slow.receive();
+        slow.send();
+        *slow.bots()[0].status() != Status::Connected
+    });
+    let Status::Disconnected(reason) = slow.bots()[0].status() else { panic!("it is connecting") };
+    assert_eq!(reason.to_string(), "the server has stopped");
 }
 
 #[test]

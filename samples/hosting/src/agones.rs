@@ -14,12 +14,17 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 /// The sidecar may start after the server does.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const START_PAUSE: Duration = Duration::from_millis(200);
+/// The states that come before `Ready`.
+const STARTING: [&str; 5] = ["PortAllocation", "Creating", "Starting", "Scheduled", "RequestReady"];
 const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
 /// A zone that has not ticked for this long is not healthy.
 const MAX_SILENCE: Duration = Duration::from_secs(1);
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 /// The sidecar in this server's pod, which is always on loopback. Each call blocks for up to 2 s.
+///
+/// The sidecar answers before it changes a state, and forgets one that it is asked for when it is
+/// asked for the next.
 #[derive(Clone, Debug)]
 pub struct Agones {
     agent: ureq::Agent,
@@ -97,8 +102,8 @@ impl Agones {
         })
     }
 
-    /// Waits up to a minute for the sidecar, and says that `host` is ready. From then on, each second
-    /// in which all of its zones tick is reported as healthy.
+    /// Says that `host` is ready, and waits up to a minute for the sidecar and for Agones to agree.
+    /// From then on, each second in which all of its zones tick is reported as healthy.
     pub fn attend(&self, host: &Host) -> Result<Lifecycle, Error> {
         let start = Instant::now();
         while let Err(error) = self.ready() {
@@ -106,10 +111,10 @@ impl Agones {
                 return Err(error);
             }
         }
-        let (sidecar, host, (stop, stopped)) = (self.clone(), host.clone(), mpsc::channel());
+        let (sidecar, watched, (stop, stopped)) = (self.clone(), host.clone(), mpsc::channel());
         let report = move || {
             loop {
-                if host.silence() < MAX_SILENCE {
+                if watched.silence() < MAX_SILENCE {
                     sidecar.health().unwrap_or_else(|error| tracing::warn!("{error}"));
                 }
                 if stopped.recv_timeout(HEALTH_INTERVAL) != Err(RecvTimeoutError::Timeout) {
@@ -120,6 +125,13 @@ impl Agones {
         let thread = std::thread::Builder::new().name("agones".into()).spawn(report);
         let thread =
             thread.map_err(|cause| Error::System(format!("cannot start a thread: {cause}")))?;
+        // A server that is allocated sooner may never get its address.
+        let is_starting = |own: GameServer| STARTING.contains(&&*own.state);
+        while self.game_server().is_ok_and(is_starting) && start.elapsed() < START_TIMEOUT {
+            if host.wait(START_PAUSE) {
+                break;
+            }
+        }
         Ok(Lifecycle(Some((stop, thread))))
     }
 

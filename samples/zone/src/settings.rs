@@ -111,7 +111,8 @@ impl Settings {
     pub fn to_text(&self) -> Result<String> {
         let mut table = toml::Table::try_from(self)?;
         if let Some(db) = &self.db {
-            table.insert("db".into(), Location::from(db).to_string().into());
+            // A location shows a path in quotes.
+            table.insert("db".into(), Location::from(db).to_string().trim_matches('"').into());
         }
         Ok(toml::to_string(&table)?)
     }

@@ -11,14 +11,16 @@ use parking_lot::Mutex;
 use crate::{eventually, small_app};
 
 const GAME_SERVER: &str = r#"{"object_meta": {"name": "town-x7", "generation": "1"}, "spec": null,
-    "status": {"state": "Allocated", "address": "192.0.2.7", "ports": [{"name": "default", "port": 7654}]}}"#;
+    "status": {"state": "STATE", "address": "192.0.2.7", "ports": [{"name": "default", "port": 7654}]}}"#;
 
-/// A sidecar that fails its first `failures` calls, and the paths of those that it then took.
+/// A sidecar that fails its first `failures` calls, and the paths of those that it then took. Its
+/// server is ready at the third look after it is asked to be.
 fn sidecar(failures: usize) -> (Agones, Arc<Mutex<Vec<String>>>) {
     let (listener, calls) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<Vec<_>>>::default());
     let (port, heard) = (listener.local_addr().unwrap().port(), calls.clone());
     std::thread::spawn(move || {
+        let mut states = Vec::new();
         for (number, mut stream) in listener.incoming().flatten().enumerate() {
             let (mut request, mut byte) = (String::new(), [0]);
             let end =
@@ -28,13 +30,20 @@ fn sidecar(failures: usize) -> (Agones, Arc<Mutex<Vec<String>>>) {
             }
             let is_json = request.to_lowercase().contains("content-type: application/json");
             let (status, body) = match request.split(' ').take(2).collect::<Vec<_>>()[..] {
-                _ if number < failures => (503, ""),
-                ["GET", "/gameserver"] => (200, GAME_SERVER),
+                _ if number < failures => (503, String::new()),
+                ["GET", "/gameserver"] => {
+                    (200, GAME_SERVER.replace("STATE", states.pop().unwrap_or("Ready")))
+                }
                 ["POST", path @ ("/ready" | "/health" | "/allocate" | "/shutdown")] if is_json => {
                     heard.lock().push(path.to_owned());
-                    (200, "{}")
+                    match path {
+                        "/ready" => states = vec!["RequestReady", "Scheduled"],
+                        "/allocate" => states = vec!["Allocated"],
+                        _ => {}
+                    }
+                    (200, "{}".into())
                 }
-                _ => (404, ""),
+                _ => (404, String::new()),
             };
             let head = format!(
                 "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}",
@@ -65,6 +74,7 @@ fn it_waits_for_a_late_sidecar_and_health_follows_the_tick() {
     let ((agones, calls), host, mut app) = (sidecar(3), Host::new(), small_app());
     host.watch("town", &mut app);
     let lifecycle = agones.attend(&host).unwrap();
+    assert_eq!(agones.game_server().unwrap().state, "Ready");
     let mut tick_until =
         |count| eventually(|| (app.tick().unwrap(), calls.lock().len() >= count).1);
     tick_until(3);

@@ -40,6 +40,16 @@ fn flags_go_over_variables_and_those_over_the_file() {
 }
 
 #[test]
+fn every_setting_of_the_first_release_is_still_read() {
+    let (folder, text) = (tempfile::tempdir().unwrap(), include_str!("settings-1.toml"));
+    std::fs::write(folder.path().join("z.toml"), text).unwrap();
+    let shown = printed(&mut zone(folder.path(), "config z.toml"));
+    for line in text.lines().filter(|line| !line.starts_with('#')) {
+        assert!(shown.lines().any(|shown| shown == line), "{line} is not in {shown}");
+    }
+}
+
+#[test]
 fn a_bad_setting_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let two = "[[zones]]\nname = 'a'\n[[zones]]\nname = 'b'";
@@ -130,12 +140,15 @@ fn under_agones_it_is_ready_allocated_healthy_and_at_last_shut_down() {
     let mut command = serve_command(folder.path(), "--mobs 0 --seconds 60");
     let (mut server, _) = listen(command.env("AGONES_SDK_HTTP_PORT", port));
     let mut heard =
-        Vec::from_iter((0..5).map(|_| calls.recv_timeout(Duration::from_secs(30)).unwrap()));
+        Vec::from_iter((0..6).map(|_| calls.recv_timeout(Duration::from_secs(30)).unwrap()));
     terminate(&mut server);
     heard.extend(calls.try_iter());
     assert!(heard.iter().filter(|call| *call == "POST /health").count() >= 2, "{heard:?}");
     heard.retain(|call| call != "POST /health");
-    assert_eq!(heard, ["POST /ready", "POST /allocate", "GET /gameserver", "POST /shutdown"]);
+    assert_eq!(
+        heard,
+        ["POST /ready", "GET /gameserver", "POST /allocate", "GET /gameserver", "POST /shutdown"]
+    );
 }
 
 #[test]
