@@ -75,7 +75,9 @@ pub mod prelude {
 /// What Hecaton's own crates, derives and tests use. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::events::event_types;
     pub use crate::prefetch::{prefetch, prefetch_ahead};
+    pub use crate::type_key::without_modules;
     pub use crate::world::{ComponentWriter, Remains};
 }
 

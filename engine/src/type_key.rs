@@ -27,7 +27,8 @@ pub fn short_type_name<T: ?Sized>() -> String {
     without_modules(type_name::<T>())
 }
 
-fn without_modules(path: &str) -> String {
+/// The same for a name from [`type_name`].
+pub fn without_modules(path: &str) -> String {
     // A closure goes by the name of the function that holds it.
     let path = path.replace("::{{closure}}", "");
     let in_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';

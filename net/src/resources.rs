@@ -22,10 +22,17 @@ fn carry<R: Replicate + Tracked>(resource: Option<Res<R>>, mut carriers: Query<&
 }
 
 pub fn add_to_client<R: Replicate + Tracked>(app: &mut App) {
-    app.listen::<Carried<R>>(|_, change, resources| match change {
+    // While the server's value is here, this is what the client had before.
+    let mut displaced: Option<Option<R>> = None;
+    app.listen::<Carried<R>>(move |_, change, resources| match change {
         Change::Added(Carried(Some(new))) | Change::Changed { new: Carried(Some(new)), .. } => {
+            displaced.get_or_insert_with(|| resources.remove());
             resources.get_or_insert_with(|| new.clone()).clone_from(new);
         }
-        _ => drop(resources.remove::<R>()),
+        _ => match displaced.take() {
+            Some(Some(own)) => drop(resources.insert(own)),
+            Some(None) => drop(resources.remove::<R>()),
+            None => {}
+        },
     });
 }

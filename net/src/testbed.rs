@@ -3,15 +3,19 @@
 use std::time::Duration;
 
 use hecaton::prelude::*;
+use tempfile::TempDir;
 
 use crate::input::client::Scripted;
 use crate::{
-    Budget, Client, ClientConfig, Conditions, Connection, Credentials, Input, MemoryLink, NetApp,
-    Remote, ServerConfig, server,
+    Budget, Client, ClientConfig, Conditions, Connection, Credentials, DataFolder, Input,
+    MemoryLink, NetApp, Remote, ServerConfig, server,
 };
 
+const PATIENCE: Duration = Duration::from_secs(60);
+
 /// Runs a game as [`launch`](crate::launch) would, with no socket, window or waiting. The same calls
-/// always give the same result. Clients are numbered from 0, in the order in which they join.
+/// always give the same result. Clients are numbered from 0, in the order in which they join. The
+/// [`DataFolder`] is a temporary one, unless the game inserts another.
 ///
 /// ```
 /// # use std::time::Duration;
@@ -53,6 +57,8 @@ pub struct Testbed {
     threads: Threads,
     players: Vec<Player>,
     now: Duration,
+    /// Last, so that the apps have closed their files when it is deleted.
+    _data: TempDir,
 }
 
 hecaton::opaque_debug!(Testbed);
@@ -68,12 +74,15 @@ impl Testbed {
     pub fn new(game: impl Fn(&mut App) + Send + 'static) -> Result<Self> {
         let threads = Threads::new(1)?;
         let mut server = App::with_threads(&threads);
+        let data = TempDir::new()?;
+        let folder = DataFolder(data.path().into());
+        let game = Box::new(move |app: &mut App| game(app.insert_resource(folder.clone())));
         game(&mut server);
         let config = server.resources().remove().unwrap_or_else(ServerConfig::in_memory);
         server.add_server(ServerConfig { socket: None, ..config })?;
         let (conditions, seed, players, now) = Default::default();
         let frame = Duration::from_secs(1) / 120;
-        Ok(Self { server, conditions, frame, seed, game: Box::new(game), threads, players, now })
+        Ok(Self { server, conditions, frame, seed, game, threads, players, now, _data: data })
     }
 
     /// Adds a client, which connects as time passes, and returns its number.
@@ -142,6 +151,22 @@ impl Testbed {
     /// Runs frames until `time` has passed.
     pub fn run(&mut self, time: Duration) -> Result {
         (0..time.div_duration_f64(self.frame).round() as u64).try_for_each(|_| self.step())
+    }
+
+    /// Runs frames until `is_done`, and fails if that takes a minute of game time. It sleeps for a
+    /// millisecond after each, so it can wait for what keeps real time, such as a login's database.
+    pub fn run_until(&mut self, mut is_done: impl FnMut(&mut Self) -> bool) -> Result {
+        let deadline = self.now + PATIENCE;
+        while !is_done(self) {
+            if self.now >= deadline {
+                return Err(
+                    format!("what run_until waits for did not happen in {PATIENCE:?}").into()
+                );
+            }
+            self.step()?;
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
     }
 
     fn carry(&mut self) {

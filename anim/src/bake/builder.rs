@@ -72,6 +72,15 @@ impl ModelBuilder {
         self.joints.len() - 1
     }
 
+    /// Adds a joint above all that have no parent, and returns its index. It moves, turns or scales
+    /// the whole model, with its sockets and its root motion. Half a turn about Y makes a glTF model
+    /// face -Z, as an entity does.
+    pub fn add_root(&mut self, name: &str, rest: Transform) -> usize {
+        let root = self.joints.len();
+        self.joints.iter_mut().for_each(|joint| joint.parent = joint.parent.or(Some(root)));
+        self.add_joint(name, None, rest)
+    }
+
     /// Adds a number that clips can animate, and returns its index. With a `joint` it is that joint's
     /// attribute, and masks treat it as they do the joint. A model has at most 4096.
     pub fn add_curve(&mut self, name: &str, joint: Option<usize>, rest: f32) -> usize {

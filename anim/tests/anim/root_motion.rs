@@ -8,6 +8,10 @@ use crate::rigs::*;
 /// In a second, `walk` goes 2 m forwards at an uneven pace, `run` 6 m, and `turn` along an arc of one
 /// radian. `dash` has keys that no even rate follows. All bob by 10 cm.
 fn walker() -> Model {
+    unbuilt_walker().build().unwrap()
+}
+
+fn unbuilt_walker() -> ModelBuilder {
     let mut model = ModelBuilder::new();
     // As exporters leave a rig: turned, and in centimetres.
     let rig =
@@ -46,7 +50,7 @@ fn walker() -> Model {
                     .map(|t| (t, rig.rotation.inverse() * Quat::from_rotation_y(t) * rig.rotation)),
             ),
         );
-    model.build().unwrap()
+    model
 }
 
 fn graph(root: Node) -> GraphBuilder {
@@ -191,4 +195,15 @@ fn motion_by_time_is_what_an_animator_would_cover() {
     assert_near(graph.clip_motion("walk", 0.5, 3.0).unwrap().translation, [0.0, 0.0, -6.0]);
     assert_eq!(["dash", "lunge"].map(|it| graph.montage_length(it).unwrap()), [1.0, f32::INFINITY]);
     assert_fails(graph.clip_motion("walk", f32::NAN, 1.0), "0 or more");
+}
+
+#[test]
+fn an_added_root_turns_and_scales_the_pose_and_the_motion() {
+    let mut model = unbuilt_walker();
+    let half_turn = Transform::from_rotation(Quat::from_rotation_y(std::f32::consts::PI));
+    model.add_root("placing", half_turn.with_scale(Vec3::splat(0.5)));
+    let model = model.build().unwrap();
+    let mut animator = animator(&model, graph(Node::looping("run")));
+    assert_near(place(&model, &mut animator, "hips"), Vec3::Y * 0.5);
+    assert_near(travel(&mut animator, 1.0, 4).translation, Vec3::Z * 3.0);
 }

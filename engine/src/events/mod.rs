@@ -8,5 +8,5 @@ mod timers;
 
 pub use channels::{ChannelKey, Channels};
 pub(crate) use queue::EventQueues;
-pub use queue::{EventReader, EventWriter};
+pub use queue::{EventReader, EventWriter, event_types};
 pub use timers::{Fired, TimerId, Timers};

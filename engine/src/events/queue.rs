@@ -1,5 +1,6 @@
 //! Events that every reader sees once.
 
+use std::any::{TypeId, type_name};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -22,7 +23,9 @@ struct Events<E> {
 impl<E: Resource> Events<E> {
     fn register(resources: &mut Resources) -> &mut Self {
         if resources.get::<Self>().is_none() {
-            resources.get_or_insert_with(EventQueues::default).0.push(Self::trim);
+            let queues = resources.get_or_insert_with(EventQueues::default);
+            queues.trims.push(Self::trim);
+            queues.types.push((TypeId::of::<E>(), type_name::<E>()));
         }
         resources.get_or_insert_with(|| Self {
             events: Vec::new(),
@@ -65,12 +68,20 @@ impl<E: Resource> Events<E> {
 
 /// Every type of event in the app.
 #[derive(Default)]
-pub(crate) struct EventQueues(Vec<fn(&mut Resources) -> Result<(), Error>>);
+pub(crate) struct EventQueues {
+    trims: Vec<fn(&mut Resources) -> Result<(), Error>>,
+    types: Vec<(TypeId, &'static str)>,
+}
+
+/// The id and the full name of each type of event that has been sent, or that a system takes.
+pub fn event_types(resources: &Resources) -> &[(TypeId, &'static str)] {
+    resources.get::<EventQueues>().map_or(&[], |queues| &queues.types)
+}
 
 impl EventQueues {
     pub fn trim(resources: &mut Resources) -> Result<(), Error> {
         let Some(queues) = resources.get_mut::<Self>().map(std::mem::take) else { return Ok(()) };
-        let result = queues.0.iter().map(|trim| trim(resources)).fold(Ok(()), Result::and);
+        let result = queues.trims.iter().map(|trim| trim(resources)).fold(Ok(()), Result::and);
         *resources.get_or_insert_with(Self::default) = queues;
         result
     }

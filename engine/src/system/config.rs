@@ -58,9 +58,11 @@ fn configure<M>(systems: impl IntoSystems<M>, each: impl FnMut(&mut Config)) -> 
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a system, or a tuple of systems",
-    note = "a system is a function that returns `()` or `Result`, and whose parameters are all of: \
-            Query, Res, ResMut, Local, Commands, EventReader, EventWriter, Changes, Edit, \
-            &mut World, &mut Resources"
+    label = "check its parameters and what it returns",
+    note = "a system is a function that returns `()` or `Result`, and takes by value only such \
+            parameters as Query, Res, ResMut, Local, Commands, EventReader, EventWriter and Changes",
+    note = "a resource `T` is taken as `Res<T>`, and the `T` of a `Local` needs `Default`",
+    note = "a function that takes `&mut App` is a plugin: give it to `add_plugin`"
 )]
 pub trait IntoSystems<Marker>: Sized {
     /// Erases the types, so that systems can be chosen or listed at run time.
@@ -130,7 +132,6 @@ macro_rules! tuple_systems {
     () => {};
     ($S:ident $M:ident $($Ss:ident $Ms:ident)*) => {
         #[allow(non_snake_case)]
-        #[diagnostic::do_not_recommend]
         impl<$M, $S: IntoSystems<$M>, $($Ms, $Ss: IntoSystems<$Ms>),*> IntoSystems<($M, $($Ms,)*)>
             for ($S, $($Ss,)*)
         {

@@ -1,7 +1,8 @@
 //! The code that `#[derive(Interpolate)]` writes.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::{DeriveInput, Result};
 
 pub fn expand(item: DeriveInput) -> Result<TokenStream> {
@@ -10,7 +11,10 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
         Ok(if crate::has_flag(field, "interpolate", "step")? {
             quote!(#member: ::core::clone::Clone::clone(if t < 1.0 { &self.#member } else { &to.#member }))
         } else {
-            quote!(#member: ::hecaton_net::Interpolate::interpolate(&self.#member, &to.#member, t))
+            let ty = &field.ty;
+            let blend =
+                quote_spanned!(ty.span()=> <#ty as ::hecaton_net::Interpolate>::interpolate);
+            quote!(#member: #blend(&self.#member, &to.#member, t))
         })
     };
     let blended = fields.iter().zip(fields.members()).map(blend).collect::<Result<Vec<_>>>()?;

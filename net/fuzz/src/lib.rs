@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use hecaton::prelude::*;
-use hecaton_net::internal::{Direction};
+use hecaton_net::internal::Direction;
 use hecaton_net::*;
 
 pub use crate::script::Script;

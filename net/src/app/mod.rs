@@ -1,5 +1,6 @@
 //! The verbs that networking adds to an app.
 
+mod message_check;
 mod options;
 mod registry;
 
@@ -32,12 +33,14 @@ pub trait NetApp: sealed::Sealed {
     /// If the app has a role already. So do the next three.
     fn replicate<T: Replicate + Tracked>(&mut self) -> ComponentOptions<'_, T>;
 
-    /// Sends the resource `R` to every client. A client has it while the server does.
+    /// Sends the resource `R` to every client. Until it arrives, once the connection ends, and while
+    /// the server has none, a client has the `R` that it inserted itself, or none.
     fn replicate_resource<R: Replicate + Tracked>(&mut self) -> &mut Self;
 
     /// Lets `M` be sent both ways, reliably and in order among its type: as the events
     /// [`ToClients`](crate::ToClients) and [`ToServer`](crate::ToServer), which arrive as
-    /// [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient).
+    /// [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient). If a system
+    /// takes one of those for a type that is not registered, the first frame fails.
     fn message<M: Replicate>(&mut self) -> MessageOptions<'_>;
 
     /// Gives the game its [`Input`], which the system `read` returns in each of a client's frames.
@@ -165,6 +168,7 @@ impl NetApp for App {
                 Step::Types,
                 client::add_message::<M>,
             );
+            registry.message_events.extend(message_check::events_of::<M>().map(|event| event.0));
             registry.kinds.messages.push(Kind::of::<M>());
             registry.kinds.messages.len() - 1
         });
@@ -238,7 +242,7 @@ impl NetApp for App {
             |app: &mut App| Registry::run_hooks(app, Role::Server, |step| step > Step::Stamps);
         server::install(self, config, protocol, [first, types])?;
         Registry::take_role(self, Role::Server)?;
-        Ok(self)
+        Ok(self.add_systems(Stage::Startup, message_check::check_messages))
     }
 
     fn add_client(&mut self, config: ClientConfig) -> Result<&mut Self, Error> {
@@ -251,7 +255,7 @@ impl NetApp for App {
             Registry::run_hooks(app, Role::Client, |_| true)
         });
         Registry::take_role(self, Role::Client)?;
-        Ok(self)
+        Ok(self.add_systems(Stage::Startup, message_check::check_messages))
     }
 
     fn listen<T: Replicate + Tracked>(

@@ -1,5 +1,7 @@
 //! What a game has registered, kept until the app has its role.
 
+use std::any::TypeId;
+
 use hecaton::{App, BoxError, Clock, short_type_name};
 use parking_lot::Mutex;
 
@@ -40,6 +42,8 @@ pub struct Registry {
     pub predicted: Vec<usize>,
     pub interpolated: Vec<usize>,
     pub input: Option<String>,
+    /// The events that carry the registered messages.
+    pub message_events: Vec<TypeId>,
     hooks: Vec<Hook>,
     plugins: Mutex<Vec<Plugin>>,
     role: Option<Role>,

@@ -31,25 +31,29 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
     }
 }
 
-impl<A: Replicate, B: Replicate> Replicate for (A, B) {
-    const LANES: usize = A::LANES + B::LANES;
+macro_rules! tuple {
+    ($($($T:ident $index:tt)*;)*) => {$(
+        impl<$($T: Replicate),*> Replicate for ($($T),*) {
+            const LANES: usize = 0 $(+ $T::LANES)*;
 
-    fn describe(layout: &mut Layout, precision: Precision) {
-        A::describe(layout, precision);
-        B::describe(layout, precision);
-    }
+            fn describe(layout: &mut Layout, precision: Precision) {
+                $($T::describe(layout, precision);)*
+            }
 
-    #[inline(always)]
-    fn write(&self, out: &mut Writer, precision: Precision) {
-        self.0.write(out, precision);
-        self.1.write(out, precision);
-    }
+            #[inline(always)]
+            fn write(&self, out: &mut Writer, precision: Precision) {
+                $(self.$index.write(out, precision);)*
+            }
 
-    #[inline(always)]
-    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
-        Some((A::read(input, precision)?, B::read(input, precision)?))
-    }
+            #[inline(always)]
+            fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+                Some(($($T::read(input, precision)?),*))
+            }
+        }
+    )*};
 }
+
+tuple!(A 0 B 1; A 0 B 1 C 2; A 0 B 1 C 2 D 3;);
 
 impl<T: Replicate> Replicate for Option<T> {
     const LANES: usize = 1 + T::LANES;
@@ -85,7 +89,7 @@ impl<T: Replicate> Replicate for Vec<T> {
     }
 
     fn write(&self, out: &mut Writer, precision: Precision) {
-        out.list(self, |out| self.iter().for_each(|item| item.write(out, precision)));
+        out.list::<T>(self.len(), |out| self.iter().for_each(|item| item.write(out, precision)));
     }
 
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
@@ -107,7 +111,7 @@ impl Replicate for String {
     }
 
     fn write(&self, out: &mut Writer, _: Precision) {
-        out.list(self.as_bytes(), |out| out.tail.extend_from_slice(self.as_bytes()));
+        out.list::<u8>(self.len(), |out| out.tail.extend_from_slice(self.as_bytes()));
     }
 
     fn read(input: &mut Reader, _: Precision) -> Option<Self> {

@@ -64,14 +64,13 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn list<T>(&mut self, items: &[T], each: impl FnOnce(&mut Self)) {
-        let mut len = items.len();
+    pub(super) fn list<T>(&mut self, mut len: usize, each: impl FnOnce(&mut Self)) {
+        self.room = self.room.saturating_add(len.saturating_mul(size_of::<T>().max(1)));
         while len >= 0x80 {
             self.tail.push(len as u8 | 0x80);
             len >>= 7;
         }
         self.tail.push(len as u8);
-        self.room = self.room.saturating_add(items.len().saturating_mul(size_of::<T>().max(1)));
         if self.depth == MAX_DEPTH {
             self.room = usize::MAX;
             return;

@@ -3,6 +3,7 @@
 //! A value is a fixed number of *lanes*, each an integer of at most 32 bits, and a *tail* of bytes
 //! for its strings and lists. Lanes can be sent as deltas. A tail is sent whole.
 
+mod collections;
 mod containers;
 mod cursor;
 mod layout;
@@ -18,8 +19,9 @@ pub use precision::{Precision, Quantize};
 
 /// A component, resource or message that can cross the network. Derive it.
 ///
-/// Fields may be numbers, `bool`, `char`, `String`, `Entity`, `Tick`, `Vec2`, `Vec3`, `Quat`, `IVec2`,
-/// `Transform`, other `Replicate` types, and arrays, pairs, `Option`s and `Vec`s of those.
+/// Fields may be numbers, `bool`, `char`, `String`, `Duration` (up to 584 years), `Entity`, `Tick`,
+/// `Vec2`, `Vec3`, `Vec4`, `Quat`, `IVec2`, `Transform`, other `Replicate` types, and arrays, tuples
+/// of two to four, `Option`s, `Vec`s, maps and sets of those. A key is `Ord`.
 ///
 /// | On a field | It is sent as |
 /// | --- | --- |
@@ -29,7 +31,7 @@ pub use precision::{Precision, Quantize};
 /// | `#[replicate(skip)]` | nothing: it arrives as its default |
 ///
 /// An `Entity` arrives as the receiver's own entity. While the receiver does not hold that one, it
-/// is `Entity::DANGLING`.
+/// is `Entity::DANGLING`, and a map or a set keeps one of all such keys.
 ///
 /// ```
 /// use hecaton::prelude::*;

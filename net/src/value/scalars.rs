@@ -1,5 +1,7 @@
 //! `Replicate` for integers and other single values.
 
+use std::time::Duration;
+
 use hecaton::Tick;
 use hecaton::hecs::Entity;
 
@@ -69,6 +71,8 @@ wide! {
     u64, u64::from, Some;
     i64, |value| value as u64, |bits| Some(bits as i64);
     Tick, |tick: Tick| tick.0, |bits| Some(Tick(bits));
+    Duration, |time: Duration| time.as_nanos().try_into().unwrap_or(u64::MAX),
+        |bits| Some(Duration::from_nanos(bits));
     usize, |value| value as u64, |bits| usize::try_from(bits).ok();
     f64, |value: f64| if value.is_finite() { value.to_bits() } else { 0 },
         |bits| Some(f64::from_bits(bits)).filter(|value| value.is_finite());

@@ -111,3 +111,23 @@ fn a_message_over_the_limit_is_refused_by_name_and_the_rest_go() {
     rig.run(1);
     assert_eq!(rig.players[0].chats(), ["ok"]);
 }
+
+#[test]
+fn a_message_that_is_used_and_not_registered_fails_the_first_frame() {
+    let games: [fn(&mut App); 4] = [
+        |app| _ = app.server(|_: EventWriter<ToClients<Chat>>| {}),
+        |app| _ = app.server(|_: EventReader<FromClient<Chat>>| {}),
+        |app| _ = app.client(|_: EventWriter<ToServer<Chat>>| {}),
+        |app| _ = app.client(|_: EventReader<FromServer<Chat>>| {}),
+    ];
+    for game in games {
+        let mut bed = Testbed::new(move |app| {
+            app.message::<Spark>();
+            game(app);
+        })
+        .unwrap();
+        bed.join("Ada").unwrap();
+        let error = bed.step().unwrap_err().to_string();
+        assert!(error.contains("call app.message::<Chat>()"), "{error}");
+    }
+}

@@ -1,7 +1,9 @@
 //! What values arrive as.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::f32::consts::TAU;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use hecaton::prelude::*;
 use hecaton_net::*;
@@ -65,6 +67,24 @@ fn structs_enums_strings_and_lists_arrive() {
     assert_eq!(round_trip(&sent), sent);
     let turned = Everything { facing: -TAU * 0.75, local: 7, ..sent[0].clone() };
     assert_eq!(round_trip(&[turned]), sent[..1]);
+}
+
+#[test]
+fn maps_sets_tuples_and_times_arrive() {
+    #[derive(Clone, Debug, Default, PartialEq, Replicate)]
+    struct Pack {
+        counts: HashMap<String, u32>,
+        slots: BTreeMap<u8, (bool, i8, Option<char>)>,
+        seen: (HashSet<u16>, BTreeSet<String>, Duration, u8),
+    }
+    let full = Pack {
+        counts: (0..200).map(|number| (format!("item {number}"), number)).collect(),
+        slots: [(9, (true, -1, None)), (2, (false, 5, Some('é')))].into(),
+        seen: ([500, 3].into(), [String::new(), "cave".into()].into(), Duration::new(9, 1), 4),
+    };
+    let sent = [full, Pack::default()];
+    assert_eq!(round_trip(&sent), sent);
+    assert_eq!(round_trip(&[Duration::MAX]), [Duration::from_nanos(u64::MAX)]);
 }
 
 #[test]
@@ -142,6 +162,21 @@ fn a_client_has_a_resource_while_the_server_does() {
     rig.players[0].client().disconnect();
     rig.run(1);
     assert_eq!(rig.players[0].app.resources().get::<Weather>(), None);
+}
+
+#[test]
+fn a_clients_own_resource_stands_in_while_it_lacks_the_servers() {
+    let game = |app: &mut App| _ = app.replicate_resource::<Weather>().insert_resource(Weather(0));
+    let mut rig = Rig::with(1, game, ServerConfig::in_memory());
+    for weather in [None, Some(1), Some(2), None, Some(3)] {
+        rig.server.resources().remove::<Weather>();
+        weather.iter().for_each(|&weather| _ = rig.server.insert_resource(Weather(weather)));
+        rig.run(1);
+        assert_eq!(rig.players[0].app.resource::<Weather>().0, weather.unwrap_or(0));
+    }
+    rig.players[0].client().disconnect();
+    rig.run(1);
+    assert_eq!(rig.players[0].app.resource::<Weather>().0, 0);
 }
 
 #[test]

@@ -30,15 +30,14 @@ fn arena(data: &Path, lag_ms: u64, max_rewind: Duration) -> Testbed {
 /// Joins, stands at `place`, and returns the fighter on the server.
 fn enter(bed: &mut Testbed, name: &str, place: Transform) -> Entity {
     let client = bed.join(name).unwrap();
-    let fighter = (0..100_000).find_map(|_| {
-        bed.step().unwrap();
-        // The database keeps real time.
-        std::thread::sleep(Duration::from_micros(200));
-        bed.connection(client).filter(|&it| bed.server.get::<Health>(it).is_some())
-    });
-    *bed.server.edit().get_mut(fighter.unwrap()).unwrap() = place;
+    bed.run_until(|bed| {
+        bed.connection(client).is_some_and(|it| bed.server.get::<Health>(it).is_some())
+    })
+    .unwrap();
+    let fighter = bed.connection(client).unwrap();
+    *bed.server.edit().get_mut(fighter).unwrap() = place;
     bed.run(ms(3000)).unwrap();
-    fighter.unwrap()
+    fighter
 }
 
 fn play(bed: &mut Testbed, client: usize, millis: u64, set: impl FnOnce(&mut Controls)) {

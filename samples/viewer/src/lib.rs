@@ -78,3 +78,7 @@ pub fn plugin(app: &mut App) {
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/viewer.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/getting-started.md")]
+struct GettingStarted;

@@ -7,6 +7,7 @@ mod interpolation;
 mod prediction;
 mod recording;
 mod spawns;
+mod testbed;
 
 use hecaton::prelude::*;
 use hecaton_net::*;

@@ -1,0 +1,44 @@
+//! `Replicate` for maps and sets. Each is a list in the order of its keys, so equal ones are equal
+//! on the wire.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, Hash};
+
+use super::{Layout, Precision, Reader, Replicate, Writer};
+
+macro_rules! collection {
+    ($([$($generics:tt)*] $Collection:ty: $Item:ty, $pattern:pat => $key:ident $($value:ident)?;)*) => {$(
+        impl<$($generics)*> Replicate for $Collection {
+            const LANES: usize = 0;
+
+            fn describe(layout: &mut Layout, precision: Precision) {
+                Vec::<$Item>::describe(layout, precision);
+            }
+
+            fn write(&self, out: &mut Writer, precision: Precision) {
+                let mut items = Vec::from_iter(self);
+                #[allow(unused_variables)]
+                items.sort_unstable_by_key(|&$pattern| $key);
+                out.list::<$Item>(items.len(), |out| {
+                    for $pattern in items {
+                        $key.write(out, precision);
+                        $($value.write(out, precision);)?
+                    }
+                });
+            }
+
+            fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+                Vec::<$Item>::read(input, precision).map(Self::from_iter)
+            }
+        }
+    )*};
+}
+
+collection! {
+    [K: Replicate + Ord, V: Replicate] BTreeMap<K, V>: (K, V), (key, value) => key value;
+    [K: Replicate + Ord] BTreeSet<K>: K, key => key;
+    [K: Replicate + Ord + Hash, V: Replicate, S: BuildHasher + Default + Send + Sync + 'static]
+        HashMap<K, V, S>: (K, V), (key, value) => key value;
+    [K: Replicate + Ord + Hash, S: BuildHasher + Default + Send + Sync + 'static]
+        HashSet<K, S>: K, key => key;
+}
