@@ -117,17 +117,14 @@ pub fn install<T: Interpolate>(app: &mut App) {
 }
 
 fn remember<T: Interpolate>(
-    (time, server): (Res<Time>, Res<Server>),
+    time: Res<Time>,
     all: Query<(Entity, Option<&Jumps>, &T)>,
     past: ResMut<Past<T>>,
 ) {
     let (Past { frames, max_frames }, tick) = (past.into_inner(), time.tick());
-    // With nobody to look back, the present will do.
-    let kept = if server.stats().clients > 0 { *max_frames } else { 1 };
     // The game may have set its clock back.
     frames.retain(|frame| frame.tick < tick);
-    frames.drain(..frames.len().saturating_sub(kept));
-    let spare = if frames.len() == kept { frames.pop_front() } else { None };
+    let spare = if frames.len() == *max_frames { frames.pop_front() } else { None };
     let (mut rows, mut index) = spare.map(|spare| (spare.rows, spare.index)).unwrap_or_default();
     rows.clear();
     all.iter().for_each(|(entity, jumps, value)| {

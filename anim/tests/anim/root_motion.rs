@@ -203,7 +203,7 @@ fn an_added_root_turns_and_scales_the_pose_and_the_motion() {
     let half_turn = Transform::from_rotation(Quat::from_rotation_y(std::f32::consts::PI));
     model.add_root("placing", half_turn.with_scale(Vec3::splat(0.5)));
     let model = model.build().unwrap();
-    let mut animator = animator(&model, graph(Node::looping("run")));
+    let mut animator = animator(&model, graph(Node::looping("run", 1.0)));
     assert_near(place(&model, &mut animator, "hips"), Vec3::Y * 0.5);
     assert_near(travel(&mut animator, 1.0, 4).translation, Vec3::Z * 3.0);
 }

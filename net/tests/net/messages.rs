@@ -1,5 +1,6 @@
 //! Messages in both directions.
 
+use hecaton::prelude::*;
 use hecaton_net::*;
 
 use crate::rig::*;

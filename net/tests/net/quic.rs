@@ -281,6 +281,7 @@ fn drive_until_synced(net: &mut Network, swarm: &mut Swarm) {
 #[test]
 fn a_client_whose_link_is_full_still_hears_that_the_server_stopped() {
     let mut net = Network::new(|_| {});
+    net.server.spawn((Replicated::NEARBY, Tag(1)));
     let mut slow = swarm(&mut net, 1);
     drive_until_synced(&mut net, &mut slow);
     net.server.send(ToClients(To::All, Chat("x".repeat(200_000))));

@@ -47,6 +47,7 @@ pub fn protocol(app: &mut App) {
     app.replicate::<Birth>().once();
     app.message::<Chat>();
     app.message::<Spark>().unreliable();
+    app.on_server(record::<FromClient<Chat>>).on_client(record::<FromServer<Chat>>);
 }
 
 pub fn ms(milliseconds: u64) -> Duration {
@@ -79,17 +80,14 @@ pub fn new_app(threads: &Threads, protocol: fn(&mut App)) -> App {
 
 pub fn server_app(threads: &Threads, protocol: fn(&mut App), config: ServerConfig) -> App {
     let mut app = new_app(threads, protocol);
-    app.add_server(config)
-        .unwrap()
-        .add_plugin(record::<Left>)
-        .add_plugin(record::<FromClient<Chat>>);
+    app.add_server(config).unwrap().add_plugin(record::<Left>);
     app
 }
 
 pub fn client_app(threads: &Threads, protocol: fn(&mut App)) -> App {
     let (mut app, mut config) = (new_app(threads, protocol), ClientConfig::default());
     config.budget = Some(Budget::DRAIN_ALL);
-    app.add_client(config).unwrap().add_plugin(record::<FromServer<Chat>>);
+    app.add_client(config).unwrap();
     app
 }
 

@@ -36,7 +36,7 @@ pub struct Cues {
 }
 
 /// Replicas that have not caught up by then count as mismatched.
-pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
+pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(120);
 
 impl Cues {
     /// A run that SIGTERM or Ctrl-C ends in good order.

@@ -70,6 +70,9 @@ fn an_overloaded_zone_degrades_step_by_step_and_recovers() {
     let normal = run_until(&mut bed, Strain::None);
     bed.server.insert_resource(Work(Duration::from_millis(230)));
     let strained = run_until(&mut bed, Strain::FewerSnapshots);
+    run_until(&mut bed, Strain::None);
+    // Thinning wears off over 16 sends.
+    bed.run(Duration::from_secs(4)).unwrap();
     let recovered = run_until(&mut bed, Strain::None);
     assert_eq!([normal.1, strained.1, recovered.1], [8, 4, 8]);
     assert!(

@@ -14,8 +14,6 @@ use crate::report::BotsReport;
 
 /// The bots give up if none of them has joined for this long.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
-/// Checking replicas takes no more than this between two reads of the sockets.
-const CHECK_SLICE: Duration = Duration::from_millis(2);
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -124,13 +122,15 @@ impl Crowd {
 
     /// Plays until every replica matches or time is up, and returns the mismatches that are left.
     fn drain(&mut self, truth: &Truth, paused: Instant, cues: &Cues) -> Result<usize> {
-        let mut matched = 0;
+        let (mut matched, mut checked) = (0, Instant::now());
         self.play_while(|bots| {
-            let start = Instant::now();
+            // Checking gets half of the time, so that it neither holds up the links nor outlasts them.
+            let end = Instant::now() + checked.elapsed();
             let is_done = |bot: &Bot| disconnect(bot).is_some() || truth.bot_mismatches(bot) == 0;
-            while start.elapsed() < CHECK_SLICE && bots.get(matched).is_some_and(is_done) {
+            while Instant::now() < end && bots.get(matched).is_some_and(is_done) {
                 matched += 1;
             }
+            checked = Instant::now();
             matched < bots.len() && paused.elapsed() < DRAIN_TIMEOUT && !cues.reached(Phase::Over)
         })?;
         Ok(self.swarm.bots().iter().map(|bot| truth.bot_mismatches(bot)).sum())

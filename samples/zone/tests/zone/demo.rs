@@ -30,7 +30,7 @@ fn the_demo_fills_in_its_report() {
     for path in measured.iter().flat_map(|line| line.split_whitespace()) {
         assert!(figure(&report, &format!("/{path}")) > 0.0, "{path}");
     }
-    assert!(figure(&report, "/client/drawn") < 321.0, "some characters are culled");
+    assert_eq!(figure(&report, "/client/least_drawn"), 321.0, "the whole gathering is in view");
 }
 
 #[test]
@@ -38,6 +38,7 @@ fn a_bad_link_is_measured_and_ends_with_no_mismatch() {
     let report = demo("--players 20 --mobs 200 --seconds 3 --lag 100ms --jitter 20ms --loss 0.1");
     assert!(figure(&report, "/bots/rtt_ms") > 80.0);
     assert!(figure(&report, "/bots/loss") > 0.05);
+    assert!((1.0..221.0).contains(&figure(&report, "/client/drawn")), "some characters are culled");
 }
 
 #[test]
