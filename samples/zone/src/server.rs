@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use hecaton::Hitches;
 use hecaton::prelude::*;
-use hecaton_hosting::{Door, Host, Strain, shed_load};
+use hecaton_hosting::{Door, Host, Strain, doze_when_empty, shed_load};
 use hecaton_net::{Conditions, Identity, NetApp, Server, ServerConfig, TokenKey, Truth};
 use hecaton_persistence::{Database, PersistApp, SaveConfig, Saves};
 
@@ -23,6 +23,7 @@ const TOO_MANY_OPEN_FILES: i32 = 24;
 const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than another zone takes to notice that a client has gone silent.
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(20);
+const DOZE_AFTER: Duration = Duration::from_secs(60);
 /// Ticks from the pause until every view has been worked out again.
 const SETTLE_TICKS: u32 = 10;
 
@@ -70,6 +71,7 @@ impl ZoneServer {
         };
         game::install(&mut app, rules, borders)?;
         app.add_plugin(shed_load(door))
+            .add_plugin(doze_when_empty(DOZE_AFTER))
             .insert_resource(Hitches::new(realm.hitches.join(&zone.name), step))
             .add_server(config)?
             .open_saves(
@@ -126,7 +128,9 @@ fn check_spare_files() -> Result {
 fn tick(app: &mut App, frame: impl FnOnce(&mut App) -> Result) -> Result {
     let start = Instant::now();
     frame(app)?;
-    std::thread::sleep(app.resource::<Clock>().until_next_tick().saturating_sub(start.elapsed()));
+    let clock = app.resource::<Clock>();
+    let due = clock.until_next_tick().div_f64(clock.speed());
+    std::thread::sleep(due.saturating_sub(start.elapsed()));
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Hosting, through its public API. Every socket here is on loopback, and is the test's own.
 
 mod agones;
+mod doze;
 mod metrics;
 mod overload;
 mod settings;
