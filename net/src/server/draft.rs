@@ -4,7 +4,8 @@ use rkyv::api::serialize_using;
 use rkyv::rancor::{Panic, ResultExt};
 
 use super::block::LANES;
-use super::plan::{PlannedRow, Plans, UNPLANNED};
+use super::plan::Plans;
+use super::rows::{PlannedRow, UNPLANNED};
 use super::store::Store;
 use crate::wire::bits::Packer;
 use crate::wire::columns::{Action, DELTA, LONG_GAP};

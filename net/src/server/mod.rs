@@ -13,6 +13,7 @@ mod mail;
 mod places;
 mod plan;
 mod receive;
+mod rows;
 mod send;
 mod store;
 mod survey;

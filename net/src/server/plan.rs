@@ -5,92 +5,12 @@ use hecaton::Parallel;
 
 use super::block::News;
 use super::history::History;
-use super::store::{LONG_STEP, Store, Values};
+use super::rows::{Component, PlannedRow, SHAPES_PER_PLAN, Scratch, Shapes, UNPLANNED, Window};
+use super::store::Store;
 use crate::protocol::Kind;
-use crate::wire::bits;
-use crate::wire::columns::{Action, DELTA};
-use crate::wire::packets::COLUMN_BYTES;
 
-const ROW_WORDS: usize = 7;
-/// Each plan numbers its shapes from a multiple of this.
-const SHAPES_PER_PLAN: usize = 1024;
-/// The shape of a row that has to be made for each viewer.
-pub const UNPLANNED: u16 = u16::MAX;
 /// A plan is made for this many rounds after a viewer last wanted it.
 const LINGER_ROUNDS: u32 = 4;
-
-/// A row as it goes on the wire, with room for the gap in its first byte.
-#[derive(Clone, Copy)]
-#[repr(align(32))]
-pub struct PlannedRow {
-    /// Little-endian already: converting a copy on its way out would stall on the stack.
-    words: [[u8; 4]; ROW_WORDS],
-    pub shape: u16,
-    bits: u16,
-}
-
-impl PlannedRow {
-    /// The bytes that are copied, whatever its length.
-    pub const BYTES: usize = 4 * ROW_WORDS;
-
-    const fn new(shape: u16) -> Self {
-        Self { words: [[0; 4]; ROW_WORDS], shape, bits: 8 }
-    }
-
-    #[inline(always)]
-    pub fn len(&self) -> usize {
-        usize::from(self.bits).div_ceil(8)
-    }
-
-    #[inline(always)]
-    pub fn bytes(&self) -> &[u8] {
-        self.words.as_flattened()
-    }
-
-    #[inline(always)]
-    fn put(&mut self, value: u32, width: u8) {
-        let (word, shift) = (usize::from(self.bits / 32), self.bits % 32);
-        let shifted = u64::from(value & bits::mask(width.into())) << shift;
-        let mut add = |at: usize, bits: u32| {
-            self.words[at] = (u32::from_le_bytes(self.words[at]) | bits).to_le_bytes();
-        };
-        add(word, shifted as u32);
-        add((word + 1).min(ROW_WORDS - 1), (shifted >> 32) as u32);
-        self.bits += u16::from(width);
-    }
-}
-
-/// The shapes of one plan's rows, as they go on the wire.
-#[derive(Default)]
-struct Shapes {
-    /// The number of the first, which is that of a row with nothing in it yet.
-    empty: u16,
-    bytes: Vec<u8>,
-    ranges: Vec<std::ops::Range<usize>>,
-}
-
-impl Shapes {
-    fn reset(&mut self) {
-        self.bytes.clear();
-        self.bytes.push(Action::Update as u8);
-        self.ranges.clear();
-        self.ranges.push(0..1);
-    }
-
-    /// A new shape: `shape`, and then one more component.
-    #[cold]
-    fn extend(&mut self, shape: u16, tag: u8, widths: &[u8]) -> u16 {
-        if self.ranges.len() == SHAPES_PER_PLAN {
-            return UNPLANNED;
-        }
-        let start = self.bytes.len();
-        self.bytes.extend_from_within(self.ranges[usize::from(shape - self.empty)].clone());
-        self.bytes.push(tag);
-        self.bytes.extend_from_slice(widths);
-        self.ranges.push(start..self.bytes.len());
-        self.empty + self.ranges.len() as u16 - 1
-    }
-}
 
 /// The rows for a viewer that has acknowledged an entity within the last `window` rounds.
 #[derive(Default)]
@@ -101,6 +21,8 @@ struct Plan {
     shapes: Shapes,
     usual: Option<u16>,
     scratch: Scratch,
+    /// For each shape, how many rows of a sample have it.
+    counts: Vec<u32>,
 }
 
 impl Plan {
@@ -114,15 +36,15 @@ impl Plan {
         let (since, empty) = (store.round.saturating_sub(self.window), shapes.empty);
         let blank = |&changed| PlannedRow::new(if changed > since { UNPLANNED } else { empty });
         rows.extend(store.entities.restructured.iter().map(blank));
-        let components = store.protocol.kinds.components.iter().zip(&store.values);
-        for (number, (kind, values)) in components.enumerate() {
-            if values.last_change > since && is_planned(kind) {
-                let then = history[number].before(since, store.round);
-                let component = Component { number: number as u8, kind, values, then };
-                component.add_to(rows, since, shapes, scratch);
-            }
+        let components = store.protocol.kinds.components.iter().zip(&store.values).enumerate();
+        let changed = components.filter(|(_, it)| it.1.last_change > since && is_planned(it.0));
+        let window = Window::new(since, &store.entities, changed.clone().map(|(_, it)| it.1));
+        for (number, (kind, values)) in changed {
+            let then = history[number].before(since, store.round);
+            let component = Component { number: number as u8, kind, values, then };
+            component.add_to(rows, &window, shapes, scratch);
         }
-        self.usual = usual_shape(rows, shapes, &mut scratch.counts);
+        self.usual = usual_shape(rows, shapes, &mut self.counts);
     }
 }
 
@@ -131,25 +53,10 @@ fn is_planned(kind: &Kind) -> bool {
     !kind.owner_only && !kind.once
 }
 
-#[derive(Default)]
-struct Scratch {
-    /// The entities whose component changed within the window.
-    movers: Vec<u32>,
-    /// For each lane, how many movers need each number of bits.
-    needs: Vec<[u32; 33]>,
-    widths: Vec<u8>,
-    /// For each lane, the longest way that its width can say.
-    reach: Vec<u32>,
-    /// For each shape, the one that follows with a delta and with a full value.
-    next: Vec<[Option<u16>; 2]>,
-    /// For each shape, how many rows of a sample have it.
-    counts: Vec<u32>,
-}
-
 /// The shape that most of the rows that say something have.
 fn usual_shape(rows: &[PlannedRow], shapes: &Shapes, counts: &mut Vec<u32>) -> Option<u16> {
     counts.clear();
-    counts.resize(shapes.ranges.len(), 0);
+    counts.resize(shapes.len(), 0);
     for row in rows.iter().step_by((rows.len() / 512) | 1) {
         let count = counts.get_mut(usize::from(row.shape - shapes.empty));
         count.into_iter().for_each(|count| *count += 1);
@@ -183,7 +90,7 @@ impl Plans {
     pub fn new(components: usize, rounds: u32) -> Self {
         let plan = |class: u32| Plan {
             window: rounds.min(1 << class),
-            shapes: Shapes { empty: class as u16 * SHAPES_PER_PLAN as u16, ..Shapes::default() },
+            shapes: Shapes::new(class as u16 * SHAPES_PER_PLAN as u16),
             ..Plan::default()
         };
         Self {
@@ -201,8 +108,7 @@ impl Plans {
     }
 
     pub fn shape(&self, shape: u16) -> &[u8] {
-        let shapes = &self.plans[usize::from(shape) / SHAPES_PER_PLAN].shapes;
-        &shapes.bytes[shapes.ranges[usize::from(shape) % SHAPES_PER_PLAN].clone()]
+        self.plans[usize::from(shape) / SHAPES_PER_PLAN].shapes.get(shape)
     }
 
     /// The class of an acknowledgement that is `age` rounds old, from 1.
@@ -256,94 +162,6 @@ impl Plans {
             for (news, row) in news.iter_mut().zip(&plan.rows) {
                 news.note_usual(class, row.shape == usual);
             }
-        }
-    }
-}
-
-struct Component<'a> {
-    number: u8,
-    kind: &'a Kind,
-    values: &'a Values,
-    /// Its odometers where the window starts, or before.
-    then: &'a [u32],
-}
-
-impl Component<'_> {
-    /// No value that a lane had within the window is further than this from its present one.
-    #[inline(always)]
-    fn ways(&self, index: usize) -> impl Iterator<Item = u32> {
-        let width = self.kind.layout.lanes.len();
-        let range = index * width..(index + 1) * width;
-        let readings = self.values.odometers[range.clone()].iter().zip(&self.then[range]);
-        readings.map(|(now, then)| now.wrapping_sub(*then))
-    }
-
-    /// Picks the bits to send of each lane, so that few are wasted and few values go in full.
-    fn choose_widths(&self, Scratch { movers, needs, widths, reach, .. }: &mut Scratch) {
-        // A few hundred are enough to judge by.
-        let sample = movers.iter().step_by((movers.len() / 256) | 1);
-        let (full, count) = (&self.kind.layout.lanes, sample.len() as u32);
-        needs.clear();
-        needs.resize(full.len(), [0; 33]);
-        for &index in sample {
-            for (needs, way) in needs.iter_mut().zip(self.ways(index as usize)) {
-                let signed = (2 * way.min(LONG_STEP)).checked_ilog2().map_or(0, |log| log + 1);
-                needs[if way < LONG_STEP { signed as usize } else { 32 }] += 1;
-            }
-        }
-        // A value that goes in full also tends to open a column of its own.
-        let column = 8 * (COLUMN_BYTES + 2 + full.len()) as u32;
-        let penalty = column + full.iter().copied().map(u32::from).sum::<u32>();
-        widths.clear();
-        reach.clear();
-        for (needs, &full) in needs.iter().zip(full) {
-            let misfits = |width: u8| needs[usize::from(width) + 1..].iter().sum::<u32>();
-            let cost = |&width: &u8| {
-                count * u32::from(width) + if width < full { misfits(width) * penalty } else { 0 }
-            };
-            let width = (0..=full).min_by_key(cost).unwrap_or(full);
-            let signed = (bits::mask(width.into()) >> 1).min(LONG_STEP - 1);
-            widths.push(width);
-            reach.push(if width == full { u32::MAX } else { signed });
-        }
-    }
-
-    fn add_to(
-        &self,
-        rows: &mut [PlannedRow],
-        since: u32,
-        shapes: &mut Shapes,
-        scratch: &mut Scratch,
-    ) {
-        let has_tail = self.kind.layout.has_tail;
-        scratch.movers.clear();
-        for (index, (&changed, row)) in self.values.changed.iter().zip(&mut *rows).enumerate() {
-            match changed > since && row.shape != UNPLANNED {
-                true if has_tail => row.shape = UNPLANNED,
-                true => scratch.movers.push(index as u32),
-                false => {}
-            }
-        }
-        self.choose_widths(scratch);
-        let Scratch { movers, widths, reach, next, .. } = scratch;
-        next.clear();
-        next.resize(shapes.ranges.len(), [None; 2]);
-        let choices = [&widths[..], &self.kind.layout.lanes[..]];
-        let sizes = choices.map(|widths| widths.iter().copied().map(usize::from).sum::<usize>());
-        for &index in &*movers {
-            let (row, ways) = (&mut rows[index as usize], self.ways(index as usize));
-            let full = ways.zip(&*reach).fold(false, |full, (way, &reach)| full | (way > reach));
-            if usize::from(row.bits) + sizes[usize::from(full)] > ROW_WORDS * 32 {
-                row.shape = UNPLANNED;
-                continue;
-            }
-            row.shape = *next[usize::from(row.shape - shapes.empty)][usize::from(full)]
-                .get_or_insert_with(|| {
-                    let (tag, widths) = if full { (0, &[][..]) } else { (DELTA, &widths[..]) };
-                    shapes.extend(row.shape, self.number | tag, widths)
-                });
-            let lanes = self.values.lanes(index as usize).iter().zip(choices[usize::from(full)]);
-            lanes.filter(|lane| *lane.1 > 0).for_each(|(&value, &width)| row.put(value, width));
         }
     }
 }

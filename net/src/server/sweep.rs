@@ -2,7 +2,8 @@
 //!
 //! The sweep goes on from where the last one ran out of bytes, so nothing starves. While bytes are
 //! short an entity must also save up a toll, which the near ones do sooner, and the client's own
-//! entities go ahead of the sweep.
+//! entities go ahead of the sweep. So does a detour over the slots of a lost datagram, which would
+//! otherwise wait a whole lap more.
 //!
 //! While they are not, the sweep makes two laps. The first takes only the rows of the commonest shape,
 //! which fill datagrams as one long column each, and the second takes the rest.
@@ -111,7 +112,21 @@ impl Sweep<'_> {
         if self.thins_distant {
             self.view.toll = FULL_WEIGHT;
         }
-        let stopped = dispatch!(Level::new(), simd => self.send_rows(simd, start, span));
+        let stopped = loop {
+            let lost =
+                (start != 0).then(|| self.view.next_lost()).flatten().filter(|&at| at < span);
+            // A detour gets one datagram.
+            let kept = lost.map_or(0, |_| self.budget - self.limit());
+            self.budget -= kept;
+            let from = lost.unwrap_or(start);
+            let stopped = dispatch!(Level::new(), simd => self.send_rows(simd, from, span));
+            self.budget += kept;
+            if lost.is_none() || stopped.is_none() {
+                break stopped;
+            } else if self.budget < LEAST_DATAGRAM_BYTES {
+                return;
+            }
+        };
         self.upcoming.iter().take(2).for_each(prefetch);
         let view = &mut *self.view;
         (view.cursor, view.has_advanced) = (stopped.unwrap_or(0), stopped != Some(start));
@@ -368,8 +383,9 @@ impl Sweep<'_> {
 
     /// `first` may have been counted on past the span.
     fn send_datagram(&mut self, first: usize) {
-        let sequence = self.view.log(self.round.store.round, &self.drafts.datagram.carried);
-        let header = self.header(sequence, first.checked_sub(self.view.span).unwrap_or(first));
+        let first = first.checked_sub(self.view.span).unwrap_or(first);
+        let sequence = self.view.log(self.round.store.round, first, &self.drafts.datagram.carried);
+        let header = self.header(sequence, first);
         let size = self.drafts.datagram.finish(header, Channel::Datagram, &mut self.ends.outbound);
         self.budget = self.budget.saturating_sub(size);
     }

@@ -13,7 +13,7 @@ use crate::{Bot, Client};
 /// from changing, take this, and count mismatches until the links have drained.
 pub struct Truth {
     store: Store,
-    /// By client name, the sorted indices that it may see, and whether it owns each.
+    /// By client name, the indices that it may see, and whether it owns each.
     views: AHashMap<String, Vec<(u32, bool)>>,
 }
 
@@ -27,9 +27,7 @@ impl Truth {
     pub fn of(server: &App) -> Self {
         let view = |peer: &super::Peer| {
             let seen = peer.view.slots().filter(|slot| slot.is_visible());
-            let mut seen: Vec<_> = seen.map(|s| (s.index() as u32, s.is_owned())).collect();
-            seen.sort_unstable();
-            (peer.name.clone(), seen)
+            (peer.name.clone(), seen.map(|slot| (slot.index() as u32, slot.is_owned())).collect())
         };
         let views = server.resource::<Server>().peers.iter().map(view).collect();
         Self { store: server.resource::<Store>().clone(), views }
@@ -53,18 +51,16 @@ impl Truth {
     fn mismatches(&self, name: &str, replica: &Replica) -> usize {
         // A client that the server does not know is wrong, even if it holds nothing.
         let Some(view) = self.views.get(name) else { return 1 + replica.len() };
-        let (mut wrong, mut found) = (0, vec![false; view.len()]);
+        let (records, mut wrong) = (&self.store.entities.records, 0);
+        let mut missing = vec![None; records.len()];
+        view.iter().for_each(|&(index, owned)| missing[index as usize] = Some(owned));
         for (slot, held) in replica.held() {
             let index = held.index();
-            let at = view.binary_search_by_key(&index, |seen| seen.0 as usize).ok();
-            let Some(at) =
-                at.filter(|&at| self.store.entities.records[index].id == held && !found[at])
-            else {
+            let wanted = missing.get_mut(index).filter(|_| records[index].id == held);
+            let Some(owned) = wanted.and_then(Option::take) else {
                 wrong += 1;
                 continue;
             };
-            found[at] = true;
-            let owned = view[at].1;
             let mut expected = self.store.components(index, owned).peekable();
             wrong += usize::from(replica.slots[slot].owned != owned);
             for (number, kind) in self.store.protocol.kinds.components.iter().enumerate() {
@@ -79,7 +75,7 @@ impl Truth {
                 });
             }
         }
-        wrong + found.iter().filter(|&&found| !found).count()
+        wrong + missing.iter().flatten().count()
     }
 }
 

@@ -14,6 +14,8 @@ pub const FIRST_SEQUENCE: u32 = u32::MAX - 100;
 /// A datagram that is unacknowledged for this many rounds, or this many datagrams, is forgotten.
 const LOG_ROUNDS: u32 = 256;
 const LOG_PACKETS: usize = 2048;
+/// A datagram counts as lost once one that left more than this many rounds later is acknowledged.
+const REORDER_ROUNDS: u32 = 1;
 
 /// A client's place for one entity.
 #[derive(Clone, Copy)]
@@ -44,6 +46,8 @@ impl Slot<'_> {
 /// A datagram that may yet be acknowledged.
 struct Sent {
     round: u32,
+    /// The slot from which its rows count.
+    first: u32,
     /// Its entries in the log's `carried`, counting those that were dropped. They wrap.
     start: u32,
     end: u32,
@@ -70,6 +74,8 @@ pub struct View {
     /// The slots that the logged datagrams carried, each a block's number and a set of its lanes.
     carried: VecDeque<(u32, u64)>,
     dropped: u32,
+    /// The sequence number of the first datagram that has not been looked at for loss.
+    unjudged: u32,
     /// The sequence numbers of the next datagram and the next reliable packet.
     pub datagrams: u32,
     pub reliables: u32,
@@ -92,6 +98,7 @@ impl View {
             log: VecDeque::new(),
             carried: VecDeque::new(),
             dropped: 0,
+            unjudged: FIRST_SEQUENCE,
             datagrams: FIRST_SEQUENCE,
             reliables: FIRST_SEQUENCE,
             streamed: VecDeque::new(),
@@ -131,7 +138,7 @@ impl View {
     }
 
     /// Notes the next datagram and the slots that it carries, and returns its sequence number.
-    pub fn log(&mut self, round: u32, carried: &[(u32, u64)]) -> u32 {
+    pub fn log(&mut self, round: u32, first: usize, carried: &[(u32, u64)]) -> u32 {
         let is_done = |old: &&Sent| old.acked || round - old.round > LOG_ROUNDS;
         let done = self.log.iter().take_while(is_done).count();
         let done = done.max(usize::from(self.log.len() >= LOG_PACKETS));
@@ -142,11 +149,31 @@ impl View {
         }
         let start = self.dropped.wrapping_add(self.carried.len() as u32);
         let end = start.wrapping_add(carried.len() as u32);
-        self.log.push_back(Sent { round, start, end, acked: false });
+        self.log.push_back(Sent { round, first: first as u32, start, end, acked: false });
         carried.iter().for_each(|&entry| self.carried.push_back(entry));
         let sequence = self.datagrams;
         self.datagrams = sequence.wrapping_add(1);
         sequence
+    }
+
+    /// The first slot of the next lost datagram whose rows have not been sent again.
+    pub fn next_lost(&mut self) -> Option<usize> {
+        let unjudged = self.log.len().min(self.datagrams.wrapping_sub(self.unjudged) as usize);
+        self.unjudged = self.datagrams.wrapping_sub(unjudged as u32);
+        for sent in self.log.range(self.log.len() - unjudged..) {
+            if sent.round + REORDER_ROUNDS >= self.acked {
+                break;
+            }
+            self.unjudged = self.unjudged.wrapping_add(1);
+            if !sent.acked && sent.start != sent.end {
+                let (number, set) = self.carried[sent.end.wrapping_sub(self.dropped) as usize - 1];
+                let block = self.blocks.get(number as usize);
+                if block.is_some_and(|block| block.sent[set.ilog2() as usize] == sent.round) {
+                    return Some(sent.first as usize);
+                }
+            }
+        }
+        None
     }
 
     /// Takes in that the client has applied `count` packets from `first` on.

@@ -143,6 +143,59 @@ fn short_of_bytes_a_client_still_hears_of_its_own_entity_in_every_tick() {
 }
 
 #[test]
+fn short_of_bytes_the_rows_of_a_lost_datagram_do_not_wait_for_the_next_lap() {
+    let mut rig = Rig::new(1);
+    rig.look(0, 0.0, Viewer::default().with_bytes_per_second(30 * 300));
+    drifting(&mut rig, 2000, |_| 5.0);
+    rig.run(400);
+    // How many ticks the stalest entity is behind, at its worst.
+    let mut worst_lag = |lose_one_in: u32| {
+        let lag = |tick: u32| {
+            rig.players[0].link.outage = tick % lose_one_in == lose_one_in - 1;
+            rig.run(1);
+            let lowest = |app: &mut App| {
+                let mut all = app.world().query::<(&Transform, &Tag)>();
+                all.iter().map(|(place, _)| place.translation.y).fold(f32::MAX, f32::min)
+            };
+            ((lowest(&mut rig.server) - lowest(&mut rig.players[0].app)) / 0.125) as u32
+        };
+        (0..100).map(lag).max().unwrap()
+    };
+    let (clean, lossy) = (worst_lag(u32::MAX), worst_lag(17));
+    assert!(clean >= 20 && lossy <= clean + 8, "{clean} {lossy}");
+}
+
+#[test]
+fn components_that_change_in_part_of_a_crowd_do_not_fill_datagrams_with_columns() {
+    fn protocol(app: &mut App) {
+        app.replicate::<Flag<0>>();
+        app.replicate::<Flag<1>>();
+        app.replicate::<Flag<2>>();
+        app.replicate::<Flag<3>>();
+    }
+    #[derive(Clone, Copy, PartialEq, Replicate)]
+    struct Flag<const N: u8>(bool);
+    fn toss<const N: u8>(time: Res<Time>, mut flags: Query<&mut Flag<N>>) {
+        let mut random = fastrand::Rng::with_seed(4 * time.tick().0 + u64::from(N));
+        flags.iter_mut().for_each(|flag| flag.0 = random.bool());
+    }
+    let mut rig = Rig::with(1, protocol, ServerConfig::in_memory());
+    for index in 0..1000 {
+        let flags = (Flag::<0>(true), Flag::<1>(true), Flag::<2>(true));
+        let entity = rig.server.spawn((Replicated::EVERYWHERE, flags.0, flags.1, flags.2));
+        // An entity that lacks a component must not be sent it.
+        if index % 100 != 0 {
+            rig.set(entity, Flag::<3>(true));
+        }
+    }
+    rig.server.add_systems(Stage::Tick, (toss::<0>, toss::<1>, toss::<2>, toss::<3>));
+    rig.run(20);
+    // A row is its gap and a byte of flags, and one entity in 16 has not changed.
+    let bytes = bytes_in_a_tick(&mut rig);
+    assert!(bytes < 2100 && rig.mismatches() == 0, "{bytes}");
+}
+
+#[test]
 fn thinning_spares_the_near_and_updates_the_distant_less_often() {
     let mut rig = Rig::new(1);
     rig.look(0, 0.0, Viewer::default());
