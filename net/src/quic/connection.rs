@@ -28,6 +28,8 @@ pub trait Party: Sized {
     fn opened(&mut self) {}
     /// Asks for the memory that `deliver`, or else `collect`, is about to use.
     fn prefetch(&self, delivering: bool);
+    /// Asks for the memory that was only to be found once that had come.
+    fn prefetch_further(&self, _delivering: bool) {}
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect>;
     /// Fills the empty `out` with what it has to send. An error ends the connection.
     fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect>;

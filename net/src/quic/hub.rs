@@ -119,7 +119,7 @@ impl Hub {
             if at % 16 == 15 {
                 now = Instant::now();
             }
-            self.prefetch([at, at + 1, at + 2], host, false);
+            self.prefetch([at + 1, at + 2, at + 3, at + 4], host, false);
             if self.visit(at, now, host, true) {
                 self.make_eager(at);
             }
@@ -152,15 +152,15 @@ impl Hub {
     }
 
     /// A connection's memory is touched twice a tick, and is not in the cache. This asks for each of
-    /// the next three's as far as what was asked for before leads.
-    fn prefetch(&self, handles: [usize; 3], host: &mut impl Host, delivering: bool) {
-        let [first, second, third] = handles.map(|at| self.wires.get(at)?.as_deref());
-        first
-            .and_then(|wire| wire.party)
-            .into_iter()
-            .for_each(|at| host.party(at).prefetch(delivering));
-        second.and_then(|wire| wire.party).into_iter().for_each(|at| prefetch(host.party(at)));
-        third.into_iter().for_each(prefetch);
+    /// the next four's as far as what was asked for before leads.
+    fn prefetch(&self, handles: [usize; 4], host: &mut impl Host, delivering: bool) {
+        let [first, second, third, fourth] = handles.map(|at| self.wires.get(at)?.as_deref());
+        let party = |wire: Option<&Wire>| wire?.party;
+        party(first).into_iter().for_each(|at| host.party(at).prefetch_further(delivering));
+        first.into_iter().for_each(|wire| prefetch(wire.quic.congestion_state()));
+        party(second).into_iter().for_each(|at| host.party(at).prefetch(delivering));
+        party(third).into_iter().for_each(|at| prefetch(host.party(at)));
+        fourth.into_iter().for_each(prefetch);
     }
 
     /// Hands the routed datagrams to their connections.
@@ -169,7 +169,7 @@ impl Hub {
         let mut events = routed.drain(..);
         while let Some((at, event)) = events.next() {
             let later = |ahead: usize| events.as_slice().get(ahead).map_or(usize::MAX, |it| it.0);
-            self.prefetch([at, later(0), later(1)], host, true);
+            self.prefetch([at, later(0), later(1), later(2)], host, true);
             if let Some(wire) = &mut self.wires[at] {
                 wire.quic.handle_event(event);
                 wire.heard = true;

@@ -47,6 +47,15 @@ impl Party for Guest {
         prefetch(&*self.pipe);
     }
 
+    fn prefetch_further(&self, delivering: bool) {
+        if let Some(ends) = self.pipe.try_lock() {
+            match delivering {
+                true => ends.inbound.prefetch_room(),
+                false => ends.outbound.prefetch(),
+            }
+        }
+    }
+
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
         self.pipe.lock().deliver(channel, packet);
         Ok(())

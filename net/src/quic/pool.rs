@@ -19,8 +19,10 @@ impl Pool {
         let Some(lent) = self.0.get_mut((size / LEAST_BYTES).ilog2() as usize) else {
             return bytes.into();
         };
-        let mut buffer =
-            lent.pop_front_if(|oldest| oldest.try_reclaim(size)).unwrap_or_else(|| {
+        // The newest is still in the cache.
+        let mut buffer = (lent.pop_back_if(|newest| newest.try_reclaim(size)))
+            .or_else(|| lent.pop_front_if(|oldest| oldest.try_reclaim(size)))
+            .unwrap_or_else(|| {
                 // One that QUIC keeps for long must not hold up those behind it.
                 let busy = lent.pop_front();
                 lent.extend(busy.filter(|_| lent.len() + 1 < BUFFERS_OF_A_SIZE));
@@ -54,6 +56,14 @@ mod tests {
         let first = burst(0);
         assert!((1..20).all(|fill| burst(fill) == first));
         assert_eq!(buffers(&pool), 40);
+    }
+
+    #[test]
+    fn after_a_burst_one_buffer_serves_datagrams_that_leave_at_once() {
+        let mut pool = Pool::default();
+        drop((0..40).map(|_| pool.copy(&[0; 900])).collect::<Vec<_>>());
+        let first = pool.copy(&[1; 900]).as_ptr();
+        assert!((2..60).all(|fill| pool.copy(&[fill; 900]).as_ptr() == first));
     }
 
     #[test]

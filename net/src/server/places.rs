@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use fearless_simd::{f32x16, prelude::*};
 use hecaton::glam::Vec3;
 use hecaton::spatial::{Categories, Grid, SpatialIndex};
 
@@ -9,27 +10,24 @@ use super::entities::Entities;
 
 /// Sectors are joined into larger cells until there are at most this many for each entity.
 const CELLS_PER_ENTITY: usize = 4;
+/// How many places are read at once. So many can be read from any rank.
+pub const STRIDE: usize = 16;
 
 #[derive(Default)]
 pub struct Places {
     /// The x and z of each, and NaN for the rest.
     pub by_index: Vec<[f32; 2]>,
+    /// By index, its position in the next three, or for the rest one of its own beyond them.
+    pub ranks: Vec<u32>,
     /// These three are sorted by cell.
     xs: Vec<f32>,
     zs: Vec<f32>,
-    indices: Vec<u32>,
+    pub indices: Vec<u32>,
     /// Where each cell starts in them, and then the end.
     starts: Vec<u32>,
     cells: Cells,
     /// Each one's index, column and row.
     unsorted: Vec<(u32, u16, u16)>,
-}
-
-/// The entities of some neighbouring cells.
-pub struct Strip<'a> {
-    pub xs: &'a [f32],
-    pub zs: &'a [f32],
-    pub indices: &'a [u32],
 }
 
 /// A rectangle of the grid, in squares of `1 << shift` sectors.
@@ -86,7 +84,7 @@ impl Places {
     }
 
     fn sort_by_cell(&mut self) {
-        let Self { by_index, xs, zs, indices, starts, cells, unsorted } = self;
+        let Self { by_index, ranks, xs, zs, indices, starts, cells, unsorted } = self;
         let cell = |&(_, column, row): &(u32, u16, u16)| {
             let [column, row] = cells.of([column, row].map(usize::from));
             row * cells.count[0] + column
@@ -99,31 +97,43 @@ impl Places {
             end += *start;
             *start = end;
         }
-        xs.resize(unsorted.len(), 0.0);
-        zs.resize(unsorted.len(), 0.0);
+        ranks.clear();
+        ranks.extend(end..end + by_index.len() as u32);
+        xs.resize(unsorted.len() + STRIDE, 0.0);
+        zs.resize(unsorted.len() + STRIDE, 0.0);
         indices.resize(unsorted.len(), 0);
         for entry in &*unsorted {
             let start = &mut starts[cell(entry)];
             *start -= 1;
+            ranks[entry.0 as usize] = *start;
             let at = *start as usize;
             ([xs[at], zs[at]], indices[at]) = (by_index[entry.0 as usize], entry.0);
         }
     }
 
-    /// Strips that hold all that is within `reach` of `centre`, along each axis.
+    /// No rank is within a [`STRIDE`] of this.
+    pub fn rank_limit(&self) -> usize {
+        self.xs.len() + self.ranks.len()
+    }
+
+    /// Runs of ranks that hold all that is within `reach` of `centre`, along each axis.
     #[inline(always)]
-    pub fn around(&self, centre: Vec3, reach: f32) -> impl Iterator<Item = Strip<'_>> {
+    pub fn around(&self, centre: Vec3, reach: f32) -> impl Iterator<Item = Range<usize>> {
         let [[left, top], [right, bottom]] =
             [centre - reach, centre + reach].map(|at| self.cells.of(self.cells.grid.sector_of(at)));
         (top..bottom + 1).map(move |row| {
             let start = |column| self.starts[row * self.cells.count[0] + column] as usize;
-            self.strip(start(left)..start(right + 1))
+            start(left)..start(right + 1)
         })
     }
 
+    /// The x and the z of a [`STRIDE`] of places, from `rank` on.
     #[inline(always)]
-    fn strip(&self, range: Range<usize>) -> Strip<'_> {
-        let (xs, zs) = (&self.xs[range.clone()], &self.zs[range.clone()]);
-        Strip { xs, zs, indices: &self.indices[range] }
+    pub fn stride<S: Simd>(&self, simd: S, rank: usize) -> (f32x16<S>, f32x16<S>) {
+        let ranks = rank..rank + STRIDE;
+        (
+            f32x16::from_slice(simd, &self.xs[ranks.clone()]),
+            f32x16::from_slice(simd, &self.zs[ranks]),
+        )
     }
 }

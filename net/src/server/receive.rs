@@ -19,6 +19,8 @@ const MAX_EARLY_BYTES: usize = 256 << 10;
 pub const BURST_SECONDS: f32 = 5.0;
 /// Acknowledgements wait for the send, which has the client's slots in cache, unless this many do.
 const MAX_WAITING_ACKS: usize = 256;
+/// A peer's packets are fetched this many peers before they are read.
+const FETCHED_AHEAD: usize = 4;
 
 /// A connection's way in.
 #[derive(Default)]
@@ -63,11 +65,15 @@ pub fn receive_requests(
     let passed = if time.delta().is_zero() { time.step() } else { time.delta() };
     let earned = rate * passed.as_secs_f32();
     let (config, protocol) = (&*config, &*protocol);
-    parallel.for_each_slice(peers, |_, mut peers| {
-        while let Some(peer) = peers.split_off_first_mut() {
-            peers.get(1).into_iter().for_each(|later| prefetch(&*later.pipe));
+    parallel.for_each_slice(peers, |_, peers| {
+        // Each step asks for what the next will read of a later peer.
+        for at in 0..peers.len() + FETCHED_AHEAD {
+            peers.get(at + FETCHED_AHEAD).into_iter().for_each(|later| prefetch(&*later.pipe));
+            peers.get_mut(at).into_iter().for_each(Peer::fetch);
+            let Some(peer) = at.checked_sub(FETCHED_AHEAD).map(|at| &mut peers[at]) else {
+                continue;
+            };
             peer.allowance = (peer.allowance + earned).min(rate * BURST_SECONDS);
-            peer.fetch();
             if peer.client.is_some() {
                 peer.hear((config, protocol), None);
             }
@@ -133,6 +139,7 @@ impl Peer {
         let mut ends = self.pipe.lock();
         std::mem::swap(&mut ends.inbound, packets);
         ended.clone_from(&ends.closed);
+        packets.prefetch();
     }
 
     /// Only a connection that has yet to be let in needs `logins`.

@@ -1,14 +1,16 @@
 //! Works out what a client may see, and gives the newcomers slots, nearest first.
 
-use fearless_simd::{Level, dispatch, f32x16, prelude::*};
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
 use hecaton::glam::Vec3;
 use hecaton::hecs::Entity;
 use hecaton::spatial::SpatialIndex;
 
 use super::Viewer;
-use super::block::{Block, LANES, lanes, look_up};
+use super::block::{Block, LANES, below, lanes, look_up};
 use super::entities::{Entities, Source};
-use super::places::{Places, Strip};
+use super::places::{Places, STRIDE};
 use super::view::View;
 
 /// Every view has a survey at least this often.
@@ -27,9 +29,9 @@ pub struct Surveyor {
     /// `UNSEEN`.
     marks: Vec<f32>,
     marked: Vec<u32>,
-    /// By index, `stamp` if it has a slot.
-    held: Vec<u64>,
-    stamp: u64,
+    /// By rank, `stamp` if it has a slot.
+    held: Vec<u32>,
+    stamp: u32,
     newcomers: Vec<(f32, u32)>,
 }
 
@@ -51,12 +53,20 @@ impl Sight {
         x * x + z * z
     }
 
-    /// Strips that hold all that is within the inner radius.
+    /// Those of the first [`STRIDE`] of `ranks` that are within the inner radius.
     #[inline(always)]
-    fn around<'a>(&self, places: &'a Places) -> impl Iterator<Item = Strip<'a>> {
+    fn inside(&self, simd: impl Simd, places: &Places, ranks: &Range<usize>) -> u64 {
+        let (x, z) = places.stride(simd, ranks.start);
+        let (x, z) = (x - self.eye.x, z - self.eye.z);
+        (x * x + z * z).simd_le(self.inner).to_bitmask() & below(ranks.len())
+    }
+
+    /// Runs of ranks that hold all that is within the inner radius.
+    #[inline(always)]
+    fn around(&self, places: &Places) -> impl Iterator<Item = Range<usize>> {
         // A little further, so that rounding lets in nothing that is outside them.
-        let strips = places.around(self.eye, self.inner.sqrt() * 1.0001);
-        strips.take(if self.eye.x.is_nan() { 0 } else { usize::MAX })
+        let runs = places.around(self.eye, self.inner.sqrt() * 1.0001);
+        runs.take(if self.eye.x.is_nan() { 0 } else { usize::MAX })
     }
 }
 
@@ -124,10 +134,10 @@ impl Surveyor {
         }
         // Counting is much quicker than matching, and in most surveys it shows that nothing is new.
         let has_all = dispatch!(Level::new(), simd => {
-            self.review(simd, places, view, sight, scene.round) == self.marked.len() + count_inside(places, sight)
+            self.review(simd, places, view, sight, scene.round) == self.marked.len() + count_inside(simd, places, sight)
         });
         if !has_all {
-            dispatch!(Level::new(), _ => self.find_newcomers(places, view, sight));
+            dispatch!(Level::new(), simd => self.find_newcomers(simd, places, view, sight));
             self.admit(view, sight, scene.round);
         }
         self.marked.drain(..).for_each(|index| self.marks[index as usize] = UNSEEN);
@@ -196,26 +206,32 @@ impl Surveyor {
 
     /// Lists what is in sight and has no slot.
     #[inline(always)]
-    fn find_newcomers(&mut self, places: &Places, view: &View, sight: Sight) {
-        self.held.resize(places.by_index.len(), 0);
+    fn find_newcomers(&mut self, simd: impl Simd, places: &Places, view: &View, sight: Sight) {
+        if self.stamp == u32::MAX {
+            (self.held, self.stamp) = Default::default();
+        }
+        self.held.resize(places.rank_limit(), 0);
         self.stamp += 1;
-        let (held, stamp) = (&mut self.held[..], self.stamp);
+        let (held, ranks, stamp) = (&mut self.held[..], &places.ranks[..], self.stamp);
         for block in &view.blocks {
-            lanes(block.visible).for_each(|lane| held[block.index[lane] as usize] = stamp);
+            for lane in lanes(block.visible) {
+                held[ranks[block.index[lane] as usize] as usize] = stamp;
+            }
         }
         for &index in &self.marked {
-            if std::mem::replace(&mut held[index as usize], stamp) != stamp {
+            if std::mem::replace(&mut held[ranks[index as usize] as usize], stamp) != stamp {
                 self.newcomers.push((self.marks[index as usize], index));
             }
         }
-        for Strip { xs, zs, indices } in sight.around(places) {
-            for ((&x, &z), &index) in xs.iter().zip(zs).zip(indices) {
-                let distance = sight.distance(x, z);
-                // Few are both, so one branch for the two is seldom guessed wrong.
-                if u8::from(distance <= sight.inner) + u8::from(held[index as usize] != stamp) == 2
-                {
-                    self.newcomers.push((distance, index));
+        for mut run in sight.around(places) {
+            while !run.is_empty() {
+                let stamps = u32x16::from_slice(simd, &held[run.start..run.start + STRIDE]);
+                let new = sight.inside(simd, places, &run) & !stamps.simd_eq(stamp).to_bitmask();
+                for index in lanes(new).map(|lane| places.indices[run.start + lane]) {
+                    let [x, z] = places.by_index[index as usize];
+                    self.newcomers.push((sight.distance(x, z), index));
                 }
+                run.start += STRIDE;
             }
         }
     }
@@ -245,11 +261,12 @@ impl Surveyor {
 
 /// How many are within the inner radius.
 #[inline(always)]
-fn count_inside(places: &Places, sight: Sight) -> usize {
+fn count_inside(simd: impl Simd, places: &Places, sight: Sight) -> usize {
     let mut count = 0;
-    for Strip { xs, zs, .. } in sight.around(places) {
-        for (&x, &z) in xs.iter().zip(zs) {
-            count += u32::from(sight.distance(x, z) <= sight.inner);
+    for mut run in sight.around(places) {
+        while !run.is_empty() {
+            count += sight.inside(simd, places, &run).count_ones();
+            run.start += STRIDE;
         }
     }
     count as usize

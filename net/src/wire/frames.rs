@@ -5,6 +5,8 @@ use rkyv::rancor::{Panic, ResultExt};
 use rkyv::ser::allocator::ArenaHandle;
 use rkyv::util::AlignedVec;
 
+use crate::prefetch::{prefetch_bytes, prefetch_range};
+
 /// How a packet travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -18,6 +20,7 @@ pub enum Channel {
 const ALIGNMENT: usize = 4;
 /// A buffer that a burst has grown past this is freed when it is next emptied.
 const KEPT_BYTES: usize = 1 << 20;
+const MAX_PREFETCHED_BYTES: usize = 1280;
 
 #[derive(Default)]
 pub struct Frames {
@@ -41,6 +44,18 @@ impl Frames {
     /// Where the next packet will go, and the bytes that are allocated from there on.
     pub fn room(&self) -> (*const u8, usize) {
         (self.bytes.as_ptr_range().end, self.bytes.capacity() - self.bytes.len())
+    }
+
+    /// Asks for the first packets, which another thread wrote.
+    pub fn prefetch(&self) {
+        prefetch_range(&self.ends, 0..1);
+        prefetch_range(&self.bytes, 0..MAX_PREFETCHED_BYTES);
+    }
+
+    /// Asks for where the next small packet will go.
+    pub fn prefetch_room(&self) {
+        prefetch_bytes(self.ends.as_ptr_range().end.cast(), 1);
+        prefetch_bytes(self.room().0, 1);
     }
 
     pub fn clear(&mut self) {

@@ -69,7 +69,7 @@ pub(super) fn open(
         let tables = "SELECT 1 FROM zones, characters, entities, components, log, log_index";
         connection.prepare(tables).map_err(failed)?;
         let durable = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
-                       PRAGMA fullfsync = ON; PRAGMA cache_size = -32768; \
+                       PRAGMA fullfsync = ON; PRAGMA cache_size = -4096; \
                        PRAGMA journal_size_limit = 16777216";
         connection.set_db_config(KEEP_JOURNAL, false).map_err(failed)?;
         connection.execute_batch(durable).and(connection.busy_timeout(BUSY)).map_err(failed)?;

@@ -69,7 +69,7 @@ impl Scratch {
         let (mut connection, settings) = match self.home {
             Home::Folder(_) => (
                 Connection::Sqlite(rusqlite::Connection::open(&self.location)?),
-                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -32768",
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -4096",
             ),
             Home::Server(..) => (
                 Connection::Postgres(
