@@ -50,7 +50,7 @@ impl Party for Guest {
     fn prefetch_further(&self, delivering: bool) {
         if let Some(ends) = self.pipe.try_lock() {
             match delivering {
-                true => ends.inbound.prefetch_room(),
+                true => ends.inbound.prefetch_room(1),
                 false => ends.outbound.prefetch(),
             }
         }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hecaton::glam::Vec3;
 use hecaton::hecs::Entity;
 use hecaton::profiling::{plot, zone};
 use hecaton::spatial::SpatialIndex;
@@ -52,6 +53,7 @@ struct Turn<'a> {
     client: Entity,
     peer: &'a mut Peer,
     viewer: &'a Viewer,
+    eye: Option<Vec3>,
 }
 
 /// Empties `turns`, and keeps its memory for turns that borrow something else.
@@ -97,9 +99,10 @@ pub fn send_snapshots(
     turns.extend(peers.iter_mut().filter_map(|peer| {
         let (client, viewer) =
             peer.client.and_then(|client| Some((client, viewers.get(client)?)))?;
+        let eye = scene.eye(viewer, client);
         let needs_survey =
-            std::mem::take(&mut peer.resubscribed) || scene.is_due(&peer.view, viewer, client);
-        Some(Turn { order: scene.order(viewer, client), needs_survey, client, peer, viewer })
+            std::mem::take(&mut peer.resubscribed) || scene.is_due(&peer.view, viewer, eye);
+        Some(Turn { order: scene.order(eye), needs_survey, client, peer, viewer, eye })
     }));
     if is_deserted {
         plans.rest();
@@ -163,7 +166,7 @@ impl Job<'_> {
         peer.take_acks();
         let Peer { view, postbox, pipe, .. } = peer;
         if turn.needs_survey {
-            bench.surveyor.survey((&self.scene, self.places), view, viewer, client);
+            bench.surveyor.survey((&self.scene, self.places), view, (client, viewer, turn.eye));
         }
         let limit = self.config.max_backlog_bytes;
         self.mail.find(self.round.store, (client, viewer, view), &mut bench.letters);

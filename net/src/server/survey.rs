@@ -78,27 +78,27 @@ pub struct Scene<'a> {
 
 impl Scene<'_> {
     /// Whether a view whose [`Viewer`] has not changed needs a survey in this round.
-    pub fn is_due(&self, view: &View, viewer: &Viewer, client: Entity) -> bool {
+    pub fn is_due(&self, view: &View, viewer: &Viewer, eye: Option<Vec3>) -> bool {
         let (entities, waited) = (self.entities, self.round - view.surveyed);
         if entities.audience_changed > view.surveyed {
             true
         } else if viewer.radius == f32::INFINITY {
             // Distance changes only its priorities.
             entities.population_changed > view.surveyed
-                || (waited >= MAX_SURVEY_ROUNDS && self.eye(viewer, client).is_some())
+                || (waited >= MAX_SURVEY_ROUNDS && eye.is_some())
         } else {
             waited >= (view.visible / ENTITIES_PER_ROUND).min(MAX_SURVEY_ROUNDS)
         }
     }
 
     /// A key that is close for viewers that are: it goes up one band of sectors and down the next.
-    pub fn order(&self, viewer: &Viewer, client: Entity) -> u32 {
-        let sector = self.eye(viewer, client).map(|eye| self.index.grid().sector_of(eye));
+    pub fn order(&self, eye: Option<Vec3>) -> u32 {
+        let sector = eye.map(|eye| self.index.grid().sector_of(eye));
         let (column, band) = sector.map_or((0, 0), |(column, row)| (column as u16, row as u32 / 2));
         band << 16 | u32::from(if band % 2 == 0 { column } else { !column })
     }
 
-    fn eye(&self, viewer: &Viewer, client: Entity) -> Option<Vec3> {
+    pub fn eye(&self, viewer: &Viewer, client: Entity) -> Option<Vec3> {
         self.index.position(viewer.eye.unwrap_or(client))
     }
 }
@@ -108,13 +108,12 @@ impl Surveyor {
         &mut self,
         (scene, places): (&Scene, &Places),
         view: &mut View,
-        viewer: &Viewer,
-        client: Entity,
+        (client, viewer, eye): (Entity, &Viewer, Option<Vec3>),
     ) {
         self.marks.resize(places.by_index.len(), UNSEEN);
         let (radius, near) = (viewer.radius.max(0.0), viewer.near.powi(2));
         let mut sight = Sight {
-            eye: scene.eye(viewer, client).filter(|_| viewer.radius >= 0.0).unwrap_or(Vec3::NAN),
+            eye: eye.filter(|_| viewer.radius >= 0.0).unwrap_or(Vec3::NAN),
             inner: radius.powi(2),
             outer: (radius + viewer.hysteresis.max(0.0)).powi(2),
             tiers: [near, 9.0 * near],

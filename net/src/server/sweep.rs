@@ -18,7 +18,7 @@ use super::plan::{CLASSES, Plans, Served};
 use super::store::Store;
 use super::view::View;
 use crate::link::pipe::Ends;
-use crate::prefetch::{prefetch, prefetch_bytes};
+use crate::prefetch::prefetch;
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::columns::Action;
 use crate::wire::frames::Channel;
@@ -366,9 +366,9 @@ impl Sweep<'_> {
     }
 
     fn begin_datagram(&mut self) {
-        let (limit, (room, room_bytes)) = (self.limit(), self.ends.outbound.room());
+        let limit = self.limit();
         self.drafts.datagram.set_limit(limit);
-        prefetch_bytes(room, limit.min(room_bytes));
+        self.ends.outbound.prefetch_room(limit);
     }
 
     /// Sends the full datagram, and begins one at `slot` if there are bytes for it.

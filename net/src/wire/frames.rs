@@ -41,21 +41,17 @@ impl Frames {
         self.bytes.len()
     }
 
-    /// Where the next packet will go, and the bytes that are allocated from there on.
-    pub fn room(&self) -> (*const u8, usize) {
-        (self.bytes.as_ptr_range().end, self.bytes.capacity() - self.bytes.len())
-    }
-
     /// Asks for the first packets, which another thread wrote.
     pub fn prefetch(&self) {
         prefetch_range(&self.ends, 0..1);
         prefetch_range(&self.bytes, 0..MAX_PREFETCHED_BYTES);
     }
 
-    /// Asks for where the next small packet will go.
-    pub fn prefetch_room(&self) {
+    /// Asks for where the next packet of up to `bytes` will go.
+    pub fn prefetch_room(&self, bytes: usize) {
+        let allocated = self.bytes.capacity() - self.bytes.len();
         prefetch_bytes(self.ends.as_ptr_range().end.cast(), 1);
-        prefetch_bytes(self.room().0, 1);
+        prefetch_bytes(self.bytes.as_ptr_range().end, bytes.min(allocated));
     }
 
     pub fn clear(&mut self) {

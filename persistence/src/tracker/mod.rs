@@ -15,11 +15,15 @@ use hecaton::hecs::Entity;
 use hecaton::{Changes, Edit, Parent, Resources, Tick, Tracked};
 use holdings::{Dead, Holdings, Place, source};
 use references::{RESOURCES, References};
+use smallvec::SmallVec;
 
 use crate::ledger::unsaved::{NewRecord, Unsaved};
 use crate::ledger::{Ledger, Receipt};
 use crate::value::erased::{AnyValue, SavedTypes, Source, TypeIndex};
 use crate::{BelongsTo, Character, Error, HandedOff, Persist, Saved, StableId};
+
+/// Changes go through each table this many at a time, so that their cache misses overlap.
+const LOOKED_UP_TOGETHER: usize = 64;
 
 /// An entity's components as the save has them.
 type Baseline = Vec<(TypeIndex, Box<dyn AnyValue>)>;
@@ -249,13 +253,18 @@ impl Tracker {
         let removed = changes.removed().iter();
         let removed = removed.map(|gone| (gone.entity, gone.despawned.then_some(&gone.value)));
         let changed = changes.changed().map(|(entity, value)| (entity, Some(value)));
-        removed.chain(changed).for_each(|(entity, value)| {
-            if let Some(node) = self.holdings.nodes.get(&entity)
-                && let Some(id) = node.id.filter(|_| node.compared_in != self.round)
-            {
-                self.put((entity, id), kind, value.map(|value| value as _), unsaved);
+        let mut saved = SmallVec::<[_; LOOKED_UP_TOGETHER]>::new();
+        let mut all = removed.chain(changed).peekable();
+        while all.peek().is_some() {
+            saved.extend(all.by_ref().take(LOOKED_UP_TOGETHER).filter_map(|(entity, value)| {
+                let node = self.holdings.nodes.get(&entity)?;
+                Some(((entity, node.id.filter(|_| node.compared_in != self.round)?), value))
+            }));
+            saved.iter().for_each(|&((_, id), _)| unsaved.prefetch(id));
+            for (holder, value) in saved.drain(..) {
+                self.put(holder, kind, value.map(|value| value as _), unsaved);
             }
-        });
+        }
         match (resource, self.resources.get(kind)) {
             (_, None) | (None, Some(None)) => {}
             (Some(now), Some(Some(last))) if now.equals(&**last) => {}
