@@ -68,6 +68,7 @@ pub(super) fn open(
         migrate(&mut connection, place, MIGRATIONS)?;
         let tables = "SELECT 1 FROM zones, characters, entities, components, log, log_index";
         connection.prepare(tables).map_err(failed)?;
+        // The log only grows, so it fills a page cache of any size. This one holds a batch's pages.
         let durable = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
                        PRAGMA fullfsync = ON; PRAGMA cache_size = -4096; \
                        PRAGMA journal_size_limit = 16777216";
