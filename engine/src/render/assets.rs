@@ -159,6 +159,12 @@ impl Shape {
         self.bounds.unwrap_or_default()
     }
 
+    /// The same in place, for a loop that a copy through the stack would stall.
+    #[inline]
+    pub(super) fn stored_bounds(&self) -> Option<&Bounds> {
+        self.bounds.as_ref()
+    }
+
     fn all_parts(&self) -> impl Iterator<Item = &Part> {
         self.levels.iter().flat_map(|level| &level.1)
     }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use ahash::AHashMap;
-use glam::{Affine3A, Vec4};
+use glam::{Affine3A, Vec3, Vec4};
 use hecs::Entity;
 
 use super::spheres::sphere_around;
@@ -15,6 +15,8 @@ use super::{
     PlacedLate, RenderFrame, Seen, View,
 };
 use crate::{GlobalTransform, InheritedVisibility, Query, Res, ResMut, With, Without};
+
+const POINT: Bounds = Bounds { center: Vec3::ZERO, half_extents: Vec3::ZERO };
 
 /// What all instances of a batch have in common, in the order that sorts batches.
 type Key = (bool, MaterialId, MeshId, bool);
@@ -219,10 +221,10 @@ pub(super) fn batch_deformed(
             }
         }
         for (entity, drawable, GlobalTransform(world), pose, bounds) in &late {
-            let of_shape = || assets.shape(drawable.shape).map(|shape| shape.bounds());
-            let bounds = bounds.copied().or_else(of_shape).unwrap_or_default();
-            let (center, radius) = sphere_around(&bounds, world);
-            if visibility.is_visible(entity) && sight.frustum.may_see(&bounds, world) {
+            let of_shape = || assets.shape(drawable.shape)?.stored_bounds();
+            let bounds = bounds.or_else(of_shape).unwrap_or(&POINT);
+            if visibility.is_visible(entity) && sight.frustum.may_see(bounds, world) {
+                let (center, radius) = sphere_around(bounds, world);
                 builder.add(
                     &assets,
                     (entity, drawable, world),

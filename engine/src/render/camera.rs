@@ -85,7 +85,11 @@ impl Camera {
 
 /// Six planes in the world, with unit normals that point inwards.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Frustum(pub [Vec4; 6]);
+pub(super) struct Frustum {
+    pub planes: [Vec4; 6],
+    /// The x, y, z and w of the four sides, and those of the near and far planes twice over.
+    lanes: [[Vec4; 4]; 2],
+}
 
 impl Frustum {
     /// The planes are built in view space: taking them from the matrix would blur the far one.
@@ -101,17 +105,25 @@ impl Frustum {
             Vec4::new(0.0, 0.0, 1.0, camera.far.min(f32::MAX)),
         ];
         let to_world = Mat4::from(*view_from_world).transpose();
-        Self(in_view.map(|plane| to_world * plane).map(|plane| plane / plane.truncate().length()))
+        let planes =
+            in_view.map(|plane| to_world * plane).map(|plane| plane / plane.truncate().length());
+        let lanes = [[0, 1, 2, 3], [4, 5, 4, 5]].map(|four| {
+            let [a, b, c, d] = four.map(|at| planes[at]);
+            let lanes = Mat4::from_cols(a, b, c, d).transpose();
+            [lanes.x_axis, lanes.y_axis, lanes.z_axis, lanes.w_axis]
+        });
+        Self { planes, lanes }
     }
 
     /// False only if the box lies wholly outside one plane.
+    #[inline]
     pub fn may_see(&self, bounds: &Bounds, transform: &Affine3A) -> bool {
-        let (center, axes) =
+        let (center, [a, b, c]) =
             (transform.transform_point3a(bounds.center.into()), bounds.axes(transform));
-        self.0.iter().all(|plane| {
-            let normal = Vec3A::from_vec4(*plane);
-            let reach: f32 = axes.iter().map(|axis| normal.dot(*axis).abs()).sum();
-            normal.dot(center) + plane.w + reach >= 0.0
+        self.lanes.iter().all(|&[x, y, z, w]| {
+            let along = |way: Vec3A| x * way.x + y * way.y + z * way.z;
+            let reach = along(a).abs() + along(b).abs() + along(c).abs();
+            (along(center) + w + reach).cmpge(Vec4::ZERO).all()
         })
     }
 }

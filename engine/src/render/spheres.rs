@@ -59,7 +59,7 @@ impl Block {
             let y = f32x16::from_slice(simd, &self.y[at..at + 16]);
             let z = f32x16::from_slice(simd, &self.z[at..at + 16]);
             let mut nearest = f32x16::splat(simd, f32::MAX);
-            for plane in &frustum.0 {
+            for plane in &frustum.planes {
                 nearest = nearest
                     .min(x.mul_add(plane.x, y.mul_add(plane.y, z.mul_add(plane.z, plane.w))));
             }
