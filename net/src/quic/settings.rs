@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use quinn::rustls::pki_types::PrivateKeyDer;
-use quinn::rustls::{self, crypto};
+use quinn::rustls::{self, CipherSuite, crypto};
 use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn_proto::{
     ClientConfig, ConnectionError, ServerConfig, TransportConfig, TransportErrorCode, VarInt,
@@ -25,7 +25,10 @@ const DATAGRAM_BUFFER_BYTES: usize = 1 << 20;
     reason = "ring has no post-quantum key exchange, but builds with no extra tool"
 )]
 fn provider() -> crypto::CryptoProvider {
-    crypto::ring::default_provider()
+    let mut provider = crypto::ring::default_provider();
+    // AES-128 goes first, as in browsers: it takes 10 rounds where AES-256 takes 14.
+    provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    provider
 }
 
 fn transport(receive_window: u32, is_client: bool) -> Arc<TransportConfig> {

@@ -97,6 +97,8 @@ impl Socket {
             routes: Vec::new(),
             impairment: None,
         };
+        #[cfg(target_os = "linux")]
+        drop_unread_reports(&socket.socket, socket.is_wildcard);
         socket.set_conditions(conditions);
         Ok(socket)
     }
@@ -190,6 +192,25 @@ impl Socket {
             let _ = self.state.try_send((&self.socket).into(), &transmit);
         }
         self.unsent.clear();
+    }
+}
+
+/// quinn has the system report each datagram's congestion mark and local address, which takes a lookup
+/// in the routing table. The mark is not used, and the address only matters to a wildcard socket.
+#[cfg(target_os = "linux")]
+fn drop_unread_reports(socket: &UdpSocket, is_wildcard: bool) {
+    use std::os::fd::AsRawFd;
+
+    use libc::{IP_PKTINFO, IP_RECVTOS, IPPROTO_IP, IPPROTO_IPV6};
+    use libc::{IPV6_RECVPKTINFO, IPV6_RECVTCLASS};
+
+    let marks = [(IPPROTO_IP, IP_RECVTOS), (IPPROTO_IPV6, IPV6_RECVTCLASS)];
+    let addresses = [(IPPROTO_IP, IP_PKTINFO), (IPPROTO_IPV6, IPV6_RECVPKTINFO)];
+    let off: libc::c_int = 0;
+    for (level, name) in marks.into_iter().chain(addresses.into_iter().filter(|_| !is_wildcard)) {
+        let (value, bytes) = ((&raw const off).cast(), size_of_val(&off) as libc::socklen_t);
+        // SAFETY: `value` points to `bytes` bytes. An option of the other IP version fails harmlessly.
+        unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, value, bytes) };
     }
 }
 
