@@ -151,6 +151,9 @@ impl Replica {
     ) -> Result<(), Disconnect> {
         let upcoming = slots_after(rows);
         prefetch_range(&self.rounds, upcoming.clone());
+        if upcoming.is_empty() {
+            column.parts().for_each(|part| self.values[part.component].prefetch_rows(rows));
+        }
         for part in column.parts() {
             self.values[part.component].prefetch(upcoming.clone());
             if let Err(slot) = self.values[part.component].step(&part, column.rows, rows) {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x16, u32x4};
+use hecaton::internal::prefetch;
 
 use crate::Replicate;
 use crate::prefetch::prefetch_range;
@@ -66,6 +67,17 @@ impl Values {
         let stride = stride(self.width);
         prefetch_range(&self.lanes, slots.start * stride..slots.end * stride);
         prefetch_range(&self.present, slots);
+    }
+
+    /// Asks for scattered rows all at once, where the loops that step them would wait for a few at a time.
+    pub fn prefetch_rows(&self, rows: &[Row]) {
+        let stride = stride(self.width);
+        for row in rows {
+            let lanes = self.lanes.as_ptr().wrapping_add(row.slot as usize * stride);
+            prefetch(self.present.as_ptr().wrapping_add(row.slot as usize));
+            prefetch(lanes);
+            prefetch(lanes.wrapping_add(stride.saturating_sub(1)));
+        }
     }
 
     /// Sets a slot's lanes from a row with full values.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use ahash::AHashMap;
 use hecaton::hecs::Entity;
 use hecaton::{Changes, Query, ResMut, Transform, With};
 use smallvec::SmallVec;
@@ -16,7 +17,7 @@ use crate::{Error, IdPools, NetId};
 pub const NONE: u32 = u32::MAX;
 
 /// A reason to see an entity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Everywhere,
     Nearby,
@@ -24,9 +25,32 @@ pub enum Source {
     Owner(Entity),
 }
 
-impl Source {
-    fn set(self) -> usize {
-        usize::from(self == Self::Nearby)
+/// The indices of the entities with one source. Most sources are an owner of one entity, which is found
+/// without following a pointer.
+#[derive(Clone, Default)]
+struct Members {
+    one: Option<u32>,
+    others: BTreeSet<u32>,
+}
+
+impl Members {
+    fn iter(&self) -> impl Iterator<Item = u32> {
+        self.one.into_iter().chain(self.others.iter().copied())
+    }
+
+    fn insert(&mut self, index: u32) {
+        if *self.one.get_or_insert(index) != index {
+            self.others.insert(index);
+        }
+    }
+
+    /// Returns whether none is left.
+    fn remove(&mut self, index: u32) -> bool {
+        self.others.remove(&index);
+        if self.one == Some(index) {
+            self.one = self.others.pop_first();
+        }
+        self.one.is_none()
     }
 }
 
@@ -57,8 +81,7 @@ pub struct Entities {
     indices: Vec<u32>,
     /// By `Entity::id`: the index, if it is seen by distance.
     nearby: Vec<u32>,
-    /// Most are `Nearby`, so those are kept apart, and the rest are quick to find.
-    sources: [BTreeSet<(Source, u32)>; 2],
+    members: AHashMap<Source, Members>,
     ids: IdPools,
     /// Ids rest until every view has had a survey, so that none takes a new entity for the old.
     retired: VecDeque<(u32, NetId)>,
@@ -77,7 +100,7 @@ impl Entities {
             audiences: Vec::new(),
             indices: Vec::new(),
             nearby: Vec::new(),
-            sources: Default::default(),
+            members: AHashMap::new(),
             ids,
             retired: VecDeque::new(),
             added: Vec::new(),
@@ -103,7 +126,7 @@ impl Entities {
     }
 
     pub fn members(&self, source: Source) -> impl Iterator<Item = u32> {
-        self.sources[source.set()].range((source, 0)..=(source, NONE)).map(|&(_, index)| index)
+        self.members.get(&source).into_iter().flat_map(Members::iter)
     }
 
     pub fn restructure(&mut self, index: usize, round: u32) {
@@ -149,10 +172,12 @@ impl Entities {
         self.nearby[self.records[index].entity.id() as usize] =
             if sources.contains(&Source::Nearby) { index as u32 } else { NONE };
         for &source in &old {
-            self.sources[source.set()].remove(&(source, index as u32));
+            if self.members.get_mut(&source).is_some_and(|members| members.remove(index as u32)) {
+                self.members.remove(&source);
+            }
         }
         for &source in &sources {
-            self.sources[source.set()].insert((source, index as u32));
+            self.members.entry(source).or_default().insert(index as u32);
         }
         if owner(&old) != owner(&sources) {
             self.restructure(index, round);

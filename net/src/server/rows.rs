@@ -44,16 +44,23 @@ impl PlannedRow {
         self.words.as_flattened()
     }
 
+    /// Appends values, each with its width. They must fit.
     #[inline(always)]
-    fn put(&mut self, value: u32, width: u8) {
-        let (word, shift) = (usize::from(self.bits / 32), self.bits % 32);
-        let shifted = u64::from(value & bits::mask(width.into())) << shift;
-        let mut add = |at: usize, bits: u32| {
-            self.words[at] = (u32::from_le_bytes(self.words[at]) | bits).to_le_bytes();
-        };
-        add(word, shifted as u32);
-        add((word + 1).min(ROW_WORDS - 1), (shifted >> 32) as u32);
-        self.bits += u16::from(width);
+    fn put(&mut self, lanes: impl Iterator<Item = (u32, u8)>) {
+        let word = |bits: u32| (bits as usize / 32).min(ROW_WORDS - 1);
+        let mut bits = u32::from(self.bits);
+        // The open word stays in a register, so that no lane waits for the store of the one before.
+        let mut open = u64::from(u32::from_le_bytes(self.words[word(bits)]));
+        for (value, width) in lanes {
+            let (shift, width) = (bits % 32, u32::from(width));
+            open |= u64::from(value & bits::mask(width)) << shift;
+            self.words[word(bits)] = (open as u32).to_le_bytes();
+            (open, bits) = (open >> ((shift + width) & 32), bits + width);
+        }
+        if !bits.is_multiple_of(32) {
+            self.words[word(bits)] = (open as u32).to_le_bytes();
+        }
+        self.bits = bits as u16;
     }
 }
 
@@ -243,7 +250,7 @@ impl Component<'_> {
                     shapes.extend(row.shape, self.number | tag, widths)
                 });
             let lanes = self.values.lanes(index as usize).iter().zip(choices[usize::from(full)]);
-            lanes.filter(|lane| *lane.1 > 0).for_each(|(&value, &width)| row.put(value, width));
+            row.put(lanes.map(|(&value, &width)| (value, width)).filter(|lane| lane.1 > 0));
         }
     }
 }

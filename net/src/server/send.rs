@@ -137,6 +137,7 @@ pub fn send_snapshots(
             let upcoming = turns.first().map_or(&[][..], |next| {
                 prefetch(&*next.peer.pipe);
                 next.peer.view.prefetch_log();
+                next.peer.view.first_owned.into_iter().for_each(|it| store.prefetch(it as usize));
                 next.peer.view.blocks_ahead()
             });
             job.serve(turn, upcoming, bench);

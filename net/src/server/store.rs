@@ -3,6 +3,7 @@
 use hecaton::{Changes, Local, ResMut, Tracked};
 
 use super::entities::Entities;
+use crate::prefetch::prefetch_range;
 use crate::protocol::Kind;
 use crate::value::Writer;
 use crate::wire::{MAX_VALUE_BYTES, bits};
@@ -97,6 +98,19 @@ impl Store {
             values: kinds.iter().map(values).collect(),
             owner_only: kinds.iter().enumerate().map(bit).sum(),
             protocol,
+        }
+    }
+
+    /// Asks for what a row of this entity is made from, in the components that changed in this round.
+    pub fn prefetch(&self, index: usize) {
+        let one = index..index + 1;
+        prefetch_range(&self.entities.records, one.clone());
+        prefetch_range(&self.entities.restructured, one.clone());
+        for values in &self.values {
+            prefetch_range(&values.changed, one.clone());
+            if values.last_change == self.round {
+                prefetch_range(&values.lanes, index * values.width..one.end * values.width);
+            }
         }
     }
 

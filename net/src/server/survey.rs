@@ -143,6 +143,8 @@ impl Surveyor {
         while view.blocks.pop_if(|block| block.taken() == 0).is_some() {}
         view.owning.clear();
         view.owning.extend((0..).zip(&view.blocks).filter(|it| it.1.owned != 0).map(|it| it.0));
+        view.first_owned = (view.owning.first().map(|&number| &view.blocks[number as usize]))
+            .map(|block| block.index[block.owned.trailing_zeros() as usize]);
         let unused = view.blocks.last().map_or(0, |last| last.taken().leading_zeros() as usize);
         (view.span, view.surveyed) = (view.blocks.len() * LANES - unused, scene.round);
     }

@@ -68,6 +68,8 @@ pub struct View {
     pub has_advanced: bool,
     /// The numbers of the blocks with an entity that the client owns.
     pub owning: SmallVec<[u32; 4]>,
+    /// The index of the first such entity, whose row is made for this client alone.
+    pub first_owned: Option<u32>,
     /// The credit that an entity needs to be sent. It rises while bytes are short.
     pub toll: u8,
     log: VecDeque<Sent>,
@@ -94,6 +96,7 @@ impl View {
             cursor: 0,
             has_advanced: true,
             owning: SmallVec::new(),
+            first_owned: None,
             toll: 0,
             log: VecDeque::new(),
             carried: VecDeque::new(),
