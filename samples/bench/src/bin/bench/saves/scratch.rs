@@ -52,7 +52,7 @@ impl Scratch {
     pub fn new(backend: &Backend) -> Result<Self> {
         let Backend::Postgres(url) = backend else {
             // The system's temporary folder may be in memory, where a sync is free.
-            let folder = tempfile::tempdir_in(".")?;
+            let folder = tempfile::tempdir_in(std::env::current_exe()?.with_file_name(""))?;
             let location = folder.path().join("bench.db").display().to_string();
             return Ok(Self { location, home: Home::Folder(folder) });
         };
