@@ -31,6 +31,11 @@ use clap::Parser;
 use hecaton::Result;
 use settings::{Log, Settings};
 
+/// It asks for huge pages. A tick touches a little of every connection's memory, and with small pages
+/// most of those touches miss the processor's cache of addresses.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match run(Arguments::parse()) {
         Ok(()) => ExitCode::SUCCESS,
