@@ -1,7 +1,9 @@
 //! Races Hecaton with its peers, and prints the table for `docs/performance.md`.
 
 mod runs;
+mod table;
 mod targets;
+mod zone;
 
 use std::process::ExitCode;
 
@@ -11,7 +13,8 @@ use hecaton::Result;
 use crate::runs::{Program, Results};
 
 /// Builds Hecaton's benchmarks and the peers with the same profile, runs them in turn, and prints a
-/// Markdown table of each side's best median. It exits 1 if a checksum differs or a target is missed.
+/// Markdown table of each side's best median, and of the zone's median round. It exits 1 if a run
+/// fails, a checksum differs or a target is missed.
 #[derive(Parser)]
 #[command(name = "race")]
 struct Arguments {
@@ -32,12 +35,14 @@ enum Suite {
     Replicate,
     /// Saving and loading, against bare statements. Under .ci/postgres, on both back ends
     Saves,
+    /// The whole zone, against quinn carrying its bytes alone, and against its limits
+    Zone,
 }
 
 impl Suite {
     /// The programs of one round, in turn.
     fn programs(self) -> Result<Vec<Program>> {
-        let bench = Program::bench()?;
+        let bench = Program::own("bench", "")?;
         Ok(match self {
             Self::Ecs => vec![
                 Program::peer("ecs", "ecs-peers", &[])?.with("2"),
@@ -50,6 +55,7 @@ impl Suite {
                 vec![peer.with("1"), ours(1), peer.with("2"), ours(2)]
             }
             Self::Saves => vec![bench.with("1 saves")],
+            Self::Zone => zone::programs()?,
             Self::Replicate => {
                 vec![
                     Program::peer("replicate", "peer-replicate", &[])?,
@@ -66,18 +72,23 @@ fn run(arguments: &Arguments) -> Result<bool> {
     // Everything is built before anything is timed.
     let programs =
         suites.iter().map(|suite| suite.programs()).collect::<Result<Vec<_>>>()?.concat();
-    let mut results = Results::default();
+    let (mut results, mut all_ran) = (Results::default(), true);
     for round in 1..=arguments.rounds {
         eprintln!("round {round} of {}", arguments.rounds);
-        programs.iter().try_for_each(|program| results.add(program))?;
+        for error in programs.iter().filter_map(|program| results.add(program).err()) {
+            eprintln!("error: {error}");
+            all_ran = false;
+        }
     }
-    Ok(targets::print_table(&results))
+    let rows: Vec<_> = targets::rows(&results).into_iter().chain(zone::rows(&results)).collect();
+    table::print(&rows);
+    Ok(all_ran && rows.iter().all(table::Row::is_met))
 }
 
 fn main() -> ExitCode {
     match run(&Arguments::parse()) {
         Ok(true) => return ExitCode::SUCCESS,
-        Ok(false) => eprintln!("error: a target was missed or a checksum differs: see the table"),
+        Ok(false) => eprintln!("error: a run failed or a target was missed: see above"),
         Err(error) => eprintln!("error: {error}"),
     }
     ExitCode::FAILURE

@@ -16,6 +16,8 @@ const PROFILE: [(&str, &str); 2] =
 pub struct Program {
     path: PathBuf,
     arguments: String,
+    /// The case of a zone, which writes a report where the others print lines.
+    zone_case: Option<&'static str>,
 }
 
 fn build(manifest: &Path, configure: impl FnOnce(&mut Command) -> &mut Command) -> Result {
@@ -28,17 +30,18 @@ fn build(manifest: &Path, configure: impl FnOnce(&mut Command) -> &mut Command) 
 }
 
 impl Program {
-    pub fn bench() -> Result<Self> {
-        build(&Path::new(BENCH).join("Cargo.toml"), |cargo| cargo.args(["--bin", "bench"]))?;
-        let target = std::env::current_exe()?
-            .ancestors()
-            .nth(2)
-            .ok_or("race is not in a target folder")?
-            .to_owned();
-        Ok(Self {
-            path: target.join(format!("release/bench{EXE_SUFFIX}")),
-            arguments: String::new(),
-        })
+    fn at(path: PathBuf) -> Self {
+        Self { path, arguments: String::new(), zone_case: None }
+    }
+
+    /// A program of this workspace, which `flags` make Cargo build.
+    pub fn own(binary: &str, flags: &str) -> Result<Self> {
+        build(&Path::new(BENCH).join("Cargo.toml"), |cargo| {
+            cargo.args(flags.split_whitespace()).args(["--bin", binary])
+        })?;
+        let race = std::env::current_exe()?;
+        let target = race.ancestors().nth(2).ok_or("race is not in a target folder")?;
+        Ok(Self::at(target.join(format!("release/{binary}{EXE_SUFFIX}"))))
     }
 
     pub fn peer(folder: &str, binary: &str, flags: &[&str]) -> Result<Self> {
@@ -51,11 +54,25 @@ impl Program {
         // A build with other flags would replace it.
         let path = target.join(format!("{binary}{}{EXE_SUFFIX}", flags.concat()));
         std::fs::copy(target.join(format!("release/{binary}{EXE_SUFFIX}")), &path)?;
-        Ok(Self { path, arguments: String::new() })
+        Ok(Self::at(path))
     }
 
     pub fn with(&self, arguments: &str) -> Self {
-        Self { path: self.path.clone(), arguments: arguments.to_owned() }
+        Self { arguments: arguments.to_owned(), ..self.clone() }
+    }
+
+    pub fn reporting(self, case: &'static str) -> Self {
+        Self { zone_case: Some(case), ..self }
+    }
+
+    fn run(&self, configure: impl FnOnce(&mut Command) -> &mut Command) -> Result<String> {
+        let mut command = Command::new(&self.path);
+        command.args(self.arguments.split_whitespace()).stderr(Stdio::inherit());
+        let output = configure(&mut command).output()?;
+        if !output.status.success() {
+            return Err(format!("{} {} failed", self.path.display(), self.arguments).into());
+        }
+        Ok(String::from_utf8(output.stdout)?)
     }
 }
 
@@ -75,28 +92,37 @@ pub struct Results(Vec<Value>);
 
 impl Results {
     pub fn add(&mut self, program: &Program) -> Result {
-        let output = Command::new(&program.path)
-            .args(program.arguments.split_whitespace())
-            .stderr(Stdio::inherit())
-            .output()?;
-        if !output.status.success() {
-            return Err(format!("{} {} failed", program.path.display(), program.arguments).into());
-        }
-        for line in String::from_utf8(output.stdout)?.lines() {
-            self.0.push(serde_json::from_str(line)?);
-        }
-        Ok(())
+        let Some(case) = program.zone_case else {
+            for line in program.run(|command| command)?.lines() {
+                self.0.push(serde_json::from_str(line)?);
+            }
+            return Ok(());
+        };
+        let folder = tempfile::tempdir()?;
+        let file = folder.path().join("report.json");
+        let outcome = program.run(|command| command.arg("--report").arg(&file));
+        // A run that failed still counts as a round, with no figures.
+        let mut report = match outcome {
+            Ok(_) => serde_json::from_slice(&std::fs::read(file)?)?,
+            Err(_) => Value::Null,
+        };
+        (report["workload"], report["case"]) = ("zone".into(), case.into());
+        self.0.push(report);
+        outcome.map(drop)
+    }
+
+    /// The lines of a case, in the order of their rounds.
+    pub fn lines(&self, workload: &str, case: &str) -> impl Iterator<Item = &Value> {
+        self.0.iter().filter(move |line| line["workload"] == workload && line["case"] == case)
     }
 
     /// The lowest value that was printed, and its line.
-    pub fn best(&self, figure: Figure) -> Option<(f64, &Value)> {
-        let lines = self.0.iter().filter(|line| {
+    pub fn best<'a>(&'a self, figure: Figure<'a>) -> Option<(f64, &'a Value)> {
+        let lines = self.lines(figure.workload, figure.case).filter(|line| {
             // That peer leaves conflicting systems unordered, so it computes something else.
             line["impl"] != "bevy-mt-unordered"
                 && (line["impl"] == "hecaton") == figure.ours
-                && (line["workload"] == figure.workload
-                    && line["case"] == figure.case
-                    && line["threads"] == figure.threads)
+                && line["threads"] == figure.threads
         });
         let sum = |line: &Value| {
             figure.fields.iter().map(|&field| line[field].as_f64()).sum::<Option<f64>>()

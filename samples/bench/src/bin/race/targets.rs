@@ -1,6 +1,7 @@
-//! The speed targets, as ratios, and the table that checks them.
+//! The speed targets, as ratios, and their rows in the table.
 
 use crate::runs::{Figure, Results};
+use crate::table::{Figures, Row};
 
 struct Target<'a> {
     ours: Figure<'a>,
@@ -120,65 +121,35 @@ fn save_targets() -> impl Iterator<Item = Target<'static>> {
     })
 }
 
-/// Three significant digits.
-fn rounded(value: f64) -> String {
-    format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize)
+/// A row for each target that was raced.
+pub fn rows(results: &Results) -> Vec<Row> {
+    targets().into_iter().filter_map(|target| row(target, results)).collect()
 }
 
-/// Prints a row for each target that was raced, and returns whether all of them hold.
-pub fn print_table(results: &Results) -> bool {
-    println!("| Case | Threads | Hecaton | Against | Its figure | Ratio | Target | Met |");
-    println!("| --- | --- | --- | --- | --- | --- | --- | --- |");
-    let mut all_met = true;
-    for Target { ours, other, least, tolerance } in targets() {
-        let Some((theirs, their_line)) = results.best(other) else { continue };
-        let Some((own, own_line)) = results.best(ours) else {
-            println!(
-                "| {} {} | {} | not run | | | | | **no** |",
-                ours.workload, ours.case, ours.threads
-            );
-            all_met = false;
-            continue;
-        };
+fn row(Target { ours, other, least, tolerance }: Target, results: &Results) -> Option<Row> {
+    let (theirs, their_line) = results.best(other)?;
+    let (what, unit) = match ours.fields[0] {
+        "client_apply_ms" => (", client", " ms"),
+        "p99_ms" => (", 99th percentile", " ms"),
+        "durable_ms" => (", until durable", " ms"),
+        "bytes_per_client_tick" => (", bytes", " B"),
+        _ => ("", " ms"),
+    };
+    let against = if other.ours && other.fields != ours.fields {
+        other.fields[0].into()
+    } else if other.ours {
+        format!("our {} {}", other.workload, other.case)
+    } else {
+        their_line["impl"].as_str().unwrap_or("").into()
+    };
+    let figures = results.best(ours).ok_or("not run").and_then(|(own, own_line)| {
         let [a, b] =
             [own_line, their_line].map(|line| line["checksum"].as_f64().unwrap_or(f64::NAN));
-        let verdict = if tolerance
-            .is_some_and(|tolerance| !(0.0..=tolerance * b.abs()).contains(&(a - b).abs()))
-        {
-            "**wrong checksum**"
-        } else if theirs / own >= least {
-            "yes"
-        } else {
-            "**no**"
-        };
-        all_met &= verdict == "yes";
-        let (what, unit) = match ours.fields[0] {
-            "client_apply_ms" => (", client", "ms"),
-            "p99_ms" => (", 99th percentile", "ms"),
-            "durable_ms" => (", until durable", "ms"),
-            "bytes_per_client_tick" => (", bytes", "B"),
-            _ => ("", "ms"),
-        };
-        let name = if other.ours && other.fields != ours.fields {
-            other.fields[0].into()
-        } else if other.ours {
-            format!("our {} {}", other.workload, other.case)
-        } else {
-            their_line["impl"].as_str().unwrap_or("").into()
-        };
-        let target = if least > 0.0 {
-            format!("{} | {verdict}", (least * 1e3).round() / 1e3)
-        } else {
-            "none |".into()
-        };
-        let (case, ratio) =
-            (format!("{} {}{what}", ours.workload, ours.case), rounded(theirs / own));
-        println!(
-            "| {case} | {} | {} {unit} | {name} | {} {unit} | {ratio} | {target} |",
-            ours.threads,
-            rounded(own),
-            rounded(theirs)
-        );
-    }
-    all_met
+        if tolerance.is_some_and(|share| !(0.0..=share * b.abs()).contains(&(a - b).abs())) {
+            return Err("wrong checksum");
+        }
+        Ok(Figures { own, against, theirs, unit, ratio: theirs / own })
+    });
+    let case = format!("{} {}{what}", ours.workload, ours.case);
+    Some(Row { case, threads: ours.threads, least, figures })
 }
