@@ -14,6 +14,7 @@ mod commands;
 mod cues;
 mod economy;
 mod game;
+mod heap;
 mod join;
 mod log;
 mod measure;
@@ -30,11 +31,6 @@ use arguments::{Arguments, Command};
 use clap::Parser;
 use hecaton::Result;
 use settings::{Log, Settings};
-
-/// It asks for huge pages. A tick touches a little of every connection's memory, and with small pages
-/// most of those touches miss the processor's cache of addresses.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     match run(Arguments::parse()) {

@@ -31,6 +31,7 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
     };
     let build = |zone: &Zone| ZoneServer::new(zone, Rules::of(zone), &realm);
     let hosted = zones.iter().filter(|zone| zone.is_hosted);
+    crate::heap::prepare_for(hosted.clone().count());
     let servers = hosted.map(|zone| Ok((zone, build(zone)?))).collect::<Result<Vec<_>>>()?;
     let mut out = std::io::stdout();
     for (zone, server) in &servers {

@@ -50,6 +50,22 @@ fn every_setting_of_the_first_release_is_still_read() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_process_with_many_zones_does_without_huge_pages() {
+    let has_huge_pages = |process: u32| {
+        let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+        status.lines().any(|line| line == "THP_enabled:\t1")
+    };
+    for (count, expected) in [(4, has_huge_pages(std::process::id())), (5, false)] {
+        let folder = tempfile::tempdir().unwrap();
+        let zones: String = (0..count).map(|at| format!("[[zones]]\nname = 'z{at}'\n")).collect();
+        std::fs::write(folder.path().join("z.toml"), zones).unwrap();
+        let (server, _) = listen(&mut serve_command(folder.path(), "--config z.toml --mobs 0"));
+        assert_eq!(has_huge_pages(server.0.id()), expected, "{count} zones");
+    }
+}
+
+#[test]
 fn a_bad_setting_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let two = "[[zones]]\nname = 'a'\n[[zones]]\nname = 'b'";
