@@ -1,5 +1,6 @@
 //! Runs benchmark workloads on Hecaton, and prints one JSON line for each case.
 
+mod bounds;
 mod crowd;
 mod cull;
 mod ids;
@@ -68,6 +69,8 @@ enum Workload {
     Spatial,
     /// Ten and a hundred times the entities, systems, events and timers
     Scaling,
+    /// The other workloads' arithmetic or memory traffic alone, in bare loops
+    Bounds,
 }
 
 fn run(arguments: &Arguments) -> Result {
@@ -99,6 +102,7 @@ fn run(arguments: &Arguments) -> Result {
             Workload::Ids => ids::run(&threads),
             Workload::Spatial => spatial::run(&threads),
             Workload::Scaling => scaling::run(&threads),
+            Workload::Bounds => bounds::run(&threads),
         })
     })
 }

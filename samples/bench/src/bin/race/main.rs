@@ -46,12 +46,13 @@ impl Suite {
         Ok(match self {
             Self::Ecs => vec![
                 Program::peer("ecs", "ecs-peers", &[])?.with("2"),
-                bench.with("2 schedule iterate transforms cull spatial"),
+                bench.with("2 schedule iterate transforms cull spatial bounds"),
                 Program::peer("ecs", "ecs-peers", &["--no-default-features"])?.with("2 transforms"),
             ],
             Self::Crowd => {
                 let peer = Program::peer("crowd", "crowd-peers", &[])?;
-                let ours = |threads| bench.with(&format!("{threads} crowd crowd-full crowd-clips"));
+                let ours =
+                    |threads| bench.with(&format!("{threads} crowd crowd-full crowd-clips bounds"));
                 vec![peer.with("1"), ours(1), peer.with("2"), ours(2)]
             }
             Self::Saves => vec![bench.with("1 saves")],
@@ -59,7 +60,7 @@ impl Suite {
             Self::Replicate => {
                 vec![
                     Program::peer("replicate", "peer-replicate", &[])?,
-                    bench.with("1 replicate ids"),
+                    bench.with("1 replicate ids bounds"),
                 ]
             }
         })

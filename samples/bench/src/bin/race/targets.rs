@@ -94,7 +94,28 @@ fn targets() -> Vec<Target<'static>> {
     let pool = |case| against_own(time("ids", case, 1), time("ids", "empty", 1), 0.8);
     all.extend(["nearly_full", "exhausted"].map(pool));
     all.extend(save_targets());
+    all.extend(bounds());
     all
+}
+
+/// These have no target. The ratio is the share of the machine's limit that is reached.
+fn bounds() -> impl Iterator<Item = Target<'static>> {
+    let arithmetic = ["tiny", "heavy"].map(|case| Target {
+        tolerance: Some(0.0),
+        ..against_own(time("schedule", case, 2), time("arithmetic", case, 2), 0.0)
+    });
+    let memory = [
+        ("iterate", "packed", 2, "iterate"),
+        ("transforms", "forest-all", 2, "all-moved"),
+        ("transforms", "forest-borrowed", 2, "borrowed"),
+        ("cull", "quarter", 2, "cull"),
+        ("crowd", "4000", 2, "crowd"),
+        ("replicate", "view_1000", 1, "view_1000"),
+        ("replicate", "all_100", 1, "all_100"),
+    ];
+    arithmetic.into_iter().chain(memory.map(|(workload, case, threads, bound)| {
+        against_own(time(workload, case, threads), time("memory", bound, threads), 0.0)
+    }))
 }
 
 fn save_targets() -> impl Iterator<Item = Target<'static>> {
@@ -128,6 +149,11 @@ pub fn rows(results: &Results) -> Vec<Row> {
 
 fn row(Target { ours, other, least, tolerance }: Target, results: &Results) -> Option<Row> {
     let (theirs, their_line) = results.best(other)?;
+    let is_bound = matches!(other.workload, "arithmetic" | "memory");
+    // Every suite measures all the bounds.
+    if is_bound && results.best(ours).is_none() {
+        return None;
+    }
     let (what, unit) = match ours.fields[0] {
         "client_apply_ms" => (", client", " ms"),
         "p99_ms" => (", 99th percentile", " ms"),
@@ -137,6 +163,8 @@ fn row(Target { ours, other, least, tolerance }: Target, results: &Results) -> O
     };
     let against = if other.ours && other.fields != ours.fields {
         other.fields[0].into()
+    } else if is_bound {
+        format!("its {} bound", other.workload)
     } else if other.ours {
         format!("our {} {}", other.workload, other.case)
     } else {
