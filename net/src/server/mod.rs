@@ -12,6 +12,7 @@ mod history;
 mod mail;
 mod places;
 mod plan;
+mod quantise;
 mod receive;
 mod rows;
 mod send;
@@ -205,7 +206,7 @@ pub(crate) fn net_id(resources: &Resources, entity: Entity) -> Option<NetId> {
 
 pub(crate) fn add_component<T: Replicate + Tracked>(app: &mut App) {
     let name = format!("quantise {}", short_type_name::<T>());
-    app.add_systems(Stage::PostTick, store::quantise::<T>.named(&name).in_set(Replication));
+    app.add_systems(Stage::PostTick, quantise::quantise::<T>.named(&name).in_set(Replication));
 }
 
 pub(crate) fn add_message<M: Replicate>(app: &mut App) {

@@ -1,13 +1,12 @@
 //! Every replicated value, quantised once, and how far each has moved in recent rounds.
 
-use hecaton::{Changes, Local, ResMut, Tracked};
+use std::cell::Cell;
 
 use super::entities::Entities;
 use crate::prefetch::prefetch_range;
 use crate::protocol::Kind;
-use crate::value::Writer;
-use crate::wire::{MAX_VALUE_BYTES, bits};
-use crate::{Error, IdPools, Protocol, Replicate};
+use crate::wire::bits;
+use crate::{IdPools, Protocol};
 
 /// A step this long is sent in full. The cap keeps a whole history's worth within a `u32`.
 pub const LONG_STEP: u32 = 1 << 23;
@@ -38,35 +37,65 @@ impl Values {
         self.tails.get(index).map_or(&[], Vec::as_slice)
     }
 
-    fn grow(&mut self, len: usize, kind: &Kind) {
+    pub fn grow(&mut self, len: usize, kind: &Kind) {
         self.changed.resize(len, 0);
         self.lanes.resize(len * self.width, 0);
         self.odometers.resize(len * self.width, 0);
         self.tails.resize(if kind.layout.has_tail { len } else { 0 }, Vec::new());
     }
 
+    /// Also returns [`stirred`](Self::stirred), for each thread to add its own to.
+    pub fn setter(&mut self) -> (Setter<'_>, &mut [u8]) {
+        fn cells<T>(items: &mut [T]) -> &[Cell<T>] {
+            Cell::from_mut(items).as_slice_of_cells()
+        }
+        let Self { lanes, odometers, tails, stirred, .. } = self;
+        (Setter { lanes: cells(lanes), odometers: cells(odometers), tails: cells(tails) }, stirred)
+    }
+}
+
+/// Lets several threads set the values of different entities.
+pub struct Setter<'a> {
+    lanes: &'a [Cell<u32>],
+    odometers: &'a [Cell<u32>],
+    tails: &'a [Cell<Vec<u8>>],
+}
+
+// SAFETY: only `set` reaches the cells, and its callers keep each index to one thread.
+unsafe impl Sync for Setter<'_> {}
+
+impl Setter<'_> {
     /// Returns whether the value differs from the one before, which the entity had if `was_held`.
+    ///
+    /// # Safety
+    /// No other thread may set the same index.
     #[inline(always)]
-    fn set(
-        &mut self,
+    pub unsafe fn set(
+        &self,
         index: usize,
         (lanes, tail): (&[u32], &[u8]),
         kind: &Kind,
         was_held: bool,
+        stirred: &mut [u8],
     ) -> bool {
         let range = index * lanes.len()..(index + 1) * lanes.len();
-        let stored = self.lanes[range.clone()].iter_mut().zip(&mut self.odometers[range]);
-        let widths = kind.layout.lanes.iter().zip(&mut self.stirred);
+        let stored = self.lanes[range.clone()].iter().zip(&self.odometers[range]);
+        let widths = kind.layout.lanes.iter().zip(stirred);
         let mut differs = false;
-        for ((old, odometer), (&new, (&bits, stirred))) in stored.zip(lanes.iter().zip(widths)) {
-            *stirred |= bits * u8::from(was_held & (*old != new));
-            let step = bits::difference(new, *old, bits.into()).unsigned_abs();
-            *odometer = odometer.wrapping_add(step.min(LONG_STEP));
-            differs |= std::mem::replace(old, new) != new;
+        for ((lane, odometer), (&new, (&bits, stirred))) in stored.zip(lanes.iter().zip(widths)) {
+            let old = lane.replace(new);
+            *stirred |= bits * u8::from(was_held & (old != new));
+            let step = bits::difference(new, old, bits.into()).unsigned_abs();
+            odometer.set(odometer.get().wrapping_add(step.min(LONG_STEP)));
+            differs |= old != new;
         }
-        if let Some(old) = self.tails.get_mut(index).filter(|old| *old != tail) {
-            tail.clone_into(old);
-            differs = true;
+        if let Some(stored) = self.tails.get(index) {
+            let mut old = stored.take();
+            if old != tail {
+                tail.clone_into(&mut old);
+                differs = true;
+            }
+            stored.set(old);
         }
         differs
     }
@@ -125,62 +154,4 @@ impl Store {
             Some(lowest)
         })
     }
-}
-
-pub fn quantise<T: Replicate + Tracked>(
-    changes: Changes<T>,
-    store: ResMut<Store>,
-    mut scratch: Local<(Vec<u32>, Vec<u8>, Vec<hecaton::hecs::Entity>)>,
-) -> Result<(), Error> {
-    let Store { protocol, round, entities, values, .. } = store.into_inner();
-    let Some(number) = protocol.kinds.component::<T>() else { return Ok(()) };
-    let (kind, values, round) = (&protocol.kinds.components[number], &mut values[number], *round);
-    let (bit, (lanes, tail, unchanged)) = (1 << number, &mut *scratch);
-    values.grow(entities.records.len(), kind);
-
-    for gone in changes.removed() {
-        if let Some(index) = entities.index(gone.entity) {
-            entities.records[index].components &= !bit;
-            entities.restructure(index, round);
-        }
-    }
-    // A value that has not changed is still new to an entity that just got its id, and so is one
-    // that refers to such an entity.
-    unchanged.clone_from(&entities.added);
-    if kind.layout.has_entities && !entities.added.is_empty() {
-        let holders = entities.records.iter().filter(|record| record.components & bit != 0);
-        unchanged.extend(holders.map(|record| record.entity));
-    }
-    let unchanged = unchanged.iter().filter(|&&entity| !changes.is_changed(entity));
-    let unchanged = unchanged.filter_map(|&entity| Some((entity, changes.get(entity)?)));
-
-    let mut too_large = None;
-    changes.changed().chain(unchanged).for_each(|(entity, value)| {
-        let Some(index) = entities.index(entity) else { return };
-        lanes.clear();
-        tail.clear();
-        if !Writer::value(value, lanes, tail, entities) || tail.len() > MAX_VALUE_BYTES {
-            too_large = Some((entity, tail.len()));
-            return;
-        }
-        let was_held = entities.records[index].components & bit != 0;
-        let differs = values.set(index, (&lanes[..T::LANES], tail), kind, was_held);
-        if !was_held {
-            entities.records[index].components |= bit;
-            entities.restructure(index, round);
-        } else if !differs || kind.once {
-            return;
-        }
-        (values.changed[index], values.last_change) = (round, round);
-        if !kind.owner_only {
-            entities.changed[index] = round;
-        }
-    });
-    too_large.map_or(Ok(()), |(entity, bytes)| {
-        Err(Error::Invalid(format!(
-            "the {} of entity {entity:?} is not replicated: its lists take {bytes} bytes, and must \
-             be within {MAX_VALUE_BYTES}, 16 levels deep and not mostly empty values",
-            kind.name
-        )))
-    })
 }

@@ -1,0 +1,123 @@
+//! Puts a component's changes into the store, on as many threads as they are worth.
+
+use std::cell::RefCell;
+
+use hecaton::hecs::Entity;
+use hecaton::{Changes, Local, Parallel, ResMut, Tracked};
+use parking_lot::Mutex;
+
+use super::store::Store;
+use crate::value::Writer;
+use crate::wire::MAX_VALUE_BYTES;
+use crate::{Error, Replicate};
+
+/// One value to store. No two of a round have the same index.
+struct Task {
+    entity: Entity,
+    index: u32,
+    was_held: bool,
+    /// Whether it differed from the stored one, or else the bytes of a tail that is too large.
+    outcome: Result<bool, u32>,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    unchanged: Vec<Entity>,
+    tasks: Vec<Task>,
+    parallel: Parallel,
+}
+
+/// A thread's room for the value that it is on, and the lanes that its batch has stirred.
+#[derive(Default)]
+struct Bench {
+    lanes: Vec<u32>,
+    tail: Vec<u8>,
+    stirred: Vec<u8>,
+}
+
+thread_local!(static BENCH: RefCell<Bench> = RefCell::default());
+
+pub fn quantise<T: Replicate + Tracked>(
+    changes: Changes<T>,
+    store: ResMut<Store>,
+    mut scratch: Local<Scratch>,
+) -> Result<(), Error> {
+    let Store { protocol, round, entities, values, .. } = store.into_inner();
+    let Some(number) = protocol.kinds.component::<T>() else { return Ok(()) };
+    let (kind, values, round) = (&protocol.kinds.components[number], &mut values[number], *round);
+    let (bit, Scratch { unchanged, tasks, parallel }) = (1 << number, &mut *scratch);
+    values.grow(entities.records.len(), kind);
+
+    for gone in changes.removed() {
+        if let Some(index) = entities.index(gone.entity) {
+            entities.records[index].components &= !bit;
+            entities.restructure(index, round);
+        }
+    }
+    // A value that has not changed is still new to an entity that just got its id, and so is one
+    // that refers to such an entity.
+    unchanged.clone_from(&entities.added);
+    if kind.layout.has_entities && !entities.added.is_empty() {
+        let holders = entities.records.iter().filter(|record| record.components & bit != 0);
+        unchanged.extend(holders.map(|record| record.entity));
+    }
+    unchanged.retain(|&entity| !changes.is_changed(entity) && changes.get(entity).is_some());
+    unchanged.sort_unstable();
+    unchanged.dedup();
+
+    tasks.clear();
+    let due = changes.changed().map(|(entity, _)| entity).chain(unchanged.iter().copied());
+    due.for_each(|entity| {
+        let Some(index) = entities.index(entity) else { return };
+        let was_held = entities.records[index].components & bit != 0;
+        tasks.push(Task { entity, index: index as u32, was_held, outcome: Ok(false) });
+    });
+
+    let (setter, all_stirred) = values.setter();
+    let all_stirred = Mutex::new(all_stirred);
+    parallel.for_each_slice(tasks, |_, tasks| {
+        BENCH.with_borrow_mut(|Bench { lanes, tail, stirred }| {
+            stirred.clear();
+            stirred.resize(T::LANES, 0);
+            for task in tasks {
+                let Some(value) = changes.get(task.entity) else { continue };
+                lanes.clear();
+                tail.clear();
+                if !Writer::value(value, lanes, tail, entities) || tail.len() > MAX_VALUE_BYTES {
+                    task.outcome = Err(tail.len().try_into().unwrap_or(u32::MAX));
+                    continue;
+                }
+                let (index, value) = (task.index as usize, (&lanes[..T::LANES], &tail[..]));
+                // SAFETY: each entity is listed once, and has an index of its own.
+                task.outcome =
+                    Ok(unsafe { setter.set(index, value, kind, task.was_held, stirred) });
+            }
+            all_stirred.lock().iter_mut().zip(stirred).for_each(|(all, own)| *all |= *own);
+        });
+    });
+
+    let mut too_large = None;
+    for &Task { entity, index, was_held, outcome } in &*tasks {
+        let index = index as usize;
+        let Ok(differs) = outcome.map_err(|bytes| too_large = Some((entity, bytes))) else {
+            continue;
+        };
+        if !was_held {
+            entities.records[index].components |= bit;
+            entities.restructure(index, round);
+        } else if !differs || kind.once {
+            continue;
+        }
+        (values.changed[index], values.last_change) = (round, round);
+        if !kind.owner_only {
+            entities.changed[index] = round;
+        }
+    }
+    too_large.map_or(Ok(()), |(entity, bytes)| {
+        Err(Error::Invalid(format!(
+            "the {} of entity {entity:?} is not replicated: its lists take {bytes} bytes, and must \
+             be within {MAX_VALUE_BYTES}, 16 levels deep and not mostly empty values",
+            kind.name
+        )))
+    })
+}
