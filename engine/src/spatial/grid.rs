@@ -53,6 +53,12 @@ impl Grid {
         })
     }
 
+    /// The side of a sector.
+    #[doc(hidden)]
+    pub fn sector_size(&self) -> f32 {
+        self.sector
+    }
+
     /// The column and row of the sector that holds `position`.
     #[inline]
     #[doc(hidden)]

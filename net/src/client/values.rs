@@ -227,7 +227,8 @@ mod tests {
                     values.lanes[slot * stride(fulls.len()) + lane] = old;
                     packer.put(low, sent.into(), &mut data);
                     let step = if is_sent && sent > 0 {
-                        bits::difference(low, old, sent.into())
+                        // The shortest way round a ring of that many bits.
+                        (low.wrapping_sub(old) << (32 - sent)) as i32 >> (32 - sent)
                     } else {
                         0
                     };

@@ -71,7 +71,7 @@ impl<T: Replicate + Tracked + Debug> Ledger for Typed<T> {
             return values[0].is_some() != values[1].is_some();
         };
         for (value, (lanes, tail)) in [predicted, confirmed].into_iter().zip(&mut self.scratch) {
-            lanes.clear();
+            lanes.resize(T::LANES, 0);
             tail.clear();
             Writer::value(value, lanes, tail, &Unmapped);
         }

@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 use quinn_proto::RttEstimator;
 use quinn_proto::congestion::{Controller, ControllerFactory};
 
+use crate::prefetch::fetch_some;
+
 const PACKET_BYTES: u64 = 1200;
 const INITIAL_WINDOW: u64 = 32 * PACKET_BYTES;
 const MIN_WINDOW: u64 = 4 * PACKET_BYTES;
@@ -99,6 +101,7 @@ impl Controller for Tolerant {
     }
 
     fn on_end_acks(&mut self, _: Instant, in_flight: u64, _: bool, _: Option<u64>) {
+        fetch_some();
         // The server spends by the window and so is never blocked by it. Half full counts as in use.
         let acked = std::mem::take(&mut self.acked);
         if 2 * (in_flight + acked) >= self.window && !self.is_queueing && self.loss <= RANDOM_LOSS {
@@ -121,6 +124,7 @@ impl Controller for Tolerant {
     fn on_mtu_update(&mut self, _: u16) {}
 
     fn window(&self) -> u64 {
+        fetch_some();
         if self.is_lifted.load(Relaxed) { LIFTED_WINDOW } else { self.window }
     }
 

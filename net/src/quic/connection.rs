@@ -8,13 +8,17 @@ use quinn_proto::{Connection, Dir, Event, StreamId, VarInt};
 use super::framing::{Joiner, KEPT_BYTES, prefix};
 use super::pool::Pool;
 use super::settings;
+use super::tls::KeyPlaces;
 use crate::Disconnect;
 use crate::link::pipe::Path;
+use crate::prefetch::Span;
 use crate::wire::MIN_DATAGRAM_BYTES;
 use crate::wire::frames::{Channel, Frames};
 
 /// Left free in a datagram, so that QUIC's acknowledgement does not need a packet of its own.
 const ACK_ROOM_BYTES: usize = 32;
+/// With this much room left in a packet, QUIC would have added any stream data or control frame.
+const SPARE_BYTES: usize = 64;
 /// QUIC does not say whether a stream has more to send, so it is taken to for this long after a write
 /// that one packet does not hold.
 const STREAMING_TIME: Duration = Duration::from_secs(1);
@@ -38,6 +42,7 @@ pub trait Party: Sized {
 
 pub struct Wire {
     pub quic: Connection,
+    pub keys: Option<KeyPlaces>,
     /// The party's index, until the connection ends.
     pub party: Option<usize>,
     pub established: bool,
@@ -74,6 +79,7 @@ impl Wire {
         let datagram_room = quic.datagrams().send_buffer_space();
         let (party, established, eager, heard) = (Some(party), false, true, true);
         Self {
+            keys: KeyPlaces::of(&quic),
             quic,
             party,
             established,
@@ -88,6 +94,11 @@ impl Wire {
         }
     }
 
+    /// The fields that lead to the rest of its memory.
+    pub fn header(&self) -> [Span; 2] {
+        [Span::of(&self.party), Span::of(&self.keys)]
+    }
+
     /// Whether it has something to send that should not wait for the next tick.
     pub fn is_busy(&mut self, now: Instant) -> bool {
         self.party.is_some()
@@ -96,6 +107,14 @@ impl Wire {
                 || self.streams_until.is_some_and(|until| now < until)
                 || self.queued_datagram_bytes() > 0
                 || self.quic.has_pending_retransmits())
+    }
+
+    /// Whether a packet of this size has taken all that there was to send, as it had room for more.
+    pub fn is_spent_by(&mut self, packet_bytes: usize) -> bool {
+        self.party.is_some()
+            && self.established
+            && packet_bytes + SPARE_BYTES <= self.quic.current_mtu().into()
+            && self.queued_datagram_bytes() == 0
     }
 
     fn queued_datagram_bytes(&mut self) -> usize {

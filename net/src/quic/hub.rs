@@ -4,6 +4,7 @@
 //! tick, so its acknowledgements ride with its data. One that is in its handshake, or that has more
 //! to send than its window or pacer allowed, is *eager*, and is visited as soon as it can go on.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Instant;
@@ -19,7 +20,7 @@ use super::connection::{Host, Party, Wire};
 use super::pool::Pool;
 use super::settings;
 use super::socket::{Route, Socket};
-use crate::prefetch::prefetch;
+use crate::prefetch::{Span, fetch_some, load, want_nothing};
 use crate::wire::frames::Frames;
 use crate::{Conditions, Disconnect};
 
@@ -28,6 +29,9 @@ const BATCHES_PER_RECEIVE: usize = 64;
 const HANDSHAKES_PER_RECEIVE: usize = 16;
 /// With this many connections in their handshake, a newcomer must first prove its address.
 const UNPROVEN_HANDSHAKES: usize = 256;
+/// Fetching begins this many connections before the one that is worked on.
+const AHEAD: usize = 4;
+const SENDS_PER_PROBE: usize = 4;
 
 pub struct Hub {
     endpoint: Endpoint,
@@ -37,10 +41,11 @@ pub struct Hub {
     eager: Vec<usize>,
     arrived: Vec<(Route, BytesMut)>,
     /// Those of them that are for a connection, with its handle.
-    routed: Vec<(usize, ConnectionEvent)>,
+    routed: VecDeque<(usize, ConnectionEvent)>,
     frames: Frames,
     pool: Pool,
     datagram: Vec<u8>,
+    sends: usize,
 }
 
 impl Hub {
@@ -48,7 +53,7 @@ impl Hub {
         let (config, discover) = (Arc::new(EndpointConfig::default()), !socket.may_fragment());
         let endpoint = Endpoint::new(config, server.map(Arc::new), discover, None);
         let (wires, eager, arrived, routed, frames, pool, datagram) = Default::default();
-        Self { endpoint, socket, wires, eager, arrived, routed, frames, pool, datagram }
+        Self { endpoint, socket, wires, eager, arrived, routed, frames, pool, datagram, sends: 0 }
     }
 
     pub fn set_conditions(&mut self, conditions: Conditions) {
@@ -87,14 +92,19 @@ impl Hub {
             more = self.socket.receive(now, &mut arrived);
             for (route, datagram) in arrived.drain(..) {
                 handshakes += usize::from(self.handle(now, route, datagram, host));
+                if self.routed.len() > AHEAD {
+                    self.deliver_next(now, host);
+                }
             }
-            self.deliver(now, host);
             if !more || handshakes >= HANDSHAKES_PER_RECEIVE {
                 break;
             }
         }
         self.arrived = arrived;
         let (mut eager, now) = (std::mem::take(&mut self.eager), Instant::now());
+        while !self.routed.is_empty() {
+            self.deliver_next(now, host);
+        }
         eager.retain(|&at| {
             let Some(wire) = self.wires[at].as_mut().filter(|wire| wire.eager) else {
                 return false;
@@ -114,12 +124,13 @@ impl Hub {
     /// Visits every connection, and sends what its party has.
     pub fn send(&mut self, host: &mut impl Host) {
         zone!("quic send");
+        self.sends += 1;
         let mut now = Instant::now();
         for at in 0..self.wires.len() {
             if at % 16 == 15 {
                 now = Instant::now();
             }
-            self.prefetch([at + 1, at + 2, at + 3, at + 4], host, false);
+            self.look_ahead(std::array::from_fn(|ahead| at + ahead), host, false);
             if self.visit(at, now, host, true) {
                 self.make_eager(at);
             }
@@ -151,33 +162,45 @@ impl Hub {
         }
     }
 
-    /// A connection's memory is touched twice a tick, and is not in the cache. This asks for each of
-    /// the next four's as far as what was asked for before leads.
-    fn prefetch(&self, handles: [usize; 4], host: &mut impl Host, delivering: bool) {
-        let [first, second, third, fourth] = handles.map(|at| self.wires.get(at)?.as_deref());
+    /// A connection's memory is touched twice a tick, and is not in the cache. This lists each of the
+    /// next ones' as far as what was asked for before leads, and waits for what the present one lacks.
+    fn look_ahead(&mut self, handles: [usize; AHEAD + 1], host: &mut impl Host, delivering: bool) {
+        let [present, later @ ..] = handles;
+        if let Some(Some(wire)) = self.wires.get_mut(present) {
+            load(&mut **wire);
+        }
+        let [first, second, third, fourth] = later.map(|at| self.wires.get(at)?.as_deref());
         let party = |wire: Option<&Wire>| wire?.party;
-        party(first).into_iter().for_each(|at| host.party(at).prefetch_further(delivering));
-        first.into_iter().for_each(|wire| prefetch(wire.quic.congestion_state()));
+        want_nothing();
+        fourth.into_iter().for_each(|wire| wire.header().into_iter().for_each(Span::want));
+        party(third).into_iter().for_each(|at| Span::of(host.party(at)).want());
         party(second).into_iter().for_each(|at| host.party(at).prefetch(delivering));
-        party(third).into_iter().for_each(|at| prefetch(host.party(at)));
-        fourth.into_iter().for_each(prefetch);
+        if let Some(wire) = second {
+            Span::of(wire.quic.congestion_state()).want();
+            wire.keys.iter().for_each(|places| places.span().want());
+        }
+        if let Some(wire) = first {
+            wire.party.into_iter().for_each(|at| host.party(at).prefetch_further(delivering));
+            wire.keys.iter().flat_map(|it| it.keys(delivering)).for_each(Span::want);
+        }
+        third.into_iter().for_each(|wire| Span::of(wire).want());
+        fetch_some();
     }
 
-    /// Hands the routed datagrams to their connections.
-    fn deliver(&mut self, now: Instant, host: &mut impl Host) {
-        let mut routed = std::mem::take(&mut self.routed);
-        let mut events = routed.drain(..);
-        while let Some((at, event)) = events.next() {
-            let later = |ahead: usize| events.as_slice().get(ahead).map_or(usize::MAX, |it| it.0);
-            self.prefetch([at, later(0), later(1), later(2)], host, true);
-            if let Some(wire) = &mut self.wires[at] {
-                wire.quic.handle_event(event);
-                wire.heard = true;
-                wire.read(now, host);
-            }
+    /// Hands the oldest routed datagram to its connection.
+    fn deliver_next(&mut self, now: Instant, host: &mut impl Host) {
+        fetch_some();
+        let handle = |ahead: usize| self.routed.get(ahead).map_or(usize::MAX, |it| it.0);
+        self.look_ahead(std::array::from_fn(handle), host, true);
+        if let Some((at, event)) = self.routed.pop_front()
+            && let Some(wire) = &mut self.wires[at]
+        {
+            wire.quic.handle_event(event);
+            fetch_some();
+            wire.heard = true;
+            wire.read(now, host);
+            fetch_some();
         }
-        drop(events);
-        self.routed = routed;
     }
 
     /// Returns whether the datagram began a handshake.
@@ -194,7 +217,7 @@ impl Hub {
         {
             None => return false,
             Some(DatagramEvent::ConnectionEvent(ConnectionHandle(at), event)) => {
-                self.routed.push((at, event));
+                self.routed.push_back((at, event));
                 return false;
             }
             Some(DatagramEvent::Response(answer)) => Some(answer),
@@ -242,6 +265,7 @@ impl Hub {
             self.frames.clear();
             collected.unwrap_or_else(|reason| wire.close(now, host, reason));
         }
+        fetch_some();
         wire.write_stream(now);
         while let Some(event) = wire.quic.poll_endpoint_events() {
             let is_drained = event.is_drained();
@@ -253,11 +277,18 @@ impl Hub {
                 return false;
             }
         }
+        // Only a call that finds nothing to send probes for a larger packet size.
+        let is_routine = collect && !(self.sends + at).is_multiple_of(SENDS_PER_PROBE);
         loop {
             self.datagram.clear();
             let Some(transmit) = wire.quic.poll_transmit(now, 1, &mut self.datagram) else { break };
+            fetch_some();
             send(&mut self.socket, now, &transmit, &self.datagram);
+            if is_routine && wire.is_spent_by(transmit.size) {
+                break;
+            }
         }
+        fetch_some();
         wire.is_busy(now)
     }
 }

@@ -15,7 +15,7 @@ use super::hub::Hub;
 use super::socket::{self, Socket};
 use super::{Identity, settings};
 use crate::link::pipe::{Arrivals, Path, Pipe};
-use crate::prefetch::prefetch;
+use crate::prefetch::Span;
 use crate::wire::MAX_CLIENT_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
 use crate::{Cause, Conditions, Disconnect, Error, ServerConfig};
@@ -25,6 +25,7 @@ const READ_INTERVAL: Duration = Duration::from_millis(2);
 const IDLE_READ_INTERVAL: Duration = Duration::from_millis(20);
 /// Connections are visited this often while the game does not tick.
 const VISIT_INTERVAL: Duration = Duration::from_millis(100);
+const USUAL_REQUEST_BYTES: usize = 96;
 
 struct Guest {
     pipe: Pipe,
@@ -44,15 +45,17 @@ impl Party for Guest {
     }
 
     fn prefetch(&self, _: bool) {
-        prefetch(&*self.pipe);
+        Span::of(&*self.pipe).want();
     }
 
     fn prefetch_further(&self, delivering: bool) {
         if let Some(ends) = self.pipe.try_lock() {
-            match delivering {
-                true => ends.inbound.prefetch_room(1),
-                false => ends.outbound.prefetch(),
-            }
+            let spans = if delivering {
+                ends.inbound.room(USUAL_REQUEST_BYTES)
+            } else {
+                ends.outbound.first()
+            };
+            spans.into_iter().for_each(Span::want);
         }
     }
 

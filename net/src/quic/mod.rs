@@ -12,6 +12,7 @@ mod pool;
 mod settings;
 mod socket;
 mod swarm;
+mod tls;
 mod trust;
 
 pub(crate) use dial::dial;

@@ -12,8 +12,9 @@ use crate::Conditions;
 use crate::link::conditions::DelayLine;
 
 const BUFFER_BYTES: usize = 4 << 20;
-/// The kernel may join this many bytes from one sender into one read.
-const READ_BYTES: usize = 1 << 16;
+/// The kernel may join 64 kB from one sender into one read. The rest keeps the buffers of a batch from
+/// starting in the same set of the cache.
+const READ_BYTES: usize = (1 << 16) + 1216;
 const SEND_BATCH: usize = 64;
 
 /// The other side's address, and this side's if the socket has more than one.

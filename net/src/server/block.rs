@@ -2,7 +2,7 @@
 //!
 //! A set of a block's slots is a `u64`, with a bit for each *lane*. Times are rounds.
 
-use fearless_simd::{mask32x16, prelude::*, u32x16};
+use fearless_simd::{mask8x64, mask32x16, prelude::*, u8x64, u32x16};
 
 use super::config::MAX_HISTORY_ROUNDS;
 
@@ -11,6 +11,8 @@ pub const LANES: usize = 64;
 pub const STREAMING: u32 = u32::MAX;
 /// The credit that a near entity gains each time that it has to wait.
 pub const FULL_WEIGHT: u8 = 16;
+/// Comparing slots with this many indices is quicker than looking their entities up.
+pub const FEW_INDICES: usize = 4;
 
 /// What one look tells of an entity: the rounds since it changed, above a bit for each plan.
 #[derive(Clone, Copy)]
@@ -112,6 +114,17 @@ impl Block {
         self.visible | self.unconfirmed
     }
 
+    /// The slot that an entity has taken, if it is one of these.
+    #[inline(always)]
+    pub fn slots_of(&self, simd: impl Simd, index: u32) -> u64 {
+        let mut found = 0;
+        for at in [0, 16, 32, 48] {
+            found |= u32x16::from_slice(simd, &self.index[at..at + 16]).simd_eq(index).to_bitmask()
+                << at;
+        }
+        found & self.taken()
+    }
+
     /// The slots that shared rows can serve.
     #[inline(always)]
     pub fn plain(&self) -> u64 {
@@ -183,22 +196,29 @@ impl Block {
         }
     }
 
+    /// Each slot's credit, once it has waited again.
     #[inline(always)]
-    fn weight(&self, lane: usize) -> u8 {
-        FULL_WEIGHT >> ((self.far[0] >> lane & 1) + (self.far[1] >> lane & 1))
+    fn next_credit<S: Simd>(&self, simd: S) -> u8x64<S> {
+        let [either, both] = [self.far[0] | self.far[1], self.far[0] & self.far[1]];
+        let [full, half, quarter] = [1, 2, 4].map(|it| u8x64::splat(simd, FULL_WEIGHT / it));
+        let weight = mask8x64::from_bitmask(simd, either).select(half, full);
+        u8x64::from_slice(simd, &self.credit)
+            + mask8x64::from_bitmask(simd, both).select(quarter, weight)
     }
 
-    /// Those of `among` that cannot pay `toll` yet.
+    /// The slots that cannot pay `toll` yet.
     #[inline(always)]
-    pub fn short_of(&self, toll: u8, among: u64) -> u64 {
-        let is_short = |lane: usize| self.credit[lane] + self.weight(lane) < toll;
-        lanes(among).fold(0, |set, lane| set | u64::from(is_short(lane)) << lane)
+    pub fn short_of(&self, simd: impl Simd, toll: u8) -> u64 {
+        self.next_credit(simd).simd_lt(toll).to_bitmask()
     }
 
     /// Credits the slots that have had to wait, and charges those that were sent.
     #[inline(always)]
-    pub fn settle_tolls(&mut self, waited: u64, sent: u64) {
-        lanes(waited).for_each(|lane| self.credit[lane] += self.weight(lane));
-        lanes(sent).for_each(|lane| self.credit[lane] = 0);
+    pub fn settle_tolls<S: Simd>(&mut self, simd: S, waited: u64, sent: u64) {
+        let credit = u8x64::from_slice(simd, &self.credit);
+        let credit = mask8x64::from_bitmask(simd, waited).select(self.next_credit(simd), credit);
+        mask8x64::from_bitmask(simd, sent)
+            .select(u8x64::splat(simd, 0), credit)
+            .store_slice(&mut self.credit);
     }
 }

@@ -82,18 +82,17 @@ struct Column {
 /// The hot loop. It copies more rows of one shape, into at most `free` bytes, and returns the bytes
 /// used, the last lane and those left. Each copy is of `N` bytes: one of the row's size is a call.
 #[inline(always)]
-fn continue_run<'r, const N: usize, const ALIKE: bool>(
+fn continue_run<'r, const N: usize>(
     room: &mut [u8],
     free: usize,
-    (shape, stride, mut last, mut lanes): (u16, usize, usize, u64),
-    row_of: &mut impl FnMut(usize) -> Option<&'r PlannedRow>,
+    (stride, mut last, mut lanes): (usize, usize, u64),
+    row_of: impl Fn(usize) -> Option<&'r PlannedRow>,
 ) -> (usize, usize, u64) {
     let Some(end) = free.checked_sub(stride) else { return (0, last, lanes) };
     let (room, mut at) = (&mut room[..free + N], 0);
     while lanes != 0 && at <= end {
         let lane = lanes.trailing_zeros() as usize;
-        let row = row_of(lane % LANES).filter(|row| ALIKE || row.shape == shape);
-        let Some(row) = row else { break };
+        let Some(row) = row_of(lane % LANES) else { break };
         // SAFETY: `at` is at most `free`, and there are `N` bytes after that.
         let copy = unsafe { room.get_unchecked_mut(at..at + N) };
         copy.copy_from_slice(&row.bytes()[..N]);
@@ -220,41 +219,100 @@ impl Draft {
         Some(())
     }
 
-    /// Adds the rows of one block's `lanes`, from the lowest, until one is unplanned or does not fit.
-    /// Lane 0 is at `origin` from the first slot, which wraps. Returns the lanes that are left, and
-    /// whether the snapshot is full. `ALIKE` says that all the rows have one shape.
+    /// Adds a planned row, to a new column if need be. `Err` says whether it was for want of room.
     #[inline(always)]
-    pub fn push_planned<'r, const ALIKE: bool>(
+    fn push_planned(
+        &mut self,
+        row: &PlannedRow,
+        offset: usize,
+        plans: &Plans,
+    ) -> Result<usize, bool> {
+        let at = match *self.by_shape.get(usize::from(row.shape)).ok_or(false)? {
+            CLOSED => self.open(plans.shape(row.shape), row.shape, row.len()).ok_or(true)?,
+            at => at.into(),
+        };
+        self.push(at, (row.bytes(), row.len()), 0, offset).map(|()| at).ok_or(true)
+    }
+
+    /// Adds the rows of one block's `lanes`, which have one shape, from the lowest until one does not
+    /// fit. Lane 0 is at `origin` from the first slot, which wraps. Returns the lanes that are left.
+    #[inline(always)]
+    pub fn push_alike<'r>(
+        &mut self,
+        mut lanes: u64,
+        origin: usize,
+        plans: &Plans,
+        row_of: impl Fn(usize) -> Option<&'r PlannedRow> + Copy,
+    ) -> u64 {
+        let lane = lanes.trailing_zeros() as usize % LANES;
+        let push = |row| self.push_planned(row, origin.wrapping_add(lane), plans).ok();
+        let Some(at) = row_of(lane).filter(|_| lanes != 0).and_then(push) else { return lanes };
+        let (column, free) = (&mut self.columns[at], self.room - self.size);
+        let (room, run) =
+            (&mut column.rows[column.len..], (column.stride, lane, lanes & (lanes - 1)));
+        let (used, last);
+        (used, last, lanes) = match column.stride {
+            ..=16 => continue_run::<16>(room, free, run, row_of),
+            _ => continue_run::<{ PlannedRow::BYTES }>(room, free, run, row_of),
+        };
+        (column.len, column.last) = (column.len + used, origin.wrapping_add(last));
+        self.size += used;
+        lanes
+    }
+
+    /// The same for rows of any shapes, until one is unplanned too. Also returns whether the snapshot
+    /// is full.
+    #[inline(always)]
+    pub fn push_mixed<'r>(
         &mut self,
         mut lanes: u64,
         origin: usize,
         plans: &Plans,
         mut row_of: impl FnMut(usize) -> Option<&'r PlannedRow>,
     ) -> (u64, bool) {
-        while lanes != 0 {
+        loop {
+            lanes = self.deal(lanes, origin, &mut row_of);
             let lane = lanes.trailing_zeros() as usize;
-            let Some(first) = row_of(lane % LANES) else { return (lanes, false) };
-            let (shape, stride) = (first.shape, first.len());
-            let at = match self.by_shape.get(usize::from(shape)) {
-                None => return (lanes, false),
-                Some(&CLOSED) => self.open(plans.shape(shape), shape, stride),
-                Some(&at) => Some(at.into()),
+            let Some(row) = (lanes != 0).then(|| row_of(lane % LANES)).flatten() else {
+                return (lanes, false);
             };
-            let push = |&at: &usize| {
-                self.push(at, (first.bytes(), stride), 0, origin.wrapping_add(lane)).is_some()
-            };
-            let Some(at) = at.filter(push) else { return (lanes, true) };
-            let (column, free) = (&mut self.columns[at], self.room - self.size);
-            let (room, run) =
-                (&mut column.rows[column.len..], (shape, stride, lane, lanes & (lanes - 1)));
-            let (used, last, left) = match stride {
-                ..=16 => continue_run::<16, ALIKE>(room, free, run, &mut row_of),
-                _ => continue_run::<{ PlannedRow::BYTES }, ALIKE>(room, free, run, &mut row_of),
-            };
-            (column.len, column.last) = (column.len + used, origin.wrapping_add(last));
-            (self.size, lanes) = (self.size + used, left);
+            match self.push_planned(row, origin.wrapping_add(lane), plans) {
+                Ok(_) => lanes &= lanes - 1,
+                Err(is_full) => return (lanes, is_full),
+            }
         }
-        (0, false)
+    }
+
+    /// Deals rows to their open columns, with no branch on which that is, until one needs more than
+    /// a copy. Returns the lanes that are left.
+    #[inline(always)]
+    fn deal<'r>(
+        &mut self,
+        mut lanes: u64,
+        origin: usize,
+        row_of: &mut impl FnMut(usize) -> Option<&'r PlannedRow>,
+    ) -> u64 {
+        let (columns, by_shape) = (&mut self.columns[..], &self.by_shape[..]);
+        let was_free = self.room.saturating_sub(self.size);
+        let mut free = was_free;
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize % LANES;
+            let Some(row) = row_of(lane) else { break };
+            let at = by_shape.get(usize::from(row.shape));
+            let Some(column) = at.and_then(|&at| columns.get_mut(usize::from(at))) else { break };
+            let (offset, len) = (origin.wrapping_add(lane), column.len);
+            let (gap, stride) = (offset - column.last, column.stride);
+            let copy = column.rows.get_mut(len..len + PlannedRow::BYTES);
+            let Some(copy) = copy.filter(|_| gap < LONG_GAP.into() && stride <= free) else {
+                break;
+            };
+            copy.copy_from_slice(row.bytes());
+            copy[0] = gap as u8;
+            (column.len, column.last) = (len + stride, offset);
+            (free, lanes) = (free - stride, lanes & (lanes - 1));
+        }
+        self.size += was_free - free;
+        lanes
     }
 
     pub fn push_own(&mut self, row: &OwnRow, offset: usize) -> Option<()> {

@@ -75,6 +75,8 @@ pub struct Entities {
     pub population_changed: u32,
     /// When an entity that stayed changed its audience.
     pub audience_changed: u32,
+    /// When any source but distance last gained or lost an entity.
+    pub pins_changed: u32,
     /// Who may see it.
     audiences: Vec<SmallVec<[Source; 2]>>,
     /// By `Entity::id`: the index, of a live entity or of the last one there.
@@ -97,6 +99,7 @@ impl Entities {
             restructured: Vec::new(),
             population_changed: 0,
             audience_changed: 0,
+            pins_changed: 0,
             audiences: Vec::new(),
             indices: Vec::new(),
             nearby: Vec::new(),
@@ -178,6 +181,9 @@ impl Entities {
         }
         for &source in &sources {
             self.members.entry(source).or_default().insert(index as u32);
+        }
+        if old != sources && old.iter().chain(&sources).any(|&source| source != Source::Nearby) {
+            self.pins_changed = round;
         }
         if owner(&old) != owner(&sources) {
             self.restructure(index, round);

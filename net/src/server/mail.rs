@@ -31,6 +31,20 @@ pub enum To {
     Viewers(Entity),
 }
 
+impl To {
+    /// A number to sort by, which is compared with no branch.
+    #[inline]
+    fn key(self) -> u128 {
+        let (kind, which) = match self {
+            Self::All => (0, 0),
+            Self::Client(client) => (1, client.to_bits().get()),
+            Self::Group(group) => (2, group.0),
+            Self::Viewers(entity) => (3, entity.to_bits().get()),
+        };
+        kind << 64 | u128::from(which)
+    }
+}
+
 /// The event that a server's game sends to reach clients.
 #[derive(Clone, Debug)]
 pub struct ToClients<M>(pub To, pub M);
@@ -90,10 +104,11 @@ pub struct Letter {
 #[derive(Default)]
 pub struct Outgoing {
     bytes: Vec<u8>,
-    letters: Vec<(To, Letter)>,
+    letters: Vec<(u128, Letter)>,
     /// By entity index, the last round with a letter to its viewers.
     announced: Vec<u32>,
-    any_announced: u32,
+    /// The indices with such a letter in this round.
+    subjects: Vec<u32>,
 }
 
 pub fn post<M: Replicate>(
@@ -115,12 +130,14 @@ pub fn post<M: Replicate>(
         }
         let end = outgoing.bytes.len();
         let reliable = !kind.unreliable || end - start + SNAPSHOT_BYTES > MIN_DATAGRAM_BYTES;
-        outgoing.letters.push((*to, Letter { start, end, reliable }));
+        outgoing.letters.push((to.key(), Letter { start, end, reliable }));
         if let To::Viewers(entity) = *to
             && let Some(index) = store.entities.last_index(entity)
         {
             outgoing.announced.resize(store.entities.records.len(), 0);
-            (outgoing.announced[index], outgoing.any_announced) = (store.round, store.round);
+            if std::mem::replace(&mut outgoing.announced[index], store.round) != store.round {
+                outgoing.subjects.push(index as u32);
+            }
         }
     }
     result
@@ -142,6 +159,7 @@ impl Outgoing {
 
     pub fn clear(&mut self) {
         self.letters.clear();
+        self.subjects.clear();
         self.bytes.clear();
     }
 
@@ -157,14 +175,17 @@ impl Outgoing {
             return;
         }
         let mut add = |to: To| {
+            let to = to.key();
             let from = &self.letters[self.letters.partition_point(|letter| letter.0 < to)..];
             found.extend(from.iter().take_while(|letter| letter.0 == to).map(|letter| letter.1));
         };
-        add(To::All);
+        if self.letters[0].0 == To::All.key() {
+            add(To::All);
+        }
         add(To::Client(client));
         viewer.groups.iter().for_each(|&group| add(To::Group(group)));
-        if self.any_announced == store.round {
-            view.find_stamped(&self.announced, store.round, |slot| {
+        if !self.subjects.is_empty() {
+            view.find_stamped(&self.subjects, (&self.announced, store.round), |slot| {
                 let record = &store.entities.records[slot.index()];
                 if slot.is_visible() || (slot.was_emptied_in(store.round) && !record.alive) {
                     add(To::Viewers(record.entity));

@@ -10,12 +10,16 @@ mod draft;
 mod entities;
 mod history;
 mod mail;
+mod motion;
+mod packing;
 mod places;
 mod plan;
 mod quantise;
 mod receive;
+mod rim;
 mod rows;
 mod send;
+mod sight;
 mod store;
 mod survey;
 mod sweep;
@@ -77,6 +81,7 @@ struct Peer {
     resubscribed: bool,
     inbox: receive::Inbox,
     view: view::View,
+    rim: rim::Rim,
     postbox: mail::Postbox,
 }
 
@@ -92,6 +97,7 @@ impl Peer {
             resubscribed: true,
             inbox: receive::Inbox::default(),
             view: view::View::new(),
+            rim: rim::Rim::default(),
             postbox: mail::Postbox::default(),
         }
     }

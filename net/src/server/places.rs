@@ -7,9 +7,12 @@ use hecaton::glam::Vec3;
 use hecaton::spatial::{Categories, Grid, SpatialIndex};
 
 use super::entities::Entities;
+use super::motion::Motion;
 
 /// Sectors are joined into larger cells until there are at most this many for each entity.
 const CELLS_PER_ENTITY: usize = 4;
+/// A step of more than this many sectors is a jump.
+const JUMP_SECTORS: f32 = 1.0 / 32.0;
 /// How many places are read at once. So many can be read from any rank.
 pub const STRIDE: usize = 16;
 
@@ -26,6 +29,7 @@ pub struct Places {
     /// Where each cell starts in them, and then the end.
     starts: Vec<u32>,
     cells: Cells,
+    pub motion: Motion,
     /// Each one's index, column and row.
     unsorted: Vec<(u32, u16, u16)>,
 }
@@ -81,10 +85,11 @@ impl Places {
         }
         self.cells = Cells::covering(*index.grid(), &self.unsorted);
         self.sort_by_cell();
+        self.motion.follow(&self.by_index, JUMP_SECTORS * index.grid().sector_size());
     }
 
     fn sort_by_cell(&mut self) {
-        let Self { by_index, ranks, xs, zs, indices, starts, cells, unsorted } = self;
+        let Self { by_index, ranks, xs, zs, indices, starts, cells, unsorted, .. } = self;
         let cell = |&(_, column, row): &(u32, u16, u16)| {
             let [column, row] = cells.of([column, row].map(usize::from));
             row * cells.count[0] + column

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use fearless_simd::{Level, dispatch};
 use hecaton::hecs::Entity;
 use hecaton::{Changes, Local, Parallel, ResMut, Tracked};
 use parking_lot::Mutex;
@@ -10,6 +11,9 @@ use super::store::Store;
 use crate::value::Writer;
 use crate::wire::MAX_VALUE_BYTES;
 use crate::{Error, Replicate};
+
+/// A value's place in the store is fetched this many values before it is set.
+const TASKS_AHEAD: usize = 12;
 
 /// One value to store. No two of a round have the same index.
 struct Task {
@@ -32,7 +36,7 @@ pub struct Scratch {
 struct Bench {
     lanes: Vec<u32>,
     tail: Vec<u8>,
-    stirred: Vec<u8>,
+    stirred: Vec<u32>,
 }
 
 thread_local!(static BENCH: RefCell<Bench> = RefCell::default());
@@ -48,9 +52,13 @@ pub fn quantise<T: Replicate + Tracked>(
     let (bit, Scratch { unchanged, tasks, parallel }) = (1 << number, &mut *scratch);
     values.grow(entities.records.len(), kind);
 
+    for index in entities.added.iter().filter_map(|&new| entities.index(new)) {
+        values.set_held(index, false);
+    }
     for gone in changes.removed() {
         if let Some(index) = entities.index(gone.entity) {
             entities.records[index].components &= !bit;
+            values.set_held(index, false);
             entities.restructure(index, round);
         }
     }
@@ -79,20 +87,30 @@ pub fn quantise<T: Replicate + Tracked>(
         BENCH.with_borrow_mut(|Bench { lanes, tail, stirred }| {
             stirred.clear();
             stirred.resize(T::LANES, 0);
-            for task in tasks {
+            lanes.resize(T::LANES, 0);
+            dispatch!(Level::new(), _ => for at in 0..tasks.len() {
+                tasks.get(at + TASKS_AHEAD).into_iter().for_each(|it| setter.prefetch(it.index as usize));
+                let task = &mut tasks[at];
                 let Some(value) = changes.get(task.entity) else { continue };
-                lanes.clear();
+                // Few lanes stay in registers.
+                let mut few = [0; 16];
+                let lanes = few.get_mut(..T::LANES).unwrap_or_else(|| &mut lanes[..T::LANES]);
                 tail.clear();
                 if !Writer::value(value, lanes, tail, entities) || tail.len() > MAX_VALUE_BYTES {
                     task.outcome = Err(tail.len().try_into().unwrap_or(u32::MAX));
                     continue;
                 }
-                let (index, value) = (task.index as usize, (&lanes[..T::LANES], &tail[..]));
+                let (index, value) = (task.index as usize, (&*lanes, &tail[..]));
                 // SAFETY: each entity is listed once, and has an index of its own.
-                task.outcome =
-                    Ok(unsafe { setter.set(index, value, kind, task.was_held, stirred) });
-            }
-            all_stirred.lock().iter_mut().zip(stirred).for_each(|(all, own)| *all |= *own);
+                task.outcome = Ok(unsafe { setter.set(index, value, task.was_held, stirred) });
+            });
+            let own = kind
+                .layout
+                .lanes
+                .iter()
+                .zip(stirred)
+                .map(|(&bits, own)| bits * u8::from(*own != 0));
+            all_stirred.lock().iter_mut().zip(own).for_each(|(all, own)| *all |= own);
         });
     });
 
@@ -104,6 +122,7 @@ pub fn quantise<T: Replicate + Tracked>(
         };
         if !was_held {
             entities.records[index].components |= bit;
+            values.set_held(index, true);
             entities.restructure(index, round);
         } else if !differs || kind.once {
             continue;

@@ -7,7 +7,7 @@ use hecaton::{Changes, Commands, EventWriter, Local, Parallel, Res, ResMut, Time
 use super::mail::Incoming;
 use super::{Connection, Joined, Left, Peer, Server};
 use crate::login::Turn;
-use crate::prefetch::prefetch;
+use crate::prefetch::{Span, prefetch};
 use crate::wire::VERSION;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{ArchivedRequest, check_request};
@@ -20,7 +20,7 @@ pub const BURST_SECONDS: f32 = 5.0;
 /// Acknowledgements wait for the send, which has the client's slots in cache, unless this many do.
 const MAX_WAITING_ACKS: usize = 256;
 /// A peer's packets are fetched this many peers before they are read.
-const FETCHED_AHEAD: usize = 4;
+const FETCHED_AHEAD: usize = 6;
 
 /// A connection's way in.
 #[derive(Default)]
@@ -139,7 +139,7 @@ impl Peer {
         let mut ends = self.pipe.lock();
         std::mem::swap(&mut ends.inbound, packets);
         ended.clone_from(&ends.closed);
-        packets.prefetch();
+        packets.first().into_iter().for_each(Span::prefetch);
     }
 
     /// Only a connection that has yet to be let in needs `logins`.

@@ -1,13 +1,17 @@
 //! The rows of one plan, and how each component's deltas are added to them.
 
+use fearless_simd::{Level, dispatch, prelude::*, u32x16};
+
+use super::block::lanes;
 use super::entities::Entities;
+use super::packing::Packing;
 use super::store::{LONG_STEP, Values};
+use crate::prefetch::prefetch_range;
 use crate::protocol::Kind;
 use crate::wire::bits;
 use crate::wire::columns::{Action, DELTA};
 use crate::wire::packets::COLUMN_BYTES;
 
-const ROW_WORDS: usize = 7;
 /// Each plan numbers its shapes from a multiple of this.
 pub const SHAPES_PER_PLAN: usize = 1024;
 /// The shape of a row that has to be made for each viewer.
@@ -15,23 +19,25 @@ pub const UNPLANNED: u16 = u16::MAX;
 /// About how many rows a datagram holds, and what a column with a few deltas adds to it.
 const DATAGRAM_ROWS: usize = 128;
 const COLUMN_BITS: usize = 8 * (COLUMN_BYTES + 16);
+/// How many samples ahead the odometers are fetched.
+const SAMPLES_AHEAD: usize = 6;
 
 /// A row as it goes on the wire, with room for the gap in its first byte.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub struct PlannedRow {
     /// Little-endian already: converting a copy on its way out would stall on the stack.
-    words: [[u8; 4]; ROW_WORDS],
+    bytes: [u8; Self::BYTES],
     pub shape: u16,
     bits: u16,
 }
 
 impl PlannedRow {
     /// The bytes that are copied, whatever its length.
-    pub const BYTES: usize = 4 * ROW_WORDS;
+    pub const BYTES: usize = 28;
 
     pub const fn new(shape: u16) -> Self {
-        Self { words: [[0; 4]; ROW_WORDS], shape, bits: 8 }
+        Self { bytes: [0; Self::BYTES], shape, bits: 8 }
     }
 
     #[inline(always)]
@@ -41,26 +47,17 @@ impl PlannedRow {
 
     #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
-        self.words.as_flattened()
+        &self.bytes
     }
 
-    /// Appends values, each with its width. They must fit.
+    /// Appends a value of at most 56 bits. It must fit.
     #[inline(always)]
-    fn put(&mut self, lanes: impl Iterator<Item = (u32, u8)>) {
-        let word = |bits: u32| (bits as usize / 32).min(ROW_WORDS - 1);
-        let mut bits = u32::from(self.bits);
-        // The open word stays in a register, so that no lane waits for the store of the one before.
-        let mut open = u64::from(u32::from_le_bytes(self.words[word(bits)]));
-        for (value, width) in lanes {
-            let (shift, width) = (bits % 32, u32::from(width));
-            open |= u64::from(value & bits::mask(width)) << shift;
-            self.words[word(bits)] = (open as u32).to_le_bytes();
-            (open, bits) = (open >> ((shift + width) & 32), bits + width);
-        }
-        if !bits.is_multiple_of(32) {
-            self.words[word(bits)] = (open as u32).to_le_bytes();
-        }
-        self.bits = bits as u16;
+    fn put(&mut self, value: u64, bits: u16) {
+        let at = usize::from(self.bits / 8).min(Self::BYTES - 8);
+        let word: &mut [u8; 8] = self.bytes[at..].first_chunk_mut().expect("8 bytes are left");
+        *word =
+            (u64::from_le_bytes(*word) | value << (usize::from(self.bits) - 8 * at)).to_le_bytes();
+        self.bits += bits;
     }
 }
 
@@ -112,11 +109,13 @@ impl Shapes {
 pub struct Scratch {
     /// The entities whose component changed within the window.
     movers: Vec<u32>,
-    /// For each lane, how many movers need each number of bits.
-    needs: Vec<[u32; 33]>,
+    /// For each lane that ever changes, how many movers need each number of bits.
+    needs: Vec<(usize, [u32; 33])>,
     widths: Vec<u8>,
-    /// For each lane, the longest way that its width can say.
-    reach: Vec<u32>,
+    /// Each lane that can move further than its width says, and how far that is.
+    reach: Vec<(usize, u32)>,
+    /// For a delta and for a full value.
+    packings: [Packing; 2],
     /// For each shape, the one that follows with a delta and with a full value.
     next: Vec<[Option<u16>; 2]>,
 }
@@ -146,6 +145,15 @@ impl<'a> Window<'a> {
     }
 }
 
+/// A bit for each of the first 16 `rounds` that is after `since`.
+#[inline(always)]
+fn later_than(simd: impl Simd, rounds: &[u32], since: u32) -> u16 {
+    match rounds.get(..16) {
+        Some(rounds) => u32x16::from_slice(simd, rounds).simd_gt(since).to_bitmask() as u16,
+        None => rounds.iter().rev().fold(0, |set, &round| set << 1 | u16::from(round > since)),
+    }
+}
+
 pub struct Component<'a> {
     pub number: u8,
     pub kind: &'a Kind,
@@ -157,22 +165,53 @@ pub struct Component<'a> {
 impl Component<'_> {
     /// No value that a lane had within the window is further than this from its present one.
     #[inline(always)]
-    fn ways(&self, index: usize) -> impl Iterator<Item = u32> {
+    fn ways(&self, index: usize) -> impl Fn(usize) -> u32 {
         let width = self.kind.layout.lanes.len();
-        let range = index * width..(index + 1) * width;
-        let readings = self.values.odometers[range.clone()].iter().zip(&self.then[range]);
-        readings.map(|(now, then)| now.wrapping_sub(*then))
+        let [now, then] =
+            [&self.values.odometers, self.then].map(|it| &it[index * width..][..width]);
+        move |lane| now[lane].wrapping_sub(then[lane])
+    }
+
+    /// Lists those that changed within the window and kept their components through it: the ones in
+    /// which this component changed, or else the `BYSTANDERS` that have it.
+    #[inline(always)]
+    fn find<const BYSTANDERS: bool, S: Simd>(
+        &self,
+        simd: S,
+        window: &Window,
+        found: &mut Vec<u32>,
+    ) {
+        let Window { since, entities, .. } = *window;
+        for (start, &holders) in (0..).step_by(16).zip(&self.values.holders) {
+            let moved = later_than(simd, &self.values.changed[start..], since);
+            let set = match BYSTANDERS {
+                true => later_than(simd, &entities.changed[start..], since) & !moved,
+                false => moved,
+            };
+            let set = set & holders & !later_than(simd, &entities.restructured[start..], since);
+            match set {
+                u16::MAX => found.extend(start as u32..start as u32 + 16),
+                _ => lanes(set.into()).for_each(|lane| found.push((start + lane) as u32)),
+            }
+        }
     }
 
     /// Picks the bits to send of each lane, so that few are wasted and few values go in full.
     fn choose_widths(&self, Scratch { movers, needs, widths, reach, .. }: &mut Scratch) {
         // A few hundred are enough to judge by.
-        let sample = movers.iter().step_by((movers.len() / 256) | 1);
-        let (full, count) = (&self.kind.layout.lanes, sample.len() as u32);
+        let step = (movers.len() / 256) | 1;
+        let (full, count) = (&self.kind.layout.lanes, movers.len().div_ceil(step) as u32);
         needs.clear();
-        needs.resize(full.len(), [0; 33]);
-        for &index in sample {
-            for (needs, way) in needs.iter_mut().zip(self.ways(index as usize)) {
+        needs.extend(
+            (0..full.len()).filter(|&it| self.values.stirred[it] > 0).map(|it| (it, [0; 33])),
+        );
+        for at in (0..movers.len()).step_by(step) {
+            if let Some(later) = movers.get(at + SAMPLES_AHEAD * step).map(|&it| it as usize) {
+                prefetch_range(self.then, later * full.len()..(later + 1) * full.len());
+            }
+            let way_of = self.ways(movers[at] as usize);
+            for (lane, needs) in &mut *needs {
+                let way = way_of(*lane);
                 let signed = (2 * way.min(LONG_STEP)).checked_ilog2().map_or(0, |log| log + 1);
                 needs[if way < LONG_STEP { signed as usize } else { 32 }] += 1;
             }
@@ -181,37 +220,32 @@ impl Component<'_> {
         let column = 8 * (COLUMN_BYTES + 2 + full.len()) as u32;
         let penalty = column + full.iter().copied().map(u32::from).sum::<u32>();
         widths.clear();
+        widths.resize(full.len(), 0);
         reach.clear();
-        for (needs, &full) in needs.iter().zip(full) {
+        for &(lane, ref needs) in &*needs {
+            let full = full[lane];
             let misfits = |width: u8| needs[usize::from(width) + 1..].iter().sum::<u32>();
             let cost = |&width: &u8| {
                 count * u32::from(width) + if width < full { misfits(width) * penalty } else { 0 }
             };
             let width = (0..=full).min_by_key(cost).unwrap_or(full);
             let signed = (bits::mask(width.into()) >> 1).min(LONG_STEP - 1);
-            widths.push(width);
-            reach.push(if width == full { u32::MAX } else { signed });
+            widths[lane] = width;
+            reach.extend((width < full).then_some((lane, signed)));
         }
     }
 
     /// Counts as movers the entities in which only something else changed, if repeating their values
     /// costs less than the columns of their own that they would need otherwise.
-    fn add_bystanders(&self, rows: &[PlannedRow], window: &Window, scratch: &mut Scratch) {
-        let (Scratch { movers, widths, .. }, since) = (scratch, window.since);
+    fn add_bystanders(&self, window: &Window, scratch: &mut Scratch) {
+        let Scratch { movers, widths, .. } = scratch;
         let bits = widths.iter().copied().map(usize::from).sum::<usize>();
         let bystanders = window.busy.saturating_sub(movers.len());
         let mixed_datagrams = movers.len().min(bystanders).min(window.busy / DATAGRAM_ROWS);
         if bystanders * bits >= mixed_datagrams * window.dividers * COLUMN_BITS {
             return;
         }
-        let Entities { records, changed, .. } = window.entities;
-        let is_bystander = |&index: &usize| {
-            changed[index] > since
-                && self.values.changed[index] <= since
-                && rows[index].shape != UNPLANNED
-                && records[index].components >> self.number & 1 == 1
-        };
-        movers.extend((0..rows.len()).filter(is_bystander).map(|index| index as u32));
+        dispatch!(Level::new(), simd => self.find::<true, _>(simd, window, movers));
     }
 
     pub fn add_to(
@@ -221,26 +255,31 @@ impl Component<'_> {
         shapes: &mut Shapes,
         scratch: &mut Scratch,
     ) {
-        let (has_tail, since) = (self.kind.layout.has_tail, window.since);
         scratch.movers.clear();
-        for (index, (&changed, row)) in self.values.changed.iter().zip(&mut *rows).enumerate() {
-            match changed > since && row.shape != UNPLANNED {
-                true if has_tail => row.shape = UNPLANNED,
-                true => scratch.movers.push(index as u32),
-                false => {}
-            }
+        dispatch!(Level::new(), simd => self.find::<false, _>(simd, window, &mut scratch.movers));
+        if self.kind.layout.has_tail {
+            return scratch.movers.iter().for_each(|&index| rows[index as usize].shape = UNPLANNED);
         }
         self.choose_widths(scratch);
-        self.add_bystanders(rows, window, scratch);
-        let Scratch { movers, widths, reach, next, .. } = scratch;
+        self.add_bystanders(window, scratch);
+        dispatch!(Level::new(), _ => self.add_movers(rows, shapes, scratch));
+    }
+
+    #[inline(always)]
+    fn add_movers(&self, rows: &mut [PlannedRow], shapes: &mut Shapes, scratch: &mut Scratch) {
+        let Scratch { movers, widths, reach, packings, next, .. } = scratch;
         next.clear();
         next.resize(shapes.ranges.len(), [None; 2]);
-        let choices = [&widths[..], &self.kind.layout.lanes[..]];
-        let sizes = choices.map(|widths| widths.iter().copied().map(usize::from).sum::<usize>());
+        packings[0].arrange(widths);
+        packings[1].arrange(&self.kind.layout.lanes);
         for &index in &*movers {
-            let (row, ways) = (&mut rows[index as usize], self.ways(index as usize));
-            let full = ways.zip(&*reach).fold(false, |full, (way, &reach)| full | (way > reach));
-            if usize::from(row.bits) + sizes[usize::from(full)] > ROW_WORDS * 32 {
+            let (row, way_of) = (&mut rows[index as usize], self.ways(index as usize));
+            let full =
+                reach.iter().fold(false, |full, &(lane, reach)| full | (way_of(lane) > reach));
+            let packing = &packings[usize::from(full)];
+            if row.shape == UNPLANNED
+                || usize::from(row.bits) + packing.bits > 8 * PlannedRow::BYTES
+            {
                 row.shape = UNPLANNED;
                 continue;
             }
@@ -249,8 +288,7 @@ impl Component<'_> {
                     let (tag, widths) = if full { (0, &[][..]) } else { (DELTA, &widths[..]) };
                     shapes.extend(row.shape, self.number | tag, widths)
                 });
-            let lanes = self.values.lanes(index as usize).iter().zip(choices[usize::from(full)]);
-            row.put(lanes.map(|(&value, &width)| (value, width)).filter(|lane| lane.1 > 0));
+            packing.pack(self.values.lanes(index as usize), |value, bits| row.put(value, bits));
         }
     }
 }

@@ -9,7 +9,6 @@ use hecaton::spatial::SpatialIndex;
 use hecaton::{Changes, Local, Parallel, Res, ResMut, Time, rayon};
 use parking_lot::Mutex;
 
-use super::block::Block;
 use super::mail::{Letter, Outgoing};
 use super::places::Places;
 use super::plan::Plans;
@@ -18,7 +17,7 @@ use super::survey::{Scene, Surveyor};
 use super::sweep::{Drafts, LEAST_DATAGRAM_BYTES, Round, Sweep};
 use super::{Peer, Server, ServerConfig, Viewer};
 use crate::link::pipe::Path;
-use crate::prefetch::prefetch;
+use crate::prefetch::{Span, fetch_some, want_nothing};
 use crate::{Cause, Disconnect, Error};
 
 /// A transport that has left this much untaken gets no more.
@@ -100,8 +99,11 @@ pub fn send_snapshots(
         let (client, viewer) =
             peer.client.and_then(|client| Some((client, viewers.get(client)?)))?;
         let eye = scene.eye(viewer, client);
-        let needs_survey =
-            std::mem::take(&mut peer.resubscribed) || scene.is_due(&peer.view, viewer, eye);
+        let is_resubscribed = std::mem::take(&mut peer.resubscribed);
+        if is_resubscribed {
+            peer.rim.forget();
+        }
+        let needs_survey = is_resubscribed || scene.is_due(&peer.view, viewer, eye);
         Some(Turn { order: scene.order(eye), needs_survey, client, peer, viewer, eye })
     }));
     if is_deserted {
@@ -130,17 +132,8 @@ pub fn send_snapshots(
     parallel.for_each_slice(&mut turns, |_, mut turns| {
         let bench = &mut *benches[rayon::current_thread_index().unwrap_or(0)].lock();
         while let Some(turn) = turns.split_off_first_mut() {
-            if let Some(later) = turns.get(1) {
-                prefetch::<Peer>(later.peer);
-                prefetch(later.viewer);
-            }
-            let upcoming = turns.first().map_or(&[][..], |next| {
-                prefetch(&*next.peer.pipe);
-                next.peer.view.prefetch_log();
-                next.peer.view.first_owned.into_iter().for_each(|it| store.prefetch(it as usize));
-                next.peer.view.blocks_ahead()
-            });
-            job.serve(turn, upcoming, bench);
+            job.look_ahead(turns);
+            job.serve(turn, bench);
         }
     });
     *spare = recycle(turns);
@@ -162,12 +155,32 @@ pub fn send_snapshots(
 }
 
 impl Job<'_> {
-    fn serve(&self, turn: &mut Turn, upcoming: &[Block], bench: &mut Bench) {
+    /// Lists the memory of the next client, and what leads to that of the one after.
+    fn look_ahead(&self, turns: &[Turn]) {
+        want_nothing();
+        if let Some(later) = turns.get(1) {
+            Span::of::<Peer>(later.peer).want();
+            Span::of(later.viewer).want();
+        }
+        if let Some(Turn { peer, .. }) = turns.first() {
+            Span::of(&*peer.pipe).want();
+            peer.rim.span().want();
+            peer.view.fetch_log();
+            peer.view.first_owned.into_iter().for_each(|it| self.round.store.fetch(it as usize));
+            peer.view.fetch_blocks();
+        }
+        fetch_some();
+    }
+
+    fn serve(&self, turn: &mut Turn, bench: &mut Bench) {
         let (client, viewer, peer) = (turn.client, turn.viewer, &mut *turn.peer);
         peer.take_acks();
-        let Peer { view, postbox, pipe, .. } = peer;
+        fetch_some();
+        let Peer { view, rim, postbox, pipe, .. } = peer;
         if turn.needs_survey {
-            bench.surveyor.survey((&self.scene, self.places), view, (client, viewer, turn.eye));
+            let whose = (client, viewer, turn.eye);
+            bench.surveyor.update((&self.scene, self.places), (view, rim), whose);
+            fetch_some();
         }
         let limit = self.config.max_backlog_bytes;
         self.mail.find(self.round.store, (client, viewer, view), &mut bench.letters);
@@ -193,7 +206,6 @@ impl Job<'_> {
             overdue: self.scene.round.saturating_sub(1 + (round_trip / 2.0).min(30.0) as u32),
             queued: path.queued_reliable_bytes + untaken,
             thins_distant: self.config.thins_distant,
-            upcoming,
         }
         .run(postbox, self.config.max_drain_bytes);
         bench.bytes += (ends.outbound.bytes() - untaken) as u64;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use super::entities::Entities;
-use crate::prefetch::prefetch_range;
+use crate::prefetch::Span;
 use crate::protocol::Kind;
 use crate::wire::bits;
 use crate::{IdPools, Protocol};
@@ -15,8 +15,12 @@ pub const LONG_STEP: u32 = 1 << 23;
 #[derive(Clone, Default)]
 pub struct Values {
     width: usize,
+    /// For each lane, its bits set.
+    masks: Vec<u32>,
     lanes: Vec<u32>,
     tails: Vec<Vec<u8>>,
+    /// A bit for each that has the component, 16 to a word. One that is gone may keep its bit.
+    pub holders: Vec<u16>,
     /// The round in which each last changed.
     pub changed: Vec<u32>,
     /// The round in which any last changed.
@@ -38,10 +42,16 @@ impl Values {
     }
 
     pub fn grow(&mut self, len: usize, kind: &Kind) {
+        self.holders.resize(len.div_ceil(16), 0);
         self.changed.resize(len, 0);
         self.lanes.resize(len * self.width, 0);
         self.odometers.resize(len * self.width, 0);
         self.tails.resize(if kind.layout.has_tail { len } else { 0 }, Vec::new());
+    }
+
+    pub fn set_held(&mut self, index: usize, is_held: bool) {
+        let word = &mut self.holders[index / 16];
+        *word = *word & !(1 << (index % 16)) | u16::from(is_held) << (index % 16);
     }
 
     /// Also returns [`stirred`](Self::stirred), for each thread to add its own to.
@@ -49,13 +59,15 @@ impl Values {
         fn cells<T>(items: &mut [T]) -> &[Cell<T>] {
             Cell::from_mut(items).as_slice_of_cells()
         }
-        let Self { lanes, odometers, tails, stirred, .. } = self;
-        (Setter { lanes: cells(lanes), odometers: cells(odometers), tails: cells(tails) }, stirred)
+        let Self { masks, lanes, odometers, tails, stirred, .. } = self;
+        let (lanes, odometers, tails) = (cells(lanes), cells(odometers), cells(tails));
+        (Setter { masks, lanes, odometers, tails }, stirred)
     }
 }
 
 /// Lets several threads set the values of different entities.
 pub struct Setter<'a> {
+    masks: &'a [u32],
     lanes: &'a [Cell<u32>],
     odometers: &'a [Cell<u32>],
     tails: &'a [Cell<Vec<u8>>],
@@ -65,7 +77,15 @@ pub struct Setter<'a> {
 unsafe impl Sync for Setter<'_> {}
 
 impl Setter<'_> {
-    /// Returns whether the value differs from the one before, which the entity had if `was_held`.
+    #[inline(always)]
+    pub fn prefetch(&self, index: usize) {
+        let at = index * self.masks.len();
+        hecaton::internal::prefetch(self.lanes.as_ptr().wrapping_add(at));
+        hecaton::internal::prefetch(self.odometers.as_ptr().wrapping_add(at));
+    }
+
+    /// Returns whether the value differs from the one before. If that `was_held` by the entity, the bits that
+    /// differ are added to `stirred`.
     ///
     /// # Safety
     /// No other thread may set the same index.
@@ -74,21 +94,20 @@ impl Setter<'_> {
         &self,
         index: usize,
         (lanes, tail): (&[u32], &[u8]),
-        kind: &Kind,
         was_held: bool,
-        stirred: &mut [u8],
+        stirred: &mut [u32],
     ) -> bool {
-        let range = index * lanes.len()..(index + 1) * lanes.len();
-        let stored = self.lanes[range.clone()].iter().zip(&self.odometers[range]);
-        let widths = kind.layout.lanes.iter().zip(stirred);
-        let mut differs = false;
-        for ((lane, odometer), (&new, (&bits, stirred))) in stored.zip(lanes.iter().zip(widths)) {
-            let old = lane.replace(new);
-            *stirred |= bits * u8::from(was_held & (old != new));
-            let step = bits::difference(new, old, bits.into()).unsigned_abs();
-            odometer.set(odometer.get().wrapping_add(step.min(LONG_STEP)));
-            differs |= old != new;
-        }
+        let width = lanes.len();
+        let [stored, odometers] = [self.lanes, self.odometers].map(|cells| {
+            let cells = &cells[index * width..][..width];
+            // SAFETY: cells may be written through a shared reference, and nobody else has these.
+            unsafe {
+                std::slice::from_raw_parts_mut(cells.as_ptr().cast::<u32>().cast_mut(), width)
+            }
+        });
+        let counts = if was_held { u32::MAX } else { 0 };
+        let mut differs =
+            step(stored, odometers, lanes, &self.masks[..width], &mut stirred[..width], counts);
         if let Some(stored) = self.tails.get(index) {
             let mut old = stored.take();
             if old != tail {
@@ -99,6 +118,28 @@ impl Setter<'_> {
         }
         differs
     }
+}
+
+/// Moves one value's lanes to `new`, and returns whether any moved. The slices are of one length, and
+/// are parameters so that the compiler knows them apart, and uses vectors.
+#[inline]
+fn step(
+    lanes: &mut [u32],
+    odometers: &mut [u32],
+    new: &[u32],
+    masks: &[u32],
+    stirred: &mut [u32],
+    counts: u32,
+) -> bool {
+    let mut differences = 0;
+    for at in 0..new.len() {
+        let (old, new) = (std::mem::replace(&mut lanes[at], new[at]), new[at]);
+        let way = (new.wrapping_sub(old) & masks[at]).min(old.wrapping_sub(new) & masks[at]);
+        odometers[at] = odometers[at].wrapping_add(way.min(LONG_STEP));
+        stirred[at] |= (old ^ new) & counts;
+        differences |= old ^ new;
+    }
+    differences != 0
 }
 
 /// What the server has to say.
@@ -118,7 +159,8 @@ impl Store {
         let kinds = &protocol.kinds.components;
         let values = |kind: &Kind| {
             let width = kind.layout.lanes.len();
-            Values { width, stirred: vec![0; width], ..Values::default() }
+            let masks = kind.layout.lanes.iter().map(|&it| bits::mask(it.into())).collect();
+            Values { width, masks, stirred: vec![0; width], ..Values::default() }
         };
         let bit = |(number, kind): (usize, &Kind)| u128::from(kind.owner_only) << number;
         Self {
@@ -130,28 +172,35 @@ impl Store {
         }
     }
 
-    /// Asks for what a row of this entity is made from, in the components that changed in this round.
-    pub fn prefetch(&self, index: usize) {
-        let one = index..index + 1;
-        prefetch_range(&self.entities.records, one.clone());
-        prefetch_range(&self.entities.restructured, one.clone());
-        for values in &self.values {
-            prefetch_range(&values.changed, one.clone());
-            if values.last_change == self.round {
-                prefetch_range(&values.lanes, index * values.width..one.end * values.width);
-            }
+    /// Lists what a row of this entity is made from, in the components that changed in this round.
+    pub fn fetch(&self, index: usize) {
+        Span::of_range(&self.entities.records, index..index + 1).want();
+        Span::of_range(&self.entities.restructured, index..index + 1).want();
+        for values in self.values.iter().filter(|it| it.last_change == self.round) {
+            Span::of_range(&values.changed, index..index + 1).want();
+            Span::of_range(&values.lanes, index * values.width..(index + 1) * values.width).want();
         }
     }
 
-    /// The components of an entity that a client is sent.
+    /// A bit for each component of an entity that a client is sent.
+    #[inline]
+    pub fn component_set(&self, index: usize, owned: bool) -> u128 {
+        self.entities.records[index].components & !(if owned { 0 } else { self.owner_only })
+    }
+
+    /// Their numbers.
     #[inline]
     pub fn components(&self, index: usize, owned: bool) -> impl Iterator<Item = usize> + use<> {
-        let hidden = if owned { 0 } else { self.owner_only };
-        let mut left = self.entities.records[index].components & !hidden;
-        std::iter::from_fn(move || {
-            let lowest = (left != 0).then(|| left.trailing_zeros() as usize)?;
-            left &= left - 1;
-            Some(lowest)
-        })
+        numbers(self.component_set(index, owned))
     }
+}
+
+/// The numbers in a set of components, from the lowest.
+#[inline]
+pub fn numbers(mut set: u128) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
+        set &= set - 1;
+        Some(lowest)
+    })
 }

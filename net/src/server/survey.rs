@@ -1,17 +1,19 @@
 //! Works out what a client may see, and gives the newcomers slots, nearest first.
 
-use std::ops::Range;
-
-use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16};
+use bytemuck::cast;
+use fearless_simd::{Level, dispatch, f32x16, prelude::*, u32x16, u64x8};
 use hecaton::glam::Vec3;
 use hecaton::hecs::Entity;
 use hecaton::spatial::SpatialIndex;
 
 use super::Viewer;
-use super::block::{Block, LANES, below, lanes, look_up};
+use super::block::{Block, FEW_INDICES, lanes, look_up};
 use super::entities::{Entities, Source};
 use super::places::{Places, STRIDE};
+use super::rim::Rim;
+use super::sight::Sight;
 use super::view::View;
+use crate::prefetch::fetch_some;
 
 /// Every view has a survey at least this often.
 pub const MAX_SURVEY_ROUNDS: u32 = 8;
@@ -33,41 +35,6 @@ pub struct Surveyor {
     held: Vec<u32>,
     stamp: u32,
     newcomers: Vec<(f32, u32)>,
-}
-
-/// A viewer's place, and its squared distances.
-#[derive(Clone, Copy)]
-struct Sight {
-    /// NaN if no radius lets anything in.
-    eye: Vec3,
-    inner: f32,
-    outer: f32,
-    /// Beyond each of these an entity's weight halves.
-    tiers: [f32; 2],
-}
-
-impl Sight {
-    #[inline(always)]
-    fn distance(&self, x: f32, z: f32) -> f32 {
-        let (x, z) = (x - self.eye.x, z - self.eye.z);
-        x * x + z * z
-    }
-
-    /// Those of the first [`STRIDE`] of `ranks` that are within the inner radius.
-    #[inline(always)]
-    fn inside(&self, simd: impl Simd, places: &Places, ranks: &Range<usize>) -> u64 {
-        let (x, z) = places.stride(simd, ranks.start);
-        let (x, z) = (x - self.eye.x, z - self.eye.z);
-        (x * x + z * z).simd_le(self.inner).to_bitmask() & below(ranks.len())
-    }
-
-    /// Runs of ranks that hold all that is within the inner radius.
-    #[inline(always)]
-    fn around(&self, places: &Places) -> impl Iterator<Item = Range<usize>> {
-        // A little further, so that rounding lets in nothing that is outside them.
-        let runs = places.around(self.eye, self.inner.sqrt() * 1.0001);
-        runs.take(if self.eye.x.is_nan() { 0 } else { usize::MAX })
-    }
 }
 
 pub struct Scene<'a> {
@@ -104,24 +71,43 @@ impl Scene<'_> {
 }
 
 impl Surveyor {
-    pub fn survey(
+    /// Brings a view up to date, by a look at its rim if that is enough.
+    pub fn update(
+        &mut self,
+        (scene, places): (&Scene, &Places),
+        (view, rim): (&mut View, &mut Rim),
+        (client, viewer, eye): (Entity, &Viewer, Option<Vec3>),
+    ) {
+        let (sight, round, entities) = (Sight::new(viewer, eye), scene.round, scene.entities);
+        // Only a survey ranks the rest by distance. Clients take turns.
+        let is_turn = round.wrapping_add(client.id()).is_multiple_of(MAX_SURVEY_ROUNDS);
+        let changed = entities.audience_changed.max(entities.pins_changed);
+        if !is_turn && changed <= view.surveyed && rim.holds(&places.motion, sight) {
+            dispatch!(Level::new(), simd => rim.look(simd, places, view, (sight, round), &mut self.newcomers));
+            self.admit(view, sight, round);
+            view.trim();
+        } else {
+            self.survey((scene, places), view, (client, viewer, sight));
+            rim.forget();
+            if changed < round && view.visible < 2 * ENTITIES_PER_ROUND {
+                let is_pinned = |index: u32| !self.marks[index as usize].is_nan();
+                dispatch!(Level::new(), simd => rim.find(simd, places, view, sight, is_pinned));
+            }
+            self.marked.drain(..).for_each(|index| self.marks[index as usize] = UNSEEN);
+        }
+        view.surveyed = round;
+    }
+
+    fn survey(
         &mut self,
         (scene, places): (&Scene, &Places),
         view: &mut View,
-        (client, viewer, eye): (Entity, &Viewer, Option<Vec3>),
+        (client, viewer, mut sight): (Entity, &Viewer, Sight),
     ) {
         self.marks.resize(places.by_index.len(), UNSEEN);
-        let (radius, near) = (viewer.radius.max(0.0), viewer.near.powi(2));
-        let mut sight = Sight {
-            eye: eye.filter(|_| viewer.radius >= 0.0).unwrap_or(Vec3::NAN),
-            inner: radius.powi(2),
-            outer: (radius + viewer.hysteresis.max(0.0)).powi(2),
-            tiers: [near, 9.0 * near],
-        };
-        if radius == f32::INFINITY {
+        if viewer.radius == f32::INFINITY {
             for index in scene.entities.members(Source::Nearby) {
-                let [x, z] = places.by_index[index as usize];
-                self.mark(index, sight.distance(x, z).max(0.0));
+                self.mark(index, sight.distance(places.by_index[index as usize]).max(0.0));
             }
             sight.eye = Vec3::NAN;
         }
@@ -133,20 +119,18 @@ impl Surveyor {
         }
         // Counting is much quicker than matching, and in most surveys it shows that nothing is new.
         let has_all = dispatch!(Level::new(), simd => {
-            self.review(simd, places, view, sight, scene.round) == self.marked.len() + count_inside(simd, places, sight)
+            let matched = self.review(simd, places, view, sight, scene.round);
+            matched == self.marked.len() + sight.count_inside(simd, places)
         });
         if !has_all {
             dispatch!(Level::new(), simd => self.find_newcomers(simd, places, view, sight));
             self.admit(view, sight, scene.round);
         }
-        self.marked.drain(..).for_each(|index| self.marks[index as usize] = UNSEEN);
-        while view.blocks.pop_if(|block| block.taken() == 0).is_some() {}
+        view.trim();
         view.owning.clear();
         view.owning.extend((0..).zip(&view.blocks).filter(|it| it.1.owned != 0).map(|it| it.0));
         view.first_owned = (view.owning.first().map(|&number| &view.blocks[number as usize]))
             .map(|block| block.index[block.owned.trailing_zeros() as usize]);
-        let unused = view.blocks.last().map_or(0, |last| last.taken().leading_zeros() as usize);
-        (view.span, view.surveyed) = (view.blocks.len() * LANES - unused, scene.round);
     }
 
     #[inline]
@@ -154,6 +138,19 @@ impl Surveyor {
         if std::mem::replace(&mut self.marks[index as usize], distance).is_nan() {
             self.marked.push(index);
         }
+    }
+
+    #[inline(always)]
+    fn marks_of<S: Simd>(&self, simd: S, indices: &[u32]) -> f32x16<S> {
+        if self.marked.len() > FEW_INDICES {
+            return f32x16::from_fn(simd, look_up(simd, &self.marks, indices));
+        }
+        let (indices, mut marks) = (u32x16::from_slice(simd, indices), f32x16::splat(simd, UNSEEN));
+        for &index in &self.marked {
+            let mark = f32x16::splat(simd, self.marks[index as usize]);
+            marks = indices.simd_eq(index).select(mark, marks);
+        }
+        marks
     }
 
     /// Empties the slots of what is out of sight, and ranks the rest. Returns how many of those are
@@ -170,6 +167,7 @@ impl Surveyor {
         let mut matched = 0;
         view.visible = 0;
         for block in &mut view.blocks {
+            fetch_some();
             let (taken, mut near) = (block.taken(), [0; 2]);
             let (mut inside, mut reached, mut marked, mut owned) = (0, 0, 0, 0);
             for at in [0, 16, 32, 48] {
@@ -177,14 +175,16 @@ impl Surveyor {
                     continue;
                 }
                 let place = look_up(simd, &places.by_index, &block.index[at..]);
-                let x = f32x16::from_fn(simd, |lane| place(lane)[0]) - sight.eye.x;
-                let z = f32x16::from_fn(simd, |lane| place(lane)[1]) - sight.eye.z;
+                // Whole places take half the loads that their parts would.
+                let low: f32x16<S> = u64x8::from_fn(simd, |lane| cast(place(lane))).bitcast();
+                let high: f32x16<S> = u64x8::from_fn(simd, |lane| cast(place(8 + lane))).bitcast();
+                let (x, z) =
+                    (low.unzip_low(high) - sight.eye.x, low.unzip_high(high) - sight.eye.z);
                 let mut distance = x * x + z * z;
                 inside |= distance.simd_le(sight.inner).to_bitmask() << at;
                 reached |= distance.simd_le(sight.outer).to_bitmask() << at;
                 if !self.marked.is_empty() {
-                    let mark =
-                        f32x16::from_fn(simd, look_up(simd, &self.marks, &block.index[at..]));
+                    let mark = self.marks_of(simd, &block.index[at..at + 16]);
                     let is_marked = mark.simd_le(f32::INFINITY);
                     distance = is_marked.select(mark, distance);
                     marked |= is_marked.to_bitmask() << at;
@@ -224,13 +224,13 @@ impl Surveyor {
                 self.newcomers.push((self.marks[index as usize], index));
             }
         }
-        for mut run in sight.around(places) {
+        for mut run in sight.around(places, sight.inner) {
             while !run.is_empty() {
                 let stamps = u32x16::from_slice(simd, &held[run.start..run.start + STRIDE]);
-                let new = sight.inside(simd, places, &run) & !stamps.simd_eq(stamp).to_bitmask();
+                let new = sight.within(simd, places, &run, sight.inner)
+                    & !stamps.simd_eq(stamp).to_bitmask();
                 for index in lanes(new).map(|lane| places.indices[run.start + lane]) {
-                    let [x, z] = places.by_index[index as usize];
-                    self.newcomers.push((sight.distance(x, z), index));
+                    self.newcomers.push((sight.distance(places.by_index[index as usize]), index));
                 }
                 run.start += STRIDE;
             }
@@ -258,17 +258,4 @@ impl Surveyor {
             }
         }
     }
-}
-
-/// How many are within the inner radius.
-#[inline(always)]
-fn count_inside(simd: impl Simd, places: &Places, sight: Sight) -> usize {
-    let mut count = 0;
-    for mut run in sight.around(places) {
-        while !run.is_empty() {
-            count += sight.inside(simd, places, &run).count_ones();
-            run.start += STRIDE;
-        }
-    }
-    count as usize
 }

@@ -11,14 +11,14 @@
 use fearless_simd::{Level, Simd, dispatch};
 use hecaton::Tick;
 
-use super::block::{Block, FULL_WEIGHT, LANES, STREAMING, Terms, below, lanes};
+use super::block::{FULL_WEIGHT, LANES, STREAMING, Terms, below, lanes};
 use super::draft::{Draft, OwnRow};
 use super::mail::Postbox;
 use super::plan::{CLASSES, Plans, Served};
-use super::store::Store;
+use super::store::{Store, numbers};
 use super::view::View;
 use crate::link::pipe::Ends;
-use crate::prefetch::prefetch;
+use crate::prefetch::{Span, fetch_some};
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::columns::Action;
 use crate::wire::frames::Channel;
@@ -64,8 +64,6 @@ pub struct Sweep<'a> {
     pub queued: usize,
     /// Whether the toll is charged even with bytes to spare.
     pub thins_distant: bool,
-    /// The blocks of the client that is served next. One is fetched for each that is visited.
-    pub upcoming: &'a [Block],
 }
 
 /// One block's part of a lap.
@@ -127,7 +125,7 @@ impl Sweep<'_> {
                 return;
             }
         };
-        self.upcoming.iter().take(2).for_each(prefetch);
+        fetch_some();
         let view = &mut *self.view;
         (view.cursor, view.has_advanced) = (stopped.unwrap_or(0), stopped != Some(start));
         view.toll = match stopped {
@@ -200,7 +198,7 @@ impl Sweep<'_> {
     /// The slots that may need a row, and those of them that need a usual one.
     #[inline(always)]
     fn judge(&mut self, simd: impl Simd, stretch: Stretch, terms: Terms) -> (u64, u64) {
-        self.upcoming.split_off_first().into_iter().for_each(prefetch);
+        fetch_some();
         let (block, among) = (&mut self.view.blocks[stretch.number], stretch.among);
         let [due, usual] = block.due(simd, among & block.plain(), &self.round.plans.news, terms);
         (due | among & block.taken() & !block.plain(), usual)
@@ -225,7 +223,7 @@ impl Sweep<'_> {
             let (draft, index) = (&mut self.drafts.datagram, &self.view.blocks[number].index);
             let row_of = |lane: usize| rows.get(index[lane] as usize);
             let origin = base.wrapping_sub(*first);
-            let (rest, _) = draft.push_planned::<true>(left, origin, plans, row_of);
+            let rest = draft.push_alike(left, origin, plans, row_of);
             draft.carry(number, left & !rest);
             left = rest;
             let lane = left.trailing_zeros() as usize;
@@ -249,7 +247,7 @@ impl Sweep<'_> {
     ) -> Option<usize> {
         let (toll, block) = (self.view.toll, &self.view.blocks[number]);
         let (due, special) = (wanting & block.plain(), wanting & !block.plain());
-        let waiting = if toll > 0 { block.short_of(toll, due) } else { 0 };
+        let waiting = if toll > 0 { block.short_of(simd, toll) & due } else { 0 };
         let (mut left, mut planned, mut stopped) = (wanting & !waiting, 0, None);
         while left != 0 {
             let run = left & below((left & special).trailing_zeros() as usize);
@@ -266,13 +264,14 @@ impl Sweep<'_> {
                 break;
             }
         }
+        fetch_some();
         let block = &mut self.view.blocks[number];
         if planned != 0 {
             block.note_sent(simd, planned, self.round.store.round);
         }
         if toll > 0 {
             let passed = due & below(stopped.unwrap_or(LANES));
-            block.settle_tolls(passed & waiting, passed & !waiting);
+            block.settle_tolls(simd, passed & waiting, passed & !waiting);
         }
         stopped
     }
@@ -282,11 +281,15 @@ impl Sweep<'_> {
     fn planned_rows(&mut self, number: usize, run: u64, origin: usize) -> (u64, bool) {
         let (Round { store, plans, rows, .. }, block) = (self.round, &self.view.blocks[number]);
         let (draft, round, mut wanted) = (&mut self.drafts.datagram, store.round, 0);
-        let (rest, is_full) = draft.push_planned::<false>(run, origin, plans, |lane| {
+        // Asking for all the rows first lets the waits for them overlap.
+        let mut found = [None; LANES];
+        for lane in lanes(run) {
             let class = plans.class(round - block.acked[lane]);
             wanted |= 1 << class;
-            rows[class].rows.get(block.index[lane] as usize)
-        });
+            found[lane] = rows[class].rows.get(block.index[lane] as usize);
+            hecaton::internal::prefetch(found[lane].map_or(std::ptr::null(), std::ptr::from_ref));
+        }
+        let (rest, is_full) = draft.push_mixed(run, origin, plans, |lane| found[lane]);
         draft.carry(number, run & !rest);
         self.drafts.wanted |= wanted;
         (rest, is_full)
@@ -306,29 +309,26 @@ impl Sweep<'_> {
         let (acked, sent) = (block.acked[lane], block.sent[lane]);
         let changed = |number: usize| store.values[number].changed[index];
         let restructured = store.entities.restructured[index];
-        let latest = match visible {
-            true => store.components(index, owned).map(changed).fold(restructured, u32::max),
-            false => acked,
-        };
+        let (mut latest, mut newer) = (if visible { restructured } else { acked }, 0_u128);
+        for number in store.components(index, owned).filter(|_| visible) {
+            let changed =
+                if store.values[number].last_change > acked { changed(number) } else { 0 };
+            (latest, newer) = (latest.max(changed), newer | u128::from(changed > acked) << number);
+        }
         if confirmed && latest <= acked {
             block.acked[lane] = round;
             return Some(());
         } else if latest <= sent && sent >= self.overdue {
             return Some(());
         }
-        let (action, after) = match (visible, owned) {
-            (false, _) => (Action::Leave, u32::MAX),
-            _ if confirmed && restructured <= acked => (Action::Update, acked),
-            (_, true) => (Action::ArriveOwned, 0),
-            (_, false) => (Action::Arrive, 0),
+        let (action, components) = match (visible, owned) {
+            (false, _) => (Action::Leave, 0),
+            _ if confirmed && restructured <= acked => (Action::Update, newer),
+            (_, true) => (Action::ArriveOwned, store.component_set(index, owned)),
+            (_, false) => (Action::Arrive, store.component_set(index, owned)),
         };
         let row = &mut self.drafts.row;
-        row.make(
-            store,
-            index,
-            action,
-            store.components(index, owned).filter(|&n| changed(n) > after),
-        );
+        row.make(store, index, action, numbers(components));
 
         let size = row.size_alone() + 4;
         if size <= self.ends.path.datagram_bytes {
@@ -368,7 +368,7 @@ impl Sweep<'_> {
     fn begin_datagram(&mut self) {
         let limit = self.limit();
         self.drafts.datagram.set_limit(limit);
-        self.ends.outbound.prefetch_room(limit);
+        self.ends.outbound.room(limit).into_iter().for_each(Span::prefetch);
     }
 
     /// Sends the full datagram, and begins one at `slot` if there are bytes for it.

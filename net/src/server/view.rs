@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 use smallvec::SmallVec;
 
-use super::block::{Block, LANES, STREAMING, lanes, look_up};
-use crate::prefetch::prefetch;
+use super::block::{Block, FEW_INDICES, LANES, STREAMING, lanes, look_up};
+use crate::prefetch::Span;
 use crate::wire::frames::Channel;
 
 /// Sequence numbers start close to their wrap, so that every connection crosses it early.
@@ -108,6 +108,25 @@ impl View {
         }
     }
 
+    /// The block's number and the lane of the slot that an entity has taken.
+    #[inline(always)]
+    pub fn slot_of(&self, simd: impl Simd, index: u32) -> Option<(usize, usize)> {
+        for (number, block) in self.blocks.iter().enumerate() {
+            let found = block.slots_of(simd, index);
+            if found != 0 {
+                return Some((number, found.trailing_zeros() as usize));
+            }
+        }
+        None
+    }
+
+    /// Drops the free blocks at the end, and finds the span.
+    pub fn trim(&mut self) {
+        while self.blocks.pop_if(|block| block.taken() == 0).is_some() {}
+        let unused = self.blocks.last().map_or(0, |last| last.taken().leading_zeros() as usize);
+        self.span = self.blocks.len() * LANES - unused;
+    }
+
     /// The slots that hold an entity, or whose emptying the client has not acknowledged.
     pub fn slots(&self) -> impl Iterator<Item = Slot<'_>> {
         self.blocks
@@ -115,29 +134,40 @@ impl View {
             .flat_map(|block| lanes(block.taken()).map(move |lane| Slot { block, lane }))
     }
 
-    /// Calls `each` with those of the [`slots`](Self::slots) whose entity has `round` in `rounds`,
-    /// which is by index.
-    pub fn find_stamped(&self, rounds: &[u32], round: u32, mut each: impl FnMut(Slot)) {
+    /// Calls `each` with those of the [`slots`](Self::slots) whose entity is among `indices`. Just those
+    /// have `round` in `rounds`, which is by index.
+    pub fn find_stamped(
+        &self,
+        indices: &[u32],
+        (rounds, round): (&[u32], u32),
+        mut each: impl FnMut(Slot),
+    ) {
         dispatch!(Level::new(), simd => for block in &self.blocks {
             let mut found = 0;
-            for at in [0, 16, 32, 48] {
-                let stamps = u32x16::from_fn(simd, look_up(simd, rounds, &block.index[at..]));
-                found |= stamps.simd_eq(round).to_bitmask() << at;
+            if indices.len() <= FEW_INDICES {
+                for &index in indices {
+                    found |= block.slots_of(simd, index);
+                }
+            } else {
+                for at in [0, 16, 32, 48] {
+                    let stamps = u32x16::from_fn(simd, look_up(simd, rounds, &block.index[at..]));
+                    found |= stamps.simd_eq(round).to_bitmask() << at;
+                }
             }
             lanes(found & block.taken()).for_each(|lane| each(Slot { block, lane }));
         });
     }
 
-    /// The blocks from the one where the next sweep starts.
-    pub fn blocks_ahead(&self) -> &[Block] {
-        self.blocks.get(self.cursor / LANES..).unwrap_or_default()
+    /// Lists the oldest of the log, which the next acknowledgements are about.
+    pub fn fetch_log(&self) {
+        Span::of_range(self.log.as_slices().0, 0..64).want();
+        Span::of_range(self.carried.as_slices().0, 0..128).want();
     }
 
-    /// Asks for the oldest of the log, which the next acknowledgements are about.
-    pub fn prefetch_log(&self) {
-        let (log, carried) = (self.log.as_slices().0, self.carried.as_slices().0);
-        prefetch(&log[..log.len().min(64)]);
-        prefetch(&carried[..carried.len().min(128)]);
+    /// Lists the blocks, from the one where the next sweep starts.
+    pub fn fetch_blocks(&self) {
+        let (before, after) = self.blocks.split_at(self.blocks.len().min(self.cursor / LANES));
+        [after, before].into_iter().for_each(|blocks| Span::of(blocks).want());
     }
 
     /// Notes the next datagram and the slots that it carries, and returns its sequence number.

@@ -10,7 +10,8 @@ const ROOM_PER_BYTE: usize = 256;
 
 /// Where a value is written.
 pub struct Writer<'a> {
-    lanes: &'a mut Vec<u32>,
+    /// Those that are still to be written.
+    lanes: &'a mut [u32],
     pub(super) tail: &'a mut Vec<u8>,
     depth: u32,
     /// The memory that a reader will need for the lists, or `usize::MAX` if they nest too deep.
@@ -19,11 +20,12 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Appends `value` to `lanes` and `tail`, and says whether it is within a reader's limits.
+    /// Puts `value` in `lanes`, which are as many as it has, and at the end of `tail`. It says
+    /// whether that is within a reader's limits.
     #[inline(always)]
     pub(crate) fn value<T: Replicate>(
         value: &T,
-        lanes: &mut Vec<u32>,
+        lanes: &mut [u32],
         tail: &mut Vec<u8>,
         map: &dyn EntityMap,
     ) -> bool {
@@ -36,7 +38,7 @@ impl Writer<'_> {
         tail: &mut Vec<u8>,
         map: &dyn EntityMap,
     ) -> bool {
-        Writer { lanes: &mut Vec::new(), tail, depth: 1, room: 0, map }.all(value)
+        Writer { lanes: &mut [], tail, depth: 1, room: 0, map }.all(value)
     }
 
     #[inline(always)]
@@ -50,7 +52,7 @@ impl Writer<'_> {
     #[inline(always)]
     pub fn lane(&mut self, value: u32, bits: u32) {
         if self.depth == 0 {
-            self.lanes.push(value);
+            self.lanes.split_off_first_mut().into_iter().for_each(|lane| *lane = value);
         } else {
             self.tail.extend_from_slice(&value.to_le_bytes()[..bits.div_ceil(8) as usize]);
         }
@@ -60,7 +62,7 @@ impl Writer<'_> {
     #[inline(always)]
     pub fn skip(&mut self, lanes: usize) {
         if self.depth == 0 && lanes > 0 {
-            self.lanes.resize(self.lanes.len() + lanes, 0);
+            self.lanes.split_off_mut(..lanes).unwrap_or_default().fill(0);
         }
     }
 

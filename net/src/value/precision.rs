@@ -62,11 +62,16 @@ impl Replicate for f32 {
         }
         let value = if self.is_nan() { 0.0 } else { f64::from(*self) };
         let (steps, top) = ((value - min) * step.recip(), u32::MAX >> (32 - bits));
-        let nearest = (steps + 0.5_f64.copysign(steps)) as i64;
-        out.lane(
-            if wraps { nearest as u32 & top } else { nearest.clamp(0, top.into()) as u32 },
-            bits,
-        );
+        let nearest = match wraps {
+            true => (steps + 0.5_f64.copysign(steps)) as i64 as u32 & top,
+            false => {
+                let within = if steps > 0.0 { steps } else { 0.0 };
+                let within = if within < top.into() { within } else { top.into() };
+                // SAFETY: it is from 0.5 to half more than a `u32`, even if `steps` is NaN.
+                unsafe { (within + 0.5).to_int_unchecked::<i64>() as u32 }
+            }
+        };
+        out.lane(nearest, bits);
     }
 
     #[inline(always)]

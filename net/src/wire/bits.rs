@@ -9,12 +9,6 @@ pub fn mask(bits: u32) -> u32 {
     ((1_u64 << bits) - 1) as u32
 }
 
-/// The shortest way from `old` to `new` on a ring of `bits`, from 1 to 32.
-#[inline(always)]
-pub fn difference(new: u32, old: u32, bits: u32) -> i32 {
-    (new.wrapping_sub(old) << (32 - bits)) as i32 >> (32 - bits)
-}
-
 /// At least the 32 bits of `bytes` from bit `at`, with zeros past the end.
 #[inline(always)]
 pub fn read(bytes: &[u8], at: usize) -> u32 {

@@ -5,7 +5,7 @@ use rkyv::rancor::{Panic, ResultExt};
 use rkyv::ser::allocator::ArenaHandle;
 use rkyv::util::AlignedVec;
 
-use crate::prefetch::{prefetch_bytes, prefetch_range};
+use crate::prefetch::Span;
 
 /// How a packet travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,17 +41,18 @@ impl Frames {
         self.bytes.len()
     }
 
-    /// Asks for the first packets, which another thread wrote.
-    pub fn prefetch(&self) {
-        prefetch_range(&self.ends, 0..1);
-        prefetch_range(&self.bytes, 0..MAX_PREFETCHED_BYTES);
+    /// Where the first packets are, for a thread that did not write them.
+    pub fn first(&self) -> [Span; 2] {
+        [Span::of_range(&self.ends, 0..1), Span::of_range(&self.bytes, 0..MAX_PREFETCHED_BYTES)]
     }
 
-    /// Asks for where the next packet of up to `bytes` will go.
-    pub fn prefetch_room(&self, bytes: usize) {
+    /// Where the next packet of up to `bytes` will go.
+    pub fn room(&self, bytes: usize) -> [Span; 2] {
         let allocated = self.bytes.capacity() - self.bytes.len();
-        prefetch_bytes(self.ends.as_ptr_range().end.cast(), 1);
-        prefetch_bytes(self.bytes.as_ptr_range().end, bytes.min(allocated));
+        [
+            Span::new(self.ends.as_ptr_range().end.cast(), 1),
+            Span::new(self.bytes.as_ptr_range().end, bytes.min(allocated)),
+        ]
     }
 
     pub fn clear(&mut self) {

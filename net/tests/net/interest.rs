@@ -85,3 +85,56 @@ fn clients_who_cross_a_sector_boundary_hear_each_other_exactly_while_in_range() 
         }
     }
 }
+
+#[test]
+fn in_a_wandering_crowd_everybody_arrives_and_leaves_in_the_very_tick() {
+    use hecaton::prelude::*;
+
+    let viewers = [(64.0, 2.0), (48.0, 0.0), (40.0, 9.0)];
+    let (mut rig, mut random) = (Rig::new(viewers.len()), fastrand::Rng::with_seed(9));
+    let anywhere = |random: &mut fastrand::Rng, side: f32| {
+        Vec3::new(random.f32() - 0.5, 0.0, random.f32() - 0.5) * side
+    };
+    let mut eyes = [Vec3::ZERO; 3];
+    for (player, (radius, hysteresis)) in viewers.into_iter().enumerate() {
+        rig.look(player, 0.0, Viewer::within(radius, hysteresis).with_bytes_per_second(u32::MAX));
+    }
+    let mut crowd: Vec<_> = (0..900)
+        .map(|tag| {
+            (rig.spawn(tag, 0.0), tag, anywhere(&mut random, 300.0), anywhere(&mut random, 0.3))
+        })
+        .collect();
+    let (mut seen, mut crossings) = ([(); 3].map(|()| Vec::new()), 0);
+    for tick in 0..300 {
+        let (entity, tag, place, _) = &mut crowd[random.usize(..900)];
+        match random.u8(..12) {
+            0 => *place = anywhere(&mut random, 300.0),
+            1 => {
+                rig.server.edit().despawn(*entity).unwrap();
+                (*entity, *tag) = (rig.spawn(1000 + tick, 0.0), 1000 + tick);
+            }
+            _ => {}
+        }
+        for (entity, _, place, step) in &mut crowd {
+            *place += *step;
+            rig.set(*entity, Transform::from_translation(*place));
+        }
+        for (player, eye) in eyes.iter_mut().enumerate() {
+            eye.x += if random.u8(..40) == 0 { -8.0 } else { 0.2 };
+            rig.set(rig.players[player].connection, Transform::from_translation(*eye));
+        }
+        rig.run(1);
+        for (player, (radius, hysteresis)) in viewers.into_iter().enumerate() {
+            let was = std::mem::take(&mut seen[player]);
+            for (_, tag, place, _) in &crowd {
+                let reach: f32 = radius + if was.contains(tag) { hysteresis } else { 0.0 };
+                let is_seen = place.distance_squared(eyes[player]) <= reach * reach;
+                seen[player].extend(is_seen.then_some(*tag));
+                crossings += usize::from(tick > 0 && is_seen != was.contains(tag));
+            }
+            seen[player].sort_unstable();
+            assert_eq!(rig.players[player].tags(), seen[player], "player {player} in tick {tick}");
+        }
+    }
+    assert!(crossings > 300, "{crossings}");
+}

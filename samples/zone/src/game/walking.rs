@@ -1,7 +1,5 @@
 //! Moves every character the way that it is steered.
 
-use std::f32::consts::{PI, TAU};
-
 use hecaton::prelude::*;
 use hecaton_net::Predicted;
 
@@ -29,6 +27,7 @@ pub fn walk(
     mut characters: Query<(&mut Transform, &mut Gait, &Steer, &Reach, &Health)>,
 ) {
     let seconds = time.delta_secs();
+    let most = Quat::from_rotation_y(TURN_RADIANS_PER_S * seconds);
     characters.par_for_each(|(transform, gait, steer, &Reach(reach), health)| {
         *gait = if health.0 > 0 { steer.gait } else { Gait::Idle };
         let speed = match gait {
@@ -39,11 +38,13 @@ pub fn walk(
         let inwards = CENTRE - transform.translation;
         let is_outside = inwards.abs().max_element() > reach;
         let wanted = if is_outside { heading_of(inwards) } else { steer.heading };
-        let turn = (wanted - heading_of(transform.forward()) + PI).rem_euclid(TAU) - PI;
+        // Its y is the sine of half the angle, the shorter way round.
+        let turn = Quat::from_rotation_y(wanted) * transform.rotation.conjugate();
+        let turn = turn * turn.w.signum();
         // Within the precision of a heading, it is facing the right way.
-        if turn.abs() > 1e-3 {
-            let most = TURN_RADIANS_PER_S * seconds;
-            let turned = Quat::from_rotation_y(turn.clamp(-most, most)) * transform.rotation;
+        if turn.y.abs() > 5e-4 {
+            let y = turn.y.clamp(-most.y, most.y);
+            let turned = Quat::from_xyzw(0.0, y, 0.0, turn.w.max(most.w)) * transform.rotation;
             transform.rotation = turned.normalize();
         }
         transform.translation += transform.forward() * speed * seconds;
