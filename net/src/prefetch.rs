@@ -1,7 +1,6 @@
 //! Asks for memory ahead of its use. A connection's state is touched once a tick, so none is cached.
 
 use std::cell::Cell;
-use std::mem::MaybeUninit;
 
 const LINE_BYTES: usize = 64;
 /// A core has about 20 lines on their way at most, and some processors drop the requests beyond that.
@@ -59,16 +58,6 @@ pub fn prefetch<T: ?Sized>(value: &T) {
 #[inline(always)]
 pub fn prefetch_range<T>(items: &[T], range: std::ops::Range<usize>) {
     Span::of_range(items, range).prefetch();
-}
-
-/// Waits for all the lines of `value` together, where its user would wait for one after another.
-#[inline(always)]
-pub fn load<T>(value: &mut T) {
-    let start = std::ptr::from_mut(value).cast::<MaybeUninit<u8>>();
-    for offset in (0..size_of::<T>()).step_by(LINE_BYTES) {
-        // SAFETY: the byte is within `value`, which nobody else can write, and may be uninitialised.
-        unsafe { start.add(offset).read_volatile() };
-    }
 }
 
 /// Asks for a little more of what this thread [wants](Span::want). Call it between one step of the work

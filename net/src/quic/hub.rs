@@ -20,7 +20,7 @@ use super::connection::{Host, Party, Wire};
 use super::pool::Pool;
 use super::settings;
 use super::socket::{Route, Socket};
-use crate::prefetch::{Span, fetch_some, load, want_nothing};
+use crate::prefetch::{Span, fetch_some, want_nothing};
 use crate::wire::frames::Frames;
 use crate::{Conditions, Disconnect};
 
@@ -130,7 +130,7 @@ impl Hub {
             if at % 16 == 15 {
                 now = Instant::now();
             }
-            self.look_ahead(std::array::from_fn(|ahead| at + ahead), host, false);
+            self.look_ahead(std::array::from_fn(|ahead| at + 1 + ahead), host, false);
             if self.visit(at, now, host, true) {
                 self.make_eager(at);
             }
@@ -163,13 +163,9 @@ impl Hub {
     }
 
     /// A connection's memory is touched twice a tick, and is not in the cache. This lists each of the
-    /// next ones' as far as what was asked for before leads, and waits for what the present one lacks.
-    fn look_ahead(&mut self, handles: [usize; AHEAD + 1], host: &mut impl Host, delivering: bool) {
-        let [present, later @ ..] = handles;
-        if let Some(Some(wire)) = self.wires.get_mut(present) {
-            load(&mut **wire);
-        }
-        let [first, second, third, fourth] = later.map(|at| self.wires.get(at)?.as_deref());
+    /// next ones' as far as what was asked for before leads.
+    fn look_ahead(&mut self, handles: [usize; AHEAD], host: &mut impl Host, delivering: bool) {
+        let [first, second, third, fourth] = handles.map(|at| self.wires.get(at)?.as_deref());
         let party = |wire: Option<&Wire>| wire?.party;
         want_nothing();
         fourth.into_iter().for_each(|wire| wire.header().into_iter().for_each(Span::want));
@@ -190,7 +186,7 @@ impl Hub {
     /// Hands the oldest routed datagram to its connection.
     fn deliver_next(&mut self, now: Instant, host: &mut impl Host) {
         fetch_some();
-        let handle = |ahead: usize| self.routed.get(ahead).map_or(usize::MAX, |it| it.0);
+        let handle = |ahead: usize| self.routed.get(1 + ahead).map_or(usize::MAX, |it| it.0);
         self.look_ahead(std::array::from_fn(handle), host, true);
         if let Some((at, event)) = self.routed.pop_front()
             && let Some(wire) = &mut self.wires[at]

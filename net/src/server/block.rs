@@ -65,6 +65,11 @@ pub struct Block {
     credit: [u8; LANES],
 }
 
+/// The most rounds that a far entity has to save up for `toll`.
+pub fn longest_wait(toll: u8) -> u32 {
+    (toll.saturating_sub(1) / (FULL_WEIGHT / 4)).into()
+}
+
 /// The lanes in a set, from the lowest.
 #[inline(always)]
 pub fn lanes(mut set: u64) -> impl Iterator<Item = usize> {

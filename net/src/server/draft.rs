@@ -68,15 +68,21 @@ impl OwnRow {
 
 #[derive(Default)]
 struct Column {
-    shape: Vec<u8>,
     planned: u16,
-    /// The first `len` bytes are rows, and the rest is room for more.
+    /// The first `len` bytes are the shape and the rows, and the rest is room for more.
     rows: Vec<u8>,
+    shape_len: usize,
     len: usize,
     stride: usize,
     extras: Vec<u8>,
     /// The offset of its last row.
     last: usize,
+}
+
+impl Column {
+    fn shape(&self) -> &[u8] {
+        &self.rows[..self.shape_len]
+    }
 }
 
 /// The hot loop. It copies more rows of one shape, into at most `free` bytes, and returns the bytes
@@ -102,15 +108,6 @@ fn continue_run<'r, const N: usize>(
     (at, last, lanes)
 }
 
-/// Departures go first, so that a client has let go of an entity before its successor arrives.
-#[inline(always)]
-fn for_each_in_order(columns: &[Column], mut each: impl FnMut(&Column)) {
-    for leaves in [true, false] {
-        let is_next = |column: &&Column| (column.shape[0] == Action::Leave as u8) == leaves;
-        columns.iter().filter(is_next).for_each(&mut each);
-    }
-}
-
 const CLOSED: u16 = u16::MAX;
 
 #[derive(Default)]
@@ -118,6 +115,8 @@ pub struct Draft {
     /// The first `open` are in use, and the rest keep their memory.
     columns: Vec<Column>,
     open: usize,
+    /// Those, as they go in the snapshot.
+    order: Vec<u16>,
     /// The first of them that take no more rows.
     sealed: usize,
     /// By planned shape, its column.
@@ -184,9 +183,16 @@ impl Draft {
             self.columns.push(Column::default());
         }
         let column = &mut self.columns[self.open];
-        shape.clone_into(&mut column.shape);
+        if column.rows.len() < self.room + PlannedRow::BYTES {
+            column.rows.resize(self.room + PlannedRow::BYTES, 0);
+        }
+        column.rows[..shape.len()].copy_from_slice(shape);
+        column.shape_len = shape.len();
         column.extras.clear();
-        (column.planned, column.len, column.last, self.size) = (planned, 0, 0, size);
+        (column.planned, column.len, column.last, self.size) = (planned, shape.len(), 0, size);
+        // Departures go first, so that a client has let go of an entity before its successor arrives.
+        let place = if shape[0] == Action::Leave as u8 { 0 } else { self.order.len() };
+        self.order.insert(place, self.open as u16);
         if let Some(by_shape) = self.by_shape.get_mut(usize::from(planned)) {
             *by_shape = self.open as u16;
         }
@@ -207,9 +213,6 @@ impl Draft {
         let gap = offset - column.last;
         let size = self.size + stride + extra_bytes + if gap < LONG_GAP.into() { 0 } else { 4 };
         self.size = Some(size).filter(|&size| size <= self.room)?;
-        if column.rows.len() < self.room + PlannedRow::BYTES {
-            column.rows.resize(self.room + PlannedRow::BYTES, 0);
-        }
         column.rows[column.len..][..row.len()].copy_from_slice(row);
         column.rows[column.len] = gap.min(LONG_GAP.into()) as u8;
         if gap >= LONG_GAP.into() {
@@ -219,19 +222,14 @@ impl Draft {
         Some(())
     }
 
-    /// Adds a planned row, to a new column if need be. `Err` says whether it was for want of room.
+    /// Adds a planned row, to a new column if need be, and returns that column.
     #[inline(always)]
-    fn push_planned(
-        &mut self,
-        row: &PlannedRow,
-        offset: usize,
-        plans: &Plans,
-    ) -> Result<usize, bool> {
-        let at = match *self.by_shape.get(usize::from(row.shape)).ok_or(false)? {
-            CLOSED => self.open(plans.shape(row.shape), row.shape, row.len()).ok_or(true)?,
+    fn push_planned(&mut self, row: &PlannedRow, offset: usize, plans: &Plans) -> Option<usize> {
+        let at = match self.by_shape[usize::from(row.shape)] {
+            CLOSED => self.open(plans.shape(row.shape), row.shape, row.len())?,
             at => at.into(),
         };
-        self.push(at, (row.bytes(), row.len()), 0, offset).map(|()| at).ok_or(true)
+        self.push(at, (row.bytes(), row.len()), 0, offset).map(|()| at)
     }
 
     /// Adds the rows of one block's `lanes`, which have one shape, from the lowest until one does not
@@ -245,7 +243,7 @@ impl Draft {
         row_of: impl Fn(usize) -> Option<&'r PlannedRow> + Copy,
     ) -> u64 {
         let lane = lanes.trailing_zeros() as usize % LANES;
-        let push = |row| self.push_planned(row, origin.wrapping_add(lane), plans).ok();
+        let push = |row| self.push_planned(row, origin.wrapping_add(lane), plans);
         let Some(at) = row_of(lane).filter(|_| lanes != 0).and_then(push) else { return lanes };
         let (column, free) = (&mut self.columns[at], self.room - self.size);
         let (room, run) =
@@ -260,63 +258,10 @@ impl Draft {
         lanes
     }
 
-    /// The same for rows of any shapes, until one is unplanned too. Also returns whether the snapshot
-    /// is full.
-    #[inline(always)]
-    pub fn push_mixed<'r>(
-        &mut self,
-        mut lanes: u64,
-        origin: usize,
-        plans: &Plans,
-        mut row_of: impl FnMut(usize) -> Option<&'r PlannedRow>,
-    ) -> (u64, bool) {
-        loop {
-            lanes = self.deal(lanes, origin, &mut row_of);
-            let lane = lanes.trailing_zeros() as usize;
-            let Some(row) = (lanes != 0).then(|| row_of(lane % LANES)).flatten() else {
-                return (lanes, false);
-            };
-            match self.push_planned(row, origin.wrapping_add(lane), plans) {
-                Ok(_) => lanes &= lanes - 1,
-                Err(is_full) => return (lanes, is_full),
-            }
-        }
-    }
-
-    /// Deals rows to their open columns, with no branch on which that is, until one needs more than
-    /// a copy. Returns the lanes that are left.
-    #[inline(always)]
-    fn deal<'r>(
-        &mut self,
-        mut lanes: u64,
-        origin: usize,
-        row_of: &mut impl FnMut(usize) -> Option<&'r PlannedRow>,
-    ) -> u64 {
-        let (columns, by_shape) = (&mut self.columns[..], &self.by_shape[..]);
-        let was_free = self.room.saturating_sub(self.size);
-        let mut free = was_free;
-        while lanes != 0 {
-            let lane = lanes.trailing_zeros() as usize % LANES;
-            let Some(row) = row_of(lane) else { break };
-            let at = by_shape.get(usize::from(row.shape));
-            let Some(column) = at.and_then(|&at| columns.get_mut(usize::from(at))) else { break };
-            let (offset, len) = (origin.wrapping_add(lane), column.len);
-            let (gap, stride) = (offset - column.last, column.stride);
-            let copy = column.rows.get_mut(len..len + PlannedRow::BYTES);
-            let Some(copy) = copy.filter(|_| gap < LONG_GAP.into() && stride <= free) else {
-                break;
-            };
-            copy.copy_from_slice(row.bytes());
-            copy[0] = gap as u8;
-            (column.len, column.last) = (len + stride, offset);
-            (free, lanes) = (free - stride, lanes & (lanes - 1));
-        }
-        self.size += was_free - free;
-        lanes
-    }
-
     pub fn push_own(&mut self, row: &OwnRow, offset: usize) -> Option<()> {
-        let at = (self.sealed..self.open).find(|&at| self.columns[at].shape == row.shape);
+        // A planned column may have gone past `offset`.
+        let is_alike = |it: &Column| it.planned == UNPLANNED && it.shape() == row.shape;
+        let at = (self.sealed..self.open).find(|&at| is_alike(&self.columns[at]));
         let at =
             at.or_else(|| self.open(&row.shape, UNPLANNED, row.bytes.len() + row.tails.len()))?;
         self.push(at, (&row.bytes, row.bytes.len()), row.tails.len(), offset)?;
@@ -326,27 +271,29 @@ impl Draft {
 
     /// Archives the snapshot under `header`, starts an empty one, and returns the size.
     pub fn finish(&mut self, header: Snapshot, channel: Channel, out: &mut Frames) -> usize {
-        let open = &self.columns[..self.open];
+        let open = self.order.iter().map(|&at| &self.columns[usize::from(at)]);
         let size = out.write(channel, |bytes| {
             let start = bytes.len();
-            for_each_in_order(open, |Column { shape, extras, len, stride, .. }| {
-                let (shape_bytes, extra_bytes) = (shape.len() as u16, extras.len() as u32);
-                let rows = (*len as u32 / *stride as u32) as u16;
+            for Column { shape_len, extras, len, stride, .. } in open.clone() {
+                let (shape_bytes, extra_bytes) = (*shape_len as u16, extras.len() as u32);
+                let rows = ((len - shape_len) as u32 / *stride as u32) as u16;
                 let header = ColumnHeader { rows, shape_bytes, extra_bytes };
                 serialize_using::<_, Panic>(&header, bytes).always_ok();
-            });
+            }
             let data = bytes.len();
-            for_each_in_order(open, |Column { shape, rows, extras, len, .. }| {
-                bytes.extend_from_slice(shape);
+            for Column { rows, extras, len, .. } in open.clone() {
                 bytes.extend_from_slice(&rows[..*len]);
-                bytes.extend_from_slice(extras);
-            });
+                if !extras.is_empty() {
+                    bytes.extend_from_slice(extras);
+                }
+            }
             bytes.extend_from_slice(&self.messages);
             let columns = Written::new(start, open.len());
             let data = Written::new(data, bytes.len() - data);
             serialize_using::<_, Panic>(&Snapshot { columns, data, ..header }, bytes).always_ok();
         });
         self.seal();
+        self.order.clear();
         self.carried.clear();
         self.messages.clear();
         (self.open, self.sealed, self.size) = (0, 0, 0);

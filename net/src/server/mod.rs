@@ -8,6 +8,7 @@ mod components;
 mod config;
 mod draft;
 mod entities;
+mod found;
 mod history;
 mod mail;
 mod motion;

@@ -70,6 +70,8 @@ pub struct Served<'a> {
     pub rows: &'a [PlannedRow],
     /// The bit of the [`News`] that is set where a row has the usual shape. 0 with no rows.
     pub usual: u32,
+    /// That shape.
+    pub shape: Option<u16>,
 }
 
 pub struct Plans {
@@ -131,7 +133,8 @@ impl Plans {
         std::array::from_fn(|class| {
             let mut longer = self.plans.iter().enumerate().skip(class);
             let best = longer.find(|(_, plan)| !plan.rows.is_empty());
-            best.map(|(at, plan)| Served { rows: &plan.rows, usual: 1 << at }).unwrap_or_default()
+            best.map(|(at, plan)| Served { rows: &plan.rows, usual: 1 << at, shape: plan.usual })
+                .unwrap_or_default()
         })
     }
 

@@ -50,14 +50,17 @@ impl PlannedRow {
         &self.bytes
     }
 
-    /// Appends a value of at most 56 bits. It must fit.
+    /// Appends a value to its first `bits`, which are all that it has. The value must fit.
     #[inline(always)]
-    fn put(&mut self, value: u64, bits: u16) {
-        let at = usize::from(self.bits / 8).min(Self::BYTES - 8);
-        let word: &mut [u8; 8] = self.bytes[at..].first_chunk_mut().expect("8 bytes are left");
-        *word =
-            (u64::from_le_bytes(*word) | value << (usize::from(self.bits) - 8 * at)).to_le_bytes();
-        self.bits += bits;
+    fn put(&mut self, mut bits: u16, packing: &Packing, lanes: &[u32]) {
+        packing.pack(lanes, |value, width| {
+            let at = usize::from(bits / 8).min(Self::BYTES - 8);
+            let word: &mut [u8; 8] = self.bytes[at..].first_chunk_mut().expect("8 bytes are left");
+            *word =
+                (u64::from_le_bytes(*word) | value << (usize::from(bits) - 8 * at)).to_le_bytes();
+            bits += width;
+        });
+        self.bits = bits;
     }
 }
 
@@ -272,11 +275,20 @@ impl Component<'_> {
         next.resize(shapes.ranges.len(), [None; 2]);
         packings[0].arrange(widths);
         packings[1].arrange(&self.kind.layout.lanes);
+        // The shape and the bits of the last row that took a delta, and the shape that it got. Where a
+        // row is written then does not wait for reading it, which on some processors all loads would.
+        let mut last: Option<(u16, u16, u16)> = None;
         for &index in &*movers {
             let (row, way_of) = (&mut rows[index as usize], self.ways(index as usize));
             let full =
                 reach.iter().fold(false, |full, &(lane, reach)| full | (way_of(lane) > reach));
-            let packing = &packings[usize::from(full)];
+            let lanes = self.values.lanes(index as usize);
+            if let Some((_, bits, shape)) = last.filter(|&(like, ..)| row.shape == like && !full) {
+                row.put(bits, &packings[0], lanes);
+                row.shape = shape;
+                continue;
+            }
+            let (packing, before) = (&packings[usize::from(full)], row.shape);
             if row.shape == UNPLANNED
                 || usize::from(row.bits) + packing.bits > 8 * PlannedRow::BYTES
             {
@@ -288,7 +300,8 @@ impl Component<'_> {
                     let (tag, widths) = if full { (0, &[][..]) } else { (DELTA, &widths[..]) };
                     shapes.extend(row.shape, self.number | tag, widths)
                 });
-            packing.pack(self.values.lanes(index as usize), |value, bits| row.put(value, bits));
+            last = if full { last } else { Some((before, row.bits, row.shape)) };
+            row.put(row.bits, packing, lanes);
         }
     }
 }

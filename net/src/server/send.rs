@@ -121,7 +121,13 @@ pub fn send_snapshots(
         rayon::join(|| plans.prepare(store), arrange);
     }
     let job = Job {
-        round: Round { store: &store, plans: &plans, rows: plans.by_class(), tick: time.tick() },
+        round: Round {
+            store: &store,
+            plans: &plans,
+            rows: plans.by_class(),
+            tick: time.tick(),
+            fresh: store.fresh(),
+        },
         scene,
         places,
         mail: &mail,
@@ -166,7 +172,10 @@ impl Job<'_> {
             Span::of(&*peer.pipe).want();
             peer.rim.span().want();
             peer.view.fetch_log();
-            peer.view.first_owned.into_iter().for_each(|it| self.round.store.fetch(it as usize));
+            peer.view
+                .first_owned
+                .into_iter()
+                .for_each(|it| self.round.store.fetch(it as usize, self.round.fresh));
             peer.view.fetch_blocks();
         }
         fetch_some();

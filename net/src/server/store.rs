@@ -172,12 +172,19 @@ impl Store {
         }
     }
 
-    /// Lists what a row of this entity is made from, in the components that changed in this round.
-    pub fn fetch(&self, index: usize) {
+    /// A bit for each component of several lanes that has changed in this round. The others are packed so
+    /// closely that they are mostly in the cache.
+    pub fn fresh(&self) -> u128 {
+        (0..)
+            .zip(&self.values)
+            .map(|(at, it)| u128::from(it.last_change == self.round && it.width > 2) << at)
+            .sum()
+    }
+
+    /// Lists what a row of this entity is made from, in a set of components.
+    pub fn fetch(&self, index: usize, components: u128) {
         Span::of_range(&self.entities.records, index..index + 1).want();
-        Span::of_range(&self.entities.restructured, index..index + 1).want();
-        for values in self.values.iter().filter(|it| it.last_change == self.round) {
-            Span::of_range(&values.changed, index..index + 1).want();
+        for values in numbers(components).map(|number| &self.values[number]) {
             Span::of_range(&values.lanes, index * values.width..(index + 1) * values.width).want();
         }
     }

@@ -90,7 +90,10 @@ impl Surveyor {
             self.survey((scene, places), view, (client, viewer, sight));
             rim.forget();
             if changed < round && view.visible < 2 * ENTITIES_PER_ROUND {
-                let is_pinned = |index: u32| !self.marks[index as usize].is_nan();
+                let is_pinned = |index: u32| match self.marked.len() <= FEW_INDICES {
+                    true => self.marked.contains(&index),
+                    false => !self.marks[index as usize].is_nan(),
+                };
                 dispatch!(Level::new(), simd => rim.find(simd, places, view, sight, is_pinned));
             }
             self.marked.drain(..).for_each(|index| self.marks[index as usize] = UNSEEN);

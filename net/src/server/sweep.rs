@@ -11,10 +11,12 @@
 use fearless_simd::{Level, Simd, dispatch};
 use hecaton::Tick;
 
-use super::block::{FULL_WEIGHT, LANES, STREAMING, Terms, below, lanes};
+use super::block::{FULL_WEIGHT, LANES, STREAMING, Terms, below, lanes, longest_wait};
 use super::draft::{Draft, OwnRow};
+use super::found::Found;
 use super::mail::Postbox;
 use super::plan::{CLASSES, Plans, Served};
+use super::rows::UNPLANNED;
 use super::store::{Store, numbers};
 use super::view::View;
 use crate::link::pipe::Ends;
@@ -37,6 +39,8 @@ pub struct Round<'a> {
     pub plans: &'a Plans,
     pub rows: [Served<'a>; CLASSES],
     pub tick: Tick,
+    /// What is [`fresh`](Store::fresh).
+    pub fresh: u128,
 }
 
 /// Space that one sweep after another uses.
@@ -144,8 +148,11 @@ impl Sweep<'_> {
     fn send_rows(&mut self, simd: impl Simd, start: usize, span: usize) -> Option<usize> {
         let Round { store, plans, rows, .. } = self.round;
         let (round, age) = (store.round, store.round - self.view.acked);
-        let (class, has_two_laps) = (plans.class(age), self.view.toll == 0);
-        let (ages, usual) = (plans.ages_like(age), rows[class].usual);
+        // Under a toll one plan serves the near and the far alike, which saves columns.
+        let (toll, has_two_laps) = (self.view.toll, self.view.toll == 0);
+        let oldest = age + longest_wait(toll);
+        let (class, [least, greatest]) = (plans.class(oldest), plans.ages_like(oldest));
+        let (ages, usual) = ([least.min(age), greatest], rows[class].usual);
         let terms = Terms { round, overdue: self.overdue, ages, usual };
         // The slot from which the present datagram counts.
         let mut first = start;
@@ -166,12 +173,13 @@ impl Sweep<'_> {
             self.owned_rows(start, span);
         }
         for stretch in lap(first, span) {
-            let wanting = match has_two_laps {
-                true => self.drafts.left[stretch.number] & stretch.among,
-                false => self.judge(simd, stretch, terms).0,
+            let (wanting, usual) = match has_two_laps {
+                true => (self.drafts.left[stretch.number] & stretch.among, 0),
+                false => self.judge(simd, stretch, terms),
             };
             if wanting != 0
-                && let Some(lane) = self.any_rows(simd, stretch, wanting, &mut first)
+                && let Some(lane) =
+                    self.any_rows(simd, stretch, (wanting, usual), class, &mut first)
             {
                 return Some(stretch.number * LANES + lane);
             }
@@ -236,31 +244,52 @@ impl Sweep<'_> {
         stopped
     }
 
-    /// Sends what the slots of `wanting` need. Returns the lane at which the bytes ran out.
+    /// Sends what the slots of `wanting` need. Those of `usual` are known to take the usual rows of
+    /// `class`. Returns the lane at which the bytes ran out.
     #[inline(always)]
     fn any_rows(
         &mut self,
         simd: impl Simd,
         Stretch { number, base, .. }: Stretch,
-        wanting: u64,
+        (wanting, usual): (u64, u64),
+        class: usize,
         first: &mut usize,
     ) -> Option<usize> {
         let (toll, block) = (self.view.toll, &self.view.blocks[number]);
-        let (due, special) = (wanting & block.plain(), wanting & !block.plain());
+        let due = wanting & block.plain();
         let waiting = if toll > 0 { block.short_of(simd, toll) & due } else { 0 };
         let (mut left, mut planned, mut stopped) = (wanting & !waiting, 0, None);
+        let mut found = Found::NONE;
+        let (plans, main) = (self.round.plans, self.round.rows[class]);
+        let least_class = if toll > 0 && class < CLASSES - 1 { class } else { 0 };
+        self.drafts.wanted |= u64::from(usual != 0) << class
+            | found.look_up(self.round, block, due & !waiting & !usual, least_class);
+        let usual = usual | main.shape.map_or(0, |shape| found.with_shape(simd, shape));
+        // The lowest slot always goes next, and takes along all whose rows are like its own.
         while left != 0 {
-            let run = left & below((left & special).trailing_zeros() as usize);
-            let (rest, is_full) = self.planned_rows(number, run, base.wrapping_sub(*first));
-            (planned, left) = (planned | run & !rest, left & !run | rest);
-            if left == 0 {
-                break;
-            }
             let lane = left.trailing_zeros() as usize;
-            if !is_full && self.own_row(number, lane, base + lane - *first).is_some() {
-                left &= left - 1;
-            } else if !self.next_datagram(first, base + lane) {
-                stopped = Some(lane);
+            let (draft, origin) = (&mut self.drafts.datagram, base.wrapping_sub(*first));
+            let pushed = if usual >> lane & 1 == 1 {
+                let index = &self.view.blocks[number].index;
+                let row_of = |lane: usize| main.rows.get(index[lane] as usize);
+                Some((usual & left, draft.push_alike(usual & left, origin, plans, row_of)))
+            } else if found.rows[lane].shape != UNPLANNED {
+                let alike = found.with_shape(simd, found.rows[lane].shape) & left;
+                Some((alike, draft.push_alike(alike, origin, plans, |it| Some(found.rows[it]))))
+            } else {
+                None
+            };
+            let has_fitted = if let Some((alike, rest)) = pushed {
+                draft.carry(number, alike & !rest);
+                (planned, left) = (planned | alike & !rest, left & !alike | rest);
+                rest == 0
+            } else {
+                let row = self.own_row(number, lane, base + lane - *first);
+                row.inspect(|()| left &= left - 1).is_some()
+            };
+            let lowest = left.trailing_zeros() as usize;
+            if !has_fitted && !self.next_datagram(first, base + lowest) {
+                stopped = Some(lowest);
                 break;
             }
         }
@@ -271,28 +300,9 @@ impl Sweep<'_> {
         }
         if toll > 0 {
             let passed = due & below(stopped.unwrap_or(LANES));
-            block.settle_tolls(simd, passed & waiting, passed & !waiting);
+            block.settle_tolls(simd, passed & waiting, passed & !waiting | planned);
         }
         stopped
-    }
-
-    /// Copies shared rows for `run`. Returns the lanes that are left, and whether for want of room.
-    #[inline(always)]
-    fn planned_rows(&mut self, number: usize, run: u64, origin: usize) -> (u64, bool) {
-        let (Round { store, plans, rows, .. }, block) = (self.round, &self.view.blocks[number]);
-        let (draft, round, mut wanted) = (&mut self.drafts.datagram, store.round, 0);
-        // Asking for all the rows first lets the waits for them overlap.
-        let mut found = [None; LANES];
-        for lane in lanes(run) {
-            let class = plans.class(round - block.acked[lane]);
-            wanted |= 1 << class;
-            found[lane] = rows[class].rows.get(block.index[lane] as usize);
-            hecaton::internal::prefetch(found[lane].map_or(std::ptr::null(), std::ptr::from_ref));
-        }
-        let (rest, is_full) = draft.push_mixed(run, origin, plans, |lane| found[lane]);
-        draft.carry(number, run & !rest);
-        self.drafts.wanted |= wanted;
-        (rest, is_full)
     }
 
     /// Sends what a slot needs, if anything. `None` if the datagram is full.
