@@ -101,18 +101,29 @@ impl List {
 
     #[inline(always)]
     fn take_some(&self, mut ask: impl FnMut(Span)) {
-        let mut room = LINES_AT_ONCE;
-        while self.next.get() < self.len.get() {
-            let place = &self.spans[self.next.get() % MAX_SPANS];
-            let Span { start, lines } = place.get();
-            if lines >= room {
-                ask(Span { start, lines: room });
-                return place.set(Span { start: start + room * LINE_BYTES, lines: lines - room });
-            }
-            ask(Span { start, lines });
-            room -= lines;
-            self.next.update(|next| next + 1);
+        // The first is apart so that its length is a constant: most steps are within one long span.
+        let mut room = self.take(LINES_AT_ONCE, &mut ask);
+        while room > 0 {
+            room = self.take(room, &mut ask);
         }
+    }
+
+    /// Takes up to `room` lines of the next span, and returns the room that is left for others.
+    #[inline(always)]
+    fn take(&self, room: usize, ask: &mut impl FnMut(Span)) -> usize {
+        if self.next.get() == self.len.get() {
+            return 0;
+        }
+        let place = &self.spans[self.next.get() % MAX_SPANS];
+        let Span { start, lines } = place.get();
+        if lines >= room {
+            ask(Span { start, lines: room });
+            place.set(Span { start: start + room * LINE_BYTES, lines: lines - room });
+            return 0;
+        }
+        ask(Span { start, lines });
+        self.next.update(|next| next + 1);
+        room - lines
     }
 }
 

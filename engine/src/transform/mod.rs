@@ -21,6 +21,17 @@ pub use visibility::{InheritedVisibility, Visibility};
 
 use crate::{App, Stage};
 
+/// The resource of an app whose [`GlobalTransform`]s are left as they are.
+struct Unpropagated;
+
+impl App {
+    /// Stops writing [`GlobalTransform`], for good. It is for what is drawn, so a server can save that
+    /// work. [`WorldTransforms`] and the spatial index do not need it.
+    pub fn stop_propagating(&mut self) -> &mut Self {
+        self.insert_resource(Unpropagated)
+    }
+}
+
 pub(crate) fn plugin(app: &mut App) {
     app.require::<Transform, GlobalTransform>()
         .insert_resource(InheritedVisibility::default())

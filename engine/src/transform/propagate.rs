@@ -8,7 +8,7 @@ use super::listing::{Listing, Tally};
 use super::products::Placed;
 use super::tops::Tops;
 use super::walk::Walk;
-use super::{Hierarchy, Interpolated, Parent, Transform};
+use super::{Hierarchy, Interpolated, Parent, Transform, Unpropagated};
 use crate::id_set::IdSet;
 use crate::{Changes, Local, Parallel, Query, Res, Time};
 
@@ -31,7 +31,7 @@ pub(super) struct Scratch {
 }
 
 pub(super) fn propagate_transforms(
-    time: Res<Time>,
+    (time, stop): (Res<Time>, Option<Res<Unpropagated>>),
     hierarchy: Res<Hierarchy>,
     transforms: Changes<Transform>,
     parents: Changes<Parent>,
@@ -39,7 +39,7 @@ pub(super) fn propagate_transforms(
     placed: Query<Placed>,
     mut scratch: Local<Scratch>,
 ) {
-    if !scratch.note_moves(&transforms, &parents, &interpolated) {
+    if stop.is_some() || !scratch.note_moves(&transforms, &parents, &interpolated) {
         return;
     }
     let Scratch { moved, tops, trees, split, listing, tally, parallel, .. } = &mut *scratch;

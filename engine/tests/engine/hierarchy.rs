@@ -364,3 +364,19 @@ fn children_that_keep_moving_are_interpolated_and_reported_in_every_frame() {
     }
     assert_eq!(take_log::<usize>(&mut app), [6; 61]);
 }
+
+#[test]
+fn with_propagation_stopped_only_global_transforms_stand_still() {
+    use hecaton::spatial::{self, Category, Grid, SpatialIndex};
+
+    let mut app = App::new();
+    app.add_plugin(spatial::plugin(Grid::default()));
+    let cart = app.spawn((Transform::from_xyz(1.0, 0.0, 0.0),));
+    let rider = app.spawn((Transform::from_xyz(0.0, 2.0, 0.0), Parent(cart), Category::new(0)));
+    app.tick().unwrap();
+    app.stop_propagating();
+    app.world().get::<&mut Transform>(cart).unwrap().translation.x = 5.0;
+    app.tick().unwrap();
+    assert_eq!(app.get::<GlobalTransform>(rider).unwrap().translation(), Vec3::new(1.0, 2.0, 0.0));
+    assert_eq!(app.resource::<SpatialIndex>().position(rider), Some(Vec3::new(5.0, 2.0, 0.0)));
+}

@@ -31,6 +31,7 @@ const HANDSHAKES_PER_RECEIVE: usize = 16;
 const UNPROVEN_HANDSHAKES: usize = 256;
 /// Fetching begins this many connections before the one that is worked on.
 const AHEAD: usize = 4;
+/// One send in this many lets a connection probe for a larger packet size.
 const SENDS_PER_PROBE: usize = 4;
 
 pub struct Hub {
@@ -164,7 +165,7 @@ impl Hub {
 
     /// A connection's memory is touched twice a tick, and is not in the cache. This lists each of the
     /// next ones' as far as what was asked for before leads.
-    fn look_ahead(&mut self, handles: [usize; AHEAD], host: &mut impl Host, delivering: bool) {
+    fn look_ahead(&self, handles: [usize; AHEAD], host: &mut impl Host, delivering: bool) {
         let [first, second, third, fourth] = handles.map(|at| self.wires.get(at)?.as_deref());
         let party = |wire: Option<&Wire>| wire?.party;
         want_nothing();
@@ -273,7 +274,7 @@ impl Hub {
                 return false;
             }
         }
-        // Only a call that finds nothing to send probes for a larger packet size.
+        // Asking again costs time, but only a call that finds nothing to send probes.
         let is_routine = collect && !(self.sends + at).is_multiple_of(SENDS_PER_PROBE);
         loop {
             self.datagram.clear();

@@ -67,11 +67,17 @@ impl fmt::Debug for Identity {
 }
 
 impl Identity {
-    /// A new one, with a random key.
+    /// A new one, with a random P-256 key.
     pub fn generate() -> Result<Self, Error> {
-        let made = rcgen::generate_simple_self_signed([super::settings::SERVER_NAME.to_owned()])
-            .map_err(|cause| Error::Invalid(format!("cannot make a certificate: {cause}")))?;
-        Ok(Self { chain: vec![made.cert.der().to_vec()], key: made.signing_key.serialize_der() })
+        let make = || -> Result<_, rcgen::Error> {
+            let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+            let subject = rcgen::CertificateParams::new([super::settings::SERVER_NAME.to_owned()])?;
+            Ok(Self {
+                chain: vec![subject.self_signed(&key)?.der().to_vec()],
+                key: key.serialize_der(),
+            })
+        };
+        make().map_err(|cause| Error::Invalid(format!("cannot make a certificate: {cause}")))
     }
 
     /// The one in `folder`, which is made on first use: `certificate.der`, `key.der` (PKCS #8,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use quinn::rustls::pki_types::PrivateKeyDer;
-use quinn::rustls::{self, CipherSuite, crypto};
+use quinn::rustls::{self, CipherSuite, NamedGroup, crypto};
 use quinn_proto::crypto::rustls::QuicClientConfig;
 use quinn_proto::{
     ClientConfig, ConnectionError, ServerConfig, TransportConfig, TransportErrorCode, VarInt,
@@ -29,6 +29,8 @@ fn provider() -> crypto::CryptoProvider {
     let mut provider = crypto::ring::default_provider();
     // AES-128 goes first, as in browsers: it takes 10 rounds where AES-256 takes 14.
     provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    // So does X25519: P-384 takes ring over ten times as long.
+    provider.kx_groups.sort_by_key(|it| it.name() != NamedGroup::X25519);
     provider
 }
 

@@ -243,8 +243,10 @@ impl Draft {
         row_of: impl Fn(usize) -> Option<&'r PlannedRow> + Copy,
     ) -> u64 {
         let lane = lanes.trailing_zeros() as usize % LANES;
-        let push = |row| self.push_planned(row, origin.wrapping_add(lane), plans);
-        let Some(at) = row_of(lane).filter(|_| lanes != 0).and_then(push) else { return lanes };
+        let Some(row) = row_of(lane).filter(|_| lanes != 0) else { return lanes };
+        let Some(at) = self.push_planned(row, origin.wrapping_add(lane), plans) else {
+            return lanes;
+        };
         let (column, free) = (&mut self.columns[at], self.room - self.size);
         let (room, run) =
             (&mut column.rows[column.len..], (column.stride, lane, lanes & (lanes - 1)));

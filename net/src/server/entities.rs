@@ -15,6 +15,7 @@ use crate::ids::EntityMap;
 use crate::{Error, IdPools, NetId};
 
 pub const NONE: u32 = u32::MAX;
+const OWNER_CLASSES: usize = 512;
 
 /// A reason to see an entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,8 +76,10 @@ pub struct Entities {
     pub population_changed: u32,
     /// When an entity that stayed changed its audience.
     pub audience_changed: u32,
-    /// When any source but distance last gained or lost an entity.
-    pub pins_changed: u32,
+    /// When a group, or what is seen everywhere, last gained or lost an entity.
+    pins_changed: u32,
+    /// The same for owners, by the remainder of their ids.
+    owners_changed: Box<[u32; OWNER_CLASSES]>,
     /// Who may see it.
     audiences: Vec<SmallVec<[Source; 2]>>,
     /// By `Entity::id`: the index, of a live entity or of the last one there.
@@ -100,6 +103,7 @@ impl Entities {
             population_changed: 0,
             audience_changed: 0,
             pins_changed: 0,
+            owners_changed: Box::new([0; OWNER_CLASSES]),
             audiences: Vec::new(),
             indices: Vec::new(),
             nearby: Vec::new(),
@@ -130,6 +134,12 @@ impl Entities {
 
     pub fn members(&self, source: Source) -> impl Iterator<Item = u32> {
         self.members.get(&source).into_iter().flat_map(Members::iter)
+    }
+
+    /// Since this round, nothing but distance has changed what `client` may see.
+    pub fn settled_for(&self, client: Entity) -> u32 {
+        let owned = self.owners_changed[client.id() as usize % OWNER_CLASSES];
+        self.audience_changed.max(self.pins_changed).max(owned)
     }
 
     pub fn restructure(&mut self, index: usize, round: u32) {
@@ -182,8 +192,14 @@ impl Entities {
         for &source in &sources {
             self.members.entry(source).or_default().insert(index as u32);
         }
-        if old != sources && old.iter().chain(&sources).any(|&source| source != Source::Nearby) {
-            self.pins_changed = round;
+        for source in old.iter().chain(&sources).filter(|_| old != sources) {
+            match source {
+                Source::Nearby => {}
+                Source::Owner(owner) => {
+                    self.owners_changed[owner.id() as usize % OWNER_CLASSES] = round
+                }
+                Source::Everywhere | Source::Group(_) => self.pins_changed = round,
+            }
         }
         if owner(&old) != owner(&sources) {
             self.restructure(index, round);

@@ -84,7 +84,7 @@ impl Setter<'_> {
         hecaton::internal::prefetch(self.odometers.as_ptr().wrapping_add(at));
     }
 
-    /// Returns whether the value differs from the one before. If that `was_held` by the entity, the bits that
+    /// Returns whether the value differs from the one before. If the entity had one, the bits that
     /// differ are added to `stirred`.
     ///
     /// # Safety

@@ -81,7 +81,7 @@ impl Surveyor {
         let (sight, round, entities) = (Sight::new(viewer, eye), scene.round, scene.entities);
         // Only a survey ranks the rest by distance. Clients take turns.
         let is_turn = round.wrapping_add(client.id()).is_multiple_of(MAX_SURVEY_ROUNDS);
-        let changed = entities.audience_changed.max(entities.pins_changed);
+        let changed = entities.settled_for(client);
         if !is_turn && changed <= view.surveyed && rim.holds(&places.motion, sight) {
             dispatch!(Level::new(), simd => rim.look(simd, places, view, (sight, round), &mut self.newcomers));
             self.admit(view, sight, round);

@@ -261,8 +261,8 @@ impl Sweep<'_> {
         let (mut left, mut planned, mut stopped) = (wanting & !waiting, 0, None);
         let mut found = Found::NONE;
         let (plans, main) = (self.round.plans, self.round.rows[class]);
-        let least_class = if toll > 0 && class < CLASSES - 1 { class } else { 0 };
-        self.drafts.wanted |= u64::from(usual != 0) << class
+        let least_class = if toll > 0 && !main.rows.is_empty() { class } else { 0 };
+        self.drafts.wanted |= u64::from(toll > 0 && due != 0) << class
             | found.look_up(self.round, block, due & !waiting & !usual, least_class);
         let usual = usual | main.shape.map_or(0, |shape| found.with_shape(simd, shape));
         // The lowest slot always goes next, and takes along all whose rows are like its own.

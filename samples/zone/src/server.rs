@@ -70,7 +70,8 @@ impl ZoneServer {
             neighbours: zone.neighbours.clone(),
         };
         game::install(&mut app, rules, borders)?;
-        app.add_plugin(shed_load(door))
+        app.stop_propagating()
+            .add_plugin(shed_load(door))
             .add_plugin(doze_when_empty(DOZE_AFTER))
             .insert_resource(Hitches::new(realm.hitches.join(&zone.name), step))
             .add_server(config)?
