@@ -6,7 +6,7 @@ use rkyv::rancor::{Panic, ResultExt};
 use super::block::LANES;
 use super::plan::Plans;
 use super::rows::{PlannedRow, UNPLANNED};
-use super::store::Store;
+use super::store::{Store, numbers};
 use crate::wire::bits::Packer;
 use crate::wire::columns::{Action, DELTA, LONG_GAP};
 use crate::wire::frames::{Channel, Frames};
@@ -22,13 +22,7 @@ pub struct OwnRow {
 }
 
 impl OwnRow {
-    pub fn make(
-        &mut self,
-        store: &Store,
-        index: usize,
-        action: Action,
-        components: impl Iterator<Item = usize>,
-    ) {
+    pub fn make(&mut self, store: &Store, index: usize, action: Action, components: u128) {
         let Self { shape, bytes, tails } = self;
         [&mut *shape, bytes, tails].into_iter().for_each(Vec::clear);
         shape.push(action as u8);
@@ -37,7 +31,8 @@ impl OwnRow {
             bytes.extend_from_slice(&store.entities.records[index].id.to_bits().to_le_bytes());
         }
         let mut packer = Packer::default();
-        for number in components {
+        numbers(components).for_each(|number| store.values[number].prefetch(index));
+        for number in numbers(components) {
             let (layout, values) =
                 (&store.protocol.kinds.components[number].layout, &store.values[number]);
             let bits = |widths: &[u8]| widths.iter().copied().map(usize::from).sum::<usize>();

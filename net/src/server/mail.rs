@@ -109,6 +109,8 @@ pub struct Outgoing {
     announced: Vec<u32>,
     /// The indices with such a letter in this round.
     subjects: Vec<u32>,
+    /// A bit for each client with a letter of its own, by the remainder of its id.
+    addressed: [u64; 32],
 }
 
 pub fn post<M: Replicate>(
@@ -131,7 +133,10 @@ pub fn post<M: Replicate>(
         let end = outgoing.bytes.len();
         let reliable = !kind.unreliable || end - start + SNAPSHOT_BYTES > MIN_DATAGRAM_BYTES;
         outgoing.letters.push((to.key(), Letter { start, end, reliable }));
-        if let To::Viewers(entity) = *to
+        if let To::Client(client) = *to {
+            let (word, bit) = outgoing.address(client);
+            outgoing.addressed[word] |= bit;
+        } else if let To::Viewers(entity) = *to
             && let Some(index) = store.entities.last_index(entity)
         {
             outgoing.announced.resize(store.entities.records.len(), 0);
@@ -151,6 +156,10 @@ pub struct Postbox {
 }
 
 impl Outgoing {
+    fn address(&self, client: Entity) -> (usize, u64) {
+        (client.id() as usize / 64 % self.addressed.len(), 1 << (client.id() % 64))
+    }
+
     /// Gets ready to [`find`](Self::find).
     pub fn sort(&mut self, store: &Store) {
         self.announced.resize(store.entities.records.len(), 0);
@@ -160,6 +169,7 @@ impl Outgoing {
     pub fn clear(&mut self) {
         self.letters.clear();
         self.subjects.clear();
+        self.addressed.fill(0);
         self.bytes.clear();
     }
 
@@ -182,7 +192,10 @@ impl Outgoing {
         if self.letters[0].0 == To::All.key() {
             add(To::All);
         }
-        add(To::Client(client));
+        let (word, bit) = self.address(client);
+        if self.addressed[word] & bit != 0 {
+            add(To::Client(client));
+        }
         viewer.groups.iter().for_each(|&group| add(To::Group(group)));
         if !self.subjects.is_empty() {
             view.find_stamped(&self.subjects, (&self.announced, store.round), |slot| {

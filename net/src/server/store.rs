@@ -37,6 +37,11 @@ impl Values {
         &self.lanes[index * self.width..][..self.width]
     }
 
+    #[inline]
+    pub fn prefetch(&self, index: usize) {
+        hecaton::internal::prefetch(self.lanes.as_ptr().wrapping_add(index * self.width));
+    }
+
     pub fn tail(&self, index: usize) -> &[u8] {
         self.tails.get(index).map_or(&[], Vec::as_slice)
     }
@@ -187,6 +192,17 @@ impl Store {
         for values in numbers(components).map(|number| &self.values[number]) {
             Span::of_range(&values.lanes, index * values.width..(index + 1) * values.width).want();
         }
+    }
+
+    /// Those of an entity's `components` that changed after `round`, and when the last of them did.
+    #[inline]
+    pub fn changed_since(&self, index: usize, components: u128, round: u32) -> (u128, u32) {
+        let (mut set, mut latest) = (0, 0);
+        for number in numbers(components).filter(|&it| self.values[it].last_change > round) {
+            let changed = self.values[number].changed[index];
+            (set, latest) = (set | u128::from(changed > round) << number, changed.max(latest));
+        }
+        (set, latest)
     }
 
     /// A bit for each component of an entity that a client is sent.

@@ -17,7 +17,7 @@ use super::found::Found;
 use super::mail::Postbox;
 use super::plan::{CLASSES, Plans, Served};
 use super::rows::UNPLANNED;
-use super::store::{Store, numbers};
+use super::store::Store;
 use super::view::View;
 use crate::link::pipe::Ends;
 use crate::prefetch::{Span, fetch_some};
@@ -317,28 +317,27 @@ impl Sweep<'_> {
         let (visible, confirmed, owned) =
             (has(block.visible), !has(block.unconfirmed), has(block.owned));
         let (acked, sent) = (block.acked[lane], block.sent[lane]);
-        let changed = |number: usize| store.values[number].changed[index];
-        let restructured = store.entities.restructured[index];
-        let (mut latest, mut newer) = (if visible { restructured } else { acked }, 0_u128);
-        for number in store.components(index, owned).filter(|_| visible) {
-            let changed =
-                if store.values[number].last_change > acked { changed(number) } else { 0 };
-            (latest, newer) = (latest.max(changed), newer | u128::from(changed > acked) << number);
-        }
+        let held = if visible { store.component_set(index, owned) } else { 0 };
+        let (action, components, latest) = match (visible, owned) {
+            (false, _) => (Action::Leave, held, acked),
+            _ if confirmed && store.entities.restructured[index] <= acked => {
+                let (changed, latest) = store.changed_since(index, held, acked);
+                (Action::Update, changed, latest)
+            }
+            (_, true) => {
+                let latest = store.changed_since(index, held, 0).1;
+                (Action::ArriveOwned, held, latest.max(store.entities.restructured[index]))
+            }
+            (_, false) => (Action::Arrive, held, store.entities.changed[index]),
+        };
         if confirmed && latest <= acked {
             block.acked[lane] = round;
             return Some(());
         } else if latest <= sent && sent >= self.overdue {
             return Some(());
         }
-        let (action, components) = match (visible, owned) {
-            (false, _) => (Action::Leave, 0),
-            _ if confirmed && restructured <= acked => (Action::Update, newer),
-            (_, true) => (Action::ArriveOwned, store.component_set(index, owned)),
-            (_, false) => (Action::Arrive, store.component_set(index, owned)),
-        };
         let row = &mut self.drafts.row;
-        row.make(store, index, action, numbers(components));
+        row.make(store, index, action, components);
 
         let size = row.size_alone() + 4;
         if size <= self.ends.path.datagram_bytes {
