@@ -1,6 +1,8 @@
 //! Asks for memory ahead of its use. A connection's state is touched once a tick, so none is cached.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 const LINE_BYTES: usize = 64;
 /// A core has about 20 lines on their way at most, and some processors drop the requests beyond that.
@@ -45,6 +47,22 @@ impl Span {
             let address = self.start + line * LINE_BYTES;
             hecaton::internal::prefetch(std::ptr::without_provenance::<u8>(address));
         }
+    }
+}
+
+/// A short span that can be shared. Its lines are counted in the bits below its start.
+#[derive(Default)]
+pub struct SharedSpan(AtomicUsize);
+
+impl SharedSpan {
+    pub fn set(&self, Span { start, lines }: Span) {
+        self.0.store(start | lines.min(LINE_BYTES - 1), Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Span {
+        let both = self.0.load(Relaxed);
+        Span { start: both - both % LINE_BYTES, lines: both % LINE_BYTES }
     }
 }
 

@@ -220,12 +220,12 @@ mod tests {
                     at: data.len() as u32,
                     tails: 0,
                 }));
-                packer.put(bits::mask(at as u32), at as u32, &mut data);
+                packer.put(u64::from(bits::mask(at as u32)), at as u32, &mut data);
                 for (lane, (&sent, &full)) in widths.iter().zip(fulls).enumerate() {
                     let [old, low] =
                         [full, sent].map(|bits| random.u32(..=bits::mask(bits.into())));
                     values.lanes[slot * stride(fulls.len()) + lane] = old;
-                    packer.put(low, sent.into(), &mut data);
+                    packer.put(u64::from(low), sent.into(), &mut data);
                     let step = if is_sent && sent > 0 {
                         // The shortest way round a ring of that many bits.
                         (low.wrapping_sub(old) << (32 - sent)) as i32 >> (32 - sent)

@@ -1,8 +1,7 @@
 //! One client's inputs on the server, from their arrival until their tick.
 
-use std::collections::VecDeque;
-
 use hecaton::Tick;
+use smallvec::SmallVec;
 
 use super::packet::PARTS;
 use super::presses::{Presses, release};
@@ -17,7 +16,7 @@ pub struct Buffer<I> {
     lap: Option<u8>,
     received: Tick,
     /// Each input's first tick, and how many ticks behind that its player was looking.
-    waiting: VecDeque<(Tick, f64, I)>,
+    waiting: SmallVec<[(Tick, f64, I); 4]>,
     held: (f64, I),
     presses: Presses<I>,
     /// Ticks since a packet was taken.
@@ -30,8 +29,8 @@ pub struct Buffer<I> {
 impl<I: Input> Buffer<I> {
     /// Takes in a packet that arrived after the tick `ran`. Returns `false` if it is impossible.
     pub fn hear(&mut self, packet: &Inputs<I>, ran: Tick) -> bool {
-        let entries = packet.entries.iter().flatten();
-        let has_entries = entries.clone().next().is_some();
+        let entries = &packet.entries.0[..];
+        let has_entries = !entries.is_empty();
         let laps = self.lap.map_or(1, |lap| packet.lap.wrapping_sub(lap) as i8);
         if has_entries && (laps < 0 || (laps == 0 && packet.newest <= self.received)) {
             return true;
@@ -44,8 +43,8 @@ impl<I: Input> Buffer<I> {
         }
         if packet.newest.0 > ran.0 + MAX_TICKS
             || self.waiting.len() > 2 * MAX_TICKS as usize
-            || !entries.clone().is_sorted_by(|a, b| a.age > b.age)
-            || entries.clone().any(|entry| entry.input.stray_field().is_some())
+            || !entries.is_sorted_by(|a, b| a.age > b.age)
+            || entries.iter().any(|entry| entry.input.stray_field().is_some())
         {
             return false;
         }
@@ -62,8 +61,10 @@ impl<I: Input> Buffer<I> {
                 release(&mut input);
             }
             // Of the entries that began before `next`, only the last still holds.
-            self.waiting.pop_back_if(|earlier| earlier.0 == next && tick <= next);
-            self.waiting.push_back((tick.max(next), f64::from(entry.behind) / PARTS, input));
+            if tick <= next && self.waiting.last().is_some_and(|earlier| earlier.0 == next) {
+                self.waiting.pop();
+            }
+            self.waiting.push((tick.max(next), f64::from(entry.behind) / PARTS, input));
         }
         (self.received, self.silence) = (packet.newest, 0);
         true
@@ -72,8 +73,8 @@ impl<I: Input> Buffer<I> {
     /// Fixes the input of `tick`, and returns whether it came too late. After `patience` ticks with
     /// no packet, everything is let go.
     pub fn advance(&mut self, tick: Tick, patience: u32) -> bool {
-        while let Some((due, behind, mut input)) = self.waiting.pop_front_if(|next| next.0 <= tick)
-        {
+        let due = self.waiting.iter().take_while(|next| next.0 <= tick).count();
+        for (due, behind, mut input) in self.waiting.drain(..due) {
             self.presses.take_from(&mut input, due.0 as f64 - behind);
             self.held = (behind, input);
         }

@@ -1,8 +1,10 @@
 //! The two messages that carry input and keep a client's clock.
 
 use hecaton::Tick;
+use smallvec::SmallVec;
 
 use crate::Replicate;
+use crate::value::{Layout, Precision, Reader, Writer};
 
 /// Times on the wire are in this many parts of a tick.
 pub const PARTS: f64 = 64.0;
@@ -30,7 +32,40 @@ pub struct Inputs<I> {
     pub sent: i64,
     pub newest: Tick,
     /// Oldest first. There are none until the client's clock is set.
-    pub entries: [Option<Entry<I>>; RECENT_TICKS + OLDER_PRESSES],
+    pub entries: Entries<I>,
+}
+
+/// On the wire they are an array of options. Mostly one or two are filled, and only those are built.
+#[derive(Clone)]
+pub struct Entries<I>(pub SmallVec<[Entry<I>; MAX_ENTRIES]>);
+
+const MAX_ENTRIES: usize = RECENT_TICKS + OLDER_PRESSES;
+
+impl<I: Replicate> Replicate for Entries<I> {
+    const LANES: usize = <[Option<Entry<I>>; MAX_ENTRIES]>::LANES;
+
+    fn describe(layout: &mut Layout, precision: Precision) {
+        <[Option<Entry<I>>; MAX_ENTRIES]>::describe(layout, precision);
+    }
+
+    fn write(&self, out: &mut Writer, precision: Precision) {
+        for entry in &self.0 {
+            out.lane(1, 1);
+            entry.write(out, precision);
+        }
+        (self.0.len()..MAX_ENTRIES).for_each(|_| None::<Entry<I>>.write(out, precision));
+    }
+
+    #[inline(always)]
+    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+        let mut entries = SmallVec::new();
+        for _ in 0..MAX_ENTRIES {
+            if let Some(entry) = Option::read(input, precision)? {
+                entries.push(entry);
+            }
+        }
+        Some(Self(entries))
+    }
 }
 
 /// Server to client, a few times a second.

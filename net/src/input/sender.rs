@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use hecaton::Tick;
 
-use super::packet::{Entry, OLDER_PRESSES, PARTS, RECENT_TICKS};
+use super::packet::{Entries, Entry, OLDER_PRESSES, PARTS, RECENT_TICKS};
 use super::presses::{Presses, release};
 use super::{Input, Inputs, Pace, Timed};
 use crate::ids::Unmapped;
@@ -76,12 +76,12 @@ impl<I: Input> Sender<I> {
         };
         let older = (unreceived..recent).filter(|&at| split(at).0).take(OLDER_PRESSES);
         let is_news = |&at: &usize| at == recent || self.history[at].input != split(at - 1).1;
-        let mut entries = older.chain((recent..len).filter(is_news)).map(|at| {
+        let entries = older.chain((recent..len).filter(is_news)).map(|at| {
             let (age, Timed { input, seen }) = (len - 1 - at, &self.history[at]);
             let behind = (self.newest.0 as f64 - age as f64 - seen) * PARTS;
             Entry { age: age as u8, behind: behind.round() as u16, input: input.clone() }
         });
-        let entries = std::array::from_fn(|_| entries.next());
+        let entries = Entries(entries.collect());
         Inputs { lap: self.lap, sent: (due * PARTS) as i64, newest: self.newest, entries }
     }
 }

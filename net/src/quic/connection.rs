@@ -43,6 +43,8 @@ pub trait Party: Sized {
 pub struct Wire {
     pub quic: Connection,
     pub keys: Option<KeyPlaces>,
+    /// Where the congestion controller was at the last send.
+    pub controller: Span,
     /// The party's index, until the connection ends.
     pub party: Option<usize>,
     pub established: bool,
@@ -80,6 +82,7 @@ impl Wire {
         let (party, established, eager, heard) = (Some(party), false, true, true);
         Self {
             keys: KeyPlaces::of(&quic),
+            controller: Span::default(),
             quic,
             party,
             established,
@@ -122,6 +125,7 @@ impl Wire {
     }
 
     pub fn path(&mut self) -> Path {
+        self.controller = Span::of(self.quic.congestion_state());
         Path {
             round_trip: self.quic.rtt(),
             window_bytes: self.quic.congestion_state().window() as usize,

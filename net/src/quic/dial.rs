@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use quinn::{Connection, Endpoint, EndpointConfig, TokioRuntime, VarInt};
+use quinn::{Connection, Endpoint, TokioRuntime, VarInt};
 use tokio::sync::mpsc;
 
 use super::framing::{Joiner, KEPT_BYTES, prefix};
@@ -33,8 +33,7 @@ pub fn dial(
     let (endpoint, connecting) = {
         let _entered = runtime.enter();
         let socket = socket::bind_towards(address)?;
-        let endpoint =
-            Endpoint::new(EndpointConfig::default(), None, socket, Arc::new(TokioRuntime))?;
+        let endpoint = Endpoint::new(settings::endpoint(), None, socket, Arc::new(TokioRuntime))?;
         let config = settings::client(trust).map_err(io::Error::other)?;
         let connecting = endpoint.connect_with(config, address, trust.host());
         (endpoint, connecting.map_err(io::Error::other)?)

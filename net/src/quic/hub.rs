@@ -13,7 +13,7 @@ use bytes::BytesMut;
 use hecaton::profiling::zone;
 use quinn_proto::{
     ClientConfig, Connection, ConnectionEvent, ConnectionHandle, DatagramEvent, Endpoint,
-    EndpointConfig, ServerConfig, Transmit,
+    ServerConfig, Transmit,
 };
 
 use super::connection::{Host, Party, Wire};
@@ -32,7 +32,7 @@ const UNPROVEN_HANDSHAKES: usize = 256;
 /// Fetching begins this many connections before the one that is worked on.
 const AHEAD: usize = 4;
 /// One send in this many lets a connection probe for a larger packet size.
-const SENDS_PER_PROBE: usize = 4;
+const SENDS_PER_PROBE: usize = 8;
 
 pub struct Hub {
     endpoint: Endpoint,
@@ -45,16 +45,15 @@ pub struct Hub {
     routed: VecDeque<(usize, ConnectionEvent)>,
     frames: Frames,
     pool: Pool,
-    datagram: Vec<u8>,
     sends: usize,
 }
 
 impl Hub {
     pub fn new(socket: Socket, server: Option<ServerConfig>) -> Self {
-        let (config, discover) = (Arc::new(EndpointConfig::default()), !socket.may_fragment());
+        let (config, discover) = (Arc::new(settings::endpoint()), !socket.may_fragment());
         let endpoint = Endpoint::new(config, server.map(Arc::new), discover, None);
-        let (wires, eager, arrived, routed, frames, pool, datagram) = Default::default();
-        Self { endpoint, socket, wires, eager, arrived, routed, frames, pool, datagram, sends: 0 }
+        let (wires, eager, arrived, routed, frames, pool) = Default::default();
+        Self { endpoint, socket, wires, eager, arrived, routed, frames, pool, sends: 0 }
     }
 
     pub fn set_conditions(&mut self, conditions: Conditions) {
@@ -173,12 +172,12 @@ impl Hub {
         party(third).into_iter().for_each(|at| Span::of(host.party(at)).want());
         party(second).into_iter().for_each(|at| host.party(at).prefetch(delivering));
         if let Some(wire) = second {
-            Span::of(wire.quic.congestion_state()).want();
-            wire.keys.iter().for_each(|places| places.span().want());
+            wire.keys.iter().for_each(|places| places.span(delivering).want());
         }
         if let Some(wire) = first {
             wire.party.into_iter().for_each(|at| host.party(at).prefetch_further(delivering));
-            wire.keys.iter().flat_map(|it| it.keys(delivering)).for_each(Span::want);
+            wire.keys.iter().for_each(|places| places.want(delivering));
+            wire.controller.want();
         }
         third.into_iter().for_each(|wire| Span::of(wire).want());
         fetch_some();
@@ -208,8 +207,7 @@ impl Hub {
         datagram: BytesMut,
         host: &mut impl Host,
     ) -> bool {
-        let out = &mut self.datagram;
-        out.clear();
+        let out = self.socket.draft();
         let answer = match self.endpoint.handle(now, route.remote, route.local, None, datagram, out)
         {
             None => return false,
@@ -243,7 +241,7 @@ impl Hub {
             }
         };
         if let Some(answer) = answer {
-            send(&mut self.socket, now, &answer, &self.datagram);
+            self.socket.send_draft(now, route_of(&answer));
         }
         false
     }
@@ -276,11 +274,9 @@ impl Hub {
         }
         // Asking again costs time, but only a call that finds nothing to send probes.
         let is_routine = collect && !(self.sends + at).is_multiple_of(SENDS_PER_PROBE);
-        loop {
-            self.datagram.clear();
-            let Some(transmit) = wire.quic.poll_transmit(now, 1, &mut self.datagram) else { break };
+        while let Some(transmit) = wire.quic.poll_transmit(now, 1, self.socket.draft()) {
             fetch_some();
-            send(&mut self.socket, now, &transmit, &self.datagram);
+            self.socket.send_draft(now, route_of(&transmit));
             if is_routine && wire.is_spent_by(transmit.size) {
                 break;
             }
@@ -290,7 +286,6 @@ impl Hub {
     }
 }
 
-fn send(socket: &mut Socket, now: Instant, transmit: &Transmit, bytes: &[u8]) {
-    let route = Route { remote: transmit.destination, local: transmit.src_ip };
-    socket.send(now, route, &bytes[..transmit.size]);
+fn route_of(transmit: &Transmit) -> Route {
+    Route { remote: transmit.destination, local: transmit.src_ip }
 }

@@ -50,12 +50,10 @@ impl Party for Guest {
 
     fn prefetch_further(&self, delivering: bool) {
         if let Some(ends) = self.pipe.try_lock() {
-            let spans = if delivering {
-                ends.inbound.room(USUAL_REQUEST_BYTES)
-            } else {
-                ends.outbound.first()
-            };
-            spans.into_iter().for_each(Span::want);
+            match delivering {
+                true => ends.inbound.room(USUAL_REQUEST_BYTES).want(),
+                false => ends.outbound.first().want(),
+            }
         }
     }
 

@@ -8,7 +8,8 @@ use quinn::rustls::pki_types::PrivateKeyDer;
 use quinn::rustls::{self, CipherSuite, NamedGroup, crypto};
 use quinn_proto::crypto::rustls::QuicClientConfig;
 use quinn_proto::{
-    ClientConfig, ConnectionError, ServerConfig, TransportConfig, TransportErrorCode, VarInt,
+    ClientConfig, ConnectionError, EndpointConfig, ServerConfig, TransportConfig,
+    TransportErrorCode, VarInt,
 };
 
 use super::congestion::Tolerant;
@@ -32,6 +33,13 @@ fn provider() -> crypto::CryptoProvider {
     // So does X25519: P-384 takes ring over ten times as long.
     provider.kx_groups.sort_by_key(|it| it.name() != NamedGroup::X25519);
     provider
+}
+
+pub fn endpoint() -> EndpointConfig {
+    let mut config = EndpointConfig::default();
+    // The other side would draw a random bit for each packet, from state that is not in its cache.
+    config.grease_quic_bit(false);
+    config
 }
 
 fn transport(receive_window: u32, is_client: bool) -> Arc<TransportConfig> {

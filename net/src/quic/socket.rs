@@ -80,9 +80,9 @@ pub struct Socket {
     is_wildcard: bool,
     read: Vec<u8>,
     pool: Pool,
-    /// The datagrams that wait for `flush`, back to back, and the route and size of each.
-    unsent: Vec<u8>,
-    routes: Vec<(Route, usize)>,
+    /// The first ones wait for `flush`, each with its route. The next is the draft.
+    unsent: [Vec<u8>; SEND_BATCH],
+    routes: Vec<Route>,
     impairment: Option<Impairment>,
 }
 
@@ -94,7 +94,7 @@ impl Socket {
             socket,
             read: vec![0; BATCH_SIZE * READ_BYTES],
             pool: Pool::default(),
-            unsent: Vec::new(),
+            unsent: [const { Vec::new() }; SEND_BATCH],
             routes: Vec::new(),
             impairment: None,
         };
@@ -148,13 +148,20 @@ impl Socket {
         count == BATCH_SIZE || was_reset
     }
 
-    pub fn send(&mut self, now: Instant, route: Route, datagram: &[u8]) {
+    /// An empty buffer to write the next datagram in.
+    pub fn draft(&mut self) -> &mut Vec<u8> {
+        let draft = &mut self.unsent[self.routes.len()];
+        draft.clear();
+        draft
+    }
+
+    pub fn send_draft(&mut self, now: Instant, route: Route) {
         match &mut self.impairment {
             Some(bad) => {
-                let datagram = self.pool.copy(datagram);
+                let datagram = self.pool.copy(&self.unsent[self.routes.len()]);
                 bad.outbound.send(&bad.conditions, now - bad.start, (route, datagram));
             }
-            None => self.queue(route, datagram),
+            None => self.queue_draft(route),
         }
     }
 
@@ -163,15 +170,15 @@ impl Socket {
         while let Some((route, datagram)) =
             due.as_mut().and_then(|bad| bad.outbound.receive(now - bad.start))
         {
-            self.queue(route, &datagram);
+            self.draft().extend_from_slice(&datagram);
+            self.queue_draft(route);
         }
         self.impairment = due;
         self.send_queued();
     }
 
-    fn queue(&mut self, route: Route, datagram: &[u8]) {
-        self.unsent.extend_from_slice(datagram);
-        self.routes.push((route, datagram.len()));
+    fn queue_draft(&mut self, route: Route) {
+        self.routes.push(route);
         if self.routes.len() == SEND_BATCH {
             self.send_queued();
         }
@@ -179,20 +186,16 @@ impl Socket {
 
     /// What the system will not take is lost, as it could be anywhere on its way.
     fn send_queued(&mut self) {
-        let mut bytes = &self.unsent[..];
-        let datagrams = (self.routes.drain(..))
-            .map(|(route, len)| (route, bytes.split_off(..len).unwrap_or_default()));
+        let datagrams = self.routes.drain(..).zip(self.unsent.iter().map(Vec::as_slice));
         #[cfg(target_os = "linux")]
         if !self.is_wildcard {
-            send_many(&self.socket, datagrams);
-            return self.unsent.clear();
+            return send_many(&self.socket, datagrams);
         }
         for (Route { remote: destination, local: src_ip }, contents) in datagrams {
             let transmit =
                 Transmit { destination, ecn: None, contents, segment_size: None, src_ip };
             let _ = self.state.try_send((&self.socket).into(), &transmit);
         }
-        self.unsent.clear();
     }
 }
 

@@ -7,7 +7,6 @@ use std::any::Any;
 use std::sync::Arc;
 
 use bytes::BytesMut;
-use parking_lot::Mutex;
 use quinn::rustls;
 use quinn::rustls::quic::{KeyChange, Secrets, ServerConnection, Space, Version};
 
@@ -19,23 +18,18 @@ use quinn_proto::crypto::{
 use quinn_proto::transport_parameters::TransportParameters;
 use quinn_proto::{Connection, ConnectionId, Side, TransportError, TransportErrorCode};
 
-use crate::prefetch::{Span, fetch_some};
+use crate::prefetch::{SharedSpan, Span, fetch_some};
 
 /// A key's box, and what that points to.
 type Place = [Span; 2];
 
-/// Each pair is for sending and for receiving.
-#[derive(Default)]
-struct Places {
-    header: [Place; 2],
-    packet: [Place; 2],
-    /// QUIC takes the next packet keys when it starts to use the ones before.
-    next: Option<[Place; 2]>,
-}
-
-/// Where one connection's present keys are.
+/// Where one connection's present keys are: for sending and for receiving, the header's key and the
+/// packet's.
 #[derive(Clone, Default)]
-pub struct KeyPlaces(Arc<Mutex<Places>>);
+pub struct KeyPlaces(Arc<[[[SharedSpan; 2]; 2]; 2]>);
+
+const HEADER: usize = 0;
+const PACKET: usize = 1;
 
 impl KeyPlaces {
     /// `None` for a client's connection.
@@ -43,14 +37,19 @@ impl KeyPlaces {
         connection.crypto_session().handshake_data()?.downcast().ok().map(|places| *places)
     }
 
-    /// What [`keys`](Self::keys) reads.
-    pub fn span(&self) -> Span {
-        Span::of(&*self.0)
+    /// What [`want`](Self::want) reads.
+    pub fn span(&self, receiving: bool) -> Span {
+        Span::of(&self.0[usize::from(receiving)])
     }
 
-    pub fn keys(&self, receiving: bool) -> impl Iterator<Item = Span> {
-        let (places, at) = (self.0.lock(), usize::from(receiving));
-        places.header[at].into_iter().chain(places.packet[at])
+    pub fn want(&self, receiving: bool) {
+        self.0[usize::from(receiving)].as_flattened().iter().for_each(|span| span.get().want());
+    }
+
+    fn set(&self, key: usize, places: [Place; 2]) {
+        for (keys, place) in self.0.iter().zip(places) {
+            keys[key].iter().zip(place).for_each(|(shared, span)| shared.set(span));
+        }
     }
 }
 
@@ -139,8 +138,8 @@ impl crypto::ServerConfig for ServerTls {
         own.write(&mut parameters);
         let tls = ServerConnection::new(self.tls.clone(), Version::V1, parameters)
             .expect("`new` has made a session with these settings");
-        let (space, secrets, places) = Default::default();
-        Box::new(Session { tls: tls.into(), config: self, space, secrets, places })
+        let (space, secrets, places, next_places) = Default::default();
+        Box::new(Session { tls: tls.into(), config: self, space, secrets, places, next_places })
     }
 }
 
@@ -151,6 +150,8 @@ struct Session {
     space: Space,
     secrets: Option<Secrets>,
     places: KeyPlaces,
+    /// QUIC takes the next packet keys when it starts to use the ones before.
+    next_places: Option<[Place; 2]>,
 }
 
 /// Clients have no certificate and no early data.
@@ -208,7 +209,8 @@ impl crypto::Session for Session {
         };
         let ([local_header, remote_header], header) = boxed([local.header, remote.header]);
         let ([local, remote], packet) = boxed([local.packet, remote.packet]);
-        *self.places.0.lock() = Places { header, packet, next: None };
+        self.places.set(HEADER, header);
+        self.places.set(PACKET, packet);
         Some(Keys {
             header: KeyPair { local: local_header, remote: remote_header },
             packet: KeyPair { local, remote },
@@ -218,8 +220,9 @@ impl crypto::Session for Session {
     fn next_1rtt_keys(&mut self) -> Option<KeyPair<Box<dyn PacketKey>>> {
         let keys = self.secrets.as_mut()?.next_packet_keys();
         let ([local, remote], next) = boxed([keys.local, keys.remote]);
-        let places = &mut *self.places.0.lock();
-        places.packet = places.next.replace(next).unwrap_or(places.packet);
+        if let Some(present) = self.next_places.replace(next) {
+            self.places.set(PACKET, present);
+        }
         Some(KeyPair { local, remote })
     }
 

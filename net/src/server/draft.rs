@@ -4,16 +4,15 @@ use rkyv::api::serialize_using;
 use rkyv::rancor::{Panic, ResultExt};
 
 use super::block::LANES;
-use super::plan::Plans;
+use super::plan::{Plans, Served};
 use super::rows::{PlannedRow, UNPLANNED};
 use super::store::{Store, numbers};
 use crate::wire::bits::Packer;
-use crate::wire::columns::{Action, DELTA, LONG_GAP};
+use crate::wire::columns::{Action, LONG_GAP};
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{COLUMN_BYTES, ColumnHeader, SNAPSHOT_BYTES, Snapshot, Written};
 
-/// A row that is made for one viewer: whole lanes, and tails. An update leaves out the lanes that
-/// have never changed, where that pays for listing them.
+/// A row that is made for one viewer: whole lanes, and tails.
 #[derive(Default)]
 pub struct OwnRow {
     shape: Vec<u8>,
@@ -31,23 +30,20 @@ impl OwnRow {
             bytes.extend_from_slice(&store.entities.records[index].id.to_bits().to_le_bytes());
         }
         let mut packer = Packer::default();
-        numbers(components).for_each(|number| store.values[number].prefetch(index));
+        if action != Action::Update {
+            numbers(components).for_each(|number| store.values[number].prefetch(index));
+        }
         for number in numbers(components) {
-            let (layout, values) =
-                (&store.protocol.kinds.components[number].layout, &store.values[number]);
-            let bits = |widths: &[u8]| widths.iter().copied().map(usize::from).sum::<usize>();
-            let mut widths = &layout.lanes[..];
-            if action == Action::Update && bits(&values.stirred) + 8 * widths.len() < bits(widths) {
-                widths = &values.stirred;
-                shape.push(number as u8 | DELTA);
-                shape.extend_from_slice(widths);
-            } else {
-                shape.push(number as u8);
+            let values = &store.values[number];
+            let form = if action == Action::Update { &values.update } else { &values.whole };
+            match form.shape[..] {
+                [tag] => shape.push(tag),
+                _ => shape.extend_from_slice(&form.shape),
             }
-            for (&lane, &bits) in values.lanes(index).iter().zip(widths).filter(|it| *it.1 > 0) {
-                packer.put(lane, bits.into(), bytes);
+            for (word, bits) in form.packing.pack(values.lanes(index)) {
+                packer.put(word, bits.into(), bytes);
             }
-            if layout.has_tail {
+            if store.protocol.kinds.components[number].layout.has_tail {
                 tails.extend_from_slice(&(values.tail(index).len() as u32).to_le_bytes());
                 tails.extend_from_slice(values.tail(index));
             }
@@ -87,7 +83,7 @@ fn continue_run<'r, const N: usize>(
     room: &mut [u8],
     free: usize,
     (stride, mut last, mut lanes): (usize, usize, u64),
-    row_of: impl Fn(usize) -> Option<&'r PlannedRow>,
+    row_of: impl Fn(usize) -> Option<&'r [u8; N]>,
 ) -> (usize, usize, u64) {
     let Some(end) = free.checked_sub(stride) else { return (0, last, lanes) };
     let (room, mut at) = (&mut room[..free + N], 0);
@@ -96,7 +92,7 @@ fn continue_run<'r, const N: usize>(
         let Some(row) = row_of(lane % LANES) else { break };
         // SAFETY: `at` is at most `free`, and there are `N` bytes after that.
         let copy = unsafe { room.get_unchecked_mut(at..at + N) };
-        copy.copy_from_slice(&row.bytes()[..N]);
+        copy.copy_from_slice(row);
         copy[0] = (lane - last) as u8;
         (at, last, lanes) = (at + stride, lane, lanes & (lanes - 1));
     }
@@ -217,42 +213,74 @@ impl Draft {
         Some(())
     }
 
-    /// Adds a planned row, to a new column if need be, and returns that column.
-    #[inline(always)]
-    fn push_planned(&mut self, row: &PlannedRow, offset: usize, plans: &Plans) -> Option<usize> {
-        let at = match self.by_shape[usize::from(row.shape)] {
-            CLOSED => self.open(plans.shape(row.shape), row.shape, row.len())?,
-            at => at.into(),
-        };
-        self.push(at, (row.bytes(), row.len()), 0, offset).map(|()| at)
-    }
-
     /// Adds the rows of one block's `lanes`, which have one shape, from the lowest until one does not
     /// fit. Lane 0 is at `origin` from the first slot, which wraps. Returns the lanes that are left.
     #[inline(always)]
     pub fn push_alike<'r>(
         &mut self,
-        mut lanes: u64,
+        lanes: u64,
         origin: usize,
         plans: &Plans,
         row_of: impl Fn(usize) -> Option<&'r PlannedRow> + Copy,
     ) -> u64 {
         let lane = lanes.trailing_zeros() as usize % LANES;
         let Some(row) = row_of(lane).filter(|_| lanes != 0) else { return lanes };
-        let Some(at) = self.push_planned(row, origin.wrapping_add(lane), plans) else {
+        let (like, bytes_of) = ((row.shape, row.len()), |lane| Some(row_of(lane)?.bytes()));
+        match row.len() {
+            ..=16 => {
+                self.push_run::<16>(lanes, origin, plans, like, |it| bytes_of(it)?.first_chunk())
+            }
+            _ => self.push_run(lanes, origin, plans, like, bytes_of),
+        }
+    }
+
+    /// The same for lanes whose rows are the usual ones of `served`, and whose entities are in `index`.
+    #[inline(always)]
+    pub fn push_usual(
+        &mut self,
+        lanes: u64,
+        origin: usize,
+        plans: &Plans,
+        (served, index): (&Served, &[u32; LANES]),
+    ) -> u64 {
+        match served.like {
+            Some(like) if !served.short.is_empty() && lanes != 0 => {
+                let short = served.short;
+                self.push_run(lanes, origin, plans, like, |lane| short.get(index[lane] as usize))
+            }
+            _ => {
+                let rows = served.rows;
+                self.push_alike(lanes, origin, plans, |lane| rows.get(index[lane] as usize))
+            }
+        }
+    }
+
+    /// There is at least one lane.
+    #[inline(always)]
+    fn push_run<'r, const N: usize>(
+        &mut self,
+        lanes: u64,
+        origin: usize,
+        plans: &Plans,
+        (shape, stride): (u16, usize),
+        row_of: impl Fn(usize) -> Option<&'r [u8; N]>,
+    ) -> u64 {
+        let lane = lanes.trailing_zeros() as usize % LANES;
+        let Some(row) = row_of(lane) else { return lanes };
+        let at = match self.by_shape[usize::from(shape)] {
+            CLOSED => self.open(plans.shape(shape), shape, stride),
+            at => Some(at.into()),
+        };
+        let Some(at) = at else { return lanes };
+        if self.push(at, (row, stride), 0, origin.wrapping_add(lane)).is_none() {
             return lanes;
-        };
+        }
         let (column, free) = (&mut self.columns[at], self.room - self.size);
-        let (room, run) =
-            (&mut column.rows[column.len..], (column.stride, lane, lanes & (lanes - 1)));
-        let (used, last);
-        (used, last, lanes) = match column.stride {
-            ..=16 => continue_run::<16>(room, free, run, row_of),
-            _ => continue_run::<{ PlannedRow::BYTES }>(room, free, run, row_of),
-        };
+        let (room, run) = (&mut column.rows[column.len..], (stride, lane, lanes & (lanes - 1)));
+        let (used, last, left) = continue_run(room, free, run, row_of);
         (column.len, column.last) = (column.len + used, origin.wrapping_add(last));
         self.size += used;
-        lanes
+        left
     }
 
     pub fn push_own(&mut self, row: &OwnRow, offset: usize) -> Option<()> {

@@ -1,6 +1,8 @@
 //! How the lanes of one shape are joined into words, worked out once for all its rows.
 
+use super::history::{CHUNK, Lane};
 use crate::wire::bits;
+use crate::wire::columns::DELTA;
 
 /// So many still fit in a `u64` that starts at any bit of a byte.
 const WORD_BITS: u16 = 56;
@@ -13,7 +15,7 @@ struct Piece {
     shift: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Word {
     /// The first `len` are in use.
     pieces: [Piece; PIECES],
@@ -21,7 +23,10 @@ struct Word {
     bits: u16,
 }
 
-#[derive(Default)]
+/// One word of each entity in a chunk, and its bits.
+pub type Words = ([u64; CHUNK], u16);
+
+#[derive(Clone, Default)]
 pub struct Packing {
     words: Vec<Word>,
     /// Of all the words.
@@ -45,12 +50,46 @@ impl Packing {
         }
     }
 
-    /// Calls `put` with each word and its bits.
+    /// Each word of one value, and its bits.
     #[inline(always)]
-    pub fn pack(&self, lanes: &[u32], mut put: impl FnMut(u64, u16)) {
-        for Word { pieces, len, bits } in &self.words {
+    pub fn pack(&self, lanes: &[u32]) -> impl Iterator<Item = (u64, u16)> {
+        self.words.iter().map(|Word { pieces, len, bits }| {
             let place = |it: &Piece| u64::from(lanes[it.lane as usize] & it.mask) << it.shift;
-            put(pieces.iter().take(*len).fold(0, |word, piece| word | place(piece)), *bits);
+            (pieces.iter().take(*len).fold(0, |word, piece| word | place(piece)), *bits)
+        })
+    }
+
+    /// The same for a whole chunk.
+    #[inline(always)]
+    pub fn pack_chunk(&self, lanes: &[Lane], chunk: usize, out: &mut Vec<Words>) {
+        out.clear();
+        for Word { pieces, len, bits } in &self.words {
+            let mut words = [0; CHUNK];
+            for &Piece { lane, mask, shift } in pieces.iter().take(*len) {
+                for (word, value) in words.iter_mut().zip(&lanes[lane as usize].values[chunk]) {
+                    *word |= u64::from(value & mask) << shift;
+                }
+            }
+            out.push((words, *bits));
         }
+    }
+}
+
+/// One way to put a component in a row: its part of the shape, and how its lanes are packed.
+#[derive(Clone, Default)]
+pub struct Form {
+    pub shape: Vec<u8>,
+    pub packing: Packing,
+}
+
+impl Form {
+    pub fn whole(number: usize, widths: &[u8]) -> Self {
+        let mut packing = Packing::default();
+        packing.arrange(widths);
+        Self { shape: vec![number as u8], packing }
+    }
+
+    pub fn delta(number: usize, widths: &[u8]) -> Self {
+        Self { shape: [&[number as u8 | DELTA], widths].concat(), ..Self::whole(number, widths) }
     }
 }

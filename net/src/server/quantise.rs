@@ -81,6 +81,8 @@ pub fn quantise<T: Replicate + Tracked>(
         tasks.push(Task { entity, index: index as u32, was_held, outcome: Ok(false) });
     });
 
+    let count_stirred = |stirred: &[u8]| stirred.iter().filter(|&&bits| bits > 0).count();
+    let stirred_before = count_stirred(&values.stirred);
     let (setter, all_stirred) = values.setter();
     let all_stirred = Mutex::new(all_stirred);
     parallel.for_each_slice(tasks, |_, tasks| {
@@ -113,6 +115,10 @@ pub fn quantise<T: Replicate + Tracked>(
             all_stirred.lock().iter_mut().zip(own).for_each(|(all, own)| *all |= own);
         });
     });
+
+    if count_stirred(&values.stirred) > stirred_before {
+        values.arrange_update(number, kind);
+    }
 
     let mut too_large = None;
     for &Task { entity, index, was_held, outcome } in &*tasks {

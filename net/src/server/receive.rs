@@ -3,11 +3,12 @@
 use std::time::{Duration, SystemTime};
 
 use hecaton::{Changes, Commands, EventWriter, Local, Parallel, Res, ResMut, Time};
+use smallvec::SmallVec;
 
 use super::mail::Incoming;
 use super::{Connection, Joined, Left, Peer, Server};
 use crate::login::Turn;
-use crate::prefetch::{Span, prefetch};
+use crate::prefetch::prefetch;
 use crate::wire::VERSION;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{ArchivedRequest, check_request};
@@ -19,6 +20,8 @@ const MAX_EARLY_BYTES: usize = 256 << 10;
 pub const BURST_SECONDS: f32 = 5.0;
 /// Acknowledgements wait for the send, which has the client's slots in cache, unless this many do.
 const MAX_WAITING_ACKS: usize = 256;
+/// A tick's input mostly fits in this.
+const USUAL_MESSAGE_BYTES: usize = 64;
 /// A peer's packets are fetched this many peers before they are read.
 const FETCHED_AHEAD: usize = 6;
 
@@ -38,7 +41,7 @@ pub struct Inbox {
     /// It changes places with the pipe's, so each client keeps buffers of the size that it needs.
     packets: Frames,
     /// The messages in them, once the client has been let in.
-    messages: Vec<u8>,
+    messages: SmallVec<[u8; USUAL_MESSAGE_BYTES]>,
     ended: Option<Disconnect>,
 }
 
@@ -139,7 +142,7 @@ impl Peer {
         let mut ends = self.pipe.lock();
         std::mem::swap(&mut ends.inbound, packets);
         ended.clone_from(&ends.closed);
-        packets.first().into_iter().for_each(Span::prefetch);
+        packets.first().prefetch();
     }
 
     /// Only a connection that has yet to be let in needs `logins`.

@@ -1,12 +1,12 @@
 //! The rows of one plan, and how each component's deltas are added to them.
 
-use fearless_simd::{Level, dispatch, prelude::*, u32x16};
+use fearless_simd::{Level, dispatch, prelude::*};
 
 use super::block::lanes;
 use super::entities::Entities;
-use super::packing::Packing;
-use super::store::{LONG_STEP, Values};
-use crate::prefetch::prefetch_range;
+use super::history::{CHUNK, LONG_STEP, Lane, later_than};
+use super::packing::{Packing, Words};
+use super::store::Values;
 use crate::protocol::Kind;
 use crate::wire::bits;
 use crate::wire::columns::{Action, DELTA};
@@ -19,8 +19,6 @@ pub const UNPLANNED: u16 = u16::MAX;
 /// About how many rows a datagram holds, and what a column with a few deltas adds to it.
 const DATAGRAM_ROWS: usize = 128;
 const COLUMN_BITS: usize = 8 * (COLUMN_BYTES + 16);
-/// How many samples ahead the odometers are fetched.
-const SAMPLES_AHEAD: usize = 6;
 
 /// A row as it goes on the wire, with room for the gap in its first byte.
 #[derive(Clone, Copy)]
@@ -46,20 +44,20 @@ impl PlannedRow {
     }
 
     #[inline(always)]
-    pub fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &[u8; Self::BYTES] {
         &self.bytes
     }
 
     /// Appends a value to its first `bits`, which are all that it has. The value must fit.
     #[inline(always)]
-    fn put(&mut self, mut bits: u16, packing: &Packing, lanes: &[u32]) {
-        packing.pack(lanes, |value, width| {
+    fn put(&mut self, mut bits: u16, words: impl Iterator<Item = (u64, u16)>) {
+        for (value, width) in words {
             let at = usize::from(bits / 8).min(Self::BYTES - 8);
             let word: &mut [u8; 8] = self.bytes[at..].first_chunk_mut().expect("8 bytes are left");
             *word =
                 (u64::from_le_bytes(*word) | value << (usize::from(bits) - 8 * at)).to_le_bytes();
             bits += width;
-        });
+        }
         self.bits = bits;
     }
 }
@@ -110,15 +108,16 @@ impl Shapes {
 
 #[derive(Default)]
 pub struct Scratch {
-    /// The entities whose component changed within the window.
-    movers: Vec<u32>,
+    /// By chunk, the entities whose component changed within the window.
+    movers: Vec<u16>,
     /// For each lane that ever changes, how many movers need each number of bits.
     needs: Vec<(usize, [u32; 33])>,
     widths: Vec<u8>,
     /// Each lane that can move further than its width says, and how far that is.
     reach: Vec<(usize, u32)>,
-    /// For a delta and for a full value.
-    packings: [Packing; 2],
+    delta: Packing,
+    /// The deltas of one chunk.
+    words: Vec<Words>,
     /// For each shape, the one that follows with a delta and with a full value.
     next: Vec<[Option<u16>; 2]>,
 }
@@ -148,77 +147,67 @@ impl<'a> Window<'a> {
     }
 }
 
-/// A bit for each of the first 16 `rounds` that is after `since`.
-#[inline(always)]
-fn later_than(simd: impl Simd, rounds: &[u32], since: u32) -> u16 {
-    match rounds.get(..16) {
-        Some(rounds) => u32x16::from_slice(simd, rounds).simd_gt(since).to_bitmask() as u16,
-        None => rounds.iter().rev().fold(0, |set, &round| set << 1 | u16::from(round > since)),
-    }
-}
-
 pub struct Component<'a> {
     pub number: u8,
     pub kind: &'a Kind,
     pub values: &'a Values,
-    /// Its odometers where the window starts, or before.
-    pub then: &'a [u32],
+    pub lanes: &'a [Lane],
+    /// The moment at which the window starts, or one before.
+    pub then: usize,
+}
+
+fn count(sets: &[u16]) -> usize {
+    sets.iter().map(|set| set.count_ones() as usize).sum()
+}
+
+/// Every `step`th of the entities in `sets`, by index.
+fn sample(sets: &[u16], step: usize, mut each: impl FnMut(usize)) {
+    let mut skip = 0;
+    for (chunk, &set) in sets.iter().enumerate().filter(|it| *it.1 != 0) {
+        let len = if set == u16::MAX { CHUNK } else { set.count_ones() as usize };
+        while skip < len {
+            let lane = if set == u16::MAX { Some(skip) } else { lanes(set.into()).nth(skip) };
+            lane.into_iter().for_each(|lane| each(chunk * CHUNK + lane));
+            skip += step;
+        }
+        skip -= len;
+    }
 }
 
 impl Component<'_> {
-    /// No value that a lane had within the window is further than this from its present one.
-    #[inline(always)]
-    fn ways(&self, index: usize) -> impl Fn(usize) -> u32 {
-        let width = self.kind.layout.lanes.len();
-        let [now, then] =
-            [&self.values.odometers, self.then].map(|it| &it[index * width..][..width]);
-        move |lane| now[lane].wrapping_sub(then[lane])
-    }
-
-    /// Lists those that changed within the window and kept their components through it: the ones in
+    /// Adds those that changed within the window and kept their components through it: the ones in
     /// which this component changed, or else the `BYSTANDERS` that have it.
     #[inline(always)]
-    fn find<const BYSTANDERS: bool, S: Simd>(
-        &self,
-        simd: S,
-        window: &Window,
-        found: &mut Vec<u32>,
-    ) {
+    fn find<const BYSTANDERS: bool, S: Simd>(&self, simd: S, window: &Window, found: &mut [u16]) {
         let Window { since, entities, .. } = *window;
-        for (start, &holders) in (0..).step_by(16).zip(&self.values.holders) {
+        for ((start, &holders), found) in (0..).step_by(CHUNK).zip(&self.values.holders).zip(found)
+        {
             let moved = later_than(simd, &self.values.changed[start..], since);
             let set = match BYSTANDERS {
                 true => later_than(simd, &entities.changed[start..], since) & !moved,
                 false => moved,
             };
-            let set = set & holders & !later_than(simd, &entities.restructured[start..], since);
-            match set {
-                u16::MAX => found.extend(start as u32..start as u32 + 16),
-                _ => lanes(set.into()).for_each(|lane| found.push((start + lane) as u32)),
-            }
+            *found |= set & holders & !later_than(simd, &entities.restructured[start..], since);
         }
     }
 
     /// Picks the bits to send of each lane, so that few are wasted and few values go in full.
-    fn choose_widths(&self, Scratch { movers, needs, widths, reach, .. }: &mut Scratch) {
+    fn choose_widths(&self, moved: usize, scratch: &mut Scratch) {
+        let Scratch { movers, needs, widths, reach, .. } = scratch;
         // A few hundred are enough to judge by.
-        let step = (movers.len() / 256) | 1;
-        let (full, count) = (&self.kind.layout.lanes, movers.len().div_ceil(step) as u32);
+        let step = (moved / 256) | 1;
+        let (full, count) = (&self.kind.layout.lanes, moved.div_ceil(step) as u32);
         needs.clear();
         needs.extend(
             (0..full.len()).filter(|&it| self.values.stirred[it] > 0).map(|it| (it, [0; 33])),
         );
-        for at in (0..movers.len()).step_by(step) {
-            if let Some(later) = movers.get(at + SAMPLES_AHEAD * step).map(|&it| it as usize) {
-                prefetch_range(self.then, later * full.len()..(later + 1) * full.len());
-            }
-            let way_of = self.ways(movers[at] as usize);
+        sample(movers, step, |index| {
             for (lane, needs) in &mut *needs {
-                let way = way_of(*lane);
+                let way = self.lanes[*lane].way(self.then, index);
                 let signed = (2 * way.min(LONG_STEP)).checked_ilog2().map_or(0, |log| log + 1);
                 needs[if way < LONG_STEP { signed as usize } else { 32 }] += 1;
             }
-        }
+        });
         // A value that goes in full also tends to open a column of its own.
         let column = 8 * (COLUMN_BYTES + 2 + full.len()) as u32;
         let penalty = column + full.iter().copied().map(u32::from).sum::<u32>();
@@ -240,11 +229,11 @@ impl Component<'_> {
 
     /// Counts as movers the entities in which only something else changed, if repeating their values
     /// costs less than the columns of their own that they would need otherwise.
-    fn add_bystanders(&self, window: &Window, scratch: &mut Scratch) {
+    fn add_bystanders(&self, moved: usize, window: &Window, scratch: &mut Scratch) {
         let Scratch { movers, widths, .. } = scratch;
         let bits = widths.iter().copied().map(usize::from).sum::<usize>();
-        let bystanders = window.busy.saturating_sub(movers.len());
-        let mixed_datagrams = movers.len().min(bystanders).min(window.busy / DATAGRAM_ROWS);
+        let bystanders = window.busy.saturating_sub(moved);
+        let mixed_datagrams = moved.min(bystanders).min(window.busy / DATAGRAM_ROWS);
         if bystanders * bits >= mixed_datagrams * window.dividers * COLUMN_BITS {
             return;
         }
@@ -259,49 +248,68 @@ impl Component<'_> {
         scratch: &mut Scratch,
     ) {
         scratch.movers.clear();
-        dispatch!(Level::new(), simd => self.find::<false, _>(simd, window, &mut scratch.movers));
+        scratch.movers.resize(self.values.holders.len(), 0);
+        let moved = dispatch!(Level::new(), simd => {
+            self.find::<false, _>(simd, window, &mut scratch.movers);
+            count(&scratch.movers)
+        });
         if self.kind.layout.has_tail {
-            return scratch.movers.iter().for_each(|&index| rows[index as usize].shape = UNPLANNED);
+            return sample(&scratch.movers, 1, |index| rows[index].shape = UNPLANNED);
         }
-        self.choose_widths(scratch);
-        self.add_bystanders(window, scratch);
-        dispatch!(Level::new(), _ => self.add_movers(rows, shapes, scratch));
+        self.choose_widths(moved, scratch);
+        self.add_bystanders(moved, window, scratch);
+        dispatch!(Level::new(), simd => self.add_movers(simd, rows, shapes, scratch));
     }
 
     #[inline(always)]
-    fn add_movers(&self, rows: &mut [PlannedRow], shapes: &mut Shapes, scratch: &mut Scratch) {
-        let Scratch { movers, widths, reach, packings, next, .. } = scratch;
+    fn add_movers(
+        &self,
+        simd: impl Simd,
+        rows: &mut [PlannedRow],
+        shapes: &mut Shapes,
+        scratch: &mut Scratch,
+    ) {
+        let Scratch { movers, widths, reach, delta, words, next, .. } = scratch;
         next.clear();
         next.resize(shapes.ranges.len(), [None; 2]);
-        packings[0].arrange(widths);
-        packings[1].arrange(&self.kind.layout.lanes);
+        delta.arrange(widths);
+        let whole = &self.values.whole.packing;
         // The shape and the bits of the last row that took a delta, and the shape that it got. Where a
         // row is written then does not wait for reading it, which on some processors all loads would.
         let mut last: Option<(u16, u16, u16)> = None;
-        for &index in &*movers {
-            let (row, way_of) = (&mut rows[index as usize], self.ways(index as usize));
-            let full =
-                reach.iter().fold(false, |full, &(lane, reach)| full | (way_of(lane) > reach));
-            let lanes = self.values.lanes(index as usize);
-            if let Some((_, bits, shape)) = last.filter(|&(like, ..)| row.shape == like && !full) {
-                row.put(bits, &packings[0], lanes);
-                row.shape = shape;
-                continue;
+        for (chunk, &set) in movers.iter().enumerate().filter(|it| *it.1 != 0) {
+            let mut too_far = 0;
+            for &(lane, reach) in &*reach {
+                too_far |=
+                    self.lanes[lane].ways(simd, self.then, chunk).simd_gt(reach).to_bitmask();
             }
-            let (packing, before) = (&packings[usize::from(full)], row.shape);
-            if row.shape == UNPLANNED
-                || usize::from(row.bits) + packing.bits > 8 * PlannedRow::BYTES
-            {
-                row.shape = UNPLANNED;
-                continue;
+            delta.pack_chunk(self.lanes, chunk, words);
+            let (rows, words) = (&mut rows[chunk * CHUNK..], &words[..]);
+            for at in lanes(set.into()) {
+                let (row, full) = (&mut rows[at], too_far >> at & 1 == 1);
+                let deltas = words.iter().map(|(words, bits)| (words[at % CHUNK], *bits));
+                if let Some((_, bits, shape)) = last.filter(|it| row.shape == it.0 && !full) {
+                    row.put(bits, deltas);
+                    row.shape = shape;
+                    continue;
+                }
+                let (bits, before) = (if full { whole.bits } else { delta.bits }, row.shape);
+                if before == UNPLANNED || usize::from(row.bits) + bits > 8 * PlannedRow::BYTES {
+                    row.shape = UNPLANNED;
+                    continue;
+                }
+                row.shape = *next[usize::from(before - shapes.empty)][usize::from(full)]
+                    .get_or_insert_with(|| {
+                        let (tag, widths) = if full { (0, &[][..]) } else { (DELTA, &widths[..]) };
+                        shapes.extend(before, self.number | tag, widths)
+                    });
+                if full {
+                    row.put(row.bits, whole.pack(self.values.lanes(chunk * CHUNK + at)));
+                } else {
+                    last = Some((before, row.bits, row.shape));
+                    row.put(row.bits, deltas);
+                }
             }
-            row.shape = *next[usize::from(row.shape - shapes.empty)][usize::from(full)]
-                .get_or_insert_with(|| {
-                    let (tag, widths) = if full { (0, &[][..]) } else { (DELTA, &widths[..]) };
-                    shapes.extend(row.shape, self.number | tag, widths)
-                });
-            last = if full { last } else { Some((before, row.bits, row.shape)) };
-            row.put(row.bits, packing, lanes);
         }
     }
 }

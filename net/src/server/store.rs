@@ -1,22 +1,20 @@
-//! Every replicated value, quantised once, and how far each has moved in recent rounds.
+//! Every replicated value, quantised once, and when each last changed.
 
 use std::cell::Cell;
 
+use super::block::lanes;
 use super::entities::Entities;
+use super::history::CHUNK;
+use super::packing::Form;
 use crate::prefetch::Span;
 use crate::protocol::Kind;
-use crate::wire::bits;
 use crate::{IdPools, Protocol};
-
-/// A step this long is sent in full. The cap keeps a whole history's worth within a `u32`.
-pub const LONG_STEP: u32 = 1 << 23;
 
 /// One component of all entities, by the index of the network id.
 #[derive(Clone, Default)]
 pub struct Values {
     width: usize,
-    /// For each lane, its bits set.
-    masks: Vec<u32>,
+    /// There are whole chunks of them.
     lanes: Vec<u32>,
     tails: Vec<Vec<u8>>,
     /// A bit for each that has the component, 16 to a word. One that is gone may keep its bit.
@@ -25,13 +23,37 @@ pub struct Values {
     pub changed: Vec<u32>,
     /// The round in which any last changed.
     pub last_change: u32,
-    /// For each lane, the sum of the sizes of all its steps. It wraps.
-    pub odometers: Vec<u32>,
     /// For each lane, its bits, or 0 while it has not changed in any entity that kept the component.
     pub stirred: Vec<u8>,
+    pub whole: Form,
+    /// It leaves out the lanes that are not stirred, where that pays for listing them.
+    pub update: Form,
 }
 
 impl Values {
+    fn new(number: usize, kind: &Kind) -> Self {
+        let (width, whole) = (kind.layout.lanes.len(), Form::whole(number, &kind.layout.lanes));
+        let mut values = Self { width, stirred: vec![0; width], whole, ..Self::default() };
+        values.arrange_update(number, kind);
+        values
+    }
+
+    /// Call it when more lanes have been stirred.
+    pub fn arrange_update(&mut self, number: usize, kind: &Kind) {
+        let bits = |widths: &[u8]| widths.iter().copied().map(usize::from).sum::<usize>();
+        self.update = match bits(&self.stirred) + 8 * self.width < bits(&kind.layout.lanes) {
+            true => Form::delta(number, &self.stirred),
+            false => self.whole.clone(),
+        };
+    }
+
+    /// One lane of each entity in a chunk.
+    #[inline(always)]
+    pub fn column(&self, chunk: usize, lane: usize) -> impl Fn(usize) -> u32 {
+        let (width, lanes) = (self.width, &self.lanes[chunk * CHUNK * self.width + lane..]);
+        move |at| lanes[at * width]
+    }
+
     #[inline]
     pub fn lanes(&self, index: usize) -> &[u32] {
         &self.lanes[index * self.width..][..self.width]
@@ -47,10 +69,9 @@ impl Values {
     }
 
     pub fn grow(&mut self, len: usize, kind: &Kind) {
-        self.holders.resize(len.div_ceil(16), 0);
+        self.holders.resize(len.div_ceil(CHUNK), 0);
         self.changed.resize(len, 0);
-        self.lanes.resize(len * self.width, 0);
-        self.odometers.resize(len * self.width, 0);
+        self.lanes.resize(len.next_multiple_of(CHUNK) * self.width, 0);
         self.tails.resize(if kind.layout.has_tail { len } else { 0 }, Vec::new());
     }
 
@@ -64,17 +85,15 @@ impl Values {
         fn cells<T>(items: &mut [T]) -> &[Cell<T>] {
             Cell::from_mut(items).as_slice_of_cells()
         }
-        let Self { masks, lanes, odometers, tails, stirred, .. } = self;
-        let (lanes, odometers, tails) = (cells(lanes), cells(odometers), cells(tails));
-        (Setter { masks, lanes, odometers, tails }, stirred)
+        let Self { width, lanes, tails, stirred, .. } = self;
+        (Setter { width: *width, lanes: cells(lanes), tails: cells(tails) }, stirred)
     }
 }
 
 /// Lets several threads set the values of different entities.
 pub struct Setter<'a> {
-    masks: &'a [u32],
+    width: usize,
     lanes: &'a [Cell<u32>],
-    odometers: &'a [Cell<u32>],
     tails: &'a [Cell<Vec<u8>>],
 }
 
@@ -84,9 +103,7 @@ unsafe impl Sync for Setter<'_> {}
 impl Setter<'_> {
     #[inline(always)]
     pub fn prefetch(&self, index: usize) {
-        let at = index * self.masks.len();
-        hecaton::internal::prefetch(self.lanes.as_ptr().wrapping_add(at));
-        hecaton::internal::prefetch(self.odometers.as_ptr().wrapping_add(at));
+        hecaton::internal::prefetch(self.lanes.as_ptr().wrapping_add(index * self.width));
     }
 
     /// Returns whether the value differs from the one before. If the entity had one, the bits that
@@ -103,16 +120,13 @@ impl Setter<'_> {
         stirred: &mut [u32],
     ) -> bool {
         let width = lanes.len();
-        let [stored, odometers] = [self.lanes, self.odometers].map(|cells| {
-            let cells = &cells[index * width..][..width];
-            // SAFETY: cells may be written through a shared reference, and nobody else has these.
-            unsafe {
-                std::slice::from_raw_parts_mut(cells.as_ptr().cast::<u32>().cast_mut(), width)
-            }
-        });
+        let cells = &self.lanes[index * width..][..width];
+        // SAFETY: cells may be written through a shared reference, and nobody else has these.
+        let stored = unsafe {
+            std::slice::from_raw_parts_mut(cells.as_ptr().cast::<u32>().cast_mut(), width)
+        };
         let counts = if was_held { u32::MAX } else { 0 };
-        let mut differs =
-            step(stored, odometers, lanes, &self.masks[..width], &mut stirred[..width], counts);
+        let mut differs = step(stored, lanes, &mut stirred[..width], counts);
         if let Some(stored) = self.tails.get(index) {
             let mut old = stored.take();
             if old != tail {
@@ -128,19 +142,10 @@ impl Setter<'_> {
 /// Moves one value's lanes to `new`, and returns whether any moved. The slices are of one length, and
 /// are parameters so that the compiler knows them apart, and uses vectors.
 #[inline]
-fn step(
-    lanes: &mut [u32],
-    odometers: &mut [u32],
-    new: &[u32],
-    masks: &[u32],
-    stirred: &mut [u32],
-    counts: u32,
-) -> bool {
+fn step(lanes: &mut [u32], new: &[u32], stirred: &mut [u32], counts: u32) -> bool {
     let mut differences = 0;
     for at in 0..new.len() {
         let (old, new) = (std::mem::replace(&mut lanes[at], new[at]), new[at]);
-        let way = (new.wrapping_sub(old) & masks[at]).min(old.wrapping_sub(new) & masks[at]);
-        odometers[at] = odometers[at].wrapping_add(way.min(LONG_STEP));
         stirred[at] |= (old ^ new) & counts;
         differences |= old ^ new;
     }
@@ -162,16 +167,15 @@ pub struct Store {
 impl Store {
     pub fn new(protocol: Protocol, ids: IdPools) -> Self {
         let kinds = &protocol.kinds.components;
-        let values = |kind: &Kind| {
-            let width = kind.layout.lanes.len();
-            let masks = kind.layout.lanes.iter().map(|&it| bits::mask(it.into())).collect();
-            Values { width, masks, stirred: vec![0; width], ..Values::default() }
-        };
         let bit = |(number, kind): (usize, &Kind)| u128::from(kind.owner_only) << number;
         Self {
             round: 1,
             entities: Entities::new(ids),
-            values: kinds.iter().map(values).collect(),
+            values: kinds
+                .iter()
+                .enumerate()
+                .map(|(number, kind)| Values::new(number, kind))
+                .collect(),
             owner_only: kinds.iter().enumerate().map(bit).sum(),
             protocol,
         }
@@ -198,9 +202,16 @@ impl Store {
     #[inline]
     pub fn changed_since(&self, index: usize, components: u128, round: u32) -> (u128, u32) {
         let (mut set, mut latest) = (0, 0);
-        for number in numbers(components).filter(|&it| self.values[it].last_change > round) {
-            let changed = self.values[number].changed[index];
-            (set, latest) = (set | u128::from(changed > round) << number, changed.max(latest));
+        // Halves take far fewer instructions than the whole.
+        for (shift, values) in [0, 64].into_iter().zip(self.values.chunks(64)) {
+            let mut half = 0;
+            for at in lanes((components >> shift) as u64) {
+                if values[at].last_change > round {
+                    let changed = values[at].changed[index];
+                    (half, latest) = (half | u64::from(changed > round) << at, changed.max(latest));
+                }
+            }
+            set |= u128::from(half) << shift;
         }
         (set, latest)
     }

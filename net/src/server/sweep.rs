@@ -20,7 +20,7 @@ use super::rows::UNPLANNED;
 use super::store::Store;
 use super::view::View;
 use crate::link::pipe::Ends;
-use crate::prefetch::{Span, fetch_some};
+use crate::prefetch::fetch_some;
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::columns::Action;
 use crate::wire::frames::Channel;
@@ -226,12 +226,11 @@ impl Sweep<'_> {
             return None;
         }
         let Round { store, plans, rows, .. } = self.round;
-        let (rows, mut left) = (rows[class].rows, usual);
+        let (served, mut left) = (&rows[class], usual);
         let stopped = loop {
             let (draft, index) = (&mut self.drafts.datagram, &self.view.blocks[number].index);
-            let row_of = |lane: usize| rows.get(index[lane] as usize);
             let origin = base.wrapping_sub(*first);
-            let rest = draft.push_alike(left, origin, plans, row_of);
+            let rest = draft.push_usual(left, origin, plans, (served, index));
             draft.carry(number, left & !rest);
             left = rest;
             let lane = left.trailing_zeros() as usize;
@@ -260,19 +259,18 @@ impl Sweep<'_> {
         let waiting = if toll > 0 { block.short_of(simd, toll) & due } else { 0 };
         let (mut left, mut planned, mut stopped) = (wanting & !waiting, 0, None);
         let mut found = Found::NONE;
-        let (plans, main) = (self.round.plans, self.round.rows[class]);
+        let (plans, main) = (self.round.plans, &self.round.rows[class]);
         let least_class = if toll > 0 && !main.rows.is_empty() { class } else { 0 };
         self.drafts.wanted |= u64::from(toll > 0 && due != 0) << class
             | found.look_up(self.round, block, due & !waiting & !usual, least_class);
-        let usual = usual | main.shape.map_or(0, |shape| found.with_shape(simd, shape));
+        let usual = usual | main.like.map_or(0, |(shape, _)| found.with_shape(simd, shape));
         // The lowest slot always goes next, and takes along all whose rows are like its own.
         while left != 0 {
             let lane = left.trailing_zeros() as usize;
             let (draft, origin) = (&mut self.drafts.datagram, base.wrapping_sub(*first));
             let pushed = if usual >> lane & 1 == 1 {
                 let index = &self.view.blocks[number].index;
-                let row_of = |lane: usize| main.rows.get(index[lane] as usize);
-                Some((usual & left, draft.push_alike(usual & left, origin, plans, row_of)))
+                Some((usual & left, draft.push_usual(usual & left, origin, plans, (main, index))))
             } else if found.rows[lane].shape != UNPLANNED {
                 let alike = found.with_shape(simd, found.rows[lane].shape) & left;
                 Some((alike, draft.push_alike(alike, origin, plans, |it| Some(found.rows[it]))))
@@ -377,7 +375,7 @@ impl Sweep<'_> {
     fn begin_datagram(&mut self) {
         let limit = self.limit();
         self.drafts.datagram.set_limit(limit);
-        self.ends.outbound.room(limit).into_iter().for_each(Span::prefetch);
+        self.ends.outbound.room(limit).prefetch();
     }
 
     /// Sends the full datagram, and begins one at `slot` if there are bytes for it.

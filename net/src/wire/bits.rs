@@ -30,19 +30,18 @@ pub struct Packer {
 }
 
 impl Packer {
-    /// `value` fits in `bits`, at most 32.
+    /// `value` fits in `bits`, at most 56.
     #[inline]
-    pub fn put(&mut self, value: u32, bits: u32, out: &mut Vec<u8>) {
-        self.pending |= u64::from(value) << self.bits;
-        self.bits += bits;
-        if self.bits >= 32 {
-            out.extend_from_slice(&(self.pending as u32).to_le_bytes());
-            self.pending >>= 32;
-            self.bits -= 32;
-        }
+    pub fn put(&mut self, value: u64, bits: u32, out: &mut Vec<u8>) {
+        let (word, bits) = (self.pending | value << self.bits, self.bits + bits);
+        // A copy of a fixed size needs no call.
+        let end = out.len() + bits as usize / 8;
+        out.extend_from_slice(&word.to_le_bytes());
+        out.truncate(end);
+        (self.pending, self.bits) = (word >> (bits / 8 * 8), bits % 8);
     }
 
     pub fn finish(self, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.pending.to_le_bytes()[..self.bits.div_ceil(8) as usize]);
+        out.extend((self.bits > 0).then_some(self.pending as u8));
     }
 }

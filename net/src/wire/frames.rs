@@ -17,7 +17,9 @@ pub enum Channel {
     Reliable,
 }
 
-const ALIGNMENT: usize = 4;
+/// Each packet follows a header of this size, which is also their alignment: twice its length, and 1 if
+/// it is reliable.
+const HEADER_BYTES: usize = 4;
 /// A buffer that a burst has grown past this is freed when it is next emptied.
 const KEPT_BYTES: usize = 1 << 20;
 const MAX_PREFETCHED_BYTES: usize = 1280;
@@ -25,34 +27,31 @@ const MAX_PREFETCHED_BYTES: usize = 1280;
 #[derive(Default)]
 pub struct Frames {
     bytes: AlignedVec,
-    ends: Vec<(usize, Channel)>,
+    len: usize,
 }
 
 impl Frames {
     pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
+        self.len == 0
     }
 
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.len
     }
 
     pub fn bytes(&self) -> usize {
-        self.bytes.len()
+        self.bytes.len() - self.len * HEADER_BYTES
     }
 
     /// Where the first packets are, for a thread that did not write them.
-    pub fn first(&self) -> [Span; 2] {
-        [Span::of_range(&self.ends, 0..1), Span::of_range(&self.bytes, 0..MAX_PREFETCHED_BYTES)]
+    pub fn first(&self) -> Span {
+        Span::of_range(&self.bytes, 0..MAX_PREFETCHED_BYTES)
     }
 
     /// Where the next packet of up to `bytes` will go.
-    pub fn room(&self, bytes: usize) -> [Span; 2] {
+    pub fn room(&self, bytes: usize) -> Span {
         let allocated = self.bytes.capacity() - self.bytes.len();
-        [
-            Span::new(self.ends.as_ptr_range().end.cast(), 1),
-            Span::new(self.bytes.as_ptr_range().end, bytes.min(allocated)),
-        ]
+        Span::new(self.bytes.as_ptr_range().end, bytes.min(allocated))
     }
 
     pub fn clear(&mut self) {
@@ -60,7 +59,7 @@ impl Frames {
             *self = Self::default();
         }
         self.bytes.clear();
-        self.ends.clear();
+        self.len = 0;
     }
 
     pub fn push(&mut self, channel: Channel, packet: &[u8]) {
@@ -81,24 +80,25 @@ impl Frames {
     /// Adds the packet that `append` appends, and returns its size.
     #[inline(always)]
     pub fn write(&mut self, channel: Channel, append: impl FnOnce(&mut AlignedVec)) -> usize {
-        self.align();
-        let start = self.bytes.len();
+        let start = self.bytes.len().next_multiple_of(HEADER_BYTES) + HEADER_BYTES;
+        self.bytes.extend_from_slice(&[0; 2 * HEADER_BYTES]);
+        self.bytes.resize(start, 0);
         append(&mut self.bytes);
-        self.ends.push((self.bytes.len(), channel));
-        self.bytes.len() - start
+        let size = self.bytes.len() - start;
+        let header = u32::try_from(2 * size).expect("a packet is far below 2 GB")
+            | u32::from(channel == Channel::Reliable);
+        self.bytes[start - HEADER_BYTES..start].copy_from_slice(&header.to_ne_bytes());
+        self.len += 1;
+        size
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Channel, &[u8])> {
-        let mut start = 0_usize;
-        self.ends.iter().map(move |&(end, channel)| {
-            (
-                channel,
-                &self.bytes[std::mem::replace(&mut start, end).next_multiple_of(ALIGNMENT)..end],
-            )
+        let mut rest = &self.bytes[..];
+        std::iter::from_fn(move || {
+            let (&header, after) = rest.split_first_chunk()?;
+            let header = u32::from_ne_bytes(header) as usize;
+            rest = after.get((header / 2).next_multiple_of(HEADER_BYTES)..).unwrap_or_default();
+            Some(([Channel::Datagram, Channel::Reliable][header % 2], &after[..header / 2]))
         })
-    }
-
-    fn align(&mut self) {
-        self.bytes.resize(self.bytes.len().next_multiple_of(ALIGNMENT), 0);
     }
 }
