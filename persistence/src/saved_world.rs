@@ -74,7 +74,7 @@ impl SavedWorld {
         let mut kept = marked(edit);
         holdings.update(&kept, ROOT, edit, &Dead::default());
         kept.retain(|entity| {
-            holdings.nodes.get(entity).is_some_and(|it| it.place == Place::Kept(ROOT))
+            holdings.nodes.get(*entity).is_some_and(|it| it.place == Place::Kept(ROOT))
         });
 
         let mut carried = resources.remove::<Carried>().unwrap_or_default();

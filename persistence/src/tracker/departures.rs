@@ -85,13 +85,13 @@ impl Tracker {
     pub(super) fn discard(&mut self, edit: &mut Edit) {
         let nodes = std::mem::take(&mut self.holdings).nodes;
         let mut entities = std::mem::take(&mut self.touched);
-        entities.extend(nodes.keys());
+        entities.extend(nodes.entities());
         entities.sort_unstable();
         for entity in entities {
             if let Some(name) = edit.get::<Character>(entity).map(|found| found.name.clone()) {
                 self.strip(entity, edit);
                 let _ = edit.insert(entity, (Login::new(&name),));
-            } else if nodes.get(&entity).is_some_and(|node| node.character.is_some()) {
+            } else if nodes.get(entity).is_some_and(|node| node.character.is_some()) {
                 self.strip(entity, edit);
             } else if is_marked(Source::Alive(edit, entity)) {
                 let _ = edit.despawn(entity);

@@ -6,6 +6,7 @@ use hecaton::internal::Remains;
 use hecaton::{Edit, Parent};
 
 use super::multimap::Multimap;
+use super::table::Table;
 use crate::ledger::messages::Name;
 use crate::value::erased::Source;
 use crate::{BelongsTo, Character, HandOff, Login, LoginFailed, Saved, StableId};
@@ -89,7 +90,7 @@ impl Node {
 
 #[derive(Default)]
 pub(crate) struct Holdings {
-    pub nodes: AHashMap<Entity, Node>,
+    pub nodes: Table<Node>,
     /// By the holder, which need not be saved.
     held: Multimap<Entity>,
 }
@@ -104,7 +105,7 @@ pub(super) fn is_marked(source: Source) -> bool {
 
 impl Holdings {
     pub fn is_involved(&self, entity: Entity) -> bool {
-        self.nodes.contains_key(&entity) || self.held.get(entity).next().is_some()
+        self.nodes.contains(entity) || self.held.get(entity).next().is_some()
     }
 
     pub fn held_by(&self, holder: Entity) -> impl Iterator<Item = Entity> {
@@ -112,7 +113,7 @@ impl Holdings {
     }
 
     pub fn remove(&mut self, entity: Entity) -> Option<Node> {
-        let node = self.nodes.remove(&entity)?;
+        let node = self.nodes.remove(entity)?;
         node.holder.into_iter().for_each(|holder| self.held.remove(holder, entity));
         Some(node)
     }
@@ -132,7 +133,7 @@ impl Holdings {
         for &start in touched {
             path.push(start);
             while let Some(entity) = path.pop() {
-                if let Some(node) = self.nodes.get_mut(&entity) {
+                if let Some(node) = self.nodes.get_mut(entity) {
                     if std::mem::replace(&mut node.place, Place::Unknown) == Place::Unknown {
                         continue;
                     }
@@ -144,7 +145,7 @@ impl Holdings {
         for &start in &affected {
             let mut entity = start;
             let mut place = loop {
-                let Some(node) = self.nodes.get_mut(&entity) else { break Place::Unsaved };
+                let Some(node) = self.nodes.get_mut(entity) else { break Place::Unsaved };
                 match node.place {
                     Place::Unknown => node.place = Place::Visiting,
                     Place::Visiting => {
@@ -154,13 +155,13 @@ impl Holdings {
                     known => break known,
                 }
                 path.push(entity);
-                match self.own_place(&self.nodes[&entity], zone, edit) {
+                match self.own_place(&self.nodes[entity], zone, edit) {
                     Ok(place) => break place,
                     Err(holder) => entity = holder,
                 }
             };
             for entity in path.drain(..).rev() {
-                let Some(node) = self.nodes.get_mut(&entity) else { continue };
+                let Some(node) = self.nodes.get_mut(entity) else { continue };
                 place = match (node.fate, place) {
                     (Fate::FellWithParent, Place::Kept(_) | Place::Unsaved) => Place::Destroyed,
                     (Fate::Dropped, Place::Unsaved) => Place::Destroyed,
@@ -187,10 +188,10 @@ impl Holdings {
             }
             let is_deleted = |node: &Node| node.id.is_some() && node.character.is_none();
             let is_dropped = (verdicts.get(&top).copied())
-                .unwrap_or_else(|| !self.nodes.get(&top).is_some_and(is_deleted));
+                .unwrap_or_else(|| !self.nodes.get(top).is_some_and(is_deleted));
             for entity in path.drain(..).filter(|_| is_dropped) {
                 verdicts.insert(entity, true);
-                if let Some(node) = self.nodes.get_mut(&entity)
+                if let Some(node) = self.nodes.get_mut(entity)
                     && node.fate == Fate::FellWithParent
                 {
                     node.fate = Fate::Dropped;
@@ -201,7 +202,7 @@ impl Holdings {
 
     /// The node's place, or else the holder whose place it shares.
     fn own_place(&self, node: &Node, zone: StableId, edit: &Edit) -> Result<Place, Entity> {
-        let is_saved = |holder| self.nodes.get(&holder).is_some_and(|node| !node.is_unmarked());
+        let is_saved = |holder| self.nodes.get(holder).is_some_and(|node| !node.is_unmarked());
         Ok(match (node.fate, node.id, node.holder) {
             (Fate::LogsOut, Some(id), _) => Place::Leaving(id),
             (_, Some(id), _) if node.character.is_some() => Place::Kept(id),
@@ -223,15 +224,18 @@ impl Holdings {
     fn observe(&mut self, entity: Entity, edit: &Edit, dead: &Dead) {
         let owner_of = |source: Source| source.get::<BelongsTo>().map(|owner| owner.0);
         let is_unsaved = |owner| {
-            !self.nodes.contains_key(&owner) && !source(owner, edit, dead).is_some_and(is_marked)
+            !self.nodes.contains(owner) && !source(owner, edit, dead).is_some_and(is_marked)
         };
         let source = source(entity, edit, dead);
         let has_unsaved_owner = source.and_then(owner_of).is_some_and(is_unsaved);
         let marked = source.is_some_and(is_marked);
-        if !marked && !self.nodes.contains_key(&entity) {
+        if !marked && !self.nodes.contains(entity) {
             return;
         }
-        let node = self.nodes.entry(entity).or_insert_with(|| Node::new(None, None, None));
+        let node = match self.nodes.get_mut(entity) {
+            Some(node) => node,
+            None => self.nodes.insert(entity, Node::new(None, None, None)),
+        };
         node.fate = match source {
             Some(alive @ Source::Alive(..)) if node.character.is_some() => {
                 let stays = alive.has::<Character>() && !alive.has::<HandOff>();

@@ -7,6 +7,7 @@ mod dropped;
 pub(crate) mod holdings;
 mod multimap;
 mod references;
+mod table;
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -71,7 +72,7 @@ impl Tracker {
     }
 
     pub fn id_of(&self, entity: Entity) -> Option<StableId> {
-        StableId::behind(entity).or_else(|| self.holdings.nodes.get(&entity)?.id)
+        StableId::behind(entity).or_else(|| self.holdings.nodes.get(entity)?.id)
     }
 
     pub fn stand_in(&self, entity: Entity) -> Entity {
@@ -161,7 +162,7 @@ impl Tracker {
     }
 
     fn place(&mut self, entity: Entity, edit: &Edit, dead: &Dead, ledger: &mut Ledger) {
-        let node = &self.holdings.nodes[&entity];
+        let node = &self.holdings.nodes[entity];
         if matches!(node.place, Place::Leaving(_) | Place::Destroyed) || node.is_unmarked() {
             self.departing.push(entity);
         }
@@ -187,13 +188,13 @@ impl Tracker {
         if is_new || dead.contains_key(&entity) {
             self.baselines.entry(entity).or_default();
         }
-        if let Some(node) = self.holdings.nodes.get_mut(&entity) {
+        if let Some(node) = self.holdings.nodes.get_mut(entity) {
             (node.id, node.root) = (Some(id), Some(root));
         }
     }
 
     fn delete_if_lost(&mut self, entity: Entity, unsaved: &mut Unsaved) {
-        if let Some(node) = self.holdings.nodes.get_mut(&entity)
+        if let Some(node) = self.holdings.nodes.get_mut(entity)
             && matches!(node.place, Place::Unsaved | Place::Destroyed)
             && let Some(id) = node.id.take()
         {
@@ -206,7 +207,7 @@ impl Tracker {
 
     /// Notes how all of an entity's components differ from what the save has.
     fn compare(&mut self, entity: Entity, now: Source, mut saved: Baseline, unsaved: &mut Unsaved) {
-        let Some(node) = self.holdings.nodes.get_mut(&entity) else { return };
+        let Some(node) = self.holdings.nodes.get_mut(entity) else { return };
         let Some(id) = node.id else { return };
         node.compared_in = self.round;
         // Remains have no baseline, so the save may have whatever they lack.
@@ -257,7 +258,7 @@ impl Tracker {
         let mut all = removed.chain(changed).peekable();
         while all.peek().is_some() {
             saved.extend(all.by_ref().take(LOOKED_UP_TOGETHER).filter_map(|(entity, value)| {
-                let node = self.holdings.nodes.get(&entity)?;
+                let node = self.holdings.nodes.get(entity)?;
                 Some(((entity, node.id.filter(|_| node.compared_in != self.round)?), value))
             }));
             saved.iter().for_each(|&((_, id), _)| unsaved.prefetch(id));
