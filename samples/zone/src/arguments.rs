@@ -72,7 +72,7 @@ pub struct ZoneFlags {
     /// The number of mobs [default: 3000]
     #[arg(long)]
     mobs: Option<Mobs>,
-    /// The job threads of each zone [default: an equal share of the cores]
+    /// The job threads of each zone [default: an equal share of the cores, less its socket threads]
     #[arg(long)]
     threads: Option<ThreadCount>,
     /// The SQLite file or the postgres:// URL to save to [default: zone.db in the data folder, or

@@ -117,11 +117,18 @@ impl Settings {
         Ok(toml::to_string(&table)?)
     }
 
-    /// For the demo: with no neighbours, and with every core unless `threads` says otherwise.
+    /// For the demo: with no neighbours, and with every spare core unless `threads` says otherwise.
     pub fn first_zone_alone(&self, listen: SocketAddr) -> Result<Zone> {
         let zone = self.zones()?.remove(0);
-        let threads = self.zones[0].threads.or(self.threads).map_or(cores(), |_| zone.threads);
+        let threads =
+            self.zones[0].threads.or(self.threads).map_or(self.job_threads(1), |_| zone.threads);
         Ok(Zone { listen, threads, neighbours: [None, None], ..zone })
+    }
+
+    /// The default for each of so many zones. Sharing a tick between threads costs CPU, which only a core
+    /// that the sockets leave idle is worth.
+    fn job_threads(&self, zones: usize) -> usize {
+        (cores() / zones).saturating_sub(self.socket_threads.get() as usize).max(1)
     }
 
     /// Every zone of the world, from west to east.
@@ -129,7 +136,7 @@ impl Settings {
         let names: Vec<_> = self.zones.iter().map(|zone| &zone.name).collect();
         check_names(&names, &self.host)?;
         let is_hosted = |name| self.host.is_empty() || self.host.contains(name);
-        let share = (cores() / names.iter().filter(|name| is_hosted(name)).count()).max(1);
+        let share = self.job_threads(names.iter().filter(|name| is_hosted(name)).count());
         let resolve = |(number, zone): (usize, &ZoneSettings)| {
             let port = self.listen.port();
             let port = port.checked_add(if port == 0 { 0 } else { number as u16 });
