@@ -1,5 +1,6 @@
 //! The threads that carry the ledger's requests to a database.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -8,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use hecaton::profiling::{Recorder, spawn_thread, zone};
 
 use crate::ledger::MAX_LOADS;
-use crate::ledger::messages::{Batch, Lease, Load, Reply, Request, Written};
+use crate::ledger::messages::{Batch, Lease, Load, Loaded, Reply, Request, Written};
 use crate::store::{Rows, Store, Tenant};
 use crate::{Error, StableId};
 
@@ -25,15 +26,33 @@ pub(crate) fn execute(store: &dyn Store, tenant: &Tenant, request: &Request) -> 
         Request::Renew(lease) => Reply::Done(store.renew(tenant, lease)),
         Request::Release(lease) => Reply::Done(store.release(lease)),
         Request::Save(lease, ref batch) => Reply::Saved(save(store, tenant, lease, batch)),
-        Request::Load(ref load @ Load { life, number, ref names, .. }) => {
+        Request::Load(ref load) => {
             zone!("load characters");
-            let start = Instant::now();
-            let loaded = (store.load(tenant, load))
-                .unwrap_or_else(|error| names.iter().map(|_| Err(error.clone())).collect());
-            let answers = names.iter().cloned().zip(loaded).collect();
-            Reply::Loaded { life, number, answers, took: start.elapsed() }
+            loaded(load, Instant::now(), store.load(tenant, load))
         }
     }
+}
+
+fn loaded(load: &Load, start: Instant, answers: Result<Vec<Loaded>, Error>) -> Reply {
+    let Load { life, number, ref names, .. } = *load;
+    let answers =
+        answers.unwrap_or_else(|error| names.iter().map(|_| Err(error.clone())).collect());
+    let answers = names.iter().cloned().zip(answers).collect();
+    Reply::Loaded { life, number, answers, took: start.elapsed() }
+}
+
+/// A panic counts as a failure of the database, so it is reported and the request is tried again.
+fn execute_surely(store: &dyn Store, tenant: &Tenant, request: &Request) -> Reply {
+    catch_unwind(AssertUnwindSafe(|| execute(store, tenant, request))).unwrap_or_else(|_| {
+        let (place, cause) = ("the database".into(), "a save thread panicked".into());
+        let error = Error::Storage { place, cause, fix: "see the panic's message, on stderr" };
+        match request {
+            Request::Acquire => Reply::Acquired(Err(error)),
+            Request::Renew(_) | Request::Release(_) => Reply::Done(Err(error)),
+            Request::Save(..) => Reply::Saved(Err(error)),
+            Request::Load(load) => loaded(load, Instant::now(), Err(error)),
+        }
+    })
 }
 
 fn save(store: &dyn Store, tenant: &Tenant, lease: Lease, batch: &Batch) -> Result<Written, Error> {
@@ -74,7 +93,7 @@ impl Threads {
                 let (inbox, outbox) = (inbox.clone(), outbox.clone());
                 let work = move || {
                     for request in inbox {
-                        let reply = execute(&*store, &tenant, &request);
+                        let reply = execute_surely(&*store, &tenant, &request);
                         // The ledger can then take a batch back without copying it.
                         drop(request);
                         let _ = outbox.send(reply);

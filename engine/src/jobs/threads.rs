@@ -132,7 +132,7 @@ impl ThreadsBuilder {
         self
     }
 
-    /// Checks every pool, and then starts them.
+    /// Checks every pool, and then starts them. Their threads log within the present `tracing` span.
     pub fn build(self) -> Result<Threads, Error> {
         self.pools.iter().try_for_each(PoolSpec::check)?;
         let pools: Arc<[Pool]> =
@@ -166,10 +166,17 @@ impl PoolSpec {
 
     fn start(self) -> Result<Pool, Error> {
         let (name, cores) = (self.name.clone(), self.cores.clone());
+        let span = tracing::Span::current();
         let threads = rayon::ThreadPoolBuilder::new()
             .num_threads(self.size)
-            .stack_size(STACK_BYTES)
-            .thread_name(move |index| format!("{name}-{index}"))
+            .spawn_handler(move |worker| {
+                let thread = std::thread::Builder::new().name(format!("{name}-{}", worker.index()));
+                let span = span.clone();
+                thread
+                    .stack_size(STACK_BYTES)
+                    .spawn(move || span.in_scope(|| worker.run()))
+                    .map(drop)
+            })
             .panic_handler(|panic| {
                 tracing::error!("spawned work panicked: {}", crate::error::panic_text(&*panic));
             })

@@ -30,9 +30,9 @@ pub trait Party: Sized {
 
     /// The handshake is done.
     fn opened(&mut self) {}
-    /// Asks for the memory that `deliver`, or else `collect`, is about to use.
+    /// Asks for, or [lists](Span::want), the memory that `deliver`, or else `collect`, is about to use.
     fn prefetch(&self, delivering: bool);
-    /// Asks for the memory that was only to be found once that had come.
+    /// The same for the memory that was only to be found once that had come.
     fn prefetch_further(&self, _delivering: bool) {}
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect>;
     /// Fills the empty `out` with what it has to send. An error ends the connection.
@@ -112,7 +112,8 @@ impl Wire {
                 || self.quic.has_pending_retransmits())
     }
 
-    /// Whether a packet of this size has taken all that there was to send, as it had room for more.
+    /// Whether a packet of this size has taken all that there was to send, as it had room for more. QUIC
+    /// keeps a few kinds of packet small, such as probes: what is left then waits for the next visit.
     pub fn is_spent_by(&mut self, packet_bytes: usize) -> bool {
         self.party.is_some()
             && self.established

@@ -152,6 +152,11 @@ impl Listener {
         self.shards.iter().for_each(|(signals, _)| *signals.conditions.lock() = Some(conditions));
     }
 
+    /// Only a panic ends a thread before this is dropped.
+    pub fn has_panicked(&self) -> bool {
+        self.shards.iter().any(|(_, thread)| thread.is_finished())
+    }
+
     /// Says that the pipes have been filled.
     pub fn wake(&self) {
         for (signals, thread) in &self.shards {

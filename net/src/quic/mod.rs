@@ -7,6 +7,8 @@ mod dial;
 mod framing;
 mod hub;
 mod identity;
+#[cfg(target_os = "linux")]
+mod linux;
 mod listener;
 mod pool;
 mod settings;

@@ -39,6 +39,7 @@ pub fn endpoint() -> EndpointConfig {
     let mut config = EndpointConfig::default();
     // The other side would draw a random bit for each packet, from state that is not in its cache.
     config.grease_quic_bit(false);
+    config.supported_versions(vec![1]);
     config
 }
 

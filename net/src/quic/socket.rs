@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::Instant;
 
 use bytes::BytesMut;
-use quinn::udp::{BATCH_SIZE, RecvMeta, Transmit, UdpSocketState};
+use quinn::udp::{BATCH_SIZE, RecvMeta, UdpSocketState};
 
 use super::pool::Pool;
 use crate::Conditions;
@@ -15,7 +15,7 @@ const BUFFER_BYTES: usize = 4 << 20;
 /// The kernel may join 64 kB from one sender into one read. The rest keeps the buffers of a batch from
 /// starting in the same set of the cache.
 const READ_BYTES: usize = (1 << 16) + 1216;
-const SEND_BATCH: usize = 64;
+pub const SEND_BATCH: usize = 64;
 
 /// The other side's address, and this side's if the socket has more than one.
 #[derive(Clone, Copy)]
@@ -99,7 +99,7 @@ impl Socket {
             impairment: None,
         };
         #[cfg(target_os = "linux")]
-        drop_unread_reports(&socket.socket, socket.is_wildcard);
+        super::linux::drop_unread_reports(&socket.socket, socket.is_wildcard);
         socket.set_conditions(conditions);
         Ok(socket)
     }
@@ -188,63 +188,48 @@ impl Socket {
     fn send_queued(&mut self) {
         let datagrams = self.routes.drain(..).zip(self.unsent.iter().map(Vec::as_slice));
         #[cfg(target_os = "linux")]
-        if !self.is_wildcard {
-            return send_many(&self.socket, datagrams);
-        }
+        super::linux::send_many(&self.socket, datagrams);
+        #[cfg(not(target_os = "linux"))]
         for (Route { remote: destination, local: src_ip }, contents) in datagrams {
-            let transmit =
-                Transmit { destination, ecn: None, contents, segment_size: None, src_ip };
+            let transmit = quinn::udp::Transmit {
+                destination,
+                ecn: None,
+                contents,
+                segment_size: None,
+                src_ip,
+            };
             let _ = self.state.try_send((&self.socket).into(), &transmit);
         }
     }
 }
 
-/// quinn has the system report each datagram's congestion mark and local address, which takes a lookup
-/// in the routing table. The mark is not used, and the address only matters to a wildcard socket.
-#[cfg(target_os = "linux")]
-fn drop_unread_reports(socket: &UdpSocket, is_wildcard: bool) {
-    use std::os::fd::AsRawFd;
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    use libc::{IP_PKTINFO, IP_RECVTOS, IPPROTO_IP, IPPROTO_IPV6};
-    use libc::{IPV6_RECVPKTINFO, IPV6_RECVTCLASS};
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_socket_on_every_address_answers_from_the_one_that_was_called() {
+        let own = bind((Ipv4Addr::UNSPECIFIED, 0).into()).unwrap();
+        let called =
+            [2, 3].map(|last| ([127, 0, 0, last], own.local_addr().unwrap().port()).into());
+        let mut own = Socket::new(own, Conditions::default()).unwrap();
+        let caller = bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+        caller.set_read_timeout(Some(std::time::Duration::from_secs(10))).unwrap();
+        called.iter().for_each(|to: &SocketAddr| _ = caller.send_to(&[7], to).unwrap());
 
-    let marks = [(IPPROTO_IP, IP_RECVTOS), (IPPROTO_IPV6, IPV6_RECVTCLASS)];
-    let addresses = [(IPPROTO_IP, IP_PKTINFO), (IPPROTO_IPV6, IPV6_RECVPKTINFO)];
-    let off: libc::c_int = 0;
-    for (level, name) in marks.into_iter().chain(addresses.into_iter().filter(|_| !is_wildcard)) {
-        let (value, bytes) = ((&raw const off).cast(), size_of_val(&off) as libc::socklen_t);
-        // SAFETY: `value` points to `bytes` bytes. An option of the other IP version fails harmlessly.
-        unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, value, bytes) };
-    }
-}
-
-/// Sends up to `SEND_BATCH` datagrams in one system call.
-#[cfg(target_os = "linux")]
-fn send_many<'a>(socket: &UdpSocket, datagrams: impl Iterator<Item = (Route, &'a [u8])>) {
-    use std::os::fd::AsRawFd;
-
-    use smallvec::SmallVec;
-
-    let parts: SmallVec<[_; SEND_BATCH]> = datagrams
-        .map(|(route, bytes)| (socket2::SockAddr::from(route.remote), io::IoSlice::new(bytes)))
-        .collect();
-    let header = |(address, bytes): &(socket2::SockAddr, io::IoSlice)| {
-        // SAFETY: it is plain numbers and pointers, for which zero is valid.
-        let mut header: libc::mmsghdr = unsafe { std::mem::zeroed() };
-        header.msg_hdr.msg_name = address.as_ptr().cast_mut().cast();
-        header.msg_hdr.msg_namelen = address.len();
-        header.msg_hdr.msg_iov = std::ptr::from_ref(bytes).cast_mut().cast();
-        header.msg_hdr.msg_iovlen = 1;
-        header
-    };
-    let mut headers: SmallVec<[_; SEND_BATCH]> = parts.iter().map(header).collect();
-    let mut rest = &mut headers[..];
-    while !rest.is_empty() {
-        // SAFETY: each header points into `parts`, which outlives the call and is only read, and an
-        // `IoSlice` is guaranteed to have the layout of an `iovec`.
-        let sent =
-            unsafe { libc::sendmmsg(socket.as_raw_fd(), rest.as_mut_ptr(), rest.len() as _, 0) };
-        // The call stops at a datagram that fails, and the next call reports it.
-        rest = &mut rest[sent.max(1) as usize..];
+        let (mut arrived, start) = (Vec::new(), Instant::now());
+        while arrived.len() < called.len() && start.elapsed().as_secs() < 10 {
+            own.receive(start, &mut arrived);
+        }
+        for (route, datagram) in arrived {
+            own.draft().extend_from_slice(&datagram);
+            own.send_draft(start, route);
+        }
+        own.flush(start);
+        assert_eq!(
+            called.map(|_| caller.recv_from(&mut [0; 8]).unwrap()),
+            called.map(|it| (1, it))
+        );
     }
 }

@@ -7,9 +7,6 @@ use std::any::Any;
 use std::sync::Arc;
 
 use bytes::BytesMut;
-use quinn::rustls;
-use quinn::rustls::quic::{KeyChange, Secrets, ServerConnection, Space, Version};
-
 use quinn_proto::crypto::rustls::QuicServerConfig;
 use quinn_proto::crypto::{
     self, CryptoError, ExportKeyingMaterialError, HeaderKey, KeyPair, Keys, PacketKey,
@@ -17,6 +14,7 @@ use quinn_proto::crypto::{
 };
 use quinn_proto::transport_parameters::TransportParameters;
 use quinn_proto::{Connection, ConnectionId, Side, TransportError, TransportErrorCode};
+use rustls::quic::{KeyChange, Secrets, ServerConnection, Space, Version};
 
 use crate::prefetch::{SharedSpan, Span, fetch_some};
 

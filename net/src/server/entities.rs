@@ -88,7 +88,7 @@ pub struct Entities {
     nearby: Vec<u32>,
     members: AHashMap<Source, Members>,
     ids: IdPools,
-    /// Ids rest until every view has had a survey, so that none takes a new entity for the old.
+    /// Ids rest until every view is up to date, so that none takes a new entity for the old.
     retired: VecDeque<(u32, NetId)>,
     /// The entities that got their ids in this tick.
     pub added: Vec<Entity>,

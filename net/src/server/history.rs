@@ -84,7 +84,7 @@ impl History {
         let (is_new, chunks) = (self.lanes.is_empty(), values.holders.len());
         self.lanes.resize_with(widths.len(), Lane::default);
         self.lanes.iter_mut().for_each(|lane| lane.values.resize(chunks, [0; CHUNK]));
-        if is_new {
+        if is_new && !widths.is_empty() {
             self.take_steps(values, widths, entities, 0);
         }
         for (lane, _) in self.lanes.iter_mut().zip(&values.stirred).filter(|it| *it.1 > 0) {

@@ -18,6 +18,7 @@ use super::sweep::{Drafts, LEAST_DATAGRAM_BYTES, Round, Sweep};
 use super::{Peer, Server, ServerConfig, Viewer};
 use crate::link::pipe::Path;
 use crate::prefetch::{Span, fetch_some, want_nothing};
+use crate::quic::Listener;
 use crate::{Cause, Disconnect, Error};
 
 /// A transport that has left this much untaken gets no more.
@@ -88,6 +89,9 @@ pub fn send_snapshots(
     *ticks = (*ticks + 1) % config.ticks_per_send();
     if *ticks != 0 {
         return Ok(());
+    }
+    if listener.as_ref().is_some_and(Listener::has_panicked) {
+        return Err(Error::Invalid("a network thread has panicked: restart the server".into()));
     }
     if store.round == u32::MAX - 1 {
         return Err(Error::Invalid("the server has made 2^32 sends, its limit: restart it".into()));

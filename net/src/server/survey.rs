@@ -15,7 +15,7 @@ use super::sight::Sight;
 use super::view::View;
 use crate::prefetch::fetch_some;
 
-/// Every view has a survey at least this often.
+/// Every view is brought up to date at least this often.
 pub const MAX_SURVEY_ROUNDS: u32 = 8;
 /// A view waits one round between surveys for each this many entities in it.
 const ENTITIES_PER_ROUND: u32 = 512;

@@ -25,7 +25,7 @@ pub struct Arguments {
     pub command: Option<Command>,
     #[command(flatten)]
     pub demo: Demo,
-    /// Also logs each purchase as it is confirmed
+    /// Also logs each login, logout, hand-off and confirmed purchase
     #[arg(long, global = true)]
     pub verbose: bool,
 }
@@ -46,9 +46,9 @@ pub enum Command {
     Token {
         /// The player's name
         name: String,
-        /// The server's data folder
-        #[arg(long, default_value = "zone-data", value_name = "DIR")]
-        data: PathBuf,
+        /// The server's data folder [default: zone-data]
+        #[arg(long, value_name = "DIR")]
+        data: Option<PathBuf>,
     },
     /// Checks a zone's gold and items against its log, and exits 1 if the books do not balance
     Audit {
@@ -194,8 +194,9 @@ pub struct Bots {
     #[arg(long, default_value_t = 0.0, value_name = "RATE", value_parser = rate)]
     pub rejoins: f32,
     /// The server's data folder, or one with a copy of its fingerprint.txt and token.key
-    #[arg(long, default_value = "zone-data", value_name = "DIR")]
-    pub data: PathBuf,
+    /// [default: zone-data]
+    #[arg(long, value_name = "DIR")]
+    pub data: Option<PathBuf>,
     /// How long to run once all have joined [default: until stopped]
     #[arg(long, value_parser = seconds)]
     pub seconds: Option<Duration>,
@@ -213,8 +214,9 @@ pub struct Join {
     #[arg(long, default_value = "player", conflicts_with = "token")]
     pub name: String,
     /// The server's data folder. From another machine, give --fingerprint and --token in its place
-    #[arg(long, default_value = "zone-data", value_name = "DIR")]
-    pub data: PathBuf,
+    /// [default: zone-data]
+    #[arg(long, value_name = "DIR")]
+    pub data: Option<PathBuf>,
     /// What the server's fingerprint.txt holds
     #[arg(long, value_name = "HEX")]
     pub fingerprint: Option<Fingerprint>,

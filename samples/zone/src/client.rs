@@ -16,7 +16,6 @@ use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
 use crate::game::{CENTRE, Gait, Intent, Script};
 use crate::measure::{FrameMeter, GapMeter, Sightings};
 use crate::report::ClientReport;
-use crate::settings::Zone;
 use crate::window::Screen;
 
 pub const NAME: &str = "observer";
@@ -59,15 +58,14 @@ pub struct FullClient {
 impl FullClient {
     pub fn new(
         access: Access,
-        zone: &Zone,
+        (threads, seed): (usize, u64),
         wardrobe: Wardrobe,
         screen: Option<&Screen>,
     ) -> Result<Self> {
-        let mut app = new_client(zone.threads, wardrobe)?;
+        let mut app = new_client(threads, wardrobe)?;
         app.insert_resource(Measured::default()).add_systems(Stage::Frame, measure_updates);
         if !screen.is_some_and(Screen::is_window) {
-            app.insert_resource(Script::new(zone.seed, 0.0))
-                .add_systems(Stage::Tick, follow_script);
+            app.insert_resource(Script::new(seed, 0.0)).add_systems(Stage::Tick, follow_script);
         }
         match screen {
             Some(screen) => screen.furnish(&mut app)?,

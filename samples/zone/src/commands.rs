@@ -52,7 +52,8 @@ pub fn demo(demo: &Demo, settings: &Settings) -> Result {
         rejoins_per_s: 0.0,
     };
     let crowd = Crowd::new(&access, habits)?;
-    let mut client = FullClient::new(access, &zone, wardrobe, screen.as_ref())?;
+    let mut client =
+        FullClient::new(access, (settings.client_threads(), zone.seed), wardrobe, screen.as_ref())?;
     client.record_to.clone_from(&demo.record);
     screen.iter().for_each(|screen| screen.watch(&mut server.app, &mut client.app));
 
@@ -92,11 +93,11 @@ fn choose_screen(demo: &Demo) -> Result<(Option<Screen>, Option<Duration>)> {
     Ok((None, Some(length)))
 }
 
-pub fn bots(bots: &Bots) -> Result {
+pub fn bots(bots: &Bots, data: &Path) -> Result {
     let file = ReportFile::open(bots.report.as_deref())?;
     let habits =
         Habits { count: bots.count, seed: 1, deals_per_s: bots.deals, rejoins_per_s: bots.rejoins };
-    let crowd = Crowd::new(&Access::load(bots.address, &bots.data)?, habits)?;
+    let crowd = Crowd::new(&Access::load(bots.address, data)?, habits)?;
 
     let cues = Cues::with_signals()?;
     let bots = std::thread::scope(|scope| {

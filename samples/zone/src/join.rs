@@ -18,16 +18,16 @@ fn note_transfers(mut transfers: EventReader<FromServer<Transfer>>, mut onward: 
     onward.0 = transfers.read().last().map(|transfer| transfer.0.clone());
 }
 
-pub fn join(join: &Join) -> Result {
+pub fn join(join: &Join, data: &std::path::Path) -> Result {
     let wardrobe = Wardrobe::load(join.model.as_deref())?;
-    let trust = join.fingerprint.map_or_else(|| Fingerprint::load(&join.data), Ok)?;
+    let trust = join.fingerprint.map_or_else(|| Fingerprint::load(data), Ok)?;
     let token = match &join.token {
         Some(text) => text.parse()?,
         // Another server could use a token of ours to log in here.
-        None if Fingerprint::load(&join.data).ok() != Some(trust) => {
+        None if Fingerprint::load(data).ok() != Some(trust) => {
             return Err("that is not the data folder's server: give --token too".into());
         }
-        None => TokenKey::load(&join.data)?.issue(&Ticket::new(&join.name))?,
+        None => TokenKey::load(data)?.issue(&Ticket::new(&join.name))?,
     };
     let screen = Screen::open(join.screenshot.as_deref())?;
     let mut app = new_client(crate::settings::cores(), wardrobe)?;

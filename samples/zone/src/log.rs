@@ -8,7 +8,8 @@ use tracing_subscriber::prelude::*;
 pub fn start(is_json: bool, is_verbose: bool) {
     let own_level = if is_verbose { Level::DEBUG } else { Level::INFO };
     let levels = Targets::new().with_default(Level::INFO).with_target("zone", own_level);
-    let json = is_json.then(|| layer().json().flatten_event(true).with_writer(std::io::stderr));
+    let json = layer().json().flatten_event(true).with_span_list(false);
+    let json = is_json.then(|| json.with_writer(std::io::stderr));
     let text = (!is_json).then(|| layer().with_writer(std::io::stderr));
     tracing_subscriber::registry().with(json).with(text).with(levels).init();
 }

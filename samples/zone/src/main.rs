@@ -27,7 +27,7 @@ mod window;
 
 use std::process::ExitCode;
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Bots, Command, Join};
 use clap::Parser;
 use hecaton::Result;
 use settings::{Log, Settings};
@@ -48,16 +48,22 @@ fn run(arguments: Arguments) -> Result {
         Command::Demo(demo) => demo.zone.settings()?,
         Command::Serve(serve) => serve.settings()?,
         Command::Config { file } => Settings::load(file.as_deref())?,
-        _ => Settings::default(),
+        Command::Bots(Bots { data, .. })
+        | Command::Join(Join { data, .. })
+        | Command::Token { data, .. } => {
+            let given = Settings::load(None)?;
+            Settings { data: data.clone().unwrap_or(given.data), ..given }
+        }
+        Command::Replay(_) | Command::Audit { .. } => Settings::default(),
     };
     log::start(settings.log == Log::Json, arguments.verbose);
     match command {
         Command::Demo(demo) => commands::demo(&demo, &settings),
         Command::Serve(serve) => serve::serve(&serve, &settings),
-        Command::Bots(bots) => commands::bots(&bots),
-        Command::Join(join) => join::join(&join),
+        Command::Bots(bots) => commands::bots(&bots, &settings.data),
+        Command::Join(join) => join::join(&join, &settings.data),
         Command::Replay(replay) => commands::replay(&replay),
-        Command::Token { name, data } => commands::token(&name, &data),
+        Command::Token { name, .. } => commands::token(&name, &settings.data),
         Command::Audit { db } => commands::audit(&db),
         Command::Config { .. } => commands::config(&settings),
     }

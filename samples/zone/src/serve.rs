@@ -29,7 +29,8 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
         identity,
         key,
     };
-    let build = |zone: &Zone| ZoneServer::new(zone, Rules::of(zone), &realm);
+    let build =
+        |zone: &Zone| span(zone).in_scope(|| ZoneServer::new(zone, Rules::of(zone), &realm));
     let hosted = zones.iter().filter(|zone| zone.is_hosted);
     crate::heap::prepare_for(hosted.clone().count());
     let servers = hosted.map(|zone| Ok((zone, build(zone)?))).collect::<Result<Vec<_>>>()?;
@@ -45,7 +46,11 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
             // After a failure it comes back on the same port.
             let (zone, mut first) = (Zone { listen: server.address, ..zone.clone() }, Some(server));
             cues.start(scope, &zone.name.clone(), move |cues| {
-                let run = || first.take().map_or_else(|| build(&zone), Ok)?.run(cues);
+                let run = || {
+                    let server = first.take().map_or_else(|| build(&zone), Ok)?;
+                    let _entered = span(&zone).entered();
+                    server.run(cues).inspect(|_| tracing::info!("a zone has saved and closed"))
+                };
                 cues.host.supervise(&zone.name, run)
             })
         };
@@ -61,6 +66,11 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
         reports.into_iter().collect::<Result<Vec<_>>>()
     })?;
     Report { server: Some(reports.remove(0)), ..Report::default() }.publish(file)
+}
+
+/// It puts the zone's name on all that its threads log.
+fn span(zone: &Zone) -> tracing::Span {
+    tracing::info_span!(parent: None, "in", zone = zone.name)
 }
 
 /// A zone is in use for as long as it runs, so it allocates itself.

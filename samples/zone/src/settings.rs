@@ -125,6 +125,11 @@ impl Settings {
         Ok(Zone { listen, threads, neighbours: [None, None], ..zone })
     }
 
+    /// For the demo's full client: every core, unless `threads` says otherwise.
+    pub fn client_threads(&self) -> usize {
+        self.threads.map_or_else(cores, |count| count.get() as usize)
+    }
+
     /// The default for each of so many zones. Sharing a tick between threads costs CPU, which only a core
     /// that the sockets leave idle is worth.
     fn job_threads(&self, zones: usize) -> usize {

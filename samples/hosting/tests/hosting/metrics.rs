@@ -28,6 +28,10 @@ fn they_follow_the_zone_and_its_name_stays_text() {
     let read = |name| reading(&answer, &format!(r#"hecaton_{name}{{zone="a \"b\"\nc"}}"#)).unwrap();
     assert_eq!(["players", "refusals_total", "tick_seconds_count"].map(read), [2.0, 1.0, 20.0]);
     assert!(read("sent_bytes_total") > 0.0 && read("tick_seconds_sum") > 0.0);
+    assert!(read("sent_packets_total") > 0.0 && read("tick") > 0.0);
+    let quiet = "login_queue load_queue save_queue save_lag_seconds save_failing strain \
+                 dropped_messages_total saves_total save_failures_total hitches_total";
+    quiet.split(' ').for_each(|name| assert_eq!(read(name), 0.0, "{name}"));
 }
 
 #[test]

@@ -15,6 +15,8 @@ const ARRIVED_IN_TOWN_M: f32 = 1.5;
 /// Each mob looks around once in this many ticks.
 const LOOK_TICKS: u64 = 8;
 const ATTACK_TICKS: u64 = 2 * super::TICK_HZ as u64;
+/// At least this many wake in a tick.
+const LEAST_WOKEN: u32 = 256;
 
 pub struct Mob {
     wander: Script,
@@ -30,9 +32,10 @@ pub fn spawn_mobs(rules: Res<Rules>, mut commands: Commands) {
     }
 }
 
-/// A mob with no `Steer` matches no other system.
+/// A mob with no `Steer` matches no other system. They wake over a second, which spares one tick the
+/// whole cost.
 pub fn wake_mobs(
-    players: Query<&Connection>,
+    (players, rules): (Query<&Connection>, Res<Rules>),
     (asleep, awake): (
         Query<Entity, (With<Mob>, Without<Steer>)>,
         Query<Entity, (With<Mob>, With<Steer>)>,
@@ -40,7 +43,8 @@ pub fn wake_mobs(
     mut commands: Commands,
 ) {
     if players.iter().next().is_some() {
-        asleep.iter().for_each(|mob| commands.insert(mob, (Steer::default(),)));
+        let share = rules.mobs.div_ceil(super::TICK_HZ).max(LEAST_WOKEN) as usize;
+        asleep.iter().take(share).for_each(|mob| commands.insert(mob, (Steer::default(),)));
     } else {
         awake.iter().for_each(|mob| commands.remove::<Steer>(mob));
     }

@@ -54,6 +54,7 @@ fn at_full_size_nobody_is_dropped_and_every_replica_is_right() {
         assert_eq!(figure(&report, "/bots/connected"), 1000.0);
         assert_eq!(figure(&report, "/client/entities"), 4001.0);
         assert!(figure(&report, "/bots/gap_ms/near") > 0.0, "things move");
+        assert!(figure(&report, "/bots/lines_heard") > 0.0, "bots chat");
     }
     let report = demo("--seconds 5 --players 200 --lag 250ms --jitter 50ms --loss 0.15");
     assert_eq!(figure(&report, "/bots/connected"), 200.0);

@@ -6,6 +6,7 @@ mod demo;
 mod economy;
 mod operating;
 mod serving;
+mod stored;
 mod tracy;
 #[cfg(all(feature = "window", target_os = "linux"))]
 mod window;

@@ -17,7 +17,12 @@ fn printed(command: &mut Command) -> String {
 }
 
 fn terminate(server: &mut Running) {
-    assert!(Command::new("kill").arg(server.0.id().to_string()).status().unwrap().success());
+    stop_with("-TERM", server);
+}
+
+fn stop_with(signal: &str, server: &mut Running) {
+    let process = server.0.id().to_string();
+    assert!(Command::new("kill").args([signal, &process]).status().unwrap().success());
     assert_eq!(server.0.wait().unwrap().code(), Some(0));
 }
 
@@ -103,7 +108,7 @@ fn the_files_for_a_cluster_have_good_settings() {
 #[cfg(unix)]
 fn a_server_shows_its_players_and_on_sigterm_tells_them_saves_and_exits_0() {
     let folder = tempfile::tempdir().unwrap();
-    let words = "--mobs 5 --seconds 60 --metrics 127.0.0.1:0 --save-every 5s";
+    let words = "--mobs 5 --seconds 60 --metrics 127.0.0.1:0 --save-every 5s --verbose";
     let mut command = serve_command(folder.path(), words);
     let (mut server, address) = listen(command.env("ZONE_LOG", "json").stderr(Stdio::piped()));
     let metrics = next_line(&mut server, "metrics on ");
@@ -118,7 +123,8 @@ fn a_server_shows_its_players_and_on_sigterm_tells_them_saves_and_exits_0() {
         let has = |name: &str, value: &str| {
             text.contains(&format!("hecaton_{name}{{zone=\"main\"}} {value}"))
         };
-        if has("players", "7") && has("load_queue", "0") && !has("save_queue", "0") {
+        let is_behind = !has("save_queue", "0") && !has("save_lag_seconds", "0.0\n");
+        if has("players", "7") && has("load_queue", "0") && is_behind {
             break;
         }
         assert!(start.elapsed() < Duration::from_secs(30), "{text}");
@@ -135,6 +141,20 @@ fn a_server_shows_its_players_and_on_sigterm_tells_them_saves_and_exits_0() {
         log.iter().any(|line| line["zone"] == "main" && line["address"] == *address),
         "{log:?}"
     );
+    for message in ["a player has joined", "a zone has saved and closed"] {
+        let is_it = |line: &Value| line["message"] == message && line["span"]["zone"] == "main";
+        assert!(log.iter().any(is_it), "{log:?}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn ctrl_c_stops_a_server_cleanly_and_tokens_come_from_the_folder_that_is_set() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = serve_command(folder.path(), "--mobs 0 --seconds 60");
+    stop_with("-INT", &mut listen(command.env("ZONE_DATA", "kept")).0);
+    assert!(!zone(folder.path(), "token Ada").output().unwrap().status.success());
+    assert!(printed(zone(folder.path(), "token Ada").env("ZONE_DATA", "kept")).len() > 32);
 }
 
 #[test]
