@@ -1,4 +1,4 @@
-//! What Linux offers a busy UDP socket.
+//! What Linux offers a busy UDP socket, and its thread.
 
 use std::io::IoSlice;
 use std::net::{IpAddr, UdpSocket};
@@ -10,6 +10,13 @@ use smallvec::SmallVec;
 use socket2::SockAddr;
 
 use super::socket::{Route, SEND_BATCH};
+
+/// Gives this thread under half the weight of the others. Where it shares a core with the game, a burst of
+/// handshakes then delays packets a little, and not the tick.
+pub fn give_way_to_the_tick() {
+    // SAFETY: it takes a number. On Linux it changes the calling thread alone, and may always raise.
+    unsafe { libc::nice(4) };
+}
 
 /// quinn has the system report each datagram's congestion mark and local address, which takes a lookup
 /// in the routing table. The mark is not used, and the address only matters to a wildcard socket.

@@ -177,6 +177,8 @@ impl Drop for Listener {
 }
 
 fn run(mut hub: Hub, mut guests: Guests, signals: &Signals) {
+    #[cfg(target_os = "linux")]
+    super::linux::give_way_to_the_tick();
     let mut visited = Instant::now();
     while !signals.stop.load(Acquire) {
         let more = hub.receive(&mut guests);

@@ -18,7 +18,8 @@ pub struct ServerConfig {
     pub max_connections: usize,
     /// The threads that run QUIC, from 1 to 64, and 1 by default. Allow one for each 1000 players.
     /// More than one need Linux, which shares clients among them by address: a client whose
-    /// address changes may then have to connect again.
+    /// address changes may then have to connect again. There they also run at a niceness of 4
+    /// more, so that a tick goes first on a core that they share.
     pub socket_threads: usize,
     /// With a key, a client needs a token that it signed. Without, which is the default, anyone may
     /// join under any name.

@@ -90,8 +90,8 @@ impl ZoneServer {
     pub fn run(mut self, cues: &Cues) -> Result<ServerReport> {
         check_spare_files()?;
         let report = self.app.run_in_pool(|app| -> Result<_> {
-            // The first frame spawns the mobs, before anybody is there to notice.
-            app.update()?;
+            // The first tick spawns the mobs, before anybody is there to notice.
+            app.tick()?;
             let mut joining = FrameMeter::start(app);
             while !cues.reached(Phase::Timed) {
                 tick(app, |app| joining.update(app))?;

@@ -10,7 +10,7 @@ use crate::table::{Figures, Row};
 
 const FULL: &str = "1000+3000";
 const ROOMY: &str = "100+3900";
-/// The job threads of the server and of the client, on the two cores that the limits are for.
+/// The two cores that the limits are for.
 const THREADS: u64 = 2;
 /// Below this share, the floor's thread was saturated, and its time means nothing.
 const LEAST_DELIVERED: f64 = 0.99;
