@@ -136,3 +136,55 @@ impl Drop for Threads {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ledger::messages::Grant;
+    use crate::store::{Entries, Visitor};
+
+    struct Broken;
+
+    impl Store for Broken {
+        fn acquire(&self, _: &Tenant, _: bool) -> Result<Grant, Error> {
+            panic!("the store is broken")
+        }
+
+        fn renew(&self, _: &Tenant, _: Lease) -> Result<(), Error> {
+            unreachable!()
+        }
+
+        fn release(&self, _: Lease) -> Result<(), Error> {
+            unreachable!()
+        }
+
+        fn save(&self, _: &Tenant, _: Lease, _: &Rows) -> Result<(), Error> {
+            unreachable!()
+        }
+
+        fn load(&self, _: &Tenant, _: &Load) -> Result<Vec<Loaded>, Error> {
+            unreachable!()
+        }
+
+        fn scan(&self, _: Visitor) -> Result<(), Error> {
+            unreachable!()
+        }
+
+        fn fill(&self, _: Entries) -> Result<(), Error> {
+            unreachable!()
+        }
+    }
+
+    #[test]
+    fn a_thread_answers_a_request_that_panics_with_an_error_and_goes_on() {
+        let tenant =
+            Tenant { zone: "main".into(), token: 1, lease: Duration::ZERO, recent_records: 0 };
+        let store: Arc<dyn Store> = Arc::new(Broken);
+        let mut link = Threads::start(&store, &tenant, &Recorder::new()).unwrap();
+        for _ in 0..2 {
+            link.send(Request::Acquire);
+            let reply = link.receive(Duration::from_secs(30));
+            assert!(matches!(reply, Some(Reply::Acquired(Err(Error::Storage { .. })))));
+        }
+    }
+}

@@ -228,37 +228,3 @@ fn a_panic_while_saves_are_collected_saves_no_half_tick() {
     drop(app);
     assert_eq!(db.count("components WHERE value = '[1]'"), 1);
 }
-
-#[test]
-fn a_panic_on_a_save_thread_is_reported_and_the_save_is_tried_again() {
-    use std::sync::atomic::AtomicBool;
-    use std::sync::atomic::Ordering::Relaxed;
-
-    static IS_CURSED: AtomicBool = AtomicBool::new(true);
-    #[derive(Clone, PartialEq)]
-    struct Cursed;
-    impl Persist for Cursed {
-        const NAME: &'static str = "Cursed";
-
-        fn write(&self, out: &mut internal::Writer) {
-            assert!(!IS_CURSED.load(Relaxed), "it cannot be written");
-            77_u8.write(out);
-        }
-
-        fn read(_: &internal::Value) -> Result<Self, internal::Mismatch> {
-            Ok(Self)
-        }
-    }
-
-    let (db, mut app) = (Db::sqlite(), game());
-    app.persist::<Cursed>().open_saves(&db.location).unwrap();
-    app.tick_and_flush();
-    app.insert_resource(Cursed).tick().unwrap();
-    while app.saves().failure().is_none() {
-        _ = app.saves().flush(Duration::from_millis(20));
-    }
-    assert!(app.saves().failure().unwrap().to_string().contains("panicked"));
-    IS_CURSED.store(false, Relaxed);
-    app.saves().flush(PATIENCE).unwrap();
-    assert_eq!(db.count("components WHERE value = '77'"), 1);
-}
