@@ -79,10 +79,16 @@ impl PersistApp for App {
         }
         let SaveConfig { database, settings } = config.into();
         settings.check()?;
-        let (Database { store, .. }, tenant) =
+        let (Database { store, location }, tenant) =
             (database.or_else(Database::open)?, Tenant::new(&settings));
         let threads = link::Threads::start(&store, &tenant, self.recorder())?;
         let ledger = Ledger::new(settings, wait_for_lease(&*store, &tenant)?);
+        if ledger.is_granted_nothing() {
+            tracing::info!(
+                "{location} has no save of the zone {:?}: making a new world",
+                tenant.zone
+            );
+        }
         systems::install(self.add_plugin(plugin), Saves::new(ledger, Box::new(threads)));
         Ok(self)
     }

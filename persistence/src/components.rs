@@ -30,8 +30,8 @@ pub struct Login {
 }
 
 impl Login {
-    /// A login as `name`, which is 1 to 256 bytes and is compared exactly. An unknown name makes a
-    /// new character.
+    /// A login as `name`, which is 1 to 256 bytes. An unknown name makes a new character, unless it
+    /// is [another spelling](Error::NameTaken) of one that is taken.
     pub fn new(name: &str) -> Self {
         Self { name: name.into(), overrides_hand_off: false }
     }
@@ -89,7 +89,8 @@ pub struct RecentRecords(pub Vec<Record>);
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LoginFailed {
-    /// The cause.
+    /// The cause, which is safe to show to the player. Only the server's log says where a database
+    /// that fails is, and what it said.
     pub error: Error,
 }
 
@@ -117,11 +118,4 @@ pub struct HandedOff {
     pub name: Arc<str>,
     /// Where its player should go.
     pub zone: Arc<str>,
-}
-
-pub(crate) fn check_name(what: &str, name: &str) -> Result<(), Error> {
-    if (1..=256).contains(&name.len()) && !name.contains('\0') {
-        return Ok(());
-    }
-    Err(Error::Invalid(format!("the name of a {what} must be 1 to 256 bytes, with no NUL")))
 }

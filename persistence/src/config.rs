@@ -48,7 +48,7 @@ impl Default for Settings {
 
 impl Settings {
     pub fn check(&self) -> Result<(), Error> {
-        crate::components::check_name("zone", &self.zone)?;
+        crate::names::check_name("zone", &self.zone)?;
         if !(Duration::from_millis(100)..=Duration::from_secs(3600)).contains(&self.lease) {
             return Err(Error::Invalid("a lease lasts from 100 ms to an hour".into()));
         }

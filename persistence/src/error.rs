@@ -9,8 +9,8 @@ use crate::StableId;
 #[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Another server has the file open.
-    #[error("{place} is in use by another server: stop that one, or give this one its own file")]
+    /// Another server has the file open. If the file's lock is new, that may be any program.
+    #[error("{place} is in use by another server or program: stop that one, or use another file")]
     #[non_exhaustive]
     InUse {
         /// The file.
@@ -91,6 +91,16 @@ pub enum Error {
         /// The character.
         name: String,
     },
+    /// The name is new, but differs from a character's only in letter case, Unicode form, spaces
+    /// or invisible characters. It does not open that character, as it may be another account's.
+    #[error("{name:?} is too like the name {taken_by:?}: spell it that way, or choose another")]
+    #[non_exhaustive]
+    NameTaken {
+        /// What was asked for.
+        name: String,
+        /// The spelling that logs in.
+        taken_by: String,
+    },
     /// Another zone did not let go of the character in time.
     #[error("{name:?} is playing in the zone {zone:?}: log out there first")]
     #[non_exhaustive]
@@ -120,7 +130,7 @@ pub enum Error {
         /// What is wrong, and the fix.
         cause: String,
     },
-    /// A value cannot be encoded. No save leaves it out, so none is made until it is corrected or gone.
+    /// A value cannot be encoded. A database saves all else, and lacks it until it is corrected.
     #[error("the {component:?} of {owner} cannot be saved ({cause}): correct or remove it")]
     #[non_exhaustive]
     Unsavable {
@@ -140,6 +150,24 @@ pub enum Error {
 }
 
 impl Error {
+    /// The error without what a player must not learn: where the database is, what it said, and
+    /// other players' values.
+    pub(crate) fn for_player(self) -> Self {
+        match self {
+            Self::InUse { .. }
+            | Self::Foreign { .. }
+            | Self::Corrupt { .. }
+            | Self::Newer { .. }
+            | Self::Storage { .. }
+            | Self::Unsavable { .. } => Self::Storage {
+                place: "the database".into(),
+                cause: "the server's log says why".into(),
+                fix: "try again later",
+            },
+            harmless => harmless,
+        }
+    }
+
     pub(crate) fn unreadable(owner: &str, component: &str, cause: impl Display) -> Self {
         let (owner, component) = (owner.into(), component.into());
         Self::Unreadable { owner, component, cause: cause.to_string() }

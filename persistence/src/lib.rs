@@ -42,6 +42,7 @@ mod error;
 mod ids;
 mod ledger;
 mod link;
+mod names;
 mod saved_world;
 mod saves;
 #[cfg(all(test, feature = "sqlite"))]

@@ -9,7 +9,7 @@ use crossbeam_channel::{Receiver, Sender, unbounded};
 use hecaton::profiling::{Recorder, spawn_thread, zone};
 
 use crate::ledger::MAX_LOADS;
-use crate::ledger::messages::{Batch, Lease, Load, Loaded, Reply, Request, Written};
+use crate::ledger::messages::{Batch, Lease, Reply, Request, Written};
 use crate::store::{Rows, Store, Tenant};
 use crate::{Error, StableId};
 
@@ -28,30 +28,17 @@ pub(crate) fn execute(store: &dyn Store, tenant: &Tenant, request: &Request) -> 
         Request::Save(lease, ref batch) => Reply::Saved(save(store, tenant, lease, batch)),
         Request::Load(ref load) => {
             zone!("load characters");
-            loaded(load, Instant::now(), store.load(tenant, load))
+            let start = Instant::now();
+            load.reply(store.load(tenant, load), start.elapsed())
         }
     }
-}
-
-fn loaded(load: &Load, start: Instant, answers: Result<Vec<Loaded>, Error>) -> Reply {
-    let Load { life, number, ref names, .. } = *load;
-    let answers =
-        answers.unwrap_or_else(|error| names.iter().map(|_| Err(error.clone())).collect());
-    let answers = names.iter().cloned().zip(answers).collect();
-    Reply::Loaded { life, number, answers, took: start.elapsed() }
 }
 
 /// A panic counts as a failure of the database, so it is reported and the request is tried again.
 fn execute_surely(store: &dyn Store, tenant: &Tenant, request: &Request) -> Reply {
     catch_unwind(AssertUnwindSafe(|| execute(store, tenant, request))).unwrap_or_else(|_| {
         let (place, cause) = ("the database".into(), "a save thread panicked".into());
-        let error = Error::Storage { place, cause, fix: "see the panic's message, on stderr" };
-        match request {
-            Request::Acquire => Reply::Acquired(Err(error)),
-            Request::Renew(_) | Request::Release(_) => Reply::Done(Err(error)),
-            Request::Save(..) => Reply::Saved(Err(error)),
-            Request::Load(load) => loaded(load, Instant::now(), Err(error)),
-        }
+        request.failed(Error::Storage { place, cause, fix: "see the panic's message, on stderr" })
     })
 }
 
@@ -64,7 +51,7 @@ fn save(store: &dyn Store, tenant: &Tenant, lease: Lease, batch: &Batch) -> Resu
     let start = Instant::now();
     let rows = Rows::encode(batch)?;
     store.save(tenant, lease, &rows)?;
-    Ok(Written { rows: rows.len(), took: start.elapsed() })
+    Ok(Written { rows: rows.len(), set_aside: rows.set_aside, took: start.elapsed() })
 }
 
 /// The ledger has one request at most in flight for each thread, which bounds the queues.
@@ -140,7 +127,7 @@ impl Drop for Threads {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ledger::messages::Grant;
+    use crate::ledger::messages::{Grant, Load, Loaded};
     use crate::store::{Entries, Visitor};
 
     struct Broken;

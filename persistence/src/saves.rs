@@ -98,7 +98,8 @@ impl Saves {
         self.ledger.check_room(self.tracker.records.len())
     }
 
-    /// Why saving is failing. A failed save is tried again.
+    /// Why saving is failing, or else a value that [cannot be saved](Error::Unsavable) and is left
+    /// out. A failed save is tried again.
     pub fn failure(&self) -> Option<&Error> {
         self.ledger.failure()
     }
@@ -106,8 +107,8 @@ impl Saves {
     /// Replaces a value that [cannot be saved](Error::Unsavable), of an entity that has since left
     /// with its character. One that is still [here](Self::entity) is corrected in the world.
     ///
-    /// Returns `false` if no such value is waiting. That is also so during each new attempt to save
-    /// it, so call this in every tick in which [`failure`](Self::failure) names the value.
+    /// Call it in the first tick in which [`failure`](Self::failure) names the value, as the character
+    /// is then saved without it. Returns `false` if no such value is waiting.
     pub fn correct<T: Persist + Tracked>(&mut self, id: StableId, mut value: T) -> bool {
         let Self { tracker, ledger: Ledger { outbox, .. }, .. } = self;
         let waiting = outbox.unsaved.value_mut(id, T::NAME);
@@ -115,7 +116,7 @@ impl Saves {
             return false;
         };
         value.visit_entities(&mut |entity| *entity = tracker.stand_in(*entity));
-        (*waiting, outbox.is_refused) = (Box::new(value), false);
+        *waiting = Box::new(value);
         true
     }
 
@@ -136,20 +137,19 @@ impl Saves {
     }
 
     /// Saves everything up to the end of the last tick, and waits for up to `timeout` until it is on
-    /// disk. It blocks, so call it at shutdown and not from a system. It fails at once if a value
-    /// [cannot be saved](Error::Unsavable).
+    /// disk. It blocks, so call it at shutdown and not from a system. If a value
+    /// [cannot be saved](Error::Unsavable), it saves the rest and returns that error.
     pub fn flush(&mut self, timeout: Duration) -> Result<(), Error> {
         let start = self.link.now();
         loop {
             let failure = self.failure().cloned();
-            if let Some(refusal) = failure.clone().filter(|_| self.ledger.outbox.is_refused) {
-                return Err(refusal);
-            }
             self.send(true);
             if self.ledger.outbox.is_idle() {
                 // A renewal that failed has lost nothing.
                 let loss = failure.filter(|failure| !matches!(failure, Error::Storage { .. }));
-                return loss.map_or(Ok(()), Err);
+                return loss
+                    .or(self.ledger.outbox.set_aside.values().next().cloned())
+                    .map_or(Ok(()), Err);
             }
             if self.ledger.outbox.is_stuck() {
                 let cause = "a panic cut the last tick short, so the save stays at an earlier one";

@@ -91,6 +91,7 @@ fn submit_saves(
 ) {
     let saves = saves.into_inner();
     saves.tracker.unload(&mut edit, &saves.ledger);
+    saves.ledger.outbox.set_aside.retain(|&(id, _), _| saves.tracker.is_here(id));
     queue_logins(saves, &mut edit);
     // After a reload, this tick's number is still from before the clock was set.
     let tick = time.tick().max(saves.ledger.outbox.durable_tick);

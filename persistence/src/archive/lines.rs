@@ -8,7 +8,7 @@ use ahash::AHashMap;
 use serde::Deserialize;
 
 use super::Entry;
-use crate::components::check_name;
+use crate::names::check_name;
 use crate::store::Visitor;
 use crate::{Error, StableId};
 

@@ -47,7 +47,7 @@ impl Logins {
     }
 
     pub fn begin(&mut self, entity: Entity, name: &Name, now: Duration) -> Result<(), Error> {
-        crate::components::check_name("character", name)?;
+        crate::names::check_name("character", name)?;
         if self.playing.contains(name) || self.attempts.contains_key(name) {
             return Err(Error::AlreadyLoggedIn { name: name.to_string() });
         }

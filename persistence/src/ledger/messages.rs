@@ -37,6 +37,15 @@ pub(crate) struct Grant {
 pub(crate) struct Batch {
     pub progress: Progress,
     pub changes: Unsaved,
+    /// Whether it is saved without a value that cannot be encoded, rather than refused.
+    pub may_set_aside: bool,
+}
+
+/// A value that could not be encoded, and that the save therefore lacks.
+pub(crate) struct SetAside {
+    pub id: StableId,
+    pub name: &'static str,
+    pub error: Error,
 }
 
 pub(crate) struct StoredCharacter {
@@ -68,8 +77,30 @@ pub(crate) enum Request {
     Load(Load),
 }
 
+impl Request {
+    /// The reply when it fails as a whole.
+    pub fn failed(&self, error: Error) -> Reply {
+        match self {
+            Self::Acquire => Reply::Acquired(Err(error)),
+            Self::Renew(_) | Self::Release(_) => Reply::Done(Err(error)),
+            Self::Save(..) => Reply::Saved(Err(error)),
+            Self::Load(load) => load.reply(Err(error), Duration::ZERO),
+        }
+    }
+}
+
+impl Load {
+    pub fn reply(&self, answers: Result<Vec<Loaded>, Error>, took: Duration) -> Reply {
+        let Self { life, number, ref names, .. } = *self;
+        let answers =
+            answers.unwrap_or_else(|error| names.iter().map(|_| Err(error.clone())).collect());
+        Reply::Loaded { life, number, answers: names.iter().cloned().zip(answers).collect(), took }
+    }
+}
+
 pub(crate) struct Written {
     pub rows: usize,
+    pub set_aside: Vec<SetAside>,
     pub took: Duration,
 }
 

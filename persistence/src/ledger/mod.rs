@@ -86,7 +86,7 @@ impl Ledger {
     }
 
     pub fn failure(&self) -> Option<&Error> {
-        self.failure.as_ref()
+        self.failure.as_ref().or(self.outbox.set_aside.values().next())
     }
 
     /// The world to load, once for each lease. Saving starts with it.
@@ -153,7 +153,7 @@ impl Ledger {
                 Err(refusal)
             }
             Reply::Saved(saved) => saved.map(|written| {
-                self.outbox.acknowledge();
+                self.outbox.acknowledge(written.set_aside);
                 self.stats.batches += 1;
                 self.stats.rows += written.rows as u64;
                 self.stats.last_save = written.took;

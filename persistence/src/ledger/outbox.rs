@@ -1,12 +1,14 @@
 //! When changes become a batch, and what is known to be durable.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hecaton::Tick;
 
-use super::messages::{Batch, Progress};
+use super::messages::{Batch, Progress, SetAside};
 use super::unsaved::Unsaved;
+use crate::{Error, StableId};
 
 /// The least time between two batches that someone waits for.
 const HURRIED_INTERVAL: Duration = Duration::from_millis(50);
@@ -53,8 +55,8 @@ pub(crate) struct Outbox {
     hurried_round: u64,
     /// The round of the last batch that was taken back.
     refused_round: u64,
-    /// `unsaved` is exactly a batch that was refused.
-    pub is_refused: bool,
+    /// The values in the world that the save lacks, as they cannot be encoded.
+    pub set_aside: BTreeMap<(StableId, &'static str), Error>,
     /// For each lease that was lost, the last round that is known to be saved.
     ended_lives: Vec<u64>,
     /// A round has begun and not ended, so `unsaved` is no one tick's state. Outside a round, only a
@@ -76,12 +78,13 @@ impl Outbox {
     pub fn abandon(&mut self) {
         self.ended_lives.push(self.durable_round);
         (self.unsaved, self.in_flight, self.oldest) = (Unsaved::default(), None, None);
-        (self.wanted_round, self.refused_round, self.is_refused) = (0, 0, false);
+        (self.wanted_round, self.refused_round) = (0, 0);
+        self.set_aside.clear();
     }
 
     pub fn end_round(&mut self, tick: Tick, now: Duration) {
         self.round += 1;
-        (self.is_torn, self.is_refused) = (false, false);
+        self.is_torn = false;
         self.progress.tick = tick;
         if self.unsaved.len() > 0 {
             self.oldest.get_or_insert(now);
@@ -156,7 +159,10 @@ impl Outbox {
             self.last_cut = now;
             let changes = std::mem::take(&mut self.unsaved);
             self.unsaved.entities.reserve(changes.entities.len().min(1 << 14));
-            let batch = Arc::new(Batch { progress: self.progress, changes });
+            // A refusal gives the game one chance to correct a value, and then saving goes on.
+            let may_set_aside =
+                self.refused_round > self.durable_round || !self.set_aside.is_empty();
+            let batch = Arc::new(Batch { progress: self.progress, changes, may_set_aside });
             let oldest = self.oldest.take().unwrap_or(now);
             self.in_flight = Some(InFlight { batch, round: self.round, oldest });
         }
@@ -167,7 +173,6 @@ impl Outbox {
     pub fn take_back(&mut self) {
         let Some(InFlight { batch, round, oldest }) = self.in_flight.take() else { return };
         let later = std::mem::replace(&mut self.unsaved, Arc::unwrap_or_clone(batch).changes);
-        self.is_refused = later.len() == 0;
         self.unsaved.absorb(later);
         self.progress.batch -= 1;
         (self.oldest, self.refused_round) = (Some(oldest), round);
@@ -175,9 +180,13 @@ impl Outbox {
         self.hurried_round = self.hurried_round.max(round);
     }
 
-    pub fn acknowledge(&mut self) {
-        if let Some(sent) = self.in_flight.take() {
-            (self.durable_round, self.durable_tick) = (sent.round, sent.batch.progress.tick);
+    pub fn acknowledge(&mut self, set_aside: Vec<SetAside>) {
+        let Some(InFlight { batch, round, .. }) = self.in_flight.take() else { return };
+        (self.durable_round, self.durable_tick) = (round, batch.progress.tick);
+        for value in set_aside.iter().filter(|it| !self.set_aside.contains_key(&(it.id, it.name))) {
+            tracing::error!("{}. Until then the save lacks it", value.error);
         }
+        self.set_aside.retain(|&(id, name), _| !batch.changes.has_change(id, name));
+        self.set_aside.extend(set_aside.into_iter().map(|it| ((it.id, it.name), it.error)));
     }
 }

@@ -77,6 +77,11 @@ impl Unsaved {
         self.records.extend(later.records);
     }
 
+    pub fn has_change(&self, id: StableId, name: &str) -> bool {
+        let has_name = |change: &Change| change.values.iter().any(|(known, _)| *known == name);
+        self.entities.get(&id).is_some_and(|change| change.is_deleted || has_name(change))
+    }
+
     /// The component's unsaved value, if it has one.
     pub fn value_mut(&mut self, id: StableId, name: &str) -> Option<&mut Box<dyn AnyValue>> {
         self.entities.get_mut(&id)?.values.iter_mut().find(|(known, _)| *known == name)?.1.as_mut()

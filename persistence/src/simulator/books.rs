@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::game::{Deed, DeedsDone, Gold, Holder, Item};
+use super::game::{Deed, DeedsDone, Gold, Holder, Item, Purse};
 use crate::entry::{EntityEntry, Entry};
 use crate::store::Store;
 use crate::{BelongsTo, StableId};
@@ -69,7 +69,9 @@ fn saved_state(
     for entity in entities.values() {
         let Some(Item(item)) = entity.get().unwrap() else {
             match (&roots[&entity.id], entity.get().unwrap(), entity.get().unwrap()) {
-                (Holder::Character(name), Some(Gold(gold, _)), _) => {
+                (Holder::Character(name), Some(Gold(gold)), _) => {
+                    let purse = entity.get::<Purse>().unwrap();
+                    assert!(purse.is_none_or(|it| it.0 == gold), "{name} has an earlier purse");
                     state.gold.insert(name.clone(), gold);
                 }
                 (Holder::Ground(zone), _, Some(DeedsDone(count @ 1..))) => {

@@ -13,9 +13,20 @@ use crate::*;
 
 pub const NAMES: [&str; 10] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
 
-/// What a character has gained by trading. It cannot be saved with NaN.
+/// What a character has gained by trading.
 #[derive(Clone, PartialEq, Persist)]
-pub struct Gold(pub i64, #[persist(serde)] pub f32);
+pub struct Gold(pub i64);
+
+/// A copy of the gold, which now and then cannot be saved.
+#[derive(Clone, PartialEq, Persist)]
+pub struct Purse(pub i64, #[persist(serde)] Seam);
+
+#[derive(Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+enum Seam {
+    Whole,
+    #[serde(skip)]
+    Torn,
+}
 
 /// An item, named for the deed that made it. Any item can hold others.
 #[derive(Clone, PartialEq, Persist)]
@@ -56,6 +67,7 @@ impl Game {
         app.insert_resource(DeedsDone(0))
             .persist::<DeedsDone>()
             .persist::<Gold>()
+            .persist::<Purse>()
             .persist::<Item>();
         systems::install(&mut app, Saves::new(Ledger::new(settings, grant), Box::new(wire)));
         app.tick().unwrap();
@@ -143,8 +155,8 @@ impl Game {
         let mut edit = self.app.edit();
         for (character, gain) in [(payer.0, -price), (payee.0, price)] {
             let gold = edit.get::<Gold>(character).map_or(0, |gold| gold.0);
-            let flaw = if random.u16(..300) == 0 { f32::NAN } else { 0.0 };
-            edit.insert(character, (Gold(gold + gain, flaw),)).unwrap();
+            let seam = if random.u16(..150) == 0 { Seam::Torn } else { Seam::Whole };
+            edit.insert(character, (Gold(gold + gain), Purse(gold + gain, seam))).unwrap();
             self.gold.insert(edit.get::<Character>(character).unwrap().id(), gold + gain);
         }
         let item = old.map_or_else(|| edit.spawn((Item(serial), Saved)), |old| old.0);
@@ -160,15 +172,15 @@ impl Game {
         }
     }
 
-    /// Sooner or later, corrects the gold that stops the saves.
-    pub fn correct_gold(&mut self, random: &mut Rng) {
+    /// Sooner or later, corrects a purse that cannot be saved.
+    pub fn correct_purse(&mut self, random: &mut Rng) {
         let saves = self.app.resource_mut::<Saves>();
         let Some(&Error::Unsavable { id: Some(id), .. }) = saves.failure() else { return };
         match saves.entity(id) {
             _ if random.u8(..4) > 0 => {}
-            None => drop(saves.correct(id, Gold(self.gold[&id], 0.0))),
+            None => drop(saves.correct(id, Purse(self.gold[&id], Seam::Whole))),
             Some(here) => {
-                self.app.edit().get_mut::<Gold>(here).into_iter().for_each(|it| it.1 = 0.0)
+                self.app.edit().get_mut::<Purse>(here).into_iter().for_each(|it| it.1 = Seam::Whole)
             }
         }
     }
@@ -182,10 +194,7 @@ impl Game {
                 error,
                 AlreadyLoggedIn { .. } | BoundFor { .. } | HeldElsewhere { .. } | Storage { .. }
             );
-            assert!(
-                is_expected || matches!(error, LeaseLost { .. } | Timeout(_) | Unsavable { .. }),
-                "{error}"
-            );
+            assert!(is_expected || matches!(error, LeaseLost { .. } | Timeout(_)), "{error}");
             self.app.edit().despawn(entity).unwrap();
         }
         let handed_off = self.all::<HandedOff>();

@@ -37,6 +37,7 @@ struct Tally {
     late: u32,
     late_loads: u32,
     refused: u32,
+    set_aside: u32,
     fenced: u32,
     crashes: u32,
     confirmed: u32,
@@ -86,7 +87,10 @@ impl Simulation {
         if let Reply::Saved(outcome) = &reply {
             self.books = Books::check(&*self.store);
             match outcome {
-                Ok(_) => self.tally.saves += 1,
+                Ok(written) => {
+                    self.tally.saves += 1;
+                    self.tally.set_aside += written.set_aside.len() as u32;
+                }
                 Err(Error::LeaseLost { .. }) => self.tally.fenced += 1,
                 Err(Error::Unsavable { .. }) => self.tally.refused += 1,
                 Err(error) => panic!("{error}"),
@@ -152,7 +156,7 @@ impl Simulation {
             game.act(&mut self.random, self.deeds);
             self.tally.re_logins += u32::from(game.come_and_go(&mut self.random, ZONES[1 - at]));
         }
-        game.correct_gold(&mut self.random);
+        game.correct_purse(&mut self.random);
         let handed_off = game.tick();
         for (deed, durability) in game.take_settled() {
             if durability == Durability::Durable {
@@ -228,7 +232,9 @@ fn simulate_seeds(default: std::ops::Range<u64>, open: impl Fn(u64) -> Database)
     println!("{tally:?}");
     let Tally { failed, ambiguous, late, late_loads, refused, fenced, crashes, .. } = tally;
     let faults = [failed, ambiguous, late, late_loads, refused, fenced, crashes];
-    let counts = [&faults[..], &[tally.confirmed, tally.re_logins, tally.hand_offs]].concat();
+    let counts =
+        [&faults[..], &[tally.set_aside, tally.confirmed, tally.re_logins, tally.hand_offs]]
+            .concat();
     assert!(chosen.is_some() || counts.iter().all(|&count| count >= 3), "{tally:?}");
 }
 

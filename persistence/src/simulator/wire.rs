@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::Error;
-use crate::ledger::messages::{Lease, Load, Reply, Request};
+use crate::ledger::messages::{Lease, Reply, Request};
 use crate::link::Link;
 
 pub struct Queues {
@@ -51,14 +51,5 @@ impl Link for Wire {
 /// What a zone hears when the connection breaks.
 pub fn failure(request: &Request) -> Reply {
     let (place, cause) = ("the database".into(), "the connection was lost".into());
-    let error = Error::Storage { place, cause, fix: "wait" };
-    match request {
-        Request::Acquire => Reply::Acquired(Err(error)),
-        Request::Renew(_) | Request::Release(_) => Reply::Done(Err(error)),
-        Request::Save(..) => Reply::Saved(Err(error)),
-        Request::Load(Load { life, number, names, .. }) => {
-            let answers = names.iter().map(|name| (name.clone(), Err(error.clone()))).collect();
-            Reply::Loaded { life: *life, number: *number, answers, took: Duration::ZERO }
-        }
-    }
+    request.failed(Error::Storage { place, cause, fix: "wait" })
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::url::Url;
 use crate::Error;
 
 /// The path of a SQLite file, or a `postgres://` URL. It converts from paths and strings, and is
@@ -13,8 +14,7 @@ pub struct Location(OsString);
 
 pub(super) enum Target<'a> {
     File(&'a Path),
-    /// What follows the scheme.
-    Postgres(&'a str),
+    Postgres(Url<'a>),
 }
 
 impl Location {
@@ -33,18 +33,9 @@ impl Location {
             }
             return Ok(Target::File(Path::new(&self.0)));
         };
-        let url = &text[scheme.len()..];
-        let (user, address) = url.rsplit_once('@').unwrap_or(("", url));
-        let host = address.split(['/', '?']).next().unwrap_or_default();
-        let port = host.rsplit_once(':').map(|(_, port)| port).filter(|port| !port.ends_with(']'));
-        if user.contains(['@', '/', '?']) || port.is_some_and(|port| port.parse::<u16>().is_err()) {
-            return Err(Error::Invalid(
-                "the database's URL is not postgres://USER:PASSWORD@HOST:PORT/NAME: in a password, \
-                 write @ as %40, / as %2F and ? as %3F"
-                    .into(),
-            ));
-        }
-        Ok(Target::Postgres(url))
+        Url::parse(&text[scheme.len()..])
+            .map(Target::Postgres)
+            .map_err(|fix| Error::Invalid(fix.into()))
     }
 }
 
@@ -52,10 +43,7 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.target() {
             Ok(Target::File(path)) => write!(f, "\"{}\"", path.display()),
-            Ok(Target::Postgres(url)) => {
-                let address = url.rsplit('@').next().and_then(|rest| rest.split(['?', '&']).next());
-                write!(f, "postgres://{}", address.unwrap_or_default())
-            }
+            Ok(Target::Postgres(url)) => write!(f, "postgres://{}", url.address),
             Err(_) => f.write_str("an invalid location"),
         }
     }

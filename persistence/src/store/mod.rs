@@ -6,6 +6,7 @@ mod postgres;
 mod rows;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod url;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -60,7 +61,8 @@ pub(crate) trait Store: Send + Sync {
     fn renew(&self, tenant: &Tenant, lease: Lease) -> Result<(), Error>;
     /// Ends the epoch, and with it every claim.
     fn release(&self, lease: Lease) -> Result<(), Error>;
-    /// Applies the batch, unless one with its number has been.
+    /// Applies the batch, unless one with its number has been. If an earlier one is missing, the
+    /// database has been put back to another time, and the lease is lost.
     fn save(&self, tenant: &Tenant, lease: Lease, rows: &Rows) -> Result<(), Error>;
     /// Claims and reads characters. Taking one from a zone whose lease ran out ends that epoch. It
     /// fails if a save has made it, or a later load, void.
@@ -83,7 +85,7 @@ pub(crate) enum Access {
 #[derive(Clone)]
 pub struct Database {
     pub(crate) store: Arc<dyn Store>,
-    location: Location,
+    pub(crate) location: Location,
 }
 
 impl Database {
@@ -93,19 +95,14 @@ impl Database {
         Self::with_access(location.into(), Access::Write)
     }
 
+    /// Finds what [`open`](Self::open) would refuse in the location itself, such as a bad URL or a
+    /// missing certificate. It opens no database, and connects to nothing.
+    pub fn check(location: impl Into<Location>) -> Result<(), Error> {
+        driver(&location.into()).map(drop)
+    }
+
     pub(crate) fn with_access(location: Location, access: Access) -> Result<Self, Error> {
-        let store: Arc<dyn Store> = match location.target()? {
-            #[cfg(not(feature = "sqlite"))]
-            Target::File(_path) => return Err(lacks_feature(&location, "sqlite")),
-            #[cfg(feature = "sqlite")]
-            Target::File(path) => Arc::new(sqlite::Sqlite::open(path, access)?),
-            #[cfg(feature = "postgres")]
-            Target::Postgres(url) => {
-                Arc::new(postgres::Postgres::open(url, location.to_string(), access)?)
-            }
-            #[cfg(not(feature = "postgres"))]
-            Target::Postgres(_url) => return Err(lacks_feature(&location, "postgres")),
-        };
+        let store = driver(&location)?(access)?;
         Ok(Self { store, location })
     }
 }
@@ -113,6 +110,31 @@ impl Database {
 impl std::fmt::Debug for Database {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.location.fmt(f)
+    }
+}
+
+type Opener<'a> = Box<dyn FnOnce(Access) -> Result<Arc<dyn Store>, Error> + 'a>;
+
+/// Reads a location, and returns what opens it.
+fn driver(location: &Location) -> Result<Opener<'_>, Error> {
+    match location.target()? {
+        #[cfg(feature = "sqlite")]
+        Target::File(path) => {
+            Ok(Box::new(|access| Ok(Arc::new(sqlite::Sqlite::open(path, access)?))))
+        }
+        #[cfg(not(feature = "sqlite"))]
+        Target::File(_path) => Err(lacks_feature(location, "sqlite")),
+        #[cfg(feature = "postgres")]
+        Target::Postgres(url) => {
+            let place = location.to_string();
+            let options =
+                postgres::Options::new(url, |name| std::env::var(name).ok()).map_err(|cause| {
+                    Error::Invalid(format!("the URL of {place} cannot be used: {cause}"))
+                })?;
+            Ok(Box::new(|access| Ok(Arc::new(postgres::Postgres::open(options, place, access)?))))
+        }
+        #[cfg(not(feature = "postgres"))]
+        Target::Postgres(_url) => Err(lacks_feature(location, "postgres")),
     }
 }
 

@@ -3,11 +3,17 @@
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::ledger::messages::{Batch, Progress};
+use crate::ledger::messages::{Batch, Progress, SetAside};
 use crate::value::MAX_VALUE_MIB;
 use crate::value::Writer;
 use crate::value::erased::AnyValue;
 use crate::{Error, StableId};
+
+/// Before a component's name, it marks the last saved value of one that was set aside. No game loads it.
+pub(super) const LAST_SAVED: &str = "@last ";
+
+/// An entity, a component's name, and where its JSON is.
+pub(crate) type ValueRow = (i64, &'static str, Range<usize>);
 
 pub(crate) struct RecordRow {
     pub name: &'static str,
@@ -23,8 +29,10 @@ pub(crate) struct Rows<'a> {
     /// Each entity and its root.
     pub placed: Vec<(i64, i64)>,
     pub deleted: Vec<i64>,
-    pub values: Vec<(i64, &'static str, Range<usize>)>,
+    pub values: Vec<ValueRow>,
     pub removed: Vec<(i64, &'static str)>,
+    /// These are among the `removed` too.
+    pub set_aside: Vec<SetAside>,
     /// Each name, id, and the zone that it is bound for.
     pub characters: Vec<(&'a str, i64, Option<&'a str>)>,
     pub released: Vec<&'a str>,
@@ -34,8 +42,9 @@ pub(crate) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    /// It refuses the whole batch for one value, as a part of a tick could copy or lose an item.
-    pub fn encode(Batch { progress, changes }: &'a Batch) -> Result<Self, Error> {
+    /// A value that cannot be encoded is set aside if the batch allows that, and else refuses it. Its
+    /// earlier value then leaves the save too, as that may hold what has since been given away.
+    pub fn encode(Batch { progress, changes, may_set_aside }: &'a Batch) -> Result<Self, Error> {
         let (mut rows, mut out) = (Self::default(), Writer::default());
         let mut encode = |value: &dyn AnyValue| {
             catch_unwind(AssertUnwindSafe(|| out.append(value, MAX_VALUE_MIB)))
@@ -51,10 +60,13 @@ impl<'a> Rows<'a> {
             }
             rows.placed.extend(change.root.map(|root| (id, root.0 as i64)));
             for &(name, ref value) in &change.values {
-                match value {
-                    Some(value) => {
-                        let at = encode(&**value).map_err(|cause| unsavable(id, name, cause))?;
-                        rows.values.push((id, name, at));
+                match value.as_deref().map(&mut encode) {
+                    Some(Ok(at)) => rows.values.push((id, name, at)),
+                    Some(Err(cause)) if !may_set_aside => return Err(unsavable(id, name, cause)),
+                    Some(Err(cause)) => {
+                        let error = unsavable(id, name, cause);
+                        rows.set_aside.push(SetAside { id: StableId(id as u64), name, error });
+                        rows.removed.push((id, name));
                     }
                     None if change.is_new => {}
                     None => rows.removed.push((id, name)),
@@ -62,13 +74,21 @@ impl<'a> Rows<'a> {
             }
         }
         for record in &changes.records {
-            let refusal = |cause| Error::unsavable("the log", record.name, cause);
+            // It was encoded once when it was recorded, so only a fickle `Serialize` fails here.
+            let Ok(value) = encode(&*record.value).inspect_err(|cause| {
+                tracing::error!(
+                    "the log lacks a {:?}, which cannot be saved: {cause}",
+                    record.name
+                );
+            }) else {
+                continue;
+            };
             rows.records.push(RecordRow {
                 name: record.name,
                 tick: record.tick.0 as i64,
                 unix_ms: record.unix_ms as i64,
                 about: record.about.iter().map(|id| id.0 as i64).collect(),
-                value: encode(&*record.value).map_err(refusal)?,
+                value,
             });
         }
         rows.characters = (changes.characters.iter())

@@ -61,7 +61,7 @@ pub(crate) fn fill(entity: Entity, decoded: &Decoded, edit: &mut Edit) {
 pub(crate) fn refuse(entity: Entity, error: Error, edit: &mut Edit) {
     tracing::warn!("a login was refused: {error}");
     edit.remove::<Login>(entity);
-    let _ = edit.insert(entity, (LoginFailed { error },));
+    let _ = edit.insert(entity, (LoginFailed { error: error.for_player() },));
 }
 
 impl Tracker {

@@ -6,9 +6,9 @@ use hecaton::hecs::Entity;
 
 use super::Tracker;
 use super::holdings::{Dead, Place, is_marked};
-use crate::components::check_name;
 use crate::ledger::messages::Name;
 use crate::ledger::{Durability, Ledger};
+use crate::names::check_name;
 use crate::value::erased::Source;
 use crate::{Character, HandOff, HandedOff, Login, RecentRecords, Saved, StableId};
 

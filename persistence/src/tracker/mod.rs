@@ -71,6 +71,10 @@ impl Tracker {
         StableId::new(self.zone, 0)
     }
 
+    pub fn is_here(&self, id: StableId) -> bool {
+        id == self.zone_id() || self.entities.contains_key(&id)
+    }
+
     pub fn id_of(&self, entity: Entity) -> Option<StableId> {
         StableId::behind(entity).or_else(|| self.holdings.nodes.get(entity)?.id)
     }

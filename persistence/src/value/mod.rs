@@ -2,11 +2,13 @@
 
 mod engine;
 pub(crate) mod erased;
+mod foreign;
 mod reader;
 mod standard;
 mod writer;
 
-pub use reader::{Field, Mismatch, read_serde, unknown_variant, upgrade, variant};
+pub use foreign::read_serde;
+pub use reader::{Field, Mismatch, unknown_variant, upgrade, variant};
 use serde_json::{Value, json};
 pub use writer::Writer;
 

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// Why a saved value does not fit its type, and how to make it.
@@ -79,11 +78,6 @@ pub fn variant(value: &Value) -> Result<(&str, &Value), Mismatch> {
 /// The mismatch for a variant that the type does not have.
 pub fn unknown_variant(name: &str) -> Mismatch {
     Mismatch(format!("there is no variant {name:?}: mark its successor #[persist(was = {name:?})]"))
-}
-
-/// Reads what [`Writer::serde`](super::Writer::serde) wrote.
-pub fn read_serde<T: DeserializeOwned>(value: &Value) -> Result<T, Mismatch> {
-    T::deserialize(value).map_err(Mismatch::new)
 }
 
 /// Brings a value to the version `current`. `migrate` is called with each version that it leaves.

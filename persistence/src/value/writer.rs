@@ -54,11 +54,11 @@ impl Writer {
         });
     }
 
-    /// A value as serde writes it. One that serde could not read back, such as NaN, is refused.
+    /// A value as serde writes it. One that serde could not read back is refused.
     pub fn serde<T: Serialize + DeserializeOwned>(&mut self, value: &T) {
-        match serde_json::to_value(value).and_then(|json| T::deserialize(&json).and(Ok(json))) {
+        match super::foreign::to_json(value) {
             Ok(json) => self.json(&json),
-            Err(cause) => self.failure = Some(cause.to_string()),
+            Err(cause) => self.failure = Some(cause),
         }
     }
 

@@ -8,6 +8,7 @@ use crate::scratch::Db;
 
 on_both!(
     format_1_loads_and_keeps_what_is_unknown,
+    format_2_loads,
     a_type_can_be_renamed_and_gain_fields,
     migrations_run_in_turn_and_an_older_build_refuses_the_result,
     a_newer_format_is_refused_untouched,
@@ -37,6 +38,22 @@ fn format_1_loads_and_keeps_what_is_unknown(db: &Db) {
     app.tick_and_flush();
     assert_eq!(db.number("SELECT batch FROM zones"), 13);
     assert_eq!(db.count("components WHERE name = 'Retired'"), 1);
+}
+
+fn format_2_loads(db: &Db) {
+    #[derive(Clone, Debug, PartialEq, Persist)]
+    struct Reach(#[persist(serde)] Option<f32>);
+
+    db.write_format_2();
+    let mut app = game();
+    app.persist::<Reach>().open_saves(&db.location).unwrap();
+    assert!(matches!(app.log_in("ADA"), Err(Error::NameTaken { .. })));
+    let ada = app.log_in("Ada").unwrap();
+    assert_eq!((app.gold(ada), app.get(ada)), (500, Some(&Reach(Some(f32::INFINITY)))));
+    assert_eq!(app.get::<Season>(ada), None, "it was set aside");
+    app.set(ada, Gold(1));
+    app.tick_and_flush();
+    assert_eq!(db.count("components WHERE name = '@last Season' OR value = '[1]'"), 2);
 }
 
 fn a_type_can_be_renamed_and_gain_fields(db: &Db) {
@@ -97,9 +114,9 @@ fn a_newer_format_is_refused_untouched(db: &Db) {
         true => db.execute(&format!("UPDATE format SET version = {format}")),
         false => db.execute(&format!("PRAGMA user_version = {format}")),
     };
-    set_format(2);
+    set_format(3);
     let refusal = game().open_saves(&db.location).err();
-    assert!(matches!(refusal, Some(Error::Newer { found: 2, supported: 1, .. })));
+    assert!(matches!(refusal, Some(Error::Newer { found: 3, supported: 2, .. })));
     set_format(1);
     assert_eq!(db.export(), include_str!("fixtures/format_1.jsonl"));
 }

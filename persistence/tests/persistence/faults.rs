@@ -13,9 +13,8 @@ on_both!(
     a_batch_that_fails_halfway_leaves_nothing_and_is_applied_once,
     past_the_backlog_logins_and_records_are_refused,
     an_unreadable_zone_stops_the_server_and_is_left_as_it_is,
-    a_value_that_cannot_be_saved_holds_back_its_whole_tick_until_it_is_corrected,
-    saving_resumes_when_what_cannot_be_saved_is_gone,
-    a_value_can_be_corrected_after_its_character_has_left,
+    a_login_that_fails_in_an_outage_says_nothing_of_the_database,
+    a_batch_too_large_for_one_statement_is_saved_whole_or_not_at_all,
 );
 
 fn a_locked_database_stalls_no_tick_and_loses_no_change(db: &Db) {
@@ -114,99 +113,25 @@ fn a_file_that_is_moved_away_is_reported_until_it_is_back() {
     assert_eq!(db.count("components"), 1);
 }
 
-/// It cannot be saved with NaN.
-#[derive(Clone, Debug, PartialEq, Persist)]
-struct Purse(u32, #[persist(serde)] f32);
+fn a_login_that_fails_in_an_outage_says_nothing_of_the_database(db: &Db) {
+    let mut app = server_with(SaveConfig::new(&db.location).with_login_timeout(PATIENCE / 60));
+    db.execute("ALTER TABLE characters RENAME TO hidden");
+    let refusal = app.log_in("Ada").unwrap_err();
+    let expected = "the database cannot be used (the server's log says why): try again later";
+    assert_eq!(format!("{refusal} {refusal:?}"), format!("{expected} {expected}"));
+}
 
-fn server_with_purses(db: &Db) -> App {
+fn a_batch_too_large_for_one_statement_is_saved_whole_or_not_at_all(db: &Db) {
     let mut app = game();
-    let config =
-        SaveConfig::new(&db.location).with_interval(Duration::MAX).with_lease(PATIENCE / 300);
-    app.persist::<Purse>().persist::<Kill>().open_saves(config).unwrap().tick_and_flush();
-    app
-}
-
-#[track_caller]
-fn refused_id(app: &mut App, words: &[&str]) -> Option<StableId> {
-    app.tick().unwrap();
-    let outcome = app.saves().flush(PATIENCE);
-    assert_says(outcome.clone(), words);
-    let Err(Error::Unsavable { id, .. }) = outcome else { panic!("{outcome:?}") };
-    id
-}
-
-fn a_value_that_cannot_be_saved_holds_back_its_whole_tick_until_it_is_corrected(db: &Db) {
-    let mut app = server_with_purses(db);
-    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
-    app.set(ada, Purse(50, 0.0));
+    app.persist::<Kill>().open_saves(&db.location).unwrap().tick_and_flush();
+    db.execute("ALTER TABLE log_index RENAME TO hidden");
+    (0..4).for_each(|_| _ = app.spawn((Saved, Kill("x".repeat(11 << 20)))));
+    app.saves().record(&[], Gold(1)).unwrap();
+    app.tick_until(|app| app.saves().failure().is_some());
+    assert_eq!(db.count("components"), 0);
+    db.execute("ALTER TABLE hidden RENAME TO log_index");
     app.tick_and_flush();
-    let before = db.export();
-
-    app.set(ada, Purse(0, f32::NAN));
-    app.set(bob, Gold(150));
-    app.saves().record(&[ada, bob], Kill("gift".into())).unwrap();
-    let receipt = app.saves().receipt();
-    let id = refused_id(&mut app, &["\"Purse\"", "entity"]).unwrap();
-    assert_eq!(app.saves().entity(id), Some(ada));
-    assert!(!app.saves().correct(id, Purse(1, 0.0)), "Ada is corrected in the world");
-    app.tick_until(|app| {
-        let gold = app.gold(bob);
-        app.set(bob, Gold(gold + 1));
-        let stats = app.saves().stats();
-        assert!(stats.failing && stats.backlog <= 5, "{stats:?}");
-        stats.failures >= 3
-    });
-    assert_eq!((app.saves().durability(receipt), db.export()), (Durability::Pending, before));
-
-    app.set(ada, Purse(0, 1.0));
-    app.tick_until(|app| app.saves().durability(receipt) == Durability::Durable);
-    app.tick_and_flush();
-    let gold = app.gold(bob);
-    drop(app);
-    let mut app = server_with_purses(db);
-    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
-    assert_eq!((app.get(ada), app.gold(bob), db.count("log")), (Some(&Purse(0, 1.0)), gold, 1));
-}
-
-fn saving_resumes_when_what_cannot_be_saved_is_gone(db: &Db) {
-    let mut app = server_with_purses(db);
-    let book = app.spawn((Saved, Gold(1), Kill("x".repeat(17 << 20))));
-    refused_id(&mut app, &["\"Kill\"", "16 MiB"]);
-    app.despawn(book);
-    app.tick_until(|app| app.saves().failure().is_none());
-    assert_eq!((db.count("entities"), db.count("components")), (1, 0));
-
-    app.insert_resource(Purse(1, f32::NAN)).insert_resource(Season(1));
-    assert_eq!(refused_id(&mut app, &["\"Purse\" of the zone"]), None);
-    app.run_once(|all: &mut Resources| all.remove::<Purse>().is_some()).unwrap();
-    app.tick_and_flush();
-    assert_eq!(db.count("components"), 1);
-}
-
-fn a_value_can_be_corrected_after_its_character_has_left(db: &Db) {
-    let mut app = server_with_purses(db);
-    let ada = app.log_in("Ada").unwrap();
-    app.spawn((Purse(5, f32::NAN), BelongsTo(ada)));
-    app.despawn(ada);
-    let again = app.spawn((Login::new("Ada"),));
-    let id = refused_id(&mut app, &["\"Purse\""]).unwrap();
-    assert!(app.saves().entity(id).is_none() && !app.saves().correct(id, Gold(1)));
-    assert!(app.saves().correct(id, Purse(5, 0.0)));
-    app.saves().flush(PATIENCE).unwrap();
-    assert!(!app.saves().correct(id, Purse(6, 0.0)), "the zone has let go of Ada");
-    app.finish_login(again).unwrap();
-    let purse = app.the::<Purse>();
-    assert_eq!(app.get(purse), Some(&Purse(5, 0.0)));
-}
-
-#[test]
-fn a_record_that_cannot_be_saved_is_refused_at_once() {
-    let db = Db::sqlite();
-    let mut app = server(&db);
-    assert_says(app.saves().record(&[], Purse(1, f32::NAN)), &["\"Purse\" of the log"]);
-    assert_says(app.saves().record(&[], Kill("x".repeat(1 << 20))), &["1 MiB"]);
-    app.tick_and_flush();
-    assert_eq!(db.count("log"), 0);
+    assert_eq!((db.count("components"), db.count("entities"), db.count("log")), (4, 5, 1));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::scratch::Db;
 
 /// Checks that the error names the file, and that the file is unchanged.
 #[track_caller]
-fn refusal(db: &Db) -> Error {
+pub fn refusal(db: &Db) -> Error {
     let before = std::fs::read(&db.location).ok();
     let error = bare_app().open_saves(&db.location).expect_err("the file was accepted");
     assert!(error.to_string().contains("château 1.db"), "{error}");
@@ -85,6 +85,37 @@ fn a_second_server_is_refused_until_the_first_stops() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_second_server_is_refused_whatever_has_become_of_the_lock_file() {
+    let db = Db::sqlite();
+    let (mut first, lock) = (server(&db), format!("{}-lock", db.location));
+    std::fs::copy(&lock, db.file("copy")).unwrap();
+    std::fs::remove_file(&lock).unwrap();
+    assert!(matches!(refusal(&db), Error::InUse { .. }));
+    std::fs::rename(db.file("copy"), &lock).unwrap();
+    assert!(matches!(refusal(&db), Error::InUse { .. }));
+    first.insert_resource(Season(1)).tick_and_flush();
+    drop(first);
+    assert_eq!(server(&db).resource::<Season>(), &Season(1));
+}
+
+#[test]
+fn a_program_that_reads_the_file_does_not_keep_a_server_from_restarting() {
+    let db = Db::sqlite();
+    drop(server(&db));
+    let _reader = db.execute("SELECT 1 FROM zones WHERE false");
+    server(&db).log_in("Ada").unwrap();
+}
+
+#[test]
+fn checking_a_location_opens_nothing() {
+    let db = Db::sqlite();
+    Database::check(&db.location).unwrap();
+    assert!(!db.file("mes données").exists());
+    assert_says(Database::check("mysql://127.0.0.1/world"), &["postgres://"]);
+}
+
+#[test]
 fn no_location_shows_its_password() {
     // None of these gets as far as connecting.
     let mistakes = [
@@ -94,6 +125,8 @@ fn no_location_shows_its_password() {
         "postgres://ada:s3cret@x@127.0.0.1/world",
         "postgres://ada:s3cret/x@127.0.0.1/world",
         "postgres://ada:s3cret",
+        "postgres://ada@127.0.0.1/world?password=x&s3cret",
+        "postgres://ada@127.0.0.1/world&password=s3cret",
         "postgres:/ada:s3cret@127.0.0.1/world",
         "postgres//ada:s3cret@127.0.0.1/world",
         "ada:s3cret@127.0.0.1:5432/world",

@@ -23,15 +23,24 @@ macro_rules! on_both {
 
 mod archives;
 mod belongings;
+#[cfg(feature = "postgres")]
+mod cluster;
 mod evolution;
+#[cfg(feature = "postgres")]
+mod failover;
 mod faults;
 mod files;
 mod game;
+mod journals;
 mod logins;
+mod names;
 mod ownership;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod saved_worlds;
 mod saving;
 mod scratch;
+#[cfg(feature = "postgres")]
+mod tls;
+mod unsavable;
 mod values;

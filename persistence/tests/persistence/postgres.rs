@@ -1,4 +1,4 @@
-//! What only PostgreSQL has: TLS, the pool, a server that goes away, and its own query plans.
+//! What only PostgreSQL has: the pool, a server that goes away, and its own query plans.
 
 use hecaton_persistence::*;
 
@@ -7,7 +7,7 @@ use crate::scratch::Db;
 
 const OURS: &str = "pg_stat_activity WHERE application_name = 'hecaton'";
 
-fn sessions(db: &Db) -> String {
+pub fn sessions(db: &Db) -> String {
     format!("{OURS} AND datname = '{}'", db.location.rsplit('/').next().unwrap())
 }
 
@@ -17,25 +17,6 @@ fn small_world() -> Db {
     Database::open(&db.location).unwrap();
     db.execute(include_str!("fixtures/format_1_rows.sql"));
     db
-}
-
-#[test]
-#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
-fn tls_is_used_and_the_server_is_checked_as_the_url_asks() {
-    let (db, authority) = (Db::postgres(), std::env::var("HECATON_POSTGRES_CA").unwrap());
-    let encrypted = format!("pg_stat_ssl WHERE ssl AND pid IN (SELECT pid FROM {})", sessions(&db));
-    let _plain = Database::open(format!("{}?sslmode=disable", db.location)).unwrap();
-    assert_eq!(db.count(&encrypted), 0);
-    let by_name = db.location.replace("127.0.0.1", "localhost");
-    let checked = format!("sslmode=verify-full&sslrootcert={authority}");
-    let urls =
-        [db.location.clone(), format!("{by_name}?sslmode=require"), format!("{by_name}?{checked}")];
-    let _open = urls.map(|url| Database::open(url).unwrap());
-    assert_eq!(db.count(&encrypted), 3);
-
-    assert_says(Database::open(format!("{}?{checked}", db.location)), &["not valid for name"]);
-    assert_says(Database::open(format!("{by_name}?sslmode=verify-full")), &["certificate"]);
-    assert_says(Database::open(format!("{by_name}?sslrootcert=absent.pem")), &["absent.pem"]);
 }
 
 #[test]
@@ -121,13 +102,14 @@ fn refusals_name_the_cause_and_never_the_password() {
 #[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
 fn loading_and_saving_read_only_their_own_rows_through_indexes() {
     let db = small_world();
-    let play = "SELECT * FROM load(0, 0, 1, '{Ada}', 20);
+    let play = "SELECT * FROM log_in(0, 0, 1, '{Ada,ada}', '{ada,ada}', 20);
         SELECT save(0, 0, 13, 1, 9, 0, '{9}', '{8}', '{7}', '{7}', '{Retired}', '{7}', '{Gold}', '{[1]}',
                     '{Ada}', '{7}', '{NULL}', '{Ada}', '{main}', '{1}', '{1}', '{Kill}', '{[7]}', '{1}')";
     let mut client = db.postgres_client();
     client.batch_execute(&format!("ANALYZE; BEGIN; {play}; ROLLBACK")).unwrap();
     db.execute(
         "INSERT INTO characters SELECT n, n, 'main' FROM generate_series(100, 5000) n;
+         INSERT INTO names SELECT name, name FROM characters WHERE id > 9;
          INSERT INTO claims SELECT name, 0, 0 FROM characters;
          INSERT INTO entities SELECT id, id FROM characters WHERE id > 9;
          INSERT INTO components SELECT id, 'Gold', '[1]' FROM characters WHERE id > 9;

@@ -81,6 +81,16 @@ impl Db {
         std::fs::read_to_string(self.file("export")).unwrap()
     }
 
+    pub fn write_format_2(&self) {
+        self.write_format_1();
+        if self.is_postgres() {
+            self.execute(include_str!("fixtures/format_2_postgres.sql"));
+        } else {
+            self.execute(include_str!("fixtures/format_2_sqlite.sql"));
+        }
+        self.execute(include_str!("fixtures/format_2_rows.sql"));
+    }
+
     /// A database as the first format wrote it.
     pub fn write_format_1(&self) {
         if self.is_postgres() {

@@ -1,6 +1,6 @@
 //! Every kind of value comes back as it was.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use hecaton_persistence::*;
 use crate::game::*;
 use crate::scratch::Db;
 
-on_both!(seeded_values_survive_a_restart,);
+on_both!(seeded_values_survive_a_restart, serde_fields_that_json_cannot_hold_survive_a_restart);
 
 #[derive(Clone, Debug, PartialEq, Persist)]
 enum Order {
@@ -86,4 +86,44 @@ fn seeded_values_survive_a_restart(db: &Db) {
     for entity in all {
         assert_eq!(app.get(entity), Some(&random_value(app.gold(entity).into(), post)));
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Persist)]
+struct Foreign {
+    #[persist(serde)]
+    floats: (f32, Option<f64>, Vec3),
+    #[persist(serde)]
+    nested: Option<Option<u8>>,
+    #[persist(serde)]
+    tiles: BTreeMap<(i32, i32), u128>,
+    #[persist(serde)]
+    notes: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Persist)]
+struct Plain(#[persist(serde)] HashMap<u8, Option<u8>>);
+
+fn serde_fields_that_json_cannot_hold_survive_a_restart(db: &Db) {
+    let value = Foreign {
+        floats: (f32::NAN, Some(f64::NAN), Vec3::new(f32::INFINITY, 0.1, f32::NEG_INFINITY)),
+        nested: Some(None),
+        tiles: [((1, -2), u128::MAX)].into(),
+        notes: [("@ron".into(), "{}".into())].into(),
+    };
+    let plain = Plain((0..30).map(|key| (key, (key > 9).then_some(key))).collect());
+    let start = || {
+        let mut app = game();
+        app.persist::<Foreign>()
+            .persist::<Plain>()
+            .open_saves(&db.location)
+            .unwrap()
+            .tick()
+            .unwrap();
+        app
+    };
+    start().insert_resource(value.clone()).insert_resource(plain.clone()).tick_and_flush();
+    let app = start();
+    assert_eq!(format!("{:?}", app.resource::<Foreign>()), format!("{value:?}"));
+    assert_eq!(app.resource::<Plain>(), &plain);
+    assert_eq!(db.count("components WHERE value LIKE '%@ron%'"), 1, "what JSON holds stays JSON");
 }

@@ -1,14 +1,17 @@
 //! Reading and filling a whole PostgreSQL database, a few thousand rows at a time.
 
-use super::pool::{Failure, Session};
+use tokio_postgres::types::ToSql;
+
+use super::session::{Failure, Session};
 use super::{ENTITY_COLUMNS, gather};
 use crate::StableId;
 use crate::entry::{CharacterEntry, Entry, Record, ZoneEntry};
+use crate::names::name_key;
 use crate::store::rows::about_text;
 use crate::store::{Entries, Gather, Visitor, not_empty};
 use crate::value::parse;
 
-const CHUNK: usize = 4096;
+pub(super) const CHUNK: usize = 4096;
 
 /// The last six arguments of the functions `append` and `save`.
 #[derive(Default)]
@@ -30,6 +33,21 @@ impl<Text> Log<Text> {
         self.abouts.push(about);
         self.values.push(value);
     }
+}
+
+impl<Text: ToSql + Sync> Log<Text> {
+    pub async fn append(&self, db: &mut Session) -> Result<(), Failure> {
+        let Self { zones, ticks, times, names, abouts, values } = self;
+        let add = "SELECT hecaton.append($1, $2, $3, $4, $5, $6)";
+        db.query(add, &[zones, ticks, times, names, abouts, values]).await.map(drop)
+    }
+}
+
+/// Keeps other spellings of these names from becoming characters.
+pub(super) async fn take_names(db: &mut Session, names: &[String]) -> Result<(), Failure> {
+    let keys: Vec<_> = names.iter().map(|name| name_key(name)).collect();
+    let take = "INSERT INTO hecaton.names SELECT * FROM unnest($1::text[], $2::text[]) ON CONFLICT DO NOTHING";
+    db.query(take, &[&keys, &names]).await.map(drop)
 }
 
 pub(super) async fn scan(session: &mut Session, visit: Visitor<'_>) -> Result<(), Failure> {
@@ -118,14 +136,13 @@ pub(super) async fn fill(
         let add = "INSERT INTO hecaton.characters
                    SELECT * FROM unnest($1::text[], $2::int8[], $3::text[], $4::text[])";
         db.query(add, &[&characters.0, &characters.1, &characters.2, &characters.3]).await?;
+        take_names(db, &characters.0).await?;
         let add = "INSERT INTO hecaton.entities SELECT * FROM unnest($1::int8[], $2::int8[])";
         db.query(add, &[&entities.0, &entities.1]).await?;
         let add = "INSERT INTO hecaton.components
                    SELECT * FROM unnest($1::int8[], $2::text[], $3::text[])";
         db.query(add, &[&values.0, &values.1, &values.2]).await?;
-        let Log { zones, ticks, times, names, abouts, values } = &log;
-        let add = "SELECT hecaton.append($1, $2, $3, $4, $5, $6)";
-        db.query(add, &[zones, ticks, times, names, abouts, values]).await?;
+        log.append(db).await?;
     }
     let finish = "ANALYZE hecaton.characters, hecaton.entities, hecaton.components, hecaton.log, \
                   hecaton.log_index; COMMIT";

@@ -1,83 +1,33 @@
-//! A sized pool of connections, each driven by the thread that borrows it, with a time limit.
+//! A sized pool of connections.
 
 use std::time::Duration;
 
-use ahash::AHashMap;
 use parking_lot::{Condvar, Mutex};
-use tokio::runtime::Runtime;
-use tokio_postgres::error::SqlState;
-use tokio_postgres::types::ToSql;
-use tokio_postgres::{Client, Row, Statement};
 
-use super::url::Options;
+use super::hosts::{Generation, Hosts};
+use super::options::Options;
+use super::session::{Connection, Failure, Session};
 use crate::Error;
+use crate::store::Access;
 
-const ROLLBACK_TIMEOUT: Duration = Duration::from_secs(1);
+/// After this with no answer, the host is left and the request is sent again. It is longer than the
+/// wait for a lock, and short enough to reach a promoted standby within a lease.
+pub(super) const REQUEST: Duration = Duration::from_secs(6);
+const ROLLBACK: Duration = Duration::from_secs(1);
 
-pub(super) type Arguments<'a> = &'a [&'a (dyn ToSql + Sync)];
-
-pub(super) enum Failure {
-    Postgres(tokio_postgres::Error),
-    Ours(Error),
-}
-
-impl Failure {
-    fn is_read_only(&self) -> bool {
-        matches!(self, Self::Postgres(it) if it.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION))
-    }
-}
-
-impl From<tokio_postgres::Error> for Failure {
-    fn from(error: tokio_postgres::Error) -> Self {
-        Self::Postgres(error)
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Ours(error)
-    }
-}
-
-pub(super) struct Session {
-    pub client: Client,
-    statements: AHashMap<&'static str, Statement>,
-}
-
-impl Session {
-    async fn roll_back(&self) -> Result<(), Failure> {
-        Ok(self.client.batch_execute("ROLLBACK").await?)
-    }
-
-    /// One round trip, once the statement is prepared.
-    pub async fn query(
-        &mut self,
-        sql: &'static str,
-        with: Arguments<'_>,
-    ) -> Result<Vec<Row>, Failure> {
-        if !self.statements.contains_key(sql) {
-            self.statements.insert(sql, self.client.prepare(sql).await?);
-        }
-        Ok(self.client.query(&self.statements[sql], with).await?)
-    }
-}
-
-struct Connection {
-    session: Session,
-    runtime: Runtime,
-}
+type Slot = Option<(Connection, Generation)>;
 
 pub(super) struct Pool {
-    pub place: String,
     /// The key of the advisory lock that shows this process to be alive.
     pub process: i64,
-    options: Options,
+    hosts: Hosts,
+    access: Access,
     /// One slot for each connection that is not in use, whether it is open or not.
-    free: Mutex<Vec<Option<Connection>>>,
+    free: Mutex<Vec<Slot>>,
     freed: Condvar,
 }
 
-struct Loan<'a>(&'a Pool, Option<Connection>);
+struct Loan<'a>(&'a Pool, Slot);
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
@@ -90,14 +40,23 @@ impl Drop for Loan<'_> {
 }
 
 impl Pool {
-    pub fn new(options: Options, place: String) -> Self {
-        let free = Mutex::new((0..options.pool_size).map(|_| None).collect());
+    pub fn open(options: Options, place: String, access: Access) -> Result<Self, Error> {
+        let free = Mutex::new((1..options.pool_size).map(|_| None).collect());
+        let (hosts, mut first) = Hosts::new(options, place, access)?;
         let process = crate::store::random_token() as i64;
-        Self { place, process, options, free, freed: Condvar::new() }
+        let pool = Self { process, hosts, access, free, freed: Condvar::new() };
+        pool.set_up(&mut first, "")?;
+        pool.free.lock().push(Some((first, pool.hosts.generation())));
+        Ok(pool)
+    }
+
+    /// What errors call the database.
+    pub fn place(&self) -> &str {
+        &self.hosts.place
     }
 
     /// After a failure the connection is rolled back and kept, as it shows the process to be alive.
-    /// One to a server that has become a standby is not, as the URL may lead to another by now.
+    /// One to a host that has hung or become a standby is not, as another may be the primary by now.
     pub fn run<T>(
         &self,
         limit: Duration,
@@ -107,72 +66,41 @@ impl Pool {
         self.freed.wait_while(&mut free, |free| free.is_empty());
         let mut loan = Loan(self, free.pop().flatten());
         drop(free);
-        let mut connection = loan.1.take().map_or_else(|| self.connect(), Ok)?;
-        let Connection { session, runtime } = &mut connection;
-        let mut is_standby = false;
-        let done = self.finish(runtime, limit, async {
-            work(session).await.inspect_err(|failure| is_standby = failure.is_read_only())
-        });
-        let is_sound = done.is_ok()
-            || !is_standby && self.finish(runtime, ROLLBACK_TIMEOUT, session.roll_back()).is_ok();
-        loan.1 = is_sound.then_some(connection);
-        done
-    }
-
-    fn finish<T>(
-        &self,
-        runtime: &Runtime,
-        limit: Duration,
-        work: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<T, Error> {
-        match runtime.block_on(async { tokio::time::timeout(limit, work).await }) {
-            Ok(Ok(done)) => Ok(done),
-            Ok(Err(Failure::Ours(error))) => Err(error),
-            Ok(Err(Failure::Postgres(error))) => Err(self.explain(&error)),
-            Err(_) => Err(Error::storage(&self.place, format!("no answer in {limit:?}"), REACH)),
-        }
-    }
-
-    fn connect(&self) -> Result<Connection, Error> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|cause| Error::storage(&self.place, cause, REACH))?;
-        let Options { config, tls, connect_limit, .. } = &self.options;
-        let client = self.finish(&runtime, *connect_limit, async {
-            let (client, driver) = config.connect(tls.clone()).await?;
-            tokio::spawn(driver);
-            let set_up = format!(
-                "SET default_transaction_isolation = 'read committed'; SET lock_timeout = '5s';
-                 SELECT set_config('synchronous_commit', 'on', false)
-                 WHERE current_setting('synchronous_commit') = 'off';
-                 SELECT pg_advisory_lock_shared({})",
-                self.process
-            );
-            client.batch_execute(&set_up).await?;
-            Ok(client)
-        })?;
-        Ok(Connection { session: Session { client, statements: AHashMap::new() }, runtime })
-    }
-
-    fn explain(&self, error: &tokio_postgres::Error) -> Error {
-        let Some(said) = error.as_db_error() else {
-            let causes =
-                std::iter::successors(Some(error as &dyn std::error::Error), |e| e.source());
-            let cause = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-            return Error::storage(&self.place, cause, REACH);
-        };
-        let fix = match *said.code() {
-            SqlState::INVALID_PASSWORD | SqlState::INVALID_AUTHORIZATION_SPECIFICATION => {
-                "check the user, the password and sslmode"
+        let (mut connection, generation) =
+            match loan.1.take_if(|open| open.1 == self.hosts.generation()) {
+                Some(open) => open,
+                None => self.connect()?,
+            };
+        let done = connection.run(limit, work);
+        let is_sound = match &done {
+            Ok(_) => true,
+            Err(failure) if failure.blames_host() => {
+                self.hosts.leave(generation);
+                false
             }
-            SqlState::INVALID_CATALOG_NAME => "create that database, or check its name",
-            SqlState::INSUFFICIENT_PRIVILEGE => "let the user create and use the schema `hecaton`",
-            SqlState::UNIQUE_VIOLATION => "remove the second use of that id or name",
-            SqlState::LOCK_NOT_AVAILABLE => "end the session that holds the lock",
-            SqlState::READ_ONLY_SQL_TRANSACTION => "use the primary server, and not a standby",
-            _ => "see the database server's log",
+            Err(_) => connection.run(ROLLBACK, async |db| db.ask("ROLLBACK").await).is_ok(),
         };
-        Error::storage(&self.place, said.message(), fix)
+        loan.1 = is_sound.then_some((connection, generation));
+        done.map_err(|failure| failure.explain(self.place()))
+    }
+
+    fn connect(&self) -> Result<(Connection, Generation), Error> {
+        let (mut connection, generation) = self.hosts.connect()?;
+        // On a standby that has just been promoted, this begins the leases' grace.
+        let begin_term = "SELECT hecaton.serving_since() WHERE NOT current_setting('transaction_read_only')::bool";
+        self.set_up(&mut connection, if self.access == Access::Write { begin_term } else { "" })?;
+        Ok((connection, generation))
+    }
+
+    fn set_up(&self, connection: &mut Connection, more: &str) -> Result<(), Error> {
+        let set_up = format!(
+            "SET default_transaction_isolation = 'read committed'; SET lock_timeout = '5s';
+             SELECT set_config('synchronous_commit', 'on', false)
+             WHERE current_setting('synchronous_commit') = 'off';
+             SELECT pg_advisory_lock_shared({}); {more}",
+            self.process
+        );
+        let done = connection.run(REQUEST, async |db| db.ask(&set_up).await);
+        done.map(drop).map_err(|failure| failure.explain(self.place()))
     }
 }
-
-const REACH: &str = "check that the server is up, and the URL's host, port and TLS options";

@@ -1,142 +1,158 @@
-//! Opening a SQLite file: telling whether it is ours, locking it, and bringing its tables up to date.
+//! Opening a SQLite file, and refusing one that is damaged, foreign or parted from its journal.
 
-use std::fs::{File, TryLockError};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
+use super::schema::{MIGRATIONS, format, migrate};
+use super::stamp::Stamp;
 use crate::Error;
 use crate::store::Access;
 
-const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Hctn");
-/// Each takes a file to the next format.
-pub(super) const MIGRATIONS: &[&str] = &[include_str!("format_1.sql")];
-const KEEP_JOURNAL: DbConfig = DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+/// Stops a connection from moving the journal into the main file as it closes.
+pub(super) const KEEP_JOURNAL: DbConfig = DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 const BUSY_WHEN_OPENING: Duration = Duration::from_secs(5);
 /// How long to wait for another program's write. After it the ledger retries.
 const BUSY: Duration = Duration::from_millis(100);
+const REUNITE: &str = "put back the file that its -wal belongs to. To go on without the saves in that \
+                       -wal, as when restoring a backup, stop the server and move the -wal and -shm \
+                       files away";
 
-pub(super) fn connect(path: &Path, place: &str, access: Access) -> Result<Connection, Error> {
-    let flags = match access {
-        Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
-        Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
-    };
-    let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX);
-    let connection = connection.map_err(|error| explain(place, &error))?;
-    connection.busy_timeout(BUSY_WHEN_OPENING).map_err(|error| explain(place, &error))?;
-    connection.set_prepared_statement_cache_capacity(32);
-    Ok(connection)
-}
+/// What tells a file from a copy of it, where an open file can be replaced: its device and inode.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Identity(pub u64, pub u64);
 
-/// Opens the file and checks every page. To write, it also takes a lock beside the file, which keeps
-/// other servers out, lets readers in, and ends with the process.
-pub(super) fn open(
-    path: &Path,
-    place: &str,
-    access: Access,
-) -> Result<(Connection, Option<File>), Error> {
-    let failed = |error| explain(place, &error);
-    let unusable = |error: std::io::Error| Error::file(place, error);
-    let size = match access {
-        Access::Read => Some(path.metadata().map_err(unusable)?),
-        Access::Write => {
-            path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(unusable)?;
-            path.metadata().ok()
-        }
-    };
-    // SQLite would take a file of one byte for an empty one.
-    if size.is_some_and(|file| file.is_file() && file.len() == 1) {
-        return Err(Error::Foreign { place: place.into() });
-    }
-    let has_journal = beside(path, "-wal").is_ok_and(|journal| journal.exists());
-    let mut connection = connect(path, place, access)?;
-    // Closing would move the journal into a file that may yet be refused.
-    connection.set_db_config(KEEP_JOURNAL, has_journal).map_err(failed)?;
-    let found = format(&connection, place, MIGRATIONS)?;
-    if access == Access::Read && found == 0 {
-        return Err(Error::Foreign { place: place.into() });
-    }
-    let lock = (access == Access::Write).then(|| lock(path, place)).transpose()?;
-    let verdict = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0));
-    match verdict.map_err(failed)? {
-        verdict if verdict == "ok" => {}
-        cause => return Err(Error::Corrupt { place: place.into(), cause }),
-    }
-    if access == Access::Write {
-        migrate(&mut connection, place, MIGRATIONS)?;
-        let tables = "SELECT 1 FROM zones, characters, entities, components, log, log_index";
-        connection.prepare(tables).map_err(failed)?;
-        // The log only grows, so it fills a page cache of any size. This one holds a batch's pages.
-        let durable = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
-                       PRAGMA fullfsync = ON; PRAGMA cache_size = -4096; \
-                       PRAGMA journal_size_limit = 16777216";
-        connection.set_db_config(KEEP_JOURNAL, false).map_err(failed)?;
-        connection.execute_batch(durable).and(connection.busy_timeout(BUSY)).map_err(failed)?;
-    }
-    Ok((connection, lock))
-}
-
-/// What tells a file from a copy of it, where an open file can be replaced.
-pub(super) fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
+impl From<Metadata> for Identity {
     #[cfg(unix)]
-    {
+    fn from(file: Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
-        path.metadata().map(|file| (file.dev(), file.ino()))
+        Self(file.dev(), file.ino())
     }
+
     #[cfg(not(unix))]
-    path.metadata().map(|_| (0, 0))
-}
-
-fn beside(path: &Path, suffix: &str) -> std::io::Result<PathBuf> {
-    let mut name = path.canonicalize()?.into_os_string();
-    name.push(suffix);
-    Ok(name.into())
-}
-
-fn lock(path: &Path, place: &str) -> Result<File, Error> {
-    let unusable = |error| Error::file(place, error);
-    let name = beside(path, "-lock").map_err(unusable)?;
-    let lock = File::options().append(true).create(true).read(true).open(name).map_err(unusable)?;
-    match lock.try_lock() {
-        Ok(()) => Ok(lock),
-        Err(TryLockError::WouldBlock) => Err(Error::InUse { place: place.into() }),
-        Err(TryLockError::Error(error)) => Err(unusable(error)),
+    fn from(_: Metadata) -> Self {
+        Self(0, 0)
     }
 }
 
-/// The file's format, which is 0 if it is blank, or else why it is not ours to use.
-fn format(connection: &Connection, place: &str, migrations: &[&str]) -> Result<usize, Error> {
-    let identity = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
-                    FROM pragma_application_id, pragma_user_version";
-    let found = connection.query_row(identity, [], |row| <(i32, i32, i64)>::try_from(row));
-    let (place, supported) = (place.to_owned(), migrations.len() as u32);
-    match found.map_err(|error| explain(&place, &error))? {
-        (0, 0, 0) => Ok(0),
-        (APPLICATION_ID, found @ 1.., _) if found as u32 <= supported => Ok(found as usize),
-        (APPLICATION_ID, found @ 1.., _) => {
-            Err(Error::Newer { place, found: found as u32, supported })
+pub(super) struct DatabaseFile {
+    path: PathBuf,
+    /// What errors call it.
+    pub place: String,
+}
+
+impl DatabaseFile {
+    pub fn new(path: &Path) -> Result<Self, Error> {
+        let place = format!("\"{}\"", path.display());
+        // SQLite gives special meanings to some relative names.
+        let path = std::path::absolute(path).map_err(|cause| Error::file(&place, cause))?;
+        Ok(Self { path, place })
+    }
+
+    /// One of the files that go with it, which are where a link leads.
+    pub fn beside(&self, suffix: &str) -> PathBuf {
+        let mut name =
+            self.path.canonicalize().unwrap_or_else(|_| self.path.clone()).into_os_string();
+        name.push(suffix);
+        name.into()
+    }
+
+    pub fn identity(&self, suffix: &str) -> Option<Identity> {
+        self.beside(suffix).metadata().ok().map(Identity::from)
+    }
+
+    pub fn explain(&self) -> impl Fn(rusqlite::Error) -> Error {
+        |error| explain(&self.place, &error)
+    }
+
+    /// The error for a file that is not the one whose journal is beside it.
+    pub fn parted(&self, cause: &str) -> Error {
+        Error::storage(&self.place, cause, REUNITE)
+    }
+
+    pub fn connect(&self, access: Access) -> Result<Connection, Error> {
+        let flags = match access {
+            Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+            Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
+        };
+        let db = Connection::open_with_flags(&self.path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX);
+        let db = db.map_err(self.explain())?;
+        db.busy_timeout(BUSY_WHEN_OPENING).map_err(self.explain())?;
+        db.set_prepared_statement_cache_capacity(32);
+        Ok(db)
+    }
+
+    /// Connects, if the file is ours and its journal is its own. It changes neither.
+    pub fn open(&self, access: Access) -> Result<Connection, Error> {
+        let (place, unusable) = (&self.place, |error| Error::file(&self.place, error));
+        let journal = self.beside("-wal").metadata().ok().map(|journal| journal.len());
+        match self.path.metadata().map(|file| file.len()) {
+            // SQLite would delete the journal, and start a new database.
+            Ok(0) | Err(_) if journal > Some(0) => {
+                return Err(self.parted("it is missing or empty, and its -wal holds saves"));
+            }
+            // SQLite would take it for an empty file.
+            Ok(1) => return Err(Error::Foreign { place: place.clone() }),
+            Ok(_) => {}
+            Err(error) if access == Access::Read => return Err(unusable(error)),
+            Err(_) => {
+                self.path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(unusable)?
+            }
         }
-        _ => Err(Error::Foreign { place }),
+        let mut db = self.connect(access)?;
+        db.set_db_config(KEEP_JOURNAL, journal.is_some()).map_err(self.explain())?;
+        if format(&db, place, MIGRATIONS)? == 0 && access == Access::Read {
+            return Err(Error::Foreign { place: place.clone() });
+        }
+        if journal.is_some() {
+            // No checkpoint goes past the moment that a transaction reads.
+            let moment = db.transaction().map_err(self.explain())?;
+            self.check_journal(&moment, Stamp::latest(&moment).map_err(self.explain())?)?;
+        }
+        Ok(db)
     }
-}
 
-pub(super) fn migrate(
-    connection: &mut Connection,
-    place: &str,
-    migrations: &[&str],
-) -> Result<(), Error> {
-    // Only the holder of the lock gets here, so the format cannot change meanwhile.
-    let pending = &migrations[format(connection, place, migrations)?..];
-    let mut apply = || {
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        pending.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
-        transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
-        transaction.commit()
-    };
-    if pending.is_empty() { Ok(()) } else { apply().map_err(|error| explain(place, &error)) }
+    pub fn check_journal(&self, db: &Connection, latest: Stamp) -> Result<(), Error> {
+        let fits = latest.fits_main_file(db).map_err(self.explain())?;
+        fits.then_some(())
+            .ok_or_else(|| self.parted("its -wal is from another file or another time"))
+    }
+
+    pub fn check_pages(&self, db: &Connection) -> Result<(), Error> {
+        let verdict = db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0));
+        match verdict.map_err(self.explain())? {
+            verdict if verdict == "ok" => Ok(()),
+            cause => Err(Error::Corrupt { place: self.place.clone(), cause }),
+        }
+    }
+
+    /// Makes an open file ready for saving, and returns its stamp. The caller holds the lock.
+    pub fn prepare(&self, db: &mut Connection) -> Result<Stamp, Error> {
+        self.check_pages(db)?;
+        let tables = "SELECT 1 FROM zones, characters, entities, components, log, log_index";
+        if format(db, &self.place, MIGRATIONS)? > 0 {
+            db.prepare(tables).map_err(self.explain())?;
+        }
+        migrate(db, &self.place, MIGRATIONS)?;
+        let set_up = || {
+            // The log only grows, so it fills a page cache of any size. This one holds a batch's pages.
+            db.execute_batch(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+                 PRAGMA cache_size = -4096; PRAGMA journal_size_limit = 16777216",
+            )?;
+            let mut stamp = Stamp::latest(db)?;
+            if stamp.is_blank() {
+                stamp = stamp.advance(db)?.unwrap_or(stamp);
+                db.execute_batch("PRAGMA wal_checkpoint(FULL)")?;
+            }
+            db.set_db_config(KEEP_JOURNAL, true)?;
+            db.busy_timeout(BUSY).map(|()| stamp)
+        };
+        set_up().map_err(self.explain())
+    }
 }
 
 pub(super) fn explain(place: &str, error: &rusqlite::Error) -> Error {

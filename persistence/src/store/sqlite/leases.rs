@@ -6,6 +6,7 @@ use ahash::AHashMap;
 
 use crate::Error;
 use crate::ledger::messages::{Lease, Name};
+use crate::names::name_key;
 use crate::store::{Rows, Tenant};
 
 struct Tenure {
@@ -22,6 +23,8 @@ struct Tenure {
 pub(super) struct Leases {
     zones: AHashMap<u32, Tenure>,
     claims: AHashMap<Name, Lease>,
+    /// By its key, the first spelling of each claimed name, which may not have been saved yet.
+    spellings: AHashMap<String, Name>,
 }
 
 impl Leases {
@@ -40,7 +43,7 @@ impl Leases {
             expires,
         };
         self.zones.insert(zone, tenure);
-        self.claims.retain(|_, claim| claim.zone != zone);
+        self.end_claims(|claim| claim.zone == zone);
         Ok(Lease { zone, epoch })
     }
 
@@ -57,21 +60,32 @@ impl Leases {
     pub fn end(&mut self, lease: Lease) {
         if let Some(tenure) = self.tenure(lease) {
             (tenure.epoch, tenure.expires) = (tenure.epoch + 1, Duration::ZERO);
-            self.claims.retain(|_, claim| *claim != lease);
+            self.end_claims(|claim| claim == lease);
         }
+    }
+
+    pub fn end_all(&mut self) {
+        let leases = self.zones.iter().map(|(&zone, tenure)| Lease { zone, epoch: tenure.epoch });
+        leases.collect::<Vec<_>>().into_iter().for_each(|lease| self.end(lease));
+    }
+
+    fn end_claims(&mut self, has_ended: impl Fn(Lease) -> bool) {
+        self.claims.retain(|_, claim| !has_ended(*claim));
+        self.spellings.retain(|_, name| self.claims.contains_key(name));
     }
 
     pub fn is_void(&mut self, lease: Lease, load: u64) -> bool {
         self.tenure(lease).is_some_and(|tenure| load <= tenure.void_load)
     }
 
+    /// Returns the spelling of `name` that was claimed first.
     pub fn claim(
         &mut self,
         tenant: &Tenant,
         lease: Lease,
         name: &Name,
         now: Duration,
-    ) -> Result<(), Error> {
+    ) -> Result<Name, Error> {
         self.tenure(lease).ok_or_else(|| tenant.lease_lost())?;
         if let Some(&other) = self.claims.get(name).filter(|&&other| other != lease) {
             if let Some(holder) = self.tenure(other).filter(|holder| holder.expires > now) {
@@ -81,7 +95,7 @@ impl Leases {
             self.end(other);
         }
         self.claims.insert(name.clone(), lease);
-        Ok(())
+        Ok(self.spellings.entry(name_key(name)).or_insert_with(|| name.clone()).clone())
     }
 
     /// Gives up the claims that a batch names. A repeat of it would undo claims made since.
@@ -92,6 +106,10 @@ impl Leases {
         for &name in &rows.released {
             if self.claims.get(name) == Some(&lease) {
                 self.claims.remove(name);
+                let key = name_key(name);
+                if self.spellings.get(&key).is_some_and(|first| **first == *name) {
+                    self.spellings.remove(&key);
+                }
             }
         }
     }

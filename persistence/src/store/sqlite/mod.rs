@@ -2,29 +2,34 @@
 
 mod file;
 mod leases;
+mod lock;
+mod schema;
+mod stamp;
 mod statements;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use file::DatabaseFile;
 use leases::Leases;
-use parking_lot::Mutex;
-use rusqlite::{Connection, TransactionBehavior};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use rusqlite::Connection;
+use writer::{Contents, Reader, Writer};
 
 use super::{Access, Entries, Rows, Store, Tenant, Visitor};
-use crate::ledger::messages::{Grant, Lease, Load, Loaded};
+use crate::ledger::messages::{Grant, Lease, Load, Loaded, Name};
 use crate::{Error, StableId};
 
 pub(super) struct Sqlite {
-    path: PathBuf,
-    place: String,
-    identity: (u64, u64),
+    file: DatabaseFile,
     /// Logins do not wait for a save to reach the disk.
-    reader: Mutex<Connection>,
-    writer: Mutex<Connection>,
+    reader: Reader,
+    /// A database that is only read has none.
+    writer: Mutex<Option<Writer>>,
     leases: Mutex<Leases>,
     opened: Instant,
     /// It is dropped after the connections.
@@ -33,57 +38,87 @@ pub(super) struct Sqlite {
 
 impl Sqlite {
     pub fn open(path: &Path, access: Access) -> Result<Self, Error> {
-        let place = format!("\"{}\"", path.display());
-        // SQLite gives special meanings to some relative names.
-        let path = std::path::absolute(path).map_err(|cause| Error::file(&place, cause))?;
-        let (writer, _lock) = file::open(&path, &place, access)?;
-        let reader = Mutex::new(file::connect(&path, &place, Access::Read)?);
-        let identity = file::identity(&path).map_err(|cause| Error::file(&place, cause))?;
-        let (opened, leases) = (Instant::now(), Mutex::default());
-        Ok(Self {
-            path,
-            place,
-            identity,
-            reader,
-            writer: Mutex::new(writer),
-            leases,
-            opened,
-            _lock,
-        })
+        let file = DatabaseFile::new(path)?;
+        let db = file.open(access)?;
+        let (_lock, reader, writer) = match access {
+            Access::Read => (None, file.check_pages(&db).map(|()| Some(db))?, None),
+            Access::Write => (Some(lock::lock(&file, &db)?), None, Some(Writer::new(&file, db)?)),
+        };
+        let (reader, writer, leases) = (Mutex::new(reader), Mutex::new(writer), Mutex::default());
+        Ok(Self { file, reader, writer, leases, opened: Instant::now(), _lock })
     }
 
-    fn explain(&self) -> impl Fn(rusqlite::Error) -> Error {
-        |error| file::explain(&self.place, &error)
+    fn reader(&self) -> Result<MappedMutexGuard<'_, Connection>, Error> {
+        let mut reader = self.reader.lock();
+        let db = reader.take().map_or_else(|| self.file.open(Access::Read), Ok)?;
+        Ok(MutexGuard::map(reader, |reader| reader.insert(db)))
     }
 
-    fn write(&self, work: impl FnOnce(&Connection) -> Result<(), Error>) -> Result<(), Error> {
-        // SQLite would go on writing to a file that nobody can open again.
-        let lost =
-            |cause: &str| Error::storage(&self.place, cause, "put that very file back, or restart");
-        if file::identity(&self.path).map_err(|cause| lost(&cause.to_string()))? != self.identity {
-            return Err(lost("another file has taken its place"));
+    /// The writer, with its files secured.
+    fn writer(&self) -> Result<MappedMutexGuard<'_, Writer>, Error> {
+        let writer = MutexGuard::try_map(self.writer.lock(), Option::as_mut);
+        let mut writer = writer.map_err(|_| Error::Invalid("the database is read-only".into()))?;
+        self.secure(&mut writer).map(|()| writer)
+    }
+
+    /// The zones hold changes to what a replaced database no longer has, so they must reload.
+    fn secure(&self, writer: &mut Writer) -> Result<(), Error> {
+        if writer.secure(&self.file, &self.reader)? == Contents::Replaced {
+            tracing::error!(
+                "{} is no longer as it was saved, so its zones reload",
+                self.file.place
+            );
+            self.leases.lock().end_all();
         }
-        let mut writer = self.writer.lock();
-        let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate);
-        let transaction = transaction.map_err(self.explain())?;
-        work(&transaction)?;
-        transaction.commit().map_err(self.explain())
+        Ok(())
+    }
+
+    /// Succeeds only if a restart would find what `work` wrote.
+    fn write(&self, work: impl FnOnce(&Connection) -> Result<(), Error>) -> Result<(), Error> {
+        let mut writer = self.writer()?;
+        writer.commit(&self.file, work)?;
+        self.secure(&mut writer)
+    }
+
+    fn extend(&self, tenant: &Tenant, lease: Lease) -> Result<(), Error> {
+        self.leases.lock().extend(tenant, lease, self.opened.elapsed() + tenant.lease)
+    }
+}
+
+impl Drop for Sqlite {
+    fn drop(&mut self) {
+        *self.reader.get_mut() = None;
+        // The journal must not go into a backup that has been copied over the file.
+        if let Ok(mut writer) = self.writer() {
+            writer.close();
+        }
     }
 }
 
 impl Store for Sqlite {
-    fn acquire(&self, tenant: &Tenant, _is_starting: bool) -> Result<Grant, Error> {
+    fn acquire(&self, tenant: &Tenant, is_starting: bool) -> Result<Grant, Error> {
         // With the writer held, no save can come between reading the progress and the new epoch.
-        let writer = self.writer.lock();
-        let (zone, progress) = statements::zone(&writer, &tenant.zone).map_err(self.explain())?;
+        let mut writer = self.writer()?;
+        let known = statements::zone(writer.db(), &tenant.zone).map_err(self.file.explain())?;
+        let Some((zone, progress)) = known else {
+            let add = |db: &Connection| {
+                statements::add_zone(db, &tenant.zone).map_err(self.file.explain())
+            };
+            writer.commit(&self.file, add)?;
+            drop(writer);
+            return self.acquire(tenant, is_starting);
+        };
         super::check_zone_number(zone)?;
         let lease = self.leases.lock().acquire(zone, tenant, self.opened.elapsed())?;
-        let entities = statements::kept_with(&writer, StableId::new(zone, 0));
-        Ok(Grant { lease, progress, entities: entities.map_err(self.explain())? })
+        let entities = statements::kept_with(writer.db(), StableId::new(zone, 0));
+        Ok(Grant { lease, progress, entities: entities.map_err(self.file.explain())? })
     }
 
+    /// It secures the files too, so that an idle zone keeps watch on them.
     fn renew(&self, tenant: &Tenant, lease: Lease) -> Result<(), Error> {
-        self.leases.lock().extend(tenant, lease, self.opened.elapsed() + tenant.lease)
+        self.leases.lock().extend(tenant, lease, Duration::MAX)?;
+        let secured = self.writer().map(drop);
+        self.extend(tenant, lease).and(secured)
     }
 
     fn release(&self, lease: Lease) -> Result<(), Error> {
@@ -94,46 +129,59 @@ impl Store for Sqlite {
 
     fn save(&self, tenant: &Tenant, lease: Lease, rows: &Rows) -> Result<(), Error> {
         // The lease cannot run out in the middle of a write.
-        self.leases.lock().extend(tenant, lease, Duration::MAX)?;
-        let zone = (lease.zone, tenant.zone.as_str());
-        let written = self.write(|db| statements::write(db, zone, rows).map_err(self.explain()));
+        let hold = || self.leases.lock().extend(tenant, lease, Duration::MAX);
+        hold()?;
+        let written = self.write(|db| {
+            hold()?;
+            statements::write(db, (lease.zone, &tenant.zone), rows).map_err(self.file.explain())
+        });
         if written.is_ok() {
             self.leases.lock().give_up(lease, rows);
         }
-        written.and(self.renew(tenant, lease))
+        self.extend(tenant, lease).and(written)
     }
 
     fn load(&self, tenant: &Tenant, load: &Load) -> Result<Vec<Loaded>, Error> {
         let Load { lease, number, ref names, .. } = *load;
         let (mut leases, now) = (self.leases.lock(), self.opened.elapsed());
         if leases.is_void(lease, number) {
-            return Err(super::too_late(&self.place));
+            return Err(super::too_late(&self.file.place));
         }
         let claims: Vec<_> =
             names.iter().map(|name| leases.claim(tenant, lease, name, now)).collect();
         drop(leases);
-        let mut reader = self.reader.lock();
-        let db = reader.transaction().map_err(self.explain())?;
+        let mut reader = self.reader()?;
+        let db = reader.transaction().map_err(self.file.explain())?;
         // Each name has its own answer, so one unreadable character does not stop the others.
-        let read =
-            |name| statements::load(&db, name, tenant.recent_records).map_err(self.explain());
-        Ok(names.iter().zip(claims).map(|(name, claim)| claim.and_then(|()| read(name))).collect())
+        let read = |name: &Name, first_claimed: Name| {
+            let stored = statements::load(&db, name, tenant.recent_records);
+            if let Some(stored) = stored.map_err(self.file.explain())? {
+                return Ok(Some(stored));
+            }
+            let saved = statements::spelling(&db, name).map_err(self.file.explain())?;
+            let taken_by = saved.unwrap_or_else(|| first_claimed.to_string());
+            match taken_by == **name {
+                true => Ok(None),
+                false => Err(Error::NameTaken { name: name.to_string(), taken_by }),
+            }
+        };
+        Ok(names.iter().zip(claims).map(|(name, claim)| read(name, claim?)).collect())
     }
 
     fn scan(&self, visit: Visitor) -> Result<(), Error> {
-        let mut reader = self.reader.lock();
-        let db = reader.transaction().map_err(self.explain())?;
-        statements::scan(&db, visit).map_err(self.explain())?
+        let mut reader = self.reader()?;
+        let db = reader.transaction().map_err(self.file.explain())?;
+        statements::scan(&db, visit).map_err(self.file.explain())?
     }
 
     fn fill(&self, entries: Entries) -> Result<(), Error> {
         self.write(|db| {
             let any = db.prepare("SELECT 1 FROM zones").and_then(|mut zones| zones.exists([]));
-            if any.map_err(self.explain())? {
-                return Err(super::not_empty(&self.place));
+            if any.map_err(self.file.explain())? {
+                return Err(super::not_empty(&self.file.place));
             }
             for entry in entries {
-                statements::insert(db, &entry?).map_err(self.explain())?;
+                statements::insert(db, &entry?).map_err(self.file.explain())?;
             }
             Ok(())
         })

@@ -5,12 +5,14 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use crate::entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
 use crate::ledger::messages::{Progress, StoredCharacter};
-use crate::store::rows::about_text;
+use crate::names::name_key;
+use crate::store::rows::{LAST_SAVED, about_text};
 use crate::store::{Gather, Rows};
 use crate::value::parse;
 use crate::{Error, StableId};
 
 const FIND: &str = "SELECT name, id, zone, bound_for FROM characters WHERE name = ?1";
+const SPELLING: &str = "SELECT name FROM names WHERE key = ?1";
 const KEPT_WITH: &str = "SELECT id, root, name, value FROM entities
     LEFT JOIN components ON entity = id WHERE root = ?1 ORDER BY id";
 const RECENT: &str = "SELECT zone, tick, unix_ms, name, about, value FROM log_index
@@ -23,19 +25,23 @@ const DELETE: [&str; 2] =
 
 /// The statements that look rows up while a zone runs.
 #[cfg(test)]
-pub(super) const LOOKUPS: [&str; 6] = [FIND, KEPT_WITH, RECENT, REMOVE, DELETE[0], DELETE[1]];
+pub(super) const LOOKUPS: [&str; 7] =
+    [FIND, SPELLING, KEPT_WITH, RECENT, REMOVE, DELETE[0], DELETE[1]];
 
-/// The zone's number and progress. A new zone is added.
-pub(super) fn zone(db: &Connection, name: &str) -> Result<(u32, Progress)> {
-    let find = || {
+/// The zone's number and progress.
+pub(super) fn zone(db: &Connection, name: &str) -> Result<Option<(u32, Progress)>> {
+    let found =
         db.query_row("SELECT id, batch, tick, last_id FROM zones WHERE name = ?1", [name], |row| {
             let (id, batch, tick, last_id) = <(u32, i64, i64, i64)>::try_from(row)?;
             let (batch, tick, last_id) = (batch as u64, Tick(tick as u64), last_id as u64);
             Ok((id, Progress { batch, tick, last_id }))
-        })
-    };
+        });
+    found.optional()
+}
+
+pub(super) fn add_zone(db: &Connection, name: &str) -> Result<()> {
     let add = "INSERT INTO zones SELECT coalesce(max(id) + 1, 0), ?1, 0, 0, 0 FROM zones";
-    find().optional()?.map_or_else(|| db.execute(add, [name]).and_then(|_| find()), Ok)
+    db.execute(add, [name]).map(drop)
 }
 
 pub(super) fn write(db: &Connection, (zone, name): (u32, &str), rows: &Rows) -> Result<()> {
@@ -50,6 +56,11 @@ pub(super) fn write(db: &Connection, (zone, name): (u32, &str), rows: &Rows) -> 
         let mut delete = db.prepare_cached(statement)?;
         rows.deleted.iter().try_for_each(|id| delete.execute([id]).map(drop))?;
     }
+    let keep = "INSERT OR REPLACE INTO components
+                SELECT entity, ?3 || name, value FROM components WHERE entity = ?1 AND name = ?2";
+    for value in &rows.set_aside {
+        db.execute(keep, (value.id.0 as i64, value.name, LAST_SAVED))?;
+    }
     let (mut place, mut remove) = (db.prepare_cached(PLACE)?, db.prepare_cached(REMOVE)?);
     rows.placed.iter().try_for_each(|&row| place.execute(row).map(drop))?;
     rows.removed.iter().try_for_each(|&row| remove.execute(row).map(drop))?;
@@ -63,10 +74,22 @@ pub(super) fn write(db: &Connection, (zone, name): (u32, &str), rows: &Rows) -> 
     )?;
     for (character, id, bound_for) in &rows.characters {
         arrive.execute((character, id, name, bound_for))?;
+        take_name(db, character)?;
     }
     rows.records.iter().try_for_each(|it| {
         append(db, (name, it.tick, it.unix_ms, it.name), &it.about, rows.json(&it.value))
     })
+}
+
+/// Keeps other spellings of `name` from becoming characters.
+pub(super) fn take_name(db: &Connection, name: &str) -> Result<()> {
+    let mut take = db.prepare_cached("INSERT OR IGNORE INTO names VALUES (?1, ?2)")?;
+    take.execute((name_key(name), name)).map(drop)
+}
+
+/// The spelling of `name` that has been taken, if any.
+pub(super) fn spelling(db: &Connection, name: &str) -> Result<Option<String>> {
+    db.prepare_cached(SPELLING)?.query_row([name_key(name)], |row| row.get(0)).optional()
 }
 
 fn append(db: &Connection, head: (&str, i64, i64, &str), about: &[i64], value: &str) -> Result<()> {
@@ -85,10 +108,13 @@ pub(super) fn insert(db: &Connection, entry: &Entry) -> Result<()> {
             "INSERT INTO zones VALUES (?1, ?2, 0, ?3, ?4)",
             params![id, name, tick.0 as i64, *last_id as i64],
         ),
-        Entry::Character(CharacterEntry { name, id, zone, bound_for }) => run(
-            "INSERT INTO characters VALUES (?1, ?2, ?3, ?4)",
-            params![name, id.0 as i64, zone, bound_for],
-        ),
+        Entry::Character(CharacterEntry { name, id, zone, bound_for }) => {
+            take_name(db, name)?;
+            run(
+                "INSERT INTO characters VALUES (?1, ?2, ?3, ?4)",
+                params![name, id.0 as i64, zone, bound_for],
+            )
+        }
         Entry::Entity(EntityEntry { id, root, components }) => {
             run("INSERT INTO entities VALUES (?1, ?2)", params![id.0 as i64, root.0 as i64])?;
             (components.iter()).try_for_each(|(name, value)| {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use hecaton::prelude::*;
 use rusqlite::Connection;
 
-use super::file::{MIGRATIONS, migrate};
+use super::schema::{MIGRATIONS, Migration, migrate};
 use super::{Access, Sqlite, statements};
 use crate::{Database, Persist, PersistApp, Saves};
 
@@ -31,9 +31,10 @@ fn a_migration_is_whole_or_absent_and_runs_once() {
                      FROM pragma_user_version";
         db.query_row(query, [], |row| <(i32, i32)>::try_from(row)).unwrap()
     };
-    migrate(&mut db, "memory", MIGRATIONS).unwrap();
-    let (first, second) = (MIGRATIONS[0], "CREATE TABLE guilds (name)");
-    migrate(&mut db, "memory", &[first, second, "NOT SQL"]).unwrap_err();
+    let (first, second): (_, Migration) =
+        (MIGRATIONS[0], |db| db.execute_batch("CREATE TABLE guilds (name)"));
+    migrate(&mut db, "memory", &[first]).unwrap();
+    migrate(&mut db, "memory", &[first, second, |db| db.execute_batch("NOT SQL")]).unwrap_err();
     assert_eq!(state(&db), (1, 0));
     for _ in 0..2 {
         migrate(&mut db, "memory", &[first, second]).unwrap();
@@ -51,7 +52,7 @@ fn a_full_disk_is_reported_and_drops_no_change() {
     let sqlite = Arc::new(Sqlite::open(&path, Access::Write).unwrap());
     let database = Database { store: sqlite.clone(), location: path.into() };
     let limit_pages =
-        |pages: u32| sqlite.writer.lock().pragma_update(None, "max_page_count", pages);
+        |pages: u32| sqlite.writer().unwrap().db().pragma_update(None, "max_page_count", pages);
     let mut app = App::new();
     app.insert_resource(diary.clone()).persist::<Diary>().open_saves(&database).unwrap();
     limit_pages(50).unwrap();

@@ -1,0 +1,143 @@
+//! The connection that writes, and its watch on the files. SQLite would go on committing to files
+//! that have been deleted or replaced, where no restart finds the bytes.
+
+use std::io::Read;
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, TransactionBehavior};
+
+use super::file::{DatabaseFile, Identity, KEEP_JOURNAL};
+use super::stamp::Stamp;
+use crate::Error;
+use crate::store::Access;
+
+/// The connection for logins, if it is open. The writer closes it to open the files again.
+pub(super) type Reader = Mutex<Option<Connection>>;
+
+pub(super) struct Writer {
+    /// It is closed only while the files cannot be opened again.
+    db: Option<Connection>,
+    main_file: Option<Identity>,
+    journal_files: [Option<Identity>; 2],
+    /// These two are as of our last commit.
+    journal: Journal,
+    stamp: Stamp,
+}
+
+/// What the database holds, beside what this process last wrote.
+#[derive(PartialEq)]
+pub(super) enum Contents {
+    AsWritten,
+    /// Another program has put it back to another time, or destroyed its journal.
+    Replaced,
+}
+
+fn journal_files(file: &DatabaseFile) -> [Option<Identity>; 2] {
+    ["-wal", "-shm"].map(|suffix| file.identity(suffix))
+}
+
+/// Enough of the `-wal` to tell that it has been cut short or written over.
+#[derive(Default)]
+struct Journal {
+    header: Vec<u8>,
+    bytes: u64,
+}
+
+impl Journal {
+    const MAGIC: [u8; 3] = [0x37, 0x7F, 0x06];
+
+    fn read(file: &DatabaseFile) -> std::io::Result<Self> {
+        let (journal, mut header) = (std::fs::File::open(file.beside("-wal"))?, Vec::new());
+        let bytes = journal.metadata()?.len();
+        journal.take(32).read_to_end(&mut header).map(|_| Self { header, bytes })
+    }
+
+    fn continues(&self, earlier: &Self) -> bool {
+        let is_valid = self.bytes == 0 || self.header.starts_with(&Self::MAGIC);
+        is_valid && self.header == earlier.header && self.bytes >= earlier.bytes
+    }
+}
+
+impl Writer {
+    pub fn new(file: &DatabaseFile, mut db: Connection) -> Result<Self, Error> {
+        let stamp = file.prepare(&mut db)?;
+        let (main_file, journal_files) = (file.identity(""), journal_files(file));
+        let journal = Journal::read(file).unwrap_or_default();
+        Ok(Self { db: Some(db), main_file, journal_files, journal, stamp })
+    }
+
+    /// Makes sure that a restart would find all that has been committed. If the journal has been
+    /// deleted, its saves are moved into the main file, and a new one is begun.
+    pub fn secure(&mut self, file: &DatabaseFile, reader: &Reader) -> Result<Contents, Error> {
+        match file.identity("") {
+            None => return Err(file.parted("it is gone")),
+            found if found != self.main_file => {
+                return Err(file.parted("another file has taken its place"));
+            }
+            Some(_) => {}
+        }
+        let Some(db) = &self.db else { return self.open_again(file, &mut reader.lock()) };
+        let is_linked = journal_files(file) == self.journal_files;
+        let latest = Stamp::latest(db).map_err(file.explain());
+        if !latest.as_ref().is_ok_and(|latest| *latest != self.stamp) {
+            let journal = || Journal::read(file).map_err(|cause| Error::file(&file.place, cause));
+            if is_linked && !journal()?.continues(&self.journal) {
+                // SQLite's index of the journal may be wrong now, and only opening makes it anew.
+                return self.open_again(file, &mut reader.lock());
+            }
+            file.check_journal(db, latest?)?;
+            if is_linked {
+                return Ok(Contents::AsWritten);
+            }
+            tracing::warn!("the journal of {} was removed: beginning a new one", file.place);
+        }
+        let mut reader = reader.lock();
+        let is_busy = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        if is_busy.map_err(file.explain())? {
+            let (cause, fix) = ("its journal cannot be emptied", "close the programs that read it");
+            return Err(Error::storage(&file.place, cause, fix));
+        }
+        *reader = None;
+        self.close();
+        self.open_again(file, &mut reader)
+    }
+
+    fn open_again(
+        &mut self,
+        file: &DatabaseFile,
+        reader: &mut Option<Connection>,
+    ) -> Result<Contents, Error> {
+        (*reader, self.db) = (None, None);
+        let written = std::mem::replace(self, Self::new(file, file.open(Access::Write)?)?).stamp;
+        Ok(if self.stamp == written { Contents::AsWritten } else { Contents::Replaced })
+    }
+
+    /// Closes the file and moves the journal into it. Dropping the writer leaves the journal.
+    pub fn close(&mut self) {
+        if let Some(db) = self.db.take() {
+            let _ = db.set_db_config(KEEP_JOURNAL, false);
+        }
+    }
+
+    /// The connection, once [`secure`](Self::secure) has succeeded.
+    pub fn db(&mut self) -> &mut Connection {
+        self.db.as_mut().expect("the files were secured")
+    }
+
+    /// Runs `work` in a transaction, and stamps it.
+    pub fn commit(
+        &mut self,
+        file: &DatabaseFile,
+        work: impl FnOnce(&Connection) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let last = self.stamp;
+        let transaction = self.db().transaction_with_behavior(TransactionBehavior::Immediate);
+        let transaction = transaction.map_err(file.explain())?;
+        let replaced = || Error::storage(&file.place, "another program replaced it", "try again");
+        let next = last.advance(&transaction).map_err(file.explain())?.ok_or_else(replaced)?;
+        work(&transaction)?;
+        transaction.commit().map_err(file.explain())?;
+        (self.stamp, self.journal) = (next, Journal::read(file).unwrap_or_default());
+        Ok(())
+    }
+}

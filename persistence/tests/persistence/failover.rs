@@ -1,0 +1,91 @@
+//! PostgreSQL with a standby that is promoted, and behind a pooler.
+
+use std::time::Duration;
+
+use hecaton::prelude::*;
+use hecaton_persistence::*;
+
+use crate::cluster::Server;
+use crate::game::*;
+
+/// Hangs the primary once its standby has all that it has, and promotes that.
+fn fail_over(primary: &Server, standby: &Server) {
+    let written = primary.number("SELECT (pg_current_wal_flush_lsn() - '0/0')::int8");
+    while standby.number("SELECT (pg_last_wal_replay_lsn() - '0/0')::int8") < written {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    primary.signal("STOP");
+    standby.run("pg_ctl -D data -w promote");
+}
+
+fn both(primary: &Server, standby: &Server) -> String {
+    let hosts = format!("127.0.0.1:{},127.0.0.1:{}", primary.port, standby.port);
+    format!("postgres://hecaton@{hosts}/postgres?connect_timeout=2")
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn a_hung_postgres_primary_is_left_for_its_promoted_standby_and_never_used_again() {
+    let primary = Server::new("");
+    let standby = primary.standby();
+    let mut app = server_with(both(&primary, &standby).into());
+    let ada = app.log_in("Ada").unwrap();
+    app.tick_and_flush();
+    fail_over(&primary, &standby);
+    app.set(ada, Gold(7));
+    app.tick_and_flush();
+    app.log_in("Bob").unwrap();
+    assert_eq!(app.saves().stats().leases_lost, 0);
+
+    primary.signal("CONT");
+    app.tick_and_flush();
+    let mut restarted = server_with(SaveConfig::new(both(&primary, &standby)).with_zone("cave"));
+    assert_eq!(primary.number("SELECT count(*) FROM hecaton.zones"), 1);
+    assert_eq!(standby.number("SELECT count(*) FROM hecaton.components WHERE value = '[7]'"), 1);
+
+    standby.run("pg_ctl -D data -m fast stop");
+    restarted.insert_resource(Season(1)).saves().hurry();
+    restarted.tick_until(|it| {
+        it.saves().failure().is_some_and(|it| it.to_string().contains("former primary"))
+    });
+    standby.run("pg_ctl -D data -l log -w restart");
+    restarted.tick_and_flush();
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn a_postgres_promotion_gives_every_lease_its_whole_time_again() {
+    let primary = Server::new("");
+    let standby = primary.standby();
+    let lease = Duration::from_secs(4);
+    let mut town = server_with(SaveConfig::new(both(&primary, &standby)).with_lease(lease));
+    town.log_in("Ada").unwrap();
+    town.tick_and_flush();
+    std::thread::sleep(lease);
+    fail_over(&primary, &standby);
+
+    let impatient = SaveConfig::new(standby.url()).with_lease(lease / 20);
+    assert!(matches!(game().open_saves(impatient.clone()).err(), Some(Error::ZoneInUse { .. })));
+    let mut cave = server_with(impatient.with_zone("cave").with_login_timeout(lease / 4));
+    assert!(matches!(cave.log_in("Ada"), Err(Error::HeldElsewhere { .. })));
+    cave.tick_until(|cave| cave.log_in("Ada").is_ok());
+    primary.signal("CONT");
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn a_postgres_pooler_is_refused_unless_it_is_in_session_mode() {
+    let database = Server::new("");
+    for order in [0, 1] {
+        let pooler =
+            database.pooler(&format!("pool_mode = transaction\nserver_round_robin = {order}"));
+        for _ in 0..2 {
+            assert_says(Database::open(pooler.url()), &["pooler", "session mode"]);
+        }
+    }
+    let pooler = database.pooler("pool_mode = session");
+    let mut app = server_with(pooler.url().into());
+    app.log_in("Ada").unwrap();
+    app.spawn((Saved, Transform::IDENTITY));
+    app.tick_and_flush();
+}

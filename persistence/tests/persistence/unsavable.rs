@@ -1,0 +1,132 @@
+//! A value that cannot be saved costs only itself.
+
+use std::time::Duration;
+
+use hecaton::prelude::*;
+use hecaton_persistence::*;
+
+use crate::game::*;
+use crate::scratch::Db;
+
+on_both!(
+    everything_else_is_saved_and_what_was_given_away_is_not_copied,
+    a_corrected_value_is_saved_again,
+    the_failure_ends_when_the_value_is_gone,
+    a_value_can_be_corrected_as_its_character_leaves,
+    a_character_that_leaves_with_one_can_come_back,
+);
+
+#[derive(Clone, Debug, PartialEq, Persist)]
+struct Purse(u32, #[persist(serde)] Seam);
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+enum Seam {
+    Whole,
+    #[serde(skip)]
+    Torn,
+}
+
+fn server_with_purses(db: &Db) -> App {
+    let mut app = game();
+    let config = SaveConfig::new(&db.location).with_interval(Duration::MAX);
+    app.persist::<Purse>().persist::<Kill>().open_saves(config).unwrap().tick_and_flush();
+    app
+}
+
+#[track_caller]
+fn refused_id(app: &mut App, words: &[&str]) -> Option<StableId> {
+    app.tick().unwrap();
+    let outcome = app.saves().flush(PATIENCE);
+    assert_says(outcome.clone(), words);
+    let Err(Error::Unsavable { id, .. }) = outcome else { panic!("{outcome:?}") };
+    id
+}
+
+fn everything_else_is_saved_and_what_was_given_away_is_not_copied(db: &Db) {
+    let mut app = server_with_purses(db);
+    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
+    app.set(ada, Purse(50, Seam::Whole));
+    app.tick_and_flush();
+
+    app.edit().insert(ada, (Purse(0, Seam::Torn), SWORD)).unwrap();
+    app.saves().record(&[ada, bob], Kill("gift".into())).unwrap();
+    for gold in [150, 151, 152] {
+        app.set(bob, Gold(gold));
+        let receipt = app.saves().hurry();
+        app.tick_until(|app| app.saves().durability(receipt) == Durability::Durable);
+    }
+    let id = refused_id(&mut app, &["\"Purse\"", "entity"]).unwrap();
+    assert_eq!((app.saves().entity(id), app.saves().stats().failures), (Some(ada), 1));
+    drop(app);
+
+    let mut app = server_with_purses(db);
+    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
+    assert_eq!((app.get::<Purse>(ada), app.get(ada), app.gold(bob)), (None, Some(&SWORD), 152));
+    let last = "components WHERE name = '@last Purse' AND value = '[50,\"Whole\"]'";
+    assert_eq!((db.count(last), db.count("log")), (1, 1));
+}
+
+fn a_corrected_value_is_saved_again(db: &Db) {
+    let mut app = server_with_purses(db);
+    let ada = app.log_in("Ada").unwrap();
+    app.set(ada, Purse(5, Seam::Torn));
+    let id = refused_id(&mut app, &["\"Purse\""]).unwrap();
+    assert!(!app.saves().correct(id, Purse(1, Seam::Whole)), "Ada is corrected in the world");
+    app.set(ada, Purse(6, Seam::Whole));
+    app.tick_and_flush();
+    app.despawn(ada);
+    let ada = app.log_in("Ada").unwrap();
+    assert_eq!((app.get(ada).cloned(), app.saves().failure()), (Some(Purse(6, Seam::Whole)), None));
+}
+
+fn the_failure_ends_when_the_value_is_gone(db: &Db) {
+    let mut app = server_with_purses(db);
+    let book = app.spawn((Saved, Gold(1), Kill("x".repeat(17 << 20))));
+    refused_id(&mut app, &["\"Kill\"", "16 MiB"]);
+    app.despawn(book);
+    app.tick_and_flush();
+    assert_eq!((db.count("entities"), db.count("components")), (1, 0));
+
+    app.insert_resource(Purse(1, Seam::Torn)).insert_resource(Season(1));
+    assert_eq!(refused_id(&mut app, &["\"Purse\" of the zone"]), None);
+    app.run_once(|all: &mut Resources| all.remove::<Purse>().is_some()).unwrap();
+    app.tick_and_flush();
+    assert_eq!(db.count("components"), 1);
+}
+
+fn a_value_can_be_corrected_as_its_character_leaves(db: &Db) {
+    let mut app = server_with_purses(db);
+    let ada = app.log_in("Ada").unwrap();
+    app.spawn((Purse(5, Seam::Torn), BelongsTo(ada)));
+    app.despawn(ada);
+    let again = app.spawn((Login::new("Ada"),));
+    app.tick_until(|app| app.saves().failure().is_some());
+    let Some(&Error::Unsavable { id: Some(id), .. }) = app.saves().failure() else { panic!() };
+    assert!(app.saves().entity(id).is_none() && !app.saves().correct(id, Gold(1)));
+    assert!(app.saves().correct(id, Purse(5, Seam::Whole)));
+    app.saves().flush(PATIENCE).unwrap();
+    assert!(!app.saves().correct(id, Purse(6, Seam::Whole)), "the zone has let go of Ada");
+    app.finish_login(again).unwrap();
+    let purse = app.the::<Purse>();
+    assert_eq!(app.get(purse), Some(&Purse(5, Seam::Whole)));
+}
+
+fn a_character_that_leaves_with_one_can_come_back(db: &Db) {
+    let mut app = server_with_purses(db);
+    let ada = app.log_in("Ada").unwrap();
+    app.edit().insert(ada, (Purse(5, Seam::Torn), Gold(7))).unwrap();
+    app.despawn(ada);
+    let ada = app.log_in("Ada").unwrap();
+    assert_eq!((app.gold(ada), app.get::<Purse>(ada)), (7, None));
+    assert_eq!(app.saves().failure(), None);
+}
+
+#[test]
+fn a_record_that_cannot_be_saved_is_refused_at_once() {
+    let db = Db::sqlite();
+    let mut app = server(&db);
+    assert_says(app.saves().record(&[], Purse(1, Seam::Torn)), &["\"Purse\" of the log"]);
+    assert_says(app.saves().record(&[], Kill("x".repeat(1 << 20))), &["1 MiB"]);
+    app.tick_and_flush();
+    assert_eq!(db.count("log"), 0);
+}
