@@ -17,6 +17,7 @@ mod error;
 mod events;
 mod feed;
 mod id_set;
+mod identity;
 mod jobs;
 mod opaque;
 mod prefetch;
@@ -51,14 +52,14 @@ pub use transform::{
     Visibility, WorldTransforms,
 };
 pub use type_key::short_type_name;
-pub use world::Edit;
+pub use world::{Edit, World};
 pub use {glam, hecaton_profiling as profiling, hecs, rayon};
 
 /// What most games use: `use hecaton::prelude::*;`.
 pub mod prelude {
     pub use glam::{Affine3A, IVec2, Quat, Vec2, Vec3, Vec3Swizzles};
     pub use hecaton_profiling::{plot, zone};
-    pub use hecs::{Entity, World};
+    pub use hecs::Entity;
 
     pub use crate::Exit;
     pub use crate::conditions::*;
@@ -67,8 +68,8 @@ pub mod prelude {
         Alive, App, Changes, Channels, Clock, Commands, Edit, Either, EventReader, EventWriter,
         Everyone, Fired, Gather, GlobalTransform, Hierarchy, Interpolated, IntoSystems, Keep,
         Local, Parallel, Parent, Query, Replay, Res, ResMut, Resources, Result, Stage, State,
-        Tasks, Threads, Tick, Time, Timers, Transform, Visibility, With, Without, WorldTransforms,
-        despawn_all,
+        Tasks, Threads, Tick, Time, Timers, Transform, Visibility, With, Without, World,
+        WorldTransforms, despawn_all,
     };
 }
 

@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use hecaton_profiling::Recorder;
 use hecaton_profiling::internal::FrameSet;
-use hecs::{Component, DynamicBundle, Entity, World};
+use hecs::{Component, DynamicBundle, Entity};
 pub use hitches::{Hitch, Hitches};
 pub use play::Exit;
 use required::{Requirements, add_required};
@@ -20,7 +20,7 @@ use crate::schedule::{Phase, Plan, Registry};
 use crate::system::config::set_key;
 use crate::system::context::Shared;
 use crate::transform::{self, Hierarchy};
-use crate::world::Storage;
+use crate::world::{Storage, World};
 use crate::{
     Clock, CommandStats, Edit, IntoSystems, Resource, Resources, Stage, Systems, Threads, Time,
 };
@@ -219,7 +219,7 @@ impl App {
         Edit(storage)
     }
 
-    /// The `hecs::World` itself. The next frame compares every tracked component.
+    /// The world itself. The next frame compares every tracked component.
     pub fn world(&mut self) -> &mut World {
         self.edit().0.expose()
     }

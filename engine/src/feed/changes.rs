@@ -34,10 +34,13 @@ pub struct Alive;
 pub struct Removed<T> {
     /// The entity that had it.
     pub entity: Entity,
-    /// Its last value. If it was removed through `&mut World`, it is the last that the feed saw.
+    /// Its last value.
     pub value: T,
     /// Whether the entity went with it.
     pub despawned: bool,
+    /// Whether it left unseen: through a bare `hecs::World`, or with a [`World`](crate::World) that was
+    /// replaced. `value` is then the last that the feed saw, and later changes may be missing from it.
+    pub stale: bool,
 }
 
 /// What happened to the component `T` since this system last ran.

@@ -123,6 +123,10 @@ impl<T: Tracked> Feed<T> {
         let Marks { archetypes, written, restructured, .. } = marks;
         let everything = marks.everything.take() | std::mem::replace(&mut self.scanning, true);
         self.found.changed.grow(storage.meta().len());
+        if marks.replaced.take() {
+            self.forget_owners();
+        }
+        let mut reconciled = everything;
         // SAFETY: the caller's promise covers every call here. Presence is settled first, so the
         // comparisons that follow find a shadow for each value.
         unsafe {
@@ -132,13 +136,25 @@ impl<T: Tracked> Feed<T> {
             }
             restructured.drain(|ids| {
                 ids.iter().for_each(|id| self.reconcile(storage, id));
-                marks.last_values::<T>().lock().clear();
+                reconciled = true;
             });
+            if reconciled {
+                storage.last_values::<T>(self.marks).lock().clear();
+            }
             archetypes.drain(|marked| self.compare_columns(world, marked));
             written.drain(|ids| self.compare_entities(storage, ids));
         }
         self.publish();
         self.scanning = false;
+    }
+
+    /// Reports every owner as despawned, although the new world may have an equal handle.
+    #[cold]
+    fn forget_owners(&mut self) {
+        let owners = (0..self.shadow.id_limit() as u32).filter_map(|id| self.shadow.remove(id));
+        let gone = |(entity, value)| Removed { entity, value, despawned: true, stale: true };
+        self.found.removed.extend(owners.map(gone));
+        self.found.any = true;
     }
 
     /// Finds who gained or lost a `T`, when anyone may have.
@@ -176,13 +192,13 @@ impl<T: Tracked> Feed<T> {
             return;
         }
         if let Some((entity, value)) = self.shadow.remove(id) {
-            let last = storage.marks()[self.marks].last_values::<T>().lock().remove(&id);
-            let (value, despawned) = match last.filter(|last| last.entity == entity) {
-                Some(LastValue { value, despawned, .. }) => (value, despawned),
-                None => (value, locate(storage.world(), entity).is_none()),
+            let last = storage.last_values::<T>(self.marks).lock().remove(&id);
+            let (value, despawned, stale) = match last.filter(|last| last.entity == entity) {
+                Some(LastValue { value, despawned, .. }) => (value, despawned, false),
+                None => (value, locate(storage.world(), entity).is_none(), true),
             };
             self.found.any = true;
-            self.found.removed.push(Removed { entity, value, despawned });
+            self.found.removed.push(Removed { entity, value, despawned, stale });
         }
         if let Some((entity, value)) = now {
             self.shadow.insert(entity, value.clone());

@@ -2,12 +2,10 @@
 
 use std::ops::{Deref, DerefMut};
 
-use hecs::World;
-
 use super::access::{Access, Hold};
 use super::context::{Context, Setup};
 use crate::type_key::TypeKey;
-use crate::{Edit, Error, Resources};
+use crate::{Edit, Error, Resources, World};
 
 /// A resource that a parameter needs and the app lacks.
 pub struct Missing(pub(crate) TypeKey);
@@ -22,7 +20,7 @@ pub struct Missing(pub(crate) TypeKey);
 /// | [`Commands`](crate::Commands) | spawns and despawns, applied later |
 /// | [`EventReader`](crate::EventReader), [`EventWriter`](crate::EventWriter) | events |
 /// | [`Changes`](crate::Changes) | what was added, changed and removed |
-/// | [`Edit`], `&mut World`, `&mut Resources`, [`Replay`](crate::Replay) | exclusive access |
+/// | [`Edit`], <code>&mut [World]</code>, `&mut Resources`, [`Replay`](crate::Replay) | exclusive access |
 /// | a tuple of these | each of them |
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a system's parameter",
@@ -238,6 +236,20 @@ impl SystemParam for &mut World {
     unsafe fn fetch<'a>((): &'a mut (), context: &Context<'a>) -> Result<&'a mut World, Missing> {
         // SAFETY: `init` declared the world exclusive.
         Ok(unsafe { context.storage_mut() }.expose())
+    }
+}
+
+impl SystemParam for &mut hecs::World {
+    type State = ();
+    type Item<'a> = &'a mut hecs::World;
+
+    fn init(setup: &mut Setup) {
+        Edit::init(setup);
+    }
+
+    unsafe fn fetch<'a>((): &'a mut (), context: &Context<'a>) -> Result<Self::Item<'a>, Missing> {
+        // SAFETY: `init` declared the world exclusive.
+        Ok(&mut **unsafe { context.storage_mut() }.expose())
     }
 }
 

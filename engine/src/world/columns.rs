@@ -7,7 +7,8 @@ use std::any::TypeId;
 use std::ptr::NonNull;
 
 use hecs::{
-    Access, Archetype, Component, DynamicBundle, Entity, EntityMeta, Fetch, Query, TypeIdMap, World,
+    Access, Archetype, Bundle, Component, DynamicBundle, Entity, EntityMeta, Fetch, Query,
+    TakenEntity, World,
 };
 
 /// hecs's table of entity generations and locations.
@@ -32,6 +33,14 @@ impl Meta {
     /// One more than the highest id of a live entity, at least.
     pub fn len(self) -> usize {
         self.0.len()
+    }
+
+    /// The entity with this id in `world`, whose table this is. A dead id gives a handle that lookups
+    /// reject.
+    #[inline]
+    pub fn entity_at(self, world: &World, id: u32) -> Option<Entity> {
+        // SAFETY: the id is in hecs's table, and hecs checks that too.
+        ((id as usize) < self.len()).then(|| unsafe { world.find_entity_from_id(id) })
     }
 
     /// Starts loading what a lookup of this id needs first.
@@ -102,20 +111,27 @@ pub(crate) fn for_each_borrow<Q: Query>(each: impl FnMut(TypeId, bool)) {
     Q::Fetch::for_each_borrow(each);
 }
 
-/// The types of bundle that are known to have no component twice.
-#[derive(Default)]
-pub(crate) struct DistinctBundles(TypeIdMap<()>);
+/// What stands for a bundle's components, if they follow from its type.
+#[inline]
+pub(super) fn key_of(bundle: &impl DynamicBundle) -> Option<TypeId> {
+    bundle.key()
+}
 
-impl DistinctBundles {
-    /// hecs panics at such a bundle too, unless the entity has that component: then it drops it twice.
-    #[inline]
-    pub fn assert<B: DynamicBundle>(&mut self, bundle: &B) {
-        // A bundle with no key comes from a builder, which keeps one of each.
-        let Some(key) = bundle.key().filter(|key| !self.0.contains_key(key)) else { return };
-        let is_distinct = bundle.with_ids(|ids| ids.windows(2).all(|pair| pair[0] != pair[1]));
-        assert!(is_distinct, "{} has a component twice: remove one", std::any::type_name::<B>());
-        self.0.insert(key, ());
-    }
+/// Calls `visit` with the components of a bundle.
+pub(super) fn with_types(bundle: &impl DynamicBundle, visit: impl FnOnce(&[TypeId])) {
+    bundle.with_ids(visit);
+}
+
+/// Calls `visit` with the components of a type of bundle.
+pub(super) fn with_types_of<B: Bundle>(visit: impl FnOnce(&[TypeId])) {
+    B::with_static_ids(visit);
+}
+
+/// Ends a despawn. If a `drop` panics in hecs's own, the entity that takes the row keeps the index of
+/// its old one. This way the components that were not reached leak, and the world stays whole.
+pub(super) fn drop_components(entity: TakenEntity) {
+    // SAFETY: `put` gives each component away once, with its type.
+    unsafe { entity.put(|component, info| info.drop(component)) }
 }
 
 /// The index of a live entity's archetype, and its row there.

@@ -1,11 +1,9 @@
 //! Immediate changes to the world that cost the change feed only what they touch.
 
-use std::any::TypeId;
+use hecs::{Component, DynamicBundle, Entity, NoSuchEntity};
 
-use hecs::{Component, DynamicBundle, Entity, NoSuchEntity, World};
-
-use super::Storage;
 use super::columns::locate;
+use super::{Storage, World};
 
 /// The world, for a system that must see its own structural changes at once.
 ///
@@ -44,15 +42,11 @@ impl Edit<'_> {
         entity: Entity,
         components: impl DynamicBundle,
     ) -> Result<(), NoSuchEntity> {
-        self.0.bundles.assert(&components);
-        self.0.restructure().insert(entity, components)?;
-        self.0.touch(entity);
-        Ok(())
+        self.0.restructure_one(entity)?.insert(entity, components)
     }
 
     /// Takes a component off an entity, if both exist.
     pub fn remove<T: Component>(&mut self, entity: Entity) -> Option<T> {
-        self.0.keep_last_values(entity, Some(TypeId::of::<T>()));
         let removed = self.0.restructure().remove_one(entity).ok()?;
         self.0.touch(entity);
         Some(removed)
@@ -81,9 +75,6 @@ impl Edit<'_> {
     }
 
     /// The world itself. The change feed then compares every tracked component.
-    ///
-    /// A world that is cleared or replaced hands out the old [`Entity`] values again, and everything
-    /// takes those for the old entities. To start afresh, despawn.
     pub fn world(&mut self) -> &mut World {
         self.0.expose()
     }

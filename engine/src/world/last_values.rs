@@ -1,10 +1,13 @@
 //! Copies of tracked components as they were removed, which the change feed then reports.
 
 use std::any::Any;
+use std::collections::hash_map::Entry;
 
 use ahash::AHashMap;
-use hecs::{Component, Entity, World};
+use hecs::{Component, Entity, EntityBuilder, World};
 use parking_lot::Mutex;
+
+use crate::Alive;
 
 pub(crate) struct LastValue<T> {
     pub entity: Entity,
@@ -18,15 +21,31 @@ pub(crate) type LastValues<T> = Mutex<AHashMap<u32, LastValue<T>>>;
 pub(crate) trait KeepLast: Any + Send + Sync {
     /// Copies the entity's component, if it has one, just before it goes.
     fn keep(&mut self, world: &mut World, entity: Entity, despawned: bool);
+
+    /// Adds a copy of the entity's component, if it has one, to `copies`.
+    fn copy(&self, world: &mut World, entity: Entity, copies: &mut EntityBuilder);
 }
 
 impl<T: Component + Clone> KeepLast for LastValues<T> {
     fn keep(&mut self, world: &mut World, entity: Entity, despawned: bool) {
-        let Ok(value) = world.query_one_mut::<&T>(entity) else { return };
-        let values = self.get_mut();
-        // Of the entities that had this id since the last scan, the feed knows only the first.
-        if values.get(&entity.id()).is_none_or(|first| first.entity == entity) {
-            values.insert(entity.id(), LastValue { entity, value: value.clone(), despawned });
+        // `Alive` has no column, and goes only with its entity.
+        let value = match (&Alive as &dyn Any).downcast_ref::<T>() {
+            Some(alive) => despawned.then_some(alive),
+            None => world.query_one_mut::<&T>(entity).ok(),
+        };
+        let Some(value) = value else { return };
+        let last = || LastValue { entity, value: value.clone(), despawned };
+        match self.get_mut().entry(entity.id()) {
+            Entry::Vacant(slot) => _ = slot.insert(last()),
+            Entry::Occupied(mut slot) if slot.get().entity == entity => _ = slot.insert(last()),
+            // Of the entities that had this id since the last scan, the feed knows only the first.
+            Entry::Occupied(_) => {}
+        }
+    }
+
+    fn copy(&self, world: &mut World, entity: Entity, copies: &mut EntityBuilder) {
+        if let Ok(value) = world.query_one_mut::<&T>(entity) {
+            copies.add(value.clone());
         }
     }
 }

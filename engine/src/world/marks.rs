@@ -1,6 +1,6 @@
 //! Where a tracked component may have changed since the change feed last looked.
 
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -15,13 +15,15 @@ pub(crate) struct Marks {
     pub component: TypeId,
     /// The world was handed out whole, so anything may have happened.
     pub everything: Flag,
+    /// Another world took its place, so no entity is one that the feed knows.
+    pub replaced: Flag,
     /// Archetypes whose whole column was handed out.
     pub archetypes: MarkSet,
     /// Entities whose value was handed out.
     pub written: MarkSet,
     /// Entities that were spawned or despawned, or gained or lost a component.
     pub restructured: MarkSet,
-    pub(super) last_values: Box<dyn KeepLast>,
+    new_last_values: fn() -> Box<dyn KeepLast>,
 }
 
 impl Marks {
@@ -29,15 +31,17 @@ impl Marks {
         Self {
             component: TypeId::of::<T>(),
             everything: Flag(AtomicBool::new(true)),
+            replaced: Flag::default(),
             archetypes: MarkSet::default(),
             written: MarkSet::default(),
             restructured: MarkSet::default(),
-            last_values: Box::<LastValues<T>>::default(),
+            new_last_values: || Box::<LastValues<T>>::default(),
         }
     }
 
-    pub fn last_values<T: Component>(&self) -> &LastValues<T> {
-        (&*self.last_values as &dyn Any).downcast_ref().expect("these are the marks of T")
+    /// An empty place for a world to keep this component's last values.
+    pub(super) fn new_last_values(&self) -> (TypeId, Box<dyn KeepLast>) {
+        (self.component, (self.new_last_values)())
     }
 }
 

@@ -1,5 +1,7 @@
 //! The `hecs::World`, and the bookkeeping that lets jobs share it.
 
+mod brand;
+mod bundles;
 pub(crate) mod columns;
 mod edit;
 mod last_values;
@@ -7,6 +9,7 @@ mod marks;
 mod remains;
 mod reservations;
 mod storage;
+mod wrapper;
 mod writer;
 
 pub use edit::Edit;
@@ -15,4 +18,5 @@ pub(crate) use marks::Marks;
 pub use remains::Remains;
 pub(crate) use reservations::{Lane, MAX_LANES};
 pub(crate) use storage::Storage;
+pub use wrapper::World;
 pub use writer::ComponentWriter;

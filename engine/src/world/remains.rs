@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use hecs::{Component, Entity, EntityBuilder, NoSuchEntity, World};
+use hecs::{Component, Entity, EntityBuilder};
 
 use crate::{App, Edit};
 
@@ -13,43 +13,33 @@ pub struct Remains {
     pub entity: Entity,
     /// Whether it went only because its [`Parent`](crate::Parent) did.
     pub with_parent: bool,
+    mark: TypeId,
     components: EntityBuilder,
 }
 
 impl Remains {
+    pub(super) fn new(
+        entity: Entity,
+        mark: TypeId,
+        with_parent: bool,
+        components: EntityBuilder,
+    ) -> Self {
+        Self { entity, with_parent, mark, components }
+    }
+
     /// One of its components.
     pub fn get<T: Component>(&self) -> Option<&T> {
         self.components.get::<&T>()
     }
 }
 
-/// The remains that nobody has taken yet, by their mark.
-#[derive(Default)]
-pub(crate) struct Graves(Vec<(TypeId, Vec<Remains>)>);
-
-impl Graves {
-    pub fn despawn(
-        &mut self,
-        world: &mut World,
-        entity: Entity,
-        with_parent: bool,
-    ) -> Result<(), NoSuchEntity> {
-        let has = |mark| world.entity(entity).is_ok_and(|e| e.component_types().any(|t| t == mark));
-        let Some((_, grave)) = self.0.iter_mut().find(|(mark, _)| has(*mark)) else {
-            return world.despawn(entity);
-        };
-        let mut components = EntityBuilder::new();
-        components.add_bundle(world.take(entity)?);
-        grave.push(Remains { entity, with_parent, components });
-        Ok(())
-    }
-}
-
 impl App {
     /// Keeps the components of each despawned entity that has a `Mark`, until a system
     /// [takes](Edit::take_remains) them, which one must. Unlike [`Changes`](crate::Changes), this
-    /// shows what came and went within a tick. Of several marks, the one named first counts. A
-    /// despawn through `&mut World` leaves no remains.
+    /// shows what came and went within a tick. Of several marks, the one named first counts.
+    ///
+    /// [`World::take`](crate::World::take) leaves only the components that some `Changes` follows. An
+    /// entity that `Changes<Alive>` reports as [stale](crate::Removed::stale) may have left none.
     ///
     /// ```
     /// # use hecaton::prelude::*;
@@ -69,7 +59,7 @@ impl App {
     /// ```
     #[doc(hidden)]
     pub fn keep_remains<Mark: Component>(&mut self) -> &mut Self {
-        self.edit().0.graves.0.push((TypeId::of::<Mark>(), Vec::new()));
+        self.edit().0.remember(TypeId::of::<Mark>());
         self
     }
 }
@@ -78,7 +68,10 @@ impl Edit<'_> {
     /// What [`App::keep_remains`] has kept since the last call, in the order of the despawns.
     #[doc(hidden)]
     pub fn take_remains<Mark: Component>(&mut self) -> Vec<Remains> {
-        let grave = self.0.graves.0.iter_mut().find(|(mark, _)| *mark == TypeId::of::<Mark>());
-        grave.map(|(_, remains)| std::mem::take(remains)).unwrap_or_default()
+        let all = self.0.remains().extract_if(.., |end| end.mark == TypeId::of::<Mark>());
+        let mut taken = Vec::from_iter(all);
+        // `spawn_at` can bring an entity back, and a `take` can be forgotten.
+        taken.retain(|end| !self.contains(end.entity));
+        taken
     }
 }

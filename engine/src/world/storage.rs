@@ -1,46 +1,51 @@
 //! The world, and what queries need to know about how it last changed.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 
-use hecs::{Entity, NoSuchEntity, World};
+use hecs::{Entity, NoSuchEntity};
 use parking_lot::Mutex;
 
-use super::Marks;
-use super::columns::{DistinctBundles, Meta};
-use super::remains::Graves;
+use super::brand::Brand;
+use super::columns::Meta;
+use super::last_values::LastValues;
 use super::reservations::{Lane, Reservations};
+use super::{Marks, Remains, World};
 
 /// After any use of `&mut Storage`, [`sync`](Self::sync) runs before the storage is shared again.
 pub(crate) struct Storage {
     world: World,
+    brand: Brand,
     meta: Meta,
     /// Goes up when columns may have moved or changed length.
     version: u64,
     /// Goes up when archetype indices change meaning, or another component becomes tracked.
     epoch: u64,
-    /// The components of each archetype, to notice a world that was replaced by another.
+    /// The components of each archetype, by which a query's cache stays good in another world.
     layout: Vec<Box<[TypeId]>>,
     marks: Vec<Marks>,
     reservations: Mutex<Reservations>,
-    pub(super) graves: Graves,
-    pub(super) bundles: DistinctBundles,
+    /// The components whose entities leave remains.
+    remembered: Vec<TypeId>,
+    /// Those that were collected from the world, which a game may carry off.
+    remains: Vec<Remains>,
     restructured: bool,
     exposed: bool,
 }
 
 impl Storage {
     pub fn new() -> Self {
-        let world = World::new();
+        let mut world = World::new();
         Self {
             meta: Meta::of(&world),
+            brand: Brand::new(&mut world),
             world,
             version: 0,
             epoch: 0,
             layout: Vec::new(),
             marks: Vec::new(),
             reservations: Mutex::default(),
-            graves: Graves::default(),
-            bundles: DistinctBundles::default(),
+            remembered: Vec::new(),
+            remains: Vec::new(),
             restructured: true,
             exposed: false,
         }
@@ -48,7 +53,7 @@ impl Storage {
 
     /// Never handed to a game: hecs lets `&World` write components, which marks would miss.
     #[inline]
-    pub fn world(&self) -> &World {
+    pub fn world(&self) -> &hecs::World {
         &self.world
     }
 
@@ -60,8 +65,7 @@ impl Storage {
     /// The entity with this id. A dead id gives a handle that lookups reject.
     #[inline]
     pub fn entity_at(&self, id: u32) -> Option<Entity> {
-        // SAFETY: the id is in hecs's table.
-        ((id as usize) < self.meta.len()).then(|| unsafe { self.world.find_entity_from_id(id) })
+        self.meta.entity_at(&self.world, id)
     }
 
     #[inline]
@@ -80,10 +84,32 @@ impl Storage {
 
     /// Starts marking writes to a component, and returns the index of its marks.
     pub fn track<T: hecs::Component + Clone>(&mut self) -> usize {
-        self.marks.push(Marks::new::<T>());
+        self.reclaim();
+        let marks = Marks::new::<T>();
+        self.world.last_values.push(marks.new_last_values());
+        self.marks.push(marks);
         self.epoch += 1;
         self.restructured = true;
         self.marks.len() - 1
+    }
+
+    /// The last values that go with the marks at `index`, which are those of `T`.
+    pub fn last_values<T: hecs::Component>(&self, index: usize) -> &LastValues<T> {
+        let values: &dyn Any = &*self.world.last_values[index].1;
+        values.downcast_ref().expect("these are the marks of T")
+    }
+
+    /// Makes entities with the component `mark` leave remains.
+    pub(super) fn remember(&mut self, mark: TypeId) {
+        self.reclaim();
+        self.remembered.push(mark);
+        self.world.remembered.push(mark);
+    }
+
+    /// The remains that nobody has taken yet, in the order of the despawns.
+    pub(super) fn remains(&mut self) -> &mut Vec<Remains> {
+        self.reclaim();
+        &mut self.remains
     }
 
     pub fn reserve(&self, lane: Lane) -> Entity {
@@ -103,12 +129,30 @@ impl Storage {
 
     /// The world, for anything at all.
     pub fn expose(&mut self) -> &mut World {
+        self.reclaim();
         self.exposed = true;
         self.restructured = true;
         &mut self.world
     }
 
-    /// The world, to change which components one entity has. The caller [touches](Self::touch) it.
+    /// Collects the world's remains, or adopts it if it is not the one that was handed out.
+    fn reclaim(&mut self) {
+        if !self.exposed || self.brand.is_on(&self.world) {
+            return self.remains.append(&mut self.world.remains);
+        }
+        self.marks.iter().for_each(|marks| marks.replaced.raise());
+        self.brand = Brand::new(&mut self.world);
+        self.world.remembered.clone_from(&self.remembered);
+        let last_values = self.marks.iter().map(Marks::new_last_values).collect();
+        // Dropping these may panic, so they stay until all is in order.
+        let _foreign = (
+            std::mem::replace(&mut self.world.last_values, last_values),
+            std::mem::take(&mut self.world.remains),
+        );
+    }
+
+    /// The world, to change which components one entity has. The caller [touches](Self::touch) it,
+    /// with nothing in between that can panic: the feed trusts these marks with memory.
     pub fn restructure(&mut self) -> &mut World {
         self.restructured = true;
         &mut self.world
@@ -118,21 +162,17 @@ impl Storage {
         self.marks.iter_mut().for_each(|marks| marks.restructured.insert(entity.id()));
     }
 
-    pub fn despawn(&mut self, entity: Entity, with_parent: bool) -> Result<(), NoSuchEntity> {
-        self.keep_last_values(entity, None);
-        self.restructured = true;
-        self.graves.despawn(&mut self.world, entity, with_parent)?;
+    /// The world, for a change to a live entity that may panic halfway, as a `drop` can.
+    pub fn restructure_one(&mut self, entity: Entity) -> Result<&mut World, NoSuchEntity> {
+        if !self.world.contains(entity) {
+            return Err(NoSuchEntity);
+        }
         self.touch(entity);
-        Ok(())
+        Ok(self.restructure())
     }
 
-    /// Copies for the feed what is about to go: one component, or with `None` the whole entity.
-    pub fn keep_last_values(&mut self, entity: Entity, component: Option<TypeId>) {
-        for marks in &mut self.marks {
-            if component.is_none_or(|component| component == marks.component) {
-                marks.last_values.keep(&mut self.world, entity, component.is_none());
-            }
-        }
+    pub fn despawn(&mut self, entity: Entity, with_parent: bool) -> Result<(), NoSuchEntity> {
+        self.restructure_one(entity)?.despawn_as(entity, with_parent)
     }
 
     /// One entity's `T`, marked as written.
@@ -150,10 +190,11 @@ impl Storage {
     }
 
     pub fn sync(&mut self) {
-        if !std::mem::take(&mut self.restructured) {
+        if !self.restructured {
             return;
         }
-        if std::mem::take(&mut self.exposed) {
+        if self.exposed {
+            self.reclaim();
             self.world.flush();
             self.marks.iter().for_each(|marks| marks.everything.raise());
             let mut archetypes = self.world.archetypes();
@@ -165,6 +206,7 @@ impl Storage {
                 self.epoch += 1;
             }
         }
+        (self.restructured, self.exposed) = (false, false);
         let new = self.world.archetypes().skip(self.layout.len());
         self.layout.extend(new.map(|archetype| archetype.component_types().collect()));
         self.meta = Meta::of(&self.world);

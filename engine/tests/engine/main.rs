@@ -19,3 +19,4 @@ mod systems;
 mod tasks;
 mod threads;
 mod timers;
+mod world;

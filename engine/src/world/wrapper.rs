@@ -1,0 +1,252 @@
+//! The world that games are handed: hecs's, with a look at whatever is about to leave it.
+
+use std::any::TypeId;
+use std::ops::{Deref, DerefMut};
+
+use hecs::{
+    Bundle, Component, ComponentError, DynamicBundle, Entity, EntityBuilder, EntityRef,
+    NoSuchEntity, TakenEntity,
+};
+
+use super::Remains;
+use super::bundles::{Bundles, is_cloned};
+use super::columns::{self, Meta, locate};
+use super::last_values::KeepLast;
+use crate::identity::Identity;
+
+/// A [`hecs::World`], to which it dereferences, that lets no change get lost with its entity.
+///
+/// hecs tells nobody of a despawn. So the methods here stand in for those of hecs that take an entity
+/// or a component away, and first keep its last value for [`Changes`](crate::Changes) and for saves.
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// #[derive(Clone, PartialEq)]
+/// struct Gold(u32);
+///
+/// fn pay_and_leave(world: &mut World) {
+///     let guests: Vec<_> = world.query_mut::<Entity>().with::<&Gold>().into_iter().collect();
+///     for guest in guests {
+///         world.get::<&mut Gold>(guest).unwrap().0 -= 3;
+///         world.despawn(guest).unwrap();
+///     }
+/// }
+///
+/// fn audit(gold: Changes<Gold>) {
+///     assert!(gold.removed().iter().all(|gone| gone.value.0 == 7 && !gone.stale));
+/// }
+/// # let mut app = App::new();
+/// # app.add_systems(Stage::Tick, (audit, pay_and_leave, audit)).spawn((Gold(10),));
+/// # app.tick().unwrap();
+/// ```
+///
+/// Code that is given the `&mut hecs::World` inside, such as [`hecs::CommandBuffer::run_on`], goes
+/// around these methods. What it removes is reported as [stale](crate::Removed::stale). So is every
+/// entity of a world that is replaced or swapped, and those of the new one are reported as added.
+#[derive(Default)]
+pub struct World {
+    pub(super) hecs: hecs::World,
+    /// The storage that the next three fields are for. A game can move a world to another.
+    pub(super) owner: Identity,
+    /// For each tracked component, in the order of the storage's marks.
+    pub(super) last_values: Vec<(TypeId, Box<dyn KeepLast>)>,
+    /// The components whose entities leave remains.
+    pub(super) remembered: Vec<TypeId>,
+    pub(super) remains: Vec<Remains>,
+    bundles: Bundles,
+}
+
+crate::opaque_debug!(World);
+
+impl World {
+    /// An empty world.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Creates an entity from a tuple of components.
+    ///
+    /// # Panics
+    /// If the tuple has one type twice, as do all methods that take one.
+    pub fn spawn<B: DynamicBundle>(&mut self, components: B) -> Entity {
+        if is_cloned::<B>() {
+            return self.hecs.spawn(self.bundles.stage(components));
+        }
+        self.bundles.assert_distinct(&components);
+        self.hecs.spawn(components)
+    }
+
+    /// Creates the entity `handle`, and first despawns the one that has its id.
+    pub fn spawn_at<B: DynamicBundle>(&mut self, handle: Entity, components: B) {
+        if is_cloned::<B>() {
+            return self.spawn_at(handle, EntityBuilder::new().add_bundle(components).build());
+        }
+        self.bundles.assert_distinct(&components);
+        self.hecs.flush();
+        if let Some(old) = Meta::of(&self.hecs).entity_at(&self.hecs, handle.id()) {
+            let _ = self.despawn(old);
+        }
+        self.hecs.spawn_at(handle, components);
+    }
+
+    /// Adds or replaces a tuple of components.
+    pub fn insert<B: DynamicBundle>(
+        &mut self,
+        entity: Entity,
+        components: B,
+    ) -> Result<(), NoSuchEntity> {
+        if is_cloned::<B>() {
+            return self.hecs.insert(entity, self.bundles.stage(components));
+        }
+        self.bundles.assert_distinct(&components);
+        self.hecs.insert(entity, components)
+    }
+
+    /// Removes an entity. In an app, its descendants follow at the end of the stage.
+    pub fn despawn(&mut self, entity: Entity) -> Result<(), NoSuchEntity> {
+        self.despawn_as(entity, false)
+    }
+
+    /// Despawns every entity. Unlike in hecs, their [`Entity`] values are not handed out again.
+    pub fn clear(&mut self) {
+        self.hecs.flush();
+        let mut all = Vec::from_iter(self.hecs.query_mut::<Entity>());
+        all.sort_unstable();
+        // Backwards, so that the lowest ids are the first to be used again.
+        all.into_iter().rev().for_each(|entity| _ = self.despawn(entity));
+    }
+
+    /// Despawns an entity, and returns its components as a bundle for another world.
+    pub fn take(&mut self, entity: Entity) -> Result<TakenEntity<'_>, NoSuchEntity> {
+        if let Some(mark) = self.before_despawn(entity)? {
+            // The caller gets the components, so the remains are copies of those that are tracked.
+            let mut copies = EntityBuilder::new();
+            for (_, values) in &self.last_values {
+                values.copy(&mut self.hecs, entity, &mut copies);
+            }
+            self.remains.push(Remains::new(entity, mark, false, copies));
+        }
+        self.hecs.take(entity)
+    }
+
+    /// Takes a tuple of components off an entity, if it has them all.
+    pub fn remove<B: Bundle + 'static>(&mut self, entity: Entity) -> Result<B, ComponentError> {
+        self.before_removal::<B>(entity);
+        self.hecs.remove(entity)
+    }
+
+    /// Takes one component off an entity.
+    pub fn remove_one<T: Component>(&mut self, entity: Entity) -> Result<T, ComponentError> {
+        self.keep_last_values(entity, false, |component| component == TypeId::of::<T>());
+        self.hecs.remove_one(entity)
+    }
+
+    /// Removes the tuple `Old` and inserts `components`, in one move.
+    pub fn exchange<Old: Bundle + 'static, New: DynamicBundle>(
+        &mut self,
+        entity: Entity,
+        components: New,
+    ) -> Result<Old, ComponentError> {
+        self.before_removal::<Old>(entity);
+        if is_cloned::<New>() {
+            return self.hecs.exchange(entity, self.bundles.stage(components));
+        }
+        self.bundles.assert_distinct(&components);
+        self.hecs.exchange(entity, components)
+    }
+
+    /// Removes the component `Old` and inserts `component`, in one move.
+    pub fn exchange_one<Old: Component, New: Component>(
+        &mut self,
+        entity: Entity,
+        component: New,
+    ) -> Result<Old, ComponentError> {
+        self.exchange(entity, (component,)).map(|(old,)| old)
+    }
+
+    pub(super) fn despawn_as(
+        &mut self,
+        entity: Entity,
+        with_parent: bool,
+    ) -> Result<(), NoSuchEntity> {
+        let Some(mark) = self.before_despawn(entity)? else {
+            return self.hecs.take(entity).map(columns::drop_components);
+        };
+        let mut components = EntityBuilder::new();
+        components.add_bundle(self.hecs.take(entity)?);
+        self.remains.push(Remains::new(entity, mark, with_parent, components));
+        Ok(())
+    }
+
+    /// Keeps the entity's last values, and returns the mark for which it leaves remains.
+    fn before_despawn(&mut self, entity: Entity) -> Result<Option<TypeId>, NoSuchEntity> {
+        self.hecs.flush();
+        let (index, _) = locate(&self.hecs, entity).ok_or(NoSuchEntity)?;
+        self.keep_last_values(entity, true, |_| true);
+        // Nobody takes the remains of a world that has left its app.
+        let archetype = self.hecs.archetypes().nth(index).filter(|_| self.owner.is_shared());
+        let has = |mark: &TypeId| archetype.is_some_and(|found| found.has_dynamic(*mark));
+        Ok(self.remembered.iter().copied().find(has))
+    }
+
+    fn before_removal<B: Bundle>(&mut self, entity: Entity) {
+        columns::with_types_of::<B>(|types| {
+            super::bundles::assert_distinct::<B>(types);
+            let has = |found: EntityRef, id| found.component_types().any(|other| other == id);
+            if self.hecs.entity(entity).is_ok_and(|found| types.iter().all(|&id| has(found, id))) {
+                self.keep_last_values(entity, false, |component| types.contains(&component));
+            }
+        });
+    }
+
+    fn keep_last_values(&mut self, entity: Entity, despawned: bool, goes: impl Fn(TypeId) -> bool) {
+        for (_, values) in self.last_values.iter_mut().filter(|(component, _)| goes(*component)) {
+            values.keep(&mut self.hecs, entity, despawned);
+        }
+    }
+}
+
+impl Deref for World {
+    type Target = hecs::World;
+
+    #[inline]
+    fn deref(&self) -> &hecs::World {
+        &self.hecs
+    }
+}
+
+impl DerefMut for World {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut hecs::World {
+        &mut self.hecs
+    }
+}
+
+impl From<hecs::World> for World {
+    fn from(hecs: hecs::World) -> Self {
+        Self { hecs, ..Self::default() }
+    }
+}
+
+impl<B: DynamicBundle> Extend<B> for World {
+    fn extend<I: IntoIterator<Item = B>>(&mut self, bundles: I) {
+        bundles.into_iter().for_each(|components| _ = self.spawn(components));
+    }
+}
+
+impl<B: DynamicBundle> FromIterator<B> for World {
+    fn from_iter<I: IntoIterator<Item = B>>(bundles: I) -> Self {
+        let mut world = Self::new();
+        world.extend(bundles);
+        world
+    }
+}
+
+impl<'a> IntoIterator for &'a World {
+    type Item = EntityRef<'a>;
+    type IntoIter = hecs::Iter<'a>;
+
+    fn into_iter(self) -> hecs::Iter<'a> {
+        self.hecs.iter()
+    }
+}
