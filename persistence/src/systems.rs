@@ -68,6 +68,8 @@ fn watch_saves(
         .chain(logging_in.iter().copied())
         .filter(|&entity| tracker.holdings.is_involved(entity));
     tracker.touched.extend(marks.entities().chain(owners.entities()).chain(others));
+    let vanished = alive.removed().iter().filter(|gone| gone.stale).map(|gone| gone.entity);
+    tracker.vanished.extend(vanished.filter(|&entity| tracker.holdings.nodes.contains(entity)));
 }
 
 fn survey_saves(time: Res<Time>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {

@@ -5,14 +5,36 @@ use hecaton::Edit;
 use hecaton::hecs::Entity;
 
 use super::Tracker;
-use super::holdings::{Dead, Place, is_marked};
+use super::holdings::{Dead, Place, is_marked, source};
 use crate::ledger::messages::Name;
 use crate::ledger::{Durability, Ledger};
 use crate::names::check_name;
 use crate::value::erased::Source;
-use crate::{Character, HandOff, HandedOff, Login, RecentRecords, Saved, StableId};
+use crate::{Character, Error, HandOff, HandedOff, Login, RecentRecords, Saved, StableId};
 
 impl Tracker {
+    /// Refuses a tick in which a character left with its last changes unknown, as saving the rest
+    /// could copy what it gave away. So too if a stranger now has a saved entity's handle.
+    pub(super) fn check_departures(
+        &self,
+        vanished: Vec<Entity>,
+        edit: &Edit,
+        dead: &Dead,
+    ) -> Result<(), Error> {
+        // The feed does not report one that came and went.
+        let arrivals = self.baselines.keys().filter(|&&it| source(it, edit, dead).is_none());
+        let matters = |&entity: &Entity| {
+            (self.holdings.nodes.get(entity))
+                .is_some_and(|it| it.character.is_some() || edit.contains(entity))
+        };
+        vanished.into_iter().chain(arrivals.copied()).find(matters).map_or(Ok(()), |entity| {
+            Err(Error::Invalid(format!(
+                "{entity:?} went with a world that was replaced, or through a bare hecs::World, so its \
+                 last changes are unknown and saving has stopped: despawn through World, Edit or Commands"
+            )))
+        })
+    }
+
     /// Gives up the claim in the batch that has the character's last changes.
     pub(super) fn log_out(
         &mut self,

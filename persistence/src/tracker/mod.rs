@@ -36,6 +36,8 @@ pub(crate) struct Tracker {
     pub entities: AHashMap<StableId, Entity>,
     /// Entities whose marks or holder may have changed since the last round.
     pub touched: Vec<Entity>,
+    /// Those of them that went with no remains: through a bare `hecs::World`, or with their world.
+    pub vanished: Vec<Entity>,
     /// Records whose entities have yet to be turned into ids.
     pub records: Vec<(NewRecord, Vec<Entity>)>,
     /// Changes to resources, which the next system that can reach them makes.
@@ -123,9 +125,12 @@ impl Tracker {
         let graves = [Edit::take_remains::<Saved>, Edit::take_remains::<BelongsTo>];
         let graves = graves.into_iter().chain([Edit::take_remains::<Character> as _]);
         let dead: Dead = graves.flat_map(|take| take(edit)).map(|end| (end.entity, end)).collect();
+        let vanished = std::mem::take(&mut self.vanished);
         if !ledger.is_saving() {
             return Ok(());
         }
+        self.check_departures(vanished, edit, &dead)
+            .inspect_err(|error| ledger.halt(error.clone()))?;
         self.round += 1;
         if std::mem::take(&mut self.must_create_zone) {
             ledger.outbox.unsaved.place(self.zone_id(), self.zone_id(), true);

@@ -158,3 +158,49 @@ fn logins_past_the_limit_are_refused() {
     assert_says(app.finish_login(all[65_536]), &["65536 characters"]);
     app.finish_login(all[0]).unwrap();
 }
+
+/// Ada gives Bob her gold and her sword, and `leave`s in the same tick.
+fn give_and_leave(db: &Db, leave: fn(&mut World, Entity)) -> Result<(), hecaton::Error> {
+    let mut app = server(db);
+    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
+    app.set(ada, SWORD);
+    app.tick_and_flush();
+    app.set(ada, Gold(0));
+    app.edit().insert(bob, (Gold(200), SWORD)).unwrap();
+    app.world().remove_one::<Sword>(ada).unwrap();
+    leave(app.world(), ada);
+    app.tick()
+}
+
+fn possessions(db: &Db) -> [(u32, bool); 2] {
+    let mut app = server(db);
+    let both = ["Ada", "Bob"].map(|name| app.log_in(name).unwrap());
+    both.map(|it| (app.gold(it), app.get::<Sword>(it).is_some()))
+}
+
+#[test]
+fn a_logout_through_the_world_keeps_that_ticks_changes() {
+    let ways: [fn(&mut World, Entity); 3] = [
+        |world, ada| world.despawn(ada).unwrap(),
+        |world, ada| drop(world.take(ada)),
+        |world, _| world.clear(),
+    ];
+    for leave in ways {
+        let db = Db::sqlite();
+        give_and_leave(&db, leave).unwrap();
+        assert_eq!(possessions(&db), [(0, false), (200, true)]);
+    }
+}
+
+#[test]
+fn a_logout_that_cannot_be_seen_saves_nothing_of_its_tick() {
+    let ways: [fn(&mut World, Entity); 2] = [
+        |world, ada| hecaton::hecs::World::despawn(world, ada).unwrap(),
+        |world, _| **world = hecaton::hecs::World::new(),
+    ];
+    for leave in ways {
+        let db = Db::sqlite();
+        assert_says(give_and_leave(&db, leave), &["saving has stopped"]);
+        assert_eq!(possessions(&db), [(100, true), (100, false)]);
+    }
+}

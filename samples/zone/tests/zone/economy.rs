@@ -117,3 +117,24 @@ fn an_audit_of_no_database_names_it_and_makes_none() {
     assert!(output.status.code() == Some(1) && errors(&output).contains("absent.db"), "{output:?}");
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_second_server_is_refused_after_the_lock_file_is_deleted() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let (_first, _) = serve(folder, "--mobs 0 --seconds 60 --db world.db");
+    std::fs::remove_file(folder.join("world.db-lock")).unwrap();
+    let second = serve_command(folder, "--mobs 0 --seconds 1 --db world.db").output().unwrap();
+    assert!(second.status.code() == Some(1) && errors(&second).contains("in use"), "{second:?}");
+}
+
+#[test]
+fn the_log_says_when_a_world_is_made() {
+    let folder = tempfile::tempdir().unwrap();
+    let is_new = [(); 2].map(|()| {
+        let output = serve_command(folder.path(), "--mobs 0 --seconds 0.2").output().unwrap();
+        errors(&output).contains("making a new world")
+    });
+    assert_eq!(is_new, [true, false]);
+}
