@@ -40,4 +40,7 @@ pub struct AnimationEvent {
     pub name: Arc<str>,
     /// What happened.
     pub kind: EventKind,
+    /// How many times it happened. This is 1, unless one step passes more than 1024 loops of a clip
+    /// or sections of a montage: then one `Notify` or `Begin` stands for those over that number.
+    pub times: u64,
 }

@@ -33,6 +33,7 @@ mod kernel;
 mod model;
 mod pose;
 mod procedural;
+mod rest_pose;
 mod shapes;
 mod systems;
 

@@ -194,12 +194,14 @@ impl Model {
             })
     }
 
-    /// A box that holds every vertex under any rotation of the joints, and so in any blend of the clips.
+    /// A box that holds every vertex under any rotation of the joints, and so in any blend of the
+    /// clips. A character is culled by a larger one if its graph can leave this.
     pub fn bounds(&self) -> Bounds {
         self.data.bounds()
     }
 
-    /// What the file held and the import left out.
+    /// What the file held and the import left out, such as `nodes[3].extras`. Each is a line for a
+    /// person to read.
     pub fn ignored(&self) -> &[String] {
         &self.data.ignored
     }

@@ -1,28 +1,21 @@
 //! A model's meshes as shapes that the engine draws.
 
 use hecaton::glam::{Affine3A, Vec3};
-use hecaton::render::{Assets, Bounds, Matrix3x4, Mesh, Part, Shape, ShapeId};
+use hecaton::render::{Assets, Bounds, Matrix3x4, Mesh, ShapeId};
 
-use crate::Model;
 use crate::data::{StoredPart, bare_name};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::{Model, rest_pose};
 
 impl Model {
     /// Adds the model's meshes and materials to `assets`, as a shape for a
-    /// [`Drawable`](hecaton::render::Drawable) beside an [`Animator`](crate::Animator) of this model.
+    /// [`Drawable`](hecaton::render::Drawable). An [`Animator`](crate::Animator) of this model on the
+    /// same entity poses it, and without one it is drawn and culled in its rest pose.
     pub fn add_shape(&self, assets: &mut Assets) -> Result<ShapeId> {
         let visuals = &self.data.visuals;
-        let materials: Vec<_> =
-            visuals.to_materials().map(|material| assets.add_material(material)).collect();
-        let meshes = visuals.meshes.iter().map(|mesh| assets.add_mesh(mesh.to_mesh()));
-        let meshes = meshes.collect::<Result<Vec<_>, _>>().map_err(Error::invalid)?;
-        let parts = visuals.parts.iter().map(|stored| {
-            let mut part =
-                Part::new(meshes[stored.mesh as usize], materials[stored.material as usize]);
-            (part.first_joint, part.first_weight) = (stored.first_entry, stored.first_curve);
-            part
-        });
-        assets.add_shape(Shape::new(parts).with_bounds(self.bounds())).map_err(Error::invalid)
+        let meshes = visuals.meshes.iter().map(|mesh| mesh.to_mesh().into()).collect();
+        let looks = (meshes, visuals.to_materials().collect());
+        rest_pose::add_shape(assets, looks, &visuals.parts, self, self.bounds())
     }
 
     /// Adds the model's meshes as a shape for a [`Follower`](crate::Follower) of `leader`: armour or
@@ -30,19 +23,15 @@ impl Model {
     /// follows its nearest ancestor that it has. Morph targets are left out.
     pub fn add_follower_shape(&self, leader: &Self, assets: &mut Assets) -> Result<ShapeId> {
         let visuals = &self.data.visuals;
-        let materials: Vec<_> =
-            visuals.to_materials().map(|material| assets.add_material(material)).collect();
-        let (mut parts, mut overhang) = (Vec::new(), 0.0_f32);
-        for stored in &visuals.parts {
-            let mesh = self.rebind(stored, leader, &mut overhang)?;
-            parts.push(Part::new(
-                assets.add_mesh(mesh).map_err(Error::invalid)?,
-                materials[stored.material as usize],
-            ));
+        let (mut meshes, mut parts, mut overhang) = (Vec::new(), Vec::new(), 0.0_f32);
+        for (mesh, stored) in (0..).zip(&visuals.parts) {
+            meshes.push(self.rebind(stored, leader, &mut overhang)?.into());
+            parts.push(StoredPart { mesh, first_entry: 0, first_curve: 0, ..*stored });
         }
         let bounds =
             Bounds { half_extents: leader.bounds().half_extents + overhang, ..leader.bounds() };
-        assets.add_shape(Shape::new(parts).with_bounds(bounds)).map_err(Error::invalid)
+        let looks = (meshes, visuals.to_materials().collect());
+        rest_pose::add_shape(assets, looks, &parts, leader, bounds)
     }
 
     /// The leader's joint for one of ours, and where ours is in its space at rest.

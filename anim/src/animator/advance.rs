@@ -5,12 +5,16 @@ use std::sync::Arc;
 
 use hecaton::hecs::Entity;
 
-use crate::graph::{Compiled, Instance, Machine, Motion, MotionSum, Op, Weights};
+use crate::graph::{
+    Compiled, Fade, Instance, Motion, MotionSum, Op, Pass, Weights, first_phase, seconds_to_end,
+};
 use crate::{AnimationEvent, EventKind, Parameters};
 
 /// Blended root motion depends a little on the length of a step, so long ones are split.
 const LONGEST_MOTION_STEP_S: f64 = 1.0 / 29.0;
 const MAX_MOTION_STEPS: f64 = 256.0;
+/// A step passes this many loops of a clip one by one, and any more at once.
+const MAX_LOOPS: f64 = 1024.0;
 
 /// How much a node counts.
 #[derive(Clone, Copy)]
@@ -22,7 +26,7 @@ pub(super) struct Say {
 }
 
 impl Say {
-    fn part(self, share: f32, leads: bool) -> Self {
+    pub fn part(self, share: f32, leads: bool) -> Self {
         Self { motion: self.motion * share, notifies: self.notifies && leads }
     }
 }
@@ -62,6 +66,9 @@ pub(super) fn advance(
         on_event,
         motion: MotionSum::default(),
     };
+    if !step.instance.has_advanced {
+        step.begin();
+    }
     let mut total = Motion::NONE;
     for _ in 0..steps as u32 {
         let left_to_graph =
@@ -80,54 +87,107 @@ pub(super) fn advance(
 
 /// Moves a fade on by `amount`. It returns the target's new weight and the factor for all others,
 /// at the end of the step and as a mean over it.
-fn fade(weight: f64, amount: f64) -> [(f64, f64); 2] {
+pub(super) fn fade(weight: f64, amount: f64) -> [(f64, f64); 2] {
     let end = (weight + amount).min(1.0);
     let rising = if amount > 0.0 { ((end - weight) / amount).min(1.0) } else { 0.0 };
     let mean = end - rising * (end - weight) / 2.0;
     [end, mean].map(|now| (now, if weight < 1.0 { (1.0 - now) / (1.0 - weight) } else { 0.0 }))
 }
 
+/// A loop's phase after `loops`. It is 0 only until it first moves, which tells the start of the
+/// first loop, where no loop ends, from the start of the others.
+#[inline]
+fn moved(phase: f64, loops: f64) -> f64 {
+    if phase + loops == 0.0 && loops != 0.0 { 1.0 } else { phase + loops }
+}
+
 impl Step<'_> {
     pub fn send(&mut self, name: &Arc<str>, kind: EventKind) {
-        let event = AnimationEvent { entity: self.entity, name: name.clone(), kind };
+        self.send_times(name, kind, 1);
+    }
+
+    pub fn send_times(&mut self, name: &Arc<str>, kind: EventKind, times: u64) {
+        let event = AnimationEvent { entity: self.entity, name: name.clone(), kind, times };
         self.graph.hooks.event.iter().for_each(|handler| handler(&event));
         (self.on_event)(event);
+    }
+
+    /// The first step in a graph ends what the graph before it began.
+    #[cold]
+    fn begin(&mut self) {
+        self.instance.has_advanced = true;
+        let owed = self.instance.leftovers.as_mut().map(|it| std::mem::take(&mut it.events));
+        owed.into_iter().flatten().for_each(|(name, kind)| self.send(&name, kind));
     }
 
     /// Plays a clip on by `loops`, and returns its new phase. One that does not loop may end up past
     /// its end, so that a pose a little earlier in time is still the last.
     #[inline]
     fn play(&mut self, clip: usize, phase: f64, loops: f64, looping: bool, say: Say) -> f64 {
+        if looping && loops.abs() > MAX_LOOPS {
+            return self.play_many_loops(clip, phase, loops, say);
+        }
         let from = if looping { phase } else { phase.clamp(0.0, 1.0) };
         let to = if looping { from + loops } else { (from + loops).clamp(0.0, 1.0) };
         let used = &self.graph.clips[clip];
         if let Some(extracted) = used.root_motion.as_ref().filter(|_| say.motion > 0.0) {
-            self.motion.add(extracted.0.between(from, to), say.motion);
+            self.motion.add(extracted.0.between(from, to, 0.0), say.motion);
         }
         if say.notifies && !used.notifies.is_empty() {
-            self.pass_notifies(clip, from, to, looping);
+            self.pass_notifies(clip, Pass { from, to, looping, arrives: true, times: 1 });
         }
-        from + loops
+        if looping { moved(from, loops) } else { from + loops }
+    }
+
+    /// The second loop stands for all that are over the limit. The phase leaves those out, and so
+    /// keeps its precision.
+    #[cold]
+    fn play_many_loops(&mut self, clip: usize, mut phase: f64, loops: f64, say: Say) -> f64 {
+        let way = loops.signum();
+        let (kept, more) = (loops.fract() + way * MAX_LOOPS, loops.trunc() - way * MAX_LOOPS);
+        if let Some(track) = self.graph.root_track(clip).filter(|_| say.motion > 0.0) {
+            self.motion.add(track.between(phase, phase + kept, more), say.motion);
+        }
+        for (loops, times) in [(way, 1), (way, (more.abs() + 1.0) as u64), (kept - 2.0 * way, 1)] {
+            if say.notifies && !self.graph.clips[clip].notifies.is_empty() {
+                let (from, to) = (phase, phase + loops);
+                self.pass_notifies(clip, Pass { from, to, looping: true, arrives: true, times });
+            }
+            phase = moved(phase, loops);
+        }
+        phase
+    }
+
+    /// Plays a clip on by some of its own seconds. One of no length is passed in its first step.
+    #[inline]
+    fn play_for(
+        &mut self,
+        clip: usize,
+        phase: f64,
+        [seconds, duration]: [f64; 2],
+        looping: bool,
+        say: Say,
+    ) -> f64 {
+        let (loops, looping) =
+            if duration > 0.0 { (seconds / duration, looping) } else { (1.0, false) };
+        self.play(clip, phase, loops, looping, say)
     }
 
     /// Returns the seconds until the node's leading clip ends, which is infinite for a loop.
-    fn node(&mut self, index: usize, say: Say) -> f64 {
+    pub fn node(&mut self, index: usize, say: Say) -> f64 {
         let graph = self.graph;
         match graph.ops[index] {
             Op::Played => self.played(say),
             Op::Rest => f64::INFINITY,
             Op::Clip { clip, speed, looping, phase } => {
-                let duration = f64::from(graph.model.clips[clip].duration);
-                let rate = if duration > 0.0 {
-                    f64::from(speed.get(&self.instance.values)) / duration
-                } else {
-                    0.0
-                };
-                let now =
-                    self.play(clip, self.instance.state[phase], rate * self.seconds, looping, say);
+                let (speed, duration) =
+                    (speed.get(&self.instance.values), graph.model.clips[clip].duration);
+                let from = self.instance.state[phase];
+                let from = if from.is_nan() { first_phase(looping, speed, duration) } else { from };
+                let times = [f64::from(speed) * self.seconds, duration.into()];
+                let now = self.play_for(clip, from, times, looping, say);
                 self.instance.state[phase] = now;
-                let left = if duration == 0.0 || rate < 0.0 { now } else { 1.0 - now };
-                if looping { f64::INFINITY } else { left.max(0.0) / rate.abs().max(1e-30) }
+                if looping { f64::INFINITY } else { seconds_to_end(now, speed, duration) }
             }
             Op::Space { ref space, phase } => {
                 let mut weights = Weights::new();
@@ -137,10 +197,12 @@ impl Step<'_> {
                     self.instance.state[phase],
                     heaviest(weights.iter().map(|&(_, weight)| weight)),
                 );
+                let mut now = from;
                 for (at, &(clip, weight)) in weights.iter().enumerate() {
-                    self.play(clip.into(), from, loops, true, say.part(weight, at == heaviest));
+                    now =
+                        self.play(clip.into(), from, loops, true, say.part(weight, at == heaviest));
                 }
-                self.instance.state[phase] = from + loops;
+                self.instance.state[phase] = now;
                 f64::INFINITY
             }
             Op::Blend { from, to, weight } => {
@@ -151,7 +213,7 @@ impl Step<'_> {
                 ];
                 ends[usize::from(weight > 0.5)]
             }
-            Op::States(ref machine) => self.machine(machine, say),
+            Op::States(ref machine) => self.machine(index, machine, say),
             Op::Layer { base, over, ref mask, weight, ref reference } => {
                 let weight = weight.share(&self.instance.values);
                 let moves = if mask.has_root && reference.is_none() { weight } else { 0.0 };
@@ -178,94 +240,34 @@ impl Step<'_> {
 
     #[inline]
     fn played(&mut self, say: Say) -> f64 {
-        let (count, fading) = (self.instance.playbacks.len(), self.instance.fade_rate > 0.0);
-        let Some(last) = self.instance.playbacks.last() else { return f64::INFINITY };
-        let faded = fading
-            .then(|| fade(last.weight.into(), f64::from(self.instance.fade_rate) * self.seconds));
-        let weights = self.instance.playbacks.iter().map(|playback| playback.weight);
-        let (total, leader) =
-            if fading { (1.0, count - 1) } else { (weights.clone().sum(), heaviest(weights)) };
-        for at in 0..count {
+        let Instance { playbacks, fade: fading, .. } = &mut *self.instance;
+        let (outgoing, mut mean) = (usize::from(fading.outgoing), Fade::default());
+        if fading.left > 0.0 {
+            let [end, during] =
+                fade(1.0 - f64::from(fading.left), f64::from(fading.rate) * self.seconds)
+                    .map(|(weight, _)| (1.0 - weight) as f32);
+            // A held pose stands still, so the other outgoing clips take its share of the motion.
+            (mean, fading.left) = (Fade { left: during, held: 0.0, ..*fading }, end);
+        }
+        let playbacks = &playbacks[..];
+        let (shares, mut remaining) = (mean.shares(playbacks), f64::INFINITY);
+        let leader = outgoing + heaviest(playbacks[outgoing..].iter().map(|it| it.weight));
+        for at in 0..playbacks.len() {
             let playback = &mut self.instance.playbacks[at];
-            let weight = |(target, others): (f64, f64)| {
-                if at == leader { target as f32 } else { playback.weight * others as f32 }
-            };
-            let [end, mean] = faded.map_or([playback.weight; 2], |faded| faded.map(weight));
             let seconds = f64::from(playback.speed) * self.seconds
                 + f64::from(std::mem::take(&mut playback.stepped));
-            let (clip, phase, loops, looping) =
-                (playback.clip.into(), playback.phase, playback.loops(seconds), playback.looping);
-            playback.weight = end;
-            self.instance.playbacks[at].phase = self.play(
-                clip,
-                phase,
-                loops,
-                looping,
-                say.part(mean / f32::max(total, 1e-30), at == leader),
-            );
+            let say = say.part(shares.of(at, playback), at == leader && playback.weight > 0.0);
+            let (clip, phase, looping) = (playback.clip.into(), playback.phase(), playback.looping);
+            let times = [seconds, playback.duration.into()];
+            let now = self.play_for(clip, phase, times, looping, say);
+            let playback = &mut self.instance.playbacks[at];
+            playback.play_to(now);
+            remaining = if at == leader { playback.remaining() } else { remaining };
         }
-        let finished = self.instance.playbacks[leader].is_finished();
-        if faded.is_some_and(|[(weight, _), _]| weight >= 1.0) {
-            self.instance.playbacks.drain(..leader);
-            self.instance.fade_rate = 0.0;
+        if outgoing > 0 && self.instance.fade.left == 0.0 {
+            self.instance.playbacks.drain(..outgoing);
+            self.instance.fade = Fade::default();
         }
-        if finished { 0.0 } else { f64::INFINITY }
-    }
-
-    fn machine(&mut self, machine: &Machine, say: Say) -> f64 {
-        let (at, weights) = (machine.state, machine.weights());
-        let Instance { state, values, .. } = &mut *self.instance;
-        let state = &mut state[..];
-        let mut current = state[at + Machine::CURRENT] as usize;
-        let (elapsed, remaining) =
-            (state[at + Machine::ELAPSED] as f32, state[at + Machine::REMAINING]);
-        let mut exits = machine.branches[current].exits.iter();
-        if let Some(&(next, _, fade)) =
-            exits.find(|(_, when, fade)| when.holds(values, elapsed, remaining <= f64::from(*fade)))
-        {
-            // A state that is still fading out carries on, unless it plays a clip once.
-            let plays_once = matches!(
-                self.graph.ops[machine.branches[next].node],
-                Op::Clip { looping: false, .. }
-            );
-            if state[weights.start + next] == 0.0 || next == current || plays_once {
-                let inner = machine.branches[next].state.clone();
-                state[inner.clone()].copy_from_slice(&self.graph.fresh.state[inner]);
-            }
-            current = next;
-            state[at..at + Machine::REMAINING].copy_from_slice(&[
-                next as f64,
-                1.0 / f64::from(fade).max(1e-9),
-                0.0,
-            ]);
-        }
-        state[at + Machine::ELAPSED] += self.seconds;
-        let remaining = if state[weights.start + current] >= 1.0 {
-            self.node(machine.branches[current].node, say)
-        } else {
-            // A fade of no length is over even in a step of none.
-            let faded = fade(
-                state[weights.start + current],
-                state[at + Machine::FADE_RATE] * self.seconds.max(2e-9),
-            );
-            let mut remaining = f64::INFINITY;
-            for (index, branch) in machine.branches.iter().enumerate() {
-                let weight = &mut self.instance.state[weights.start + index];
-                if index == current || *weight > 0.0 {
-                    let [end, mean] =
-                        faded.map(
-                            |(target, others)| {
-                                if index == current { target } else { *weight * others }
-                            },
-                        );
-                    *weight = end;
-                    let left = self.node(branch.node, say.part(mean as f32, index == current));
-                    remaining = if index == current { left } else { remaining };
-                }
-            }
-            remaining
-        };
-        self.instance.state[at + Machine::REMAINING] = remaining;
         remaining
     }
 }

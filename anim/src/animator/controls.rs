@@ -8,11 +8,13 @@ use hecaton::hecs::Entity;
 use hecaton::render::Bounds;
 
 use super::advance;
-use crate::error::{Result, ensure};
-use crate::graph::{Instance, Machine, Op};
+use super::hold::{Leaving, hold};
+use crate::error::{Error, Result};
+use crate::graph::{Fade, Instance, Machine, Op};
 use crate::{AnimationEvent, Curve, Graph, Parameters, Playback};
 
-const MAX_PLAYBACKS: usize = 8;
+/// With this many clips playing, a cross-fade holds the pose of the lightest in its place.
+const MAX_OUTGOING: usize = 8;
 
 /// Animates an entity with a graph. Making one takes only `&Graph`, so many can be made in parallel,
 /// and it reuses the memory of those that were dropped.
@@ -74,59 +76,60 @@ impl Animator {
         self.cross_fade(clip, Duration::ZERO)
     }
 
-    /// Starts `clip`, and fades the others out over `fade`.
+    /// Starts `clip`, and fades to it over `fade` from whatever is shown, which may be another fade
+    /// or the rest pose.
     pub fn cross_fade(&mut self, clip: &str, fade: Duration) -> Result<&mut Playback> {
-        let playback = self.playback(clip)?;
-        let total: f32 = self.instance.playbacks.iter().map(|playback| playback.weight).sum();
-        if fade.is_zero() || total == 0.0 {
+        let (node, playback) = self.playback(clip)?;
+        if fade.is_zero() {
             self.instance.playbacks.clear();
-            self.instance.fade_rate = 0.0;
-            return Ok(self.add(playback));
+            self.instance.fade = Fade::default();
+        } else {
+            self.fade_out(node, fade.as_secs_f32().recip());
         }
-        self.instance.playbacks.iter_mut().for_each(|playback| playback.weight /= total);
-        self.instance.fade_rate = fade.as_secs_f32().recip();
-        Ok(self.add(playback).set_weight(0.0))
+        Ok(self.add(playback))
+    }
+
+    fn fade_out(&mut self, node: usize, rate: f32) {
+        let (playbacks, fade) = (&mut self.instance.playbacks, self.instance.fade);
+        let shares = fade.shares(playbacks);
+        playbacks.iter_mut().enumerate().for_each(|(at, it)| it.weight = shares.of(at, it));
+        playbacks.retain(|playback| playback.weight > 0.0);
+        let mut held = shares.held;
+        let lightest = (0..playbacks.len())
+            .min_by(|&a, &b| playbacks[a].weight.total_cmp(&playbacks[b].weight));
+        if let Some(lightest) = lightest.filter(|_| playbacks.len() >= MAX_OUTGOING) {
+            let playback = playbacks.remove(lightest);
+            let (weight, leaving) = (playback.weight, Leaving::Clip(playback));
+            if hold(&self.graph.0, &mut self.instance, node, held, leaving, weight) {
+                held += weight;
+            }
+        }
+        let outgoing = self.instance.playbacks.len() as u16;
+        self.instance.fade = Fade { outgoing, left: 1.0, rate, rest: shares.rest, held };
     }
 
     /// The playback of `clip`, which is started with a weight of 1 beside the others if it is not
-    /// playing. Past 8 clips, the lightest is dropped.
+    /// playing. During a cross-fade, it then joins the clip that is fading in.
     pub fn mix(&mut self, clip: &str) -> Result<&mut Playback> {
-        let playback = self.playback(clip)?;
-        let Some(at) =
-            self.instance.playbacks.iter().rposition(|playing| playing.clip == playback.clip)
-        else {
-            self.instance.fade_rate = 0.0;
-            return Ok(self.add(playback));
-        };
-        Ok(&mut self.instance.playbacks[at])
+        let (_, playback) = self.playback(clip)?;
+        match self.instance.playbacks.iter().rposition(|playing| playing.clip == playback.clip) {
+            Some(at) => Ok(&mut self.instance.playbacks[at]),
+            None => Ok(self.add(playback)),
+        }
     }
 
-    fn playback(&self, name: &str) -> Result<Playback> {
+    /// The node that plays clips by name, and a new playback for it.
+    pub(super) fn playback(&self, name: &str) -> Result<(usize, Playback)> {
         let graph = &self.graph.0;
-        ensure!(
-            graph.ops.iter().any(|op| matches!(op, Op::Played)),
-            "this graph plays no clips by name: give it a Node::played()"
-        );
+        let node = graph.ops.iter().position(|op| matches!(op, Op::Played)).ok_or_else(|| {
+            Error::invalid("this graph plays no clips by name: give it a Node::played()")
+        })?;
         let clip = graph.model.clip(name)?;
-        let duration = graph.model.clips[clip].duration;
-        Ok(Playback {
-            phase: 0.0,
-            duration,
-            speed: 1.0,
-            weight: 1.0,
-            stepped: 0.0,
-            clip: clip as u16,
-            looping: true,
-        })
+        Ok((node, Playback::new(clip, graph.model.clips[clip].duration)))
     }
 
     fn add(&mut self, playback: Playback) -> &mut Playback {
         let playbacks = &mut self.instance.playbacks;
-        if playbacks.len() == MAX_PLAYBACKS {
-            let lightest = (0..MAX_PLAYBACKS)
-                .min_by(|&a, &b| playbacks[a].weight.total_cmp(&playbacks[b].weight));
-            playbacks.remove(lightest.unwrap_or(0));
-        }
         playbacks.push(playback);
         let last = playbacks.len() - 1;
         &mut playbacks[last]

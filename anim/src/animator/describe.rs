@@ -6,7 +6,7 @@ use hecaton::glam::{Affine3A, Vec3};
 use hecaton::render::Matrix3x4;
 
 use crate::Animator;
-use crate::graph::{Machine, Op};
+use crate::graph::{Machine, Op, Stage};
 
 /// The parameters, then the current states, and the clips and montages that are playing.
 impl Debug for Animator {
@@ -25,7 +25,7 @@ impl Debug for Animator {
         for playback in &instance.playbacks {
             out.field("clip", &graph.model.clips[usize::from(playback.clip)].name);
         }
-        for run in &instance.montages {
+        for run in instance.montages.iter().filter(|run| run.stage != Stage::Trail) {
             out.field("montage", &graph.montages[usize::from(run.montage)].name);
         }
         out.finish()

@@ -6,7 +6,7 @@
 use hecaton::glam::Vec3;
 
 use crate::data::{LANES, Lanes, whole_loops};
-use crate::graph::{Compiled, Instance, Op, Weights};
+use crate::graph::{Compiled, Instance, Machine, Op, Playback, Weights, first_phase};
 use crate::kernel::{self, Extent, Share};
 use crate::procedural::{self, SpringStep};
 use crate::{Joint, Pose};
@@ -21,12 +21,16 @@ pub(super) struct Evaluation<'a> {
     pub spares: &'a mut Vec<Vec<Lanes>>,
 }
 
-struct Sum<'a> {
+pub(super) struct Sum<'a> {
     rows: &'a mut [Lanes],
     is_empty: bool,
 }
 
-impl Sum<'_> {
+impl<'a> Sum<'a> {
+    pub fn new(rows: &'a mut [Lanes]) -> Self {
+        Self { rows, is_empty: true }
+    }
+
     #[inline]
     fn share(&mut self, weight: f32) -> Share {
         Share { weight, first: std::mem::take(&mut self.is_empty) }
@@ -104,7 +108,7 @@ impl Evaluation<'_> {
                 );
             }
             _ => {
-                let mut sum = Sum { rows, is_empty: true };
+                let mut sum = Sum::new(rows);
                 self.add(node, 1.0, &mut sum);
                 if sum.is_empty {
                     rows.copy_from_slice(&graph.model.rest);
@@ -113,34 +117,29 @@ impl Evaluation<'_> {
         }
     }
 
-    fn add(&mut self, node: usize, weight: f32, sum: &mut Sum) {
-        let (graph, Instance { values, state, playbacks, .. }) = (self.graph, self.instance);
+    pub fn add(&mut self, node: usize, weight: f32, sum: &mut Sum) {
+        let (graph, Instance { values, state, playbacks, fade, .. }) = (self.graph, self.instance);
         if weight <= 0.0 {
             return;
         }
         match graph.ops[node] {
-            Op::Played if playbacks.iter().any(|playback| playback.weight > 0.0) => {
-                let total: f32 = playbacks.iter().map(|playback| playback.weight).sum();
-                for playback in playbacks.iter().filter(|playback| playback.weight > 0.0) {
-                    let phase =
-                        playback.phase + playback.loops(self.lead * f64::from(playback.speed));
-                    self.clip(
-                        playback.clip.into(),
-                        phase,
-                        playback.looping,
-                        weight * playback.weight / total,
-                        sum,
-                    );
+            Op::Played => {
+                let playbacks = &playbacks[..];
+                let shares = fade.shares(playbacks);
+                self.add_held(node, weight * shares.held, sum);
+                for (index, playback) in playbacks.iter().enumerate() {
+                    self.add_playback(playback, weight * shares.of(index, playback), sum);
                 }
+                self.add_rest(weight * shares.rest, sum);
             }
-            Op::Played | Op::Rest => {
-                let share = sum.share(weight);
-                kernel::add_pose(self.extent, sum.rows, &graph.model.rest, share);
-            }
+            Op::Rest => self.add_rest(weight, sum),
             Op::Clip { clip, speed, looping, phase } => {
-                let lead = self.lead
-                    * f64::from(speed.get(values) / graph.model.clips[clip].duration.max(1e-9));
-                self.clip(clip, state[phase] + lead, looping, weight, sum);
+                let (speed, duration, phase) =
+                    (speed.get(values), graph.model.clips[clip].duration, state[phase]);
+                let phase =
+                    if phase.is_nan() { first_phase(looping, speed, duration) } else { phase };
+                let lead = self.lead * f64::from(speed) / f64::from(duration.max(1e-9));
+                self.clip(clip, phase + lead, looping, weight, sum);
             }
             Op::Space { ref space, phase } => {
                 let mut weights = Weights::new();
@@ -155,6 +154,7 @@ impl Evaluation<'_> {
                 self.add(to, weight * share.share(values), sum);
             }
             Op::States(ref machine) => {
+                self.add_held(node, weight * state[machine.state + Machine::HELD] as f32, sum);
                 for (branch, &share) in machine
                     .branches
                     .iter()
@@ -169,6 +169,32 @@ impl Evaluation<'_> {
                 self.pose(node, sum.rows);
             }
             _ => self.add_spare(weight, sum, |this, spare| this.pose(node, spare)),
+        }
+    }
+
+    #[inline]
+    pub fn add_playback(&mut self, playback: &Playback, weight: f32, sum: &mut Sum) {
+        if weight > 0.0 {
+            let phase = playback.phase() + playback.loops(self.lead * f64::from(playback.speed));
+            self.clip(playback.clip.into(), phase, playback.looping, weight, sum);
+        }
+    }
+
+    #[inline]
+    pub fn add_held(&self, node: usize, weight: f32, sum: &mut Sum) {
+        if weight > 0.0
+            && let Some(held) = self.instance.held(node)
+        {
+            let share = sum.share(weight / held.total);
+            kernel::add_pose::<false>(self.extent, sum.rows, &held.rows, share);
+        }
+    }
+
+    #[inline]
+    fn add_rest(&self, weight: f32, sum: &mut Sum) {
+        if weight > 0.0 {
+            let share = sum.share(weight);
+            kernel::add_pose::<true>(self.extent, sum.rows, &self.graph.model.rest, share);
         }
     }
 
@@ -200,7 +226,7 @@ impl Evaluation<'_> {
         let total: f32 = runs.clone().map(|(run, _)| run.weight).sum();
         if total > 0.0 {
             self.with_spare(|this, spare| {
-                let mut sum = Sum { rows: spare, is_empty: true };
+                let mut sum = Sum::new(spare);
                 for (run, montage) in runs {
                     let section = &montage.sections[usize::from(run.place.section)];
                     let time = (run.place.time + this.lead * montage.speed)
@@ -237,7 +263,7 @@ impl Evaluation<'_> {
         self.with_spare(|this, spare| {
             fill(this, spare);
             let share = sum.share(weight);
-            kernel::add_pose(this.extent, sum.rows, spare, share);
+            kernel::add_pose::<true>(this.extent, sum.rows, spare, share);
         });
     }
 

@@ -4,6 +4,8 @@ mod advance;
 mod controls;
 mod describe;
 mod evaluate;
+mod hold;
+mod machines;
 mod montage_controls;
 mod montages;
 mod notifies;

@@ -2,7 +2,7 @@
 
 use crate::Animator;
 use crate::error::{Result, ensure, find};
-use crate::graph::{MontageRun, Stage};
+use crate::graph::{MontageRun, Place, Stage};
 
 const MAX_MONTAGES: usize = 64;
 /// A followed montage that is no further out than this plays on undisturbed.
@@ -16,14 +16,36 @@ impl Animator {
             .position(|run| usize::from(run.montage) == montage && run.interruption.is_none())
     }
 
-    /// Starts a montage in the next step, and interrupts the others in its slot. At most 64 can be
-    /// playing or blending out.
-    pub fn play_montage(&mut self, name: &str) -> Result {
-        let (index, montages) = (self.graph.montage(name)?, &self.graph.0.montages);
+    fn ensure_room(&self, name: &str) -> Result {
         ensure!(
             self.instance.montages.len() < MAX_MONTAGES,
             "{MAX_MONTAGES} montages are playing: let some end before {name:?}"
         );
+        Ok(())
+    }
+
+    /// Moves the run `at` to `place`, where it blends in from a trail that plays on where it was.
+    fn move_run(&mut self, at: usize, place: Place) -> Result<&mut MontageRun> {
+        let run = self.instance.montages[at];
+        let (montage, is_shown) =
+            (&self.graph.0.montages[usize::from(run.montage)], run.weight > 0.0);
+        let leaves_trail = is_shown && montage.blend_in > 0.0;
+        if leaves_trail {
+            self.ensure_room(&montage.name)?;
+            let trail =
+                MontageRun { interruption: Some(montage.blend_in), stage: Stage::Trail, ..run };
+            self.instance.montages.insert(at, trail);
+        }
+        let moved = &mut self.instance.montages[at + usize::from(leaves_trail)];
+        (moved.place, moved.weight) = (place, if leaves_trail { 0.0 } else { run.weight });
+        Ok(moved)
+    }
+
+    /// Starts a montage in the next step, and interrupts the others in its slot. At most 64 can be
+    /// playing or blending out.
+    pub fn play_montage(&mut self, name: &str) -> Result {
+        let (index, montages) = (self.graph.montage(name)?, &self.graph.0.montages);
+        self.ensure_room(name)?;
         let montage = &montages[index];
         for run in self
             .instance
@@ -31,7 +53,7 @@ impl Animator {
             .iter_mut()
             .filter(|run| montages[usize::from(run.montage)].slot == montage.slot)
         {
-            run.interruption.get_or_insert(montage.blend_in);
+            run.interruption = Some(montage.blend_in.min(run.interruption.unwrap_or(f32::MAX)));
         }
         self.instance.montages.push(MontageRun {
             place: montage.start_of(0),
@@ -54,17 +76,15 @@ impl Animator {
         Ok(())
     }
 
-    /// Moves a montage to the start of a section, unless it is over or blending out.
+    /// Moves a montage to the start of a section, unless it is over or blending out. The pose
+    /// gets there over the time in which the montage blends in.
     pub fn jump_to_section(&mut self, name: &str, section: &str) -> Result {
         let montage = self.graph.montage(name)?;
         let sections = &self.graph.0.montages[montage].sections;
         let section = find("section", section, sections.iter().map(|section| &*section.name))?;
-        if let Some(run) = self
-            .run_of(montage)
-            .map(|run| &mut self.instance.montages[run])
-            .filter(|run| run.stage < Stage::BlendingOut)
-        {
-            run.place = self.graph.0.montages[montage].start_of(section);
+        let can_jump = |&at: &usize| self.instance.montages[at].stage < Stage::BlendingOut;
+        if let Some(at) = self.run_of(montage).filter(can_jump) {
+            self.move_run(at, self.graph.0.montages[montage].start_of(section))?;
         }
         Ok(())
     }
@@ -78,8 +98,8 @@ impl Animator {
     /// frame or tick with a time that the game keeps, such as a replicated component's.
     ///
     /// The montage plays by itself, with its events, while it is within 1/15 s of that time.
-    /// Otherwise it jumps there, with no notifies and no root motion, which is how a player who
-    /// arrives in mid-swing sees the rest of it.
+    /// Otherwise it blends to there, with no notifies and no root motion. An animator that has never
+    /// advanced starts there, which is how a player who arrives in mid-swing sees the rest of it.
     pub fn follow_montage(&mut self, name: &str, played: Option<f32>) -> Result {
         let index = self.graph.montage(name)?;
         let (montage, running) = (&self.graph.0.montages[index], self.run_of(index));
@@ -101,9 +121,12 @@ impl Animator {
             None if is_ending(place) => return Ok(()),
             None => self.play_montage(name).map(|()| self.instance.montages.len() - 1)?,
         };
-        let run = &mut self.instance.montages[at];
-        let weight = (played as f32 / blend_in.max(1e-9)).clamp(run.weight, 1.0);
-        (run.place, run.played, run.weight) = (place, played, weight);
+        let is_new = !self.instance.has_advanced;
+        let run = self.move_run(at, place)?;
+        run.played = played;
+        if is_new {
+            run.weight = (played as f32 / blend_in.max(1e-9)).min(1.0);
+        }
         Ok(())
     }
 }

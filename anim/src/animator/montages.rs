@@ -2,13 +2,15 @@
 
 use super::advance::Step;
 use crate::EventKind;
-use crate::graph::{MontageRun, Motion, Stage};
+use crate::graph::{MontageRun, Motion, Pass, Stage};
 
 impl Step<'_> {
     /// Returns the share of the step's root motion that is left to the graph. A montage with root
     /// motion takes all of it until it is interrupted, so that a lunge always covers the same ground.
     pub(super) fn advance_montages(&mut self) -> f32 {
         let (mut at, mut left_to_graph) = (0, 1.0_f32);
+        // What trails lose in this step goes to the montage that left them, which comes next.
+        let mut released = 0.0_f32;
         while let Some(mut run) = self.instance.montages.get(at).copied() {
             let montage = &self.graph.montages[usize::from(run.montage)];
             let interrupted = run.interruption.is_some();
@@ -26,17 +28,24 @@ impl Step<'_> {
             let remaining = montage.remaining(run.place) as f32;
             let over =
                 |seconds: f32| if seconds > 0.0 { self.seconds as f32 / seconds } else { 1.0 };
-            run.weight = run
-                .interruption
-                .map_or(run.weight + over(montage.blend_in), |fade| run.weight - over(fade));
-            run.weight = run.weight.min(remaining / montage.blend_out.max(1e-9)).clamp(0.0, 1.0);
+            // One that is interrupted holds its last pose for as long as the hand-over takes.
+            let weight = match run.interruption {
+                Some(fade) => run.weight - over(fade),
+                None => (run.weight + over(montage.blend_in).max(released))
+                    .min(remaining / montage.blend_out.max(1e-9)),
+            }
+            .clamp(0.0, 1.0);
+            released = if run.stage == Stage::Trail { released + run.weight - weight } else { 0.0 };
+            run.weight = weight;
             if run.stage == Stage::Playing && (interrupted || remaining <= montage.blend_out) {
                 run.stage = Stage::BlendingOut;
                 self.send(&montage.name, EventKind::MontageBlendingOut { interrupted });
             }
-            if remaining <= 0.0 || (interrupted && run.weight == 0.0) {
+            if weight == 0.0 && (interrupted || remaining <= 0.0) {
                 self.instance.montages.remove(at);
-                self.send(&montage.name, EventKind::MontageEnded { interrupted });
+                if run.stage != Stage::Trail {
+                    self.send(&montage.name, EventKind::MontageEnded { interrupted });
+                }
             } else {
                 self.instance.montages[at] = run;
                 at += 1;
@@ -49,23 +58,17 @@ impl Step<'_> {
     fn play_sections(&mut self, run: &mut MontageRun) -> (Option<Motion>, f32) {
         let graph = self.graph;
         let montage = &graph.montages[usize::from(run.montage)];
-        let (used, duration) = (
-            &graph.clips[montage.clip],
-            f64::from(graph.model.clips[montage.clip].duration).max(1e-9),
-        );
-        let (mut motion, notifies) =
-            (Motion::NONE, run.interruption.is_none() && !used.notifies.is_empty());
-        let left = montage.play(&mut run.place, self.seconds, |from, to| {
-            if let Some(extracted) = &used.root_motion {
-                motion = motion.then(extracted.0.between(from / duration, to / duration));
-            }
+        let (clip, track) = (montage.clip, graph.root_track(montage.clip));
+        let notifies = run.interruption.is_none() && !graph.clips[clip].notifies.is_empty();
+        let (motion, left) = montage.play(&mut run.place, self.seconds, track, |pass| {
             if notifies {
-                self.pass_notifies(montage.clip, from / duration, to / duration, false);
+                // A clip of no length is passed whole in its one step.
+                self.pass_notifies(
+                    clip,
+                    if montage.duration > 0.0 { pass } else { Pass { to: 1.0, ..pass } },
+                );
             }
         });
-        (
-            used.root_motion.is_some().then_some(motion),
-            if left > 0.0 { (1.0 - left / self.seconds) as f32 } else { 1.0 },
-        )
+        (track.map(|_| motion), if left > 0.0 { (1.0 - left / self.seconds) as f32 } else { 1.0 })
     }
 }

@@ -2,58 +2,96 @@
 //!
 //! A step covers its start and not its end, and the next starts from the same number, so each
 //! crossing is found exactly once. Only the end of a clip that does not loop is covered too.
+//! A range is open as soon as a step gets to its near edge, and closed at its far one. Playing
+//! backwards is the mirror image of playing forwards.
 
 use super::advance::Step;
 use crate::EventKind;
 use crate::data::whole_loops;
-use crate::graph::Openness;
+use crate::graph::{Openness, Pass};
 
-/// A step that passes more loops than this sends the notifies of its last ones.
-const MAX_LOOPS: f64 = 64.0;
+impl Pass {
+    /// The first and the last of the loops that it touches.
+    fn laps(self) -> (f64, f64) {
+        let Self { from, to, .. } = self;
+        // The very end of one loop is the very start of the next, but nothing comes before the first.
+        match (self.looping, from == 0.0) {
+            (false, _) => (0.0, 0.0),
+            (true, true) if to > from => (0.0, whole_loops(to)),
+            (true, true) => (-whole_loops(-to) - 1.0, -1.0),
+            (true, false) => (-whole_loops(-from.min(to)) - 1.0, whole_loops(from.max(to))),
+        }
+    }
+
+    /// Whether the range holds the moment just after its end, or else the one just before.
+    fn ends_within(self, [at, until]: [f64; 2], after: bool) -> bool {
+        let to = self.to;
+        if after {
+            let lap = if self.looping { whole_loops(to) } else { 0.0 };
+            lap + at <= to && to < lap + until
+        } else {
+            let lap = if self.looping { -whole_loops(-to) - 1.0 } else { 0.0 };
+            lap + at < to && to <= lap + until
+        }
+    }
+}
 
 impl Step<'_> {
-    /// `from` and `to` count loops of the clip.
-    pub(super) fn pass_notifies(&mut self, clip: usize, from: f64, to: f64, looping: bool) {
-        let graph = self.graph;
-        let (ids, forwards) = (graph.clips[clip].notifies.clone(), to >= from);
-        let passes = |at: f64| {
-            let arrives = !looping && at == to && from != to && to == f64::from(forwards);
-            arrives || if forwards { from <= at && at < to } else { to < at && at <= from }
-        };
-        // A notify at the very end of one loop is at the very start of the next, but not of the first.
-        let fresh = forwards && from == 0.0;
-        let (low, high) = if looping {
-            (-whole_loops(-from.min(to)) - f64::from(!fresh), whole_loops(from.max(to)))
-        } else {
-            (0.0, 0.0)
-        };
-        let loops = (high - low).min(MAX_LOOPS) as i32;
-        for count in 0..=loops {
-            let lap = if forwards {
-                high - f64::from(loops - count)
-            } else {
-                low + f64::from(loops - count)
+    pub(super) fn pass_notifies(&mut self, clip: usize, pass: Pass) {
+        let (graph, moves) = (self.graph, pass.from != pass.to);
+        if moves {
+            self.cross_notifies(clip, pass);
+        }
+        for id in graph.clips[clip].notifies.clone() {
+            let notify = &graph.notifies[id];
+            let Some(until) = notify.until else { continue };
+            let (is_within, open) =
+                (|after| pass.ends_within([notify.at, until], after), self.open_range(id));
+            let stays = match (moves, open) {
+                (true, _) => is_within(pass.to > pass.from && pass.arrives),
+                // A clip that stands on an edge is still on the side that it was.
+                (false, Some(_)) => is_within(true) || is_within(false),
+                (false, None) => pass.to != 0.0 && is_within(true) && is_within(false),
             };
+            match (stays, open) {
+                (true, None) => self.enter_range(id, pass.times),
+                (true, Some(at)) if self.instance.ranges[at].1 == Openness::Unseen => {
+                    self.instance.ranges[at].1 = Openness::Continued;
+                }
+                (false, Some(at)) => {
+                    self.instance.ranges.remove(at);
+                    self.send(&notify.name, EventKind::End);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Sends the instant notifies, and enters the ranges, in the order in which they are passed.
+    fn cross_notifies(&mut self, clip: usize, pass: Pass) {
+        let (graph, Pass { from, to, looping, arrives, times }) = (self.graph, pass);
+        let (ids, forwards) = (graph.clips[clip].notifies.clone(), to > from);
+        let is_between = |at: f64| from.min(to) < at && at < from.max(to);
+        let finishes = !looping && to == f64::from(forwards);
+        let starts = from == 0.0 || (!looping && from == 1.0);
+        let (low, high) = pass.laps();
+        for count in 0..=(high - low) as i32 {
+            let lap = if forwards { low + f64::from(count) } else { high - f64::from(count) };
             for place in 0..ids.len() {
                 let id = if forwards { ids.start + place } else { ids.end - 1 - place };
                 let notify = &graph.notifies[id];
-                match notify.until {
-                    None if passes(lap + notify.at) => self.send(&notify.name, EventKind::Notify),
-                    Some(until) if passes(lap + if forwards { notify.at } else { until }) => {
-                        self.enter_range(id, lap + notify.at == from || lap + until == from)
+                let at = lap + notify.until.filter(|_| !forwards).unwrap_or(notify.at);
+                if notify.until.is_none() {
+                    if is_between(at) || at == from || (at == to && finishes) {
+                        self.send_times(&notify.name, EventKind::Notify, times);
                     }
-                    _ => {}
+                } else if is_between(at)
+                    || (at == to && arrives)
+                    // The step before may have got to this edge, and opened it then.
+                    || (at == from && (starts || self.open_range(id).is_none()))
+                {
+                    self.enter_range(id, times);
                 }
-            }
-        }
-        let now = if looping { to - whole_loops(to) } else { to };
-        for id in ids.filter(|&id| graph.notifies[id].until.is_some()) {
-            let notify = &graph.notifies[id];
-            if notify.until.is_some_and(|until| notify.at <= now && now < until) {
-                self.stay_in_range(id);
-            } else if let Some(at) = self.open_range(id) {
-                self.instance.ranges.remove(at);
-                self.send(&notify.name, EventKind::End);
             }
         }
     }
@@ -62,26 +100,14 @@ impl Step<'_> {
         self.instance.ranges.iter().position(|&(open, _)| usize::from(open) == id)
     }
 
-    /// With `at_edge`, the step starts on the range's edge, so the last one may have opened it.
-    fn enter_range(&mut self, id: usize, at_edge: bool) {
+    fn enter_range(&mut self, id: usize, times: u64) {
         let name = &self.graph.notifies[id].name;
         if let Some(at) = self.open_range(id) {
-            if at_edge {
-                return;
-            }
             self.instance.ranges.remove(at);
             self.send(name, EventKind::End);
         }
         self.instance.ranges.push((id as u16, Openness::Begun));
-        self.send(name, EventKind::Begin);
-    }
-
-    fn stay_in_range(&mut self, id: usize) {
-        match self.open_range(id).map(|at| &mut self.instance.ranges[at].1) {
-            Some(Openness::Begun) => {}
-            Some(openness) => *openness = Openness::Continued,
-            None => self.enter_range(id, false),
-        }
+        self.send_times(name, EventKind::Begin, times);
     }
 
     /// Ticks the ranges that are still open, and ends those whose clips no longer play.

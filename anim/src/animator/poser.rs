@@ -143,11 +143,12 @@ impl Poser {
     ) -> Result<impl ExactSizeIterator<Item = Affine3A> + use<'a>> {
         let graph = &*animator.graph.0;
         ensure!(
-            std::sync::Arc::ptr_eq(&graph.model, &hitboxes.model),
+            std::sync::Arc::ptr_eq(&graph.model, &hitboxes.graph.0.model),
             "these hitboxes are for another model: choose them from this animator's graph"
         );
-        self.palette.resize(hitboxes.rig.entries.len(), Matrix3x4::IDENTITY);
-        self.kernels.run(graph, &animator.instance, &hitboxes.rig, 0.0, None, &mut self.palette);
+        let rig = hitboxes.rig(&animator.graph);
+        self.palette.resize(rig.entries.len(), Matrix3x4::IDENTITY);
+        self.kernels.run(graph, &animator.instance, rig, 0.0, None, &mut self.palette);
         Ok(self.palette.iter().map(|&matrix| matrix.into()))
     }
 

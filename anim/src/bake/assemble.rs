@@ -64,7 +64,7 @@ impl ModelBuilder {
         data.ignored = self.ignored;
         // The meshes are measured next, which relies on their being sound.
         data.check()?;
-        Reach::of(&data, &clips, self.skins.iter().map(Vec::len).sum()).apply_to(&mut data);
+        Reach::of_clips(&data, &clips, self.skins.iter().map(Vec::len).sum()).apply_to(&mut data);
         let mut resampler = Resampler::new(&data, depths.iter().copied().max().unwrap_or(0) + 1);
         data.clips =
             clips.into_iter().map(|clip| resampler.resample(clip)).collect::<Result<_>>()?;

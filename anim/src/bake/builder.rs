@@ -1,13 +1,12 @@
 //! A model as its author describes it.
 
-use ahash::AHashMap;
 use hecaton::Transform;
 use hecaton::glam::Affine3A;
 use hecaton::render::{Material, Mesh};
 
 use super::ClipBuilder;
-use crate::data::{Visuals, bare_name};
-use crate::error::{Result, ensure, find};
+use crate::data::Visuals;
+use crate::error::{Result, find};
 
 #[derive(Clone)]
 pub(crate) struct RawJoint {
@@ -115,6 +114,10 @@ impl ModelBuilder {
 
     /// Adds a mesh that is deformed by `skin`, or without one follows `joint` rigidly.
     pub fn add_mesh(&mut self, mesh: Mesh, material: &Material, joint: usize, skin: Option<usize>) {
+        let note = "in a baked file, the tint masks of materials";
+        if material.masks_tint && !self.ignored.iter().any(|other| other == note) {
+            self.ignored.push(note.into());
+        }
         let material = self.visuals.add_material(material);
         self.parts.push(RawPart { mesh: self.visuals.meshes.len(), material, joint, skin });
         self.visuals.meshes.push(mesh.into());
@@ -134,51 +137,5 @@ impl ModelBuilder {
     pub fn clip(&mut self, name: &str) -> Result<&mut ClipBuilder> {
         let index = find("clip", name, self.clips.iter().map(|clip| &*clip.name))?;
         Ok(&mut self.clips[index])
-    }
-
-    /// Copies the clips of `other` onto this skeleton, matching joints and curves by name. Where no
-    /// name is the same, letter case and a prefix up to `:` or `|` are ignored. Tracks that match
-    /// nothing are left out and [listed](crate::Model::ignored); a clip with no match is an error.
-    pub fn add_clips_from(&mut self, other: &Self) -> Result<&mut Self> {
-        fn matcher<'a>(
-            names: impl DoubleEndedIterator<Item = &'a String> + ExactSizeIterator + Clone,
-        ) -> impl Fn(&String) -> Option<usize> {
-            let by = |key: fn(&str) -> String| -> AHashMap<_, _> {
-                names.clone().enumerate().rev().map(|(at, name)| (key(name), at)).collect()
-            };
-            let (exact, bare) = (by(str::to_owned), by(bare_name));
-            move |name| exact.get(name).or_else(|| bare.get(&bare_name(name))).copied()
-        }
-        let (joint, curve) = (
-            matcher(self.joints.iter().map(|j| &j.name)),
-            matcher(self.curves.iter().map(|c| &c.name)),
-        );
-        let (mut clips, mut notes) = (Vec::new(), Vec::new());
-        for clip in &other.clips {
-            let mut copy = clip.clone();
-            copy.tracks.retain_mut(|track| {
-                let found = match track.target.joint() {
-                    Some(index) => other.joints.get(index).and_then(|theirs| joint(&theirs.name)),
-                    None => other
-                        .curves
-                        .get(track.target.index())
-                        .and_then(|theirs| curve(&theirs.name)),
-                };
-                found.map(|index| track.target = track.target.with_index(index)).is_some()
-            });
-            let (name, lost) = (&clip.name, clip.tracks.len() - copy.tracks.len());
-            ensure!(
-                lost == 0 || !copy.tracks.is_empty(),
-                "clip {name:?} animates no joint of this skeleton: their names must match"
-            );
-            notes.extend((lost > 0).then(|| {
-                format!("{lost} tracks of clip {name:?}, whose joints this skeleton lacks")
-            }));
-            clips.push(copy);
-        }
-        drop((joint, curve));
-        self.clips.extend(clips);
-        self.ignored.extend(notes);
-        Ok(self)
     }
 }

@@ -8,8 +8,9 @@ use ahash::AHashSet;
 use hecaton::glam::{Affine3A, Vec3};
 use hecaton::render::{Bounds, Matrix3x4};
 
-use super::ClipBuilder;
-use crate::data::{ModelData, NO_VERTICES, Target};
+use super::ranges::JointRange;
+use super::{ClipBuilder, Ranges};
+use crate::data::{Entry, ModelData, NO_VERTICES};
 
 /// Covers resampling and rounding.
 const MARGIN: f32 = 1.002;
@@ -23,7 +24,7 @@ struct Span {
     fixed: Option<Affine3A>,
 }
 
-pub(super) struct Reach {
+pub(crate) struct Reach {
     spans: Vec<Span>,
     /// The greatest size of each curve.
     weights: Vec<f32>,
@@ -31,40 +32,21 @@ pub(super) struct Reach {
 
 impl Reach {
     /// The first `skin_entries` of the palette are skins', whose joints procedural nodes may turn.
-    pub fn of(data: &ModelData, clips: &[ClipBuilder], skin_entries: usize) -> Self {
-        let layout = data.layout();
-        let rests: Vec<_> =
-            (0..data.joints.len()).map(|joint| layout.transform(&data.rest, joint)).collect();
-        let mut ranges: Vec<_> = rests
-            .iter()
-            .map(|rest| (rest.translation, rest.translation, rest.translation.length()))
-            .collect();
-        let mut scales: Vec<_> = rests.iter().map(|rest| rest.scale.abs().max_element()).collect();
-        let rest_weight =
-            |curve: u32| layout.get(&data.rest, Target::Curve(curve)).x.abs().max(1.0);
-        let mut weights: Vec<_> = (0..data.curves.len() as u32).map(rest_weight).collect();
-        let mut moves = vec![false; rests.len()];
-        data.palette[..skin_entries]
-            .iter()
-            .for_each(|entry| moves[usize::from(entry.joint)] = true);
-        for track in clips.iter().flat_map(|clip| &clip.tracks) {
-            let at = track.target.index();
-            track.target.joint().inspect(|&joint| moves[joint] = true);
-            for value in track.hull().map(|value| value.truncate()) {
-                match track.target {
-                    Target::Translation(_) => {
-                        ranges[at] = (
-                            ranges[at].0.min(value),
-                            ranges[at].1.max(value),
-                            ranges[at].2.max(value.length()),
-                        )
-                    }
-                    Target::Scale(_) => scales[at] = scales[at].max(value.abs().max_element()),
-                    Target::Curve(_) => weights[at] = weights[at].max(value.x.abs()),
-                    Target::Rotation(_) => break,
-                }
-            }
+    pub fn of_clips(data: &ModelData, clips: &[ClipBuilder], skin_entries: usize) -> Self {
+        let mut ranges = Ranges::empty(data);
+        ranges.curves.fill(1.0);
+        ranges.include_pose(&data.rest);
+        for entry in &data.palette[..skin_entries] {
+            ranges.joints[usize::from(entry.joint)].moves = true;
         }
+        for track in clips.iter().flat_map(|clip| &clip.tracks) {
+            track.target.joint().inspect(|&joint| ranges.joints[joint].moves = true);
+            track.hull().for_each(|value| ranges.include(track.target, value));
+        }
+        Self::of(ranges)
+    }
+
+    pub fn of(Ranges { model: data, joints, curves: weights }: Ranges) -> Self {
         let origin = Span {
             around: Bounds::default(),
             radius: 0.0,
@@ -72,7 +54,8 @@ impl Reach {
             fixed: Some(Affine3A::IDENTITY),
         };
         let mut spans: Vec<Span> = Vec::new();
-        for (joint, &(min, max, length)) in ranges.iter().enumerate() {
+        for (joint, JointRange { min, max, length, scale, moves }) in joints.into_iter().enumerate()
+        {
             let parent = data.parent(joint).map_or(origin, |parent| spans[parent]);
             let (around, radius) = match parent.fixed {
                 Some(place) => (Bounds::from_corners(min, max).transformed(&place), 0.0),
@@ -80,19 +63,36 @@ impl Reach {
             };
             let fixed = parent
                 .fixed
-                .filter(|_| !moves[joint])
-                .map(|place| place * rests[joint].to_affine());
-            spans.push(Span { around, radius, stretch: parent.stretch * scales[joint], fixed });
+                .filter(|_| !moves)
+                .map(|place| place * data.layout().transform(&data.rest, joint).to_affine());
+            spans.push(Span {
+                around,
+                radius,
+                stretch: parent.stretch * scale.max_element(),
+                fixed,
+            });
         }
         Self { spans, weights }
+    }
+
+    /// The most that each joint is scaled by, with its ancestors.
+    pub fn stretches(&self) -> impl Iterator<Item = f32> {
+        self.spans.iter().map(|span| span.stretch)
     }
 
     /// Fills in the joints' stretch, the entries' radii and the model's bounds.
     pub fn apply_to(&self, data: &mut ModelData) {
         data.joints
             .iter_mut()
-            .zip(&self.spans)
-            .for_each(|(joint, span)| joint.stretch = span.stretch);
+            .zip(self.stretches())
+            .for_each(|(joint, stretch)| joint.stretch = stretch);
+        let (palette, bounds) = self.measure(data);
+        (data.palette, data.bounds) = (palette, [bounds.min().into(), bounds.max().into()]);
+    }
+
+    /// The model's palette with radii that hold its vertices, and the box around them.
+    pub fn measure(&self, data: &ModelData) -> (Vec<Entry>, Bounds) {
+        let mut palette = data.palette.clone();
         let mut measured = AHashSet::new();
         for part in data
             .visuals
@@ -107,7 +107,7 @@ impl Reach {
                         (joints, mesh.weights[vertex])
                     });
                 for (joint, _) in joints.into_iter().zip(shares).filter(|&(_, share)| share > 0.0) {
-                    let entry = &mut data.palette[part.first_entry as usize + usize::from(joint)];
+                    let entry = &mut palette[part.first_entry as usize + usize::from(joint)];
                     let to_joint = Affine3A::from(Matrix3x4(entry.inverse_bind));
                     let targets =
                         mesh.morph_targets.iter().zip(&self.weights[part.first_curve as usize..]);
@@ -125,11 +125,11 @@ impl Reach {
                 }
             }
         }
-        if data.palette.iter().all(|entry| entry.radius == NO_VERTICES) {
-            data.palette.iter_mut().for_each(|entry| entry.radius = 0.0);
+        if palette.iter().all(|entry| entry.radius == NO_VERTICES) {
+            palette.iter_mut().for_each(|entry| entry.radius = 0.0);
         }
         // Joints that move no vertex count too, because sockets sit on them.
-        let boxes = data.palette.iter().filter_map(|entry| {
+        let boxes = palette.iter().filter_map(|entry| {
             let span = self.spans[usize::from(entry.joint)];
             let half_extents =
                 (span.around.half_extents + span.radius + entry.radius.max(0.0)) * MARGIN;
@@ -137,6 +137,6 @@ impl Reach {
                 .then_some(Bounds { half_extents, ..span.around })
         });
         let bounds = boxes.reduce(|a, b| a.union(&b)).unwrap_or_default();
-        data.bounds = [bounds.min().into(), bounds.max().into()];
+        (palette, bounds)
     }
 }

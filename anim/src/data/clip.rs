@@ -88,6 +88,12 @@ impl Clip {
         }
     }
 
+    /// Whether the value changes during the clip.
+    pub fn animates(&self, layout: Layout, target: Target) -> bool {
+        self.steps[layout.stream_of(target)].0[target.index() % LANES] != 0.0
+            || self.exact.iter().any(|track| track.target == target)
+    }
+
     /// One value, without SIMD. A rotation is not normalised.
     pub fn sample(&self, layout: Layout, target: Target, phase: f64) -> Vec4 {
         if let Some(track) = self.exact.iter().find(|track| track.target == target) {

@@ -26,6 +26,11 @@ pub(crate) enum Target {
 }
 
 impl Target {
+    /// A joint's translation, rotation and scale.
+    pub fn of_joint(joint: usize) -> [Self; 3] {
+        [Self::Translation, Self::Rotation, Self::Scale].map(|part| part(joint as u32))
+    }
+
     pub fn joint(self) -> Option<usize> {
         match self {
             Self::Translation(joint) | Self::Rotation(joint) | Self::Scale(joint) => {

@@ -101,6 +101,12 @@ impl ModelData {
         (entry, Affine3A::from(Matrix3x4(self.palette[entry].inverse_bind)).inverse())
     }
 
+    /// All that a clip can animate.
+    pub fn targets(&self) -> impl Iterator<Item = Target> + use<> {
+        let curves = (0..self.curves.len() as u32).map(Target::Curve);
+        (0..self.joints.len()).flat_map(Target::of_joint).chain(curves)
+    }
+
     /// `joint`, its parent, and so on.
     pub fn lineage(&self, joint: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(joint), |&joint| self.parent(joint))

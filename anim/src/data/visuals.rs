@@ -80,6 +80,9 @@ pub(crate) struct StoredMaterial {
     pub cutoff: Option<f32>,
     pub blended: bool,
     pub double_sided: bool,
+    /// Only a material that is made in code has it, and the baked format has no place for it.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub masks_tint: bool,
 }
 
 impl Visuals {
@@ -97,6 +100,7 @@ impl Visuals {
             cutoff,
             blended,
             double_sided,
+            masks_tint: material.masks_tint,
         });
         self.materials.len() as u32 - 1
     }
@@ -106,7 +110,7 @@ impl Visuals {
         self.materials.iter().map(move |stored| {
             let mut material = Material::new(stored.color);
             material.texture = stored.image.map(|image| images[image as usize].clone());
-            material.double_sided = stored.double_sided;
+            (material.double_sided, material.masks_tint) = (stored.double_sided, stored.masks_tint);
             material.opacity = match stored.cutoff {
                 Some(cutoff) => Opacity::Masked(cutoff),
                 None if stored.blended => Opacity::Blended,

@@ -1,5 +1,6 @@
 //! Animations as clips of tracks.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::buffers::Source;
@@ -34,6 +35,15 @@ pub(super) fn import(
                 ));
             }
             tracks.extend(found);
+        }
+        let targets: BTreeSet<_> = tracks.iter().map(|track| track.target).collect();
+        if targets.len() < tracks.len() {
+            model.ignored.push(format!(
+                "in animation {index}, all but the last of the channels with the same target"
+            ));
+        }
+        if tracks.iter().any(|track| track.times[0] < 0.0) {
+            model.ignored.push(format!("in animation {index}, the time before 0"));
         }
         model.add_clip(&animation.name).tracks = tracks;
     }

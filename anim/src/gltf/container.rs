@@ -1,9 +1,10 @@
 //! Tells `.glb` from `.gltf` from something else, and parses the JSON.
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Deserializer};
 use serde_json::Value;
 
 use super::document::{Asset, Document, Header};
+use super::unread::Unread;
 use crate::error::{Error, Result, ensure};
 use crate::file;
 
@@ -12,10 +13,16 @@ const MAX_JSON_OBJECTS: usize = 1 << 20;
 /// The most JSON that is read as a tree, which takes up to 16 times the memory.
 const MAX_TREE_BYTES: usize = 64 << 20;
 
-/// The document, and a `.glb`'s binary chunk.
-pub(super) fn open(bytes: &[u8]) -> Result<(Document, Option<&[u8]>)> {
-    let (json, binary) =
-        if bytes.starts_with(b"glTF") { split_glb(bytes)? } else { (refuse_others(bytes)?, None) };
+/// The document, its fields that are not read, and a `.glb`'s binary chunk.
+pub(super) fn open<'a>(
+    bytes: &'a [u8],
+    ignored: &mut Vec<String>,
+) -> Result<(Document, Unread, Option<&'a [u8]>)> {
+    let (json, binary) = if bytes.starts_with(b"glTF") {
+        split_glb(bytes, ignored)?
+    } else {
+        (refuse_others(bytes)?, None)
+    };
     let objects = json.iter().filter(|&&byte| byte == b'{').count();
     ensure!(
         objects <= MAX_JSON_OBJECTS,
@@ -24,18 +31,27 @@ pub(super) fn open(bytes: &[u8]) -> Result<(Document, Option<&[u8]>)> {
     let text = file::text(json)?;
     // Some exporters pad the chunk with zeros in place of spaces.
     let text = text.trim_end_matches('\0');
-    let Asset { version, min_version } = parse::<Header>(text)?.asset;
+    let Asset { version, min_version } = parse::<Header>(text)?.0.asset;
     ensure!(!version.is_empty(), "it is JSON, but has no asset.version, so it is not glTF");
     ensure!(version.starts_with("2."), "it is glTF {version}: export it as glTF 2.0");
     // A later 2.x is readable as 2.0, unless it says that it is not.
     let needed = min_version.as_deref().unwrap_or("2.0");
     ensure!(needed <= "2.0", "it needs a reader of glTF {needed}: export it as glTF 2.0");
-    Ok((parse(text)?, binary))
+    parse(text).map(|(document, unread)| (document, unread, binary))
 }
 
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
-    let mut parsed =
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text));
+fn read<'de, T: DeserializeOwned, D: Deserializer<'de>>(
+    json: D,
+) -> Result<(T, Unread), serde_path_to_error::Error<D::Error>> {
+    let mut unread = Unread::default();
+    let mut pass_over = |path: serde_ignored::Path| unread.add(&path);
+    let value =
+        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(json, &mut pass_over))?;
+    Ok((value, unread))
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<(T, Unread)> {
+    let mut parsed = read(&mut serde_json::Deserializer::from_str(text));
     // glTF allows `1.0` and `1e2` for an integer, and a key twice. serde allows those only in a tree.
     let is_allowed = |cause: String| {
         cause.starts_with("invalid type: floating point") || cause.starts_with("duplicate field")
@@ -45,7 +61,7 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
         && let Ok(mut tree) = serde_json::from_str(text)
     {
         make_integers(&mut tree);
-        parsed = serde_path_to_error::deserialize(tree);
+        parsed = read(tree);
     }
     parsed.map_err(|error| {
         Error::invalid(match error.inner() {
@@ -70,7 +86,10 @@ fn make_integers(value: &mut Value) {
     }
 }
 
-fn split_glb(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
+fn split_glb<'a>(
+    bytes: &'a [u8],
+    ignored: &mut Vec<String>,
+) -> Result<(&'a [u8], Option<&'a [u8]>)> {
     let word = |bytes: &[u8], at: usize| {
         Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
     };
@@ -82,6 +101,7 @@ fn split_glb(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
         bytes.len()
     );
     let (mut rest, mut json, mut binary) = (&bytes[12..length], None, None);
+    let mut other_bytes = 0;
     while let (Some(size), Some(kind)) = (word(rest, 0), rest.get(4..8)) {
         ensure!(
             size <= rest.len() - 8,
@@ -90,12 +110,15 @@ fn split_glb(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
         );
         let (chunk, after) = rest[8..].split_at(size);
         match kind {
-            b"JSON" => json = json.or(Some(chunk)),
-            b"BIN\0" => binary = binary.or(Some(chunk)),
-            _ => {}
+            b"JSON" if json.is_none() => json = Some(chunk),
+            b"BIN\0" if binary.is_none() => binary = Some(chunk),
+            _ => other_bytes += size,
         }
         rest = after;
     }
+    ignored.extend(
+        (other_bytes > 0).then(|| format!("{other_bytes} bytes in other chunks of the .glb")),
+    );
     Ok((json.ok_or_else(|| Error::invalid("the .glb has no JSON chunk: export it again"))?, binary))
 }
 

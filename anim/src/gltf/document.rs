@@ -1,4 +1,4 @@
-//! The parts of glTF's JSON that are imported. Unknown fields are passed over.
+//! The parts of glTF's JSON that are imported. Any other field is listed as left out.
 
 use std::collections::BTreeMap;
 
@@ -20,6 +20,7 @@ objects! {
     Header { asset: Asset, }
     Asset { version: String, min_version: Option<String>, }
     Document {
+        #[serde(rename = "asset")] _asset: Asset,
         extensions_used: Vec<String>,
         extensions_required: Vec<String>,
         scene: Option<usize>,
@@ -58,7 +59,8 @@ objects! {
         targets: Vec<BTreeMap<String, usize>>,
     }
     Material {
-        pbr_metallic_roughness: Surface,
+        pbr_metallic_roughness: Option<Surface>,
+        emissive_factor: [f32; 3],
         alpha_mode: String,
         alpha_cutoff: Option<f32>,
         double_sided: bool,

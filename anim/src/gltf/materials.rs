@@ -10,7 +10,21 @@ use crate::data::StoredMaterial;
 use crate::error::{Error, Result};
 
 fn surface(material: &Material) -> &Surface {
-    material.extensions.glossy.as_deref().unwrap_or(&material.pbr_metallic_roughness)
+    const PLAIN: &Surface = &Surface { base_color_factor: None, base_color_texture: None };
+    let glossy = material.extensions.glossy.as_deref();
+    glossy.or(material.pbr_metallic_roughness.as_ref()).unwrap_or(PLAIN)
+}
+
+/// The fields that are read, but whose values have no effect.
+fn left_out(material: &Material) -> impl Iterator<Item = &'static str> {
+    let has_both =
+        material.extensions.glossy.is_some() && material.pbr_metallic_roughness.is_some();
+    let fields = [
+        ("emissiveFactor", material.emissive_factor != [0.0; 3]),
+        ("alphaMode", !matches!(&*material.alpha_mode, "" | "OPAQUE" | "MASK" | "BLEND")),
+        ("pbrMetallicRoughness", has_both),
+    ];
+    fields.into_iter().filter_map(|(field, is_lost)| is_lost.then_some(field))
 }
 
 /// The set of texture coordinates that the base colour uses, and the transform to bake into them.
@@ -31,6 +45,7 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
     let (document, mut images) = (source.document, AHashMap::new());
     for (index, material) in document.materials.iter().chain([&Material::default()]).enumerate() {
         let within = |fault: Error| fault.within(format_args!("material {index}"));
+        model.ignored.extend(left_out(material).map(|field| format!("materials[{index}].{field}")));
         let texture = surface(material)
             .base_color_texture
             .as_ref()
@@ -69,6 +84,7 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
             cutoff: (material.alpha_mode == "MASK").then(|| material.alpha_cutoff.unwrap_or(0.5)),
             blended: material.alpha_mode == "BLEND",
             double_sided: material.double_sided,
+            masks_tint: false,
         });
     }
     if let unused @ 1.. = document.images.len() - images.len() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use hecaton::glam::{Vec3, Vec4};
 use hecaton::render::{Mesh, MorphTarget};
 
@@ -30,6 +30,9 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
             let within =
                 |fault: Error| fault.within(format_args!("mesh {mesh}, primitive {index}"));
             let skin = node.skin.filter(|_| primitive.attributes.contains_key("JOINTS_0"));
+            if skin != node.skin {
+                model.ignored.push("the skin of a primitive that has no joints".into());
+            }
             // Each use of a mesh is measured for the bounds, so each counts against the limit.
             source.spend(1, 256).map_err(within)?;
             let key = (mesh, index, skin.is_some());
@@ -51,7 +54,25 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
             model.parts.push(RawPart { mesh, material, joint, skin });
         }
     }
+    list_unused(document, &mut model.ignored);
     Ok(())
+}
+
+fn list_unused(document: &Document, ignored: &mut Vec<String>) {
+    let used: AHashSet<_> = document.nodes.iter().filter_map(|node| node.mesh).collect();
+    if let unused @ 1.. = document.meshes.len() - used.len() {
+        ignored.push(format!("{unused} meshes that no node uses"));
+    }
+    if let others @ 1.. = document.scenes.len().saturating_sub(1) {
+        ignored.push(format!("{others} scenes beside the default one"));
+    }
+    for (index, mesh) in document.meshes.iter().enumerate() {
+        let has_more = match mesh.extras.as_object() {
+            Some(fields) => fields.keys().any(|field| field != "targetNames"),
+            None => !mesh.extras.is_null(),
+        };
+        ignored.extend(has_more.then(|| format!("meshes[{index}].extras")));
+    }
 }
 
 /// Which nodes are in the default scene. With no scene, all are.
@@ -103,6 +124,9 @@ fn read_primitive(
         Some(accessor) => source.read::<u32, 1>(accessor)?.into_flattened(),
         None => (0..positions.len() as u32).collect(),
     };
+    if (mode == 4 || corners.len() < 3) && corners.len() % 3 != 0 {
+        ignored.push("vertices that make no whole triangle".into());
+    }
     let mut mesh = Mesh::new(positions, triangles(mode, corners));
     mesh.normals = vectors(source, attributes, "NORMAL")?
         .into_iter()
@@ -111,6 +135,9 @@ fn read_primitive(
     let material =
         primitive.material.map(|index| item("material", &document.materials, index)).transpose()?;
     let (set, mapping) = materials::uv_mapping(material);
+    let mut read =
+        ["POSITION", "NORMAL", "COLOR_0"].map(String::from).into_iter().collect::<AHashSet<_>>();
+    read.insert(format!("TEXCOORD_{set}"));
     if let Some(&accessor) = attributes.get(&format!("TEXCOORD_{set}")) {
         mesh.uvs = source
             .floats::<2>(accessor)?
@@ -127,9 +154,15 @@ fn read_primitive(
         };
     }
     if skinned {
-        read_influences(source, attributes, &mut mesh, ignored)?;
+        let sets = read_influences(source, attributes, &mut mesh, ignored)?;
+        read.extend((0..sets).flat_map(|set| [format!("JOINTS_{set}"), format!("WEIGHTS_{set}")]));
     }
+    let unread = attributes.keys().filter(|name| !read.contains(*name));
+    ignored.extend(unread.map(|name| format!("the vertex attribute {name:?}")));
     for attributes in &primitive.targets {
+        let unread =
+            attributes.keys().filter(|name| !matches!(name.as_str(), "POSITION" | "NORMAL"));
+        ignored.extend(unread.map(|name| format!("the attribute {name:?} of morph targets")));
         let mut target = MorphTarget::default();
         (target.positions, target.normals) =
             (vectors(source, attributes, "POSITION")?, vectors(source, attributes, "NORMAL")?);
@@ -153,19 +186,21 @@ fn triangles(mode: u32, mut corners: Vec<u32>) -> Vec<u32> {
     }
 }
 
-/// Keeps each vertex's four strongest joints, with weights that add up to 1.
+/// Keeps each vertex's four strongest joints, with weights that add up to 1. Returns how many sets
+/// of joints it read.
 fn read_influences(
     source: &mut Source,
     attributes: &BTreeMap<String, usize>,
     mesh: &mut Mesh,
     ignored: &mut Vec<String>,
-) -> Result {
-    let (count, mut dropped) = (mesh.positions.len(), false);
+) -> Result<usize> {
+    let (count, mut dropped, mut sets) = (mesh.positions.len(), false, 0);
     source.spend(count, 24)?;
     (mesh.joints, mesh.weights) = (vec![[0; 4]; count], vec![[0.0; 4]; count]);
     for (set, &accessor) in
         (0..).map_while(|set| Some((set, attributes.get(&format!("JOINTS_{set}"))?)))
     {
+        sets += 1;
         let name = format!("WEIGHTS_{set}");
         let joints = source.read::<u32, 4>(accessor)?;
         let weights = source
@@ -192,5 +227,5 @@ fn read_influences(
         *weights = if shares.is_finite() && shares != Vec4::ZERO { shares } else { Vec4::X }.into();
     }
     ignored.extend(dropped.then(|| "each vertex's joints beyond its strongest four".into()));
-    Ok(())
+    Ok(sets)
 }

@@ -5,7 +5,7 @@ use meshopt::ffi;
 use super::document::Compressed;
 use crate::error::{Error, Result, ensure};
 
-/// The caller has bounded `count` times `byte_stride`.
+/// It allocates `count` times `byte_stride`, which the caller counts against the file's limit.
 pub(super) fn decode(packed: &Compressed, bytes: &[u8]) -> Result<Vec<u8>> {
     let (count, stride) = (packed.count, packed.byte_stride);
     // The decoders assert these conditions, so they are checked first.
@@ -29,7 +29,9 @@ pub(super) fn decode(packed: &Compressed, bytes: &[u8]) -> Result<Vec<u8>> {
         };
     ensure!(valid, "its meshopt filter does not apply to items of {stride} bytes");
 
-    let mut words = vec![0_u32; (count * stride).div_ceil(4)];
+    let size =
+        count.checked_mul(stride).ok_or_else(|| Error::invalid("its meshopt data is too large"))?;
+    let mut words = vec![0_u32; size.div_ceil(4)];
     // SAFETY: `words` is aligned and holds `count` items, the sizes are ones that the decoder takes,
     // and the decoder reads no more than `bytes.len()` whatever they hold.
     let status =
@@ -39,5 +41,5 @@ pub(super) fn decode(packed: &Compressed, bytes: &[u8]) -> Result<Vec<u8>> {
         // SAFETY: as above, and a filter works in place.
         unsafe { filter(words.as_mut_ptr().cast(), count, stride) };
     }
-    Ok(bytemuck::cast_slice(&words)[..count * stride].to_vec())
+    Ok(bytemuck::cast_slice(&words)[..size].to_vec())
 }

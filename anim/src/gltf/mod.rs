@@ -9,6 +9,7 @@ mod materials;
 mod meshes;
 mod meshopt;
 mod nodes;
+mod unread;
 mod uri;
 
 use std::path::Path;
@@ -28,8 +29,8 @@ const SUPPORTED: [&str; 5] = [
 
 /// Side files are looked for in `folder`. Without one, a model that needs them is an error.
 pub(crate) fn import(bytes: &[u8], folder: Option<&Path>) -> Result<ModelBuilder> {
-    let (document, binary) = container::open(bytes)?;
     let mut model = ModelBuilder::new();
+    let (document, unread, binary) = container::open(bytes, &mut model.ignored)?;
     check_extensions(&document, &mut model)?;
     let mut source = Source::new(&document, binary, folder, bytes.len());
     let morphs = nodes::import(&mut source, &mut model)?;
@@ -38,6 +39,7 @@ pub(crate) fn import(bytes: &[u8], folder: Option<&Path>) -> Result<ModelBuilder
     if !document.cameras.is_empty() {
         model.ignored.push(format!("{} cameras", document.cameras.len()));
     }
+    model.ignored.extend(unread.into_notes());
     let mut seen = ahash::AHashSet::new();
     model.ignored.retain(|note| seen.insert(note.clone()));
     Ok(model)

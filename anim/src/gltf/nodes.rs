@@ -38,6 +38,15 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Ve
                 .ignored
                 .push(format!("the shear in the matrix of node {index}, which glTF forbids"));
         }
+        let has_parts =
+            node.translation.is_some() || node.rotation.is_some() || node.scale.is_some();
+        if has_parts
+            && node.matrix.as_ref().is_some_and(|it| **it != Mat4::IDENTITY.to_cols_array())
+        {
+            model.ignored.push(format!(
+                "the translation, rotation and scale of node {index}, which has a matrix"
+            ));
+        }
         model.add_joint(&node.name, parents[index], rest);
         morphs.push(
             add_morph_weights(document, index, model)
@@ -86,6 +95,9 @@ fn add_morph_weights(
     };
     let names: Vec<_> = (0..count).map(name).collect();
     let weights = if node.weights.is_empty() { &mesh.weights } else { &node.weights };
+    if weights.len() > count {
+        model.ignored.push("morph weights that have no morph target".into());
+    }
     let weights = weights.iter().copied().chain(std::iter::repeat(0.0));
     let first = model.add_morph_weights(index, names.iter().map(String::as_str).zip(weights));
     Ok(first..first + count)

@@ -46,6 +46,10 @@ impl Space {
         Ok(Self { x, y, points, speed })
     }
 
+    pub fn clips(&self) -> impl Iterator<Item = usize> {
+        self.points.iter().map(|point| point.1.into())
+    }
+
     /// Fills `weights`, and returns the cycles a second at which the clips then play together.
     #[inline]
     pub fn weigh(&self, values: &[f32], model: &ModelData, weights: &mut Weights) -> f64 {
@@ -53,11 +57,15 @@ impl Space {
             None => self.along_line(values[self.x], weights),
             Some(y) => self.over_plane(Vec2::new(values[self.x], values[y]), weights),
         }
-        let duration: f32 = weights
-            .iter()
-            .map(|&(clip, weight)| model.clips[usize::from(clip)].duration * weight)
-            .sum();
-        if duration > 0.0 { f64::from(self.speed.get(values)) / f64::from(duration) } else { 0.0 }
+        // A clip of no length is a pose, and has no say in the pace.
+        let (mut duration, mut share) = (0.0, 0.0);
+        for &(clip, weight) in weights.iter() {
+            let own = model.clips[usize::from(clip)].duration;
+            duration += own * weight;
+            share += if own > 0.0 { weight } else { 0.0 };
+        }
+        let speed = f64::from(self.speed.get(values)) * f64::from(share);
+        if duration > 0.0 { speed / f64::from(duration) } else { 0.0 }
     }
 
     #[inline]

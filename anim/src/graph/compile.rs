@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::compile_nodes::NodeCompiler;
 use super::compiled::{ClipUse, Level, Notify};
+use super::envelope::Envelope;
 use super::parameters::Names;
 use super::root_track::RootTrack;
 use super::{Compiled, Graph, GraphBuilder, Instance, Op};
-use crate::data::{ModelData, Target};
+use crate::data::{Entry, ModelData, Target};
 use crate::error::{Result, ensure};
 use crate::kernel::Rig;
 
@@ -28,8 +29,7 @@ impl GraphBuilder {
         ] {
             ensure!(count <= limit, "the graph has {count} {what}, and the limit is {limit}");
         }
-        let mut fresh =
-            Instance { unposed: f32::INFINITY, bounds: model.bounds(), ..Instance::default() };
+        let mut fresh = Instance { unposed: f32::INFINITY, ..Instance::default() };
         let names = self.declare_parameters(&mut fresh)?;
         let root_joint =
             self.root_motion.as_ref().map(|source| model.joint(&source.joint)).transpose()?;
@@ -57,15 +57,22 @@ impl GraphBuilder {
                 });
             }
         }
+        let montages = self.montages.iter().map(montage).collect::<Result<Vec<_>>>()?;
+        let Envelope { bounds, palette, growth } = Envelope::of(model, &ops, &montages)?;
+        fresh.bounds = bounds;
+        let has_custom_node = ops.iter().any(|op| matches!(op, Op::Custom { .. }));
         Ok(Graph(Arc::new(Compiled {
             model: model.clone(),
             triggers: self.triggers.iter().map(|name| names.number(name)).collect::<Result<_>>()?,
             notifies: self.compile_notifies(model, &mut clips)?,
-            montages: self.montages.iter().map(montage).collect::<Result<_>>()?,
             // A game's node may scale any joint.
-            levels: self
-                .compile_levels(model, ops.iter().any(|op| matches!(op, Op::Custom { .. })))?,
+            levels: self.compile_levels(model, &palette, has_custom_node)?,
             has_root_motion: root_joint.is_some(),
+            has_reach: ops.iter().any(|op| matches!(op, Op::Reach { .. })),
+            has_custom_node,
+            bounds,
+            growth,
+            montages,
             hooks: self.hooks.clone(),
             pool: Default::default(),
             ops,
@@ -132,7 +139,12 @@ impl GraphBuilder {
         Ok(notifies.into_iter().map(|(_, notify)| notify).collect())
     }
 
-    fn compile_levels(&self, model: &ModelData, all_scaled: bool) -> Result<Vec<Level>> {
+    fn compile_levels(
+        &self,
+        model: &ModelData,
+        palette: &[Entry],
+        all_scaled: bool,
+    ) -> Result<Vec<Level>> {
         let scaled: Vec<_> = model.scaled.iter().map(|&scaled| scaled || all_scaled).collect();
         let level = |below: f32, every: u8, required: &[String]| {
             ensure!(
@@ -143,7 +155,7 @@ impl GraphBuilder {
             required
                 .iter()
                 .try_for_each(|name| model.joint(name).map(|joint| needed[joint] = true))?;
-            Ok(Level { below, every, rig: Rig::new(model, needed, &model.palette, &scaled) })
+            Ok(Level { below, every, rig: Rig::new(model, needed, palette, &scaled) })
         };
         let coarser =
             self.details.iter().map(|detail| level(detail.below, detail.every, &detail.joints));

@@ -10,7 +10,7 @@ use super::node::Kind;
 use super::parameters::Names;
 use super::{GraphBuilder, Machine, Node, Op, Space, Spring, Transition};
 use crate::Joint;
-use crate::data::{LANES, Lanes, ModelData, Target};
+use crate::data::{LANES, Lanes, ModelData};
 use crate::error::{Error, Result, ensure, find};
 use crate::procedural::Chain;
 
@@ -108,12 +108,11 @@ impl<'a> NodeCompiler<'a> {
         Ok(match kind {
             Kind::Played => Op::Played,
             Kind::Rest | Kind::Input | Kind::Linked { .. } => Op::Rest,
-            Kind::Clip { name, speed, looping } => Op::Clip {
-                clip: model.clip(name)?,
-                speed: names.operand(speed)?,
-                looping: *looping,
-                phase: self.reserve(1),
-            },
+            &Kind::Clip { ref name, ref speed, looping } => {
+                let phase = self.reserve(1);
+                self.state[phase] = if looping { 0.0 } else { f64::NAN };
+                Op::Clip { clip: model.clip(name)?, speed: names.operand(speed)?, looping, phase }
+            }
             Kind::Line { by, clips, speed } => {
                 let clips = clips.iter().map(|(at, clip)| (Vec2::new(*at, 0.0), clip));
                 Op::Space {
@@ -237,11 +236,14 @@ impl<'a> NodeCompiler<'a> {
                 machine.branches.iter().all(|other| other.name != *name),
                 "two states are called {name:?}"
             );
-            let (first, node) = (self.state.len(), self.node(node, input)?);
+            let (first, first_op, node) =
+                (self.state.len(), self.ops.len(), self.node(node, input)?);
+            let plays_once = |op: &Op| matches!(op, Op::Clip { looping: false, .. });
             machine.branches.push(Branch {
                 name: name.clone(),
                 node,
                 state: first..self.state.len(),
+                plays_once: self.ops[first_op..].iter().any(plays_once),
                 exits: Vec::new(),
             });
         }
@@ -292,9 +294,7 @@ impl<'a> NodeCompiler<'a> {
     fn first_pose(&self, clip: &str) -> Result<Vec<Lanes>> {
         let (model, layout) = (self.model, self.model.layout());
         let (clip, mut pose) = (&model.clips[model.clip(clip)?], model.rest.clone());
-        let joints = (0..model.joints.len() as u32)
-            .flat_map(|at| [Target::Translation(at), Target::Rotation(at), Target::Scale(at)]);
-        for target in joints.chain((0..model.curves.len() as u32).map(Target::Curve)) {
+        for target in model.targets() {
             layout.set(&mut pose, target, clip.key(layout, target, 0));
         }
         clip.exact.iter().for_each(|track| layout.set(&mut pose, track.target, track.sample(0.0)));

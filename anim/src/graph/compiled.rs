@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hecaton::glam::Vec3;
-use hecaton::render::Matrix3x4;
+use hecaton::render::{Bounds, Matrix3x4};
 use parking_lot::Mutex;
 
 use super::condition::Condition;
@@ -33,6 +33,8 @@ pub(crate) struct Branch {
     pub node: usize,
     /// The state of the nodes in it, which is reset when it is entered.
     pub state: Range<usize>,
+    /// Whether a clip in it plays once, so that it restarts even if it is still fading out.
+    pub plays_once: bool,
     /// The target, condition and fade of each way out.
     pub exits: Vec<(usize, Arc<Condition>, f32)>,
 }
@@ -49,7 +51,9 @@ impl Machine {
     pub const ELAPSED: usize = 2;
     /// The seconds until the current branch's clip ends.
     pub const REMAINING: usize = 3;
-    pub const WEIGHTS: usize = 4;
+    /// The weight of the pose that it holds for branches that restarted.
+    pub const HELD: usize = 4;
+    pub const WEIGHTS: usize = 5;
 
     pub fn weights(&self) -> Range<usize> {
         self.state + Self::WEIGHTS..self.state + Self::WEIGHTS + self.branches.len()
@@ -57,7 +61,8 @@ impl Machine {
 }
 
 /// A compiled node. `base`, `over`, `from` and `to` are indices of other nodes, and `phase` and
-/// `state` are offsets in an instance's state.
+/// `state` are offsets in an instance's state. A clip that plays once has a phase of NaN until its
+/// first step, whose direction decides where it starts.
 pub(crate) enum Op {
     Played,
     Rest,
@@ -107,6 +112,12 @@ pub(crate) struct Compiled {
     /// From the finest, which has every joint.
     pub levels: Vec<Level>,
     pub has_root_motion: bool,
+    pub has_custom_node: bool,
+    pub has_reach: bool,
+    /// A box that holds every pose of the graph.
+    pub bounds: Bounds,
+    /// The most by which additive layers scale a joint beyond what any clip does.
+    pub growth: f32,
     pub hooks: Hooks,
     pub fresh: Instance,
     pub pool: Mutex<Vec<Instance>>,
@@ -120,6 +131,11 @@ impl Compiled {
             .root_motion
             .as_ref()
             .map_or(&self.model.clips[index], |extracted| &extracted.1)
+    }
+
+    #[inline]
+    pub fn root_track(&self, clip: usize) -> Option<&RootTrack> {
+        self.clips[clip].root_motion.as_ref().map(|extracted| &extracted.0)
     }
 
     #[inline]
@@ -174,16 +190,27 @@ impl Graph {
                 needed[usize::from(limb[2].0)] = true;
             }
         }
-        let rig = Rig::new(model, needed, &entries, &self.0.levels[0].rig.scaled);
-        Ok(Hitboxes { model: model.clone(), rig: Arc::new(rig) })
+        let narrow = Rig::new(model, needed, &entries, &self.0.levels[0].rig.scaled);
+        let mut wide = narrow.clone();
+        wide.scaled = vec![true; model.layout().blocks];
+        Ok(Hitboxes { graph: self.clone(), rigs: Arc::new([narrow, wide]) })
     }
 }
 
 /// Some joints of a graph's model, which can be evaluated without the others.
 #[derive(Clone)]
 pub struct Hitboxes {
-    pub(crate) model: Arc<ModelData>,
-    pub(crate) rig: Arc<Rig>,
+    pub(crate) graph: Graph,
+    /// One that samples only what they need in that graph, and one that samples everything.
+    rigs: Arc<[Rig; 2]>,
 }
 
 hecaton::opaque_debug!(Hitboxes);
+
+impl Hitboxes {
+    /// A game's node may read or scale any joint, and another graph's IK may need any.
+    pub(crate) fn rig(&self, graph: &Graph) -> &Rig {
+        let needs_all = graph.0.has_custom_node || (graph.0.has_reach && *graph != self.graph);
+        &self.rigs[usize::from(needs_all)]
+    }
+}

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::{Motion, RootTrack};
 use crate::data::ModelData;
 use crate::error::{Result, ensure, find};
 
-/// A step that passes more sections than this loses the rest of its time.
 const MAX_SECTIONS: usize = 256;
+/// A step that has passed this many sections is in a loop, whose further rounds it takes at once.
+const MAX_PASSED: usize = 4 * MAX_SECTIONS;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -57,7 +59,7 @@ impl Montage {
         Self { blend_in, blend_out, ..self }
     }
 
-    /// At `speed` times the clip's own.
+    /// At `speed` times the clip's own, from 0.001 to 1000.
     pub fn with_speed(self, speed: f32) -> Self {
         Self { speed, ..self }
     }
@@ -83,7 +85,7 @@ impl Montage {
             "its blend times must be 0 or more"
         );
         ensure!((1e-3..1e3).contains(&self.speed), "its speed must be from 0.001 to 1000");
-        ensure!(self.sections.len() <= 256, "it has more than 256 sections");
+        ensure!(self.sections.len() <= MAX_SECTIONS, "it has more than {MAX_SECTIONS} sections");
         let whole = [SectionSource { name: "start".into(), start: 0.0, then: None }];
         let sources = if self.sections.is_empty() { &whole[..] } else { &self.sections };
         let mut sections = Vec::new();
@@ -117,7 +119,16 @@ impl Montage {
                 if path.len() == sections.len() { f64::INFINITY } else { length };
         }
         let (blend_in, blend_out, speed) = (self.blend_in, self.blend_out, self.speed.into());
-        Ok(CompiledMontage { name: name.into(), clip, slot, blend_in, blend_out, speed, sections })
+        Ok(CompiledMontage {
+            name: name.into(),
+            clip,
+            duration: duration.into(),
+            slot,
+            blend_in,
+            blend_out,
+            speed,
+            sections,
+        })
     }
 }
 
@@ -134,6 +145,7 @@ pub(crate) struct Section {
 pub(crate) struct CompiledMontage {
     pub name: Arc<str>,
     pub clip: usize,
+    pub duration: f64,
     pub slot: usize,
     pub blend_in: f32,
     pub blend_out: f32,
@@ -149,6 +161,18 @@ pub(crate) struct Place {
     pub time: f64,
 }
 
+/// A stretch of a clip that a step covers, in loops of the clip.
+#[derive(Clone, Copy)]
+pub(crate) struct Pass {
+    pub from: f64,
+    pub to: f64,
+    pub looping: bool,
+    /// Whether the clip gets to `to`. A montage's section stops just short of the next one.
+    pub arrives: bool,
+    /// How many times over it is covered.
+    pub times: u64,
+}
+
 impl CompiledMontage {
     pub fn start_of(&self, section: usize) -> Place {
         Place { section: section as u8, time: self.sections[section].start }
@@ -160,35 +184,55 @@ impl CompiledMontage {
         (section.end - place.time + section.afterwards) / self.speed
     }
 
-    /// Moves `place` on by `seconds`, and gives `each` every span of the clip that it passes.
-    /// Returns the seconds that were left over at the end.
-    pub fn play(&self, place: &mut Place, seconds: f64, mut each: impl FnMut(f64, f64)) -> f64 {
-        let mut left = seconds * self.speed;
-        for _ in 0..MAX_SECTIONS {
+    /// Moves `place` on by `seconds`, and gives `each` every stretch of the clip that it passes.
+    /// Returns the motion along `track`, and the seconds that were left over at the end.
+    pub fn play(
+        &self,
+        place: &mut Place,
+        seconds: f64,
+        track: Option<&RootTrack>,
+        mut each: impl FnMut(Pass),
+    ) -> (Motion, f64) {
+        let mut cover = |before: Motion, section: &Section, from: f64, to: f64, times: u64| {
+            let arrives = to < section.end || (section.next.is_none() && to == self.duration);
+            let [from, to] = [from, to].map(|time| time / self.duration.max(1e-9));
+            each(Pass { from, to, looping: false, arrives, times });
+            track.map_or(before, |track| before.then(track.between(from, to, 0.0)))
+        };
+        let (mut left, mut motion) = (seconds * self.speed, Motion::NONE);
+        for passed in 0.. {
+            if passed == MAX_PASSED {
+                let round = self.round(place.section.into());
+                let length: f64 = round.clone().map(|section| section.end - section.start).sum();
+                let rounds = ((left - left % length) / length).round();
+                if rounds > 0.0 {
+                    let one = round.fold(Motion::NONE, |before, section| {
+                        cover(before, section, section.start, section.end, rounds as u64)
+                    });
+                    (motion, left) = (motion.then(one.repeated(rounds)), left % length);
+                }
+            }
             let section = &self.sections[usize::from(place.section)];
             let (from, to) = (place.time, (place.time + left).min(section.end));
-            each(from, to);
+            motion = cover(motion, section, from, to, 1);
             (place.time, left) =
                 (to, if to < section.end { 0.0 } else { (left - (to - from)).max(0.0) });
             let Some(next) = section.next.filter(|_| to == section.end) else { break };
             *place = self.start_of(next);
         }
-        left / self.speed
+        (motion, left / self.speed)
     }
 
-    /// Where it is `seconds` after its start, however many loops that is.
+    /// The sections of the loop that `first` is in.
+    fn round(&self, first: usize) -> impl Iterator<Item = &Section> + Clone {
+        let next = move |&at: &usize| self.sections[at].next.filter(|&next| next != first);
+        std::iter::successors(Some(first), next).map(|at| &self.sections[at])
+    }
+
+    /// Where it is `seconds` after its start.
     pub fn place_at(&self, seconds: f64) -> Place {
         let mut place = self.start_of(0);
-        let left = self.play(&mut place, seconds, |_, _| {});
-        if left > 0.0 && self.remaining(place).is_infinite() {
-            // Having passed as many sections as there can be, it is in its loop.
-            let first = usize::from(place.section);
-            let round = std::iter::successors(Some(first), |&at| {
-                self.sections[at].next.filter(|&next| next != first)
-            });
-            let length: f64 = round.map(|at| self.sections[at].end - self.sections[at].start).sum();
-            self.play(&mut place, left % (length / self.speed), |_, _| {});
-        }
+        self.play(&mut place, seconds, None, drop);
         place
     }
 }

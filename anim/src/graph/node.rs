@@ -36,7 +36,8 @@ impl From<&str> for Value {
 ///
 /// `when` is tests joined by `&&`. A test is a parameter that is not 0 (`grounded`), its opposite
 /// (`!grounded`), or a comparison with a number (`speed > 0.1`). `elapsed` is the seconds in the
-/// state, and `finished` holds when its clip is within the fade of its end.
+/// state, and `finished` holds when a clip that plays once is within the fade of the end that it
+/// is playing towards.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Transition {
@@ -105,7 +106,8 @@ impl Spring {
         Self { gravity, ..self }
     }
 
-    /// Keeps the chain's joints out of a sphere, given in the space of `joint`.
+    /// Keeps the chain's joints out of a sphere, given in the space of `joint`. It grows with the
+    /// largest of that joint's scales.
     #[must_use]
     pub fn avoiding(mut self, joint: &str, center: Vec3, radius: f32) -> Self {
         self.colliders.push((joint.into(), center, radius));
@@ -249,7 +251,8 @@ impl Node {
         Self(Kind::Clip { name: clip.into(), speed: speed.into(), looping: true })
     }
 
-    /// A clip that plays once and holds its end. It starts again when its state is entered.
+    /// A clip that plays once and holds its end. It starts again when its state is entered, from
+    /// its end if `speed` is then below 0.
     pub fn once(clip: &str, speed: impl Into<Value>) -> Self {
         Self(Kind::Clip { name: clip.into(), speed: speed.into(), looping: false })
     }

@@ -3,7 +3,7 @@
 //! Only scalar sums, products and square roots are used, so every processor gets the same bits.
 
 use hecaton::Transform;
-use hecaton::glam::{Affine3A, Quat, Vec2, Vec3, Vec3Swizzles, Vec4};
+use hecaton::glam::{Affine3A, Mat3A, Quat, Vec2, Vec3, Vec3Swizzles, Vec4, Vec4Swizzles};
 
 use crate::data::{Clip, Interpolation, ModelData, Target, Track, whole_loops};
 
@@ -42,8 +42,10 @@ impl Motion {
         Self { travel: turned(-self.travel, turn.rotate(turn)), turn }
     }
 
+    /// Travel that is too far for an `f32` is left out, so that no entity's place becomes NaN.
     pub fn to_transform(self) -> Transform {
-        Transform::from_xyz(self.travel.x, 0.0, self.travel.y).with_rotation(Quat::from_xyzw(
+        let travel = if self.travel.is_finite() { self.travel } else { Vec2::ZERO };
+        Transform::from_xyz(travel.x, 0.0, travel.y).with_rotation(Quat::from_xyzw(
             0.0,
             self.turn.y,
             0.0,
@@ -52,15 +54,17 @@ impl Motion {
     }
 
     /// By squaring, so a step of any length is quick.
-    fn repeated(self, times: f64) -> Self {
-        let (mut power, mut left) =
-            (if times < 0.0 { self.inverse() } else { self }, times.abs() as u32);
+    pub fn repeated(self, times: f64) -> Self {
+        let (mut power, mut left) = (if times < 0.0 { self.inverse() } else { self }, times.abs());
         let mut total = Self::NONE;
-        while left > 0 {
-            total = if left & 1 == 1 { total.then(power) } else { total };
-            (power, left) = (power.then(power), left >> 1);
+        while left > 1.0 {
+            let half = (left / 2.0).floor();
+            total = if left > 2.0 * half { total.then(power) } else { total };
+            (power, left) = (power.then(power), half);
+            // Squaring would double the error in its length.
+            power.turn = power.turn.normalize();
         }
-        total
+        if left > 0.0 { total.then(power) } else { total }
     }
 }
 
@@ -88,35 +92,71 @@ impl MotionSum {
     }
 }
 
+/// The space of a joint's parent at one moment of a clip.
+#[derive(Clone, Copy)]
+struct ParentSpace {
+    to_model: Affine3A,
+    /// For directions. An axis that is scaled to nothing stays nothing.
+    from_model: Mat3A,
+    /// How the model sees a turn in this space. A mirror reverses turns as a half turn would.
+    rotation: Quat,
+}
+
+impl ParentSpace {
+    fn at(model: &ModelData, clip: &Clip, joint: usize, phase: f64) -> Self {
+        let sample = |target, phase| clip.sample(model.layout(), target, phase);
+        let (mut to_model, mut from_model, mut total) =
+            (Affine3A::IDENTITY, Mat3A::IDENTITY, Quat::IDENTITY);
+        for ancestor in model.lineage(joint).skip(1) {
+            let targets = Target::of_joint(ancestor);
+            let [translation, rotation, scale] = targets.map(|target| sample(target, phase));
+            let (rotation, scale) = (Quat::from_vec4(rotation.normalize_or(Vec4::W)), scale.xyz());
+            to_model =
+                Affine3A::from_scale_rotation_translation(scale, rotation, translation.xyz())
+                    * to_model;
+            let shrink = Vec3::select(scale.recip().is_finite_mask(), scale.recip(), Vec3::ZERO);
+            from_model *= Mat3A::from_diagonal(shrink) * Mat3A::from_quat(rotation.conjugate());
+            // The signs are the first key's, so that a scale through 0 is not a sudden turn.
+            let mirrors = sample(targets[2], 0.0).xyz().cmplt(Vec3::ZERO);
+            let signs = Vec3::select(mirrors, Vec3::NEG_ONE, Vec3::ONE);
+            let kept = (signs * signs.element_product()).max(Vec3::ZERO);
+            let flip = if kept == Vec3::ONE { Vec4::W } else { kept.extend(0.0) };
+            total = rotation * Quat::from_vec4(flip) * total;
+        }
+        Self { to_model, from_model, rotation: total }
+    }
+}
+
 /// Where the character has got to at evenly spaced times, from where it began.
 pub(crate) struct RootTrack(Vec<Motion>);
 
 impl RootTrack {
-    /// The track, and the clip as it plays on the spot. The joint's ancestors count as at rest.
+    /// The track, and the clip as it plays on the spot.
     pub fn extract(model: &ModelData, clip: &Clip, joint: usize, turns: bool) -> (Self, Clip) {
         let (layout, targets) =
             (model.layout(), [Target::Translation(joint as u32), Target::Rotation(joint as u32)]);
-        let rest = |joint| layout.transform(&model.rest, joint).to_affine();
-        let parent = model
-            .lineage(joint)
-            .skip(1)
-            .fold(Affine3A::IDENTITY, |below, joint| rest(joint) * below);
-        let parent_rotation = Transform::from_affine(parent).rotation;
-        let uneven = clip.exact.iter().any(|track| targets.contains(&track.target));
-        let dense = ((clip.duration * UNEVEN_RATE) as usize).clamp(1, MAX_UNEVEN_INTERVALS);
+        let mut above = model.lineage(joint).skip(1).flat_map(Target::of_joint);
+        let is_carried = above.any(|target| clip.animates(layout, target));
+        let uneven = is_carried || clip.exact.iter().any(|track| targets.contains(&track.target));
+        let most = MAX_UNEVEN_INTERVALS / if is_carried { model.lineage(joint).count() } else { 1 };
+        let dense = ((clip.duration * UNEVEN_RATE) as usize).clamp(1, most);
         let intervals = if uneven { dense } else { clip.intervals as usize };
+        let first_parent = ParentSpace::at(model, clip, joint, 0.0);
         let in_model = |key: usize| {
-            let [translation, rotation] =
-                targets.map(|target| clip.sample(layout, target, key as f64 / intervals as f64));
+            let phase = key as f64 / intervals as f64;
+            let parent =
+                if is_carried { ParentSpace::at(model, clip, joint, phase) } else { first_parent };
+            let [translation, rotation] = targets.map(|target| clip.sample(layout, target, phase));
             (
-                parent.transform_point3(translation.truncate()),
-                parent_rotation * Quat::from_vec4(rotation.normalize_or(Vec4::W)),
+                parent.to_model.transform_point3(translation.xyz()),
+                parent.rotation * Quat::from_vec4(rotation.normalize_or(Vec4::W)),
+                (parent, translation.xyz()),
             )
         };
 
-        let (start, facing) = in_model(0);
+        let (start, facing, _) = in_model(0);
         let (mut motions, mut on_the_spot) = (Vec::<Motion>::new(), [Vec::new(), Vec::new()]);
-        for (position, rotation) in (0..=intervals).map(in_model) {
+        for (position, rotation, (parent, translation)) in (0..=intervals).map(in_model) {
             let twist = Vec4::from(rotation * facing.conjugate())
                 * Vec4::new(0.0, f32::from(turns), 0.0, 1.0);
             let yaw = Quat::from_vec4(twist.normalize_or(Vec4::W));
@@ -126,11 +166,11 @@ impl RootTrack {
                 travel: (position - yaw * start).xz(),
                 turn: if flips { -turn } else { turn },
             });
-            let local = parent.inverse().transform_point3(start.with_y(position.y));
+            let local = translation + parent.from_model * (start - position).with_y(0.0);
             on_the_spot[0]
-                .push(if local.is_finite() { local } else { Vec3::ZERO }.extend(0.0).to_array());
+                .push(if local.is_finite() { local } else { translation }.extend(0.0).to_array());
             on_the_spot[1]
-                .push((parent_rotation.conjugate() * yaw.conjugate() * rotation).to_array());
+                .push((parent.rotation.conjugate() * yaw.conjugate() * rotation).to_array());
         }
 
         let mut clip = clip.clone();
@@ -164,16 +204,16 @@ impl RootTrack {
         Motion { travel: a.travel + (b.travel - a.travel) * t, turn }
     }
 
-    /// The motion between two phases, which count whole loops and may run backwards. It is the
-    /// difference of two places, so steps of any size add up to the same.
+    /// The motion between two phases, which count whole loops and may run backwards, with `more`
+    /// whole loops. It is the difference of two places, so steps of any size add up to the same.
     #[inline]
-    pub fn between(&self, from: f64, to: f64) -> Motion {
+    pub fn between(&self, from: f64, to: f64, more: f64) -> Motion {
         let (first, last) = (whole_loops(from), whole_loops(to));
         let (back, on) = (self.at(from - first).inverse(), self.at(to - last));
-        if first == last {
+        if first == last && more == 0.0 {
             back.then(on)
         } else {
-            back.then(self.0[self.0.len() - 1].repeated(last - first)).then(on)
+            back.then(self.0[self.0.len() - 1].repeated(last - first + more)).then(on)
         }
     }
 }

@@ -2,8 +2,8 @@
 
 use hecaton::Transform;
 
-use super::{Graph, Motion};
-use crate::error::{Result, ensure, find};
+use super::{Graph, RootTrack};
+use crate::error::{Error, Result, ensure, find};
 
 impl Graph {
     pub(crate) fn montage(&self, name: &str) -> Result<usize> {
@@ -21,32 +21,25 @@ impl Graph {
     /// so a rollback has nothing to rewind, and it gives the same bits on every processor.
     pub fn montage_motion(&self, name: &str, played: f32, seconds: f32) -> Result<Transform> {
         let montage = &self.0.montages[self.montage(name)?];
-        let ((from, seconds), mut motion) = (span(played, seconds)?, Motion::NONE);
-        let between = self.motion_of(montage.clip)?;
-        montage.play(&mut montage.place_at(from), seconds, |from, to| {
-            motion = motion.then(between(from, to));
-        });
+        let ((from, seconds), track) = (span(played, seconds)?, self.track(montage.clip)?);
+        let (motion, _) = montage.play(&mut montage.place_at(from), seconds, Some(track), drop);
         Ok(motion.to_transform())
     }
 
     /// The same for a clip that loops.
     pub fn clip_motion(&self, name: &str, played: f32, seconds: f32) -> Result<Transform> {
-        let (from, seconds) = span(played, seconds)?;
-        Ok(self.motion_of(self.0.model.clip(name)?)?(from, from + seconds).to_transform())
+        let ((from, seconds), clip) = (span(played, seconds)?, self.0.model.clip(name)?);
+        let duration = f64::from(self.0.model.clips[clip].duration).max(1e-9);
+        let motion = self.track(clip)?.between(from / duration, (from + seconds) / duration, 0.0);
+        Ok(motion.to_transform())
     }
 
-    /// A clip's motion between two of its times.
-    fn motion_of(&self, clip: usize) -> Result<impl Fn(f64, f64) -> Motion> {
-        let (data, extracted) =
-            (&self.0.model.clips[clip], self.0.clips[clip].root_motion.as_ref());
-        ensure!(
-            extracted.is_some(),
-            "clip {:?} has no root motion: list it in the graph's root_motion",
-            data.name
-        );
-        let duration = f64::from(data.duration).max(1e-9);
-        Ok(move |from, to| {
-            extracted.map_or(Motion::NONE, |it| it.0.between(from / duration, to / duration))
+    fn track(&self, clip: usize) -> Result<&RootTrack> {
+        self.0.root_track(clip).ok_or_else(|| {
+            Error::invalid(format!(
+                "clip {:?} has no root motion: list it in the graph's root_motion",
+                self.0.model.clips[clip].name
+            ))
         })
     }
 }

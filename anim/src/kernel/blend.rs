@@ -136,10 +136,21 @@ pub(crate) fn sample(extent: Extent, out: &mut [Lanes], clip: &Clip, phase: f64,
     dispatch!(extent.simd.level, simd => run(simd, extent, out, clip, phase, share));
 }
 
-/// Adds a finished pose to `out`.
-pub(crate) fn add_pose(extent: Extent, out: &mut [Lanes], pose: &[Lanes], share: Share) {
+/// Adds a pose to `out`. One that is not `FINISHED` is part of a sum, and keeps its rotations' lengths.
+pub(crate) fn add_pose<const FINISHED: bool>(
+    extent: Extent,
+    out: &mut [Lanes],
+    pose: &[Lanes],
+    share: Share,
+) {
     #[inline(always)]
-    fn run<S: Simd>(simd: S, extent: Extent, out: &mut [Lanes], pose: &[Lanes], share: Share) {
+    fn run<S: Simd, const FINISHED: bool>(
+        simd: S,
+        extent: Extent,
+        out: &mut [Lanes],
+        pose: &[Lanes],
+        share: Share,
+    ) {
         for lane in lanes::<S>() {
             for (index, &scaled) in extent.scaled.iter().enumerate() {
                 let (out, pose) = (
@@ -147,13 +158,9 @@ pub(crate) fn add_pose(extent: Extent, out: &mut [Lanes], pose: &[Lanes], share:
                     &pose[index * BLOCK_ROWS..][..BLOCK_ROWS],
                 );
                 add::<S, 3>(simd, out, lane, Rows::load(simd, pose, lane), share);
-                add_rotation(
-                    simd,
-                    &mut out[3..],
-                    lane,
-                    Rows::load(simd, &pose[3..], lane).normalized(simd),
-                    share,
-                );
+                let rotation = Rows::load(simd, &pose[3..], lane);
+                let rotation = if FINISHED { rotation.normalized(simd) } else { rotation };
+                add_rotation(simd, &mut out[3..], lane, rotation, share);
                 if scaled {
                     add::<S, 3>(
                         simd,
@@ -175,7 +182,7 @@ pub(crate) fn add_pose(extent: Extent, out: &mut [Lanes], pose: &[Lanes], share:
             }
         }
     }
-    dispatch!(extent.simd.level, simd => run(simd, extent, out, pose, share));
+    dispatch!(extent.simd.level, simd => run::<_, FINISHED>(simd, extent, out, pose, share));
 }
 
 /// Moves `base` towards `over` by `weight` times the mask, which has a row for each block and then

@@ -47,7 +47,9 @@ impl Chain {
         let animated: SmallVec<[Vec3; 32]> = self.joints.iter().map(&mut next).collect();
         let sphere = |&(joint, center, radius): &(Joint, Vec3, f32)| {
             let matrix = step.world * pose.in_model(joint);
-            (matrix.transform_point3(center), radius * matrix.x_axis.length())
+            let axes =
+                [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|axis| axis.length_squared());
+            (matrix.transform_point3(center), radius * Vec3::from(axes).max_element().sqrt())
         };
         let spheres: SmallVec<[(Vec3, f32); 16]> = self.colliders.iter().map(sphere).collect();
         let particles = &mut step.particles[self.first_particle..][..self.joints.len()];
@@ -72,9 +74,12 @@ impl Chain {
         }
 
         let to_model = step.world.inverse();
-        for (bone, particle) in self.joints.windows(2).zip(&particles[1..]) {
-            let from = pose.in_model(bone[1]).translation.into();
-            point_at(pose, bone[0], from, to_model.transform_point3(particle.position));
+        // By direction, because under uneven scale a bone that has turned is another length.
+        for (bone, ends) in self.joints.windows(2).zip(particles.windows(2)) {
+            let matrix = pose.in_model(bone[0]);
+            let from = matrix.transform_point3(pose.local(bone[1]).translation);
+            let way = to_model.transform_vector3(ends[1].position - ends[0].position);
+            point_at(pose, bone[0], from, Vec3::from(matrix.translation) + way);
         }
     }
 

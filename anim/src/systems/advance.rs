@@ -34,7 +34,7 @@ impl RootMotion {
         Self { manual: true, ..Self::default() }
     }
 
-    /// The last tick's move and turn, in the entity's own space before it.
+    /// The last tick's move and turn, in the entity's own space before it, so without its scale.
     pub fn last(&self) -> Transform {
         self.last
     }
@@ -84,7 +84,10 @@ pub(super) fn advance_animations_on_tick(
         if !root_motion.manual {
             transform.translation += transform.rotation * (transform.scale * motion.translation);
             if motion.rotation != Quat::IDENTITY {
-                transform.rotation = (transform.rotation * motion.rotation).normalize();
+                // A mirror on the ground makes a left turn a right one.
+                let mirrors = (transform.scale.x < 0.0) != (transform.scale.z < 0.0);
+                let turn = if mirrors { motion.rotation.conjugate() } else { motion.rotation };
+                transform.rotation = (transform.rotation * turn).normalize();
             }
         }
     });

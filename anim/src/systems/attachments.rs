@@ -20,6 +20,8 @@ pub struct Socket {
     bind: Affine3A,
     entry: u32,
     pub(super) stretch: f32,
+    /// How far the joint is outside the model's bounds, which leave out a bare one that never moves.
+    pub(super) overhang: f32,
 }
 
 impl Model {
@@ -27,7 +29,17 @@ impl Model {
     pub fn socket(&self, name: &str) -> Result<Socket, Error> {
         let joint = self.data.joint(name)?;
         let (entry, bind) = self.data.bind_of(joint);
-        Ok(Socket { bind, entry: entry as u32, stretch: self.data.joints[joint].stretch })
+        let rest = |joint| self.data.layout().transform(&self.data.rest, joint).to_affine();
+        let place =
+            self.data.lineage(joint).fold(Vec3::ZERO, |at, it| rest(it).transform_point3(at));
+        let overhang =
+            ((place - self.bounds().center).abs() - self.bounds().half_extents).max_element();
+        Ok(Socket {
+            bind,
+            entry: entry as u32,
+            stretch: self.data.joints[joint].stretch,
+            overhang: overhang.max(0.0),
+        })
     }
 }
 

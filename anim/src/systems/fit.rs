@@ -1,17 +1,14 @@
 //! Gives each character the bounds that it is culled by, with room for what is attached to it.
 
-use std::sync::Arc;
-
 use hecaton::prelude::*;
-use hecaton::render::{Assets, Bounds, Deformed, Drawable, PlacedLate};
+use hecaton::render::{Assets, Bounds, Deformed, Drawable, PlacedLate, ShapeId};
 
 use super::{Follower, Socket};
-use crate::Animator;
-use crate::data::ModelData;
+use crate::{Animator, Graph};
 
 /// What the pose pass needs to plan a frame, kept small so that planning touches no `Animator`.
 pub(super) struct Fitted {
-    model: Arc<ModelData>,
+    graph: Graph,
     /// A `Bounds` that the game gave the entity before it was fitted.
     given: Option<Box<Bounds>>,
     stale: bool,
@@ -21,10 +18,10 @@ pub(super) struct Fitted {
 }
 
 impl Fitted {
-    /// Notices an animator that was replaced by one of another model.
+    /// Notices an animator that was replaced by one of another graph.
     #[inline]
     pub fn check(&mut self, animator: &Animator) {
-        if !Arc::ptr_eq(&self.model, &animator.graph.0.model) {
+        if self.graph != animator.graph {
             self.stale = true;
         }
     }
@@ -33,6 +30,32 @@ impl Fitted {
 /// On an attachment and all below it: the character whose bounds cover it.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Anchor(pub Entity);
+
+/// On an attachment: the size for which its character's bounds have room.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    distance_squared: f32,
+    scale: f32,
+    shape: Option<ShapeId>,
+}
+
+impl Room {
+    #[inline]
+    fn of(local: &Transform, drawable: Option<&Drawable>) -> Self {
+        Self {
+            distance_squared: local.translation.length_squared(),
+            scale: local.scale.abs().max_element(),
+            shape: drawable.map(|drawable| drawable.shape),
+        }
+    }
+
+    #[inline]
+    fn is_too_small_for(self, now: Self) -> bool {
+        now.distance_squared > self.distance_squared
+            || now.scale > self.scale
+            || now.shape != self.shape
+    }
+}
 
 /// An entity that is no longer posed would go on pointing at a palette that is now another's.
 pub(super) fn forget_poses(
@@ -58,6 +81,7 @@ pub(super) fn fit_bounds(
     (hierarchy, assets, world): (Res<Hierarchy>, Res<Assets>, WorldTransforms),
     unfitted: Query<Entity, (With<Animator>, Without<Fitted>)>,
     fitted: Query<(Entity, &Fitted)>,
+    attached: Query<(&Anchor, &Room, &Transform, Option<&Drawable>)>,
     parts: Query<(
         Option<&Animator>,
         Option<&Bounds>,
@@ -73,6 +97,9 @@ pub(super) fn fit_bounds(
             .iter()
             .chain(fitted.iter().filter(|(_, fitted)| fitted.stale).map(|(entity, _)| entity)),
     );
+    attached.iter().for_each(|(anchor, room, local, drawable)| {
+        refit.extend(room.is_too_small_for(Room::of(local, drawable)).then_some(anchor.0));
+    });
 
     let is_attached = |entity| sockets.get(entity).is_some() || followers.get(entity).is_some();
     let anchor_of = |entity| {
@@ -96,6 +123,7 @@ pub(super) fn fit_bounds(
                 commands.insert(entity, (Anchor(anchor), PlacedLate));
             } else {
                 commands.remove::<Anchor>(entity);
+                commands.remove::<Room>(entity);
                 commands.remove::<PlacedLate>(entity);
                 // Propagation does not know that the socket moved it.
                 commands.insert(entity, (GlobalTransform(world.get(entity)),));
@@ -106,35 +134,35 @@ pub(super) fn fit_bounds(
     let own_bounds = |entity| {
         let (animator, bounds, drawable, ..) = parts.get(entity)?;
         let of_shape = || Some(assets.shape(drawable?.shape)?.bounds());
-        animator
-            .map(|animator| animator.graph.0.model.bounds())
-            .or(bounds.copied())
-            .or_else(of_shape)
+        animator.map(|animator| animator.graph.0.bounds).or(bounds.copied()).or_else(of_shape)
     };
     refit.sort_unstable();
     refit.dedup();
     for character in refit.drain(..) {
         let Some((Some(animator), bounds, ..)) = parts.get(character) else { continue };
-        let model = &animator.graph.0.model;
+        let (graph, model) = (&animator.graph, &animator.graph.0.model);
         let given = fitted
             .get(character)
             .map_or(bounds.copied().map(Box::new), |(_, fitted)| fitted.given.clone());
         let mut bounds =
-            given.as_ref().map_or(model.bounds(), |given| given.union(&model.bounds()));
+            given.as_ref().map_or(graph.0.bounds, |given| given.union(&graph.0.bounds));
         // Whatever hangs from a joint is within the sum of these lengths of it, however it turns.
         let (mut reach, mut stretch) = (0.0, 1.0_f32);
         for entity in hierarchy.descendants(character).filter(|&entity| anchor_of(entity).is_some())
         {
-            let (own, local) = (
-                own_bounds(entity),
-                parts.get(entity).and_then(|parts| parts.3).copied().unwrap_or_default(),
-            );
+            let Some((_, _, drawable, local, _)) = parts.get(entity) else { continue };
+            let (own, local) = (own_bounds(entity), local.copied().unwrap_or_default());
+            commands.insert(entity, (Room::of(&local, drawable),));
             if followers.get(entity).is_some() && hierarchy.parent(entity) == Some(character) {
                 bounds =
                     own.map_or(bounds, |own| bounds.union(&own.transformed(&local.to_affine())));
                 continue;
             }
-            stretch *= sockets.get(entity).map_or(1.0, |socket| socket.stretch).max(1.0);
+            if let Some(socket) = sockets.get(entity) {
+                let holder = hierarchy.parent(entity).and_then(|parent| parts.get(parent)?.0);
+                reach += stretch * socket.overhang;
+                stretch *= socket.stretch.max(1.0) * holder.map_or(1.0, |it| it.graph.0.growth);
+            }
             reach += stretch * local.translation.length();
             stretch *= local.scale.abs().max_element().max(1.0);
             reach +=
@@ -147,7 +175,7 @@ pub(super) fn fit_bounds(
             (
                 bounds,
                 Fitted {
-                    model: model.clone(),
+                    graph: graph.clone(),
                     given,
                     stale: false,
                     matrices,

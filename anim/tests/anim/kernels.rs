@@ -37,7 +37,7 @@ fn check(
     }
 }
 
-fn matches(plain: &Plain, model: &Model, animator: &mut Animator, pose: &[Local]) {
+pub fn matches(plain: &Plain, model: &Model, animator: &mut Animator, pose: &[Local]) {
     for simd in InstructionSet::available() {
         let mut poser = Poser::with_instruction_set(simd);
         let posed = poser.pose(animator);

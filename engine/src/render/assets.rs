@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ahash::HashSet;
+use glam::Affine3A;
 use smallvec::SmallVec;
 
 use super::{Bounds, Mesh};
@@ -132,12 +133,25 @@ pub struct Shape {
     /// Each level, with the screen size below which it is used, from the finest.
     levels: Vec<(f32, SmallVec<[Part; 2]>)>,
     bounds: Option<Bounds>,
+    rest: Option<Box<Rest>>,
+}
+
+/// How a shape that is made for a palette is drawn without one.
+#[derive(Clone, Debug, PartialEq)]
+struct Rest {
+    parts: Vec<(Part, Affine3A)>,
+    /// Measured when the shape is added.
+    bounds: Bounds,
 }
 
 impl Shape {
     /// A shape with one level of detail.
     pub fn new(parts: impl IntoIterator<Item = Part>) -> Self {
-        Self { levels: vec![(f32::INFINITY, parts.into_iter().collect())], bounds: None }
+        Self {
+            levels: vec![(f32::INFINITY, parts.into_iter().collect())],
+            bounds: None,
+            rest: None,
+        }
     }
 
     /// Adds a level for when the shape covers less than `screen_size` of the picture's height.
@@ -154,19 +168,39 @@ impl Shape {
         Self { bounds: Some(bounds), ..self }
     }
 
-    /// The box that is culled.
+    /// Sets what an entity with no [`Deformed`](super::Deformed) draws in place of the finest level:
+    /// parts, each with its place in the entity's space. It is culled by the box around them, so an
+    /// entity that is deformed then needs [`Bounds`] of its own, unless it is placed late.
+    #[must_use]
+    pub fn with_rest(self, parts: impl IntoIterator<Item = (Part, Affine3A)>) -> Self {
+        let rest = Rest { parts: parts.into_iter().collect(), bounds: Bounds::default() };
+        Self { rest: Some(rest.into()), ..self }
+    }
+
+    /// A box that holds the shape, however it is deformed.
     pub fn bounds(&self) -> Bounds {
         self.bounds.unwrap_or_default()
     }
 
-    /// The same in place, for a loop that a copy through the stack would stall.
+    /// The box that is culled. It is given in place, for a loop that a copy through the stack would stall.
     #[inline]
-    pub(super) fn stored_bounds(&self) -> Option<&Bounds> {
-        self.bounds.as_ref()
+    pub(super) fn culled_bounds(&self, deformed: bool) -> Option<&Bounds> {
+        match &self.rest {
+            Some(rest) if !deformed => Some(&rest.bounds),
+            _ => self.bounds.as_ref(),
+        }
     }
 
     fn all_parts(&self) -> impl Iterator<Item = &Part> {
-        self.levels.iter().flat_map(|level| &level.1)
+        let at_rest = self.rest.iter().flat_map(|rest| &rest.parts).map(|(part, _)| part);
+        self.levels.iter().flat_map(|level| &level.1).chain(at_rest)
+    }
+
+    /// What to draw with no palette at a screen size, if that is not [`parts`](Self::parts).
+    #[inline]
+    pub(super) fn rest_parts(&self, screen_size: f32) -> Option<&[(Part, Affine3A)]> {
+        let is_coarse = || self.levels.get(1).is_some_and(|level| screen_size < level.0);
+        self.rest.as_ref().filter(|_| !is_coarse()).map(|rest| &rest.parts[..])
     }
 
     /// The parts to draw at a screen size.
@@ -213,6 +247,15 @@ impl Assets {
                 )));
             };
             around = Some(around.map_or(mesh.bounds(), |around| around.union(&mesh.bounds())));
+        }
+        if let Some(rest) = &mut shape.rest {
+            let coarse = shape.levels[1..].iter().flat_map(|level| &level.1);
+            let placed =
+                rest.parts.iter().copied().chain(coarse.map(|&it| (it, Affine3A::IDENTITY)));
+            let boxes = placed
+                .filter_map(|(part, at)| Some(self.mesh(part.mesh)?.bounds().transformed(&at)));
+            rest.bounds = boxes.reduce(|a, b| a.union(&b)).unwrap_or_default();
+            around = around.map(|around| around.union(&rest.bounds));
         }
         shape.bounds = shape.bounds.or(around);
         Ok(ShapeId(push(&mut Arc::make_mut(&mut self.0).shapes, shape)))

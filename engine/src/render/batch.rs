@@ -12,7 +12,7 @@ use hecs::Entity;
 use super::spheres::sphere_around;
 use super::{
     Assets, Batch, Bounds, Deformed, Drawable, Instance, MaterialId, Matrix3x4, MeshId, Opacity,
-    PlacedLate, RenderFrame, Seen, View,
+    Part, PlacedLate, RenderFrame, Seen, View,
 };
 use crate::{GlobalTransform, InheritedVisibility, Query, Res, ResMut, With, Without};
 
@@ -94,6 +94,28 @@ impl ViewBuilder {
         (distance, screen_size): (f32, f32),
     ) {
         let Some(shape) = assets.shape(drawable.shape) else { return };
+        if deformed.is_none()
+            && let Some(parts) = shape.rest_parts(screen_size)
+        {
+            for (part, place) in parts {
+                let placed = (entity, drawable, &(*world * *place));
+                self.add_parts(assets, placed, std::slice::from_ref(part), None, distance);
+            }
+            return;
+        }
+        let parts = shape.parts(screen_size);
+        self.add_parts(assets, (entity, drawable, world), parts, deformed, distance);
+    }
+
+    #[inline(always)]
+    fn add_parts(
+        &mut self,
+        assets: &Assets,
+        (entity, drawable, world): (Entity, &Drawable, &Affine3A),
+        parts: &[Part],
+        deformed: Option<&Deformed>,
+        distance: f32,
+    ) {
         let (palette, weights) = match deformed {
             Some(&Deformed { palette: Some(palette), weights }) => (palette, weights),
             Some(_) => return,
@@ -102,7 +124,7 @@ impl ViewBuilder {
         let (mut transform, mirrored) =
             (Matrix3x4::from(*world), world.matrix3.determinant() < 0.0);
         transform.0 = transform.0.map(|row| (Vec4::from(row) * drawable.scale.extend(1.0)).into());
-        for part in shape.parts(screen_size) {
+        for part in parts {
             let key = (deformed.is_some(), part.material, part.mesh, mirrored);
             let (palette, weights) = (palette + part.first_joint, weights + part.first_weight);
             let instance = Instance {
@@ -221,7 +243,7 @@ pub(super) fn batch_deformed(
             }
         }
         for (entity, drawable, GlobalTransform(world), pose, bounds) in &late {
-            let of_shape = || assets.shape(drawable.shape)?.stored_bounds();
+            let of_shape = || assets.shape(drawable.shape)?.culled_bounds(pose.is_some());
             let bounds = bounds.or_else(of_shape).unwrap_or(&POINT);
             if visibility.is_visible(entity) && sight.frustum.may_see(bounds, world) {
                 let (center, radius) = sphere_around(bounds, world);

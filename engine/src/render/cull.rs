@@ -121,7 +121,10 @@ pub(super) fn cull(
 ) -> Result<(), Error> {
     let (seen, scratch) = (seen.into_inner(), &mut *scratch);
     let box_of = |id: u32| {
-        let of_shape = || Some(assets.shape(drawables.by_id(id)?.1.shape)?.bounds());
+        let of_shape = || {
+            let shape = assets.shape(drawables.by_id(id)?.1.shape)?;
+            Some(shape.culled_bounds(false).copied().unwrap_or_default())
+        };
         let local = bounds.by_id(id).map(|(_, bounds)| *bounds).or_else(of_shape)?;
         Some((local, globals.by_id(id).filter(|_| late.by_id(id).is_none())?.1))
     };

@@ -1,0 +1,154 @@
+//! Makes a shape of a model's meshes, which is right both with a palette and, in the rest pose, without.
+//!
+//! A mesh that the rest pose only moves as a whole serves for both. One that it bends or morphs gets
+//! a copy in that pose.
+
+use std::sync::Arc;
+
+use ahash::AHashMap;
+use hecaton::glam::{Affine3A, Vec3};
+use hecaton::render::{Assets, Bounds, Material, Matrix3x4, Mesh, MeshId, Part, Shape, ShapeId};
+
+use crate::data::StoredPart;
+use crate::error::{Error, Result};
+use crate::{Model, Poser};
+
+/// Matrices that differ by less than this are the same, but for rounding.
+const SAME: f32 = 1e-5;
+
+/// Adds a shape of `parts`, whose joints and morph weights are those of `posed_by`.
+pub(crate) fn add_shape(
+    assets: &mut Assets,
+    (meshes, materials): (Vec<Arc<Mesh>>, Vec<Material>),
+    parts: &[StoredPart],
+    posed_by: &Model,
+    bounds: Bounds,
+) -> Result<ShapeId> {
+    let (mut animator, mut poser) = (posed_by.animator(), Poser::default());
+    let rest = poser.pose(&mut animator);
+    let mut adder = MeshAdder { assets, meshes: &meshes, shared: AHashMap::new() };
+    let (mut material_ids, mut forms) = (vec![None; materials.len()], AHashMap::new());
+    let (mut deformed, mut at_rest) = (Vec::new(), Vec::new());
+    for &StoredPart { mesh, material, first_entry, first_curve } in parts {
+        let material = *material_ids[material as usize]
+            .get_or_insert_with(|| adder.assets.add_material(materials[material as usize].clone()));
+        let key = (mesh, first_entry, first_curve);
+        if !forms.contains_key(&key) {
+            let rested = RestedMesh {
+                mesh: &meshes[mesh as usize],
+                palette: &rest.palette[first_entry as usize..],
+                weights: &rest.curves[first_curve as usize..],
+            };
+            forms.insert(key, adder.add_forms(mesh, &rested)?);
+        }
+        let (moving, still, place) = forms[&key];
+        let mut part = Part::new(moving, material);
+        (part.first_joint, part.first_weight) = (first_entry, first_curve);
+        deformed.push(part);
+        at_rest.push((Part::new(still, material), place));
+    }
+    assets
+        .add_shape(Shape::new(deformed).with_bounds(bounds).with_rest(at_rest))
+        .map_err(Error::invalid)
+}
+
+struct MeshAdder<'a> {
+    assets: &'a mut Assets,
+    meshes: &'a [Arc<Mesh>],
+    /// By index, and whether its triangles are reversed.
+    shared: AHashMap<(u32, bool), MeshId>,
+}
+
+impl MeshAdder<'_> {
+    /// The mesh for a palette, and the one for none with its place.
+    fn add_forms(&mut self, index: u32, rested: &RestedMesh) -> Result<(MeshId, MeshId, Affine3A)> {
+        if let Some(place) = rested.rigid_place() {
+            let mirrors = place.matrix3.determinant() < 0.0;
+            return Ok((self.share(index, mirrors)?, self.share(index, false)?, place));
+        }
+        let still = rested.deform();
+        let moving = match still.indices == rested.mesh.indices {
+            true => self.share(index, false)?,
+            false => {
+                let mut turned = rested.mesh.clone();
+                turned.indices.clone_from(&still.indices);
+                self.add(turned.into())?
+            }
+        };
+        Ok((moving, self.add(still.into())?, Affine3A::IDENTITY))
+    }
+
+    fn share(&mut self, index: u32, reversed: bool) -> Result<MeshId> {
+        if !self.shared.contains_key(&(index, reversed)) {
+            let mut mesh = self.meshes[index as usize].clone();
+            if reversed {
+                let triangles = Arc::make_mut(&mut mesh).indices.as_chunks_mut::<3>().0;
+                triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+            }
+            let id = self.add(mesh)?;
+            self.shared.insert((index, reversed), id);
+        }
+        Ok(self.shared[&(index, reversed)])
+    }
+
+    fn add(&mut self, mesh: Arc<Mesh>) -> Result<MeshId> {
+        self.assets.add_mesh(mesh).map_err(Error::invalid)
+    }
+}
+
+/// A mesh with its part of the rest pose.
+struct RestedMesh<'a> {
+    mesh: &'a Mesh,
+    palette: &'a [Matrix3x4],
+    weights: &'a [f32],
+}
+
+impl RestedMesh<'_> {
+    /// The matrices that move a vertex, with their shares.
+    fn pulls(&self, vertex: usize) -> impl Iterator<Item = (Affine3A, f32)> {
+        let joints = self.mesh.joints.get(vertex).copied().unwrap_or_default();
+        let shares = self.mesh.weights.get(vertex).copied().unwrap_or([1.0, 0.0, 0.0, 0.0]);
+        let pulls = joints.into_iter().zip(shares).filter(|&(_, share)| share != 0.0);
+        pulls.map(|(joint, share)| (self.palette[usize::from(joint)].into(), share))
+    }
+
+    /// The one matrix that puts every vertex in its place, if there is one.
+    fn rigid_place(&self) -> Option<Affine3A> {
+        let (place, _) = self.pulls(0).next()?;
+        let mut pulls = (0..self.mesh.joints.len()).flat_map(|vertex| self.pulls(vertex));
+        let tolerance = SAME * place.to_cols_array().iter().fold(0.0, |most, x| x.abs().max(most));
+        let is_morphed = self.weights[..self.mesh.morph_targets.len()].iter().any(|&it| it != 0.0);
+        (!is_morphed && pulls.all(|(other, _)| other.abs_diff_eq(place, tolerance)))
+            .then_some(place)
+    }
+
+    /// Triangles that the pose mirrors are reversed, so that they still face outwards.
+    fn deform(&self) -> Mesh {
+        let mut mesh = Mesh::new(self.mesh.positions.clone(), self.mesh.indices.clone());
+        (mesh.normals, mesh.uvs, mesh.colors) =
+            (self.mesh.normals.clone(), self.mesh.uvs.clone(), self.mesh.colors.clone());
+        for (target, &weight) in self.mesh.morph_targets.iter().zip(self.weights) {
+            mesh.positions
+                .iter_mut()
+                .zip(&target.positions)
+                .for_each(|(it, by)| *it += by * weight);
+            mesh.normals.iter_mut().zip(&target.normals).for_each(|(it, by)| *it += by * weight);
+        }
+        let mut mirrored = Vec::new();
+        for (vertex, position) in mesh.positions.iter_mut().enumerate() {
+            let skin = self.pulls(vertex).fold(Affine3A::ZERO, |sum, (matrix, share)| Affine3A {
+                matrix3: sum.matrix3 + matrix.matrix3 * share,
+                translation: sum.translation + matrix.translation * share,
+            });
+            let moved = skin.transform_point3(*position);
+            *position = if moved.is_finite() { moved } else { Vec3::ZERO };
+            mirrored.push(skin.matrix3.determinant() < 0.0);
+            if let Some(normal) = mesh.normals.get_mut(vertex) {
+                *normal = (skin.matrix3.inverse().transpose() * *normal).normalize_or(*normal);
+            }
+        }
+        let triangles = mesh.indices.as_chunks_mut::<3>().0.iter_mut();
+        triangles.filter(|it| mirrored[it[0] as usize]).for_each(|it| it.swap(1, 2));
+        mesh
+    }
+}
