@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use hecaton::glam::{Affine3A, Vec3};
-use hecaton::render::{Assets, Bounds, Material, Matrix3x4, Mesh, MeshId, Part, Shape, ShapeId};
+use hecaton::render::{
+    Assets, Bounds, Material, Matrix3x4, Mesh, MeshId, MorphTarget, Part, Shape, ShapeId,
+};
 
 use crate::data::StoredPart;
 use crate::error::{Error, Result};
@@ -50,6 +52,11 @@ pub(crate) fn add_shape(
     assets
         .add_shape(Shape::new(deformed).with_bounds(bounds).with_rest(at_rest))
         .map_err(Error::invalid)
+}
+
+pub(crate) fn morph(mesh: &mut Mesh, target: &MorphTarget, weight: f32) {
+    mesh.positions.iter_mut().zip(&target.positions).for_each(|(it, by)| *it += by * weight);
+    mesh.normals.iter_mut().zip(&target.normals).for_each(|(it, by)| *it += by * weight);
 }
 
 struct MeshAdder<'a> {
@@ -128,11 +135,7 @@ impl RestedMesh<'_> {
         (mesh.normals, mesh.uvs, mesh.colors) =
             (self.mesh.normals.clone(), self.mesh.uvs.clone(), self.mesh.colors.clone());
         for (target, &weight) in self.mesh.morph_targets.iter().zip(self.weights) {
-            mesh.positions
-                .iter_mut()
-                .zip(&target.positions)
-                .for_each(|(it, by)| *it += by * weight);
-            mesh.normals.iter_mut().zip(&target.normals).for_each(|(it, by)| *it += by * weight);
+            morph(&mut mesh, target, weight);
         }
         let mut mirrored = Vec::new();
         for (vertex, position) in mesh.positions.iter_mut().enumerate() {

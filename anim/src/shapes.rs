@@ -3,7 +3,7 @@
 use hecaton::glam::{Affine3A, Vec3};
 use hecaton::render::{Assets, Bounds, Matrix3x4, Mesh, ShapeId};
 
-use crate::data::{StoredPart, bare_name};
+use crate::data::{StoredPart, Target, bare_name};
 use crate::error::Result;
 use crate::{Model, rest_pose};
 
@@ -20,7 +20,7 @@ impl Model {
 
     /// Adds the model's meshes as a shape for a [`Follower`](crate::Follower) of `leader`: armour or
     /// clothes that use the leader's palette. Joints are matched by name, and one that the leader lacks
-    /// follows its nearest ancestor that it has. Morph targets are left out.
+    /// follows its nearest ancestor that it has. Morph targets keep their weights at rest.
     pub fn add_follower_shape(&self, leader: &Self, assets: &mut Assets) -> Result<ShapeId> {
         let visuals = &self.data.visuals;
         let (mut meshes, mut parts, mut overhang) = (Vec::new(), Vec::new(), 0.0_f32);
@@ -54,7 +54,10 @@ impl Model {
     fn rebind(&self, part: &StoredPart, leader: &Self, overhang: &mut f32) -> Result<Mesh> {
         let stored = &self.data.visuals.meshes[part.mesh as usize];
         let mut mesh = stored.to_mesh();
-        mesh.morph_targets.clear();
+        for (curve, target) in (part.first_curve..).zip(std::mem::take(&mut mesh.morph_targets)) {
+            let weight = self.data.layout().get(&self.data.rest, Target::Curve(curve)).x;
+            rest_pose::morph(&mut mesh, &target, weight);
+        }
         mesh.joints.resize(mesh.positions.len(), [0; 4]);
         mesh.weights.resize(mesh.positions.len(), [1.0, 0.0, 0.0, 0.0]);
         let mut links = vec![None; stored.entries()];

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use hecaton::Transform;
 use hecaton::hecs::Entity;
 
 use crate::graph::{
@@ -46,7 +47,7 @@ pub(super) fn advance(
     entity: Entity,
     seconds: f64,
     on_event: &mut dyn FnMut(AnimationEvent),
-) -> Motion {
+) -> Transform {
     for update in &graph.hooks.update {
         update(
             entity,
@@ -82,7 +83,7 @@ pub(super) fn advance(
     if !step.instance.ranges.is_empty() {
         step.close_ranges();
     }
-    total
+    if graph.has_root_motion { total.to_transform() } else { Transform::IDENTITY }
 }
 
 /// Moves a fade on by `amount`. It returns the target's new weight and the factor for all others,
@@ -122,8 +123,24 @@ impl Step<'_> {
 
     /// Plays a clip on by `loops`, and returns its new phase. One that does not loop may end up past
     /// its end, so that a pose a little earlier in time is still the last.
-    #[inline]
+    #[inline(always)]
     fn play(&mut self, clip: usize, phase: f64, loops: f64, looping: bool, say: Say) -> f64 {
+        let used = &self.graph.clips[clip];
+        let is_silent = used.root_motion.is_none() && (!say.notifies || used.notifies.is_empty());
+        if is_silent && looping && loops.abs() <= MAX_LOOPS {
+            return moved(phase, loops);
+        }
+        self.play_in_full(clip, phase, loops, looping, say)
+    }
+
+    fn play_in_full(
+        &mut self,
+        clip: usize,
+        phase: f64,
+        loops: f64,
+        looping: bool,
+        say: Say,
+    ) -> f64 {
         if looping && loops.abs() > MAX_LOOPS {
             return self.play_many_loops(clip, phase, loops, say);
         }
@@ -159,7 +176,7 @@ impl Step<'_> {
     }
 
     /// Plays a clip on by some of its own seconds. One of no length is passed in its first step.
-    #[inline]
+    #[inline(always)]
     fn play_for(
         &mut self,
         clip: usize,
@@ -250,13 +267,15 @@ impl Step<'_> {
             (mean, fading.left) = (Fade { left: during, held: 0.0, ..*fading }, end);
         }
         let playbacks = &playbacks[..];
-        let (shares, mut remaining) = (mean.shares(playbacks), f64::INFINITY);
+        let shares = self.graph.has_root_motion.then(|| mean.shares(playbacks));
+        let mut remaining = f64::INFINITY;
         let leader = outgoing + heaviest(playbacks[outgoing..].iter().map(|it| it.weight));
         for at in 0..playbacks.len() {
             let playback = &mut self.instance.playbacks[at];
             let seconds = f64::from(playback.speed) * self.seconds
                 + f64::from(std::mem::take(&mut playback.stepped));
-            let say = say.part(shares.of(at, playback), at == leader && playback.weight > 0.0);
+            let share = shares.as_ref().map_or(0.0, |shares| shares.of(at, playback));
+            let say = say.part(share, at == leader && playback.weight > 0.0);
             let (clip, phase, looping) = (playback.clip.into(), playback.phase(), playback.looping);
             let times = [seconds, playback.duration.into()];
             let now = self.play_for(clip, phase, times, looping, say);

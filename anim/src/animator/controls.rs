@@ -168,6 +168,5 @@ impl Animator {
         on_event: &mut dyn FnMut(AnimationEvent),
     ) -> Transform {
         advance::advance(&self.graph.0, &mut self.instance, entity, seconds, on_event)
-            .to_transform()
     }
 }

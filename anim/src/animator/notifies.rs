@@ -8,9 +8,19 @@
 use super::advance::Step;
 use crate::EventKind;
 use crate::data::whole_loops;
-use crate::graph::{Openness, Pass};
+use crate::graph::{Notify, Openness, Pass};
 
 impl Pass {
+    /// Whether it stays inside one loop and touches no notify, as most steps do.
+    #[inline]
+    fn misses(self, notifies: &[Notify]) -> bool {
+        let (low, high) =
+            if self.from < self.to { (self.from, self.to) } else { (self.to, self.from) };
+        let lap = whole_loops(low);
+        let is_clear = |it: &Notify| high < lap + it.at || lap + it.until.unwrap_or(it.at) < low;
+        lap < low && high < lap + 1.0 && notifies.iter().all(is_clear)
+    }
+
     /// The first and the last of the loops that it touches.
     fn laps(self) -> (f64, f64) {
         let Self { from, to, .. } = self;
@@ -37,7 +47,16 @@ impl Pass {
 }
 
 impl Step<'_> {
+    #[inline]
     pub(super) fn pass_notifies(&mut self, clip: usize, pass: Pass) {
+        let notifies = &self.graph.notifies[self.graph.clips[clip].notifies.clone()];
+        if !(self.instance.ranges.is_empty() && pass.misses(notifies)) {
+            self.send_notifies(clip, pass);
+        }
+    }
+
+    #[inline(never)]
+    fn send_notifies(&mut self, clip: usize, pass: Pass) {
         let (graph, moves) = (self.graph, pass.from != pass.to);
         if moves {
             self.cross_notifies(clip, pass);

@@ -124,7 +124,7 @@ fn read_primitive(
         Some(accessor) => source.read::<u32, 1>(accessor)?.into_flattened(),
         None => (0..positions.len() as u32).collect(),
     };
-    if (mode == 4 || corners.len() < 3) && corners.len() % 3 != 0 {
+    if (mode == 4 || corners.len() < 3) && !corners.len().is_multiple_of(3) {
         ignored.push("vertices that make no whole triangle".into());
     }
     let mut mesh = Mesh::new(positions, triangles(mode, corners));

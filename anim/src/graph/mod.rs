@@ -18,7 +18,7 @@ mod travel;
 
 pub(crate) use blend_space::{Space, Weights};
 pub use builder::{Detail, GraphBuilder};
-pub(crate) use compiled::{Compiled, Machine, Op};
+pub(crate) use compiled::{Compiled, Machine, Notify, Op};
 pub use compiled::{Graph, Hitboxes};
 pub use hooks::CustomNode;
 pub(crate) use instance::{Instance, MontageRun, Openness, Smoothing, Stage};

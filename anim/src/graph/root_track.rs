@@ -192,7 +192,7 @@ impl RootTrack {
         (Self(motions), clip)
     }
 
-    #[inline]
+    #[inline(always)]
     fn at(&self, phase: f64) -> Motion {
         let intervals = self.0.len() as u32 - 1;
         let place = phase * f64::from(intervals);
@@ -206,7 +206,7 @@ impl RootTrack {
 
     /// The motion between two phases, which count whole loops and may run backwards, with `more`
     /// whole loops. It is the difference of two places, so steps of any size add up to the same.
-    #[inline]
+    #[inline(always)]
     pub fn between(&self, from: f64, to: f64, more: f64) -> Motion {
         let (first, last) = (whole_loops(from), whole_loops(to));
         let (back, on) = (self.at(from - first).inverse(), self.at(to - last));

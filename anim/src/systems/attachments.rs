@@ -13,11 +13,13 @@ pub struct Follower;
 
 /// Holds a child of a character at one of its joints, from [`Model::socket`]. The child's `Transform`
 /// is relative to the joint, and it is placed in the same frame as the pose. It may have children,
-/// and may be a character itself.
+/// and may be a character itself. On a model with no animator, it is at the joint's rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Socket {
     /// Turns the palette's matrix back into the joint's own.
     bind: Affine3A,
+    /// The joint's place for a holder with no animator, by columns.
+    rest: [f32; 12],
     entry: u32,
     pub(super) stretch: f32,
     /// How far the joint is outside the model's bounds, which leave out a bare one that never moves.
@@ -30,12 +32,13 @@ impl Model {
         let joint = self.data.joint(name)?;
         let (entry, bind) = self.data.bind_of(joint);
         let rest = |joint| self.data.layout().transform(&self.data.rest, joint).to_affine();
-        let place =
-            self.data.lineage(joint).fold(Vec3::ZERO, |at, it| rest(it).transform_point3(at));
+        let rest = self.data.lineage(joint).fold(Affine3A::IDENTITY, |below, it| rest(it) * below);
+        let place = Vec3::from(rest.translation);
         let overhang =
             ((place - self.bounds().center).abs() - self.bounds().half_extents).max_element();
         Ok(Socket {
             bind,
+            rest: rest.to_cols_array(),
             entry: entry as u32,
             stretch: self.data.joints[joint].stretch,
             overhang: overhang.max(0.0),
@@ -64,8 +67,9 @@ pub(super) fn place_sockets(
 ) {
     // `None` if the character is out of view, and with it all that is attached.
     let in_parent = |parent: &Parent, local: &Transform, socket: Option<&Socket>| {
-        let (Some(socket), Some((deformed, fitted))) = (socket, poses.get(parent.0)) else {
-            return Some(local.to_affine());
+        let Some(socket) = socket else { return Some(local.to_affine()) };
+        let Some((deformed, fitted)) = poses.get(parent.0) else {
+            return Some(Affine3A::from_cols_array(&socket.rest) * local.to_affine());
         };
         let matrix = frame
             .palettes

@@ -2,14 +2,13 @@
 
 use hecaton::prelude::*;
 use hecaton::render::{Assets, Drawable, Material, Mesh, MorphTarget, RenderFrame};
-use hecaton_anim::{Model, ModelBuilder};
+use hecaton_anim::{Follower, Model, ModelBuilder};
 
 use crate::app::{FRAME, stage};
 use crate::gltf_writer::Gltf;
 use crate::plain_model::Plain;
 use crate::rigs::*;
 
-/// The triangles that a renderer would draw, in the world, with counter-clockwise fronts.
 fn drawn(model: &Model, place: Transform, animated: bool) -> Vec<[Vec3; 3]> {
     let mut app = stage(1);
     let shape = model.add_shape(app.resource_mut()).unwrap();
@@ -17,6 +16,11 @@ fn drawn(model: &Model, place: Transform, animated: bool) -> Vec<[Vec3; 3]> {
     if animated {
         app.edit().insert(entity, (model.animator(),)).unwrap();
     }
+    triangles(&mut app)
+}
+
+/// The triangles that a renderer would draw, in the world, with counter-clockwise fronts.
+fn triangles(app: &mut App) -> Vec<[Vec3; 3]> {
     app.advance(FRAME).unwrap();
     let (frame, mut triangles) = (app.resource::<RenderFrame>(), Vec::new());
     for batch in &frame.views[0].opaque {
@@ -113,6 +117,44 @@ fn a_mirrored_node_is_not_drawn_inside_out() {
             let triangles = drawn(&doorway(mirror), place, animated);
             let faces_out = |&[a, b, c]: &[Vec3; 3]| (b - a).cross(c - a).dot(a - Vec3::Y) > 0.0;
             assert!(triangles.len() == 12 && triangles.iter().all(faces_out));
+        }
+    }
+}
+
+#[test]
+fn a_model_with_no_animator_holds_its_attachments_at_rest() {
+    let (mut app, model) = (stage(1), arm().build().unwrap());
+    let mut glove = ModelBuilder::new();
+    let (mut mesh, mut target) = (Mesh::cuboid(Vec3::ONE), MorphTarget::default());
+    target.positions = vec![Vec3::X; 24];
+    mesh.morph_targets.push(target);
+    glove.add_joint("hand", None, Transform::IDENTITY);
+    glove.add_morph_weights(0, [("loose", 0.5)]);
+    glove.add_mesh(mesh, &Material::default(), 0, None);
+    let glove = glove.build().unwrap().add_follower_shape(&model, app.resource_mut()).unwrap();
+
+    let statue = app.spawn((Transform::from_xyz(0.0, 0.0, 1.0),));
+    app.spawn((Transform::IDENTITY, Drawable::new(glove), Parent(statue), Follower));
+    let sword = app.spawn((Transform::IDENTITY, Parent(statue), model.socket("hand").unwrap()));
+    assert_near(middle(&triangles(&mut app)), [0.5, 2.0, 1.0]);
+    assert_near(app.get::<GlobalTransform>(sword).unwrap().translation(), [0.0, 2.0, 1.0]);
+}
+
+#[test]
+#[ignore = "needs models, in the folders named by HECATON_RIGS"]
+fn real_models_are_drawn_as_an_animator_at_rest_would() {
+    let folders = std::env::var_os("HECATON_RIGS").expect("HECATON_RIGS");
+    let files = std::env::split_paths(&folders).flat_map(|folder| folder.read_dir().unwrap());
+    let models: Vec<_> = files.filter_map(|file| Model::load(file.unwrap().path()).ok()).collect();
+    assert!(!models.is_empty());
+    for model in models.iter().filter(|model| model.meshes().len() > 0) {
+        let far = Transform::from_xyz(0.0, 0.0, -30.0).with_scale(Vec3::splat(0.1));
+        let [still, posed] = [false, true].map(|it| drawn(model, far, it));
+        assert_eq!(still.len(), posed.len());
+        for triangle in still.iter().step_by(still.len().div_ceil(200)) {
+            let is_same =
+                |other: &[Vec3; 3]| (0..3).all(|at| other[at].distance(triangle[at]) < 1e-4);
+            assert!(posed.iter().any(is_same), "{triangle:?}");
         }
     }
 }

@@ -191,6 +191,11 @@ impl Shape {
         }
     }
 
+    #[inline]
+    pub(super) fn has_rest(&self) -> bool {
+        self.rest.is_some()
+    }
+
     fn all_parts(&self) -> impl Iterator<Item = &Part> {
         let at_rest = self.rest.iter().flat_map(|rest| &rest.parts).map(|(part, _)| part);
         self.levels.iter().flat_map(|level| &level.1).chain(at_rest)

@@ -12,7 +12,7 @@ use hecs::Entity;
 use super::spheres::sphere_around;
 use super::{
     Assets, Batch, Bounds, Deformed, Drawable, Instance, MaterialId, Matrix3x4, MeshId, Opacity,
-    Part, PlacedLate, RenderFrame, Seen, View,
+    Part, PlacedLate, RenderFrame, Seen, Shape, View,
 };
 use crate::{GlobalTransform, InheritedVisibility, Query, Res, ResMut, With, Without};
 
@@ -243,6 +243,8 @@ pub(super) fn batch_deformed(
             }
         }
         for (entity, drawable, GlobalTransform(world), pose, bounds) in &late {
+            let has_rest = || assets.shape(drawable.shape).is_some_and(Shape::has_rest);
+            let pose = pose.filter(|pose| pose.palette.is_some() || !has_rest());
             let of_shape = || assets.shape(drawable.shape)?.culled_bounds(pose.is_some());
             let bounds = bounds.or_else(of_shape).unwrap_or(&POINT);
             if visibility.is_visible(entity) && sight.frustum.may_see(bounds, world) {

@@ -35,7 +35,8 @@ impl Drawable {
 #[non_exhaustive]
 pub struct Deformed {
     /// Its first matrix in [`RenderFrame::palettes`](super::RenderFrame::palettes). While this is
-    /// `None`, the entity is not drawn.
+    /// `None`, the entity is not drawn, unless it is [`PlacedLate`] and its shape has a
+    /// [rest](super::Shape::with_rest).
     pub palette: Option<u32>,
     /// Its first weight in [`RenderFrame::weights`](super::RenderFrame::weights).
     pub weights: u32,
