@@ -29,6 +29,7 @@ mod event;
 mod file;
 mod gltf;
 mod graph;
+mod handles;
 mod kernel;
 mod model;
 mod pose;
@@ -45,9 +46,10 @@ pub use graph::{
     CustomNode, Detail, Graph, GraphBuilder, Hitboxes, Montage, Node, Parameters, Playback, Spring,
     Transition, Value,
 };
+pub use handles::{Curve, Joint};
 pub use kernel::InstructionSet;
 pub use model::{ClipInfo, JointInfo, MeshInfo, Model};
-pub use pose::{Curve, Joint, Pose, Posed};
+pub use pose::{Pose, Posed};
 pub use systems::{
     Advance, Follower, OnTick, PoseBudget, PoseStats, RootMotion, Socket, headless_plugin, plugin,
 };

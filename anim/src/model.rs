@@ -7,6 +7,7 @@ use hecaton::render::Bounds;
 
 use crate::data::{self, ModelData};
 use crate::error::{Error, Result, find};
+use crate::handles::NameHashes;
 use crate::{Animator, Curve, Graph, GraphBuilder, Joint, ModelBuilder, file, gltf};
 
 /// A skeleton with its clips and meshes. Clones share it.
@@ -90,7 +91,7 @@ impl ModelBuilder {
 
 impl Model {
     fn new(data: ModelData) -> Result<Self> {
-        let data = Arc::new(data);
+        let data = Arc::new(ModelData { name_hashes: NameHashes::of(&data), ..data });
         Ok(Self { plain: GraphBuilder::default().compile(&data)?, data })
     }
 
@@ -144,12 +145,13 @@ impl Model {
 
     /// The joint called `name`.
     pub fn joint(&self, name: &str) -> Result<Joint> {
-        Ok(Joint(self.data.joint(name)? as u16))
+        Ok(Joint::at(&self.data, self.data.joint(name)?))
     }
 
     /// The curve, joint attribute or morph weight called `name`.
     pub fn curve(&self, name: &str) -> Result<Curve> {
-        Ok(Curve(find("curve", name, self.data.curves.iter().map(|curve| &*curve.name))? as u16))
+        let names = self.data.curves.iter().map(|curve| &*curve.name);
+        Ok(Curve::at(&self.data, find("curve", name, names)?))
     }
 
     /// The joints, in the order of the file's nodes or of their adding.
@@ -158,11 +160,11 @@ impl Model {
             let (joint, curves) =
                 (&self.data.joints[usize::from(index)], (0..).zip(&self.data.curves));
             let morphs = curves.filter(|(_, curve)| curve.is_morph && curve.joint == Some(index));
-            let morph_weights = morphs.map(|(at, _)| Curve(at)).collect();
+            let morph_weights = morphs.map(|(at, _)| Curve::at(&self.data, at)).collect();
             JointInfo {
-                joint: Joint(index),
+                joint: Joint::at(&self.data, index.into()),
                 name: &joint.name,
-                parent: joint.parent.map(Joint),
+                parent: joint.parent.map(|parent| Joint::at(&self.data, parent.into())),
                 morph_weights,
             }
         })

@@ -6,15 +6,7 @@ use hecaton::render::{Bounds, Matrix3x4};
 
 use crate::data::{LANES, Lanes, ModelData, Target};
 use crate::kernel::Matrices;
-
-/// A joint of one [`Model`](crate::Model). Using it with another model gives a wrong joint or panics.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Joint(pub(crate) u16);
-
-/// A curve, joint attribute or morph weight of one [`Model`](crate::Model). Using it with another
-/// model gives a wrong curve or panics.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Curve(pub(crate) u16);
+use crate::{Curve, Joint};
 
 /// A pose in the making, which a [`CustomNode`](crate::CustomNode) changes. A joint that the level
 /// of detail leaves out may read as at rest, and changing it has no effect.
@@ -28,7 +20,11 @@ pub struct Pose<'a> {
 impl Pose<'_> {
     /// A joint relative to its parent.
     pub fn local(&self, joint: Joint) -> Transform {
-        let (joint, layout) = (usize::from(joint.0), self.model.layout());
+        self.local_at(joint.index_in(self.model))
+    }
+
+    fn local_at(&self, joint: usize) -> Transform {
+        let layout = self.model.layout();
         match self.scaled.get(joint / LANES) {
             Some(true) => layout.transform(self.rows, joint),
             Some(false) => layout.transform(self.rows, joint).with_scale(hecaton::glam::Vec3::ONE),
@@ -38,35 +34,34 @@ impl Pose<'_> {
 
     /// Places a joint relative to its parent.
     pub fn set_local(&mut self, joint: Joint, transform: &Transform) {
-        self.model.layout().set_transform(self.rows, joint.0.into(), transform);
+        self.model.layout().set_transform(self.rows, joint.index_in(self.model), transform);
     }
 
     /// A joint in the model's space, at a cost linear in its depth.
     pub fn in_model(&self, joint: Joint) -> Affine3A {
-        let upwards = self.model.lineage(joint.0.into());
-        upwards.fold(Affine3A::IDENTITY, |below, joint| {
-            self.local(Joint(joint as u16)).to_affine() * below
-        })
+        self.product(self.model.lineage(joint.index_in(self.model)))
+    }
+
+    fn product(&self, upwards: impl Iterator<Item = usize>) -> Affine3A {
+        upwards.fold(Affine3A::IDENTITY, |below, joint| self.local_at(joint).to_affine() * below)
     }
 
     /// A curve's value.
     pub fn curve(&self, curve: Curve) -> f32 {
-        self.model.layout().get(self.rows, Target::Curve(curve.0.into())).x
+        self.model.layout().get(self.rows, Target::Curve(curve.index_in(self.model) as u32)).x
     }
 
     /// Sets a curve's value.
     pub fn set_curve(&mut self, curve: Curve, value: f32) {
         self.model.layout().set(
             self.rows,
-            Target::Curve(curve.0.into()),
+            Target::Curve(curve.index_in(self.model) as u32),
             hecaton::glam::Vec4::splat(value),
         );
     }
 
     pub(crate) fn parent_in_model(&self, joint: Joint) -> Affine3A {
-        self.model.joints[usize::from(joint.0)]
-            .parent
-            .map_or(Affine3A::IDENTITY, |parent| self.in_model(Joint(parent)))
+        self.product(self.model.lineage(joint.index_in(self.model)).skip(1))
     }
 }
 
@@ -83,11 +78,12 @@ pub struct Posed<'a> {
 impl Posed<'_> {
     /// A joint in the model's space.
     pub fn joint(&self, joint: Joint) -> Affine3A {
+        let joint = joint.index_in(self.model);
         let from_palette = || {
-            let (entry, bind) = self.model.bind_of(joint.0.into());
+            let (entry, bind) = self.model.bind_of(joint);
             Affine3A::from(self.palette[entry]) * bind
         };
-        self.matrices.map_or_else(from_palette, |matrices| matrices.joint(joint.0.into()))
+        self.matrices.map_or_else(from_palette, |matrices| matrices.joint(joint))
     }
 
     /// The skinning matrices: each skin's joints in the skin's order, and then the other joints.
@@ -97,7 +93,7 @@ impl Posed<'_> {
 
     /// A curve's value.
     pub fn curve(&self, curve: Curve) -> f32 {
-        self.curves[usize::from(curve.0)]
+        self.curves[curve.index_in(self.model)]
     }
 
     /// A box in the model's space that holds every vertex in this pose.

@@ -143,7 +143,7 @@ impl Animator {
 
     /// A curve's value when it was last posed.
     pub fn curve(&self, curve: Curve) -> f32 {
-        self.instance.curves[usize::from(curve.0)]
+        self.instance.curves[curve.index_in(&self.graph.0.model)]
     }
 
     /// A box in the model's space around its vertices, when it was last posed.

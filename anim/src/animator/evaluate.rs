@@ -247,7 +247,7 @@ impl Evaluation<'_> {
     {
         self.pose(base, rows);
         let scaled = self.extent.scaled;
-        (usize::from(joint.0) / LANES < scaled.len()).then_some(Pose {
+        (joint.index_in(&self.graph.model) / LANES < scaled.len()).then_some(Pose {
             model: &self.graph.model,
             rows,
             scaled,

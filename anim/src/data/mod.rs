@@ -19,6 +19,7 @@ pub(crate) use track::{Interpolation, Track};
 pub(crate) use visuals::{StoredMaterial, StoredMesh, StoredPart, Visuals};
 
 use crate::error::{Result, find};
+use crate::handles::NameHashes;
 
 pub(crate) const MAX_JOINTS: usize = 4096;
 pub(crate) const MAX_CURVES: usize = 4096;
@@ -72,6 +73,8 @@ pub(crate) struct ModelData {
     /// The corners of a box that holds every pose.
     pub bounds: [[f32; 3]; 2],
     pub ignored: Vec<String>,
+    #[rkyv(with = rkyv::with::Skip)]
+    pub name_hashes: NameHashes,
 }
 
 impl ModelData {

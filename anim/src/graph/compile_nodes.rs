@@ -185,7 +185,7 @@ impl<'a> NodeCompiler<'a> {
                     "{joint:?} needs an axis to look along, and an angle of 0 or more"
                 );
                 let (joint, target, weight) = (
-                    Joint(model.joint(joint)? as u16),
+                    Joint::at(model, model.joint(joint)?),
                     names.point(target)?,
                     names.operand(weight)?,
                 );
@@ -214,7 +214,8 @@ impl<'a> NodeCompiler<'a> {
     }
 
     fn lineage(&self, name: &str) -> Result<impl Iterator<Item = Joint> + use<'a>> {
-        Ok(self.model.lineage(self.model.joint(name)?).map(|joint| Joint(joint as u16)))
+        let model = self.model;
+        Ok(model.lineage(model.joint(name)?).map(move |joint| Joint::at(model, joint)))
     }
 
     fn machine(
@@ -305,8 +306,10 @@ impl<'a> NodeCompiler<'a> {
         &mut self,
         Spring { root, tip, stiffness, damping, gravity, colliders }: &Spring,
     ) -> Result<Chain> {
-        let (top, mut joints) =
-            (Joint(self.model.joint(root)? as u16), self.lineage(tip)?.collect::<Vec<_>>());
+        let (top, mut joints) = (
+            Joint::at(self.model, self.model.joint(root)?),
+            self.lineage(tip)?.collect::<Vec<_>>(),
+        );
         joints.truncate(joints.iter().position(|&joint| joint == top).map_or(0, |at| at + 1));
         joints.reverse();
         ensure!(
@@ -323,7 +326,7 @@ impl<'a> NodeCompiler<'a> {
             "the spring from {root:?} needs finite numbers, and no negative stiffness, damping or radius"
         );
         let collider = |(joint, center, radius): &(String, _, _)| {
-            Ok((Joint(self.model.joint(joint)? as u16), *center, *radius))
+            Ok((Joint::at(self.model, self.model.joint(joint)?), *center, *radius))
         };
         let (colliders, first_particle) =
             (colliders.iter().map(collider).collect::<Result<_>>()?, self.particles);

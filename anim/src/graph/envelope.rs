@@ -67,7 +67,7 @@ impl<'a> Survey<'a> {
         let model = self.model;
         let mut turning = |base: usize, joints: &[Joint]| {
             self.include(base, ranges);
-            joints.iter().for_each(|joint| ranges.joints[usize::from(joint.0)].moves = true);
+            joints.iter().for_each(|joint| ranges.joints[joint.index_in(model)].moves = true);
         };
         match self.ops[node] {
             Op::Reach { base, limb, .. } => turning(base, &limb),

@@ -4,7 +4,8 @@ use hecaton::prelude::*;
 use hecaton::render::{Deformed, RenderFrame};
 
 use super::fit::{Anchor, Fitted};
-use crate::{Animator, Error, Model};
+use crate::data::ModelData;
+use crate::{Animator, Error, Joint, Model};
 
 /// Draws a child of a character in that character's pose, at no cost in posing. Its shape comes from
 /// [`Model::add_follower_shape`].
@@ -16,6 +17,7 @@ pub struct Follower;
 /// and may be a character itself. On a model with no animator, it is at the joint's rest.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Socket {
+    joint: Joint,
     /// Turns the palette's matrix back into the joint's own.
     bind: Affine3A,
     /// The joint's place for a holder with no animator, by columns.
@@ -27,22 +29,33 @@ pub struct Socket {
 }
 
 impl Model {
-    /// A socket at the joint called `name`, for children of this model's characters.
+    /// A socket at the joint called `name`. On a character of another model, it goes to the joint with
+    /// that name there, and the frame returns an error if there is none.
     pub fn socket(&self, name: &str) -> Result<Socket, Error> {
-        let joint = self.data.joint(name)?;
-        let (entry, bind) = self.data.bind_of(joint);
-        let rest = |joint| self.data.layout().transform(&self.data.rest, joint).to_affine();
-        let rest = self.data.lineage(joint).fold(Affine3A::IDENTITY, |below, it| rest(it) * below);
-        let place = Vec3::from(rest.translation);
-        let overhang =
-            ((place - self.bounds().center).abs() - self.bounds().half_extents).max_element();
-        Ok(Socket {
+        Ok(Socket::at(&self.data, self.data.joint(name)?))
+    }
+}
+
+impl Socket {
+    fn at(model: &ModelData, joint: usize) -> Self {
+        let (entry, bind) = model.bind_of(joint);
+        let rest = |joint| model.layout().transform(&model.rest, joint).to_affine();
+        let rest = model.lineage(joint).fold(Affine3A::IDENTITY, |below, it| rest(it) * below);
+        let (place, bounds) = (Vec3::from(rest.translation), model.bounds());
+        let overhang = ((place - bounds.center).abs() - bounds.half_extents).max_element();
+        Self {
+            joint: Joint::at(model, joint),
             bind,
             rest: rest.to_cols_array(),
             entry: entry as u32,
-            stretch: self.data.joints[joint].stretch,
+            stretch: model.joints[joint].stretch,
             overhang: overhang.max(0.0),
-        })
+        }
+    }
+
+    /// The socket at the joint with the same name in `model`.
+    pub(super) fn on(&self, model: &ModelData) -> Option<Self> {
+        Some(Self::at(model, self.joint.find_in(model)?))
     }
 }
 

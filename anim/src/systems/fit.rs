@@ -4,7 +4,7 @@ use hecaton::prelude::*;
 use hecaton::render::{Assets, Bounds, Deformed, Drawable, PlacedLate, ShapeId};
 
 use super::{Follower, Socket};
-use crate::{Animator, Graph};
+use crate::{Animator, Error, Graph};
 
 /// What the pose pass needs to plan a frame, kept small so that planning touches no `Animator`.
 pub(super) struct Fitted {
@@ -91,7 +91,8 @@ pub(super) fn fit_bounds(
     )>,
     mut refit: Local<Vec<Entity>>,
     mut commands: Commands,
-) {
+) -> Result<(), Error> {
+    let mut outcome = Ok(());
     refit.extend(
         unfitted
             .iter()
@@ -160,6 +161,11 @@ pub(super) fn fit_bounds(
             }
             if let Some(socket) = sockets.get(entity) {
                 let holder = hierarchy.parent(entity).and_then(|parent| parts.get(parent)?.0);
+                match holder.map(|holder| socket.on(&holder.graph.0.model)) {
+                    Some(Some(own)) if own != *socket => commands.insert(entity, (own,)),
+                    Some(None) => outcome = Err(no_such_joint(entity)),
+                    _ => {}
+                }
                 reach += stretch * socket.overhang;
                 stretch *= socket.stretch.max(1.0) * holder.map_or(1.0, |it| it.graph.0.growth);
             }
@@ -185,4 +191,10 @@ pub(super) fn fit_bounds(
             ),
         );
     }
+    outcome
+}
+
+fn no_such_joint(attachment: Entity) -> Error {
+    let fix = "take its Socket from its parent's model";
+    Error::Invalid(format!("{attachment:?} is held by a joint that its parent lacks: {fix}"))
 }

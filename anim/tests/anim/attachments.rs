@@ -100,3 +100,39 @@ fn a_follower_from_another_file_uses_its_leaders_palette() {
     };
     assert_near((0..24).map(skinned).sum::<Vec3>() / 24.0, waving_hand(0.5));
 }
+
+/// Two joints in a row, a metre apart, after `others` that are on their own.
+fn limb(others: &[&str], names: [&str; 2]) -> hecaton_anim::Model {
+    let mut model = ModelBuilder::new();
+    others.iter().for_each(|name| _ = model.add_joint(name, None, Transform::IDENTITY));
+    let up = Transform::from_xyz(0.0, 1.0, 0.0);
+    let upper = model.add_joint(names[0], None, up);
+    model.add_joint(names[1], Some(upper), up);
+    model.build().unwrap()
+}
+
+#[test]
+fn a_joint_or_socket_of_another_model_goes_by_its_name() {
+    let (knight, orc) = (limb(&[], ["arm", "hand"]), limb(&["tail"], ["arm", "hand"]));
+    let (mut poser, mut animator) = (hecaton_anim::Poser::default(), orc.animator());
+    let hand = poser.pose(&mut animator).joint(knight.joint("hand").unwrap());
+    assert_near(hand.translation.into(), 2.0 * Vec3::Y);
+
+    let mut app = stage(1);
+    let (cube, holder) = (cube(&mut app), app.spawn((Transform::IDENTITY, animator)));
+    let sword =
+        app.spawn((Transform::IDENTITY, cube, Parent(holder), knight.socket("hand").unwrap()));
+    app.advance(FRAME).unwrap();
+    assert_near(at(&app, sword), 2.0 * Vec3::Y);
+
+    app.edit().insert(sword, (limb(&[], ["leg", "foot"]).socket("foot").unwrap(),)).unwrap();
+    let refusal = app.advance(FRAME).unwrap_err().to_string();
+    assert!(refusal.contains("a joint that its parent lacks"), "{refusal}");
+}
+
+#[test]
+#[should_panic = "this model has no such joint"]
+fn a_joint_that_the_model_lacks_is_not_taken_for_another() {
+    let foot = limb(&[], ["leg", "foot"]).joint("foot").unwrap();
+    hecaton_anim::Poser::default().pose(&mut limb(&[], ["arm", "hand"]).animator()).joint(foot);
+}
