@@ -100,7 +100,7 @@ pub mod internal {
     pub use crate::client::Epoch;
     pub use crate::input::{Probe, ProbeAxes, ProbeOther, take_press};
     pub use crate::link::memory::Direction;
-    pub use crate::value::{Layout, Precision, Quantize, Reader, Writer};
+    pub use crate::value::{OpenLists, Precision, Quantize, Reader, Schema, Writer};
     pub use crate::wire::frames::Channel;
 }
 

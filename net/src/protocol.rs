@@ -7,39 +7,58 @@ use std::time::Duration;
 use hecaton::short_type_name;
 
 use crate::ids::Unmapped;
-use crate::value::{Layout, Precision, Reader};
+use crate::value::{Layout, OpenLists, Origin, Precision, Reader, Schema};
+use crate::wire::messages::Payload;
 use crate::{Error, Replicate};
 
 pub(crate) const MAX_COMPONENTS: usize = 128;
-const MAX_MESSAGES: usize = 256;
-const MAX_LANES: usize = 255;
+pub(crate) const MAX_MESSAGES: usize = 256;
+pub(crate) const MAX_LANES: usize = 255;
 
 /// One replicated component or message.
 #[derive(Clone, Debug)]
 pub(crate) struct Kind {
     pub name: String,
     pub type_id: TypeId,
+    pub schema: Schema,
     pub layout: Layout,
+    pub has_entities: bool,
     pub owner_only: bool,
     pub once: bool,
     pub unreliable: bool,
     /// Whether some bytes are a message of this type.
-    pub is_message: fn(&[u8]) -> bool,
+    pub is_message: fn(Payload, Origin) -> bool,
 }
 
 impl Kind {
     pub fn of<T: Replicate>() -> Self {
-        let mut layout = Layout::default();
-        T::describe(&mut layout, Precision::EXACT);
+        let schema = T::describe(&mut OpenLists::default(), Precision::EXACT);
+        let (name, layout) = (short_type_name::<T>(), schema.layout());
+        assert!(
+            layout.lanes.len() == T::LANES,
+            "{name} describes itself wrongly: derive Replicate"
+        );
         Self {
-            name: short_type_name::<T>(),
+            name,
             type_id: TypeId::of::<T>(),
             layout,
+            has_entities: schema.has_entities(),
+            schema,
             owner_only: false,
             once: false,
             unreliable: false,
-            is_message: |bytes| Reader::message::<T>(bytes, &Unmapped).is_some(),
+            is_message: |payload, origin| {
+                Reader::message::<T>(payload, origin, &Unmapped).is_some()
+            },
         }
+    }
+
+    /// Of its schema. It is FNV-1a, so that it is the same in every build.
+    fn hash(&self) -> u64 {
+        let json =
+            serde_json::to_vec(&self.schema).expect("a schema has no map, which alone could fail");
+        let mix = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        json.into_iter().fold(0xcbf2_9ce4_8422_2325, mix)
     }
 }
 
@@ -52,6 +71,10 @@ pub(crate) struct Kinds {
 }
 
 impl Kinds {
+    pub fn tick_hz(&self) -> Option<u32> {
+        self.step.map(|step| step.as_secs_f64().recip().round() as u32)
+    }
+
     pub fn component<T: 'static>(&self) -> Option<usize> {
         self.components.iter().position(|kind| kind.type_id == TypeId::of::<T>())
     }
@@ -66,7 +89,7 @@ impl Kinds {
 #[derive(Clone, Debug)]
 pub struct Protocol {
     pub(crate) kinds: Arc<Kinds>,
-    /// A line for each type: its role, its name, and after a tab the hash of its shape.
+    /// A line for each type: its role, its name, and after a tab the hash of its schema.
     pub(crate) manifest: Arc<str>,
 }
 
@@ -87,13 +110,11 @@ impl Protocol {
         }
         let line = |role: &str, kind: &Kind| {
             let options = [kind.owner_only, kind.once, kind.unreliable].map(u8::from);
-            format!("{role} {}\t{:x}{options:?}\n", kind.name, kind.layout.hash)
+            format!("{role} {}\t{:x}{options:?}\n", kind.name, kind.hash())
         };
         let manifest: String = (kinds.components.iter().map(|kind| line("component", kind)))
             .chain(kinds.messages.iter().map(|kind| line("message", kind)))
-            .chain(
-                kinds.step.map(|step| format!("tick rate of {:.0} Hz\n", 1.0 / step.as_secs_f64())),
-            )
+            .chain(kinds.tick_hz().map(|hz| format!("tick rate of {hz} Hz\n")))
             .collect();
         Ok(Self { kinds: Arc::new(kinds), manifest: manifest.into() })
     }

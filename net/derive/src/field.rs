@@ -2,9 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::{Error, Expr, ExprRange, Ident, Member, Result, Type};
+use syn::{Error, Expr, ExprRange, Ident, Member, RangeLimits, Result, Type};
 
-const USAGE: &str = "write #[replicate(range = MIN..MAX, bits = N)], \
+const USAGE: &str = "write #[replicate(range = MIN..=MAX, bits = N)], \
                      #[replicate(angle, bits = N)] or #[replicate(skip)]";
 
 pub struct Field {
@@ -42,9 +42,13 @@ impl Field {
             (
                 false,
                 false,
-                Some(ExprRange { start: Some(min), end: Some(max), .. }),
+                Some(ExprRange { start: Some(min), end: Some(max), limits, .. }),
                 Some(bits),
-            ) => Some(quote!(const { #kind::range::<#ty>((#min) as f64, (#max) as f64, #bits) })),
+            ) => {
+                let inclusive = matches!(limits, RangeLimits::Closed(_));
+                let ends = quote!((#min) as f64, (#max) as f64);
+                Some(quote!(const { #kind::range::<#ty>(#ends, #inclusive, #bits) }))
+            }
             _ => return Err(Error::new_spanned(field, USAGE)),
         };
         let member = field.ident.clone().map_or_else(|| index.into(), Member::Named);
@@ -64,7 +68,7 @@ impl Field {
 
     pub fn describe(&self) -> TokenStream {
         let name = self.member.to_token_stream().to_string();
-        self.if_sent(|ty, precision| quote!(layout.name(#name); #ty::describe(layout, #precision);))
+        self.if_sent(|ty, precision| quote!((#name.into(), #ty::describe(lists, #precision)),))
     }
 
     pub fn bind(&self) -> TokenStream {

@@ -49,7 +49,7 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         let (described, bound) = (each(Field::describe), each(Field::bind));
         let (written, fields_read) = (each(Field::write), each(Field::read));
         let write_tag = tagged(quote!(out.lane(#tag, #tag_bits);));
-        describe.push(quote!(layout.name(#name); #(#described)*));
+        describe.push(quote!((#name.into(), ::std::vec![#(#described)*])));
         write.push(quote!(#path { #(#bound)* .. } => {
             #write_tag out.skip(#before); #(#written)* out.skip(#after);
         }));
@@ -61,7 +61,6 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         }));
     }
     let (tag_lanes, lanes) = (usize::from(tag_bits > 0), lanes(&variants));
-    let describe_tag = tagged(quote!(layout.lane("tag", #tag_bits);));
     let read_tag = tagged(quote!(input.lane(#tag_bits)?)).unwrap_or(quote!(0_u32));
 
     for parameter in input.generics.type_params_mut() {
@@ -75,8 +74,8 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         impl #generics ::hecaton_net::Replicate for #name #arguments #bounds {
             const LANES: usize = #tag_lanes + #lanes;
 
-            fn describe(layout: &mut #internal::Layout, outer: #internal::Precision) {
-                #describe_tag #(#describe)*
+            fn describe(lists: &mut #internal::OpenLists, outer: #internal::Precision) -> #internal::Schema {
+                #internal::Schema::Variants(::std::vec![#(#describe),*])
             }
 
             #[inline(always)]

@@ -201,9 +201,17 @@ pub fn play(direction: Direction, script: &[u8]) {
     with_game(|game| game.play(direction, Script::new(script), None));
 }
 
-/// Records one connection.
-pub fn record(tape: &Path) {
-    with_game(|game| game.play(Direction::ToClient, Script::new(&[]), Some(tape)));
+/// Recordings of one connection: this build's, one that takes converting because a range and a name
+/// differ, and one of version 1. It writes over `scratch`.
+pub fn recordings(scratch: &Path) -> [Vec<u8>; 3] {
+    with_game(|game| game.play(Direction::ToClient, Script::new(&[]), Some(scratch)));
+    let own = std::fs::read(scratch).expect("the recording is there");
+    let mut other = own.clone();
+    for (old, new) in [(&b"64.0"[..], &b"32.0"[..]), (b"\"Name\"", b"\"Nick\"")] {
+        let at = own.windows(old.len()).position(|it| it == old).expect("the manifest has it");
+        other[at..][..new.len()].copy_from_slice(new);
+    }
+    [own, other, include_bytes!("recording-1.rec").into()]
 }
 
 /// Plays the start of a recording, unless it is refused.

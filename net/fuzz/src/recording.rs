@@ -1,4 +1,4 @@
-//! Fuzzes a client with edits to a real recording.
+//! Fuzzes a client and its converter with edits to real recordings. The first byte picks one.
 #![no_main]
 
 use std::sync::LazyLock;
@@ -6,15 +6,18 @@ use std::sync::LazyLock;
 use hecaton_net_fuzz::Script;
 use tempfile::NamedTempFile;
 
-static TAPE: LazyLock<(NamedTempFile, Vec<u8>)> = LazyLock::new(|| {
+static TAPES: LazyLock<(NamedTempFile, [Vec<u8>; 3])> = LazyLock::new(|| {
     let file = NamedTempFile::new().expect("there is a folder for temporary files");
-    hecaton_net_fuzz::record(file.path());
-    let bytes = std::fs::read(&file).expect("the recording is there");
-    (file, bytes)
+    let recordings = hecaton_net_fuzz::recordings(file.path());
+    (file, recordings)
 });
 
-libfuzzer_sys::fuzz_target!(|script: &[u8]| {
-    let ((file, bytes), mut script) = (&*TAPE, Script::new(script));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let ((file, recordings), Some((&pick, script))) = (&*TAPES, input.split_first()) else {
+        return;
+    };
+    let (bytes, mut script) =
+        (&recordings[usize::from(pick) % recordings.len()], Script::new(script));
     let mut pieces: Vec<_> = bytes.chunks(200).map(<[u8]>::to_vec).collect();
     pieces.iter_mut().for_each(|piece| script.edit(piece));
     std::fs::write(file, pieces.concat()).expect("the file can be written");

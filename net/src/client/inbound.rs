@@ -113,6 +113,21 @@ impl Inbound {
         queue.packets.len() < self.max_packets && queue.bytes + bytes <= self.max_bytes
     }
 
+    /// Takes a packet that nobody would send again, or returns `false` if it must wait for room.
+    pub fn offer(&self, channel: Channel, packet: &[u8]) -> Result<bool, Disconnect> {
+        let has_room = self.has_room(&self.queues.lock().raw, packet.len());
+        if has_room {
+            self.push(channel, packet);
+        } else if !self.has_room(&Queue::default(), packet.len()) {
+            let detail = format!(
+                "a packet takes {} bytes: raise the queue limits of ClientConfig",
+                packet.len()
+            );
+            return Err(Disconnect::new(Cause::Overflow, detail));
+        }
+        Ok(has_room)
+    }
+
     pub fn push(&self, channel: Channel, packet: &[u8]) {
         zone!("enqueue");
         let queues = &mut *self.queues.lock();

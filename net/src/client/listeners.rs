@@ -111,14 +111,31 @@ impl<T: Replicate + Tracked> Typed<T> {
         }
     }
 
+    fn update_rows<const HAS_TAIL: bool>(
+        &mut self,
+        values: &Values,
+        rows: &[Row],
+        to: &mut Target,
+    ) -> Applied {
+        if self.listeners.is_empty() {
+            return Self::write_rows::<HAS_TAIL>(values, rows, to, |_, _, _, _| {});
+        }
+        zone!("listeners");
+        Self::write_rows::<HAS_TAIL>(values, rows, to, |entity, old, new, resources| {
+            if old != new {
+                self.tell(entity, || Change::Changed { old, new }, resources);
+            }
+        })
+    }
+
     #[inline(always)]
-    fn write_rows(
+    fn write_rows<const HAS_TAIL: bool>(
         values: &Values,
         rows: &[Row],
         Target { edit, resources, identities }: &mut Target,
         mut changing: impl FnMut(Entity, &T, &T, &mut Resources),
     ) -> Applied {
-        let (identities, get) = (*identities, values.getter::<T>());
+        let (identities, get) = (*identities, values.getter::<T, HAS_TAIL>());
         let by_slot = &identities.by_slot[..];
         let entity =
             move |row: &Row| by_slot.get(row.slot as usize).copied().unwrap_or(Entity::DANGLING);
@@ -177,15 +194,11 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
     }
 
     fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Applied {
-        if self.listeners.is_empty() {
-            return Self::write_rows(values, rows, to, |_, _, _, _| {});
+        // With no tails nothing is escaped, and the loop has no call for that.
+        match values.has_tail {
+            true => self.update_rows::<true>(values, rows, to),
+            false => self.update_rows::<false>(values, rows, to),
         }
-        zone!("listeners");
-        Self::write_rows(values, rows, to, |entity, old, new, resources| {
-            if old != new {
-                self.tell(entity, || Change::Changed { old, new }, resources);
-            }
-        })
     }
 
     fn targets(&self, values: &Values, slot: usize, ids: &mut Vec<NetId>) {

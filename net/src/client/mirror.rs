@@ -61,7 +61,7 @@ pub struct Mirror {
 
 impl Mirror {
     pub fn new(kinds: &Kinds, components: Vec<Box<dyn Writes>>) -> Self {
-        let refers = |&number: &usize| kinds.components[number].layout.has_entities;
+        let refers = |&number: &usize| kinds.components[number].has_entities;
         Self {
             referrers: (0..components.len()).filter(refers).collect(),
             components,

@@ -160,7 +160,7 @@ impl Replica {
                 let what = format!("it changes a {} that is not there", part.kind.name);
                 return Err(inconsistent(slot, &what));
             }
-            if part.kind.layout.has_tail {
+            if column.has_tail(&part) {
                 rows.iter_mut().try_for_each(|row| self.read_tail(column, &part, row))?;
             }
             observer.updated(self, part.component, rows)?;
@@ -168,9 +168,18 @@ impl Replica {
         Ok(())
     }
 
+    /// Sets a slot's tail to the row's, or empties it if the column has none.
     fn read_tail(&mut self, column: &Column, part: &Part, row: &mut Row) -> Result<(), Disconnect> {
-        let tail = column.tail(&mut row.tails).unwrap_or_default();
-        let values = &mut self.values[part.component];
+        let tail = column.has_tail(part).then(|| column.tail(&mut row.tails));
+        let (tail, values) = (tail.flatten().unwrap_or_default(), &mut self.values[part.component]);
+        if !values.has_tail {
+            if tail.is_empty() {
+                return Ok(());
+            }
+            spend(&mut self.room, values.present.len() * size_of::<Box<[u8]>>())?;
+            values.has_tail = true;
+            values.grow(values.present.len());
+        }
         let old = &mut values.tails[row.slot as usize];
         values.received_bits += 8 * tail.len() as u64;
         if old.len() == tail.len() {
@@ -202,7 +211,7 @@ impl Replica {
         let mut next = 0;
         for part in column.parts() {
             self.remove(slot, std::mem::replace(&mut next, part.component + 1)..part.component);
-            let (values, has_tail) = (&mut self.values[part.component], part.kind.layout.has_tail);
+            let (values, has_tail) = (&mut self.values[part.component], column.has_tail(&part));
             if let Some(more) = (slot + 1).checked_sub(values.present.len()) {
                 spend(&mut self.room, more.saturating_mul(values.slot_bytes()))?;
                 values.grow(slot + 1);
@@ -212,7 +221,7 @@ impl Replica {
                 continue;
             }
             values.set(&part, column.rows, row);
-            if has_tail {
+            if has_tail || values.has_tail {
                 self.read_tail(column, &part, &mut row)?;
             }
         }

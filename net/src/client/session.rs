@@ -5,11 +5,11 @@ use hecaton::Tick;
 use super::replica::{Observer, Replica};
 use crate::ids::EntityMap;
 use crate::server::FIRST_SEQUENCE;
-use crate::value::{Reader, Writer};
+use crate::value::{Origin, Reader};
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::messages::{self, Queue};
 use crate::wire::packets::{AckRun, Request, Valid};
-use crate::wire::{MAX_ACK_RUNS, MAX_CLIENT_MESSAGE_BYTES, VERSION};
+use crate::wire::{MAX_ACK_RUNS, VERSION};
 use crate::{Credentials, Disconnect, Error, Protocol, Replicate};
 
 /// How many packets repeat each acknowledgement.
@@ -154,9 +154,10 @@ impl Session {
             return refused("register it with `message`, on both sides");
         };
         self.scratch.clear();
-        let write = |out: &mut Vec<u8>| Writer::message(message, out, map);
-        if !messages::append(&mut self.scratch, number, MAX_CLIENT_MESSAGE_BYTES, write) {
-            return refused(&format!("it is over {MAX_CLIENT_MESSAGE_BYTES} bytes, so split it"));
+        if let Err(fault) =
+            messages::append(&mut self.scratch, (number, message), Origin::Client, map)
+        {
+            return refused(&fault.to_string());
         }
         let unreliable = self.protocol.kinds.messages[number].unreliable
             && self.scratch.len() <= DATAGRAM_MESSAGE_BYTES;
@@ -180,7 +181,7 @@ impl Session {
     ) -> impl Iterator<Item = M> + use<'a, M> {
         let wanted = self.protocol.kinds.message::<M>();
         let own = messages::split(inbox).filter(move |message| Some(message.0) == wanted);
-        own.filter_map(move |(_, payload)| Reader::message(payload, map))
+        own.filter_map(move |(_, payload)| Reader::message(payload, Origin::Server, map))
     }
 
     /// Appends the packets that are due.

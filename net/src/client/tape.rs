@@ -13,7 +13,7 @@ use crate::{Cause, Disconnect, Error, Timeline};
 pub enum Tape {
     None,
     Writing(Writer),
-    Playing(Recording),
+    Playing(Box<Recording>),
 }
 
 impl Tape {
@@ -58,12 +58,17 @@ impl Client {
     /// Plays a recording in place of any connection, in the app's own time. Nothing is predicted, so
     /// the player's character is shown as the server had it. At the end the client is disconnected
     /// with [`Cause::Closed`].
+    ///
+    /// An earlier release or another build of the game may have recorded it. Types are matched by name,
+    /// and one whose fields have changed is refused by name. One that the game lacks is skipped, unless
+    /// it is a component in a recording of version 1, which is refused.
     pub fn play_back(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        let recording = Recording::load(path, &self.protocol).map_err(Error::file(path))?;
+        let recording = Recording::load(path, &self.protocol, self.config.max_replica_bytes)
+            .map_err(Error::file(path))?;
         self.disconnect();
         let mut link = self.new_link("recording".into(), false);
-        link.tape = Tape::Playing(recording);
+        link.tape = Tape::Playing(recording.into());
         self.begin(link);
         Ok(())
     }
@@ -78,14 +83,22 @@ pub fn play_back(timeline: Res<Timeline>, client: Option<ResMut<Client>>) {
     let Some(link) = client.and_then(|client| client.into_inner().link.as_mut()) else { return };
     if let Tape::Playing(recording) = &mut link.tape {
         link.inbound.outbound.lock().clear();
+        if link.inbound.closed().is_some() {
+            return;
+        }
         let mut played = 0;
         let has_more = recording.play(timeline.age(), |channel, packet| {
-            link.inbound.push(channel, packet);
-            played += 1;
+            let is_taken = link.inbound.offer(channel, packet)?;
+            played += usize::from(is_taken);
+            Ok(is_taken)
         });
-        // It ends a frame after its last packet, so that the game sees the last state.
-        if !has_more && played == 0 {
-            link.inbound.close(Disconnect::new(Cause::Closed, "the recording has ended"));
+        match has_more {
+            // It ends a frame after its last packet, so that the game sees the last state.
+            Ok(false) if played == 0 => {
+                link.inbound.close(Disconnect::new(Cause::Closed, "the recording has ended"));
+            }
+            Ok(_) => {}
+            Err(reason) => link.inbound.close(reason),
         }
     }
 }

@@ -22,7 +22,8 @@ const fn stride(width: usize) -> usize {
 #[derive(Default)]
 pub struct Values {
     width: usize,
-    has_tail: bool,
+    /// Whether there is a tail for each slot. For most types that waits for an escaped value.
+    pub(super) has_tail: bool,
     pub(super) present: Vec<bool>,
     lanes: Vec<u32>,
     pub(super) tails: Vec<Box<[u8]>>,
@@ -53,10 +54,13 @@ impl Values {
         self.present.get(slot)?.then(|| (lanes(), tail))
     }
 
-    /// The same for values that are known to be there, with their width known to the compiler.
+    /// The same for values that are known to be there, with their width known to the compiler,
+    /// and whether there are any tails.
     #[inline(always)]
-    pub fn getter<'a, T: Replicate>(&'a self) -> impl Fn(u32) -> (&'a [u32], &'a [u8]) + Copy {
-        let (lanes, tails) = (&self.lanes[..], &self.tails[..]);
+    pub fn getter<'a, T: Replicate, const HAS_TAIL: bool>(
+        &'a self,
+    ) -> impl Fn(u32) -> (&'a [u32], &'a [u8]) + Copy {
+        let (lanes, tails) = (&self.lanes[..], if HAS_TAIL { &self.tails[..] } else { &[] });
         move |slot| {
             let start = slot as usize * stride(T::LANES);
             (&lanes[start..start + T::LANES], tails.get(slot as usize).map_or(&[], |tail| tail))

@@ -6,7 +6,7 @@ use hecaton::{Systems, short_type_name};
 use super::sender::Sender;
 use super::{Input, Inputs, Pace};
 use crate::prediction::Roster;
-use crate::{Client, FromServer, Predicted, Replication, Timeline, ToServer};
+use crate::{Client, FromServer, InputStats, Predicted, Replication, Timeline, ToServer};
 
 /// The resource that takes the place of the game's input system, in a test.
 pub struct Scripted<I>(pub I);
@@ -14,6 +14,7 @@ pub struct Scripted<I>(pub I);
 /// Goes before the systems that post messages.
 pub fn install_first<I: Input>(app: &mut App) {
     app.insert_resource(Sender::<I>::default())
+        .insert_resource(InputStats::default())
         .add_systems(Stage::PreTick, commit_input::<I>.named("commit input"))
         .add_systems(Stage::Frame, (send_inputs::<I>.named("send inputs"), keep_pace));
     let roster = app.resource_mut::<Roster>();
@@ -36,18 +37,16 @@ fn sample_input<I: Input>(
     timeline: Res<Timeline>,
     (mut read, script): (EventReader<I>, Option<ResMut<Scripted<I>>>),
     mut sender: ResMut<Sender<I>>,
-    mut warned: Local<bool>,
+    mut stats: ResMut<InputStats>,
 ) {
     let script = script.map(|script| &mut script.into_inner().0);
     for input in read.read().iter().chain(script.as_deref()) {
-        if let Err(field) = sender.sample(input, timeline.shown())
-            && !std::mem::replace(&mut *warned, true)
-        {
-            tracing::warn!(
-                "an input was ignored, because {}::{field} is not within -1 to 1: clamp it, or \
-                 give it a #[replicate(range = .., bits = ..)]",
-                short_type_name::<I>()
-            );
+        let Err(cause) = sender.sample(input, timeline.shown()) else { continue };
+        stats.ignored += 1;
+        // It can happen in every frame.
+        if stats.ignored.is_power_of_two() {
+            let (name, count) = (short_type_name::<I>(), stats.ignored);
+            tracing::error!("a {name} was ignored ({count} so far): {cause}");
         }
     }
     if let Some(script) = script {

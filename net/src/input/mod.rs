@@ -29,8 +29,9 @@ use crate::Replicate;
 /// `#[input(press)]` is a *press*: each frame in which it is not its default reaches exactly one tick.
 ///
 /// A float with no `#[replicate(..)]` of its own is an axis, from -1 to 1, and so is each part of a
-/// vector. An input with an axis outside that is ignored. Floats in a nested struct are not checked,
-/// so give them a range.
+/// vector. An input with a number outside that or its own range is ignored, apart from its presses:
+/// the one before holds, the client logs an error, and [`InputStats`](crate::InputStats) counts it. A
+/// float in a nested struct is no axis, and may be any finite number unless it has a range.
 ///
 /// ```
 /// use hecaton::prelude::*;

@@ -4,7 +4,7 @@ use hecaton::Tick;
 use smallvec::SmallVec;
 
 use crate::Replicate;
-use crate::value::{Layout, Precision, Reader, Writer};
+use crate::value::{OpenLists, Precision, Reader, Schema, Writer};
 
 /// Times on the wire are in this many parts of a tick.
 pub const PARTS: f64 = 64.0;
@@ -44,8 +44,8 @@ const MAX_ENTRIES: usize = RECENT_TICKS + OLDER_PRESSES;
 impl<I: Replicate> Replicate for Entries<I> {
     const LANES: usize = <[Option<Entry<I>>; MAX_ENTRIES]>::LANES;
 
-    fn describe(layout: &mut Layout, precision: Precision) {
-        <[Option<Entry<I>>; MAX_ENTRIES]>::describe(layout, precision);
+    fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+        <[Option<Entry<I>>; MAX_ENTRIES]>::describe(lists, precision)
     }
 
     fn write(&self, out: &mut Writer, precision: Precision) {

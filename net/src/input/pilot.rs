@@ -33,9 +33,8 @@ impl<I: Input> Pilot<I> {
         }
         if let Some(target) = self.lead.target(now).map(|target| target.ceil() as u64) {
             let seen = bot.received().tick.0 as f64;
-            let stray =
-                |field| Error::Invalid(format!("{}::{field} is not within -1 to 1", name()));
-            self.sender.sample(input, seen).map_err(stray)?;
+            let refused = |cause| Error::Invalid(format!("a {} was not sent: {cause}", name()));
+            self.sender.sample(input, seen).map_err(refused)?;
             let last = self.tick.map(|last| last.0);
             let last =
                 last.filter(|last| last.abs_diff(target) < MAX_TICKS / 8).unwrap_or_else(|| {

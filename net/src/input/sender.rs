@@ -9,7 +9,19 @@ use super::presses::{Presses, release};
 use super::{Input, Inputs, Pace, Timed};
 use crate::ids::Unmapped;
 use crate::timeline::MAX_TICKS;
-use crate::value::{Reader, Writer};
+use crate::value::{Fault, Origin, Reader, Writer};
+use crate::wire::messages::Payload;
+
+/// Why an input cannot be sent.
+#[derive(Debug, thiserror::Error)]
+pub enum BadInput {
+    #[error(
+        "its field {0} is not within -1 to 1: clamp it, or give it a #[replicate(range = .., bits = ..)]"
+    )]
+    Axis(&'static str),
+    #[error(transparent)]
+    Value(#[from] Fault),
+}
 
 #[derive(Default)]
 pub struct Sender<I> {
@@ -24,14 +36,31 @@ pub struct Sender<I> {
 }
 
 impl<I: Input> Sender<I> {
-    /// Takes one frame's input, as the server will read it. An error names a field out of range.
-    pub fn sample(&mut self, input: &I, seen: f64) -> Result<(), &'static str> {
-        input.stray_field().map_or(Ok(()), Err)?;
+    /// Takes one frame's input. Of one that cannot be sent, only its presses count, if they can be.
+    pub fn sample(&mut self, input: &I, seen: f64) -> Result<(), BadInput> {
+        match self.round(input) {
+            Ok(input) => {
+                self.held = input;
+                self.presses.take_from(&mut self.held, seen);
+                Ok(())
+            }
+            Err(cause) => {
+                if let Some(Ok(mut presses)) = release(&mut input.clone()).map(|it| self.round(&it))
+                {
+                    self.presses.take_from(&mut presses, seen);
+                }
+                Err(cause)
+            }
+        }
+    }
+
+    /// The input as the server will read it.
+    fn round(&mut self, input: &I) -> Result<I, BadInput> {
+        input.stray_field().map_or(Ok(()), |field| Err(BadInput::Axis(field)))?;
         self.scratch.clear();
-        Writer::message(input, &mut self.scratch, &Unmapped);
-        self.held = Reader::message(&self.scratch, &Unmapped).ok_or("list")?;
-        self.presses.take_from(&mut self.held, seen);
-        Ok(())
+        let is_escaped = Writer::message(input, Origin::Client, &mut self.scratch, &Unmapped)?;
+        let payload = Payload { bytes: &self.scratch, is_escaped };
+        Ok(Reader::message(payload, Origin::Client, &Unmapped).ok_or(Fault::Lists)?)
     }
 
     /// Fixes the input of `tick`.

@@ -13,13 +13,14 @@ use crate::{Connection, FromClient, Owner, Predicted, Replication, SeenAt, To, T
 const PATIENCE: Duration = Duration::from_millis(250);
 const REPORT_TICKS: u64 = 8;
 
-/// The resource with a server's totals for input.
+/// The resource with one side's totals for input.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct InputStats {
-    /// Ticks that ran before a client's input for them had arrived, summed over clients.
+    /// Ticks that ran before a client's input for them had arrived, summed over clients. 0 on a client.
     pub late: u64,
-    /// Packets that were ignored for a number out of range, or a tick too far ahead.
+    /// Packets that were ignored for a number out of range, or a tick too far ahead. On a client,
+    /// the frames whose input was.
     pub ignored: u64,
 }
 

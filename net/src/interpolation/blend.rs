@@ -48,7 +48,10 @@ by_formula! {
     f32, Vec2, Vec3, Vec4 => |from, to, t| Some(from + (to - from) * t).filter(|it| it.is_finite()).unwrap_or(*to);
     f64 => |from, to, t| Some(from + (to - from) * f64::from(t)).filter(|it| it.is_finite()).unwrap_or(*to);
     Quat => |from, to, t| from.lerp(*to, t);
-    Transform => |from, to, t| from.lerp(to, t);
+    // Only going beyond can overflow here.
+    Transform => |from, to, t| Some(from.lerp(to, t))
+        .filter(|it| t <= 1.0 || (it.translation.is_finite() && it.scale.is_finite()))
+        .unwrap_or(*to);
     Affine3A => |from, to, t| Transform::from_affine(*from).lerp(&Transform::from_affine(*to), t).to_affine();
 }
 

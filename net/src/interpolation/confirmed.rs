@@ -8,7 +8,7 @@ use hecaton::{QueryFilter, Tracked, short_type_name};
 use super::track::{Blend, Track, View};
 use super::{Interpolate, Jumped};
 use crate::client::{Listener, add_listener};
-use crate::value::{Layout, Precision, Reader, Writer};
+use crate::value::{OpenLists, Precision, Reader, Schema, Writer};
 use crate::{Change, Predicted, Replicate, Replication, Timeline};
 
 const LONGEST_GAP: Duration = Duration::from_millis(500);
@@ -21,8 +21,8 @@ pub struct Confirmed<T>(pub T);
 impl<T: Replicate> Replicate for Confirmed<T> {
     const LANES: usize = T::LANES;
 
-    fn describe(layout: &mut Layout, precision: Precision) {
-        T::describe(layout, precision);
+    fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+        T::describe(lists, precision)
     }
 
     fn write(&self, out: &mut Writer, precision: Precision) {

@@ -73,7 +73,10 @@ impl<T: Replicate + Tracked + Debug> Ledger for Typed<T> {
         for (value, (lanes, tail)) in [predicted, confirmed].into_iter().zip(&mut self.scratch) {
             lanes.resize(T::LANES, 0);
             tail.clear();
-            Writer::value(value, lanes, tail, &Unmapped);
+            // The server's value was sent, so a prediction that could not be is another.
+            if Writer::value(value, lanes, tail, &Unmapped).is_err() {
+                return true;
+            }
         }
         self.scratch[0] != self.scratch[1]
     }

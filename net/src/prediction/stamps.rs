@@ -4,7 +4,7 @@ use hecaton::prelude::*;
 use hecaton::{Tracked, short_type_name};
 
 use super::{Births, Predicted};
-use crate::value::{Layout, Precision, Reader, Writer};
+use crate::value::{OpenLists, Precision, Reader, Schema, Writer};
 use crate::{Replicate, Replication};
 
 /// It changes in every tick, so an owner also hears that nothing else did. An entity always arrives
@@ -38,8 +38,8 @@ impl<T> Default for Exact<T> {
 impl<T: Replicate> Replicate for Exact<T> {
     const LANES: usize = Option::<T>::LANES;
 
-    fn describe(layout: &mut Layout, _: Precision) {
-        Option::<T>::describe(layout, Precision::LOSSLESS);
+    fn describe(lists: &mut OpenLists, _: Precision) -> Schema {
+        Option::<T>::describe(lists, Precision::LOSSLESS)
     }
 
     #[inline(always)]

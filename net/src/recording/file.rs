@@ -98,12 +98,12 @@ fn write(mut file: File, pending: &Mutex<Pending>) {
 }
 
 impl Recording {
-    pub fn load(path: &Path, protocol: &Protocol) -> io::Result<Self> {
+    pub fn load(path: &Path, protocol: &Protocol, max_replica_bytes: usize) -> io::Result<Self> {
         let (file, mut bytes) = (File::open(path)?, Vec::new());
         if file.metadata()?.len() > MAX_BYTES {
             return Err(io::Error::other("it is over 2 GB, which no recording is"));
         }
         file.take(MAX_BYTES).read_to_end(&mut bytes)?;
-        Self::new(bytes, protocol).map_err(io::Error::other)
+        Self::new(bytes, protocol, max_replica_bytes).map_err(io::Error::other)
     }
 }

@@ -2,13 +2,18 @@
 
 use std::time::Duration;
 
-use crate::Protocol;
+use rkyv::util::AlignedVec;
+
+use super::convert::Converter;
+use super::manifest::Manifest;
+use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::frames::Channel;
+use crate::{Disconnect, Protocol};
 
 pub const MAGIC: &[u8; 8] = b"HECARECD";
-/// A new version of the wire format needs a new one here.
-const VERSION: u32 = 1;
-const _: () = assert!(crate::wire::VERSION == 1);
+/// A new version of the wire format needs a new one here, and a way to convert the one before.
+pub const VERSION: u32 = 2;
+const _: () = assert!(crate::wire::VERSION == 2);
 /// A recording is read whole, so that playing it never waits for a disk.
 pub const MAX_BYTES: u64 = 2 << 30;
 const MAX_PAUSE_US: u64 = 3_600_000_000;
@@ -33,7 +38,7 @@ fn take_packet(bytes: &[u8]) -> Option<(u64, Channel, &[u8], &[u8])> {
 
 pub fn header(protocol: &Protocol) -> Vec<u8> {
     let mut out = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
-    put_sized(protocol.manifest.as_bytes(), &mut out);
+    put_sized(&Manifest::of(&protocol.kinds).to_json(), &mut out);
     out
 }
 
@@ -47,47 +52,56 @@ pub fn put_packet(time: Duration, channel: Channel, packet: &[u8], out: &mut Vec
 pub struct Recording {
     bytes: Vec<u8>,
     at: usize,
+    /// That of the last packet that was taken.
+    time_us: u64,
+    game: Protocol,
+    /// `None` if the game is the one that was recorded.
+    converter: Option<Converter>,
+    /// The packet at `at`, if it has been converted and not yet taken.
+    converted: Option<AlignedVec>,
 }
 
 impl Recording {
-    pub fn new(bytes: Vec<u8>, protocol: &Protocol) -> Result<Self, String> {
+    pub fn new(bytes: Vec<u8>, game: &Protocol, max_replica_bytes: usize) -> Result<Self, String> {
         let head = bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
         let (&version, rest) = head.ok_or("it is not a recording")?;
-        if u32::from_le_bytes(version) != VERSION {
-            let version = u32::from_le_bytes(version);
+        let version = u32::from_le_bytes(version);
+        if !(1..=VERSION).contains(&version) {
             return Err(format!(
-                "it has format {version}, and this build reads {VERSION}: update the game"
+                "it has format {version}, and this build reads up to {VERSION}: update the game"
             ));
         }
         let (manifest, rest) = take_sized(rest).ok_or("its header is cut short")?;
-        if let Some(difference) =
-            protocol.difference(&String::from_utf8_lossy(manifest), ["game", "recording"])
-        {
-            return Err(difference);
-        }
-        let mut times =
-            std::iter::successors(Some((0, Channel::Datagram, &[][..], rest)), |last| {
-                take_packet(last.3)
-            });
-        let mut last = 0;
-        if !times
-            .all(|(time, ..)| time.wrapping_sub(std::mem::replace(&mut last, time)) <= MAX_PAUSE_US)
-        {
-            return Err("it is damaged: its packets' times are out of order".into());
-        }
-        Ok(Self { at: bytes.len() - rest.len(), bytes })
+        let converter = Converter::new((version, manifest), &game.kinds, max_replica_bytes)?;
+        let (at, game) = (bytes.len() - rest.len(), game.clone());
+        Ok(Self { bytes, at, time_us: 0, game, converter, converted: None })
     }
 
-    /// Hands over the packets that are due, and returns whether there are more. A last one that a
-    /// crash cut short counts as the end.
-    pub fn play(&mut self, now: Duration, mut each: impl FnMut(Channel, &[u8])) -> bool {
+    /// Offers the packets that are due until one is not taken, and returns whether there are more. A
+    /// last one that a crash cut short counts as the end.
+    pub fn play(
+        &mut self,
+        now: Duration,
+        mut take: impl FnMut(Channel, &[u8]) -> Result<bool, Disconnect>,
+    ) -> Result<bool, Disconnect> {
         while let Some((time, channel, packet, rest)) = take_packet(&self.bytes[self.at..]) {
-            if Duration::from_micros(time) > now {
-                return true;
+            if time.wrapping_sub(self.time_us) > MAX_PAUSE_US {
+                return Err(Disconnect::corrupt(
+                    "its time is before the last one's, or an hour after",
+                ));
+            } else if packet.len() > MAX_PACKET_BYTES {
+                return Err(Disconnect::corrupt("it is larger than any that a server sends"));
+            } else if Duration::from_micros(time) > now {
+                return Ok(true);
             }
-            each(channel, packet);
-            self.at = self.bytes.len() - rest.len();
+            if let (Some(converter), None) = (&mut self.converter, &self.converted) {
+                self.converted = Some(converter.convert(packet, &self.game.kinds)?);
+            }
+            if !take(channel, self.converted.as_deref().unwrap_or(packet))? {
+                return Ok(true);
+            }
+            (self.at, self.time_us, self.converted) = (self.bytes.len() - rest.len(), time, None);
         }
-        false
+        Ok(false)
     }
 }

@@ -1,7 +1,10 @@
-//! A client's inbound packets in a file: `format` lays them out, and `file` saves and loads them.
+//! A client's inbound packets in a file. `format` lays them out and `manifest` describes their types,
+//! `file` saves and loads them, and `convert` turns another build's packets into this one's.
 
+mod convert;
 mod file;
 mod format;
+mod manifest;
 
 pub use file::Writer;
 pub use format::Recording;

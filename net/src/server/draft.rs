@@ -8,7 +8,7 @@ use super::plan::{Plans, Served};
 use super::rows::{PlannedRow, UNPLANNED};
 use super::store::{Store, numbers};
 use crate::wire::bits::Packer;
-use crate::wire::columns::{Action, LONG_GAP};
+use crate::wire::columns::{ALL_TAILS, Action, LONG_GAP, put_tail};
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{COLUMN_BYTES, ColumnHeader, SNAPSHOT_BYTES, Snapshot, Written};
 
@@ -29,7 +29,7 @@ impl OwnRow {
         if matches!(action, Action::Arrive | Action::ArriveOwned) {
             bytes.extend_from_slice(&store.entities.records[index].id.to_bits().to_le_bytes());
         }
-        let mut packer = Packer::default();
+        let (mut packer, mut needs_all_tails) = (Packer::default(), false);
         if action != Action::Update {
             numbers(components).for_each(|number| store.values[number].prefetch(index));
         }
@@ -44,11 +44,18 @@ impl OwnRow {
                 packer.put(word, bits.into(), bytes);
             }
             if store.protocol.kinds.components[number].layout.has_tail {
-                tails.extend_from_slice(&(values.tail(index).len() as u32).to_le_bytes());
-                tails.extend_from_slice(values.tail(index));
+                put_tail(values.tail(index), tails);
+            } else {
+                needs_all_tails |= !values.tail(index).is_empty();
             }
         }
         packer.finish(bytes);
+        if needs_all_tails {
+            shape[0] |= ALL_TAILS;
+            tails.clear();
+            numbers(components)
+                .for_each(|number| put_tail(store.values[number].tail(index), tails));
+        }
     }
 
     /// The size of a snapshot with only this in it.

@@ -8,10 +8,10 @@ use hecaton::{EventReader, EventWriter, Res, ResMut};
 use super::store::Store;
 use super::view::View;
 use super::{Group, Viewer};
-use crate::value::{Reader, Writer};
+use crate::value::{Origin, Reader};
+use crate::wire::MIN_DATAGRAM_BYTES;
 use crate::wire::messages::{self, Queue};
 use crate::wire::packets::SNAPSHOT_BYTES;
-use crate::wire::{MAX_VALUE_BYTES, MIN_DATAGRAM_BYTES};
 use crate::{Error, Replicate};
 
 /// Unreliable messages for one client beyond this are dropped, and counted.
@@ -88,7 +88,8 @@ pub fn deliver<M: Replicate>(
     let wanted = store.protocol.kinds.message::<M>();
     for &(client, ref range) in &incoming.bundles {
         let own = messages::split(&incoming.bytes[range.clone()]).filter(|m| Some(m.0) == wanted);
-        let read = own.filter_map(|(_, payload)| Reader::message(payload, &store.entities));
+        let read = own
+            .filter_map(|(_, payload)| Reader::message(payload, Origin::Client, &store.entities));
         events.send_all(read.map(|message| FromClient { client, message }));
     }
 }
@@ -122,12 +123,9 @@ pub fn post<M: Replicate>(
     let (kind, mut result) = (&store.protocol.kinds.messages[number], Ok(()));
     for ToClients(to, message) in events.read() {
         let start = outgoing.bytes.len();
-        let write = |out: &mut Vec<u8>| Writer::message(message, out, &store.entities);
-        if !messages::append(&mut outgoing.bytes, number, MAX_VALUE_BYTES, write) {
-            result = Err(Error::Invalid(format!(
-                "a {} was not sent: a message must be within {MAX_VALUE_BYTES} bytes, so split it",
-                kind.name
-            )));
+        let (out, map) = (&mut outgoing.bytes, &store.entities);
+        if let Err(fault) = messages::append(out, (number, message), Origin::Server, map) {
+            result = Err(Error::Invalid(format!("a {} was not sent: {fault}", kind.name)));
             continue;
         }
         let end = outgoing.bytes.len();

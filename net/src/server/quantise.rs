@@ -7,9 +7,10 @@ use hecaton::hecs::Entity;
 use hecaton::{Changes, Local, Parallel, ResMut, Tracked};
 use parking_lot::Mutex;
 
-use super::store::Store;
-use crate::value::Writer;
-use crate::wire::MAX_VALUE_BYTES;
+use super::entities::Entities;
+use super::store::{Outcome, Store};
+use crate::value::{Fault, Writer};
+use crate::wire::max_tail_bytes;
 use crate::{Error, Replicate};
 
 /// A value's place in the store is fetched this many values before it is set.
@@ -20,8 +21,8 @@ struct Task {
     entity: Entity,
     index: u32,
     was_held: bool,
-    /// Whether it differed from the stored one, or else the bytes of a tail that is too large.
-    outcome: Result<bool, u32>,
+    /// `None` if it cannot be sent.
+    outcome: Option<Outcome>,
 }
 
 #[derive(Default)]
@@ -41,6 +42,25 @@ struct Bench {
 
 thread_local!(static BENCH: RefCell<Bench> = RefCell::default());
 
+#[inline(always)]
+fn write(
+    value: &impl Replicate,
+    lanes: &mut [u32],
+    tail: &mut Vec<u8>,
+    map: &Entities,
+) -> Result<(), Fault> {
+    Writer::value(value, lanes, tail, map)?;
+    let (bytes, limit) = (tail.len(), max_tail_bytes(tail));
+    if bytes <= limit { Ok(()) } else { Err(Fault::TooLarge { bytes, limit }) }
+}
+
+/// Writes a value again, for what the parallel loop does not keep: a fault, or a tail with no place.
+#[cold]
+fn tail_of<T: Replicate>(value: &T, map: &Entities) -> Result<Vec<u8>, Fault> {
+    let mut tail = Vec::new();
+    write(value, &mut vec![0; T::LANES], &mut tail, map).map(|()| tail)
+}
+
 pub fn quantise<T: Replicate + Tracked>(
     changes: Changes<T>,
     store: ResMut<Store>,
@@ -50,7 +70,7 @@ pub fn quantise<T: Replicate + Tracked>(
     let Some(number) = protocol.kinds.component::<T>() else { return Ok(()) };
     let (kind, values, round) = (&protocol.kinds.components[number], &mut values[number], *round);
     let (bit, Scratch { unchanged, tasks, parallel }) = (1 << number, &mut *scratch);
-    values.grow(entities.records.len(), kind);
+    values.grow(entities.records.len());
 
     for index in entities.added.iter().filter_map(|&new| entities.index(new)) {
         values.set_held(index, false);
@@ -65,7 +85,7 @@ pub fn quantise<T: Replicate + Tracked>(
     // A value that has not changed is still new to an entity that just got its id, and so is one
     // that refers to such an entity.
     unchanged.clone_from(&entities.added);
-    if kind.layout.has_entities && !entities.added.is_empty() {
+    if kind.has_entities && !entities.added.is_empty() {
         let holders = entities.records.iter().filter(|record| record.components & bit != 0);
         unchanged.extend(holders.map(|record| record.entity));
     }
@@ -78,7 +98,7 @@ pub fn quantise<T: Replicate + Tracked>(
     due.for_each(|entity| {
         let Some(index) = entities.index(entity) else { return };
         let was_held = entities.records[index].components & bit != 0;
-        tasks.push(Task { entity, index: index as u32, was_held, outcome: Ok(false) });
+        tasks.push(Task { entity, index: index as u32, was_held, outcome: None });
     });
 
     let count_stirred = |stirred: &[u8]| stirred.iter().filter(|&&bits| bits > 0).count();
@@ -98,13 +118,13 @@ pub fn quantise<T: Replicate + Tracked>(
                 let mut few = [0; 16];
                 let lanes = few.get_mut(..T::LANES).unwrap_or_else(|| &mut lanes[..T::LANES]);
                 tail.clear();
-                if !Writer::value(value, lanes, tail, entities) || tail.len() > MAX_VALUE_BYTES {
-                    task.outcome = Err(tail.len().try_into().unwrap_or(u32::MAX));
+                if write(value, lanes, tail, entities).is_err() {
                     continue;
                 }
                 let (index, value) = (task.index as usize, (&*lanes, &tail[..]));
-                // SAFETY: each entity is listed once, and has an index of its own.
-                task.outcome = Ok(unsafe { setter.set(index, value, task.was_held, stirred) });
+                // SAFETY: the feed lists an entity once, `unchanged` has only others, and each has an
+                // index of its own.
+                task.outcome = Some(unsafe { setter.set(index, value, task.was_held, stirred) });
             });
             let own = kind
                 .layout
@@ -120,29 +140,39 @@ pub fn quantise<T: Replicate + Tracked>(
         values.arrange_update(number, kind);
     }
 
-    let mut too_large = None;
+    let mut faults = Vec::new();
     for &Task { entity, index, was_held, outcome } in &*tasks {
         let index = index as usize;
-        let Ok(differs) = outcome.map_err(|bytes| too_large = Some((entity, bytes))) else {
-            continue;
-        };
+        if matches!(outcome, None | Some(Outcome::NeedsTail)) {
+            match changes.get(entity).map(|value| tail_of(value, entities)) {
+                Some(Ok(tail)) if outcome.is_some() => values.set_tail(index, tail),
+                Some(Err(fault)) => faults.push((entity, fault)),
+                _ => {}
+            }
+        }
+        let Some(outcome) = outcome else { continue };
         if !was_held {
             entities.records[index].components |= bit;
             values.set_held(index, true);
             entities.restructure(index, round);
-        } else if !differs || kind.once {
+        } else if outcome == Outcome::Same || kind.once {
             continue;
+        } else if outcome != Outcome::Changed && !kind.layout.has_tail {
+            // Only an arrival tells a client that an escape has ended.
+            entities.restructure(index, round);
         }
         (values.changed[index], values.last_change) = (round, round);
         if !kind.owner_only {
             entities.changed[index] = round;
         }
     }
-    too_large.map_or(Ok(()), |(entity, bytes)| {
-        Err(Error::Invalid(format!(
-            "the {} of entity {entity:?} is not replicated: its lists take {bytes} bytes, and must \
-             be within {MAX_VALUE_BYTES}, 16 levels deep and not mostly empty values",
-            kind.name
-        )))
-    })
+    let [(entity, fault), others @ ..] = &faults[..] else { return Ok(()) };
+    let others = match others.len() {
+        0 => String::new(),
+        count => format!(", and of {count} more,"),
+    };
+    Err(Error::Invalid(format!(
+        "the {} of entity {entity:?}{others} was not sent: {fault}",
+        kind.name
+    )))
 }

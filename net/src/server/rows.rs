@@ -256,6 +256,13 @@ impl Component<'_> {
         if self.kind.layout.has_tail {
             return sample(&scratch.movers, 1, |index| rows[index].shape = UNPLANNED);
         }
+        if self.values.has_tails {
+            let escaped = |&index: &usize| !self.values.tail(index).is_empty();
+            let movers = scratch.movers.iter().enumerate();
+            let movers = movers
+                .flat_map(|(chunk, &set)| lanes(set.into()).map(move |at| chunk * CHUNK + at));
+            movers.filter(escaped).for_each(|index| rows[index].shape = UNPLANNED);
+        }
         self.choose_widths(moved, scratch);
         self.add_bystanders(moved, window, scratch);
         dispatch!(Level::new(), simd => self.add_movers(simd, rows, shapes, scratch));

@@ -17,6 +17,8 @@ pub struct Values {
     /// There are whole chunks of them.
     lanes: Vec<u32>,
     tails: Vec<Vec<u8>>,
+    /// Whether there is a tail for each entity. For most types that waits for an escaped value.
+    pub has_tails: bool,
     /// A bit for each that has the component, 16 to a word. One that is gone may keep its bit.
     pub holders: Vec<u16>,
     /// The round in which each last changed.
@@ -33,7 +35,8 @@ pub struct Values {
 impl Values {
     fn new(number: usize, kind: &Kind) -> Self {
         let (width, whole) = (kind.layout.lanes.len(), Form::whole(number, &kind.layout.lanes));
-        let mut values = Self { width, stirred: vec![0; width], whole, ..Self::default() };
+        let (stirred, has_tails) = (vec![0; width], kind.layout.has_tail);
+        let mut values = Self { width, has_tails, stirred, whole, ..Self::default() };
         values.arrange_update(number, kind);
         values
     }
@@ -68,11 +71,18 @@ impl Values {
         self.tails.get(index).map_or(&[], Vec::as_slice)
     }
 
-    pub fn grow(&mut self, len: usize, kind: &Kind) {
+    pub fn grow(&mut self, len: usize) {
         self.holders.resize(len.div_ceil(CHUNK), 0);
         self.changed.resize(len, 0);
         self.lanes.resize(len.next_multiple_of(CHUNK) * self.width, 0);
-        self.tails.resize(if kind.layout.has_tail { len } else { 0 }, Vec::new());
+        self.tails.resize(if self.has_tails { len } else { 0 }, Vec::new());
+    }
+
+    /// Sets a tail that a [`Setter`] had no room for.
+    pub fn set_tail(&mut self, index: usize, tail: Vec<u8>) {
+        self.has_tails = true;
+        self.grow(self.changed.len());
+        self.tails[index] = tail;
     }
 
     pub fn set_held(&mut self, index: usize, is_held: bool) {
@@ -88,6 +98,17 @@ impl Values {
         let Self { width, lanes, tails, stirred, .. } = self;
         (Setter { width: *width, lanes: cells(lanes), tails: cells(tails) }, stirred)
     }
+}
+
+/// What setting a value did.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Same,
+    Changed,
+    /// Its tail was empty and is not, or the other way round.
+    Reshaped,
+    /// Its lanes are set, and there are no tails yet to put its own among.
+    NeedsTail,
 }
 
 /// Lets several threads set the values of different entities.
@@ -106,8 +127,7 @@ impl Setter<'_> {
         hecaton::internal::prefetch(self.lanes.as_ptr().wrapping_add(index * self.width));
     }
 
-    /// Returns whether the value differs from the one before. If the entity had one, the bits that
-    /// differ are added to `stirred`.
+    /// If the entity had a value, the bits that differ are added to `stirred`.
     ///
     /// # Safety
     /// No other thread may set the same index.
@@ -118,7 +138,7 @@ impl Setter<'_> {
         (lanes, tail): (&[u32], &[u8]),
         was_held: bool,
         stirred: &mut [u32],
-    ) -> bool {
+    ) -> Outcome {
         let width = lanes.len();
         let cells = &self.lanes[index * width..][..width];
         // SAFETY: cells may be written through a shared reference, and nobody else has these.
@@ -126,16 +146,23 @@ impl Setter<'_> {
             std::slice::from_raw_parts_mut(cells.as_ptr().cast::<u32>().cast_mut(), width)
         };
         let counts = if was_held { u32::MAX } else { 0 };
-        let mut differs = step(stored, lanes, &mut stirred[..width], counts);
-        if let Some(stored) = self.tails.get(index) {
-            let mut old = stored.take();
-            if old != tail {
-                tail.clone_into(&mut old);
-                differs = true;
-            }
-            stored.set(old);
+        let differs = step(stored, lanes, &mut stirred[..width], counts);
+        let of_lanes = if differs { Outcome::Changed } else { Outcome::Same };
+        let Some(stored) = self.tails.get(index) else {
+            return if tail.is_empty() { of_lanes } else { Outcome::NeedsTail };
+        };
+        let mut old = stored.take();
+        let outcome = match (old.is_empty(), tail.is_empty()) {
+            (true, true) => of_lanes,
+            (false, false) if old == tail => of_lanes,
+            (false, false) => Outcome::Changed,
+            _ => Outcome::Reshaped,
+        };
+        if outcome != Outcome::Same {
+            tail.clone_into(&mut old);
         }
-        differs
+        stored.set(old);
+        outcome
     }
 }
 

@@ -4,15 +4,15 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, Hash};
 
-use super::{Layout, Precision, Reader, Replicate, Writer};
+use super::{OpenLists, Precision, Reader, Replicate, Schema, Writer};
 
 macro_rules! collection {
     ($([$($generics:tt)*] $Collection:ty: $Item:ty, $pattern:pat => $key:ident $($value:ident)?;)*) => {$(
         impl<$($generics)*> Replicate for $Collection {
             const LANES: usize = 0;
 
-            fn describe(layout: &mut Layout, precision: Precision) {
-                Vec::<$Item>::describe(layout, precision);
+            fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+                Vec::<$Item>::describe(lists, precision)
             }
 
             fn write(&self, out: &mut Writer, precision: Precision) {

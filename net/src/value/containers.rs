@@ -1,6 +1,6 @@
 //! `Replicate` for what holds other values.
 
-use super::{Layout, Precision, Quantize, Reader, Replicate, Writer};
+use super::{OpenLists, Precision, Quantize, Reader, Replicate, Schema, Writer};
 
 impl<T: Quantize, const N: usize> Quantize for [T; N] {}
 impl<T: Quantize> Quantize for Option<T> {}
@@ -9,8 +9,8 @@ impl<T: Quantize> Quantize for Vec<T> {}
 impl<T: Replicate, const N: usize> Replicate for [T; N] {
     const LANES: usize = N * T::LANES;
 
-    fn describe(layout: &mut Layout, precision: Precision) {
-        (0..N).for_each(|_| T::describe(layout, precision));
+    fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+        Schema::Array(N, T::describe(lists, precision).into())
     }
 
     #[inline(always)]
@@ -36,8 +36,8 @@ macro_rules! tuple {
         impl<$($T: Replicate),*> Replicate for ($($T),*) {
             const LANES: usize = 0 $(+ $T::LANES)*;
 
-            fn describe(layout: &mut Layout, precision: Precision) {
-                $($T::describe(layout, precision);)*
+            fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+                Schema::Tuple(vec![$($T::describe(lists, precision)),*])
             }
 
             #[inline(always)]
@@ -58,9 +58,8 @@ tuple!(A 0 B 1; A 0 B 1 C 2; A 0 B 1 C 2 D 3;);
 impl<T: Replicate> Replicate for Option<T> {
     const LANES: usize = 1 + T::LANES;
 
-    fn describe(layout: &mut Layout, precision: Precision) {
-        layout.lane("Option", 1);
-        T::describe(layout, precision);
+    fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+        Schema::Option(T::describe(lists, precision).into())
     }
 
     #[inline(always)]
@@ -84,8 +83,8 @@ impl<T: Replicate> Replicate for Option<T> {
 impl<T: Replicate> Replicate for Vec<T> {
     const LANES: usize = 0;
 
-    fn describe(layout: &mut Layout, precision: Precision) {
-        layout.list::<T>(|layout| T::describe(layout, precision));
+    fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+        lists.list::<T>(|lists| T::describe(lists, precision))
     }
 
     fn write(&self, out: &mut Writer, precision: Precision) {
@@ -106,8 +105,8 @@ impl<T: Replicate> Replicate for Vec<T> {
 impl Replicate for String {
     const LANES: usize = 0;
 
-    fn describe(layout: &mut Layout, _: Precision) {
-        layout.list::<Self>(|layout| layout.name("text"));
+    fn describe(_: &mut OpenLists, _: Precision) -> Schema {
+        Schema::Text
     }
 
     fn write(&self, out: &mut Writer, _: Precision) {

@@ -1,12 +1,47 @@
 //! Writes and reads one value. Inside a list, lanes go to the tail as whole bytes.
+//!
+//! A value is first written as if it fits its lanes, with no branch for the case that it does not.
+//! If some number did not, the value is *escaped*: written again, all in the tail, with 32 bits for
+//! each float. Only that second pass looks for what cannot be sent at all.
 
 use super::{Precision, Replicate};
 use crate::ids::EntityMap;
+use crate::wire::messages::Payload;
 
 /// The deepest that lists nest.
-pub(super) const MAX_DEPTH: u32 = 16;
+pub const MAX_DEPTH: u32 = 16;
 /// The most memory that the lists of one value take once it is read, for each byte of its tail.
 const ROOM_PER_BYTE: usize = 256;
+/// Starts the tail of an escaped component. Any other starts with the length of a list, and no length
+/// is written like this.
+pub const ESCAPE: &[u8] = &[0x80, 0x00];
+
+/// Why a value cannot be sent.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    #[error(
+        "it holds {0}, and only finite numbers are sent: fix what computes it, or use an Option"
+    )]
+    NotFinite(f64),
+    #[error("it holds {value}, outside its range of {min} to {max}: clamp it, or widen the range")]
+    OutOfRange { value: f32, min: f32, max: f32 },
+    #[error("its lists are over {MAX_DEPTH} deep or mostly empty values: flatten them")]
+    Lists,
+    #[error("it takes {bytes} bytes, and the limit is {limit}: split it")]
+    TooLarge { bytes: usize, limit: usize },
+}
+
+/// The side that sends a message. A server may go beyond a field's range, and a client may not.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Server,
+    Client,
+}
+
+/// An escaped value is all tail, as a list's item is, so it starts one deeper.
+fn max_depth(is_escaped: bool) -> u32 {
+    MAX_DEPTH + u32::from(is_escaped)
+}
 
 /// Where a value is written.
 pub struct Writer<'a> {
@@ -16,36 +51,84 @@ pub struct Writer<'a> {
     depth: u32,
     /// The memory that a reader will need for the lists, or `usize::MAX` if they nest too deep.
     room: usize,
+    /// Whether every number so far had a code.
+    pub(super) fits: bool,
+    pub(super) is_escaped: bool,
+    pub(super) is_from_client: bool,
+    fault: Option<Fault>,
     pub(super) map: &'a dyn EntityMap,
 }
 
-impl Writer<'_> {
-    /// Puts `value` in `lanes`, which are as many as it has, and at the end of `tail`. It says
-    /// whether that is within a reader's limits.
+impl<'a> Writer<'a> {
+    #[inline(always)]
+    fn new(lanes: &'a mut [u32], tail: &'a mut Vec<u8>, map: &'a dyn EntityMap) -> Self {
+        let (fits, is_escaped, is_from_client) = (true, false, false);
+        Self { lanes, tail, depth: 0, room: 0, fits, is_escaped, is_from_client, fault: None, map }
+    }
+
+    /// One that appends an escaped value to `tail`.
+    pub(crate) fn escaped(tail: &'a mut Vec<u8>, map: &'a dyn EntityMap) -> Self {
+        Self { depth: 1, is_escaped: true, ..Self::new(&mut [], tail, map) }
+    }
+
+    /// Puts a server's `value` in `lanes`, which are as many as it has, and in `tail`, which is empty.
     #[inline(always)]
     pub(crate) fn value<T: Replicate>(
         value: &T,
         lanes: &mut [u32],
         tail: &mut Vec<u8>,
         map: &dyn EntityMap,
-    ) -> bool {
-        Writer { lanes, tail, depth: 0, room: 0, map }.all(value)
+    ) -> Result<(), Fault> {
+        if Writer::new(lanes, tail, map).all(value)? {
+            return Ok(());
+        }
+        ESCAPE.clone_into(tail);
+        Self::escape(value, Origin::Server, tail, map)
     }
 
-    /// The same for a message, which is all tail.
+    /// Appends a message, which is all tail, and returns whether it is escaped.
     pub(crate) fn message<T: Replicate>(
         value: &T,
+        origin: Origin,
         tail: &mut Vec<u8>,
         map: &dyn EntityMap,
-    ) -> bool {
-        Writer { lanes: &mut [], tail, depth: 1, room: 0, map }.all(value)
+    ) -> Result<bool, Fault> {
+        let start = tail.len();
+        if (Writer { depth: 1, ..Writer::new(&mut [], tail, map) }).all(value)? {
+            return Ok(false);
+        }
+        tail.truncate(start);
+        Self::escape(value, origin, tail, map).map(|()| true)
     }
 
+    #[cold]
+    #[inline(never)]
+    fn escape<T: Replicate>(
+        value: &T,
+        origin: Origin,
+        tail: &mut Vec<u8>,
+        map: &dyn EntityMap,
+    ) -> Result<(), Fault> {
+        let is_from_client = origin == Origin::Client;
+        let mut out = Writer { is_from_client, ..Writer::escaped(tail, map) };
+        let written = out.all(value).map(drop);
+        out.fault.map_or(written, Err)
+    }
+
+    /// Returns whether it fits.
     #[inline(always)]
-    fn all<T: Replicate>(&mut self, value: &T) -> bool {
+    fn all<T: Replicate>(&mut self, value: &T) -> Result<bool, Fault> {
         let start = self.tail.len();
         value.write(self, Precision::EXACT);
-        self.room <= (self.tail.len() - start) * ROOM_PER_BYTE
+        let has_room = self.room <= (self.tail.len() - start) * ROOM_PER_BYTE;
+        if has_room { Ok(self.fits) } else { Err(Fault::Lists) }
+    }
+
+    /// Notes a number that cannot be sent even in an escaped value.
+    #[inline(always)]
+    pub(super) fn refuse(&mut self, fault: Fault) {
+        self.fits = false;
+        self.fault = self.fault.or(Some(fault));
     }
 
     /// Writes a lane. `value` fits in `bits`.
@@ -66,14 +149,14 @@ impl Writer<'_> {
         }
     }
 
-    pub(super) fn list<T>(&mut self, mut len: usize, each: impl FnOnce(&mut Self)) {
+    pub(crate) fn list<T>(&mut self, mut len: usize, each: impl FnOnce(&mut Self)) {
         self.room = self.room.saturating_add(len.saturating_mul(size_of::<T>().max(1)));
         while len >= 0x80 {
             self.tail.push(len as u8 | 0x80);
             len >>= 7;
         }
         self.tail.push(len as u8);
-        if self.depth == MAX_DEPTH {
+        if self.depth == max_depth(self.is_escaped) {
             self.room = usize::MAX;
             return;
         }
@@ -89,26 +172,75 @@ pub struct Reader<'a> {
     tail: &'a [u8],
     depth: u32,
     room: usize,
+    pub(super) is_escaped: bool,
+    pub(super) is_from_client: bool,
     pub(super) map: &'a dyn EntityMap,
 }
 
 impl<'a> Reader<'a> {
+    #[inline(always)]
+    fn new(lanes: &'a [u32], tail: &'a [u8], map: &'a dyn EntityMap) -> Self {
+        let room = tail.len() * ROOM_PER_BYTE;
+        Self { lanes, tail, depth: 0, room, is_escaped: false, is_from_client: false, map }
+    }
+
+    /// One for a component, of a type that is known only by its schema.
+    pub(crate) fn of_value(lanes: &'a [u32], tail: &'a [u8], map: &'a dyn EntityMap) -> Self {
+        match tail.strip_prefix(ESCAPE) {
+            Some(bytes) => Self::of_message(Payload { bytes, is_escaped: true }, map),
+            None => Self::new(lanes, tail, map),
+        }
+    }
+
+    /// The same for a server's message.
+    #[inline(always)]
+    pub(crate) fn of_message(payload: Payload<'a>, map: &'a dyn EntityMap) -> Self {
+        Self { depth: 1, is_escaped: payload.is_escaped, ..Self::new(&[], payload.bytes, map) }
+    }
+
     #[inline(always)]
     pub(crate) fn value<T: Replicate>(
         lanes: &[u32],
         tail: &[u8],
         map: &dyn EntityMap,
     ) -> Option<T> {
-        Reader { lanes, tail, depth: 0, room: tail.len() * ROOM_PER_BYTE, map }.all()
+        match tail.strip_prefix(ESCAPE) {
+            Some(bytes) => Self::escaped(bytes, Origin::Server, map),
+            None => Reader::new(lanes, tail, map).all(),
+        }
     }
 
-    pub(crate) fn message<T: Replicate>(tail: &[u8], map: &dyn EntityMap) -> Option<T> {
-        Reader { lanes: &[], tail, depth: 1, room: tail.len() * ROOM_PER_BYTE, map }.all()
+    pub(crate) fn message<T: Replicate>(
+        Payload { bytes, is_escaped }: Payload,
+        origin: Origin,
+        map: &dyn EntityMap,
+    ) -> Option<T> {
+        match is_escaped {
+            true => Self::escaped(bytes, origin, map),
+            false => Reader::of_message(Payload { bytes, is_escaped: false }, map).all(),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn escaped<T: Replicate>(bytes: &[u8], origin: Origin, map: &dyn EntityMap) -> Option<T> {
+        let input = Reader::of_message(Payload { bytes, is_escaped: true }, map);
+        Reader { is_from_client: origin == Origin::Client, ..input }.all()
     }
 
     #[inline(always)]
     fn all<T: Replicate>(&mut self) -> Option<T> {
-        T::read(self, Precision::EXACT).filter(|_| self.tail.is_empty())
+        T::read(self, Precision::EXACT).filter(|_| self.is_at_end())
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_at_end(&self) -> bool {
+        self.tail.is_empty()
+    }
+
+    /// Whether what comes next is in lanes, where an absent part has its place too.
+    pub(crate) fn is_in_lanes(&self) -> bool {
+        self.depth == 0
     }
 
     /// Reads a lane.
@@ -137,7 +269,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads the length of a list of `T` and, if there is room for it, calls `items` with it.
-    pub(super) fn list<T, L>(
+    pub(crate) fn list<T, L>(
         &mut self,
         items: impl FnOnce(&mut Self, usize) -> Option<L>,
     ) -> Option<L> {
@@ -145,7 +277,7 @@ impl<'a> Reader<'a> {
         for shift in [0, 7, 14, 21] {
             let byte = self.bytes(1)?[0];
             len |= usize::from(byte & 0x7f) << shift;
-            if byte < 0x80 && self.depth < MAX_DEPTH {
+            if byte < 0x80 && self.depth < max_depth(self.is_escaped) {
                 self.room = self.room.checked_sub(len.checked_mul(size_of::<T>().max(1))?)?;
                 self.depth += 1;
                 let list = items(self, len);

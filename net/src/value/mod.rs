@@ -1,34 +1,45 @@
 //! How a value becomes integers and bytes, and back.
 //!
 //! A value is a fixed number of *lanes*, each an integer of at most 32 bits, and a *tail* of bytes
-//! for its strings and lists. Lanes can be sent as deltas. A tail is sent whole.
+//! for its strings and lists. Lanes can be sent as deltas. A tail is sent whole. A value that does
+//! not fit its lanes is *escaped*: all of it goes in the tail, where every float has 32 bits.
 
 mod collections;
 mod containers;
 mod cursor;
-mod layout;
+mod encoding;
 mod precision;
 mod scalars;
+mod schema;
 mod spatial;
 
-pub use cursor::{Reader, Writer};
+pub use cursor::{ESCAPE, Fault, Origin, Reader, Writer};
+pub use encoding::Encoding;
 use hecaton::Edit;
 use hecaton::hecs::Entity;
-pub use layout::Layout;
 pub use precision::{Precision, Quantize};
+pub use schema::{Layout, OpenLists, Schema};
 
 /// A component, resource or message that can cross the network. Derive it.
 ///
-/// Fields may be numbers, `bool`, `char`, `String`, `Duration` (up to 584 years), `Entity`, `Tick`,
+/// Fields may be numbers, `bool`, `char`, `String`, `Duration`, `Entity`, `Tick`,
 /// `Vec2`, `Vec3`, `Vec4`, `Quat`, `IVec2`, `Transform`, other `Replicate` types, and arrays, tuples
 /// of two to four, `Option`s, `Vec`s, maps and sets of those. A key is `Ord`.
 ///
 /// | On a field | It is sent as |
 /// | --- | --- |
-/// | nothing | its exact value. NaN and infinity become 0 |
-/// | `#[replicate(range = MIN..MAX, bits = N)]` | the nearest of 2^N steps from `MIN`, for each float |
+/// | nothing | its exact value |
+/// | `#[replicate(range = MIN..=MAX, bits = N)]` | the nearest of up to 2^N values from `MIN` to `MAX`, for each float |
+/// | `#[replicate(range = MIN..MAX, bits = N)]` | the same in steps of a 2^Nth of the range, apart from a double step to `MAX` |
 /// | `#[replicate(angle, bits = N)]` | the nearest of 2^N steps of a turn, arriving from 0 to 2π |
 /// | `#[replicate(skip)]` | nothing: it arrives as its default |
+///
+/// Both ends of a range arrive exactly, and so does 0 within it, for which the steps on its two sides
+/// may differ a little. Those three values take at least 2 bits.
+///
+/// A server's number that is outside its range arrives exactly, in more bytes. A client's is an error,
+/// so a server can rely on the range of what it receives. NaN and infinity are errors on both sides.
+/// A value with an error is not sent, and the frame names it.
 ///
 /// An `Entity` arrives as the receiver's own entity. While the receiver does not hold that one, it
 /// is `Entity::DANGLING`, and a map or a set keeps one of all such keys.
@@ -61,7 +72,7 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     const LANES: usize;
 
     #[doc(hidden)]
-    fn describe(layout: &mut Layout, precision: Precision);
+    fn describe(lists: &mut OpenLists, precision: Precision) -> Schema;
 
     #[doc(hidden)]
     fn write(&self, out: &mut Writer, precision: Precision);

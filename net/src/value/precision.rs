@@ -1,6 +1,10 @@
-//! Floats as steps of a range.
+//! The precision that a field asks for, and `Replicate` for the floats that it applies to.
 
-use super::{Layout, Reader, Replicate, Writer};
+use super::encoding::{Encoding, Quantiser};
+use super::{Fault, OpenLists, Reader, Replicate, Schema, Writer};
+
+/// Rounding can leave a client's value beyond its range by this share of the larger end.
+const SLACK: f32 = 1e-6;
 
 /// A type that is made of `f32`s.
 #[diagnostic::on_unimplemented(
@@ -12,19 +16,23 @@ pub trait Quantize {}
 /// How the floats of a field are sent.
 #[derive(Clone, Copy, Debug)]
 pub struct Precision {
-    min: f64,
-    step: f64,
-    /// 0 for exact.
-    bits: u32,
-    wraps: bool,
+    quantiser: Quantiser,
     /// Whether the fields inside are exact too, whatever they ask for.
     pub(super) lossless: bool,
 }
 
 impl Precision {
     /// Bit for bit.
-    pub const EXACT: Self = Self { min: 0.0, step: 0.0, bits: 0, wraps: false, lossless: false };
+    pub const EXACT: Self = Self::new(Encoding::Exact);
     pub(crate) const LOSSLESS: Self = Self { lossless: true, ..Self::EXACT };
+
+    pub(crate) const fn new(encoding: Encoding) -> Self {
+        assert!(
+            encoding.is_valid(),
+            "`bits` is from 1 to 32, and a `range` is finite and has two different f32s for its ends"
+        );
+        Self { quantiser: Quantiser::new(encoding), lossless: false }
+    }
 
     /// The precision of a field that asks for `own`, inside a value that is sent with this one.
     #[inline(always)]
@@ -32,16 +40,18 @@ impl Precision {
         if self.lossless { self } else { own }
     }
 
-    /// `2^bits` steps from `min` up to `max`.
-    pub const fn range<T: Quantize>(min: f64, max: f64, bits: u32) -> Self {
-        assert!(1 <= bits && bits <= 32, "`bits` is from 1 to 32");
-        assert!(-1e38 < min && min < max && max < 1e38, "a range is finite and not empty");
-        Self { min, step: (max - min) / (1_u64 << bits) as f64, bits, ..Self::EXACT }
+    /// For `min..max`, or `min..=max` if it is `inclusive`.
+    pub const fn range<T: Quantize>(min: f64, max: f64, inclusive: bool, bits: u32) -> Self {
+        Self::new(Encoding::Range { min, max, inclusive, bits })
     }
 
     /// `2^bits` steps of a turn.
     pub const fn angle<T: Quantize>(bits: u32) -> Self {
-        Self { wraps: true, ..Self::range::<T>(0.0, std::f64::consts::TAU, bits) }
+        Self::new(Encoding::Angle { bits })
+    }
+
+    pub(super) fn encoding(self) -> Encoding {
+        self.quantiser.encoding
     }
 }
 
@@ -50,35 +60,50 @@ impl Quantize for f32 {}
 impl Replicate for f32 {
     const LANES: usize = 1;
 
-    fn describe(layout: &mut Layout, Precision { min, step, bits, wraps, .. }: Precision) {
-        [min.to_bits(), step.to_bits(), wraps.into()].into_iter().for_each(|part| layout.mix(part));
-        layout.lane("f32", if bits == 0 { 32 } else { bits });
+    fn describe(_: &mut OpenLists, precision: Precision) -> Schema {
+        Schema::Float(precision.encoding())
     }
 
     #[inline(always)]
-    fn write(&self, out: &mut Writer, Precision { min, step, bits, wraps, .. }: Precision) {
-        if bits == 0 {
-            return out.lane(if self.is_finite() { self.to_bits() } else { 0 }, 32);
+    fn write(&self, out: &mut Writer, Precision { quantiser, .. }: Precision) {
+        if out.is_escaped {
+            return write_escaped(*self, out, &quantiser);
         }
-        let value = if self.is_nan() { 0.0 } else { f64::from(*self) };
-        let (steps, top) = ((value - min) * step.recip(), u32::MAX >> (32 - bits));
-        let nearest = match wraps {
-            true => (steps + 0.5_f64.copysign(steps)) as i64 as u32 & top,
-            false => {
-                let within = if steps > 0.0 { steps } else { 0.0 };
-                let within = if within < top.into() { within } else { top.into() };
-                // SAFETY: it is from 0.5 to half more than a `u32`, even if `steps` is NaN.
-                unsafe { (within + 0.5).to_int_unchecked::<i64>() as u32 }
-            }
-        };
-        out.lane(nearest, bits);
+        let (code, fits) = quantiser.encode(*self);
+        out.fits &= fits;
+        out.lane(code, quantiser.encoding.bits());
     }
 
     #[inline(always)]
-    fn read(input: &mut Reader, Precision { min, step, bits, .. }: Precision) -> Option<Self> {
-        if bits == 0 {
-            return Some(Self::from_bits(input.lane(32)?)).filter(|value| value.is_finite());
+    fn read(input: &mut Reader, Precision { quantiser, .. }: Precision) -> Option<Self> {
+        if input.is_escaped {
+            return read_escaped(input, quantiser.encoding);
         }
-        Some((min + f64::from(input.lane(bits)?) * step) as Self)
+        let value = quantiser.decode(input.lane(quantiser.encoding.bits())?);
+        (!matches!(quantiser.encoding, Encoding::Exact) || value.is_finite()).then_some(value)
     }
+}
+
+/// A float that fits is still rounded, so that it arrives the same whatever is beside it.
+#[cold]
+fn write_escaped(value: f32, out: &mut Writer, quantiser: &Quantiser) {
+    let [min, max] = quantiser.encoding.bounds();
+    let (within, slack) = (value.clamp(min, max), SLACK * max.max(-min));
+    let arrival = match quantiser.encode(value) {
+        (code, true) => Ok(quantiser.decode(code)),
+        _ if !value.is_finite() => Err(Fault::NotFinite(value.into())),
+        _ if !out.is_from_client => Ok(value),
+        _ if (value - within).abs() <= slack => Ok(within),
+        _ => Err(Fault::OutOfRange { value, min, max }),
+    };
+    match arrival {
+        Ok(arrival) => out.lane(arrival.to_bits(), 32),
+        Err(fault) => out.refuse(fault),
+    }
+}
+
+#[cold]
+fn read_escaped(input: &mut Reader, encoding: Encoding) -> Option<f32> {
+    let [min, max] = if input.is_from_client { encoding } else { Encoding::Exact }.bounds();
+    Some(f32::from_bits(input.lane(32)?)).filter(|value| (min..=max).contains(value))
 }

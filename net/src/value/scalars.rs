@@ -5,7 +5,7 @@ use std::time::Duration;
 use hecaton::Tick;
 use hecaton::hecs::Entity;
 
-use super::{Layout, Precision, Reader, Replicate, Writer};
+use super::{Fault, OpenLists, Precision, Reader, Replicate, Schema, Writer};
 use crate::NetId;
 
 /// A type that is one lane.
@@ -14,8 +14,8 @@ macro_rules! narrow {
         impl Replicate for $T {
             const LANES: usize = 1;
 
-            fn describe(layout: &mut Layout, _: Precision) {
-                layout.lane(stringify!($T), $bits);
+            fn describe(_: &mut OpenLists, _: Precision) -> Schema {
+                Schema::Scalar(stringify!($T).into(), $bits)
             }
 
             #[inline(always)]
@@ -48,8 +48,8 @@ macro_rules! wide {
         impl Replicate for $T {
             const LANES: usize = 2;
 
-            fn describe(layout: &mut Layout, _: Precision) {
-                (0..2).for_each(|_| layout.lane(stringify!($T), 32));
+            fn describe(_: &mut OpenLists, _: Precision) -> Schema {
+                Schema::Scalar(stringify!($T).into(), 64)
             }
 
             #[inline(always)]
@@ -71,19 +71,63 @@ wide! {
     u64, u64::from, Some;
     i64, |value| value as u64, |bits| Some(bits as i64);
     Tick, |tick: Tick| tick.0, |bits| Some(Tick(bits));
-    Duration, |time: Duration| time.as_nanos().try_into().unwrap_or(u64::MAX),
-        |bits| Some(Duration::from_nanos(bits));
     usize, |value| value as u64, |bits| usize::try_from(bits).ok();
-    f64, |value: f64| if value.is_finite() { value.to_bits() } else { 0 },
-        |bits| Some(f64::from_bits(bits)).filter(|value| value.is_finite());
+}
+
+impl Replicate for f64 {
+    const LANES: usize = 2;
+
+    fn describe(_: &mut OpenLists, _: Precision) -> Schema {
+        Schema::Scalar("f64".into(), 64)
+    }
+
+    #[inline(always)]
+    fn write(&self, out: &mut Writer, precision: Precision) {
+        if !self.is_finite() {
+            out.refuse(Fault::NotFinite(*self));
+        }
+        self.to_bits().write(out, precision);
+    }
+
+    #[inline(always)]
+    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+        u64::read(input, precision).map(Self::from_bits).filter(|value| value.is_finite())
+    }
+}
+
+/// One of over 584 years is escaped.
+impl Replicate for Duration {
+    const LANES: usize = 2;
+
+    fn describe(_: &mut OpenLists, _: Precision) -> Schema {
+        Schema::Duration
+    }
+
+    #[inline(always)]
+    fn write(&self, out: &mut Writer, precision: Precision) {
+        if out.is_escaped {
+            return (self.as_secs(), self.subsec_nanos()).write(out, precision);
+        }
+        let nanos = u64::try_from(self.as_nanos());
+        out.fits &= nanos.is_ok();
+        nanos.unwrap_or(u64::MAX).write(out, precision);
+    }
+
+    #[inline(always)]
+    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
+        if input.is_escaped {
+            let (seconds, nanos) = <(u64, u32)>::read(input, precision)?;
+            return Self::from_secs(seconds).checked_add(Self::from_nanos(nanos.into()));
+        }
+        u64::read(input, precision).map(Self::from_nanos)
+    }
 }
 
 impl Replicate for Entity {
     const LANES: usize = 2;
 
-    fn describe(layout: &mut Layout, _: Precision) {
-        layout.has_entities = true;
-        (0..2).for_each(|_| layout.lane("Entity", 32));
+    fn describe(_: &mut OpenLists, _: Precision) -> Schema {
+        Schema::Scalar("Entity".into(), 64)
     }
 
     #[inline]

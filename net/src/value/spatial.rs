@@ -1,18 +1,18 @@
 //! `Replicate` for vectors, rotations, transforms and parents.
 
-use hecaton::glam::{IVec2, Quat, Vec2, Vec3, Vec4};
+use hecaton::glam::{DVec4, IVec2, Quat, Vec2, Vec3, Vec4};
 use hecaton::hecs::Entity;
 use hecaton::{Edit, Parent, Transform};
 
-use super::{Layout, Precision, Quantize, Reader, Replicate, Writer};
+use super::{Encoding, OpenLists, Precision, Quantize, Reader, Replicate, Schema, Writer};
 
 macro_rules! vector {
     ($($T:ty: $Part:ty, $($axis:ident)*;)*) => {$(
         impl Replicate for $T {
             const LANES: usize = size_of::<$T>() / 4;
 
-            fn describe(layout: &mut Layout, precision: Precision) {
-                <[$Part; Self::LANES]>::describe(layout, precision);
+            fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+                <[$Part; Self::LANES]>::describe(lists, precision)
             }
 
             #[inline(always)]
@@ -34,25 +34,34 @@ impl Quantize for Vec2 {}
 impl Quantize for Vec3 {}
 impl Quantize for Vec4 {}
 
-/// Steps of 1/1024, about a tenth of a degree, among which are 0 and 1.
-const ROTATION: Precision = Precision::range::<f32>(-2.0, 2.0, 12);
-/// Steps of 1/128.
-const TRANSLATION: Precision = Precision::range::<f32>(-65_536.0, 65_536.0, 24);
-/// Steps of 1/1024.
-const SCALE: Precision = Precision::range::<f32>(-512.0, 512.0, 20);
+/// Steps of about a tenth of a degree, among which are 0 and 1.
+const ROTATION: Precision =
+    Precision::new(Encoding::Linear { min: -2.0, step: 1.0 / 1024.0, bits: 12 });
+/// Beyond 65,536 m, the steps of an `f32` itself are no finer than these.
+const TRANSLATION: Precision =
+    Precision::new(Encoding::Linear { min: -65_536.0, step: 1.0 / 128.0, bits: 24 });
+const SCALE: Precision = Precision::new(Encoding::Scale);
+
+/// The rotation that a quaternion of any length stands for. What is not finite stays so.
+#[cold]
+fn normalised(parts: Vec4) -> Vec4 {
+    if parts.is_finite() { parts.as_dvec4().normalize_or(DVec4::W).as_vec4() } else { parts }
+}
 
 /// A rotation to about a tenth of a degree. It always arrives with a length of 1.
 impl Replicate for Quat {
     const LANES: usize = 4;
 
-    fn describe(layout: &mut Layout, precision: Precision) {
-        layout.name("Quat");
-        Vec4::describe(layout, precision.field(ROTATION));
+    fn describe(_: &mut OpenLists, precision: Precision) -> Schema {
+        Schema::Rotation(precision.field(ROTATION).encoding())
     }
 
     #[inline(always)]
     fn write(&self, out: &mut Writer, precision: Precision) {
-        Vec4::from(*self).write(out, precision.field(ROTATION));
+        let parts = Vec4::from(*self);
+        let is_near_unit = (parts.length_squared() - 1.0).abs() < 0.1;
+        let parts = if is_near_unit { parts } else { normalised(parts) };
+        parts.write(out, precision.field(ROTATION));
     }
 
     #[inline(always)]
@@ -63,14 +72,16 @@ impl Replicate for Quat {
     }
 }
 
-/// The translation is in steps of 1/128 within ±65,536, and the scale in steps of 1/1024 within ±512.
+/// One beyond 65,536 m, or with a scale beyond 386, is escaped.
 impl Replicate for Transform {
     const LANES: usize = 10;
 
-    fn describe(layout: &mut Layout, precision: Precision) {
-        Vec3::describe(layout, precision.field(TRANSLATION));
-        Quat::describe(layout, precision);
-        Vec3::describe(layout, precision.field(SCALE));
+    fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+        Schema::Tuple(vec![
+            Vec3::describe(lists, precision.field(TRANSLATION)),
+            Quat::describe(lists, precision),
+            Vec3::describe(lists, precision.field(SCALE)),
+        ])
     }
 
     #[inline(always)]
@@ -92,8 +103,8 @@ impl Replicate for Transform {
 impl Replicate for Parent {
     const LANES: usize = Entity::LANES;
 
-    fn describe(layout: &mut Layout, precision: Precision) {
-        Entity::describe(layout, precision);
+    fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+        Entity::describe(lists, precision)
     }
 
     fn write(&self, out: &mut Writer, precision: Precision) {

@@ -5,12 +5,17 @@
 //! or with [`DELTA`] and the bits that are sent of each lane. A row is the gap from the slot before,
 //! the entity's id if the action is to arrive, and the lanes. What has no fixed width is in the
 //! *extras*, in the order of the rows: a gap of [`LONG_GAP`] or more, and then each tail.
+//!
+//! A type with no strings or lists has a tail only while its value is escaped, and the action then has
+//! [`ALL_TAILS`]. An entity arrives again when that ends, so the other updates never touch a tail.
 
 use super::packets::{ArchivedColumnHeader, ArchivedSnapshot};
 use crate::Disconnect;
 use crate::protocol::{Kind, Kinds};
 
 pub const DELTA: u8 = 0x80;
+/// Beside an action: every component of the shape has a tail, which may be empty.
+pub const ALL_TAILS: u8 = 0x80;
 pub const LONG_GAP: u8 = u8::MAX;
 pub const ID_BYTES: usize = 8;
 
@@ -56,6 +61,7 @@ pub struct Row {
 
 pub struct Column<'a> {
     pub action: Action,
+    has_all_tails: bool,
     parts: &'a [u8],
     kinds: &'a Kinds,
     stride: usize,
@@ -75,6 +81,13 @@ pub struct Columns<'a> {
     data: &'a [u8],
 }
 
+/// Appends a tail to a column's extras.
+#[inline]
+pub fn put_tail(tail: &[u8], extras: &mut Vec<u8>) {
+    extras.extend_from_slice(&(tail.len() as u32).to_le_bytes());
+    extras.extend_from_slice(tail);
+}
+
 #[cold]
 fn cut_short() -> Disconnect {
     Disconnect::corrupt("a column is cut short")
@@ -89,8 +102,9 @@ impl<'a> Columns<'a> {
         let Some(header) = self.headers.split_off_first() else { return Ok(None) };
         let shape = self.data.split_off(..usize::from(header.shape_bytes.to_native()));
         let (&action, parts) = shape.and_then(<[u8]>::split_first).ok_or_else(cut_short)?;
+        let has_all_tails = action & ALL_TAILS != 0;
         let action = *[Action::Update, Action::Arrive, Action::ArriveOwned, Action::Leave]
-            .get(usize::from(action))
+            .get(usize::from(action & !ALL_TAILS))
             .ok_or_else(|| Disconnect::corrupt("a column's action is unknown"))?;
 
         let (mut rest, mut bits, mut tails, mut least) = (parts, first_lane(action), 0, 0);
@@ -107,7 +121,7 @@ impl<'a> Columns<'a> {
                 Disconnect::corrupt(format_args!("a column's shape is wrong at component {number}"))
             })?;
             bits += part.bits();
-            tails += usize::from(part.kind.layout.has_tail);
+            tails += usize::from(has_all_tails | part.kind.layout.has_tail);
             least = part.component + 1;
         }
         let (stride, count, rows) = (bits.div_ceil(8), header.rows.to_native().into(), self.data);
@@ -115,7 +129,19 @@ impl<'a> Columns<'a> {
         let extras = self.data.split_off(..header.extra_bytes.to_native() as usize);
         let (first, span) = (self.snapshot.first.to_native(), self.snapshot.span.to_native());
         let (kinds, extras) = (self.kinds, extras.ok_or_else(cut_short)?);
-        Ok(Some(Column { action, parts, kinds, stride, count, tails, rows, extras, first, span }))
+        Ok(Some(Column {
+            action,
+            has_all_tails,
+            parts,
+            kinds,
+            stride,
+            count,
+            tails,
+            rows,
+            extras,
+            first,
+            span,
+        }))
     }
 
     /// After the last column, the messages.
@@ -147,6 +173,12 @@ impl<'a> Column<'a> {
         std::iter::from_fn(move || {
             next_part(&mut rest, kinds, at).inspect(|part| at += part.bits())
         })
+    }
+
+    /// Whether its rows have a tail for one of its parts.
+    #[inline]
+    pub fn has_tail(&self, part: &Part) -> bool {
+        self.has_all_tails | part.kind.layout.has_tail
     }
 
     /// Checks all that [`for_each_row`](Self::for_each_row) would.
@@ -198,7 +230,7 @@ impl<'a> Column<'a> {
         let len = self.number(at)?;
         let tail = self.extras.get(*at as usize..)?.get(..len as usize)?;
         *at += len;
-        Some(tail).filter(|tail| tail.len() <= super::MAX_VALUE_BYTES)
+        Some(tail).filter(|tail| tail.len() <= super::max_tail_bytes(tail))
     }
 
     fn number(&self, at: &mut u32) -> Option<u32> {

@@ -2,54 +2,95 @@
 
 use std::collections::VecDeque;
 
-use crate::Disconnect;
+use super::{MAX_CLIENT_MESSAGE_BYTES, MAX_ESCAPED_BYTES, MAX_VALUE_BYTES};
+use crate::ids::EntityMap;
 use crate::protocol::Kinds;
+use crate::value::{Fault, Origin, Writer};
+use crate::{Disconnect, Replicate};
 
 /// The kind, and three bytes of length.
 pub const HEADER_BYTES: usize = 4;
+/// The top bit of the length, which is set if the payload is escaped.
+const ESCAPED: u32 = 1 << 31;
 
-fn size(header: [u8; HEADER_BYTES]) -> usize {
-    HEADER_BYTES + (u32::from_le_bytes(header) >> 8) as usize
+/// One message's value.
+#[derive(Clone, Copy)]
+pub struct Payload<'a> {
+    pub bytes: &'a [u8],
+    pub is_escaped: bool,
 }
 
-/// Appends the message that `write` appends, unless it fails or is over `limit` bytes.
+impl<'a> Payload<'a> {
+    pub fn escaped(bytes: &'a [u8]) -> Self {
+        Self { bytes, is_escaped: true }
+    }
+
+    fn header(self, kind: usize) -> [u8; HEADER_BYTES] {
+        let flag = if self.is_escaped { ESCAPED } else { 0 };
+        (flag | (self.bytes.len() as u32) << 8 | kind as u32).to_le_bytes()
+    }
+
+    fn check_size(self, origin: Origin) -> Result<(), Fault> {
+        let limit = match origin {
+            Origin::Client => MAX_CLIENT_MESSAGE_BYTES,
+            Origin::Server if self.is_escaped => MAX_ESCAPED_BYTES,
+            Origin::Server => MAX_VALUE_BYTES,
+        };
+        let bytes = self.bytes.len();
+        if bytes <= limit { Ok(()) } else { Err(Fault::TooLarge { bytes, limit }) }
+    }
+}
+
+fn size(header: [u8; HEADER_BYTES]) -> usize {
+    HEADER_BYTES + ((u32::from_le_bytes(header) & !ESCAPED) >> 8) as usize
+}
+
+/// Appends a message, or nothing if it cannot be sent.
 pub fn append(
     out: &mut Vec<u8>,
-    kind: usize,
-    limit: usize,
-    write: impl FnOnce(&mut Vec<u8>) -> bool,
-) -> bool {
+    (kind, message): (usize, &impl Replicate),
+    origin: Origin,
+    map: &dyn EntityMap,
+) -> Result<(), Fault> {
     let start = out.len();
     out.extend_from_slice(&[0; HEADER_BYTES]);
-    let (written, len) = (write(out), out.len() - start - HEADER_BYTES);
-    if !written || len > limit {
-        out.truncate(start);
-        return false;
-    }
-    out[start..][..HEADER_BYTES].copy_from_slice(&((len as u32) << 8 | kind as u32).to_le_bytes());
-    true
+    let written = Writer::message(message, origin, out, map).and_then(|is_escaped| {
+        let (header, bytes) = out[start..].split_at_mut(HEADER_BYTES);
+        let payload = Payload { bytes, is_escaped };
+        header.copy_from_slice(&payload.header(kind));
+        payload.check_size(origin)
+    });
+    written.inspect_err(|_| out.truncate(start))
+}
+
+/// Appends a message that is written already.
+pub fn put(out: &mut Vec<u8>, kind: usize, payload: Payload) {
+    out.extend_from_slice(&payload.header(kind));
+    out.extend_from_slice(payload.bytes);
 }
 
 /// The kind and payload of each message, up to the first that is cut short.
-pub fn split(mut bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+pub fn split(mut bytes: &[u8]) -> impl Iterator<Item = (usize, Payload<'_>)> {
     std::iter::from_fn(move || {
-        let message = bytes.split_off(..size(*bytes.first_chunk()?))?;
-        Some((usize::from(message[0]), &message[HEADER_BYTES..]))
+        let header = *bytes.first_chunk()?;
+        let bytes = &bytes.split_off(..size(header))?[HEADER_BYTES..];
+        let is_escaped = u32::from_le_bytes(header) & ESCAPED != 0;
+        Some((usize::from(header[0]), Payload { bytes, is_escaped }))
     })
 }
 
 /// Checks that `bytes` are whole messages that can be read, and counts them.
-pub fn validate(bytes: &[u8], kinds: &Kinds, limit: usize) -> Result<usize, Disconnect> {
+pub fn validate(bytes: &[u8], kinds: &Kinds, origin: Origin) -> Result<usize, Disconnect> {
     let (mut count, mut used) = (0, 0);
     for (kind, payload) in split(bytes) {
         let unknown = || Disconnect::corrupt(format_args!("there is no message number {kind}"));
-        let kind = kinds.messages.get(kind).ok_or_else(unknown)?;
-        if payload.len() > limit || !(kind.is_message)(payload) {
-            let (len, name) = (payload.len(), &kind.name);
+        let (kind, len) = (kinds.messages.get(kind).ok_or_else(unknown)?, payload.bytes.len());
+        if payload.check_size(origin).is_err() || !(kind.is_message)(payload, origin) {
+            let name = &kind.name;
             return Err(Disconnect::corrupt(format_args!("{len} bytes are not a valid {name}")));
         }
         count += 1;
-        used += HEADER_BYTES + payload.len();
+        used += HEADER_BYTES + len;
     }
     if used == bytes.len() { Ok(count) } else { Err(Disconnect::corrupt("a message is cut short")) }
 }

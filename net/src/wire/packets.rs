@@ -9,9 +9,10 @@ use rkyv::with::InlineAsBox;
 use rkyv::{Archive, Place, Serialize};
 
 use super::columns::Columns;
-use super::{MAX_ACK_RUNS, MAX_CLIENT_MESSAGE_BYTES, MAX_VALUE_BYTES, messages};
+use super::{MAX_ACK_RUNS, messages};
 use crate::Disconnect;
 use crate::protocol::Kinds;
+use crate::value::Origin;
 
 /// Cargo gives rkyv every feature that any crate in a game asks for, and some change its format.
 const _: () = {
@@ -99,7 +100,7 @@ impl<'a> Valid<'a> {
         while let Some(column) = columns.next()? {
             column.check_rows()?;
         }
-        messages::validate(columns.rest(), kinds, MAX_VALUE_BYTES)?;
+        messages::validate(columns.rest(), kinds, Origin::Server)?;
         Ok(Self(snapshot))
     }
 
@@ -162,7 +163,7 @@ pub fn check_request<'a>(
             return Err(Disconnect::corrupt("it acknowledges too much at once"));
         }
         ArchivedRequest::Update { messages, .. } => {
-            messages::validate(messages, kinds, MAX_CLIENT_MESSAGE_BYTES)?
+            messages::validate(messages, kinds, Origin::Client)?
         }
     };
     Ok((request, count))

@@ -47,6 +47,28 @@ fn builds_that_differ_refuse_each_other_and_name_the_type() {
 }
 
 #[test]
+#[should_panic = "Liar describes itself wrongly"]
+fn a_type_whose_lanes_are_not_those_of_its_schema_is_not_registered() {
+    use hecaton_net::internal::{OpenLists, Precision, Reader, Schema, Writer};
+    #[derive(Clone, PartialEq)]
+    struct Liar;
+    impl Replicate for Liar {
+        const LANES: usize = 40;
+
+        fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
+            u8::describe(lists, precision)
+        }
+
+        fn write(&self, _: &mut Writer, _: Precision) {}
+
+        fn read(_: &mut Reader, _: Precision) -> Option<Self> {
+            Some(Self)
+        }
+    }
+    new_app(&Threads::new(1).unwrap(), |app| _ = app.replicate::<Liar>());
+}
+
+#[test]
 fn a_full_server_refuses() {
     let mut config = ServerConfig::in_memory();
     config.max_connections = 1;
@@ -102,6 +124,9 @@ fn interpolating_between_the_furthest_values_gives_no_nan() {
         assert!(f32::MIN.interpolate(&f32::MAX, t).is_finite());
         assert!(f64::MAX.interpolate(&f64::MIN, t).is_finite());
         assert!(Vec3::MAX.interpolate(&Vec3::MIN, t).is_finite());
+        for from in [f32::MIN, f32::MAX] {
+            assert!(at(from).interpolate(&at(f32::MAX), t).translation.is_finite());
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod allocation;
 mod applying;
 mod bandwidth;
+mod conversion;
 mod faults;
 mod fuzz;
 mod ids;
@@ -12,6 +13,7 @@ mod logins;
 mod messages;
 mod playing;
 mod quic;
+mod ranges;
 mod rig;
 mod simulator;
 mod values;

@@ -32,7 +32,7 @@ struct Everything<T> {
     local: u32,
 }
 
-fn round_trip<T: Replicate + hecaton::Tracked>(values: &[T]) -> Vec<T> {
+pub fn round_trip<T: Replicate + hecaton::Tracked>(values: &[T]) -> Vec<T> {
     let mut rig = Rig::with(
         1,
         |app| {
@@ -84,20 +84,19 @@ fn maps_sets_tuples_and_times_arrive() {
     };
     let sent = [full, Pack::default()];
     assert_eq!(round_trip(&sent), sent);
-    assert_eq!(round_trip(&[Duration::MAX]), [Duration::from_nanos(u64::MAX)]);
 }
 
 #[test]
 fn a_quantised_float_takes_the_nearest_step_within_its_range() {
     let go = |x, y| Order::Go { to: Vec2::new(x, y) };
-    let sent = [go(0.13, -0.12), go(99.0, f32::NEG_INFINITY), go(f32::NAN, 1.0)];
-    assert_eq!(round_trip(&sent), [go(0.25, 0.0), go(7.75, -8.0), go(0.0, 1.0)]);
+    let sent = [go(0.13, -0.12), go(7.7, -7.9), go(7.8, 1.0)];
+    assert_eq!(round_trip(&sent), [go(0.25, 0.0), go(7.5, -8.0), go(8.0, 1.0)]);
 }
 
 #[test]
-fn an_exact_float_that_is_not_finite_arrives_as_zero() {
-    let sent = [1e-40, f32::NAN, -1.5, f32::INFINITY].map(Health);
-    assert_eq!(round_trip(&sent), [1e-40, 0.0, -1.5, 0.0].map(Health));
+fn a_float_with_no_range_arrives_exactly() {
+    let sent = [1e-40, f32::MAX, -1.5].map(Health);
+    assert_eq!(round_trip(&sent), sent);
 }
 
 #[test]
@@ -223,6 +222,9 @@ fn the_wire_format_is_as_recorded() {
         |app| {
             app.replicate::<Tag>();
             app.message::<Chat>();
+            app.replicate::<Order>();
+            app.replicate::<Transform>();
+            app.message::<Order>();
         },
         ServerConfig::in_memory(),
     );
@@ -237,7 +239,12 @@ fn the_wire_format_is_as_recorded() {
     for tick in 1..=3 {
         link.carry_bot(rig.now, &mut bot);
         rig.set(entity, Tag(1000 + tick));
-        if tick == 3 {
+        if tick == 2 {
+            let beyond = Order::Go { to: Vec2::new(8.0, 9.0) };
+            rig.set(entity, at(1e5));
+            rig.set(entity, beyond.clone());
+            rig.server.send(ToClients(To::All, beyond));
+        } else if tick == 3 {
             rig.set(entity, Replicated::PRIVATE);
             rig.server.send(ToClients(To::All, Chat("bye".into())));
         }
@@ -245,5 +252,20 @@ fn the_wire_format_is_as_recorded() {
         link.carry_bot(rig.now, &mut bot);
     }
     let packets = packets.lock().unwrap();
-    assert!(packets.lines().eq(include_str!("wire-1.txt").lines()), "{packets}");
+    assert!(packets.lines().eq(include_str!("wire-2.txt").lines()), "{packets}");
+}
+
+#[test]
+fn a_client_of_version_1_is_told_to_update() {
+    let hex = include_str!("wire-1.txt").split_whitespace().nth(2).unwrap();
+    let byte = |at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
+    let hello: Vec<_> = (0..hex.len()).step_by(2).map(byte).collect();
+    let mut rig = Rig::new(1);
+    let mut link = rig.link();
+    link.set_tap(move |_, _, bytes| bytes.clone_from(&hello));
+    rig.players[0].client().connect_in_memory(&mut link, "Ada");
+    rig.players[0].link = link;
+    rig.run(2);
+    let reason = ended(&rig.players[0].app).unwrap();
+    assert!(reason.to_string().contains("version 2 and the client 1"), "{reason}");
 }

@@ -25,6 +25,20 @@ fn quantisation_alone_never_causes_a_rollback() {
 }
 
 #[test]
+fn a_character_far_from_the_origin_is_predicted_and_confirmed_where_it_is() {
+    let mut bed = settled(link(150, 0, 0.0));
+    push(&mut bed, Vec3::X * 100_000.0);
+    wander(&mut bed);
+    bed.set_input(0, Controls::default());
+    bed.run(ms(1000)).unwrap();
+    let (entity, own) = character(&mut bed, 0);
+    let (truth, client) = (place(&bed.server, entity), bed.client(0));
+    let confirmed = client.get::<Confirmed<Transform>>(own).unwrap().0.translation;
+    assert_eq!((place(client, own), confirmed.x), (truth, truth.x));
+    assert_eq!(predictions(&mut bed).rollbacks, 1);
+}
+
+#[test]
 fn loss_and_jitter_cause_few() {
     for seed in 0..6 {
         let mut bed = settled_in(game, link(150, 10, 0.05), seed);

@@ -73,6 +73,17 @@ fn a_recording_of_format_1_still_plays() {
 }
 
 #[test]
+fn a_recording_of_format_1_plays_in_a_game_that_has_grown() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/net/playing/recording-1.rec");
+    let grown = |app: &mut App| {
+        app.replicate::<crate::rig::Tag>().predicted();
+        app.message::<crate::rig::Chat>();
+        game(app);
+    };
+    assert_eq!(play(&path, grown).unwrap(), play(&path, game).unwrap());
+}
+
+#[test]
 fn one_that_a_crash_cut_short_plays_as_far_as_it_goes() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let lived = record(file.path());
@@ -86,7 +97,8 @@ fn a_foreign_newer_or_other_games_file_is_named_and_left_alone() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let refusal = |game| play(file.path(), game).unwrap_err().to_string();
     record(file.path());
-    assert!(refusal(|app| _ = app.add_plugin(game).replicate::<crate::rig::Tag>()).contains("Tag"));
+    let faster = |app: &mut App| _ = app.add_plugin(game).insert_resource(Clock::new(60).unwrap());
+    assert!(refusal(faster).contains("tick rate of 30 Hz"));
     std::fs::write(file.path(), b"HECARECD\x09\0\0\0").unwrap();
     assert!(refusal(game).contains("format 9"));
     std::fs::write(file.path(), "my diary").unwrap();
