@@ -125,7 +125,7 @@ pub fn post<M: Replicate>(
         let start = outgoing.bytes.len();
         let (out, map) = (&mut outgoing.bytes, &store.entities);
         if let Err(fault) = messages::append(out, (number, message), Origin::Server, map) {
-            result = Err(Error::Invalid(format!("a {} was not sent: {fault}", kind.name)));
+            result = result.and(store.unsent.report(format_args!("a {}", kind.name), fault));
             continue;
         }
         let end = outgoing.bytes.len();

@@ -25,6 +25,7 @@ mod store;
 mod survey;
 mod sweep;
 mod truth;
+mod unsent;
 mod view;
 
 use std::net::SocketAddr;
@@ -193,7 +194,11 @@ pub(crate) fn install(
     first(app);
     app.add_plugin(spatial::plugin(Grid::default()))
         .require::<Replicated, Category>()
-        .insert_resource(store::Store::new(protocol.clone(), config.ids.clone()))
+        .insert_resource(store::Store::new(
+            protocol.clone(),
+            config.ids.clone(),
+            listener.is_some(),
+        ))
         .insert_resource(plan::Plans::new(protocol.kinds.components.len(), rounds))
         .insert_resource(Logins::default())
         .insert_resource(mail::Incoming::default())

@@ -66,7 +66,7 @@ pub fn quantise<T: Replicate + Tracked>(
     store: ResMut<Store>,
     mut scratch: Local<Scratch>,
 ) -> Result<(), Error> {
-    let Store { protocol, round, entities, values, .. } = store.into_inner();
+    let Store { unsent, protocol, round, entities, values, .. } = store.into_inner();
     let Some(number) = protocol.kinds.component::<T>() else { return Ok(()) };
     let (kind, values, round) = (&protocol.kinds.components[number], &mut values[number], *round);
     let (bit, Scratch { unchanged, tasks, parallel }) = (1 << number, &mut *scratch);
@@ -171,8 +171,5 @@ pub fn quantise<T: Replicate + Tracked>(
         0 => String::new(),
         count => format!(", and of {count} more,"),
     };
-    Err(Error::Invalid(format!(
-        "the {} of entity {entity:?}{others} was not sent: {fault}",
-        kind.name
-    )))
+    unsent.report(format_args!("the {} of entity {entity:?}{others}", kind.name), *fault)
 }

@@ -6,6 +6,7 @@ use super::block::lanes;
 use super::entities::Entities;
 use super::history::CHUNK;
 use super::packing::Form;
+use super::unsent::Unsent;
 use crate::prefetch::Span;
 use crate::protocol::Kind;
 use crate::{IdPools, Protocol};
@@ -189,10 +190,11 @@ pub struct Store {
     pub values: Vec<Values>,
     /// A bit for each component that only owners are sent.
     pub owner_only: u128,
+    pub unsent: Unsent,
 }
 
 impl Store {
-    pub fn new(protocol: Protocol, ids: IdPools) -> Self {
+    pub fn new(protocol: Protocol, ids: IdPools, is_live: bool) -> Self {
         let kinds = &protocol.kinds.components;
         let bit = |(number, kind): (usize, &Kind)| u128::from(kind.owner_only) << number;
         Self {
@@ -204,6 +206,7 @@ impl Store {
                 .map(|(number, kind)| Values::new(number, kind))
                 .collect(),
             owner_only: kinds.iter().enumerate().map(bit).sum(),
+            unsent: Unsent::new(is_live),
             protocol,
         }
     }

@@ -39,7 +39,8 @@ pub use schema::{Layout, OpenLists, Schema};
 ///
 /// A server's number that is outside its range arrives exactly, in more bytes. A client's is an error,
 /// so a server can rely on the range of what it receives. NaN and infinity are errors on both sides.
-/// A value with an error is not sent, and the frame names it.
+/// A value with an error is not sent, and the frame names it. A server on a socket logs NaN and
+/// infinity instead, and plays on.
 ///
 /// An `Entity` arrives as the receiver's own entity. While the receiver does not hold that one, it
 /// is `Entity::DANGLING`, and a map or a set keeps one of all such keys.

@@ -63,6 +63,19 @@ impl Network {
 }
 
 #[test]
+fn one_entitys_nan_does_not_stop_a_server_with_players() {
+    let mut net = Network::new(|_| {});
+    let faulty = net.server.spawn((Replicated::EVERYWHERE, Tag(1), Health(1.0)));
+    net.join("Ada", |_| {});
+    net.until(|net| tags(&mut net.clients[0]) == [1]);
+    net.server.edit().insert(faulty, (Health(f32::NAN),)).unwrap();
+    net.server.spawn((Replicated::EVERYWHERE, Tag(2)));
+    net.until(|net| tags(&mut net.clients[0]) == [1, 2]);
+    let shown = net.clients[0].run_once(|all: Query<&Health>| all.single().map(|it| it.0));
+    assert_eq!(shown.unwrap(), Some(1.0));
+}
+
+#[test]
 fn state_and_large_messages_cross_a_bad_link_both_ways() {
     let mut net = Network::new(|config| config.conditions = Conditions::new(ms(40), ms(20), 0.1));
     net.server.spawn((Replicated::NEARBY, Tag(1), Label("x".repeat(100_000))));
