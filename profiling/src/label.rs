@@ -6,6 +6,8 @@ use std::panic::Location;
 use parking_lot::Mutex;
 use tracy_client::SpanLocation;
 
+use crate::tracy;
+
 /// The most distinct names in a process. Later ones share the last, [`OVERFLOW`].
 pub(crate) const MAX_LABELS: usize = 8192;
 const OVERFLOW: &str = "(too many zone names)";
@@ -30,6 +32,7 @@ impl Label {
     /// Interns `name`. A process holds 8192 names; later ones are reported under one shared name.
     #[track_caller]
     pub fn new(name: &str) -> Self {
+        tracy::start_if_asked();
         let mut labels = LABELS.lock();
         let full = labels.len() >= MAX_LABELS - 1 && !labels.contains_key(name);
         let name = if full { OVERFLOW } else { name };
@@ -37,9 +40,10 @@ impl Label {
             return label;
         }
         let caller = Location::caller();
+        let shown = tracy::safe_name(name);
         // Tracy's constructor drops the last three bytes of the function name.
-        let tracy_text = [format!("{name}::S"), name.to_owned(), caller.file().to_owned()];
-        let _tracy_text = tracy_text.map(|text| &*(text.replace('\0', " ") + "\0").leak());
+        let tracy_text = [format!("{shown}::S"), shown, caller.file().to_owned()];
+        let _tracy_text = tracy_text.map(|text| &*(text + "\0").leak());
         let [function, zone, file] = _tracy_text;
         let location = tracy_client::internal::make_span_location(
             function.trim_end_matches('\0'),

@@ -16,6 +16,7 @@
 //! assert!(recorder.totals().contains_key("find paths"));
 //! ```
 //!
+//! Tracy's port is closed until [`start_tracy`] is called, or `TRACY_PORT` is set.
 //! Without the `tracy` feature the Tracy client is not compiled, and the recorder still works.
 
 mod allocator;
@@ -25,6 +26,7 @@ mod marks;
 mod recorder;
 mod thread;
 mod trace;
+mod tracy;
 mod zone;
 
 pub use allocator::TrackedAllocator;
@@ -33,6 +35,7 @@ pub use marks::{Plot, message};
 pub use recorder::{Entered, Recorder};
 pub use thread::{name_thread, spawn_thread};
 pub use trace::{Span, Trace};
+pub use tracy::start_tracy;
 pub use zone::Zone;
 
 /// What Hecaton's own crates, derives and tests use. Any release may change it.
@@ -40,4 +43,5 @@ pub use zone::Zone;
 pub mod internal {
     pub use crate::clock::Timestamp;
     pub use crate::marks::FrameSet;
+    pub use crate::tracy::is_tracy_started;
 }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
-use tracy_client::{Client, FrameName, PlotName};
+use tracy_client::{FrameName, PlotName};
+
+use crate::label::MAX_LABELS;
+use crate::tracy;
 
 /// Adds a point to the Tracy plot with a literal name.
 #[macro_export]
@@ -17,7 +20,10 @@ macro_rules! plot {
 
 /// Tracy tells plots and frame sets apart by the address of their name, so each is made once.
 fn intern<T: Copy>(table: &Mutex<BTreeMap<String, T>>, name: &str, make: fn(String) -> T) -> T {
-    *table.lock().entry(name.to_owned()).or_insert_with(|| make(name.replace('\0', " ")))
+    let mut table = table.lock();
+    let is_full = table.len() >= MAX_LABELS - 1 && !table.contains_key(name);
+    let name = if is_full { "(too many names)" } else { name };
+    *table.entry(name.to_owned()).or_insert_with(|| make(tracy::safe_name(name)))
 }
 
 /// A Tracy plot whose name is known only at run time. [`plot!`](crate::plot!) is for literals.
@@ -31,7 +37,7 @@ impl std::fmt::Debug for Plot {
 }
 
 impl Plot {
-    /// The plot called `name`. The name is kept for the life of the process.
+    /// The plot called `name`. A process keeps 8192 names; later ones share one plot.
     pub fn new(name: &str) -> Self {
         static PLOTS: Mutex<BTreeMap<String, PlotName>> = Mutex::new(BTreeMap::new());
         Self(intern(&PLOTS, name, PlotName::new_leak))
@@ -39,7 +45,9 @@ impl Plot {
 
     /// Adds a point at the present time.
     pub fn add(self, value: f64) {
-        Client::start().plot(self.0, value);
+        if let Some(client) = tracy::client() {
+            client.plot(self.0, value);
+        }
     }
 }
 
@@ -56,14 +64,17 @@ impl FrameSet {
 
     /// Ends one frame and begins the next.
     pub fn mark(self) {
+        let Some(client) = tracy::client() else { return };
         match self.0 {
-            Some(name) => Client::start().secondary_frame_mark(name),
-            None => Client::start().frame_mark(),
+            Some(name) => client.secondary_frame_mark(name),
+            None => client.frame_mark(),
         }
     }
 }
 
 /// Puts `text` on this thread's Tracy timeline, cut to 4096 bytes.
 pub fn message(text: &str) {
-    Client::start().message(&text[..text.floor_char_boundary(4096)], 0);
+    if let Some(client) = tracy::client() {
+        client.message(&text[..text.floor_char_boundary(4096)], 0);
+    }
 }

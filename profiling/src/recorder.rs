@@ -12,7 +12,7 @@ use thread_local::ThreadLocal;
 
 use crate::clock::Timestamp;
 use crate::label::MAX_LABELS;
-use crate::{Label, Span, Trace};
+use crate::{Label, Span, Trace, tracy};
 
 /// Zones kept for each thread: over five seconds of 100 zones a frame at 120 frames a second.
 const RING: usize = 1 << 16;
@@ -61,8 +61,14 @@ pub(crate) fn record(label: Label, start: Timestamp, end: Timestamp) {
 
 /// Collects the zones of the threads that have [entered](Self::enter) it. Clones share the record.
 /// It holds about 1 MB for each thread and never grows past that.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Recorder(Arc<ThreadLocal<Arc<Lane>>>);
+
+impl Default for Recorder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
 impl std::fmt::Debug for Recorder {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -73,7 +79,8 @@ impl std::fmt::Debug for Recorder {
 impl Recorder {
     /// An empty record.
     pub fn new() -> Self {
-        Self::default()
+        tracy::start_if_asked();
+        Self(Arc::default())
     }
 
     /// The recorder that this thread has entered, to hand to a thread that works on its behalf.

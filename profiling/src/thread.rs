@@ -3,13 +3,11 @@
 use std::io;
 use std::thread::{Builder, JoinHandle};
 
-use crate::Recorder;
+use crate::{Recorder, tracy};
 
-/// Tells Tracy the name that this thread was spawned with.
+/// Tells Tracy the name that this thread was spawned with, now or whenever it starts.
 pub fn name_thread() {
-    if let Some(name) = std::thread::current().name() {
-        tracy_client::Client::start().set_thread_name(name);
-    }
+    tracy::owe_thread_name();
 }
 
 /// Starts a named thread whose zones go to `recorder`.

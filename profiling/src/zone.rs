@@ -1,9 +1,7 @@
 //! A timed scope.
 
-use tracy_client::Client;
-
 use crate::clock::Timestamp;
-use crate::{Label, recorder};
+use crate::{Label, recorder, tracy};
 
 /// Times the rest of the enclosing scope under a literal name.
 #[macro_export]
@@ -36,7 +34,7 @@ impl Zone {
     #[inline]
     #[doc(hidden)]
     pub fn begin_at(label: Label, start: Timestamp) -> Self {
-        let tracy = Client::is_connected().then(|| Client::start().span(label.location(), 0));
+        let tracy = tracy::client().map(|client| client.span(label.location(), 0));
         Self { label, start: Some(start), _tracy: tracy }
     }
 

@@ -30,7 +30,8 @@ pub struct Hitch {
 /// With this resource, a frame over budget is logged with its slowest job, and the two seconds up to
 /// it are written as a trace that <https://ui.perfetto.dev> opens.
 ///
-/// The folder holds at most 16 traces, `hitch-0.json` to `hitch-15.json`, which are reused in turn.
+/// The folder holds at most 16 traces, `hitch-0.json` to `hitch-15.json`, of which the oldest is
+/// replaced, also after a restart.
 ///
 /// ```
 /// # use hecaton::{Hitches, prelude::*};
@@ -43,7 +44,7 @@ pub struct Hitches {
     budget: Duration,
     spacing: Duration,
     last_trace: Option<Instant>,
-    traces: u64,
+    next_file: u64,
     count: u64,
     last: Option<Hitch>,
 }
@@ -52,12 +53,13 @@ impl Hitches {
     /// Traces frames longer than `budget` into `folder`, at most once in ten seconds.
     pub fn new(folder: impl Into<PathBuf>, budget: Duration) -> Self {
         let spacing = Duration::from_secs(10);
+        let folder = folder.into();
         Self {
-            folder: folder.into(),
+            next_file: oldest_file(&folder),
+            folder,
             budget,
             spacing,
             last_trace: None,
-            traces: 0,
             count: 0,
             last: None,
         }
@@ -90,10 +92,10 @@ impl Hitches {
         }
         let (slowest_job, slowest_time) = plan.slowest().unwrap_or_default();
         let due = self.last_trace.is_none_or(|last| last.elapsed() >= self.spacing);
-        let trace = due.then(|| self.folder.join(format!("hitch-{}.json", self.traces % FILES)));
+        let trace = due.then(|| file(&self.folder, self.next_file));
         if let Some(path) = trace.clone() {
             self.last_trace = Some(Instant::now());
-            self.traces += 1;
+            self.next_file = (self.next_file + 1) % FILES;
             let title = format!(
                 "a frame took {frame:.1?}; its slowest job was {slowest_job} ({slowest_time:.1?})"
             );
@@ -109,6 +111,16 @@ impl Hitches {
         self.count += 1;
         self.last = Some(Hitch { frame, slowest_job, slowest_time, trace });
     }
+}
+
+fn file(folder: &Path, number: u64) -> PathBuf {
+    folder.join(format!("hitch-{number}.json"))
+}
+
+/// The first that is missing, or else the one written longest ago.
+fn oldest_file(folder: &Path) -> u64 {
+    let written = |&number: &u64| file(folder, number).metadata().and_then(|it| it.modified()).ok();
+    (0..FILES).min_by_key(written).unwrap_or(0)
 }
 
 /// The file appears whole or not at all.

@@ -1,0 +1,5 @@
+//! Profiling, through its public API.
+
+mod recorder;
+#[cfg(all(feature = "tracy", target_os = "linux"))]
+mod tracy;
