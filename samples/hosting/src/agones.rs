@@ -17,8 +17,6 @@ const START_PAUSE: Duration = Duration::from_millis(200);
 /// The states that come before `Ready`.
 const STARTING: [&str; 5] = ["PortAllocation", "Creating", "Starting", "Scheduled", "RequestReady"];
 const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
-/// A zone that has not ticked for this long is not healthy.
-const MAX_SILENCE: Duration = Duration::from_secs(1);
 const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 /// The sidecar in this server's pod, which is always on loopback. Each call blocks for up to 2 s.
@@ -103,7 +101,7 @@ impl Agones {
     }
 
     /// Says that `host` is ready, and waits up to a minute for the sidecar and for Agones to agree.
-    /// From then on, each second in which all of its zones tick is reported as healthy.
+    /// From then on, each second in which it [is healthy](Host::check_health) is reported.
     pub fn attend(&self, host: &Host) -> Result<Lifecycle, Error> {
         let start = Instant::now();
         while let Err(error) = self.ready() {
@@ -113,10 +111,16 @@ impl Agones {
         }
         let (sidecar, watched, (stop, stopped)) = (self.clone(), host.clone(), mpsc::channel());
         let report = move || {
+            // Each fault is logged once. At first the zones may not have ticked yet, which is no news.
+            let mut known = watched.check_health().err().map(|fault| fault.to_string());
             loop {
-                if watched.silence() < MAX_SILENCE {
-                    sidecar.health().unwrap_or_else(|error| tracing::warn!("{error}"));
+                let fault = watched.check_health().err().map(|fault| fault.to_string());
+                match &fault {
+                    None => sidecar.health().unwrap_or_else(|error| tracing::warn!("{error}")),
+                    Some(_) if fault == known => {}
+                    Some(fault) => tracing::warn!("Agones hears of no health, because {fault}"),
                 }
+                known = fault;
                 if stopped.recv_timeout(HEALTH_INTERVAL) != Err(RecvTimeoutError::Timeout) {
                     return sidecar.shutdown().unwrap_or_else(|error| tracing::warn!("{error}"));
                 }

@@ -33,6 +33,15 @@ pub enum Error {
         /// Why it failed.
         cause: String,
     },
+    /// A zone cannot serve players.
+    #[error("the zone {zone:?} is not healthy: {cause}")]
+    #[non_exhaustive]
+    Unhealthy {
+        /// The zone.
+        zone: String,
+        /// What is wrong with it.
+        cause: &'static str,
+    },
     /// The system refused a thread or a signal handler.
     #[error("{0}")]
     System(String),

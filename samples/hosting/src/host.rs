@@ -1,6 +1,5 @@
 //! Keeps a process's zones running, and stops them together.
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -10,12 +9,10 @@ use std::time::{Duration, Instant};
 
 use hecaton::Exit;
 use hecaton::prelude::*;
-use parking_lot::Mutex;
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 
+use crate::health::Health;
 use crate::metrics::Metrics;
-use crate::{Error, MetricsEndpoint};
+use crate::{Error, MetricsEndpoint, stalls};
 
 /// The pause before a restart doubles between these. A run that outlasts the second resets it.
 const RESTART_PAUSES: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(30));
@@ -36,8 +33,7 @@ impl std::fmt::Debug for Host {
 #[derive(Default)]
 struct Shared {
     is_stopping: Arc<AtomicBool>,
-    /// When each zone last ticked.
-    pulses: Mutex<BTreeMap<String, Arc<Mutex<Instant>>>>,
+    health: Health,
     metrics: Metrics,
 }
 
@@ -47,14 +43,10 @@ impl Host {
         Self::default()
     }
 
-    /// Makes SIGTERM and Ctrl-C [`stop`](Self::stop) it. A second one exits at once, with status 1.
+    /// Makes Ctrl-C, SIGTERM and SIGHUP [`stop`](Self::stop) it, as [`hecaton_net::stop_on_signal`] says.
     pub fn stop_on_signal(&self) -> Result<(), Error> {
-        let register = |signal| {
-            flag::register_conditional_shutdown(signal, 1, self.0.is_stopping.clone())?;
-            flag::register(signal, self.0.is_stopping.clone()).map(drop)
-        };
-        let registered = [SIGINT, SIGTERM].into_iter().try_for_each(register);
-        registered.map_err(|cause| Error::System(format!("cannot handle signals: {cause}")))
+        let registered = hecaton_net::stop_on_signal(&self.0.is_stopping);
+        registered.map_err(|cause| Error::System(cause.to_string()))
     }
 
     /// Gives every watched app an [`Exit`].
@@ -76,32 +68,48 @@ impl Host {
         self.is_stopping()
     }
 
-    /// Makes `app` the zone of this name: it reports its metrics and its ticks, and exits when asked.
+    /// Makes `app` the zone of this name: it reports its metrics and its health, logs a stall of over
+    /// a second, and exits when asked.
     pub fn watch(&self, zone: &str, app: &mut App) {
-        let (host, pulse) = (self.clone(), Arc::new(Mutex::new(Instant::now())));
-        self.0.pulses.lock().insert(zone.into(), pulse.clone());
-        let beat = move |mut commands: Commands| {
-            *pulse.lock() = Instant::now();
+        let host = self.clone();
+        let exit = move |mut commands: Commands| {
             if host.is_stopping() {
                 commands.insert_resource(Exit);
             }
         };
-        self.0.metrics.install(zone, app.add_systems(Stage::PostTick, beat.named("pulse")));
+        app.add_systems(Stage::PostTick, exit.named("exit when asked"));
+        self.0.health.install(zone, app);
+        self.0.metrics.install(zone, app);
+        stalls::install(zone, app);
     }
 
-    /// The longest time that any watched zone has gone without a tick.
+    /// The longest time that any watched or supervised zone has gone without a tick.
     pub fn silence(&self) -> Duration {
-        self.0.pulses.lock().values().map(|pulse| pulse.lock().elapsed()).max().unwrap_or_default()
+        self.0.health.silence()
+    }
+
+    /// Names a zone for whose sake the process should be replaced: one that has not ticked for a second,
+    /// has lost its lease, cannot load its world, or has failed and not run for two seconds since.
+    ///
+    /// A database that is away is no such fault. While any zone ticks and holds changes that wait for
+    /// the database, this succeeds whatever the others do, because a new process would lose them.
+    pub fn check_health(&self) -> Result<(), Error> {
+        self.0.health.check_process()
     }
 
     /// Calls `run`, which builds and plays a zone, until it succeeds or the host is stopped. After an
     /// error or a panic it logs the cause and pauses, for 250 ms at first and up to 30 s.
     pub fn supervise<T>(&self, zone: &str, mut run: impl FnMut() -> Result<T>) -> Result<T> {
         let mut pause = Duration::ZERO;
+        self.0.health.expect(zone);
         loop {
             let start = Instant::now();
             let error = match catch_unwind(AssertUnwindSafe(&mut run)) {
-                Ok(Ok(output)) => return Ok(output),
+                Ok(Ok(output)) => {
+                    self.0.health.forget(zone);
+                    self.0.metrics.note_end(zone);
+                    return Ok(output);
+                }
                 Ok(Err(error)) => error,
                 Err(panic) => {
                     let text = panic.downcast_ref::<String>().map(String::as_str);
@@ -112,6 +120,8 @@ impl Host {
             let (least, most) = RESTART_PAUSES;
             pause = if start.elapsed() > most { least } else { (2 * pause).clamp(least, most) };
             tracing::error!(zone, error = error.to_string(), ?pause, "a zone has failed");
+            self.0.health.note_failure(zone);
+            self.0.metrics.note_end(zone);
             self.0.metrics.count_failure(zone);
             if self.wait(pause) {
                 return Err(format!("zone {zone:?} failed: {error}").into());
@@ -121,6 +131,9 @@ impl Host {
 
     /// The watched zones' metrics, in the OpenMetrics text that Prometheus reads.
     pub fn metrics(&self) -> String {
+        for (zone, is_healthy) in self.0.health.of_zones() {
+            self.0.metrics.set_health(&zone, is_healthy);
+        }
         self.0.metrics.encode()
     }
 

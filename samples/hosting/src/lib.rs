@@ -17,7 +17,8 @@
 //! # Ok::<(), hecaton::BoxError>(())
 //! ```
 //!
-//! - A [`Host`] stops zones on a signal, restarts one that fails, and serves their metrics.
+//! - A [`Host`] stops zones on a signal, restarts one that fails, judges their health, and serves
+//!   their metrics.
 //! - [`shed_load`] queues logins, and degrades an overloaded zone by [`Strain`].
 //! - [`doze_when_empty`] slows a zone that nobody is in.
 //! - [`settings`] reads a TOML file with the environment over it.
@@ -27,10 +28,12 @@ mod agones;
 mod doze;
 mod endpoint;
 mod error;
+mod health;
 mod host;
 mod metrics;
 mod overload;
 pub mod settings;
+mod stalls;
 
 pub use agones::{Agones, GameServer, Lifecycle};
 pub use doze::doze_when_empty;

@@ -16,6 +16,7 @@ use prometheus_client::registry::Registry;
 use crate::Strain;
 
 type Labels = Vec<(&'static str, String)>;
+type Gauges = Family<Labels, Gauge<f64, AtomicU64>>;
 /// A name, its help, and how to read it.
 type Reading<T> = (&'static str, &'static str, fn(&Figures) -> T);
 
@@ -31,11 +32,16 @@ struct Figures {
 const TICK_BUCKETS_S: [f64; 11] =
     [0.0005, 0.001, 0.002, 0.004, 0.00833, 0.0167, 0.025, 0.0333, 0.05, 0.1, 0.5];
 
-const GAUGES: [Reading<f64>; 8] = [
+/// A zone that has ended holds nothing, so these are then 0.
+const HOLDINGS: [Reading<f64>; 4] = [
     ("players", "Clients that have been let in", |it| it.net.clients as f64),
     ("login_queue", "Connections that wait to be let in", |it| it.net.waiting as f64),
     ("load_queue", "Characters that wait for the database", |it| it.saves.logins_waiting as f64),
     ("save_queue", "Entities and records that wait to be saved", |it| it.saves.backlog as f64),
+];
+
+/// A zone that has ended has no such figures, so these are then left out.
+const STATES: [Reading<f64>; 4] = [
     ("save_lag_seconds", "The age of the oldest unsaved change", |it| it.saves.lag.as_secs_f64()),
     ("save_failing", "1 while saving fails", |it| f64::from(it.saves.failing)),
     ("strain", "How far it has degraded, from 0 to 3", |it| f64::from(it.strain as u8)),
@@ -49,14 +55,16 @@ const COUNTERS: [Reading<u64>; 7] = [
     ("refusals", "Connections that were turned away or broke a limit", |it| it.net.refusals),
     ("saves", "Batches that were saved", |it| it.saves.batches),
     ("save_failures", "Requests to the database that failed", |it| it.saves.failures),
-    ("hitches", "Frames over their budget", |it| it.hitches),
+    ("hitches", "Frames over their budget, or over a tick's time", |it| it.hitches),
 ];
 
 pub struct Metrics {
     registry: Registry,
     ticks: Family<Labels, Histogram>,
     failures: Family<Labels, Counter>,
-    gauges: [Family<Labels, Gauge<f64, AtomicU64>>; GAUGES.len()],
+    healthy: Gauges,
+    holdings: [Gauges; HOLDINGS.len()],
+    states: [Gauges; STATES.len()],
     counters: [Family<Labels, Counter>; COUNTERS.len()],
 }
 
@@ -68,17 +76,20 @@ impl Default for Metrics {
         let failures = Family::default();
         registry.register("tick_seconds", "The work in a frame", ticks.clone());
         registry.register("zone_failures", "Errors and panics that ended a zone", failures.clone());
-        let gauges = GAUGES.map(|(name, help, _)| {
-            let family = Family::default();
+        let mut gauges = |name: &str, help: &str| {
+            let family = Gauges::default();
             registry.register(name, help, family.clone());
             family
-        });
+        };
+        let healthy = gauges("healthy", "1 while it ticks and can let players in");
+        let holdings = HOLDINGS.map(|(name, help, _)| gauges(name, help));
+        let states = STATES.map(|(name, help, _)| gauges(name, help));
         let counters = COUNTERS.map(|(name, help, _)| {
             let family = Family::default();
             registry.register(name, help, family.clone());
             family
         });
-        Self { registry, ticks, failures, gauges, counters }
+        Self { registry, ticks, failures, healthy, holdings, states, counters }
     }
 }
 
@@ -90,26 +101,46 @@ impl Metrics {
     pub fn install(&self, zone: &str, app: &mut App) {
         let labels = labels(zone);
         let ticks = self.ticks.get_or_create_owned(&labels);
-        let gauges = self.gauges.each_ref().map(|family| family.get_or_create_owned(&labels));
+        let families = self.holdings.iter().zip(HOLDINGS).chain(self.states.iter().zip(STATES));
+        let gauges = Vec::from_iter(
+            families.map(|(family, (.., read))| (family.get_or_create_owned(&labels), read)),
+        );
         let counters = self.counters.each_ref().map(|family| family.get_or_create_owned(&labels));
         self.failures.get_or_create_owned(&labels);
+        let mut overruns = 0;
         let report = move |(clock, server): (Res<Clock>, Option<Res<Server>>),
                            (saves, strain): (Option<Res<SaveStats>>, Option<Res<Strain>>),
                            hitches: Option<Res<Hitches>>| {
+            overruns += u64::from(clock.last_frame() > clock.step());
             let figures = Figures {
                 net: server.map(|server| *server.stats()).unwrap_or_default(),
                 saves: saves.as_deref().cloned().unwrap_or_default(),
                 strain: strain.as_deref().copied().unwrap_or_default(),
-                hitches: hitches.map_or(0, |hitches| hitches.count()),
+                hitches: hitches.map_or(overruns, |hitches| hitches.count()),
                 tick: clock.tick(),
             };
-            ticks.observe(clock.last_frame().as_secs_f64());
-            gauges.iter().zip(GAUGES).for_each(|(gauge, (.., read))| _ = gauge.set(read(&figures)));
+            // The first frame has none before it.
+            if !clock.last_frame().is_zero() {
+                ticks.observe(clock.last_frame().as_secs_f64());
+            }
+            gauges.iter().for_each(|(gauge, read)| _ = gauge.set(read(&figures)));
             for (counter, (.., read)) in counters.iter().zip(COUNTERS) {
                 counter.inner().store(read(&figures), Relaxed);
             }
         };
         app.add_systems(Stage::Frame, report.named("report metrics"));
+    }
+
+    /// Takes back the figures of a zone that no longer runs.
+    pub fn note_end(&self, zone: &str) {
+        let labels = labels(zone);
+        self.holdings.iter().for_each(|family| _ = family.get_or_create(&labels).set(0.0));
+        self.states.iter().for_each(|family| _ = family.remove(&labels));
+        self.set_health(zone, false);
+    }
+
+    pub fn set_health(&self, zone: &str, is_healthy: bool) {
+        self.healthy.get_or_create(&labels(zone)).set(f64::from(is_healthy));
     }
 
     pub fn count_failure(&self, zone: &str) {

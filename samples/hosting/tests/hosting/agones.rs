@@ -15,7 +15,7 @@ const GAME_SERVER: &str = r#"{"object_meta": {"name": "town-x7", "generation": "
 
 /// A sidecar that fails its first `failures` calls, and the paths of those that it then took. Its
 /// server is ready at the third look after it is asked to be.
-fn sidecar(failures: usize) -> (Agones, Arc<Mutex<Vec<String>>>) {
+pub fn sidecar(failures: usize) -> (Agones, Arc<Mutex<Vec<String>>>) {
     let (listener, calls) =
         (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<Vec<_>>>::default());
     let (port, heard) = (listener.local_addr().unwrap().port(), calls.clone());

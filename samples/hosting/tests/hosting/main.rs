@@ -2,6 +2,8 @@
 
 mod agones;
 mod doze;
+mod health;
+mod hitches;
 mod metrics;
 mod overload;
 mod settings;

@@ -26,7 +26,7 @@ fn they_follow_the_zone_and_its_name_stays_text() {
     let answer = ask(endpoint.address(), "GET /metrics?x HTTP/1.1\r\nHost: x\r\n\r\n");
     assert!(answer.starts_with("HTTP/1.1 200") && answer.ends_with("# EOF\n"), "{answer}");
     let read = |name| reading(&answer, &format!(r#"hecaton_{name}{{zone="a \"b\"\nc"}}"#)).unwrap();
-    assert_eq!(["players", "refusals_total", "tick_seconds_count"].map(read), [2.0, 1.0, 20.0]);
+    assert_eq!(["players", "refusals_total", "tick_seconds_count"].map(read), [2.0, 1.0, 19.0]);
     assert!(read("sent_bytes_total") > 0.0 && read("tick_seconds_sum") > 0.0);
     assert!(read("sent_packets_total") > 0.0 && read("tick") > 0.0);
     let quiet = "login_queue load_queue save_queue save_lag_seconds save_failing strain \

@@ -1,0 +1,141 @@
+//! Whether each zone can serve players, and whether their process should be replaced.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hecaton::prelude::*;
+use hecaton_persistence::{Error as SaveError, SaveStats, Saves};
+use parking_lot::Mutex;
+
+use crate::Error;
+
+/// A zone that has not ticked for this long is not healthy.
+const MAX_SILENCE: Duration = Duration::from_secs(1);
+/// After a failure a zone ticks for this long before it is healthy, so one that fails at every start
+/// never is.
+const PROBATION: Duration = Duration::from_secs(2);
+/// A database that hangs reports no failure, so a change that has waited this long counts as held up.
+const MAX_SAVE_LAG: Duration = Duration::from_secs(10);
+
+/// The pulse of each zone, by name.
+#[derive(Default)]
+pub struct Health(Mutex<BTreeMap<String, Arc<Mutex<Pulse>>>>);
+
+struct Pulse {
+    /// Before its first tick, when the zone became known.
+    last_tick: Instant,
+    /// Of this run.
+    first_tick: Option<Instant>,
+    has_failed: bool,
+    saving: Saving,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Saving {
+    /// Or it has nothing to save.
+    Works,
+    /// It holds changes that it will save when the database is back.
+    HeldUp,
+    /// It has no world that it may save, and lets nobody in.
+    Stopped,
+}
+
+impl Saving {
+    fn of(saves: &Saves, stats: &SaveStats) -> Self {
+        // A value that cannot be encoded does not wait for the database.
+        let is_outage =
+            saves.failure().is_some_and(|it| !matches!(it, SaveError::Unsavable { .. }));
+        match saves.check_room() {
+            Err(SaveError::Backlog { .. }) => Self::HeldUp,
+            Err(_) => Self::Stopped,
+            Ok(()) if stats.backlog == 0 => Self::Works,
+            Ok(()) if is_outage || stats.lag > MAX_SAVE_LAG => Self::HeldUp,
+            Ok(()) => Self::Works,
+        }
+    }
+}
+
+impl Pulse {
+    fn new() -> Self {
+        let last_tick = Instant::now();
+        Self { last_tick, first_tick: None, has_failed: false, saving: Saving::Works }
+    }
+
+    fn is_ticking(&self) -> bool {
+        self.first_tick.is_some() && self.last_tick.elapsed() < MAX_SILENCE
+    }
+
+    /// Why the zone is not healthy.
+    fn fault(&self) -> Option<&'static str> {
+        let has_recovered = self.first_tick.is_some_and(|at| self.last_tick - at >= PROBATION);
+        if self.has_failed && !has_recovered {
+            Some("it has failed, and has not yet run well again")
+        } else if !self.is_ticking() {
+            Some("it does not tick")
+        } else if self.saving == Saving::Stopped {
+            Some("it has lost its lease, or cannot load its world")
+        } else {
+            None
+        }
+    }
+}
+
+impl Health {
+    fn pulse(&self, zone: &str) -> Arc<Mutex<Pulse>> {
+        let new = || Arc::new(Mutex::new(Pulse::new()));
+        self.0.lock().entry(zone.into()).or_insert_with(new).clone()
+    }
+
+    /// Counts on `zone` from now on, even before it has an app.
+    pub fn expect(&self, zone: &str) {
+        self.pulse(zone);
+    }
+
+    pub fn install(&self, zone: &str, app: &mut App) {
+        let pulse = self.pulse(zone);
+        let beat = move |saves: Option<Res<Saves>>, stats: Option<Res<SaveStats>>| {
+            let (mut pulse, now) = (pulse.lock(), Instant::now());
+            pulse.last_tick = now;
+            pulse.first_tick.get_or_insert(now);
+            let both = saves.as_deref().zip(stats.as_deref());
+            pulse.saving = both.map_or(Saving::Works, |(saves, stats)| Saving::of(saves, stats));
+        };
+        app.add_systems(Stage::PostTick, beat.named("pulse"));
+    }
+
+    pub fn note_failure(&self, zone: &str) {
+        let pulse = self.pulse(zone);
+        let mut pulse = pulse.lock();
+        (pulse.has_failed, pulse.first_tick) = (true, None);
+    }
+
+    /// For a zone that has finished.
+    pub fn forget(&self, zone: &str) {
+        self.0.lock().remove(zone);
+    }
+
+    pub fn silence(&self) -> Duration {
+        let zones = self.0.lock();
+        zones.values().map(|pulse| pulse.lock().last_tick.elapsed()).max().unwrap_or_default()
+    }
+
+    /// Each zone, and whether it is healthy.
+    pub fn of_zones(&self) -> Vec<(String, bool)> {
+        let zones = self.0.lock();
+        zones.iter().map(|(zone, pulse)| (zone.clone(), pulse.lock().fault().is_none())).collect()
+    }
+
+    pub fn check_process(&self) -> Result<(), Error> {
+        let mut first = None;
+        for (zone, pulse) in &*self.0.lock() {
+            let pulse = pulse.lock();
+            if pulse.is_ticking() && pulse.saving == Saving::HeldUp {
+                return Ok(());
+            }
+            let unhealthy = |cause| Error::Unhealthy { zone: zone.clone(), cause };
+            first = first.or_else(|| pulse.fault().map(unhealthy));
+        }
+        first.map_or(Ok(()), Err)
+    }
+}
