@@ -58,9 +58,8 @@ impl Frames {
                 let mut times: Vec<_> = self.times.iter().map(|times| times[part]).collect();
                 times.retain(|&ms| ms > 0.0);
                 times.sort_by(f32::total_cmp);
-                if let Some(worst) = times.last() {
-                    row(ui, name, &format!("{:.2} ms, worst {worst:.1}", times[times.len() / 2]));
-                }
+                let text = |worst| format!("{:.2} ms, worst {worst:.1}", times[times.len() / 2]);
+                row(ui, name, &times.last().map_or("-".into(), text));
             }
         });
     }

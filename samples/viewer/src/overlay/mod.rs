@@ -19,7 +19,7 @@ const MAX_ROWS: usize = 256;
 type Describe = fn(&App, Entity) -> Option<String>;
 
 /// The resource through which a game adds to the overlay. Rows stay until they are written again, so
-/// any stage may write them. There can be 256; more are left out.
+/// any stage may write them. There can be 256; more are left out, with a notice.
 ///
 /// ```
 /// # use hecaton::prelude::*;
@@ -47,6 +47,8 @@ pub struct Overlay {
     /// The entity in the inspector. A click in the world or in the list sets this.
     pub selected: Option<Entity>,
     pub(crate) rows: Vec<Row>,
+    /// Whether a row has been left out since this was last taken.
+    overflowed: bool,
     components: Vec<Inspected>,
 }
 
@@ -84,6 +86,7 @@ impl Overlay {
             };
             return Some(self.rows.insert_mut(at, row));
         }
+        self.overflowed |= found.is_none();
         self.rows.get_mut(found?)
     }
 

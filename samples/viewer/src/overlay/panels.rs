@@ -4,13 +4,15 @@ use std::time::Instant;
 
 use egui::{Align2, Rect, Ui};
 use hecaton::prelude::*;
+use hecaton::profiling::internal::is_tracy_started;
+use hecaton::profiling::start_tracy;
 use hecaton_anim::PoseStats;
 
 use super::frames::Frames;
 use super::timeline::Timeline;
-use super::{Overlay, Row, inspector, picking};
+use super::{MAX_ROWS, Overlay, Row, inspector, picking};
 use crate::draw::Drawings;
-use crate::{Key, RenderStats, UserInput};
+use crate::{Key, Notices, RenderStats, UserInput};
 
 const GAP: f32 = 8.0;
 const SIDE_WIDTH: f32 = 280.0;
@@ -31,6 +33,12 @@ impl Panels {
         let open = app.resource::<Overlay>().open ^ input.just_pressed(Key::F1);
         let click = input.pointer_ray().filter(|_| open && input.just_pressed(Key::MouseLeft));
         let picked = click.and_then(|ray| picking::pick(app, ray));
+        if open
+            && input.just_pressed(Key::F2)
+            && let Err(error) = start_tracy()
+        {
+            app.resource_mut::<Notices>().post("tracy", error.to_string());
+        }
         let overlay = app.resource_mut::<Overlay>();
         (overlay.open, overlay.selected) = (open, picked.or(overlay.selected));
     }
@@ -52,6 +60,10 @@ impl Panels {
         if !app.resource::<Overlay>().open {
             return screen;
         }
+        if std::mem::take(&mut app.resource_mut::<Overlay>().overflowed) {
+            let text = format!("Some rows are left out: the overlay holds {MAX_ROWS}.");
+            app.resource_mut::<Notices>().post("overlay", text);
+        }
         let panel =
             |title: &str, anchor: Align2, size: egui::Vec2, contents: &mut dyn FnMut(&mut Ui)| {
                 let window =
@@ -71,6 +83,8 @@ impl Panels {
         let height = screen.height() - 2.0 * GAP - TRIM;
         let left = panel("Frame", Align2::LEFT_TOP, egui::vec2(SIDE_WIDTH, height), &mut |ui| {
             self.frames.show(ui);
+            let tracy = if is_tracy_started() { "its port is open" } else { "F2 opens its port" };
+            table(ui, "tracy", |ui| row(ui, "Tracy", tracy));
             show_picture(ui, app);
             show_rows(ui, &mut app.resource_mut::<Overlay>().rows);
         });

@@ -121,7 +121,10 @@ impl Timeline {
         }
         ui.horizontal(|ui| {
             ui.checkbox(&mut self.held, "Hold");
-            ui.label(format!("{:.2} ms across.", ms(self.length)));
+            ui.label(match self.length.is_zero() {
+                true => "- ms across.".into(),
+                false => format!("{:.2} ms across.", ms(self.length)),
+            });
             ui.add(
                 egui::Label::new(
                     egui::RichText::new(&self.path).color(Color32::from_rgb(250, 140, 120)),

@@ -3,7 +3,7 @@
 use hecaton::prelude::*;
 use hecaton::render::Drawable;
 use hecaton_anim::Animator;
-use hecaton_viewer::{Corner, Draw, Key, Overlay, Picture, UserInput, Window, egui};
+use hecaton_viewer::{Corner, Draw, Key, Notices, Overlay, Picture, UserInput, Window, egui};
 
 use crate::stage::*;
 
@@ -93,4 +93,30 @@ fn f1_opens_the_overlay_and_a_click_selects_an_entity() {
     app.edit().despawn(nearest).unwrap();
     app.insert_resource(Window::default().with_size(40, 30));
     assert_eq!(shoot(&mut app).width(), 40);
+}
+
+#[test]
+#[ignore = "needs a graphics adapter"]
+fn f2_starts_tracy_only_while_the_overlay_is_open() {
+    for is_open in [false, true] {
+        let mut app = close_up();
+        app.resource_mut::<Overlay>().open = is_open;
+        app.resource_mut::<UserInput>().press(Key::F2);
+        shoot(&mut app);
+        // A build without the feature says so.
+        let is_refused = app.resource::<Notices>().iter().any(|text| text.contains("no Tracy"));
+        assert_eq!(hecaton::profiling::internal::is_tracy_started() || is_refused, is_open);
+    }
+}
+
+#[test]
+#[ignore = "needs a graphics adapter"]
+fn rows_that_are_left_out_get_a_notice() {
+    let mut app = close_up();
+    app.resource_mut::<Overlay>().open = true;
+    for rows in [256, 257] {
+        (0..rows).for_each(|row| app.resource_mut::<Overlay>().reading("All", &row.to_string(), 1));
+        shoot(&mut app);
+        assert_eq!(app.resource::<Notices>().iter().any(|text| text.contains("rows")), rows > 256);
+    }
 }
