@@ -80,12 +80,6 @@ fn run(arguments: &Arguments) -> Result {
     } else {
         &arguments.workloads
     };
-    // Tracy's client spends the first moments of a process loading symbols, on a core of its own.
-    // Sleeping through that would let this core go cold.
-    let started = std::time::Instant::now();
-    while started.elapsed().as_millis() < 600 {
-        std::hint::spin_loop();
-    }
     // The main loop is on a job thread, as `App::run_in_pool` puts a game's.
     threads.jobs().run(|| {
         chosen.iter().try_for_each(|workload| match workload {

@@ -81,9 +81,9 @@ pub fn rows(results: &Results) -> Vec<Row> {
     [row(FULL, "server's CPU for a tick", cpu)].into_iter().chain(limits).collect()
 }
 
-/// A report has 0 for what its run was too short to see.
+/// A report has `null` for what its run was too short to see.
 fn measured(line: &Value, path: &str) -> Result<f64, &'static str> {
-    line.pointer(path).and_then(Value::as_f64).filter(|&value| value > 0.0).ok_or("not measured")
+    line.pointer(path).and_then(Value::as_f64).ok_or("not measured")
 }
 
 /// Of an even number of rounds, it takes the worse of the middle two. One with no figure is the worst.
