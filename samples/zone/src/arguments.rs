@@ -28,6 +28,10 @@ pub struct Arguments {
     /// Also logs each login, logout, hand-off and confirmed purchase
     #[arg(long, global = true)]
     pub verbose: bool,
+    /// Opens a port on loopback for the Tracy profiler, as setting TRACY_PORT does. Any user of this
+    /// machine can then read the process's memory
+    #[arg(long, global = true)]
+    pub tracy: bool,
 }
 
 #[derive(Subcommand)]
@@ -75,10 +79,10 @@ pub struct ZoneFlags {
     /// The job threads of each zone [default: an equal share of the cores, less its socket threads]
     #[arg(long)]
     threads: Option<ThreadCount>,
-    /// The SQLite file or the postgres:// URL to save to [default: zone.db in the data folder, or
-    /// for the demo a temporary one]
+    /// The SQLite file or the postgres:// URL to save to [default: zone.db in the data folder. The demo
+    /// takes a temporary one, whatever the settings say]
     #[arg(long, value_name = "PATH|URL")]
-    db: Option<String>,
+    pub db: Option<String>,
     /// The time between two saves [default: 500ms]
     #[arg(long, value_name = "TIME", value_parser = Conditions::parse_delay)]
     save_every: Option<Duration>,

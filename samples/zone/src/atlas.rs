@@ -20,13 +20,13 @@ pub struct Atlas {
 
 impl Atlas {
     pub fn new(key: TokenKey, zones: &[Zone]) -> Self {
-        let entry = |zone: &Zone| (zone.name.clone(), address_of(zone, zone.listen));
+        let entry = |zone: &Zone| (zone.name.clone(), zone.address_at(zone.listen));
         Self { key, addresses: Arc::new(Mutex::new(zones.iter().map(entry).collect())) }
     }
 
     /// Notes the port that a zone of this process was given.
     pub fn place(&self, zone: &Zone, listening: SocketAddr) {
-        self.addresses.lock().insert(zone.name.clone(), address_of(zone, listening));
+        self.addresses.lock().insert(zone.name.clone(), zone.address_at(listening));
     }
 
     pub fn has(&self, zone: &str) -> bool {
@@ -40,8 +40,4 @@ impl Atlas {
             token: self.key.issue(&Ticket::new(player).with_claims(zone))?.to_string(),
         })
     }
-}
-
-fn address_of(zone: &Zone, listening: SocketAddr) -> String {
-    zone.address.clone().unwrap_or_else(|| listening.to_string())
 }

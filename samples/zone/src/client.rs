@@ -14,7 +14,7 @@ use crate::access::Access;
 use crate::characters::{self, Wardrobe};
 use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
 use crate::game::{CENTRE, Gait, Intent, Script};
-use crate::measure::{FrameMeter, GapMeter, Sightings};
+use crate::measure::{FrameMeter, GapMeter, Sightings, mean};
 use crate::report::ClientReport;
 use crate::window::Screen;
 
@@ -27,7 +27,7 @@ const LOOKOUT: Vec3 = Vec3::new(CENTRE.x, 3.0, CENTRE.z + 80.0);
 #[derive(Default)]
 struct Measured {
     gaps: GapMeter,
-    walked_m: f64,
+    walked_m: Option<f64>,
 }
 
 /// An app that holds, dresses and animates what a server sends it.
@@ -114,7 +114,7 @@ pub fn play_back(file: &Path, wardrobe: Wardrobe) -> Result<ClientReport> {
         .spawn(lookout());
     app.resource_mut::<Client>().play_back(file)?;
     app.run_in_pool(|app| {
-        let (mut next_frame, mut timing, mut entities) = (Instant::now(), None::<Timing>, 0);
+        let (mut next_frame, mut timing, mut entities) = (Instant::now(), None::<Timing>, None);
         loop {
             match (app.resource::<Client>().status(), &mut timing) {
                 (Status::Disconnected(end), Some(timing)) if end.cause() == Cause::Closed => {
@@ -124,7 +124,7 @@ pub fn play_back(file: &Path, wardrobe: Wardrobe) -> Result<ClientReport> {
                     return Err(format!("{}: {end}", file.display()).into());
                 }
                 (_, Some(timing)) => {
-                    entities = app.resource::<ClientStats>().entities;
+                    entities = Some(app.resource::<ClientStats>().entities);
                     timing.frame(app)?;
                 }
                 _ if app.resource::<ClientStats>().received.synced => {
@@ -191,7 +191,7 @@ impl Player<'_> {
                 Some(Progress::Syncing { logged_in: Instant::now() })
             }
             Progress::Syncing { logged_in } if app.resource::<ClientStats>().received.synced => {
-                report.sync_s = logged_in.elapsed().as_secs_f64();
+                report.sync_s = Some(logged_in.elapsed().as_secs_f64());
                 cues.advance(Phase::Ready);
                 Some(Progress::Ready)
             }
@@ -204,8 +204,8 @@ impl Player<'_> {
                 Some(Progress::Draining)
             }
             Progress::Draining => cues.truth.get().and_then(|(truth, paused)| {
-                report.mismatches = truth.client_mismatches(app);
-                (report.mismatches == 0 || paused.elapsed() > DRAIN_TIMEOUT).then(|| {
+                let mismatches = *report.mismatches.insert(truth.client_mismatches(app));
+                (mismatches == 0 || paused.elapsed() > DRAIN_TIMEOUT).then(|| {
                     cues.client_drained.get_or_init(|| ());
                     Progress::Drained
                 })
@@ -247,17 +247,18 @@ impl Timing {
 
     fn report(&self, app: &App) -> ClientReport {
         let (meter, measured) = (&self.meter, app.resource::<Measured>());
-        let frames = meter.frames.max(1) as f64;
+        let frames = meter.frames as f64;
+        let corrections = app.resource::<PredictionStats>().corrections - self.corrected_before;
         ClientReport {
-            entities: app.resource::<ClientStats>().entities,
-            posed: self.posed as f64 / frames,
-            drawn: self.drawn as f64 / frames,
-            least_drawn: self.least_drawn.unwrap_or(0),
-            fps: meter.frames as f64 / meter.seconds(),
+            entities: Some(app.resource::<ClientStats>().entities),
+            posed: mean(self.posed as f64, frames),
+            drawn: mean(self.drawn as f64, frames),
+            least_drawn: self.least_drawn,
+            fps: meter.rate(frames),
             frame_ms: meter.percentiles(),
             gap_ms: measured.gaps.report(),
             walked_m: measured.walked_m,
-            corrections: app.resource::<PredictionStats>().corrections - self.corrected_before,
+            corrections: Some(corrections),
             stages_ms: meter.stages_ms(app),
             ..ClientReport::default()
         }
@@ -280,7 +281,8 @@ fn measure_updates(
     (mut sightings, mut last_eye): (Local<Sightings>, Local<Option<Vec3>>),
 ) {
     let Some(eye) = own.single().map(|own| own.translation) else { return };
-    measured.walked_m += last_eye.replace(eye).map_or(0.0, |last| last.distance(eye).into());
+    let step_m = last_eye.replace(eye).map_or(0.0, |last| last.distance(eye));
+    *measured.walked_m.get_or_insert(0.0) += f64::from(step_m);
     let now = Instant::now();
     let updated =
         places.changed().map(|update| update.0).chain(gaits.changed().map(|update| update.0));

@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use hecaton::Result;
 use hecaton_net::{Conditions, Identity, Ticket, TokenKey};
-use hecaton_persistence::Database;
+use hecaton_persistence::{Database, Location};
 
 use crate::access::Access;
 use crate::arguments::{Bots, DEALS_PER_S, Demo, HEADLESS_RUN, PICTURE_AFTER, Replay};
 use crate::atlas::Atlas;
 use crate::bots::{Crowd, Habits};
 use crate::characters::Wardrobe;
+use crate::check::servable_zones;
 use crate::client::{self, FullClient};
 use crate::cues::{Cues, Phase, finish};
 use crate::economy::audit::Audit;
@@ -32,7 +33,7 @@ pub fn demo(demo: &Demo, settings: &Settings) -> Result {
     let (identity, key, cues) =
         (Identity::generate()?, TokenKey::generate()?, Cues::with_signals()?);
     let realm = Realm {
-        database: Database::open(settings.database(folder.path()))?,
+        database: Database::open(demo_database(demo, settings, folder.path()))?,
         atlas: Atlas::new(key.clone(), &[]),
         host: cues.host.clone(),
         hitches: settings.hitches.clone().unwrap_or_else(|| folder.path().into()),
@@ -60,7 +61,7 @@ pub fn demo(demo: &Demo, settings: &Settings) -> Result {
     let conduct = |cues: &Cues| {
         cues.wait(|| cues.reached(Phase::Ready));
         if !cues.reached(Phase::Over) {
-            eprintln!("{} bots and the client have joined", demo.players);
+            tracing::info!("{} bots and the client have joined", demo.players);
         }
         cues.time(length);
         cues.advance(Phase::Draining);
@@ -74,9 +75,17 @@ pub fn demo(demo: &Demo, settings: &Settings) -> Result {
         // A window needs the main thread.
         let client = cues.play(|cues| client.run(cues, screen.as_ref()));
         let (server, bots) = (finish(server), finish(crowd));
-        Ok(Report { server: Some(server?), bots: Some(bots?), client: Some(client?) })
+        Ok(Report { server: Some(server?), zones: None, bots: Some(bots?), client: Some(client?) })
     })?;
     report.publish(file)
+}
+
+/// The settings name a real world, which gets no bots unless `--db` asks for that.
+fn demo_database(demo: &Demo, settings: &Settings, temporary: &Path) -> Location {
+    if demo.zone.db.is_none() && settings.db.is_some() {
+        tracing::info!("the demo leaves the `db` of the settings alone: to use it, give --db");
+    }
+    demo.zone.db.as_ref().map_or_else(|| temporary.join("zone.db").into(), Location::from)
 }
 
 /// Where the demo is shown, if anywhere, and for how long.
@@ -87,7 +96,7 @@ fn choose_screen(demo: &Demo) -> Result<(Option<Screen>, Option<Duration>)> {
     let length = demo.seconds.unwrap_or(HEADLESS_RUN);
     match (!demo.headless).then(|| Screen::open(None)) {
         Some(Ok(window)) => return Ok((Some(window), demo.seconds)),
-        Some(Err(cause)) => eprintln!("running headless for {length:?}, because {cause}"),
+        Some(Err(cause)) => tracing::info!("running headless for {length:?}, because {cause}"),
         None => {}
     }
     Ok((None, Some(length)))
@@ -104,7 +113,7 @@ pub fn bots(bots: &Bots, data: &Path) -> Result {
         let crowd = cues.start(scope, "bots", |cues| crowd.run(cues))?;
         cues.wait(|| cues.reached(Phase::ClientJoining));
         if !cues.reached(Phase::Over) {
-            eprintln!("{} bots have joined", bots.count);
+            tracing::info!("{} bots have joined", bots.count);
         }
         cues.time(bots.seconds);
         cues.advance(Phase::Over);
@@ -131,6 +140,6 @@ pub fn audit(database: &str) -> Result {
 }
 
 pub fn config(settings: &Settings) -> Result {
-    settings.zones()?;
+    servable_zones(settings)?;
     Ok(write!(std::io::stdout(), "{}", settings.to_text()?)?)
 }

@@ -43,7 +43,7 @@ pub fn join(join: &Join, data: &std::path::Path) -> Result {
             app.resource_mut::<Client>().connect(address, trust, token)?;
         }
         if entered.is_none() && app.run_once(|own: Query<&Owned>| !own.is_empty())? {
-            eprintln!("joined {}", join.address);
+            tracing::info!("joined {}", join.address);
             entered = Some(Instant::now());
         }
         if entered.zip(length).is_some_and(|(entered, length)| entered.elapsed() >= length) {

@@ -9,6 +9,7 @@ mod arguments;
 mod atlas;
 mod bots;
 mod characters;
+mod check;
 mod client;
 mod commands;
 mod cues;
@@ -25,24 +26,30 @@ mod settings;
 #[cfg_attr(not(feature = "window"), path = "window/absent.rs")]
 mod window;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use arguments::{Arguments, Bots, Command, Join};
 use clap::Parser;
 use hecaton::Result;
+use log::Logger;
 use settings::{Log, Settings};
 
 fn main() -> ExitCode {
-    match run(Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
+    let arguments = Arguments::parse();
+    let mut logger = match Logger::new() {
+        Ok(logger) => logger,
         Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
+            let _ = writeln!(std::io::stderr(), "error: {error}");
+            return ExitCode::FAILURE;
         }
-    }
+    };
+    let outcome = run(arguments, &mut logger);
+    logger.finish(outcome.as_ref().err());
+    outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
-fn run(arguments: Arguments) -> Result {
+fn run(arguments: Arguments, logger: &mut Logger) -> Result {
     let command = arguments.command.unwrap_or(Command::Demo(arguments.demo));
     let settings = match &command {
         Command::Demo(demo) => demo.zone.settings()?,
@@ -56,7 +63,12 @@ fn run(arguments: Arguments) -> Result {
         }
         Command::Replay(_) | Command::Audit { .. } => Settings::default(),
     };
-    log::start(settings.log == Log::Json, arguments.verbose);
+    // Whoever checks a file reads the answer themselves.
+    let is_json = settings.log == Log::Json && !matches!(command, Command::Config { .. });
+    logger.start(is_json, arguments.verbose);
+    if arguments.tracy {
+        hecaton::profiling::start_tracy()?;
+    }
     match command {
         Command::Demo(demo) => commands::demo(&demo, &settings),
         Command::Serve(serve) => serve::serve(&serve, &settings),

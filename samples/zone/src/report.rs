@@ -1,4 +1,4 @@
-//! What a run measured, as JSON and as a table.
+//! What a run measured, as JSON and as a table. A figure with no samples is `None`: `null`, or a dash.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -12,24 +12,24 @@ use serde_json::Value;
 /// The table shows only the stages that took the longest.
 const STAGES_SHOWN: usize = 8;
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Percentiles {
-    pub p50: f64,
-    pub p99: f64,
-    pub max: f64,
+    pub p50: Option<f64>,
+    pub p99: Option<f64>,
+    pub max: Option<f64>,
 }
 
 #[derive(Default, Serialize)]
 pub struct NearAndFar {
-    pub near: f64,
-    pub far: f64,
+    pub near: Option<f64>,
+    pub far: Option<f64>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct ServerReport {
     pub players: usize,
     pub mobs: usize,
-    pub hz: f64,
+    pub hz: Option<f64>,
     pub tick_ms: Percentiles,
     /// While the demo's players logged in.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -38,7 +38,7 @@ pub struct ServerReport {
     pub strain: u8,
     /// `None` where the system does not say.
     pub cpu_ms_per_tick: Option<f64>,
-    pub bytes_per_client_s: f64,
+    pub bytes_per_client_s: Option<f64>,
     /// Of the whole process.
     pub rss_mb: Option<f64>,
     pub stages_ms: BTreeMap<&'static str, f64>,
@@ -48,10 +48,10 @@ pub struct ServerReport {
 pub struct BotsReport {
     pub connected: usize,
     pub disconnects: usize,
-    pub join_s: f64,
-    pub rtt_ms: f64,
-    pub loss: f64,
-    pub snapshots_per_s: f64,
+    pub join_s: Option<f64>,
+    pub rtt_ms: Option<f64>,
+    pub loss: Option<f64>,
+    pub snapshots_per_s: Option<f64>,
     pub gap_ms: NearAndFar,
     /// From a change of a bot's input to the snapshot that shows it.
     pub input_ms: Percentiles,
@@ -71,18 +71,19 @@ pub struct BotsReport {
 
 #[derive(Default, Serialize)]
 pub struct ClientReport {
-    pub entities: usize,
-    pub sync_s: f64,
-    pub posed: f64,
-    pub drawn: f64,
+    pub entities: Option<usize>,
+    pub sync_s: Option<f64>,
+    pub posed: Option<f64>,
+    pub drawn: Option<f64>,
     /// In the frame with the fewest.
-    pub least_drawn: usize,
-    pub fps: f64,
+    pub least_drawn: Option<usize>,
+    pub fps: Option<f64>,
     pub frame_ms: Percentiles,
     pub gap_ms: NearAndFar,
-    pub walked_m: f64,
-    pub corrections: u64,
-    pub mismatches: usize,
+    pub walked_m: Option<f64>,
+    pub corrections: Option<u64>,
+    /// `None` unless it was compared with a server.
+    pub mismatches: Option<usize>,
     pub stages_ms: BTreeMap<&'static str, f64>,
 }
 
@@ -90,6 +91,9 @@ pub struct ClientReport {
 pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server: Option<ServerReport>,
+    /// Each by name, for a server with several. `server` is the first of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zones: Option<BTreeMap<String, ServerReport>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bots: Option<BotsReport>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -124,7 +128,8 @@ impl Report {
         std::io::stdout().write_all(table(&json).as_bytes())?;
         written.map_err(|cause| format!("cannot write the report: {cause}"))?;
         let bots = self.bots.unwrap_or_default();
-        let mismatches = bots.mismatches.unwrap_or(0) + self.client.map_or(0, |c| c.mismatches);
+        let mismatches =
+            bots.mismatches.unwrap_or(0) + self.client.and_then(|it| it.mismatches).unwrap_or(0);
         match bots.first_disconnect {
             Some(why) => Err(format!("{} bots were disconnected: {why}", bots.disconnects).into()),
             None if mismatches > 0 => {
@@ -137,7 +142,9 @@ impl Report {
 
 fn table(report: &Value) -> String {
     let mut text = String::new();
-    for (role, figures) in fields(report) {
+    let zones = fields(&report["zones"]).map(|(name, figures)| (format!("zone {name}"), figures));
+    let roles = fields(report).filter(|_| report["zones"].is_null());
+    for (role, figures) in roles.map(|(role, figures)| (role.clone(), figures)).chain(zones) {
         text += &format!("{role}\n");
         for (name, value) in fields(figures) {
             if name == "stages_ms" {

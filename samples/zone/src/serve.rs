@@ -9,6 +9,7 @@ use hecaton_persistence::Database;
 
 use crate::arguments::Serve;
 use crate::atlas::Atlas;
+use crate::check::servable_zones;
 use crate::cues::{Cues, Phase, finish};
 use crate::game::Rules;
 use crate::report::{Report, ReportFile};
@@ -16,12 +17,13 @@ use crate::server::{Realm, ZoneServer};
 use crate::settings::{Settings, Zone};
 
 pub fn serve(serve: &Serve, settings: &Settings) -> Result {
+    let (zones, data) = (servable_zones(settings)?, &settings.data);
     let (file, agones) = (ReportFile::open(serve.report.as_deref())?, Agones::from_env()?);
-    let (zones, data, cues) = (settings.zones()?, &settings.data, Cues::with_signals()?);
+    let cues = Cues::with_signals()?;
     let (identity, key) = (Identity::load_or_create(data)?, TokenKey::load_or_create(data)?);
     let metrics = settings.metrics.map(|address| cues.host.serve_metrics(address)).transpose()?;
     let realm = Realm {
-        database: Database::open(settings.database(data))?,
+        database: Database::open(settings.database())?,
         atlas: Atlas::new(key.clone(), &zones),
         host: cues.host.clone(),
         hitches: settings.hitches.clone().unwrap_or_else(|| data.join("hitches")),
@@ -33,7 +35,8 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
         |zone: &Zone| span(zone).in_scope(|| ZoneServer::new(zone, Rules::of(zone), &realm));
     let hosted = zones.iter().filter(|zone| zone.is_hosted);
     crate::heap::prepare_for(hosted.clone().count());
-    let servers = hosted.map(|zone| Ok((zone, build(zone)?))).collect::<Result<Vec<_>>>()?;
+    let servers =
+        hosted.clone().map(|zone| Ok((zone, build(zone)?))).collect::<Result<Vec<_>>>()?;
     let mut out = std::io::stdout();
     for (zone, server) in &servers {
         writeln!(out, "listening on {}", server.address)?;
@@ -41,7 +44,7 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
     }
     metrics.iter().try_for_each(|metrics| writeln!(out, "metrics on {}", metrics.address()))?;
 
-    let mut reports = std::thread::scope(|scope| {
+    let reports = std::thread::scope(|scope| {
         let start = |(zone, server): (&Zone, ZoneServer)| {
             // After a failure it comes back on the same port.
             let (zone, mut first) = (Zone { listen: server.address, ..zone.clone() }, Some(server));
@@ -65,7 +68,10 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
         drop(lifecycle?);
         reports.into_iter().collect::<Result<Vec<_>>>()
     })?;
-    Report { server: Some(reports.remove(0)), ..Report::default() }.publish(file)
+    let server = reports.first().cloned();
+    let names = hosted.map(|zone| zone.name.clone());
+    let zones = (reports.len() > 1).then(|| names.zip(reports).collect());
+    Report { server, zones, ..Report::default() }.publish(file)
 }
 
 /// It puts the zone's name on all that its threads log.

@@ -14,7 +14,7 @@ use hecaton_persistence::{Database, PersistApp, SaveConfig, Saves};
 use crate::atlas::Atlas;
 use crate::cues::{Cues, Phase};
 use crate::game::{self, Borders, Kind, Rules};
-use crate::measure::{FrameMeter, ThreadSet, resident_mb};
+use crate::measure::{FrameMeter, ThreadSet, mean, resident_mb};
 use crate::report::ServerReport;
 use crate::settings::Zone;
 
@@ -54,8 +54,8 @@ pub struct ZoneServer {
 
 impl ZoneServer {
     pub fn new(zone: &Zone, rules: Rules, realm: &Realm) -> Result<Self> {
-        // This starts the profiler's threads, which are not the server's.
-        hecaton::profiling::name_thread();
+        // With TRACY_PORT set, the first recorder starts the profiler's threads, which are not the server's.
+        hecaton::profiling::Recorder::new();
         check_spare_files()?;
         let others = ThreadSet::all();
         let mut app = new_app(zone.threads)?;
@@ -150,19 +150,20 @@ fn measure(app: &mut App, cues: &Cues, threads: &ThreadSet) -> Result<ServerRepo
         strain = strain.max(*app.resource());
         client_frames += app.resource::<Server>().stats().clients as u64;
     }
-    let (after, seconds) = (totals(app), meter.seconds());
-    let ticks = (after.0 - before.0).max(1) as f64;
-    let mean_clients = client_frames as f64 / meter.frames.max(1) as f64;
+    let after = totals(app);
+    let ticks = (after.0 - before.0) as f64;
     let cpu = after.2.zip(before.2).map(|(after, before)| after.saturating_sub(before));
     let bytes = (after.1 - before.1) as f64;
+    let mean_clients = mean(client_frames as f64, meter.frames as f64);
+    let bytes_per_client = mean_clients.and_then(|clients| mean(bytes, clients));
     let observers = usize::from(app.resource::<Rules>().observer.is_some());
     Ok(ServerReport {
-        hz: ticks / seconds,
+        hz: meter.rate(ticks),
         tick_ms: meter.percentiles(),
         join_tick_ms: None,
         strain: strain as u8,
-        cpu_ms_per_tick: cpu.map(|cpu| cpu.as_secs_f64() * 1e3 / ticks),
-        bytes_per_client_s: if client_frames > 0 { bytes / mean_clients / seconds } else { 0.0 },
+        cpu_ms_per_tick: cpu.and_then(|cpu| mean(cpu.as_secs_f64() * 1e3, ticks)),
+        bytes_per_client_s: bytes_per_client.and_then(|bytes| meter.rate(bytes)),
         rss_mb: resident_mb(),
         stages_ms: meter.stages_ms(app),
         players: game::count(app, Kind::Player)?.saturating_sub(observers),

@@ -72,6 +72,13 @@ pub struct Zone {
     pub seed: u64,
 }
 
+impl Zone {
+    /// Where players reach it, when it listens there.
+    pub fn address_at(&self, listening: SocketAddr) -> String {
+        self.address.clone().unwrap_or_else(|| listening.to_string())
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -102,9 +109,9 @@ impl Settings {
         Ok(settings::overlay(from_file.unwrap_or_default(), "ZONE", std::env::vars_os())?)
     }
 
-    /// The one that was set, or else a file in `folder`.
-    pub fn database(&self, folder: &Path) -> Location {
-        self.db.as_ref().map_or_else(|| folder.join("zone.db").into(), Location::from)
+    /// The one that was set, or else a file in the data folder.
+    pub fn database(&self) -> Location {
+        self.db.as_ref().map_or_else(|| self.data.join("zone.db").into(), Location::from)
     }
 
     /// As TOML, without a database's password.

@@ -10,6 +10,7 @@ use hecaton::prelude::*;
 use hecaton_net::{Bot, Status, Truth};
 
 use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
+use crate::measure::mean;
 use crate::report::BotsReport;
 
 /// The bots give up if none of them has joined for this long.
@@ -35,16 +36,15 @@ fn is_due(last: &mut Instant, interval: Duration) -> bool {
 
 impl Crowd {
     pub fn run(mut self, cues: &Cues) -> Result<BotsReport> {
-        let start = Instant::now();
-        self.join(cues)?;
-        let join_s = start.elapsed().as_secs_f64();
+        let (start, has_bots) = (Instant::now(), !self.swarm.bots().is_empty());
+        let join_s = (self.join(cues)? && has_bots).then(|| start.elapsed().as_secs_f64());
         cues.advance(Phase::ClientJoining);
         self.play_while(|_| !cues.reached(Phase::Timed))?;
         let mut report = BotsReport { join_s, ..self.play_timed(cues)? };
         self.play_while(|_| cues.truth.get().is_none() && !cues.reached(Phase::Over))?;
         if let Some((truth, paused)) = cues.truth.get() {
-            report.mismatches = Some(self.drain(truth, *paused, cues)?);
-            report.drain_s = Some(paused.elapsed().as_secs_f64());
+            let mismatches = *report.mismatches.insert(self.drain(truth, *paused, cues)?);
+            report.drain_s = (has_bots && mismatches == 0).then(|| paused.elapsed().as_secs_f64());
         }
         let bots = self.swarm.bots();
         report.disconnects = bots.iter().filter_map(disconnect).count();
@@ -57,8 +57,8 @@ impl Crowd {
         Ok(report)
     }
 
-    /// Plays until every bot has held all that it may see.
-    fn join(&mut self, cues: &Cues) -> Result {
+    /// Plays until every bot has held all that it may see, and returns false if the run ends first.
+    fn join(&mut self, cues: &Cues) -> Result<bool> {
         let mut waiting = Vec::from_iter(0..self.swarm.bots().len());
         let (mut progressed, mut told) = (Instant::now(), Instant::now());
         while !waiting.is_empty() && !cues.reached(Phase::Over) {
@@ -77,10 +77,10 @@ impl Crowd {
                 );
             }
             if is_due(&mut told, PROGRESS_INTERVAL) {
-                eprintln!("{joined} of {} bots have joined", bots.len());
+                tracing::info!("{joined} of {} bots have joined", bots.len());
             }
         }
-        Ok(())
+        Ok(waiting.is_empty())
     }
 
     fn play_timed(&mut self, cues: &Cues) -> Result<BotsReport> {
@@ -88,6 +88,9 @@ impl Crowd {
         let (mut round_trips, mut samples) = (Duration::ZERO, 0);
         let (mut sampled, mut told) = (start.checked_sub(SAMPLE_INTERVAL).unwrap_or(start), start);
         self.reset_meters();
+        if !cues.is_timed() {
+            return Ok(BotsReport::default());
+        }
         while cues.is_timed() {
             self.step()?;
             let bots = self.swarm.bots();
@@ -99,21 +102,22 @@ impl Crowd {
             }
             if is_due(&mut told, PROGRESS_INTERVAL) && count > 0 {
                 let (seconds, input) = (start.elapsed().as_secs(), self.responses.percentiles());
-                eprintln!(
-                    "{seconds} s: {} of {count} bots, whose input shows in {:.0} ms, or {:.0} ms at p99",
+                let ms = |time: Option<f64>| time.map_or("-".into(), |time| format!("{time:.0}"));
+                tracing::info!(
+                    "{seconds} s: {} of {count} bots, whose input shows in {} ms, or {} ms at p99",
                     connected(bots).count(),
-                    input.p50,
-                    input.p99
+                    ms(input.p50),
+                    ms(input.p99)
                 );
             }
         }
         self.close_gaps(start);
-        let after = self.totals();
+        let (after, seconds) = (self.totals(), start.elapsed().as_secs_f64());
         let [ticks, arrived, sent] = std::array::from_fn(|at| (after[at] - before[at]) as f64);
         Ok(BotsReport {
-            rtt_ms: round_trips.as_secs_f64() * 1e3 / samples.max(1) as f64,
-            loss: (sent - arrived).max(0.0) / sent.max(1.0),
-            snapshots_per_s: ticks / count.max(1) as f64 / start.elapsed().as_secs_f64(),
+            rtt_ms: mean(round_trips.as_secs_f64() * 1e3, samples as f64),
+            loss: mean((sent - arrived).max(0.0), sent),
+            snapshots_per_s: mean(ticks, count as f64 * seconds),
             gap_ms: self.gaps.report(),
             input_ms: self.responses.percentiles(),
             ..BotsReport::default()

@@ -93,7 +93,7 @@ pub fn send_on(
             commands.insert(player, (Login::new(&connection.name).overriding_hand_off(),));
             continue;
         }
-        tracing::debug!(player = ?connection.name, to = zone, "a player is sent on");
+        tracing::debug!(player = connection.name.as_str(), to = zone, "a player is sent on");
         match borders.atlas.transfer(&connection.name, zone) {
             Ok(transfer) => transfers.send(ToClients(To::Client(player), transfer)),
             Err(error) => server.disconnect(player, &error.to_string()),

@@ -28,7 +28,7 @@ pub fn log_in(
     mut commands: Commands,
 ) {
     for joined in joined.read() {
-        tracing::debug!(player = ?joined.name, "a player has joined");
+        tracing::debug!(player = joined.name.as_str(), "a player has joined");
         if let Some(earlier) = by_name.insert(joined.name.clone(), joined.client) {
             server.disconnect(earlier, "this character has logged in from somewhere else");
             commands.despawn(earlier);
@@ -36,7 +36,8 @@ pub fn log_in(
         commands.insert(joined.client, (Login::new(&joined.name),));
     }
     for left in left.read() {
-        tracing::debug!(player = ?left.name, reason = ?left.reason.to_string(), "a player has left");
+        let (player, reason) = (left.name.as_str(), &left.reason);
+        tracing::debug!(player, reason = reason.to_string(), "a player has left");
         if by_name.get(&left.name) == Some(&left.client) {
             by_name.remove(&left.name);
         }

@@ -29,8 +29,9 @@ impl FrameMeter {
         Ok(())
     }
 
-    pub fn seconds(&self) -> f64 {
-        self.start.elapsed().as_secs_f64()
+    /// `count` for each second so far, unless there has been no frame.
+    pub fn rate(&self, count: f64) -> Option<f64> {
+        (self.frames > 0).then(|| count / self.start.elapsed().as_secs_f64())
     }
 
     pub fn percentiles(&self) -> Percentiles {

@@ -55,7 +55,7 @@ impl GapMeter {
         entity: Vec3,
     ) {
         let usual_ms = if eye.distance(entity) <= NEAR_M { usual.near } else { usual.far };
-        if gap.as_secs_f64() * 1e3 > usual_ms {
+        if usual_ms.is_none_or(|usual_ms| gap.as_secs_f64() * 1e3 > usual_ms) {
             self.record(gap, eye, entity);
         }
     }

@@ -23,7 +23,8 @@ impl Times {
     }
 
     pub fn percentiles(&self) -> Percentiles {
-        let [p50, p99, max] = [0.5, 0.99, 1.0].map(|at| self.0.value_at_quantile(at) as f64 / 1e3);
+        let ms = |at| (!self.0.is_empty()).then(|| self.0.value_at_quantile(at) as f64 / 1e3);
+        let [p50, p99, max] = [0.5, 0.99, 1.0].map(ms);
         Percentiles { p50, p99, max }
     }
 }

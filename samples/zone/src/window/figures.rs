@@ -9,6 +9,7 @@ use hecaton_persistence::SaveStats;
 use hecaton_viewer::Overlay;
 
 use crate::game::{Gait, Kind, Name};
+use crate::measure::mean;
 
 const RATE_WINDOW: Duration = Duration::from_secs(1);
 
@@ -30,9 +31,14 @@ fn show_network(
     let rate = |count: fn(&Received) -> u64| {
         count(&now).saturating_sub(count(then)) as f64 / since.elapsed().as_secs_f64()
     };
-    let loss = (1.0 - rate(|all| all.datagrams) / rate(|all| all.datagrams_sent)).max(0.0);
+    let sent = now.datagrams_sent.saturating_sub(then.datagrams_sent);
+    let lost = sent.saturating_sub(now.datagrams.saturating_sub(then.datagrams));
+    let loss = mean(100.0 * lost as f64, sent as f64).map(|percent| format!("{percent:.1}%"));
     let mut row = |name, text: String| overlay.reading("Network", name, text);
-    row("Round trip", format!("{:.1?}, {:.1}% lost", stats.round_trip, 100.0 * loss));
+    row(
+        "Round trip",
+        format!("{}, {} lost", measured(stats.round_trip), loss.as_deref().unwrap_or("-")),
+    );
     row(
         "Receiving",
         format!("{:.0} kB/s, {:.0} ticks/s", rate(|all| all.bytes) / 1e3, rate(|all| all.ticks)),
@@ -41,6 +47,11 @@ fn show_network(
     row("Backlog", format!("{} packets", stats.queued_packets));
     row("Corrections", format!("{} in {} rollbacks", predicted.corrections, predicted.rollbacks));
     *last = Some((Instant::now(), now));
+}
+
+/// Statistics hold zero for a time that has not been measured.
+fn measured(time: Duration) -> String {
+    if time.is_zero() { "-".into() } else { format!("{time:.1?}") }
 }
 
 /// What the server's thread and the client's pass to each other.
@@ -91,10 +102,7 @@ fn show_server(relay: Res<Relay>, mut overlay: ResMut<Overlay>) {
     let mut row = |name, text: String| overlay.reading("Saves", name, text);
     row("Characters", saves.characters.to_string());
     row("On disk", format!("tick {}, {} ms behind", saves.durable_tick.0, saves.lag.as_millis()));
-    row(
-        "Last save",
-        if saves.failing { "failing".into() } else { format!("{:.1?}", saves.last_save) },
-    );
+    row("Last save", if saves.failing { "failing".into() } else { measured(saves.last_save) });
     row("Written", format!("{} rows in {} saves", saves.rows, saves.batches));
 }
 
@@ -103,6 +111,11 @@ mod tests {
     use hecaton_net::{Identity, NetApp, ServerConfig};
 
     use super::*;
+
+    #[test]
+    fn a_time_that_was_never_measured_is_a_dash() {
+        assert_eq!([SaveStats::default().last_save, RATE_WINDOW].map(measured), ["-", "1.0s"]);
+    }
 
     #[test]
     fn the_sliders_spoil_the_servers_link() {

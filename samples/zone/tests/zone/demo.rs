@@ -43,7 +43,27 @@ fn a_bad_link_is_measured_and_ends_with_no_mismatch() {
 
 #[test]
 fn a_zone_with_nobody_in_it_runs() {
-    assert_eq!(figure(&demo("--players 0 --mobs 0 --seconds 0.2"), "/client/entities"), 1.0);
+    let report = demo("--players 0 --mobs 0 --seconds 0.2");
+    assert_eq!(figure(&report, "/client/entities"), 1.0);
+    let unmeasured = "bots/join_s bots/rtt_ms bots/loss bots/snapshots_per_s bots/drain_s \
+                      bots/gap_ms/near bots/gap_ms/far bots/input_ms/p50 bots/input_ms/max \
+                      client/gap_ms/far";
+    for path in unmeasured.split(' ') {
+        assert_eq!(report.pointer(&format!("/{path}")), Some(&Value::Null), "{path}");
+    }
+}
+
+#[test]
+fn only_its_own_flag_gives_the_demo_a_real_database() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, words) = (folder.path(), "demo --headless --players 1 --mobs 0 --seconds 0.1");
+    std::fs::write(folder.join("z.toml"), "db = 'real.db'").unwrap();
+    report(zone(folder, words).env("ZONE_CONFIG", "z.toml"));
+    report(zone(folder, words).env("ZONE_DB", "real.db"));
+    report(zone(folder, words).args(["--config", "z.toml"]));
+    assert_eq!(folder.read_dir().unwrap().count(), 1, "there is no database, and no key");
+    report(zone(folder, words).args(["--db", "real.db"]));
+    assert!(folder.join("real.db").exists());
 }
 
 #[test]
@@ -78,5 +98,6 @@ fn bots_fight_and_the_clients_recording_plays_back() {
     assert!(figure(&live, "/bots/blows_seen") > 0.0 && figure(&live, "/bots/input_ms/p50") > 0.0);
     let again = report(&mut zone(folder.path(), "replay run.rec"));
     assert_eq!(figure(&again, "/client/entities"), 91.0);
+    assert!(again["client"]["sync_s"].is_null() && again["client"]["mismatches"].is_null());
     assert!(figure(&again, "/client/posed") > 0.0 && figure(&again, "/client/frame_ms/p50") > 0.0);
 }

@@ -4,8 +4,12 @@ mod bad_input;
 mod borders;
 mod demo;
 mod economy;
+#[cfg(target_os = "linux")]
+mod logging;
 mod operating;
 mod serving;
+#[cfg(unix)]
+mod signals;
 mod stored;
 mod tracy;
 #[cfg(all(feature = "window", target_os = "linux"))]
@@ -17,10 +21,14 @@ use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
 
-/// The command with these words, in `folder`. `HECATON_ZONE` names another build of it.
+/// `HECATON_ZONE` names another build of it.
+fn program() -> std::ffi::OsString {
+    std::env::var_os("HECATON_ZONE").unwrap_or(env!("CARGO_BIN_EXE_zone").into())
+}
+
+/// The command with these words, in `folder`.
 fn zone(folder: &Path, words: &str) -> Command {
-    let program = std::env::var_os("HECATON_ZONE").unwrap_or(env!("CARGO_BIN_EXE_zone").into());
-    let mut command = Command::new(program);
+    let mut command = Command::new(program());
     command.current_dir(folder).args(words.split(' '));
     command
 }
@@ -50,6 +58,13 @@ impl Drop for Running {
     fn drop(&mut self) {
         let _ = (self.0.kill(), self.0.wait());
     }
+}
+
+/// Sends it a signal, such as `-TERM`.
+#[cfg(unix)]
+fn signal(name: &str, process: &Running) {
+    let sent = Command::new("kill").args([name, &process.0.id().to_string()]).status();
+    assert!(sent.unwrap().success());
 }
 
 fn serve_command(folder: &Path, words: &str) -> Command {

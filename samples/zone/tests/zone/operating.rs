@@ -16,13 +16,14 @@ fn printed(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+#[cfg(unix)]
 fn terminate(server: &mut Running) {
     stop_with("-TERM", server);
 }
 
+#[cfg(unix)]
 fn stop_with(signal: &str, server: &mut Running) {
-    let process = server.0.id().to_string();
-    assert!(Command::new("kill").args([signal, &process]).status().unwrap().success());
+    crate::signal(signal, server);
     assert_eq!(server.0.wait().unwrap().code(), Some(0));
 }
 
@@ -92,6 +93,38 @@ fn a_bad_setting_is_named() {
         std::fs::write(folder.path().join("z.toml"), text).unwrap();
         let output = zone(folder.path(), "config z.toml").output().unwrap();
         assert!(output.status.code() == Some(1) && errors(&output).contains(cause), "{output:?}");
+    }
+}
+
+#[test]
+fn config_refuses_what_serve_would_and_neither_makes_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let two = |a: &str, b: &str| format!("zones = [{{name = 'a', {a}}}, {{name = 'b', {b}}}]");
+    let (local, all) = ("listen = '127.0.0.1:4434'", "listen = '0.0.0.0:4434', address = 'a:1'");
+    for (text, cause) in [
+        (two(local, local), "\"a\" and \"b\" both listen on port 4434"),
+        (two(local, "mobs = 0"), "both listen on port 4434"),
+        (two(all, local), "both listen on port 4434"),
+        (two("address = 'h:1'", "address = 'H:1'"), "both reached at \"h:1\""),
+        ("db = '.'".into(), "`db` is the folder"),
+        ("db = 'z.toml/a/world.db'".into(), "`db` needs a folder where the file \"z.toml\" is"),
+        ("data = 'z.toml'".into(), "`data` needs a folder"),
+    ] {
+        std::fs::write(folder.path().join("z.toml"), text).unwrap();
+        for words in ["config z.toml", "serve --config z.toml --seconds 0.1"] {
+            let output = zone(folder.path(), words).output().unwrap();
+            assert!(
+                output.status.code() == Some(1) && errors(&output).contains(cause),
+                "{output:?}"
+            );
+        }
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+    for text in
+        [two(local, "listen = '127.0.0.2:4434'"), format!("host = ['a']\n{}", two(all, local))]
+    {
+        std::fs::write(folder.path().join("z.toml"), text).unwrap();
+        printed(&mut zone(folder.path(), "config z.toml"));
     }
 }
 

@@ -37,3 +37,20 @@ fn bots_fail_when_their_server_stops() {
     assert_eq!(output.status.code(), Some(1));
     assert!(crate::errors(&output).contains("the server has stopped"), "{output:?}");
 }
+
+#[test]
+fn a_report_covers_every_zone_and_has_a_dash_for_what_had_no_samples() {
+    let folder = tempfile::tempdir().unwrap();
+    let zones = "zones = [{name = 'west', mobs = 1}, {name = 'east', mobs = 2}]";
+    std::fs::write(folder.path().join("z.toml"), zones).unwrap();
+    let words = "--config z.toml --seconds 0.2 --report r.json";
+    let table = crate::serve_command(folder.path(), words).output().unwrap().stdout;
+    let json =
+        serde_json::from_slice(&std::fs::read(folder.path().join("r.json")).unwrap()).unwrap();
+    let mobs = ["/server/mobs", "/zones/west/mobs", "/zones/east/mobs"];
+    assert_eq!(mobs.map(|path| figure(&json, path)), [1.0, 1.0, 2.0]);
+    assert_eq!(json.pointer("/server/bytes_per_client_s"), Some(&serde_json::Value::Null));
+    let table = String::from_utf8(table).unwrap();
+    let is_dash = |line: &&str| line.contains("bytes_per_client_s") && line.ends_with(" -");
+    assert!(table.contains("zone east") && table.lines().filter(is_dash).count() == 2, "{table}");
+}
