@@ -51,6 +51,7 @@ fn overlap(a: SocketAddr, b: SocketAddr) -> bool {
 }
 
 fn check_database(db: &str) -> Result {
+    hecaton_persistence::Database::check(db)?;
     // Taken as a path, a URL names nothing that exists.
     let path = Path::new(db);
     if path.is_dir() {

@@ -106,6 +106,8 @@ fn config_refuses_what_serve_would_and_neither_makes_a_file() {
         (two(local, "mobs = 0"), "both listen on port 4434"),
         (two(all, local), "both listen on port 4434"),
         (two("address = 'h:1'", "address = 'H:1'"), "both reached at \"h:1\""),
+        ("db = 'mysql://h/w'".into(), "a database is a file's path"),
+        ("db = 'postgres://127.0.0.1:port/w'".into(), "URL is not postgres://"),
         ("db = '.'".into(), "`db` is the folder"),
         ("db = 'z.toml/a/world.db'".into(), "`db` needs a folder where the file \"z.toml\" is"),
         ("data = 'z.toml'".into(), "`data` needs a folder"),
