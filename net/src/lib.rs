@@ -79,7 +79,7 @@ pub use ids::{IdPools, NetId};
 pub use input::server::InputStats;
 pub use input::{Input, Pilot};
 pub use interpolation::{Confirmed, Interpolate};
-pub use launch::{DataFolder, launch};
+pub use launch::{DataFolder, StderrLog, launch, stop_on_signal};
 pub use link::conditions::Conditions;
 pub use link::memory::MemoryLink;
 pub use login::{Applicant, Credentials, Logins, Ticket, Token, TokenKey};

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod roles;
+mod signals;
+mod stderr;
 
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -13,6 +15,8 @@ use arguments::{Arguments, Command, Dev, Join, Player, Serve};
 use clap::Parser;
 use hecaton::{App, Result};
 use roles::Launch;
+pub use signals::stop_on_signal;
+pub use stderr::StderrLog;
 
 use crate::{Client, Credentials, Fingerprint, Identity, Ticket, TokenKey, Trust};
 
