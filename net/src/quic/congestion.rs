@@ -2,7 +2,7 @@
 //!
 //! Cubic halves its rate for any loss, and so carries almost nothing over a radio link that loses
 //! packets at random. This one backs off when a queue builds, which shows as a longer round trip, or
-//! when more is lost than such a link would lose.
+//! when more is lost than such a link would lose. Below that, `rate_limit` finds out whose the loss is.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -11,13 +11,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use quinn_proto::RttEstimator;
-use quinn_proto::congestion::{Controller, ControllerFactory};
+use quinn_proto::congestion::{Controller, ControllerFactory, ControllerMetrics};
 
+use super::rate_limit::RateLimit;
 use crate::prefetch::fetch_some;
 
 const PACKET_BYTES: u64 = 1200;
 const INITIAL_WINDOW: u64 = 32 * PACKET_BYTES;
 const MIN_WINDOW: u64 = 4 * PACKET_BYTES;
+/// Two packets of the largest size.
+const MIN_LIMITED_WINDOW: u64 = 3000;
 const MAX_WINDOW: u64 = 4 << 20;
 /// Loss above this share is congestion, whatever the round trip.
 const RANDOM_LOSS: f64 = 0.25;
@@ -43,14 +46,10 @@ pub struct Tolerant {
     /// Since when there has been a queue at the least window, and the shortest round trip since.
     stuck: Option<(Instant, Duration)>,
     is_lifted: AtomicBool,
-}
-
-impl Default for Tolerant {
-    fn default() -> Self {
-        let (backed_off, loss, acked, is_queueing, floor, stuck, is_lifted) = Default::default();
-        let window = INITIAL_WINDOW;
-        Self { window, backed_off, loss, acked, is_queueing, floor, stuck, is_lifted }
-    }
+    limit: RateLimit,
+    /// The mean time from a packet to its acknowledgement, on a client. quinn cannot be given a
+    /// rate, so a client keeps to its limit by its window. A server has a pacer.
+    client_ack_time: Option<Duration>,
 }
 
 /// Takes the limits off a connection that is closing. QUIC holds back the packet that says so behind
@@ -64,6 +63,21 @@ pub fn lift(controller: &dyn Controller) {
 }
 
 impl Tolerant {
+    pub fn new(is_client: bool) -> Self {
+        Self {
+            window: INITIAL_WINDOW,
+            backed_off: None,
+            loss: 0.0,
+            acked: 0,
+            is_queueing: false,
+            floor: Duration::ZERO,
+            stuck: None,
+            is_lifted: false.into(),
+            limit: RateLimit::default(),
+            client_ack_time: is_client.then_some(Duration::ZERO),
+        }
+    }
+
     /// Tells whether there is a queue, from the round trip and the least that it has ever been.
     fn on_round_trip(&mut self, now: Instant, sent: Instant, rtt: Duration, least: Duration) {
         self.floor = self.floor.min(rtt);
@@ -97,6 +111,10 @@ impl Controller for Tolerant {
     fn on_ack(&mut self, now: Instant, sent: Instant, bytes: u64, _: bool, rtt: &RttEstimator) {
         self.observe(bytes, 0.0);
         self.acked += bytes;
+        self.limit.on_ack(now, sent, bytes);
+        if let Some(mean) = &mut self.client_ack_time {
+            *mean = (*mean * 15 + (now - sent)) / 16;
+        }
         self.on_round_trip(now, sent, rtt.get(), rtt.min());
     }
 
@@ -112,6 +130,7 @@ impl Controller for Tolerant {
 
     fn on_congestion_event(&mut self, now: Instant, sent: Instant, persistent: bool, lost: u64) {
         self.observe(lost, 1.0);
+        self.limit.on_loss(sent, lost);
         // A signal with nothing lost is a router's explicit mark.
         if self.is_queueing || self.loss > RANDOM_LOSS || lost == 0 {
             self.back_off(now, sent);
@@ -125,7 +144,21 @@ impl Controller for Tolerant {
 
     fn window(&self) -> u64 {
         fetch_some();
-        if self.is_lifted.load(Relaxed) { LIFTED_WINDOW } else { self.window }
+        match (self.client_ack_time, self.limit.bytes_per_second()) {
+            _ if self.is_lifted.load(Relaxed) => LIFTED_WINDOW,
+            (Some(time), Some(rate)) => {
+                ((rate * time.as_secs_f64()) as u64).clamp(MIN_LIMITED_WINDOW, self.window)
+            }
+            _ => self.window,
+        }
+    }
+
+    fn metrics(&self) -> ControllerMetrics {
+        let paced = self.limit.bytes_per_second().filter(|_| self.client_ack_time.is_none());
+        let mut metrics = ControllerMetrics::default();
+        metrics.congestion_window = self.window();
+        metrics.pacing_rate = paced.map(|bytes| (bytes * 8.0) as u64);
+        metrics
     }
 
     fn clone_box(&self) -> Box<dyn Controller> {
@@ -143,7 +176,7 @@ impl Controller for Tolerant {
 
 impl ControllerFactory for Tolerant {
     fn build(self: Arc<Self>, _: Instant, _: u16) -> Box<dyn Controller> {
-        Box::new(Self::default())
+        Box::new(Self::new(self.client_ack_time.is_some()))
     }
 }
 
@@ -152,7 +185,7 @@ mod tests {
     use super::*;
 
     fn window_after_losing_one_in(period: u64) -> u64 {
-        let (mut controller, start) = (Tolerant::default(), Instant::now());
+        let (mut controller, start) = (Tolerant::new(false), Instant::now());
         for packet in 0..2000 {
             let sent = start + Duration::from_millis(packet);
             if packet % period == 0 {
@@ -166,7 +199,7 @@ mod tests {
 
     /// The last round trip and window on a path that once took 20 ms, with the window always full.
     fn after_a_minute(path: Duration, bytes_per_second: f64) -> (Duration, u64) {
-        let (mut controller, start) = (Tolerant::default(), Instant::now());
+        let (mut controller, start) = (Tolerant::new(false), Instant::now());
         let (mut now, mut rtt) = (start, path);
         while now < start + Duration::from_secs(60) {
             let (sent, window) = (now + Duration::from_nanos(1), controller.window());

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use quinn_proto::{Connection, Dir, Event, StreamId, VarInt};
+use quinn_proto::{Connection, ConnectionError, Dir, Event, StreamId, VarInt};
 
 use super::framing::{Joiner, KEPT_BYTES, prefix};
+use super::pacer::Pacer;
 use super::pool::Pool;
 use super::settings;
 use super::tls::KeyPlaces;
@@ -51,6 +52,8 @@ pub struct Wire {
     pub eager: bool,
     /// Whether a packet has come since the last visit.
     pub heard: bool,
+    /// While the link is found to be limited.
+    pub pacer: Option<Pacer>,
     reading: Option<StreamId>,
     writing: Option<StreamId>,
     joiner: Joiner,
@@ -88,6 +91,7 @@ impl Wire {
             established,
             eager,
             heard,
+            pacer: None,
             reading,
             writing,
             joiner,
@@ -109,7 +113,17 @@ impl Wire {
                 || !self.unwritten.is_empty()
                 || self.streams_until.is_some_and(|until| now < until)
                 || self.queued_datagram_bytes() > 0
-                || self.quic.has_pending_retransmits())
+                || self.quic.has_pending_retransmits()
+                || self.is_held(now))
+    }
+
+    /// Whether its next packet must wait for the pacer.
+    pub fn is_held(&self, now: Instant) -> bool {
+        self.pacer.as_ref().is_some_and(|pacer| !pacer.is_due(now))
+    }
+
+    pub fn is_answered(&self) -> bool {
+        self.established || self.quic.stats().udp_rx.datagrams > 0
     }
 
     /// Whether a packet of this size has taken all that there was to send, as it had room for more. QUIC
@@ -125,11 +139,13 @@ impl Wire {
         self.datagram_room.saturating_sub(self.quic.datagrams().send_buffer_space())
     }
 
-    pub fn path(&mut self) -> Path {
+    /// What a party may send, if it sends once in each `interval`.
+    pub fn path(&mut self, now: Instant, interval: Duration) -> Path {
         self.controller = Span::of(self.quic.congestion_state());
-        Path {
+        let metrics = self.quic.congestion_state().metrics();
+        let mut path = Path {
             round_trip: self.quic.rtt(),
-            window_bytes: self.quic.congestion_state().window() as usize,
+            window_bytes: metrics.congestion_window as usize,
             datagram_bytes: self
                 .quic
                 .datagrams()
@@ -138,7 +154,14 @@ impl Wire {
                 .saturating_sub(ACK_ROOM_BYTES),
             queued_datagram_bytes: self.queued_datagram_bytes(),
             queued_reliable_bytes: self.unwritten.len(),
+        };
+        match metrics.pacing_rate {
+            Some(bits) => {
+                Pacer::follow(&mut self.pacer, bits as f64 / 8.0, (now, interval), &mut path)
+            }
+            None => self.pacer = None,
         }
+        path
     }
 
     /// Hands what has arrived to the party.
@@ -150,8 +173,13 @@ impl Wire {
                     host.party(party).opened();
                 }
                 Event::ConnectionLost { reason } => {
-                    let reason =
-                        settings::explain(reason, self.quic.remote_address(), self.established);
+                    let (address, is_answered) = (self.quic.remote_address(), self.is_answered());
+                    let reason = match reason {
+                        ConnectionError::TimedOut if !self.established => {
+                            settings::no_handshake(address, is_answered)
+                        }
+                        reason => settings::explain(reason, address),
+                    };
                     self.close(now, host, reason);
                 }
                 Event::Stream(_) => {
@@ -202,7 +230,10 @@ impl Wire {
             self.writing = self.writing.or_else(|| self.quic.streams().open(Dir::Uni));
             let (oldest, _) = self.unwritten.as_slices();
             match self.writing.map(|id| self.quic.send_stream(id).write(oldest)) {
-                Some(Ok(written @ 1..)) => drop(self.unwritten.drain(..written)),
+                Some(Ok(written @ 1..)) => {
+                    self.unwritten.drain(..written);
+                    self.pacer.iter_mut().for_each(|pacer| pacer.on_streamed(written));
+                }
                 _ => return,
             }
         }
@@ -213,7 +244,7 @@ impl Wire {
         if let Some(party) = self.party.take() {
             self.quic.close(now, VarInt::from(reason.cause() as u8), reason.to_string().into());
             super::congestion::lift(self.quic.congestion_state());
-            (self.unwritten, self.joiner) = Default::default();
+            (self.unwritten, self.joiner, self.pacer) = Default::default();
             host.party(party).closed(reason);
             host.release(party);
         }

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use quinn::{Connection, Endpoint, TokioRuntime, VarInt};
+use quinn::{Connection, ConnectionError, Endpoint, Runtime, TokioRuntime, VarInt};
 use tokio::sync::mpsc;
 
+use super::answered::Answered;
 use super::framing::{Joiner, KEPT_BYTES, prefix};
 use super::pool::Pool;
 use super::{Trust, settings, socket};
@@ -30,20 +31,24 @@ pub fn dial(
 ) -> io::Result<impl FnOnce() + Send + 'static> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
-    let (endpoint, connecting) = {
+    let (socket, endpoint, connecting) = {
         let _entered = runtime.enter();
-        let socket = socket::bind_towards(address)?;
-        let endpoint = Endpoint::new(settings::endpoint(), None, socket, Arc::new(TokioRuntime))?;
+        let socket = TokioRuntime.wrap_udp_socket(socket::bind_towards(address)?)?;
+        let (socket, tokio) = (Arc::new(Answered::new(socket, address)), Arc::new(TokioRuntime));
+        let endpoint =
+            Endpoint::new_with_abstract_socket(settings::endpoint(), None, socket.clone(), tokio)?;
         let config = settings::client(trust).map_err(io::Error::other)?;
         let connecting = endpoint.connect_with(config, address, trust.host());
-        (endpoint, connecting.map_err(io::Error::other)?)
+        (socket, endpoint, connecting.map_err(io::Error::other)?)
     };
     Ok(move || {
         runtime.block_on(async {
             let connected = tokio::select! {
                 made = tokio::time::timeout(timeout, connecting) => match made {
-                    Ok(made) => made.map_err(|error| settings::explain(error, address, false)),
-                    Err(_) => Err(settings::unreachable(address)),
+                    Err(_) | Ok(Err(ConnectionError::TimedOut)) => {
+                        Err(settings::no_handshake(address, socket.is_answered()))
+                    }
+                    Ok(made) => made.map_err(|error| settings::explain(error, address)),
                 },
                 reason = closed(&inbound) => Err(reason),
             };
@@ -82,8 +87,7 @@ async fn carry(connection: &Connection, inbound: &Inbound) -> Disconnect {
         Err(ended) = write_stream(connection, waiting) => ended,
         Err(ended) = write(connection, inbound, reliable) => ended,
     };
-    let lost =
-        || Some(settings::explain(connection.close_reason()?, connection.remote_address(), true));
+    let lost = || Some(settings::explain(connection.close_reason()?, connection.remote_address()));
     ended
         .or_else(lost)
         .unwrap_or_else(|| Disconnect::new(Cause::Corrupt, "the server ended a stream"))

@@ -7,19 +7,19 @@
 use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use hecaton::profiling::zone;
 use quinn_proto::{
     ClientConfig, Connection, ConnectionEvent, ConnectionHandle, DatagramEvent, Endpoint,
-    ServerConfig, Transmit,
+    EndpointConfig, ServerConfig, Transmit,
 };
 
 use super::connection::{Host, Party, Wire};
 use super::pool::Pool;
 use super::settings;
-use super::socket::{Route, Socket};
+use super::socket::{Port, Route, Socket};
 use crate::prefetch::{Span, fetch_some, want_nothing};
 use crate::wire::frames::Frames;
 use crate::{Conditions, Disconnect};
@@ -33,10 +33,11 @@ const UNPROVEN_HANDSHAKES: usize = 256;
 const AHEAD: usize = 4;
 /// One send in this many lets a connection probe for a larger packet size.
 const SENDS_PER_PROBE: usize = 8;
+const MIN_SEND_INTERVAL: Duration = Duration::from_millis(1);
 
-pub struct Hub {
+pub struct Hub<P = Socket> {
     endpoint: Endpoint,
-    socket: Socket,
+    socket: P,
     /// By connection handle.
     wires: Vec<Option<Box<Wire>>>,
     eager: Vec<usize>,
@@ -46,18 +47,28 @@ pub struct Hub {
     frames: Frames,
     pool: Pool,
     sends: usize,
+    /// When the last send was, and the mean time between two.
+    cadence: (Instant, Duration),
 }
 
 impl Hub {
-    pub fn new(socket: Socket, server: Option<ServerConfig>) -> Self {
-        let (config, discover) = (Arc::new(settings::endpoint()), !socket.may_fragment());
-        let endpoint = Endpoint::new(config, server.map(Arc::new), discover, None);
-        let (wires, eager, arrived, routed, frames, pool) = Default::default();
-        Self { endpoint, socket, wires, eager, arrived, routed, frames, pool, sends: 0 }
-    }
-
     pub fn set_conditions(&mut self, conditions: Conditions) {
         self.socket.set_conditions(conditions);
+    }
+}
+
+impl<P: Port> Hub<P> {
+    pub fn new(socket: P, config: EndpointConfig, server: Option<ServerConfig>) -> Self {
+        let discover = !socket.may_fragment();
+        let endpoint = Endpoint::new(config.into(), server.map(Arc::new), discover, None);
+        let (wires, eager, arrived, routed, frames, pool) = Default::default();
+        let cadence = (socket.now(), MIN_SEND_INTERVAL);
+        Self { endpoint, socket, wires, eager, arrived, routed, frames, pool, sends: 0, cadence }
+    }
+
+    /// Whether any of its connections has had a packet from the other side.
+    pub fn is_answered(&self) -> bool {
+        self.wires.iter().flatten().any(|wire| wire.is_answered())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -70,7 +81,7 @@ impl Hub {
         to: SocketAddr,
         party: usize,
     ) -> Result<(), Disconnect> {
-        let made = self.endpoint.connect(Instant::now(), config, to, settings::SERVER_NAME);
+        let made = self.endpoint.connect(self.socket.now(), config, to, settings::SERVER_NAME);
         let (handle, quic) = made.map_err(|_| settings::unreachable(to))?;
         self.insert(handle, quic, party);
         Ok(())
@@ -88,7 +99,7 @@ impl Hub {
         let (mut arrived, mut more) = (std::mem::take(&mut self.arrived), true);
         let mut handshakes = 0;
         for _ in 0..BATCHES_PER_RECEIVE {
-            let now = Instant::now();
+            let now = self.socket.now();
             more = self.socket.receive(now, &mut arrived);
             for (route, datagram) in arrived.drain(..) {
                 handshakes += usize::from(self.handle(now, route, datagram, host));
@@ -101,7 +112,7 @@ impl Hub {
             }
         }
         self.arrived = arrived;
-        let (mut eager, now) = (std::mem::take(&mut self.eager), Instant::now());
+        let (mut eager, now) = (std::mem::take(&mut self.eager), self.socket.now());
         while !self.routed.is_empty() {
             self.deliver_next(now, host);
         }
@@ -109,7 +120,8 @@ impl Hub {
             let Some(wire) = self.wires[at].as_mut().filter(|wire| wire.eager) else {
                 return false;
             };
-            if wire.heard || wire.quic.poll_timeout().is_some_and(|due| due <= now) {
+            let is_released = wire.pacer.as_ref().is_some_and(|pacer| pacer.is_due(now));
+            if wire.heard || is_released || wire.quic.poll_timeout().is_some_and(|due| due <= now) {
                 let is_busy = self.visit(at, now, host, false);
                 self.wires[at].iter_mut().for_each(|wire| wire.eager = is_busy);
                 return is_busy;
@@ -125,10 +137,12 @@ impl Hub {
     pub fn send(&mut self, host: &mut impl Host) {
         zone!("quic send");
         self.sends += 1;
-        let mut now = Instant::now();
+        let mut now = self.socket.now();
+        let (last, interval) = self.cadence;
+        self.cadence = (now, ((interval * 7 + (now - last)) / 8).max(MIN_SEND_INTERVAL));
         for at in 0..self.wires.len() {
             if at % 16 == 15 {
-                now = Instant::now();
+                now = self.socket.now();
             }
             self.look_ahead(std::array::from_fn(|ahead| at + 1 + ahead), host, false);
             if self.visit(at, now, host, true) {
@@ -141,18 +155,18 @@ impl Hub {
     /// Ends one party's connection, if it has one.
     pub fn close(&mut self, party: usize, host: &mut impl Host, reason: Disconnect) {
         if let Some(wire) = self.wires.iter_mut().flatten().find(|wire| wire.party == Some(party)) {
-            wire.close(Instant::now(), host, reason);
+            wire.close(self.socket.now(), host, reason);
         }
     }
 
     /// Tells every other side that its connection is over, as far as one packet can.
     pub fn close_all(&mut self, host: &mut impl Host, reason: &Disconnect) {
-        let now = Instant::now();
+        let now = self.socket.now();
         self.send(host);
         self.wires.iter_mut().flatten().for_each(|wire| wire.close(now, host, reason.clone()));
         self.send(host);
         // Nobody will be left to wait out an added delay.
-        self.socket.flush(now + std::time::Duration::from_secs(3600));
+        self.socket.flush(now + Duration::from_secs(3600));
     }
 
     fn make_eager(&mut self, at: usize) {
@@ -255,7 +269,8 @@ impl Hub {
             wire.read(now, host);
         }
         if let Some(party) = wire.party.filter(|_| collect && wire.established) {
-            let collected = host.party(party).collect(wire.path(), &mut self.frames);
+            let path = wire.path(now, self.cadence.1);
+            let collected = host.party(party).collect(path, &mut self.frames);
             wire.write(&self.frames, &mut self.pool);
             self.frames.clear();
             collected.unwrap_or_else(|reason| wire.close(now, host, reason));
@@ -274,8 +289,11 @@ impl Hub {
         }
         // Asking again costs time, but only a call that finds nothing to send probes.
         let is_routine = collect && !(self.sends + at).is_multiple_of(SENDS_PER_PROBE);
-        while let Some(transmit) = wire.quic.poll_transmit(now, 1, self.socket.draft()) {
+        while !wire.is_held(now)
+            && let Some(transmit) = wire.quic.poll_transmit(now, 1, self.socket.draft())
+        {
             fetch_some();
+            wire.pacer.iter_mut().for_each(|pacer| pacer.on_sent(now, transmit.size));
             self.socket.send_draft(now, route_of(&transmit));
             if is_routine && wire.is_spent_by(transmit.size) {
                 break;

@@ -1,6 +1,6 @@
 //! What Linux offers a busy UDP socket, and its thread.
 
-use std::io::IoSlice;
+use std::io::{self, IoSlice};
 use std::net::{IpAddr, UdpSocket};
 use std::os::fd::AsRawFd;
 
@@ -28,6 +28,32 @@ pub fn drop_unread_reports(socket: &UdpSocket, is_wildcard: bool) {
         let (value, bytes) = ((&raw const off).cast(), size_of_val(&off) as libc::socklen_t);
         // SAFETY: `value` points to `bytes` bytes. An option of the other IP version fails harmlessly.
         unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, value, bytes) };
+    }
+}
+
+/// Has the system give each packet of an established connection to the socket whose number, in the
+/// order of binding, is the first byte of its connection id. Handshakes, whose first id the client
+/// picks, go by their sender's address, as does any byte that is no socket's number.
+pub fn steer_by_id(any_of_the_port: &UdpSocket) -> io::Result<()> {
+    use libc::{BPF_A, BPF_ABS, BPF_B, BPF_JMP, BPF_JSET, BPF_K, BPF_LD, BPF_RET};
+
+    const LONG_HEADER: u32 = 0x80;
+    let step = |code: u32, k: u32, jt: u8| libc::sock_filter { code: code as u16, jt, jf: 0, k };
+    let load_byte = |at| step(BPF_LD | BPF_B | BPF_ABS, at, 0);
+    let mut steps = [
+        load_byte(0),
+        step(BPF_JMP | BPF_JSET | BPF_K, LONG_HEADER, 2),
+        load_byte(1),
+        step(BPF_RET | BPF_A, 0, 0),
+        step(BPF_RET | BPF_K, u32::MAX, 0),
+    ];
+    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    let (value, bytes) = ((&raw const program).cast(), size_of_val(&program) as libc::socklen_t);
+    let (socket, name) = (any_of_the_port.as_raw_fd(), libc::SO_ATTACH_REUSEPORT_CBPF);
+    // SAFETY: `value` points to `bytes` bytes, and they to `len` steps, which the system copies.
+    match unsafe { libc::setsockopt(socket, libc::SOL_SOCKET, name, value, bytes) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::connection::{Host, Party};
 use super::hub::Hub;
+use super::shards::ShardIds;
 use super::socket::{self, Socket};
 use super::{Identity, settings};
 use crate::link::pipe::{Arrivals, Path, Pipe};
@@ -27,7 +28,7 @@ const IDLE_READ_INTERVAL: Duration = Duration::from_millis(20);
 const VISIT_INTERVAL: Duration = Duration::from_millis(100);
 const USUAL_REQUEST_BYTES: usize = 96;
 
-struct Guest {
+pub struct Guest {
     pipe: Pipe,
     arrivals: Arrivals,
 }
@@ -74,11 +75,18 @@ impl Party for Guest {
     }
 }
 
-struct Guests {
+pub struct Guests {
     guests: Vec<Guest>,
     free: Vec<usize>,
     arrivals: Arrivals,
     max_connections: usize,
+    turned_away: Arc<AtomicU64>,
+}
+
+impl Guests {
+    pub fn new(arrivals: Arrivals, max_connections: usize, turned_away: Arc<AtomicU64>) -> Self {
+        Self { guests: Vec::new(), free: Vec::new(), arrivals, max_connections, turned_away }
+    }
 }
 
 impl Host for Guests {
@@ -89,12 +97,14 @@ impl Host for Guests {
     }
 
     fn admit(&mut self, connections: usize) -> Option<usize> {
-        (connections < self.max_connections).then(|| {
-            self.free.pop().unwrap_or_else(|| {
-                self.guests.push(Guest { pipe: Pipe::default(), arrivals: self.arrivals.clone() });
-                self.guests.len() - 1
-            })
-        })
+        if connections >= self.max_connections {
+            self.turned_away.fetch_add(1, Relaxed);
+            return None;
+        }
+        Some(self.free.pop().unwrap_or_else(|| {
+            self.guests.push(Guest { pipe: Pipe::default(), arrivals: self.arrivals.clone() });
+            self.guests.len() - 1
+        }))
     }
 
     fn release(&mut self, index: usize) {
@@ -114,6 +124,7 @@ pub struct Listener {
     address: SocketAddr,
     /// Each has a socket and connections of its own.
     shards: Vec<(Arc<Signals>, JoinHandle<()>)>,
+    turned_away: Arc<AtomicU64>,
 }
 
 impl Listener {
@@ -126,13 +137,17 @@ impl Listener {
     ) -> Result<Self, Error> {
         let start = || {
             let quic = settings::server(identity).map_err(std::io::Error::other)?;
-            let mut listener = Self { address, shards: Vec::new() };
-            for socket in socket::bind_many(address, config.socket_threads)? {
+            let mut listener = Self { address, shards: Vec::new(), turned_away: Arc::default() };
+            for (shard, socket) in (0..).zip(socket::bind_many(address, config.socket_threads)?) {
                 listener.address = socket.local_addr()?;
-                let hub = Hub::new(Socket::new(socket, config.conditions)?, Some(quic.clone()));
-                let (arrivals, max_connections) = (arrivals.clone(), config.max_connections);
-                let guests =
-                    Guests { guests: Vec::new(), free: Vec::new(), arrivals, max_connections };
+                let mut endpoint = settings::endpoint();
+                if config.socket_threads > 1 {
+                    endpoint.cid_generator(move || Box::new(ShardIds::new(shard)));
+                }
+                let socket = Socket::new(socket, config.conditions)?;
+                let hub = Hub::new(socket, endpoint, Some(quic.clone()));
+                let turned_away = listener.turned_away.clone();
+                let guests = Guests::new(arrivals.clone(), config.max_connections, turned_away);
                 let signals = Arc::<Signals>::default();
                 let shared = signals.clone();
                 let thread =
@@ -150,6 +165,11 @@ impl Listener {
 
     pub fn set_conditions(&self, conditions: Conditions) {
         self.shards.iter().for_each(|(signals, _)| *signals.conditions.lock() = Some(conditions));
+    }
+
+    /// How many have been refused for lack of room, before their handshake, since the last call.
+    pub fn take_turned_away(&self) -> u64 {
+        self.turned_away.swap(0, Relaxed)
     }
 
     /// Only a panic ends a thread before this is dropped.

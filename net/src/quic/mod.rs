@@ -1,6 +1,7 @@
 //! The QUIC drivers. A server and a swarm drive many connections in batches from one `hub`. A
 //! player's client uses quinn itself.
 
+mod answered;
 mod congestion;
 mod connection;
 mod dial;
@@ -10,8 +11,13 @@ mod identity;
 #[cfg(target_os = "linux")]
 mod linux;
 mod listener;
+mod pacer;
 mod pool;
+mod rate_limit;
 mod settings;
+mod shards;
+#[cfg(test)]
+mod simulator;
 mod socket;
 mod swarm;
 mod tls;

@@ -19,6 +19,8 @@ use crate::{Cause, Disconnect};
 
 pub const SERVER_NAME: &str = "hecaton";
 const IDLE_TIMEOUT_MS: u32 = 15_000;
+/// The most stream bytes that QUIC holds for one connection.
+pub const SEND_WINDOW_BYTES: usize = 512 << 10;
 /// The most datagram bytes that wait to be sent on one connection.
 const DATAGRAM_BUFFER_BYTES: usize = 1 << 20;
 
@@ -50,7 +52,7 @@ fn transport(receive_window: u32, is_client: bool) -> Arc<TransportConfig> {
         .max_concurrent_uni_streams(1_u8.into())
         .stream_receive_window(receive_window.into())
         .receive_window(receive_window.into())
-        .send_window(512 << 10)
+        .send_window(SEND_WINDOW_BYTES as u64)
         .datagram_receive_buffer_size(Some(receive_window as usize))
         .datagram_send_buffer_size(DATAGRAM_BUFFER_BYTES)
         .max_idle_timeout(Some(VarInt::from(IDLE_TIMEOUT_MS).into()))
@@ -59,7 +61,7 @@ fn transport(receive_window: u32, is_client: bool) -> Arc<TransportConfig> {
         // Jitter reorders a tick's burst freely, so only time can tell that a packet was lost.
         .packet_threshold(1000)
         .time_threshold(1.25)
-        .congestion_controller_factory(Arc::new(Tolerant::default()));
+        .congestion_controller_factory(Arc::new(Tolerant::new(is_client)));
     Arc::new(config)
 }
 
@@ -93,8 +95,20 @@ pub fn unreachable(address: SocketAddr) -> Disconnect {
     Disconnect::new(Cause::Unreachable, format!("no server answers at {address}: {fix}"))
 }
 
+/// Why a handshake ran out of time.
+pub fn no_handshake(address: SocketAddr, is_answered: bool) -> Disconnect {
+    if !is_answered {
+        return unreachable(address);
+    }
+    let what = "answered, but did not finish the handshake in time";
+    let fix = "it is overloaded or the link is bad, so try again later";
+    Disconnect::new(Cause::TimedOut, format!("{address} {what}: {fix}"))
+}
+
 /// Why a connection to `address` ended, when this side did not end it.
-pub fn explain(error: ConnectionError, address: SocketAddr, established: bool) -> Disconnect {
+pub fn explain(error: ConnectionError, address: SocketAddr) -> Disconnect {
+    const NO_SUCH_PROTOCOL: u8 = 120;
+    let stranger = || (Cause::Mismatch, "is another kind of server: check the address".into());
     // TLS's alerts for a bad, unsupported, revoked, expired or unknown certificate or issuer.
     let is_distrust =
         |code| [42, 43, 44, 45, 46, 48].map(TransportErrorCode::crypto).contains(&code);
@@ -102,7 +116,6 @@ pub fn explain(error: ConnectionError, address: SocketAddr, established: bool) -
         ConnectionError::ApplicationClosed(close) => {
             return Disconnect::from_peer(close.error_code.into(), &close.reason);
         }
-        ConnectionError::TimedOut if !established => return unreachable(address),
         ConnectionError::TimedOut => (Cause::TimedOut, "has stopped answering".into()),
         ConnectionError::TransportError(error) if is_distrust(error.code) => {
             let fix = "use that server's fingerprint, or the name that its certificate is for";
@@ -116,6 +129,20 @@ pub fn explain(error: ConnectionError, address: SocketAddr, established: bool) -
         {
             (Cause::Full, "is full: try again later".into())
         }
+        ConnectionError::VersionMismatch => stranger(),
+        ConnectionError::ConnectionClosed(close)
+            if close.error_code == TransportErrorCode::crypto(NO_SUCH_PROTOCOL) =>
+        {
+            stranger()
+        }
+        // The two that are left out are how QUIC says goodbye during a handshake.
+        ConnectionError::ConnectionClosed(close)
+            if ![TransportErrorCode::NO_ERROR, TransportErrorCode::APPLICATION_ERROR]
+                .contains(&close.error_code) =>
+        {
+            (Cause::Corrupt, format!("gave up: {close}").replace(char::is_control, " "))
+        }
+        ConnectionError::Reset => (Cause::TimedOut, "has dropped this connection".into()),
         ConnectionError::TransportError(error) => (Cause::Corrupt, format!("broke QUIC: {error}")),
         other => (Cause::Closed, format!("is gone: {other}").replace(char::is_control, " ")),
     };

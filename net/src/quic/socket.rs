@@ -28,7 +28,7 @@ pub fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
     Ok(with_buffers(UdpSocket::bind(address)?.into()))
 }
 
-/// Sockets on one port, among which the system shares the senders.
+/// Sockets on one port, among which the system shares the connections. See `shards`.
 pub fn bind_many(address: SocketAddr, count: usize) -> io::Result<Vec<UdpSocket>> {
     // This fails if the port is taken, which a shared socket would not notice.
     let alone = bind(address)?;
@@ -44,7 +44,12 @@ pub fn bind_many(address: SocketAddr, count: usize) -> io::Result<Vec<UdpSocket>
                 socket.set_reuse_port(true)?;
                 socket.bind(&address.into()).map(|()| with_buffers(socket))
             };
-            (0..count).map(share).collect()
+            let sockets = (0..count).map(share).collect::<io::Result<Vec<_>>>()?;
+            super::linux::steer_by_id(&sockets[0]).map_err(|cause| {
+                let what = "this system cannot share a port by connection";
+                io::Error::other(format!("{what} ({cause}): set `socket_threads` to 1"))
+            })?;
+            Ok(sockets)
         }
         _ => Err(io::Error::other("set `socket_threads` to 1, or on Linux up to 64")),
     }
@@ -72,6 +77,18 @@ struct Impairment {
     start: Instant,
     inbound: DelayLine<(Route, BytesMut)>,
     outbound: DelayLine<(Route, BytesMut)>,
+}
+
+/// A hub's way to the network, and its clock. Tests have one with virtual time.
+pub trait Port {
+    fn now(&self) -> Instant;
+    fn may_fragment(&self) -> bool;
+    /// Appends one batch of what has arrived, and returns whether there may be more.
+    fn receive(&mut self, now: Instant, arrived: &mut Vec<(Route, BytesMut)>) -> bool;
+    /// An empty buffer to write the next datagram in.
+    fn draft(&mut self) -> &mut Vec<u8>;
+    fn send_draft(&mut self, now: Instant, route: Route);
+    fn flush(&mut self, now: Instant);
 }
 
 pub struct Socket {
@@ -115,12 +132,42 @@ impl Socket {
         }
     }
 
-    pub fn may_fragment(&self) -> bool {
+    fn queue_draft(&mut self, route: Route) {
+        self.routes.push(route);
+        if self.routes.len() == SEND_BATCH {
+            self.send_queued();
+        }
+    }
+
+    /// What the system will not take is lost, as it could be anywhere on its way.
+    fn send_queued(&mut self) {
+        let datagrams = self.routes.drain(..).zip(self.unsent.iter().map(Vec::as_slice));
+        #[cfg(target_os = "linux")]
+        super::linux::send_many(&self.socket, datagrams);
+        #[cfg(not(target_os = "linux"))]
+        for (Route { remote: destination, local: src_ip }, contents) in datagrams {
+            let transmit = quinn::udp::Transmit {
+                destination,
+                ecn: None,
+                contents,
+                segment_size: None,
+                src_ip,
+            };
+            let _ = self.state.try_send((&self.socket).into(), &transmit);
+        }
+    }
+}
+
+impl Port for Socket {
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+
+    fn may_fragment(&self) -> bool {
         self.state.may_fragment()
     }
 
-    /// Appends one batch of what has arrived, and returns whether there may be more.
-    pub fn receive(&mut self, now: Instant, arrived: &mut Vec<(Route, BytesMut)>) -> bool {
+    fn receive(&mut self, now: Instant, arrived: &mut Vec<(Route, BytesMut)>) -> bool {
         let mut chunks = self.read.chunks_mut(READ_BYTES);
         let mut slices: [_; BATCH_SIZE] =
             std::array::from_fn(|_| IoSliceMut::new(chunks.next().unwrap_or_default()));
@@ -148,14 +195,13 @@ impl Socket {
         count == BATCH_SIZE || was_reset
     }
 
-    /// An empty buffer to write the next datagram in.
-    pub fn draft(&mut self) -> &mut Vec<u8> {
+    fn draft(&mut self) -> &mut Vec<u8> {
         let draft = &mut self.unsent[self.routes.len()];
         draft.clear();
         draft
     }
 
-    pub fn send_draft(&mut self, now: Instant, route: Route) {
+    fn send_draft(&mut self, now: Instant, route: Route) {
         match &mut self.impairment {
             Some(bad) => {
                 let datagram = self.pool.copy(&self.unsent[self.routes.len()]);
@@ -165,7 +211,7 @@ impl Socket {
         }
     }
 
-    pub fn flush(&mut self, now: Instant) {
+    fn flush(&mut self, now: Instant) {
         let mut due = self.impairment.take();
         while let Some((route, datagram)) =
             due.as_mut().and_then(|bad| bad.outbound.receive(now - bad.start))
@@ -175,31 +221,6 @@ impl Socket {
         }
         self.impairment = due;
         self.send_queued();
-    }
-
-    fn queue_draft(&mut self, route: Route) {
-        self.routes.push(route);
-        if self.routes.len() == SEND_BATCH {
-            self.send_queued();
-        }
-    }
-
-    /// What the system will not take is lost, as it could be anywhere on its way.
-    fn send_queued(&mut self) {
-        let datagrams = self.routes.drain(..).zip(self.unsent.iter().map(Vec::as_slice));
-        #[cfg(target_os = "linux")]
-        super::linux::send_many(&self.socket, datagrams);
-        #[cfg(not(target_os = "linux"))]
-        for (Route { remote: destination, local: src_ip }, contents) in datagrams {
-            let transmit = quinn::udp::Transmit {
-                destination,
-                ecn: None,
-                contents,
-                segment_size: None,
-                src_ip,
-            };
-            let _ = self.state.try_send((&self.socket).into(), &transmit);
-        }
     }
 }
 

@@ -17,7 +17,7 @@ use crate::{Bot, Cause, Conditions, Disconnect, Error, Status};
 const BOTS_PER_SOCKET: usize = 250;
 /// How many are connecting at once.
 const CONNECTING: usize = 200;
-/// If no bot has got through by then, the rest do not try.
+/// If no bot has had an answer by then, the rest do not try.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Party for Bot {
@@ -63,7 +63,7 @@ pub struct Swarm {
     config: ClientConfig,
     /// How many have begun to connect.
     dialled: usize,
-    /// Until a bot is replaced, after which all of them may be connecting for good reason.
+    /// Until the server has had its time to answer, or a bot is replaced.
     began: Option<Instant>,
 }
 
@@ -72,10 +72,8 @@ impl Swarm {
     pub fn connect(server: SocketAddr, trust: Fingerprint, bots: Vec<Bot>) -> Result<Self, Error> {
         let open = || {
             let hub = |_| {
-                Ok(Hub::new(
-                    Socket::new(socket::bind_towards(server)?, Conditions::default())?,
-                    None,
-                ))
+                let socket = Socket::new(socket::bind_towards(server)?, Conditions::default())?;
+                Ok(Hub::new(socket, settings::endpoint(), None))
             };
             let hubs = (0..bots.len().div_ceil(BOTS_PER_SOCKET))
                 .map(hub)
@@ -129,7 +127,8 @@ impl Swarm {
         for hub in &mut self.hubs {
             hub.send(&mut self.bots);
         }
-        if self.began.is_some_and(|began| began.elapsed() > CONNECT_TIMEOUT)
+        if self.began.take_if(|began| began.elapsed() > CONNECT_TIMEOUT).is_some()
+            && !self.hubs.iter().any(Hub::is_answered)
             && self.bots.iter().all(|b| *b.status() == Status::Connecting)
         {
             self.bots.iter_mut().for_each(|bot| bot.close(settings::unreachable(self.server)));
