@@ -86,7 +86,7 @@ pub enum Cause {
     TokenInvalid,
     /// The token is too old.
     TokenExpired,
-    /// The token has been used before.
+    /// The token has been used before, or is older than the server's record of those that were.
     TokenReplayed,
 }
 
@@ -127,6 +127,10 @@ impl Disconnect {
     #[cold]
     pub(crate) fn corrupt(what: impl std::fmt::Display) -> Self {
         Self::new(Cause::Corrupt, format!("a corrupt packet: {what}"))
+    }
+
+    pub(crate) fn full() -> Self {
+        Self::new(Cause::Full, "the server is full: try again later")
     }
 
     /// The other side's own reason, made safe to print.

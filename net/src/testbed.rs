@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::input::client::Scripted;
 use crate::{
-    Budget, Client, ClientConfig, Conditions, Connection, Credentials, DataFolder, Input,
+    Budget, Client, ClientConfig, Conditions, Connection, Credentials, DataFolder, Input, Logins,
     MemoryLink, NetApp, Remote, ServerConfig, server,
 };
 
@@ -144,6 +144,10 @@ impl Testbed {
         self.now += self.frame;
         self.carry();
         self.server.advance(self.frame)?;
+        // So that a disk's speed changes no result.
+        while self.server.resources().get::<Logins>().is_some_and(Logins::waits_for_disk) {
+            std::thread::sleep(Duration::from_micros(100));
+        }
         self.carry();
         Ok(self.players.iter_mut().try_for_each(|player| player.app.advance(self.frame))?)
     }

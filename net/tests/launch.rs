@@ -36,6 +36,19 @@ fn game(app: &mut App) {
     };
     app.replicate::<Transform>().predicted().interpolated();
     app.input(|| Controls { walk: Vec3::X }).shared(walk).server(welcome).client(watch);
+    app.on_server(|app| _ = app.insert_resource(LastSave));
+    if std::env::var_os("NOISY").is_some() {
+        app.server(|| tracing::info!("{}", "noise ".repeat(20_000)));
+    }
+}
+
+/// Like a game's saves, it is written when the server is dropped.
+struct LastSave;
+
+impl Drop for LastSave {
+    fn drop(&mut self) {
+        std::fs::write("last-save", "").unwrap();
+    }
 }
 
 fn command(folder: &Path, players: usize, words: &str) -> Command {
@@ -66,7 +79,11 @@ impl Drop for Running {
 /// Starts a server, and returns its address and fingerprint.
 fn start(folder: &Path, players: usize, words: &str) -> (Running, String, String) {
     let mut command = command(folder, players, &format!("{words} --listen 127.0.0.1:0"));
-    let mut server = Running(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    listening(command.stderr(Stdio::null()))
+}
+
+fn listening(command: &mut Command) -> (Running, String, String) {
+    let mut server = Running(command.stdout(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::with_capacity(1, server.0.stdout.as_mut().unwrap()).lines();
     let [address, fingerprint] = ["listening on ", "fingerprint "]
         .map(|start| lines.next().unwrap().unwrap().strip_prefix(start).unwrap().to_owned());
@@ -100,6 +117,81 @@ fn a_remote_player_needs_the_fingerprint_and_a_token(folder: &Path) {
     run(folder, 1, "replay walk.rec", 0, "saw 1 walk");
 }
 
+fn a_token_works_once_across_a_kill(folder: &Path) {
+    let token = || run(folder, 1, "token Ada --data server", 0, "").trim().to_owned();
+    let join = |address: &str, token: &str, status, says| {
+        run(folder, 1, &format!("join {address} --data server --token {token}"), status, says)
+    };
+    let (server, address, _) = start(folder, 1, "serve --data server");
+    let used = token();
+    join(&address, &used, 0, "saw 1 walk");
+    drop(server);
+    let unused = token();
+    let (_server, address, _) = start(folder, 1, "serve --data server");
+    join(&address, &used, 1, "used already");
+    join(&address, &unused, 0, "saw 1 walk");
+    join(&address, &unused, 1, "used already");
+}
+
+const SERVE: &str = "serve --data server --listen 127.0.0.1:0";
+
+fn a_stalled_or_closed_stderr_stops_no_tick(folder: &Path) {
+    for is_closed in [false, true] {
+        let mut noisy = command(folder, 1, SERVE);
+        let (mut server, address, _) = listening(noisy.env("NOISY", "").stderr(Stdio::piped()));
+        let stderr = server.0.stderr.take().filter(|_| !is_closed);
+        // By then the pipe and the log's own queue are full.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        run(folder, 1, &format!("join {address} --data server"), 0, "saw 1 walk");
+        if let Some(stderr) = stderr {
+            let mut lines = BufReader::new(stderr).lines();
+            assert!(lines.any(|line| line.unwrap().contains("log lines were dropped")));
+        }
+    }
+}
+
+fn an_error_with_a_closed_stderr_exits_1(folder: &Path) {
+    let (_, closed) = std::io::pipe().unwrap();
+    assert_eq!(command(folder, 1, "token Ada").stderr(closed).status().unwrap().code(), Some(1));
+}
+
+/// A server, which a shell starts after `setup`.
+#[cfg(unix)]
+fn serve_after(folder: &Path, setup: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{setup}; exec \"$0\" {SERVE} --seconds 30")]);
+    shell.arg(std::env::current_exe().unwrap()).env("GAME", "1").current_dir(folder);
+    shell
+}
+
+#[cfg(unix)]
+fn send(server: &Running, signal: libc::c_int) {
+    // SAFETY: it takes numbers.
+    assert_eq!(unsafe { libc::kill(server.0.id() as libc::pid_t, signal) }, 0);
+}
+
+#[cfg(unix)]
+fn a_hang_up_saves_even_if_more_signals_follow(folder: &Path) {
+    let (mut server, ..) = start(folder, 1, "serve");
+    [libc::SIGHUP, libc::SIGHUP, libc::SIGTERM].into_iter().for_each(|it| send(&server, it));
+    assert!(server.0.wait().unwrap().success() && folder.join("last-save").exists());
+}
+
+#[cfg(unix)]
+fn a_hang_up_under_nohup_stops_nothing(folder: &Path) {
+    let (server, address, _) = listening(serve_after(folder, "trap '' HUP").stderr(Stdio::null()));
+    send(&server, libc::SIGHUP);
+    run(folder, 1, &format!("join {address} --data server"), 0, "saw 1 walk");
+}
+
+#[cfg(unix)]
+fn a_limit_on_file_size_is_an_error_that_leaves_no_half_made_key(folder: &Path) {
+    let output = serve_after(folder, "ulimit -f 0").output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(1) && errors.contains("too large"), "{errors}");
+    run(folder, 1, "dev --data server", 0, "made a new key");
+}
+
 fn bad_usage_exits_2(folder: &Path) {
     run(folder, 1, "dev --lag 120", 2, "with its unit");
     run(folder, 1, "join 127.0.0.1", 2, "HOST:PORT");
@@ -112,12 +204,23 @@ fn main() -> ExitCode {
         return launch(game);
     }
     macro_rules! named {
-        ($($test:ident),*) => { [$((stringify!($test), $test as fn(&Path))),*] };
+        ($($(#[$only:meta])? $test:ident),*) => {
+            [$($(#[$only])? (stringify!($test), $test as fn(&Path))),*]
+        };
     }
     let tests = named![
         dev_runs_several_players_on_a_bad_link,
         a_host_plays_with_those_who_join,
         a_remote_player_needs_the_fingerprint_and_a_token,
+        a_token_works_once_across_a_kill,
+        a_stalled_or_closed_stderr_stops_no_tick,
+        an_error_with_a_closed_stderr_exits_1,
+        #[cfg(unix)]
+        a_hang_up_saves_even_if_more_signals_follow,
+        #[cfg(unix)]
+        a_hang_up_under_nohup_stops_nothing,
+        #[cfg(unix)]
+        a_limit_on_file_size_is_an_error_that_leaves_no_half_made_key,
         bad_usage_exits_2
     ];
     let (flags, filters): (Vec<_>, Vec<_>) = std::env::args()

@@ -1,4 +1,5 @@
 //! Gives a game its commands: `arguments` reads them, and `roles` runs the server and the player.
+//! `signals` and `stderr` keep the process's surroundings from killing or stalling it.
 
 mod arguments;
 mod roles;
@@ -29,18 +30,32 @@ pub struct DataFolder(pub PathBuf);
 ///
 /// `game` is called once for each role. It may insert a [`ServerConfig`](crate::ServerConfig) or a
 /// [`ClientConfig`](crate::ClientConfig) as a resource, for settings of its own. A server makes its
-/// certificate and token key on first use. Ctrl-C and SIGTERM tell the other side, and exit 0.
+/// certificate and token key on first use. Ctrl-C, SIGTERM and SIGHUP tell the other side, and
+/// exit 0.
 pub fn launch(game: impl Fn(&mut App) + Sync) -> ExitCode {
     let arguments = Arguments::parse();
+    let log = match StderrLog::start() {
+        Ok(log) => Draining(log),
+        Err(error) => return fail(std::io::stderr(), &error),
+    };
+    let writer = log.0.clone();
     // The game may have set up its own log.
-    let _ = tracing_subscriber::fmt().with_writer(std::io::stderr).try_init();
-    run(&game, arguments).map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let _ = tracing_subscriber::fmt().with_writer(move || writer.clone()).try_init();
+    run(&game, arguments).map_or_else(|error| fail(log.0.clone(), &error), |()| ExitCode::SUCCESS)
+}
+
+fn fail(mut log: impl Write, error: &dyn std::fmt::Display) -> ExitCode {
+    let _ = writeln!(log, "error: {error}");
+    ExitCode::FAILURE
+}
+
+/// Gets the last lines out, after a panic too.
+struct Draining(StderrLog);
+
+impl Drop for Draining {
+    fn drop(&mut self) {
+        self.0.drain();
+    }
 }
 
 fn run(game: &(dyn Fn(&mut App) + Sync), arguments: Arguments) -> Result {

@@ -9,10 +9,8 @@ use std::time::{Duration, Instant};
 
 use hecaton::Exit;
 use hecaton::prelude::*;
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 
-use super::DataFolder;
+use super::{DataFolder, stop_on_signal};
 use crate::{
     Cause, Client, Conditions, Error, Identity, Joined, Left, NetApp, Server, ServerConfig, Status,
     TokenKey,
@@ -41,11 +39,7 @@ impl<'a> Launch<'a> {
         seconds: Option<Duration>,
     ) -> Result<Self> {
         let stop = Arc::new(AtomicBool::new(false));
-        // A second signal is for a game that has hung.
-        for signal in [SIGINT, SIGTERM] {
-            flag::register_conditional_shutdown(signal, 1, stop.clone())?;
-            flag::register(signal, stop.clone())?;
-        }
+        stop_on_signal(&stop)?;
         Ok(Self { game, data, deadline: seconds.map(|seconds| Instant::now() + seconds), stop })
     }
 
@@ -69,6 +63,7 @@ impl<'a> Launch<'a> {
         Ok(own.map_or_else(|| TokenKey::load(&self.data), Ok)?)
     }
 
+    /// With no `tokens`, it is open to anyone.
     pub fn serve(
         &self,
         socket: (SocketAddr, Identity),
@@ -77,8 +72,9 @@ impl<'a> Launch<'a> {
     ) -> Result<(App, SocketAddr)> {
         let mut app = self.new_app()?;
         let config = app.resources().remove().unwrap_or_else(ServerConfig::in_memory);
-        let tokens = tokens.map(|made| config.tokens.clone().unwrap_or(made));
-        app.add_server(ServerConfig { socket: Some(socket), tokens, conditions, ..config })?
+        let own = config.tokens.as_ref().map(|key| key.with_folder(&self.data));
+        let (open, tokens) = (tokens.is_none(), tokens.map(|made| own.unwrap_or(made)));
+        app.add_server(ServerConfig { socket: Some(socket), tokens, open, conditions, ..config })?
             .add_systems(Stage::Receive, log_connections);
         let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
         Ok((app, address))
@@ -119,7 +115,9 @@ impl<'a> Launch<'a> {
             Status::Disconnected(reason) if reason.cause() != Cause::Closed => {
                 return Err(reason.clone().into());
             }
-            Status::Disconnected(reason) => tracing::info!("{reason}"),
+            Status::Disconnected(reason) => {
+                tracing::info!(reason = reason.to_string(), "disconnected")
+            }
             _ => {}
         }
         Ok(())
@@ -127,8 +125,12 @@ impl<'a> Launch<'a> {
 }
 
 fn log_connections(mut joined: EventReader<Joined>, mut left: EventReader<Left>) {
-    joined.read().iter().for_each(|joined| tracing::info!("{:?} has joined", joined.name));
-    left.read().iter().for_each(|left| tracing::info!("{:?} has left: {}", left.name, left.reason));
+    for Joined { name, .. } in joined.read() {
+        tracing::info!(name, "a player has joined");
+    }
+    for Left { name, reason, .. } in left.read() {
+        tracing::info!(name, reason = reason.to_string(), "a player has left");
+    }
 }
 
 fn exit_when_disconnected(client: Res<Client>, mut commands: Commands) {

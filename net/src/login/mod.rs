@@ -1,7 +1,10 @@
-//! Who may come in: `token` proves a name, and `queue` is where a client waits for the game's answer.
+//! Who may come in: `token` proves a name, `used` and `record` make it work once, and `queue` is
+//! where a client waits for the game's answer.
 
 mod queue;
+mod record;
 mod token;
+mod used;
 
 pub(crate) use queue::Turn;
 pub use queue::{Applicant, Logins};

@@ -1,14 +1,11 @@
 //! The clients that have said who they are, and wait to be let in.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use super::token::unix_seconds;
-use super::{Token, TokenKey};
-use crate::{Cause, Connection, Disconnect};
-
-/// The most tokens that have been used and have yet to expire.
-const MAX_SPENT: usize = 1 << 20;
+use super::Token;
+use super::used::Spending;
+use crate::{Cause, Connection, Disconnect, ServerConfig};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn(u64);
@@ -17,7 +14,7 @@ pub struct Turn(u64);
 #[derive(Debug)]
 pub struct Applicant {
     connection: Connection,
-    verdict: Option<Result<(), String>>,
+    verdict: Option<Result<(), Disconnect>>,
     is_held: bool,
 }
 
@@ -39,7 +36,7 @@ impl Applicant {
 
     /// Turns it away, and tells it why.
     pub fn refuse(&mut self, reason: &str) {
-        self.verdict = Some(Err(reason.to_owned()));
+        self.verdict = Some(Err(Disconnect::new(Cause::Refused, reason)));
     }
 }
 
@@ -64,10 +61,11 @@ impl Applicant {
 #[derive(Default)]
 pub struct Logins {
     is_screened: bool,
+    is_full: bool,
     turns: u64,
     applicants: BTreeMap<Turn, Applicant>,
-    /// Each used token's expiry and nonce.
-    spent: BTreeSet<(u64, [u8; 16])>,
+    /// Those whose token does not count yet. The game does not see them.
+    unproven: BTreeMap<Turn, (Applicant, Spending)>,
 }
 
 hecaton::opaque_debug!(Logins);
@@ -80,6 +78,16 @@ impl Logins {
             .filter(|applicant| applicant.verdict.is_none() && !applicant.is_held)
     }
 
+    /// Says whether those who wait do so for lack of room. While they do, one whose time runs out is
+    /// told that the server is [full](Cause::Full).
+    pub fn set_full(&mut self, is_full: bool) {
+        self.is_full = is_full;
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.is_full
+    }
+
     pub(crate) fn screen(&mut self) {
         self.is_screened = true;
     }
@@ -88,47 +96,46 @@ impl Logins {
         &mut self,
         name: &str,
         token: &str,
-        key: Option<&TokenKey>,
+        config: &ServerConfig,
         now: SystemTime,
     ) -> Result<Turn, Disconnect> {
-        let connection = match key {
-            Some(key) => self.redeem(token, key, unix_seconds(now))?,
-            None => Connection { name: name.to_owned(), claims: String::new() },
+        let (connection, spending) = match &config.tokens {
+            Some(key) => {
+                let signed = token.parse::<Token>().ok().filter(|token| key.has_signed(token));
+                let token = signed.ok_or_else(|| invalid(token))?;
+                let spending = key.used.spend(token.stamp, now, config.socket.is_some())?;
+                (Connection { name: token.name().to_owned(), claims: token.claims }, spending)
+            }
+            None => {
+                (Connection { name: name.to_owned(), claims: String::new() }, Spending::default())
+            }
         };
         super::check_name(&connection.name).map_err(|fix| Disconnect::new(Cause::Refused, fix))?;
         self.turns += 1;
-        let verdict = (!self.is_screened).then_some(Ok(()));
-        self.applicants.insert(Turn(self.turns), Applicant { connection, verdict, is_held: false });
-        Ok(Turn(self.turns))
+        let (turn, verdict) = (Turn(self.turns), (!self.is_screened).then_some(Ok(())));
+        let applicant = Applicant { connection, verdict, is_held: false };
+        if spending.is_done(now) {
+            self.applicants.insert(turn, applicant);
+        } else {
+            self.unproven.insert(turn, (applicant, spending));
+        }
+        Ok(turn)
     }
 
-    fn redeem(&mut self, text: &str, key: &TokenKey, now: u64) -> Result<Connection, Disconnect> {
-        let refuse =
-            |cause, what: &str| Err(Disconnect::new(cause, format!("{what}: get a new token")));
-        if text.is_empty() {
-            return refuse(Cause::TokenInvalid, "this server needs a connect token");
-        }
-        let Some(token) = text.parse::<Token>().ok().filter(|token| key.has_signed(token)) else {
-            return refuse(
-                Cause::TokenInvalid,
-                "the connect token is damaged, or not for this server",
-            );
-        };
-        while self.spent.first().is_some_and(|&(expires, _)| expires < now) {
-            self.spent.pop_first();
-        }
-        if token.expires < now {
-            refuse(
-                Cause::TokenExpired,
-                &format!("the connect token expired {} s ago", now - token.expires),
-            )
-        } else if self.spent.len() == MAX_SPENT {
-            Err(Disconnect::new(Cause::Full, "the server has had too many logins: try again later"))
-        } else if !self.spent.insert((token.expires, token.nonce)) {
-            refuse(Cause::TokenReplayed, "the connect token has been used already")
-        } else {
-            Ok(Connection { name: token.name().to_owned(), claims: token.claims })
-        }
+    /// Moves on those whose token has now been recorded, or refused.
+    pub(crate) fn poll_tokens(&mut self) {
+        let settled = self.unproven.extract_if(.., |_, (applicant, spending)| {
+            let outcome = spending.outcome(SystemTime::now());
+            if let Some(Err(refusal)) = outcome {
+                applicant.verdict = Some(Err(refusal.into()));
+            }
+            outcome.is_some()
+        });
+        self.applicants.extend(settled.map(|(turn, (applicant, _))| (turn, applicant)));
+    }
+
+    pub(crate) fn waits_for_disk(&self) -> bool {
+        self.unproven.values().any(|(_, spending)| spending.waits_for_disk())
     }
 
     pub(crate) fn take_verdict(&mut self, turn: Turn) -> Option<Result<Connection, Disconnect>> {
@@ -136,10 +143,19 @@ impl Logins {
         applicant.is_held = false;
         let verdict = applicant.verdict.take()?;
         let connection = self.applicants.remove(&turn)?.connection;
-        Some(verdict.map(|()| connection).map_err(|reason| Disconnect::new(Cause::Refused, reason)))
+        Some(verdict.map(|()| connection))
     }
 
     pub(crate) fn withdraw(&mut self, turn: Turn) {
         self.applicants.remove(&turn);
+        self.unproven.remove(&turn);
     }
+}
+
+fn invalid(token: &str) -> Disconnect {
+    let what = match token {
+        "" => "this server needs a connect token",
+        _ => "the connect token is damaged, or not for this server",
+    };
+    Disconnect::new(Cause::TokenInvalid, format!("{what}: get a new token"))
 }

@@ -1,27 +1,36 @@
 //! Signed, expiring connect tokens. docs/networking.md gives the format.
 
+use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
-use std::{fmt, fs, io};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use ring::hmac;
 use ring::rand::{SecureRandom, SystemRandom};
 
+use super::record;
+use super::used::UsedTokens;
 use crate::Error;
-use crate::key_files::{read_servers, write_whole};
+use crate::key_files::{KeySet, read_servers, warn_if_exposed};
 
 const FILE: &str = "token.key";
-const VERSION: u8 = 1;
+const KEY_SET: KeySet<1> =
+    KeySet { files: [FILE], trace: record::FOLDER, cost: "no earlier token works" };
+const VERSION: u8 = 2;
 const KEY_BYTES: usize = 32;
 const TAG_BYTES: usize = 32;
 const MAX_CLAIMS_BYTES: usize = 4096;
 const MAX_TEXT_BYTES: usize = 8192;
-const DEFAULT_LIFETIME: Duration = Duration::from_secs(300);
+pub(super) const DEFAULT_LIFETIME: Duration = Duration::from_secs(300);
 
 pub(super) fn unix_seconds(time: SystemTime) -> u64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs())
+}
+
+pub(super) fn unix_micros(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
 }
 
 fn random<const N: usize>() -> Result<[u8; N], Error> {
@@ -31,6 +40,10 @@ fn random<const N: usize>() -> Result<[u8; N], Error> {
 }
 
 /// The secret that a server shares with whatever issues its tokens. There is no default one.
+///
+/// A key remembers its used tokens, for all of its clones. One that was [loaded](Self::load) writes
+/// them in its folder, so they stay used after a restart. One that was parsed, or whose folder cannot
+/// be written, refuses the tokens that were issued before then.
 ///
 /// ```
 /// # use hecaton_net::*;
@@ -44,7 +57,10 @@ fn random<const N: usize>() -> Result<[u8; N], Error> {
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone)]
-pub struct TokenKey([u8; KEY_BYTES]);
+pub struct TokenKey {
+    secret: [u8; KEY_BYTES],
+    pub(crate) used: Arc<UsedTokens>,
+}
 
 impl fmt::Debug for TokenKey {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -57,8 +73,8 @@ impl std::str::FromStr for TokenKey {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let bytes = decode(text).and_then(|bytes| bytes.try_into().ok());
-        bytes.map(Self).ok_or_else(|| {
+        let used = UsedTokens::in_memory(unix_micros(SystemTime::now()));
+        Self::parse(text, used).ok_or_else(|| {
             Error::Invalid(format!("that is no token key: copy the server's {FILE}"))
         })
     }
@@ -72,25 +88,40 @@ fn decode(text: &str) -> Option<Vec<u8>> {
 impl TokenKey {
     /// A new, random one.
     pub fn generate() -> Result<Self, Error> {
-        random().map(Self)
+        // It never leaves this process, so no use of it goes unseen.
+        Ok(Self { secret: random()?, used: UsedTokens::in_memory(0).into() })
     }
 
-    /// Reads the `token.key` in `folder`.
+    fn parse(text: &str, used: UsedTokens) -> Option<Self> {
+        Some(Self { secret: decode(text)?.try_into().ok()?, used: used.into() })
+    }
+
+    /// Reads the `token.key` in `folder`. A server records used tokens beside it, in `used-tokens`.
     pub fn load(folder: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = folder.as_ref().join(FILE);
-        read_servers(&path)?.parse().map_err(io::Error::other).map_err(Error::file(&path))
-    }
-
-    /// The same, but it makes the file on first use, readable by this user only.
-    pub fn load_or_create(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = folder.as_ref();
         let path = folder.join(FILE);
-        fs::create_dir_all(folder).map_err(Error::file(folder))?;
-        if !path.try_exists().map_err(Error::file(&path))? {
-            let line = format!("{}\n", BASE64.encode(Self::generate()?.0));
-            write_whole(&path, line.as_bytes(), true).map_err(Error::file(&path))?;
-        }
-        Self::load(folder)
+        let key = Self::parse(&read_servers(&path)?, UsedTokens::in_folder(folder));
+        warn_if_exposed(&path);
+        key.ok_or_else(|| KEY_SET.damaged(folder, FILE, "it holds no token key"))
+    }
+
+    /// The same, but it makes the file on first use, readable by this user only. It fails if the
+    /// folder has lost a key that it once had.
+    pub fn load_or_create(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        let folder = folder.as_ref();
+        let line = |secret: [u8; KEY_BYTES]| [format!("{}\n", BASE64.encode(secret)).into_bytes()];
+        KEY_SET.ensure(folder, || random().map(line))?;
+        let key = Self::load(folder)?;
+        // Tokens from now on are then good at a later first start, which reports any failure.
+        let _ = record::begin(&folder.join(record::FOLDER), unix_micros(SystemTime::now()));
+        Ok(key)
+    }
+
+    /// The same key, with its used tokens recorded in `folder`. It is for a key that was parsed, or
+    /// that is on a read-only mount, so that a token from before a restart still works once.
+    #[must_use]
+    pub fn with_folder(&self, folder: impl AsRef<Path>) -> Self {
+        Self { secret: self.secret, used: UsedTokens::in_folder(folder.as_ref()).into() }
     }
 
     /// A key of its own for one of many servers, so that a token for that one opens no other.
@@ -98,7 +129,7 @@ impl TokenKey {
     pub fn for_server(&self, name: &str) -> Self {
         // No token begins with a zero.
         let tag = hmac::sign(&self.hmac(), &[&[0], name.as_bytes()].concat());
-        Self(std::array::from_fn(|at| tag.as_ref()[at]))
+        Self { secret: std::array::from_fn(|at| tag.as_ref()[at]), used: self.used.clone() }
     }
 
     /// A token that lets one client in once.
@@ -110,11 +141,13 @@ impl TokenKey {
                 "a token's claims must be within {MAX_CLAIMS_BYTES} bytes"
             )));
         }
-        let (expires, nonce) = (unix_seconds(*expires), random::<16>()?);
-        let head = [&[VERSION][..], &expires.to_le_bytes(), &nonce, &[name.len() as u8]].concat();
+        let (expires, issued_us) = (unix_seconds(*expires), unix_micros(SystemTime::now()));
+        let (times, nonce) = ([expires, issued_us].map(u64::to_le_bytes), random::<16>()?);
+        let head = [&[VERSION][..], times.as_flattened(), &nonce, &[name.len() as u8]].concat();
         let mut bytes = [&head, name.as_bytes(), claims.as_bytes()].concat();
         bytes.extend_from_slice(hmac::sign(&self.hmac(), &bytes).as_ref());
-        Ok(Token { bytes, name: name.clone(), claims: claims.clone(), expires, nonce })
+        let stamp = Stamp { expires, issued_us: Some(issued_us), nonce };
+        Ok(Token { bytes, name: name.clone(), claims: claims.clone(), stamp })
     }
 
     pub(super) fn has_signed(&self, token: &Token) -> bool {
@@ -123,7 +156,7 @@ impl TokenKey {
     }
 
     fn hmac(&self) -> hmac::Key {
-        hmac::Key::new(hmac::HMAC_SHA256, &self.0)
+        hmac::Key::new(hmac::HMAC_SHA256, &self.secret)
     }
 }
 
@@ -164,8 +197,17 @@ pub struct Token {
     bytes: Vec<u8>,
     name: String,
     pub(super) claims: String,
-    pub(super) expires: u64,
-    pub(super) nonce: [u8; 16],
+    pub(super) stamp: Stamp,
+}
+
+/// When a token is good, and what tells it from all others.
+#[derive(Clone, Copy)]
+pub struct Stamp {
+    /// In Unix seconds.
+    pub expires: u64,
+    /// In Unix microseconds. Version 1 lacks it.
+    pub issued_us: Option<u64>,
+    pub nonce: [u8; 16],
 }
 
 impl Token {
@@ -177,12 +219,21 @@ impl Token {
     fn parse(text: &str) -> Option<Self> {
         let bytes = decode(text)?;
         let (body, _) = bytes.split_last_chunk::<TAG_BYTES>()?;
-        let (&expires, rest) = body.strip_prefix(&[VERSION])?.split_first_chunk()?;
+        let (&version, rest) = body.split_first()?;
+        let (&expires, rest) = rest.split_first_chunk()?;
+        let (issued_us, rest) = match version {
+            1 => (None, rest),
+            VERSION => {
+                rest.split_first_chunk().map(|(&at, rest)| (Some(u64::from_le_bytes(at)), rest))?
+            }
+            _ => return None,
+        };
         let (&nonce, rest) = rest.split_first_chunk()?;
         let (&len, rest) = rest.split_first()?;
         let (name, claims) = str::from_utf8(rest).ok()?.split_at_checked(len.into())?;
         let (name, claims) = (name.to_owned(), claims.to_owned());
-        Some(Self { bytes, name, claims, expires: u64::from_le_bytes(expires), nonce })
+        let stamp = Stamp { expires: u64::from_le_bytes(expires), issued_us, nonce };
+        Some(Self { bytes, name, claims, stamp })
     }
 }
 

@@ -1,17 +1,22 @@
 //! A server's certificate, and the fingerprint by which clients know it.
 
 use std::path::Path;
-use std::{fmt, fs, io};
+use std::{fmt, io};
 
 use quinn::rustls::pki_types::pem::PemObject;
 use quinn::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::Error;
-use crate::key_files::{read_servers, read_text, write_whole};
+use crate::key_files::{KeySet, read_bytes, read_servers, read_text, warn_if_exposed, write_whole};
 
 const CERTIFICATE: &str = "certificate.der";
 const KEY: &str = "key.der";
 const FINGERPRINT: &str = "fingerprint.txt";
+const KEY_SET: KeySet<2> = KeySet {
+    files: [KEY, CERTIFICATE],
+    trace: FINGERPRINT,
+    cost: "every client needs a new fingerprint",
+};
 
 /// The SHA-256 of a server's certificate. It is no secret, and it prints and parses as 64 hex digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,30 +86,25 @@ impl Identity {
     }
 
     /// The one in `folder`, which is made on first use: `certificate.der`, `key.der` (PKCS #8,
-    /// readable by this user only) and `fingerprint.txt`, the one file that clients need.
+    /// readable by this user only) and `fingerprint.txt`, the one file that clients need. It fails,
+    /// and changes nothing, if the key or the certificate is damaged or has gone missing.
     pub fn load_or_create(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = folder.as_ref();
-        let failed = Error::file;
-        let [certificate, key, fingerprint] =
-            [CERTIFICATE, KEY, FINGERPRINT].map(|f| folder.join(f));
-        fs::create_dir_all(folder).map_err(failed(folder))?;
-        // The certificate is written last, so without it there is no identity to lose.
-        if !certificate.try_exists().map_err(failed(&certificate))? {
-            let new = Self::generate()?;
-            write_whole(&key, &new.key, true).map_err(failed(&key))?;
-            write_whole(&certificate, &new.chain[0], false).map_err(failed(&certificate))?;
-        }
-        let identity = Self {
-            chain: vec![fs::read(&certificate).map_err(failed(&certificate))?],
-            key: fs::read(&key).map_err(failed(&key))?,
-        };
+        KEY_SET.ensure(folder, || Self::generate().map(|new| [new.key, new.chain.concat()]))?;
+        let read = |file: &str| read_bytes(&folder.join(file));
+        let identity = Self { chain: vec![read(CERTIFICATE)?], key: read(KEY)? };
         super::settings::server(&identity).map_err(|cause| {
-            let fix = format!("restore it and {KEY}, or delete both to make a new identity");
-            failed(&certificate)(io::Error::other(format!("{cause}: {fix}")))
+            let what = format!("it or {KEY} is damaged, or they are no pair ({cause})");
+            KEY_SET.damaged(folder, CERTIFICATE, what)
         })?;
-        if Fingerprint::load(folder).ok() != Some(identity.fingerprint()) {
-            let line = format!("{}\n", identity.fingerprint());
-            write_whole(&fingerprint, line.as_bytes(), false).map_err(failed(&fingerprint))?;
+        warn_if_exposed(&folder.join(KEY));
+        let (written, own) = (Fingerprint::load(folder).ok(), identity.fingerprint());
+        if written != Some(own) {
+            write_whole(folder, FINGERPRINT, format!("{own}\n").as_bytes())
+                .map_err(Error::file(&folder.join(FINGERPRINT)))?;
+            if let Some(old) = written {
+                tracing::warn!(%old, new = %own, "the certificate has changed: tell the clients");
+            }
         }
         Ok(identity)
     }
@@ -119,6 +119,7 @@ impl Identity {
         let identity = Self { chain: read_certificates(chain)?, key: secret.secret_der().to_vec() };
         super::settings::server(&identity)
             .map_err(|cause| failed(format!("it does not go with {}: {cause}", chain.display())))?;
+        warn_if_exposed(key);
         Ok(identity)
     }
 

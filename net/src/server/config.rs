@@ -17,13 +17,14 @@ pub struct ServerConfig {
     /// More are refused, those still in their handshake included. 16,384 by default.
     pub max_connections: usize,
     /// The threads that run QUIC, from 1 to 64, and 1 by default. Allow one for each 1000 players.
-    /// More than one need Linux, which shares clients among them by address: a client whose
-    /// address changes may then have to connect again. There they also run at a niceness of 4
-    /// more, so that a tick goes first on a core that they share.
+    /// More than one need Linux. There they also run at a niceness of 4 more, so that a tick goes
+    /// first on a core that they share.
     pub socket_threads: usize,
     /// With a key, a client needs a token that it signed. Without, which is the default, anyone may
-    /// join under any name.
+    /// join under any name, and so the server must be on loopback or be [`open`](Self::open).
     pub tokens: Option<TokenKey>,
+    /// Lets a server with no key listen where other machines reach it. Off by default.
+    pub open: bool,
     /// How long a connection may wait to be let in. 20 seconds by default.
     pub login_timeout: Duration,
     /// How far back the [`Past`](crate::Past) goes. 500 ms by default, and at most 256 ticks. Zero
@@ -53,7 +54,8 @@ pub struct ServerConfig {
 }
 
 impl ServerConfig {
-    /// A server on QUIC. Port 0 picks a free one.
+    /// A server on QUIC. Port 0 picks a free one. Off loopback it needs [`tokens`](Self::tokens), or
+    /// to be [`open`](Self::open).
     pub fn listen(address: SocketAddr, identity: Identity) -> Self {
         Self { socket: Some((address, identity)), ..Self::in_memory() }
     }
@@ -65,6 +67,7 @@ impl ServerConfig {
             max_connections: 16_384,
             socket_threads: 1,
             tokens: None,
+            open: false,
             login_timeout: Duration::from_secs(20),
             max_rewind: Duration::from_millis(500),
             max_messages_per_second: 2000,
@@ -77,6 +80,20 @@ impl ServerConfig {
             conditions: Conditions::default(),
             thins_distant: false,
             slowdown: 1,
+        }
+    }
+
+    /// Fails if strangers could join under any name, and nobody chose that.
+    pub(super) fn check_access(&self) -> Result<(), Error> {
+        let is_guarded = self.tokens.is_some() || self.open;
+        match &self.socket {
+            Some((address, _)) if !is_guarded && !address.ip().to_canonical().is_loopback() => {
+                Err(Error::Invalid(format!(
+                    "anyone who reaches {address} could join under any name: give the \
+                     `ServerConfig` a key in `tokens`, or set `open` if that is meant"
+                )))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -40,6 +40,7 @@ pub use truth::Truth;
 pub(crate) use view::FIRST_SEQUENCE;
 
 use crate::ids::EntityMap;
+use crate::link::losses::Losses;
 use crate::link::pipe::{Arrivals, Pipe};
 use crate::quic::Listener;
 use crate::wire::frames::Channel;
@@ -58,8 +59,8 @@ pub struct ServerStats {
     pub clients: usize,
     /// The connections that wait to be let in now.
     pub waiting: usize,
-    /// The connections that, after their handshake, were turned away, waited too long, sent something
-    /// malformed or went past a limit.
+    /// The connections that were turned away, waited too long, sent something malformed or went past
+    /// a limit.
     pub refusals: u64,
     /// Without QUIC's own.
     pub bytes_sent: u64,
@@ -112,6 +113,7 @@ pub struct Server {
     peers: Vec<Peer>,
     pub(crate) arrivals: Arrivals,
     stats: ServerStats,
+    losses: Losses,
     listener: Option<Listener>,
 }
 
@@ -184,12 +186,14 @@ pub(crate) fn install(
     [first, types]: [fn(&mut App); 2],
 ) -> Result<(), Error> {
     let rounds = config.history_rounds(app.resource::<Clock>().step())?;
+    config.check_access()?;
+    config.tokens.iter().try_for_each(|key| key.used.open())?;
     let arrivals = Arrivals::default();
     let listen = |(address, identity): &_| {
         Listener::start(*address, identity, &config, arrivals.clone(), app.recorder())
     };
     let listener = config.socket.as_ref().map(listen).transpose()?;
-    let (peers, stats) = Default::default();
+    let (peers, stats, losses) = Default::default();
     first(app);
     app.add_plugin(spatial::plugin(Grid::default()))
         .require::<Replicated, Category>()
@@ -198,7 +202,7 @@ pub(crate) fn install(
         .insert_resource(Logins::default())
         .insert_resource(mail::Incoming::default())
         .insert_resource(mail::Outgoing::default())
-        .insert_resource(Server { config, protocol, peers, arrivals, stats, listener })
+        .insert_resource(Server { config, protocol, peers, arrivals, stats, losses, listener })
         .add_systems(Stage::Receive, receive::receive_requests.in_set(Replication))
         .add_systems(Stage::PostTick, entities::track_replicated.in_set(Replication));
     types(app);

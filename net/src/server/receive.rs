@@ -9,6 +9,7 @@ use super::mail::Incoming;
 use super::{Connection, Joined, Left, Peer, Server};
 use crate::login::Turn;
 use crate::prefetch::prefetch;
+use crate::quic::Listener;
 use crate::wire::VERSION;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{ArchivedRequest, check_request};
@@ -54,15 +55,20 @@ pub fn receive_requests(
     (mut joined, mut left): (EventWriter<Joined>, EventWriter<Left>),
     mut parallel: Local<Parallel>,
 ) {
-    let Server { config, protocol, peers, arrivals, stats, .. } = server.into_inner();
+    let Server { config, protocol, peers, arrivals, stats, losses, listener } = server.into_inner();
     let rate = config.max_messages_per_second as f32;
+    let mut turned_away = listener.as_ref().map_or(0, Listener::take_turned_away);
     for pipe in arrivals.lock().drain(..) {
         if peers.len() < config.max_connections {
             peers.push(Peer::new(pipe, rate * BURST_SECONDS));
         } else {
-            pipe.lock().close(Disconnect::new(Cause::Full, "the server is full: try again later"));
-            stats.refusals += 1;
+            pipe.lock().close(Disconnect::full());
+            turned_away += 1;
         }
+    }
+    if turned_away > 0 {
+        stats.refusals += turned_away;
+        losses.note(turned_away, None, &Disconnect::full());
     }
     // A paused game still hears its clients.
     let passed = if time.delta().is_zero() { time.step() } else { time.delta() };
@@ -83,6 +89,7 @@ pub fn receive_requests(
         }
     });
     incoming.clear();
+    logins.poll_tokens();
     peers.retain_mut(|peer| {
         match peer.client {
             Some(client) => incoming.push(client, &peer.inbox.messages),
@@ -106,15 +113,19 @@ pub fn receive_requests(
             Some(reason) => reason,
             None if despawned => Disconnect::new(Cause::Closed, "the server ended the connection"),
             None if peer.admission.waited > config.login_timeout => {
-                let detail = match peer.admission.turn {
-                    Some(_) => "the server did not get to this login in time: try again later",
-                    None => "the client did not say hello in time",
-                };
-                Disconnect::new(Cause::TimedOut, detail)
+                let late = |detail: &str| Disconnect::new(Cause::TimedOut, detail);
+                match peer.admission.turn {
+                    Some(_) if logins.is_full() => Disconnect::full(),
+                    Some(_) => {
+                        late("the server did not get to this login in time: try again later")
+                    }
+                    None => late("the client did not say hello in time"),
+                }
             }
             None => return true,
         };
-        tracing::debug!(name = ?peer.name, %reason, "a connection ended");
+        tracing::debug!(name = peer.name, reason = reason.to_string(), "a connection ended");
+        losses.note(1, peer.client.map(|_| &*peer.name), &reason);
         stats.refusals += u64::from(match reason.cause() {
             Cause::Closed => false,
             Cause::TimedOut => peer.admission.waited > config.login_timeout,
@@ -130,6 +141,7 @@ pub fn receive_requests(
         }
         false
     });
+    losses.advance(passed);
     stats.clients = peers.iter().filter(|peer| peer.client.is_some()).count();
     stats.waiting = peers.len() - stats.clients;
 }
@@ -189,9 +201,8 @@ impl Peer {
                     if channel == Channel::Reliable && self.admission.turn.is_none() =>
                 {
                     check_builds(version.to_native(), manifest, protocol)?;
-                    let key = config.tokens.as_ref();
                     self.admission.turn =
-                        Some(logins.apply(name, token, key, SystemTime::now())?);
+                        Some(logins.apply(name, token, config, SystemTime::now())?);
                 }
                 _ => return Err(Disconnect::corrupt("a hello must come first, and only once")),
             }

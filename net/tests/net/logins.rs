@@ -19,14 +19,17 @@ fn bed(configure: impl Fn(&mut ServerConfig) + Send + 'static, more: fn(&mut App
     bed
 }
 
+pub fn with_key(key: TokenKey) -> Testbed {
+    bed(move |config| config.tokens = Some(key.clone()), |_| {})
+}
+
 fn needing_tokens() -> (Testbed, TokenKey) {
     let key = TokenKey::generate().unwrap();
-    let own = key.clone();
-    (bed(move |config| config.tokens = Some(own.clone()), |_| {}), key)
+    (with_key(key.clone()), key)
 }
 
 /// Why the client was turned away, if it was. Only one that is let in holds anything.
-fn refusal(bed: &mut Testbed, credentials: impl Into<Credentials>) -> Option<Disconnect> {
+pub fn refusal(bed: &mut Testbed, credentials: impl Into<Credentials>) -> Option<Disconnect> {
     let client = bed.join(credentials).unwrap();
     bed.run(ms(100)).unwrap();
     let refusal = ended(bed.client(client)).cloned();

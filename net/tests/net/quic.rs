@@ -9,9 +9,10 @@ use hecaton::prelude::*;
 use hecaton_net::*;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
+use crate::relay::Relay;
 use crate::rig::*;
 
-struct Network {
+pub struct Network {
     threads: Threads,
     server: App,
     clients: Vec<App>,
@@ -19,7 +20,7 @@ struct Network {
 }
 
 impl Network {
-    fn new(configure: impl FnOnce(&mut ServerConfig)) -> Self {
+    pub fn new(configure: impl FnOnce(&mut ServerConfig)) -> Self {
         let (threads, identity) = (Threads::new(1).unwrap(), Identity::generate().unwrap());
         let trust = identity.fingerprint();
         let mut config = ServerConfig::listen("127.0.0.1:0".parse().unwrap(), identity);
@@ -54,6 +55,15 @@ impl Network {
         self.until(|net| {
             net.clients.iter().all(|app| *app.resource::<Client>().status() == Status::Connected)
         });
+    }
+
+    /// Connects one more client, and says why it was turned away, if it was.
+    pub fn refusal(&mut self, credentials: impl Into<Credentials>) -> Option<Disconnect> {
+        let mut app = client_app(&self.threads, protocol);
+        app.resource_mut::<Client>().connect(self.address(), self.trust, credentials).unwrap();
+        self.clients.insert(0, app);
+        self.until(|net| *net.clients[0].resource::<Client>().status() != Status::Connecting);
+        ended(&self.clients[0]).cloned()
     }
 
     fn ending(&mut self, client: usize) -> Disconnect {
@@ -341,4 +351,96 @@ fn several_socket_threads_share_a_port_and_a_bot_can_be_replaced() {
     let mut second = ServerConfig::listen(net.address(), Identity::generate().unwrap());
     second.socket_threads = 2;
     assert!(App::with_threads(&net.threads).add_server(second).is_err(), "the port is taken");
+}
+
+#[test]
+fn a_client_whose_nat_changes_its_port_stays_connected() {
+    for threads in [1, if cfg!(target_os = "linux") { 4 } else { 1 }] {
+        let mut net = Network::new(|config| config.socket_threads = threads);
+        let (mut relay, mut app) = (Relay::to(net.address()), client_app(&net.threads, protocol));
+        app.resource_mut::<Client>().connect(relay.address(), net.trust, "Ada").unwrap();
+        net.clients.push(app);
+        for tag in 1..=8 {
+            net.server.spawn((Replicated::NEARBY, Tag(tag)));
+            net.clients[0].send(ToServer(Chat("here".into())));
+            net.until(|net| {
+                relay.carry(usize::MAX);
+                assert_eq!(ended(&net.clients[0]), None);
+                let heard = net.server.resource::<Heard<FromClient<Chat>>>().0.len();
+                [heard, tags(&mut net.clients[0]).len()] == [tag as usize; 2]
+            });
+            relay.change_port();
+        }
+    }
+}
+
+fn swarm_ending(net: &mut Network, swarm: &mut Swarm, mut also: impl FnMut()) -> Disconnect {
+    net.until(|_| {
+        also();
+        swarm.receive();
+        swarm.send();
+        *swarm.bots()[0].status() != Status::Connecting
+    });
+    let Status::Disconnected(reason) = swarm.bots()[0].status() else { panic!("it was let in") };
+    reason.clone()
+}
+
+#[test]
+fn bots_that_are_left_waiting_hear_the_servers_own_reason() {
+    let mut net = Network::new(|_| {});
+    let identity = Identity::generate().unwrap();
+    net.trust = identity.fingerprint();
+    let mut config = ServerConfig::listen(([127, 0, 0, 1], 0).into(), identity);
+    // Longer than a swarm waits for an answer.
+    config.login_timeout = Duration::from_secs(11);
+    let full = |app: &mut App| {
+        protocol(app.screen_logins(|mut logins: ResMut<Logins>| logins.set_full(true)))
+    };
+    net.server = server_app(&net.threads, full, config);
+    let mut swarm = swarm(&mut net, 2);
+    assert_eq!(swarm_ending(&mut net, &mut swarm, || {}).cause(), Cause::Full);
+}
+
+#[test]
+fn a_server_whose_answers_arrive_damaged_is_not_called_silent() {
+    let mut net = Network::new(|_| {});
+    let mut relays = [(); 2].map(|()| Relay::to(net.address()));
+    let mut app = client_app(&net.threads, protocol);
+    app.resource_mut::<Client>().connect(relays[0].address(), net.trust, "Ada").unwrap();
+    net.clients.push(app);
+    let bots = vec![Bot::new(&net.server.protocol().unwrap(), "bot")];
+    let mut swarm = Swarm::connect(relays[1].address(), net.trust, bots).unwrap();
+    let carry = || relays.iter_mut().for_each(|relay| relay.carry(300));
+    for reason in [swarm_ending(&mut net, &mut swarm, carry), net.ending(0)] {
+        assert_eq!(reason.cause(), Cause::TimedOut, "{reason}");
+        assert!(reason.to_string().contains("handshake"), "{reason}");
+    }
+}
+
+#[test]
+fn those_who_are_refused_before_their_handshake_are_counted() {
+    let mut net = Network::new(|config| config.max_connections = 0);
+    assert_eq!(net.refusal("Ada").unwrap().cause(), Cause::Full);
+    net.until(|net| net.server.resource::<Server>().stats().refusals > 0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_server_off_loopback_needs_a_key_or_to_be_called_open() {
+    // The port is taken, so nothing is exposed even if the server goes on to bind.
+    let taken = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let start = |ip: &str, configure: fn(&mut ServerConfig)| {
+        let address = SocketAddr::new(ip.parse().unwrap(), taken.local_addr().unwrap().port());
+        let mut config = ServerConfig::listen(address, Identity::generate().unwrap());
+        configure(&mut config);
+        App::with_threads(&Threads::new(1).unwrap()).add_server(config).map(drop).unwrap_err()
+    };
+    let refusal = start("0.0.0.0", |_| {}).to_string();
+    assert!(refusal.contains("`tokens`") && refusal.contains("`open`"), "{refusal}");
+    let errors = [
+        start("127.0.0.1", |_| {}),
+        start("0.0.0.0", |config| config.tokens = TokenKey::generate().ok()),
+        start("0.0.0.0", |config| config.open = true),
+    ];
+    assert!(errors.iter().all(|error| matches!(error, Error::Socket { .. })), "{errors:?}");
 }
