@@ -11,65 +11,101 @@ impl<T: Any + Send + Sync> Resource for T {}
 
 type Slot = UnsafeCell<Option<Box<dyn Any + Send + Sync>>>;
 
-/// An app's resources. A system that takes `&mut Resources` runs with no other user of any.
-pub struct Resources {
+/// What an app holds of its [`Resources`].
+#[derive(Default)]
+pub(crate) struct Table {
     /// A type keeps its slot for good, so that systems can hold the index.
     index: AHashMap<TypeId, usize>,
     slots: Vec<Slot>,
 }
 
-crate::opaque_debug!(Resources);
-
 // SAFETY: the values are `Sync`, and are written through `&self` only by `slot_mut`, whose caller
 // guarantees that nothing else uses that slot.
-unsafe impl Sync for Resources {}
+unsafe impl Sync for Table {}
 
-impl Resources {
-    pub(crate) fn new() -> Self {
-        Self { index: AHashMap::new(), slots: Vec::new() }
+impl Table {
+    #[inline]
+    pub fn resources(&self) -> &Resources {
+        // SAFETY: `Resources` is `repr(C)`, and with an empty tail it is a table and nothing else.
+        unsafe { &*(std::ptr::slice_from_raw_parts(self, 0) as *const Resources) }
     }
 
+    #[inline]
+    pub fn resources_mut(&mut self) -> &mut Resources {
+        // SAFETY: as in `resources`.
+        unsafe { &mut *(std::ptr::slice_from_raw_parts_mut(self, 0) as *mut Resources) }
+    }
+}
+
+/// An app's resources. A system that takes `&mut Resources` runs with no other user of any.
+///
+/// A single resource can move to another app:
+///
+/// ```
+/// # use hecaton::prelude::*;
+/// # let (mut town, mut dungeon) = (App::new(), App::new());
+/// std::mem::swap(town.resource_mut::<Clock>(), dungeon.resource_mut());
+/// ```
+///
+/// All of them together cannot, because they include what the engine knows of this app's world and
+/// systems. So the type has no size:
+///
+/// ```compile_fail,E0277
+/// # use hecaton::prelude::*;
+/// # let (mut town, mut dungeon) = (App::new(), App::new());
+/// std::mem::swap(town.resources(), dungeon.resources());
+/// ```
+#[repr(C)]
+pub struct Resources {
+    table: Table,
+    /// Safe code cannot move an unsized value. Systems' slots and the change feed rely on that.
+    _unsized: [()],
+}
+
+crate::opaque_debug!(Resources);
+
+impl Resources {
     /// Adds `value`, and returns the one that it replaces.
     pub fn insert<T: Resource>(&mut self, value: T) -> Option<T> {
         let slot = self.slot_of::<T>();
-        let old = self.slots[slot].get_mut().replace(Box::new(value))?;
+        let old = self.table.slots[slot].get_mut().replace(Box::new(value))?;
         old.downcast().ok().map(|old| *old)
     }
 
     /// Takes the resource out.
     pub fn remove<T: Resource>(&mut self) -> Option<T> {
-        let slot = *self.index.get(&TypeId::of::<T>())?;
-        self.slots[slot].get_mut().take()?.downcast().ok().map(|old| *old)
+        let slot = *self.table.index.get(&TypeId::of::<T>())?;
+        self.table.slots[slot].get_mut().take()?.downcast().ok().map(|old| *old)
     }
 
     /// The resource, if there is one.
     pub fn get<T: Resource>(&self) -> Option<&T> {
         // SAFETY: a safe `&Resources` exists only while no job holds a slot.
-        unsafe { self.slot(*self.index.get(&TypeId::of::<T>())?) }
+        unsafe { self.slot(*self.table.index.get(&TypeId::of::<T>())?) }
     }
 
     /// The resource, if there is one, to change.
     pub fn get_mut<T: Resource>(&mut self) -> Option<&mut T> {
-        let slot = *self.index.get(&TypeId::of::<T>())?;
-        self.slots[slot].get_mut().as_mut()?.downcast_mut()
+        let slot = *self.table.index.get(&TypeId::of::<T>())?;
+        self.table.slots[slot].get_mut().as_mut()?.downcast_mut()
     }
 
     /// The resource, made by `make` if there is none.
     pub fn get_or_insert_with<T: Resource>(&mut self, make: impl FnOnce() -> T) -> &mut T {
         let slot = self.slot_of::<T>();
-        let value = self.slots[slot].get_mut().get_or_insert_with(|| Box::new(make()));
+        let value = self.table.slots[slot].get_mut().get_or_insert_with(|| Box::new(make()));
         value.downcast_mut().expect("a slot holds the type that indexes it")
     }
 
     pub(crate) fn slot_of<T: Resource>(&mut self) -> usize {
-        *self.index.entry(TypeId::of::<T>()).or_insert_with(|| {
-            self.slots.push(Slot::default());
-            self.slots.len() - 1
+        *self.table.index.entry(TypeId::of::<T>()).or_insert_with(|| {
+            self.table.slots.push(Slot::default());
+            self.table.slots.len() - 1
         })
     }
 
     pub(crate) fn has(&mut self, id: TypeId) -> bool {
-        self.index.get(&id).is_some_and(|&slot| self.slots[slot].get_mut().is_some())
+        self.table.index.get(&id).is_some_and(|&slot| self.table.slots[slot].get_mut().is_some())
     }
 
     /// # Safety
@@ -77,7 +113,7 @@ impl Resources {
     #[inline]
     pub(crate) unsafe fn slot<T: Resource>(&self, slot: usize) -> Option<&T> {
         // SAFETY: the caller rules out a writer.
-        unsafe { &*self.slots.get(slot)?.get() }.as_ref()?.downcast_ref()
+        unsafe { &*self.table.slots.get(slot)?.get() }.as_ref()?.downcast_ref()
     }
 
     /// # Safety
@@ -86,6 +122,6 @@ impl Resources {
     #[expect(clippy::mut_from_ref)]
     pub(crate) unsafe fn slot_mut<T: Resource>(&self, slot: usize) -> Option<&mut T> {
         // SAFETY: the caller rules out any other user.
-        unsafe { &mut *self.slots.get(slot)?.get() }.as_mut()?.downcast_mut()
+        unsafe { &mut *self.table.slots.get(slot)?.get() }.as_mut()?.downcast_mut()
     }
 }

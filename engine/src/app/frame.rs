@@ -162,7 +162,7 @@ impl App {
             self.registry.retire_startup();
             ran?;
         }
-        let resources = self.shared.resources.get_mut();
+        let resources = self.shared.resources_mut();
         for entry in
             self.registry.entries[self.checked..].iter().filter(|entry| !entry.is_startup())
         {
@@ -182,7 +182,7 @@ impl App {
             zone!("update");
             let settled = self.settle();
             self.start()?;
-            let resources = self.shared.resources.get_mut();
+            let resources = self.shared.resources_mut();
             resources.get_or_insert_with(Clock::default).advance(time, &mut self.times);
             let plan = plan(&mut self.plans, &self.registry, self.times.len() - 2);
             let ran = plan.run(
@@ -197,7 +197,7 @@ impl App {
         self.frames.mark();
         let took = Timestamp::now().since(start);
         self.resources().get_or_insert_with(Clock::default).last_frame = took;
-        if let Some(hitches) = self.shared.resources.get_mut().get_mut::<Hitches>() {
+        if let Some(hitches) = self.shared.resources_mut().get_mut::<Hitches>() {
             let plan = plan(&mut self.plans, &self.registry, self.times.len() - 2);
             hitches.observe(took, plan, &self.recorder, self.threads.background());
         }

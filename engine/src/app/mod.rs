@@ -5,7 +5,6 @@ mod hitches;
 mod play;
 mod required;
 
-use std::cell::UnsafeCell;
 use std::time::Instant;
 
 use hecaton_profiling::Recorder;
@@ -20,7 +19,7 @@ use crate::schedule::{Phase, Plan, Registry};
 use crate::system::config::set_key;
 use crate::system::context::Shared;
 use crate::transform::{self, Hierarchy};
-use crate::world::{Storage, World};
+use crate::world::World;
 use crate::{
     Clock, CommandStats, Edit, IntoSystems, Resource, Resources, Stage, Systems, Threads, Time,
 };
@@ -84,11 +83,9 @@ impl App {
 
     /// An app that runs on `threads`, which it may share with other apps.
     pub fn with_threads(threads: &Threads) -> Self {
-        let (storage, resources) =
-            (UnsafeCell::new(Storage::new()), UnsafeCell::new(Resources::new()));
         let size = threads.jobs().size();
         let mut app = Self {
-            shared: Shared { storage, resources },
+            shared: Shared::new(),
             registry: Registry::default(),
             plans: Vec::new(),
             sorted: 0,
@@ -183,7 +180,7 @@ impl App {
 
     fn find_resource<T: Resource>(&self) -> Option<&T> {
         // SAFETY: jobs run, and resources change, only through `&mut self`.
-        unsafe { &*self.shared.resources.get() }.get()
+        unsafe { self.shared.resources() }.get()
     }
 
     /// The resource `T`, to change.
@@ -198,7 +195,7 @@ impl App {
 
     /// All the resources.
     pub fn resources(&mut self) -> &mut Resources {
-        self.shared.resources.get_mut()
+        self.shared.resources_mut()
     }
 
     /// Creates an entity from a tuple of components.

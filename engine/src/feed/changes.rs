@@ -45,7 +45,7 @@ pub struct Removed<T> {
 
 /// What happened to the component `T` since this system last ran.
 ///
-/// No write is missed, however it was made, and storing an equal value is not a change. Several
+/// No write through a `&mut T` is missed, and storing an equal value is not a change. Several
 /// changes to one entity count as one, and a component that came and went between two runs is not
 /// reported. Entities come in the order of their ids. Handle [`removed`](Self::removed) first: an
 /// id that was reused is in both lists.
@@ -113,6 +113,12 @@ impl<'a, T: Tracked> Changes<'a, T> {
     #[inline]
     pub(crate) fn by_id(&self, id: u32) -> Option<(Entity, &'a T)> {
         self.shadow.get(id)
+    }
+
+    /// Every entity that has a `T`, changed or not.
+    pub(crate) fn all(&self) -> impl Iterator<Item = (Entity, &'a T)> + use<'a, T> {
+        let shadow = self.shadow;
+        shadow.ids().filter_map(move |id| shadow.get(id))
     }
 
     /// Adds the ids of all that was changed or removed, and returns whether there may be any.

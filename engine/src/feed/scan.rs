@@ -107,7 +107,7 @@ impl<T: Tracked> Feed<T> {
     /// A new reader, to which everything that exists is new.
     pub fn subscribe(&mut self) -> Arc<Mutex<Pending<T>>> {
         let mut pending = Pending { any: true, ..Pending::default() };
-        for id in (0..self.shadow.id_limit() as u32).filter(|&id| self.shadow.owner(id).is_some()) {
+        for id in self.shadow.ids() {
             pending.added.insert(id);
             pending.changed.insert(id);
         }
@@ -121,7 +121,8 @@ impl<T: Tracked> Feed<T> {
     unsafe fn scan(&mut self, storage: &Storage) {
         let (marks, world) = (&storage.marks()[self.marks], storage.world());
         let Marks { archetypes, written, restructured, .. } = marks;
-        let everything = marks.everything.take() | std::mem::replace(&mut self.scanning, true);
+        let interrupted = std::mem::replace(&mut self.scanning, true);
+        let everything = marks.everything.take() | interrupted;
         self.found.changed.grow(storage.meta().len());
         if marks.replaced.take() {
             self.forget_owners();
@@ -143,6 +144,11 @@ impl<T: Tracked> Feed<T> {
             }
             archetypes.drain(|marked| self.compare_columns(world, marked));
             written.drain(|ids| self.compare_entities(storage, ids));
+        }
+        if interrupted {
+            // A copy may have been updated without that being noted, so all count as changed.
+            self.shadow.ids().for_each(|id| self.found.changed.insert(id));
+            self.note_changes();
         }
         self.publish();
         self.scanning = false;

@@ -30,6 +30,11 @@ impl<T> Shadow<T> {
         self.owners.len()
     }
 
+    /// The ids that have a value.
+    pub fn ids(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.owners).filter_map(|(id, owner)| owner.map(|_| id))
+    }
+
     #[inline]
     pub fn owner(&self, id: u32) -> Option<Entity> {
         *self.owners.get(id as usize)?

@@ -113,7 +113,8 @@ impl Parallel {
         // Outside a pool, rayon would start its global one.
         let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
         let sharers = ((self.item_ns * len as f32 / SHARE_NS) as usize).min(threads).min(len);
-        let shared_ns = if sharers > 1 {
+        // Threads claim batches past the end of their stretch, which must not wrap around.
+        let shared_ns = if sharers > 1 && isize::try_from(len).is_ok() {
             let least = ((BATCH_NS / self.item_ns) as usize).max(1);
             let grain = least..=len.div_ceil(sharers * BATCHES_PER_THREAD).max(least);
             Some(Loop::new(len, sharers, grain, batch).run())

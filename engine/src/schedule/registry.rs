@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{Phase, Stage};
 use crate::system::access::{Access, Hold, Reason};
 use crate::system::config::{Config, Order};
-use crate::system::context::{Context, Setup, Shared};
+use crate::system::context::{Context, NewScans, Setup, Shared};
 use crate::system::function::{Failure, System};
 use crate::type_key::TypeKey;
 use crate::{Edit, Error};
@@ -51,6 +51,8 @@ pub(crate) struct Registry {
     pub entries: Vec<Entry>,
     /// The scan of each tracked component.
     pub scans: Vec<(TypeId, usize)>,
+    /// Scans that have no entry yet. They wait here if a later parameter panics as it is made.
+    new_scans: Mutex<NewScans>,
     /// They run after commands are applied, and restore the world's invariants.
     pub settlers: Vec<usize>,
     /// The systems that have a phase: by phase, and then in the order in which they take effect.
@@ -68,17 +70,16 @@ impl Registry {
         shared: &mut Shared,
         init: impl FnOnce(&mut Setup) -> T,
     ) -> (T, Access, Option<Reason>) {
-        let mut scans = Vec::new();
-        let (storage, resources) = (shared.storage.get_mut(), shared.resources.get_mut());
+        let (storage, resources) = shared.parts();
         let mut setup = Setup {
             storage,
             resources,
-            scans: &mut scans,
+            scans: self.new_scans.get_mut(),
             access: Access::default(),
             self_conflict: None,
         };
         let made = (init(&mut setup), setup.access, setup.self_conflict);
-        for (component, access, system) in scans {
+        for (component, access, system) in self.new_scans.get_mut().drain(..) {
             self.scans.push((component.id, self.entries.len()));
             self.entries.push(Entry {
                 label: Label::new(&format!("scan {}", component.name())),

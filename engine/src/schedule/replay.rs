@@ -81,7 +81,9 @@ impl Replay<'_> {
     /// The world and the resources, to restore state and inputs between ticks.
     pub fn parts(&mut self) -> (Edit<'_>, &mut Resources) {
         // SAFETY: `init` declared everything, and this borrows the parameter mutably.
-        unsafe { (Edit(self.0.storage_mut()), self.0.resources_mut()) }
+        let (storage, resources) = unsafe { (self.0.storage_mut(), self.0.resources_mut()) };
+        storage.begin_exclusive();
+        (Edit(storage), resources)
     }
 }
 

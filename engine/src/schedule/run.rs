@@ -1,5 +1,6 @@
 //! Runs a plan, times its jobs, and ranks them by what they cost.
 
+use std::any::Any;
 use std::cmp::Reverse;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use hecaton_profiling::internal::Timestamp;
-use hecaton_profiling::{Recorder, Zone};
+use hecaton_profiling::{Label, Recorder, Zone};
 use parking_lot::Mutex;
 
 use super::plan::{PlannedJob, Work};
@@ -30,7 +31,8 @@ struct Frame<'a> {
     first_run: bool,
     /// The failure of the earliest job, so that the one reported does not depend on timing.
     failure: Mutex<Option<(u32, Error)>>,
-    panic: Mutex<Option<String>>,
+    /// Dropping a payload may panic too, so they are kept until the jobs have ended.
+    panics: Mutex<Vec<(Label, Box<dyn Any + Send>)>>,
     panicked: AtomicBool,
 }
 
@@ -55,7 +57,7 @@ impl Plan {
             times,
             first_run: self.runs == 0,
             failure: Mutex::default(),
-            panic: Mutex::default(),
+            panics: Mutex::default(),
             panicked: AtomicBool::new(false),
         };
         match executor.filter(|_| self.worth_sharing) {
@@ -65,8 +67,8 @@ impl Plan {
             }),
             None => frame.run_jobs(0..self.jobs.len() as u32),
         }
-        if let Some(message) = frame.panic.into_inner() {
-            panic!("{message}");
+        if frame.panicked.into_inner() {
+            report(frame.panics.into_inner());
         }
         let failure = frame.failure.into_inner();
         if self.runs < RANK_EVERY || self.runs.is_multiple_of(RANK_EVERY) {
@@ -100,7 +102,20 @@ impl Plan {
     }
 }
 
+/// Panics with the first of `panics`, and its system's name.
+#[cold]
+fn report(panics: Vec<(Label, Box<dyn Any + Send>)>) -> ! {
+    let message = format!("system {:?} panicked: {}", panics[0].0, panic_text(&*panics[0].1));
+    // A panic in one of these while another unwinds would abort.
+    for (_, payload) in panics {
+        let _ = catch_unwind(AssertUnwindSafe(|| drop(payload)));
+    }
+    panic!("{message}");
+}
+
 impl Frame<'_> {
+    /// It never unwinds, so all of a game's code runs under `catch_unwind`, even an error's `Display`.
+    /// Jobs that were left in the executor would run in the next frame, beside those they conflict with.
     fn run_jobs(&self, jobs: impl Iterator<Item = u32>) {
         // Stages overlap, so a stage's zone spans the jobs of it that one thread runs in a row.
         let mut stage: Option<(Phase, Zone)> = None;
@@ -115,18 +130,13 @@ impl Frame<'_> {
                 stage = Some((job.phase, Zone::begin_at(job.phase_label, now)));
             }
             let (start, split, zone) = (now, Split::so_far(), Zone::begin_at(job.label, now));
-            let outcome = catch_unwind(AssertUnwindSafe(|| self.run_job(job)));
+            let run = || self.run_job(job).unwrap_or_else(|error| self.fail(index, error));
+            let outcome = catch_unwind(AssertUnwindSafe(run));
             now = zone.end();
             self.measure(job, now.nanos_since(start), split);
-            match outcome {
-                Ok(Ok(())) => {}
-                Ok(Err(error)) => self.fail(index, error),
-                Err(panic) => {
-                    self.panicked.store(true, Relaxed);
-                    let message =
-                        format!("system {:?} panicked: {}", job.label, panic_text(&*panic));
-                    self.panic.lock().get_or_insert(message);
-                }
+            if let Err(payload) = outcome {
+                self.panicked.store(true, Relaxed);
+                self.panics.lock().push((job.label, payload));
             }
         }
     }

@@ -5,6 +5,7 @@ use std::cell::UnsafeCell;
 
 use super::access::{Access, Reason};
 use super::function::System;
+use crate::resources::Table;
 use crate::schedule::Registry;
 use crate::type_key::TypeKey;
 use crate::world::{Lane, Storage};
@@ -13,17 +14,42 @@ use crate::{Resources, Time};
 /// The state that jobs share. Each reaches only what its access declares.
 pub(crate) struct Shared {
     pub storage: UnsafeCell<Storage>,
-    pub resources: UnsafeCell<Resources>,
+    resources: UnsafeCell<Table>,
+}
+
+impl Shared {
+    pub fn new() -> Self {
+        Self { storage: UnsafeCell::new(Storage::new()), resources: UnsafeCell::default() }
+    }
+
+    pub fn parts(&mut self) -> (&mut Storage, &mut Resources) {
+        (self.storage.get_mut(), self.resources.get_mut().resources_mut())
+    }
+
+    #[inline]
+    pub fn resources_mut(&mut self) -> &mut Resources {
+        self.resources.get_mut().resources_mut()
+    }
+
+    /// # Safety
+    /// No `&mut Resources` is live while the result is.
+    #[inline]
+    pub unsafe fn resources(&self) -> &Resources {
+        // SAFETY: by the caller's promise.
+        unsafe { &*self.resources.get() }.resources()
+    }
 }
 
 // SAFETY: both parts are `Send + Sync`, and the job graph keeps conflicting users apart.
 unsafe impl Sync for Shared {}
 
+pub(crate) type NewScans = Vec<(TypeKey, Access, Box<dyn System>)>;
+
 pub struct Setup<'a> {
     pub(crate) storage: &'a mut Storage,
     pub(crate) resources: &'a mut Resources,
     /// The scans of components that became tracked.
-    pub(crate) scans: &'a mut Vec<(TypeKey, Access, Box<dyn System>)>,
+    pub(crate) scans: &'a mut NewScans,
     pub(crate) access: Access,
     pub(crate) self_conflict: Option<Reason>,
 }
@@ -68,7 +94,7 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) unsafe fn resources(&self) -> &'a Resources {
         // SAFETY: by the caller's hold.
-        unsafe { &*self.shared.resources.get() }
+        unsafe { self.shared.resources() }
     }
 
     /// # Safety
@@ -76,6 +102,6 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) unsafe fn resources_mut(&self) -> &'a mut Resources {
         // SAFETY: by the caller's hold.
-        unsafe { &mut *self.shared.resources.get() }
+        unsafe { &mut *self.shared.resources.get() }.resources_mut()
     }
 }

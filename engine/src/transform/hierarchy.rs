@@ -4,6 +4,7 @@ use hecs::Entity;
 
 use super::Parent;
 use crate::id_set::IdSet;
+use crate::identity::Identity;
 use crate::{Alive, Changes, Edit, Error, Local, ResMut};
 
 pub(super) const NONE: u32 = u32::MAX;
@@ -15,10 +16,14 @@ pub(super) struct Node {
     pub next: u32,
 }
 
+/// A child, its new parent, and the one that it had.
+type Move = (Entity, Entity, Option<Entity>);
+
 const UNLINKED: Node = Node { first_child: NONE, next: NONE };
 
 /// A resource that lists children and descendants, as of the last time that commands were applied.
-/// It never holds a circle, and a tree may be of any depth.
+/// It never holds a circle, and a tree may be of any depth. One that is put in its place is made
+/// again from the [`Parent`] components.
 ///
 /// ```
 /// # use hecaton::prelude::*;
@@ -44,6 +49,7 @@ pub struct Hierarchy {
     previous: Vec<u32>,
     entities: Vec<Entity>,
     relinked: u64,
+    identity: Identity,
 }
 
 crate::opaque_debug!(Hierarchy);
@@ -110,9 +116,14 @@ impl Hierarchy {
         &self.nodes
     }
 
-    /// It changes with any link. The address tells this hierarchy from one that is put in its place.
-    pub(super) fn version(&self) -> (u64, usize) {
-        (self.relinked, self.parents.as_ptr().addr())
+    /// It goes up with any change to a link.
+    pub(super) fn version(&self) -> u64 {
+        self.relinked
+    }
+
+    /// Tells this hierarchy from one that is put in its place, whose version may be the same.
+    pub(super) fn identity(&self) -> &Identity {
+        &self.identity
     }
 
     /// The entity of an id that is linked.
@@ -202,13 +213,14 @@ impl Hierarchy {
         self.unlink(root);
         doomed.push(root);
         doomed.extend(self.descendants(root));
-        for entity in doomed.drain(..) {
+        // All links are cut first, so that a `drop` that panics leaves a forest.
+        for &entity in doomed.iter() {
             if self.holds(entity) {
                 *self.at(entity.id()) = UNLINKED;
                 self.set_parent(entity.id(), NONE);
             }
-            let _ = edit.0.despawn(entity, true);
         }
+        doomed.drain(..).for_each(|entity| _ = edit.0.despawn(entity, true));
     }
 }
 
@@ -221,23 +233,31 @@ fn follow(mut id: u32, link: impl Fn(u32) -> u32) -> impl Iterator<Item = u32> {
 }
 
 /// Brings the hierarchy in line with the `Parent` components, and despawns orphans.
+///
+/// Propagation writes trees in parallel and trusts them not to overlap. Changes keep a forest only in
+/// the hierarchy that the last run left, so any other is made again, as is one that a panic interrupted.
 pub(crate) fn link_parents(
+    // It comes first, so that the changes stay unread while it is missing.
+    mut hierarchy: ResMut<Hierarchy>,
     parents: Changes<Parent>,
     alive: Changes<Alive>,
-    mut hierarchy: ResMut<Hierarchy>,
     mut edit: Edit,
-    mut moves: Local<Vec<(Entity, Entity, Option<Entity>)>>,
+    mut moves: Local<Vec<Move>>,
     mut doomed: Local<Vec<Entity>>,
+    mut left: Local<Option<(Identity, u64)>>,
 ) -> Result<(), Error> {
-    // All links are cut first, so that two entities can swap places in one stage.
-    for removed in parents.removed() {
-        hierarchy.unlink(removed.entity);
-    }
-    for (child, &Parent(parent)) in parents.changed() {
-        if hierarchy.parent(child) != Some(parent) {
-            moves.push((child, parent, hierarchy.unlink(child)));
-        }
-    }
+    let is_same = |(identity, version): &(Identity, u64)| {
+        *identity == hierarchy.identity && *version == hierarchy.relinked
+    };
+    let identity = if let Some((identity, _)) = left.take().filter(is_same) {
+        cut_links(&parents, &mut hierarchy, &mut moves);
+        identity
+    } else {
+        *hierarchy = Hierarchy::default();
+        moves.clear();
+        moves.extend(parents.all().map(|(child, parent)| (child, parent.0, None)));
+        hierarchy.identity.clone()
+    };
     for dead in alive.removed() {
         if hierarchy.node_of(dead.entity).first_child != NONE {
             hierarchy.despawn_tree(dead.entity, &mut edit, &mut doomed);
@@ -255,5 +275,18 @@ pub(crate) fn link_parents(
             result = result.and(Err(Error::OwnAncestor { child, parent }));
         }
     }
+    *left = Some((identity, hierarchy.relinked));
     result
+}
+
+/// All links are cut before any is made, so that two entities can swap places in one stage.
+fn cut_links(parents: &Changes<Parent>, hierarchy: &mut Hierarchy, moves: &mut Vec<Move>) {
+    for removed in parents.removed() {
+        hierarchy.unlink(removed.entity);
+    }
+    for (child, &Parent(parent)) in parents.changed() {
+        if hierarchy.parent(child) != Some(parent) {
+            moves.push((child, parent, hierarchy.unlink(child)));
+        }
+    }
 }

@@ -34,7 +34,7 @@ pub(super) struct Listing {
     placement: Placement,
     parents: Vec<u32>,
     /// The versions of the storage and the hierarchy that `outdated` is for.
-    checked: (u64, (u64, usize)),
+    checked: (u64, u64),
     /// Since the list was made.
     tally: Tally,
     doublings: u32,

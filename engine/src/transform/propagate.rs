@@ -10,6 +10,7 @@ use super::tops::Tops;
 use super::walk::Walk;
 use super::{Hierarchy, Interpolated, Parent, Transform, Unpropagated};
 use crate::id_set::IdSet;
+use crate::identity::Identity;
 use crate::{Changes, Local, Parallel, Query, Res, Time};
 
 /// With fewer trees than this, their tops are done first and their children become the trees.
@@ -25,6 +26,8 @@ pub(super) struct Scratch {
     trees: Vec<u32>,
     split: Vec<u32>,
     listing: Listing,
+    /// The hierarchy by which the world was listed and placed.
+    hierarchy: Identity,
     /// Of the last frame in which anything moved.
     tally: Mutex<Tally>,
     parallel: Parallel,
@@ -39,7 +42,7 @@ pub(super) fn propagate_transforms(
     placed: Query<Placed>,
     mut scratch: Local<Scratch>,
 ) {
-    if stop.is_some() || !scratch.note_moves(&transforms, &parents, &interpolated) {
+    if stop.is_some() || !scratch.note_moves(&hierarchy, &transforms, &parents, &interpolated) {
         return;
     }
     let Scratch { moved, tops, trees, split, listing, tally, parallel, .. } = &mut *scratch;
@@ -75,11 +78,18 @@ impl Scratch {
     /// Fills `moved`, and returns whether anything may be in it.
     fn note_moves(
         &mut self,
+        hierarchy: &Hierarchy,
         transforms: &Changes<Transform>,
         parents: &Changes<Parent>,
         interpolated: &Query<(Entity, &Transform, &Interpolated)>,
     ) -> bool {
-        let any = transforms.add_ids_to(&mut self.moved)
+        let is_replaced = self.hierarchy != *hierarchy.identity();
+        if is_replaced {
+            (self.hierarchy, self.listing) = (hierarchy.identity().clone(), Listing::default());
+            transforms.all().for_each(|(entity, _)| self.moved.insert(entity.id()));
+        }
+        let any = is_replaced
+            | transforms.add_ids_to(&mut self.moved)
             | parents.add_ids_to(&mut self.moved)
             | !self.lagging.is_empty();
         self.lagging.drain(..).for_each(|id| self.moved.insert(id));

@@ -70,7 +70,7 @@ impl Edit<'_> {
     pub fn take_remains<Mark: Component>(&mut self) -> Vec<Remains> {
         let all = self.0.remains().extract_if(.., |end| end.mark == TypeId::of::<Mark>());
         let mut taken = Vec::from_iter(all);
-        // `spawn_at` can bring an entity back, and a `take` can be forgotten.
+        // `spawn_at` can bring an entity back.
         taken.retain(|end| !self.contains(end.entity));
         taken
     }

@@ -4,8 +4,8 @@ use std::any::TypeId;
 use std::ops::{Deref, DerefMut};
 
 use hecs::{
-    Bundle, Component, ComponentError, DynamicBundle, Entity, EntityBuilder, EntityRef,
-    NoSuchEntity, TakenEntity,
+    BuiltEntity, Bundle, Component, ComponentError, DynamicBundle, Entity, EntityBuilder,
+    EntityRef, NoSuchEntity,
 };
 
 use super::Remains;
@@ -117,7 +117,7 @@ impl World {
     }
 
     /// Despawns an entity, and returns its components as a bundle for another world.
-    pub fn take(&mut self, entity: Entity) -> Result<TakenEntity<'_>, NoSuchEntity> {
+    pub fn take(&mut self, entity: Entity) -> Result<BuiltEntity<'_>, NoSuchEntity> {
         if let Some(mark) = self.before_despawn(entity)? {
             // The caller gets the components, so the remains are copies of those that are tracked.
             let mut copies = EntityBuilder::new();
@@ -126,7 +126,8 @@ impl World {
             }
             self.remains.push(Remains::new(entity, mark, false, copies));
         }
-        self.hecs.take(entity)
+        // hecs's own bundle would end the despawn only as it is dropped, and not if that panics.
+        Ok(self.bundles.stage(self.hecs.take(entity)?))
     }
 
     /// Takes a tuple of components off an entity, if it has them all.

@@ -13,6 +13,7 @@ mod ordering;
 mod profiling;
 mod render;
 mod replay;
+mod soundness;
 mod spatial;
 mod states;
 mod systems;

@@ -79,16 +79,10 @@ fn every_removal_through_the_world_keeps_the_changes_of_its_tick() {
 }
 
 #[test]
-fn an_entity_that_is_alive_after_all_has_no_remains() {
-    let ends: [fn(&mut World, Entity); 2] = [
-        |world, hero| std::mem::forget(world.take(hero)),
-        |world, hero| world.spawn_at(hero, (Hero, Gold(5))),
-    ];
-    for end in ends {
-        let (mut app, hero) = app_with_hero();
-        pay_and(&mut app, hero, end);
-        assert_eq!((take_log::<End>(&mut app), remains(&mut app)), (vec![], vec![]));
-    }
+fn an_entity_that_is_spawned_again_in_its_place_has_no_remains() {
+    let (mut app, hero) = app_with_hero();
+    pay_and(&mut app, hero, |world, hero| world.spawn_at(hero, (Hero, Gold(5))));
+    assert_eq!((take_log::<End>(&mut app), remains(&mut app)), (vec![], vec![]));
 }
 
 #[test]
