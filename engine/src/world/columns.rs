@@ -134,6 +134,37 @@ pub(super) fn drop_components(entity: TakenEntity) {
     unsafe { entity.put(|component, info| info.drop(component)) }
 }
 
+/// A live entity's components, for reading several at the cost of one lookup.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    pub entity: Entity,
+    archetype: &'a Archetype,
+    index: usize,
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn of(world: &'a mut World, entity: Entity) -> Option<Self> {
+        let (archetype, index) = locate(world, entity)?;
+        Some(Self { entity, archetype: world.archetypes().nth(archetype)?, index })
+    }
+
+    #[inline]
+    pub fn has(self, component: TypeId) -> bool {
+        self.archetype.has_dynamic(component)
+    }
+
+    #[inline]
+    pub fn get<T: Component>(self) -> Option<&'a T> {
+        let column = self.archetype.component_types().position(|id| id == TypeId::of::<T>())?;
+        // SAFETY: hecs selects a column by its place among the types, it gave the row, and the world
+        // is borrowed mutably.
+        Some(unsafe {
+            Selection::<&T>(column).columns(self.archetype).row(Meta::UNUSED, self.index)
+        })
+    }
+}
+
 /// The index of a live entity's archetype, and its row there.
 #[inline(always)]
 pub(crate) fn locate(world: &World, entity: Entity) -> Option<(usize, usize)> {

@@ -4,9 +4,10 @@ use std::any::Any;
 use std::collections::hash_map::Entry;
 
 use ahash::AHashMap;
-use hecs::{Component, Entity, EntityBuilder, World};
+use hecs::{Component, Entity, EntityBuilder};
 use parking_lot::Mutex;
 
+use super::columns::Row;
 use crate::Alive;
 
 pub(crate) struct LastValue<T> {
@@ -20,20 +21,21 @@ pub(crate) type LastValues<T> = Mutex<AHashMap<u32, LastValue<T>>>;
 
 pub(crate) trait KeepLast: Any + Send + Sync {
     /// Copies the entity's component, if it has one, just before it goes.
-    fn keep(&mut self, world: &mut World, entity: Entity, despawned: bool);
+    fn keep(&mut self, row: Row, despawned: bool);
 
     /// Adds a copy of the entity's component, if it has one, to `copies`.
-    fn copy(&self, world: &mut World, entity: Entity, copies: &mut EntityBuilder);
+    fn copy(&self, row: Row, copies: &mut EntityBuilder);
 }
 
 impl<T: Component + Clone> KeepLast for LastValues<T> {
-    fn keep(&mut self, world: &mut World, entity: Entity, despawned: bool) {
+    fn keep(&mut self, row: Row, despawned: bool) {
         // `Alive` has no column, and goes only with its entity.
         let value = match (&Alive as &dyn Any).downcast_ref::<T>() {
             Some(alive) => despawned.then_some(alive),
-            None => world.query_one_mut::<&T>(entity).ok(),
+            None => row.get(),
         };
         let Some(value) = value else { return };
+        let entity = row.entity;
         let last = || LastValue { entity, value: value.clone(), despawned };
         match self.get_mut().entry(entity.id()) {
             Entry::Vacant(slot) => _ = slot.insert(last()),
@@ -43,8 +45,8 @@ impl<T: Component + Clone> KeepLast for LastValues<T> {
         }
     }
 
-    fn copy(&self, world: &mut World, entity: Entity, copies: &mut EntityBuilder) {
-        if let Ok(value) = world.query_one_mut::<&T>(entity) {
+    fn copy(&self, row: Row, copies: &mut EntityBuilder) {
+        if let Some(value) = row.get::<T>() {
             copies.add(value.clone());
         }
     }

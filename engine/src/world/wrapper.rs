@@ -9,8 +9,8 @@ use hecs::{
 };
 
 use super::Remains;
-use super::bundles::{Bundles, is_cloned};
-use super::columns::{self, Meta, locate};
+use super::bundles::{Bundles, assert_distinct, is_cloned};
+use super::columns::{self, Meta, Row};
 use super::last_values::KeepLast;
 use crate::identity::Identity;
 
@@ -121,9 +121,8 @@ impl World {
         if let Some(mark) = self.before_despawn(entity)? {
             // The caller gets the components, so the remains are copies of those that are tracked.
             let mut copies = EntityBuilder::new();
-            for (_, values) in &self.last_values {
-                values.copy(&mut self.hecs, entity, &mut copies);
-            }
+            let row = Row::of(&mut self.hecs, entity).ok_or(NoSuchEntity)?;
+            self.last_values.iter().for_each(|(_, values)| values.copy(row, &mut copies));
             self.remains.push(Remains::new(entity, mark, false, copies));
         }
         // hecs's own bundle would end the despawn only as it is dropped, and not if that panics.
@@ -138,7 +137,7 @@ impl World {
 
     /// Takes one component off an entity.
     pub fn remove_one<T: Component>(&mut self, entity: Entity) -> Result<T, ComponentError> {
-        self.keep_last_values(entity, false, |component| component == TypeId::of::<T>());
+        self.keep_last_values(entity, &[TypeId::of::<T>()]);
         self.hecs.remove_one(entity)
     }
 
@@ -182,27 +181,27 @@ impl World {
     /// Keeps the entity's last values, and returns the mark for which it leaves remains.
     fn before_despawn(&mut self, entity: Entity) -> Result<Option<TypeId>, NoSuchEntity> {
         self.hecs.flush();
-        let (index, _) = locate(&self.hecs, entity).ok_or(NoSuchEntity)?;
-        self.keep_last_values(entity, true, |_| true);
+        let row = Row::of(&mut self.hecs, entity).ok_or(NoSuchEntity)?;
+        self.last_values.iter_mut().for_each(|(_, values)| values.keep(row, true));
         // Nobody takes the remains of a world that has left its app.
-        let archetype = self.hecs.archetypes().nth(index).filter(|_| self.owner.is_shared());
-        let has = |mark: &TypeId| archetype.is_some_and(|found| found.has_dynamic(*mark));
-        Ok(self.remembered.iter().copied().find(has))
+        Ok(self.remembered.iter().copied().find(|&mark| row.has(mark) && self.owner.is_shared()))
     }
 
     fn before_removal<B: Bundle>(&mut self, entity: Entity) {
         columns::with_types_of::<B>(|types| {
-            super::bundles::assert_distinct::<B>(types);
-            let has = |found: EntityRef, id| found.component_types().any(|other| other == id);
-            if self.hecs.entity(entity).is_ok_and(|found| types.iter().all(|&id| has(found, id))) {
-                self.keep_last_values(entity, false, |component| types.contains(&component));
-            }
+            assert_distinct::<B>(types);
+            self.keep_last_values(entity, types);
         });
     }
 
-    fn keep_last_values(&mut self, entity: Entity, despawned: bool, goes: impl Fn(TypeId) -> bool) {
-        for (_, values) in self.last_values.iter_mut().filter(|(component, _)| goes(*component)) {
-            values.keep(&mut self.hecs, entity, despawned);
+    /// Keeps the values of `types`, which are about to be removed if the entity has them all.
+    fn keep_last_values(&mut self, entity: Entity, types: &[TypeId]) {
+        for (_, values) in self.last_values.iter_mut().filter(|(id, _)| types.contains(id)) {
+            // A single type needs no check, since `keep` looks for it anyway.
+            let goes = |row: &Row| types.len() == 1 || types.iter().all(|&id| row.has(id));
+            if let Some(row) = Row::of(&mut self.hecs, entity).filter(goes) {
+                values.keep(row, false);
+            }
         }
     }
 }
