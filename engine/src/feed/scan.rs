@@ -16,7 +16,7 @@ use crate::id_set::IdSet;
 use crate::prefetch::prefetch;
 use crate::system::context::Context;
 use crate::system::function::{Failure, System};
-use crate::world::columns::{column, locate};
+use crate::world::columns::{Columns, Meta, Selection, column, locate};
 use crate::world::{LastValue, Marks, Storage};
 
 /// How far ahead a comparison of scattered entities starts loading.
@@ -90,6 +90,39 @@ unsafe fn value_at<T: Tracked>(storage: &Storage, id: u32) -> Option<(Entity, &T
     value.map(|value| (entity, value))
 }
 
+/// [`value_at`] for a run of ids. Entities that are spawned together share an archetype, so it
+/// remembers the last one's column.
+struct Lookup<'a, T: Tracked> {
+    storage: &'a Storage,
+    archetype: usize,
+    column: Option<Columns<&'static T>>,
+}
+
+impl<'a, T: Tracked> Lookup<'a, T> {
+    fn new(storage: &'a Storage) -> Self {
+        Self { storage, archetype: usize::MAX, column: None }
+    }
+
+    /// # Safety
+    /// As for [`values`].
+    #[inline]
+    unsafe fn get(&mut self, id: u32) -> Option<(Entity, &'a T)> {
+        let (world, entity) = (self.storage.world(), self.storage.entity_at(id)?);
+        let (index, row) = locate(world, entity)?;
+        if let Some(alive) = (&Alive as &dyn Any).downcast_ref::<T>() {
+            return Some((entity, alive));
+        }
+        if self.archetype != index {
+            let archetype = world.archetypes().nth(index)?;
+            // SAFETY: the selection is made from this archetype.
+            self.column = Selection::of(archetype).map(|found| unsafe { found.columns(archetype) });
+            self.archetype = index;
+        }
+        // SAFETY: the storage is borrowed, hecs gave the row, and the caller rules out writers.
+        Some((entity, unsafe { self.column.as_ref()?.row(Meta::UNUSED, row) }))
+    }
+}
+
 impl<T: Tracked> Feed<T> {
     pub fn new(marks: usize) -> Self {
         Self {
@@ -136,7 +169,8 @@ impl<T: Tracked> Feed<T> {
                 (0..world.archetypes().len() as u32).for_each(|index| archetypes.add(index));
             }
             restructured.drain(|ids| {
-                ids.iter().for_each(|id| self.reconcile(storage, id));
+                let mut lookup = Lookup::new(storage);
+                ids.iter().for_each(|id| self.reconcile(&mut lookup, id));
                 reconciled = true;
             });
             if reconciled {
@@ -165,7 +199,7 @@ impl<T: Tracked> Feed<T> {
 
     /// Finds who gained or lost a `T`, when anyone may have.
     unsafe fn reconcile_owners(&mut self, storage: &Storage) {
-        let (world, mut present) = (storage.world(), 0);
+        let (world, mut lookup, mut present) = (storage.world(), Lookup::new(storage), 0);
         // SAFETY: the caller rules out writers, and ids in archetypes are alive.
         unsafe {
             for archetype in world.archetypes().filter(|archetype| values::<T>(archetype).is_some())
@@ -173,20 +207,20 @@ impl<T: Tracked> Feed<T> {
                 present += archetype.ids().len();
                 for &id in archetype.ids() {
                     if self.shadow.owner(id) != Some(world.find_entity_from_id(id)) {
-                        self.reconcile(storage, id);
+                        self.reconcile(&mut lookup, id);
                     }
                 }
             }
             if present != self.shadow.count() {
-                (0..self.shadow.id_limit() as u32).for_each(|id| self.reconcile(storage, id));
+                (0..self.shadow.id_limit() as u32).for_each(|id| self.reconcile(&mut lookup, id));
             }
         }
     }
 
     /// Brings one id up to date, whatever happened to it.
-    unsafe fn reconcile(&mut self, storage: &Storage, id: u32) {
+    unsafe fn reconcile(&mut self, lookup: &mut Lookup<T>, id: u32) {
         // SAFETY: the caller rules out writers.
-        let now = unsafe { value_at::<T>(storage, id) };
+        let (now, storage) = (unsafe { lookup.get(id) }, lookup.storage);
         if let Some((entity, value)) = now
             && self.shadow.owner(id) == Some(entity)
         {
