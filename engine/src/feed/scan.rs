@@ -16,7 +16,7 @@ use crate::id_set::IdSet;
 use crate::prefetch::prefetch;
 use crate::system::context::Context;
 use crate::system::function::{Failure, System};
-use crate::world::columns::{column, locate};
+use crate::world::columns::{Columns, Meta, Selection, column, locate};
 use crate::world::{LastValue, Marks, Storage};
 
 /// How far ahead a comparison of scattered entities starts loading.
@@ -90,6 +90,39 @@ unsafe fn value_at<T: Tracked>(storage: &Storage, id: u32) -> Option<(Entity, &T
     value.map(|value| (entity, value))
 }
 
+/// [`value_at`] for a run of ids. Entities that are spawned together share an archetype, so it
+/// remembers the last one's column.
+struct Lookup<'a, T: Tracked> {
+    storage: &'a Storage,
+    archetype: usize,
+    column: Option<Columns<&'static T>>,
+}
+
+impl<'a, T: Tracked> Lookup<'a, T> {
+    fn new(storage: &'a Storage) -> Self {
+        Self { storage, archetype: usize::MAX, column: None }
+    }
+
+    /// # Safety
+    /// As for [`values`].
+    #[inline]
+    unsafe fn get(&mut self, id: u32) -> Option<(Entity, &'a T)> {
+        let (world, entity) = (self.storage.world(), self.storage.entity_at(id)?);
+        let (index, row) = locate(world, entity)?;
+        if let Some(alive) = (&Alive as &dyn Any).downcast_ref::<T>() {
+            return Some((entity, alive));
+        }
+        if self.archetype != index {
+            let archetype = world.archetypes().nth(index)?;
+            // SAFETY: the selection is made from this archetype.
+            self.column = Selection::of(archetype).map(|found| unsafe { found.columns(archetype) });
+            self.archetype = index;
+        }
+        // SAFETY: the storage is borrowed, hecs gave the row, and the caller rules out writers.
+        Some((entity, unsafe { self.column.as_ref()?.row(Meta::UNUSED, row) }))
+    }
+}
+
 impl<T: Tracked> Feed<T> {
     pub fn new(marks: usize) -> Self {
         Self {
@@ -107,7 +140,7 @@ impl<T: Tracked> Feed<T> {
     /// A new reader, to which everything that exists is new.
     pub fn subscribe(&mut self) -> Arc<Mutex<Pending<T>>> {
         let mut pending = Pending { any: true, ..Pending::default() };
-        for id in (0..self.shadow.id_limit() as u32).filter(|&id| self.shadow.owner(id).is_some()) {
+        for id in self.shadow.ids() {
             pending.added.insert(id);
             pending.changed.insert(id);
         }
@@ -121,7 +154,8 @@ impl<T: Tracked> Feed<T> {
     unsafe fn scan(&mut self, storage: &Storage) {
         let (marks, world) = (&storage.marks()[self.marks], storage.world());
         let Marks { archetypes, written, restructured, .. } = marks;
-        let everything = marks.everything.take() | std::mem::replace(&mut self.scanning, true);
+        let interrupted = std::mem::replace(&mut self.scanning, true);
+        let everything = marks.everything.take() | interrupted;
         self.found.changed.grow(storage.meta().len());
         if marks.replaced.take() {
             self.forget_owners();
@@ -135,7 +169,8 @@ impl<T: Tracked> Feed<T> {
                 (0..world.archetypes().len() as u32).for_each(|index| archetypes.add(index));
             }
             restructured.drain(|ids| {
-                ids.iter().for_each(|id| self.reconcile(storage, id));
+                let mut lookup = Lookup::new(storage);
+                ids.iter().for_each(|id| self.reconcile(&mut lookup, id));
                 reconciled = true;
             });
             if reconciled {
@@ -143,6 +178,11 @@ impl<T: Tracked> Feed<T> {
             }
             archetypes.drain(|marked| self.compare_columns(world, marked));
             written.drain(|ids| self.compare_entities(storage, ids));
+        }
+        if interrupted {
+            // A copy may have been updated without that being noted, so all count as changed.
+            self.shadow.ids().for_each(|id| self.found.changed.insert(id));
+            self.note_changes();
         }
         self.publish();
         self.scanning = false;
@@ -159,7 +199,7 @@ impl<T: Tracked> Feed<T> {
 
     /// Finds who gained or lost a `T`, when anyone may have.
     unsafe fn reconcile_owners(&mut self, storage: &Storage) {
-        let (world, mut present) = (storage.world(), 0);
+        let (world, mut lookup, mut present) = (storage.world(), Lookup::new(storage), 0);
         // SAFETY: the caller rules out writers, and ids in archetypes are alive.
         unsafe {
             for archetype in world.archetypes().filter(|archetype| values::<T>(archetype).is_some())
@@ -167,20 +207,20 @@ impl<T: Tracked> Feed<T> {
                 present += archetype.ids().len();
                 for &id in archetype.ids() {
                     if self.shadow.owner(id) != Some(world.find_entity_from_id(id)) {
-                        self.reconcile(storage, id);
+                        self.reconcile(&mut lookup, id);
                     }
                 }
             }
             if present != self.shadow.count() {
-                (0..self.shadow.id_limit() as u32).for_each(|id| self.reconcile(storage, id));
+                (0..self.shadow.id_limit() as u32).for_each(|id| self.reconcile(&mut lookup, id));
             }
         }
     }
 
     /// Brings one id up to date, whatever happened to it.
-    unsafe fn reconcile(&mut self, storage: &Storage, id: u32) {
+    unsafe fn reconcile(&mut self, lookup: &mut Lookup<T>, id: u32) {
         // SAFETY: the caller rules out writers.
-        let now = unsafe { value_at::<T>(storage, id) };
+        let (now, storage) = (unsafe { lookup.get(id) }, lookup.storage);
         if let Some((entity, value)) = now
             && self.shadow.owner(id) == Some(entity)
         {
