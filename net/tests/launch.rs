@@ -173,7 +173,11 @@ fn send(server: &Running, signal: libc::c_int) {
 #[cfg(unix)]
 fn a_hang_up_saves_even_if_more_signals_follow(folder: &Path) {
     let (mut server, ..) = start(folder, 1, "serve");
-    [libc::SIGHUP, libc::SIGHUP, libc::SIGTERM].into_iter().for_each(|it| send(&server, it));
+    for signal in [libc::SIGHUP, libc::SIGHUP, libc::SIGTERM, libc::SIGTERM] {
+        send(&server, signal);
+        // Two of a kind that wait together arrive as one.
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
     assert!(server.0.wait().unwrap().success() && folder.join("last-save").exists());
 }
 

@@ -22,6 +22,9 @@ pub struct Arguments {
     /// How long to run [default: until stopped]
     #[arg(long, global = true, value_parser = seconds)]
     pub seconds: Option<Duration>,
+    /// Opens a port for the Tracy profiler, through which any user of this machine can read the game's memory
+    #[arg(long, global = true)]
+    pub tracy: bool,
 }
 
 #[derive(Subcommand)]

@@ -59,6 +59,9 @@ impl Drop for Draining {
 }
 
 fn run(game: &(dyn Fn(&mut App) + Sync), arguments: Arguments) -> Result {
+    if arguments.tracy {
+        hecaton::profiling::start_tracy()?;
+    }
     let program = std::env::current_exe()?;
     let named = || format!("{}-data", program.file_stem().unwrap_or_default().display()).into();
     let launch = Launch::new(game, arguments.data.unwrap_or_else(named), arguments.seconds)?;

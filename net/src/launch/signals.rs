@@ -11,8 +11,8 @@ use crate::Error;
 /// Makes Ctrl-C, SIGTERM and SIGHUP set `stop`, so that a server can save before it exits.
 /// [`launch`](crate::launch) calls it for its game.
 ///
-/// A second Ctrl-C or SIGTERM exits at once, with status 1. SIGHUP never does, since a terminal that
-/// closes may send two, and under `nohup` it stays ignored. A write past the limit on a file's size
+/// A second Ctrl-C exits at once, with status 1. The others never do, since a supervisor or a closing
+/// terminal may send two. Under `nohup`, SIGHUP stays ignored. A write past the limit on a file's size
 /// fails like any other, where SIGXFSZ would kill the process.
 pub fn stop_on_signal(stop: &Arc<AtomicBool>) -> Result<(), Error> {
     register(stop).map_err(|cause| Error::Invalid(format!("cannot handle signals: {cause}")))
@@ -20,8 +20,8 @@ pub fn stop_on_signal(stop: &Arc<AtomicBool>) -> Result<(), Error> {
 
 fn register(stop: &Arc<AtomicBool>) -> io::Result<()> {
     let was_asked = Arc::<AtomicBool>::default();
+    flag::register_conditional_shutdown(consts::SIGINT, 1, was_asked.clone())?;
     for signal in [consts::SIGINT, consts::SIGTERM] {
-        flag::register_conditional_shutdown(signal, 1, was_asked.clone())?;
         flag::register(signal, was_asked.clone())?;
         flag::register(signal, stop.clone())?;
     }

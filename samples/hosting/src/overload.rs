@@ -66,6 +66,7 @@ fn admit_logins(
 ) {
     let pace = if *strain >= Strain::SlowLogins { 1 } else { door.logins_per_frame };
     let room = door.max_players.saturating_sub(server.stats().clients);
+    logins.set_full(room == 0);
     logins.waiting().take(pace.min(room)).for_each(|applicant| applicant.accept());
 }
 

@@ -46,7 +46,7 @@ spec:
                 - { name: hitches, mountPath: /hitches }
           volumes:
             - { name: settings, configMap: { name: zone-settings } }
-            - { name: keys, secret: { secretName: zone-keys } }
+            - { name: keys, secret: { secretName: zone-keys, defaultMode: 0440 } }
             - { name: hitches, emptyDir: { sizeLimit: 256Mi } }
 ---
 # Gives the zone an address that outlasts its pod, for hand-offs.

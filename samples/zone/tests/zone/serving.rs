@@ -54,3 +54,12 @@ fn a_report_covers_every_zone_and_has_a_dash_for_what_had_no_samples() {
     let is_dash = |line: &&str| line.contains("bytes_per_client_s") && line.ends_with(" -");
     assert!(table.contains("zone east") && table.lines().filter(is_dash).count() == 2, "{table}");
 }
+
+#[test]
+fn bots_that_wait_at_a_full_zone_are_told_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut server = crate::serve_command(folder.path(), "--mobs 0 --seconds 60");
+    let (_server, address) = crate::listen(server.env("ZONE_MAX_PLAYERS", "1"));
+    let output = zone(folder.path(), &format!("bots {address} --count 2 --seconds 40")).output().unwrap();
+    assert!(crate::errors(&output).contains("the server is full"), "{output:?}");
+}
