@@ -47,6 +47,7 @@ struct LastSave;
 
 impl Drop for LastSave {
     fn drop(&mut self) {
+        std::thread::sleep(std::time::Duration::from_millis(50));
         std::fs::write("last-save", "").unwrap();
     }
 }
