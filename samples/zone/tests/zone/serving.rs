@@ -60,6 +60,7 @@ fn bots_that_wait_at_a_full_zone_are_told_so() {
     let folder = tempfile::tempdir().unwrap();
     let mut server = crate::serve_command(folder.path(), "--mobs 0 --seconds 60");
     let (_server, address) = crate::listen(server.env("ZONE_MAX_PLAYERS", "1"));
-    let output = zone(folder.path(), &format!("bots {address} --count 2 --seconds 40")).output().unwrap();
+    let output =
+        zone(folder.path(), &format!("bots {address} --count 2 --seconds 40")).output().unwrap();
     assert!(crate::errors(&output).contains("the server is full"), "{output:?}");
 }
