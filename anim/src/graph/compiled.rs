@@ -187,7 +187,7 @@ impl Graph {
         for op in &self.0.ops {
             // A limb's upper joints depend on where its tip is.
             if let Op::Reach { limb, .. } = op {
-                needed[usize::from(limb[2].0)] = true;
+                needed[limb[2].index_in(model)] = true;
             }
         }
         let narrow = Rig::new(model, needed, &entries, &self.0.levels[0].rig.scaled);

@@ -116,7 +116,7 @@ fn a_joint_or_socket_of_another_model_goes_by_its_name() {
     let (knight, orc) = (limb(&[], ["arm", "hand"]), limb(&["tail"], ["arm", "hand"]));
     let (mut poser, mut animator) = (hecaton_anim::Poser::default(), orc.animator());
     let hand = poser.pose(&mut animator).joint(knight.joint("hand").unwrap());
-    assert_near(hand.translation.into(), 2.0 * Vec3::Y);
+    assert_near(hand.translation, 2.0 * Vec3::Y);
 
     let mut app = stage(1);
     let (cube, holder) = (cube(&mut app), app.spawn((Transform::IDENTITY, animator)));

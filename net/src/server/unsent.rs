@@ -1,20 +1,22 @@
 //! Reporting a value that cannot be sent.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::Error;
 use crate::value::Fault;
 
+#[derive(Clone)]
 pub struct Unsent {
     /// Whether the server has a socket, and so real players.
     is_live: bool,
-    logged: AtomicU64,
+    logged: Arc<AtomicU64>,
 }
 
 impl Unsent {
     pub fn new(is_live: bool) -> Self {
-        Self { is_live, logged: AtomicU64::new(0) }
+        Self { is_live, logged: Arc::default() }
     }
 
     /// Fails the frame, but for a NaN or an infinity on a live server, which is logged. A player can

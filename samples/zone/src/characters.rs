@@ -59,8 +59,8 @@ impl Wardrobe {
         let clothes = match self.fit {
             Some(fit) => Clothes::Loaded { shape: self.model.add_shape(assets)?, fit },
             None => Clothes::Generated {
-                player: Look::Knight.add_outfit(assets)?,
-                mob: Look::Orc.add_outfit(assets)?,
+                player: Look::Knight.add_outfit(assets)?.into(),
+                mob: Look::Orc.add_outfit(assets)?.into(),
             },
         };
         let graph = match (describe_graph(&self.model), self.fit) {
@@ -111,7 +111,7 @@ struct Costume {
 }
 
 enum Clothes {
-    Generated { player: Outfit, mob: Outfit },
+    Generated { player: Box<Outfit>, mob: Box<Outfit> },
     Loaded { shape: ShapeId, fit: Transform },
 }
 

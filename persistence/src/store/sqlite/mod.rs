@@ -96,17 +96,19 @@ impl Drop for Sqlite {
 }
 
 impl Store for Sqlite {
-    fn acquire(&self, tenant: &Tenant, is_starting: bool) -> Result<Grant, Error> {
+    fn acquire(&self, tenant: &Tenant, _is_starting: bool) -> Result<Grant, Error> {
         // With the writer held, no save can come between reading the progress and the new epoch.
         let mut writer = self.writer()?;
-        let known = statements::zone(writer.db(), &tenant.zone).map_err(self.file.explain())?;
-        let Some((zone, progress)) = known else {
+        let (zone, progress) = loop {
+            if let Some(known) =
+                statements::zone(writer.db(), &tenant.zone).map_err(self.file.explain())?
+            {
+                break known;
+            }
             let add = |db: &Connection| {
                 statements::add_zone(db, &tenant.zone).map_err(self.file.explain())
             };
             writer.commit(&self.file, add)?;
-            drop(writer);
-            return self.acquire(tenant, is_starting);
         };
         super::check_zone_number(zone)?;
         let lease = self.leases.lock().acquire(zone, tenant, self.opened.elapsed())?;
