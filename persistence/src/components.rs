@@ -27,13 +27,14 @@ pub struct BelongsTo(pub Entity);
 pub struct Login {
     pub(crate) name: Arc<str>,
     pub(crate) overrides_hand_off: bool,
+    pub(crate) accepts_losses: bool,
 }
 
 impl Login {
     /// A login as `name`, which is 1 to 256 bytes. An unknown name makes a new character, unless it
     /// is [another spelling](Error::NameTaken) of one that is taken.
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), overrides_hand_off: false }
+        Self { name: name.into(), overrides_hand_off: false, accepts_losses: false }
     }
 
     /// Also takes a character that was handed off to another zone and has not arrived, for when
@@ -41,6 +42,13 @@ impl Login {
     #[must_use]
     pub fn overriding_hand_off(self) -> Self {
         Self { overrides_hand_off: true, ..self }
+    }
+
+    /// Also takes a character with a component that was [set aside](Error::SetAside), and gives that
+    /// component up for good. A default that is spawned with this login takes its place.
+    #[must_use]
+    pub fn accepting_losses(self) -> Self {
+        Self { accepts_losses: true, ..self }
     }
 
     /// The name that was asked for.

@@ -144,6 +144,19 @@ pub enum Error {
         /// What is wrong, and the fix.
         cause: String,
     },
+    /// The character left with a component that [could not be saved](Self::Unsavable). Loading it
+    /// without would give it that component's starting value again, whatever it had given away.
+    #[error(
+        "the {component:?} of {name:?} could not be saved, so the character is kept as it is: repair \
+         it, or log in with Login::accepting_losses"
+    )]
+    #[non_exhaustive]
+    SetAside {
+        /// The character.
+        name: String,
+        /// The type's saved name.
+        component: String,
+    },
     /// A mistake in the app, or a stated limit that was reached.
     #[error("{0}")]
     Invalid(String),

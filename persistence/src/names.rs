@@ -25,10 +25,13 @@ pub(crate) fn name_key(name: &str) -> String {
     key
 }
 
-/// A control, or a default-ignorable code point: the only kind that UTS 39's skeleton drops.
+/// A control, a symbol that is drawn as nothing, or a default-ignorable code point, which is the only
+/// kind that UTS 39's skeleton drops.
 fn is_invisible(letter: char) -> bool {
     let is_ignorable = || unicode_security::skeleton(letter.encode_utf8(&mut [0; 4])).count() == 0;
-    !letter.is_whitespace() && (letter.is_control() || !letter.is_ascii() && is_ignorable())
+    let is_blank = matches!(letter, '\u{2800}' | '\u{fff9}'..='\u{fffc}' | '\u{1d159}');
+    !letter.is_whitespace()
+        && (letter.is_control() || is_blank || !letter.is_ascii() && is_ignorable())
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use crate::value::Writer;
 use crate::value::erased::check_name;
 use crate::{Error, Persist, SaveStats, StableId};
 
-const FLUSH_ON_DROP: Duration = Duration::from_secs(10);
+pub(crate) const LAST_FLUSH: Duration = Duration::from_secs(10);
 const RELEASE_ON_DROP: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(10);
 
@@ -52,7 +52,8 @@ impl Saves {
         self.ledger.outbox.durable_tick
     }
 
-    /// A receipt for all changes up to the end of this tick, or between frames the next.
+    /// A receipt for all changes up to the end of this tick, or between frames the next. It does not
+    /// cover a value that [cannot be saved](Error::Unsavable).
     pub fn receipt(&mut self) -> Receipt {
         let has_lease = self.ledger.is_saving() || self.ledger.outbox.life() == 0;
         self.ledger.outbox.receipt(has_lease)
@@ -147,9 +148,7 @@ impl Saves {
             if self.ledger.outbox.is_idle() {
                 // A renewal that failed has lost nothing.
                 let loss = failure.filter(|failure| !matches!(failure, Error::Storage { .. }));
-                return loss
-                    .or(self.ledger.outbox.set_aside.values().next().cloned())
-                    .map_or(Ok(()), Err);
+                return loss.or(self.ledger.outbox.unsavable().cloned()).map_or(Ok(()), Err);
             }
             if self.ledger.outbox.is_stuck() {
                 let cause = "a panic cut the last tick short, so the save stays at an earlier one";
@@ -202,7 +201,7 @@ impl std::fmt::Debug for Saves {
 
 impl Drop for Saves {
     fn drop(&mut self) {
-        if let Err(error) = self.flush(FLUSH_ON_DROP)
+        if let Err(error) = self.flush(LAST_FLUSH)
             && !self.ledger.outbox.is_idle()
         {
             tracing::error!("the last changes were not saved: {error}");

@@ -4,6 +4,7 @@
 use hecaton::Tracked;
 use hecaton::prelude::*;
 
+use crate::saves::LAST_FLUSH;
 use crate::tracker::arrivals::refuse;
 use crate::value::erased::{SavedTypes, TypeIndex};
 use crate::{BelongsTo, Character, Error, HandOff, Login, Persist, SaveStats, Saved, Saves};
@@ -17,6 +18,7 @@ pub(crate) fn install(app: &mut App, saves: Saves) {
     let round = (settle_saves, watch_saves, survey_saves, load_resources, submit_saves);
     app.insert_resource(saves.stats())
         .insert_resource(saves)
+        .on_stop(save_at_last)
         .keep_remains::<Saved>()
         .keep_remains::<BelongsTo>()
         .keep_remains::<Character>()
@@ -25,6 +27,11 @@ pub(crate) fn install(app: &mut App, saves: Saves) {
     for (kind, saved_type) in app.resource::<SavedTypes>().all.clone().iter().enumerate() {
         (saved_type.watch)(app, kind);
     }
+}
+
+fn save_at_last(app: &mut App) -> Result {
+    let flushed = app.resources().get_mut::<Saves>().map_or(Ok(()), |it| it.flush(LAST_FLUSH));
+    Ok(flushed.map_err(|error| format!("the last changes were not all saved: {error}"))?)
 }
 
 pub(crate) fn watch<T: Persist + Tracked>(app: &mut App, kind: TypeIndex) {
@@ -93,7 +100,7 @@ fn submit_saves(
 ) {
     let saves = saves.into_inner();
     saves.tracker.unload(&mut edit, &saves.ledger);
-    saves.ledger.outbox.set_aside.retain(|&(id, _), _| saves.tracker.is_here(id));
+    saves.ledger.outbox.forget_departed(|id| saves.tracker.is_here(id));
     queue_logins(saves, &mut edit);
     // After a reload, this tick's number is still from before the clock was set.
     let tick = time.tick().max(saves.ledger.outbox.durable_tick);

@@ -13,7 +13,18 @@ pub struct Exit;
 
 struct Runner(Mutex<Box<dyn FnOnce(&mut App) -> Result + Send>>);
 
+/// What [`App::on_stop`] has added.
+#[derive(Clone, Default)]
+struct LastSteps(Vec<fn(&mut App) -> Result>);
+
 impl App {
+    /// Adds a step for [`play`](Self::play) to take after an [`Exit`], such as the last save. Unlike
+    /// a `Drop`, it can fail, and `play` then returns its error.
+    pub fn on_stop(&mut self, step: fn(&mut App) -> Result) -> &mut Self {
+        self.resources().get_or_insert_with(LastSteps::default).0.push(step);
+        self
+    }
+
     /// Replaces the loop of the next [`play`](Self::play), as a window does. `runner` is called on
     /// the thread that calls `play`, and should return once there is an [`Exit`].
     pub fn set_runner(
@@ -41,6 +52,14 @@ impl App {
     /// ```
     #[doc(alias = "run")]
     pub fn play(&mut self) -> Result {
+        self.run_frames()?;
+        let LastSteps(steps) = self.find_resource().cloned().unwrap_or_default();
+        // One that fails does not keep the others from running.
+        let outcomes: Vec<_> = steps.into_iter().map(|step| step(self)).collect();
+        outcomes.into_iter().collect()
+    }
+
+    fn run_frames(&mut self) -> Result {
         if let Some(Runner(runner)) = self.resources().remove() {
             return runner.into_inner()(self);
         }

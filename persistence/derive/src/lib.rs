@@ -91,6 +91,7 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         #[allow(unused_variables)]
         impl #generics ::hecaton_persistence::Persist for #ident #arguments #bounds {
             const NAME: &'static str = #name;
+            const SET_ASIDE_NAME: &'static str = ::core::concat!("@last ", #name);
             const FORMER_NAMES: &'static [&'static str] = &[#(#former_names),*];
 
             fn write(&self, out: &mut #internal::Writer) {

@@ -45,6 +45,8 @@ pub(crate) struct Batch {
 pub(crate) struct SetAside {
     pub id: StableId,
     pub name: &'static str,
+    /// The name of the row that takes its place.
+    pub mark: &'static str,
     pub error: Error,
 }
 

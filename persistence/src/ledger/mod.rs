@@ -86,7 +86,7 @@ impl Ledger {
     }
 
     pub fn failure(&self) -> Option<&Error> {
-        self.failure.as_ref().or(self.outbox.set_aside.values().next())
+        self.failure.as_ref().or(self.outbox.unsavable())
     }
 
     /// The world to load, once for each lease. Saving starts with it.

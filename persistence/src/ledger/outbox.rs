@@ -56,7 +56,7 @@ pub(crate) struct Outbox {
     /// The round of the last batch that was taken back.
     refused_round: u64,
     /// The values in the world that the save lacks, as they cannot be encoded.
-    pub set_aside: BTreeMap<(StableId, &'static str), Error>,
+    set_aside: BTreeMap<(StableId, &'static str), SetAside>,
     /// For each lease that was lost, the last round that is known to be saved.
     ended_lives: Vec<u64>,
     /// A round has begun and not ended, so `unsaved` is no one tick's state. Outside a round, only a
@@ -157,7 +157,12 @@ impl Outbox {
         if self.in_flight.is_none() && is_due && !self.is_idle() && !self.is_torn {
             self.progress.batch += 1;
             self.last_cut = now;
-            let changes = std::mem::take(&mut self.unsaved);
+            let mut changes = std::mem::take(&mut self.unsaved);
+            for &SetAside { id, name, mark, .. } in self.set_aside.values() {
+                if changes.has_change(id, name) {
+                    *changes.slot(id, mark) = None;
+                }
+            }
             self.unsaved.entities.reserve(changes.entities.len().min(1 << 14));
             // A refusal gives the game one chance to correct a value, and then saving goes on.
             let may_set_aside =
@@ -180,6 +185,16 @@ impl Outbox {
         self.hurried_round = self.hurried_round.max(round);
     }
 
+    /// Why the first value that is set aside cannot be saved.
+    pub fn unsavable(&self) -> Option<&Error> {
+        self.set_aside.values().next().map(|value| &value.error)
+    }
+
+    /// Forgets what was set aside of the entities that have left, once their last changes are sent.
+    pub fn forget_departed(&mut self, is_here: impl Fn(StableId) -> bool) {
+        self.set_aside.retain(|&(id, name), _| is_here(id) || self.unsaved.has_change(id, name));
+    }
+
     pub fn acknowledge(&mut self, set_aside: Vec<SetAside>) {
         let Some(InFlight { batch, round, .. }) = self.in_flight.take() else { return };
         (self.durable_round, self.durable_tick) = (round, batch.progress.tick);
@@ -187,6 +202,6 @@ impl Outbox {
             tracing::error!("{}. Until then the save lacks it", value.error);
         }
         self.set_aside.retain(|&(id, name), _| !batch.changes.has_change(id, name));
-        self.set_aside.extend(set_aside.into_iter().map(|it| ((it.id, it.name), it.error)));
+        self.set_aside.extend(set_aside.into_iter().map(|it| ((it.id, it.name), it)));
     }
 }

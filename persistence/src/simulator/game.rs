@@ -85,7 +85,7 @@ impl Game {
     }
 
     pub fn log_in(&mut self, name: &str) {
-        self.app.spawn((Login::new(name),));
+        self.app.spawn((Login::new(name).accepting_losses(),));
     }
 
     /// Logs someone in or out, or nobody. Returns whether it was both, for one name.
@@ -194,7 +194,10 @@ impl Game {
                 error,
                 AlreadyLoggedIn { .. } | BoundFor { .. } | HeldElsewhere { .. } | Storage { .. }
             );
-            assert!(is_expected || matches!(error, LeaseLost { .. } | Timeout(_)), "{error}");
+            assert!(
+                is_expected || matches!(error, LeaseLost { .. } | Timeout(_) | SetAside { .. }),
+                "{error}"
+            );
             self.app.edit().despawn(entity).unwrap();
         }
         let handed_off = self.all::<HandedOff>();
@@ -224,7 +227,7 @@ impl Game {
 
     pub fn summon_everyone(&mut self) {
         for name in NAMES {
-            self.app.spawn((Login::new(name).overriding_hand_off(),));
+            self.app.spawn((Login::new(name).overriding_hand_off().accepting_losses(),));
         }
     }
 }

@@ -3,14 +3,13 @@
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use ahash::AHashSet;
+
 use crate::ledger::messages::{Batch, Progress, SetAside};
 use crate::value::MAX_VALUE_MIB;
 use crate::value::Writer;
 use crate::value::erased::AnyValue;
 use crate::{Error, StableId};
-
-/// Before a component's name, it marks the last saved value of one that was set aside. No game loads it.
-pub(super) const LAST_SAVED: &str = "@last ";
 
 /// An entity, a component's name, and where its JSON is.
 pub(crate) type ValueRow = (i64, &'static str, Range<usize>);
@@ -60,12 +59,19 @@ impl<'a> Rows<'a> {
             }
             rows.placed.extend(change.root.map(|root| (id, root.0 as i64)));
             for &(name, ref value) in &change.values {
-                match value.as_deref().map(&mut encode) {
+                match value.as_deref().map(|value| encode(value).map_err(|cause| (cause, value))) {
                     Some(Ok(at)) => rows.values.push((id, name, at)),
-                    Some(Err(cause)) if !may_set_aside => return Err(unsavable(id, name, cause)),
-                    Some(Err(cause)) => {
-                        let error = unsavable(id, name, cause);
-                        rows.set_aside.push(SetAside { id: StableId(id as u64), name, error });
+                    Some(Err((cause, _))) if !may_set_aside => {
+                        return Err(unsavable(id, name, cause));
+                    }
+                    Some(Err((cause, value))) => {
+                        let (mark, error) = (value.set_aside_name(), unsavable(id, name, cause));
+                        rows.set_aside.push(SetAside {
+                            id: StableId(id as u64),
+                            name,
+                            mark,
+                            error,
+                        });
                         rows.removed.push((id, name));
                     }
                     None if change.is_new => {}
@@ -73,6 +79,9 @@ impl<'a> Rows<'a> {
                 }
             }
         }
+        let marks: AHashSet<_> =
+            rows.set_aside.iter().map(|it| (it.id.0 as i64, it.mark)).collect();
+        rows.removed.retain(|row| !marks.contains(row));
         for record in &changes.records {
             // It was encoded once when it was recorded, so only a fickle `Serialize` fails here.
             let Ok(value) = encode(&*record.value).inspect_err(|cause| {

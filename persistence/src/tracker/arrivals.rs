@@ -132,7 +132,7 @@ impl Tracker {
             }
             // What had a former name is saved anew, in the same batch as that name's removal.
             decoded.values.retain(|(kind, _)| !decoded.renamed.iter().any(|old| old.0 == *kind));
-            self.renamed.extend(decoded.renamed.iter().map(|&(_, former)| (id, former)));
+            self.outdated.extend(decoded.renamed.iter().map(|&(_, former)| (id, former)));
             if entity != RESOURCES {
                 self.baselines.insert(entity, decoded.values);
                 continue;
@@ -161,7 +161,7 @@ impl Tracker {
     fn enter(
         &mut self,
         entity: Entity,
-        Login { name, overrides_hand_off }: Login,
+        Login { name, overrides_hand_off, accepts_losses }: Login,
         stored: Option<StoredCharacter>,
         edit: &mut Edit,
         ledger: &mut Ledger,
@@ -175,7 +175,17 @@ impl Tracker {
             }
             Some(StoredCharacter { id, zone, bound_for, entities, records }) => {
                 let has_moved = bound_for.is_some() || Some(&zone) != here;
-                (id, Some(zone), decode(&self.types, &name, entities)?, records, has_moved)
+                let own = entities.iter().filter(|entity| entity.id == id);
+                let lost: Vec<_> = own.flat_map(|own| self.types.set_aside(own)).collect();
+                if let Some(&(component, _)) = lost.first().filter(|_| !accepts_losses) {
+                    return Err(Error::SetAside {
+                        name: name.to_string(),
+                        component: component.into(),
+                    });
+                }
+                let decoded = decode(&self.types, &name, entities)?;
+                self.outdated.extend(lost.into_iter().map(|(_, mark)| (id, mark)));
+                (id, Some(zone), decoded, records, has_moved)
             }
             None => (self.new_id(ledger), None, Vec::new(), Vec::new(), true),
         };

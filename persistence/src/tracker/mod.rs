@@ -45,8 +45,8 @@ pub(crate) struct Tracker {
     /// Whether the zone had never been saved when it was loaded.
     pub is_new: bool,
     must_create_zone: bool,
-    /// Rows that were loaded under a type's former name.
-    renamed: Vec<(StableId, &'static str)>,
+    /// Rows to remove: those under a type's former name, and the marks of losses that were accepted.
+    outdated: Vec<(StableId, &'static str)>,
     zone: u32,
     /// The life of the lease under which the world was loaded, if it was.
     life: Option<usize>,
@@ -135,8 +135,8 @@ impl Tracker {
         if std::mem::take(&mut self.must_create_zone) {
             ledger.outbox.unsaved.place(self.zone_id(), self.zone_id(), true);
         }
-        for (id, former) in self.renamed.drain(..) {
-            *ledger.outbox.unsaved.slot(id, former) = None;
+        for (id, name) in self.outdated.drain(..) {
+            *ledger.outbox.unsaved.slot(id, name) = None;
         }
         let mut touched = std::mem::take(&mut self.touched);
         // The feed does not report a mark that came and went, so arrivals are looked at twice.

@@ -10,9 +10,11 @@ use hecaton::{App, Edit, Resources, Tracked, short_type_name};
 use super::{Mismatch, Value, Visit, Writer};
 use super::{Persist, decode};
 use crate::Error;
+use crate::entry::EntityEntry;
 
 pub(crate) trait AnyValue: Any + Send + Sync {
     fn encode(&self, out: &mut Writer);
+    fn set_aside_name(&self) -> &'static str;
     fn visit(&mut self, visit: Visit);
     fn boxed(&self) -> Box<dyn AnyValue>;
     /// Makes `other`, which has the same type, equal to this.
@@ -25,6 +27,10 @@ pub(crate) trait AnyValue: Any + Send + Sync {
 impl<T: Persist + Tracked> AnyValue for T {
     fn encode(&self, out: &mut Writer) {
         self.write(out);
+    }
+
+    fn set_aside_name(&self) -> &'static str {
+        T::SET_ASIDE_NAME
     }
 
     fn visit(&mut self, visit: Visit) {
@@ -84,6 +90,7 @@ pub(crate) type TypeIndex = usize;
 #[derive(Clone)]
 pub(crate) struct SavedType {
     pub name: &'static str,
+    set_aside_name: &'static str,
     id: TypeId,
     rust_name: fn() -> String,
     decode: fn(&Value) -> Result<Box<dyn AnyValue>, Mismatch>,
@@ -139,6 +146,7 @@ impl SavedTypes {
         self.by_name.extend(names().map(|name| (name, index)));
         self.all.push(SavedType {
             name: T::NAME,
+            set_aside_name: T::SET_ASIDE_NAME,
             id,
             rust_name: short_type_name::<T>,
             decode: |value| Ok(Box::new(decode::<T>(value)?)),
@@ -154,6 +162,16 @@ impl SavedTypes {
 
     pub fn named(&self, name: &str) -> Option<&SavedType> {
         self.by_name.get(name).map(|&index| &self.all[index])
+    }
+
+    /// The name of each type that `entity` lacks because it was set aside, and that of its mark.
+    pub fn set_aside(
+        &self,
+        entity: &EntityEntry,
+    ) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let has = |name: &str| entity.components.contains_key(name);
+        let lost = self.all.iter().filter(move |it| has(it.set_aside_name) && !has(it.name));
+        lost.map(|it| (it.name, it.set_aside_name))
     }
 
     pub fn index_of<T: Persist>(&self) -> Option<TypeIndex> {

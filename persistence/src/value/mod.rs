@@ -54,6 +54,10 @@ pub type Visit<'a> = &'a mut dyn FnMut(&mut hecaton::hecs::Entity);
 pub trait Persist: Sized {
     /// The name that it is saved under. A type with none can only be part of another.
     const NAME: &'static str = "";
+    /// The name of the row that marks it as set aside, and holds its last saved value. Only a
+    /// derived type can fail to be encoded.
+    #[doc(hidden)]
+    const SET_ASIDE_NAME: &'static str = "@last";
     /// The names that it had before.
     #[doc(hidden)]
     const FORMER_NAMES: &'static [&'static str] = &[];

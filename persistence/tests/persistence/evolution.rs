@@ -48,12 +48,14 @@ fn format_2_loads(db: &Db) {
     let mut app = game();
     app.persist::<Reach>().open_saves(&db.location).unwrap();
     assert!(matches!(app.log_in("ADA"), Err(Error::NameTaken { .. })));
-    let ada = app.log_in("Ada").unwrap();
+    assert!(matches!(app.log_in("Ada"), Err(Error::SetAside { .. })));
+    let ada = app.spawn((Login::new("Ada").accepting_losses(),));
+    app.finish_login(ada).unwrap();
     assert_eq!((app.gold(ada), app.get(ada)), (500, Some(&Reach(Some(f32::INFINITY)))));
     assert_eq!(app.get::<Season>(ada), None, "it was set aside");
     app.set(ada, Gold(1));
     app.tick_and_flush();
-    assert_eq!(db.count("components WHERE name = '@last Season' OR value = '[1]'"), 2);
+    assert_eq!(db.count("components WHERE value = '[1]'"), 1);
 }
 
 fn a_type_can_be_renamed_and_gain_fields(db: &Db) {

@@ -130,9 +130,9 @@ fn a_backup_that_is_copied_over_a_running_server_stays_whole() {
     app.tick_until(|app| app.saves().failure().is_some());
     assert_eq!(app.saves().durability(receipt), Durability::Pending);
     drop(app);
-    assert_says(Err::<(), _>(refusal(&db)), &["move the -wal and -shm files away"]);
+    assert_says(Err::<(), _>(refusal(&db)), &["move the -wal, -shm and -lock files away"]);
     assert!(std::fs::read(&db.location).unwrap() == std::fs::read(backup).unwrap());
-    for suffix in ["-wal", "-shm"] {
+    for suffix in ["-wal", "-shm", "-lock"] {
         std::fs::remove_file(format!("{}{suffix}", db.location)).unwrap();
     }
     assert_eq!(season(&db), 1);
@@ -173,4 +173,51 @@ fn a_crash_at_any_point_between_checkpoints_leaves_files_that_belong_together() 
             (Durability::Durable, next)
         );
     }
+}
+
+#[test]
+fn a_journal_that_was_deleted_or_cut_short_after_a_crash_is_missed() {
+    let db = Db::sqlite();
+    let (app, _) = server_and_backup(&db);
+    let (crashed, lock) = (after_a_crash(&db), format!("{}-lock", db.location));
+    let (note, journal) = (std::fs::read(&lock).unwrap(), std::fs::read(wal(&crashed)).unwrap());
+    drop(app);
+    let crash = |kept: usize| {
+        copy(&crashed.location, &db.location);
+        std::fs::write(&lock, &note).unwrap();
+        if kept > 0 {
+            std::fs::write(wal(&db), &journal[..kept]).unwrap();
+        }
+    };
+    for kept in [0, journal.len() - 1] {
+        crash(kept);
+        assert_says(Err::<(), _>(refusal(&db)), &["latest saves", "delete its -lock"]);
+    }
+    crash(journal.len());
+    assert_eq!(season(&db), 3);
+    crash(0);
+    std::fs::remove_file(&lock).unwrap();
+    assert_eq!(season(&db), 2);
+}
+
+#[test]
+fn play_fails_if_the_last_save_does() {
+    let db = Db::sqlite();
+    let mut app = server(&db);
+    app.insert_resource(Season(1)).insert_resource(Exit).tick().unwrap();
+    std::fs::rename(&db.location, db.file("elsewhere")).unwrap();
+    assert_says(app.play(), &["not all saved", "it is gone"]);
+    std::fs::rename(db.file("elsewhere"), &db.location).unwrap();
+    app.play().unwrap();
+    assert_eq!(season(&after_a_crash(&db)), 1);
+}
+
+#[test]
+fn a_new_database_is_its_owners_alone() {
+    use std::os::unix::fs::PermissionsExt;
+    let db = Db::sqlite();
+    let _app = server(&db);
+    let modes = [db.location.clone(), wal(&db)]
+        .map(|it| std::fs::metadata(it).unwrap().permissions().mode());
+    assert_eq!(modes.map(|mode| mode & 0o777), [0o600; 2]);
 }

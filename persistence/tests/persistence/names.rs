@@ -30,6 +30,7 @@ fn another_spelling_of_a_saved_name_is_refused(db: &Db) {
         "zoë straße",
         "ZOË STRASSE",
         "Zoë Straße ",
+        "Zoë Straße\u{2800}\u{fff9}\u{fffc}\u{1d159}",
         " Zoë\u{a0} Straße",
         "Zoe\u{308} Straße",
         "Zo\u{200b}e\u{200d}\u{308} Straße\u{fe0f}",

@@ -13,7 +13,7 @@ on_both!(
     a_corrected_value_is_saved_again,
     the_failure_ends_when_the_value_is_gone,
     a_value_can_be_corrected_as_its_character_leaves,
-    a_character_that_leaves_with_one_can_come_back,
+    a_character_that_leaves_with_one_comes_back_only_if_the_game_accepts_the_loss,
 );
 
 #[derive(Clone, Debug, PartialEq, Persist)]
@@ -60,8 +60,10 @@ fn everything_else_is_saved_and_what_was_given_away_is_not_copied(db: &Db) {
     drop(app);
 
     let mut app = server_with_purses(db);
-    let (ada, bob) = (app.log_in("Ada").unwrap(), app.log_in("Bob").unwrap());
-    assert_eq!((app.get::<Purse>(ada), app.get(ada), app.gold(bob)), (None, Some(&SWORD), 152));
+    let (ada, bob) =
+        (app.spawn((Login::new("Ada"), Purse(50, Seam::Whole))), app.log_in("Bob").unwrap());
+    assert!(matches!(app.finish_login(ada), Err(Error::SetAside { .. })), "her purse was refilled");
+    assert_eq!((app.gold(bob), db.count("components WHERE name = 'Sword'")), (152, 1));
     let last = "components WHERE name = '@last Purse' AND value = '[50,\"Whole\"]'";
     assert_eq!((db.count(last), db.count("log")), (1, 1));
 }
@@ -72,11 +74,14 @@ fn a_corrected_value_is_saved_again(db: &Db) {
     app.set(ada, Purse(5, Seam::Torn));
     let id = refused_id(&mut app, &["\"Purse\""]).unwrap();
     assert!(!app.saves().correct(id, Purse(1, Seam::Whole)), "Ada is corrected in the world");
+    app.set(ada, Purse(6, Seam::Torn));
+    refused_id(&mut app, &["\"Purse\""]);
+    assert_eq!(db.count("components WHERE name = '@last Purse'"), 1);
     app.set(ada, Purse(6, Seam::Whole));
-    app.tick_and_flush();
     app.despawn(ada);
     let ada = app.log_in("Ada").unwrap();
     assert_eq!((app.get(ada).cloned(), app.saves().failure()), (Some(Purse(6, Seam::Whole)), None));
+    assert_eq!(db.count("components WHERE name = '@last Purse'"), 0);
 }
 
 fn the_failure_ends_when_the_value_is_gone(db: &Db) {
@@ -111,13 +116,17 @@ fn a_value_can_be_corrected_as_its_character_leaves(db: &Db) {
     assert_eq!(app.get(purse), Some(&Purse(5, Seam::Whole)));
 }
 
-fn a_character_that_leaves_with_one_can_come_back(db: &Db) {
+fn a_character_that_leaves_with_one_comes_back_only_if_the_game_accepts_the_loss(db: &Db) {
     let mut app = server_with_purses(db);
     let ada = app.log_in("Ada").unwrap();
     app.edit().insert(ada, (Purse(5, Seam::Torn), Gold(7))).unwrap();
     app.despawn(ada);
-    let ada = app.log_in("Ada").unwrap();
+    assert_says(app.log_in("Ada"), &["\"Purse\" of \"Ada\"", "accepting_losses"]);
+    let ada = app.spawn((Login::new("Ada").accepting_losses(),));
+    app.finish_login(ada).unwrap();
     assert_eq!((app.gold(ada), app.get::<Purse>(ada)), (7, None));
+    app.despawn(ada);
+    app.log_in("Ada").unwrap();
     assert_eq!(app.saves().failure(), None);
 }
 

@@ -154,7 +154,8 @@ impl Options {
         given.choose("sslsni", &[("1", ())])?;
         given.choose("sslcompression", &[("0", ())])?;
 
-        let mode = given.choose("sslmode", Mode::NAMES)?;
+        let is_required = variable("PGREQUIRESSL").is_some_and(|value| value.starts_with('1'));
+        let mode = given.choose("sslmode", Mode::NAMES)?.or(is_required.then_some(Mode::Require));
         let versions =
             [("TLSv1", false), ("TLSv1.1", false), ("TLSv1.2", false), ("TLSv1.3", true)];
         let in_home = |file| {
@@ -169,7 +170,9 @@ impl Options {
         };
         let addresses = addresses(&mut given)?;
         if let Some((name, _)) = given.0.values().next() {
-            return Err(format!("{name:?} is not an option that Hecaton knows: remove it"));
+            return Err(format!(
+                "{name:?} is not a setting that Hecaton knows: correct or remove it"
+            ));
         }
         let host = |address: Address| {
             let must_verify = !address.is_local() || has_root || tls.trusts_system();
@@ -275,6 +278,7 @@ mod tests {
         assert_eq!(modes(hosts, &[]), [Require, Require, Prefer, Prefer, Prefer, Disable]);
         assert_eq!(modes("db.test,localhost", &[("PGSSLMODE", "disable")]), [Require, Disable]);
         assert_eq!(modes("localhost", &[("PGSSLMODE", "verify-full")]), [Require]);
+        assert_eq!(modes("localhost", &[("PGREQUIRESSL", "1")]), [Require]);
         assert_eq!(modes("localhost?sslrootcert=system", &[]), [Require]);
         assert_eq!(modes("localhost?hostaddr=10.0.0.1", &[]), [Require]);
         assert_eq!(modes("db.test?sslmode=disable", &[("PGSSLMODE", "verify-full")]), [Disable]);

@@ -4,7 +4,7 @@ use super::bulk::Log;
 use super::session::{Arguments, Failure, Session};
 use crate::ledger::messages::{Lease, Progress};
 use crate::store::Rows;
-use crate::store::rows::{LAST_SAVED, RecordRow, ValueRow, about_text};
+use crate::store::rows::{RecordRow, ValueRow, about_text};
 
 /// The values or records in one statement, which PostgreSQL limits to 1 GB.
 const PART_BYTES: usize = 32 << 20;
@@ -37,11 +37,12 @@ impl<'a> Save<'a> {
     }
 
     async fn write_parts(&self, db: &mut Session) -> Result<(), Failure> {
-        let keep = "INSERT INTO hecaton.components
-                    SELECT entity, $3 || name, value FROM hecaton.components WHERE entity = $1 AND name = $2
+        let mark = "INSERT INTO hecaton.components VALUES ($1, $3, coalesce(
+                        (SELECT value FROM hecaton.components WHERE entity = $1 AND name = $2),
+                        (SELECT value FROM hecaton.components WHERE entity = $1 AND name = $3), 'null'))
                     ON CONFLICT (entity, name) DO UPDATE SET value = excluded.value";
         for value in &self.rows.set_aside {
-            db.query(keep, &[&(value.id.0 as i64), &value.name, &LAST_SAVED]).await?;
+            db.query(mark, &[&(value.id.0 as i64), &value.name, &value.mark]).await?;
         }
         let put = "INSERT INTO hecaton.components SELECT * FROM unnest($1::int8[], $2::text[], $3::text[])
                    ON CONFLICT (entity, name) DO UPDATE SET value = excluded.value";

@@ -56,9 +56,12 @@ impl Failure {
             let causes =
                 std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
             let cause = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-            let fix = match cause.contains("TLS") {
-                true => "give the server a certificate, and name its authority with sslrootcert",
-                false => REACH,
+            let fix = if cause.contains("TLS") {
+                "check that the server's certificate has this host's name, and that sslrootcert signed it"
+            } else if cause.contains("password missing") {
+                "put it in the URL or in PGPASSWORD"
+            } else {
+                REACH
             };
             return Error::storage(place, cause, fix);
         };

@@ -18,8 +18,8 @@ const BUSY_WHEN_OPENING: Duration = Duration::from_secs(5);
 /// How long to wait for another program's write. After it the ledger retries.
 const BUSY: Duration = Duration::from_millis(100);
 const REUNITE: &str = "put back the file that its -wal belongs to. To go on without the saves in that \
-                       -wal, as when restoring a backup, stop the server and move the -wal and -shm \
-                       files away";
+                       -wal, as when restoring a backup, stop the server and move the -wal, -shm and \
+                       -lock files away";
 
 /// What tells a file from a copy of it, where an open file can be replaced: its device and inode.
 #[derive(Clone, Copy, PartialEq)]
@@ -68,11 +68,6 @@ impl DatabaseFile {
         |error| explain(&self.place, &error)
     }
 
-    /// The error for a file that is not the one whose journal is beside it.
-    pub fn parted(&self, cause: &str) -> Error {
-        Error::storage(&self.place, cause, REUNITE)
-    }
-
     pub fn connect(&self, access: Access) -> Result<Connection, Error> {
         let flags = match access {
             Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
@@ -85,6 +80,18 @@ impl DatabaseFile {
         Ok(db)
     }
 
+    /// Makes it empty, for its owner alone. SQLite gives the journal the same permissions.
+    fn create(&self) -> std::io::Result<()> {
+        self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        let mut options = std::fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        match options.write(true).create_new(true).open(&self.path) {
+            Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error),
+            _ => Ok(()),
+        }
+    }
+
     /// Connects, if the file is ours and its journal is its own. It changes neither.
     pub fn open(&self, access: Access) -> Result<Connection, Error> {
         let (place, unusable) = (&self.place, |error| Error::file(&self.place, error));
@@ -92,15 +99,15 @@ impl DatabaseFile {
         match self.path.metadata().map(|file| file.len()) {
             // SQLite would delete the journal, and start a new database.
             Ok(0) | Err(_) if journal > Some(0) => {
-                return Err(self.parted("it is missing or empty, and its -wal holds saves"));
+                let cause = "it is missing or empty, and its -wal holds saves";
+                let fix = "put the file back. To start a new, empty world, move the -wal and -shm files away";
+                return Err(Error::storage(place, cause, fix));
             }
             // SQLite would take it for an empty file.
             Ok(1) => return Err(Error::Foreign { place: place.clone() }),
             Ok(_) => {}
             Err(error) if access == Access::Read => return Err(unusable(error)),
-            Err(_) => {
-                self.path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(unusable)?
-            }
+            Err(_) => self.create().map_err(unusable)?,
         }
         let mut db = self.connect(access)?;
         db.set_db_config(KEEP_JOURNAL, journal.is_some()).map_err(self.explain())?;
@@ -117,8 +124,8 @@ impl DatabaseFile {
 
     pub fn check_journal(&self, db: &Connection, latest: Stamp) -> Result<(), Error> {
         let fits = latest.fits_main_file(db).map_err(self.explain())?;
-        fits.then_some(())
-            .ok_or_else(|| self.parted("its -wal is from another file or another time"))
+        let cause = "its -wal is from another file or another time";
+        fits.then_some(()).ok_or_else(|| Error::storage(&self.place, cause, REUNITE))
     }
 
     pub fn check_pages(&self, db: &Connection) -> Result<(), Error> {

@@ -3,21 +3,40 @@
 //! It is on a file of its own, which someone may delete or replace while a server holds it. So a
 //! lock file counts only once it holds its own identity. That is written after SQLite's locks, which
 //! are on the database itself, have shown that no other program has the database open.
+//!
+//! While a server runs, the file also notes its last commit. So after a crash the next server can
+//! tell that the journal, which has the latest saves, has been deleted or cut short.
 
 use std::fs::{File, TryLockError};
-use std::io::{Read, Write};
+use std::io::{Read, Seek, SeekFrom, Write};
 
 use rusqlite::{Connection, ErrorCode};
 
 use super::file::{DatabaseFile, Identity};
+use super::stamp::Stamp;
 use crate::Error;
 
-pub(super) fn lock(file: &DatabaseFile, db: &Connection) -> Result<File, Error> {
+pub(super) struct Lock {
+    file: File,
+    /// The first line. A stamp follows it.
+    identity: String,
+}
+
+impl Lock {
+    /// Notes a commit that is on the disk, or with a blank stamp that the file was closed. The note is
+    /// not synced and may fail: one that is behind only finds less.
+    pub fn note(&self, last: Stamp) {
+        let (mut file, note) = (&self.file, [self.identity.as_bytes(), &last.to_bytes()].concat());
+        let _ = file.seek(SeekFrom::Start(0)).and_then(|_| file.write_all(&note));
+    }
+}
+
+pub(super) fn lock(file: &DatabaseFile, db: &Connection) -> Result<Lock, Error> {
     let unusable = |error| Error::file(&file.place, error);
     let in_use = || Error::InUse { place: file.place.clone() };
-    let name = file.beside("-lock");
-    let mut lock =
-        File::options().append(true).create(true).read(true).open(name).map_err(unusable)?;
+    let mut options = File::options();
+    options.read(true).write(true).create(true).truncate(false);
+    let mut lock = options.open(file.beside("-lock")).map_err(unusable)?;
     match lock.try_lock() {
         Ok(()) => {}
         Err(TryLockError::WouldBlock) => return Err(in_use()),
@@ -26,7 +45,14 @@ pub(super) fn lock(file: &DatabaseFile, db: &Connection) -> Result<File, Error> 
     let Identity(device, inode) = lock.metadata().map_err(unusable)?.into();
     let (identity, mut written) = (format!("{device} {inode}\n"), Vec::new());
     lock.read_to_end(&mut written).map_err(unusable)?;
-    if written == identity.as_bytes() {
+    let lock = Lock { file: lock, identity };
+    if let Some(note) = written.strip_prefix(lock.identity.as_bytes()) {
+        let last = note.first_chunk().copied().map(Stamp::read).unwrap_or_default();
+        if Stamp::latest(db).map_err(file.explain())?.is_before(last) {
+            let cause = "its last server did not close it, and it lacks that server's latest saves";
+            let fix = "put its -wal back. To go on without those saves, delete its -lock file";
+            return Err(Error::storage(&file.place, cause, fix));
+        }
         return Ok(lock);
     }
     let be_alone = "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK;
@@ -35,7 +61,6 @@ pub(super) fn lock(file: &DatabaseFile, db: &Connection) -> Result<File, Error> 
         Some(ErrorCode::DatabaseBusy) => in_use(),
         _ => file.explain()(error),
     })?;
-    // Without the identity, as on a full disk, the next server only has to ask again.
-    let _ = lock.set_len(0).and_then(|()| lock.write_all(identity.as_bytes()));
+    lock.note(Stamp::default());
     Ok(lock)
 }

@@ -10,14 +10,15 @@ mod statements;
 mod tests;
 mod writer;
 
-use std::fs::File;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use file::DatabaseFile;
 use leases::Leases;
+use lock::Lock;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::Connection;
+use stamp::Stamp;
 use writer::{Contents, Reader, Writer};
 
 use super::{Access, Entries, Rows, Store, Tenant, Visitor};
@@ -33,19 +34,19 @@ pub(super) struct Sqlite {
     leases: Mutex<Leases>,
     opened: Instant,
     /// It is dropped after the connections.
-    _lock: Option<File>,
+    lock: Option<Lock>,
 }
 
 impl Sqlite {
     pub fn open(path: &Path, access: Access) -> Result<Self, Error> {
         let file = DatabaseFile::new(path)?;
         let db = file.open(access)?;
-        let (_lock, reader, writer) = match access {
+        let (lock, reader, writer) = match access {
             Access::Read => (None, file.check_pages(&db).map(|()| Some(db))?, None),
             Access::Write => (Some(lock::lock(&file, &db)?), None, Some(Writer::new(&file, db)?)),
         };
         let (reader, writer, leases) = (Mutex::new(reader), Mutex::new(writer), Mutex::default());
-        Ok(Self { file, reader, writer, leases, opened: Instant::now(), _lock })
+        Ok(Self { file, reader, writer, leases, opened: Instant::now(), lock })
     }
 
     fn reader(&self) -> Result<MappedMutexGuard<'_, Connection>, Error> {
@@ -70,6 +71,7 @@ impl Sqlite {
             );
             self.leases.lock().end_all();
         }
+        self.lock.iter().for_each(|lock| lock.note(writer.stamp()));
         Ok(())
     }
 
@@ -91,6 +93,7 @@ impl Drop for Sqlite {
         // The journal must not go into a backup that has been copied over the file.
         if let Ok(mut writer) = self.writer() {
             writer.close();
+            self.lock.iter().for_each(|lock| lock.note(Stamp::default()));
         }
     }
 }

@@ -37,6 +37,11 @@ impl Stamp {
         self.commit == 0
     }
 
+    /// Whether it is the same file's, from an earlier commit.
+    pub fn is_before(self, other: Self) -> bool {
+        self.file == other.file && self.commit < other.commit
+    }
+
     /// Whether the journal that has this stamp belongs to the main file.
     pub fn fits_main_file(self, db: &Connection) -> Result<bool> {
         let commits = self.checkpoint..=self.commit;
@@ -66,13 +71,13 @@ impl Stamp {
         Ok(found.max())
     }
 
-    fn read(bytes: [u8; BYTES]) -> Self {
+    pub fn read(bytes: [u8; BYTES]) -> Self {
         let [file, commit, checkpoint, page] =
             std::array::from_fn(|at| u64::from_be_bytes(bytes.as_chunks().0[at]));
         Self { file, commit, checkpoint, page }
     }
 
-    fn to_bytes(self) -> Vec<u8> {
+    pub fn to_bytes(self) -> Vec<u8> {
         [self.file, self.commit, self.checkpoint, self.page].map(u64::to_be_bytes).concat()
     }
 }

@@ -6,7 +6,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use crate::entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
 use crate::ledger::messages::{Progress, StoredCharacter};
 use crate::names::name_key;
-use crate::store::rows::{LAST_SAVED, about_text};
+use crate::store::rows::about_text;
 use crate::store::{Gather, Rows};
 use crate::value::parse;
 use crate::{Error, StableId};
@@ -56,10 +56,11 @@ pub(super) fn write(db: &Connection, (zone, name): (u32, &str), rows: &Rows) -> 
         let mut delete = db.prepare_cached(statement)?;
         rows.deleted.iter().try_for_each(|id| delete.execute([id]).map(drop))?;
     }
-    let keep = "INSERT OR REPLACE INTO components
-                SELECT entity, ?3 || name, value FROM components WHERE entity = ?1 AND name = ?2";
+    let mark = "INSERT OR REPLACE INTO components VALUES (?1, ?3, coalesce(
+                    (SELECT value FROM components WHERE entity = ?1 AND name = ?2),
+                    (SELECT value FROM components WHERE entity = ?1 AND name = ?3), 'null'))";
     for value in &rows.set_aside {
-        db.execute(keep, (value.id.0 as i64, value.name, LAST_SAVED))?;
+        db.execute(mark, (value.id.0 as i64, value.name, value.mark))?;
     }
     let (mut place, mut remove) = (db.prepare_cached(PLACE)?, db.prepare_cached(REMOVE)?);
     rows.placed.iter().try_for_each(|&row| place.execute(row).map(drop))?;

@@ -69,12 +69,12 @@ impl Writer {
     /// Makes sure that a restart would find all that has been committed. If the journal has been
     /// deleted, its saves are moved into the main file, and a new one is begun.
     pub fn secure(&mut self, file: &DatabaseFile, reader: &Reader) -> Result<Contents, Error> {
-        match file.identity("") {
-            None => return Err(file.parted("it is gone")),
-            found if found != self.main_file => {
-                return Err(file.parted("another file has taken its place"));
-            }
-            Some(_) => {}
+        let found = file.identity("");
+        if found != self.main_file {
+            let cause = found.map_or("it is gone", |_| "another file has taken its place");
+            let fix = "move that very file back, and the saves that wait go on. Or else restart, which \
+                       opens a file only with its own -wal";
+            return Err(Error::storage(&file.place, cause, fix));
         }
         let Some(db) = &self.db else { return self.open_again(file, &mut reader.lock()) };
         let is_linked = journal_files(file) == self.journal_files;
@@ -117,6 +117,10 @@ impl Writer {
         if let Some(db) = self.db.take() {
             let _ = db.set_db_config(KEEP_JOURNAL, false);
         }
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        self.stamp
     }
 
     /// The connection, once [`secure`](Self::secure) has succeeded.
