@@ -6,6 +6,7 @@ use ahash::HashSet;
 use glam::Affine3A;
 use smallvec::SmallVec;
 
+use super::bounds::POINT;
 use super::{Bounds, Mesh};
 use crate::Error;
 
@@ -184,10 +185,10 @@ impl Shape {
 
     /// The box that is culled. It is given in place, for a loop that a copy through the stack would stall.
     #[inline]
-    pub(super) fn culled_bounds(&self, deformed: bool) -> Option<&Bounds> {
+    pub(super) fn culled_bounds(&self, deformed: bool) -> &Bounds {
         match &self.rest {
-            Some(rest) if !deformed => Some(&rest.bounds),
-            _ => self.bounds.as_ref(),
+            Some(rest) if !deformed => &rest.bounds,
+            _ => self.bounds.as_ref().unwrap_or(&POINT),
         }
     }
 

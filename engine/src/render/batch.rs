@@ -6,17 +6,16 @@
 use std::ops::Range;
 
 use ahash::AHashMap;
-use glam::{Affine3A, Vec3, Vec4};
+use glam::{Affine3A, Vec4};
 use hecs::Entity;
 
+use super::bounds::POINT;
 use super::spheres::sphere_around;
 use super::{
     Assets, Batch, Bounds, Deformed, Drawable, Instance, MaterialId, Matrix3x4, MeshId, Opacity,
     Part, PlacedLate, RenderFrame, Seen, Shape, View,
 };
 use crate::{GlobalTransform, InheritedVisibility, Query, Res, ResMut, With, Without};
-
-const POINT: Bounds = Bounds { center: Vec3::ZERO, half_extents: Vec3::ZERO };
 
 /// What all instances of a batch have in common, in the order that sorts batches.
 type Key = (bool, MaterialId, MeshId, bool);
@@ -245,7 +244,7 @@ pub(super) fn batch_deformed(
         for (entity, drawable, GlobalTransform(world), pose, bounds) in &late {
             let has_rest = || assets.shape(drawable.shape).is_some_and(Shape::has_rest);
             let pose = pose.filter(|pose| pose.palette.is_some() || !has_rest());
-            let of_shape = || assets.shape(drawable.shape)?.culled_bounds(pose.is_some());
+            let of_shape = || Some(assets.shape(drawable.shape)?.culled_bounds(pose.is_some()));
             let bounds = bounds.or_else(of_shape).unwrap_or(&POINT);
             if visibility.is_visible(entity) && sight.frustum.may_see(bounds, world) {
                 let (center, radius) = sphere_around(bounds, world);

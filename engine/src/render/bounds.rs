@@ -12,6 +12,8 @@ pub struct Bounds {
     pub half_extents: Vec3,
 }
 
+pub(super) const POINT: Bounds = Bounds { center: Vec3::ZERO, half_extents: Vec3::ZERO };
+
 impl Bounds {
     /// The box between two corners.
     pub fn from_corners(min: Vec3, max: Vec3) -> Self {

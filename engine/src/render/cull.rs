@@ -121,11 +121,8 @@ pub(super) fn cull(
 ) -> Result<(), Error> {
     let (seen, scratch) = (seen.into_inner(), &mut *scratch);
     let box_of = |id: u32| {
-        let of_shape = || {
-            let shape = assets.shape(drawables.by_id(id)?.1.shape)?;
-            Some(shape.culled_bounds(false).copied().unwrap_or_default())
-        };
-        let local = bounds.by_id(id).map(|(_, bounds)| *bounds).or_else(of_shape)?;
+        let of_shape = || Some(assets.shape(drawables.by_id(id)?.1.shape)?.culled_bounds(false));
+        let local = bounds.by_id(id).map(|(_, bounds)| bounds).or_else(of_shape)?;
         Some((local, globals.by_id(id).filter(|_| late.by_id(id).is_none())?.1))
     };
 
@@ -141,7 +138,7 @@ pub(super) fn cull(
                 let found = box_of(index as u32 * 64 + lane);
                 block.set(
                     lane as usize,
-                    found.map(|(local, global)| sphere_around(&local, &global.0)),
+                    found.map(|(local, global)| sphere_around(local, &global.0)),
                 );
             }
         });
@@ -168,7 +165,7 @@ pub(super) fn cull(
                 };
                 let box_is_seen = |lane: &u32| {
                     box_of(index as u32 * 64 + lane)
-                        .is_some_and(|(local, global)| frustum.may_see(&local, &global.0))
+                        .is_some_and(|(local, global)| frustum.may_see(local, &global.0))
                 };
                 let word = bits(straddling)
                     .filter(box_is_seen)
