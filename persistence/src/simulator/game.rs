@@ -155,7 +155,7 @@ impl Game {
         let mut edit = self.app.edit();
         for (character, gain) in [(payer.0, -price), (payee.0, price)] {
             let gold = edit.get::<Gold>(character).map_or(0, |gold| gold.0);
-            let seam = if random.u16(..150) == 0 { Seam::Torn } else { Seam::Whole };
+            let seam = if random.u16(..40) == 0 { Seam::Torn } else { Seam::Whole };
             edit.insert(character, (Gold(gold + gain), Purse(gold + gain, seam))).unwrap();
             self.gold.insert(edit.get::<Character>(character).unwrap().id(), gold + gain);
         }
