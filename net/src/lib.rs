@@ -52,17 +52,16 @@ mod input;
 mod interpolation;
 mod key_files;
 mod launch;
-mod link;
 mod login;
 mod prediction;
 mod prefetch;
 mod protocol;
-mod quic;
 mod recording;
 mod resources;
 mod server;
-mod testbed;
+mod testing;
 mod timeline;
+mod transport;
 mod value;
 mod wire;
 
@@ -80,18 +79,18 @@ pub use input::server::InputStats;
 pub use input::{Input, Pilot};
 pub use interpolation::{Confirmed, Interpolate};
 pub use launch::{DataFolder, StderrLog, launch, stop_on_signal};
-pub use link::conditions::Conditions;
-pub use link::memory::MemoryLink;
 pub use login::{Applicant, Credentials, Logins, Ticket, Token, TokenKey};
 pub use prediction::{Mispredicted, Predicted, PredictionStats, Shared};
 pub use protocol::Protocol;
-pub use quic::{Fingerprint, Identity, Swarm, Trust};
 pub use server::{
     Connection, FromClient, Group, Joined, Left, Owner, Replicated, Replication, Server,
     ServerConfig, ServerStats, To, ToClients, Truth, Viewer,
 };
-pub use testbed::Testbed;
+pub use testing::Testbed;
 pub use timeline::Timeline;
+pub use transport::conditions::Conditions;
+pub use transport::memory::MemoryLink;
+pub use transport::quic::{Fingerprint, Identity, Swarm, Trust};
 pub use value::Replicate;
 
 /// What Hecaton's own crates, derives and tests use. Any release may change it.
@@ -99,7 +98,7 @@ pub use value::Replicate;
 pub mod internal {
     pub use crate::client::Epoch;
     pub use crate::input::{Probe, ProbeAxes, ProbeOther, take_press};
-    pub use crate::link::memory::Direction;
+    pub use crate::transport::memory::Direction;
     pub use crate::value::{OpenLists, Precision, Quantize, Reader, Schema, Writer};
     pub use crate::wire::frames::Channel;
 }

@@ -109,8 +109,8 @@ impl Client {
         let mut link = self.new_link(credentials.into(), true);
         let failed = |cause| Error::Socket { action: "connect to", address, cause };
         let (inbound, timeout) = (link.inbound.clone(), self.config.connect_timeout);
-        let driver =
-            crate::quic::dial(address, &trust.into(), timeout, inbound.clone()).map_err(failed)?;
+        let driver = crate::transport::quic::dial(address, &trust.into(), timeout, inbound.clone())
+            .map_err(failed)?;
         let worker = move || inbound.validate_until_closed();
         link.threads.push(spawn_thread("net inbound", &self.recorder, worker).map_err(failed)?);
         link.threads.push(spawn_thread("net client", &self.recorder, driver).map_err(failed)?);

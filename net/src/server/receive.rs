@@ -3,13 +3,12 @@
 use std::time::{Duration, SystemTime};
 
 use hecaton::{Changes, Commands, EventWriter, Local, Parallel, Res, ResMut, Time};
-use smallvec::SmallVec;
 
-use super::mail::Incoming;
-use super::{Connection, Joined, Left, Peer, Server};
-use crate::login::Turn;
+use super::messages::Incoming;
+use super::peer::{Inbox, Peer};
+use super::{Connection, Joined, Left, Server};
 use crate::prefetch::prefetch;
-use crate::quic::Listener;
+use crate::transport::quic::Listener;
 use crate::wire::VERSION;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{ArchivedRequest, check_request};
@@ -19,32 +18,8 @@ use crate::{Cause, Disconnect, Logins, Protocol, ServerConfig};
 const MAX_EARLY_BYTES: usize = 256 << 10;
 /// A client may save up this many seconds of its message rate.
 pub const BURST_SECONDS: f32 = 5.0;
-/// Acknowledgements wait for the send, which has the client's slots in cache, unless this many do.
-const MAX_WAITING_ACKS: usize = 256;
-/// A tick's input mostly fits in this.
-const USUAL_MESSAGE_BYTES: usize = 64;
 /// A peer's packets are fetched this many peers before they are read.
 const FETCHED_AHEAD: usize = 6;
-
-/// A connection's way in.
-#[derive(Default)]
-pub struct Admission {
-    waited: Duration,
-    /// Its place among the logins, from its hello until it is let in.
-    turn: Option<Turn>,
-    /// The messages that it has sent meanwhile.
-    early: Vec<u8>,
-}
-
-/// What one connection has sent in this frame.
-#[derive(Default)]
-pub struct Inbox {
-    /// It changes places with the pipe's, so each client keeps buffers of the size that it needs.
-    packets: Frames,
-    /// The messages in them, once the client has been let in.
-    messages: SmallVec<[u8; USUAL_MESSAGE_BYTES]>,
-    ended: Option<Disconnect>,
-}
 
 pub fn receive_requests(
     time: Res<Time>,
@@ -182,10 +157,8 @@ impl Peer {
             match (request, &mut logins) {
                 (ArchivedRequest::Update { acks, messages }, None) => {
                     self.inbox.messages.extend_from_slice(messages);
-                    let runs = acks.iter().map(|run| (channel, run.first.into(), run.count.into()));
-                    self.acks.extend(runs);
-                    if self.acks.len() > MAX_WAITING_ACKS {
-                        self.take_acks();
+                    for run in acks.iter() {
+                        self.recipient.acknowledge(channel, run.first.into(), run.count.into());
                     }
                 }
                 (ArchivedRequest::Update { messages, .. }, Some(_))
@@ -208,12 +181,6 @@ impl Peer {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn take_acks(&mut self) {
-        for (channel, first, count) in self.acks.drain(..) {
-            self.view.acknowledge(channel, first, count);
-        }
     }
 }
 

@@ -9,16 +9,17 @@ use hecaton::spatial::SpatialIndex;
 use hecaton::{Changes, Local, Parallel, Res, ResMut, Time, rayon};
 use parking_lot::Mutex;
 
-use super::mail::{Letter, Outgoing};
+use super::messages::{Letter, Outgoing};
+use super::peer::Peer;
 use super::places::Places;
 use super::plan::Plans;
+use super::recipient::Recipient;
 use super::store::Store;
 use super::survey::{Scene, Surveyor};
 use super::sweep::{Drafts, LEAST_DATAGRAM_BYTES, Round, Sweep};
-use super::{Peer, Server, ServerConfig, Viewer};
-use crate::link::pipe::Path;
+use super::{Server, ServerConfig, Viewer};
 use crate::prefetch::{Span, fetch_some, want_nothing};
-use crate::quic::Listener;
+use crate::transport::pipe::Path;
 use crate::{Cause, Disconnect, Error};
 
 /// A transport that has left this much untaken gets no more.
@@ -79,19 +80,19 @@ pub fn send_snapshots(
     (mut store, mut plans, mut mail): (ResMut<Store>, ResMut<Plans>, ResMut<Outgoing>),
     mut workshop: Local<Workshop>,
 ) -> Result<(), Error> {
-    let Server { config, peers, stats, listener, .. } = server.into_inner();
+    let server = server.into_inner();
+    server.check_transport()?;
+    let Server { config, peers, stats, .. } = server;
     let Workshop { benches, turns: spare, places, parallel, ticks } = &mut *workshop;
     if !viewers.is_empty() {
         for peer in &mut *peers {
-            peer.resubscribed |= peer.client.is_some_and(|client| viewers.is_changed(client));
+            peer.recipient.resubscribed |=
+                peer.client.is_some_and(|client| viewers.is_changed(client));
         }
     }
     *ticks = (*ticks + 1) % config.ticks_per_send();
     if *ticks != 0 {
         return Ok(());
-    }
-    if listener.as_ref().is_some_and(Listener::has_panicked) {
-        return Err(Error::Invalid("a network thread has panicked: restart the server".into()));
     }
     if store.round == u32::MAX - 1 {
         return Err(Error::Invalid("the server has made 2^32 sends, its limit: restart it".into()));
@@ -103,11 +104,11 @@ pub fn send_snapshots(
         let (client, viewer) =
             peer.client.and_then(|client| Some((client, viewers.get(client)?)))?;
         let eye = scene.eye(viewer, client);
-        let is_resubscribed = std::mem::take(&mut peer.resubscribed);
+        let is_resubscribed = std::mem::take(&mut peer.recipient.resubscribed);
         if is_resubscribed {
-            peer.rim.forget();
+            peer.recipient.rim.forget();
         }
-        let needs_survey = is_resubscribed || scene.is_due(&peer.view, viewer, eye);
+        let needs_survey = is_resubscribed || scene.is_due(&peer.recipient.view, viewer, eye);
         Some(Turn { order: scene.order(eye), needs_survey, client, peer, viewer, eye })
     }));
     if is_deserted {
@@ -147,9 +148,6 @@ pub fn send_snapshots(
         }
     });
     *spare = recycle(turns);
-    if let Some(listener) = listener {
-        listener.wake();
-    }
     let before = stats.bytes_sent;
     for bench in benches.iter_mut().map(Mutex::get_mut) {
         plans.want(std::mem::take(&mut bench.drafts.wanted), store.round);
@@ -160,6 +158,7 @@ pub fn send_snapshots(
     plot!("net: bytes sent", (stats.bytes_sent - before) as f64);
     plot!("net: clients", stats.clients as f64);
     mail.clear();
+    server.flush();
     store.round += 1;
     Ok(())
 }
@@ -174,22 +173,23 @@ impl Job<'_> {
         }
         if let Some(Turn { peer, .. }) = turns.first() {
             Span::of(&*peer.pipe).want();
-            peer.rim.span().want();
-            peer.view.fetch_log();
-            peer.view
+            peer.recipient.rim.span().want();
+            peer.recipient.view.fetch_log();
+            peer.recipient
+                .view
                 .first_owned
                 .into_iter()
                 .for_each(|it| self.round.store.fetch(it as usize, self.round.fresh));
-            peer.view.fetch_blocks();
+            peer.recipient.view.fetch_blocks();
         }
         fetch_some();
     }
 
     fn serve(&self, turn: &mut Turn, bench: &mut Bench) {
         let (client, viewer, peer) = (turn.client, turn.viewer, &mut *turn.peer);
-        peer.take_acks();
+        peer.recipient.take_acks();
         fetch_some();
-        let Peer { view, rim, postbox, pipe, .. } = peer;
+        let Peer { recipient: Recipient { view, rim, postbox, .. }, pipe, .. } = peer;
         if turn.needs_survey {
             let whose = (client, viewer, turn.eye);
             bench.surveyor.update((&self.scene, self.places), (view, rim), whose);

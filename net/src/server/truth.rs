@@ -25,8 +25,8 @@ impl Truth {
     /// # Panics
     /// If the app has no [`Server`].
     pub fn of(server: &App) -> Self {
-        let view = |peer: &super::Peer| {
-            let seen = peer.view.slots().filter(|slot| slot.is_visible());
+        let view = |peer: &super::peer::Peer| {
+            let seen = peer.recipient.view.slots().filter(|slot| slot.is_visible());
             (peer.name.clone(), seen.map(|slot| (slot.index() as u32, slot.is_owned())).collect())
         };
         let views = server.resource::<Server>().peers.iter().map(view).collect();

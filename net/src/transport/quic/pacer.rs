@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::link::pipe::Path;
+use crate::transport::pipe::Path;
 
 /// Time that was not used is made up for this long after, as the hub's thread sleeps between visits.
 const SLACK: Duration = Duration::from_millis(5);

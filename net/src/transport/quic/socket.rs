@@ -9,7 +9,7 @@ use quinn::udp::{BATCH_SIZE, RecvMeta, UdpSocketState};
 
 use super::pool::Pool;
 use crate::Conditions;
-use crate::link::conditions::DelayLine;
+use crate::transport::conditions::DelayLine;
 
 const BUFFER_BYTES: usize = 4 << 20;
 /// The kernel may join 64 kB from one sender into one read. The rest keeps the buffers of a batch from

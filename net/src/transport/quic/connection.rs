@@ -11,8 +11,8 @@ use super::pool::Pool;
 use super::settings;
 use super::tls::KeyPlaces;
 use crate::Disconnect;
-use crate::link::pipe::Path;
 use crate::prefetch::Span;
+use crate::transport::pipe::Path;
 use crate::wire::MIN_DATAGRAM_BYTES;
 use crate::wire::frames::{Channel, Frames};
 

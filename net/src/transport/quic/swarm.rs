@@ -9,7 +9,7 @@ use super::connection::{Host, Party};
 use super::hub::Hub;
 use super::socket::{self, Socket};
 use super::{Fingerprint, settings};
-use crate::link::pipe::Path;
+use crate::transport::pipe::Path;
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
 use crate::{Bot, Cause, Conditions, Disconnect, Error, Status};

@@ -1,0 +1,5 @@
+//! What tests and load tests use.
+
+mod testbed;
+
+pub use testbed::Testbed;
