@@ -28,6 +28,7 @@ mod schedule;
 pub mod spatial;
 mod state;
 mod system;
+pub mod text;
 mod time;
 mod transform;
 mod type_key;

@@ -18,6 +18,7 @@ mod spatial;
 mod states;
 mod systems;
 mod tasks;
+mod text;
 mod threads;
 mod timers;
 mod world;
