@@ -6,9 +6,9 @@ use std::time::Duration;
 use hecaton::Tracked;
 use hecaton::prelude::*;
 
-use crate::ledger::Ledger;
-use crate::ledger::messages::Grant;
-use crate::store::{Store, Tenant};
+use crate::queue::SaveQueue;
+use crate::queue::messages::LeasedZone;
+use crate::store::{Store, ZoneServer};
 use crate::value::erased::SavedTypes;
 use crate::{
     BelongsTo, Database, Error, Login, Persist, SaveConfig, Saved, SavedWorld, Saves, link, systems,
@@ -79,17 +79,17 @@ impl PersistApp for App {
         }
         let SaveConfig { database, settings } = config.into();
         settings.check()?;
-        let (Database { store, location }, tenant) =
-            (database.or_else(Database::open)?, Tenant::new(&settings));
-        let threads = link::Threads::start(&store, &tenant, self.recorder())?;
-        let ledger = Ledger::new(settings, wait_for_lease(&*store, &tenant)?);
-        if ledger.is_granted_nothing() {
+        let (Database { store, location }, server) =
+            (database.or_else(Database::open)?, ZoneServer::new(&settings));
+        let threads = link::Threads::start(&store, &server, self.recorder())?;
+        let queue = SaveQueue::new(settings, wait_for_lease(&*store, &server)?);
+        if queue.is_new_zone() {
             tracing::info!(
                 "{location} has no save of the zone {:?}: making a new world",
-                tenant.zone
+                server.zone
             );
         }
-        systems::install(self.add_plugin(plugin), Saves::new(ledger, Box::new(threads)));
+        systems::install(self.add_plugin(plugin), Saves::new(queue, Box::new(threads)));
         Ok(self)
     }
 
@@ -110,15 +110,15 @@ fn in_app(error: hecaton::Error) -> Error {
 }
 
 /// A server that has hung or lost its network holds its lease until that runs out.
-fn wait_for_lease(store: &dyn Store, tenant: &Tenant) -> Result<Grant, Error> {
+fn wait_for_lease(store: &dyn Store, server: &ZoneServer) -> Result<LeasedZone, Error> {
     const PAUSE: Duration = Duration::from_millis(50);
     let start = std::time::Instant::now();
     let mut has_warned = false;
     loop {
-        match store.acquire(tenant, true) {
-            Err(Error::ZoneInUse { zone }) if start.elapsed() <= tenant.lease + PAUSE => {
+        match store.acquire(server, true) {
+            Err(Error::ZoneInUse { zone }) if start.elapsed() <= server.lease + PAUSE => {
                 if !std::mem::replace(&mut has_warned, true) {
-                    tracing::warn!("waiting up to {:?} for the lease of {zone:?}", tenant.lease);
+                    tracing::warn!("waiting up to {:?} for the lease of {zone:?}", server.lease);
                 }
                 std::thread::sleep(PAUSE);
             }

@@ -1,4 +1,4 @@
-//! The threads that carry the ledger's requests to a database.
+//! The threads that carry the save queue's requests to a database.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use hecaton::profiling::{Recorder, spawn_thread, zone};
 
-use crate::ledger::MAX_LOADS;
-use crate::ledger::messages::{Batch, Lease, Reply, Request, Written};
-use crate::store::{Rows, Store, Tenant};
+use crate::queue::MAX_LOADS;
+use crate::queue::messages::{Batch, Lease, Reply, Request, Written};
+use crate::store::{Rows, Store, ZoneServer};
 use crate::{Error, StableId};
 
 /// The core's way to a database and a clock.
@@ -20,41 +20,46 @@ pub(crate) trait Link: Send + Sync {
     fn receive(&mut self, timeout: Duration) -> Option<Reply>;
 }
 
-pub(crate) fn execute(store: &dyn Store, tenant: &Tenant, request: &Request) -> Reply {
+pub(crate) fn execute(store: &dyn Store, server: &ZoneServer, request: &Request) -> Reply {
     match *request {
-        Request::Acquire => Reply::Acquired(store.acquire(tenant, false)),
-        Request::Renew(lease) => Reply::Done(store.renew(tenant, lease)),
+        Request::Acquire => Reply::Acquired(store.acquire(server, false)),
+        Request::Renew(lease) => Reply::Done(store.renew(server, lease)),
         Request::Release(lease) => Reply::Done(store.release(lease)),
-        Request::Save(lease, ref batch) => Reply::Saved(save(store, tenant, lease, batch)),
+        Request::Save(lease, ref batch) => Reply::Saved(save(store, server, lease, batch)),
         Request::Load(ref load) => {
             zone!("load characters");
             let start = Instant::now();
-            load.reply(store.load(tenant, load), start.elapsed())
+            load.reply(store.load(server, load), start.elapsed())
         }
     }
 }
 
 /// A panic counts as a failure of the database, so it is reported and the request is tried again.
-fn execute_surely(store: &dyn Store, tenant: &Tenant, request: &Request) -> Reply {
-    catch_unwind(AssertUnwindSafe(|| execute(store, tenant, request))).unwrap_or_else(|_| {
+fn execute_surely(store: &dyn Store, server: &ZoneServer, request: &Request) -> Reply {
+    catch_unwind(AssertUnwindSafe(|| execute(store, server, request))).unwrap_or_else(|_| {
         let (place, cause) = ("the database".into(), "a save thread panicked".into());
         request.failed(Error::Storage { place, cause, fix: "see the panic's message, on stderr" })
     })
 }
 
-fn save(store: &dyn Store, tenant: &Tenant, lease: Lease, batch: &Batch) -> Result<Written, Error> {
+fn save(
+    store: &dyn Store,
+    server: &ZoneServer,
+    lease: Lease,
+    batch: &Batch,
+) -> Result<Written, Error> {
     zone!("write saves");
     if batch.progress.last_id > StableId::MAX_COUNT {
         let fix = "has used all of its ids: go on under another zone name";
-        return Err(Error::Invalid(format!("the zone {:?} {fix}", tenant.zone)));
+        return Err(Error::Invalid(format!("the zone {:?} {fix}", server.zone)));
     }
     let start = Instant::now();
     let rows = Rows::encode(batch)?;
-    store.save(tenant, lease, &rows)?;
+    store.save(server, lease, &rows)?;
     Ok(Written { rows: rows.len(), set_aside: rows.set_aside, took: start.elapsed() })
 }
 
-/// The ledger has one request at most in flight for each thread, which bounds the queues.
+/// The save queue has one request at most in flight for each thread, which bounds the queues.
 pub(crate) struct Threads {
     /// To the writer, and to the loaders.
     queues: Vec<Sender<Request>>,
@@ -67,23 +72,23 @@ pub(crate) struct Threads {
 impl Threads {
     pub fn start(
         store: &Arc<dyn Store>,
-        tenant: &Tenant,
+        server: &ZoneServer,
         recorder: &Recorder,
     ) -> Result<Self, Error> {
-        let (outbox, replies) = unbounded();
+        let (reply_to, replies) = unbounded();
         let (mut queues, mut threads) = (Vec::new(), Vec::new());
         for (name, count) in [("save-writer", 1), ("save-loader", MAX_LOADS)] {
             let (queue, inbox) = unbounded::<Request>();
             queues.push(queue);
             for _ in 0..count {
-                let (store, tenant) = (store.clone(), tenant.clone());
-                let (inbox, outbox) = (inbox.clone(), outbox.clone());
+                let (store, server) = (store.clone(), server.clone());
+                let (inbox, reply_to) = (inbox.clone(), reply_to.clone());
                 let work = move || {
                     for request in inbox {
-                        let reply = execute_surely(&*store, &tenant, &request);
-                        // The ledger can then take a batch back without copying it.
+                        let reply = execute_surely(&*store, &server, &request);
+                        // The save queue can then take a batch back without copying it.
                         drop(request);
-                        let _ = outbox.send(reply);
+                        let _ = reply_to.send(reply);
                     }
                 };
                 threads.push(spawn_thread(name, recorder, work).map_err(|cause| {
@@ -127,17 +132,17 @@ impl Drop for Threads {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ledger::messages::{Grant, Load, Loaded};
+    use crate::queue::messages::{LeasedZone, Load, Loaded};
     use crate::store::{Entries, Visitor};
 
     struct Broken;
 
     impl Store for Broken {
-        fn acquire(&self, _: &Tenant, _: bool) -> Result<Grant, Error> {
+        fn acquire(&self, _: &ZoneServer, _: bool) -> Result<LeasedZone, Error> {
             panic!("the store is broken")
         }
 
-        fn renew(&self, _: &Tenant, _: Lease) -> Result<(), Error> {
+        fn renew(&self, _: &ZoneServer, _: Lease) -> Result<(), Error> {
             unreachable!()
         }
 
@@ -145,11 +150,11 @@ mod tests {
             unreachable!()
         }
 
-        fn save(&self, _: &Tenant, _: Lease, _: &Rows) -> Result<(), Error> {
+        fn save(&self, _: &ZoneServer, _: Lease, _: &Rows) -> Result<(), Error> {
             unreachable!()
         }
 
-        fn load(&self, _: &Tenant, _: &Load) -> Result<Vec<Loaded>, Error> {
+        fn load(&self, _: &ZoneServer, _: &Load) -> Result<Vec<Loaded>, Error> {
             unreachable!()
         }
 
@@ -164,10 +169,10 @@ mod tests {
 
     #[test]
     fn a_thread_answers_a_request_that_panics_with_an_error_and_goes_on() {
-        let tenant =
-            Tenant { zone: "main".into(), token: 1, lease: Duration::ZERO, recent_records: 0 };
+        let server =
+            ZoneServer { zone: "main".into(), token: 1, lease: Duration::ZERO, recent_records: 0 };
         let store: Arc<dyn Store> = Arc::new(Broken);
-        let mut link = Threads::start(&store, &tenant, &Recorder::new()).unwrap();
+        let mut link = Threads::start(&store, &server, &Recorder::new()).unwrap();
         for _ in 0..2 {
             link.send(Request::Acquire);
             let reply = link.receive(Duration::from_secs(30));

@@ -5,9 +5,9 @@ use std::time::{Duration, SystemTime};
 use hecaton::hecs::Entity;
 use hecaton::{Tick, Tracked};
 
-use crate::ledger::unsaved::NewRecord;
-use crate::ledger::{Durability, Ledger, Receipt};
 use crate::link::Link;
+use crate::queue::unsaved::NewRecord;
+use crate::queue::{Durability, Receipt, SaveQueue};
 use crate::tracker::Tracker;
 use crate::value::MAX_RECORD_MIB;
 use crate::value::Writer;
@@ -21,7 +21,7 @@ const POLL: Duration = Duration::from_millis(10);
 /// The resource that [`open_saves`](crate::PersistApp::open_saves) adds. Dropping it, or its app,
 /// [flushes](Self::flush) for up to ten seconds and gives up the zone's lease.
 pub struct Saves {
-    pub(crate) ledger: Ledger,
+    pub(crate) queue: SaveQueue,
     pub(crate) tracker: Tracker,
     pub(crate) link: Box<dyn Link>,
     /// The entities that had a `Login` at the start of this round.
@@ -29,15 +29,15 @@ pub struct Saves {
 }
 
 impl Saves {
-    pub(crate) fn new(ledger: Ledger, link: Box<dyn Link>) -> Self {
+    pub(crate) fn new(queue: SaveQueue, link: Box<dyn Link>) -> Self {
         let mut tracker = Tracker::default();
-        tracker.is_new = ledger.is_granted_nothing();
-        Self { ledger, tracker, link, logging_in: Vec::new() }
+        tracker.is_new = queue.is_new_zone();
+        Self { queue, tracker, link, logging_in: Vec::new() }
     }
 
     /// The zone's name.
     pub fn zone(&self) -> &str {
-        &self.ledger.settings.zone
+        &self.queue.settings.zone
     }
 
     /// Whether the zone had no save when it was loaded, so that the game must make its world.
@@ -49,26 +49,26 @@ impl Saves {
     /// on from it. It stands still while nothing changes: to wait for it, take a
     /// [`receipt`](Self::receipt).
     pub fn durable_tick(&self) -> Tick {
-        self.ledger.outbox.durable_tick
+        self.queue.batcher.durable_tick
     }
 
     /// A receipt for all changes up to the end of this tick, or between frames the next. It does not
     /// cover a value that [cannot be saved](Error::Unsavable).
     pub fn receipt(&mut self) -> Receipt {
-        let has_lease = self.ledger.is_saving() || self.ledger.outbox.life() == 0;
-        self.ledger.outbox.receipt(has_lease)
+        let has_lease = self.queue.is_saving() || self.queue.batcher.lease_number() == 0;
+        self.queue.batcher.receipt(has_lease)
     }
 
     /// Takes a [`receipt`](Self::receipt), and starts its save within 50 ms. That writes all that has
     /// changed in the zone, so keep it for what is rare.
     pub fn hurry(&mut self) -> Receipt {
-        self.ledger.outbox.hurry();
+        self.queue.batcher.hurry();
         self.receipt()
     }
 
     /// Whether a receipt's changes are on disk. It never blocks.
     pub fn durability(&self, receipt: Receipt) -> Durability {
-        self.ledger.outbox.durability(receipt)
+        self.queue.batcher.durability(receipt)
     }
 
     /// Appends to the log, in the same transaction as this tick's changes. The record is indexed
@@ -96,13 +96,13 @@ impl Saves {
     /// Whether the game should go on making things that must be saved: an error while the backlog
     /// is full or the lease is lost.
     pub fn check_room(&self) -> Result<(), Error> {
-        self.ledger.check_room(self.tracker.records.len())
+        self.queue.check_room(self.tracker.records.len())
     }
 
     /// Why saving is failing, or else a value that [cannot be saved](Error::Unsavable) and is left
     /// out. A failed save is tried again.
     pub fn failure(&self) -> Option<&Error> {
-        self.ledger.failure()
+        self.queue.failure()
     }
 
     /// Replaces a value that [cannot be saved](Error::Unsavable), of an entity that has since left
@@ -111,8 +111,8 @@ impl Saves {
     /// Call it in the first tick in which [`failure`](Self::failure) names the value, as the character
     /// is then saved without it. Returns `false` if no such value is waiting.
     pub fn correct<T: Persist + Tracked>(&mut self, id: StableId, mut value: T) -> bool {
-        let Self { tracker, ledger: Ledger { outbox, .. }, .. } = self;
-        let waiting = outbox.unsaved.value_mut(id, T::NAME);
+        let Self { tracker, queue: SaveQueue { batcher, .. }, .. } = self;
+        let waiting = batcher.unsaved.value_mut(id, T::NAME);
         let Some(waiting) = waiting.filter(|_| !tracker.entities.contains_key(&id)) else {
             return false;
         };
@@ -145,12 +145,12 @@ impl Saves {
         loop {
             let failure = self.failure().cloned();
             self.send(true);
-            if self.ledger.outbox.is_idle() {
+            if self.queue.batcher.is_idle() {
                 // A renewal that failed has lost nothing.
                 let loss = failure.filter(|failure| !matches!(failure, Error::Storage { .. }));
-                return loss.or(self.ledger.outbox.unsavable().cloned()).map_or(Ok(()), Err);
+                return loss.or(self.queue.batcher.unsavable().cloned()).map_or(Ok(()), Err);
             }
-            if self.ledger.outbox.is_stuck() {
+            if self.queue.batcher.is_stuck() {
                 let cause = "a panic cut the last tick short, so the save stays at an earlier one";
                 return Err(Error::Invalid(cause.into()));
             }
@@ -163,30 +163,30 @@ impl Saves {
 
     /// The figures as they are now. The resource [`SaveStats`] has them as of the last tick.
     pub fn stats(&self) -> SaveStats {
-        self.ledger.stats(self.link.now())
+        self.queue.stats(self.link.now())
     }
 
     fn wait(&mut self) {
         if let Some(reply) = self.link.receive(POLL) {
-            self.ledger.handle(reply, self.link.now());
+            self.queue.handle(reply, self.link.now());
         }
     }
 
     pub(crate) fn receive(&mut self) {
         while let Some(reply) = self.link.receive(Duration::ZERO) {
-            self.ledger.handle(reply, self.link.now());
+            self.queue.handle(reply, self.link.now());
         }
     }
 
     pub(crate) fn send(&mut self, flushing: bool) {
-        while let Some(request) = self.ledger.poll(self.link.now(), flushing) {
+        while let Some(request) = self.queue.poll(self.link.now(), flushing) {
             self.link.send(request);
         }
     }
 
     fn wait_until_quiet(&mut self) {
         let start = self.link.now();
-        while !self.ledger.is_quiet() && self.link.now() - start < RELEASE_ON_DROP {
+        while !self.queue.is_quiet() && self.link.now() - start < RELEASE_ON_DROP {
             self.wait();
         }
     }
@@ -202,12 +202,12 @@ impl std::fmt::Debug for Saves {
 impl Drop for Saves {
     fn drop(&mut self) {
         if let Err(error) = self.flush(LAST_FLUSH)
-            && !self.ledger.outbox.is_idle()
+            && !self.queue.batcher.is_idle()
         {
             tracing::error!("the last changes were not saved: {error}");
         }
         self.wait_until_quiet();
-        if let Some(release) = self.ledger.close() {
+        if let Some(release) = self.queue.close() {
             self.link.send(release);
             self.wait_until_quiet();
         }

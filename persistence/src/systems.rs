@@ -36,9 +36,9 @@ fn save_at_last(app: &mut App) -> Result {
 
 pub(crate) fn watch<T: Persist + Tracked>(app: &mut App, kind: TypeIndex) {
     let collect = move |changes: Changes<T>, resource: Option<Res<T>>, saves: ResMut<Saves>| {
-        let Saves { tracker, ledger, .. } = saves.into_inner();
-        if ledger.is_saving() {
-            tracker.collect(kind, &changes, resource.as_deref(), &mut ledger.outbox.unsaved);
+        let Saves { tracker, queue, .. } = saves.into_inner();
+        if queue.is_saving() {
+            tracker.collect(kind, &changes, resource.as_deref(), &mut queue.batcher.unsaved);
         }
     };
     let name = format!("collect_saves<{}>", hecaton::short_type_name::<T>());
@@ -47,9 +47,9 @@ pub(crate) fn watch<T: Persist + Tracked>(app: &mut App, kind: TypeIndex) {
 }
 
 fn load_world(types: Res<SavedTypes>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
-    let Saves { tracker, ledger, .. } = saves.into_inner();
+    let Saves { tracker, queue, .. } = saves.into_inner();
     tracker.types = types.clone();
-    tracker.follow_lease(&mut edit, ledger)
+    tracker.follow_lease(&mut edit, queue)
 }
 
 fn load_resources(resources: &mut Resources) {
@@ -82,14 +82,14 @@ fn watch_saves(
 fn survey_saves(time: Res<Time>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
     let saves = saves.into_inner();
     saves.receive();
-    let Saves { tracker, ledger, link, .. } = saves;
-    ledger.outbox.is_torn = true;
-    let reloaded = tracker.follow_lease(&mut edit, ledger);
-    if ledger.is_halted() {
+    let Saves { tracker, queue, link, .. } = saves;
+    queue.batcher.is_torn = true;
+    let reloaded = tracker.follow_lease(&mut edit, queue);
+    if queue.is_halted() {
         tracker.touched.clear();
     }
-    tracker.admit(link.now(), &mut edit, ledger);
-    reloaded.and(tracker.survey(time.tick(), &mut edit, ledger))
+    tracker.admit(link.now(), &mut edit, queue);
+    reloaded.and(tracker.survey(time.tick(), &mut edit, queue))
 }
 
 fn submit_saves(
@@ -99,33 +99,34 @@ fn submit_saves(
     mut edit: Edit,
 ) {
     let saves = saves.into_inner();
-    saves.tracker.unload(&mut edit, &saves.ledger);
-    saves.ledger.outbox.forget_departed(|id| saves.tracker.is_here(id));
+    saves.tracker.unload(&mut edit, &saves.queue);
+    saves.queue.batcher.forget_departed(|id| saves.tracker.is_here(id));
     queue_logins(saves, &mut edit);
     // After a reload, this tick's number is still from before the clock was set.
-    let tick = time.tick().max(saves.ledger.outbox.durable_tick);
-    saves.ledger.outbox.end_round(tick, saves.link.now());
+    let tick = time.tick().max(saves.queue.batcher.durable_tick);
+    saves.queue.batcher.end_round(tick, saves.link.now());
     saves.send(false);
     *stats = saves.stats();
     plot!("save lag (ms)", stats.lag.as_secs_f64() * 1e3);
     plot!("save backlog", stats.backlog as f64);
 }
 
-fn queue_logins(Saves { ledger, logging_in, link, .. }: &mut Saves, edit: &mut Edit) {
-    let (now, timeout) = (link.now(), ledger.settings.login_timeout);
+fn queue_logins(Saves { queue, logging_in, link, .. }: &mut Saves, edit: &mut Edit) {
+    let (now, timeout) = (link.now(), queue.settings.login_timeout);
     let is_wanted = |entity, name: &str| edit.get(entity).map(Login::name) == Some(name);
-    for (entity, error) in ledger.logins.prune(is_wanted, (now, timeout), &mut ledger.outbox) {
-        let error = error.or_else(|| ledger.failure().cloned());
+    for (entity, error) in queue.logins.prune(is_wanted, (now, timeout), &mut queue.batcher) {
+        let error = error.or_else(|| queue.failure().cloned());
         refuse(entity, error.unwrap_or(Error::Timeout(timeout)), edit);
     }
     for &entity in logging_in.iter() {
         let Some(login) = edit.get::<Login>(entity) else { continue };
         let queued = match edit.get::<Character>(entity) {
             Some(playing) => Err(Error::AlreadyLoggedIn { name: playing.name().into() }),
-            None if ledger.logins.is_known(entity, &login.name) => Ok(()),
-            None if ledger.is_halted() => ledger.check_room(0),
-            None => (ledger.check_backlog(0))
-                .and_then(|()| ledger.logins.begin(entity, &login.name, now)),
+            None if queue.logins.is_known(entity, &login.name) => Ok(()),
+            None if queue.is_halted() => queue.check_room(0),
+            None => {
+                (queue.check_backlog(0)).and_then(|()| queue.logins.begin(entity, &login.name, now))
+            }
         };
         queued.unwrap_or_else(|error| refuse(entity, error, edit));
     }

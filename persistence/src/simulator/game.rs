@@ -7,8 +7,8 @@ use hecaton::prelude::*;
 
 use super::wire::Wire;
 use crate::config::Settings;
-use crate::ledger::Ledger;
-use crate::ledger::messages::Grant;
+use crate::queue::SaveQueue;
+use crate::queue::messages::LeasedZone;
 use crate::*;
 
 pub const NAMES: [&str; 10] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
@@ -62,14 +62,14 @@ pub struct Game {
 }
 
 impl Game {
-    pub fn new(threads: &Threads, settings: Settings, grant: Grant, wire: Wire) -> Self {
+    pub fn new(threads: &Threads, settings: Settings, leased: LeasedZone, wire: Wire) -> Self {
         let mut app = App::with_threads(threads);
         app.insert_resource(DeedsDone(0))
             .persist::<DeedsDone>()
             .persist::<Gold>()
             .persist::<Purse>()
             .persist::<Item>();
-        systems::install(&mut app, Saves::new(Ledger::new(settings, grant), Box::new(wire)));
+        systems::install(&mut app, Saves::new(SaveQueue::new(settings, leased), Box::new(wire)));
         app.tick().unwrap();
         Self { app, receipts: Vec::new(), deeds: Vec::new(), gold: BTreeMap::new() }
     }
@@ -162,7 +162,7 @@ impl Game {
         let item = old.map_or_else(|| edit.spawn((Item(serial), Saved)), |old| old.0);
         edit.remove::<Parent>(item);
         match holder {
-            // Whoever carries it may leave, which changes nothing in the books.
+            // Whoever carries it may leave, which changes nothing in the audit.
             Some(holder) if random.bool() => {
                 edit.insert(item, (BelongsTo(holder), Parent(payee.0))).unwrap();
             }

@@ -5,22 +5,22 @@
 //! Every deed of the game is in the log. So after any write, replaying the log must give exactly the
 //! saved entities. A torn save, a repeated one, a stale zone's write or an older login all break that.
 
-mod books;
+mod audit;
 mod game;
 mod wire;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use books::Books;
+use audit::Audit;
 use fastrand::Rng;
 use game::Game;
 use hecaton::Threads;
 use wire::Wire;
 
 use crate::config::Settings;
-use crate::ledger::messages::{Reply, Request};
-use crate::store::{Store, Tenant};
+use crate::queue::messages::{Reply, Request};
+use crate::store::{Store, ZoneServer};
 use crate::{Database, Durability, Error, link};
 
 const ZONES: [&str; 2] = ["east", "west"];
@@ -48,7 +48,7 @@ struct Tally {
 struct Zone {
     game: Game,
     wire: Wire,
-    tenant: Tenant,
+    server: ZoneServer,
     paused_ticks: u32,
 }
 
@@ -58,10 +58,10 @@ struct Simulation {
     random: Rng,
     zones: Vec<Zone>,
     /// Saves and loads that were reported as failed, and have yet to reach the database.
-    stragglers: Vec<(Tenant, Request)>,
+    stragglers: Vec<(ZoneServer, Request)>,
     /// Such loads that arrive only when everyone has logged out.
-    last_loads: Vec<(Tenant, Request)>,
-    books: Books,
+    last_loads: Vec<(ZoneServer, Request)>,
+    audit: Audit,
     deeds: u64,
     tally: Tally,
 }
@@ -70,22 +70,22 @@ impl Simulation {
     fn start(&self, name: &str) -> Zone {
         // No lease runs out by the real clock.
         let settings = Settings { zone: name.into(), ..Settings::default() };
-        let tenant = Tenant { lease: Duration::from_secs(3600), ..Tenant::new(&settings) };
-        let grant = self.store.acquire(&tenant, true).unwrap();
-        let wire = Wire::new(grant.lease);
-        let game = Game::new(&self.threads, settings, grant, wire.clone());
-        Zone { game, wire, tenant, paused_ticks: 0 }
+        let server = ZoneServer { lease: Duration::from_secs(3600), ..ZoneServer::new(&settings) };
+        let leased = self.store.acquire(&server, true).unwrap();
+        let wire = Wire::new(leased.lease);
+        let game = Game::new(&self.threads, settings, leased, wire.clone());
+        Zone { game, wire, server, paused_ticks: 0 }
     }
 
     fn expire_lease(&self, zone: &Zone) {
-        let silent = Tenant { lease: Duration::ZERO, ..zone.tenant.clone() };
+        let silent = ZoneServer { lease: Duration::ZERO, ..zone.server.clone() };
         let _ = self.store.renew(&silent, zone.wire.lock().lease);
     }
 
-    fn execute(&mut self, tenant: &Tenant, request: &Request) -> Reply {
-        let reply = link::execute(&*self.store, tenant, request);
+    fn execute(&mut self, server: &ZoneServer, request: &Request) -> Reply {
+        let reply = link::execute(&*self.store, server, request);
         if let Reply::Saved(outcome) = &reply {
-            self.books = Books::check(&*self.store);
+            self.audit = Audit::check(&*self.store);
             match outcome {
                 Ok(written) => {
                     self.tally.saves += 1;
@@ -101,24 +101,24 @@ impl Simulation {
 
     /// Carries out some of a zone's requests. They overtake each other, as on a pool of connections.
     fn serve(&mut self, at: usize, is_stormy: bool) {
-        let (wire, tenant) = (self.zones[at].wire.clone(), self.zones[at].tenant.clone());
+        let (wire, server) = (self.zones[at].wire.clone(), self.zones[at].server.clone());
         let mut wire = wire.lock();
         let saves = wire.requests.iter().filter(|it| matches!(it, Request::Save(..)));
         assert!(saves.count() <= 1, "two batches are in flight");
         let due = wire.requests.extract_if(.., |_| !is_stormy || self.random.u8(..3) == 0);
         for request in due.collect::<Vec<_>>() {
             let fate = if is_stormy { self.random.u8(..12) } else { u8::MAX };
-            let answer = (fate > 1).then(|| self.execute(&tenant, &request));
-            if let Some(Reply::Acquired(Ok(grant))) = &answer {
-                wire.lease = grant.lease;
+            let answer = (fate > 1).then(|| self.execute(&server, &request));
+            if let Some(Reply::Acquired(Ok(leased))) = &answer {
+                wire.lease = leased.lease;
             }
             let reply = answer.filter(|_| fate > 2).unwrap_or_else(|| wire::failure(&request));
             wire.replies.push_back(reply);
             match (fate, &request) {
                 (0, Request::Save(..)) => self.tally.failed += 1,
-                (0, Request::Load(_)) => self.last_loads.push((tenant.clone(), request)),
+                (0, Request::Load(_)) => self.last_loads.push((server.clone(), request)),
                 (1, Request::Save(..) | Request::Load(_)) => {
-                    self.stragglers.push((tenant.clone(), request));
+                    self.stragglers.push((server.clone(), request));
                 }
                 (2, Request::Save(..)) => self.tally.ambiguous += 1,
                 _ => {}
@@ -130,7 +130,7 @@ impl Simulation {
         let zone = self.zones.remove(at);
         let sent = std::mem::take(&mut zone.wire.lock().requests);
         let sent = sent.into_iter().filter(|it| matches!(it, Request::Save(..) | Request::Load(_)));
-        self.stragglers.extend(sent.map(|request| (zone.tenant.clone(), request)));
+        self.stragglers.extend(sent.map(|request| (zone.server.clone(), request)));
         zone.wire.lock().replies.clear();
         self.expire_lease(&zone);
         self.zones.insert(at, self.start(ZONES[at]));
@@ -160,7 +160,7 @@ impl Simulation {
         let handed_off = game.tick();
         for (deed, durability) in game.take_settled() {
             if durability == Durability::Durable {
-                assert!(self.books.deeds.contains(&deed), "deed {deed} was confirmed too soon");
+                assert!(self.audit.deeds.contains(&deed), "deed {deed} was confirmed too soon");
                 self.tally.confirmed += 1;
             }
         }
@@ -179,9 +179,9 @@ impl Simulation {
         }
     }
 
-    fn deliver_late(&mut self, requests: Vec<(Tenant, Request)>) {
-        for (tenant, request) in requests {
-            match self.execute(&tenant, &request) {
+    fn deliver_late(&mut self, requests: Vec<(ZoneServer, Request)>) {
+        for (server, request) in requests {
+            match self.execute(&server, &request) {
                 Reply::Saved(_) => self.tally.late += 1,
                 _ => self.tally.late_loads += 1,
             }
@@ -198,7 +198,7 @@ fn simulate(seed: u64, database: &Database, tally: Tally) -> Tally {
         zones: Vec::new(),
         stragglers: Vec::new(),
         last_loads: Vec::new(),
-        books: Books::default(),
+        audit: Audit::default(),
         deeds: 0,
         tally,
     };
@@ -206,7 +206,7 @@ fn simulate(seed: u64, database: &Database, tally: Tally) -> Tally {
     all.run(STORMY_TICKS, true);
     all.run(CALM_TICKS, false);
     for zone in &mut all.zones {
-        let dropped = zone.game.deeds_under_this_lease().find(|it| !all.books.deeds.contains(it));
+        let dropped = zone.game.deeds_under_this_lease().find(|it| !all.audit.deeds.contains(it));
         assert_eq!(dropped, None, "a change was dropped");
         zone.game.log_everyone_out();
     }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::Error;
-use crate::ledger::messages::{Lease, Reply, Request};
 use crate::link::Link;
+use crate::queue::messages::{Lease, Reply, Request};
 
 pub struct Queues {
     pub now: Duration,

@@ -1,4 +1,4 @@
-//! The databases: thin drivers that carry out the ledger's requests.
+//! The databases: thin drivers that carry out the save queue's requests.
 
 mod location;
 #[cfg(feature = "postgres")]
@@ -19,11 +19,11 @@ pub(crate) use rows::Rows;
 use crate::Error;
 use crate::config::Settings;
 use crate::entry::{EntityEntry, Entry};
-use crate::ledger::messages::{Grant, Lease, Load, Loaded};
+use crate::queue::messages::{Lease, LeasedZone, Load, Loaded};
 
 /// One run of one zone, as the database knows it.
 #[derive(Clone)]
-pub(crate) struct Tenant {
+pub(crate) struct ZoneServer {
     pub zone: String,
     /// Tells it from another server with the same zone name.
     pub token: u64,
@@ -31,7 +31,7 @@ pub(crate) struct Tenant {
     pub recent_records: u16,
 }
 
-impl Tenant {
+impl ZoneServer {
     pub fn new(settings: &Settings) -> Self {
         let Settings { ref zone, lease, recent_records, .. } = *settings;
         Self { zone: zone.clone(), token: random_token(), lease, recent_records }
@@ -55,18 +55,18 @@ pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Entry) -> Result<(), Error>;
 
 /// Each call is atomic, and may be repeated. One whose lease has ended changes nothing.
 pub(crate) trait Store: Send + Sync {
-    /// Starts a new epoch, if the zone's lease is free, has run out or is this tenant's. One that
+    /// Starts a new epoch, if the zone's lease is free, has run out or is this server's. One that
     /// `is_starting` also takes it from a process that is gone.
-    fn acquire(&self, tenant: &Tenant, is_starting: bool) -> Result<Grant, Error>;
-    fn renew(&self, tenant: &Tenant, lease: Lease) -> Result<(), Error>;
+    fn acquire(&self, server: &ZoneServer, is_starting: bool) -> Result<LeasedZone, Error>;
+    fn renew(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error>;
     /// Ends the epoch, and with it every claim.
     fn release(&self, lease: Lease) -> Result<(), Error>;
     /// Applies the batch, unless one with its number has been. If an earlier one is missing, the
     /// database has been put back to another time, and the lease is lost.
-    fn save(&self, tenant: &Tenant, lease: Lease, rows: &Rows) -> Result<(), Error>;
+    fn save(&self, server: &ZoneServer, lease: Lease, rows: &Rows) -> Result<(), Error>;
     /// Claims and reads characters. Taking one from a zone whose lease ran out ends that epoch. It
     /// fails if a save has made it, or a later load, void.
-    fn load(&self, tenant: &Tenant, load: &Load) -> Result<Vec<Loaded>, Error>;
+    fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error>;
     /// Reads everything as of one moment: zones, characters, entities and then records.
     fn scan(&self, visit: Visitor) -> Result<(), Error>;
     /// Fills an empty database.

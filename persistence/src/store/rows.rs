@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ahash::AHashSet;
 
-use crate::ledger::messages::{Batch, Progress, SetAside};
+use crate::queue::messages::{Batch, Progress, SetAside};
 use crate::value::MAX_VALUE_MIB;
 use crate::value::Writer;
 use crate::value::erased::AnyValue;

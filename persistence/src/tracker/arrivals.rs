@@ -10,8 +10,8 @@ use super::Tracker;
 use super::holdings::Node;
 use super::references::RESOURCES;
 use crate::entry::EntityEntry;
-use crate::ledger::Ledger;
-use crate::ledger::messages::{Grant, Name, StoredCharacter};
+use crate::queue::SaveQueue;
+use crate::queue::messages::{LeasedZone, Name, StoredCharacter};
 use crate::value::erased::{Decoded, SavedTypes};
 use crate::{
     BelongsTo, Character, Error, HandedOff, Login, LoginFailed, Persist, RecentRecords, Saved,
@@ -66,19 +66,27 @@ pub(crate) fn refuse(entity: Entity, error: Error, edit: &mut Edit) {
 
 impl Tracker {
     /// Loads the zone's world if a lease has come, and discards what a lost lease left.
-    pub fn follow_lease(&mut self, edit: &mut Edit, ledger: &mut Ledger) -> Result<(), Error> {
-        if self.life.is_some_and(|life| life != ledger.outbox.life()) {
+    pub fn follow_lease(&mut self, edit: &mut Edit, queue: &mut SaveQueue) -> Result<(), Error> {
+        if self
+            .lease_number
+            .is_some_and(|lease_number| lease_number != queue.batcher.lease_number())
+        {
             self.discard(edit);
         }
-        let Some(grant) = ledger.take_grant() else { return Ok(()) };
-        self.restore(grant, edit, ledger).inspect_err(|error| ledger.halt(error.clone()))
+        let Some(leased) = queue.take_leased_zone() else { return Ok(()) };
+        self.restore(leased, edit, queue).inspect_err(|error| queue.halt(error.clone()))
     }
 
-    fn restore(&mut self, grant: Grant, edit: &mut Edit, ledger: &mut Ledger) -> Result<(), Error> {
+    fn restore(
+        &mut self,
+        leased: LeasedZone,
+        edit: &mut Edit,
+        queue: &mut SaveQueue,
+    ) -> Result<(), Error> {
         self.types.mistake.clone().map_or(Ok(()), Err)?;
-        (self.zone, self.is_new) = (grant.lease.zone, grant.entities.is_empty());
-        let decoded = decode(&self.types, &ledger.settings.zone, grant.entities)?;
-        if self.life.replace(ledger.outbox.life()).is_some() {
+        (self.zone, self.is_new) = (leased.lease.zone, leased.entities.is_empty());
+        let decoded = decode(&self.types, &queue.settings.zone, leased.entities)?;
+        if self.lease_number.replace(queue.batcher.lease_number()).is_some() {
             self.reset_resources();
         }
         self.resources.resize_with(self.types.all.len(), || None);
@@ -86,7 +94,7 @@ impl Tracker {
         self.must_create_zone = self.is_new;
         self.resource_edits.push(Box::new(move |resources| {
             if let Some(clock) = resources.get_mut::<Clock>() {
-                clock.set_tick(clock.tick().max(grant.progress.tick));
+                clock.set_tick(clock.tick().max(leased.progress.tick));
             }
         }));
         Ok(())
@@ -145,16 +153,16 @@ impl Tracker {
     }
 
     /// Turns the logins that have been answered into characters, or refuses them.
-    pub fn admit(&mut self, now: Duration, edit: &mut Edit, ledger: &mut Ledger) {
-        for (entity, name, loaded) in ledger.logins.take_answers(now, &mut ledger.outbox) {
+    pub fn admit(&mut self, now: Duration, edit: &mut Edit, queue: &mut SaveQueue) {
+        for (entity, name, loaded) in queue.logins.take_answers(now, &mut queue.batcher) {
             let login = edit.get::<Login>(entity).filter(|login| login.name == name).cloned();
-            let entered = |login| loaded.and_then(|it| self.enter(entity, login, it, edit, ledger));
+            let entered = |login| loaded.and_then(|it| self.enter(entity, login, it, edit, queue));
             match login.map(entered) {
                 Some(Ok(())) => continue,
                 Some(Err(error)) => refuse(entity, error, edit),
                 None => {}
             }
-            ledger.logins.leave(name, &mut ledger.outbox);
+            queue.logins.leave(name, &mut queue.batcher);
         }
     }
 
@@ -164,9 +172,9 @@ impl Tracker {
         Login { name, overrides_hand_off, accepts_losses }: Login,
         stored: Option<StoredCharacter>,
         edit: &mut Edit,
-        ledger: &mut Ledger,
+        queue: &mut SaveQueue,
     ) -> Result<(), Error> {
-        let here = Some(&ledger.settings.zone);
+        let here = Some(&queue.settings.zone);
         let (id, previous_zone, decoded, records, has_moved) = match stored {
             Some(StoredCharacter { bound_for: Some(zone), .. })
                 if Some(&zone) != here && !overrides_hand_off =>
@@ -187,10 +195,10 @@ impl Tracker {
                 self.outdated.extend(lost.into_iter().map(|(_, mark)| (id, mark)));
                 (id, Some(zone), decoded, records, has_moved)
             }
-            None => (self.new_id(ledger), None, Vec::new(), Vec::new(), true),
+            None => (self.new_id(queue), None, Vec::new(), Vec::new(), true),
         };
         if has_moved {
-            ledger.outbox.unsaved.characters.insert(name.clone(), (id, None));
+            queue.batcher.unsaved.characters.insert(name.clone(), (id, None));
         }
         let root = previous_zone.as_ref().map(|_| id);
         self.holdings.remove(entity);

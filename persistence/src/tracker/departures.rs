@@ -6,9 +6,9 @@ use hecaton::hecs::Entity;
 
 use super::Tracker;
 use super::holdings::{Dead, Place, is_marked, source};
-use crate::ledger::messages::Name;
-use crate::ledger::{Durability, Ledger};
 use crate::names::check_name;
+use crate::queue::messages::Name;
+use crate::queue::{Durability, SaveQueue};
 use crate::value::erased::Source;
 use crate::{Character, Error, HandOff, HandedOff, Login, RecentRecords, Saved, StableId};
 
@@ -41,20 +41,20 @@ impl Tracker {
         entity: Entity,
         (name, id): (Name, StableId),
         source: Option<Source>,
-        ledger: &mut Ledger,
+        queue: &mut SaveQueue,
     ) {
         if let Some(HandOff { zone }) = source.and_then(Source::get).cloned() {
             // No zone has a bad name, so nothing could ever take a character that is bound for one.
             let bound_for = check_name("zone", &zone).is_ok().then(|| zone.clone());
-            ledger.outbox.unsaved.characters.insert(name.clone(), (id, bound_for));
-            let receipt = ledger.outbox.receipt(true);
+            queue.batcher.unsaved.characters.insert(name.clone(), (id, bound_for));
+            let receipt = queue.batcher.receipt(true);
             self.hand_offs.push_back((entity, HandedOff { name: name.clone(), zone }, receipt));
         }
-        ledger.logins.leave(name, &mut ledger.outbox);
+        queue.logins.leave(name, &mut queue.batcher);
     }
 
     /// Ends a round: unloads those who left, now that their last changes are collected.
-    pub fn unload(&mut self, edit: &mut Edit, ledger: &Ledger) {
+    pub fn unload(&mut self, edit: &mut Edit, queue: &SaveQueue) {
         let mut moves = AHashMap::new();
         for entity in std::mem::take(&mut self.departing) {
             let Some(node) = self.holdings.remove(entity) else { continue };
@@ -74,11 +74,11 @@ impl Tracker {
             self.redirect(moves, edit);
         }
         self.holdings.update(&revived, self.zone_id(), edit, &Dead::default());
-        self.finish_hand_offs(edit, ledger);
+        self.finish_hand_offs(edit, queue);
     }
 
-    fn finish_hand_offs(&mut self, edit: &mut Edit, ledger: &Ledger) {
-        let state = |receipt| ledger.outbox.durability(receipt);
+    fn finish_hand_offs(&mut self, edit: &mut Edit, queue: &SaveQueue) {
+        let state = |receipt| queue.batcher.durability(receipt);
         while let Some((entity, done, receipt)) =
             self.hand_offs.pop_front_if(|next| state(next.2) != Durability::Pending)
         {
@@ -124,7 +124,7 @@ impl Tracker {
             hand_offs: std::mem::take(&mut self.hand_offs),
             initial_resources: std::mem::take(&mut self.initial_resources),
             is_new: self.is_new,
-            life: self.life,
+            lease_number: self.lease_number,
             round: self.round,
             ..Self::default()
         };

@@ -7,7 +7,7 @@ use hecaton::{Edit, Parent};
 
 use super::multimap::Multimap;
 use super::table::Table;
-use crate::ledger::messages::Name;
+use crate::queue::messages::Name;
 use crate::value::erased::Source;
 use crate::{BelongsTo, Character, HandOff, Login, LoginFailed, Saved, StableId};
 

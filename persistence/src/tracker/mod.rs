@@ -18,8 +18,8 @@ use holdings::{Dead, Holdings, Place, source};
 use references::{RESOURCES, References};
 use smallvec::SmallVec;
 
-use crate::ledger::unsaved::{NewRecord, Unsaved};
-use crate::ledger::{Ledger, Receipt};
+use crate::queue::unsaved::{NewRecord, Unsaved};
+use crate::queue::{Receipt, SaveQueue};
 use crate::value::erased::{AnyValue, SavedTypes, Source, TypeIndex};
 use crate::{BelongsTo, Character, Error, HandedOff, Persist, Saved, StableId};
 
@@ -48,8 +48,8 @@ pub(crate) struct Tracker {
     /// Rows to remove: those under a type's former name, and the marks of losses that were accepted.
     outdated: Vec<(StableId, &'static str)>,
     zone: u32,
-    /// The life of the lease under which the world was loaded, if it was.
-    life: Option<usize>,
+    /// The number of the lease under which the world was loaded, if it was.
+    lease_number: Option<usize>,
     round: u64,
     references: References,
     /// Entities that the change feed cannot speak for: it has not seen them, or they are new here.
@@ -85,9 +85,9 @@ impl Tracker {
         self.id_of(entity).map_or(Entity::DANGLING, StableId::stand_in)
     }
 
-    fn new_id(&self, ledger: &mut Ledger) -> StableId {
-        ledger.outbox.progress.last_id += 1;
-        StableId::new(self.zone, ledger.outbox.progress.last_id)
+    fn new_id(&self, queue: &mut SaveQueue) -> StableId {
+        queue.batcher.progress.last_id += 1;
+        StableId::new(self.zone, queue.batcher.progress.last_id)
     }
 
     /// Notes a value's change, or with `None` its removal.
@@ -120,23 +120,23 @@ impl Tracker {
         &mut self,
         tick: Tick,
         edit: &mut Edit,
-        ledger: &mut Ledger,
+        queue: &mut SaveQueue,
     ) -> Result<(), Error> {
         let graves = [Edit::take_remains::<Saved>, Edit::take_remains::<BelongsTo>];
         let graves = graves.into_iter().chain([Edit::take_remains::<Character> as _]);
         let dead: Dead = graves.flat_map(|take| take(edit)).map(|end| (end.entity, end)).collect();
         let vanished = std::mem::take(&mut self.vanished);
-        if !ledger.is_saving() {
+        if !queue.is_saving() {
             return Ok(());
         }
         self.check_departures(vanished, edit, &dead)
-            .inspect_err(|error| ledger.halt(error.clone()))?;
+            .inspect_err(|error| queue.halt(error.clone()))?;
         self.round += 1;
         if std::mem::take(&mut self.must_create_zone) {
-            ledger.outbox.unsaved.place(self.zone_id(), self.zone_id(), true);
+            queue.batcher.unsaved.place(self.zone_id(), self.zone_id(), true);
         }
         for (id, name) in self.outdated.drain(..) {
-            *ledger.outbox.unsaved.slot(id, name) = None;
+            *queue.batcher.unsaved.slot(id, name) = None;
         }
         let mut touched = std::mem::take(&mut self.touched);
         // The feed does not report a mark that came and went, so arrivals are looked at twice.
@@ -145,9 +145,9 @@ impl Tracker {
         touched.sort_unstable();
         touched.dedup();
         let (affected, circle) = self.holdings.update(&touched, self.zone_id(), edit, &dead);
-        affected.iter().for_each(|&entity| self.place(entity, edit, &dead, ledger));
+        affected.iter().for_each(|&entity| self.place(entity, edit, &dead, queue));
 
-        let unsaved = &mut ledger.outbox.unsaved;
+        let unsaved = &mut queue.batcher.unsaved;
         for (mut record, about) in std::mem::take(&mut self.records) {
             record.about = about.into_iter().filter_map(|entity| self.id_of(entity)).collect();
             record.tick = tick;
@@ -170,17 +170,17 @@ impl Tracker {
         })
     }
 
-    fn place(&mut self, entity: Entity, edit: &Edit, dead: &Dead, ledger: &mut Ledger) {
+    fn place(&mut self, entity: Entity, edit: &Edit, dead: &Dead, queue: &mut SaveQueue) {
         let node = &self.holdings.nodes[entity];
         if matches!(node.place, Place::Leaving(_) | Place::Destroyed) || node.is_unmarked() {
             self.departing.push(entity);
         }
         let (Place::Kept(root) | Place::Leaving(root)) = node.place else { return };
         let (is_new, moved) = (node.id.is_none(), node.root != Some(root));
-        let id = node.id.unwrap_or_else(|| self.new_id(ledger));
+        let id = node.id.unwrap_or_else(|| self.new_id(queue));
         match (node.character.clone(), node.place, dead.get(&entity)) {
             (Some(name), Place::Leaving(_), _) => {
-                self.log_out(entity, (name, id), source(entity, edit, dead), ledger);
+                self.log_out(entity, (name, id), source(entity, edit, dead), queue);
             }
             (None, Place::Kept(_), Some(remains)) => {
                 self.keep_dropped(entity, Source::Dead(remains));
@@ -188,7 +188,7 @@ impl Tracker {
             _ => {}
         }
         if moved {
-            ledger.outbox.unsaved.place(id, root, is_new);
+            queue.batcher.unsaved.place(id, root, is_new);
         }
         if is_new {
             self.entities.insert(id, entity);

@@ -18,10 +18,10 @@ use save::Save;
 use session::{Arguments, Failure};
 use tokio_postgres::Row;
 
-use super::{Access, Entries, Gather, Rows, Store, Tenant, Visitor};
+use super::{Access, Entries, Gather, Rows, Store, Visitor, ZoneServer};
 use crate::entry::Record;
-use crate::ledger::messages::{Grant, Lease, Load, Loaded, Progress, StoredCharacter};
 use crate::names::name_key;
+use crate::queue::messages::{Lease, LeasedZone, Load, Loaded, Progress, StoredCharacter};
 use crate::value::parse;
 use crate::{Error, StableId};
 
@@ -58,12 +58,12 @@ impl Lease {
 }
 
 impl Store for Postgres {
-    fn acquire(&self, tenant: &Tenant, is_starting: bool) -> Result<Grant, Error> {
-        let (token, length) = (tenant.token as i64, tenant.lease.as_millis() as i64);
+    fn acquire(&self, server: &ZoneServer, is_starting: bool) -> Result<LeasedZone, Error> {
+        let (token, length) = (server.token as i64, server.lease.as_millis() as i64);
         let granted = self.0.run(REQUEST, async |db| {
             let take =
                 "SELECT id, epoch, batch, tick, last_id FROM hecaton.acquire($1, $2, $3, $4, $5)";
-            let with: Arguments = &[&tenant.zone, &token, &self.0.process, &length, &is_starting];
+            let with: Arguments = &[&server.zone, &token, &self.0.process, &length, &is_starting];
             let Some(row) = db.query(take, with).await?.pop() else { return Ok(None) };
             let number = |at| row.try_get::<_, i64>(at).map(|number| number as u64);
             let lease = Lease { zone: row.try_get::<_, i32>(0)? as u32, epoch: number(1)? };
@@ -72,7 +72,7 @@ impl Store for Postgres {
                 Progress { batch: number(2)?, tick: Tick(number(3)?), last_id: number(4)? },
             )))
         });
-        let (lease, progress) = granted?.ok_or_else(|| tenant.zone_in_use())?;
+        let (lease, progress) = granted?.ok_or_else(|| server.zone_in_use())?;
         super::check_zone_number(lease.zone)?;
         self.0.run(WHOLE_ZONE, async |db| {
             let world = format!("{ENTITY_COLUMNS} WHERE root = $1 ORDER BY id");
@@ -80,17 +80,17 @@ impl Store for Postgres {
             for row in db.client.query(&world, &[&root]).await? {
                 gather(&mut entities, &row, 0)?;
             }
-            Ok(Grant { lease, progress, entities: entities.0 })
+            Ok(LeasedZone { lease, progress, entities: entities.0 })
         })
     }
 
-    fn renew(&self, tenant: &Tenant, lease: Lease) -> Result<(), Error> {
+    fn renew(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
         let renew = "UPDATE hecaton.zones SET renewed = clock_timestamp(), lease_ms = $3
                      WHERE id = $1 AND epoch = $2 RETURNING id";
-        let ((zone, epoch), length) = (lease.columns(), tenant.lease.as_millis() as i64);
+        let ((zone, epoch), length) = (lease.columns(), server.lease.as_millis() as i64);
         let arguments: Arguments = &[&zone, &epoch, &length];
         let renewed = self.0.run(REQUEST, async |db| db.query(renew, arguments).await)?;
-        renewed.first().map(drop).ok_or_else(|| tenant.lease_lost())
+        renewed.first().map(drop).ok_or_else(|| server.lease_lost())
     }
 
     fn release(&self, lease: Lease) -> Result<(), Error> {
@@ -102,17 +102,17 @@ impl Store for Postgres {
         self.0.run(REQUEST, async |db| db.query(end, &[&zone, &epoch]).await).map(drop)
     }
 
-    fn save(&self, tenant: &Tenant, lease: Lease, rows: &Rows) -> Result<(), Error> {
+    fn save(&self, server: &ZoneServer, lease: Lease, rows: &Rows) -> Result<(), Error> {
         let limit =
             REQUEST + PER_ROW * rows.len() as u32 + PER_KILOBYTE * (rows.bytes() >> 10) as u32;
-        let save = Save { zone: &tenant.zone, lease, rows };
+        let save = Save { zone: &server.zone, lease, rows };
         let holds = self.0.run(limit, async |db| save.write(db).await)?;
-        holds.then_some(()).ok_or_else(|| tenant.lease_lost())
+        holds.then_some(()).ok_or_else(|| server.lease_lost())
     }
 
-    fn load(&self, tenant: &Tenant, load: &Load) -> Result<Vec<Loaded>, Error> {
+    fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error> {
         let (zone, epoch) = load.lease.columns();
-        let (number, recent) = (load.number as i64, i32::from(tenant.recent_records));
+        let (number, recent) = (load.number as i64, i32::from(server.recent_records));
         let names: Vec<&str> = load.names.iter().map(|name| &**name).collect();
         let keys: Vec<_> = names.iter().map(|name| name_key(name)).collect();
         self.0.run(REQUEST, async |db| {
@@ -147,7 +147,7 @@ impl Store for Postgres {
                         parse(row.try_get::<_, &str>(5)?.as_bytes()),
                     )),
                     (b'v', _) => return Err(super::too_late(self.0.place()).into()),
-                    _ => return Err(tenant.lease_lost().into()),
+                    _ => return Err(server.lease_lost().into()),
                 }
             }
             Ok(answers)

@@ -2,7 +2,7 @@
 
 use super::bulk::Log;
 use super::session::{Arguments, Failure, Session};
-use crate::ledger::messages::{Lease, Progress};
+use crate::queue::messages::{Lease, Progress};
 use crate::store::Rows;
 use crate::store::rows::{RecordRow, ValueRow, about_text};
 

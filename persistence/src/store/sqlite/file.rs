@@ -15,7 +15,7 @@ use crate::store::Access;
 /// Stops a connection from moving the journal into the main file as it closes.
 pub(super) const KEEP_JOURNAL: DbConfig = DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 const BUSY_WHEN_OPENING: Duration = Duration::from_secs(5);
-/// How long to wait for another program's write. After it the ledger retries.
+/// How long to wait for another program's write. After it the save queue retries.
 const BUSY: Duration = Duration::from_millis(100);
 const REUNITE: &str = "put back the file that its -wal belongs to. To go on without the saves in that \
                        -wal, as when restoring a backup, stop the server and move the -wal, -shm and \

@@ -5,11 +5,11 @@ use std::time::Duration;
 use ahash::AHashMap;
 
 use crate::Error;
-use crate::ledger::messages::{Lease, Name};
 use crate::names::name_key;
-use crate::store::{Rows, Tenant};
+use crate::queue::messages::{Lease, Name};
+use crate::store::{Rows, ZoneServer};
 
-struct Tenure {
+struct ZoneLease {
     zone: String,
     epoch: u64,
     token: u64,
@@ -21,51 +21,61 @@ struct Tenure {
 
 #[derive(Default)]
 pub(super) struct Leases {
-    zones: AHashMap<u32, Tenure>,
+    zones: AHashMap<u32, ZoneLease>,
     claims: AHashMap<Name, Lease>,
     /// By its key, the first spelling of each claimed name, which may not have been saved yet.
     spellings: AHashMap<String, Name>,
 }
 
 impl Leases {
-    pub fn acquire(&mut self, zone: u32, tenant: &Tenant, now: Duration) -> Result<Lease, Error> {
+    pub fn acquire(
+        &mut self,
+        zone: u32,
+        server: &ZoneServer,
+        now: Duration,
+    ) -> Result<Lease, Error> {
         let last = self.zones.get(&zone);
-        if last.is_some_and(|last| last.token != tenant.token && last.expires > now) {
-            return Err(tenant.zone_in_use());
+        if last.is_some_and(|last| last.token != server.token && last.expires > now) {
+            return Err(server.zone_in_use());
         }
-        let (epoch, expires) = (last.map_or(1, |last| last.epoch + 1), now + tenant.lease);
-        let tenure = Tenure {
-            zone: tenant.zone.clone(),
+        let (epoch, expires) = (last.map_or(1, |last| last.epoch + 1), now + server.lease);
+        let held = ZoneLease {
+            zone: server.zone.clone(),
             epoch,
-            token: tenant.token,
+            token: server.token,
             batch: 0,
             void_load: 0,
             expires,
         };
-        self.zones.insert(zone, tenure);
+        self.zones.insert(zone, held);
         self.end_claims(|claim| claim.zone == zone);
         Ok(Lease { zone, epoch })
     }
 
-    fn tenure(&mut self, lease: Lease) -> Option<&mut Tenure> {
-        self.zones.get_mut(&lease.zone).filter(|tenure| tenure.epoch == lease.epoch)
+    fn held(&mut self, lease: Lease) -> Option<&mut ZoneLease> {
+        self.zones.get_mut(&lease.zone).filter(|held| held.epoch == lease.epoch)
     }
 
     /// A lease that has run out goes on if nobody has acted on that.
-    pub fn extend(&mut self, tenant: &Tenant, lease: Lease, until: Duration) -> Result<(), Error> {
-        self.tenure(lease).ok_or_else(|| tenant.lease_lost())?.expires = until;
+    pub fn extend(
+        &mut self,
+        server: &ZoneServer,
+        lease: Lease,
+        until: Duration,
+    ) -> Result<(), Error> {
+        self.held(lease).ok_or_else(|| server.lease_lost())?.expires = until;
         Ok(())
     }
 
     pub fn end(&mut self, lease: Lease) {
-        if let Some(tenure) = self.tenure(lease) {
-            (tenure.epoch, tenure.expires) = (tenure.epoch + 1, Duration::ZERO);
+        if let Some(held) = self.held(lease) {
+            (held.epoch, held.expires) = (held.epoch + 1, Duration::ZERO);
             self.end_claims(|claim| claim == lease);
         }
     }
 
     pub fn end_all(&mut self) {
-        let leases = self.zones.iter().map(|(&zone, tenure)| Lease { zone, epoch: tenure.epoch });
+        let leases = self.zones.iter().map(|(&zone, held)| Lease { zone, epoch: held.epoch });
         leases.collect::<Vec<_>>().into_iter().for_each(|lease| self.end(lease));
     }
 
@@ -75,20 +85,20 @@ impl Leases {
     }
 
     pub fn is_void(&mut self, lease: Lease, load: u64) -> bool {
-        self.tenure(lease).is_some_and(|tenure| load <= tenure.void_load)
+        self.held(lease).is_some_and(|held| load <= held.void_load)
     }
 
     /// Returns the spelling of `name` that was claimed first.
     pub fn claim(
         &mut self,
-        tenant: &Tenant,
+        server: &ZoneServer,
         lease: Lease,
         name: &Name,
         now: Duration,
     ) -> Result<Name, Error> {
-        self.tenure(lease).ok_or_else(|| tenant.lease_lost())?;
+        self.held(lease).ok_or_else(|| server.lease_lost())?;
         if let Some(&other) = self.claims.get(name).filter(|&&other| other != lease) {
-            if let Some(holder) = self.tenure(other).filter(|holder| holder.expires > now) {
+            if let Some(holder) = self.held(other).filter(|holder| holder.expires > now) {
                 let (name, zone) = (name.to_string(), holder.zone.clone());
                 return Err(Error::HeldElsewhere { name, zone });
             }
@@ -101,8 +111,8 @@ impl Leases {
     /// Gives up the claims that a batch names. A repeat of it would undo claims made since.
     pub fn give_up(&mut self, lease: Lease, rows: &Rows) {
         let batch = rows.progress.batch;
-        let Some(tenure) = self.tenure(lease).filter(|tenure| tenure.batch < batch) else { return };
-        (tenure.batch, tenure.void_load) = (batch, tenure.void_load.max(rows.void_load));
+        let Some(held) = self.held(lease).filter(|held| held.batch < batch) else { return };
+        (held.batch, held.void_load) = (batch, held.void_load.max(rows.void_load));
         for &name in &rows.released {
             if self.claims.get(name) == Some(&lease) {
                 self.claims.remove(name);

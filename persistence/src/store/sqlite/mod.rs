@@ -21,8 +21,8 @@ use rusqlite::Connection;
 use stamp::Stamp;
 use writer::{Contents, Reader, Writer};
 
-use super::{Access, Entries, Rows, Store, Tenant, Visitor};
-use crate::ledger::messages::{Grant, Lease, Load, Loaded, Name};
+use super::{Access, Entries, Rows, Store, Visitor, ZoneServer};
+use crate::queue::messages::{Lease, LeasedZone, Load, Loaded, Name};
 use crate::{Error, StableId};
 
 pub(super) struct Sqlite {
@@ -82,8 +82,8 @@ impl Sqlite {
         self.secure(&mut writer)
     }
 
-    fn extend(&self, tenant: &Tenant, lease: Lease) -> Result<(), Error> {
-        self.leases.lock().extend(tenant, lease, self.opened.elapsed() + tenant.lease)
+    fn extend(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
+        self.leases.lock().extend(server, lease, self.opened.elapsed() + server.lease)
     }
 }
 
@@ -99,31 +99,31 @@ impl Drop for Sqlite {
 }
 
 impl Store for Sqlite {
-    fn acquire(&self, tenant: &Tenant, _is_starting: bool) -> Result<Grant, Error> {
+    fn acquire(&self, server: &ZoneServer, _is_starting: bool) -> Result<LeasedZone, Error> {
         // With the writer held, no save can come between reading the progress and the new epoch.
         let mut writer = self.writer()?;
         let (zone, progress) = loop {
             if let Some(known) =
-                statements::zone(writer.db(), &tenant.zone).map_err(self.file.explain())?
+                statements::zone(writer.db(), &server.zone).map_err(self.file.explain())?
             {
                 break known;
             }
             let add = |db: &Connection| {
-                statements::add_zone(db, &tenant.zone).map_err(self.file.explain())
+                statements::add_zone(db, &server.zone).map_err(self.file.explain())
             };
             writer.commit(&self.file, add)?;
         };
         super::check_zone_number(zone)?;
-        let lease = self.leases.lock().acquire(zone, tenant, self.opened.elapsed())?;
+        let lease = self.leases.lock().acquire(zone, server, self.opened.elapsed())?;
         let entities = statements::kept_with(writer.db(), StableId::new(zone, 0));
-        Ok(Grant { lease, progress, entities: entities.map_err(self.file.explain())? })
+        Ok(LeasedZone { lease, progress, entities: entities.map_err(self.file.explain())? })
     }
 
     /// It secures the files too, so that an idle zone keeps watch on them.
-    fn renew(&self, tenant: &Tenant, lease: Lease) -> Result<(), Error> {
-        self.leases.lock().extend(tenant, lease, Duration::MAX)?;
+    fn renew(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
+        self.leases.lock().extend(server, lease, Duration::MAX)?;
         let secured = self.writer().map(drop);
-        self.extend(tenant, lease).and(secured)
+        self.extend(server, lease).and(secured)
     }
 
     fn release(&self, lease: Lease) -> Result<(), Error> {
@@ -132,34 +132,34 @@ impl Store for Sqlite {
         Ok(())
     }
 
-    fn save(&self, tenant: &Tenant, lease: Lease, rows: &Rows) -> Result<(), Error> {
+    fn save(&self, server: &ZoneServer, lease: Lease, rows: &Rows) -> Result<(), Error> {
         // The lease cannot run out in the middle of a write.
-        let hold = || self.leases.lock().extend(tenant, lease, Duration::MAX);
+        let hold = || self.leases.lock().extend(server, lease, Duration::MAX);
         hold()?;
         let written = self.write(|db| {
             hold()?;
-            statements::write(db, (lease.zone, &tenant.zone), rows).map_err(self.file.explain())
+            statements::write(db, (lease.zone, &server.zone), rows).map_err(self.file.explain())
         });
         if written.is_ok() {
             self.leases.lock().give_up(lease, rows);
         }
-        self.extend(tenant, lease).and(written)
+        self.extend(server, lease).and(written)
     }
 
-    fn load(&self, tenant: &Tenant, load: &Load) -> Result<Vec<Loaded>, Error> {
+    fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error> {
         let Load { lease, number, ref names, .. } = *load;
         let (mut leases, now) = (self.leases.lock(), self.opened.elapsed());
         if leases.is_void(lease, number) {
             return Err(super::too_late(&self.file.place));
         }
         let claims: Vec<_> =
-            names.iter().map(|name| leases.claim(tenant, lease, name, now)).collect();
+            names.iter().map(|name| leases.claim(server, lease, name, now)).collect();
         drop(leases);
         let mut reader = self.reader()?;
         let db = reader.transaction().map_err(self.file.explain())?;
         // Each name has its own answer, so one unreadable character does not stop the others.
         let read = |name: &Name, first_claimed: Name| {
-            let stored = statements::load(&db, name, tenant.recent_records);
+            let stored = statements::load(&db, name, server.recent_records);
             if let Some(stored) = stored.map_err(self.file.explain())? {
                 return Ok(Some(stored));
             }

@@ -4,8 +4,8 @@ use hecaton::Tick;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use crate::entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
-use crate::ledger::messages::{Progress, StoredCharacter};
 use crate::names::name_key;
+use crate::queue::messages::{Progress, StoredCharacter};
 use crate::store::rows::about_text;
 use crate::store::{Gather, Rows};
 use crate::value::parse;

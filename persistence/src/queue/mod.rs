@@ -1,18 +1,18 @@
 //! The core, which decides what is asked of the database and when. It does no I/O: it takes replies
 //! and the time, and returns requests.
 
+mod batcher;
 mod logins;
 pub(crate) mod messages;
-mod outbox;
 pub(crate) mod unsaved;
 
 use std::time::Duration;
 
+use batcher::Batcher;
+pub use batcher::{Durability, Receipt};
 use logins::Logins;
 pub(crate) use logins::MAX_LOADS;
-use messages::{Grant, Lease, Load, Reply, Request};
-use outbox::Outbox;
-pub use outbox::{Durability, Receipt};
+use messages::{Lease, LeasedZone, Load, Reply, Request};
 
 use crate::config::Settings;
 use crate::{Error, SaveStats};
@@ -20,9 +20,9 @@ use crate::{Error, SaveStats};
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LAST_RETRY: Duration = Duration::from_secs(2);
 
-enum Standing {
+enum LeaseState {
     /// The lease is held, and the world has yet to be loaded.
-    Granted(Grant),
+    Acquired(LeasedZone),
     Saving(Lease),
     Lost,
     /// The world could not be loaded, so nothing is written.
@@ -30,11 +30,11 @@ enum Standing {
 }
 
 /// It has one load for each loader in flight, and one request of any other kind.
-pub(crate) struct Ledger {
+pub(crate) struct SaveQueue {
     pub settings: Settings,
-    pub outbox: Outbox,
+    pub batcher: Batcher,
     pub logins: Logins,
-    standing: Standing,
+    state: LeaseState,
     is_writing: bool,
     loads: usize,
     last_load: u64,
@@ -47,15 +47,15 @@ pub(crate) struct Ledger {
     stats: SaveStats,
 }
 
-impl Ledger {
-    pub fn new(settings: Settings, grant: Grant) -> Self {
-        let mut outbox = Outbox::default();
-        outbox.resume(grant.progress);
+impl SaveQueue {
+    pub fn new(settings: Settings, leased: LeasedZone) -> Self {
+        let mut batcher = Batcher::default();
+        batcher.resume(leased.progress);
         Self {
             settings,
-            outbox,
+            batcher,
             logins: Logins::default(),
-            standing: Standing::Granted(grant),
+            state: LeaseState::Acquired(leased),
             is_writing: false,
             loads: 0,
             last_load: 0,
@@ -69,15 +69,15 @@ impl Ledger {
     }
 
     pub fn is_saving(&self) -> bool {
-        matches!(self.standing, Standing::Saving(_))
+        matches!(self.state, LeaseState::Saving(_))
     }
 
-    pub fn is_granted_nothing(&self) -> bool {
-        matches!(&self.standing, Standing::Granted(grant) if grant.entities.is_empty())
+    pub fn is_new_zone(&self) -> bool {
+        matches!(&self.state, LeaseState::Acquired(leased) if leased.entities.is_empty())
     }
 
     pub fn is_halted(&self) -> bool {
-        matches!(self.standing, Standing::Halted(_))
+        matches!(self.state, LeaseState::Halted(_))
     }
 
     /// Whether no request is waiting for its reply.
@@ -86,25 +86,29 @@ impl Ledger {
     }
 
     pub fn failure(&self) -> Option<&Error> {
-        self.failure.as_ref().or(self.outbox.unsavable())
+        self.failure.as_ref().or(self.batcher.unsavable())
     }
 
     /// The world to load, once for each lease. Saving starts with it.
-    pub fn take_grant(&mut self) -> Option<Grant> {
-        let Standing::Granted(Grant { lease, progress, .. }) = self.standing else { return None };
-        self.outbox.resume(progress);
+    pub fn take_leased_zone(&mut self) -> Option<LeasedZone> {
+        let LeaseState::Acquired(LeasedZone { lease, progress, .. }) = self.state else {
+            return None;
+        };
+        self.batcher.resume(progress);
         self.failure = None;
-        match std::mem::replace(&mut self.standing, Standing::Saving(lease)) {
-            Standing::Granted(grant) => Some(grant),
+        match std::mem::replace(&mut self.state, LeaseState::Saving(lease)) {
+            LeaseState::Acquired(leased) => Some(leased),
             _ => None,
         }
     }
 
     /// Stops for good, and writes nothing more.
     pub fn halt(&mut self, error: Error) {
-        if let Standing::Saving(lease) | Standing::Granted(Grant { lease, .. }) = self.standing {
-            self.outbox.abandon();
-            (self.standing, self.failure) = (Standing::Halted(lease), Some(error));
+        if let LeaseState::Saving(lease) | LeaseState::Acquired(LeasedZone { lease, .. }) =
+            self.state
+        {
+            self.batcher.abandon();
+            (self.state, self.failure) = (LeaseState::Halted(lease), Some(error));
         }
     }
 
@@ -118,7 +122,7 @@ impl Ledger {
 
     pub fn check_backlog(&self, staged: usize) -> Result<(), Error> {
         let limit = self.settings.max_backlog;
-        if self.outbox.backlog() + staged < limit { Ok(()) } else { Err(Error::Backlog { limit }) }
+        if self.batcher.backlog() + staged < limit { Ok(()) } else { Err(Error::Backlog { limit }) }
     }
 
     pub fn handle(&mut self, reply: Reply, now: Duration) {
@@ -126,34 +130,36 @@ impl Ledger {
             self.save_failed = matches!(reply, Reply::Saved(Err(_)));
         }
         let outcome = match reply {
-            Reply::Loaded { life, number, answers, took } => {
+            Reply::Loaded { lease_number, number, answers, took } => {
                 self.loads -= 1;
                 self.stats.last_load = took;
-                if life != self.outbox.life() {
+                if lease_number != self.batcher.lease_number() {
                     return;
                 }
                 if answers.iter().any(|answer| matches!(answer.1, Err(Error::Storage { .. }))) {
-                    self.outbox.unsaved.void_load = self.outbox.unsaved.void_load.max(number);
+                    self.batcher.unsaved.void_load = self.batcher.unsaved.void_load.max(number);
                 }
                 return match answers.first() {
                     Some((_, Err(lost @ Error::LeaseLost { .. }))) => self.lose(lost.clone()),
                     _ => self.logins.hear(answers),
                 };
             }
-            Reply::Acquired(grant) => grant.map(|grant| self.standing = Standing::Granted(grant)),
+            Reply::Acquired(leased) => {
+                leased.map(|leased| self.state = LeaseState::Acquired(leased))
+            }
             // A load found out that the lease was lost while this was on its way.
             Reply::Done(_) | Reply::Saved(_) if !self.is_saving() => Ok(()),
-            Reply::Done(Ok(())) if self.outbox.has_failed_batch() => {
+            Reply::Done(Ok(())) if self.batcher.has_failed_batch() => {
                 (self.is_writing, self.renewed) = (false, now);
                 return;
             }
             Reply::Done(done) => done.map(|()| self.report(None)),
             Reply::Saved(Err(refusal @ Error::Unsavable { .. })) => {
-                self.outbox.take_back();
+                self.batcher.take_back();
                 Err(refusal)
             }
             Reply::Saved(saved) => saved.map(|written| {
-                self.outbox.acknowledge(written.set_aside);
+                self.batcher.acknowledge(written.set_aside);
                 self.stats.batches += 1;
                 self.stats.rows += written.rows as u64;
                 self.stats.last_save = written.took;
@@ -186,8 +192,8 @@ impl Ledger {
     }
 
     fn lose(&mut self, error: Error) {
-        self.standing = Standing::Lost;
-        self.outbox.abandon();
+        self.state = LeaseState::Lost;
+        self.batcher.abandon();
         self.logins.lose_claims();
         self.stats.leases_lost += 1;
         self.report(Some(error));
@@ -198,14 +204,14 @@ impl Ledger {
         if !self.is_writing && now >= self.retry_at {
             let interval = if flushing { Duration::ZERO } else { self.settings.interval };
             let is_stale = now.saturating_sub(self.renewed) >= self.settings.lease / 4;
-            let request = match self.standing {
-                Standing::Saving(lease) if self.save_failed && is_stale => {
+            let request = match self.state {
+                LeaseState::Saving(lease) if self.save_failed && is_stale => {
                     Some(Request::Renew(lease))
                 }
-                Standing::Saving(lease) => (self.outbox.next_batch(now, interval))
+                LeaseState::Saving(lease) => (self.batcher.next_batch(now, interval))
                     .map(|batch| Request::Save(lease, batch))
                     .or((is_stale && !flushing).then_some(Request::Renew(lease))),
-                Standing::Lost if !flushing => Some(Request::Acquire),
+                LeaseState::Lost if !flushing => Some(Request::Acquire),
                 _ => None,
             };
             if request.is_some() {
@@ -213,13 +219,13 @@ impl Ledger {
                 return request;
             }
         }
-        match self.standing {
-            Standing::Saving(lease) if self.loads < MAX_LOADS && !flushing => {
-                let names = self.logins.next_load(now, &self.outbox)?;
+        match self.state {
+            LeaseState::Saving(lease) if self.loads < MAX_LOADS && !flushing => {
+                let names = self.logins.next_load(now, &self.batcher)?;
                 self.loads += 1;
                 self.last_load += 1;
-                let (life, number) = (self.outbox.life(), self.last_load);
-                Some(Request::Load(Load { lease, life, number, names }))
+                let (lease_number, number) = (self.batcher.lease_number(), self.last_load);
+                Some(Request::Load(Load { lease, lease_number, number, names }))
             }
             _ => None,
         }
@@ -227,22 +233,22 @@ impl Ledger {
 
     /// The last request, which lets other zones have the characters at once.
     pub fn close(&mut self) -> Option<Request> {
-        match std::mem::replace(&mut self.standing, Standing::Lost) {
-            Standing::Saving(lease)
-            | Standing::Halted(lease)
-            | Standing::Granted(Grant { lease, .. }) => {
+        match std::mem::replace(&mut self.state, LeaseState::Lost) {
+            LeaseState::Saving(lease)
+            | LeaseState::Halted(lease)
+            | LeaseState::Acquired(LeasedZone { lease, .. }) => {
                 self.is_writing = true;
                 Some(Request::Release(lease))
             }
-            Standing::Lost => None,
+            LeaseState::Lost => None,
         }
     }
 
     pub fn stats(&self, now: Duration) -> SaveStats {
         SaveStats {
-            durable_tick: self.outbox.durable_tick,
-            lag: self.outbox.lag(now),
-            backlog: self.outbox.backlog(),
+            durable_tick: self.batcher.durable_tick,
+            lag: self.batcher.lag(now),
+            backlog: self.batcher.backlog(),
             failing: self.failure().is_some(),
             characters: self.logins.playing(),
             logins_waiting: self.logins.waiting(),

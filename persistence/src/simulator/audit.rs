@@ -8,7 +8,7 @@ use crate::store::Store;
 use crate::{BelongsTo, StableId};
 
 #[derive(Default)]
-pub struct Books {
+pub struct Audit {
     pub deeds: BTreeSet<u64>,
     state: State,
 }
@@ -20,22 +20,22 @@ struct State {
     deeds_by_zone: BTreeMap<String, u64>,
 }
 
-impl Books {
+impl Audit {
     pub fn check(store: &dyn Store) -> Self {
-        let (mut books, mut roots, mut entities) =
+        let (mut audit, mut roots, mut entities) =
             (Self::default(), BTreeMap::new(), BTreeMap::new());
         let mut note = |entry| {
             match entry {
                 Entry::Zone(zone) => drop(roots.insert(zone.root(), Holder::Ground(zone.name))),
                 Entry::Character(it) => drop(roots.insert(it.id, Holder::Character(it.name))),
                 Entry::Entity(entity) => drop(entities.insert(entity.id, entity)),
-                Entry::Record(record) => books.replay(record.get()?.unwrap(), record.zone),
+                Entry::Record(record) => audit.replay(record.get()?.unwrap(), record.zone),
             }
             Ok(())
         };
         store.scan(&mut note).unwrap();
-        assert_eq!(saved_state(&roots, &entities), books.state, "the save, and then the log");
-        books
+        assert_eq!(saved_state(&roots, &entities), audit.state, "the save, and then the log");
+        audit
     }
 
     fn replay(

@@ -16,7 +16,7 @@ const HURRIED_INTERVAL: Duration = Duration::from_millis(50);
 /// Stands for all changes up to the end of one tick. See [`Saves::receipt`](crate::Saves::receipt).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Receipt {
-    life: usize,
+    lease_number: usize,
     round: u64,
 }
 
@@ -41,7 +41,7 @@ struct InFlight {
 
 /// A round is one collection of changes. Unlike ticks, rounds never repeat or jump.
 #[derive(Default)]
-pub(crate) struct Outbox {
+pub(crate) struct Batcher {
     pub unsaved: Unsaved,
     in_flight: Option<InFlight>,
     /// As of the last round, with the number of the last batch.
@@ -58,7 +58,7 @@ pub(crate) struct Outbox {
     /// The values in the world that the save lacks, as they cannot be encoded.
     set_aside: BTreeMap<(StableId, &'static str), SetAside>,
     /// For each lease that was lost, the last round that is known to be saved.
-    ended_lives: Vec<u64>,
+    lost_leases: Vec<u64>,
     /// A round has begun and not ended, so `unsaved` is no one tick's state. Outside a round, only a
     /// panic leaves it so.
     pub is_torn: bool,
@@ -66,9 +66,9 @@ pub(crate) struct Outbox {
     last_cut: Duration,
 }
 
-impl Outbox {
-    pub fn life(&self) -> usize {
-        self.ended_lives.len()
+impl Batcher {
+    pub fn lease_number(&self) -> usize {
+        self.lost_leases.len()
     }
 
     pub fn resume(&mut self, progress: Progress) {
@@ -76,7 +76,7 @@ impl Outbox {
     }
 
     pub fn abandon(&mut self) {
-        self.ended_lives.push(self.durable_round);
+        self.lost_leases.push(self.durable_round);
         (self.unsaved, self.in_flight, self.oldest) = (Unsaved::default(), None, None);
         (self.wanted_round, self.refused_round) = (0, 0);
         self.set_aside.clear();
@@ -93,10 +93,13 @@ impl Outbox {
 
     pub fn receipt(&mut self, is_saving: bool) -> Receipt {
         if !is_saving {
-            return Receipt { life: self.life().saturating_sub(1), round: u64::MAX };
+            return Receipt {
+                lease_number: self.lease_number().saturating_sub(1),
+                round: u64::MAX,
+            };
         }
         self.wanted_round = self.round + 1;
-        Receipt { life: self.life(), round: self.wanted_round }
+        Receipt { lease_number: self.lease_number(), round: self.wanted_round }
     }
 
     pub fn hurry(&mut self) {
@@ -104,7 +107,7 @@ impl Outbox {
     }
 
     pub fn durability(&self, receipt: Receipt) -> Durability {
-        match self.ended_lives.get(receipt.life) {
+        match self.lost_leases.get(receipt.lease_number) {
             Some(&saved) if receipt.round > saved => Durability::Abandoned,
             None if receipt.round > self.durable_round => Durability::Pending,
             _ => Durability::Durable,

@@ -6,8 +6,8 @@ use std::time::Duration;
 use ahash::AHashSet;
 use hecaton::hecs::Entity;
 
+use super::batcher::Batcher;
 use super::messages::{Loaded, Name, StoredCharacter};
-use super::outbox::Outbox;
 use crate::Error;
 
 const MAX_CHARACTERS: usize = 65_536;
@@ -66,7 +66,7 @@ impl Logins {
         &mut self,
         is_wanted: impl Fn(Entity, &str) -> bool,
         (now, timeout): (Duration, Duration),
-        outbox: &mut Outbox,
+        batcher: &mut Batcher,
     ) -> Vec<(Entity, Option<Error>)> {
         let mut late = Vec::new();
         self.attempts.retain(|name, attempt| {
@@ -77,7 +77,7 @@ impl Logins {
                 late.push((attempt.entity, attempt.last_error.take()));
             }
             if attempt.was_sent && !self.loading.contains(name) {
-                outbox.unsaved.released.insert(name.clone());
+                batcher.unsaved.released.insert(name.clone());
             }
             false
         });
@@ -85,12 +85,12 @@ impl Logins {
     }
 
     /// The next names to load, oldest first. A quick re-login waits here for its own logout.
-    pub fn next_load(&mut self, now: Duration, outbox: &Outbox) -> Option<Vec<Name>> {
+    pub fn next_load(&mut self, now: Duration, batcher: &Batcher) -> Option<Vec<Name>> {
         // Answers are taken a few in each tick, and loading does not run ahead of that.
         if self.answers.len() > MAX_NAMES_PER_LOAD {
             return None;
         }
-        let is_free = |name: &Name| !self.loading.contains(name) && !outbox.is_releasing(name);
+        let is_free = |name: &Name| !self.loading.contains(name) && !batcher.is_releasing(name);
         let mut ready: Vec<_> = (self.attempts.iter_mut())
             .filter(|(name, attempt)| attempt.next_try <= now && is_free(name))
             .collect();
@@ -111,13 +111,13 @@ impl Logins {
     pub fn take_answers(
         &mut self,
         now: Duration,
-        outbox: &mut Outbox,
+        batcher: &mut Batcher,
     ) -> Vec<(Entity, Name, Result<Option<StoredCharacter>, Error>)> {
         let mut decided = Vec::new();
         for (name, loaded) in self.answers.drain(..self.answers.len().min(MAX_NAMES_PER_LOAD)) {
             self.loading.remove(&name);
             match (self.attempts.get_mut(&name), loaded) {
-                (None, _) => drop(outbox.unsaved.released.insert(name)),
+                (None, _) => drop(batcher.unsaved.released.insert(name)),
                 (
                     Some(attempt),
                     Err(error @ (Error::HeldElsewhere { .. } | Error::Storage { .. })),
@@ -135,9 +135,9 @@ impl Logins {
         decided
     }
 
-    pub fn leave(&mut self, name: Name, outbox: &mut Outbox) {
+    pub fn leave(&mut self, name: Name, batcher: &mut Batcher) {
         self.playing.remove(&name);
-        outbox.unsaved.released.insert(name);
+        batcher.unsaved.released.insert(name);
     }
 
     /// A lost lease takes all claims with it. Those who wait go on waiting.

@@ -1,4 +1,4 @@
-//! What the ledger asks of a database, and what it hears back.
+//! What the save queue asks of a database, and what it hears back.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,7 +26,7 @@ pub(crate) struct Progress {
     pub last_id: u64,
 }
 
-pub(crate) struct Grant {
+pub(crate) struct LeasedZone {
     pub lease: Lease,
     pub progress: Progress,
     /// What the zone itself keeps.
@@ -65,7 +65,7 @@ pub(crate) type Loaded = Result<Option<StoredCharacter>, Error>;
 pub(crate) struct Load {
     pub lease: Lease,
     /// How many leases were lost before this one.
-    pub life: usize,
+    pub lease_number: usize,
     /// Counts a zone's loads, from 1.
     pub number: u64,
     pub names: Vec<Name>,
@@ -93,10 +93,15 @@ impl Request {
 
 impl Load {
     pub fn reply(&self, answers: Result<Vec<Loaded>, Error>, took: Duration) -> Reply {
-        let Self { life, number, ref names, .. } = *self;
+        let Self { lease_number, number, ref names, .. } = *self;
         let answers =
             answers.unwrap_or_else(|error| names.iter().map(|_| Err(error.clone())).collect());
-        Reply::Loaded { life, number, answers: names.iter().cloned().zip(answers).collect(), took }
+        Reply::Loaded {
+            lease_number,
+            number,
+            answers: names.iter().cloned().zip(answers).collect(),
+            took,
+        }
     }
 }
 
@@ -108,12 +113,12 @@ pub(crate) struct Written {
 
 /// After an error, a request may or may not have taken effect.
 pub(crate) enum Reply {
-    Acquired(Result<Grant, Error>),
+    Acquired(Result<LeasedZone, Error>),
     /// To `Renew` or `Release`.
     Done(Result<(), Error>),
     Saved(Result<Written, Error>),
     Loaded {
-        life: usize,
+        lease_number: usize,
         number: u64,
         answers: Vec<(Name, Loaded)>,
         took: Duration,
