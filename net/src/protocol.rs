@@ -13,7 +13,7 @@ use crate::{Error, Replicate};
 
 pub(crate) const MAX_COMPONENTS: usize = 128;
 pub(crate) const MAX_MESSAGES: usize = 256;
-pub(crate) const MAX_LANES: usize = 255;
+pub(crate) const MAX_FIELDS: usize = 255;
 
 /// One replicated component or message.
 #[derive(Clone, Debug)]
@@ -35,7 +35,7 @@ impl Kind {
         let schema = T::describe(&mut OpenLists::default(), Precision::EXACT);
         let (name, layout) = (short_type_name::<T>(), schema.layout());
         assert!(
-            layout.lanes.len() == T::LANES,
+            layout.widths.len() == T::FIELDS,
             "{name} describes itself wrongly: derive Replicate"
         );
         Self {
@@ -102,9 +102,9 @@ impl Protocol {
                  {MAX_COMPONENTS} and {MAX_MESSAGES}, so merge some into enums"
             )));
         }
-        if let Some(wide) = kinds.components.iter().find(|k| k.layout.lanes.len() > MAX_LANES) {
+        if let Some(wide) = kinds.components.iter().find(|k| k.layout.widths.len() > MAX_FIELDS) {
             return Err(Error::Invalid(format!(
-                "{} has more than {MAX_LANES} numbers: split it, or put its arrays in Vecs",
+                "{} has more than {MAX_FIELDS} numbers: split it, or put its arrays in Vecs",
                 wide.name
             )));
         }

@@ -58,12 +58,12 @@ impl Field {
     fn if_sent(&self, code: impl FnOnce(TokenStream, &TokenStream) -> TokenStream) -> TokenStream {
         let ty = &self.ty;
         let sent =
-            |own| code(quote!(<#ty as ::hecaton_net::Replicate>), &quote!(outer.field(#own)));
+            |own| code(quote!(<#ty as ::hecaton_net::Replicate>), &quote!(outer.member(#own)));
         self.precision.as_ref().map(sent).unwrap_or_default()
     }
 
-    pub fn lanes(&self) -> TokenStream {
-        if self.precision.is_some() { self.if_sent(|ty, _| quote!(#ty::LANES)) } else { quote!(0) }
+    pub fn field_count(&self) -> TokenStream {
+        if self.precision.is_some() { self.if_sent(|ty, _| quote!(#ty::FIELDS)) } else { quote!(0) }
     }
 
     pub fn describe(&self) -> TokenStream {

@@ -20,8 +20,8 @@ impl Variant {
     }
 }
 
-fn lanes(variants: &[Variant]) -> TokenStream {
-    let each = variants.iter().flat_map(|variant| &variant.fields).map(Field::lanes);
+fn field_count(variants: &[Variant]) -> TokenStream {
+    let each = variants.iter().flat_map(|variant| &variant.fields).map(Field::field_count);
     quote!(0 #(+ #each)*)
 }
 
@@ -43,12 +43,13 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
 
     let (mut describe, mut write, mut read) = (Vec::new(), Vec::new(), Vec::new());
     for (index, Variant { name, path, fields }) in variants.iter().enumerate() {
-        let (before, after) = (lanes(&variants[..index]), lanes(&variants[index + 1..]));
+        let (before, after) =
+            (field_count(&variants[..index]), field_count(&variants[index + 1..]));
         let tag = index as u32;
         let each = |part: fn(&Field) -> TokenStream| fields.iter().map(part).collect::<Vec<_>>();
         let (described, bound) = (each(Field::describe), each(Field::bind));
         let (written, fields_read) = (each(Field::write), each(Field::read));
-        let write_tag = tagged(quote!(out.lane(#tag, #tag_bits);));
+        let write_tag = tagged(quote!(out.field(#tag, #tag_bits);));
         describe.push(quote!((#name.into(), ::std::vec![#(#described)*])));
         write.push(quote!(#path { #(#bound)* .. } => {
             #write_tag out.skip(#before); #(#written)* out.skip(#after);
@@ -60,8 +61,8 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
             ::core::option::Option::Some(value)
         }));
     }
-    let (tag_lanes, lanes) = (usize::from(tag_bits > 0), lanes(&variants));
-    let read_tag = tagged(quote!(input.lane(#tag_bits)?)).unwrap_or(quote!(0_u32));
+    let (tag_fields, fields) = (usize::from(tag_bits > 0), field_count(&variants));
+    let read_tag = tagged(quote!(input.field(#tag_bits)?)).unwrap_or(quote!(0_u32));
 
     for parameter in input.generics.type_params_mut() {
         parameter.bounds.push(parse_quote!(::hecaton_net::Replicate));
@@ -72,7 +73,7 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         #[automatically_derived]
         #[allow(unused_variables)]
         impl #generics ::hecaton_net::Replicate for #name #arguments #bounds {
-            const LANES: usize = #tag_lanes + #lanes;
+            const FIELDS: usize = #tag_fields + #fields;
 
             fn describe(lists: &mut #internal::OpenLists, outer: #internal::Precision) -> #internal::Schema {
                 #internal::Schema::Variants(::std::vec![#(#describe),*])

@@ -52,8 +52,8 @@ impl Sighting<'_> {
     /// Decodes one of its components. Entities in it are [`NetId::as_entity`].
     pub fn get<T: Replicate>(&self) -> Option<T> {
         let number = self.session.protocol.kinds.component::<T>()?;
-        let (lanes, tail) = self.session.replica.values[number].get(self.slot)?;
-        Reader::value(lanes, tail, &Unmapped)
+        let (fields, tail) = self.session.replica.values[number].get(self.slot)?;
+        Reader::value(fields, tail, &Unmapped)
     }
 }
 

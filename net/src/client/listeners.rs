@@ -94,8 +94,8 @@ impl<T: Replicate + Tracked> Typed<T> {
         entity: Entity,
         to: &Target,
     ) -> Result<Option<T>, Disconnect> {
-        let Some((lanes, tail)) = values.get(slot) else { return Ok(None) };
-        let value: T = Reader::value(lanes, tail, to.identities).ok_or_else(Self::invalid)?;
+        let Some((fields, tail)) = values.get(slot) else { return Ok(None) };
+        let value: T = Reader::value(fields, tail, to.identities).ok_or_else(Self::invalid)?;
         Ok(value.fits(entity, to.edit).then_some(value))
     }
 
@@ -144,8 +144,8 @@ impl<T: Replicate + Tracked> Typed<T> {
             entity,
             #[inline(always)]
             |row, old| {
-                let (lanes, tail) = get(row.slot);
-                let new: T = Reader::value(lanes, tail, identities).ok_or(())?;
+                let (fields, tail) = get(row.slot);
+                let new: T = Reader::value(fields, tail, identities).ok_or(())?;
                 changing(entity(row), old, &new, resources);
                 *old = new;
                 Ok(())
@@ -202,8 +202,8 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
     }
 
     fn targets(&self, values: &Values, slot: usize, ids: &mut Vec<NetId>) {
-        if let Some((lanes, tail)) = values.get(slot) {
-            Reader::value::<T>(lanes, tail, &Asked(Mutex::new(ids)));
+        if let Some((fields, tail)) = values.get(slot) {
+            Reader::value::<T>(fields, tail, &Asked(Mutex::new(ids)));
         }
     }
 

@@ -83,7 +83,7 @@ pub fn slots_after(rows: &[Row]) -> Range<usize> {
 impl Replica {
     pub fn new(kinds: &Kinds, max_bytes: usize) -> Self {
         let layouts = kinds.components.iter().map(|kind| &kind.layout);
-        let values = layouts.map(|it| Values::new(it.lanes.len(), it.has_tail)).collect();
+        let values = layouts.map(|it| Values::new(it.widths.len(), it.has_tail)).collect();
         Self { values, room: max_bytes, ..Self::default() }
     }
 

@@ -4,12 +4,11 @@ use hecaton::Tick;
 
 use super::replica::{Observer, Replica};
 use crate::ids::EntityMap;
-use crate::server::FIRST_SEQUENCE;
 use crate::value::{Origin, Reader};
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::messages::{self, Queue};
 use crate::wire::packets::{AckRun, Request, Valid};
-use crate::wire::{MAX_ACK_RUNS, VERSION};
+use crate::wire::{FIRST_SEQUENCE, MAX_ACK_RUNS, VERSION};
 use crate::{Credentials, Disconnect, Error, Protocol, Replicate};
 
 /// How many packets repeat each acknowledgement.

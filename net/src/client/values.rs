@@ -10,10 +10,10 @@ use crate::prefetch::prefetch_range;
 use crate::wire::bits;
 use crate::wire::columns::{Part, Row};
 
-/// The lanes that one vector moves.
+/// The fields that one vector moves.
 const GROUP: usize = 4;
 
-/// The lanes that a value takes in memory: one, or whole vectors.
+/// The fields that a value takes in memory: one, or whole vectors.
 const fn stride(width: usize) -> usize {
     if width == 1 { 1 } else { width.next_multiple_of(GROUP) }
 }
@@ -25,7 +25,7 @@ pub struct Values {
     /// Whether there is a tail for each slot. For most types that waits for an escaped value.
     pub(super) has_tail: bool,
     pub(super) present: Vec<bool>,
-    lanes: Vec<u32>,
+    fields: Vec<u32>,
     pub(super) tails: Vec<Box<[u8]>>,
     /// The bits that it has taken on the wire.
     pub received_bits: u64,
@@ -43,15 +43,15 @@ impl Values {
 
     pub fn grow(&mut self, slots: usize) {
         self.present.resize(slots, false);
-        self.lanes.resize(slots * stride(self.width), 0);
+        self.fields.resize(slots * stride(self.width), 0);
         self.tails.resize(if self.has_tail { slots } else { 0 }, Box::default());
     }
 
     #[inline(always)]
     pub fn get(&self, slot: usize) -> Option<(&[u32], &[u8])> {
-        let lanes = || &self.lanes[slot * stride(self.width)..][..self.width];
+        let fields = || &self.fields[slot * stride(self.width)..][..self.width];
         let tail = self.tails.get(slot).map_or(&[][..], |tail| tail);
-        self.present.get(slot)?.then(|| (lanes(), tail))
+        self.present.get(slot)?.then(|| (fields(), tail))
     }
 
     /// The same for values that are known to be there, with their width known to the compiler,
@@ -60,16 +60,16 @@ impl Values {
     pub fn getter<'a, T: Replicate, const HAS_TAIL: bool>(
         &'a self,
     ) -> impl Fn(u32) -> (&'a [u32], &'a [u8]) + Copy {
-        let (lanes, tails) = (&self.lanes[..], if HAS_TAIL { &self.tails[..] } else { &[] });
+        let (fields, tails) = (&self.fields[..], if HAS_TAIL { &self.tails[..] } else { &[] });
         move |slot| {
-            let start = slot as usize * stride(T::LANES);
-            (&lanes[start..start + T::LANES], tails.get(slot as usize).map_or(&[], |tail| tail))
+            let start = slot as usize * stride(T::FIELDS);
+            (&fields[start..start + T::FIELDS], tails.get(slot as usize).map_or(&[], |tail| tail))
         }
     }
 
     pub fn prefetch(&self, slots: Range<usize>) {
         let stride = stride(self.width);
-        prefetch_range(&self.lanes, slots.start * stride..slots.end * stride);
+        prefetch_range(&self.fields, slots.start * stride..slots.end * stride);
         prefetch_range(&self.present, slots);
     }
 
@@ -77,40 +77,40 @@ impl Values {
     pub fn prefetch_rows(&self, rows: &[Row]) {
         let stride = stride(self.width);
         for row in rows {
-            let lanes = self.lanes.as_ptr().wrapping_add(row.slot as usize * stride);
+            let fields = self.fields.as_ptr().wrapping_add(row.slot as usize * stride);
             prefetch(self.present.as_ptr().wrapping_add(row.slot as usize));
-            prefetch(lanes);
-            prefetch(lanes.wrapping_add(stride.saturating_sub(1)));
+            prefetch(fields);
+            prefetch(fields.wrapping_add(stride.saturating_sub(1)));
         }
     }
 
-    /// Sets a slot's lanes from a row with full values.
+    /// Sets a slot's fields from a row with full values.
     pub fn set(&mut self, part: &Part, data: &[u8], row: Row) {
         let mut at = row.at as usize * 8 + part.at;
-        let lanes = &mut self.lanes[row.slot as usize * stride(self.width)..];
-        for (value, &bits) in lanes.iter_mut().zip(part.widths) {
+        let fields = &mut self.fields[row.slot as usize * stride(self.width)..];
+        for (value, &bits) in fields.iter_mut().zip(part.widths) {
             *value = bits::read(data, at) & bits::mask(bits.into());
             at += usize::from(bits);
         }
     }
 
-    /// Moves each row's lanes to their new values. Fails with a slot that has no value to move.
+    /// Moves each row's fields to their new values. Fails with a slot that has no value to move.
     pub fn step(&mut self, part: &Part, data: &[u8], rows: &[Row]) -> Result<(), u32> {
         let present = &self.present[..];
         if let Some(row) = rows.iter().find(|row| present.get(row.slot as usize) != Some(&true)) {
             return Err(row.slot);
         }
-        dispatch!(Level::new(), simd => match (part.widths, &part.kind.layout.lanes[..]) {
-            (&[sent], &[full]) => self.step_lane(part.at, (sent, full), data, rows),
+        dispatch!(Level::new(), simd => match (part.widths, &part.kind.layout.widths[..]) {
+            (&[sent], &[full]) => self.step_field(part.at, (sent, full), data, rows),
             _ => self.step_groups(simd, part, data, rows),
         });
         Ok(())
     }
 
     #[inline(always)]
-    fn step_lane(&mut self, at: usize, (sent, full): (u8, u8), data: &[u8], rows: &[Row]) {
-        let (lanes, sent, full) =
-            (&mut self.lanes[..], bits::mask(sent.into()), bits::mask(full.into()));
+    fn step_field(&mut self, at: usize, (sent, full): (u8, u8), data: &[u8], rows: &[Row]) {
+        let (fields, sent, full) =
+            (&mut self.fields[..], bits::mask(sent.into()), bits::mask(full.into()));
         for_each_window(
             data,
             at / 8,
@@ -118,22 +118,22 @@ impl Values {
             #[inline(always)]
             |slot, &bytes| {
                 let low = (u64::from_le_bytes(bytes) >> (at % 8)) as u32;
-                let least = lanes[slot].wrapping_sub(sent.div_ceil(2));
-                lanes[slot] = least.wrapping_add(low.wrapping_sub(least) & sent) & full;
+                let least = fields[slot].wrapping_sub(sent.div_ceil(2));
+                fields[slot] = least.wrapping_add(low.wrapping_sub(least) & sent) & full;
             },
         );
     }
 
     #[inline(always)]
     fn step_groups<S: Simd>(&mut self, simd: S, part: &Part, data: &[u8], rows: &[Row]) {
-        let (groups, mut at) = (self.lanes.as_chunks_mut::<GROUP>().0, part.at);
-        let (stride, fulls) = (self.width.div_ceil(GROUP), part.kind.layout.lanes.chunks(GROUP));
+        let (groups, mut at) = (self.fields.as_chunks_mut::<GROUP>().0, part.at);
+        let (stride, fulls) = (self.width.div_ceil(GROUP), part.kind.layout.widths.chunks(GROUP));
         for (group, (sents, fulls)) in part.widths.chunks(GROUP).zip(fulls).enumerate() {
             let (start, mut places) = (at, [0; GROUP]);
             let (mut sent, mut full) = ([0; GROUP], [0; GROUP]);
-            for (lane, (&sent_bits, &full_bits)) in sents.iter().zip(fulls).enumerate() {
-                places[lane] = (at - start + start % 8) as u32;
-                (sent[lane], full[lane]) =
+            for (field, (&sent_bits, &full_bits)) in sents.iter().zip(fulls).enumerate() {
+                places[field] = (at - start + start % 8) as u32;
+                (sent[field], full[field]) =
                     (bits::mask(sent_bits.into()), bits::mask(full_bits.into()));
                 at += usize::from(sent_bits);
             }
@@ -142,7 +142,7 @@ impl Values {
             }
             let places = u32x4::load_array(simd, places);
             let (sent, full) = (u32x4::load_array(simd, sent), u32x4::load_array(simd, full));
-            // For each lane, the four bytes from its first, which is the thirteenth at most.
+            // For each field, the four bytes from its first, which is the thirteenth at most.
             let picks = ((places >> 3) * 0x0101_0101 + 0x0302_0100).to_bytes();
             let (down, half) = (places & 7, sent - (sent >> 1));
             let up = u32x4::splat(simd, 8) - down;
@@ -152,16 +152,16 @@ impl Values {
                 rows,
                 #[inline(always)]
                 |slot, bytes: &[u8; 17]| {
-                    // A lane can reach into a fifth byte, so it is read again from one byte on.
+                    // A field can reach into a fifth byte, so it is read again from one byte on.
                     let first =
                         u8x16::from_slice(simd, &bytes[..16]).swizzle_dyn_within_blocks(picks);
                     let second =
                         u8x16::from_slice(simd, &bytes[1..]).swizzle_dyn_within_blocks(picks);
                     let low = simd.shrv_u32x4(u32x4::from_bytes(first), down)
                         | simd.shlv_u32x4(u32x4::from_bytes(second), up);
-                    let lanes = &mut groups[slot * stride + group];
-                    let least = u32x4::load_array(simd, *lanes) - half;
-                    ((least + ((low - least) & sent)) & full).store_array(lanes);
+                    let fields = &mut groups[slot * stride + group];
+                    let least = u32x4::load_array(simd, *fields) - half;
+                    ((least + ((low - least) & sent)) & full).store_array(fields);
                 },
             );
         }
@@ -204,13 +204,13 @@ mod tests {
     use crate::wire::bits::Packer;
 
     #[test]
-    fn any_widths_step_as_one_lane_at_a_time_would() {
+    fn any_widths_step_as_one_field_at_a_time_would() {
         let random = &mut fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
             let (mut kind, at) = (Kind::of::<u8>(), random.usize(8..24));
-            kind.layout.lanes =
+            kind.layout.widths =
                 (0..random.usize(1..11)).map(|_| random.u8(1..48).min(32)).collect();
-            let fulls = &kind.layout.lanes;
+            let fulls = &kind.layout.widths;
             let widths: Vec<_> =
                 fulls.iter().map(|&full| random.u8(..full + 9).min(full)).collect();
             let mut values = Values::new(fulls.len(), false);
@@ -225,10 +225,10 @@ mod tests {
                     tails: 0,
                 }));
                 packer.put(u64::from(bits::mask(at as u32)), at as u32, &mut data);
-                for (lane, (&sent, &full)) in widths.iter().zip(fulls).enumerate() {
+                for (field, (&sent, &full)) in widths.iter().zip(fulls).enumerate() {
                     let [old, low] =
                         [full, sent].map(|bits| random.u32(..=bits::mask(bits.into())));
-                    values.lanes[slot * stride(fulls.len()) + lane] = old;
+                    values.fields[slot * stride(fulls.len()) + field] = old;
                     packer.put(u64::from(low), sent.into(), &mut data);
                     let step = if is_sent && sent > 0 {
                         // The shortest way round a ring of that many bits.

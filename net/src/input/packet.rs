@@ -42,7 +42,7 @@ pub struct Entries<I>(pub SmallVec<[Entry<I>; MAX_ENTRIES]>);
 const MAX_ENTRIES: usize = RECENT_TICKS + OLDER_PRESSES;
 
 impl<I: Replicate> Replicate for Entries<I> {
-    const LANES: usize = <[Option<Entry<I>>; MAX_ENTRIES]>::LANES;
+    const FIELDS: usize = <[Option<Entry<I>>; MAX_ENTRIES]>::FIELDS;
 
     fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
         <[Option<Entry<I>>; MAX_ENTRIES]>::describe(lists, precision)
@@ -50,7 +50,7 @@ impl<I: Replicate> Replicate for Entries<I> {
 
     fn write(&self, out: &mut Writer, precision: Precision) {
         for entry in &self.0 {
-            out.lane(1, 1);
+            out.field(1, 1);
             entry.write(out, precision);
         }
         (self.0.len()..MAX_ENTRIES).for_each(|_| None::<Entry<I>>.write(out, precision));

@@ -19,7 +19,7 @@ pub struct Confirmed<T>(pub T);
 
 /// It travels as the `T` itself.
 impl<T: Replicate> Replicate for Confirmed<T> {
-    const LANES: usize = T::LANES;
+    const FIELDS: usize = T::FIELDS;
 
     fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
         T::describe(lists, precision)

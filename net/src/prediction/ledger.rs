@@ -29,7 +29,7 @@ pub trait Ledger: Send + Sync {
 struct Typed<T> {
     /// By tick, round and round.
     ticks: Vec<Vec<(Entity, T)>>,
-    /// Two values as lanes and tails.
+    /// Two values as fields and tails.
     scratch: [(Vec<u32>, Vec<u8>); 2],
 }
 
@@ -70,11 +70,11 @@ impl<T: Replicate + Tracked + Debug> Ledger for Typed<T> {
         let [Some(predicted), Some(confirmed)] = values else {
             return values[0].is_some() != values[1].is_some();
         };
-        for (value, (lanes, tail)) in [predicted, confirmed].into_iter().zip(&mut self.scratch) {
-            lanes.resize(T::LANES, 0);
+        for (value, (fields, tail)) in [predicted, confirmed].into_iter().zip(&mut self.scratch) {
+            fields.resize(T::FIELDS, 0);
             tail.clear();
             // The server's value was sent, so a prediction that could not be is another.
-            if Writer::value(value, lanes, tail, &Unmapped).is_err() {
+            if Writer::value(value, fields, tail, &Unmapped).is_err() {
                 return true;
             }
         }

@@ -36,7 +36,7 @@ impl<T> Default for Exact<T> {
 }
 
 impl<T: Replicate> Replicate for Exact<T> {
-    const LANES: usize = Option::<T>::LANES;
+    const FIELDS: usize = Option::<T>::FIELDS;
 
     fn describe(lists: &mut OpenLists, _: Precision) -> Schema {
         Option::<T>::describe(lists, Precision::LOSSLESS)

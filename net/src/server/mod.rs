@@ -40,7 +40,6 @@ use hecaton::{App, Clock, IntoSystems, Resources, Stage, Tracked, short_type_nam
 pub use messages::{FromClient, To, ToClients};
 pub use resource::{Server, ServerStats};
 pub use truth::Truth;
-pub(crate) use view::FIRST_SEQUENCE;
 
 use crate::ids::EntityMap;
 use crate::{Error, Logins, NetId, Protocol, Replicate};

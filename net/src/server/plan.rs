@@ -203,7 +203,7 @@ impl Plans {
         let kinds = store.protocol.kinds.components.iter();
         let planned = kinds.zip(&store.values).enumerate().filter(|(_, it)| is_planned(it.0));
         for (number, (kind, values)) in planned.clone() {
-            history[number].follow(values, &kind.layout.lanes, &store.entities, store.round);
+            history[number].follow(values, &kind.layout.widths, &store.entities, store.round);
         }
         let (round, mut has_longer) = (store.round, false);
         for plan in plans.iter_mut().rev() {

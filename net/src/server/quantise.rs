@@ -58,7 +58,7 @@ fn write(
 #[cold]
 fn tail_of<T: Replicate>(value: &T, map: &Entities) -> Result<Vec<u8>, Fault> {
     let mut tail = Vec::new();
-    write(value, &mut vec![0; T::LANES], &mut tail, map).map(|()| tail)
+    write(value, &mut vec![0; T::FIELDS], &mut tail, map).map(|()| tail)
 }
 
 pub fn quantise<T: Replicate + Tracked>(
@@ -108,15 +108,15 @@ pub fn quantise<T: Replicate + Tracked>(
     parallel.for_each_slice(tasks, |_, tasks| {
         BENCH.with_borrow_mut(|Bench { lanes, tail, stirred }| {
             stirred.clear();
-            stirred.resize(T::LANES, 0);
-            lanes.resize(T::LANES, 0);
+            stirred.resize(T::FIELDS, 0);
+            lanes.resize(T::FIELDS, 0);
             dispatch!(Level::new(), _ => for at in 0..tasks.len() {
                 tasks.get(at + TASKS_AHEAD).into_iter().for_each(|it| setter.prefetch(it.index as usize));
                 let task = &mut tasks[at];
                 let Some(value) = changes.get(task.entity) else { continue };
                 // Few lanes stay in registers.
                 let mut few = [0; 16];
-                let lanes = few.get_mut(..T::LANES).unwrap_or_else(|| &mut lanes[..T::LANES]);
+                let lanes = few.get_mut(..T::FIELDS).unwrap_or_else(|| &mut lanes[..T::FIELDS]);
                 tail.clear();
                 if write(value, lanes, tail, entities).is_err() {
                     continue;
@@ -128,7 +128,7 @@ pub fn quantise<T: Replicate + Tracked>(
             });
             let own = kind
                 .layout
-                .lanes
+                .widths
                 .iter()
                 .zip(stirred)
                 .map(|(&bits, own)| bits * u8::from(*own != 0));

@@ -196,7 +196,7 @@ impl Component<'_> {
         let Scratch { movers, needs, widths, reach, .. } = scratch;
         // A few hundred are enough to judge by.
         let step = (moved / 256) | 1;
-        let (full, count) = (&self.kind.layout.lanes, moved.div_ceil(step) as u32);
+        let (full, count) = (&self.kind.layout.widths, moved.div_ceil(step) as u32);
         needs.clear();
         needs.extend(
             (0..full.len()).filter(|&it| self.values.stirred[it] > 0).map(|it| (it, [0; 33])),

@@ -35,7 +35,7 @@ pub struct Values {
 
 impl Values {
     fn new(number: usize, kind: &Kind) -> Self {
-        let (width, whole) = (kind.layout.lanes.len(), Form::whole(number, &kind.layout.lanes));
+        let (width, whole) = (kind.layout.widths.len(), Form::whole(number, &kind.layout.widths));
         let (stirred, has_tails) = (vec![0; width], kind.layout.has_tail);
         let mut values = Self { width, has_tails, stirred, whole, ..Self::default() };
         values.arrange_update(number, kind);
@@ -45,7 +45,7 @@ impl Values {
     /// Call it when more lanes have been stirred.
     pub fn arrange_update(&mut self, number: usize, kind: &Kind) {
         let bits = |widths: &[u8]| widths.iter().copied().map(usize::from).sum::<usize>();
-        self.update = match bits(&self.stirred) + 8 * self.width < bits(&kind.layout.lanes) {
+        self.update = match bits(&self.stirred) + 8 * self.width < bits(&kind.layout.widths) {
             true => Form::delta(number, &self.stirred),
             false => self.whole.clone(),
         };

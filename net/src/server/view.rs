@@ -7,10 +7,9 @@ use smallvec::SmallVec;
 
 use super::block::{Block, FEW_INDICES, LANES, STREAMING, lanes, look_up};
 use crate::prefetch::Span;
+use crate::wire::FIRST_SEQUENCE;
 use crate::wire::frames::Channel;
 
-/// Sequence numbers start close to their wrap, so that every connection crosses it early.
-pub const FIRST_SEQUENCE: u32 = u32::MAX - 100;
 /// A datagram that is unacknowledged for this many rounds, or this many datagrams, is forgotten.
 const LOG_ROUNDS: u32 = 256;
 const LOG_PACKETS: usize = 2048;

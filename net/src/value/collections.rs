@@ -9,7 +9,7 @@ use super::{OpenLists, Precision, Reader, Replicate, Schema, Writer};
 macro_rules! collection {
     ($([$($generics:tt)*] $Collection:ty: $Item:ty, $pattern:pat => $key:ident $($value:ident)?;)*) => {$(
         impl<$($generics)*> Replicate for $Collection {
-            const LANES: usize = 0;
+            const FIELDS: usize = 0;
 
             fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
                 Vec::<$Item>::describe(lists, precision)

@@ -7,7 +7,7 @@ impl<T: Quantize> Quantize for Option<T> {}
 impl<T: Quantize> Quantize for Vec<T> {}
 
 impl<T: Replicate, const N: usize> Replicate for [T; N] {
-    const LANES: usize = N * T::LANES;
+    const FIELDS: usize = N * T::FIELDS;
 
     fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
         Schema::Array(N, T::describe(lists, precision).into())
@@ -34,7 +34,7 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
 macro_rules! tuple {
     ($($($T:ident $index:tt)*;)*) => {$(
         impl<$($T: Replicate),*> Replicate for ($($T),*) {
-            const LANES: usize = 0 $(+ $T::LANES)*;
+            const FIELDS: usize = 0 $(+ $T::FIELDS)*;
 
             fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
                 Schema::Tuple(vec![$($T::describe(lists, precision)),*])
@@ -56,7 +56,7 @@ macro_rules! tuple {
 tuple!(A 0 B 1; A 0 B 1 C 2; A 0 B 1 C 2 D 3;);
 
 impl<T: Replicate> Replicate for Option<T> {
-    const LANES: usize = 1 + T::LANES;
+    const FIELDS: usize = 1 + T::FIELDS;
 
     fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
         Schema::Option(T::describe(lists, precision).into())
@@ -64,24 +64,24 @@ impl<T: Replicate> Replicate for Option<T> {
 
     #[inline(always)]
     fn write(&self, out: &mut Writer, precision: Precision) {
-        out.lane(self.is_some().into(), 1);
+        out.field(self.is_some().into(), 1);
         match self {
             Some(value) => value.write(out, precision),
-            None => out.skip(T::LANES),
+            None => out.skip(T::FIELDS),
         }
     }
 
     #[inline(always)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
-        match input.lane(1)? {
-            0 => input.skip(T::LANES).map(|()| None),
+        match input.field(1)? {
+            0 => input.skip(T::FIELDS).map(|()| None),
             _ => T::read(input, precision).map(Some),
         }
     }
 }
 
 impl<T: Replicate> Replicate for Vec<T> {
-    const LANES: usize = 0;
+    const FIELDS: usize = 0;
 
     fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
         lists.list::<T>(|lists| T::describe(lists, precision))
@@ -103,7 +103,7 @@ impl<T: Replicate> Replicate for Vec<T> {
 }
 
 impl Replicate for String {
-    const LANES: usize = 0;
+    const FIELDS: usize = 0;
 
     fn describe(_: &mut OpenLists, _: Precision) -> Schema {
         Schema::Text

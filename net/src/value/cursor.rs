@@ -1,6 +1,6 @@
-//! Writes and reads one value. Inside a list, lanes go to the tail as whole bytes.
+//! Writes and reads one value. Inside a list, fields go to the tail as whole bytes.
 //!
-//! A value is first written as if it fits its lanes, with no branch for the case that it does not.
+//! A value is first written as if it fits its fields, with no branch for the case that it does not.
 //! If some number did not, the value is *escaped*: written again, all in the tail, with 32 bits for
 //! each float. Only that second pass looks for what cannot be sent at all.
 
@@ -46,7 +46,7 @@ fn max_depth(is_escaped: bool) -> u32 {
 /// Where a value is written.
 pub struct Writer<'a> {
     /// Those that are still to be written.
-    lanes: &'a mut [u32],
+    fields: &'a mut [u32],
     pub(super) tail: &'a mut Vec<u8>,
     depth: u32,
     /// The memory that a reader will need for the lists, or `usize::MAX` if they nest too deep.
@@ -61,9 +61,9 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     #[inline(always)]
-    fn new(lanes: &'a mut [u32], tail: &'a mut Vec<u8>, map: &'a dyn EntityMap) -> Self {
+    fn new(fields: &'a mut [u32], tail: &'a mut Vec<u8>, map: &'a dyn EntityMap) -> Self {
         let (fits, is_escaped, is_from_client) = (true, false, false);
-        Self { lanes, tail, depth: 0, room: 0, fits, is_escaped, is_from_client, fault: None, map }
+        Self { fields, tail, depth: 0, room: 0, fits, is_escaped, is_from_client, fault: None, map }
     }
 
     /// One that appends an escaped value to `tail`.
@@ -71,15 +71,15 @@ impl<'a> Writer<'a> {
         Self { depth: 1, is_escaped: true, ..Self::new(&mut [], tail, map) }
     }
 
-    /// Puts a server's `value` in `lanes`, which are as many as it has, and in `tail`, which is empty.
+    /// Puts a server's `value` in `fields`, which are as many as it has, and in `tail`, which is empty.
     #[inline(always)]
     pub(crate) fn value<T: Replicate>(
         value: &T,
-        lanes: &mut [u32],
+        fields: &mut [u32],
         tail: &mut Vec<u8>,
         map: &dyn EntityMap,
     ) -> Result<(), Fault> {
-        if Writer::new(lanes, tail, map).all(value)? {
+        if Writer::new(fields, tail, map).all(value)? {
             return Ok(());
         }
         ESCAPE.clone_into(tail);
@@ -131,21 +131,21 @@ impl<'a> Writer<'a> {
         self.fault = self.fault.or(Some(fault));
     }
 
-    /// Writes a lane. `value` fits in `bits`.
+    /// Writes a field. `value` fits in `bits`.
     #[inline(always)]
-    pub fn lane(&mut self, value: u32, bits: u32) {
+    pub fn field(&mut self, value: u32, bits: u32) {
         if self.depth == 0 {
-            self.lanes.split_off_first_mut().into_iter().for_each(|lane| *lane = value);
+            self.fields.split_off_first_mut().into_iter().for_each(|field| *field = value);
         } else {
             self.tail.extend_from_slice(&value.to_le_bytes()[..bits.div_ceil(8) as usize]);
         }
     }
 
-    /// Passes over the lanes of variants that the value is not.
+    /// Passes over the fields of variants that the value is not.
     #[inline(always)]
-    pub fn skip(&mut self, lanes: usize) {
-        if self.depth == 0 && lanes > 0 {
-            self.lanes.split_off_mut(..lanes).unwrap_or_default().fill(0);
+    pub fn skip(&mut self, fields: usize) {
+        if self.depth == 0 && fields > 0 {
+            self.fields.split_off_mut(..fields).unwrap_or_default().fill(0);
         }
     }
 
@@ -168,7 +168,7 @@ impl<'a> Writer<'a> {
 
 /// Where a value is read from.
 pub struct Reader<'a> {
-    lanes: &'a [u32],
+    fields: &'a [u32],
     tail: &'a [u8],
     depth: u32,
     room: usize,
@@ -179,16 +179,16 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     #[inline(always)]
-    fn new(lanes: &'a [u32], tail: &'a [u8], map: &'a dyn EntityMap) -> Self {
+    fn new(fields: &'a [u32], tail: &'a [u8], map: &'a dyn EntityMap) -> Self {
         let room = tail.len() * ROOM_PER_BYTE;
-        Self { lanes, tail, depth: 0, room, is_escaped: false, is_from_client: false, map }
+        Self { fields, tail, depth: 0, room, is_escaped: false, is_from_client: false, map }
     }
 
     /// One for a component, of a type that is known only by its schema.
-    pub(crate) fn of_value(lanes: &'a [u32], tail: &'a [u8], map: &'a dyn EntityMap) -> Self {
+    pub(crate) fn of_value(fields: &'a [u32], tail: &'a [u8], map: &'a dyn EntityMap) -> Self {
         match tail.strip_prefix(ESCAPE) {
             Some(bytes) => Self::of_message(Payload { bytes, is_escaped: true }, map),
-            None => Self::new(lanes, tail, map),
+            None => Self::new(fields, tail, map),
         }
     }
 
@@ -200,13 +200,13 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub(crate) fn value<T: Replicate>(
-        lanes: &[u32],
+        fields: &[u32],
         tail: &[u8],
         map: &dyn EntityMap,
     ) -> Option<T> {
         match tail.strip_prefix(ESCAPE) {
             Some(bytes) => Self::escaped(bytes, Origin::Server, map),
-            None => Reader::new(lanes, tail, map).all(),
+            None => Reader::new(fields, tail, map).all(),
         }
     }
 
@@ -238,27 +238,27 @@ impl<'a> Reader<'a> {
         self.tail.is_empty()
     }
 
-    /// Whether what comes next is in lanes, where an absent part has its place too.
-    pub(crate) fn is_in_lanes(&self) -> bool {
+    /// Whether what comes next is in fields, where an absent part has its place too.
+    pub(crate) fn is_in_fields(&self) -> bool {
         self.depth == 0
     }
 
-    /// Reads a lane.
+    /// Reads a field.
     #[inline(always)]
-    pub fn lane(&mut self, bits: u32) -> Option<u32> {
+    pub fn field(&mut self, bits: u32) -> Option<u32> {
         if self.depth == 0 {
-            return self.lanes.split_off_first().copied();
+            return self.fields.split_off_first().copied();
         }
         let bytes = self.bytes(bits.div_ceil(8) as usize)?;
         let value = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
         (value >> bits == 0).then_some(value as u32)
     }
 
-    /// Passes over the lanes of variants that the value is not.
+    /// Passes over the fields of variants that the value is not.
     #[inline(always)]
-    pub fn skip(&mut self, lanes: usize) -> Option<()> {
+    pub fn skip(&mut self, fields: usize) -> Option<()> {
         if self.depth == 0 {
-            self.lanes = self.lanes.get(lanes..)?;
+            self.fields = self.fields.get(fields..)?;
         }
         Some(())
     }

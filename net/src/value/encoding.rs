@@ -25,7 +25,7 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// The width of its lane.
+    /// The width of its field.
     #[inline(always)]
     pub const fn bits(self) -> u32 {
         match self {

@@ -1,8 +1,8 @@
 //! How a value becomes integers and bytes, and back.
 //!
-//! A value is a fixed number of *lanes*, each an integer of at most 32 bits, and a *tail* of bytes
-//! for its strings and lists. Lanes can be sent as deltas. A tail is sent whole. A value that does
-//! not fit its lanes is *escaped*: all of it goes in the tail, where every float has 32 bits.
+//! A value is a fixed number of *fields*, each an integer of at most 32 bits, and a *tail* of bytes
+//! for its strings and lists. Fields can be sent as deltas. A tail is sent whole. A value that does
+//! not fit its fields is *escaped*: all of it goes in the tail, where every float has 32 bits.
 
 mod collections;
 mod containers;
@@ -70,7 +70,7 @@ pub use schema::{Layout, OpenLists, Schema};
 )]
 pub trait Replicate: Sized + Send + Sync + 'static {
     #[doc(hidden)]
-    const LANES: usize;
+    const FIELDS: usize;
 
     #[doc(hidden)]
     fn describe(lists: &mut OpenLists, precision: Precision) -> Schema;

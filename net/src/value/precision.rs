@@ -36,7 +36,7 @@ impl Precision {
 
     /// The precision of a field that asks for `own`, inside a value that is sent with this one.
     #[inline(always)]
-    pub const fn field(self, own: Self) -> Self {
+    pub const fn member(self, own: Self) -> Self {
         if self.lossless { self } else { own }
     }
 
@@ -58,7 +58,7 @@ impl Precision {
 impl Quantize for f32 {}
 
 impl Replicate for f32 {
-    const LANES: usize = 1;
+    const FIELDS: usize = 1;
 
     fn describe(_: &mut OpenLists, precision: Precision) -> Schema {
         Schema::Float(precision.encoding())
@@ -71,7 +71,7 @@ impl Replicate for f32 {
         }
         let (code, fits) = quantiser.encode(*self);
         out.fits &= fits;
-        out.lane(code, quantiser.encoding.bits());
+        out.field(code, quantiser.encoding.bits());
     }
 
     #[inline(always)]
@@ -79,7 +79,7 @@ impl Replicate for f32 {
         if input.is_escaped {
             return read_escaped(input, quantiser.encoding);
         }
-        let value = quantiser.decode(input.lane(quantiser.encoding.bits())?);
+        let value = quantiser.decode(input.field(quantiser.encoding.bits())?);
         (!matches!(quantiser.encoding, Encoding::Exact) || value.is_finite()).then_some(value)
     }
 }
@@ -97,7 +97,7 @@ fn write_escaped(value: f32, out: &mut Writer, quantiser: &Quantiser) {
         _ => Err(Fault::OutOfRange { value, min, max }),
     };
     match arrival {
-        Ok(arrival) => out.lane(arrival.to_bits(), 32),
+        Ok(arrival) => out.field(arrival.to_bits(), 32),
         Err(fault) => out.refuse(fault),
     }
 }
@@ -105,5 +105,5 @@ fn write_escaped(value: f32, out: &mut Writer, quantiser: &Quantiser) {
 #[cold]
 fn read_escaped(input: &mut Reader, encoding: Encoding) -> Option<f32> {
     let [min, max] = if input.is_from_client { encoding } else { Encoding::Exact }.bounds();
-    Some(f32::from_bits(input.lane(32)?)).filter(|value| (min..=max).contains(value))
+    Some(f32::from_bits(input.field(32)?)).filter(|value| (min..=max).contains(value))
 }

@@ -8,11 +8,11 @@ use hecaton::hecs::Entity;
 use super::{Fault, OpenLists, Precision, Reader, Replicate, Schema, Writer};
 use crate::NetId;
 
-/// A type that is one lane.
+/// A type that is one field.
 macro_rules! narrow {
     ($($T:ty, $bits:literal, $write:expr, $read:expr;)*) => {$(
         impl Replicate for $T {
-            const LANES: usize = 1;
+            const FIELDS: usize = 1;
 
             fn describe(_: &mut OpenLists, _: Precision) -> Schema {
                 Schema::Scalar(stringify!($T).into(), $bits)
@@ -20,33 +20,33 @@ macro_rules! narrow {
 
             #[inline(always)]
             fn write(&self, out: &mut Writer, _: Precision) {
-                out.lane($write(*self), $bits);
+                out.field($write(*self), $bits);
             }
 
             #[inline(always)]
             fn read(input: &mut Reader, _: Precision) -> Option<Self> {
-                input.lane($bits).and_then($read)
+                input.field($bits).and_then($read)
             }
         }
     )*};
 }
 
 narrow! {
-    bool, 1, u32::from, |lane| Some(lane != 0);
+    bool, 1, u32::from, |field| Some(field != 0);
     char, 21, u32::from, char::from_u32;
-    u8, 8, u32::from, |lane| Some(lane as u8);
-    u16, 16, u32::from, |lane| Some(lane as u16);
+    u8, 8, u32::from, |field| Some(field as u8);
+    u16, 16, u32::from, |field| Some(field as u16);
     u32, 32, u32::from, Some;
-    i8, 8, |value| u32::from(value as u8), |lane| Some(lane as i8);
-    i16, 16, |value| u32::from(value as u16), |lane| Some(lane as i16);
-    i32, 32, |value| value as u32, |lane| Some(lane as i32);
+    i8, 8, |value| u32::from(value as u8), |field| Some(field as i8);
+    i16, 16, |value| u32::from(value as u16), |field| Some(field as i16);
+    i32, 32, |value| value as u32, |field| Some(field as i32);
 }
 
-/// A type that is two lanes.
+/// A type that is two fields.
 macro_rules! wide {
     ($($T:ty, $write:expr, $read:expr;)*) => {$(
         impl Replicate for $T {
-            const LANES: usize = 2;
+            const FIELDS: usize = 2;
 
             fn describe(_: &mut OpenLists, _: Precision) -> Schema {
                 Schema::Scalar(stringify!($T).into(), 64)
@@ -55,13 +55,13 @@ macro_rules! wide {
             #[inline(always)]
             fn write(&self, out: &mut Writer, _: Precision) {
                 let bits: u64 = $write(*self);
-                out.lane(bits as u32, 32);
-                out.lane((bits >> 32) as u32, 32);
+                out.field(bits as u32, 32);
+                out.field((bits >> 32) as u32, 32);
             }
 
             #[inline(always)]
             fn read(input: &mut Reader, _: Precision) -> Option<Self> {
-                $read(u64::from(input.lane(32)?) | u64::from(input.lane(32)?) << 32)
+                $read(u64::from(input.field(32)?) | u64::from(input.field(32)?) << 32)
             }
         }
     )*};
@@ -75,7 +75,7 @@ wide! {
 }
 
 impl Replicate for f64 {
-    const LANES: usize = 2;
+    const FIELDS: usize = 2;
 
     fn describe(_: &mut OpenLists, _: Precision) -> Schema {
         Schema::Scalar("f64".into(), 64)
@@ -97,7 +97,7 @@ impl Replicate for f64 {
 
 /// One of over 584 years is escaped.
 impl Replicate for Duration {
-    const LANES: usize = 2;
+    const FIELDS: usize = 2;
 
     fn describe(_: &mut OpenLists, _: Precision) -> Schema {
         Schema::Duration
@@ -124,7 +124,7 @@ impl Replicate for Duration {
 }
 
 impl Replicate for Entity {
-    const LANES: usize = 2;
+    const FIELDS: usize = 2;
 
     fn describe(_: &mut OpenLists, _: Precision) -> Schema {
         Schema::Scalar("Entity".into(), 64)

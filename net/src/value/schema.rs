@@ -11,9 +11,9 @@ use super::cursor::MAX_DEPTH;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Schema {
-    /// The name of a type that is sent as it is, and its bits: one lane, or two for 64.
+    /// The name of a type that is sent as it is, and its bits: one field, or two for 64.
     Scalar(String, u32),
-    /// Two lanes of nanoseconds. Escaped, it is a `u64` of seconds and a `u32` of nanoseconds.
+    /// Two fields of nanoseconds. Escaped, it is a `u64` of seconds and a `u32` of nanoseconds.
     Duration,
     /// An `f32`.
     Float(Encoding),
@@ -25,7 +25,7 @@ pub enum Schema {
     Array(usize, Box<Self>),
     /// One part after another.
     Tuple(Vec<Self>),
-    /// A lane that is 1 if the part follows.
+    /// A field that is 1 if the part follows.
     Option(Box<Self>),
     /// A length and that many items, in the tail.
     List(Box<Self>),
@@ -33,7 +33,7 @@ pub enum Schema {
     Recursion(usize),
     /// A list that is nested too deep to be sent.
     TooDeep,
-    /// A lane for the variant if there are several, and then each one's fields. A struct has one
+    /// A field for the variant if there are several, and then each one's fields. A struct has one
     /// variant, with no name.
     Variants(Vec<(String, Vec<(String, Self)>)>),
 }
@@ -60,14 +60,15 @@ impl OpenLists {
 /// What a row must know of a type to hold it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
-    /// The bits of each lane.
-    pub lanes: Vec<u8>,
+    /// The bits of each field.
+    #[serde(rename = "lanes")]
+    pub widths: Vec<u8>,
     /// Whether it has strings or lists. Any other type has a tail only while it is escaped.
     pub has_tail: bool,
 }
 
 impl Schema {
-    /// The bits of the lane that tells `variants` apart. With 0 there is no such lane.
+    /// The bits of the field that tells `variants` apart. With 0 there is no such field.
     pub(crate) fn tag_bits(variants: usize) -> u32 {
         variants.next_power_of_two().ilog2()
     }
@@ -94,7 +95,7 @@ impl Schema {
     }
 
     fn lay_out(&self, layout: &mut Layout) {
-        let (lanes, bits, repeats) = match self {
+        let (fields, bits, repeats) = match self {
             Self::Scalar(_, 64) | Self::Duration => (2, 32, 0),
             Self::Scalar(_, bits) => (1, *bits, 0),
             Self::Float(encoding) => (1, encoding.bits(), 0),
@@ -108,7 +109,7 @@ impl Schema {
                 return;
             }
         };
-        layout.lanes.extend(std::iter::repeat_n(bits as u8, lanes));
+        layout.widths.extend(std::iter::repeat_n(bits as u8, fields));
         let parts = self.parts();
         (0..repeats).flat_map(|_| &parts).for_each(|part| part.lay_out(layout));
     }

@@ -9,10 +9,10 @@ use super::{Encoding, OpenLists, Precision, Quantize, Reader, Replicate, Schema,
 macro_rules! vector {
     ($($T:ty: $Part:ty, $($axis:ident)*;)*) => {$(
         impl Replicate for $T {
-            const LANES: usize = size_of::<$T>() / 4;
+            const FIELDS: usize = size_of::<$T>() / 4;
 
             fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
-                <[$Part; Self::LANES]>::describe(lists, precision)
+                <[$Part; Self::FIELDS]>::describe(lists, precision)
             }
 
             #[inline(always)]
@@ -50,10 +50,10 @@ fn normalised(parts: Vec4) -> Vec4 {
 
 /// A rotation to about a tenth of a degree. It always arrives with a length of 1.
 impl Replicate for Quat {
-    const LANES: usize = 4;
+    const FIELDS: usize = 4;
 
     fn describe(_: &mut OpenLists, precision: Precision) -> Schema {
-        Schema::Rotation(precision.field(ROTATION).encoding())
+        Schema::Rotation(precision.member(ROTATION).encoding())
     }
 
     #[inline(always)]
@@ -61,12 +61,12 @@ impl Replicate for Quat {
         let parts = Vec4::from(*self);
         let is_near_unit = (parts.length_squared() - 1.0).abs() < 0.1;
         let parts = if is_near_unit { parts } else { normalised(parts) };
-        parts.write(out, precision.field(ROTATION));
+        parts.write(out, precision.member(ROTATION));
     }
 
     #[inline(always)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
-        let read = Vec4::read(input, precision.field(ROTATION))?;
+        let read = Vec4::read(input, precision.member(ROTATION))?;
         let is_exact = precision.lossless && read.is_normalized();
         Some(Self::from_vec4(if is_exact { read } else { read.normalize_or(Vec4::W) }))
     }
@@ -74,34 +74,34 @@ impl Replicate for Quat {
 
 /// One beyond 65,536 m, or with a scale beyond 386, is escaped.
 impl Replicate for Transform {
-    const LANES: usize = 10;
+    const FIELDS: usize = 10;
 
     fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
         Schema::Tuple(vec![
-            Vec3::describe(lists, precision.field(TRANSLATION)),
+            Vec3::describe(lists, precision.member(TRANSLATION)),
             Quat::describe(lists, precision),
-            Vec3::describe(lists, precision.field(SCALE)),
+            Vec3::describe(lists, precision.member(SCALE)),
         ])
     }
 
     #[inline(always)]
     fn write(&self, out: &mut Writer, precision: Precision) {
-        self.translation.write(out, precision.field(TRANSLATION));
+        self.translation.write(out, precision.member(TRANSLATION));
         self.rotation.write(out, precision);
-        self.scale.write(out, precision.field(SCALE));
+        self.scale.write(out, precision.member(SCALE));
     }
 
     #[inline(always)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
-        let translation = Vec3::read(input, precision.field(TRANSLATION))?;
+        let translation = Vec3::read(input, precision.member(TRANSLATION))?;
         let rotation = Quat::read(input, precision)?;
-        Some(Self { translation, rotation, scale: Vec3::read(input, precision.field(SCALE))? })
+        Some(Self { translation, rotation, scale: Vec3::read(input, precision.member(SCALE))? })
     }
 }
 
 /// A client's entity has its `Parent` only while the client holds the parent.
 impl Replicate for Parent {
-    const LANES: usize = Entity::LANES;
+    const FIELDS: usize = Entity::FIELDS;
 
     fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
         Entity::describe(lists, precision)

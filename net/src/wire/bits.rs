@@ -1,4 +1,4 @@
-//! Lanes as runs of bits, and deltas as their lowest bits.
+//! Fields as runs of bits, and deltas as their lowest bits.
 //!
 //! A delta is the low bits of the new value, enough of them that it is the nearest such value to
 //! any that the client may hold. So a client keeps no history, and any packet can be lost.

@@ -2,8 +2,8 @@
 //!
 //! A column holds the entities that have the same thing to say, as rows of one width. Its *shape*
 //! is an [`Action`] and then, for each component in rising order, its number: alone for full values,
-//! or with [`DELTA`] and the bits that are sent of each lane. A row is the gap from the slot before,
-//! the entity's id if the action is to arrive, and the lanes. What has no fixed width is in the
+//! or with [`DELTA`] and the bits that are sent of each field. A row is the gap from the slot before,
+//! the entity's id if the action is to arrive, and the fields. What has no fixed width is in the
 //! *extras*, in the order of the rows: a gap of [`LONG_GAP`] or more, and then each tail.
 //!
 //! A type with no strings or lists has a tail only while its value is escaped, and the action then has
@@ -37,9 +37,9 @@ pub enum Action {
 pub struct Part<'a> {
     pub component: usize,
     pub kind: &'a Kind,
-    /// The bits that are sent of each lane.
+    /// The bits that are sent of each field.
     pub widths: &'a [u8],
-    /// Where in a row its first lane is, in bits.
+    /// Where in a row its first field is, in bits.
     pub at: usize,
 }
 
@@ -67,7 +67,7 @@ pub struct Column<'a> {
     stride: usize,
     count: usize,
     tails: usize,
-    /// The rows and all that follows them, so that a lane can be read as a whole word.
+    /// The rows and all that follows them, so that a field can be read as a whole word.
     pub rows: &'a [u8],
     extras: &'a [u8],
     first: u32,
@@ -107,11 +107,12 @@ impl<'a> Columns<'a> {
             .get(usize::from(action & !ALL_TAILS))
             .ok_or_else(|| Disconnect::corrupt("a column's action is unknown"))?;
 
-        let (mut rest, mut bits, mut tails, mut least) = (parts, first_lane(action), 0, 0);
+        let (mut rest, mut bits, mut tails, mut least) = (parts, first_field(action), 0, 0);
         while let Some(&tag) = rest.first() {
             let allowed = |part: &Part| {
-                let mut lanes = part.widths.iter().zip(&part.kind.layout.lanes);
-                let delta_fits = action == Action::Update && lanes.all(|(sent, full)| sent <= full);
+                let mut fields = part.widths.iter().zip(&part.kind.layout.widths);
+                let delta_fits =
+                    action == Action::Update && fields.all(|(sent, full)| sent <= full);
                 part.component >= least
                     && action != Action::Leave
                     && (tag & DELTA == 0 || delta_fits)
@@ -150,7 +151,7 @@ impl<'a> Columns<'a> {
     }
 }
 
-fn first_lane(action: Action) -> usize {
+fn first_field(action: Action) -> usize {
     8 + if matches!(action, Action::Arrive | Action::ArriveOwned) { ID_BYTES * 8 } else { 0 }
 }
 
@@ -158,8 +159,8 @@ fn next_part<'a>(shape: &mut &'a [u8], kinds: &'a Kinds, at: usize) -> Option<Pa
     let &tag = shape.split_off_first()?;
     let component = usize::from(tag & !DELTA);
     let kind = kinds.components.get(component)?;
-    let lanes = &kind.layout.lanes[..];
-    let widths = if tag & DELTA == 0 { lanes } else { shape.split_off(..lanes.len())? };
+    let fields = &kind.layout.widths[..];
+    let widths = if tag & DELTA == 0 { fields } else { shape.split_off(..fields.len())? };
     Some(Part { component, kind, widths, at })
 }
 
@@ -169,7 +170,7 @@ impl<'a> Column<'a> {
     }
 
     pub fn parts(&self) -> impl Iterator<Item = Part<'a>> + use<'a> {
-        let (mut rest, kinds, mut at) = (self.parts, self.kinds, first_lane(self.action));
+        let (mut rest, kinds, mut at) = (self.parts, self.kinds, first_field(self.action));
         std::iter::from_fn(move || {
             next_part(&mut rest, kinds, at).inspect(|part| at += part.bits())
         })

@@ -12,7 +12,7 @@ pub const VERSION: u32 = 2;
 pub const MAX_PACKET_BYTES: usize = 4 << 20;
 /// The most bytes in the strings and lists of one component, and in one message from a server.
 pub const MAX_VALUE_BYTES: usize = 256 << 10;
-/// The same for an escaped value, in which a float of one byte takes four, and so does each lane.
+/// The same for an escaped value, in which a float of one byte takes four, and so does each field.
 pub const MAX_ESCAPED_BYTES: usize = 4 * MAX_VALUE_BYTES + 2048;
 /// The most bytes in one packet from a client.
 pub const MAX_CLIENT_PACKET_BYTES: usize = 128 << 10;
@@ -24,6 +24,8 @@ pub const MAX_NAME_BYTES: usize = 64;
 pub const MAX_ACK_RUNS: usize = 48;
 /// The datagram that every QUIC path carries.
 pub const MIN_DATAGRAM_BYTES: usize = 1100;
+/// The sequence number of the first packet on each channel. It wraps soon, so every session tests that.
+pub const FIRST_SEQUENCE: u32 = u32::MAX - 100;
 
 /// The most bytes in the tail of one component.
 #[inline]

@@ -32,7 +32,7 @@ fn a_client_that_outruns_the_history_gets_full_values_and_then_deltas_again() {
     config.history = Some(STEP * 8);
     let mut rig = Rig::with(1, protocol, config);
     drifting(&mut rig, 100, |_| 0.0);
-    // Only the height has ever changed at first. Then every lane has.
+    // Only the height has ever changed at first. Then every field has.
     for whole_bytes in [440..500, 2000..3000] {
         rig.run(10);
         assert!(bytes_in_a_tick(&mut rig) < 300);

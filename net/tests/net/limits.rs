@@ -48,12 +48,12 @@ fn builds_that_differ_refuse_each_other_and_name_the_type() {
 
 #[test]
 #[should_panic = "Liar describes itself wrongly"]
-fn a_type_whose_lanes_are_not_those_of_its_schema_is_not_registered() {
+fn a_type_whose_fields_are_not_those_of_its_schema_is_not_registered() {
     use hecaton_net::internal::{OpenLists, Precision, Reader, Schema, Writer};
     #[derive(Clone, PartialEq)]
     struct Liar;
     impl Replicate for Liar {
-        const LANES: usize = 40;
+        const FIELDS: usize = 40;
 
         fn describe(lists: &mut OpenLists, precision: Precision) -> Schema {
             u8::describe(lists, precision)

@@ -20,7 +20,7 @@ use super::format::VERSION;
 use super::manifest::{Entry, Manifest};
 use crate::client::replica::{Observer, Replica};
 use crate::ids::Unmapped;
-use crate::protocol::{Kind, Kinds, MAX_COMPONENTS, MAX_LANES, MAX_MESSAGES};
+use crate::protocol::{Kind, Kinds, MAX_COMPONENTS, MAX_FIELDS, MAX_MESSAGES};
 use crate::value::{ESCAPE, Reader};
 use crate::wire::columns::{Action, Row};
 use crate::wire::messages;
@@ -95,7 +95,7 @@ impl Converter {
             let layout = entry.layout.clone().ok_or_else(|| {
                 refusal("component", entry, "is not in this game, and its size was not recorded")
             })?;
-            if layout.lanes.len() > MAX_LANES || layout.lanes.iter().any(|&bits| bits > 32) {
+            if layout.widths.len() > MAX_FIELDS || layout.widths.iter().any(|&bits| bits > 32) {
                 return Err(DAMAGED.into());
             }
             recorded.components.push(Kind { layout, ..opaque(entry) });
@@ -146,13 +146,14 @@ impl Converter {
         for &(own, number) in &self.shared {
             let is_due = updated.is_none_or(|set| set >> number & 1 == 1);
             let value = self.replica.values[number].get(slot).filter(|_| is_due);
-            let (Some((lanes, tail)), kind) = (value, &game.components[own]) else { continue };
+            let (Some((fields, tail)), kind) = (value, &game.components[own]) else { continue };
             if let Fate::Escaped(_, schema) = &self.components[number] {
-                let (input, mut tail) = (Reader::of_value(lanes, tail, &Unmapped), ESCAPE.to_vec());
+                let (input, mut tail) =
+                    (Reader::of_value(fields, tail, &Unmapped), ESCAPE.to_vec());
                 values::escape(schema, input, &mut tail).ok_or_else(|| invalid(kind))?;
-                row.add(own, &kind.layout.lanes, (&[], &tail));
+                row.add(own, &kind.layout.widths, (&[], &tail));
             } else {
-                row.add(own, &kind.layout.lanes, (lanes, tail));
+                row.add(own, &kind.layout.widths, (fields, tail));
             }
         }
         rows.push(row)

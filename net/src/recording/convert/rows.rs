@@ -35,11 +35,11 @@ impl Row {
         Self { shape, bytes, packer: Packer::default(), extras }
     }
 
-    /// Adds a component with a higher number than the last. Lanes that are left out are 0.
-    pub fn add(&mut self, number: usize, widths: &[u8], (lanes, tail): (&[u32], &[u8])) {
+    /// Adds a component with a higher number than the last. Fields that are left out are 0.
+    pub fn add(&mut self, number: usize, widths: &[u8], (fields, tail): (&[u32], &[u8])) {
         self.shape.push(number as u8);
-        for (&bits, &lane) in widths.iter().zip(lanes.iter().chain(std::iter::repeat(&0))) {
-            self.packer.put(lane.into(), bits.into(), &mut self.bytes);
+        for (&bits, &field) in widths.iter().zip(fields.iter().chain(std::iter::repeat(&0))) {
+            self.packer.put(field.into(), bits.into(), &mut self.bytes);
         }
         put_tail(tail, &mut self.extras);
     }

@@ -23,14 +23,14 @@ fn copy<'s>(
 ) -> Option<()> {
     match schema {
         Schema::Scalar(_, 64) => copy_as::<u64>(Encoding::Exact, input, out),
-        Schema::Scalar(_, bits) => copy_lane(*bits, input, out).map(drop),
+        Schema::Scalar(_, bits) => copy_field(*bits, input, out).map(drop),
         Schema::Duration => copy_as::<Duration>(Encoding::Exact, input, out),
         Schema::Text => copy_as::<String>(Encoding::Exact, input, out),
         Schema::Float(encoding) => copy_as::<f32>(*encoding, input, out),
         Schema::Rotation(encoding) => copy_as::<[f32; 4]>(*encoding, input, out),
         Schema::Array(len, item) => (0..*len).try_for_each(|_| copy(item, lists, input, out)),
         Schema::Tuple(parts) => parts.iter().try_for_each(|part| copy(part, lists, input, out)),
-        Schema::Option(part) => match copy_lane(1, input, out)? {
+        Schema::Option(part) => match copy_field(1, input, out)? {
             0 => skip(part, input),
             _ => copy(part, lists, input, out),
         },
@@ -44,7 +44,7 @@ fn copy<'s>(
         Schema::Variants(variants) => {
             let tag = match Schema::tag_bits(variants.len()) {
                 0 => 0,
-                bits => copy_lane(bits, input, out)? as usize,
+                bits => copy_field(bits, input, out)? as usize,
             };
             for (variant, (_, fields)) in variants.iter().enumerate() {
                 fields.iter().try_for_each(|(_, field)| match variant == tag {
@@ -61,8 +61,8 @@ fn copy_as<T: Replicate>(encoding: Encoding, input: &mut Reader, out: &mut Write
     T::read(input, Precision::new(encoding)).map(|value| value.write(out, Precision::EXACT))
 }
 
-fn copy_lane(bits: u32, input: &mut Reader, out: &mut Writer) -> Option<u32> {
-    input.lane(bits).inspect(|&lane| out.lane(lane, bits))
+fn copy_field(bits: u32, input: &mut Reader, out: &mut Writer) -> Option<u32> {
+    input.field(bits).inspect(|&field| out.field(field, bits))
 }
 
 /// A list of the last of `lists`.
@@ -78,5 +78,5 @@ fn copy_list(lists: &mut Vec<&Schema>, input: &mut Reader, out: &mut Writer) -> 
 }
 
 fn skip(absent: &Schema, input: &mut Reader) -> Option<()> {
-    if input.is_in_lanes() { input.skip(absent.layout().lanes.len()) } else { Some(()) }
+    if input.is_in_fields() { input.skip(absent.layout().widths.len()) } else { Some(()) }
 }

@@ -57,7 +57,7 @@ impl Hasher {
         name.bytes().chain([0]).for_each(|byte| self.mix(byte.into()));
     }
 
-    fn lanes(&mut self, count: u32, kind: &str, bits: u32) {
+    fn fields(&mut self, count: u32, kind: &str, bits: u32) {
         for _ in 0..count {
             self.name(kind);
             self.mix(bits.into());
@@ -84,7 +84,7 @@ impl Hasher {
         };
         for _ in 0..count {
             [min.to_bits(), step.to_bits(), wraps.into()].into_iter().for_each(|it| self.mix(it));
-            self.lanes(1, "f32", bits);
+            self.fields(1, "f32", bits);
         }
         if *encoding != Encoding::Exact {
             *encoding = Encoding::Linear { min, step, bits };
@@ -94,8 +94,8 @@ impl Hasher {
     /// Turns a schema that is `depth` lists deep into what it was, and hashes it.
     fn take_back(&mut self, schema: &mut Schema, depth: usize) {
         match schema {
-            Schema::Scalar(name, bits) => self.lanes(bits.div_ceil(32), name, (*bits).min(32)),
-            Schema::Duration => self.lanes(2, "Duration", 32),
+            Schema::Scalar(name, bits) => self.fields(bits.div_ceil(32), name, (*bits).min(32)),
+            Schema::Duration => self.fields(2, "Duration", 32),
             Schema::Float(encoding) => self.floats(1, encoding),
             Schema::Rotation(encoding) => {
                 self.name("Quat");
@@ -110,7 +110,7 @@ impl Hasher {
             }
             Schema::Tuple(parts) => parts.iter_mut().for_each(|part| self.take_back(part, depth)),
             Schema::Option(part) => {
-                self.lanes(1, "Option", 1);
+                self.fields(1, "Option", 1);
                 self.take_back(part, depth);
             }
             Schema::Text if depth < MAX_DEPTH => self.list(|it| it.name("text")),
@@ -119,7 +119,7 @@ impl Hasher {
             Schema::List(item) if **item == Schema::Text => self.list(|it| it.list(|_| {})),
             Schema::List(item) => self.list(|it| it.take_back(item, depth + 1)),
             Schema::Variants(variants) => {
-                self.lanes((variants.len() > 1).into(), "tag", Schema::tag_bits(variants.len()));
+                self.fields((variants.len() > 1).into(), "tag", Schema::tag_bits(variants.len()));
                 for (name, fields) in variants {
                     self.name(name);
                     for (name, field) in fields {
