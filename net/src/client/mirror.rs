@@ -6,9 +6,8 @@ use hecaton::{Edit, Resources};
 
 use super::listeners::{Target, Writes};
 use super::references::References;
-use super::replica::{Observer, Replica, slots_after};
+use super::replica::{Observer, Replica};
 use crate::ids::EntityMap;
-use crate::prefetch::prefetch_range;
 use crate::protocol::Kinds;
 use crate::wire::columns::Row;
 use crate::{Disconnect, NetId, prediction};
@@ -249,7 +248,6 @@ impl Observer for Reflection<'_, '_> {
             self.tidy(replica);
             return Ok(());
         }
-        prefetch_range(&self.mirror.identities.by_slot, slots_after(rows));
         let (components, _, mut to) = self.split();
         components[number].update(&replica.values[number], rows, &mut to)
     }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::values::Values;
-use crate::prefetch::prefetch_range;
 use crate::protocol::Kinds;
 use crate::wire::bits;
 use crate::wire::columns::{Action, Column, Columns, Part, Row};
@@ -72,14 +71,6 @@ fn take_news(
     Ok(count)
 }
 
-/// The slots that the next packet is likely to have: as many again, if `rows` are a dense run.
-pub fn slots_after(rows: &[Row]) -> Range<usize> {
-    const MANY: Range<usize> = 32..512;
-    let [first, .., last] = rows else { return 0..0 };
-    let (next, extent) = (last.slot as usize + 1, last.slot.wrapping_sub(first.slot) as usize);
-    if MANY.contains(&rows.len()) && extent < 2 * rows.len() { next..next + extent } else { 0..0 }
-}
-
 impl Replica {
     pub fn new(kinds: &Kinds, max_bytes: usize) -> Self {
         let layouts = kinds.components.iter().map(|kind| &kind.layout);
@@ -89,16 +80,6 @@ impl Replica {
 
     pub fn len(&self) -> usize {
         self.len
-    }
-
-    /// Asks for the memory that most snapshots change, if there is little of it.
-    pub fn prefetch(&self) {
-        const FEW_SLOTS: usize = 512;
-        if self.slots.len() <= FEW_SLOTS {
-            prefetch_range(&self.rounds, 0..FEW_SLOTS);
-            let busiest = self.values.iter().max_by_key(|values| values.received_bits);
-            busiest.into_iter().for_each(|values| values.prefetch(0..FEW_SLOTS));
-        }
     }
 
     pub fn held(&self) -> impl Iterator<Item = (usize, NetId)> {
@@ -149,13 +130,7 @@ impl Replica {
         rows: &mut [Row],
         observer: &mut impl Observer,
     ) -> Result<(), Disconnect> {
-        let upcoming = slots_after(rows);
-        prefetch_range(&self.rounds, upcoming.clone());
-        if upcoming.is_empty() {
-            column.parts().for_each(|part| self.values[part.component].prefetch_rows(rows));
-        }
         for part in column.parts() {
-            self.values[part.component].prefetch(upcoming.clone());
             if let Err(slot) = self.values[part.component].step(&part, column.rows, rows) {
                 let what = format!("it changes a {} that is not there", part.kind.name);
                 return Err(inconsistent(slot, &what));

@@ -1,12 +1,8 @@
 //! One component's quantised values on a client, and the loops that move them by a column's rows.
 
-use std::ops::Range;
-
 use fearless_simd::{Level, dispatch, prelude::*, u8x16, u32x4};
-use hecaton::internal::prefetch;
 
 use crate::Replicate;
-use crate::prefetch::prefetch_range;
 use crate::wire::bits;
 use crate::wire::columns::{Part, Row};
 
@@ -64,23 +60,6 @@ impl Values {
         move |slot| {
             let start = slot as usize * stride(T::FIELDS);
             (&fields[start..start + T::FIELDS], tails.get(slot as usize).map_or(&[], |tail| tail))
-        }
-    }
-
-    pub fn prefetch(&self, slots: Range<usize>) {
-        let stride = stride(self.width);
-        prefetch_range(&self.fields, slots.start * stride..slots.end * stride);
-        prefetch_range(&self.present, slots);
-    }
-
-    /// Asks for scattered rows all at once, where the loops that step them would wait for a few at a time.
-    pub fn prefetch_rows(&self, rows: &[Row]) {
-        let stride = stride(self.width);
-        for row in rows {
-            let fields = self.fields.as_ptr().wrapping_add(row.slot as usize * stride);
-            prefetch(self.present.as_ptr().wrapping_add(row.slot as usize));
-            prefetch(fields);
-            prefetch(fields.wrapping_add(stride.saturating_sub(1)));
         }
     }
 
