@@ -8,6 +8,8 @@
 //! - [`Transform`] and [`Parent`] place entities, [`spatial`] finds them, and [`render`] turns them
 //!   into batches for any renderer.
 //! - [`Timers`], [`Channels`], [`Tasks`] and [`State`] cover what happens later, elsewhere or once.
+//! - [`Types`] is the registry through which a library, such as one that saves or replicates, handles
+//!   a game's types.
 //! - Every system is a zone in Tracy and in the app's [recorder](App::recorder). [`Hitches`] traces
 //!   slow frames, and [`JobGraph`] shows who waits for whom.
 
@@ -32,11 +34,14 @@ pub mod text;
 mod time;
 mod transform;
 mod type_key;
+mod types;
 mod world;
 
 pub use app::{App, Exit, Hitch, Hitches};
 pub use error::{BoxError, Error, Result};
-pub use events::{ChannelKey, Channels, EventReader, EventWriter, Fired, TimerId, Timers};
+pub use events::{
+    ChannelKey, Channels, EventReader, EventWriter, Fired, TimerId, Timers, event_types,
+};
 pub use feed::{Alive, Changes, Removed, Tracked};
 pub use jobs::{Finished, Gather, Parallel, Pool, TaskId, Tasks, Threads, ThreadsBuilder};
 pub use query::{Either, Everyone, Query, QueryData, QueryFilter, QueryIter, With, Without};
@@ -52,8 +57,9 @@ pub use transform::{
     GlobalTransform, Hierarchy, InheritedVisibility, Interpolated, Keep, Parent, Transform,
     Visibility, WorldTransforms,
 };
-pub use type_key::short_type_name;
-pub use world::{Edit, World};
+pub use type_key::{short_type_name, without_modules};
+pub use types::{TypeEntry, Types};
+pub use world::{ComponentWriter, Edit, Tombstone, World};
 pub use {glam, hecaton_profiling as profiling, hecs, rayon};
 
 /// What most games use: `use hecaton::prelude::*;`.
@@ -77,10 +83,7 @@ pub mod prelude {
 /// What Hecaton's own crates, derives and tests use. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::events::event_types;
     pub use crate::prefetch::{prefetch, prefetch_ahead};
-    pub use crate::type_key::without_modules;
-    pub use crate::world::{ComponentWriter, Remains};
 }
 
 #[cfg(doctest)]

@@ -1,7 +1,12 @@
 //! `Debug` for types whose fields would tell a game nothing, so that a type that holds one can derive it.
 
-/// Implements `Debug` as `Name { .. }`.
-#[doc(hidden)]
+/// Implements `Debug` as `Name { .. }`, for a type whose fields are large, secret or not `Debug`.
+///
+/// ```
+/// struct Vault<T>(T);
+/// hecaton::opaque_debug!(Vault<T>);
+/// assert_eq!(format!("{:?}", Vault("key")), "Vault { .. }");
+/// ```
 #[macro_export]
 macro_rules! opaque_debug {
     ($Type:ident $(<$($T:ident),+>)?) => {

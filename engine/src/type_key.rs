@@ -27,7 +27,7 @@ pub fn short_type_name<T: ?Sized>() -> String {
     without_modules(type_name::<T>())
 }
 
-/// The same for a name from [`type_name`].
+/// What [`short_type_name`] makes of a full name from [`type_name`].
 pub fn without_modules(path: &str) -> String {
     // A closure goes by the name of the function that holds it.
     let path = path.replace("::{{closure}}", "");

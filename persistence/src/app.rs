@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::time::Duration;
 
-use hecaton::Tracked;
 use hecaton::prelude::*;
+use hecaton::{Tracked, Types};
 
 use crate::queue::SaveQueue;
 use crate::queue::messages::LeasedZone;
 use crate::store::{Store, ZoneServer};
-use crate::value::erased::SavedTypes;
+use crate::tracker::types::SavedPart;
 use crate::{
     BelongsTo, Database, Error, Login, Persist, SaveConfig, Saved, SavedWorld, Saves, link, systems,
 };
@@ -41,7 +41,7 @@ mod sealed {
 }
 
 pub(crate) fn plugin(app: &mut App) {
-    app.insert_resource(SavedTypes::default()).require::<BelongsTo, Saved>();
+    app.require::<BelongsTo, Saved>();
     app.persist::<Transform>().persist::<Parent>().persist::<BelongsTo>();
     app.add_systems(Stage::PreTick, check_logins);
 }
@@ -55,8 +55,11 @@ fn check_logins(logins: Query<&Login>, saves: Option<Res<Saves>>) -> Result<(), 
 
 impl PersistApp for App {
     fn persist<T: Persist + Tracked>(&mut self) -> &mut Self {
-        let types = self.add_plugin(plugin).resource_mut::<SavedTypes>();
-        let Some(kind) = types.add::<T>(systems::watch::<T>) else { return self };
+        let types = self.add_plugin(plugin).resource_mut::<Types>();
+        let kind = types.parts::<SavedPart>().count();
+        if !types.attach::<T, _>(SavedPart::of::<T>(systems::watch::<T>)) {
+            return self;
+        }
         match self.resources().get::<Saves>().map(|saves| saves.tracker.types.all.is_empty()) {
             None => {}
             Some(true) => systems::watch::<T>(self, kind),

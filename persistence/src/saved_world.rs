@@ -11,9 +11,11 @@ use serde_json::Value;
 use crate::archive::lines;
 use crate::entry::{EntityEntry, Entry, ZoneEntry};
 use crate::tracker::arrivals::{decode, fill, resolve};
-use crate::tracker::holdings::{Dead, Holdings, Place};
+use crate::tracker::holdings::{Holdings, Place};
+use crate::tracker::source::{Dead, Source};
+use crate::tracker::types::SavedTypes;
 use crate::value::Writer;
-use crate::value::erased::{AnyValue, SavedTypes, Source};
+use crate::value::erased::AnyValue;
 use crate::value::{MAX_VALUE_MIB, parse};
 use crate::{BelongsTo, Error, Saved, Saves, StableId};
 
@@ -56,8 +58,9 @@ fn saved_types(resources: &Resources) -> Result<SavedTypes, Error> {
     if resources.get::<Saves>().is_some() {
         return Err(invalid("this app saves to a database: use archive::export and import"));
     }
-    let types = resources.get::<SavedTypes>().ok_or(invalid("nothing is saved: call persist"))?;
-    types.mistake.clone().map_or(Ok(types.clone()), Err)
+    let types = resources.get().map(SavedTypes::new).filter(|types| !types.all.is_empty());
+    let types = types.ok_or(invalid("nothing is saved: call persist"))?;
+    types.mistake.clone().map_or(Ok(types), Err)
 }
 
 fn marked(edit: &mut Edit) -> Vec<Entity> {
@@ -95,23 +98,21 @@ impl SavedWorld {
             let mut components: BTreeMap<_, _> = unknown.iter().cloned().collect();
             for saved_type in &types.all {
                 let value = match entity {
-                    None => (saved_type.resource_mut)(resources).map(|value| value.boxed()),
-                    Some(it) => {
-                        (saved_type.component)(Source::Alive(edit, it)).map(AnyValue::boxed)
-                    }
+                    None => saved_type.resource_mut(resources).map(|value| value.boxed()),
+                    Some(it) => saved_type.component(Source::Alive(edit, it)).map(AnyValue::boxed),
                 };
                 match value.map(|value| to_json(value, &carried)) {
-                    Some(Ok(value)) => drop(components.insert(saved_type.name.into(), value)),
+                    Some(Ok(value)) => drop(components.insert(saved_type.part.name.into(), value)),
                     Some(Err(cause)) => {
                         let owner =
                             entity.map_or("the world".into(), |it| format!("entity {it:?}"));
-                        failure = Err(Error::unsavable(owner, saved_type.name, cause));
+                        failure = Err(Error::unsavable(owner, saved_type.part.name, cause));
                     }
                     None => {}
                 }
             }
             if entity.is_none() {
-                let names = types.all.iter().map(|saved_type| saved_type.name);
+                let names = types.all.iter().map(|saved_type| saved_type.part.name);
                 let mut absent: Vec<_> =
                     names.filter(|name| !components.contains_key(*name)).collect();
                 absent.sort_unstable();
@@ -137,15 +138,15 @@ impl SavedWorld {
         for (id, mut decoded) in decoded {
             resolve(&mut decoded, &entities);
             if let Some(&entity) = entities.get(&id) {
-                fill(entity, &decoded, edit);
+                fill(entity, types.bundle(&decoded.values), edit);
                 carried.entities.insert(entity, (id, decoded.unknown));
             } else {
                 let lists = decoded.unknown.iter().filter(|(name, _)| name == ABSENT);
                 let absent = lists.filter_map(|(_, list)| list.as_array()).flatten();
                 for saved_type in absent.filter_map(|name| types.named(name.as_str()?)) {
-                    (saved_type.remove_resource)(resources);
+                    saved_type.entry.remove_resource(resources);
                 }
-                decoded.values.iter().for_each(|(_, value)| value.add_to_resources(resources));
+                types.insert_resources(&decoded.values, resources);
                 carried.resources = decoded.unknown;
             }
         }

@@ -1,12 +1,12 @@
 //! The steps of a tick's saving. They run next to each other in `PostTick`, so every type is
 //! collected from the same world.
 
-use hecaton::Tracked;
 use hecaton::prelude::*;
+use hecaton::{Tracked, Types};
 
 use crate::saves::LAST_FLUSH;
 use crate::tracker::arrivals::refuse;
-use crate::value::erased::{SavedTypes, TypeIndex};
+use crate::tracker::types::{SavedTypes, TypeIndex};
 use crate::{BelongsTo, Character, Error, HandOff, Login, Persist, SaveStats, Saved, Saves};
 
 /// The set of the `Startup` systems that load the zone's entities and resources. They come where
@@ -15,17 +15,17 @@ use crate::{BelongsTo, Character, Error, HandOff, Login, Persist, SaveStats, Sav
 pub struct LoadWorld;
 
 pub(crate) fn install(app: &mut App, saves: Saves) {
-    let round = (settle_saves, watch_saves, survey_saves, load_resources, submit_saves);
+    let round = (settle_saves, watch_saves, begin_saves, load_resources, submit_saves);
     app.insert_resource(saves.stats())
         .insert_resource(saves)
         .on_stop(save_at_last)
-        .keep_remains::<Saved>()
-        .keep_remains::<BelongsTo>()
-        .keep_remains::<Character>()
+        .keep_tombstones::<Saved>()
+        .keep_tombstones::<BelongsTo>()
+        .keep_tombstones::<Character>()
         .add_systems(Stage::Startup, (load_world, load_resources).chain().in_set(LoadWorld))
         .add_systems(Stage::PostTick, round.chain());
-    for (kind, saved_type) in app.resource::<SavedTypes>().all.clone().iter().enumerate() {
-        (saved_type.watch)(app, kind);
+    for (kind, saved_type) in SavedTypes::new(app.resource()).all.iter().enumerate() {
+        (saved_type.part.watch)(app, kind);
     }
 }
 
@@ -46,9 +46,9 @@ pub(crate) fn watch<T: Persist + Tracked>(app: &mut App, kind: TypeIndex) {
     app.add_systems(Stage::PostTick, collect);
 }
 
-fn load_world(types: Res<SavedTypes>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
+fn load_world(types: Res<Types>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
     let Saves { tracker, queue, .. } = saves.into_inner();
-    tracker.types = types.clone();
+    tracker.types = SavedTypes::new(&types);
     tracker.follow_lease(&mut edit, queue)
 }
 
@@ -79,7 +79,7 @@ fn watch_saves(
     tracker.vanished.extend(vanished.filter(|&entity| tracker.holdings.nodes.contains(entity)));
 }
 
-fn survey_saves(time: Res<Time>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
+fn begin_saves(time: Res<Time>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
     let saves = saves.into_inner();
     saves.receive();
     let Saves { tracker, queue, link, .. } = saves;
@@ -89,7 +89,7 @@ fn survey_saves(time: Res<Time>, saves: ResMut<Saves>, mut edit: Edit) -> Result
         tracker.touched.clear();
     }
     tracker.admit(link.now(), &mut edit, queue);
-    reloaded.and(tracker.survey(time.tick(), &mut edit, queue))
+    reloaded.and(tracker.begin_round(time.tick(), &mut edit, queue))
 }
 
 fn submit_saves(

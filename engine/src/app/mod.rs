@@ -101,6 +101,7 @@ impl App {
         };
         app.insert_resource(threads.clone())
             .insert_resource(Clock::default())
+            .insert_resource(crate::types::Types::default())
             .insert_resource(CommandStats::default())
             .insert_resource(Requirements::default())
             .insert_resource(Hierarchy::default());

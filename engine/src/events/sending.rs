@@ -29,7 +29,6 @@ impl Systems {
     ///     .tick()?;
     /// # Ok::<(), hecaton::Error>(())
     /// ```
-    #[doc(hidden)]
     pub fn sending<M: 'static, F: IntoSystem<M, Output: Resource>>(system: F) -> Self {
         Self(vec![Config::new(TypeKey::of::<F>(), unbuilt(Sending(system), |()| Ok(true)))])
     }

@@ -107,7 +107,6 @@ impl Mesh {
     }
 
     /// Says what is wrong with the mesh, if anything is.
-    #[doc(hidden)]
     pub fn check(&self) -> Result<(), String> {
         let vertices = self.positions.len();
         let targets = self.morph_targets.iter();

@@ -54,14 +54,12 @@ impl Grid {
     }
 
     /// The side of a sector.
-    #[doc(hidden)]
     pub fn sector_size(&self) -> f32 {
         self.sector
     }
 
     /// The column and row of the sector that holds `position`.
     #[inline]
-    #[doc(hidden)]
     pub fn sector_of(&self, position: Vec3) -> (usize, usize) {
         // The casts take negative numbers and NaN to 0.
         let place = (position.xz() - self.min) * self.per_metre;

@@ -62,7 +62,6 @@ impl SpatialIndex {
     /// Everything in the sectors that the box from `min` to `max` touches, as one slice for each
     /// row of sectors. It is what the other queries filter, for a loop that does its own test.
     #[inline]
-    #[doc(hidden)]
     pub fn sectors(
         &self,
         min: Vec3,

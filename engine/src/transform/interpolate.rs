@@ -39,7 +39,6 @@ impl Interpolated {
 
     /// Hides a correction: the `Transform` was set from `before` to `after` between two ticks, and
     /// the entity is to glide there in about a quarter of a second.
-    #[doc(hidden)]
     pub fn ease(&mut self, before: &Transform, after: &Transform) {
         let shown = self.target(before);
         self.previous.get_or_insert(shown);

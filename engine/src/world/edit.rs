@@ -69,7 +69,6 @@ impl Edit<'_> {
     }
 
     /// One component of many entities, to change.
-    #[doc(hidden)]
     pub fn writer<T: Component>(&mut self) -> super::ComponentWriter<'_, T> {
         self.0.writer()
     }

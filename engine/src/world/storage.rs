@@ -9,7 +9,7 @@ use super::brand::Brand;
 use super::columns::Meta;
 use super::last_values::LastValues;
 use super::reservations::{Lane, Reservations};
-use super::{Marks, Remains, World};
+use super::{Marks, Tombstone, World};
 
 /// After any use of `&mut Storage`, [`sync`](Self::sync) runs before the storage is shared again.
 pub(crate) struct Storage {
@@ -24,10 +24,10 @@ pub(crate) struct Storage {
     layout: Vec<Box<[TypeId]>>,
     marks: Vec<Marks>,
     reservations: Mutex<Reservations>,
-    /// The components whose entities leave remains.
+    /// The components whose entities leave tombstones.
     remembered: Vec<TypeId>,
     /// Those that were collected from the world, which a game may carry off.
-    remains: Vec<Remains>,
+    tombstones: Vec<Tombstone>,
     restructured: bool,
     exposed: bool,
 }
@@ -45,7 +45,7 @@ impl Storage {
             marks: Vec::new(),
             reservations: Mutex::default(),
             remembered: Vec::new(),
-            remains: Vec::new(),
+            tombstones: Vec::new(),
             restructured: true,
             exposed: false,
         }
@@ -99,17 +99,17 @@ impl Storage {
         values.downcast_ref().expect("these are the marks of T")
     }
 
-    /// Makes entities with the component `mark` leave remains.
+    /// Makes entities with the component `mark` leave tombstones.
     pub(super) fn remember(&mut self, mark: TypeId) {
         self.reclaim();
         self.remembered.push(mark);
         self.world.remembered.push(mark);
     }
 
-    /// The remains that nobody has taken yet, in the order of the despawns.
-    pub(super) fn remains(&mut self) -> &mut Vec<Remains> {
+    /// The tombstones that nobody has taken yet, in the order of the despawns.
+    pub(super) fn tombstones(&mut self) -> &mut Vec<Tombstone> {
         self.reclaim();
-        &mut self.remains
+        &mut self.tombstones
     }
 
     pub fn reserve(&self, lane: Lane) -> Entity {
@@ -135,10 +135,10 @@ impl Storage {
         &mut self.world
     }
 
-    /// Collects the world's remains, or adopts it if it is not the one that was handed out.
+    /// Collects the world's tombstones, or adopts it if it is not the one that was handed out.
     fn reclaim(&mut self) {
         if !self.exposed || self.brand.is_on(&self.world) {
-            return self.remains.append(&mut self.world.remains);
+            return self.tombstones.append(&mut self.world.tombstones);
         }
         self.marks.iter().for_each(|marks| marks.replaced.raise());
         self.brand = Brand::new(&mut self.world);
@@ -147,7 +147,7 @@ impl Storage {
         // Dropping these may panic, so they stay until all is in order.
         let _foreign = (
             std::mem::replace(&mut self.world.last_values, last_values),
-            std::mem::take(&mut self.world.remains),
+            std::mem::take(&mut self.world.tombstones),
         );
     }
 

@@ -8,7 +8,7 @@ use hecs::{
     EntityRef, NoSuchEntity,
 };
 
-use super::Remains;
+use super::Tombstone;
 use super::bundles::{Bundles, assert_distinct, is_cloned};
 use super::columns::{self, Meta, Row};
 use super::last_values::KeepLast;
@@ -50,9 +50,9 @@ pub struct World {
     pub(super) owner: Identity,
     /// For each tracked component, in the order of the storage's marks.
     pub(super) last_values: Vec<(TypeId, Box<dyn KeepLast>)>,
-    /// The components whose entities leave remains.
+    /// The components whose entities leave tombstones.
     pub(super) remembered: Vec<TypeId>,
-    pub(super) remains: Vec<Remains>,
+    pub(super) tombstones: Vec<Tombstone>,
     bundles: Bundles,
 }
 
@@ -119,11 +119,11 @@ impl World {
     /// Despawns an entity, and returns its components as a bundle for another world.
     pub fn take(&mut self, entity: Entity) -> Result<BuiltEntity<'_>, NoSuchEntity> {
         if let Some(mark) = self.before_despawn(entity)? {
-            // The caller gets the components, so the remains are copies of those that are tracked.
+            // The caller gets the components, so the tombstone has copies of those that are tracked.
             let mut copies = EntityBuilder::new();
             let row = Row::of(&mut self.hecs, entity).ok_or(NoSuchEntity)?;
             self.last_values.iter().for_each(|(_, values)| values.copy(row, &mut copies));
-            self.remains.push(Remains::new(entity, mark, false, copies));
+            self.tombstones.push(Tombstone::new(entity, mark, false, copies));
         }
         // hecs's own bundle would end the despawn only as it is dropped, and not if that panics.
         Ok(self.bundles.stage(self.hecs.take(entity)?))
@@ -174,16 +174,16 @@ impl World {
         };
         let mut components = EntityBuilder::new();
         components.add_bundle(self.hecs.take(entity)?);
-        self.remains.push(Remains::new(entity, mark, with_parent, components));
+        self.tombstones.push(Tombstone::new(entity, mark, with_parent, components));
         Ok(())
     }
 
-    /// Keeps the entity's last values, and returns the mark for which it leaves remains.
+    /// Keeps the entity's last values, and returns the mark for which it leaves a tombstone.
     fn before_despawn(&mut self, entity: Entity) -> Result<Option<TypeId>, NoSuchEntity> {
         self.hecs.flush();
         let row = Row::of(&mut self.hecs, entity).ok_or(NoSuchEntity)?;
         self.last_values.iter_mut().for_each(|(_, values)| values.keep(row, true));
-        // Nobody takes the remains of a world that has left its app.
+        // Nobody takes the tombstones of a world that has left its app.
         Ok(self.remembered.iter().copied().find(|&mark| row.has(mark) && self.owner.is_shared()))
     }
 

@@ -9,6 +9,7 @@ mod feed;
 mod harness;
 mod hierarchy;
 mod jobs;
+mod library;
 mod ordering;
 mod profiling;
 mod render;

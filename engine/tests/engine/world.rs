@@ -1,4 +1,4 @@
-//! What the change feed and the remains say of whatever leaves through `&mut World`.
+//! What the change feed and the tombstones say of whatever leaves through `&mut World`.
 
 use hecaton::hecs;
 use hecaton::prelude::*;
@@ -17,7 +17,7 @@ fn app_with_hero() -> (App, Entity) {
         log.0.extend(gold.removed().iter().map(|gone| (gone.entity, gone.value.0, gone.despawned)));
     };
     let mut app = app_with_log::<End>();
-    let hero = app.keep_remains::<Hero>().spawn((Hero, Gold(100)));
+    let hero = app.keep_tombstones::<Hero>().spawn((Hero, Gold(100)));
     frame(app.add_systems(Stage::PostTick, log_ends), 1);
     (app, hero)
 }
@@ -32,8 +32,8 @@ fn pay_and(app: &mut App, hero: Entity, end: fn(&mut World, Entity)) {
     frame(app.add_systems(Stage::Tick, (by_query, by_world)), 1);
 }
 
-fn remains(app: &mut App) -> Vec<(Entity, u32)> {
-    let all = app.edit().take_remains::<Hero>();
+fn tombstones(app: &mut App) -> Vec<(Entity, u32)> {
+    let all = app.edit().take_tombstones::<Hero>();
     all.iter().map(|end| (end.entity, end.get::<Gold>().unwrap().0)).collect()
 }
 
@@ -54,7 +54,7 @@ fn every_despawn_through_the_world_keeps_the_changes_of_its_tick() {
         let (mut app, hero) = app_with_hero();
         pay_and(&mut app, hero, end);
         assert_eq!(take_log::<End>(&mut app), [(hero, 89, true)]);
-        assert_eq!(remains(&mut app), [(hero, 89)]);
+        assert_eq!(tombstones(&mut app), [(hero, 89)]);
     }
 }
 
@@ -74,15 +74,15 @@ fn every_removal_through_the_world_keeps_the_changes_of_its_tick() {
         let (mut app, hero) = app_with_hero();
         pay_and(&mut app, hero, end);
         assert_eq!(take_log::<End>(&mut app), [(hero, 89, false)]);
-        assert_eq!(remains(&mut app), []);
+        assert_eq!(tombstones(&mut app), []);
     }
 }
 
 #[test]
-fn an_entity_that_is_spawned_again_in_its_place_has_no_remains() {
+fn an_entity_that_is_spawned_again_in_its_place_has_no_tombstone() {
     let (mut app, hero) = app_with_hero();
     pay_and(&mut app, hero, |world, hero| world.spawn_at(hero, (Hero, Gold(5))));
-    assert_eq!((take_log::<End>(&mut app), remains(&mut app)), (vec![], vec![]));
+    assert_eq!((take_log::<End>(&mut app), tombstones(&mut app)), (vec![], vec![]));
 }
 
 #[test]
@@ -108,17 +108,20 @@ fn the_entities_of_another_world_are_not_taken_for_the_old_ones() {
 
     pay_and(&mut app, twin, |world, twin| world.despawn(twin).unwrap());
     assert_eq!(take_log::<End>(&mut app), [(twin, 89, true)]);
-    assert_eq!(remains(&mut app), [(twin, 89)]);
+    assert_eq!(tombstones(&mut app), [(twin, 89)]);
 }
 
 #[test]
-fn remains_stay_with_the_app_when_its_world_is_replaced() {
+fn tombstones_stay_with_the_app_when_its_world_is_replaced() {
     let ((mut app, hero), (mut other, twin)) = (app_with_hero(), app_with_hero());
     app.edit().despawn(hero).unwrap();
     other.edit().get_mut::<Gold>(twin).unwrap().0 = 7;
     other.edit().despawn(twin).unwrap();
     std::mem::swap(app.world(), other.world());
-    assert_eq!((remains(&mut app), remains(&mut other)), (vec![(hero, 100)], vec![(twin, 7)]));
+    assert_eq!(
+        (tombstones(&mut app), tombstones(&mut other)),
+        (vec![(hero, 100)], vec![(twin, 7)])
+    );
 }
 
 /// An app that logs whether each despawn was stale.

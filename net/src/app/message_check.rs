@@ -2,9 +2,9 @@
 
 use std::any::{TypeId, type_name};
 
-use hecaton::{Resources, internal};
+use hecaton::{Resources, Types, event_types, without_modules};
 
-use super::registry::Registry;
+use super::parts::MessagePart;
 use crate::{Error, FromClient, FromServer, ToClients, ToServer};
 
 /// The id and the full name of each event that carries an `M`.
@@ -16,15 +16,15 @@ pub fn events_of<M: 'static>() -> [(TypeId, &'static str); 4] {
 }
 
 pub fn check_messages(resources: &mut Resources) -> Result<(), Error> {
-    let Some(registry) = resources.get::<Registry>() else { return Ok(()) };
+    let Some(types) = resources.get::<Types>() else { return Ok(()) };
+    let is_known = |id| types.parts::<MessagePart>().any(|(_, part)| part.events.contains(id));
     // Only its name tells which generic type an event is of.
     let carriers = events_of::<()>().map(|(_, name)| name.trim_end_matches("()>"));
     let carried = |name: &'static str| {
         carriers.iter().find_map(|carrier| name.strip_prefix(carrier)?.strip_suffix('>'))
     };
-    let events = internal::event_types(resources).iter();
-    let mut unknown = events.filter(|event| !registry.message_events.contains(&event.0));
-    match unknown.find_map(|event| carried(event.1)).map(internal::without_modules) {
+    let mut unknown = event_types(resources).iter().filter(|(id, _)| !is_known(id));
+    match unknown.find_map(|event| carried(event.1)).map(without_modules) {
         Some(name) => Err(Error::Invalid(format!(
             "the message {name} is used but not registered: call app.message::<{name}>() on both \
              sides"

@@ -2,20 +2,23 @@
 
 mod message_check;
 mod options;
-mod registry;
+mod parts;
+mod roles;
 
 use std::marker::PhantomData;
 
 use hecaton::hecs::Entity;
 use hecaton::{
-    App, IntoSystem, IntoSystems, Outcome, Resources, Stage, Systems, Tracked, short_type_name,
+    App, Clock, IntoSystem, IntoSystems, Outcome, Resources, Stage, Systems, Tracked, Types,
+    short_type_name,
 };
 pub use options::{ComponentOptions, MessageOptions};
-use registry::{Registry, Role, Step};
+use parts::{ComponentPart, MessagePart};
+use roles::{Role, Setup, Step};
 
 use crate::client::Typed;
 use crate::input::{self, Inputs, Pace};
-use crate::protocol::Kind;
+use crate::protocol::{Kind, Kinds};
 use crate::{
     Change, ClientConfig, Error, Input, Interpolate, Logins, Predicted, Protocol, Replicate,
     Replication, ServerConfig, Shared, client, compensation, interpolation, resources, server,
@@ -107,7 +110,7 @@ fn on_role<O: Outcome>(
     wanted: Role,
     plugin: impl FnOnce(&mut App) -> O + Send + 'static,
 ) -> &mut App {
-    Registry::defer(
+    Setup::defer(
         app,
         move |app, role| if role == wanted { plugin(app).into_result() } else { Ok(()) },
     );
@@ -116,7 +119,7 @@ fn on_role<O: Outcome>(
 
 #[track_caller]
 fn add_input<I: Input>(app: &mut App, read: Systems) -> &mut App {
-    let before = Registry::open::<I>(app).input.replace(short_type_name::<I>());
+    let before = Setup::open::<I>(app).input.replace(short_type_name::<I>());
     assert!(
         before.is_none(),
         "the game's input is {} already: put it all in one type",
@@ -125,7 +128,7 @@ fn add_input<I: Input>(app: &mut App, read: Systems) -> &mut App {
     app.add_plugin(options::register_prediction);
     app.message::<Inputs<I>>().unreliable().0.name = format!("input {}", short_type_name::<I>());
     app.message::<Pace>().unreliable();
-    Registry::of(app)
+    Setup::of(app)
         .hook(Role::Server, Step::Input, input::server::install_first::<I>)
         .hook(Role::Server, Step::Last, input::server::install::<I>)
         .hook(Role::Client, Step::Input, input::client::install_first::<I>);
@@ -135,25 +138,22 @@ fn add_input<I: Input>(app: &mut App, read: Systems) -> &mut App {
 impl NetApp for App {
     #[track_caller]
     fn replicate<T: Replicate + Tracked>(&mut self) -> ComponentOptions<'_, T> {
-        let registry = Registry::open::<T>(self);
-        let number = registry.kinds.component::<T>().unwrap_or_else(|| {
-            registry.hook(Role::Server, Step::Types, server::add_component::<T>);
-            registry.kinds.components.push(Kind::of::<T>());
-            registry.writers.push(Typed::<T>::boxed);
-            registry.writers.len() - 1
-        });
-        ComponentOptions { app: self, number, component: PhantomData }
+        Setup::open::<T>(self);
+        let (kind, new_writer) = (Kind::of::<T>(), Typed::<T>::boxed);
+        let part = ComponentPart { kind, new_writer, is_predicted: false, is_interpolated: false };
+        if self.resource_mut::<Types>().attach::<T, _>(part) {
+            Setup::of(self).hook(Role::Server, Step::Types, server::add_component::<T>);
+        }
+        ComponentOptions { app: self, component: PhantomData }
     }
 
     #[track_caller]
     fn replicate_resource<R: Replicate + Tracked>(&mut self) -> &mut Self {
-        let registry = Registry::open::<R>(self);
-        if registry.kinds.component::<resources::Carried<R>>().is_none() {
-            registry.hook(Role::Server, Step::Resources, resources::add_to_server::<R>).hook(
-                Role::Client,
-                Step::Resources,
-                resources::add_to_client::<R>,
-            );
+        Setup::open::<R>(self);
+        if self.resource::<Types>().part::<resources::Carried<R>, ComponentPart>().is_none() {
+            Setup::of(self)
+                .hook(Role::Server, Step::Resources, resources::add_to_server::<R>)
+                .hook(Role::Client, Step::Resources, resources::add_to_client::<R>);
             self.replicate::<resources::Carried<R>>().kind().name = short_type_name::<R>();
         }
         self
@@ -161,18 +161,20 @@ impl NetApp for App {
 
     #[track_caller]
     fn message<M: Replicate>(&mut self) -> MessageOptions<'_> {
-        let registry = Registry::open::<M>(self);
-        let number = registry.kinds.message::<M>().unwrap_or_else(|| {
-            registry.hook(Role::Server, Step::Types, server::add_message::<M>).hook(
+        Setup::open::<M>(self);
+        let events = message_check::events_of::<M>().map(|(id, _)| id);
+        if self
+            .resource_mut::<Types>()
+            .attach::<M, _>(MessagePart { kind: Kind::of::<M>(), events })
+        {
+            Setup::of(self).hook(Role::Server, Step::Types, server::add_message::<M>).hook(
                 Role::Client,
                 Step::Types,
                 client::add_message::<M>,
             );
-            registry.message_events.extend(message_check::events_of::<M>().map(|event| event.0));
-            registry.kinds.messages.push(Kind::of::<M>());
-            registry.kinds.messages.len() - 1
-        });
-        MessageOptions(&mut registry.kinds.messages[number])
+        }
+        let part = self.resource_mut::<Types>().part_mut::<M, MessagePart>();
+        MessageOptions(&mut part.expect("it is attached").kind)
     }
 
     #[track_caller]
@@ -186,7 +188,7 @@ impl NetApp for App {
 
     fn shared<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
         let systems = systems.in_set(Shared);
-        Registry::defer(self, |app, role| {
+        Setup::defer(self, |app, role| {
             let systems =
                 if role == Role::Client { systems.only_on::<Predicted>() } else { systems };
             app.add_systems(Stage::Tick, systems);
@@ -231,30 +233,39 @@ impl NetApp for App {
     }
 
     fn protocol(&mut self) -> Result<Protocol, Error> {
-        Registry::protocol(self)
+        let has_input = Setup::of(self).input.is_some();
+        let types = self.resource::<Types>();
+        let components = || types.parts::<ComponentPart>().map(|(_, part)| part);
+        let counts_ticks = has_input || components().any(|part| part.is_interpolated);
+        Protocol::new(Kinds {
+            components: components().map(|part| part.kind.clone()).collect(),
+            messages: types.parts::<MessagePart>().map(|(_, part)| part.kind.clone()).collect(),
+            step: counts_ticks.then_some(self.resource::<Clock>().step()),
+        })
     }
 
     fn add_server(&mut self, config: ServerConfig) -> Result<&mut Self, Error> {
-        let protocol = Registry::protocol_for_role(self)?;
+        Setup::of(self).check_has_no_role()?;
+        let protocol = self.protocol()?;
         let first =
-            |app: &mut App| Registry::run_hooks(app, Role::Server, |step| step <= Step::Stamps);
-        let types =
-            |app: &mut App| Registry::run_hooks(app, Role::Server, |step| step > Step::Stamps);
+            |app: &mut App| Setup::run_hooks(app, Role::Server, |step| step <= Step::Stamps);
+        let types = |app: &mut App| Setup::run_hooks(app, Role::Server, |step| step > Step::Stamps);
         server::install(self, config, protocol, [first, types])?;
-        Registry::take_role(self, Role::Server)?;
+        Setup::take_role(self, Role::Server)?;
         Ok(self.add_systems(Stage::Startup, message_check::check_messages))
     }
 
     fn add_client(&mut self, config: ClientConfig) -> Result<&mut Self, Error> {
-        let (protocol, registry) = (Registry::protocol_for_role(self)?, Registry::of(self));
-        let writers = registry.writers.iter().map(|make| make()).collect();
-        registry.hook(Role::Client, Step::Playhead, |app| {
+        Setup::of(self).check_has_no_role()?;
+        let (protocol, types) = (self.protocol()?, self.resource::<Types>());
+        let writers = types.parts::<ComponentPart>().map(|(_, part)| (part.new_writer)()).collect();
+        Setup::of(self).hook(Role::Client, Step::Playhead, |app| {
             app.add_systems(Stage::Receive, timeline::follow_snapshots.in_set(Replication));
         });
         client::install(self, config, protocol, writers, |app| {
-            Registry::run_hooks(app, Role::Client, |_| true)
+            Setup::run_hooks(app, Role::Client, |_| true)
         });
-        Registry::take_role(self, Role::Client)?;
+        Setup::take_role(self, Role::Client)?;
         Ok(self.add_systems(Stage::Startup, message_check::check_messages))
     }
 
@@ -263,10 +274,8 @@ impl NetApp for App {
         listener: impl FnMut(Entity, Change<T>, &mut Resources) + Send + Sync + 'static,
     ) -> &mut Self {
         self.on_client(|app| {
-            let Registry { kinds, predicted, interpolated, .. } = Registry::of(app);
-            let is_confirmed =
-                |number| predicted.contains(&number) || interpolated.contains(&number);
-            let added = match kinds.component::<T>().is_some_and(is_confirmed) {
+            let part = app.resource::<Types>().part::<T, ComponentPart>();
+            let added = match part.is_some_and(ComponentPart::is_confirmed) {
                 true => client::add_listener(app, interpolation::listener(Box::new(listener))),
                 false => client::add_listener(app, Box::new(listener)),
             };

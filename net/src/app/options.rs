@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 
 use hecaton::{App, Tracked, short_type_name};
 
-use super::registry::{Registry, Role, Step};
+use super::parts::ComponentPart;
+use super::roles::{Role, Setup, Step};
 use crate::client::Typed;
 use crate::interpolation::{self, Jumps};
 use crate::prediction::{self, Birth, Exact, Roster, Stamp};
@@ -15,13 +16,12 @@ use crate::{Confirmed, Interpolate, NetApp, Replicate};
 /// The options of a replicated component.
 pub struct ComponentOptions<'a, T> {
     pub(super) app: &'a mut App,
-    pub(super) number: usize,
     pub(super) component: PhantomData<T>,
 }
 
 impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
     pub(super) fn kind(&mut self) -> &mut Kind {
-        &mut Registry::of(self.app).kinds.components[self.number]
+        &mut ComponentPart::of::<T>(self.app).kind
     }
 
     /// Only the entity's [`Owner`](crate::Owner) is sent it.
@@ -42,13 +42,13 @@ impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
     where
         T: Debug,
     {
-        if self.join(|registry| &mut registry.predicted) {
+        if self.turn_on(|part| &mut part.is_predicted) {
             self.app.add_plugin(register_prediction);
             let name = format!("prediction of {}", short_type_name::<T>());
             self.app.replicate::<Exact<T>>().owner_only().kind().name = name;
-            Registry::of(self.app)
+            Setup::of(self.app)
                 .hook(Role::Server, Step::Stamps, prediction::install_exact::<T>)
-                .hook(Role::Client, Step::News, prediction::add_ledger::<T>);
+                .hook(Role::Client, Step::Received, prediction::add_ledger::<T>);
         }
         self
     }
@@ -58,34 +58,32 @@ impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
     where
         T: Interpolate,
     {
-        if self.join(|registry| &mut registry.interpolated) {
-            Registry::of(self.app).hook(Role::Client, Step::Show, interpolation::install_show::<T>);
+        if self.turn_on(|part| &mut part.is_interpolated) {
+            Setup::of(self.app).hook(Role::Client, Step::Show, interpolation::install_show::<T>);
         }
         self
     }
 
-    /// Adds the component to one of the two lists, unless it is there. Those on either arrive as
-    /// [`Confirmed`].
-    fn join(&mut self, list: fn(&mut Registry) -> &mut Vec<usize>) -> bool {
-        let (number, registry) =
-            (self.number, Registry::of(self.app.add_plugin(register_teleports)));
-        if !registry.predicted.contains(&number) && !registry.interpolated.contains(&number) {
-            registry.writers[number] = Typed::<Confirmed<T>>::boxed;
-            registry.hook(Role::Client, Step::News, |app| {
-                let Registry { kinds, predicted, .. } = Registry::of(app);
-                let is_predicted = kinds.component::<T>().is_some_and(|n| predicted.contains(&n));
+    /// Turns on prediction or interpolation, and returns whether it was off. With either, a client
+    /// receives the component as [`Confirmed`].
+    fn turn_on(&mut self, flag: fn(&mut ComponentPart) -> &mut bool) -> bool {
+        let part = ComponentPart::of::<T>(self.app.add_plugin(register_teleports));
+        let was_confirmed = part.is_confirmed();
+        let was_on = std::mem::replace(flag(part), true);
+        if !was_confirmed {
+            part.new_writer = Typed::<Confirmed<T>>::boxed;
+            Setup::of(self.app).hook(Role::Client, Step::Received, |app| {
+                let is_predicted = ComponentPart::of::<T>(app).is_predicted;
                 interpolation::install::<T>(app, is_predicted);
             });
         }
-        let is_new = !list(registry).contains(&number);
-        list(registry).extend(is_new.then_some(number));
-        is_new
+        !was_on
     }
 }
 
 fn register_teleports(app: &mut App) {
     app.replicate::<Jumps>().kind().name = "teleports".into();
-    Registry::of(app)
+    Setup::of(app)
         .hook(Role::Server, Step::Stamps, |app| _ = app.require::<crate::Replicated, Jumps>())
         .hook(Role::Client, Step::Last, interpolation::install_jumps);
 }
@@ -94,7 +92,7 @@ pub fn register_prediction(app: &mut App) {
     app.add_plugin(register_teleports);
     app.replicate::<Stamp>().owner_only().kind().name = "prediction ticks".into();
     app.replicate::<Birth>().owner_only().once().kind().name = "predicted spawns".into();
-    Registry::of(app)
+    Setup::of(app)
         .hook(Role::Server, Step::Stamps, prediction::install_stamps)
         .hook(Role::Client, Step::Input, |app| _ = app.insert_resource(Roster::default()))
         .hook(Role::Client, Step::Rollback, prediction::install_rollback);

@@ -87,15 +87,6 @@ impl Unsaved {
         self.entities.get_mut(&id)?.values.iter_mut().find(|(known, _)| *known == name)?.1.as_mut()
     }
 
-    /// Asks for the memory of the entity's unsaved values.
-    #[inline]
-    pub fn prefetch(&self, id: StableId) {
-        let slots = self.entities.get(&id).into_iter().flat_map(|change| &change.values);
-        for value in slots.filter_map(|(_, slot)| slot.as_deref()) {
-            hecaton::internal::prefetch(std::ptr::from_ref(value).cast::<u8>());
-        }
-    }
-
     /// The component's unsaved value. A slot that is new says that it was removed.
     #[inline]
     pub fn slot(&mut self, id: StableId, name: &'static str) -> &mut Slot {

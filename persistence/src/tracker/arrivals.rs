@@ -9,10 +9,10 @@ use hecaton::{Clock, Edit, Parent};
 use super::Tracker;
 use super::holdings::Node;
 use super::references::RESOURCES;
+use super::types::{Decoded, SavedTypes, Values};
 use crate::entry::EntityEntry;
 use crate::queue::SaveQueue;
 use crate::queue::messages::{LeasedZone, Name, StoredCharacter};
-use crate::value::erased::{Decoded, SavedTypes};
 use crate::{
     BelongsTo, Character, Error, HandedOff, Login, LoginFailed, Persist, RecentRecords, Saved,
     StableId,
@@ -49,9 +49,7 @@ pub(crate) fn resolve(decoded: &mut Decoded, entities: &AHashMap<StableId, Entit
 }
 
 /// Gives an entity its saved components. It loses a parent that is not here, which would end it.
-pub(crate) fn fill(entity: Entity, decoded: &Decoded, edit: &mut Edit) {
-    let mut components = EntityBuilder::new();
-    decoded.values.iter().for_each(|(_, value)| value.add_to_entity(&mut components));
+pub(crate) fn fill(entity: Entity, mut components: EntityBuilder, edit: &mut Edit) {
     let _ = edit.insert(entity, components.add(Saved).build());
     if edit.get::<Parent>(entity).is_some_and(|parent| !edit.contains(parent.0)) {
         edit.remove::<Parent>(entity);
@@ -102,12 +100,16 @@ impl Tracker {
 
     /// Discards changes to resources that the save lacks, which loading would not replace.
     fn reset_resources(&mut self) {
-        let removals: Vec<_> = self.types.all.iter().map(|it| it.remove_resource).collect();
-        let initial: Vec<_> = self.initial_resources.iter().map(|value| value.boxed()).collect();
+        let types = self.types.clone();
         self.resource_edits.push(Box::new(move |resources| {
-            removals.iter().for_each(|remove| remove(resources));
-            initial.iter().for_each(|value| value.add_to_resources(resources));
+            types.all.iter().for_each(|saved_type| _ = saved_type.entry.remove_resource(resources));
         }));
+        self.insert_resources(self.initial_resources.clone());
+    }
+
+    fn insert_resources(&mut self, values: Values) {
+        let types = self.types.clone();
+        self.resource_edits.push(Box::new(move |all| types.insert_resources(&values, all)));
     }
 
     /// `root` is the character or the zone, which is among `decoded` unless it is new.
@@ -130,13 +132,9 @@ impl Tracker {
             resolve(&mut decoded, &self.entities);
             let entity = if id == root.1 { root.0 } else { self.entities[&id] };
             if entity == RESOURCES {
-                let values: Vec<_> =
-                    decoded.values.iter().map(|(_, value)| value.boxed()).collect();
-                self.resource_edits.push(Box::new(move |resources| {
-                    values.iter().for_each(|value| value.add_to_resources(resources));
-                }));
+                self.insert_resources(decoded.values.clone());
             } else {
-                fill(entity, &decoded, edit);
+                fill(entity, self.types.bundle(&decoded.values), edit);
             }
             // What had a former name is saved anew, in the same batch as that name's removal.
             decoded.values.retain(|(kind, _)| !decoded.renamed.iter().any(|old| old.0 == *kind));

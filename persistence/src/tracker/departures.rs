@@ -5,11 +5,11 @@ use hecaton::Edit;
 use hecaton::hecs::Entity;
 
 use super::Tracker;
-use super::holdings::{Dead, Place, is_marked, source};
+use super::holdings::{Place, is_marked};
+use super::source::{Dead, Source};
 use crate::names::check_name;
 use crate::queue::messages::Name;
 use crate::queue::{Durability, SaveQueue};
-use crate::value::erased::Source;
 use crate::{Character, Error, HandOff, HandedOff, Login, RecentRecords, Saved, StableId};
 
 impl Tracker {
@@ -22,7 +22,7 @@ impl Tracker {
         dead: &Dead,
     ) -> Result<(), Error> {
         // The feed does not report one that came and went.
-        let arrivals = self.baselines.keys().filter(|&&it| source(it, edit, dead).is_none());
+        let arrivals = self.baselines.keys().filter(|&&it| Source::of(it, edit, dead).is_none());
         let matters = |&entity: &Entity| {
             (self.holdings.nodes.get(entity))
                 .is_some_and(|it| it.character.is_some() || edit.contains(entity))
@@ -95,7 +95,7 @@ impl Tracker {
     /// Leaves nothing of a character on its entity, so that no copy of it stays in play.
     fn strip(&self, entity: Entity, edit: &mut Edit) {
         if edit.contains(entity) {
-            self.types.all.iter().for_each(|saved_type| (saved_type.remove)(edit, entity));
+            self.types.all.iter().for_each(|saved_type| _ = saved_type.entry.remove(edit, entity));
             edit.remove::<Character>(entity);
             edit.remove::<RecentRecords>(entity);
             edit.remove::<HandOff>(entity);

@@ -8,13 +8,13 @@ use hecaton::hecs::Entity;
 use super::Tracker;
 use super::arrivals::fill;
 use super::holdings::Node;
-use crate::value::erased::{Decoded, Source};
+use super::source::Source;
 
 impl Tracker {
     /// Copies its saved components, for the end of the round.
-    pub(super) fn keep_dropped(&mut self, entity: Entity, remains: Source) {
+    pub(super) fn keep_dropped(&mut self, entity: Entity, tombstone: Source) {
         let all = self.types.all.iter().enumerate();
-        let values = all.filter_map(|(kind, it)| Some((kind, (it.component)(remains)?.boxed())));
+        let values = all.filter_map(|(kind, it)| Some((kind, it.component(tombstone)?.boxed())));
         self.dropped.push((entity, values.collect()));
     }
 
@@ -41,11 +41,10 @@ impl Tracker {
                 self.references.note(new, *kind, &self.targets);
                 self.targets.clear();
             }
-            let decoded = Decoded { values, ..Decoded::default() };
-            fill(new, &decoded, edit);
+            fill(new, self.types.bundle(&values), edit);
             self.holdings.nodes.insert(new, Node::new(Some(id), root, None));
             self.entities.insert(id, new);
-            self.baselines.insert(new, decoded.values);
+            self.baselines.insert(new, values);
         }
         affected
     }

@@ -2,24 +2,13 @@
 
 use ahash::AHashMap;
 use hecaton::hecs::Entity;
-use hecaton::internal::Remains;
 use hecaton::{Edit, Parent};
 
 use super::multimap::Multimap;
+use super::source::{Dead, Source};
 use super::table::Table;
 use crate::queue::messages::Name;
-use crate::value::erased::Source;
 use crate::{BelongsTo, Character, HandOff, Login, LoginFailed, Saved, StableId};
-
-/// The entities that were despawned in this round.
-pub(crate) type Dead = AHashMap<Entity, Remains>;
-
-pub(super) fn source<'a>(entity: Entity, edit: &'a Edit, dead: &'a Dead) -> Option<Source<'a>> {
-    match edit.contains(entity) {
-        true => Some(Source::Alive(edit, entity)),
-        false => dead.get(&entity).map(Source::Dead),
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Place {
@@ -176,8 +165,8 @@ impl Holdings {
     /// Tells the two kinds of fall apart, by the ancestor that each began with.
     fn find_dropped(&mut self, dead: &Dead) {
         let (mut verdicts, mut path) = (AHashMap::new(), Vec::new());
-        for remains in dead.values().filter(|remains| remains.with_parent) {
-            let mut top = remains.entity;
+        for tombstone in dead.values().filter(|tombstone| tombstone.with_parent) {
+            let mut top = tombstone.entity;
             while !verdicts.contains_key(&top)
                 && let Some(fallen) = dead.get(&top).filter(|fallen| fallen.with_parent)
                 && fallen.get::<Character>().is_none()
@@ -224,9 +213,9 @@ impl Holdings {
     fn observe(&mut self, entity: Entity, edit: &Edit, dead: &Dead) {
         let owner_of = |source: Source| source.get::<BelongsTo>().map(|owner| owner.0);
         let is_unsaved = |owner| {
-            !self.nodes.contains(owner) && !source(owner, edit, dead).is_some_and(is_marked)
+            !self.nodes.contains(owner) && !Source::of(owner, edit, dead).is_some_and(is_marked)
         };
-        let source = source(entity, edit, dead);
+        let source = Source::of(entity, edit, dead);
         let has_unsaved_owner = source.and_then(owner_of).is_some_and(is_unsaved);
         let marked = source.is_some_and(is_marked);
         if !marked && !self.nodes.contains(entity) {
@@ -244,7 +233,7 @@ impl Holdings {
             _ if node.character.is_some() => Fate::LogsOut,
             Some(Source::Alive(..)) if marked => Fate::Stays,
             Some(Source::Alive(..)) => Fate::Unmarked,
-            Some(Source::Dead(remains)) if remains.with_parent => Fate::FellWithParent,
+            Some(Source::Dead(tombstone)) if tombstone.with_parent => Fate::FellWithParent,
             _ => Fate::Despawned,
         };
         let source = source.filter(|_| node.character.is_none());

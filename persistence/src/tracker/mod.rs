@@ -7,27 +7,24 @@ mod dropped;
 pub(crate) mod holdings;
 mod multimap;
 mod references;
+pub(crate) mod source;
 mod table;
+pub(crate) mod types;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use ahash::AHashMap;
 use hecaton::hecs::Entity;
 use hecaton::{Changes, Edit, Parent, Resources, Tick, Tracked};
-use holdings::{Dead, Holdings, Place, source};
+use holdings::{Holdings, Place};
 use references::{RESOURCES, References};
-use smallvec::SmallVec;
+use source::{Dead, Source};
+use types::{SavedTypes, TypeIndex, Values};
 
 use crate::queue::unsaved::{NewRecord, Unsaved};
 use crate::queue::{Receipt, SaveQueue};
-use crate::value::erased::{AnyValue, SavedTypes, Source, TypeIndex};
+use crate::value::erased::AnyValue;
 use crate::{BelongsTo, Character, Error, HandedOff, Persist, Saved, StableId};
-
-/// Changes go through each table this many at a time, so that their cache misses overlap.
-const LOOKED_UP_TOGETHER: usize = 64;
-
-/// An entity's components as the save has them.
-type Baseline = Vec<(TypeIndex, Box<dyn AnyValue>)>;
 
 #[derive(Default)]
 pub(crate) struct Tracker {
@@ -36,7 +33,7 @@ pub(crate) struct Tracker {
     pub entities: AHashMap<StableId, Entity>,
     /// Entities whose marks or holder may have changed since the last round.
     pub touched: Vec<Entity>,
-    /// Those of them that went with no remains: through a bare `hecs::World`, or with their world.
+    /// Those of them that went with no tombstone: through a bare `hecs::World`, or with their world.
     pub vanished: Vec<Entity>,
     /// Records whose entities have yet to be turned into ids.
     pub records: Vec<(NewRecord, Vec<Entity>)>,
@@ -53,17 +50,17 @@ pub(crate) struct Tracker {
     round: u64,
     references: References,
     /// Entities that the change feed cannot speak for: it has not seen them, or they are new here.
-    baselines: BTreeMap<Entity, Baseline>,
+    baselines: BTreeMap<Entity, Values>,
     /// By type, the resource as it was last collected.
     resources: Vec<Option<Box<dyn AnyValue>>>,
     /// The resources that the first load lacked, as of the first round. A reload starts from them.
-    initial_resources: Vec<Box<dyn AnyValue>>,
+    initial_resources: Values,
     /// Entities that have just got an id, which values that refer to them were saved without.
     named: Vec<Entity>,
     /// Entities that are forgotten at the end of this round.
     departing: Vec<Entity>,
     /// Entities that fell with a parent, and come back at the end of this round.
-    dropped: Vec<(Entity, Baseline)>,
+    dropped: Vec<(Entity, Values)>,
     hand_offs: VecDeque<(Entity, HandedOff, Receipt)>,
     targets: Vec<Entity>,
 }
@@ -99,7 +96,7 @@ impl Tracker {
         value: Option<&dyn AnyValue>,
         unsaved: &mut Unsaved,
     ) {
-        let slot = unsaved.slot(id, self.types.all[kind].name);
+        let slot = unsaved.slot(id, self.types.all[kind].part.name);
         match (value, &mut *slot) {
             (Some(value), Some(old)) => value.copy_to(&mut **old),
             _ => *slot = value.map(AnyValue::boxed),
@@ -116,15 +113,15 @@ impl Tracker {
     }
 
     /// Begins a round: gives ids to new entities, and notes who moved, left or was destroyed.
-    pub fn survey(
+    pub fn begin_round(
         &mut self,
         tick: Tick,
         edit: &mut Edit,
         queue: &mut SaveQueue,
     ) -> Result<(), Error> {
-        let graves = [Edit::take_remains::<Saved>, Edit::take_remains::<BelongsTo>];
-        let graves = graves.into_iter().chain([Edit::take_remains::<Character> as _]);
-        let dead: Dead = graves.flat_map(|take| take(edit)).map(|end| (end.entity, end)).collect();
+        let takers = [Edit::take_tombstones::<Saved>, Edit::take_tombstones::<BelongsTo>];
+        let takers = takers.into_iter().chain([Edit::take_tombstones::<Character> as _]);
+        let dead: Dead = takers.flat_map(|take| take(edit)).map(|end| (end.entity, end)).collect();
         let vanished = std::mem::take(&mut self.vanished);
         if !queue.is_saving() {
             return Ok(());
@@ -158,7 +155,7 @@ impl Tracker {
         }
         affected.iter().for_each(|&entity| self.delete_if_lost(entity, unsaved));
         for (entity, baseline) in std::mem::take(&mut self.baselines) {
-            if let Some(source) = source(entity, edit, &dead) {
+            if let Some(source) = Source::of(entity, edit, &dead) {
                 self.compare(entity, source, baseline, unsaved);
             }
         }
@@ -180,10 +177,10 @@ impl Tracker {
         let id = node.id.unwrap_or_else(|| self.new_id(queue));
         match (node.character.clone(), node.place, dead.get(&entity)) {
             (Some(name), Place::Leaving(_), _) => {
-                self.log_out(entity, (name, id), source(entity, edit, dead), queue);
+                self.log_out(entity, (name, id), Source::of(entity, edit, dead), queue);
             }
-            (None, Place::Kept(_), Some(remains)) => {
-                self.keep_dropped(entity, Source::Dead(remains));
+            (None, Place::Kept(_), Some(tombstone)) => {
+                self.keep_dropped(entity, Source::Dead(tombstone));
             }
             _ => {}
         }
@@ -215,15 +212,15 @@ impl Tracker {
     }
 
     /// Notes how all of an entity's components differ from what the save has.
-    fn compare(&mut self, entity: Entity, now: Source, mut saved: Baseline, unsaved: &mut Unsaved) {
+    fn compare(&mut self, entity: Entity, now: Source, mut saved: Values, unsaved: &mut Unsaved) {
         let Some(node) = self.holdings.nodes.get_mut(entity) else { return };
         let Some(id) = node.id else { return };
         node.compared_in = self.round;
-        // Remains have no baseline, so the save may have whatever they lack.
+        // A tombstone has no baseline, so the save may have whatever it lacks.
         let is_alive = matches!(now, Source::Alive(..));
         for kind in 0..self.types.all.len() {
             let saved = saved.iter_mut().find(|(known, _)| *known == kind);
-            match ((self.types.all[kind].component)(now), saved) {
+            match (self.types.all[kind].component(now), saved) {
                 (None, None) if is_alive => {}
                 (Some(now), Some((_, saved))) if now.equals(&**saved) => {
                     saved.visit(&mut |target| self.targets.push(*target));
@@ -244,7 +241,7 @@ impl Tracker {
             if holder == RESOURCES {
                 self.resources[kind] = None;
             } else if let Some(id) = self.id_of(holder)
-                && let Some(value) = (self.types.all[kind].component)(Source::Alive(edit, holder))
+                && let Some(value) = self.types.all[kind].component(Source::Alive(edit, holder))
             {
                 self.put((holder, id), kind, Some(value), unsaved);
             }
@@ -263,16 +260,11 @@ impl Tracker {
         let removed = changes.removed().iter();
         let removed = removed.map(|gone| (gone.entity, gone.despawned.then_some(&gone.value)));
         let changed = changes.changed().map(|(entity, value)| (entity, Some(value)));
-        let mut saved = SmallVec::<[_; LOOKED_UP_TOGETHER]>::new();
-        let mut all = removed.chain(changed).peekable();
-        while all.peek().is_some() {
-            saved.extend(all.by_ref().take(LOOKED_UP_TOGETHER).filter_map(|(entity, value)| {
-                let node = self.holdings.nodes.get(entity)?;
-                Some(((entity, node.id.filter(|_| node.compared_in != self.round)?), value))
-            }));
-            saved.iter().for_each(|&((_, id), _)| unsaved.prefetch(id));
-            for (holder, value) in saved.drain(..) {
-                self.put(holder, kind, value.map(|value| value as _), unsaved);
+        for (entity, value) in removed.chain(changed) {
+            if let Some(node) = self.holdings.nodes.get(entity)
+                && let Some(id) = node.id.filter(|_| node.compared_in != self.round)
+            {
+                self.put((entity, id), kind, value.map(|value| value as _), unsaved);
             }
         }
         match (resource, self.resources.get(kind)) {
@@ -280,7 +272,7 @@ impl Tracker {
             (Some(now), Some(Some(last))) if now.equals(&**last) => {}
             (now, Some(last)) => {
                 let initial = now.filter(|_| self.round == 1 && last.is_none());
-                self.initial_resources.extend(initial.map(AnyValue::boxed));
+                self.initial_resources.extend(initial.map(|value| (kind, value.boxed())));
                 self.resources[kind] = now.map(AnyValue::boxed);
                 self.put((RESOURCES, self.zone_id()), kind, now.map(|now| now as _), unsaved);
             }
@@ -311,10 +303,10 @@ impl Tracker {
                 value.visit(&mut |entity| *entity = *moves.get(entity).unwrap_or(entity));
             };
             if holder == RESOURCES {
-                let find = saved_type.resource_mut;
-                self.resource_edits.push(Box::new(move |resources| follow(find(resources))));
+                let saved_type = saved_type.clone();
+                self.resource_edits.push(Box::new(move |all| follow(saved_type.resource_mut(all))));
             } else {
-                follow((saved_type.component_mut)(edit, holder));
+                follow(saved_type.component_mut(edit, holder));
             }
         }
     }

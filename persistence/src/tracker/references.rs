@@ -3,7 +3,7 @@
 use hecaton::hecs::Entity;
 
 use super::multimap::Multimap;
-use crate::value::erased::TypeIndex;
+use super::types::TypeIndex;
 
 /// The holder of the values that are resources.
 pub(super) const RESOURCES: Entity = Entity::DANGLING;

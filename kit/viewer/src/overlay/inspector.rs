@@ -1,5 +1,6 @@
 //! The list of entities, and the components of the selected one.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::time::{Duration, Instant};
 
@@ -8,54 +9,71 @@ use hecaton::glam::EulerRot;
 use hecaton::hecs::Component;
 use hecaton::prelude::*;
 use hecaton::render::{Assets, Bounds, Camera, Drawable};
+use hecaton::{TypeEntry, Types};
 use hecaton_anim::Animator;
 
-use super::{Describe, Overlay};
+use super::Overlay;
 use crate::CameraRig;
 use crate::draw::Drawings;
 
 /// Listing a large world takes milliseconds, so it is not done in every frame.
 const REFRESH: Duration = Duration::from_secs(1);
 const MAX_CHARACTERS: usize = 2000;
-const BUILT_IN: [(&str, Describe); 6] = [
-    ("Primitive", describe::<Primitive>),
-    ("Camera", describe::<Camera>),
-    ("CameraRig", describe::<CameraRig>),
-    ("Visibility", describe::<Visibility>),
-    ("Animator", |app, entity| {
-        app.get::<Animator>(entity).map(|animator| format!("{animator:.2?}"))
-    }),
-    ("Drawable", |app, entity| {
-        app.get::<Drawable>(entity)
-            .map(|drawable| format!("{:?}, tint {:.2?}", drawable.shape, drawable.tint))
-    }),
-];
 
-pub(super) fn describe<T: Component + Debug>(app: &App, entity: Entity) -> Option<String> {
-    app.get::<T>(entity).map(|component| format!("{component:.2?}"))
+/// What the inspector attaches to a component's entry in the type registry.
+#[derive(Clone, Copy)]
+struct Inspected {
+    text: fn(&dyn Any) -> Option<String>,
+    /// The game's own components, and the entities that have one, are listed first.
+    is_built_in: bool,
 }
 
-/// The name and text of each known component that the entity has, the game's own first.
-fn components(app: &App, entity: Entity) -> impl Iterator<Item = (&str, String)> {
-    let added =
-        app.resource::<Overlay>().components.iter().map(|known| (&*known.name, known.describe));
-    added.chain(BUILT_IN).filter_map(move |(name, describe)| Some((name, describe(app, entity)?)))
+fn debug_text<T: Component + Debug>(value: &dyn Any) -> Option<String> {
+    value.downcast_ref::<T>().map(|component| format!("{component:.2?}"))
+}
+
+pub(super) fn add_games_type<T: Component + Debug>(types: &mut Types) {
+    types.attach::<T, _>(Inspected { text: debug_text::<T>, is_built_in: false });
+}
+
+fn add_built_in_types(types: &mut Types) {
+    let part = |text| Inspected { text, is_built_in: true };
+    types.attach::<Primitive, _>(part(debug_text::<Primitive>));
+    types.attach::<Camera, _>(part(debug_text::<Camera>));
+    types.attach::<CameraRig, _>(part(debug_text::<CameraRig>));
+    types.attach::<Visibility, _>(part(debug_text::<Visibility>));
+    types.attach::<Animator, _>(part(debug_text::<Animator>));
+    types.attach::<Drawable, _>(part(|value| {
+        value.downcast_ref().map(|it: &Drawable| format!("{:?}, tint {:.2?}", it.shape, it.tint))
+    }));
+}
+
+/// The types that the inspector shows, in the order in which it does.
+fn shown_types(app: &mut App) -> Vec<(TypeEntry, Inspected)> {
+    let added = std::mem::take(&mut app.resource_mut::<Overlay>().to_inspect);
+    let types = app.resource_mut::<Types>();
+    added.into_iter().for_each(|(_, add)| add(types));
+    add_built_in_types(types);
+    let mut shown = Vec::from_iter(types.parts().map(|(entry, &part)| (entry.clone(), part)));
+    shown.sort_by_key(|(_, part): &(_, Inspected)| part.is_built_in);
+    shown
 }
 
 /// All entities, in the order of the list.
 #[derive(Default)]
-pub(super) struct Roster {
+pub(super) struct EntityList {
     entities: Vec<Entity>,
     taken: Option<Instant>,
 }
 
-impl Roster {
-    fn refresh(&mut self, app: &mut App) -> &[Entity] {
+impl EntityList {
+    fn refresh(&mut self, app: &mut App, types: &[(TypeEntry, Inspected)]) -> &[Entity] {
         if self.taken.is_none_or(|taken| taken.elapsed() > REFRESH) {
             self.entities =
                 app.run_once(|all: Query<Entity>| all.iter().collect()).unwrap_or_default();
-            let known = &app.resource::<Overlay>().components;
-            let is_plain = |entity| !known.iter().any(|known| (known.is_on)(app, entity));
+            let edit = app.edit();
+            let games = || types.iter().take_while(|(_, part)| !part.is_built_in);
+            let is_plain = |entity| games().all(|(entry, _)| entry.get(&edit, entity).is_none());
             self.entities.sort_by_cached_key(|&entity| (is_plain(entity), entity.id()));
             self.taken = Some(Instant::now());
         }
@@ -63,8 +81,9 @@ impl Roster {
     }
 }
 
-pub(super) fn show(ui: &mut Ui, app: &mut App, roster: &mut Roster, drawings: &mut Drawings) {
-    let all = roster.refresh(app);
+pub(super) fn show(ui: &mut Ui, app: &mut App, entities: &mut EntityList, drawings: &mut Drawings) {
+    let types = shown_types(app);
+    let all = entities.refresh(app, &types);
     let mut selected =
         app.resource::<Overlay>().selected.filter(|&entity| app.edit().contains(entity));
     ui.label(format!("{} in all. Click one here or in the world.", all.len()));
@@ -73,8 +92,10 @@ pub(super) fn show(ui: &mut Ui, app: &mut App, roster: &mut Roster, drawings: &m
         .max_height(104.0)
         .auto_shrink([false, true]);
     list.show_rows(ui, ui.spacing().interact_size.y, all.len(), |ui, rows| {
+        let edit = app.edit();
         for &entity in &all[rows] {
-            let names: Vec<_> = components(app, entity).map(|(name, _)| name).take(3).collect();
+            let present = types.iter().filter(|(entry, _)| entry.get(&edit, entity).is_some());
+            let names: Vec<_> = present.map(|(entry, _)| entry.name()).take(3).collect();
             ui.selectable_value(
                 &mut selected,
                 Some(entity),
@@ -100,7 +121,9 @@ pub(super) fn show(ui: &mut Ui, app: &mut App, roster: &mut Roster, drawings: &m
             }
         });
         edit_transform(ui, app, entity);
-        for (name, text) in components(app, entity) {
+        for (entry, part) in &types {
+            let Some(text) = entry.get(&app.edit(), entity).and_then(part.text) else { continue };
+            let name = entry.name();
             let text = text.strip_prefix(name).unwrap_or(&text).trim();
             ui.horizontal_wrapped(|ui| {
                 ui.strong(name);

@@ -6,17 +6,16 @@ mod panels;
 mod picking;
 mod timeline;
 
+use std::any::TypeId;
 use std::fmt::{Debug, Display, Write};
 use std::ops::RangeInclusive;
 
+use hecaton::Types;
 use hecaton::hecs::Component;
 use hecaton::prelude::*;
 pub(crate) use panels::Panels;
 
 const MAX_ROWS: usize = 256;
-
-/// Describes one component of an entity, if it has it.
-type Describe = fn(&App, Entity) -> Option<String>;
 
 /// The resource through which a game adds to the overlay. Rows stay until they are written again, so
 /// any stage may write them. There can be 256; more are left out, with a notice.
@@ -49,13 +48,8 @@ pub struct Overlay {
     pub(crate) rows: Vec<Row>,
     /// Whether a row has been left out since this was last taken.
     overflowed: bool,
-    components: Vec<Inspected>,
-}
-
-struct Inspected {
-    name: String,
-    is_on: fn(&App, Entity) -> bool,
-    describe: Describe,
+    /// The calls of `inspect` that have yet to reach the app's type registry.
+    to_inspect: Vec<(TypeId, fn(&mut Types))>,
 }
 
 pub(crate) struct Row {
@@ -127,10 +121,8 @@ impl Overlay {
     /// Lets the inspector show the component `T`. It knows the engine's own already. Entities that have
     /// such a component are listed first.
     pub fn inspect<T: Component + Debug>(&mut self) -> &mut Self {
-        let name = hecaton::short_type_name::<T>();
-        if self.components.iter().all(|known| known.name != name) {
-            let is_on = |app: &App, entity| app.get::<T>(entity).is_some();
-            self.components.push(Inspected { name, is_on, describe: inspector::describe::<T> });
+        if self.to_inspect.iter().all(|&(id, _)| id != TypeId::of::<T>()) {
+            self.to_inspect.push((TypeId::of::<T>(), inspector::add_games_type::<T>));
         }
         self
     }

@@ -23,7 +23,7 @@ const TRIM: f32 = 48.0;
 pub(crate) struct Panels {
     pub frames: Frames,
     timeline: Timeline,
-    roster: inspector::Roster,
+    entities: inspector::EntityList,
 }
 
 impl Panels {
@@ -92,7 +92,7 @@ impl Panels {
         let below = panel("Jobs", Align2::RIGHT_BOTTOM, size, &mut |ui| self.timeline.show(ui));
         let size = egui::vec2(SIDE_WIDTH, height - below.height() - GAP);
         let right = panel("Entities", Align2::RIGHT_TOP, size, &mut |ui| {
-            inspector::show(ui, app, &mut self.roster, drawings)
+            inspector::show(ui, app, &mut self.entities, drawings)
         });
         Rect::from_x_y_ranges(left.right()..=right.left(), screen.top()..=below.top())
     }

@@ -1,13 +1,9 @@
-//! What a game has registered, kept until the app has its role.
+//! What waits for the app to become a server or a client: each role's systems and plugins.
 
-use std::any::TypeId;
-
-use hecaton::{App, BoxError, Clock, short_type_name};
+use hecaton::{App, BoxError, short_type_name};
 use parking_lot::Mutex;
 
-use crate::client::Writes;
-use crate::protocol::Kinds;
-use crate::{Error, Protocol};
+use crate::Error;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -18,13 +14,13 @@ pub enum Role {
 /// When a role's systems are added, which is the order in which they run within a stage.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 pub enum Step {
-    /// Before snapshots are built or messages posted.
+    /// Before snapshots are built or messages sent.
     Input,
     Stamps,
     Resources,
     Types,
     /// From here on, this frame's snapshots and messages have arrived.
-    News,
+    Received,
     Rollback,
     Playhead,
     Show,
@@ -34,35 +30,30 @@ pub enum Step {
 type Hook = (Role, Step, fn(&mut App));
 type Plugin = Box<dyn FnOnce(&mut App, Role) -> Result<(), BoxError> + Send>;
 
+/// The resource that collects them.
 #[derive(Default)]
-pub struct Registry {
-    pub kinds: Kinds,
-    pub writers: Vec<fn() -> Box<dyn Writes>>,
-    /// The components that are predicted, and those that are interpolated, by number.
-    pub predicted: Vec<usize>,
-    pub interpolated: Vec<usize>,
+pub struct Setup {
+    /// The name of the game's input type.
     pub input: Option<String>,
-    /// The events that carry the registered messages.
-    pub message_events: Vec<TypeId>,
     hooks: Vec<Hook>,
     plugins: Mutex<Vec<Plugin>>,
     role: Option<Role>,
 }
 
-impl Registry {
+impl Setup {
     pub fn of(app: &mut App) -> &mut Self {
         app.resources().get_or_insert_with(Self::default)
     }
 
-    /// The registry, to add `T` to.
+    /// The same, when `T` is being registered. It panics if the app has its role.
     #[track_caller]
     pub fn open<T>(app: &mut App) -> &mut Self {
-        let (registry, name) = (Self::of(app), short_type_name::<T>());
+        let (setup, name) = (Self::of(app), short_type_name::<T>());
         assert!(
-            registry.role.is_none(),
+            setup.role.is_none(),
             "{name} is registered too late: both sides need it, before add_server or add_client"
         );
-        registry
+        setup
     }
 
     pub fn hook(&mut self, role: Role, step: Step, add: fn(&mut App)) -> &mut Self {
@@ -93,25 +84,15 @@ impl Registry {
     }
 
     pub fn take_role(app: &mut App, role: Role) -> Result<(), Error> {
-        let registry = Self::of(app);
-        registry.role = Some(role);
-        let plugins = std::mem::take(registry.plugins.get_mut());
+        let setup = Self::of(app);
+        setup.role = Some(role);
+        let plugins = std::mem::take(setup.plugins.get_mut());
         let added = plugins.into_iter().try_for_each(|plugin| plugin(app, role));
         added.map_err(|cause| Error::Invalid(cause.to_string()))
     }
 
-    pub fn protocol(app: &mut App) -> Result<Protocol, Error> {
-        let (step, registry) = (app.resource::<Clock>().step(), Self::of(app));
-        let counts_ticks = registry.input.is_some() || !registry.interpolated.is_empty();
-        Protocol::new(Kinds { step: counts_ticks.then_some(step), ..registry.kinds.clone() })
-    }
-
-    pub fn protocol_for_role(app: &mut App) -> Result<Protocol, Error> {
-        if Self::of(app).role.is_some() {
-            return Err(Error::Invalid(
-                "the app is a server or a client already: use another".into(),
-            ));
-        }
-        Self::protocol(app)
+    pub fn check_has_no_role(&self) -> Result<(), Error> {
+        let taken = "the app is a server or a client already: use another";
+        self.role.map_or(Ok(()), |_| Err(Error::Invalid(taken.into())))
     }
 }

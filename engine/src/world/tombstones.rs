@@ -1,4 +1,4 @@
-//! Despawned entities that are kept whole, for a system that must see how they ended.
+//! Tombstones: the components of despawned entities, kept for a system that needs their last state.
 
 use std::any::TypeId;
 
@@ -6,9 +6,9 @@ use hecs::{Component, Entity, EntityBuilder};
 
 use crate::{App, Edit};
 
-/// All that an entity had when it was despawned. See [`App::keep_remains`].
+/// All that an entity had when it was despawned. See [`App::keep_tombstones`].
 #[non_exhaustive]
-pub struct Remains {
+pub struct Tombstone {
     /// The entity, which is dead.
     pub entity: Entity,
     /// Whether it went only because its [`Parent`](crate::Parent) did.
@@ -17,7 +17,7 @@ pub struct Remains {
     components: EntityBuilder,
 }
 
-impl Remains {
+impl Tombstone {
     pub(super) fn new(
         entity: Entity,
         mark: TypeId,
@@ -34,9 +34,12 @@ impl Remains {
 }
 
 impl App {
-    /// Keeps the components of each despawned entity that has a `Mark`, until a system
-    /// [takes](Edit::take_remains) them, which one must. Unlike [`Changes`](crate::Changes), this
-    /// shows what came and went within a tick. Of several marks, the one named first counts.
+    /// Keeps a [`Tombstone`] for each despawned entity that has a `Mark`. Unlike
+    /// [`Changes`](crate::Changes), this has all of an entity's components together, and also shows
+    /// an entity that was spawned and despawned within one tick.
+    ///
+    /// They stay in memory until a system [takes](Edit::take_tombstones) them, so take them in
+    /// every tick.
     ///
     /// [`World::take`](crate::World::take) leaves only the components that some `Changes` follows. An
     /// entity that `Changes<Alive>` reports as [stale](crate::Removed::stale) may have left none.
@@ -45,30 +48,28 @@ impl App {
     /// # use hecaton::prelude::*;
     /// struct Hero;
     /// let mut app = App::new();
-    /// let hero = app.keep_remains::<Hero>().spawn((Hero, "last words"));
+    /// let hero = app.keep_tombstones::<Hero>().spawn((Hero, "last words"));
     /// let squire = app.spawn((Hero, Parent(hero)));
     /// let bystander = app.spawn((0_u8,));
     /// app.edit().despawn(hero)?;
     /// app.edit().despawn(bystander)?;
     /// app.tick()?;
-    /// let remains = app.edit().take_remains::<Hero>();
-    /// assert_eq!(remains[0].get(), Some(&"last words"));
-    /// let ends: Vec<_> = remains.iter().map(|end| (end.entity, end.with_parent)).collect();
+    /// let tombstones = app.edit().take_tombstones::<Hero>();
+    /// assert_eq!(tombstones[0].get(), Some(&"last words"));
+    /// let ends: Vec<_> = tombstones.iter().map(|end| (end.entity, end.with_parent)).collect();
     /// assert_eq!(ends, [(hero, false), (squire, true)]);
     /// # Ok::<(), hecaton::BoxError>(())
     /// ```
-    #[doc(hidden)]
-    pub fn keep_remains<Mark: Component>(&mut self) -> &mut Self {
+    pub fn keep_tombstones<Mark: Component>(&mut self) -> &mut Self {
         self.edit().0.remember(TypeId::of::<Mark>());
         self
     }
 }
 
 impl Edit<'_> {
-    /// What [`App::keep_remains`] has kept since the last call, in the order of the despawns.
-    #[doc(hidden)]
-    pub fn take_remains<Mark: Component>(&mut self) -> Vec<Remains> {
-        let all = self.0.remains().extract_if(.., |end| end.mark == TypeId::of::<Mark>());
+    /// What [`App::keep_tombstones`] has kept since the last call, in the order of the despawns.
+    pub fn take_tombstones<Mark: Component>(&mut self) -> Vec<Tombstone> {
+        let all = self.0.tombstones().extract_if(.., |end| end.mark == TypeId::of::<Mark>());
         let mut taken = Vec::from_iter(all);
         // `spawn_at` can bring an entity back.
         taken.retain(|end| !self.contains(end.entity));

@@ -1,0 +1,180 @@
+//! The saved types: what saving attaches to the engine's type registry, and a table made from that.
+
+use std::any::Any;
+
+use ahash::AHashMap;
+use hecaton::hecs::{Entity, EntityBuilder};
+use hecaton::{App, Edit, Resources, Tracked, TypeEntry, Types};
+use serde_json::Value;
+
+use super::source::Source;
+use crate::entry::EntityEntry;
+use crate::value::decode;
+use crate::value::erased::{AnyValue, check_name};
+use crate::{Error, Persist};
+
+/// A place in [`SavedTypes`]. Types are numbered in the order of the calls to `persist`.
+pub(crate) type TypeIndex = usize;
+
+/// Saved values of several types, such as an entity's components.
+pub(crate) type Values = Vec<(TypeIndex, Box<dyn AnyValue>)>;
+
+/// What saving attaches to a type's entry.
+#[derive(Clone, Copy)]
+pub(crate) struct SavedPart {
+    /// The name in the save, which `#[persist(name = ..)]` can make differ from the entry's.
+    pub name: &'static str,
+    former_names: &'static [&'static str],
+    set_aside_name: &'static str,
+    check_name: fn() -> Result<(), Error>,
+    decode: fn(&Value) -> Result<Box<dyn AnyValue>, String>,
+    cast: fn(&dyn Any) -> Option<&dyn AnyValue>,
+    cast_mut: fn(&mut dyn Any) -> Option<&mut dyn AnyValue>,
+    /// Adds the system that collects its changes.
+    pub watch: fn(&mut App, TypeIndex),
+}
+
+impl SavedPart {
+    pub fn of<T: Persist + Tracked>(watch: fn(&mut App, TypeIndex)) -> Self {
+        Self {
+            name: T::NAME,
+            former_names: T::FORMER_NAMES,
+            set_aside_name: T::SET_ASIDE_NAME,
+            check_name: check_name::<T>,
+            decode: |value| Ok(Box::new(decode::<T>(value).map_err(|cause| cause.to_string())?)),
+            cast: |value| Some(value.downcast_ref::<T>()?),
+            cast_mut: |value| Some(value.downcast_mut::<T>()?),
+            watch,
+        }
+    }
+}
+
+/// A type's entry together with its part.
+#[derive(Clone)]
+pub(crate) struct SavedType {
+    pub entry: TypeEntry,
+    pub part: SavedPart,
+}
+
+impl SavedType {
+    pub fn component<'a>(&self, source: Source<'a>) -> Option<&'a dyn AnyValue> {
+        (self.part.cast)(match source {
+            Source::Alive(edit, entity) => self.entry.get(edit, entity)?,
+            Source::Dead(tombstone) => self.entry.get_last(tombstone)?,
+        })
+    }
+
+    pub fn component_mut<'a>(
+        &self,
+        edit: &'a mut Edit,
+        of: Entity,
+    ) -> Option<&'a mut dyn AnyValue> {
+        (self.part.cast_mut)(self.entry.get_mut(edit, of)?)
+    }
+
+    pub fn resource_mut<'a>(&self, resources: &'a mut Resources) -> Option<&'a mut dyn AnyValue> {
+        (self.part.cast_mut)(self.entry.resource_mut(resources)?)
+    }
+}
+
+/// What was saved of one entity, by what this build knows of it.
+#[derive(Default)]
+pub(crate) struct Decoded {
+    pub values: Values,
+    /// The former names that values were found under.
+    pub renamed: Vec<(TypeIndex, &'static str)>,
+    pub unknown: Vec<(String, Value)>,
+}
+
+/// The registry's saved types, by index and by their names in the save.
+#[derive(Clone, Default)]
+pub(crate) struct SavedTypes {
+    pub all: Vec<SavedType>,
+    by_name: AHashMap<&'static str, TypeIndex>,
+    /// The first mistake in naming a type, which is reported before anything is loaded.
+    pub mistake: Option<Error>,
+}
+
+impl SavedTypes {
+    pub fn new(registry: &Types) -> Self {
+        let mut types = Self::default();
+        for (index, (entry, &part)) in registry.parts::<SavedPart>().enumerate() {
+            types.all.push(SavedType { entry: entry.clone(), part });
+            types.mistake = types.mistake.or((part.check_name)().err());
+            for &name in [&part.name].into_iter().chain(part.former_names) {
+                let Some(other) = types.by_name.insert(name, index).filter(|&it| it != index)
+                else {
+                    continue;
+                };
+                types.mistake.get_or_insert(Error::Invalid(format!(
+                    "{} and {} are both saved as {name:?}: give the newer one #[persist(name = \"..\")]",
+                    types.all[other].entry.name(),
+                    entry.name()
+                )));
+            }
+        }
+        types
+    }
+
+    pub fn named(&self, name: &str) -> Option<&SavedType> {
+        self.by_name.get(name).map(|&index| &self.all[index])
+    }
+
+    pub fn index_of<T: Persist>(&self) -> Option<TypeIndex> {
+        self.by_name.get(T::NAME).copied()
+    }
+
+    /// The name of each type that `entity` lacks because it was set aside, and that of its mark.
+    pub fn set_aside(
+        &self,
+        entity: &EntityEntry,
+    ) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let has = |name: &str| entity.components.contains_key(name);
+        let names = self.all.iter().map(|it| (it.part.name, it.part.set_aside_name));
+        names.filter(move |&(name, mark)| has(mark) && !has(name))
+    }
+
+    /// `owner` is what an error calls the character or world that the components are part of.
+    pub fn decode(
+        &self,
+        owner: &str,
+        components: impl IntoIterator<Item = (String, Value)>,
+    ) -> Result<Decoded, Error> {
+        let mut decoded = Decoded::default();
+        for (name, stored) in components {
+            let Some((&name, &index)) = self.by_name.get_key_value(name.as_str()) else {
+                decoded.unknown.push((name, stored));
+                continue;
+            };
+            let part = &self.all[index].part;
+            let value =
+                (part.decode)(&stored).map_err(|cause| Error::unreadable(owner, name, cause))?;
+            let is_former = name != part.name;
+            decoded.renamed.extend(is_former.then_some((index, name)));
+            match decoded.values.iter_mut().find(|(known, _)| *known == index) {
+                Some(_) if is_former => {}
+                Some((_, former)) => *former = value,
+                None => decoded.values.push((index, value)),
+            }
+        }
+        Ok(decoded)
+    }
+
+    /// Copies of `values`, as the components of an entity.
+    pub fn bundle(&self, values: &Values) -> EntityBuilder {
+        let mut bundle = EntityBuilder::new();
+        for (index, value) in values {
+            self.all[*index].entry.add_to(&mut bundle, value.boxed()).expect(OWN_TYPE);
+        }
+        bundle
+    }
+
+    /// Inserts copies of `values` as resources.
+    pub fn insert_resources(&self, values: &Values, resources: &mut Resources) {
+        for (index, value) in values {
+            self.all[*index].entry.insert_resource(resources, value.boxed()).expect(OWN_TYPE);
+        }
+    }
+}
+
+const OWN_TYPE: &str = "a value is listed with the index of its type";
