@@ -1,8 +1,6 @@
 //! Asks for memory ahead of its use. A connection's state is touched once a tick, so none is cached.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 const LINE_BYTES: usize = 64;
 /// A core has about 20 lines on their way at most, and some processors drop the requests beyond that.
@@ -50,29 +48,7 @@ impl Span {
     }
 }
 
-/// A short span that can be shared. Its lines are counted in the bits below its start.
-#[derive(Default)]
-pub struct SharedSpan(AtomicUsize);
-
-impl SharedSpan {
-    pub fn set(&self, Span { start, lines }: Span) {
-        self.0.store(start | lines.min(LINE_BYTES - 1), Relaxed);
-    }
-
-    #[inline(always)]
-    pub fn get(&self) -> Span {
-        let both = self.0.load(Relaxed);
-        Span { start: both - both % LINE_BYTES, lines: both % LINE_BYTES }
-    }
-}
-
-/// Asks for something small at once.
-#[inline(always)]
-pub fn prefetch<T: ?Sized>(value: &T) {
-    Span::of(value).prefetch();
-}
-
-/// The same for those of `range` that there are.
+/// Asks at once for those of `range` that there are.
 #[inline(always)]
 pub fn prefetch_range<T>(items: &[T], range: std::ops::Range<usize>) {
     Span::of_range(items, range).prefetch();

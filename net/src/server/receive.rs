@@ -7,7 +7,6 @@ use hecaton::{Changes, Commands, EventWriter, Local, Parallel, Res, ResMut, Time
 use super::messages::Incoming;
 use super::peer::{Inbox, Peer};
 use super::{Connection, Joined, Left, Server};
-use crate::prefetch::prefetch;
 use crate::transport::quic::Listener;
 use crate::wire::VERSION;
 use crate::wire::frames::{Channel, Frames};
@@ -18,8 +17,6 @@ use crate::{Cause, Disconnect, Logins, Protocol, ServerConfig};
 const MAX_EARLY_BYTES: usize = 256 << 10;
 /// A client may save up this many seconds of its message rate.
 pub const BURST_SECONDS: f32 = 5.0;
-/// A peer's packets are fetched this many peers before they are read.
-const FETCHED_AHEAD: usize = 6;
 
 pub fn receive_requests(
     time: Res<Time>,
@@ -50,13 +47,8 @@ pub fn receive_requests(
     let earned = rate * passed.as_secs_f32();
     let (config, protocol) = (&*config, &*protocol);
     parallel.for_each_slice(peers, |_, peers| {
-        // Each step asks for what the next will read of a later peer.
-        for at in 0..peers.len() + FETCHED_AHEAD {
-            peers.get(at + FETCHED_AHEAD).into_iter().for_each(|later| prefetch(&*later.pipe));
-            peers.get_mut(at).into_iter().for_each(Peer::fetch);
-            let Some(peer) = at.checked_sub(FETCHED_AHEAD).map(|at| &mut peers[at]) else {
-                continue;
-            };
+        for peer in peers {
+            peer.fetch();
             peer.allowance = (peer.allowance + earned).min(rate * BURST_SECONDS);
             if peer.client.is_some() {
                 peer.hear((config, protocol), None);
@@ -129,7 +121,6 @@ impl Peer {
         let mut ends = self.pipe.lock();
         std::mem::swap(&mut ends.inbound, packets);
         ended.clone_from(&ends.closed);
-        packets.first().prefetch();
     }
 
     /// Only a connection that has yet to be let in needs `logins`.

@@ -375,7 +375,6 @@ impl Sweep<'_> {
     fn begin_datagram(&mut self) {
         let limit = self.limit();
         self.drafts.datagram.set_limit(limit);
-        self.ends.outbound.room(limit).prefetch();
     }
 
     /// Sends the full datagram, and begins one at `slot` if there are bytes for it.

@@ -5,8 +5,6 @@ use rkyv::rancor::{Panic, ResultExt};
 use rkyv::ser::allocator::ArenaHandle;
 use rkyv::util::AlignedVec;
 
-use crate::prefetch::Span;
-
 /// How a packet travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -22,7 +20,6 @@ pub enum Channel {
 const HEADER_BYTES: usize = 4;
 /// A buffer that a burst has grown past this is freed when it is next emptied.
 const KEPT_BYTES: usize = 1 << 20;
-const MAX_PREFETCHED_BYTES: usize = 1280;
 
 #[derive(Default)]
 pub struct Frames {
@@ -41,17 +38,6 @@ impl Frames {
 
     pub fn bytes(&self) -> usize {
         self.bytes.len() - self.len * HEADER_BYTES
-    }
-
-    /// Where the first packets are, for a thread that did not write them.
-    pub fn first(&self) -> Span {
-        Span::of_range(&self.bytes, 0..MAX_PREFETCHED_BYTES)
-    }
-
-    /// Where the next packet of up to `bytes` will go.
-    pub fn room(&self, bytes: usize) -> Span {
-        let allocated = self.bytes.capacity() - self.bytes.len();
-        Span::new(self.bytes.as_ptr_range().end, bytes.min(allocated))
     }
 
     pub fn clear(&mut self) {

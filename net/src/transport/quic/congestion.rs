@@ -14,7 +14,6 @@ use quinn_proto::RttEstimator;
 use quinn_proto::congestion::{Controller, ControllerFactory, ControllerMetrics};
 
 use super::rate_limit::RateLimit;
-use crate::prefetch::fetch_some;
 
 const PACKET_BYTES: u64 = 1200;
 const INITIAL_WINDOW: u64 = 32 * PACKET_BYTES;
@@ -119,7 +118,6 @@ impl Controller for Tolerant {
     }
 
     fn on_end_acks(&mut self, _: Instant, in_flight: u64, _: bool, _: Option<u64>) {
-        fetch_some();
         // The server spends by the window and so is never blocked by it. Half full counts as in use.
         let acked = std::mem::take(&mut self.acked);
         if 2 * (in_flight + acked) >= self.window && !self.is_queueing && self.loss <= RANDOM_LOSS {
@@ -143,7 +141,6 @@ impl Controller for Tolerant {
     fn on_mtu_update(&mut self, _: u16) {}
 
     fn window(&self) -> u64 {
-        fetch_some();
         match (self.client_ack_time, self.limit.bytes_per_second()) {
             _ if self.is_lifted.load(Relaxed) => LIFTED_WINDOW,
             (Some(time), Some(rate)) => {

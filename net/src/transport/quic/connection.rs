@@ -9,9 +9,7 @@ use super::framing::{Joiner, KEPT_BYTES, prefix};
 use super::pacer::Pacer;
 use super::pool::Pool;
 use super::settings;
-use super::tls::KeyPlaces;
 use crate::Disconnect;
-use crate::prefetch::Span;
 use crate::transport::pipe::Path;
 use crate::wire::MIN_DATAGRAM_BYTES;
 use crate::wire::frames::{Channel, Frames};
@@ -31,10 +29,6 @@ pub trait Party: Sized {
 
     /// The handshake is done.
     fn opened(&mut self) {}
-    /// Asks for, or [lists](Span::want), the memory that `deliver`, or else `collect`, is about to use.
-    fn prefetch(&self, delivering: bool);
-    /// The same for the memory that was only to be found once that had come.
-    fn prefetch_further(&self, _delivering: bool) {}
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect>;
     /// Fills the empty `out` with what it has to send. An error ends the connection.
     fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect>;
@@ -43,9 +37,6 @@ pub trait Party: Sized {
 
 pub struct Wire {
     pub quic: Connection,
-    pub keys: Option<KeyPlaces>,
-    /// Where the congestion controller was at the last send.
-    pub controller: Span,
     /// The party's index, until the connection ends.
     pub party: Option<usize>,
     pub established: bool,
@@ -84,8 +75,6 @@ impl Wire {
         let datagram_room = quic.datagrams().send_buffer_space();
         let (party, established, eager, heard) = (Some(party), false, true, true);
         Self {
-            keys: KeyPlaces::of(&quic),
-            controller: Span::default(),
             quic,
             party,
             established,
@@ -99,11 +88,6 @@ impl Wire {
             streams_until,
             datagram_room,
         }
-    }
-
-    /// The fields that lead to the rest of its memory.
-    pub fn header(&self) -> [Span; 2] {
-        [Span::of(&self.party), Span::of(&self.keys)]
     }
 
     /// Whether it has something to send that should not wait for the next tick.
@@ -141,7 +125,6 @@ impl Wire {
 
     /// What a party may send, if it sends once in each `interval`.
     pub fn path(&mut self, now: Instant, interval: Duration) -> Path {
-        self.controller = Span::of(self.quic.congestion_state());
         let metrics = self.quic.congestion_state().metrics();
         let mut path = Path {
             round_trip: self.quic.rtt(),

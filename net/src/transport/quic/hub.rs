@@ -4,7 +4,6 @@
 //! tick, so its acknowledgements ride with its data. One that is in its handshake, or that has more
 //! to send than its window or pacer allowed, is *eager*, and is visited as soon as it can go on.
 
-use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,15 +11,14 @@ use std::time::{Duration, Instant};
 use bytes::BytesMut;
 use hecaton::profiling::zone;
 use quinn_proto::{
-    ClientConfig, Connection, ConnectionEvent, ConnectionHandle, DatagramEvent, Endpoint,
-    EndpointConfig, ServerConfig, Transmit,
+    ClientConfig, Connection, ConnectionHandle, DatagramEvent, Endpoint, EndpointConfig,
+    ServerConfig, Transmit,
 };
 
 use super::connection::{Host, Party, Wire};
 use super::pool::Pool;
 use super::settings;
 use super::socket::{Port, Route, Socket};
-use crate::prefetch::{Span, fetch_some, want_nothing};
 use crate::wire::frames::Frames;
 use crate::{Conditions, Disconnect};
 
@@ -29,8 +27,6 @@ const BATCHES_PER_RECEIVE: usize = 64;
 const HANDSHAKES_PER_RECEIVE: usize = 16;
 /// With this many connections in their handshake, a newcomer must first prove its address.
 const UNPROVEN_HANDSHAKES: usize = 256;
-/// Fetching begins this many connections before the one that is worked on.
-const AHEAD: usize = 4;
 /// One send in this many lets a connection probe for a larger packet size.
 const SENDS_PER_PROBE: usize = 8;
 const MIN_SEND_INTERVAL: Duration = Duration::from_millis(1);
@@ -42,8 +38,6 @@ pub struct Hub<P = Socket> {
     wires: Vec<Option<Box<Wire>>>,
     eager: Vec<usize>,
     arrived: Vec<(Route, BytesMut)>,
-    /// Those of them that are for a connection, with its handle.
-    routed: VecDeque<(usize, ConnectionEvent)>,
     frames: Frames,
     pool: Pool,
     sends: usize,
@@ -61,9 +55,9 @@ impl<P: Port> Hub<P> {
     pub fn new(socket: P, config: EndpointConfig, server: Option<ServerConfig>) -> Self {
         let discover = !socket.may_fragment();
         let endpoint = Endpoint::new(config.into(), server.map(Arc::new), discover, None);
-        let (wires, eager, arrived, routed, frames, pool) = Default::default();
+        let (wires, eager, arrived, frames, pool) = Default::default();
         let cadence = (socket.now(), MIN_SEND_INTERVAL);
-        Self { endpoint, socket, wires, eager, arrived, routed, frames, pool, sends: 0, cadence }
+        Self { endpoint, socket, wires, eager, arrived, frames, pool, sends: 0, cadence }
     }
 
     /// Whether any of its connections has had a packet from the other side.
@@ -103,9 +97,6 @@ impl<P: Port> Hub<P> {
             more = self.socket.receive(now, &mut arrived);
             for (route, datagram) in arrived.drain(..) {
                 handshakes += usize::from(self.handle(now, route, datagram, host));
-                if self.routed.len() > AHEAD {
-                    self.deliver_next(now, host);
-                }
             }
             if !more || handshakes >= HANDSHAKES_PER_RECEIVE {
                 break;
@@ -113,9 +104,6 @@ impl<P: Port> Hub<P> {
         }
         self.arrived = arrived;
         let (mut eager, now) = (std::mem::take(&mut self.eager), self.socket.now());
-        while !self.routed.is_empty() {
-            self.deliver_next(now, host);
-        }
         eager.retain(|&at| {
             let Some(wire) = self.wires[at].as_mut().filter(|wire| wire.eager) else {
                 return false;
@@ -144,7 +132,6 @@ impl<P: Port> Hub<P> {
             if at % 16 == 15 {
                 now = self.socket.now();
             }
-            self.look_ahead(std::array::from_fn(|ahead| at + 1 + ahead), host, false);
             if self.visit(at, now, host, true) {
                 self.make_eager(at);
             }
@@ -176,43 +163,6 @@ impl<P: Port> Hub<P> {
         }
     }
 
-    /// A connection's memory is touched twice a tick, and is not in the cache. This lists each of the
-    /// next ones' as far as what was asked for before leads.
-    fn look_ahead(&self, handles: [usize; AHEAD], host: &mut impl Host, delivering: bool) {
-        let [first, second, third, fourth] = handles.map(|at| self.wires.get(at)?.as_deref());
-        let party = |wire: Option<&Wire>| wire?.party;
-        want_nothing();
-        fourth.into_iter().for_each(|wire| wire.header().into_iter().for_each(Span::want));
-        party(third).into_iter().for_each(|at| Span::of(host.party(at)).want());
-        party(second).into_iter().for_each(|at| host.party(at).prefetch(delivering));
-        if let Some(wire) = second {
-            wire.keys.iter().for_each(|places| places.span(delivering).want());
-        }
-        if let Some(wire) = first {
-            wire.party.into_iter().for_each(|at| host.party(at).prefetch_further(delivering));
-            wire.keys.iter().for_each(|places| places.want(delivering));
-            wire.controller.want();
-        }
-        third.into_iter().for_each(|wire| Span::of(wire).want());
-        fetch_some();
-    }
-
-    /// Hands the oldest routed datagram to its connection.
-    fn deliver_next(&mut self, now: Instant, host: &mut impl Host) {
-        fetch_some();
-        let handle = |ahead: usize| self.routed.get(1 + ahead).map_or(usize::MAX, |it| it.0);
-        self.look_ahead(std::array::from_fn(handle), host, true);
-        if let Some((at, event)) = self.routed.pop_front()
-            && let Some(wire) = &mut self.wires[at]
-        {
-            wire.quic.handle_event(event);
-            fetch_some();
-            wire.heard = true;
-            wire.read(now, host);
-            fetch_some();
-        }
-    }
-
     /// Returns whether the datagram began a handshake.
     fn handle(
         &mut self,
@@ -226,7 +176,11 @@ impl<P: Port> Hub<P> {
         {
             None => return false,
             Some(DatagramEvent::ConnectionEvent(ConnectionHandle(at), event)) => {
-                self.routed.push_back((at, event));
+                if let Some(wire) = &mut self.wires[at] {
+                    wire.quic.handle_event(event);
+                    wire.heard = true;
+                    wire.read(now, host);
+                }
                 return false;
             }
             Some(DatagramEvent::Response(answer)) => Some(answer),
@@ -275,7 +229,6 @@ impl<P: Port> Hub<P> {
             self.frames.clear();
             collected.unwrap_or_else(|reason| wire.close(now, host, reason));
         }
-        fetch_some();
         wire.write_stream(now);
         while let Some(event) = wire.quic.poll_endpoint_events() {
             let is_drained = event.is_drained();
@@ -292,14 +245,12 @@ impl<P: Port> Hub<P> {
         while !wire.is_held(now)
             && let Some(transmit) = wire.quic.poll_transmit(now, 1, self.socket.draft())
         {
-            fetch_some();
             wire.pacer.iter_mut().for_each(|pacer| pacer.on_sent(now, transmit.size));
             self.socket.send_draft(now, route_of(&transmit));
             if is_routine && wire.is_spent_by(transmit.size) {
                 break;
             }
         }
-        fetch_some();
         wire.is_busy(now)
     }
 }

@@ -15,7 +15,6 @@ use super::hub::Hub;
 use super::shards::ShardIds;
 use super::socket::{self, Socket};
 use super::{Identity, settings};
-use crate::prefetch::Span;
 use crate::transport::pipe::{Arrivals, Path, Pipe};
 use crate::wire::MAX_CLIENT_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
@@ -26,7 +25,6 @@ const READ_INTERVAL: Duration = Duration::from_millis(2);
 const IDLE_READ_INTERVAL: Duration = Duration::from_millis(20);
 /// Connections are visited this often while the game does not tick.
 const VISIT_INTERVAL: Duration = Duration::from_millis(100);
-const USUAL_REQUEST_BYTES: usize = 96;
 
 pub struct Guest {
     pipe: Pipe,
@@ -43,19 +41,6 @@ impl Party for Guest {
             arrivals.retain(|pipe| Arc::strong_count(pipe) > 1);
         }
         arrivals.push(self.pipe.clone());
-    }
-
-    fn prefetch(&self, _: bool) {
-        Span::of(&*self.pipe).want();
-    }
-
-    fn prefetch_further(&self, delivering: bool) {
-        if let Some(ends) = self.pipe.try_lock() {
-            match delivering {
-                true => ends.inbound.room(USUAL_REQUEST_BYTES).want(),
-                false => ends.outbound.first().want(),
-            }
-        }
     }
 
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {

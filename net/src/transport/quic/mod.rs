@@ -20,7 +20,6 @@ mod shards;
 mod simulator;
 mod socket;
 mod swarm;
-mod tls;
 mod trust;
 
 pub(crate) use dial::dial;

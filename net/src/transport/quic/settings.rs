@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use quinn::rustls::pki_types::PrivateKeyDer;
 use quinn::rustls::{self, CipherSuite, NamedGroup, crypto};
-use quinn_proto::crypto::rustls::QuicClientConfig;
+use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn_proto::{
     ClientConfig, ConnectionError, EndpointConfig, ServerConfig, TransportConfig,
     TransportErrorCode, VarInt,
 };
 
 use super::congestion::Tolerant;
-use super::tls::ServerTls;
 use super::{Identity, Trust};
 use crate::{Cause, Disconnect};
 
@@ -72,7 +71,7 @@ pub fn server(identity: &Identity) -> Result<ServerConfig, hecaton::BoxError> {
         .with_no_client_auth()
         .with_single_cert(identity.chain.iter().cloned().map(Into::into).collect(), key)?;
     (tls.alpn_protocols, tls.send_tls13_tickets) = (vec![SERVER_NAME.into()], 0);
-    let mut config = ServerConfig::with_crypto(Arc::new(ServerTls::new(tls)?));
+    let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls)?));
     config.transport_config(transport(256 << 10, false));
     Ok(config)
 }

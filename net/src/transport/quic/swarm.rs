@@ -23,8 +23,6 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 impl Party for Bot {
     const MAX_PACKET_BYTES: usize = MAX_PACKET_BYTES;
 
-    fn prefetch(&self, _: bool) {}
-
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
         self.receive(channel, packet)
     }
