@@ -6,6 +6,8 @@ use std::path::Path;
 use hecaton::Result;
 use hecaton_net::{Fingerprint, Ticket, Token, TokenKey};
 
+use crate::atlas::ANY_ZONE;
+
 #[derive(Clone)]
 pub struct Access {
     pub address: SocketAddr,
@@ -20,6 +22,6 @@ impl Access {
     }
 
     pub fn token(&self, name: &str) -> Result<Token> {
-        Ok(self.key.issue(&Ticket::new(name))?)
+        Ok(self.key.issue(&Ticket::new(name).with_claims(ANY_ZONE))?)
     }
 }

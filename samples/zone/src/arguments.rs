@@ -50,6 +50,9 @@ pub enum Command {
     Token {
         /// The player's name
         name: String,
+        /// The zone that it opens [default: those in the same process as the first zone]
+        #[arg(long, value_name = "NAME")]
+        zone: Option<String>,
         /// The server's data folder [default: zone-data]
         #[arg(long, value_name = "DIR")]
         data: Option<PathBuf>,

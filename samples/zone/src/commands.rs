@@ -17,8 +17,8 @@ use crate::characters::Wardrobe;
 use crate::check::servable_zones;
 use crate::client::{self, FullClient};
 use crate::cues::{Cues, Phase, finish};
-use crate::economy::audit::Audit;
 use crate::game::Rules;
+use crate::game::economy::audit::Audit;
 use crate::report::{Report, ReportFile};
 use crate::server::{Realm, ZoneServer};
 use crate::settings::Settings;
@@ -129,8 +129,10 @@ pub fn replay(replay: &Replay) -> Result {
         .publish(file)
 }
 
-pub fn token(name: &str, data: &Path) -> Result {
-    Ok(writeln!(std::io::stdout(), "{}", TokenKey::load(data)?.issue(&Ticket::new(name))?)?)
+pub fn token(name: &str, zone: Option<&str>, data: &Path) -> Result {
+    zone.map(|zone| crate::settings::check_names(&[&zone.to_owned()], &[])).transpose()?;
+    let ticket = Ticket::new(name).with_claims(zone.unwrap_or_default());
+    Ok(writeln!(std::io::stdout(), "{}", TokenKey::load(data)?.issue(&ticket)?)?)
 }
 
 pub fn audit(database: &str) -> Result {

@@ -3,12 +3,13 @@
 use std::time::Instant;
 
 use hecaton::prelude::*;
-use hecaton_net::{Client, Fingerprint, FromServer, Owned, Ticket, TokenKey};
+use hecaton_net::{Client, Fingerprint, FromServer, Owned};
 
+use crate::access::Access;
 use crate::arguments::{Join, PICTURE_AFTER};
+use crate::atlas::Transfer;
 use crate::characters::Wardrobe;
 use crate::client::{check_connection, new_client};
-use crate::game::Transfer;
 use crate::window::Screen;
 
 /// Where the server has sent the player. It is followed between frames, as looking it up may block.
@@ -27,7 +28,7 @@ pub fn join(join: &Join, data: &std::path::Path) -> Result {
         None if Fingerprint::load(data).ok() != Some(trust) => {
             return Err("that is not the data folder's server: give --token too".into());
         }
-        None => TokenKey::load(data)?.issue(&Ticket::new(&join.name))?,
+        None => Access::load(join.address, data)?.token(&join.name)?,
     };
     let screen = Screen::open(join.screenshot.as_deref())?;
     let mut app = new_client(crate::settings::cores(), wardrobe)?;

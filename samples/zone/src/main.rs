@@ -13,7 +13,6 @@ mod check;
 mod client;
 mod commands;
 mod cues;
-mod economy;
 mod game;
 mod heap;
 mod join;
@@ -75,7 +74,9 @@ fn run(arguments: Arguments, logger: &mut Logger) -> Result {
         Command::Bots(bots) => commands::bots(&bots, &settings.data),
         Command::Join(join) => join::join(&join, &settings.data),
         Command::Replay(replay) => commands::replay(&replay),
-        Command::Token { name, .. } => commands::token(&name, &settings.data),
+        Command::Token { name, zone, .. } => {
+            commands::token(&name, zone.as_deref(), &settings.data)
+        }
         Command::Audit { db } => commands::audit(&db),
         Command::Config { .. } => commands::config(&settings),
     }

@@ -195,7 +195,7 @@ pub fn cores() -> usize {
 }
 
 /// A name is also a folder's, so it is the same on every file system.
-fn check_names(names: &[&String], hosted: &[String]) -> Result<(), String> {
+pub fn check_names(names: &[&String], hosted: &[String]) -> Result<(), String> {
     if !(1..=MAX_ZONES).contains(&names.len()) {
         return Err(format!("there are {} `zones`: list 1 to {MAX_ZONES}", names.len()));
     }

@@ -8,8 +8,9 @@ use hecaton_net::{Bot, NetApp, Protocol, Received, Status, Swarm, Token};
 
 use super::driver::{Driver, Heard, own};
 use crate::access::Access;
-use crate::economy::Shopper;
-use crate::game::{self, Gait, TICK_HZ, Transfer};
+use crate::atlas::Transfer;
+use crate::game::economy::Shopper;
+use crate::game::{self, Gait, TICK_HZ};
 use crate::measure::{GapMeter, NEAR_M, Sightings, Times};
 
 /// About this many of the bots, from the first to join to the last, measure gaps and responses.

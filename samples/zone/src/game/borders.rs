@@ -3,38 +3,17 @@
 //! The save that logs the character out also binds it for that zone, so it is never in two. Its
 //! player is sent there once that save is on disk, and again at any login that comes here instead.
 
-use std::net::SocketAddr;
-
 use hecaton::prelude::*;
-use hecaton_net::{
-    Connection, Logins, Predicted, Replicate, Replicated, Server, To, ToClients, Token, Viewer,
-};
+use hecaton_net::{Connection, Logins, Predicted, Replicated, Server, To, ToClients, Viewer};
 use hecaton_persistence::{Character, Error, HandOff, HandedOff, Login, LoginFailed};
 
 use super::{CENTRE, Reach, Steer, TICK_HZ};
-use crate::atlas::Atlas;
+use crate::atlas::{Atlas, Transfer};
 
 /// How far inside the next zone a player arrives.
 const ARRIVAL_M: f32 = 2.0;
 /// A client that was sent on is disconnected if it stays this long.
 const LINGER_TICKS: u64 = 10 * TICK_HZ as u64;
-
-/// Tells a client to go on at another address.
-#[derive(Clone, Replicate)]
-pub struct Transfer {
-    pub address: String,
-    pub token: String,
-}
-
-impl Transfer {
-    /// It blocks while a host's name is looked up.
-    pub fn destination(&self) -> Result<(SocketAddr, Token)> {
-        let address = crate::arguments::address(&self.address);
-        let address =
-            address.map_err(|cause| format!("cannot go to {:?}: {cause}", self.address))?;
-        Ok((address, self.token.parse()?))
-    }
-}
 
 pub struct Borders {
     pub zone: String,
@@ -48,8 +27,10 @@ pub struct SentOn(Tick);
 
 pub fn check_tokens(borders: Res<Borders>, mut logins: ResMut<Logins>) {
     for applicant in logins.waiting() {
-        if !["", &borders.zone].contains(&&*applicant.connection().claims) {
-            applicant.refuse("the token is for another zone");
+        if let Err(reason) =
+            borders.atlas.check_claims(&applicant.connection().claims, &borders.zone)
+        {
+            applicant.refuse(reason);
         }
     }
 }

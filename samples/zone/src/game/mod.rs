@@ -3,6 +3,7 @@
 mod borders;
 mod chat;
 mod combat;
+pub mod economy;
 mod mobs;
 mod players;
 mod script;
@@ -10,7 +11,7 @@ mod script;
 mod tests;
 mod walking;
 
-pub use borders::{Borders, Transfer};
+pub use borders::Borders;
 pub use chat::{Chat, Say};
 #[cfg(feature = "window")]
 pub use combat::FULL_HEALTH;
@@ -23,7 +24,7 @@ pub use players::viewer;
 pub use script::Script;
 pub use walking::heading_of;
 
-use crate::economy;
+use crate::atlas::Transfer;
 use crate::settings::Zone;
 
 pub const TICK_HZ: u32 = 30;

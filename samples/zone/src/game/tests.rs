@@ -8,7 +8,7 @@ use hecaton_persistence::PersistApp;
 
 use super::*;
 use crate::atlas::Atlas;
-use crate::economy::Gold;
+use crate::game::economy::Gold;
 use crate::settings::Settings;
 
 /// What a client has been told.
