@@ -1,4 +1,4 @@
-//! The REST calls of the Agones sidecar, and a server's life as they tell it.
+//! The REST calls of the Agones sidecar: ready, health, allocate and shutdown.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -21,8 +21,8 @@ const MAX_ANSWER_BYTES: u64 = 1 << 20;
 
 /// The sidecar in this server's pod, which is always on loopback. Each call blocks for up to 2 s.
 ///
-/// The sidecar answers before it changes a state, and forgets one that it is asked for when it is
-/// asked for the next.
+/// The sidecar answers a call before the state has changed, and a later call replaces a change that
+/// is still pending. So wait for [`game_server`](Self::game_server) to show one state before asking for the next.
 #[derive(Clone, Debug)]
 pub struct Agones {
     agent: ureq::Agent,
@@ -111,7 +111,7 @@ impl Agones {
         }
         let (sidecar, watched, (stop, stopped)) = (self.clone(), host.clone(), mpsc::channel());
         let report = move || {
-            // Each fault is logged once. At first the zones may not have ticked yet, which is no news.
+            // Each fault is logged once. At first the zones may not have ticked yet, which needs no warning.
             let mut known = watched.check_health().err().map(|fault| fault.to_string());
             loop {
                 let fault = watched.check_health().err().map(|fault| fault.to_string());

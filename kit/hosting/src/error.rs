@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-/// Each names its cause.
+/// A failure in the settings, the metrics endpoint, the Agones sidecar or a zone's health.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

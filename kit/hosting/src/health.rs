@@ -14,18 +14,18 @@ use crate::Error;
 const MAX_SILENCE: Duration = Duration::from_secs(1);
 /// After a failure a zone ticks for this long before it is healthy, so one that fails at every start
 /// never is.
-const PROBATION: Duration = Duration::from_secs(2);
+const RECOVERY_TIME: Duration = Duration::from_secs(2);
 /// A database that hangs reports no failure, so a change that has waited this long counts as held up.
 const MAX_SAVE_LAG: Duration = Duration::from_secs(10);
 
-/// The pulse of each zone, by name.
+/// The heartbeat of each zone, by name.
 #[derive(Default)]
-pub struct Health(Mutex<BTreeMap<String, Arc<Mutex<Pulse>>>>);
+pub struct Health(Mutex<BTreeMap<String, Arc<Mutex<Heartbeat>>>>);
 
-struct Pulse {
-    /// Before its first tick, when the zone became known.
+struct Heartbeat {
+    /// Until the first tick, this is when the zone was registered.
     last_tick: Instant,
-    /// Of this run.
+    /// The first tick since the zone last started.
     first_tick: Option<Instant>,
     has_failed: bool,
     saving: Saving,
@@ -33,7 +33,7 @@ struct Pulse {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Saving {
-    /// Or it has nothing to save.
+    /// Saves succeed, or there is nothing to save.
     Works,
     /// It holds changes that it will save when the database is back.
     HeldUp,
@@ -56,7 +56,7 @@ impl Saving {
     }
 }
 
-impl Pulse {
+impl Heartbeat {
     fn new() -> Self {
         let last_tick = Instant::now();
         Self { last_tick, first_tick: None, has_failed: false, saving: Saving::Works }
@@ -68,7 +68,7 @@ impl Pulse {
 
     /// Why the zone is not healthy.
     fn fault(&self) -> Option<&'static str> {
-        let has_recovered = self.first_tick.is_some_and(|at| self.last_tick - at >= PROBATION);
+        let has_recovered = self.first_tick.is_some_and(|at| self.last_tick - at >= RECOVERY_TIME);
         if self.has_failed && !has_recovered {
             Some("it has failed, and has not yet run well again")
         } else if !self.is_ticking() {
@@ -82,32 +82,33 @@ impl Pulse {
 }
 
 impl Health {
-    fn pulse(&self, zone: &str) -> Arc<Mutex<Pulse>> {
-        let new = || Arc::new(Mutex::new(Pulse::new()));
+    fn heartbeat(&self, zone: &str) -> Arc<Mutex<Heartbeat>> {
+        let new = || Arc::new(Mutex::new(Heartbeat::new()));
         self.0.lock().entry(zone.into()).or_insert_with(new).clone()
     }
 
-    /// Counts on `zone` from now on, even before it has an app.
+    /// Registers `zone` before it has an app, so that one that never starts is unhealthy.
     pub fn expect(&self, zone: &str) {
-        self.pulse(zone);
+        self.heartbeat(zone);
     }
 
     pub fn install(&self, zone: &str, app: &mut App) {
-        let pulse = self.pulse(zone);
+        let heartbeat = self.heartbeat(zone);
         let beat = move |saves: Option<Res<Saves>>, stats: Option<Res<SaveStats>>| {
-            let (mut pulse, now) = (pulse.lock(), Instant::now());
-            pulse.last_tick = now;
-            pulse.first_tick.get_or_insert(now);
+            let (mut heartbeat, now) = (heartbeat.lock(), Instant::now());
+            heartbeat.last_tick = now;
+            heartbeat.first_tick.get_or_insert(now);
             let both = saves.as_deref().zip(stats.as_deref());
-            pulse.saving = both.map_or(Saving::Works, |(saves, stats)| Saving::of(saves, stats));
+            heartbeat.saving =
+                both.map_or(Saving::Works, |(saves, stats)| Saving::of(saves, stats));
         };
-        app.add_systems(Stage::PostTick, beat.named("pulse"));
+        app.add_systems(Stage::PostTick, beat.named("heartbeat"));
     }
 
     pub fn note_failure(&self, zone: &str) {
-        let pulse = self.pulse(zone);
-        let mut pulse = pulse.lock();
-        (pulse.has_failed, pulse.first_tick) = (true, None);
+        let heartbeat = self.heartbeat(zone);
+        let mut heartbeat = heartbeat.lock();
+        (heartbeat.has_failed, heartbeat.first_tick) = (true, None);
     }
 
     /// For a zone that has finished.
@@ -117,24 +118,31 @@ impl Health {
 
     pub fn silence(&self) -> Duration {
         let zones = self.0.lock();
-        zones.values().map(|pulse| pulse.lock().last_tick.elapsed()).max().unwrap_or_default()
+        zones
+            .values()
+            .map(|heartbeat| heartbeat.lock().last_tick.elapsed())
+            .max()
+            .unwrap_or_default()
     }
 
     /// Each zone, and whether it is healthy.
     pub fn of_zones(&self) -> Vec<(String, bool)> {
         let zones = self.0.lock();
-        zones.iter().map(|(zone, pulse)| (zone.clone(), pulse.lock().fault().is_none())).collect()
+        zones
+            .iter()
+            .map(|(zone, heartbeat)| (zone.clone(), heartbeat.lock().fault().is_none()))
+            .collect()
     }
 
     pub fn check_process(&self) -> Result<(), Error> {
         let mut first = None;
-        for (zone, pulse) in &*self.0.lock() {
-            let pulse = pulse.lock();
-            if pulse.is_ticking() && pulse.saving == Saving::HeldUp {
+        for (zone, heartbeat) in &*self.0.lock() {
+            let heartbeat = heartbeat.lock();
+            if heartbeat.is_ticking() && heartbeat.saving == Saving::HeldUp {
                 return Ok(());
             }
             let unhealthy = |cause| Error::Unhealthy { zone: zone.clone(), cause };
-            first = first.or_else(|| pulse.fault().map(unhealthy));
+            first = first.or_else(|| heartbeat.fault().map(unhealthy));
         }
         first.map_or(Ok(()), Err)
     }

@@ -17,7 +17,7 @@ use crate::{Error, MetricsEndpoint, stalls};
 /// The pause before a restart doubles between these. A run that outlasts the second resets it.
 const RESTART_PAUSES: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(30));
 
-/// A signal handler can wake nobody, so those who wait look this often.
+/// How often a wait checks for a stop, since a signal handler can only set a flag.
 const POLL: Duration = Duration::from_millis(20);
 
 /// One process's zones. Clones share them.
@@ -68,8 +68,8 @@ impl Host {
         self.is_stopping()
     }
 
-    /// Makes `app` the zone of this name: it reports its metrics and its health, logs a stall of over
-    /// a second, and exits when asked.
+    /// Registers `app` as the zone of this name. It then reports its metrics and its health, logs a
+    /// stall of over a second, and exits when the host is stopped.
     pub fn watch(&self, zone: &str, app: &mut App) {
         let host = self.clone();
         let exit = move |mut commands: Commands| {
@@ -88,11 +88,11 @@ impl Host {
         self.0.health.silence()
     }
 
-    /// Names a zone for whose sake the process should be replaced: one that has not ticked for a second,
+    /// Fails, naming the zone, if the process should be replaced: a zone has not ticked for a second,
     /// has lost its lease, cannot load its world, or has failed and not run for two seconds since.
     ///
-    /// A database that is away is no such fault. While any zone ticks and holds changes that wait for
-    /// the database, this succeeds whatever the others do, because a new process would lose them.
+    /// A database outage does not count. While any zone ticks and has changes that wait for the
+    /// database, this succeeds whatever the others do, because a new process would lose those changes.
     pub fn check_health(&self) -> Result<(), Error> {
         self.0.health.check_process()
     }
@@ -139,7 +139,8 @@ impl Host {
 
     /// Serves them at `/metrics`, until the result is dropped. Anyone who reaches it may read them.
     pub fn serve_metrics(&self, address: SocketAddr) -> Result<MetricsEndpoint, Error> {
-        MetricsEndpoint::start(self.clone(), address)
+        let host = self.clone();
+        MetricsEndpoint::start(address, Arc::new(move || host.metrics()))
             .map_err(|cause| Error::Metrics { address, cause })
     }
 }

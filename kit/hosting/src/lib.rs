@@ -41,3 +41,7 @@ pub use endpoint::MetricsEndpoint;
 pub use error::Error;
 pub use host::Host;
 pub use overload::{Door, Strain, shed_load};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/hosting.md")]
+struct Manual;

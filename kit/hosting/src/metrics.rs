@@ -32,15 +32,15 @@ struct Figures {
 const TICK_BUCKETS_S: [f64; 11] =
     [0.0005, 0.001, 0.002, 0.004, 0.00833, 0.0167, 0.025, 0.0333, 0.05, 0.1, 0.5];
 
-/// A zone that has ended holds nothing, so these are then 0.
-const HOLDINGS: [Reading<f64>; 4] = [
+/// Gauges that read 0 while a zone is down.
+const COUNTS: [Reading<f64>; 4] = [
     ("players", "Clients that have been let in", |it| it.net.clients as f64),
     ("login_queue", "Connections that wait to be let in", |it| it.net.waiting as f64),
     ("load_queue", "Characters that wait for the database", |it| it.saves.logins_waiting as f64),
     ("save_queue", "Entities and records that wait to be saved", |it| it.saves.backlog as f64),
 ];
 
-/// A zone that has ended has no such figures, so these are then left out.
+/// Gauges that are left out while a zone is down.
 const STATES: [Reading<f64>; 4] = [
     ("save_lag_seconds", "The age of the oldest unsaved change", |it| it.saves.lag.as_secs_f64()),
     ("save_failing", "1 while saving fails", |it| f64::from(it.saves.failing)),
@@ -63,7 +63,7 @@ pub struct Metrics {
     ticks: Family<Labels, Histogram>,
     failures: Family<Labels, Counter>,
     healthy: Gauges,
-    holdings: [Gauges; HOLDINGS.len()],
+    counts: [Gauges; COUNTS.len()],
     states: [Gauges; STATES.len()],
     counters: [Family<Labels, Counter>; COUNTERS.len()],
 }
@@ -82,14 +82,14 @@ impl Default for Metrics {
             family
         };
         let healthy = gauges("healthy", "1 while it ticks and can let players in");
-        let holdings = HOLDINGS.map(|(name, help, _)| gauges(name, help));
+        let counts = COUNTS.map(|(name, help, _)| gauges(name, help));
         let states = STATES.map(|(name, help, _)| gauges(name, help));
         let counters = COUNTERS.map(|(name, help, _)| {
             let family = Family::default();
             registry.register(name, help, family.clone());
             family
         });
-        Self { registry, ticks, failures, healthy, holdings, states, counters }
+        Self { registry, ticks, failures, healthy, counts, states, counters }
     }
 }
 
@@ -101,7 +101,7 @@ impl Metrics {
     pub fn install(&self, zone: &str, app: &mut App) {
         let labels = labels(zone);
         let ticks = self.ticks.get_or_create_owned(&labels);
-        let families = self.holdings.iter().zip(HOLDINGS).chain(self.states.iter().zip(STATES));
+        let families = self.counts.iter().zip(COUNTS).chain(self.states.iter().zip(STATES));
         let gauges = Vec::from_iter(
             families.map(|(family, (.., read))| (family.get_or_create_owned(&labels), read)),
         );
@@ -131,10 +131,10 @@ impl Metrics {
         app.add_systems(Stage::Frame, report.named("report metrics"));
     }
 
-    /// Takes back the figures of a zone that no longer runs.
+    /// Clears the gauges of a zone that no longer runs.
     pub fn note_end(&self, zone: &str) {
         let labels = labels(zone);
-        self.holdings.iter().for_each(|family| _ = family.get_or_create(&labels).set(0.0));
+        self.counts.iter().for_each(|family| _ = family.get_or_create(&labels).set(0.0));
         self.states.iter().for_each(|family| _ = family.remove(&labels));
         self.set_health(zone, false);
     }

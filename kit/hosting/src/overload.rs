@@ -1,4 +1,4 @@
-//! What a zone gives up when its ticks take too long, and the queue at its door.
+//! Load shedding when ticks take too long, and the login queue.
 
 use std::time::Duration;
 
@@ -32,7 +32,7 @@ pub enum Strain {
 const STEPS: [Strain; 4] =
     [Strain::None, Strain::FewerDistantUpdates, Strain::SlowLogins, Strain::FewerSnapshots];
 
-/// The resource that says how many are let in. The rest wait in order, up to the server's
+/// The resource that limits how many players are let in. The rest wait in order, up to the server's
 /// `login_timeout`.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

@@ -24,9 +24,12 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::path::Path;
 
+use figment::Figment;
+use figment::error::Kind;
+use figment::providers::Serialized;
+use figment::value::Value;
 use serde::de::{self, DeserializeOwned, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value;
 
 use crate::Error;
 
@@ -54,7 +57,7 @@ impl<const MIN: u32, const MAX: u32> Default for Within<MIN, MAX> {
     }
 }
 
-/// For a flag.
+/// For a command-line flag.
 impl<const MIN: u32, const MAX: u32> std::str::FromStr for Within<MIN, MAX> {
     type Err = String;
 
@@ -89,66 +92,73 @@ impl Visitor<'_> for Range {
     }
 }
 
-/// Reads a file of up to 1 MB, in UTF-8 as TOML requires.
+/// Reads a TOML file of up to 1 MB. Give `T` `#[serde(default, deny_unknown_fields)]`.
 pub fn load<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T, Error> {
-    let path = path.as_ref();
-    let (place, mut bytes) = (path.display().to_string(), Vec::new());
-    let read = std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    let text = match read {
-        Ok(length) if length as u64 > MAX_FILE_BYTES => Err("it is over 1 MB".into()),
-        Ok(_) => String::from_utf8(bytes).or(Err("it is not UTF-8: save it as that".into())),
-        Err(cause) => Err(cause.to_string()),
-    };
-    parse(&place, &text.map_err(|cause| Error::Setting { place: place.clone(), cause })?)
+    let (place, mut bytes) = (path.as_ref().display().to_string(), Vec::new());
+    let file = std::fs::File::open(path);
+    match file.and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
+        Ok(length) if length as u64 <= MAX_FILE_BYTES => decode(&place, &bytes),
+        Ok(_) => Err(refusal(place, "it is over 1 MB")),
+        Err(cause) => Err(refusal(place, cause)),
+    }
 }
 
-/// Reads the text of a file called `name`. Give `T` `#[serde(default, deny_unknown_fields)]`. An
-/// error has the line's number and not its text, which may hold a password.
+/// The same for the text of a file called `name`.
 pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T, Error> {
-    let text = text.trim_start_matches('\u{feff}');
-    toml::from_str(text).map_err(|error: toml::de::Error| {
-        let line = |at: usize| text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
-        let place =
-            error.span().map_or(name.into(), |at| format!("{name}, line {}", line(at.start)));
-        let cause = name_nearest(error.message()).unwrap_or_else(|| error.message().into());
-        Error::Setting { place, cause }
+    decode(name, text.as_bytes())
+}
+
+/// An error has the line's number and not its text, which may hold a password.
+fn decode<T: DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, Error> {
+    let text = hecaton::text::decode(bytes).map_err(|cause| refusal(name, cause))?;
+    toml::from_str(&text).map_err(|error| {
+        let Some(span) = error.span() else { return refusal(name, error.message()) };
+        let line = 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
+        let cause = text.get(span).and_then(|faulty| suggest_key::<T>(&text, faulty));
+        refusal(format!("{name}, line {line}"), cause.as_deref().unwrap_or(error.message()))
     })
 }
 
-/// Rewrites serde's "unknown field `a`, expected one of `b`, `c`".
-fn name_nearest(message: &str) -> Option<String> {
-    let (unknown, known) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected ")?;
-    let likeness = |key: &&str| (strsim::jaro_winkler(key, &unknown.to_lowercase()) * 1e6) as u32;
-    let nearest = known.split('`').skip(1).step_by(2).max_by_key(likeness)?;
-    Some(format!("there is no key `{unknown}`: the nearest is `{nearest}`"))
+/// If `faulty` is an unknown key of `text`, names the nearest known one. The text is read again
+/// through figment, whose errors have the known keys as data. Only toml's errors have a line.
+fn suggest_key<T: DeserializeOwned>(text: &str, faulty: &str) -> Option<String> {
+    let table = Serialized::defaults(text.parse::<toml::Table>().ok()?);
+    let Kind::UnknownField(key, known) = Figment::from(table).extract::<T>().err()?.kind else {
+        return None;
+    };
+    let likeness = |known: &&&str| (strsim::jaro_winkler(known, &key.to_lowercase()) * 1e6) as u32;
+    let nearest = known.iter().max_by_key(likeness).filter(|_| faulty.contains(&key))?;
+    Some(format!("there is no key `{key}`: the nearest is `{nearest}`"))
 }
 
 /// Sets each top-level key for which `variables` has `PREFIX_KEY`, in capitals. A list is written
-/// with commas. Other variables with the prefix are passed over, because Kubernetes makes its own.
+/// with commas. Other variables with the prefix are ignored, because Kubernetes makes its own.
 pub fn overlay<T: DeserializeOwned + Serialize>(
     mut settings: T,
     prefix: &str,
     variables: impl IntoIterator<Item = (OsString, OsString)>,
 ) -> Result<T, Error> {
+    // figment's own `Env` guesses a type from the text, so it would refuse a name of `42`. Here a
+    // value stays text, and `extract_lossy` converts it to what its key needs.
     for (name, text) in variables.into_iter().filter(|(_, text)| !text.is_empty()) {
         let key = name.to_str().and_then(|name| name.strip_prefix(prefix)?.strip_prefix('_'));
-        let Some(key) = key.map(str::to_lowercase) else { continue };
-        let refuse = |cause| Error::Setting { place: name.display().to_string(), cause };
-        let mut all = serde_json::to_value(&settings).map_err(|cause| refuse(cause.to_string()))?;
-        let Some(is_list) = all.get(&key).map(Value::is_array) else { continue };
-        let text = text.to_str().ok_or_else(|| refuse("it is not UTF-8".into()))?.trim();
-        let mut set = |value: Value| {
-            all[&key] = value;
-            T::deserialize(&all)
+        let Some(key) = key.filter(|key| !key.is_empty()).map(str::to_lowercase) else { continue };
+        let layers = Figment::from(Serialized::defaults(&settings));
+        let old = match layers.find_value(&key) {
+            Err(error) if error.missing() => continue,
+            found => found.map_err(|error| refusal(name.display(), error.kind))?,
         };
-        let literal = text.parse().ok().filter(|it: &Value| it.is_number() || it.is_boolean());
-        let outcome = match literal {
-            _ if is_list => set(text.split(',').map(str::trim).collect()),
-            Some(literal) => set(literal).or_else(|first| set(text.into()).or(Err(first))),
-            None => set(text.into()),
+        let text = text.to_str().ok_or_else(|| refusal(name.display(), "it is not UTF-8"))?;
+        let value = match old {
+            Value::Array(..) => Value::from(Vec::from_iter(text.split(',').map(str::trim))),
+            _ => Value::from(text.trim()),
         };
-        settings = outcome.map_err(|cause| refuse(cause.to_string()))?;
+        let merged = layers.merge((key, value)).extract_lossy();
+        settings = merged.map_err(|error| refusal(name.display(), error.kind))?;
     }
     Ok(settings)
+}
+
+fn refusal(place: impl ToString, cause: impl ToString) -> Error {
+    Error::Setting { place: place.to_string(), cause: cause.to_string() }
 }

@@ -1,4 +1,4 @@
-//! Logs the times in which a zone stood still, which no frame's own time shows.
+//! Logs a long gap between two frames, as in a stopped process. Frame times do not show it.
 
 use std::time::{Duration, Instant};
 

@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::time::Duration;
 
 use hecaton_hosting::Host;
 use hecaton_net::Testbed;
@@ -39,11 +40,15 @@ fn silent_and_garbled_clients_hold_nobody_up_and_a_taken_port_is_named() {
     let host = Host::new();
     let endpoint = host.serve_metrics("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = endpoint.address();
-    let _silent = Vec::from_iter((0..50).map(|_| TcpStream::connect(address).unwrap()));
+    let mut silent = Vec::from_iter((0..50).map(|_| TcpStream::connect(address).unwrap()));
     assert!(ask(address, "\0\0\0").starts_with("HTTP/1.1 400"));
-    assert!(ask(address, &format!("GET /{}", "a".repeat(8187))).starts_with("HTTP/1.1 400"));
-    assert!(ask(address, "GET / HTTP/1.0\r\n\r\n").starts_with("HTTP/1.1 404"));
-    assert!(ask(address, "GET /metrics HTTP/1.0\r\n\r\n").starts_with("HTTP/1.1 200"));
+    assert!(ask(address, &format!("GET /{}", "a".repeat(8187))).starts_with("HTTP/1.1 431"));
+    assert!(ask(address, "GET / HTTP/1.0\r\n\r\n").starts_with("HTTP/1.0 404"));
+    assert!(ask(address, "GET /metrics HTTP/1.0\r\n\r\n").starts_with("HTTP/1.0 200"));
+    silent[0].set_read_timeout(Some(Duration::from_secs(30))).unwrap();
+    assert_eq!(silent[0].read(&mut [0]).unwrap(), 0, "a silent client is disconnected");
     let error = host.serve_metrics(address).err().unwrap().to_string();
     assert!(error.contains(&address.to_string()), "{error}");
+    drop(endpoint);
+    assert!(host.serve_metrics(address).is_ok(), "dropping it frees the port");
 }

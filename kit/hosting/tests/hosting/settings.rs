@@ -63,6 +63,12 @@ fn variables_go_over_the_file() {
     assert_eq!((found.name.as_deref(), found.max_players.get()), (Some("42"), 2));
     assert_eq!(found.host, ["b", "c"]);
     assert_eq!(overlay(&[("GAME_MAX_PLAYERS", " 9")]).unwrap().max_players.get(), 9);
-    let error = overlay(&[("GAME_MAX_PLAYERS", "900")]).unwrap_err().to_string();
-    assert!(error.starts_with("GAME_MAX_PLAYERS: ") && error.ends_with("from 1 to 100"), "{error}");
+    for value in ["900", "-5", "2.5", "many", "99999999999999999999999"] {
+        let error = overlay(&[("GAME_MAX_PLAYERS", value)]).unwrap_err().to_string();
+        assert!(
+            error.starts_with("GAME_MAX_PLAYERS: ") && error.ends_with("from 1 to 100"),
+            "{error}"
+        );
+    }
+    assert_eq!(overlay(&[("GAME_", "x"), ("GAME_NAME.X", "x")]).unwrap(), overlay(&[]).unwrap());
 }
