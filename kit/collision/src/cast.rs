@@ -1,4 +1,4 @@
-//! A ray or a shape on its way, and the first thing that it touches.
+//! Ray casts and shape casts against one shape, and the choice of the first hit.
 
 use hecaton::prelude::*;
 use parry3d::bounding_volume::Aabb;
@@ -10,7 +10,7 @@ use parry3d::shape::Shape;
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Hit {
-    /// How far it got.
+    /// The distance travelled, in metres.
     pub distance: f32,
     /// The point of contact.
     pub point: Vec3,
@@ -28,9 +28,9 @@ pub struct Cast<'a> {
 }
 
 impl<'a> Cast<'a> {
-    /// `None` if a number is not finite. So are the others.
-    pub fn ray(origin: Vec3, way: Vec3) -> Option<Self> {
-        let (ray, length) = (Ray::new(origin, way.normalize_or(Vec3::Y)), way.length());
+    /// `None` if a number is not finite, as for [`shape`](Self::shape).
+    pub fn ray(origin: Vec3, motion: Vec3) -> Option<Self> {
+        let (ray, length) = (Ray::new(origin, motion.normalize_or(Vec3::Y)), motion.length());
         let options = ShapeCastOptions::with_max_time_of_impact(length);
         (origin.is_finite() && length.is_finite()).then_some(Self {
             ray,
@@ -41,14 +41,14 @@ impl<'a> Cast<'a> {
         })
     }
 
-    pub fn shape(shape: &'a dyn Shape, pose: Pose, way: Vec3) -> Option<Self> {
+    pub fn shape(shape: &'a dyn Shape, pose: Pose, motion: Vec3) -> Option<Self> {
         let bounds = shape.compute_aabb(&pose);
-        let ray = Self::ray(bounds.center(), way).filter(|_| pose.is_finite())?;
+        let ray = Self::ray(bounds.center(), motion).filter(|_| pose.is_finite())?;
         Some(Self { shape: Some((shape, pose)), half_extents: bounds.half_extents(), ..ray })
     }
 
     /// Stops `gap` short of a surface, and passes those that it is leaving.
-    pub fn keeping(mut self, gap: f32) -> Self {
+    pub fn with_gap(mut self, gap: f32) -> Self {
         (self.options.target_distance, self.options.stop_at_penetration) = (gap, false);
         Self { half_extents: self.half_extents + gap, ..self }
     }
@@ -74,7 +74,7 @@ impl<'a> Cast<'a> {
     }
 }
 
-/// The nearest. A tie does not depend on their order, which differs between a server and a client.
+/// The nearest hit. A tie does not depend on their order, which differs between a server and a client.
 pub fn first<T>(hits: impl Iterator<Item = (T, Hit)>) -> Option<(T, Hit)> {
     let bits = |hit: &Hit| hit.normal.to_array().map(f32::to_bits);
     hits.min_by(|(_, a), (_, b)| a.distance.total_cmp(&b.distance).then(bits(a).cmp(&bits(b))))

@@ -13,11 +13,11 @@ use crate::cast::Cast;
 /// The gap that it keeps from walls.
 const SKIN_M: f32 = 0.01;
 const MAX_SLIDES: usize = 4;
-/// A move is made in strides of half the radius, or in this many.
-const MAX_STRIDES: f32 = 64.0;
+/// A move is made in substeps of half the radius, but in no more than this many.
+const MAX_SUBSTEPS: f32 = 64.0;
 const MAX_FALL_M_PER_S: f32 = 60.0;
 
-/// The build of a kinematic character. It has no state, so with the same solids, position and
+/// A kinematic character controller: a capsule's size, and how it moves. It has no state, so with the same solids, position and
 /// [`Footing`] it makes the same move on a server and on a client. Characters pass through each other.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -40,7 +40,7 @@ impl Default for Controller {
     }
 }
 
-/// All that a [`Controller`] carries from one tick to the next. Predict it along with the `Transform`.
+/// The state that a [`Controller`] keeps between ticks. Predict it along with the `Transform`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "net", derive(hecaton_net::Replicate))]
 pub struct Footing {
@@ -68,7 +68,7 @@ impl Footing {
 }
 
 impl Controller {
-    /// Moves `feet` for `seconds` at the level part of `velocity`, and lets it fall. A number that is
+    /// Moves `feet` for `seconds` at the horizontal part of `velocity`, and lets it fall. A number that is
     /// not finite moves nothing.
     pub fn advance(
         &self,
@@ -78,27 +78,27 @@ impl Controller {
         velocity: Vec3,
         seconds: f32,
     ) {
-        let way = velocity.with_y(0.0) * seconds;
-        if !(way.is_finite() && seconds > 0.0) {
+        let motion = velocity.with_y(0.0) * seconds;
+        if !(motion.is_finite() && seconds > 0.0) {
             return;
         }
-        let strides = (2.0 * way.length() / self.radius).ceil().clamp(1.0, MAX_STRIDES);
-        for _ in 0..strides as u32 {
+        let substeps = (2.0 * motion.length() / self.radius).ceil().clamp(1.0, MAX_SUBSTEPS);
+        for _ in 0..substeps as u32 {
             // Whatever it walks into is a wall, since the ground is out of the capsule's reach.
-            self.slide(solids, feet, way / strides, |normal| {
+            self.slide(solids, feet, motion / substeps, |normal| {
                 normal.with_y(0.0).normalize_or_zero()
             });
-            footing.grounded = footing.grounded && self.land(solids, feet, self.step);
+            footing.grounded = footing.grounded && self.snap_to_ground(solids, feet, self.step);
         }
         if !footing.grounded {
-            *footing = self.fly(solids, feet, footing.rise, seconds);
+            *footing = self.fall(solids, feet, footing.rise, seconds);
         }
     }
 
-    fn fly(&self, solids: &Solids, feet: &mut Vec3, rise: f32, seconds: f32) -> Footing {
+    fn fall(&self, solids: &Solids, feet: &mut Vec3, rise: f32, seconds: f32) -> Footing {
         let next = (rise - self.gravity * seconds).max(-MAX_FALL_M_PER_S);
         let (climb, before) = ((rise + next) / 2.0 * seconds, feet.y);
-        if climb <= 0.0 && self.land(solids, feet, -climb) {
+        if climb <= 0.0 && self.snap_to_ground(solids, feet, -climb) {
             return Footing { rise: 0.0, grounded: true };
         }
         let was_blocked = self.slide(solids, feet, Vec3::Y * climb, |normal| normal);
@@ -110,7 +110,7 @@ impl Controller {
     }
 
     /// Puts `feet` on walkable ground that is up to a step above them or `depth` below.
-    fn land(&self, solids: &Solids, feet: &mut Vec3, depth: f32) -> bool {
+    fn snap_to_ground(&self, solids: &Solids, feet: &mut Vec3, depth: f32) -> bool {
         // The outer rays carry it over a crack, and let it stand at an edge.
         let rays = [Vec3::ZERO, Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z];
         let ground = rays.into_iter().find_map(|side| {
@@ -123,31 +123,32 @@ impl Controller {
         ground.is_some()
     }
 
-    /// Moves by `way`, less what goes into a surface's `facing`. Returns whether it met any.
+    /// Moves by `motion`, and slides along each surface that it hits. `facing` turns a hit's normal into
+    /// that of the plane to slide on. Returns whether it hit anything.
     fn slide(
         &self,
         solids: &Solids,
         feet: &mut Vec3,
-        mut way: Vec3,
+        mut motion: Vec3,
         facing: impl Fn(Vec3) -> Vec3,
     ) -> bool {
-        let (bottom, wanted) = (self.step + self.radius, way);
+        let (bottom, wanted) = (self.step + self.radius, motion);
         let top = bottom.max(self.height - self.radius);
         let body = Capsule::new(Vec3::Y * bottom, Vec3::Y * top, self.radius);
         for slides in 0..MAX_SLIDES {
             // In a corner, going on would push it back and forth.
-            if way.dot(wanted) <= 0.0 {
+            if motion.dot(wanted) <= 0.0 {
                 return slides > 0;
             }
-            let cast = Cast::shape(&body, Pose::from_translation(*feet), way);
-            let Some((_, hit)) = cast.and_then(|cast| solids.cast(&cast.keeping(SKIN_M))) else {
-                *feet += way;
+            let cast = Cast::shape(&body, Pose::from_translation(*feet), motion);
+            let Some((_, hit)) = cast.and_then(|cast| solids.cast(&cast.with_gap(SKIN_M))) else {
+                *feet += motion;
                 return slides > 0;
             };
-            let (done, normal) = (way.clamp_length_max(hit.distance), facing(hit.normal));
-            (*feet, way) = (*feet + done, way - done);
+            let (done, normal) = (motion.clamp_length_max(hit.distance), facing(hit.normal));
+            (*feet, motion) = (*feet + done, motion - done);
             // A little outwards, so that rounding does not make it meet the same surface again.
-            way += normal * (way.length() * 1e-3 - way.dot(normal).min(0.0));
+            motion += normal * (motion.length() * 1e-3 - motion.dot(normal).min(0.0));
         }
         true
     }

@@ -45,3 +45,7 @@ pub fn plugin(app: &mut App) {
         .add_systems(Stage::PreTick, solids::index_solids)
         .add_systems(Stage::PostTick, limbs::place_limbs);
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/collision.md")]
+struct Manual;

@@ -17,7 +17,7 @@ use crate::{Collider, Hit};
 /// list that it was made from.
 #[derive(Clone)]
 pub struct Limbs {
-    build: Arc<(Hitboxes, Vec<Collider>)>,
+    shared: Arc<(Hitboxes, Vec<Collider>)>,
     places: SmallVec<[Transform; 4]>,
 }
 
@@ -31,7 +31,10 @@ impl Limbs {
     /// A collider on each of these joints, in that joint's directions and in metres.
     pub fn new(graph: &Graph, limbs: &[(&str, Collider)]) -> Result<Self, Error> {
         let (joints, colliders): (Vec<_>, _) = limbs.iter().cloned().unzip();
-        Ok(Self { build: Arc::new((graph.hitboxes(&joints)?, colliders)), places: SmallVec::new() })
+        Ok(Self {
+            shared: Arc::new((graph.hitboxes(&joints)?, colliders)),
+            places: SmallVec::new(),
+        })
     }
 
     /// Where each limb's joint is in the world. There are none before the first tick has ended.
@@ -39,23 +42,23 @@ impl Limbs {
         &self.places
     }
 
-    /// The first limb that a ray touches, from `origin` to `origin + way`.
-    pub fn cast_ray(&self, origin: Vec3, way: Vec3) -> Option<(usize, Hit)> {
-        self.cast(&Cast::ray(origin, way)?)
+    /// The first limb that a ray touches, from `origin` to `origin + motion`.
+    pub fn cast_ray(&self, origin: Vec3, motion: Vec3) -> Option<(usize, Hit)> {
+        self.cast(&Cast::ray(origin, motion)?)
     }
 
-    /// The first that a collider touches as it moves from `place` by `way`, which may be zero.
+    /// The first limb that a collider touches as it moves from `place` by `motion`, which may be zero.
     pub fn cast_shape(
         &self,
         collider: &Collider,
         place: &Transform,
-        way: Vec3,
+        motion: Vec3,
     ) -> Option<(usize, Hit)> {
-        self.cast(&Cast::shape(&*collider.shape, collider.pose(place), way)?)
+        self.cast(&Cast::shape(&*collider.shape, collider.pose(place), motion)?)
     }
 
     fn cast(&self, cast: &Cast) -> Option<(usize, Hit)> {
-        let limbs = self.build.1.iter().zip(&self.places).enumerate();
+        let limbs = self.shared.1.iter().zip(&self.places).enumerate();
         first(limbs.filter_map(|(number, (collider, place))| {
             let pose = collider.pose(place);
             let is_near = pose.is_finite() && cast.may_touch(&collider.shape.compute_aabb(&pose));
@@ -67,11 +70,11 @@ impl Limbs {
 #[cfg(feature = "net")]
 impl hecaton_net::Interpolate for Limbs {
     fn interpolate(&self, to: &Self, t: f32) -> Self {
-        if !Arc::ptr_eq(&self.build, &to.build) {
+        if !Arc::ptr_eq(&self.shared, &to.shared) {
             return to.clone();
         }
         let places = self.places.iter().zip(&to.places).map(|(from, to)| from.lerp(to, t));
-        Self { build: self.build.clone(), places: places.collect() }
+        Self { shared: self.shared.clone(), places: places.collect() }
     }
 }
 
@@ -82,10 +85,10 @@ pub fn place_limbs(
     let failure = Mutex::new(Ok(()));
     characters.par_batches(|batch| {
         let mut poser = posers.lock().pop().unwrap_or_default();
-        for (animator, place, Limbs { build, places }) in batch {
+        for (animator, place, Limbs { shared, places }) in batch {
             let body = place.to_affine();
             places.clear();
-            match poser.hitboxes(animator, &build.0) {
+            match poser.hitboxes(animator, &shared.0) {
                 Ok(joints) => places.extend(joints.map(|at| Transform::from_affine(body * at))),
                 Err(error) => *failure.lock() = Err(error),
             }

@@ -15,7 +15,7 @@ struct Solid {
 }
 
 /// The resource with every entity that has a [`Collider`], as of the start of this tick. A cast costs
-/// the logarithm of their number, plus those that are near its way.
+/// the logarithm of their number, plus those that are near its path.
 #[derive(Default)]
 pub struct Solids {
     /// Both are by `Entity::id`.
@@ -25,19 +25,19 @@ pub struct Solids {
 }
 
 impl Solids {
-    /// The first that a ray touches, from `origin` to `origin + way`.
-    pub fn cast_ray(&self, origin: Vec3, way: Vec3) -> Option<(Entity, Hit)> {
-        self.cast(&Cast::ray(origin, way)?)
+    /// The first solid that a ray touches, from `origin` to `origin + motion`.
+    pub fn cast_ray(&self, origin: Vec3, motion: Vec3) -> Option<(Entity, Hit)> {
+        self.cast(&Cast::ray(origin, motion)?)
     }
 
-    /// The first that a collider touches as it moves from `place` by `way`, which may be zero.
+    /// The first solid that a collider touches as it moves from `place` by `motion`, which may be zero.
     pub fn cast_shape(
         &self,
         collider: &Collider,
         place: &Transform,
-        way: Vec3,
+        motion: Vec3,
     ) -> Option<(Entity, Hit)> {
-        self.cast(&Cast::shape(&*collider.shape, collider.pose(place), way)?)
+        self.cast(&Cast::shape(&*collider.shape, collider.pose(place), motion)?)
     }
 
     pub(crate) fn cast(&self, cast: &Cast) -> Option<(Entity, Hit)> {
