@@ -54,7 +54,6 @@ mod key_files;
 mod launch;
 mod login;
 mod prediction;
-mod prefetch;
 mod protocol;
 mod recording;
 mod resources;
@@ -84,9 +83,9 @@ pub use prediction::{Mispredicted, Predicted, PredictionStats, Shared};
 pub use protocol::Protocol;
 pub use server::{
     Connection, FromClient, Group, Joined, Left, Owner, Replicated, Replication, Server,
-    ServerConfig, ServerStats, To, ToClients, Truth, Viewer,
+    ServerConfig, ServerStats, To, ToClients, Viewer,
 };
-pub use testing::Testbed;
+pub use testing::{Testbed, Truth};
 pub use timeline::Timeline;
 pub use transport::conditions::Conditions;
 pub use transport::memory::MemoryLink;

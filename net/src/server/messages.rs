@@ -5,14 +5,13 @@ use std::ops::Range;
 use hecaton::hecs::Entity;
 use hecaton::{EventReader, EventWriter, Res, ResMut};
 
-use super::store::Store;
+use super::state::Store;
 use super::view::View;
-use super::{Group, Viewer};
 use crate::value::{Origin, Reader};
 use crate::wire::MIN_DATAGRAM_BYTES;
 use crate::wire::messages::{self, Queue};
 use crate::wire::packets::SNAPSHOT_BYTES;
-use crate::{Error, Replicate};
+use crate::{Error, Group, Replicate};
 
 /// Unreliable messages for one client beyond this are dropped, and counted.
 const MAX_UNRELIABLE_BYTES: usize = 64 << 10;
@@ -29,20 +28,6 @@ pub enum To {
     Group(Group),
     /// All who see this entity, or did until it was despawned in this tick.
     Viewers(Entity),
-}
-
-impl To {
-    /// A number to sort by, which is compared with no branch.
-    #[inline]
-    fn key(self) -> u128 {
-        let (kind, which) = match self {
-            Self::All => (0, 0),
-            Self::Client(client) => (1, client.to_bits().get()),
-            Self::Group(group) => (2, group.0),
-            Self::Viewers(entity) => (3, entity.to_bits().get()),
-        };
-        kind << 64 | u128::from(which)
-    }
 }
 
 /// The event that a server's game sends to reach clients.
@@ -94,23 +79,47 @@ pub fn deliver<M: Replicate>(
     }
 }
 
+/// Whom a message is for, as one number, so that sorting and searching have no branches.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Letter {
-    start: usize,
-    end: usize,
-    reliable: bool,
+struct Address(u128);
+
+impl Address {
+    const ALL: Self = Self(0);
+
+    fn client(client: Entity) -> Self {
+        Self(1 << 64 | u128::from(client.to_bits().get()))
+    }
+
+    fn group(group: Group) -> Self {
+        Self(2 << 64 | u128::from(group.0))
+    }
+
+    fn viewers(index: u32) -> Self {
+        Self(3 << 64 | u128::from(index))
+    }
 }
 
-/// The messages of this round, each encoded once.
+/// Where an encoded message is in the [`Outgoing`] bytes. They sort in the order of posting.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Posted {
+    start: usize,
+    end: usize,
+    is_reliable: bool,
+}
+
+/// The messages of this round. Each is encoded once, and every client then finds its own.
 #[derive(Default)]
 pub struct Outgoing {
     bytes: Vec<u8>,
-    letters: Vec<(u128, Letter)>,
-    /// By entity index, the last round with a letter to its viewers.
-    announced: Vec<u32>,
-    /// The indices with such a letter in this round.
+    posted: Vec<(Address, Posted)>,
+    round: u32,
+    /// The indices of the entities with a message to their viewers.
     subjects: Vec<u32>,
-    /// A bit for each client with a letter of its own, by the remainder of its id.
+    /// By index, the last round in which the entity was one of those.
+    subject_rounds: Vec<u32>,
+    /// The subjects that have been despawned, sorted.
+    despawned: Vec<u32>,
+    /// A bit for each client with a message of its own, by the remainder of its id. It saves most a search.
     addressed: [u64; 32],
 }
 
@@ -126,21 +135,10 @@ pub fn post<M: Replicate>(
         let (out, map) = (&mut outgoing.bytes, &store.entities);
         if let Err(fault) = messages::append(out, (number, message), Origin::Server, map) {
             result = result.and(store.unsent.report(format_args!("a {}", kind.name), fault));
-            continue;
-        }
-        let end = outgoing.bytes.len();
-        let reliable = !kind.unreliable || end - start + SNAPSHOT_BYTES > MIN_DATAGRAM_BYTES;
-        outgoing.letters.push((to.key(), Letter { start, end, reliable }));
-        if let To::Client(client) = *to {
-            let (word, bit) = outgoing.address(client);
-            outgoing.addressed[word] |= bit;
-        } else if let To::Viewers(entity) = *to
-            && let Some(index) = store.entities.last_index(entity)
-        {
-            outgoing.announced.resize(store.entities.records.len(), 0);
-            if std::mem::replace(&mut outgoing.announced[index], store.round) != store.round {
-                outgoing.subjects.push(index as u32);
-            }
+        } else if let Some(address) = outgoing.address(*to, &store) {
+            let end = outgoing.bytes.len();
+            let is_reliable = !kind.unreliable || end - start + SNAPSHOT_BYTES > MIN_DATAGRAM_BYTES;
+            outgoing.posted.push((address, Posted { start, end, is_reliable }));
         }
     }
     result
@@ -148,77 +146,112 @@ pub fn post<M: Replicate>(
 
 /// One client's messages, until a send has room for them.
 #[derive(Default)]
-pub struct Postbox {
+pub struct Outbox {
     pub reliable: Queue,
     pub unreliable: Queue,
 }
 
 impl Outgoing {
-    fn address(&self, client: Entity) -> (usize, u64) {
+    /// Notes that `to` has a message. `None` for the viewers of an entity that is not replicated.
+    fn address(&mut self, to: To, store: &Store) -> Option<Address> {
+        Some(match to {
+            To::All => Address::ALL,
+            To::Group(group) => Address::group(group),
+            To::Client(client) => {
+                let (word, bit) = self.addressed_bit(client);
+                self.addressed[word] |= bit;
+                Address::client(client)
+            }
+            To::Viewers(entity) => {
+                let index = store.entities.last_index(entity)?;
+                self.round = store.round;
+                self.subject_rounds.resize(store.entities.records.len(), 0);
+                if std::mem::replace(&mut self.subject_rounds[index], self.round) != self.round {
+                    self.subjects.push(index as u32);
+                }
+                Address::viewers(index as u32)
+            }
+        })
+    }
+
+    fn addressed_bit(&self, client: Entity) -> (usize, u64) {
         (client.id() as usize / 64 % self.addressed.len(), 1 << (client.id() % 64))
     }
 
     /// Gets ready to [`find`](Self::find).
-    pub fn sort(&mut self, store: &Store) {
-        self.announced.resize(store.entities.records.len(), 0);
-        self.letters.sort_unstable();
+    pub fn sort(&mut self) {
+        self.posted.sort_unstable();
+    }
+
+    /// Gets ready for views whose interest will be updated to the store's round.
+    pub fn follow(&mut self, store: &Store) {
+        let records = &store.entities.records;
+        self.subject_rounds.resize(records.len(), 0);
+        self.despawned
+            .extend(self.subjects.iter().filter(|&&index| !records[index as usize].alive));
+        self.despawned.sort_unstable();
     }
 
     pub fn clear(&mut self) {
-        self.letters.clear();
+        self.posted.clear();
         self.subjects.clear();
+        self.despawned.clear();
         self.addressed.fill(0);
         self.bytes.clear();
     }
 
-    /// Lists a client's letters in `found`, in the order in which they were posted.
-    pub fn find(
+    /// Adds a client's messages to its `outbox`, and returns how many unreliable ones had no room. It stops
+    /// once the reliable ones are over `limit`. `found` is scratch space.
+    pub fn fill_outbox(
         &self,
-        store: &Store,
-        (client, viewer, view): (Entity, &Viewer, &View),
-        found: &mut Vec<Letter>,
-    ) {
+        to: (Entity, &[Group], &View),
+        (outbox, limit): (&mut Outbox, usize),
+        found: &mut Vec<Posted>,
+    ) -> u64 {
+        if self.posted.is_empty() {
+            return 0;
+        }
+        self.find(to, found);
+        let mut dropped = 0;
+        for &Posted { start, end, is_reliable } in &*found {
+            match is_reliable {
+                true if outbox.reliable.bytes() > limit => break,
+                true => outbox.reliable.push(&self.bytes[start..end]),
+                false if outbox.unreliable.bytes() >= MAX_UNRELIABLE_BYTES => dropped += 1,
+                false => outbox.unreliable.push(&self.bytes[start..end]),
+            }
+        }
+        dropped
+    }
+
+    /// Lists a client's messages, in the order in which they were posted.
+    fn find(&self, (client, groups, view): (Entity, &[Group], &View), found: &mut Vec<Posted>) {
         found.clear();
-        if self.letters.is_empty() {
-            return;
-        }
-        let mut add = |to: To| {
-            let to = to.key();
-            let from = &self.letters[self.letters.partition_point(|letter| letter.0 < to)..];
-            found.extend(from.iter().take_while(|letter| letter.0 == to).map(|letter| letter.1));
+        let mut add = |address: Address| {
+            let from = &self.posted[self.posted.partition_point(|it| it.0 < address)..];
+            found.extend(from.iter().take_while(|it| it.0 == address).map(|it| it.1));
         };
-        if self.letters[0].0 == To::All.key() {
-            add(To::All);
+        if self.posted[0].0 == Address::ALL {
+            add(Address::ALL);
         }
-        let (word, bit) = self.address(client);
+        let (word, bit) = self.addressed_bit(client);
         if self.addressed[word] & bit != 0 {
-            add(To::Client(client));
+            add(Address::client(client));
         }
-        viewer.groups.iter().for_each(|&group| add(To::Group(group)));
+        groups.iter().for_each(|&group| add(Address::group(group)));
         if !self.subjects.is_empty() {
-            view.find_stamped(&self.subjects, (&self.announced, store.round), |slot| {
-                let record = &store.entities.records[slot.index()];
-                if slot.is_visible() || (slot.was_emptied_in(store.round) && !record.alive) {
-                    add(To::Viewers(record.entity));
+            view.find(&self.subjects, (&self.subject_rounds, self.round), |block, lane| {
+                let index = block.index[lane];
+                let has_just_died = || {
+                    block.baseline[lane] == self.round
+                        && self.despawned.binary_search(&index).is_ok()
+                };
+                if block.visible >> lane & 1 == 1 || has_just_died() {
+                    add(Address::viewers(index));
                 }
             });
         }
         found.sort_unstable();
         found.dedup();
-    }
-
-    /// Queues letters, and returns how many unreliable ones had no room. It stops once the reliable
-    /// ones are over `limit`.
-    pub fn copy(&self, letters: &[Letter], postbox: &mut Postbox, limit: usize) -> u64 {
-        let mut dropped = 0;
-        for &Letter { start, end, reliable } in letters {
-            match reliable {
-                true if postbox.reliable.bytes() > limit => break,
-                true => postbox.reliable.push(&self.bytes[start..end]),
-                false if postbox.unreliable.bytes() >= MAX_UNRELIABLE_BYTES => dropped += 1,
-                false => postbox.unreliable.push(&self.bytes[start..end]),
-            }
-        }
-        dropped
     }
 }

@@ -1,35 +1,29 @@
 //! The server's core. It does no I/O: a transport fills and empties one pipe for each connection.
 //!
-//! Each tick, `entities` and `store` take in the change feed and `plan` encodes what changed. Then,
-//! for each client, `survey` finds what it may see and `sweep` copies rows into its snapshots.
+//! Each send is a *round*, and a value goes through four stages on its way to a client:
+//!
+//! | Stage | Runs | Takes | Gives |
+//! | --- | --- | --- | --- |
+//! | [`state`] | for each change | the change feed | quantised values, stamped with their round |
+//! | [`interest`] | for each client | positions and audiences | a slot in its [`view`] for each relevant entity |
+//! | [`delta`] | for each age of baseline | values and their history | rows that all clients share |
+//! | [`send`] | for each client | its view, those rows and its budget | packets, and later new baselines |
+//!
+//! [`replicate`] runs the last three, and [`receive`] takes in what clients send.
 
-mod block;
 mod components;
 mod config;
-mod draft;
-mod entities;
-mod found;
-mod history;
+mod delta;
+mod interest;
 mod losses;
 mod messages;
-mod motion;
-mod packing;
 mod peer;
-mod places;
-mod plan;
-mod quantise;
 mod receive;
-mod recipient;
+mod replicate;
 mod resource;
-mod rim;
-mod rows;
 mod send;
-mod sight;
-mod store;
-mod survey;
-mod sweep;
-mod truth;
-mod unsent;
+mod simd;
+pub(crate) mod state;
 mod view;
 
 pub use components::{Connection, Group, Joined, Left, Owner, Replicated, Viewer};
@@ -39,7 +33,6 @@ use hecaton::spatial::{self, Category, Grid, UpdateIndex};
 use hecaton::{App, Clock, IntoSystems, Resources, Stage, Tracked, short_type_name};
 pub use messages::{FromClient, To, ToClients};
 pub use resource::{Server, ServerStats};
-pub use truth::Truth;
 
 use crate::ids::EntityMap;
 use crate::{Error, Logins, NetId, Protocol, Replicate};
@@ -60,30 +53,34 @@ pub(crate) fn install(
     let rounds = config.history_rounds(app.resource::<Clock>().step())?;
     let ids = config.ids.clone();
     let server = Server::start(config, protocol.clone(), app)?;
+    let store = state::Store::new(protocol, ids, server.address().is_some());
     first(app);
     app.add_plugin(spatial::plugin(Grid::default()))
         .require::<Replicated, Category>()
-        .insert_resource(store::Store::new(protocol.clone(), ids, server.address().is_some()))
-        .insert_resource(plan::Plans::new(protocol.kinds.components.len(), rounds))
+        .insert_resource(delta::Deltas::new(&store, rounds))
+        .insert_resource(store)
         .insert_resource(Logins::default())
         .insert_resource(messages::Incoming::default())
         .insert_resource(messages::Outgoing::default())
         .insert_resource(server)
         .add_systems(Stage::Receive, receive::receive_requests.in_set(Replication))
-        .add_systems(Stage::PostTick, entities::track_replicated.in_set(Replication));
+        .add_systems(Stage::PostTick, state::track_replicated.in_set(Replication));
     types(app);
-    app.add_systems(Stage::PostTick, send::send_snapshots.after(UpdateIndex).in_set(Replication));
+    app.add_systems(
+        Stage::PostTick,
+        replicate::send_snapshots.after(UpdateIndex).in_set(Replication),
+    );
     Ok(())
 }
 
 /// The id of an entity that a server replicates.
 pub(crate) fn net_id(resources: &Resources, entity: Entity) -> Option<NetId> {
-    resources.get::<store::Store>()?.entities.net_id(entity)
+    resources.get::<state::Store>()?.entities.net_id(entity)
 }
 
 pub(crate) fn add_component<T: Replicate + Tracked>(app: &mut App) {
     let name = format!("quantise {}", short_type_name::<T>());
-    app.add_systems(Stage::PostTick, quantise::quantise::<T>.named(&name).in_set(Replication));
+    app.add_systems(Stage::PostTick, state::quantise::<T>.named(&name).in_set(Replication));
 }
 
 pub(crate) fn add_message<M: Replicate>(app: &mut App) {

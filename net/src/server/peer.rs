@@ -5,7 +5,7 @@ use std::time::Duration;
 use hecaton::hecs::Entity;
 use smallvec::SmallVec;
 
-use super::recipient::Recipient;
+use super::send::Recipient;
 use crate::Disconnect;
 use crate::login::Turn;
 use crate::transport::pipe::Pipe;
@@ -30,7 +30,7 @@ pub struct Peer {
 impl Peer {
     pub fn new(pipe: Pipe, allowance: f32) -> Self {
         let (client, name, admission, inbox) = Default::default();
-        Self { pipe, client, name, admission, allowance, inbox, recipient: Recipient::new() }
+        Self { pipe, client, name, admission, allowance, inbox, recipient: Recipient::default() }
     }
 }
 

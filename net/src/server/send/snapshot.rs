@@ -3,70 +3,19 @@
 use rkyv::api::serialize_using;
 use rkyv::rancor::{Panic, ResultExt};
 
-use super::block::LANES;
-use super::plan::{Plans, Served};
-use super::rows::{PlannedRow, UNPLANNED};
-use super::store::{Store, numbers};
-use crate::wire::bits::Packer;
-use crate::wire::columns::{ALL_TAILS, Action, LONG_GAP, put_tail};
+use super::acks::Slots;
+use crate::server::delta::{ClientRow, Deltas, NOT_SHARED, Rows, SharedRow};
+use crate::server::view::LANES;
+use crate::wire::columns::{Action, LONG_GAP};
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{COLUMN_BYTES, ColumnHeader, SNAPSHOT_BYTES, Snapshot, Written};
 
-/// A row that is made for one viewer: whole lanes, and tails.
-#[derive(Default)]
-pub struct OwnRow {
-    shape: Vec<u8>,
-    bytes: Vec<u8>,
-    tails: Vec<u8>,
-}
-
-impl OwnRow {
-    pub fn make(&mut self, store: &Store, index: usize, action: Action, components: u128) {
-        let Self { shape, bytes, tails } = self;
-        [&mut *shape, bytes, tails].into_iter().for_each(Vec::clear);
-        shape.push(action as u8);
-        bytes.push(0);
-        if matches!(action, Action::Arrive | Action::ArriveOwned) {
-            bytes.extend_from_slice(&store.entities.records[index].id.to_bits().to_le_bytes());
-        }
-        let (mut packer, mut needs_all_tails) = (Packer::default(), false);
-        if action != Action::Update {
-            numbers(components).for_each(|number| store.values[number].prefetch(index));
-        }
-        for number in numbers(components) {
-            let values = &store.values[number];
-            let form = if action == Action::Update { &values.update } else { &values.whole };
-            match form.shape[..] {
-                [tag] => shape.push(tag),
-                _ => shape.extend_from_slice(&form.shape),
-            }
-            for (word, bits) in form.packing.pack(values.lanes(index)) {
-                packer.put(word, bits.into(), bytes);
-            }
-            if store.protocol.kinds.components[number].layout.has_tail {
-                put_tail(values.tail(index), tails);
-            } else {
-                needs_all_tails |= !values.tail(index).is_empty();
-            }
-        }
-        packer.finish(bytes);
-        if needs_all_tails {
-            shape[0] |= ALL_TAILS;
-            tails.clear();
-            numbers(components)
-                .for_each(|number| put_tail(store.values[number].tail(index), tails));
-        }
-    }
-
-    /// The size of a snapshot with only this in it.
-    pub fn size_alone(&self) -> usize {
-        SNAPSHOT_BYTES + COLUMN_BYTES + self.shape.len() + self.bytes.len() + self.tails.len()
-    }
-}
+const NO_COLUMN: u16 = u16::MAX;
 
 #[derive(Default)]
 struct Column {
-    planned: u16,
+    /// The number of its shape, if its rows are shared ones.
+    number: u16,
     /// The first `len` bytes are the shape and the rows, and the rest is room for more.
     rows: Vec<u8>,
     shape_len: usize,
@@ -83,10 +32,12 @@ impl Column {
     }
 }
 
-/// The hot loop. It copies more rows of one shape, into at most `free` bytes, and returns the bytes
-/// used, the last lane and those left. Each copy is of `N` bytes: one of the row's size is a call.
+/// The server's hottest loop. It copies the rows of `lanes`, of `stride` bytes each, into at most `free`
+/// bytes, and gives each its gap from the `last` lane. Returns the bytes used, the last lane and those left.
+///
+/// Each copy is of `N` bytes, and the next overwrites the excess: a copy of the exact size would be a call.
 #[inline(always)]
-fn continue_run<'r, const N: usize>(
+fn copy_rows<'r, const N: usize>(
     room: &mut [u8],
     free: usize,
     (stride, mut last, mut lanes): (usize, usize, u64),
@@ -106,31 +57,30 @@ fn continue_run<'r, const N: usize>(
     (at, last, lanes)
 }
 
-const CLOSED: u16 = u16::MAX;
-
+/// Rows are added in rising order of their *offset*, which counts slots from the snapshot's first.
 #[derive(Default)]
-pub struct Draft {
+pub struct SnapshotBuilder {
     /// The first `open` are in use, and the rest keep their memory.
     columns: Vec<Column>,
     open: usize,
-    /// Those, as they go in the snapshot.
+    /// Their numbers, in the order in which they go in the snapshot.
     order: Vec<u16>,
-    /// The first of them that take no more rows.
-    sealed: usize,
-    /// By planned shape, its column.
+    /// So many of the first take no more rows.
+    closed: usize,
+    /// By the number of a shared row's shape, its column.
     by_shape: Vec<u16>,
     /// The bytes of the columns.
     size: usize,
     /// The most that the columns and messages may take.
     room: usize,
-    /// The slots that have rows, each a block's number and a set of its lanes.
-    pub carried: Vec<(u32, u64)>,
+    /// The slots that have rows.
+    pub carried: Vec<Slots>,
     pub messages: Vec<u8>,
 }
 
-impl Draft {
-    pub fn prepare(&mut self, plans: &Plans) {
-        self.by_shape.resize(plans.shape_limit(), CLOSED);
+impl SnapshotBuilder {
+    pub fn expect_shapes(&mut self, deltas: &Deltas) {
+        self.by_shape.resize(deltas.shape_limit(), NO_COLUMN);
     }
 
     /// Lets the snapshot, with the messages that it has now, take `limit` bytes.
@@ -144,23 +94,23 @@ impl Draft {
         self.size
     }
 
-    pub fn is_empty(&self) -> bool {
+    fn is_empty(&self) -> bool {
         self.open == 0 && self.messages.is_empty()
     }
 
     /// Lets the next rows count from the first slot again, by giving them new columns.
-    pub fn seal(&mut self) {
-        for column in &self.columns[self.sealed..self.open] {
-            if let Some(by_shape) = self.by_shape.get_mut(usize::from(column.planned)) {
-                *by_shape = CLOSED;
+    pub fn close_columns(&mut self) {
+        for column in &self.columns[self.closed..self.open] {
+            if let Some(by_shape) = self.by_shape.get_mut(usize::from(column.number)) {
+                *by_shape = NO_COLUMN;
             }
         }
-        self.sealed = self.open;
+        self.closed = self.open;
     }
 
     /// Notes that these slots of a block have got rows.
     #[inline(always)]
-    pub fn carry(&mut self, block: usize, set: u64) {
+    pub fn note_carried(&mut self, block: usize, set: u64) {
         match self.carried.last_mut() {
             Some(last) if last.0 == block as u32 => last.1 |= set,
             _ if set != 0 => self.carried.push((block as u32, set)),
@@ -170,7 +120,7 @@ impl Draft {
 
     /// Adds a column if it fits with `row_bytes` more. An empty snapshot takes any row.
     #[inline(never)]
-    fn open(&mut self, shape: &[u8], planned: u16, row_bytes: usize) -> Option<usize> {
+    fn open(&mut self, shape: &[u8], number: u16, row_bytes: usize) -> Option<usize> {
         let size = self.size + COLUMN_BYTES + shape.len();
         if self.is_empty() {
             self.room = self.room.max(size + row_bytes + 4);
@@ -181,17 +131,17 @@ impl Draft {
             self.columns.push(Column::default());
         }
         let column = &mut self.columns[self.open];
-        if column.rows.len() < self.room + PlannedRow::BYTES {
-            column.rows.resize(self.room + PlannedRow::BYTES, 0);
+        if column.rows.len() < self.room + SharedRow::BYTES {
+            column.rows.resize(self.room + SharedRow::BYTES, 0);
         }
         column.rows[..shape.len()].copy_from_slice(shape);
         column.shape_len = shape.len();
         column.extras.clear();
-        (column.planned, column.len, column.last, self.size) = (planned, shape.len(), 0, size);
+        (column.number, column.len, column.last, self.size) = (number, shape.len(), 0, size);
         // Departures go first, so that a client has let go of an entity before its successor arrives.
         let place = if shape[0] == Action::Leave as u8 { 0 } else { self.order.len() };
         self.order.insert(place, self.open as u16);
-        if let Some(by_shape) = self.by_shape.get_mut(usize::from(planned)) {
+        if let Some(by_shape) = self.by_shape.get_mut(usize::from(number)) {
             *by_shape = self.open as u16;
         }
         self.open += 1;
@@ -220,62 +170,59 @@ impl Draft {
         Some(())
     }
 
-    /// Adds the rows of one block's `lanes`, which have one shape, from the lowest until one does not
-    /// fit. Lane 0 is at `origin` from the first slot, which wraps. Returns the lanes that are left.
+    /// Adds the shared rows of a block's `lanes`, which have one shape, from the lowest until one does not
+    /// fit. `place` is the block's number, and the offset of its lane 0. Returns the lanes that are left.
     #[inline(always)]
     pub fn push_alike<'r>(
         &mut self,
+        place: (usize, usize),
         lanes: u64,
-        origin: usize,
-        plans: &Plans,
-        row_of: impl Fn(usize) -> Option<&'r PlannedRow> + Copy,
+        deltas: &Deltas,
+        row_of: impl Fn(usize) -> Option<&'r SharedRow> + Copy,
     ) -> u64 {
         let lane = lanes.trailing_zeros() as usize % LANES;
         let Some(row) = row_of(lane).filter(|_| lanes != 0) else { return lanes };
-        let (like, bytes_of) = ((row.shape, row.len()), |lane| Some(row_of(lane)?.bytes()));
+        let (shape, bytes_of) = ((row.shape, row.len()), |lane| Some(row_of(lane)?.bytes()));
         match row.len() {
             ..=16 => {
-                self.push_run::<16>(lanes, origin, plans, like, |it| bytes_of(it)?.first_chunk())
+                self.push_run::<16>(place, lanes, deltas, shape, |it| bytes_of(it)?.first_chunk())
             }
-            _ => self.push_run(lanes, origin, plans, like, bytes_of),
+            _ => self.push_run(place, lanes, deltas, shape, bytes_of),
         }
     }
 
-    /// The same for lanes whose rows are the usual ones of `served`, and whose entities are in `index`.
+    /// The same for lanes whose rows have the commonest shape of `rows`, and whose entities are `indices`.
     #[inline(always)]
-    pub fn push_usual(
+    pub fn push_common(
         &mut self,
+        place: (usize, usize),
         lanes: u64,
-        origin: usize,
-        plans: &Plans,
-        (served, index): (&Served, &[u32; LANES]),
+        deltas: &Deltas,
+        (rows, indices): (&Rows, &[u32; LANES]),
     ) -> u64 {
-        match served.like {
-            Some(like) if !served.short.is_empty() && lanes != 0 => {
-                let short = served.short;
-                self.push_run(lanes, origin, plans, like, |lane| short.get(index[lane] as usize))
+        let Rows { by_index, short, common, .. } = *rows;
+        match common {
+            Some(shape) if !short.is_empty() && lanes != 0 => {
+                self.push_run(place, lanes, deltas, shape, |lane| short.get(indices[lane] as usize))
             }
-            _ => {
-                let rows = served.rows;
-                self.push_alike(lanes, origin, plans, |lane| rows.get(index[lane] as usize))
-            }
+            _ => self.push_alike(place, lanes, deltas, |lane| by_index.get(indices[lane] as usize)),
         }
     }
 
-    /// There is at least one lane.
+    /// The first row opens the column and may have a long gap. The rest are within 64 slots of it.
     #[inline(always)]
     fn push_run<'r, const N: usize>(
         &mut self,
+        (block, origin): (usize, usize),
         lanes: u64,
-        origin: usize,
-        plans: &Plans,
+        deltas: &Deltas,
         (shape, stride): (u16, usize),
         row_of: impl Fn(usize) -> Option<&'r [u8; N]>,
     ) -> u64 {
         let lane = lanes.trailing_zeros() as usize % LANES;
         let Some(row) = row_of(lane) else { return lanes };
         let at = match self.by_shape[usize::from(shape)] {
-            CLOSED => self.open(plans.shape(shape), shape, stride),
+            NO_COLUMN => self.open(deltas.shape(shape), shape, stride),
             at => Some(at.into()),
         };
         let Some(at) = at else { return lanes };
@@ -284,18 +231,20 @@ impl Draft {
         }
         let (column, free) = (&mut self.columns[at], self.room - self.size);
         let (room, run) = (&mut column.rows[column.len..], (stride, lane, lanes & (lanes - 1)));
-        let (used, last, left) = continue_run(room, free, run, row_of);
+        let (used, last, left) = copy_rows(room, free, run, row_of);
         (column.len, column.last) = (column.len + used, origin.wrapping_add(last));
         self.size += used;
+        self.note_carried(block, lanes & !left);
         left
     }
 
-    pub fn push_own(&mut self, row: &OwnRow, offset: usize) -> Option<()> {
-        // A planned column may have gone past `offset`.
-        let is_alike = |it: &Column| it.planned == UNPLANNED && it.shape() == row.shape;
-        let at = (self.sealed..self.open).find(|&at| is_alike(&self.columns[at]));
+    /// `None` if it does not fit.
+    pub fn push_client_row(&mut self, row: &ClientRow, offset: usize) -> Option<()> {
+        // A column of shared rows may have gone past `offset`, so it takes none of these.
+        let is_alike = |it: &Column| it.number == NOT_SHARED && it.shape() == row.shape;
+        let at = (self.closed..self.open).find(|&at| is_alike(&self.columns[at]));
         let at =
-            at.or_else(|| self.open(&row.shape, UNPLANNED, row.bytes.len() + row.tails.len()))?;
+            at.or_else(|| self.open(&row.shape, NOT_SHARED, row.bytes.len() + row.tails.len()))?;
         self.push(at, (&row.bytes, row.bytes.len()), row.tails.len(), offset)?;
         self.columns[at].extras.extend_from_slice(&row.tails);
         Some(())
@@ -324,11 +273,11 @@ impl Draft {
             let data = Written::new(data, bytes.len() - data);
             serialize_using::<_, Panic>(&Snapshot { columns, data, ..header }, bytes).always_ok();
         });
-        self.seal();
+        self.close_columns();
         self.order.clear();
         self.carried.clear();
         self.messages.clear();
-        (self.open, self.sealed, self.size) = (0, 0, 0);
+        (self.open, self.closed, self.size) = (0, 0, 0);
         size
     }
 }

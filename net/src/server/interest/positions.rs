@@ -1,4 +1,7 @@
-//! Where the entities that are seen by distance are, laid out for a survey's loops.
+//! Where the entities that are relevant by distance are, laid out for vector loops.
+//!
+//! Each round they are sorted by the cell that they are in, row after row. An entity's *rank* is its
+//! place in that order, so all that is in a rectangle of cells is one run of ranks for each row.
 
 use std::ops::Range;
 
@@ -6,30 +9,25 @@ use fearless_simd::{f32x16, prelude::*};
 use hecaton::glam::Vec3;
 use hecaton::spatial::{Categories, Grid, SpatialIndex};
 
-use super::entities::Entities;
-use super::motion::Motion;
+use crate::server::simd::CHUNK;
+use crate::server::state::Entities;
 
 /// Sectors are joined into larger cells until there are at most this many for each entity.
 const CELLS_PER_ENTITY: usize = 4;
-/// A step of more than this many sectors is a jump.
-const JUMP_SECTORS: f32 = 1.0 / 32.0;
-/// How many places are read at once. So many can be read from any rank.
-pub const STRIDE: usize = 16;
 
 #[derive(Default)]
-pub struct Places {
-    /// The x and z of each, and NaN for the rest.
+pub struct Positions {
+    /// The x and z of each, and NaN for the entities that are not relevant by distance.
     pub by_index: Vec<[f32; 2]>,
-    /// By index, its position in the next three, or for the rest one of its own beyond them.
+    /// By index. Each of those others has a rank of its own, beyond the sorted ones.
     pub ranks: Vec<u32>,
-    /// These three are sorted by cell.
+    /// These three are by rank. The first two are padded, so a chunk can be read from any rank.
     xs: Vec<f32>,
     zs: Vec<f32>,
     pub indices: Vec<u32>,
-    /// Where each cell starts in them, and then the end.
+    /// The first rank in each cell, and then the end.
     starts: Vec<u32>,
     cells: Cells,
-    pub motion: Motion,
     /// Each one's index, column and row.
     unsorted: Vec<(u32, u16, u16)>,
 }
@@ -68,16 +66,16 @@ impl Cells {
     }
 }
 
-impl Places {
-    pub fn locate(&mut self, entities: &Entities, index: &SpatialIndex) {
+impl Positions {
+    pub fn refresh(&mut self, entities: &Entities, index: &SpatialIndex) {
         self.by_index.clear();
         self.by_index.resize(entities.records.len(), [f32::NAN; 2]);
         self.unsorted.clear();
         for row in index.sectors(Vec3::NEG_INFINITY, Vec3::INFINITY, Categories::ALL) {
             for found in row {
                 let at = entities.nearby_index(found.entity);
-                if let Some(place) = self.by_index.get_mut(at) {
-                    *place = [found.position.x, found.position.z];
+                if let Some(position) = self.by_index.get_mut(at) {
+                    *position = [found.position.x, found.position.z];
                     let (column, row) = index.grid().sector_of(found.position);
                     self.unsorted.push((at as u32, column as u16, row as u16));
                 }
@@ -85,9 +83,9 @@ impl Places {
         }
         self.cells = Cells::covering(*index.grid(), &self.unsorted);
         self.sort_by_cell();
-        self.motion.follow(&self.by_index, JUMP_SECTORS * index.grid().sector_size());
     }
 
+    /// A counting sort.
     fn sort_by_cell(&mut self) {
         let Self { by_index, ranks, xs, zs, indices, starts, cells, unsorted, .. } = self;
         let cell = |&(_, column, row): &(u32, u16, u16)| {
@@ -104,8 +102,8 @@ impl Places {
         }
         ranks.clear();
         ranks.extend(end..end + by_index.len() as u32);
-        xs.resize(unsorted.len() + STRIDE, 0.0);
-        zs.resize(unsorted.len() + STRIDE, 0.0);
+        xs.resize(unsorted.len() + CHUNK, 0.0);
+        zs.resize(unsorted.len() + CHUNK, 0.0);
         indices.resize(unsorted.len(), 0);
         for entry in &*unsorted {
             let start = &mut starts[cell(entry)];
@@ -116,7 +114,7 @@ impl Places {
         }
     }
 
-    /// No rank is within a [`STRIDE`] of this.
+    /// A list this long has room for a chunk at any rank.
     pub fn rank_limit(&self) -> usize {
         self.xs.len() + self.ranks.len()
     }
@@ -132,10 +130,10 @@ impl Places {
         })
     }
 
-    /// The x and the z of a [`STRIDE`] of places, from `rank` on.
+    /// The x and the z of a chunk of entities, from `rank` on.
     #[inline(always)]
-    pub fn stride<S: Simd>(&self, simd: S, rank: usize) -> (f32x16<S>, f32x16<S>) {
-        let ranks = rank..rank + STRIDE;
+    pub fn chunk<S: Simd>(&self, simd: S, rank: usize) -> (f32x16<S>, f32x16<S>) {
+        let ranks = rank..rank + CHUNK;
         (
             f32x16::from_slice(simd, &self.xs[ranks.clone()]),
             f32x16::from_slice(simd, &self.zs[ranks]),

@@ -3,11 +3,9 @@
 use ahash::AHashMap;
 use hecaton::App;
 
-use super::Server;
-use super::store::Store;
-
 use crate::client::replica::Replica;
-use crate::{Bot, Client};
+use crate::server::state::{Store, numbers};
+use crate::{Bot, Client, Server};
 
 /// What each client should hold as of the server's last send, for tests and audits. Stop the game
 /// from changing, take this, and count mismatches until the links have drained.
@@ -25,11 +23,8 @@ impl Truth {
     /// # Panics
     /// If the app has no [`Server`].
     pub fn of(server: &App) -> Self {
-        let view = |peer: &super::peer::Peer| {
-            let seen = peer.recipient.view.slots().filter(|slot| slot.is_visible());
-            (peer.name.clone(), seen.map(|slot| (slot.index() as u32, slot.is_owned())).collect())
-        };
-        let views = server.resource::<Server>().peers.iter().map(view).collect();
+        let views = server.resource::<Server>().views();
+        let views = views.map(|(name, entities)| (name.to_owned(), entities.collect())).collect();
         Self { store: server.resource::<Store>().clone(), views }
     }
 
@@ -61,12 +56,13 @@ impl Truth {
                 wrong += 1;
                 continue;
             };
-            let mut expected = self.store.components(index, owned).peekable();
+            let mut expected = numbers(self.store.components(index, owned)).peekable();
             wrong += usize::from(replica.slots[slot].owned != owned);
             for (number, kind) in self.store.protocol.kinds.components.iter().enumerate() {
                 let values = &self.store.values[number];
-                let truth =
-                    expected.next_if_eq(&number).map(|_| (values.lanes(index), values.tail(index)));
+                let truth = expected
+                    .next_if_eq(&number)
+                    .map(|_| (values.fields(index), values.tail(index)));
                 let held = replica.values[number].get(slot);
                 wrong += usize::from(if kind.once {
                     held.is_some() != truth.is_some()

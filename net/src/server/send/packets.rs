@@ -1,0 +1,153 @@
+//! Turns one client's rows and messages into packets, within its budget, and logs what each carried.
+
+use super::Round;
+use super::acks::SentLog;
+use super::snapshot::SnapshotBuilder;
+use crate::server::delta::ClientRow;
+use crate::server::messages::Outbox;
+use crate::server::view::{LANES, SENT_RELIABLY, View};
+use crate::transport::pipe::Ends;
+use crate::wire::MAX_PACKET_BYTES;
+use crate::wire::frames::Channel;
+use crate::wire::packets::{SNAPSHOT_BYTES, Snapshot, Written};
+use crate::{Cause, Disconnect};
+
+/// Nothing more goes on the reliable channel while the transport holds this much of it.
+const MAX_QUEUED_RELIABLE_BYTES: usize = 256 << 10;
+
+/// The snapshot that is being filled for each channel.
+#[derive(Default)]
+pub struct Builders {
+    datagram: SnapshotBuilder,
+    reliable: SnapshotBuilder,
+}
+
+pub struct Packets<'a> {
+    /// The datagram bytes that are left.
+    pub budget: usize,
+    /// The position from which the rows of the present datagram count. It may be past the span.
+    pub first: usize,
+    pub log: &'a mut SentLog,
+    round: &'a Round<'a>,
+    ends: &'a mut Ends,
+    builders: &'a mut Builders,
+    queued_reliable_bytes: usize,
+}
+
+impl<'a> Packets<'a> {
+    pub fn new(
+        round: &'a Round<'a>,
+        budget: usize,
+        log: &'a mut SentLog,
+        ends: &'a mut Ends,
+        builders: &'a mut Builders,
+    ) -> Self {
+        builders.datagram.expect_shapes(round.deltas);
+        let queued_reliable_bytes = ends.path.queued_reliable_bytes + ends.outbound.bytes();
+        Self { budget, first: 0, log, round, ends, builders, queued_reliable_bytes }
+    }
+
+    /// The most bytes in the next datagram.
+    pub fn limit(&self) -> usize {
+        self.budget.min(self.ends.path.datagram_bytes)
+    }
+
+    #[inline(always)]
+    pub fn datagram(&mut self) -> &mut SnapshotBuilder {
+        &mut self.builders.datagram
+    }
+
+    /// Sends up to `reliable_bytes` of reliable messages. Unreliable ones get up to half of the budget, and
+    /// the last of them share a datagram with the first rows.
+    pub fn send_messages(&mut self, view: &View, outbox: &mut Outbox, reliable_bytes: usize) {
+        if self.queued_reliable_bytes < MAX_QUEUED_RELIABLE_BYTES && outbox.reliable.bytes() > 0 {
+            outbox.reliable.take(reliable_bytes, &mut self.builders.reliable.messages);
+            self.send_reliable(view, 0);
+        }
+        let half = self.budget / 2;
+        loop {
+            let room = self.limit().saturating_sub(SNAPSHOT_BYTES).min(half);
+            outbox.unreliable.take(room, &mut self.builders.datagram.messages);
+            if outbox.unreliable.bytes() == 0 || self.budget <= half + self.limit() {
+                break;
+            }
+            self.send_datagram(view);
+        }
+    }
+
+    /// Adds a slot's own row, `offset` slots after the datagram's first. One that no datagram could hold
+    /// goes on the reliable channel. Returns `false` if the datagram is full.
+    pub fn push_client_row(
+        &mut self,
+        view: &mut View,
+        row: &ClientRow,
+        slot: usize,
+        offset: usize,
+    ) -> bool {
+        let (store, size) = (self.round.store, row.size_alone());
+        let (block, lane) = (&mut view.blocks[slot / LANES], slot % LANES);
+        if size <= self.ends.path.datagram_bytes {
+            if self.builders.datagram.push_client_row(row, offset).is_none() {
+                return false;
+            }
+            self.builders.datagram.note_carried(slot / LANES, 1 << lane);
+            block.sent[lane] = store.round;
+        } else if size > MAX_PACKET_BYTES {
+            let entity = store.entities.records[block.index[lane] as usize].entity;
+            let detail = format!("entity {entity:?} takes {size} bytes, over {MAX_PACKET_BYTES}");
+            self.ends.close(Disconnect::new(Cause::Overflow, detail));
+        } else if self.queued_reliable_bytes < MAX_QUEUED_RELIABLE_BYTES
+            && self.log.note_reliable_row(slot, store.round)
+        {
+            self.builders.reliable.push_client_row(row, 0);
+            block.sent[lane] = SENT_RELIABLY;
+            self.send_reliable(view, slot);
+        }
+        true
+    }
+
+    pub fn begin_datagram(&mut self, first: usize) {
+        self.first = first;
+        self.builders.datagram.set_limit(self.limit());
+    }
+
+    /// Lets another pass over the slots go into the present datagram, from its first slot again.
+    pub fn begin_pass(&mut self, view: &View) {
+        self.first = self.first_slot(view);
+        self.builders.datagram.close_columns();
+    }
+
+    pub fn send_datagram(&mut self, view: &View) {
+        let (first, round) = (self.first_slot(view), self.round.store.round);
+        let sequence = self.log.note_datagram(round, first, &self.builders.datagram.carried);
+        let header = self.header(view, sequence, first);
+        let size =
+            self.builders.datagram.finish(header, Channel::Datagram, &mut self.ends.outbound);
+        self.budget = self.budget.saturating_sub(size);
+    }
+
+    fn send_reliable(&mut self, view: &View, first: usize) {
+        let sequence = self.log.note_reliable();
+        let header = self.header(view, sequence, first);
+        self.queued_reliable_bytes +=
+            self.builders.reliable.finish(header, Channel::Reliable, &mut self.ends.outbound);
+    }
+
+    fn first_slot(&self, view: &View) -> usize {
+        self.first.checked_sub(view.span).unwrap_or(self.first)
+    }
+
+    fn header(&self, view: &View, sequence: u32, first: usize) -> Snapshot {
+        let tick = self.round.tick.0;
+        Snapshot {
+            sequence,
+            round: self.round.store.round,
+            tick: [tick as u32, (tick >> 32) as u32],
+            visible: view.visible,
+            first: first as u32,
+            span: view.span as u32,
+            columns: Written::new(0, 0),
+            data: Written::new(0, 0),
+        }
+    }
+}

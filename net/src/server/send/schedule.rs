@@ -1,0 +1,310 @@
+//! The order in which a client's due slots are served.
+//!
+//! It is a round robin: each round goes on from the slot at which the last ran out of bytes, so nothing
+//! starves. Two things go ahead of it while bytes are short. One is the client's own entities. The other
+//! is a resend of each lost datagram's slots, which would otherwise wait for a whole turn more.
+//!
+//! With bytes to spare there are two passes over the slots. The first takes only the rows of the commonest
+//! shape, which fill each datagram as one long column, and the second takes the rest.
+
+use fearless_simd::{Level, Simd, dispatch};
+
+use super::Round;
+use super::block_rows::BlockRows;
+use super::budget::LEAST_DATAGRAM_BYTES;
+use super::due::{self, Criteria, Due};
+use super::packets::Packets;
+use super::prefetch::Prefetch;
+use super::priority::{self, Threshold};
+use crate::server::delta::{ClientRow, NOT_SHARED};
+use crate::server::simd::{below, ones};
+use crate::server::view::{LANES, View};
+
+/// Where a client's round robin stands.
+#[derive(Default)]
+pub struct Cursor {
+    pub slot: usize,
+    /// Whether the last round got nowhere. Its own entities then give way, in case they were the cause.
+    is_stuck: bool,
+}
+
+/// The slot at which the bytes ran out.
+struct OutOfBytes(usize);
+
+/// The part of a pass that lies in one block.
+#[derive(Clone, Copy)]
+struct Segment {
+    block: usize,
+    lanes: u64,
+    /// The position of the block's lane 0. A pass that wraps round counts its positions on past the span.
+    base: usize,
+}
+
+impl Segment {
+    fn out_of_bytes(self, lane: usize) -> OutOfBytes {
+        OutOfBytes(self.block * LANES + lane)
+    }
+}
+
+/// Covers each slot once: from `start` to the span, and then from 0 to `start`.
+#[inline(always)]
+fn pass(start: usize, span: usize) -> impl Iterator<Item = Segment> {
+    let mut next = start;
+    std::iter::from_fn(move || {
+        let (wrapped, end) = if next < span { (0, span) } else { (span, start) };
+        let slot = Some(next - wrapped).filter(|&slot| slot < end)?;
+        let base = slot - slot % LANES;
+        next = wrapped + end.min(base + LANES);
+        let lanes = below(end - base) & !below(slot - base);
+        Some(Segment { block: base / LANES, lanes, base: base + wrapped })
+    })
+}
+
+/// One client's rows of one round, on their way into packets.
+pub struct Scheduler<'a, 'p> {
+    pub round: &'a Round<'a>,
+    pub view: &'a mut View,
+    pub packets: Packets<'a>,
+    pub threshold: Threshold,
+    pub resend_before: u32,
+    pub row: &'a mut ClientRow,
+    pub left_over: &'a mut Vec<u64>,
+    pub wanted_classes: &'a mut u64,
+    pub next: &'a mut Prefetch<'p>,
+}
+
+impl Scheduler<'_, '_> {
+    /// Serves slots from `cursor` on, and moves it. Returns whether the bytes ran out, or `None` if resends
+    /// took them all.
+    pub fn run(&mut self, cursor: &mut Cursor) -> Option<bool> {
+        let span = self.view.span;
+        let start = if cursor.slot < span { cursor.slot } else { 0 };
+        let outcome = loop {
+            // A round that starts from 0 has had bytes for everything, and will come to the lost slots.
+            let lost = (start != 0).then(|| self.packets.log.next_lost(self.view)).flatten();
+            let lost = lost.filter(|&slot| slot < span);
+            // A resend gets one datagram.
+            let held_back = lost.map_or(0, |_| self.packets.budget - self.packets.limit());
+            self.packets.budget -= held_back;
+            let from = lost.unwrap_or(start);
+            let outcome =
+                dispatch!(Level::new(), simd => self.serve_from(simd, from, cursor.is_stuck));
+            self.packets.budget += held_back;
+            if lost.is_none() || outcome.is_ok() {
+                break outcome;
+            } else if self.packets.budget < LEAST_DATAGRAM_BYTES {
+                return None;
+            }
+        };
+        let stopped = outcome.err().map(|OutOfBytes(slot)| slot);
+        *cursor = Cursor { slot: stopped.unwrap_or(0), is_stuck: stopped == Some(start) };
+        Some(stopped.is_some())
+    }
+
+    /// Serves each slot once, from `start`.
+    #[inline(always)]
+    fn serve_from(
+        &mut self,
+        simd: impl Simd,
+        start: usize,
+        is_stuck: bool,
+    ) -> Result<(), OutOfBytes> {
+        let (span, has_two_passes) = (self.view.span, !self.threshold.is_raised());
+        let (class, criteria) = self.main_class();
+        self.packets.begin_datagram(start);
+        if has_two_passes {
+            self.left_over.clear();
+            self.left_over.resize(self.view.blocks.len(), 0);
+            for segment in pass(start, span) {
+                let due = self.find_due(simd, segment, criteria);
+                self.left_over[segment.block] |= due.any & !due.common;
+                self.send_common(simd, segment, due.common, class)?;
+            }
+            self.packets.begin_pass(self.view);
+        } else if !is_stuck {
+            self.send_owned();
+        }
+        for segment in pass(self.packets.first, span) {
+            let due = match has_two_passes {
+                true => Due { any: self.left_over[segment.block] & segment.lanes, common: 0 },
+                false => self.find_due(simd, segment, criteria),
+            };
+            if due.any != 0 {
+                self.send_by_priority(simd, segment, due, class)?;
+            }
+        }
+        // Even an empty one tells the client that the tick has passed.
+        self.packets.send_datagram(self.view);
+        Ok(())
+    }
+
+    /// The age class of most of the client's baselines. While slots wait, it is that of the ones that wait
+    /// longest: one table then serves the near and the far alike, which saves columns.
+    #[inline(always)]
+    fn main_class(&self) -> (usize, Criteria) {
+        let (round, deltas) = (self.round.store.round, self.round.deltas);
+        let newest = round - self.packets.log.acked_round;
+        let oldest = newest + self.threshold.longest_wait();
+        let (class, [least, greatest]) = (deltas.class(oldest), deltas.ages_like(oldest));
+        let (ages, summary_bit) =
+            ([least.min(newest), greatest], self.round.rows[class].summary_bit);
+        (class, Criteria { round, resend_before: self.resend_before, ages, summary_bit })
+    }
+
+    #[inline(always)]
+    fn find_due(&mut self, simd: impl Simd, segment: Segment, criteria: Criteria) -> Due {
+        self.next.step();
+        let block = &mut self.view.blocks[segment.block];
+        due::in_block(simd, block, segment.lanes, &self.round.deltas.summaries, criteria)
+    }
+
+    /// Starts the first datagram with the client's own entities, up to a quarter of it.
+    fn send_owned(&mut self) {
+        let (first, span) = (self.packets.first, self.view.span);
+        for at in 0..self.view.owning.len() {
+            let block = self.view.owning[at] as usize;
+            for lane in ones(self.view.blocks[block].owned) {
+                if self.packets.datagram().size() > self.packets.limit() / 4 {
+                    return;
+                }
+                self.send_client_row(block, lane, (block * LANES + lane + span - first) % span);
+                self.packets.datagram().close_columns();
+            }
+        }
+    }
+
+    /// Copies the rows of the slots in `common`, which all have the commonest shape of one table.
+    #[inline(always)]
+    fn send_common(
+        &mut self,
+        simd: impl Simd,
+        segment: Segment,
+        common: u64,
+        class: usize,
+    ) -> Result<(), OutOfBytes> {
+        if common == 0 {
+            return Ok(());
+        }
+        let (round, mut left) = (self.round, common);
+        let outcome = loop {
+            let (place, indices) = (self.place(segment), &self.view.blocks[segment.block].index);
+            let rows = (&round.rows[class], indices);
+            left = self.packets.datagram().push_common(place, left, round.deltas, rows);
+            if left == 0 {
+                break Ok(());
+            } else if let Err(out) = self.next_datagram(segment, left) {
+                break Err(out);
+            }
+        };
+        *self.wanted_classes |= 1 << class;
+        self.view.blocks[segment.block].note_sent(simd, common & !left, round.store.round);
+        outcome
+    }
+
+    /// Sends the due slots whose priority reaches the threshold, and raises that of the others.
+    #[inline(always)]
+    fn send_by_priority(
+        &mut self,
+        simd: impl Simd,
+        segment: Segment,
+        due: Due,
+        class: usize,
+    ) -> Result<(), OutOfBytes> {
+        let (is_raised, block) = (self.threshold.is_raised(), &self.view.blocks[segment.block]);
+        let shareable = due.any & block.shareable();
+        let waiting = if is_raised { self.threshold.must_wait(simd, block) & shareable } else { 0 };
+        *self.wanted_classes |= u64::from(is_raised && shareable != 0) << class;
+
+        let chosen = Due { any: due.any & !waiting, ..due };
+        let (copied, outcome) = self.send_mixed(simd, segment, chosen, class);
+
+        let block = &mut self.view.blocks[segment.block];
+        if copied != 0 {
+            block.note_sent(simd, copied, self.round.store.round);
+        }
+        if is_raised {
+            let reached = below(outcome.as_ref().err().map_or(LANES, |out| out.0 % LANES));
+            let had_turn = shareable & reached;
+            priority::accumulate(simd, block, had_turn & waiting, had_turn & !waiting | copied);
+        }
+        outcome
+    }
+
+    /// Sends rows of any shape. The lowest slot always goes next, and takes along all whose rows have its
+    /// shape. Also returns the slots that got a shared row.
+    #[inline(always)]
+    fn send_mixed(
+        &mut self,
+        simd: impl Simd,
+        segment: Segment,
+        due: Due,
+        class: usize,
+    ) -> (u64, Result<(), OutOfBytes>) {
+        let (round, block) = (self.round, &self.view.blocks[segment.block]);
+        let (main, mut found) = (&round.rows[class], BlockRows::NONE);
+        let least_class =
+            if self.threshold.is_raised() && !main.by_index.is_empty() { class } else { 0 };
+        let unknown = due.any & block.shareable() & !due.common;
+        *self.wanted_classes |= found.look_up(round, block, unknown, least_class);
+        let common = due.common | main.common.map_or(0, |(shape, _)| found.with_shape(simd, shape));
+
+        let (mut left, mut copied) = (due.any, 0);
+        while left != 0 {
+            let (lane, place) = (left.trailing_zeros() as usize, self.place(segment));
+            let (datagram, shape) = (self.packets.datagram(), found.rows[lane].shape);
+            let (tried, no_room) = if common >> lane & 1 == 1 {
+                let (alike, indices) = (common & left, &self.view.blocks[segment.block].index);
+                (alike, datagram.push_common(place, alike, round.deltas, (main, indices)))
+            } else if shape != NOT_SHARED {
+                let alike = found.with_shape(simd, shape) & left;
+                (alike, datagram.push_alike(place, alike, round.deltas, |it| Some(found.rows[it])))
+            } else {
+                let has_fitted =
+                    self.send_client_row(segment.block, lane, place.1.wrapping_add(lane));
+                left &= !(u64::from(has_fitted) << lane);
+                (0, u64::from(!has_fitted) << lane)
+            };
+            (copied, left) = (copied | tried & !no_room, left & !tried | no_room);
+            if no_room != 0
+                && let Err(out) = self.next_datagram(segment, left)
+            {
+                return (copied, Err(out));
+            }
+        }
+        (copied, Ok(()))
+    }
+
+    /// Encodes and sends a slot's own row, if it needs one. It is `offset` slots after the datagram's
+    /// first. Returns `false` if the datagram is full.
+    fn send_client_row(&mut self, number: usize, lane: usize, offset: usize) -> bool {
+        let (store, block) = (self.round.store, &mut self.view.blocks[number]);
+        let index = block.index[lane] as usize;
+        // A despawn does not wait for the next update of the interest.
+        if block.visible >> lane & 1 == 1 && !store.entities.records[index].alive {
+            block.empty(lane, store.round);
+            self.view.visible -= 1;
+        }
+        let Some(need) = due::client_row(store, (block, lane), self.resend_before) else {
+            return true;
+        };
+        self.row.encode((store, self.round.deltas), index, need);
+        self.packets.push_client_row(self.view, self.row, number * LANES + lane, offset)
+    }
+
+    /// A segment's block, and how far its lane 0 is after the datagram's first slot, which wraps.
+    #[inline(always)]
+    fn place(&self, segment: Segment) -> (usize, usize) {
+        (segment.block, segment.base.wrapping_sub(self.packets.first))
+    }
+
+    /// Sends the full datagram, and begins another at the lowest of the lanes that are `left`.
+    fn next_datagram(&mut self, segment: Segment, left: u64) -> Result<(), OutOfBytes> {
+        let lane = left.trailing_zeros() as usize;
+        self.packets.send_datagram(self.view);
+        if self.packets.budget < LEAST_DATAGRAM_BYTES {
+            return Err(segment.out_of_bytes(lane));
+        }
+        self.packets.begin_datagram(segment.base + lane);
+        Ok(())
+    }
+}
