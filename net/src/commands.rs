@@ -3,7 +3,7 @@
 use hecaton::Commands;
 use hecaton::hecs::{DynamicBundle, Entity};
 
-use crate::{interpolation, prediction};
+use crate::{prediction, teleport};
 
 /// Networking for [`Commands`].
 pub trait NetCommands: sealed::Sealed {
@@ -33,6 +33,6 @@ impl NetCommands for Commands<'_> {
     }
 
     fn teleport(&mut self, entity: Entity) {
-        self.queue(move |edit, resources| interpolation::teleport(edit, resources, entity));
+        self.queue(move |edit, resources| teleport::teleport(edit, resources, entity));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use hecaton::prelude::*;
 use hecaton::short_type_name;
 
-use crate::interpolation::Jumps;
+use crate::teleport::Teleports;
 use crate::timeline::MAX_TICKS;
 use crate::{Interpolate, Server};
 
@@ -30,13 +30,13 @@ impl SeenAt {
 /// One tick's values.
 struct Frame<T> {
     tick: Tick,
-    rows: Vec<(Entity, Jumps, T)>,
-    /// By `Entity::id`, a row that is that entity's if it has one.
+    rows: Vec<(Entity, Teleports, T)>,
+    /// By `Entity::id`, the entity's row. It is never cleared, so `get` checks what it finds.
     index: Vec<u32>,
 }
 
 impl<T> Frame<T> {
-    fn get(&self, entity: Entity) -> Option<&(Entity, Jumps, T)> {
+    fn get(&self, entity: Entity) -> Option<&(Entity, Teleports, T)> {
         self.rows.get(*self.index.get(entity.id() as usize)? as usize).filter(|row| row.0 == entity)
     }
 }
@@ -92,9 +92,9 @@ impl<T: Interpolate> Moment<'_, T> {
     /// One entity's value, in constant time, if it had one.
     pub fn get(&self, entity: Entity) -> Option<T> {
         let [before, after] = self.frames?;
-        let (_, jumps, to) = after.get(entity)?;
+        let (_, teleports, to) = after.get(entity)?;
         Some(match before.get(entity).filter(|_| self.fraction < 1.0) {
-            Some((_, earlier, from)) if earlier == jumps => from.interpolate(to, self.fraction),
+            Some((_, earlier, from)) if earlier == teleports => from.interpolate(to, self.fraction),
             Some((_, _, from)) => from.clone(),
             None => to.clone(),
         })
@@ -118,7 +118,7 @@ pub fn install<T: Interpolate>(app: &mut App) {
 
 fn remember<T: Interpolate>(
     time: Res<Time>,
-    all: Query<(Entity, Option<&Jumps>, &T)>,
+    all: Query<(Entity, Option<&Teleports>, &T)>,
     past: ResMut<Past<T>>,
 ) {
     let (Past { frames, max_frames }, tick) = (past.into_inner(), time.tick());
@@ -127,13 +127,13 @@ fn remember<T: Interpolate>(
     let spare = if frames.len() == *max_frames { frames.pop_front() } else { None };
     let (mut rows, mut index) = spare.map(|spare| (spare.rows, spare.index)).unwrap_or_default();
     rows.clear();
-    all.iter().for_each(|(entity, jumps, value)| {
+    all.iter().for_each(|(entity, teleports, value)| {
         let id = entity.id() as usize;
         if index.len() <= id {
             index.resize(id + 1, 0);
         }
         index[id] = rows.len() as u32;
-        rows.push((entity, jumps.copied().unwrap_or_default(), value.clone()));
+        rows.push((entity, teleports.copied().unwrap_or_default(), value.clone()));
     });
     frames.push_back(Frame { tick, rows, index });
 }

@@ -66,8 +66,9 @@ struct Entry {
 
 #[derive(Clone, Debug)]
 struct Pool {
+    /// The head of its list of free indices, or `NONE`.
     free: u32,
-    /// How many more indices it may make.
+    /// How many more indices it may add to `entries`.
     unmade: u32,
 }
 
@@ -125,15 +126,15 @@ impl IdPools {
         NetId::from_bits(u64::from(entry.generation) << 32 | u64::from(index))
     }
 
-    /// Returns an id to the pool that it came from. One that is not out is refused with `false`.
+    /// Returns an id to the pool that it came from. One that is not taken is refused with `false`.
     #[inline]
     #[must_use = "a refusal means that the id was returned twice"]
     #[doc(hidden)]
     pub fn give_back(&mut self, id: NetId) -> bool {
-        let is_out = |entry: &&mut Entry| {
+        let is_taken = |entry: &&mut Entry| {
             entry.next == TAKEN && u64::from(entry.generation) == id.to_bits() >> 32
         };
-        let Some(entry) = self.entries.get_mut(id.index()).filter(is_out) else { return false };
+        let Some(entry) = self.entries.get_mut(id.index()).filter(is_taken) else { return false };
         entry.generation = entry.generation.checked_add(1).unwrap_or(1);
         let pool = &mut self.pools[usize::from(entry.pool)];
         entry.next = std::mem::replace(&mut pool.free, id.index() as u32);

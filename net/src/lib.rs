@@ -55,9 +55,9 @@ mod launch;
 mod login;
 mod prediction;
 mod protocol;
-mod recording;
 mod resources;
 mod server;
+mod teleport;
 mod testing;
 mod timeline;
 mod transport;
@@ -66,17 +66,16 @@ mod wire;
 
 pub use app::{ComponentOptions, MessageOptions, NetApp};
 pub use client::{
-    Bot, Budget, Change, Client, ClientConfig, ClientStats, FromServer, Overrun, Owned, Received,
-    Remote, Sighting, Status, ToServer,
+    Bot, Budget, Change, Client, ClientConfig, ClientStats, Confirmed, FromServer, Overrun, Owned,
+    Received, Remote, Sighting, Status, ToServer,
 };
 pub use commands::NetCommands;
 pub use compensation::{Moment, Past, SeenAt};
 pub use error::{Cause, Disconnect, Error};
 pub use hecaton_net_derive::{Input, Interpolate, Replicate};
 pub use ids::{IdPools, NetId};
-pub use input::server::InputStats;
-pub use input::{Input, Pilot};
-pub use interpolation::{Confirmed, Interpolate};
+pub use input::{Input, InputStats, Pilot};
+pub use interpolation::Interpolate;
 pub use launch::{DataFolder, StderrLog, launch, stop_on_signal};
 pub use login::{Applicant, Credentials, Logins, Ticket, Token, TokenKey};
 pub use prediction::{Mispredicted, Predicted, PredictionStats, Shared};
@@ -96,7 +95,7 @@ pub use value::Replicate;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::client::Epoch;
-    pub use crate::input::{Probe, ProbeAxes, ProbeOther, take_press};
+    pub use crate::input::take_press;
     pub use crate::transport::memory::Direction;
     pub use crate::value::{OpenLists, Precision, Quantize, Reader, Schema, Writer};
     pub use crate::wire::frames::Channel;

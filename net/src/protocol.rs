@@ -7,8 +7,7 @@ use std::time::Duration;
 use hecaton::short_type_name;
 
 use crate::ids::Unmapped;
-use crate::value::{Layout, OpenLists, Origin, Precision, Reader, Schema};
-use crate::wire::messages::Payload;
+use crate::value::{Layout, OpenLists, Origin, Payload, Precision, Reader, Schema};
 use crate::{Error, Replicate};
 
 pub(crate) const MAX_COMPONENTS: usize = 128;

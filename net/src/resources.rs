@@ -2,9 +2,11 @@
 
 use hecaton::{App, IntoSystems, Query, Res, Stage, Tracked, short_type_name};
 
-use crate::{Change, NetApp, Replicate, Replicated, Replication};
+use crate::client::add_listener;
+use crate::{Change, Replicate, Replicated, Replication};
 
-/// The carrier outlives the resource, so its coming and going cannot arrive out of order.
+/// `None` while the server lacks the resource. The entity stays, so that an insertion and a removal
+/// cannot arrive out of order.
 #[derive(Clone, PartialEq, Replicate)]
 pub struct Carried<R>(Option<R>);
 
@@ -24,15 +26,18 @@ fn carry<R: Replicate + Tracked>(resource: Option<Res<R>>, mut carriers: Query<&
 pub fn add_to_client<R: Replicate + Tracked>(app: &mut App) {
     // While the server's value is here, this is what the client had before.
     let mut displaced: Option<Option<R>> = None;
-    app.listen::<Carried<R>>(move |_, change, resources| match change {
-        Change::Added(Carried(Some(new))) | Change::Changed { new: Carried(Some(new)), .. } => {
-            displaced.get_or_insert_with(|| resources.remove());
-            resources.get_or_insert_with(|| new.clone()).clone_from(new);
-        }
-        _ => match displaced.take() {
-            Some(Some(own)) => drop(resources.insert(own)),
-            Some(None) => drop(resources.remove::<R>()),
-            None => {}
-        },
-    });
+    add_listener::<Carried<R>>(
+        app,
+        Box::new(move |_, change, resources| match change {
+            Change::Added(Carried(Some(new))) | Change::Changed { new: Carried(Some(new)), .. } => {
+                displaced.get_or_insert_with(|| resources.remove());
+                resources.get_or_insert_with(|| new.clone()).clone_from(new);
+            }
+            _ => match displaced.take() {
+                Some(Some(own)) => drop(resources.insert(own)),
+                Some(None) => drop(resources.remove::<R>()),
+                None => {}
+            },
+        }),
+    );
 }

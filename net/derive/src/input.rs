@@ -1,28 +1,24 @@
 //! The code that `#[derive(Input)]` writes.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::{DeriveInput, Result};
 
-use crate::field::Field;
+use crate::member::Member;
 
 pub fn expand(item: DeriveInput) -> Result<TokenStream> {
     let (mut presses, mut checks) = (Vec::new(), Vec::new());
     for (index, field) in crate::fields_of(&item, "Input")?.iter().enumerate() {
-        let Field { member, is_bounded, .. } = Field::parse((index, field))?;
+        let parsed = Member::parse((index, field))?;
+        let member = &parsed.name;
         if crate::has_flag(field, "input", "press")? {
             presses.push(
                 quote!(::hecaton_net::internal::take_press(&mut self.#member, &mut from.#member);),
             );
         }
-        if !is_bounded {
-            let name = member.to_token_stream().to_string();
-            checks.push(quote! {
-                if (&::hecaton_net::internal::Probe(&self.#member)).strays() {
-                    return ::core::option::Option::Some(#name);
-                }
-            });
-        }
+        let (is_valid, name) =
+            (parsed.has_valid_axes(quote!(&self.#member)), quote!(#member).to_string());
+        checks.push(quote!(if !#is_valid { return ::core::option::Option::Some(#name); }));
     }
     let (name, (generics, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
     let replicate = crate::replicate::expand(item.clone())?;
@@ -36,8 +32,7 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
                 #(#presses)*
             }
 
-            fn stray_field(&self) -> ::core::option::Option<&'static str> {
-                use ::hecaton_net::internal::{ProbeAxes as _, ProbeOther as _};
+            fn invalid_axis(&self) -> ::core::option::Option<&'static str> {
                 #(#checks)*
                 ::core::option::Option::None
             }

@@ -1,8 +1,8 @@
 //! The derives of `hecaton-net`. They are documented there, with their traits.
 
-mod field;
 mod input;
 mod interpolate;
+mod member;
 mod replicate;
 
 use proc_macro::TokenStream;

@@ -4,24 +4,24 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Data, DeriveInput, Error, Fields, Result, parse_quote};
 
-use crate::field::Field;
+use crate::member::Member;
 
 /// A variant of an enum, or the whole of a struct.
 struct Variant {
     name: String,
     path: TokenStream,
-    fields: Vec<Field>,
+    members: Vec<Member>,
 }
 
 impl Variant {
     fn new(name: String, path: TokenStream, fields: &Fields) -> Result<Self> {
-        let fields = fields.iter().enumerate().map(Field::parse).collect::<Result<_>>()?;
-        Ok(Self { name, path, fields })
+        let members = fields.iter().enumerate().map(Member::parse).collect::<Result<_>>()?;
+        Ok(Self { name, path, members })
     }
 }
 
 fn field_count(variants: &[Variant]) -> TokenStream {
-    let each = variants.iter().flat_map(|variant| &variant.fields).map(Field::field_count);
+    let each = variants.iter().flat_map(|variant| &variant.members).map(Member::field_count);
     quote!(0 #(+ #each)*)
 }
 
@@ -42,21 +42,24 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
     let tagged = |code: TokenStream| (tag_bits > 0).then_some(code);
 
     let (mut describe, mut write, mut read) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, Variant { name, path, fields }) in variants.iter().enumerate() {
+    let mut axes = Vec::new();
+    for (index, Variant { name, path, members }) in variants.iter().enumerate() {
         let (before, after) =
             (field_count(&variants[..index]), field_count(&variants[index + 1..]));
         let tag = index as u32;
-        let each = |part: fn(&Field) -> TokenStream| fields.iter().map(part).collect::<Vec<_>>();
-        let (described, bound) = (each(Field::describe), each(Field::bind));
-        let (written, fields_read) = (each(Field::write), each(Field::read));
+        let each = |part: fn(&Member) -> TokenStream| members.iter().map(part).collect::<Vec<_>>();
+        let (described, bound) = (each(Member::describe), each(Member::bind));
+        let (written, members_read) = (each(Member::write), each(Member::read));
         let write_tag = tagged(quote!(out.field(#tag, #tag_bits);));
         describe.push(quote!((#name.into(), ::std::vec![#(#described)*])));
         write.push(quote!(#path { #(#bound)* .. } => {
             #write_tag out.skip(#before); #(#written)* out.skip(#after);
         }));
+        let checks = each(|member| member.has_valid_axes(&member.binding));
+        axes.push(quote!(#path { #(#bound)* .. } => true #(&& #checks)*,));
         read.push(quote!(#tag => {
             input.skip(#before)?;
-            let value = #path { #(#fields_read)* };
+            let value = #path { #(#members_read)* };
             input.skip(#after)?;
             ::core::option::Option::Some(value)
         }));
@@ -87,6 +90,11 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
             #[inline(always)]
             fn read(input: &mut #internal::Reader, outer: #internal::Precision) -> ::core::option::Option<Self> {
                 match #read_tag { #(#read)* _ => ::core::option::Option::None }
+            }
+
+            #[inline]
+            fn has_valid_axes(&self) -> bool {
+                match self { #(#axes)* }
             }
         }
     })

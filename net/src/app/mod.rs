@@ -16,13 +16,12 @@ pub use options::{ComponentOptions, MessageOptions};
 use parts::{ComponentPart, MessagePart};
 use roles::{Role, Setup, Step};
 
-use crate::client::Typed;
-use crate::input::{self, Inputs, Pace};
+use crate::client::TypedWriter;
+use crate::input::{self, InputAck, Inputs};
 use crate::protocol::{Kind, Kinds};
 use crate::{
     Change, ClientConfig, Error, Input, Interpolate, Logins, Predicted, Protocol, Replicate,
-    Replication, ServerConfig, Shared, client, compensation, interpolation, resources, server,
-    timeline,
+    Replication, ServerConfig, Shared, client, compensation, resources, server,
 };
 
 /// Networking for an [`App`]. Describe the game in the same way on both sides, and then give the app
@@ -127,7 +126,7 @@ fn add_input<I: Input>(app: &mut App, read: Systems) -> &mut App {
     );
     app.add_plugin(options::register_prediction);
     app.message::<Inputs<I>>().unreliable().0.name = format!("input {}", short_type_name::<I>());
-    app.message::<Pace>().unreliable();
+    app.message::<InputAck>().unreliable();
     Setup::of(app)
         .hook(Role::Server, Step::Input, input::server::install_first::<I>)
         .hook(Role::Server, Step::Last, input::server::install::<I>)
@@ -139,7 +138,7 @@ impl NetApp for App {
     #[track_caller]
     fn replicate<T: Replicate + Tracked>(&mut self) -> ComponentOptions<'_, T> {
         Setup::open::<T>(self);
-        let (kind, new_writer) = (Kind::of::<T>(), Typed::<T>::boxed);
+        let (kind, new_writer) = (Kind::of::<T>(), TypedWriter::<T>::boxed);
         let part = ComponentPart { kind, new_writer, is_predicted: false, is_interpolated: false };
         if self.resource_mut::<Types>().attach::<T, _>(part) {
             Setup::of(self).hook(Role::Server, Step::Types, server::add_component::<T>);
@@ -260,7 +259,7 @@ impl NetApp for App {
         let (protocol, types) = (self.protocol()?, self.resource::<Types>());
         let writers = types.parts::<ComponentPart>().map(|(_, part)| (part.new_writer)()).collect();
         Setup::of(self).hook(Role::Client, Step::Playhead, |app| {
-            app.add_systems(Stage::Receive, timeline::follow_snapshots.in_set(Replication));
+            app.add_systems(Stage::Receive, client::clock::follow_snapshots.in_set(Replication));
         });
         client::install(self, config, protocol, writers, |app| {
             Setup::run_hooks(app, Role::Client, |_| true)
@@ -276,7 +275,7 @@ impl NetApp for App {
         self.on_client(|app| {
             let part = app.resource::<Types>().part::<T, ComponentPart>();
             let added = match part.is_some_and(ComponentPart::is_confirmed) {
-                true => client::add_listener(app, interpolation::listener(Box::new(listener))),
+                true => client::add_listener(app, client::confirmed_listener(Box::new(listener))),
                 false => client::add_listener(app, Box::new(listener)),
             };
             let name = short_type_name::<T>();

@@ -7,11 +7,11 @@ use hecaton::{App, Tracked, short_type_name};
 
 use super::parts::ComponentPart;
 use super::roles::{Role, Setup, Step};
-use crate::client::Typed;
-use crate::interpolation::{self, Jumps};
-use crate::prediction::{self, Birth, Exact, Roster, Stamp};
+use crate::client::TypedWriter;
+use crate::prediction::{self, Exact, Predictor, SpawnKey, StateTick};
 use crate::protocol::Kind;
-use crate::{Confirmed, Interpolate, NetApp, Replicate};
+use crate::teleport::{self, Teleports};
+use crate::{Confirmed, Interpolate, NetApp, Replicate, interpolation};
 
 /// The options of a replicated component.
 pub struct ComponentOptions<'a, T> {
@@ -48,7 +48,7 @@ impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
             self.app.replicate::<Exact<T>>().owner_only().kind().name = name;
             Setup::of(self.app)
                 .hook(Role::Server, Step::Stamps, prediction::install_exact::<T>)
-                .hook(Role::Client, Step::Received, prediction::add_ledger::<T>);
+                .hook(Role::Client, Step::Received, prediction::add_history::<T>);
         }
         self
     }
@@ -71,7 +71,7 @@ impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
         let was_confirmed = part.is_confirmed();
         let was_on = std::mem::replace(flag(part), true);
         if !was_confirmed {
-            part.new_writer = Typed::<Confirmed<T>>::boxed;
+            part.new_writer = TypedWriter::<Confirmed<T>>::boxed;
             Setup::of(self.app).hook(Role::Client, Step::Received, |app| {
                 let is_predicted = ComponentPart::of::<T>(app).is_predicted;
                 interpolation::install::<T>(app, is_predicted);
@@ -82,19 +82,19 @@ impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
 }
 
 fn register_teleports(app: &mut App) {
-    app.replicate::<Jumps>().kind().name = "teleports".into();
+    app.replicate::<Teleports>().kind().name = "teleports".into();
     Setup::of(app)
-        .hook(Role::Server, Step::Stamps, |app| _ = app.require::<crate::Replicated, Jumps>())
-        .hook(Role::Client, Step::Last, interpolation::install_jumps);
+        .hook(Role::Server, Step::Stamps, |app| _ = app.require::<crate::Replicated, Teleports>())
+        .hook(Role::Client, Step::Last, teleport::install);
 }
 
 pub fn register_prediction(app: &mut App) {
     app.add_plugin(register_teleports);
-    app.replicate::<Stamp>().owner_only().kind().name = "prediction ticks".into();
-    app.replicate::<Birth>().owner_only().once().kind().name = "predicted spawns".into();
+    app.replicate::<StateTick>().owner_only().kind().name = "prediction ticks".into();
+    app.replicate::<SpawnKey>().owner_only().once().kind().name = "predicted spawns".into();
     Setup::of(app)
-        .hook(Role::Server, Step::Stamps, prediction::install_stamps)
-        .hook(Role::Client, Step::Input, |app| _ = app.insert_resource(Roster::default()))
+        .hook(Role::Server, Step::Stamps, prediction::install_server)
+        .hook(Role::Client, Step::Input, |app| _ = app.insert_resource(Predictor::default()))
         .hook(Role::Client, Step::Rollback, prediction::install_rollback);
 }
 

@@ -4,14 +4,14 @@ use std::any::TypeId;
 
 use hecaton::{App, Types};
 
-use crate::client::Writes;
+use crate::client::ComponentWriter;
 use crate::protocol::Kind;
 
 /// The part of a replicated component.
 pub struct ComponentPart {
     pub kind: Kind,
     /// Makes what writes the received values into a client's world.
-    pub new_writer: fn() -> Box<dyn Writes>,
+    pub new_writer: fn() -> Box<dyn ComponentWriter>,
     pub is_predicted: bool,
     pub is_interpolated: bool,
 }

@@ -1,16 +1,18 @@
 //! Keeps a client's world the same as its replica.
+//!
+//! Most rows are plain writes. A component that holds an `Entity` takes more work, because its decoded
+//! value also changes when that entity arrives or leaves. `references` lists the slots that this affects,
+//! and they are decoded again once, after the frame's packets.
 
-use ahash::AHashMap;
 use hecaton::hecs::{Entity, EntityBuilder};
 use hecaton::{Edit, Resources};
 
-use super::listeners::{Target, Writes};
 use super::references::References;
 use super::replica::{Observer, Replica};
-use crate::ids::EntityMap;
+use super::writer::{ComponentWriter, EntityTable, Target};
 use crate::protocol::Kinds;
 use crate::wire::columns::Row;
-use crate::{Disconnect, NetId, prediction};
+use crate::{Disconnect, NetId};
 
 /// On each of a client's entities that came from the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,42 +26,30 @@ pub struct Remote {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Owned;
 
-#[derive(Default)]
-pub struct Identities {
-    /// `Entity::DANGLING` for an empty slot.
-    pub by_slot: Vec<Entity>,
-    entities: AHashMap<NetId, Entity>,
-    ids: AHashMap<Entity, NetId>,
-}
+/// Finds the entity that the client has spawned ahead of time for one that is arriving.
+pub type FindPredicted = fn(&EntityBuilder, &Edit, &Resources) -> Option<Entity>;
 
-impl EntityMap for Identities {
-    fn net_id(&self, entity: Entity) -> Option<NetId> {
-        self.ids.get(&entity).copied()
-    }
-
-    fn entity(&self, id: NetId) -> Option<Entity> {
-        self.entities.get(&id).copied()
-    }
-}
-
+/// The client's entity for each slot, and a writer for each replicated component.
 #[derive(Default)]
 pub struct Mirror {
-    pub identities: Identities,
-    pub components: Vec<Box<dyn Writes>>,
+    pub table: EntityTable,
+    pub components: Vec<Box<dyn ComponentWriter>>,
     /// The components that refer to entities.
     referrers: Vec<usize>,
     references: References,
-    /// Whether anything that a reference depends on has changed.
+    /// Whether anything that a reference depends on has changed in this frame.
     unsettled: bool,
+    pub find_predicted: Option<FindPredicted>,
     /// The connection that the entities came from.
     pub epoch: super::Epoch,
+    /// Scratch space.
     builder: EntityBuilder,
     targets: Vec<NetId>,
     settling: Vec<u32>,
 }
 
 impl Mirror {
-    pub fn new(kinds: &Kinds, components: Vec<Box<dyn Writes>>) -> Self {
+    pub fn new(kinds: &Kinds, components: Vec<Box<dyn ComponentWriter>>) -> Self {
         let refers = |&number: &usize| kinds.components[number].has_entities;
         Self {
             referrers: (0..components.len()).filter(refers).collect(),
@@ -70,16 +60,16 @@ impl Mirror {
 }
 
 /// A mirror, and the world that it writes to.
-pub struct Reflection<'a, 'w> {
+pub struct Applier<'a, 'w> {
     pub mirror: &'a mut Mirror,
     pub edit: &'a mut Edit<'w>,
     pub resources: &'a mut Resources,
 }
 
-impl<'w> Reflection<'_, 'w> {
-    fn split(&mut self) -> (&mut [Box<dyn Writes>], &mut EntityBuilder, Target<'_, 'w>) {
-        let Mirror { identities, components, builder, .. } = &mut *self.mirror;
-        (components, builder, Target { edit: self.edit, resources: self.resources, identities })
+impl<'w> Applier<'_, 'w> {
+    fn split(&mut self) -> (&mut [Box<dyn ComponentWriter>], &mut EntityBuilder, Target<'_, 'w>) {
+        let Mirror { table, components, builder, .. } = &mut *self.mirror;
+        (components, builder, Target { edit: self.edit, resources: self.resources, table })
     }
 
     /// Resolves again the references to entities that have come or gone.
@@ -93,15 +83,15 @@ impl<'w> Reflection<'_, 'w> {
         slots.append(&mut self.mirror.references.withheld);
         self.resolve(replica, &mut slots)?;
         self.mirror.settling = slots;
-        self.tidy(replica);
+        self.compact(replica);
         Ok(())
     }
 
-    /// Keeps the links in proportion to the references that there are.
-    fn tidy(&mut self, replica: &Replica) {
-        if self.mirror.references.forget_if_cluttered(replica.slots.len()) {
-            replica.held().for_each(|(slot, _)| self.watch_all(replica, slot));
-            self.mirror.references.note_all_made();
+    /// Rebuilds the index of references once most of it is out of date.
+    fn compact(&mut self, replica: &Replica) {
+        if self.mirror.references.clear_if_outgrown(replica.slots.len()) {
+            replica.held().for_each(|(slot, _)| self.index_all(replica, slot));
+            self.mirror.references.finish_rebuild();
         }
     }
 
@@ -127,32 +117,32 @@ impl<'w> Reflection<'_, 'w> {
     ) -> Result<(), Disconnect> {
         let (components, _, mut to) = self.split();
         components[number].refresh(&replica.values[number], slot, &mut to)?;
-        self.watch(replica, number, slot);
+        self.index(replica, number, slot);
         Ok(())
     }
 
-    /// Notes what one component of a slot refers to.
-    fn watch(&mut self, replica: &Replica, number: usize, slot: usize) {
-        let Mirror { identities, components, references, targets, .. } = &mut *self.mirror;
+    /// Indexes the entities that one component of a slot refers to.
+    fn index(&mut self, replica: &Replica, number: usize, slot: usize) {
+        let Mirror { table, components, references, targets, .. } = &mut *self.mirror;
         components[number].targets(&replica.values[number], slot, targets);
         if !targets.is_empty()
-            && targets.iter().all(|id| identities.entities.contains_key(id))
-            && !components[number].is_on(identities.by_slot[slot], self.edit)
+            && targets.iter().all(|id| table.entities.contains_key(id))
+            && !components[number].is_on(table.by_slot[slot], self.edit)
         {
             references.withheld.push(slot as u32);
         }
         targets.drain(..).for_each(|target| references.add(target, slot as u32));
     }
 
-    fn watch_all(&mut self, replica: &Replica, slot: usize) {
+    fn index_all(&mut self, replica: &Replica, slot: usize) {
         (0..self.mirror.referrers.len())
-            .for_each(|at| self.watch(replica, self.mirror.referrers[at], slot));
+            .for_each(|at| self.index(replica, self.mirror.referrers[at], slot));
     }
 
     /// Despawns everything.
     pub fn clear(&mut self) {
-        (0..self.mirror.identities.by_slot.len()).for_each(|slot| self.left(slot));
-        (self.mirror.identities, self.mirror.references) = Default::default();
+        (0..self.mirror.table.by_slot.len()).for_each(|slot| self.left(slot));
+        (self.mirror.table, self.mirror.references) = Default::default();
     }
 
     /// The components in the world that differ from the replica, and the entities that are missing.
@@ -160,7 +150,7 @@ impl<'w> Reflection<'_, 'w> {
         let (components, _, to) = self.split();
         let wrong = |(slot, _)| {
             let all = components.iter().zip(&replica.values);
-            usize::from(!to.edit.contains(to.identities.by_slot[slot]))
+            usize::from(!to.edit.contains(to.table.by_slot[slot]))
                 + all.filter(|(component, values)| !component.matches(values, slot, &to)).count()
         };
         let held = replica.held().map(wrong).sum::<usize>();
@@ -169,8 +159,8 @@ impl<'w> Reflection<'_, 'w> {
 
     fn spawn(&mut self, replica: &Replica, slot: usize, id: NetId) -> Result<(), Disconnect> {
         let (components, builder, to) = self.split();
-        if to.identities.entities.contains_key(&id) {
-            let what = format_args!("the diff is inconsistent: {id:?} arrives twice");
+        if to.table.entities.contains_key(&id) {
+            let what = format_args!("the snapshot is inconsistent: {id:?} arrives twice");
             return Err(Disconnect::corrupt(what));
         }
         builder.clear();
@@ -180,29 +170,34 @@ impl<'w> Reflection<'_, 'w> {
         if replica.slots[slot].owned {
             builder.add(Owned);
         }
-        let entity = prediction::adopt_or_spawn(builder.add(Remote { id }), to.edit, to.resources);
-        let identities = &mut self.mirror.identities;
-        identities.by_slot[slot] = entity;
-        identities.entities.insert(id, entity);
-        identities.ids.insert(entity, id);
-        self.watch_all(replica, slot);
-        self.mirror.references.disturb(id);
+        builder.add(Remote { id });
+        let Mirror { table, builder, find_predicted, .. } = &mut *self.mirror;
+        let entity = match find_predicted.and_then(|find| find(builder, self.edit, self.resources))
+        {
+            Some(entity) => self.edit.insert(entity, builder.build()).map_or(entity, |()| entity),
+            None => self.edit.spawn(builder.build()),
+        };
+        table.by_slot[slot] = entity;
+        table.entities.insert(id, entity);
+        table.ids.insert(entity, id);
+        self.index_all(replica, slot);
+        self.mirror.references.invalidate(id);
         let (components, _, mut to) = self.split();
         components.iter_mut().for_each(|component| component.announce(entity, true, &mut to));
         Ok(())
     }
 }
 
-impl Observer for Reflection<'_, '_> {
+impl Observer for Applier<'_, '_> {
     fn left(&mut self, slot: usize) {
-        let Identities { by_slot, entities, ids } = &mut self.mirror.identities;
+        let EntityTable { by_slot, entities, ids } = &mut self.mirror.table;
         let Some(entity) = by_slot.get_mut(slot).map(|at| std::mem::replace(at, Entity::DANGLING))
         else {
             return;
         };
         if let Some(id) = ids.remove(&entity) {
             entities.remove(&id);
-            self.mirror.references.disturb(id);
+            self.mirror.references.invalidate(id);
             self.mirror.unsettled = true;
             let (components, _, mut to) = self.split();
             components.iter_mut().for_each(|component| component.announce(entity, false, &mut to));
@@ -213,13 +208,13 @@ impl Observer for Reflection<'_, '_> {
 
     fn arrived(&mut self, replica: &Replica, slot: usize) -> Result<(), Disconnect> {
         let Some(id) = replica.slots[slot].id else { return Ok(()) };
-        let by_slot = &mut self.mirror.identities.by_slot;
+        let by_slot = &mut self.mirror.table.by_slot;
         by_slot.resize(by_slot.len().max(slot + 1), Entity::DANGLING);
         let entity = by_slot[slot];
         self.mirror.unsettled = true;
         if !self.edit.contains(entity) {
             self.left(slot);
-            return self.spawn(replica, slot, id).map(|()| self.tidy(replica));
+            return self.spawn(replica, slot, id).map(|()| self.compact(replica));
         }
         match (replica.slots[slot].owned, self.edit.get::<Owned>(entity)) {
             (true, None) => drop(self.edit.insert(entity, (Owned,))),
@@ -229,8 +224,8 @@ impl Observer for Reflection<'_, '_> {
         let (components, _, mut to) = self.split();
         let mut all = components.iter_mut().zip(&replica.values);
         all.try_for_each(|(component, values)| component.refresh(values, slot, &mut to))?;
-        self.watch_all(replica, slot);
-        self.tidy(replica);
+        self.index_all(replica, slot);
+        self.compact(replica);
         Ok(())
     }
 
@@ -245,7 +240,7 @@ impl Observer for Reflection<'_, '_> {
             for row in rows {
                 self.refresh_referrer(replica, number, row.slot as usize)?;
             }
-            self.tidy(replica);
+            self.compact(replica);
             return Ok(());
         }
         let (components, _, mut to) = self.split();

@@ -2,10 +2,12 @@
 //! (quantised values) and `mirror` (the world). A `bot` has only the middle two.
 
 mod bot;
+pub(crate) mod clock;
 mod config;
+mod confirmed;
 pub mod inbound;
-mod listeners;
 mod mirror;
+mod recording;
 mod references;
 pub mod replica;
 mod session;
@@ -13,6 +15,7 @@ mod stats;
 mod systems;
 mod tape;
 mod values;
+mod writer;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -20,22 +23,24 @@ use std::thread::JoinHandle;
 
 pub use bot::{Bot, Sighting};
 pub use config::{Budget, ClientConfig};
+pub use confirmed::Confirmed;
+pub(crate) use confirmed::confirmed_listener;
 use hecaton::profiling::{Recorder, spawn_thread};
 use hecaton::{App, IntoSystems, Stage, Tracked, short_type_name};
 use inbound::Inbound;
-pub use listeners::Change;
-pub(crate) use listeners::{Listener, Typed, Writes};
 pub use mirror::{Owned, Remote};
 pub use session::Received;
 use session::Session;
 pub use stats::{ClientStats, Overrun};
-pub(crate) use systems::world_mismatches;
 pub use systems::{FromServer, ToServer};
+pub(crate) use systems::{merge_predicted_spawns, world_mismatches};
 use tape::Tape;
+pub use writer::Change;
+pub(crate) use writer::{ComponentWriter, Listener, TypedWriter};
 
 use crate::{
-    Cause, Credentials, Disconnect, Error, MemoryLink, Protocol, Replicate, Replication, Trust,
-    timeline,
+    Cause, Credentials, Disconnect, Error, MemoryLink, Protocol, Replicate, Replication, Timeline,
+    Trust,
 };
 
 /// Where a connection stands.
@@ -181,19 +186,19 @@ pub(crate) fn install(
     app: &mut App,
     config: ClientConfig,
     protocol: Protocol,
-    components: Vec<Box<dyn Writes>>,
+    components: Vec<Box<dyn ComponentWriter>>,
     types: impl FnOnce(&mut App),
 ) {
     let (mirror, recorder) =
         (mirror::Mirror::new(&protocol.kinds, components), app.recorder().clone());
     let (epoch, status) = (Epoch::default(), Status::Idle);
-    app.insert_resource(systems::Stand(Some(Box::new(mirror))))
+    app.insert_resource(systems::MirrorCell(Some(Box::new(mirror))))
         .insert_resource(ClientStats::new(&protocol.kinds))
         .insert_resource(Client { config, protocol, recorder, epoch, status, link: None })
-        .add_plugin(timeline::install)
+        .insert_resource(Timeline::default())
         .add_systems(
             Stage::Receive,
-            (tape::play_back, systems::apply_snapshots).in_set(Replication),
+            (clock::pass_time, tape::play_back, systems::apply_snapshots).in_set(Replication),
         );
     types(app);
     app.add_systems(Stage::Receive, systems::clear_inbox.in_set(Replication))
@@ -213,9 +218,9 @@ pub(crate) fn add_listener<T: Replicate + Tracked>(
     listener: Listener<T>,
 ) -> Option<()> {
     let mut components =
-        app.resources().get_mut::<systems::Stand>()?.0.as_mut()?.components.iter_mut();
+        app.resources().get_mut::<systems::MirrorCell>()?.0.as_mut()?.components.iter_mut();
     let typed = components
-        .find_map(|any| (&mut **any as &mut dyn std::any::Any).downcast_mut::<Typed<T>>());
+        .find_map(|any| (&mut **any as &mut dyn std::any::Any).downcast_mut::<TypedWriter<T>>());
     typed?.listeners.push(listener);
     Some(())
 }

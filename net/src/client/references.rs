@@ -7,19 +7,20 @@ use crate::NetId;
 
 const END: usize = usize::MAX;
 
-/// Links are only hints: one stays when its value changes or leaves, until all are made anew.
+/// A linked list of slots for each entity that is referred to. A link is not removed when its value
+/// changes or leaves, which only costs a needless decode. A rebuild drops such links.
 #[derive(Default)]
 pub struct References {
     /// Each entity's latest link.
     heads: AHashMap<NetId, usize>,
     /// A slot, and the link before for the same entity.
     links: Vec<(u32, usize)>,
-    /// How many links there were when all were last made.
-    fresh: usize,
+    /// How many links there were after the last rebuild.
+    rebuilt_len: usize,
     /// The slots with a reference that now resolves differently.
     pub stale: Vec<u32>,
-    /// The slots with a value that resolves and yet does not fit, such as a parent that would close
-    /// a circle. Any change may let it in.
+    /// The slots with a value that cannot be inserted yet, such as a parent that would close a
+    /// cycle. They are tried again after any change.
     pub withheld: Vec<u32>,
 }
 
@@ -29,8 +30,8 @@ impl References {
         self.links.push((slot, before.unwrap_or(END)));
     }
 
-    /// Notes that `target` has come or gone. Its links are used up.
-    pub fn disturb(&mut self, target: NetId) {
+    /// Marks the slots that refer to `target`, which has come or gone, as stale, and drops their links.
+    pub fn invalidate(&mut self, target: NetId) {
         let mut at = self.heads.remove(&target).unwrap_or(END);
         while let Some(&(slot, before)) = self.links.get(at) {
             self.stale.push(slot);
@@ -38,20 +39,20 @@ impl References {
         }
     }
 
-    /// Forgets all links if enough have been added to pay for going through `slots` again.
-    pub fn forget_if_cluttered(&mut self, slots: usize) -> bool {
-        let is_cluttered = self.links.len() + self.withheld.len() > 2 * self.fresh + slots;
-        if is_cluttered {
+    /// Drops all links if enough have been added to pay for a rebuild from all `slots`.
+    pub fn clear_if_outgrown(&mut self, slots: usize) -> bool {
+        let is_outgrown = self.links.len() + self.withheld.len() > 2 * self.rebuilt_len + slots;
+        if is_outgrown {
             self.heads.clear();
             self.links.clear();
             self.withheld.clear();
             self.stale.sort_unstable();
             self.stale.dedup();
         }
-        is_cluttered
+        is_outgrown
     }
 
-    pub fn note_all_made(&mut self) {
-        self.fresh = self.links.len();
+    pub fn finish_rebuild(&mut self) {
+        self.rebuilt_len = self.links.len();
     }
 }

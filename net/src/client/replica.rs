@@ -1,11 +1,14 @@
 //! The quantised values that a client holds, and how a snapshot's columns change them.
+//!
+//! Datagrams arrive in any order, so each slot remembers the round of its last row and ignores older
+//! ones. A row has all that changed since its baseline, so an entity is always as of one tick.
 
 use std::ops::Range;
 
 use super::values::Values;
 use crate::protocol::Kinds;
 use crate::wire::bits;
-use crate::wire::columns::{Action, Column, Columns, Part, Row};
+use crate::wire::columns::{Action, Column, Part, Row};
 use crate::wire::packets::Valid;
 use crate::{Cause, Disconnect, NetId};
 
@@ -35,14 +38,15 @@ pub struct Replica {
     rounds: Vec<u32>,
     pub values: Vec<Values>,
     len: usize,
-    /// The memory that it may still take.
+    /// What is left of `max_replica_bytes`.
     room: usize,
+    /// Scratch space.
     rows: Vec<Row>,
 }
 
 #[cold]
 fn inconsistent(slot: u32, what: &str) -> Disconnect {
-    Disconnect::corrupt(format_args!("the diff for slot {slot} is inconsistent: {what}"))
+    Disconnect::corrupt(format_args!("the row for slot {slot} is inconsistent: {what}"))
 }
 
 fn spend(room: &mut usize, bytes: usize) -> Result<(), Disconnect> {
@@ -51,9 +55,9 @@ fn spend(room: &mut usize, bytes: usize) -> Result<(), Disconnect> {
     Ok(())
 }
 
-/// Lists the rows that no later one has overtaken and that are no copies, and counts them.
+/// Lists the rows that are newer than what their slots hold, and counts them.
 #[inline(never)]
-fn take_news(
+fn select_newer_rows(
     column: &Column,
     round: u32,
     applied: &mut [u32],
@@ -99,18 +103,18 @@ impl Replica {
             self.rounds.resize(span as usize, 0);
             self.slots.resize(span as usize, Slot::default());
         }
-        let mut columns = Columns::new(snapshot.get(), kinds);
+        let mut columns = snapshot.get().read_columns(kinds);
         let mut buffer = std::mem::take(&mut self.rows);
         while let Some(column) = columns.next()? {
             if buffer.len() < column.len() {
                 buffer.resize(column.len(), Row::default());
             }
-            let count = take_news(&column, round, &mut self.rounds, &mut buffer)?;
+            let count = select_newer_rows(&column, round, &mut self.rounds, &mut buffer)?;
             let rows = &mut buffer[..count];
             for part in column.parts() {
                 self.values[part.component].received_bits += (part.bits() * column.len()) as u64;
             }
-            match column.action {
+            match column.action() {
                 Action::Update => self.update(&column, rows, observer)?,
                 Action::Leave => {
                     rows.iter().for_each(|row| self.empty(row.slot as usize, observer))
@@ -131,7 +135,7 @@ impl Replica {
         observer: &mut impl Observer,
     ) -> Result<(), Disconnect> {
         for part in column.parts() {
-            if let Err(slot) = self.values[part.component].step(&part, column.rows, rows) {
+            if let Err(slot) = self.values[part.component].decode(&part, column.rows, rows) {
                 let what = format!("it changes a {} that is not there", part.kind.name);
                 return Err(inconsistent(slot, &what));
             }
@@ -182,7 +186,7 @@ impl Replica {
             self.len += 1;
         }
         (self.slots[slot].id, self.slots[slot].owned) =
-            (Some(id), column.action == Action::ArriveOwned);
+            (Some(id), column.action() == Action::ArriveOwned);
         let mut next = 0;
         for part in column.parts() {
             self.remove(slot, std::mem::replace(&mut next, part.component + 1)..part.component);

@@ -26,23 +26,24 @@ const MAX_OUTBOX_BYTES: usize = 4 << 20;
 pub struct Received {
     /// The latest server tick.
     pub tick: Tick,
-    /// How many different server ticks have been heard of.
+    /// How many different server ticks have had a snapshot arrive.
     pub ticks: u64,
-    /// Without QUIC's own.
+    /// The bytes of all snapshots, without the transport's overhead.
     pub bytes: u64,
     /// The datagrams that have arrived.
     pub datagrams: u64,
     /// The datagrams that were sent, up to the latest to arrive.
     pub datagrams_sent: u64,
-    /// Whether the client has, at some time, held all that it could see, and that was something.
+    /// Whether the first sync is complete: the client has held every entity that it could see, and
+    /// there was at least one.
     pub synced: bool,
 }
 
 impl Received {
-    /// The share of datagrams that have not arrived.
-    pub fn loss(&self) -> f64 {
-        self.datagrams_sent.saturating_sub(self.datagrams) as f64
-            / self.datagrams_sent.max(1) as f64
+    /// The share of datagrams that have not arrived, or `None` until one has.
+    pub fn loss(&self) -> Option<f64> {
+        let lost = self.datagrams_sent.saturating_sub(self.datagrams);
+        (self.datagrams_sent > 0).then(|| lost as f64 / self.datagrams_sent as f64)
     }
 }
 
@@ -52,13 +53,15 @@ pub struct Session {
     token: String,
     pub replica: Replica,
     pub received: Received,
-    /// The latest round, and a bit for it and each of the 63 before it that was heard of.
+    /// The latest round, and a bit for it and each of the 63 before it that has had a snapshot arrive.
     rounds: (u32, u64),
-    greeted: bool,
+    has_sent_hello: bool,
+    /// The datagrams to acknowledge.
     acks: Vec<AckRun>,
     /// For each of `acks`, how many more times it is sent.
     repeats: Vec<u8>,
-    has_news: bool,
+    /// Whether a datagram has arrived since the last flush.
+    has_new_acks: bool,
     reliable_ack: Option<AckRun>,
     reliable: Queue,
     unreliable: Queue,
@@ -74,10 +77,10 @@ impl Session {
             replica: Replica::new(&protocol.kinds, max_replica_bytes),
             received: Received::default(),
             rounds: (0, 0),
-            greeted: false,
+            has_sent_hello: false,
             acks: Vec::new(),
             repeats: Vec::new(),
-            has_news: false,
+            has_new_acks: false,
             reliable_ack: None,
             reliable: Queue::default(),
             unreliable: Queue::default(),
@@ -100,19 +103,19 @@ impl Session {
         inbox.extend_from_slice(self.replica.apply(snapshot, &self.protocol.kinds, observer)?);
         let (header, received) = (snapshot.get(), &mut self.received);
         let (sequence, round) = (header.sequence.to_native(), header.round.to_native());
-        let (latest, heard) = &mut self.rounds;
+        let (latest, arrived) = &mut self.rounds;
         if round > *latest {
-            (*heard, *latest) = (heard.unbounded_shl(round - *latest), round);
+            (*arrived, *latest) = (arrived.unbounded_shl(round - *latest), round);
             received.tick = snapshot.tick();
         }
         let bit = 1_u64.unbounded_shl(*latest - round);
-        received.ticks += u64::from(bit & !*heard != 0);
-        *heard |= bit;
+        received.ticks += u64::from(bit & !*arrived != 0);
+        *arrived |= bit;
         received.bytes += bytes as u64;
         received.synced |=
             (1..=self.replica.len()).contains(&(header.visible.to_native() as usize));
         match channel {
-            Channel::Datagram => self.note_datagram(sequence),
+            Channel::Datagram => self.acknowledge_datagram(sequence),
             Channel::Reliable => {
                 let run = self.reliable_ack.get_or_insert(AckRun { first: sequence, count: 0 });
                 run.count = run.count.saturating_add(1);
@@ -121,13 +124,13 @@ impl Session {
         Ok(())
     }
 
-    fn note_datagram(&mut self, sequence: u32) {
+    fn acknowledge_datagram(&mut self, sequence: u32) {
         let received = &mut self.received;
         let expected = FIRST_SEQUENCE.wrapping_add(received.datagrams_sent as u32);
         received.datagrams_sent +=
             u64::try_from(sequence.wrapping_sub(expected) as i32).map_or(0, |ahead| ahead + 1);
         received.datagrams += 1;
-        self.has_news = true;
+        self.has_new_acks = true;
         let continued =
             |run: &AckRun| run.first.wrapping_add(run.count) == sequence && run.count < 1024;
         if let Some(at) = self.acks.iter().rposition(continued) {
@@ -185,7 +188,7 @@ impl Session {
 
     /// Appends the packets that are due.
     pub fn flush(&mut self, out: &mut Frames) {
-        if !std::mem::replace(&mut self.greeted, true) {
+        if !std::mem::replace(&mut self.has_sent_hello, true) {
             let (name, token, manifest) = (&*self.name, &*self.token, &*self.protocol.manifest);
             out.archive(
                 Channel::Reliable,
@@ -200,7 +203,7 @@ impl Session {
             out.archive(Channel::Reliable, &Request::Update { acks: acks.as_slice(), messages });
         }
         for _ in 0..DATAGRAMS_PER_FLUSH {
-            if !std::mem::take(&mut self.has_news) && self.unreliable.bytes() == 0 {
+            if !std::mem::take(&mut self.has_new_acks) && self.unreliable.bytes() == 0 {
                 break;
             }
             messages.clear();

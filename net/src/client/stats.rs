@@ -7,7 +7,6 @@ use hecaton::profiling::{Plot, plot};
 use super::inbound::Backlog;
 use super::session::{Received, Session};
 use crate::protocol::Kinds;
-use crate::wire::columns::Columns;
 use crate::wire::packets::Valid;
 
 /// A packet that took a frame past its [time](crate::Budget::time).
@@ -26,7 +25,7 @@ pub struct Overrun {
 
 impl Overrun {
     pub(super) fn new(snapshot: Valid, bytes: usize, kinds: &Kinds, elapsed: Duration) -> Self {
-        let mut columns = Columns::new(snapshot.get(), kinds);
+        let mut columns = snapshot.get().read_columns(kinds);
         let mut most = (0, "messages");
         while let Ok(Some(column)) = columns.next() {
             let sizes =
@@ -45,8 +44,8 @@ impl Overrun {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ClientStats {
-    /// The measured round trip to the server.
-    pub round_trip: Duration,
+    /// The measured round trip to the server, or `None` until that has answered.
+    pub round_trip: Option<Duration>,
     /// Ticks, bytes and loss.
     pub received: Received,
     /// The entities that the client holds.
@@ -63,7 +62,7 @@ pub struct ClientStats {
     pub backlog_age: Duration,
     /// The datagrams that found the queues full. The server sends their state again.
     pub dropped_datagrams: u64,
-    /// The latest.
+    /// The latest packet that took a frame over its budget.
     pub overrun: Option<Overrun>,
     components: Vec<(String, u64, Plot)>,
 }
@@ -84,13 +83,15 @@ impl ClientStats {
         (self.received, self.entities) = (session.received, session.replica.len());
         (self.queued_packets, self.queued_bytes) = (backlog.packets, backlog.bytes);
         (self.backlog_age, self.dropped_datagrams) = (backlog.age, backlog.dropped);
-        self.round_trip = backlog.round_trip;
+        self.round_trip = session.is_connected().then_some(backlog.round_trip);
         for ((_, bytes, plot), values) in self.components.iter_mut().zip(&session.replica.values) {
             let before = std::mem::replace(bytes, values.received_bits / 8);
             plot.add(bytes.saturating_sub(before) as f64);
         }
-        plot!("net: round trip ms", self.round_trip.as_secs_f64() * 1e3);
-        plot!("net: loss", self.received.loss());
+        if let Some((round_trip, loss)) = self.round_trip.zip(self.received.loss()) {
+            plot!("net: round trip ms", round_trip.as_secs_f64() * 1e3);
+            plot!("net: loss", loss);
+        }
         plot!("net: queue depth", self.queued_packets as f64);
         plot!("net: backlog age ms", self.backlog_age.as_secs_f64() * 1e3);
     }

@@ -5,12 +5,12 @@ use std::time::Instant;
 use hecaton::profiling::zone;
 use hecaton::{App, Edit, EventReader, EventWriter, Res, ResMut, Resources};
 
-use super::mirror::{Mirror, Reflection};
+use super::mirror::{Applier, FindPredicted, Mirror};
 use super::stats::{ClientStats, Overrun};
 use super::{Budget, Client, Link, Status};
 use crate::{Disconnect, Error, Replicate, Timeline};
 
-/// A transport that has left this much untaken gets no more.
+/// While this much waits for the transport, further messages stay in the session.
 const MAX_UNTAKEN_BYTES: usize = 256 << 10;
 
 /// The event that the server's message becomes on a client.
@@ -21,17 +21,18 @@ pub struct FromServer<M>(pub M);
 #[derive(Clone, Debug)]
 pub struct ToServer<M>(pub M);
 
-/// The mirror is lent out while it writes, so that listeners can have all the resources.
-pub struct Stand(pub Option<Box<Mirror>>);
+/// The resource that holds the mirror. It is taken out while it writes, so that listeners can have all
+/// the resources.
+pub struct MirrorCell(pub Option<Box<Mirror>>);
 
-fn with_reflection<T>(
+fn with_applier<T>(
     edit: &mut Edit,
     resources: &mut Resources,
-    work: impl FnOnce(&mut Reflection) -> T,
+    work: impl FnOnce(&mut Applier) -> T,
 ) -> Option<T> {
-    let mut mirror = resources.get_mut::<Stand>()?.0.take()?;
-    let output = work(&mut Reflection { mirror: &mut mirror, edit, resources });
-    resources.get_mut::<Stand>()?.0 = Some(mirror);
+    let mut mirror = resources.get_mut::<MirrorCell>()?.0.take()?;
+    let output = work(&mut Applier { mirror: &mut mirror, edit, resources });
+    resources.get_mut::<MirrorCell>()?.0 = Some(mirror);
     Some(output)
 }
 
@@ -40,7 +41,7 @@ impl Client {
     /// none. Call it from a system that takes `Edit` and `&mut Resources`. Prediction and interpolation
     /// take it up when [`Replication`](crate::Replication) next runs.
     pub fn apply(edit: &mut Edit, resources: &mut Resources, budget: Budget) {
-        with_reflection(edit, resources, |world| {
+        with_applier(edit, resources, |world| {
             forget_ended(world);
             let Some(client) = world.resources.get_mut::<Client>() else { return };
             let (epoch, Some(mut link)) = (client.epoch, client.link.take()) else { return };
@@ -61,15 +62,23 @@ impl Client {
     }
 }
 
+/// Lets an arriving entity take the place of one that the client has predicted.
+pub fn merge_predicted_spawns(app: &mut App, find: FindPredicted) {
+    app.resource_mut::<MirrorCell>()
+        .0
+        .iter_mut()
+        .for_each(|mirror| mirror.find_predicted = Some(find));
+}
+
 pub fn apply_snapshots(mut edit: Edit, resources: &mut Resources) {
     match resources.get::<Client>().and_then(|client| client.config.budget) {
         Some(budget) => Client::apply(&mut edit, resources, budget),
-        None => drop(with_reflection(&mut edit, resources, forget_ended)),
+        None => drop(with_applier(&mut edit, resources, forget_ended)),
     }
 }
 
 /// Despawns the entities of a connection that is no longer the client's.
-fn forget_ended(world: &mut Reflection) {
+fn forget_ended(world: &mut Applier) {
     let client = world.resources.get::<Client>().filter(|client| client.link.is_some());
     let epoch = client.map(Client::epoch).unwrap_or_default();
     if std::mem::replace(&mut world.mirror.epoch, epoch) != epoch {
@@ -78,7 +87,7 @@ fn forget_ended(world: &mut Reflection) {
 }
 
 impl Link {
-    fn apply(&mut self, world: &mut Reflection, budget: &Budget) -> Result<(), Disconnect> {
+    fn apply(&mut self, world: &mut Applier, budget: &Budget) -> Result<(), Disconnect> {
         let (start, mut packets, mut bytes) = (Instant::now(), 0, 0);
         let (mut done, mut late, mut overrun) = (None, false, None);
         let had_messages = self.inbox.len();
@@ -87,7 +96,7 @@ impl Link {
         {
             let packet = match self.inbound.next(done.take()) {
                 Ok(Some(packet)) => packet,
-                // The game hears the server's last words first, and of the end a frame later.
+                // The game gets the server's last messages first, and the disconnect a frame later.
                 Err(reason) if self.inbox.len() == had_messages => return Err(reason),
                 Ok(None) | Err(_) => break,
             };
@@ -119,11 +128,11 @@ impl Link {
 
 pub fn deliver<M: Replicate>(
     client: Option<Res<Client>>,
-    stand: Res<Stand>,
+    cell: Res<MirrorCell>,
     mut events: EventWriter<FromServer<M>>,
 ) {
-    if let (Some(link), Some(mirror)) = (client.as_ref().and_then(|c| c.link.as_ref()), &stand.0) {
-        events.send_all(link.session.read(&link.inbox, &mirror.identities).map(FromServer));
+    if let (Some(link), Some(mirror)) = (client.as_ref().and_then(|c| c.link.as_ref()), &cell.0) {
+        events.send_all(link.session.read(&link.inbox, &mirror.table).map(FromServer));
     }
 }
 
@@ -136,11 +145,11 @@ pub fn clear_inbox(client: Option<ResMut<Client>>) {
 pub fn post<M: Replicate>(
     mut events: EventReader<ToServer<M>>,
     client: Option<ResMut<Client>>,
-    stand: Res<Stand>,
+    cell: Res<MirrorCell>,
 ) -> Result<(), Error> {
     let link = client.and_then(|client| client.into_inner().link.as_mut());
-    let (Some(link), Some(mirror)) = (link, &stand.0) else { return Ok(()) };
-    let sent = events.read().iter().map(|event| link.session.send(&event.0, &mirror.identities));
+    let (Some(link), Some(mirror)) = (link, &cell.0) else { return Ok(()) };
+    let sent = events.read().iter().map(|event| link.session.send(&event.0, &mirror.table));
     sent.fold(Ok(()), Result::and)
 }
 
@@ -165,7 +174,7 @@ impl Link {
 /// How much of a client's world differs from its replica.
 pub fn world_mismatches(app: &mut App) -> usize {
     let count = |mut edit: Edit, resources: &mut Resources| {
-        with_reflection(&mut edit, resources, |world| {
+        with_applier(&mut edit, resources, |world| {
             let link = world.resources.get_mut::<Client>()?.link.take()?;
             let count = world.mismatches(&link.session.replica);
             world.resources.get_mut::<Client>()?.link = Some(link);

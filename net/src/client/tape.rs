@@ -6,7 +6,7 @@ use std::time::Duration;
 use hecaton::{Res, ResMut};
 
 use super::Client;
-use crate::recording::{Recording, Writer};
+use super::recording::{Recording, Writer};
 use crate::wire::frames::Channel;
 use crate::{Cause, Disconnect, Error, Timeline};
 

@@ -1,4 +1,4 @@
-//! One component's quantised values on a client, and the loops that move them by a column's rows.
+//! One component's quantised values on a client, and the loops that decode them from a column's rows.
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x16, u32x4};
 
@@ -6,7 +6,7 @@ use crate::Replicate;
 use crate::wire::bits;
 use crate::wire::columns::{Part, Row};
 
-/// The fields that one vector moves.
+/// The fields that are decoded at once, one in each SIMD lane.
 const GROUP: usize = 4;
 
 /// The fields that a value takes in memory: one, or whole vectors.
@@ -14,11 +14,11 @@ const fn stride(width: usize) -> usize {
     if width == 1 { 1 } else { width.next_multiple_of(GROUP) }
 }
 
-/// By slot.
+/// One component's values, by slot.
 #[derive(Default)]
 pub struct Values {
     width: usize,
-    /// Whether there is a tail for each slot. For most types that waits for an escaped value.
+    /// Whether there is a tail for each slot. Most types need none until a value is escaped.
     pub(super) has_tail: bool,
     pub(super) present: Vec<bool>,
     fields: Vec<u32>,
@@ -73,21 +73,22 @@ impl Values {
         }
     }
 
-    /// Moves each row's fields to their new values. Fails with a slot that has no value to move.
-    pub fn step(&mut self, part: &Part, data: &[u8], rows: &[Row]) -> Result<(), u32> {
+    /// Decodes each row's fields against the old ones. A whole field is a delta of its full width. Fails
+    /// with a slot that has no old value.
+    pub fn decode(&mut self, part: &Part, data: &[u8], rows: &[Row]) -> Result<(), u32> {
         let present = &self.present[..];
         if let Some(row) = rows.iter().find(|row| present.get(row.slot as usize) != Some(&true)) {
             return Err(row.slot);
         }
         dispatch!(Level::new(), simd => match (part.widths, &part.kind.layout.widths[..]) {
-            (&[sent], &[full]) => self.step_field(part.at, (sent, full), data, rows),
-            _ => self.step_groups(simd, part, data, rows),
+            (&[sent], &[full]) => self.decode_one_field(part.at, (sent, full), data, rows),
+            _ => self.decode_groups(simd, part, data, rows),
         });
         Ok(())
     }
 
     #[inline(always)]
-    fn step_field(&mut self, at: usize, (sent, full): (u8, u8), data: &[u8], rows: &[Row]) {
+    fn decode_one_field(&mut self, at: usize, (sent, full): (u8, u8), data: &[u8], rows: &[Row]) {
         let (fields, sent, full) =
             (&mut self.fields[..], bits::mask(sent.into()), bits::mask(full.into()));
         for_each_window(
@@ -97,14 +98,15 @@ impl Values {
             #[inline(always)]
             |slot, &bytes| {
                 let low = (u64::from_le_bytes(bytes) >> (at % 8)) as u32;
-                let least = fields[slot].wrapping_sub(sent.div_ceil(2));
-                fields[slot] = least.wrapping_add(low.wrapping_sub(least) & sent) & full;
+                fields[slot] = bits::decode_delta(fields[slot], low, sent) & full;
             },
         );
     }
 
+    /// [`bits::decode_delta`] on four fields at a time. All rows of a column have their fields at the same
+    /// bits, so one byte shuffle and one shift, worked out once, put each field in its lane.
     #[inline(always)]
-    fn step_groups<S: Simd>(&mut self, simd: S, part: &Part, data: &[u8], rows: &[Row]) {
+    fn decode_groups<S: Simd>(&mut self, simd: S, part: &Part, data: &[u8], rows: &[Row]) {
         let (groups, mut at) = (self.fields.as_chunks_mut::<GROUP>().0, part.at);
         let (stride, fulls) = (self.width.div_ceil(GROUP), part.kind.layout.widths.chunks(GROUP));
         for (group, (sents, fulls)) in part.widths.chunks(GROUP).zip(fulls).enumerate() {
@@ -121,7 +123,7 @@ impl Values {
             }
             let places = u32x4::load_array(simd, places);
             let (sent, full) = (u32x4::load_array(simd, sent), u32x4::load_array(simd, full));
-            // For each field, the four bytes from its first, which is the thirteenth at most.
+            // Each lane gets four bytes from its field's first, which is byte 12 at most.
             let picks = ((places >> 3) * 0x0101_0101 + 0x0302_0100).to_bytes();
             let (down, half) = (places & 7, sent - (sent >> 1));
             let up = u32x4::splat(simd, 8) - down;
@@ -161,7 +163,7 @@ fn for_each_window<const N: usize>(
     while let Some(window) =
         data.get(row.at as usize..row.at as usize + N).and_then(<[u8]>::as_array)
     {
-        // The next row is read before this one's store, which some processors let no load pass.
+        // Read ahead, because on some processors a load waits for the stores in `each`.
         let next = rest.split_off_first().copied();
         each(row.slot as usize, window);
         let Some(next) = next else { return };
@@ -183,7 +185,7 @@ mod tests {
     use crate::wire::bits::Packer;
 
     #[test]
-    fn any_widths_step_as_one_field_at_a_time_would() {
+    fn any_widths_decode_as_one_field_at_a_time_would() {
         let random = &mut fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
             let (mut kind, at) = (Kind::of::<u8>(), random.usize(8..24));
@@ -220,7 +222,7 @@ mod tests {
                 packer.finish(&mut data);
             }
             values
-                .step(&Part { component: 0, kind: &kind, widths: &widths, at }, &data, &rows)
+                .decode(&Part { component: 0, kind: &kind, widths: &widths, at }, &data, &rows)
                 .unwrap();
             let stepped = (0..20).flat_map(|slot| values.get(slot).unwrap().0);
             assert!(stepped.eq(&expected), "{widths:?} of {fulls:?}");

@@ -4,9 +4,9 @@ use hecaton::prelude::*;
 use hecaton::{Systems, short_type_name};
 
 use super::sender::Sender;
-use super::{Input, Inputs, Pace};
-use crate::prediction::Roster;
-use crate::{Client, FromServer, InputStats, Predicted, Replication, Timeline, ToServer};
+use super::{Input, InputAck, InputStats, Inputs};
+use crate::prediction::Predictor;
+use crate::{Client, FromServer, Predicted, Replication, Status, Timeline, ToServer};
 
 /// The resource that takes the place of the game's input system, in a test.
 pub struct Scripted<I>(pub I);
@@ -16,10 +16,11 @@ pub fn install_first<I: Input>(app: &mut App) {
     app.insert_resource(Sender::<I>::default())
         .insert_resource(InputStats::default())
         .add_systems(Stage::PreTick, commit_input::<I>.named("commit input"))
-        .add_systems(Stage::Frame, (send_inputs::<I>.named("send inputs"), keep_pace));
-    let roster = app.resource_mut::<Roster>();
-    roster.replay_input = replay_input::<I>;
-    roster.set_controlled = |edit, entity, controlled| match (controlled, edit.get::<I>(entity)) {
+        .add_systems(Stage::Frame, (send_inputs::<I>.named("send inputs"), steer_clock));
+    let predictor = app.resource_mut::<Predictor>();
+    predictor.replay_input = replay_input::<I>;
+    predictor.set_controlled = |edit, entity, controlled| match (controlled, edit.get::<I>(entity))
+    {
         (true, None) => drop(edit.insert(entity, (I::default(),))),
         (false, Some(_)) => drop(edit.remove::<I>(entity)),
         _ => {}
@@ -41,26 +42,38 @@ fn sample_input<I: Input>(
 ) {
     let script = script.map(|script| &mut script.into_inner().0);
     for input in read.read().iter().chain(script.as_deref()) {
-        let Err(cause) = sender.sample(input, timeline.shown()) else { continue };
-        stats.ignored += 1;
-        // It can happen in every frame.
-        if stats.ignored.is_power_of_two() {
-            let (name, count) = (short_type_name::<I>(), stats.ignored);
-            tracing::error!("a {name} was ignored ({count} so far): {cause}");
+        // Both can happen in every frame, so they are logged less and less often.
+        let name = short_type_name::<I>;
+        if let Err(cause) = sender.sample(input, timeline.shown()) {
+            stats.ignored += 1;
+            if stats.ignored.is_power_of_two() {
+                tracing::error!("a {} was ignored ({} so far): {cause}", name(), stats.ignored);
+            }
+        }
+        let count = sender.dropped_presses;
+        if std::mem::replace(&mut stats.dropped_presses, count) < count && count.is_power_of_two() {
+            tracing::error!(
+                "a press of {} was dropped ({count} so far), because too many are waiting: set a \
+                 press only in the frame in which its key goes down",
+                name()
+            );
         }
     }
     if let Some(script) = script {
-        super::presses::release(script);
+        super::presses::split_off_presses(script);
     }
 }
 
 fn commit_input<I: Input>(
-    (time, timeline): (Res<Time>, Res<Timeline>),
+    (time, timeline, client): (Res<Time>, Res<Timeline>, Option<Res<Client>>),
     mut sender: ResMut<Sender<I>>,
     mut controlled: Query<&mut I, With<Predicted>>,
 ) {
-    let Some(lap) = timeline.lap() else { return sender.idle() };
-    let input = sender.commit(lap as u8, time.tick(), timeline.shown());
+    let Some(resyncs) = timeline.resyncs() else {
+        let is_live = |it: Res<Client>| *it.status() == Status::Connected && !it.is_playing_back();
+        return sender.idle(client.is_some_and(is_live));
+    };
+    let input = sender.commit(resyncs as u8, time.tick(), timeline.shown());
     controlled.iter_mut().for_each(|controls| controls.clone_from(input));
 }
 
@@ -73,25 +86,25 @@ fn replay_input<I: Input>(edit: &mut Edit, resources: &Resources, entity: Entity
 
 fn send_inputs<I: Input>(
     (time, timeline): (Res<Time>, Res<Timeline>),
-    mut paces: EventReader<FromServer<Pace>>,
+    mut acks: EventReader<FromServer<InputAck>>,
     mut sender: ResMut<Sender<I>>,
     mut server: EventWriter<ToServer<Inputs<I>>>,
     clock: Res<Clock>,
 ) {
-    paces.read().iter().for_each(|pace| sender.hear(&pace.0));
+    acks.read().iter().for_each(|ack| sender.acknowledge(&ack.0));
     if clock.tick() != timeline.began {
         server.send(ToServer(sender.packet(timeline.now() - f64::from(time.overstep()))));
     }
 }
 
-fn keep_pace(
+fn steer_clock(
     (time, client): (Res<Time>, Option<Res<Client>>),
-    mut paces: EventReader<FromServer<Pace>>,
+    mut acks: EventReader<FromServer<InputAck>>,
     (mut timeline, mut clock): (ResMut<Timeline>, ResMut<Clock>),
 ) {
     // In a recording, the player's own character is one more remote entity.
     if client.is_some_and(|client| !client.is_playing_back()) {
-        paces.read().iter().for_each(|pace| timeline.lead.hear(&pace.0));
+        acks.read().iter().for_each(|ack| timeline.lead.measure(ack.0.lead_ticks()));
         timeline.steer(&mut clock, time.overstep().into());
     }
 }

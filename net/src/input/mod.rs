@@ -1,9 +1,11 @@
 //! A player's input: sampled each frame, fixed to a tick, sent with redundancy and buffered.
 //!
-//! `sender` and `buffer` are the two ends, and do no I/O. `client` and `server` run them in an app,
-//! and `pilot` runs a sender for a bot.
+//! Input travels in datagrams, so that a lost packet delays no later one. Held values only need to be
+//! fresh, and each packet repeats the last few ticks. Presses must arrive exactly once, so they are
+//! numbered: the client repeats each until it is acknowledged, and the server takes them only in order.
+//!
+//! `sender` and `buffer` are the two ends, and do no I/O. `client` and `server` run them in an app.
 
-mod axes;
 mod buffer;
 pub mod client;
 mod packet;
@@ -12,8 +14,7 @@ mod presses;
 mod sender;
 pub mod server;
 
-pub use axes::{Probe, ProbeAxes, ProbeOther};
-pub use packet::{Inputs, PARTS, Pace};
+pub use packet::{InputAck, Inputs};
 pub use pilot::Pilot;
 pub use presses::take_press;
 
@@ -26,12 +27,12 @@ use crate::Replicate;
 /// that entity's [`Owner`](crate::Owner), there and on the owner's client alike.
 ///
 /// A field is *held*: a tick has its latest value, and keeps it if the next is late. A field with
-/// `#[input(press)]` is a *press*: each frame in which it is not its default reaches exactly one tick.
+/// `#[input(press)]` is a *press*: each frame in which it is not its default reaches exactly one tick,
+/// however many packets are lost, for as long as the client is connected.
 ///
-/// A float with no `#[replicate(..)]` of its own is an axis, from -1 to 1, and so is each part of a
-/// vector. An input with a number outside that or its own range is ignored, apart from its presses:
-/// the one before holds, the client logs an error, and [`InputStats`](crate::InputStats) counts it. A
-/// float in a nested struct is no axis, and may be any finite number unless it has a range.
+/// A float with no `#[replicate(..)]` of its own is an axis, from -1 to 1, at any depth: in a vector, a
+/// list or a nested struct. An input with a number outside that or its own range is ignored, apart from
+/// its presses: the one before holds, the client logs an error, and [`InputStats`] counts it.
 ///
 /// ```
 /// use hecaton::prelude::*;
@@ -43,7 +44,7 @@ use crate::Replicate;
 ///     #[replicate(angle, bits = 12)]
 ///     heading: f32,
 ///     #[input(press)]
-///     jump: bool,
+///     teleport: bool,
 ///     /// The direction of a shot.
 ///     #[input(press)]
 ///     fire: Option<Vec3>,
@@ -54,13 +55,26 @@ use crate::Replicate;
     note = "add `#[derive(Clone, Default, PartialEq, Input)]` to it"
 )]
 pub trait Input: Replicate + Clone + Default + PartialEq {
-    /// Moves over each press that this lacks.
+    /// Moves each press of `from` into this, unless this has one in that field already.
     #[doc(hidden)]
     fn take_presses(&mut self, from: &mut Self);
 
     /// The name of a field with an axis out of range.
     #[doc(hidden)]
-    fn stray_field(&self) -> Option<&'static str>;
+    fn invalid_axis(&self) -> Option<&'static str>;
+}
+
+/// The resource with one side's totals for input.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct InputStats {
+    /// Ticks that ran before a client's input for them had arrived, summed over clients. 0 on a client.
+    pub late: u64,
+    /// Packets that were ignored for a number out of range, or a tick too far ahead. On a client,
+    /// the frames whose input was.
+    pub ignored: u64,
+    /// Frames whose presses a client dropped, because too many were waiting already. 0 on a server.
+    pub dropped_presses: u64,
 }
 
 /// An input, and the server tick that its player was looking at.

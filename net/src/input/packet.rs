@@ -1,4 +1,4 @@
-//! The two messages that carry input and keep a client's clock.
+//! The two messages that carry input and acknowledge it.
 
 use hecaton::Tick;
 use smallvec::SmallVec;
@@ -10,24 +10,26 @@ use crate::value::{OpenLists, Precision, Reader, Schema, Writer};
 pub const PARTS: f64 = 64.0;
 /// Each packet repeats this many ticks.
 pub const RECENT_TICKS: usize = 8;
-/// It also repeats this many older ticks with a press, until the server has them.
-pub const OLDER_PRESSES: usize = 4;
+/// From before those, it repeats this many ticks with a press: the oldest that are not acknowledged.
+pub const OLDER_PRESSES: usize = 8;
 
-/// The input from one tick until the next entry's. Its presses are that one tick's.
+/// The input from one tick until the next entry's. Its presses belong to that first tick alone.
 #[derive(Clone, Replicate)]
 pub struct Entry<I> {
-    /// Ticks before the packet's newest.
+    /// Ticks before the packet's newest. Of an entry that is not recent, only the presses count.
     pub age: u8,
     /// How far the remote entities on screen were behind that tick.
-    pub behind: u16,
+    pub behind: i16,
+    /// If it has presses, their sequence number: how many ticks had any before. It wraps.
+    pub press: u16,
     pub input: I,
 }
 
 /// Client to server, after each frame with a tick.
 #[derive(Clone, Replicate)]
 pub struct Inputs<I> {
-    /// Counts the jumps of the client's clock. Ticks of different laps are unrelated.
-    pub lap: u8,
+    /// How often the client's clock has been set. Ticks from before a resync mean nothing after it.
+    pub resyncs: u8,
     /// When the newest tick was due, on a clock of the client's that never changes speed.
     pub sent: i64,
     pub newest: Tick,
@@ -70,11 +72,16 @@ impl<I: Replicate> Replicate for Entries<I> {
 
 /// Server to client, a few times a second.
 #[derive(Clone, Copy, Replicate)]
-pub struct Pace {
+pub struct InputAck {
     /// What to add to `sent` for the first tick that every recent packet was in time for. It does
     /// not depend on the ticks that the client chose, so following it cannot oscillate.
     pub lead: i64,
-    pub lap: u8,
-    /// The newest tick of that lap that has arrived.
-    pub received: Tick,
+    /// The sequence number of the next press that the server needs, once it has had one.
+    pub next_press: Option<u16>,
+}
+
+impl InputAck {
+    pub fn lead_ticks(&self) -> f64 {
+        self.lead as f64 / PARTS
+    }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use hecaton::{Tick, short_type_name};
 
 use super::sender::Sender;
-use super::{Input, Pace};
+use super::{Input, InputAck};
 use crate::timeline::{Lead, MAX_TICKS};
 use crate::{Bot, Error};
 
@@ -14,7 +14,7 @@ use crate::{Bot, Error};
 pub struct Pilot<I> {
     sender: Sender<I>,
     lead: Lead,
-    lap: u8,
+    resyncs: u8,
     tick: Option<Tick>,
 }
 
@@ -27,23 +27,29 @@ impl<I: Input> Pilot<I> {
         let name = short_type_name::<I>;
         let unknown = || Error::Invalid(format!("{} is not this game's input", name()));
         let now = now.div_duration_f64(bot.session.protocol.kinds.step.ok_or_else(unknown)?);
-        for pace in bot.messages::<Pace>() {
-            self.sender.hear(&pace);
-            self.lead.hear(&pace);
+        for ack in bot.messages::<InputAck>() {
+            self.sender.acknowledge(&ack);
+            self.lead.measure(ack.lead_ticks());
         }
+        let seen = bot.received().tick.0 as f64;
+        let refused = |cause| Error::Invalid(format!("a {} was not sent: {cause}", name()));
+        self.sender.sample(input, seen).map_err(refused)?;
         if let Some(target) = self.lead.target(now).map(|target| target.ceil() as u64) {
-            let seen = bot.received().tick.0 as f64;
-            let refused = |cause| Error::Invalid(format!("a {} was not sent: {cause}", name()));
-            self.sender.sample(input, seen).map_err(refused)?;
             let last = self.tick.map(|last| last.0);
             let last =
                 last.filter(|last| last.abs_diff(target) < MAX_TICKS / 8).unwrap_or_else(|| {
-                    self.lap = self.lap.wrapping_add(1);
+                    self.resyncs = self.resyncs.wrapping_add(1);
                     target - 1
                 });
-            (last + 1..=target).for_each(|tick| _ = self.sender.commit(self.lap, Tick(tick), seen));
+            (last + 1..=target)
+                .for_each(|tick| _ = self.sender.commit(self.resyncs, Tick(tick), seen));
             self.tick = Some(Tick(last.max(target)));
         }
         bot.send(&self.sender.packet(now))
+    }
+
+    /// As [`InputStats::dropped_presses`](crate::InputStats::dropped_presses) on a client.
+    pub fn dropped_presses(&self) -> u64 {
+        self.sender.dropped_presses
     }
 }

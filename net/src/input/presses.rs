@@ -2,43 +2,40 @@
 
 use std::collections::VecDeque;
 
+use hecaton::Tick;
+
 use super::{Input, Timed};
 
-/// More inputs with a press than this cannot wait: a tick takes at least one.
-const MAX_WAITING: usize = 16;
-
-/// Moves one field's press over, unless it has one already.
+/// Moves one field's press from `from` to `to`, unless `to` has one already.
 pub fn take_press<T: Default + PartialEq>(to: &mut T, from: &mut T) {
     if *to == T::default() {
         std::mem::swap(to, from);
     }
 }
 
-/// Leaves only what is held, and returns the presses if there are any.
-pub(super) fn release<I: Input>(input: &mut I) -> Option<I> {
+/// Takes the presses out of `input`, if it has any, and leaves what is held.
+pub(super) fn split_off_presses<I: Input>(input: &mut I) -> Option<I> {
     let mut presses = I::default();
     presses.take_presses(input);
     (presses != I::default()).then_some(presses)
 }
 
+/// Oldest first, each with the first tick that may take it.
 #[derive(Default)]
-pub(super) struct Presses<I>(VecDeque<Timed<I>>);
+pub(super) struct Presses<I>(pub VecDeque<(Tick, Timed<I>)>);
 
 impl<I: Input> Presses<I> {
-    /// Takes the presses out of `input`, to wait.
-    pub fn take_from(&mut self, input: &mut I, seen: f64) {
-        if let Some(input) = release(input).filter(|_| self.0.len() < MAX_WAITING) {
-            self.0.push_back(Timed { input, seen });
-        }
-    }
-
-    /// The input of the next tick: what is held, with the oldest press of each field.
-    pub fn next(&mut self, mut held: I, seen: f64) -> Timed<I> {
-        let seen = self.0.front().map_or(seen, |oldest| oldest.seen);
-        self.0.retain_mut(|waiting| {
-            held.take_presses(&mut waiting.input);
+    /// The input of `tick`: what is held, with the oldest press of each field that is due.
+    pub fn next(&mut self, tick: Tick, mut held: Timed<I>) -> Timed<I> {
+        let oldest = self.0.front().filter(|oldest| oldest.0 <= tick);
+        let Some((_, oldest)) = oldest else { return held };
+        held.seen = oldest.seen;
+        self.0.retain_mut(|(due, waiting)| {
+            if *due <= tick {
+                held.input.take_presses(&mut waiting.input);
+            }
             waiting.input != I::default()
         });
-        Timed { input: held, seen }
+        held
     }
 }

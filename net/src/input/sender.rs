@@ -5,58 +5,77 @@ use std::collections::VecDeque;
 use hecaton::Tick;
 
 use super::packet::{Entries, Entry, OLDER_PRESSES, PARTS, RECENT_TICKS};
-use super::presses::{Presses, release};
-use super::{Input, Inputs, Pace, Timed};
+use super::presses::{Presses, split_off_presses};
+use super::{Input, InputAck, Inputs, Timed};
 use crate::ids::Unmapped;
 use crate::timeline::MAX_TICKS;
-use crate::value::{Fault, Origin, Reader, Writer};
-use crate::wire::messages::Payload;
+use crate::value::{Fault, Origin, Payload, Reader, Writer};
+
+/// While this many ticks with a press are unacknowledged, further presses wait.
+const MAX_UNACKED_PRESSES: usize = MAX_TICKS as usize;
+/// The most frames whose presses wait for a tick. Further ones are dropped, and counted.
+const MAX_WAITING_PRESSES: usize = 16;
 
 /// Why an input cannot be sent.
 #[derive(Debug, thiserror::Error)]
 pub enum BadInput {
     #[error(
-        "its field {0} is not within -1 to 1: clamp it, or give it a #[replicate(range = .., bits = ..)]"
+        "its field {0} holds a float that is not within -1 to 1: clamp that, or give it a #[replicate(range = .., bits = ..)]"
     )]
     Axis(&'static str),
     #[error(transparent)]
     Value(#[from] Fault),
 }
 
+/// The input that was fixed to one tick.
+#[derive(Clone)]
+struct Committed<I> {
+    tick: Tick,
+    /// The sequence number of its presses, if it has any.
+    press: u16,
+    timed: Timed<I>,
+}
+
 #[derive(Default)]
 pub struct Sender<I> {
     held: I,
     presses: Presses<I>,
-    /// One for each tick up to `newest`.
-    history: VecDeque<Timed<I>>,
+    pub dropped_presses: u64,
+    /// One for each tick up to `newest`, for packets and for replays.
+    history: VecDeque<Committed<I>>,
+    /// The ticks with a press that the server has not acknowledged. They outlast a resync.
+    unacked: VecDeque<Committed<I>>,
+    next_press: u16,
     newest: Tick,
-    lap: u8,
-    received: Tick,
+    resyncs: u8,
     scratch: Vec<u8>,
 }
 
 impl<I: Input> Sender<I> {
-    /// Takes one frame's input. Of one that cannot be sent, only its presses count, if they can be.
+    /// Takes one frame's input. If it cannot be sent, its presses still count, provided that they can.
     pub fn sample(&mut self, input: &I, seen: f64) -> Result<(), BadInput> {
-        match self.round(input) {
-            Ok(input) => {
-                self.held = input;
-                self.presses.take_from(&mut self.held, seen);
-                Ok(())
+        let (presses, result) = match self.quantise(input) {
+            Ok(quantised) => {
+                self.held = quantised;
+                (split_off_presses(&mut self.held), Ok(()))
             }
             Err(cause) => {
-                if let Some(Ok(mut presses)) = release(&mut input.clone()).map(|it| self.round(&it))
-                {
-                    self.presses.take_from(&mut presses, seen);
-                }
-                Err(cause)
+                let mut rest = self.held.clone();
+                rest.take_presses(&mut input.clone());
+                (self.quantise(&rest).ok().as_mut().and_then(split_off_presses), Err(cause))
             }
+        };
+        match presses {
+            Some(_) if self.presses.0.len() == MAX_WAITING_PRESSES => self.dropped_presses += 1,
+            Some(input) => self.presses.0.push_back((Tick(0), Timed { input, seen })),
+            None => {}
         }
+        result
     }
 
-    /// The input as the server will read it.
-    fn round(&mut self, input: &I) -> Result<I, BadInput> {
-        input.stray_field().map_or(Ok(()), |field| Err(BadInput::Axis(field)))?;
+    /// The input as the server will read it, so that both sides simulate the same numbers.
+    fn quantise(&mut self, input: &I) -> Result<I, BadInput> {
+        input.invalid_axis().map_or(Ok(()), |name| Err(BadInput::Axis(name)))?;
         self.scratch.clear();
         let is_escaped = Writer::message(input, Origin::Client, &mut self.scratch, &Unmapped)?;
         let payload = Payload { bytes: &self.scratch, is_escaped };
@@ -64,53 +83,69 @@ impl<I: Input> Sender<I> {
     }
 
     /// Fixes the input of `tick`.
-    pub fn commit(&mut self, lap: u8, tick: Tick, seen: f64) -> &I {
-        if (lap, tick.0) != (self.lap, self.newest.0 + 1) {
+    pub fn commit(&mut self, resyncs: u8, tick: Tick, seen: f64) -> &I {
+        if (resyncs, tick.0) != (self.resyncs, self.newest.0 + 1) {
+            // The clock has teleported. Presses that are still on their way become overdue ones.
+            let overdue = Tick(tick.0.saturating_sub(RECENT_TICKS as u64));
+            self.unacked.iter_mut().for_each(|old| old.tick = old.tick.min(overdue));
             self.history.clear();
-            self.received = Tick(0);
         }
         if self.history.len() == MAX_TICKS as usize {
             self.history.pop_front();
         }
-        (self.lap, self.newest) = (lap, tick);
-        self.history.push_back(self.presses.next(self.held.clone(), seen));
-        &self.history[self.history.len() - 1].input
+        (self.resyncs, self.newest) = (resyncs, tick);
+        let mut timed = Timed { input: self.held.clone(), seen };
+        if self.unacked.len() < MAX_UNACKED_PRESSES {
+            timed = self.presses.next(tick, timed);
+        }
+        let committed = Committed { tick, press: self.next_press, timed };
+        if split_off_presses(&mut committed.timed.input.clone()).is_some() {
+            self.next_press = self.next_press.wrapping_add(1);
+            self.unacked.push_back(committed.clone());
+        }
+        self.history.push_back(committed);
+        &self.history[self.history.len() - 1].timed.input
     }
 
-    /// Forgets the ticks and the presses, while the clock is not set.
-    pub fn idle(&mut self) {
+    /// Runs in place of `commit` while the clock is not set. New presses wait if a server is there.
+    pub fn idle(&mut self, is_connected: bool) {
         self.history.clear();
-        self.presses = Presses::default();
+        self.unacked.clear();
+        self.presses.0.retain(|_| is_connected);
     }
 
+    /// The input of a recent tick.
     pub fn get(&self, tick: Tick) -> Option<&I> {
         let age = self.newest.0.checked_sub(tick.0)?;
-        Some(&self.history.iter().nth_back(age as usize)?.input)
+        Some(&self.history.iter().nth_back(age as usize)?.timed.input)
     }
 
-    pub fn hear(&mut self, pace: &Pace) {
-        if pace.lap == self.lap {
-            self.received = self.received.max(pace.received);
+    pub fn acknowledge(&mut self, ack: &InputAck) {
+        let is_acked = |old: &Committed<I>| Some(old.press.wrapping_add(1)) == ack.next_press;
+        if let Some(last) = self.unacked.iter().position(is_acked) {
+            self.unacked.drain(..=last);
         }
     }
 
     /// The packet for a newest tick that was due at `due`, in ticks of real time.
     pub fn packet(&self, due: f64) -> Inputs<I> {
-        let len = self.history.len();
-        let recent = len.saturating_sub(RECENT_TICKS);
-        let unreceived = len.saturating_sub(self.newest.0.saturating_sub(self.received.0) as usize);
-        let split = |at: usize| {
-            let mut held = self.history[at].input.clone();
-            (release(&mut held).is_some(), held)
-        };
-        let older = (unreceived..recent).filter(|&at| split(at).0).take(OLDER_PRESSES);
-        let is_news = |&at: &usize| at == recent || self.history[at].input != split(at - 1).1;
-        let entries = older.chain((recent..len).filter(is_news)).map(|at| {
-            let (age, Timed { input, seen }) = (len - 1 - at, &self.history[at]);
-            let behind = (self.newest.0 as f64 - age as f64 - seen) * PARTS;
-            Entry { age: age as u8, behind: behind.round() as u16, input: input.clone() }
+        let age = |of: &Committed<I>| self.newest.0 - of.tick.0;
+        let older = self.unacked.iter().filter(|old| age(old) >= RECENT_TICKS as u64);
+        // A recent tick needs no entry if it only holds what the tick before held.
+        let mut held = None;
+        let recent = self.history.range(self.history.len().saturating_sub(RECENT_TICKS)..);
+        let changes = recent.filter(|Committed { timed, .. }| {
+            let is_change = held.as_ref() != Some(&timed.input);
+            split_off_presses(held.insert(timed.input.clone()));
+            is_change
         });
-        let entries = Entries(entries.collect());
-        Inputs { lap: self.lap, sent: (due * PARTS) as i64, newest: self.newest, entries }
+        let entries = older.take(OLDER_PRESSES).chain(changes).map(|committed| {
+            let (age, Timed { input, seen }) = (age(committed).min(255), &committed.timed);
+            let behind = ((self.newest.0 - age) as f64 - seen) * PARTS;
+            let (age, behind) = (age as u8, behind.round() as i16);
+            Entry { age, behind, press: committed.press, input: input.clone() }
+        });
+        let (entries, sent) = (Entries(entries.collect()), (due * PARTS) as i64);
+        Inputs { resyncs: self.resyncs, sent, newest: self.newest, entries }
     }
 }

@@ -5,30 +5,20 @@ use std::time::Duration;
 use hecaton::prelude::*;
 
 use super::buffer::Buffer;
-use super::{Input, Inputs, Pace};
-use crate::prediction::Stamp;
+use super::{Input, InputAck, InputStats, Inputs};
+use crate::prediction::StateTick;
 use crate::{Connection, FromClient, Owner, Predicted, Replication, SeenAt, To, ToClients};
 
 /// A client that has been silent for this long lets go of its controls.
-const PATIENCE: Duration = Duration::from_millis(250);
-const REPORT_TICKS: u64 = 8;
-
-/// The resource with one side's totals for input.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct InputStats {
-    /// Ticks that ran before a client's input for them had arrived, summed over clients. 0 on a client.
-    pub late: u64,
-    /// Packets that were ignored for a number out of range, or a tick too far ahead. On a client,
-    /// the frames whose input was.
-    pub ignored: u64,
-}
+const MAX_SILENCE: Duration = Duration::from_millis(250);
+/// Each client is acknowledged once in this many ticks.
+const ACK_TICKS: u64 = 8;
 
 type Owned = Either<With<Owner>, With<Connection>>;
 
 /// Goes before the systems that quantise.
 pub fn install_first<I: Input>(app: &mut App) {
-    let marks = (predict_controlled::<I>, stamp_controlled::<I>).chain();
+    let marks = (predict_controlled::<I>, mark_controlled::<I>).chain();
     app.insert_resource(InputStats::default())
         .require::<Connection, Buffer<I>>()
         .require::<I, SeenAt>()
@@ -49,7 +39,7 @@ fn buffer_inputs<I: Input>(
 ) {
     for packet in packets.read() {
         if let Some(buffer) = buffers.get_mut(packet.client) {
-            stats.ignored += u64::from(!buffer.hear(&packet.message, time.tick()));
+            stats.ignored += u64::from(!buffer.receive(&packet.message, time.tick()));
         }
     }
 }
@@ -58,13 +48,14 @@ fn feed_inputs<I: Input>(
     time: Res<Time>,
     mut buffers: Query<(Entity, &mut Buffer<I>)>,
     mut controlled: Query<(Entity, Option<&Owner>, &mut I, &mut SeenAt), Owned>,
-    (mut stats, mut reports): (ResMut<InputStats>, EventWriter<ToClients<Pace>>),
+    (mut stats, mut acks): (ResMut<InputStats>, EventWriter<ToClients<InputAck>>),
 ) {
-    let (tick, patience) = (time.tick(), PATIENCE.div_duration_f32(time.step()).ceil() as u32);
+    let (tick, max_silence) =
+        (time.tick(), MAX_SILENCE.div_duration_f32(time.step()).ceil() as u32);
     for (client, buffer) in &mut buffers {
-        stats.late += u64::from(buffer.advance(tick, patience));
-        let due = (tick.0 + u64::from(client.id())).is_multiple_of(REPORT_TICKS);
-        reports.send_all(buffer.report(due).map(|pace| ToClients(To::Client(client), pace)));
+        stats.late += u64::from(buffer.advance(tick, max_silence));
+        let due = (tick.0 + u64::from(client.id())).is_multiple_of(ACK_TICKS);
+        acks.send_all(buffer.ack(due).map(|ack| ToClients(To::Client(client), ack)));
     }
     for (entity, owner, input, seen) in &mut controlled {
         (*input, *seen) = match buffers.get_mut(owner.map_or(entity, |owner| owner.0)) {
@@ -83,6 +74,6 @@ fn predict_controlled<I: Input>(
     new.iter().for_each(|entity| commands.insert(entity, (Predicted,)));
 }
 
-fn stamp_controlled<I: Input>(mut stamps: Query<(&mut Stamp, hecaton::hecs::Satisfies<&I>)>) {
-    stamps.iter_mut().for_each(|(stamp, has_input)| stamp.controlled = has_input);
+fn mark_controlled<I: Input>(mut all: Query<(&mut StateTick, hecaton::hecs::Satisfies<&I>)>) {
+    all.iter_mut().for_each(|(state, has_input)| state.controlled = has_input);
 }

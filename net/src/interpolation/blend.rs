@@ -1,4 +1,4 @@
-//! Values between two others.
+//! The `Interpolate` trait, for the types that are commonly replicated.
 
 use hecaton::Transform;
 use hecaton::glam::{Affine3A, Quat, Vec2, Vec3, Vec4};
@@ -26,7 +26,7 @@ use hecaton::glam::{Affine3A, Quat, Vec2, Vec3, Vec4};
     note = "add `#[derive(Interpolate)]` to it, or `#[interpolate(step)]` to the field that holds it"
 )]
 pub trait Interpolate: Clone + Send + Sync + 'static {
-    /// The value a fraction `t` of the way to `to`. Above 1, it goes on beyond.
+    /// The value a fraction `t` of the way to `to`. Above 1, it extrapolates.
     #[must_use]
     fn interpolate(&self, to: &Self, t: f32) -> Self;
 }
@@ -44,11 +44,11 @@ macro_rules! by_formula {
 }
 
 by_formula! {
-    // The way between two finite values can overflow, and a peer chooses both.
+    // The difference of two finite values can overflow, and both come from the network.
     f32, Vec2, Vec3, Vec4 => |from, to, t| Some(from + (to - from) * t).filter(|it| it.is_finite()).unwrap_or(*to);
     f64 => |from, to, t| Some(from + (to - from) * f64::from(t)).filter(|it| it.is_finite()).unwrap_or(*to);
     Quat => |from, to, t| from.lerp(*to, t);
-    // Only going beyond can overflow here.
+    // Only extrapolation can overflow here.
     Transform => |from, to, t| Some(from.lerp(to, t))
         .filter(|it| t <= 1.0 || (it.translation.is_finite() && it.scale.is_finite()))
         .unwrap_or(*to);

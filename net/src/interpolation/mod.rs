@@ -1,13 +1,12 @@
-//! Remote entities between snapshots.
+//! Shows remote entities between their snapshots.
 //!
-//! A component that is interpolated or predicted arrives as a `Confirmed`. `confirmed` passes each
-//! change on to the entity's `track`, and each frame writes the component from that.
+//! A component that is interpolated or predicted arrives as a `Confirmed`. `systems` adds each change to
+//! the entity's `track` of samples, and in each frame writes the component from the two samples around
+//! the shown tick. `blend` has the arithmetic.
 
 mod blend;
-mod confirmed;
-mod teleport;
+mod systems;
 mod track;
 
 pub use blend::Interpolate;
-pub use confirmed::{Confirmed, install, install_show, listener};
-pub use teleport::{Jumped, Jumps, install_jumps, teleport};
+pub use systems::{install, install_show};

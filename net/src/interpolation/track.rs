@@ -1,13 +1,14 @@
-//! One component of one remote entity over time. What it shows never jumps, unless it is told to.
+//! The samples of one component of one remote entity. What it shows never is_teleport, except in a teleport.
 //!
-//! The server says nothing about what has not changed. So an entity with no news stands still while
-//! others' news arrives, and is extrapolated only while the whole stream is silent.
+//! The server sends nothing for a value that has not changed. So an entity with no new sample stands
+//! still while snapshots keep arriving, and is extrapolated only while none do. Each sample is *due* to
+//! be shown at its own tick, or later if it came too late for that.
 
 use std::collections::VecDeque;
 
 use hecaton::Tick;
 
-/// Further samples replace the last.
+/// The most samples that wait to be shown. A further one replaces the last.
 const MAX_WAITING: usize = 64;
 /// A track that has fallen behind plays at this share of its samples' spacing.
 const CATCH_UP: f64 = 0.9;
@@ -20,7 +21,7 @@ pub struct View {
     pub shown: f64,
     pub latest: Tick,
     pub interval: f64,
-    /// Samples further apart than this have a rest between them, and not just few updates.
+    /// Samples further apart than this mean that the entity stood still, not that it is sent rarely.
     pub longest_gap: f64,
 }
 
@@ -28,14 +29,14 @@ pub struct View {
 struct Sample<T> {
     due: f64,
     value: T,
-    jumps: bool,
+    is_teleport: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Motion {
-    Between,
-    /// It has been shown this far beyond `to`, as a fraction from `from`.
-    Beyond(f32),
+    Interpolating,
+    /// Extrapolated to this fraction, above 1, of the way from `from` to `to`.
+    Extrapolating(f32),
     Resting,
 }
 
@@ -43,7 +44,7 @@ pub struct Track<T> {
     motion: Motion,
     from: Sample<T>,
     to: Sample<T>,
-    /// The tick of the last sample, and the ticks before it with none.
+    /// The tick of the last sample, and the ticks since the one before, or 0 if it stood still.
     tick: Tick,
     gap: f64,
     waiting: VecDeque<Sample<T>>,
@@ -51,7 +52,7 @@ pub struct Track<T> {
 
 impl<T: Clone> Track<T> {
     pub fn new(tick: Tick, value: T) -> Self {
-        let to = Sample { due: tick.0 as f64, value, jumps: true };
+        let to = Sample { due: tick.0 as f64, value, is_teleport: true };
         Self {
             motion: Motion::Resting,
             from: to.clone(),
@@ -62,7 +63,12 @@ impl<T: Clone> Track<T> {
         }
     }
 
-    pub fn push(&mut self, (tick, value, jumps): (Tick, T, bool), view: &View, blend: Blend<T>) {
+    pub fn push(
+        &mut self,
+        (tick, value, is_teleport): (Tick, T, bool),
+        view: &View,
+        blend: Blend<T>,
+    ) {
         let (at, gap) = (tick.0 as f64, tick.0 as f64 - self.tick.0 as f64);
         let is_moving = (0.0..=view.longest_gap).contains(&gap);
         // An entity that is sent seldom is shown later, so that it keeps its speed.
@@ -71,23 +77,27 @@ impl<T: Clone> Track<T> {
         let last = self.waiting.back().unwrap_or(&self.to).due;
         if view.shown < last && gap >= 0.0 {
             self.waiting.truncate(MAX_WAITING - 1);
-            self.waiting.push_back(Sample { due: at.max(last + CATCH_UP * spacing), value, jumps });
+            self.waiting.push_back(Sample {
+                due: at.max(last + CATCH_UP * spacing),
+                value,
+                is_teleport,
+            });
         } else {
             let start = if is_moving { view.shown } else { view.shown.max(at - view.interval) };
-            self.set_out(start, blend);
-            self.to = Sample { due: at.max(start + spacing), value, jumps };
+            self.restart(start, blend);
+            self.to = Sample { due: at.max(start + spacing), value, is_teleport };
         }
-        self.motion = Motion::Between;
+        self.motion = Motion::Interpolating;
     }
 
     /// Starts again from what is shown, at the time `due`.
-    fn set_out(&mut self, due: f64, blend: Blend<T>) {
+    fn restart(&mut self, due: f64, blend: Blend<T>) {
         self.waiting.clear();
         let value = match self.motion {
-            Motion::Beyond(t) => blend(&self.from.value, &self.to.value, t),
+            Motion::Extrapolating(t) => blend(&self.from.value, &self.to.value, t),
             _ => self.to.value.clone(),
         };
-        self.from = Sample { due, value, jumps: false };
+        self.from = Sample { due, value, is_teleport: false };
     }
 
     /// The value to show, unless it is the same as before.
@@ -103,25 +113,27 @@ impl<T: Clone> Track<T> {
         }
         let Self { from, to, .. } = &*self;
         if view.shown >= to.due {
-            return Some(self.run_out(view, blend));
+            return Some(self.past_last_sample(view, blend));
         }
-        Some(if to.jumps || view.shown <= from.due {
+        Some(if to.is_teleport || view.shown <= from.due {
             from.value.clone()
         } else {
             blend(&from.value, &to.value, ((view.shown - from.due) / (to.due - from.due)) as f32)
         })
     }
 
-    fn run_out(&mut self, view: &View, blend: Blend<T>) -> T {
-        if self.tick == view.latest && self.gap > 0.0 && !self.to.jumps {
+    /// The shown tick has passed the last sample: extrapolates, or comes to rest.
+    fn past_last_sample(&mut self, view: &View, blend: Blend<T>) -> T {
+        if self.tick == view.latest && self.gap > 0.0 && !self.to.is_teleport {
             let span = (self.to.due - self.from.due).max(self.gap);
             let t = 1.0 + ((view.shown - self.to.due) / span) as f32;
-            self.motion = Motion::Beyond(t);
+            self.motion = Motion::Extrapolating(t);
             blend(&self.from.value, &self.to.value, t)
-        } else if let Motion::Beyond(_) = self.motion {
+        } else if let Motion::Extrapolating(_) = self.motion {
             // It had stopped after all, so it goes back.
-            self.set_out(view.shown, blend);
-            (self.to.due, self.motion) = (view.shown + view.longest_gap / 4.0, Motion::Between);
+            self.restart(view.shown, blend);
+            (self.to.due, self.motion) =
+                (view.shown + view.longest_gap / 4.0, Motion::Interpolating);
             self.from.value.clone()
         } else {
             self.motion = Motion::Resting;

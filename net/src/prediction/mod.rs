@@ -1,23 +1,25 @@
-//! A client runs the shared systems on its own entities, ahead of the server.
+//! Client-side prediction: a client runs the shared systems on its own entities, ahead of the server.
 //!
-//! In `stamps`, the server sends each owner the exact state of those entities, with its tick. The
-//! client's `roster` lists them, a `ledger` for each component remembers what was predicted, and
-//! `rollback` replays from the first tick at which the two differ. `spawns` merges the entities that
-//! both sides make.
+//! The `server` sends each owner the exact state of those entities, with the tick that it is from. The
+//! client keeps a `history` of what it predicted in each tick, and the `predictor` compares the two. If
+//! they differ, `rollback` takes the server's state and replays the ticks since. `spawns` merges an
+//! entity that both sides have made, by its `spawn_key`.
 
-mod ledger;
+mod history;
+mod predictor;
 mod rollback;
-mod roster;
+mod server;
+mod spawn_key;
 mod spawns;
-mod stamps;
 
 use hecaton::Tick;
 use hecaton::hecs::Entity;
-pub use ledger::{add_ledger, set};
+pub use history::set;
+pub use predictor::{Predictor, add_history};
 pub use rollback::install_rollback;
-pub use roster::Roster;
-pub use spawns::{Birth, Births, adopt_or_spawn, spawn_predicted};
-pub use stamps::{Exact, Stamp, install_exact, install_stamps};
+pub use server::{Exact, StateTick, install_exact, install_server};
+pub use spawn_key::SpawnKey;
+pub use spawns::spawn_predicted;
 
 /// On the server, marks an entity that its owner predicts. On a client, marks the entities that this
 /// client predicts, which are all that its [shared](crate::NetApp::shared) systems can change.

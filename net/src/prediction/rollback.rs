@@ -5,9 +5,13 @@ use std::time::Duration;
 use hecaton::prelude::*;
 use hecaton::profiling::{plot, zone};
 
-use super::{Births, Mispredicted, Predicted, PredictionStats, Roster, Shared, Stamp};
-use crate::interpolation::Jumped;
-use crate::{Client, NetApp, Replication, Timeline};
+use super::predictor::Predictor;
+use super::server::StateTick;
+use super::spawn_key::SpawnKeys;
+use super::{Mispredicted, Predicted, PredictionStats, Shared, spawns};
+use crate::client::{add_listener, merge_predicted_spawns};
+use crate::teleport::Teleported;
+use crate::{Client, Replication, Timeline};
 
 /// How long the server's entity has to arrive after the tick in which it should have been made.
 const SPAWN_GRACE: Duration = Duration::from_millis(150);
@@ -17,66 +21,71 @@ const SPAWN_GRACE: Duration = Duration::from_millis(150);
 struct Explanations(Vec<Mispredicted>);
 
 pub fn install_rollback(app: &mut App) {
-    app.insert_resource(Births::default())
+    app.insert_resource(SpawnKeys::default())
         .insert_resource(PredictionStats::default())
         .insert_resource(Explanations::default())
         .require::<Predicted, Interpolated>()
         .add_systems(Stage::Receive, (reconcile, explain_rollbacks).in_set(Replication))
-        .add_systems(Stage::PreTick, Births::begin_tick)
-        .add_systems(Stage::PostTick, record_predictions)
-        .listen::<Stamp>(|entity, _, resources| roster(resources).stamped.push(entity));
+        .add_systems(Stage::PreTick, SpawnKeys::begin_tick)
+        .add_systems(Stage::PostTick, record_predictions);
+    add_listener::<StateTick>(app, Box::new(|entity, _, all| predictor(all).changed.push(entity)));
+    merge_predicted_spawns(app, spawns::find_predicted);
 }
 
-fn roster(resources: &mut Resources) -> &mut Roster {
-    resources.get_or_insert_with(Roster::default)
+fn predictor(resources: &mut Resources) -> &mut Predictor {
+    resources.get_or_insert_with(Predictor::default)
 }
 
-fn record_predictions(time: Res<Time>, edit: Edit, mut roster: ResMut<Roster>) {
-    roster.record(&edit, time.tick());
+fn record_predictions(time: Res<Time>, edit: Edit, mut predictor: ResMut<Predictor>) {
+    predictor.record(&edit, time.tick());
 }
 
 fn explain_rollbacks(mut found: ResMut<Explanations>, mut events: EventWriter<Mispredicted>) {
     events.send_all(found.0.drain(..).inspect(|explanation| tracing::info!("{explanation}")));
 }
 
+/// Checks this frame's states from the server, and rolls back if they call for it.
 fn reconcile(mut replay: Replay) -> Result {
     let (mut edit, resources) = replay.parts();
     let Some(timeline) = resources.get::<Timeline>() else { return Ok(()) };
-    let (now, lap, grace) = (timeline.began, timeline.lap(), timeline.in_ticks(SPAWN_GRACE).ceil());
+    let (now, resyncs, grace) =
+        (timeline.began, timeline.resyncs(), timeline.in_ticks(SPAWN_GRACE).ceil());
     let explain = resources.get::<Client>().is_some_and(|client| client.config.explain_rollbacks);
-    let all = roster(resources);
-    if all.lap != lap {
-        all.begin_lap(&mut edit, lap, now);
+    let all = predictor(resources);
+    if all.resyncs != resyncs {
+        all.restart(&mut edit, resyncs, now);
     }
-    if lap.is_none() {
-        all.stamped.clear();
+    if resyncs.is_none() {
+        all.changed.clear();
     }
-    let mut verdict = all.judge(&mut edit, now, explain);
-    let replayed = verdict.start.map_or(Ok(false), |start| roll_back(&mut replay, start, now));
+    let mut comparison = all.compare(&mut edit, now, explain);
+    let replayed = comparison.start.map_or(Ok(false), |start| roll_back(&mut replay, start, now));
 
     let (mut edit, resources) = replay.parts();
-    let wrong_spawns = roster(resources).drop_wrong_spawns(&mut edit, grace as u64, now);
-    resources.get_or_insert_with(Explanations::default).0.append(&mut verdict.explanations);
-    let ticks = verdict.start.map_or(0, |start| now.0 - start.0);
+    let wrong_spawns = predictor(resources).drop_wrong_spawns(&mut edit, grace as u64, now);
+    resources.get_or_insert_with(Explanations::default).0.append(&mut comparison.explanations);
+    let ticks = comparison.start.map_or(0, |start| now.0 - start.0);
     let stats = resources.get_or_insert_with(PredictionStats::default);
-    stats.rollbacks += u64::from(verdict.was_wrong);
-    stats.corrections += u64::from(verdict.was_wrong && matches!(replayed, Ok(true)));
+    stats.rollbacks += u64::from(comparison.was_wrong);
+    stats.corrections += u64::from(comparison.was_wrong && matches!(replayed, Ok(true)));
     (stats.replayed_ticks, stats.wrong_spawns) =
         (stats.replayed_ticks + ticks, stats.wrong_spawns + wrong_spawns);
     plot!("net: replayed ticks", ticks as f64);
     replayed.map(drop)
 }
 
-/// Takes every member back to the end of `start` and on to `now`. Returns whether one has moved.
+/// Takes every predicted entity back to the end of `start` and on to `now`. Returns whether one has moved.
 fn roll_back(replay: &mut Replay, start: Tick, now: Tick) -> Result<bool> {
     zone!("roll back");
     let (mut edit, resources) = replay.parts();
-    let Roster { members, ledgers, .. } = roster(resources);
-    for member in members {
-        member.place = edit.get(member.entity).copied().filter(|_| member.active);
-        member.set_active(&mut edit, member.born <= start);
-        if member.active && member.confirmed != Some(start) {
-            ledgers.iter().for_each(|ledger| ledger.restore(&mut edit, member.entity, start));
+    let Predictor { entities, histories, .. } = predictor(resources);
+    for predicted in entities {
+        predicted.place = edit.get(predicted.entity).copied().filter(|_| predicted.active);
+        predicted.set_active(&mut edit, predicted.first_tick <= start);
+        if predicted.active && predicted.confirmed != Some(start) {
+            histories
+                .iter()
+                .for_each(|history| history.restore(&mut edit, predicted.entity, start));
         }
     }
     // A failure is reported, but the entities must still reach the present.
@@ -87,7 +96,7 @@ fn roll_back(replay: &mut Replay, start: Tick, now: Tick) -> Result<bool> {
             result = result.and(replay.run::<Predicted>(Shared, tick));
         }
         let (mut edit, resources) = replay.parts();
-        end_tick(roster(resources), &mut edit, tick);
+        end_tick(predictor(resources), &mut edit, tick);
     }
     let moved = smooth(replay);
     Ok(result.map(|()| moved)?)
@@ -95,45 +104,49 @@ fn roll_back(replay: &mut Replay, start: Tick, now: Tick) -> Result<bool> {
 
 fn give_inputs(replay: &mut Replay, tick: Tick) {
     let (mut edit, resources) = replay.parts();
-    resources.get_or_insert_with(Births::default).begin(tick);
-    if let Some(roster) = resources.get::<Roster>() {
-        for member in roster.members.iter().filter(|member| member.active) {
-            (roster.replay_input)(&mut edit, resources, member.entity, tick);
+    resources.get_or_insert_with(SpawnKeys::default).begin(tick);
+    if let Some(predictor) = resources.get::<Predictor>() {
+        for predicted in predictor.entities.iter().filter(|predicted| predicted.active) {
+            (predictor.replay_input)(&mut edit, resources, predicted.entity, tick);
         }
     }
 }
 
 /// What the server has confirmed for this tick takes the place of what was just replayed.
-fn end_tick(roster: &mut Roster, edit: &mut Edit, tick: Tick) {
-    for member in &mut roster.members {
-        let entity = member.entity;
-        if member.confirmed == Some(tick) {
-            roster.ledgers.iter().for_each(|ledger| ledger.confirm(edit, entity));
-            member.set_active(edit, true);
-        } else if !member.active && member.born == tick && edit.get::<Stamp>(entity).is_some() {
-            roster.ledgers.iter().for_each(|ledger| ledger.restore(edit, entity, tick));
-            member.set_active(edit, true);
+fn end_tick(predictor: &mut Predictor, edit: &mut Edit, tick: Tick) {
+    for predicted in &mut predictor.entities {
+        let entity = predicted.entity;
+        if predicted.confirmed == Some(tick) {
+            predictor.histories.iter().for_each(|history| history.confirm(edit, entity));
+            predicted.set_active(edit, true);
+        } else if !predicted.active
+            && predicted.first_tick == tick
+            && edit.get::<StateTick>(entity).is_some()
+        {
+            predictor.histories.iter().for_each(|history| history.restore(edit, entity, tick));
+            predicted.set_active(edit, true);
         }
     }
-    roster.record(edit, tick);
+    predictor.record(edit, tick);
 }
 
-/// Hides the moves of a replay from the screen, and returns whether there were any.
+/// Eases the corrections of a replay on screen, and returns whether there were any.
 fn smooth(replay: &mut Replay) -> bool {
     let (mut edit, resources) = replay.parts();
-    let (Some(roster), Some(jumped)) = (resources.get::<Roster>(), resources.get::<Jumped>())
+    let (Some(predictor), Some(teleported)) =
+        (resources.get::<Predictor>(), resources.get::<Teleported>())
     else {
         return false;
     };
     let mut moved = false;
-    for member in roster.members.iter().filter(|member| member.active) {
-        let places = member.place.zip(edit.get::<Transform>(member.entity).copied());
+    for predicted in predictor.entities.iter().filter(|predicted| predicted.active) {
+        let places = predicted.place.zip(edit.get::<Transform>(predicted.entity).copied());
         let Some((before, after)) = places.filter(|(before, after)| before != after) else {
             continue;
         };
         moved = true;
-        match edit.get_mut::<Interpolated>(member.entity) {
-            Some(shown) if jumped.has(member.entity) => shown.teleport(),
+        match edit.get_mut::<Interpolated>(predicted.entity) {
+            Some(shown) if teleported.has(predicted.entity) => shown.teleport(),
             Some(shown) => shown.ease(&before, &after),
             None => {}
         }

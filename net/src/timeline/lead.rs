@@ -1,19 +1,19 @@
 //! How far ahead a client must run for its input to arrive in time.
 
 use super::recent::Recent;
-use crate::input::{PARTS, Pace};
 
-/// Beyond what the link has been seen to need, which covers one more lost packet.
+/// Added to what the link has been seen to need, to cover one more lost packet.
 const MARGIN_TICKS: f64 = 1.0;
-/// No tick is so high that a float cannot count it.
+/// Keeps the target within what an `f64` counts exactly, whatever the server says.
 const MAX_TICK: f64 = (1_u64 << 48) as f64;
 
 #[derive(Default)]
 pub struct Lead(Recent<16>);
 
 impl Lead {
-    pub fn hear(&mut self, pace: &Pace) {
-        self.0.push(pace.lead as f64 / PARTS);
+    /// Takes the lead that the server says recent packets needed.
+    pub fn measure(&mut self, ticks: f64) {
+        self.0.push(ticks);
     }
 
     /// The tick to be running at the real time `now`, once the server has said.

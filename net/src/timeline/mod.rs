@@ -1,4 +1,7 @@
-//! A client's three times: the server's, its own ahead of that, and the one that it shows behind.
+//! A client's three times: the server's tick, the predicted tick ahead of it, and the shown tick behind.
+//!
+//! `lead` works out how far ahead to run, and `playhead` how far behind to show. Both change speed a
+//! little to reach their target, and jump only when they are far from it.
 
 mod lead;
 mod playhead;
@@ -11,12 +14,9 @@ use hecaton::profiling::plot;
 pub use lead::Lead;
 use playhead::Playhead;
 
-use crate::client::Epoch;
-use crate::{Client, ClientStats, Replication};
-
 /// The most ticks that a client runs ahead, replays, or remembers.
 pub const MAX_TICKS: u64 = 256;
-/// A clock that is this far behind or ahead jumps. Otherwise it changes speed.
+/// A clock that is this far behind or ahead is set anew: a *resync*. Otherwise it changes speed.
 const JUMP_S: (f64, f64) = (0.25, 0.5);
 const SPEEDS: (f64, f64) = (0.95, 1.1);
 /// The time in which a small error would be made up.
@@ -28,16 +28,17 @@ const CATCH_UP_S: f64 = 0.5;
 /// server's numbers, and run just far enough ahead for their input to arrive.
 #[derive(Default)]
 pub struct Timeline {
-    connection: Option<Epoch>,
     step: Duration,
     /// Real time since the connection began, and in this frame.
     age: Duration,
     delta: Duration,
+    /// The time that the `Clock` had dropped by the last frame.
     dropped: Duration,
     half_round_trip: f64,
+    /// The predicted tick.
     position: f64,
-    /// Counts the jumps of the clock, over all connections.
-    laps: u64,
+    /// How often the clock has been set, over all connections.
+    resyncs: u64,
     is_set: bool,
     pub(crate) lead: Lead,
     pub(crate) playhead: Playhead,
@@ -97,9 +98,9 @@ impl Timeline {
         self.in_ticks(self.age)
     }
 
-    /// Changes whenever the clock jumps, and is `None` until it is set.
-    pub(crate) fn lap(&self) -> Option<u64> {
-        self.is_set.then_some(self.laps)
+    /// Changes whenever the clock is set, and is `None` until this connection has set it.
+    pub(crate) fn resyncs(&self) -> Option<u64> {
+        self.is_set.then_some(self.resyncs)
     }
 
     /// Moves the clock towards the lead that the server asks for, at the end of a frame's ticks.
@@ -114,53 +115,35 @@ impl Timeline {
         } else {
             clock.set_tick(Tick((target - overstep).ceil() as u64));
             clock.set_speed(1.0);
-            (self.laps, self.is_set) = (self.laps + 1, true);
+            (self.resyncs, self.is_set) = (self.resyncs + 1, true);
         }
         self.position = clock.tick().0 as f64 + overstep;
     }
-}
 
-pub fn install(app: &mut App) {
-    app.insert_resource(Timeline::default())
-        .add_systems(Stage::Receive, pass_time.in_set(Replication));
-}
-
-fn pass_time(
-    (time, client): (Res<Time>, Option<Res<Client>>),
-    (mut timeline, mut clock): (ResMut<Timeline>, ResMut<Clock>),
-) {
-    let dropped = clock.dropped().saturating_sub(timeline.dropped);
-    let real = (time.delta() + dropped).as_secs_f64() / clock.speed();
-    let connection =
-        client.filter(|client| client.session().is_some()).map(|client| client.epoch());
-    if connection != timeline.connection {
-        if timeline.is_set {
-            clock.set_speed(1.0);
+    /// Starts a frame by measuring its real time. A new connection starts from nothing.
+    pub(crate) fn begin_frame(&mut self, time: &Time, clock: &mut Clock, is_new_connection: bool) {
+        let dropped = clock.dropped().saturating_sub(self.dropped);
+        let real = (time.delta() + dropped).as_secs_f64() / clock.speed();
+        if is_new_connection {
+            if self.is_set {
+                clock.set_speed(1.0);
+            }
+            *self = Self { resyncs: self.resyncs, ..Self::default() };
         }
-        *timeline = Timeline { connection, laps: timeline.laps, ..Timeline::default() };
+        (self.step, self.began, self.dropped) = (time.step(), time.tick(), clock.dropped());
+        self.delta = Duration::try_from_secs_f64(real).unwrap_or_default();
+        self.age += self.delta;
     }
-    (timeline.step, timeline.began, timeline.dropped) = (time.step(), time.tick(), clock.dropped());
-    let delta = Duration::try_from_secs_f64(real).unwrap_or_default();
-    (timeline.age, timeline.delta) = (timeline.age + delta, delta);
-}
 
-/// Moves the time that is shown, once this frame's snapshots have been applied.
-pub fn follow_snapshots(
-    client: Option<Res<Client>>,
-    stats: Res<ClientStats>,
-    mut timeline: ResMut<Timeline>,
-) {
-    let Some((client, session)) = client.as_ref().and_then(|c| Some((c, c.session()?))) else {
-        return;
-    };
-    if session.is_connected() {
+    /// Moves the shown tick, once this frame's snapshots up to `latest` have been applied.
+    pub(crate) fn follow(&mut self, latest: Tick, round_trip: Duration, extrapolation: Duration) {
         let [now, passed, reach, second] =
-            [timeline.age, timeline.delta, client.config.max_extrapolation, Duration::from_secs(1)]
-                .map(|time| timeline.in_ticks(time));
-        timeline.playhead.hear(session.received.tick, now, passed);
-        timeline.playhead.advance(now, passed, reach, second);
-        timeline.half_round_trip = timeline.in_ticks(stats.round_trip) / 2.0;
-        plot!("net: lead ms", timeline.lead().as_secs_f64() * 1e3);
-        plot!("net: interpolation delay ms", timeline.delay().as_secs_f64() * 1e3);
+            [self.age, self.delta, extrapolation, Duration::from_secs(1)]
+                .map(|time| self.in_ticks(time));
+        self.playhead.measure(latest, now, passed);
+        self.playhead.advance(now, passed, reach, second);
+        self.half_round_trip = self.in_ticks(round_trip) / 2.0;
+        plot!("net: lead ms", self.lead().as_secs_f64() * 1e3);
+        plot!("net: interpolation delay ms", self.delay().as_secs_f64() * 1e3);
     }
 }

@@ -1,6 +1,7 @@
-//! The server tick that a client shows: late enough for the next snapshot to be there already.
+//! The server tick that a client shows: late enough for the next snapshot to have arrived already.
 //!
-//! Every time in here is in ticks.
+//! This is a jitter buffer. Each time a new tick arrives, it measures how stale the one before had
+//! become. It then stays behind real time by nearly the worst of those. Every time here is in ticks.
 
 use hecaton::Tick;
 
@@ -14,13 +15,13 @@ const STARVED_RATE: f64 = 0.5;
 #[derive(Default)]
 pub struct Playhead {
     pub shown: f64,
-    /// The latest that has arrived.
+    /// The latest tick that has arrived.
     pub latest: Tick,
     /// The ticks between two of the server's sends.
     pub interval: f64,
-    /// Real time less the latest tick, just before each new one arrived.
-    starvation: Recent<96>,
-    /// The mean of real time less the tick, as each arrives.
+    /// Real time minus the latest tick, just before each new one arrived.
+    staleness: Recent<96>,
+    /// The mean of real time minus the tick, as each arrives.
     transit: Option<f64>,
 }
 
@@ -31,7 +32,7 @@ impl Playhead {
     }
 
     /// Notes the latest tick, in a frame that took `passed`.
-    pub fn hear(&mut self, latest: Tick, now: f64, passed: f64) {
+    pub fn measure(&mut self, latest: Tick, now: f64, passed: f64) {
         let (before, transit) =
             (std::mem::replace(&mut self.latest, latest), now - latest.0 as f64);
         match &mut self.transit {
@@ -41,10 +42,10 @@ impl Playhead {
                 // Loss and slow frames lengthen a gap, so the shortest is the true one.
                 let gap = (latest.0 - before.0) as f64;
                 self.interval =
-                    if self.starvation.high().is_some() { self.interval.min(gap) } else { gap };
-                self.starvation.push(now - passed - before.0 as f64);
+                    if self.staleness.high().is_some() { self.interval.min(gap) } else { gap };
+                self.staleness.push(now - passed - before.0 as f64);
             }
-            // The first, or the server has set its clock back.
+            // This is the first tick, or the server has set its clock back.
             _ => {
                 let shown = latest.0 as f64 - 2.0;
                 *self = Self {
@@ -58,11 +59,12 @@ impl Playhead {
         }
     }
 
-    /// Lets `passed` go by, but shows no more than `reach` past the latest tick.
+    /// Lets `passed` go by, but shows no more than `reach` past the latest tick. `second` is the
+    /// ticks in a second.
     pub fn advance(&mut self, now: f64, passed: f64, reach: f64, second: f64) {
         let (latest, free) = (self.latest.0 as f64, self.shown + passed);
         // One more interval covers a lost packet with some of a tick's entities in it.
-        let target = self.starvation.high().map_or(free, |high| now - high - self.interval);
+        let target = self.staleness.high().map_or(free, |high| now - high - self.interval);
         let behind = target - free;
         let slowest = if self.shown > latest { STARVED_RATE - 1.0 } else { -MAX_RATE_CHANGE };
         let change = (4.0 * behind / second).clamp(slowest, MAX_RATE_CHANGE);

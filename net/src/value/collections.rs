@@ -30,6 +30,10 @@ macro_rules! collection {
             fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
                 Vec::<$Item>::read(input, precision).map(Self::from_iter)
             }
+
+            fn has_valid_axes(&self) -> bool {
+                self.iter().all(|$pattern| $key.has_valid_axes() $(&& $value.has_valid_axes())?)
+            }
         }
     )*};
 }

@@ -1,4 +1,4 @@
-//! `Replicate` for what holds other values.
+//! `Replicate` for arrays, tuples, options, lists and strings.
 
 use super::{OpenLists, Precision, Quantize, Reader, Replicate, Schema, Writer};
 
@@ -29,6 +29,11 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
         }
         Some(items.map(|item| item.expect("the loop fills every item")))
     }
+
+    #[inline]
+    fn has_valid_axes(&self) -> bool {
+        self.iter().all(T::has_valid_axes)
+    }
 }
 
 macro_rules! tuple {
@@ -48,6 +53,10 @@ macro_rules! tuple {
             #[inline(always)]
             fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
                 Some(($($T::read(input, precision)?),*))
+            }
+
+            fn has_valid_axes(&self) -> bool {
+                $(self.$index.has_valid_axes())&&*
             }
         }
     )*};
@@ -78,6 +87,11 @@ impl<T: Replicate> Replicate for Option<T> {
             _ => T::read(input, precision).map(Some),
         }
     }
+
+    #[inline]
+    fn has_valid_axes(&self) -> bool {
+        self.iter().all(T::has_valid_axes)
+    }
 }
 
 impl<T: Replicate> Replicate for Vec<T> {
@@ -99,6 +113,11 @@ impl<T: Replicate> Replicate for Vec<T> {
             }
             Some(items)
         })
+    }
+
+    #[inline]
+    fn has_valid_axes(&self) -> bool {
+        self.iter().all(T::has_valid_axes)
     }
 }
 

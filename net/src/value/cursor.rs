@@ -1,19 +1,18 @@
-//! Writes and reads one value. Inside a list, fields go to the tail as whole bytes.
+//! Writes and reads one value. Inside a list or a message, fields go to the tail as whole bytes.
 //!
-//! A value is first written as if it fits its fields, with no branch for the case that it does not.
-//! If some number did not, the value is *escaped*: written again, all in the tail, with 32 bits for
-//! each float. Only that second pass looks for what cannot be sent at all.
+//! A value is first written as if every number fits its field, which takes no branch. If one did not,
+//! the value is written again, escaped. Only that second pass looks for what cannot be sent at all.
 
 use super::{Precision, Replicate};
 use crate::ids::EntityMap;
-use crate::wire::messages::Payload;
 
 /// The deepest that lists nest.
 pub const MAX_DEPTH: u32 = 16;
-/// The most memory that the lists of one value take once it is read, for each byte of its tail.
+/// The most memory that the lists of a decoded value may take, for each byte of its tail. It stops a
+/// short packet from asking for a huge list of empty items.
 const ROOM_PER_BYTE: usize = 256;
-/// Starts the tail of an escaped component. Any other starts with the length of a list, and no length
-/// is written like this.
+/// Starts the tail of an escaped component. Any other tail starts with the length of a list, and no
+/// length is written as these bytes.
 pub const ESCAPE: &[u8] = &[0x80, 0x00];
 
 /// Why a value cannot be sent.
@@ -31,11 +30,18 @@ pub enum Fault {
     TooLarge { bytes: usize, limit: usize },
 }
 
-/// The side that sends a message. A server may go beyond a field's range, and a client may not.
+/// The side that sends a message. A server may go beyond a member's range, and a client may not.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
     Server,
     Client,
+}
+
+/// The encoded value of one message.
+#[derive(Clone, Copy)]
+pub struct Payload<'a> {
+    pub bytes: &'a [u8],
+    pub is_escaped: bool,
 }
 
 /// An escaped value is all tail, as a list's item is, so it starts one deeper.
@@ -45,13 +51,14 @@ fn max_depth(is_escaped: bool) -> u32 {
 
 /// Where a value is written.
 pub struct Writer<'a> {
-    /// Those that are still to be written.
+    /// The fields that are still to be written.
     fields: &'a mut [u32],
     pub(super) tail: &'a mut Vec<u8>,
+    /// How many lists it is inside. Above 0, everything goes to the tail.
     depth: u32,
     /// The memory that a reader will need for the lists, or `usize::MAX` if they nest too deep.
     room: usize,
-    /// Whether every number so far had a code.
+    /// Whether every number so far has fitted its field.
     pub(super) fits: bool,
     pub(super) is_escaped: bool,
     pub(super) is_from_client: bool,
@@ -66,12 +73,12 @@ impl<'a> Writer<'a> {
         Self { fields, tail, depth: 0, room: 0, fits, is_escaped, is_from_client, fault: None, map }
     }
 
-    /// One that appends an escaped value to `tail`.
+    /// A writer that appends an escaped value to `tail`.
     pub(crate) fn escaped(tail: &'a mut Vec<u8>, map: &'a dyn EntityMap) -> Self {
         Self { depth: 1, is_escaped: true, ..Self::new(&mut [], tail, map) }
     }
 
-    /// Puts a server's `value` in `fields`, which are as many as it has, and in `tail`, which is empty.
+    /// Puts a server's `value` in `fields`, of which there are `T::FIELDS`, and in the empty `tail`.
     #[inline(always)]
     pub(crate) fn value<T: Replicate>(
         value: &T,
@@ -115,7 +122,7 @@ impl<'a> Writer<'a> {
         out.fault.map_or(written, Err)
     }
 
-    /// Returns whether it fits.
+    /// Writes the whole value, and returns whether every number fitted.
     #[inline(always)]
     fn all<T: Replicate>(&mut self, value: &T) -> Result<bool, Fault> {
         let start = self.tail.len();
@@ -149,6 +156,7 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Writes the length of a list of `T`, seven bits to a byte, and calls `each` for the items.
     pub(crate) fn list<T>(&mut self, mut len: usize, each: impl FnOnce(&mut Self)) {
         self.room = self.room.saturating_add(len.saturating_mul(size_of::<T>().max(1)));
         while len >= 0x80 {
@@ -171,6 +179,7 @@ pub struct Reader<'a> {
     fields: &'a [u32],
     tail: &'a [u8],
     depth: u32,
+    /// The memory that lists may still take.
     room: usize,
     pub(super) is_escaped: bool,
     pub(super) is_from_client: bool,
@@ -184,7 +193,7 @@ impl<'a> Reader<'a> {
         Self { fields, tail, depth: 0, room, is_escaped: false, is_from_client: false, map }
     }
 
-    /// One for a component, of a type that is known only by its schema.
+    /// A reader for a component whose type is known only by its schema.
     pub(crate) fn of_value(fields: &'a [u32], tail: &'a [u8], map: &'a dyn EntityMap) -> Self {
         match tail.strip_prefix(ESCAPE) {
             Some(bytes) => Self::of_message(Payload { bytes, is_escaped: true }, map),
@@ -238,7 +247,7 @@ impl<'a> Reader<'a> {
         self.tail.is_empty()
     }
 
-    /// Whether what comes next is in fields, where an absent part has its place too.
+    /// Whether what comes next is in fields. There a `None` or another variant still takes its space.
     pub(crate) fn is_in_fields(&self) -> bool {
         self.depth == 0
     }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-/// With the turn of `f32`, its whole, half and quarter turns are steps.
+/// `f32`'s own 2π, so that its whole, half and quarter turns land exactly on steps.
 const TURN: f64 = std::f32::consts::TAU as f64;
-/// Beyond this an `f32` says nothing of the part of a turn.
+/// Beyond this an `f32` is too coarse to give a direction.
 const MAX_ANGLE: f32 = 1e9;
 
 /// How a float is quantised. Recordings store this, so a variant never changes its meaning.
@@ -13,7 +13,7 @@ const MAX_ANGLE: f32 = 1e9;
 pub enum Encoding {
     /// Its own 32 bits.
     Exact,
-    /// A field's `range`, as it was written.
+    /// A member's `range`, as it was written.
     Range { min: f64, max: f64, inclusive: bool, bits: u32 },
     /// `2^bits` steps of a turn.
     Angle { bits: u32 },
@@ -25,7 +25,7 @@ pub enum Encoding {
 }
 
 impl Encoding {
-    /// The width of its field.
+    /// The bit width of its field.
     #[inline(always)]
     pub const fn bits(self) -> u32 {
         match self {
@@ -45,7 +45,7 @@ impl Encoding {
         has_steps && 1 <= self.bits() && self.bits() <= 32
     }
 
-    /// The least and the greatest value that a field promises to the server.
+    /// The least and the greatest value that a client may send.
     pub fn bounds(self) -> [f32; 2] {
         match self {
             Self::Range { min, max, .. } => [min as f32, max as f32],

@@ -1,19 +1,24 @@
 //! How a value becomes integers and bytes, and back.
 //!
-//! A value is a fixed number of *fields*, each an integer of at most 32 bits, and a *tail* of bytes
-//! for its strings and lists. Fields can be sent as deltas. A tail is sent whole. A value that does
-//! not fit its fields is *escaped*: all of it goes in the tail, where every float has 32 bits.
+//! A value is a fixed number of *fields*, each a quantised integer of at most 32 bits, and a *tail* of
+//! bytes for its strings and lists. `Option<Vec3>` is four fields, for example. Fields can be sent as
+//! deltas, and a tail is always sent whole. A value with a number that its field cannot hold is
+//! *escaped*: all of it goes in the tail, where every float has 32 bits.
+//!
+//! `cursor` writes and reads one value, `encoding` quantises a float, and `schema` describes a type as
+//! data. To keep the two apart, the code here calls a field of a Rust struct a *member*.
 
 mod collections;
 mod containers;
 mod cursor;
 mod encoding;
+mod floats;
 mod precision;
 mod scalars;
 mod schema;
 mod spatial;
 
-pub use cursor::{ESCAPE, Fault, Origin, Reader, Writer};
+pub use cursor::{ESCAPE, Fault, Origin, Payload, Reader, Writer};
 pub use encoding::Encoding;
 use hecaton::Edit;
 use hecaton::hecs::Entity;
@@ -82,7 +87,13 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self>;
 
-    /// Whether a client can put this on `entity` yet. Asked only of types that hold entities.
+    /// Whether every float in it that has no precision of its own is from -1 to 1. Inputs must be.
+    #[doc(hidden)]
+    fn has_valid_axes(&self) -> bool {
+        true
+    }
+
+    /// Whether a client can put this on `entity` yet. Only types that hold entities are asked.
     #[doc(hidden)]
     fn fits(&self, _entity: Entity, _world: &Edit) -> bool {
         true

@@ -5,8 +5,8 @@ use std::time::Duration;
 use hecaton::Tick;
 use hecaton::hecs::Entity;
 
-use super::{Fault, OpenLists, Precision, Reader, Replicate, Schema, Writer};
-use crate::NetId;
+use super::{OpenLists, Precision, Reader, Replicate, Schema, Writer};
+use crate::ids::NetId;
 
 /// A type that is one field.
 macro_rules! narrow {
@@ -74,28 +74,7 @@ wide! {
     usize, |value| value as u64, |bits| usize::try_from(bits).ok();
 }
 
-impl Replicate for f64 {
-    const FIELDS: usize = 2;
-
-    fn describe(_: &mut OpenLists, _: Precision) -> Schema {
-        Schema::Scalar("f64".into(), 64)
-    }
-
-    #[inline(always)]
-    fn write(&self, out: &mut Writer, precision: Precision) {
-        if !self.is_finite() {
-            out.refuse(Fault::NotFinite(*self));
-        }
-        self.to_bits().write(out, precision);
-    }
-
-    #[inline(always)]
-    fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
-        u64::read(input, precision).map(Self::from_bits).filter(|value| value.is_finite())
-    }
-}
-
-/// One of over 584 years is escaped.
+/// Nanoseconds in 64 bits. A time of over 584 years is escaped.
 impl Replicate for Duration {
     const FIELDS: usize = 2;
 

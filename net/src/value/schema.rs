@@ -33,7 +33,7 @@ pub enum Schema {
     Recursion(usize),
     /// A list that is nested too deep to be sent.
     TooDeep,
-    /// A field for the variant if there are several, and then each one's fields. A struct has one
+    /// A field for the variant if there are several, and then each one's members. A struct has one
     /// variant, with no name.
     Variants(Vec<(String, Vec<(String, Self)>)>),
 }
@@ -57,10 +57,10 @@ impl OpenLists {
     }
 }
 
-/// What a row must know of a type to hold it.
+/// The size of a type on the wire, which is all that it takes to store or skip its values.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
-    /// The bits of each field.
+    /// The bit width of each field. Recordings know them by an older name.
     #[serde(rename = "lanes")]
     pub widths: Vec<u8>,
     /// Whether it has strings or lists. Any other type has a tail only while it is escaped.
@@ -73,12 +73,14 @@ impl Schema {
         variants.next_power_of_two().ilog2()
     }
 
-    /// Those that it is directly made of.
+    /// The schemas that it directly contains.
     fn parts(&self) -> Vec<&Self> {
         match self {
             Self::Array(_, part) | Self::Option(part) | Self::List(part) => vec![&**part],
             Self::Tuple(parts) => parts.iter().collect(),
-            Self::Variants(all) => all.iter().flat_map(|it| &it.1).map(|field| &field.1).collect(),
+            Self::Variants(all) => {
+                all.iter().flat_map(|it| &it.1).map(|member| &member.1).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -130,7 +132,7 @@ impl Schema {
     }
 }
 
-/// Each variant's name, with those of its fields.
+/// Each variant's name, with those of its members.
 fn names(all: &[(String, Vec<(String, Schema)>)]) -> impl Iterator<Item = (&String, Vec<&String>)> {
-    all.iter().map(|(name, fields)| (name, fields.iter().map(|field| &field.0).collect()))
+    all.iter().map(|(name, members)| (name, members.iter().map(|it| &it.0).collect()))
 }

@@ -25,6 +25,11 @@ macro_rules! vector {
                 $(let $axis = <$Part>::read(input, precision)?;)*
                 Some(Self::new($($axis),*))
             }
+
+            #[inline]
+            fn has_valid_axes(&self) -> bool {
+                self.to_array().has_valid_axes()
+            }
         }
     )*};
 }
@@ -42,7 +47,8 @@ const TRANSLATION: Precision =
     Precision::new(Encoding::Linear { min: -65_536.0, step: 1.0 / 128.0, bits: 24 });
 const SCALE: Precision = Precision::new(Encoding::Scale);
 
-/// The rotation that a quaternion of any length stands for. What is not finite stays so.
+/// The rotation that a quaternion of any length stands for. NaN and infinity pass through, so that
+/// the writer reports them.
 #[cold]
 fn normalised(parts: Vec4) -> Vec4 {
     if parts.is_finite() { parts.as_dvec4().normalize_or(DVec4::W).as_vec4() } else { parts }
@@ -53,7 +59,7 @@ impl Replicate for Quat {
     const FIELDS: usize = 4;
 
     fn describe(_: &mut OpenLists, precision: Precision) -> Schema {
-        Schema::Rotation(precision.member(ROTATION).encoding())
+        Schema::Rotation(precision.member(ROTATION).quantiser.encoding)
     }
 
     #[inline(always)]
@@ -72,7 +78,7 @@ impl Replicate for Quat {
     }
 }
 
-/// One beyond 65,536 m, or with a scale beyond 386, is escaped.
+/// A transform beyond 65,536 m, or with a scale beyond 386, is escaped.
 impl Replicate for Transform {
     const FIELDS: usize = 10;
 
@@ -115,7 +121,8 @@ impl Replicate for Parent {
         Entity::read(input, precision).map(Self)
     }
 
-    /// Two entities that swap places can arrive apart, and would make a circle until both have.
+    /// A parent and child that swap roles can arrive in different packets. The first waits for the
+    /// second, or the two would form a cycle.
     fn fits(&self, entity: Entity, world: &Edit) -> bool {
         const MAX_ANCESTORS: usize = 1024;
         let above = |&child: &Entity| world.get::<Self>(child).map(|parent| parent.0);

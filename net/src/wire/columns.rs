@@ -1,23 +1,32 @@
 //! Reads the columns of a snapshot in place.
 //!
-//! A column holds the entities that have the same thing to say, as rows of one width. Its *shape*
-//! is an [`Action`] and then, for each component in rising order, its number: alone for full values,
-//! or with [`DELTA`] and the bits that are sent of each field. A row is the gap from the slot before,
-//! the entity's id if the action is to arrive, and the fields. What has no fixed width is in the
-//! *extras*, in the order of the rows: a gap of [`LONG_GAP`] or more, and then each tail.
+//! A shape is a byte for the [`Action`], and then a byte for each component, in rising order. Alone,
+//! that byte means whole fields. With [`DELTA`] set, the bit width of each field follows it. The extras
+//! are in the order of the rows: a `u32` gap where the row has [`LONG_GAP`], and then each of the row's
+//! tails after a `u32` length.
 //!
 //! A type with no strings or lists has a tail only while its value is escaped, and the action then has
-//! [`ALL_TAILS`]. An entity arrives again when that ends, so the other updates never touch a tail.
+//! [`ALL_TAILS`] set. When the value fits again the server sends the entity as an arrival, which clears
+//! the tail. So ordinary updates never have to look at tails.
 
-use super::packets::{ArchivedColumnHeader, ArchivedSnapshot};
+use rkyv::{Archive, Serialize};
+
 use crate::Disconnect;
 use crate::protocol::{Kind, Kinds};
 
 pub const DELTA: u8 = 0x80;
-/// Beside an action: every component of the shape has a tail, which may be empty.
+/// Set on an action: every component of the shape has a tail, which may be empty.
 pub const ALL_TAILS: u8 = 0x80;
 pub const LONG_GAP: u8 = u8::MAX;
 pub const ID_BYTES: usize = 8;
+
+/// The sizes that it takes to find a column's parts.
+#[derive(Archive, Serialize)]
+pub struct ColumnHeader {
+    pub rows: u16,
+    pub shape_bytes: u16,
+    pub extra_bytes: u32,
+}
 
 /// What a row does to its slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,14 +68,21 @@ pub struct Row {
     pub tails: u32,
 }
 
-pub struct Column<'a> {
-    pub action: Action,
+struct Shape<'a> {
+    action: Action,
     has_all_tails: bool,
+    /// Its bytes after the action.
     parts: &'a [u8],
     kinds: &'a Kinds,
+    /// The bytes in each row.
     stride: usize,
-    count: usize,
+    /// The tails of each row.
     tails: usize,
+}
+
+pub struct Column<'a> {
+    shape: Shape<'a>,
+    count: usize,
     /// The rows and all that follows them, so that a field can be read as a whole word.
     pub rows: &'a [u8],
     extras: &'a [u8],
@@ -74,11 +90,14 @@ pub struct Column<'a> {
     span: u32,
 }
 
+/// The columns of a snapshot that are still to be read.
 pub struct Columns<'a> {
-    snapshot: &'a ArchivedSnapshot,
-    kinds: &'a Kinds,
-    headers: &'a [ArchivedColumnHeader],
-    data: &'a [u8],
+    pub(super) kinds: &'a Kinds,
+    pub(super) headers: &'a [ArchivedColumnHeader],
+    pub(super) data: &'a [u8],
+    /// Gaps count from the slot `first`, and wrap at `span`.
+    pub(super) first: u32,
+    pub(super) span: u32,
 }
 
 /// Appends a tail to a column's extras.
@@ -94,10 +113,7 @@ fn cut_short() -> Disconnect {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(snapshot: &'a ArchivedSnapshot, kinds: &'a Kinds) -> Self {
-        Self { snapshot, kinds, headers: &snapshot.columns, data: &snapshot.data }
-    }
-
+    /// The next column, with its shape checked against the protocol and its sizes against the packet.
     pub fn next(&mut self) -> Result<Option<Column<'a>>, Disconnect> {
         let Some(header) = self.headers.split_off_first() else { return Ok(None) };
         let shape = self.data.split_off(..usize::from(header.shape_bytes.to_native()));
@@ -128,21 +144,9 @@ impl<'a> Columns<'a> {
         let (stride, count, rows) = (bits.div_ceil(8), header.rows.to_native().into(), self.data);
         self.data.split_off(..stride * count).ok_or_else(cut_short)?;
         let extras = self.data.split_off(..header.extra_bytes.to_native() as usize);
-        let (first, span) = (self.snapshot.first.to_native(), self.snapshot.span.to_native());
-        let (kinds, extras) = (self.kinds, extras.ok_or_else(cut_short)?);
-        Ok(Some(Column {
-            action,
-            has_all_tails,
-            parts,
-            kinds,
-            stride,
-            count,
-            tails,
-            rows,
-            extras,
-            first,
-            span,
-        }))
+        let extras = extras.ok_or_else(cut_short)?;
+        let shape = Shape { action, has_all_tails, parts, kinds: self.kinds, stride, tails };
+        Ok(Some(Column { shape, count, rows, extras, first: self.first, span: self.span }))
     }
 
     /// After the last column, the messages.
@@ -151,6 +155,7 @@ impl<'a> Columns<'a> {
     }
 }
 
+/// The bit of a row at which its fields start, after the gap and any id.
 fn first_field(action: Action) -> usize {
     8 + if matches!(action, Action::Arrive | Action::ArriveOwned) { ID_BYTES * 8 } else { 0 }
 }
@@ -165,12 +170,17 @@ fn next_part<'a>(shape: &mut &'a [u8], kinds: &'a Kinds, at: usize) -> Option<Pa
 }
 
 impl<'a> Column<'a> {
+    pub fn action(&self) -> Action {
+        self.shape.action
+    }
+
     pub fn len(&self) -> usize {
         self.count
     }
 
     pub fn parts(&self) -> impl Iterator<Item = Part<'a>> + use<'a> {
-        let (mut rest, kinds, mut at) = (self.parts, self.kinds, first_field(self.action));
+        let (mut rest, kinds) = (self.shape.parts, self.shape.kinds);
+        let mut at = first_field(self.action());
         std::iter::from_fn(move || {
             next_part(&mut rest, kinds, at).inspect(|part| at += part.bits())
         })
@@ -179,14 +189,15 @@ impl<'a> Column<'a> {
     /// Whether its rows have a tail for one of its parts.
     #[inline]
     pub fn has_tail(&self, part: &Part) -> bool {
-        self.has_all_tails | part.kind.layout.has_tail
+        self.shape.has_all_tails | part.kind.layout.has_tail
     }
 
-    /// Checks all that [`for_each_row`](Self::for_each_row) would.
+    /// Checks all that [`for_each_row`](Self::for_each_row) would. With no extras, the sum of the gaps
+    /// is enough.
     pub fn check_rows(&self) -> Result<(), Disconnect> {
-        if self.tails == 0 {
+        if self.shape.tails == 0 {
             let (mut offset, mut long) = (0, 0);
-            for row in self.rows[..self.count * self.stride].chunks_exact(self.stride) {
+            for row in self.rows[..self.count * self.shape.stride].chunks_exact(self.shape.stride) {
                 (offset, long) = (offset + u32::from(row[0]), long | (u32::from(row[0]) + 1));
             }
             if offset < self.span && long <= LONG_GAP.into() {
@@ -196,17 +207,18 @@ impl<'a> Column<'a> {
         self.for_each_row(|_| Ok(()))
     }
 
+    /// Finds each row's slot and tails, and fails if one is out of bounds.
     #[inline(always)]
     pub fn for_each_row(
         &self,
         mut each: impl FnMut(Row) -> Result<(), Disconnect>,
     ) -> Result<(), Disconnect> {
         let (mut offset, mut extras) = (0_u64, 0);
-        let (span, rows) = (u64::from(self.span), &self.rows[..self.count * self.stride]);
+        let (span, rows) = (u64::from(self.span), &self.rows[..self.count * self.shape.stride]);
         let (mut at, mut next) = (0, rows.first().copied());
         while let Some(gap) = next {
-            // It is read before `each` stores anything, which some processors let no load pass.
-            next = rows.get(at + self.stride).copied();
+            // Read ahead, because on some processors a load waits for the stores in `each`.
+            next = rows.get(at + self.shape.stride).copied();
             offset += match gap {
                 LONG_GAP => self.number(&mut extras).ok_or_else(cut_short)?.into(),
                 gap => u64::from(gap),
@@ -217,11 +229,11 @@ impl<'a> Column<'a> {
             let slot = offset + u64::from(self.first);
             let slot = if slot >= span { slot - span } else { slot } as u32;
             let tails = extras;
-            for _ in 0..self.tails {
+            for _ in 0..self.shape.tails {
                 self.tail(&mut extras).ok_or_else(cut_short)?;
             }
             each(Row { slot, at: at as u32, tails })?;
-            at += self.stride;
+            at += self.shape.stride;
         }
         Ok(())
     }

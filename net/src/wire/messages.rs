@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::{MAX_CLIENT_MESSAGE_BYTES, MAX_ESCAPED_BYTES, MAX_VALUE_BYTES};
 use crate::ids::EntityMap;
 use crate::protocol::Kinds;
-use crate::value::{Fault, Origin, Writer};
+use crate::value::{Fault, Origin, Payload, Writer};
 use crate::{Disconnect, Replicate};
 
 /// The kind, and three bytes of length.
@@ -13,18 +13,7 @@ pub const HEADER_BYTES: usize = 4;
 /// The top bit of the length, which is set if the payload is escaped.
 const ESCAPED: u32 = 1 << 31;
 
-/// One message's value.
-#[derive(Clone, Copy)]
-pub struct Payload<'a> {
-    pub bytes: &'a [u8],
-    pub is_escaped: bool,
-}
-
-impl<'a> Payload<'a> {
-    pub fn escaped(bytes: &'a [u8]) -> Self {
-        Self { bytes, is_escaped: true }
-    }
-
+impl Payload<'_> {
     fn header(self, kind: usize) -> [u8; HEADER_BYTES] {
         let flag = if self.is_escaped { ESCAPED } else { 0 };
         (flag | (self.bytes.len() as u32) << 8 | kind as u32).to_le_bytes()
@@ -95,7 +84,7 @@ pub fn validate(bytes: &[u8], kinds: &Kinds, origin: Origin) -> Result<usize, Di
     if used == bytes.len() { Ok(count) } else { Err(Disconnect::corrupt("a message is cut short")) }
 }
 
-/// Messages that wait for their turn.
+/// Encoded messages that wait for room in a packet.
 #[derive(Default)]
 pub struct Queue(VecDeque<u8>);
 

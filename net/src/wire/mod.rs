@@ -1,4 +1,23 @@
 //! The bytes that cross the network. Nothing here does I/O.
+//!
+//! A client sends *requests*: a hello, and then acknowledgements and messages. A server sends
+//! *snapshots*. Both are rkyv archives (`packets`), which are validated once and then read in place.
+//!
+//! A snapshot does not name entities by id. Each entity that a client sees has a *slot* in that client's
+//! view, and its id is sent only when it arrives there. One entity's update is a *row*. Rows that carry
+//! the same components at the same bit widths form a *column*, which states that *shape* once:
+//!
+//! ```text
+//! snapshot  = column headers, columns, messages, header (sequence, round, tick, ..)
+//! column    = shape, rows, extras
+//! shape     = action, then for each component: its number, and for a delta each field's bit width
+//! row       = gap from the previous slot (1 byte), id if it arrives (8 bytes), fields packed as bits
+//! extras    = what has no fixed width: long gaps, and the tails of values
+//! ```
+//!
+//! Every row of a column has the same size, so the server can encode a row once and copy it to each
+//! client, and a client can decode a column in one tight loop. `columns` reads this, `bits` explains
+//! the deltas, and `messages` has the messages. `frames` holds packets on their way to a transport.
 
 pub mod bits;
 pub mod columns;

@@ -8,7 +8,8 @@ use rkyv::vec::{ArchivedVec, VecResolver};
 use rkyv::with::InlineAsBox;
 use rkyv::{Archive, Place, Serialize};
 
-use super::columns::Columns;
+pub use super::columns::ColumnHeader;
+use super::columns::{ArchivedColumnHeader, Columns};
 use super::{MAX_ACK_RUNS, messages};
 use crate::Disconnect;
 use crate::protocol::Kinds;
@@ -30,10 +31,10 @@ const _: () = {
 pub const SNAPSHOT_BYTES: usize = size_of::<ArchivedSnapshot>() + 3;
 pub const COLUMN_BYTES: usize = size_of::<ArchivedColumnHeader>();
 
-/// Server to client. It stands alone: nothing in it needs an unacknowledged packet.
+/// Server to client. It can be decoded whichever unacknowledged packets were lost.
 #[derive(Archive, Serialize)]
 pub struct Snapshot {
-    /// Counts one connection's datagrams, and apart from them its reliable packets. It wraps.
+    /// Numbers the packets of one channel of one connection. It wraps.
     pub sequence: u32,
     /// Counts the server's sends, from 1. Of two rows for one slot, the later round wins.
     pub round: u32,
@@ -49,7 +50,7 @@ pub struct Snapshot {
     pub data: Written<u8>,
 }
 
-/// A list that is in the archive already, so that its pieces need not be joined first.
+/// A list whose bytes the caller has put in the archive already, which saves joining and copying them.
 pub struct Written<T> {
     position: usize,
     len: usize,
@@ -77,11 +78,11 @@ impl<T: Archive, S: Fallible + ?Sized> Serialize<S> for Written<T> {
     }
 }
 
-#[derive(Archive, Serialize)]
-pub struct ColumnHeader {
-    pub rows: u16,
-    pub shape_bytes: u16,
-    pub extra_bytes: u32,
+impl ArchivedSnapshot {
+    pub fn read_columns<'a>(&'a self, kinds: &'a Kinds) -> Columns<'a> {
+        let (first, span) = (self.first.to_native(), self.span.to_native());
+        Columns { kinds, headers: &self.columns, data: &self.data, first, span }
+    }
 }
 
 /// A snapshot whose archive, columns and messages are well formed.
@@ -96,7 +97,7 @@ impl<'a> Valid<'a> {
         if snapshot.round == 0 || snapshot.first >= snapshot.span.to_native().max(1) {
             return Err(Disconnect::corrupt("a snapshot's header is out of range"));
         }
-        let mut columns = Columns::new(snapshot, kinds);
+        let mut columns = snapshot.read_columns(kinds);
         while let Some(column) = columns.next()? {
             column.check_rows()?;
         }
@@ -128,7 +129,7 @@ pub struct AckRun {
     pub count: u32,
 }
 
-/// Client to server. The first on the reliable channel is the hello, and no other is.
+/// Client to server. The first reliable packet is the only hello.
 #[derive(Archive, Serialize)]
 pub enum Request<'a> {
     Hello {

@@ -68,7 +68,10 @@ fn a_change_after_a_long_idle_is_newer_across_every_wrap() {
     rig.run(1);
     assert_eq!(rig.players[0].get(1), Some(at(1.0)));
     let received = rig.players[0].stats().received;
-    assert_eq!((received.tick, received.loss()), (rig.server.resource::<Clock>().tick(), 0.0));
+    assert_eq!(
+        (received.tick, received.loss()),
+        (rig.server.resource::<Clock>().tick(), Some(0.0))
+    );
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn state_and_large_messages_cross_a_bad_link_both_ways() {
             && !net.server.resource::<Heard<FromClient<Chat>>>().0.is_empty()
     });
     assert_eq!(Truth::of(&net.server).client_mismatches(&mut net.clients[0]), 0);
-    assert!(net.clients[0].resource::<ClientStats>().round_trip > ms(20));
+    assert!(net.clients[0].resource::<ClientStats>().round_trip > Some(ms(20)));
     let zones = net.clients[0].recorder().totals();
     assert!(["enqueue", "validate", "apply"].iter().all(|zone| zones.contains_key(zone)));
 }
@@ -202,7 +202,11 @@ fn a_link_can_be_made_worse_and_better_while_it_runs() {
     net.join("Ada", |_| {});
     net.until_connected();
     let round_trip = |net: &mut Network| {
-        net.clients[0].send(ToServer(Chat("ping".into()))).resource::<ClientStats>().round_trip
+        net.clients[0]
+            .send(ToServer(Chat("ping".into())))
+            .resource::<ClientStats>()
+            .round_trip
+            .unwrap()
     };
     net.server.resource_mut::<Server>().set_conditions(Conditions::new(ms(200), ms(0), 0.0));
     net.until(|net| round_trip(net) > ms(150));

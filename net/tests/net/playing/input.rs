@@ -54,6 +54,96 @@ fn a_press_outlasts_an_outage() {
     assert_eq!(take::<Hopped>(&mut bed.server).len(), 1);
 }
 
+/// Presses once in each of `count` ticks.
+fn hop_for(bed: &mut Testbed, count: u32) {
+    for _ in 0..count {
+        bed.set_input(0, hop());
+        (0..FRAMES_A_TICK).for_each(|_| bed.step().unwrap());
+    }
+}
+
+fn server_hops(bed: &mut Testbed) -> u32 {
+    let (entity, _) = character(bed, 0);
+    bed.server.get::<Hops>(entity).unwrap().0
+}
+
+#[test]
+fn every_press_outlasts_an_outage_that_is_longer_than_the_history() {
+    let mut bed = settled(link(100, 20, 0.1));
+    bed.link(0).outage = true;
+    hop_for(&mut bed, 40);
+    bed.run(ms(9000)).unwrap();
+    bed.link(0).outage = false;
+    hop_for(&mut bed, 10);
+    bed.run(ms(6000)).unwrap();
+    assert_eq!(server_hops(&mut bed), 50);
+    assert_eq!(bed.client(0).resource::<InputStats>().dropped_presses, 0);
+}
+
+#[test]
+fn a_press_is_neither_lost_nor_doubled_when_the_clock_is_set_anew() {
+    let mut bed = settled(link(100, 0, 0.0));
+    hop_for(&mut bed, 3);
+    bed.run(ms(70)).unwrap();
+    bed.link(0).outage = true;
+    hop_for(&mut bed, 2);
+    let clock = bed.client(0).resource_mut::<Clock>();
+    clock.set_tick(Tick(clock.tick().0 - 60));
+    bed.run(ms(500)).unwrap();
+    bed.link(0).outage = false;
+    bed.run(ms(2000)).unwrap();
+    assert_eq!(server_hops(&mut bed), 5);
+}
+
+#[test]
+fn a_press_in_every_tick_is_not_delayed_by_a_long_round_trip() {
+    let mut bed = settled(link(800, 0, 0.0));
+    hop_for(&mut bed, 60);
+    bed.run(ms(2000)).unwrap();
+    let ticks = take::<Hopped>(&mut bed.server);
+    assert_eq!((ticks.len(), &ticks), (60, &take::<Hopped>(bed.client(0))));
+}
+
+#[test]
+fn a_press_from_before_the_clock_is_set_arrives() {
+    let mut bed = Testbed::new(game).unwrap();
+    bed.conditions = link(200, 0, 0.0);
+    bed.join("Ada").unwrap();
+    while *bed.client(0).resource::<Client>().status() != Status::Connected {
+        bed.step().unwrap();
+    }
+    assert!(!bed.client(0).resource::<Timeline>().is_synced());
+    bed.set_input(0, hop());
+    bed.run(ms(2000)).unwrap();
+    assert_eq!(server_hops(&mut bed), 1);
+}
+
+#[test]
+fn a_press_that_cannot_wait_is_counted() {
+    let mut bed = settled(link(50, 0, 0.0));
+    for _ in 0..100 {
+        bed.set_input(0, hop());
+        bed.step().unwrap();
+    }
+    bed.run(ms(2000)).unwrap();
+    let dropped = bed.client(0).resource::<InputStats>().dropped_presses;
+    assert!(dropped > 0);
+    assert_eq!(u64::from(server_hops(&mut bed)) + dropped, 100);
+}
+
+#[test]
+fn loss_and_the_round_trip_have_no_value_until_the_server_answers() {
+    let mut bed = Testbed::new(game).unwrap();
+    bed.conditions = link(100, 0, 0.0);
+    bed.join("Ada").unwrap();
+    let mut figures_after = |time| {
+        bed.run(time).unwrap();
+        let stats = bed.client(0).resource::<ClientStats>();
+        (stats.received.loss(), stats.round_trip.is_some())
+    };
+    assert_eq!([ms(20), ms(1000)].map(&mut figures_after), [(None, false), (Some(0.0), true)]);
+}
+
 #[test]
 fn both_sides_give_an_input_the_same_tick() {
     let mut bed = settled(link(150, 10, 0.0));
@@ -154,6 +244,42 @@ fn a_packet_with_nan_or_a_huge_axis_changes_nothing() {
     // No honest client can send NaN.
     let reason = crate::rig::ended(walk(f32::NAN).0.client(0)).cloned();
     assert_eq!(reason.map(|reason| reason.cause()), Some(Cause::Corrupt));
+}
+
+#[derive(Clone, Debug, PartialEq, Replicate)]
+enum Stick {
+    Free(Vec2, #[replicate(range = 0.0..=100.0, bits = 8)] f32),
+    Path(Vec<(bool, f64)>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Input)]
+struct Pad(Option<Stick>);
+
+#[test]
+fn a_float_is_an_axis_at_any_depth_unless_it_has_a_range() {
+    let mut bed = settled_in(|app| _ = app.input(Pad::default), link(0, 0, 0.0), 0);
+    let player = bed.connection(0).unwrap();
+    bed.server.edit().insert(player, (Pad::default(),)).unwrap();
+    let good = Stick::Free(Vec2::splat(0.123), 100.0);
+    let server_has_good_after = |bed: &mut Testbed, stick: &Stick| {
+        bed.set_input(0, Pad(Some(stick.clone())));
+        bed.run(ms(200)).unwrap();
+        bed.server.get(player) == Some(&Pad(Some(good.clone())))
+    };
+    for stick in [good.clone(), Stick::Free(Vec2::splat(1.5), 0.0), Stick::Path(vec![(true, 1e9)])]
+    {
+        assert!(server_has_good_after(&mut bed, &stick), "{stick:?}");
+    }
+    assert_eq!(bed.client(0).resource::<InputStats>().ignored, 2 * 24);
+
+    // The server checks for itself.
+    bed.link(0).set_tap(|_, _, packet| {
+        while let Some(at) = packet.windows(4).position(|it| it == 0.321_f32.to_le_bytes()) {
+            packet[at..at + 4].copy_from_slice(&1e30_f32.to_le_bytes());
+        }
+    });
+    assert!(server_has_good_after(&mut bed, &Stick::Free(Vec2::splat(0.321), 0.0)));
+    assert!(bed.server.resource::<InputStats>().ignored > 0);
 }
 
 #[test]

@@ -37,7 +37,11 @@ fn show_network(
     let mut row = |name, text: String| overlay.reading("Network", name, text);
     row(
         "Round trip",
-        format!("{}, {} lost", measured(stats.round_trip), loss.as_deref().unwrap_or("-")),
+        format!(
+            "{}, {} lost",
+            measured(stats.round_trip.unwrap_or_default()),
+            loss.as_deref().unwrap_or("-")
+        ),
     );
     row(
         "Receiving",

@@ -1,42 +1,43 @@
-//! What was predicted for one component in each recent tick.
+//! The prediction history: what one component was predicted to be in each recent tick.
 
 use std::fmt::Debug;
 
 use hecaton::hecs::Entity;
-use hecaton::{App, Edit, Tick, Tracked, short_type_name};
+use hecaton::{Edit, Tick, Tracked, short_type_name};
 
-use super::{Exact, Mispredicted, Roster};
+use super::Mispredicted;
+use super::server::Exact;
 use crate::ids::Unmapped;
 use crate::timeline::MAX_TICKS;
 use crate::value::Writer;
 use crate::{Confirmed, Replicate};
 
-/// One predicted component, with its type erased.
-pub trait Ledger: Send + Sync {
+/// The history of one predicted component, whatever its type.
+pub trait History: Send + Sync {
     /// Remembers these entities, which are sorted, as of `tick`.
     fn record(&mut self, edit: &Edit, tick: Tick, entities: &mut dyn Iterator<Item = Entity>);
-    /// Whether the server's value differs from the one remembered, by more than is ever sent to others.
+    /// Whether the server's value differs from the predicted one once both are quantised.
     fn differs(&mut self, edit: &Edit, entity: Entity, tick: Tick) -> bool;
     fn explain(&self, edit: &Edit, entity: Entity, tick: Tick) -> Mispredicted;
     /// Sets the component to what was remembered.
     fn restore(&self, edit: &mut Edit, entity: Entity, tick: Tick);
     /// Sets it to the server's exact value.
     fn confirm(&self, edit: &mut Edit, entity: Entity);
-    /// Sets it to what any other client has.
+    /// Sets it to the quantised value that other clients have, when prediction ends.
     fn release(&self, edit: &mut Edit, entity: Entity);
 }
 
-struct Typed<T> {
-    /// By tick, round and round.
+pub struct TypedHistory<T> {
+    /// A ring of `MAX_TICKS` ticks, each sorted by entity.
     ticks: Vec<Vec<(Entity, T)>>,
-    /// Two values as fields and tails.
+    /// The fields and tails of the two values that are compared.
     scratch: [(Vec<u32>, Vec<u8>); 2],
 }
 
-pub fn add_ledger<T: Replicate + Tracked + Debug>(app: &mut App) {
-    let ledger =
-        Typed::<T> { ticks: vec![Vec::new(); MAX_TICKS as usize], scratch: Default::default() };
-    app.resource_mut::<Roster>().ledgers.push(Box::new(ledger));
+impl<T: Clone> TypedHistory<T> {
+    pub fn new() -> Self {
+        Self { ticks: vec![Vec::new(); MAX_TICKS as usize], scratch: Default::default() }
+    }
 }
 
 /// Inserts, replaces or removes a component, unless the entity is gone.
@@ -58,7 +59,7 @@ fn exact<'a, T: Tracked>(edit: &'a Edit, entity: Entity) -> Option<&'a T> {
     edit.get::<Exact<T>>(entity)?.0.as_ref()
 }
 
-impl<T: Replicate + Tracked + Debug> Ledger for Typed<T> {
+impl<T: Replicate + Tracked + Debug> History for TypedHistory<T> {
     fn record(&mut self, edit: &Edit, tick: Tick, entities: &mut dyn Iterator<Item = Entity>) {
         let all = &mut self.ticks[(tick.0 % MAX_TICKS) as usize];
         all.clear();
@@ -73,7 +74,7 @@ impl<T: Replicate + Tracked + Debug> Ledger for Typed<T> {
         for (value, (fields, tail)) in [predicted, confirmed].into_iter().zip(&mut self.scratch) {
             fields.resize(T::FIELDS, 0);
             tail.clear();
-            // The server's value was sent, so a prediction that could not be is another.
+            // The server's value was sent, so it differs from one that could not be.
             if Writer::value(value, fields, tail, &Unmapped).is_err() {
                 return true;
             }

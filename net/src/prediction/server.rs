@@ -3,21 +3,22 @@
 use hecaton::prelude::*;
 use hecaton::{Tracked, short_type_name};
 
-use super::{Births, Predicted};
+use super::Predicted;
+use super::spawn_key::SpawnKeys;
 use crate::value::{OpenLists, Precision, Reader, Schema, Writer};
 use crate::{Replicate, Replication};
 
-/// It changes in every tick, so an owner also hears that nothing else did. An entity always arrives
-/// as of one tick, so this dates all the rest.
+/// The tick that a predicted entity's state is from. An entity always arrives as of one tick, so this
+/// dates all its components. It changes in every tick, so an owner also learns when nothing else did.
 #[derive(Clone, Copy, Default, PartialEq, Replicate)]
-pub struct Stamp {
+pub struct StateTick {
     /// The lowest bits of the tick.
     tick: u16,
     /// Whether the entity has the game's input.
     pub controlled: bool,
 }
 
-impl Stamp {
+impl StateTick {
     /// The nearest tick to `near` that ends in these bits.
     pub fn tick(&self, near: Tick) -> Tick {
         Tick(near.0.saturating_add_signed((self.tick.wrapping_sub(near.0 as u16) as i16).into()))
@@ -53,14 +54,14 @@ impl<T: Replicate> Replicate for Exact<T> {
 }
 
 /// Goes before the systems that quantise.
-pub fn install_stamps(app: &mut App) {
-    app.insert_resource(Births::default())
-        .require::<Predicted, Stamp>()
-        .add_systems(Stage::PreTick, Births::begin_tick)
-        .add_systems(Stage::PostTick, stamp_predicted.in_set(Replication));
+pub fn install_server(app: &mut App) {
+    app.insert_resource(SpawnKeys::default())
+        .require::<Predicted, StateTick>()
+        .add_systems(Stage::PreTick, SpawnKeys::begin_tick)
+        .add_systems(Stage::PostTick, write_state_ticks.in_set(Replication));
 }
 
-/// So does this.
+/// Goes before the systems that quantise.
 pub fn install_exact<T: Tracked>(app: &mut App) {
     let copy = |mut all: Query<(Option<&T>, &mut Exact<T>), With<Predicted>>| {
         all.iter_mut().for_each(|(value, exact)| exact.0 = value.cloned());
@@ -70,12 +71,12 @@ pub fn install_exact<T: Tracked>(app: &mut App) {
         .add_systems(Stage::PostTick, copy.named(&name).in_set(Replication));
 }
 
-fn stamp_predicted(
+fn write_state_ticks(
     time: Res<Time>,
-    mut stamps: Query<&mut Stamp, With<Predicted>>,
-    released: Query<Entity, (With<Stamp>, Without<Predicted>)>,
+    mut predicted: Query<&mut StateTick, With<Predicted>>,
+    released: Query<Entity, (With<StateTick>, Without<Predicted>)>,
     mut commands: Commands,
 ) {
-    stamps.iter_mut().for_each(|stamp| stamp.tick = time.tick().0 as u16);
-    released.iter().for_each(|entity| commands.remove::<Stamp>(entity));
+    predicted.iter_mut().for_each(|state| state.tick = time.tick().0 as u16);
+    released.iter().for_each(|entity| commands.remove::<StateTick>(entity));
 }

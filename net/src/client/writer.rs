@@ -2,12 +2,12 @@
 
 use std::any::Any;
 
+use ahash::AHashMap;
 use hecaton::hecs::{Entity, EntityBuilder};
 use hecaton::profiling::zone;
 use hecaton::{Edit, Resources, Tracked, short_type_name};
 use parking_lot::Mutex;
 
-use super::mirror::Identities;
 use super::values::Values;
 use crate::ids::EntityMap;
 use crate::value::Reader;
@@ -34,10 +34,29 @@ pub type Listener<T> = Box<dyn FnMut(Entity, Change<T>, &mut Resources) + Send +
 
 type Applied = Result<(), Disconnect>;
 
-/// Lists the entities that a value asks for while it is read.
-struct Asked<'a>(Mutex<&'a mut Vec<NetId>>);
+/// The client's entities, by slot and by id.
+#[derive(Default)]
+pub struct EntityTable {
+    /// `Entity::DANGLING` for an empty slot.
+    pub by_slot: Vec<Entity>,
+    pub entities: AHashMap<NetId, Entity>,
+    pub ids: AHashMap<Entity, NetId>,
+}
 
-impl EntityMap for Asked<'_> {
+impl EntityMap for EntityTable {
+    fn net_id(&self, entity: Entity) -> Option<NetId> {
+        self.ids.get(&entity).copied()
+    }
+
+    fn entity(&self, id: NetId) -> Option<Entity> {
+        self.entities.get(&id).copied()
+    }
+}
+
+/// Lists the entities that a value asks for while it is read.
+struct Referenced<'a>(Mutex<&'a mut Vec<NetId>>);
+
+impl EntityMap for Referenced<'_> {
     fn net_id(&self, _: Entity) -> Option<NetId> {
         None
     }
@@ -48,22 +67,22 @@ impl EntityMap for Asked<'_> {
     }
 }
 
-/// Where changes go.
+/// The world that changes are written to.
 pub struct Target<'a, 'w> {
     pub edit: &'a mut Edit<'w>,
     pub resources: &'a mut Resources,
-    pub identities: &'a Identities,
+    pub table: &'a EntityTable,
 }
 
-/// One replicated component, with its type erased.
-pub trait Writes: Any + Send + Sync {
+/// ComponentWriter one replicated component, whatever its type.
+pub trait ComponentWriter: Any + Send + Sync {
     /// Adds the slot's value, if it has one, to an entity that is about to be spawned.
     fn stage(&self, values: &Values, slot: usize, to: &Target, new: &mut EntityBuilder) -> Applied;
     /// Tells the listeners that an entity has arrived, or is about to leave.
     fn announce(&mut self, entity: Entity, arrived: bool, to: &mut Target);
     /// Inserts, replaces or removes the component, so that the entity matches the slot.
     fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Applied;
-    /// Replaces the component in many entities. It refers to no entity.
+    /// Replaces the component in many entities. Only for a type that holds no `Entity`.
     fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Applied;
     /// Appends the entities that the slot's value refers to.
     fn targets(&self, values: &Values, slot: usize, ids: &mut Vec<NetId>);
@@ -73,12 +92,12 @@ pub trait Writes: Any + Send + Sync {
     fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool;
 }
 
-pub struct Typed<T> {
+pub struct TypedWriter<T> {
     pub listeners: Vec<Listener<T>>,
 }
 
-impl<T: Replicate + Tracked> Typed<T> {
-    pub fn boxed() -> Box<dyn Writes> {
+impl<T: Replicate + Tracked> TypedWriter<T> {
+    pub fn boxed() -> Box<dyn ComponentWriter> {
         Box::new(Self { listeners: Vec::new() })
     }
 
@@ -95,7 +114,7 @@ impl<T: Replicate + Tracked> Typed<T> {
         to: &Target,
     ) -> Result<Option<T>, Disconnect> {
         let Some((fields, tail)) = values.get(slot) else { return Ok(None) };
-        let value: T = Reader::value(fields, tail, to.identities).ok_or_else(Self::invalid)?;
+        let value: T = Reader::value(fields, tail, to.table).ok_or_else(Self::invalid)?;
         Ok(value.fits(entity, to.edit).then_some(value))
     }
 
@@ -111,6 +130,7 @@ impl<T: Replicate + Tracked> Typed<T> {
         }
     }
 
+    /// The hot loop. It is compiled apart for a component with no listener, and for one with no tails.
     fn update_rows<const HAS_TAIL: bool>(
         &mut self,
         values: &Values,
@@ -132,11 +152,11 @@ impl<T: Replicate + Tracked> Typed<T> {
     fn write_rows<const HAS_TAIL: bool>(
         values: &Values,
         rows: &[Row],
-        Target { edit, resources, identities }: &mut Target,
+        Target { edit, resources, table }: &mut Target,
         mut changing: impl FnMut(Entity, &T, &T, &mut Resources),
     ) -> Applied {
-        let (identities, get) = (*identities, values.getter::<T, HAS_TAIL>());
-        let by_slot = &identities.by_slot[..];
+        let (table, get) = (*table, values.getter::<T, HAS_TAIL>());
+        let by_slot = &table.by_slot[..];
         let entity =
             move |row: &Row| by_slot.get(row.slot as usize).copied().unwrap_or(Entity::DANGLING);
         let written = edit.writer::<T>().try_for_each(
@@ -145,7 +165,7 @@ impl<T: Replicate + Tracked> Typed<T> {
             #[inline(always)]
             |row, old| {
                 let (fields, tail) = get(row.slot);
-                let new: T = Reader::value(fields, tail, identities).ok_or(())?;
+                let new: T = Reader::value(fields, tail, table).ok_or(())?;
                 changing(entity(row), old, &new, resources);
                 *old = new;
                 Ok(())
@@ -155,7 +175,7 @@ impl<T: Replicate + Tracked> Typed<T> {
     }
 }
 
-impl<T: Replicate + Tracked> Writes for Typed<T> {
+impl<T: Replicate + Tracked> ComponentWriter for TypedWriter<T> {
     fn stage(&self, values: &Values, slot: usize, to: &Target, new: &mut EntityBuilder) -> Applied {
         if let Some(value) = Self::wanted(values, slot, Entity::DANGLING, to)? {
             new.add(value);
@@ -173,7 +193,7 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
     }
 
     fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Applied {
-        let entity = to.identities.by_slot[slot];
+        let entity = to.table.by_slot[slot];
         match (Self::wanted(values, slot, entity, to)?, to.edit.get::<T>(entity)) {
             (new, old) if new.as_ref() == old => {}
             (Some(new), Some(old)) => {
@@ -194,7 +214,6 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
     }
 
     fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Applied {
-        // With no tails nothing is escaped, and the loop has no call for that.
         match values.has_tail {
             true => self.update_rows::<true>(values, rows, to),
             false => self.update_rows::<false>(values, rows, to),
@@ -203,7 +222,7 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
 
     fn targets(&self, values: &Values, slot: usize, ids: &mut Vec<NetId>) {
         if let Some((fields, tail)) = values.get(slot) {
-            Reader::value::<T>(fields, tail, &Asked(Mutex::new(ids)));
+            Reader::value::<T>(fields, tail, &Referenced(Mutex::new(ids)));
         }
     }
 
@@ -212,7 +231,7 @@ impl<T: Replicate + Tracked> Writes for Typed<T> {
     }
 
     fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool {
-        let entity = to.identities.by_slot[slot];
+        let entity = to.table.by_slot[slot];
         Self::wanted(values, slot, entity, to).is_ok_and(|new| new.as_ref() == to.edit.get(entity))
     }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rkyv::util::AlignedVec;
 
+use super::VERSION;
 use super::convert::Converter;
 use super::manifest::Manifest;
 use crate::wire::MAX_PACKET_BYTES;
@@ -11,9 +12,6 @@ use crate::wire::frames::Channel;
 use crate::{Disconnect, Protocol};
 
 pub const MAGIC: &[u8; 8] = b"HECARECD";
-/// A new version of the wire format needs a new one here, and a way to convert the one before.
-pub const VERSION: u32 = 2;
-const _: () = assert!(crate::wire::VERSION == 2);
 /// A recording is read whole, so that playing it never waits for a disk.
 pub const MAX_BYTES: u64 = 2 << 30;
 const MAX_PAUSE_US: u64 = 3_600_000_000;
@@ -28,7 +26,7 @@ fn take_sized(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
     rest.split_at_checked(u32::from_le_bytes(len) as usize)
 }
 
-/// Its time, channel and bytes, and what follows it.
+/// The next packet's time, channel and bytes, and what follows it.
 fn take_packet(bytes: &[u8]) -> Option<(u64, Channel, &[u8], &[u8])> {
     let (&[time @ .., channel], rest) = bytes.split_first_chunk::<9>()?;
     let (packet, rest) = take_sized(rest)?;
@@ -52,7 +50,7 @@ pub fn put_packet(time: Duration, channel: Channel, packet: &[u8], out: &mut Vec
 pub struct Recording {
     bytes: Vec<u8>,
     at: usize,
-    /// That of the last packet that was taken.
+    /// The time of the last packet that was taken.
     time_us: u64,
     game: Protocol,
     /// `None` if the game is the one that was recorded.

@@ -1,23 +1,23 @@
-//! One field, its `#[replicate(...)]` options, and the code that each becomes.
+//! One member of a struct or variant, its `#[replicate(...)]` options, and the code that each becomes.
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::{Error, Expr, ExprRange, Ident, Member, RangeLimits, Result, Type};
+use syn::{Error, Expr, ExprRange, Ident, RangeLimits, Result, Type};
 
 const USAGE: &str = "write #[replicate(range = MIN..=MAX, bits = N)], \
                      #[replicate(angle, bits = N)] or #[replicate(skip)]";
 
-pub struct Field {
-    pub member: Member,
-    /// Whether it is skipped or quantised, so that a peer cannot make it just any float.
-    pub is_bounded: bool,
-    binding: Ident,
+pub struct Member {
+    pub name: syn::Member,
+    /// Whether it is skipped or quantised, so that its floats are not axes of an input.
+    is_bounded: bool,
+    pub binding: Ident,
     ty: Type,
-    /// `None` for a field that is not sent.
+    /// `None` for a member that is not sent.
     precision: Option<TokenStream>,
 }
 
-impl Field {
+impl Member {
     pub fn parse((index, field): (usize, &syn::Field)) -> Result<Self> {
         let (mut skip, mut angle) = (false, false);
         let (mut range, mut bits) = (None::<ExprRange>, None::<Expr>);
@@ -51,8 +51,8 @@ impl Field {
             }
             _ => return Err(Error::new_spanned(field, USAGE)),
         };
-        let member = field.ident.clone().map_or_else(|| index.into(), Member::Named);
-        Ok(Self { member, is_bounded, binding: format_ident!("field_{index}"), ty, precision })
+        let name = field.ident.clone().map_or_else(|| index.into(), syn::Member::Named);
+        Ok(Self { name, is_bounded, binding: format_ident!("field_{index}"), ty, precision })
     }
 
     fn if_sent(&self, code: impl FnOnce(TokenStream, &TokenStream) -> TokenStream) -> TokenStream {
@@ -67,13 +67,13 @@ impl Field {
     }
 
     pub fn describe(&self) -> TokenStream {
-        let name = self.member.to_token_stream().to_string();
+        let name = self.name.to_token_stream().to_string();
         self.if_sent(|ty, precision| quote!((#name.into(), #ty::describe(lists, #precision)),))
     }
 
     pub fn bind(&self) -> TokenStream {
-        let Self { member, binding, .. } = self;
-        self.if_sent(|_, _| quote!(#member: #binding,))
+        let Self { name, binding, .. } = self;
+        self.if_sent(|_, _| quote!(#name: #binding,))
     }
 
     pub fn write(&self) -> TokenStream {
@@ -81,13 +81,19 @@ impl Field {
         self.if_sent(|ty, precision| quote!(#ty::write(#binding, out, #precision);))
     }
 
+    /// Whether the axes of `value`, a reference to this member, are in range.
+    pub fn has_valid_axes(&self, value: impl ToTokens) -> TokenStream {
+        match self.is_bounded {
+            true => quote!(true),
+            false => self.if_sent(|ty, _| quote!(#ty::has_valid_axes(#value))),
+        }
+    }
+
     pub fn read(&self) -> TokenStream {
-        let member = &self.member;
+        let name = &self.name;
         match self.precision {
-            Some(_) => {
-                self.if_sent(|ty, precision| quote!(#member: #ty::read(input, #precision)?,))
-            }
-            None => quote!(#member: ::core::default::Default::default(),),
+            Some(_) => self.if_sent(|ty, precision| quote!(#name: #ty::read(input, #precision)?,)),
+            None => quote!(#name: ::core::default::Default::default(),),
         }
     }
 }

@@ -6,12 +6,14 @@
 
 use std::f64::consts::TAU;
 
+use crate::client::recording::manifest::{Entry, Manifest};
 use crate::protocol::{Kind, Kinds};
-use crate::recording::manifest::{Entry, Manifest};
 use crate::value::{Encoding, Schema};
 
 /// The contents of a list this deep were not hashed.
 const MAX_DEPTH: usize = 16;
+/// Stands for the name of a message that only a live client needed. No type has it, so it is skipped.
+pub const OBSOLETE: &str = "";
 
 /// `None` if it is damaged. A line is like `component Gold\t6e0d720735788bdb[1, 0, 0]`, where the
 /// flags are for `owner_only`, `once` and `unreliable`.
@@ -27,6 +29,11 @@ pub fn manifest(text: &[u8], game: &Kinds) -> Option<Manifest> {
             }
         }
     }
+    // The message after the input acknowledged it.
+    let input = manifest.messages.iter().position(|entry| entry.name.starts_with("input "));
+    if let Some(ack) = input.and_then(|input| manifest.messages.get_mut(input + 1)) {
+        ack.name = OBSOLETE.into();
+    }
     for component in &mut manifest.components {
         component.layout = component.schema.as_ref().map(Schema::layout);
     }
@@ -39,7 +46,7 @@ fn entry(line: &str, game: &[Kind]) -> Option<Entry> {
     let hash = u64::from_str_radix(hash, 16).ok()?;
     let schema = game.iter().filter(|kind| kind.name == name).find_map(|kind| {
         let (mut schema, mut hasher) = (kind.schema.clone(), Hasher::default());
-        hasher.take_back(&mut schema, 0);
+        hasher.downgrade(&mut schema, 0);
         (hasher.0 == hash).then_some(schema)
     });
     Some(Entry { name: name.into(), schema, layout: None, once: flags.split(", ").nth(1)? == "1" })
@@ -91,8 +98,8 @@ impl Hasher {
         }
     }
 
-    /// Turns a schema that is `depth` lists deep into what it was, and hashes it.
-    fn take_back(&mut self, schema: &mut Schema, depth: usize) {
+    /// Turns a schema that is `depth` lists deep into what it was in version 1, and hashes it.
+    fn downgrade(&mut self, schema: &mut Schema, depth: usize) {
         match schema {
             Schema::Scalar(name, bits) => self.fields(bits.div_ceil(32), name, (*bits).min(32)),
             Schema::Duration => self.fields(2, "Duration", 32),
@@ -105,26 +112,26 @@ impl Hasher {
                 let present = item.clone();
                 for _ in 0..*len {
                     item.clone_from(&present);
-                    self.take_back(item, depth);
+                    self.downgrade(item, depth);
                 }
             }
-            Schema::Tuple(parts) => parts.iter_mut().for_each(|part| self.take_back(part, depth)),
+            Schema::Tuple(parts) => parts.iter_mut().for_each(|part| self.downgrade(part, depth)),
             Schema::Option(part) => {
                 self.fields(1, "Option", 1);
-                self.take_back(part, depth);
+                self.downgrade(part, depth);
             }
             Schema::Text if depth < MAX_DEPTH => self.list(|it| it.name("text")),
             Schema::Text | Schema::Recursion(_) | Schema::TooDeep => self.list(|_| {}),
             // A string counted as a list of strings, so in another it was a recursion.
             Schema::List(item) if **item == Schema::Text => self.list(|it| it.list(|_| {})),
-            Schema::List(item) => self.list(|it| it.take_back(item, depth + 1)),
+            Schema::List(item) => self.list(|it| it.downgrade(item, depth + 1)),
             Schema::Variants(variants) => {
                 self.fields((variants.len() > 1).into(), "tag", Schema::tag_bits(variants.len()));
                 for (name, fields) in variants {
                     self.name(name);
                     for (name, field) in fields {
                         self.name(name);
-                        self.take_back(field, depth);
+                        self.downgrade(field, depth);
                     }
                 }
             }

@@ -12,16 +12,16 @@ mod rows;
 mod values;
 mod version_1;
 
-use matching::{Fate, fates, refusal};
+use matching::{Conversion, conversions, refusal};
 use rkyv::util::AlignedVec;
 use rows::Rows;
 
-use super::format::VERSION;
+use super::VERSION;
 use super::manifest::{Entry, Manifest};
 use crate::client::replica::{Observer, Replica};
 use crate::ids::Unmapped;
 use crate::protocol::{Kind, Kinds, MAX_COMPONENTS, MAX_FIELDS, MAX_MESSAGES};
-use crate::value::{ESCAPE, Reader};
+use crate::value::{ESCAPE, Payload, Reader};
 use crate::wire::columns::{Action, Row};
 use crate::wire::messages;
 use crate::wire::packets::Valid;
@@ -31,9 +31,9 @@ const DAMAGED: &str = "it is damaged: its list of types cannot be read";
 
 pub struct Converter {
     recorded: Kinds,
-    components: Vec<Fate>,
-    messages: Vec<Fate>,
-    /// The game's number and the recorded one of each component that both have, by the first.
+    components: Vec<Conversion>,
+    messages: Vec<Conversion>,
+    /// The game's number and the recorded one of each component that both have, in the game's order.
     shared: Vec<(usize, usize)>,
     replica: Replica,
     input: AlignedVec,
@@ -83,14 +83,15 @@ impl Converter {
                 "it has a tick rate of {then} Hz, and the game {now}: set the Clock"
             ));
         }
-        let components = fates("component", &manifest.components, &game.components);
-        let messages = fates("message", &manifest.messages, &game.messages);
+        let components = conversions("component", &manifest.components, &game.components);
+        let messages = conversions("message", &manifest.messages, &game.messages);
         let (mut recorded, mut shared) = (Kinds::default(), Vec::new());
-        for (number, (entry, fate)) in manifest.components.iter().zip(&components).enumerate() {
-            match fate {
-                Fate::Kept(own) | Fate::Escaped(own, _) => shared.push((*own, number)),
-                Fate::Skipped => {}
-                Fate::Refused(why) => return Err(why.clone()),
+        for (number, (entry, conversion)) in manifest.components.iter().zip(&components).enumerate()
+        {
+            match conversion {
+                Conversion::Kept(own) | Conversion::Escaped(own, _) => shared.push((*own, number)),
+                Conversion::Skipped => {}
+                Conversion::Refused(why) => return Err(why.clone()),
             }
             let layout = entry.layout.clone().ok_or_else(|| {
                 refusal("component", entry, "is not in this game, and its size was not recorded")
@@ -103,8 +104,8 @@ impl Converter {
         shared.sort_unstable();
         recorded.messages = manifest.messages.iter().map(opaque).collect();
         let entries = manifest.components.iter().chain(&manifest.messages);
-        for (entry, fate) in entries.zip(components.iter().chain(&messages)) {
-            if matches!(fate, Fate::Skipped) {
+        for (entry, conversion) in entries.zip(components.iter().chain(&messages)) {
+            if matches!(conversion, Conversion::Skipped) && entry.name != version_1::OBSOLETE {
                 tracing::warn!("the recording's {:?} is skipped: the game lacks it", entry.name);
             }
         }
@@ -147,7 +148,7 @@ impl Converter {
             let is_due = updated.is_none_or(|set| set >> number & 1 == 1);
             let value = self.replica.values[number].get(slot).filter(|_| is_due);
             let (Some((fields, tail)), kind) = (value, &game.components[own]) else { continue };
-            if let Fate::Escaped(_, schema) = &self.components[number] {
+            if let Conversion::Escaped(_, schema) = &self.components[number] {
                 let (input, mut tail) =
                     (Reader::of_value(fields, tail, &Unmapped), ESCAPE.to_vec());
                 values::escape(schema, input, &mut tail).ok_or_else(|| invalid(kind))?;
@@ -163,16 +164,16 @@ impl Converter {
         let (mut out, mut escaped) = (Vec::new(), Vec::new());
         for (number, payload) in messages::split(recorded) {
             match &self.messages[number] {
-                Fate::Kept(own) => messages::put(&mut out, *own, payload),
-                Fate::Escaped(own, schema) => {
+                Conversion::Kept(own) => messages::put(&mut out, *own, payload),
+                Conversion::Escaped(own, schema) => {
                     escaped.clear();
                     values::escape(schema, Reader::of_message(payload, &Unmapped), &mut escaped)
                         .ok_or_else(|| invalid(&self.recorded.messages[number]))?;
-                    messages::put(&mut out, *own, messages::Payload::escaped(&escaped));
+                    messages::put(&mut out, *own, Payload { bytes: &escaped, is_escaped: true });
                 }
-                Fate::Skipped => {}
+                Conversion::Skipped => {}
                 // Only here is it known to matter: a recording has none of the client's own.
-                Fate::Refused(why) => return Err(Disconnect::new(Cause::Mismatch, why)),
+                Conversion::Refused(why) => return Err(Disconnect::new(Cause::Mismatch, why)),
             }
         }
         Ok(out)

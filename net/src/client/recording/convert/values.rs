@@ -46,10 +46,10 @@ fn copy<'s>(
                 0 => 0,
                 bits => copy_field(bits, input, out)? as usize,
             };
-            for (variant, (_, fields)) in variants.iter().enumerate() {
-                fields.iter().try_for_each(|(_, field)| match variant == tag {
-                    true => copy(field, lists, input, out),
-                    false => skip(field, input),
+            for (variant, (_, members)) in variants.iter().enumerate() {
+                members.iter().try_for_each(|(_, member)| match variant == tag {
+                    true => copy(member, lists, input, out),
+                    false => skip(member, input),
                 })?;
             }
             (tag < variants.len()).then_some(())

@@ -1,0 +1,55 @@
+//! Teleports: moves that interpolation, easing and lag compensation must not smooth.
+
+use ahash::AHashSet;
+use hecaton::prelude::*;
+
+use crate::client::add_listener;
+use crate::{Change, Replicate, Replication, Server, Timeline};
+
+/// Counts an entity's teleports on the server. It arrives in the same row as the move. Every replicated
+/// entity has one from the start, because an entity that gains a component is sent whole again.
+#[derive(Clone, Copy, Default, PartialEq, Replicate)]
+pub struct Teleports(u8);
+
+/// The teleports that a client has heard of in this frame.
+#[derive(Default)]
+pub struct Teleported(AHashSet<(Entity, Tick)>);
+
+impl Teleported {
+    #[inline]
+    pub fn contains(&self, entity: Entity, tick: Tick) -> bool {
+        !self.0.is_empty() && self.0.contains(&(entity, tick))
+    }
+
+    pub fn has(&self, entity: Entity) -> bool {
+        self.0.iter().any(|teleport| teleport.0 == entity)
+    }
+}
+
+pub fn teleport(edit: &mut Edit, resources: &Resources, entity: Entity) {
+    if let Some(interpolated) = edit.get_mut::<Interpolated>(entity) {
+        interpolated.teleport();
+    }
+    if resources.get::<Server>().is_some() {
+        let Teleports(count) = edit.get(entity).copied().unwrap_or_default();
+        let _ = edit.insert(entity, (Teleports(count.wrapping_add(1)),));
+    }
+}
+
+/// Goes after the systems that read `Teleported`.
+pub fn install(app: &mut App) {
+    let forget = |mut teleported: ResMut<Teleported>| teleported.0.clear();
+    app.insert_resource(Teleported::default())
+        .add_systems(Stage::Receive, forget.named("forget teleports").in_set(Replication));
+    add_listener::<Teleports>(
+        app,
+        Box::new(|entity, change, resources| {
+            if let Some(timeline) = resources.get::<Timeline>()
+                && !matches!(change, Change::Removed(_) | Change::Added(Teleports(0)))
+            {
+                let teleport = (entity, timeline.applying);
+                resources.get_or_insert_with(Teleported::default).0.insert(teleport);
+            }
+        }),
+    );
+}
