@@ -77,10 +77,11 @@ pub mod migration {
 /// What Hecaton's own crates, derives and tests use. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub use serde::ser;
     pub use serde_json::Value;
 
     pub use crate::value::{
-        Field, Mismatch, Visit, Writer, read_serde, unknown_variant, upgrade, variant,
+        Field, Foreign, Mismatch, Stored, Visit, read_foreign, unknown_variant, upgrade, variant,
     };
 }
 

@@ -1,6 +1,7 @@
 //! The options in `#[persist(...)]`.
 
-use syn::{Attribute, Expr, LitInt, LitStr, Path, Result, Token, parse_quote};
+use syn::ext::IdentExt;
+use syn::{Attribute, Error, Expr, Ident, LitInt, LitStr, Path, Result, Token, parse_quote};
 
 /// What an attribute is on, which decides the options that it may have.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,9 +45,7 @@ impl Options {
                     ("default", Target::Field) if meta.input.peek(Token![=]) => {
                         options.default = Some(meta.value()?.parse()?);
                     }
-                    ("default", Target::Field) => {
-                        options.default = Some(parse_quote!(::core::default::Default::default()));
-                    }
+                    ("default", Target::Field) => options.default = Some(default_value()),
                     ("skip", Target::Field) => options.skip = true,
                     ("serde", Target::Field) => options.serde = true,
                     (_, Target::Type) => {
@@ -63,8 +62,22 @@ impl Options {
         Ok(options)
     }
 
-    /// The name that is written, and then those that are also read.
-    pub fn names(&self, own: String) -> Vec<String> {
-        [self.name.clone().unwrap_or(own)].into_iter().chain(self.former_names.clone()).collect()
+    /// The name that is written, followed by the former names that are also read. `taken` collects
+    /// the names of the item's siblings, which must all differ.
+    pub fn names(&self, ident: &Ident, taken: &mut Vec<String>) -> Result<Vec<String>> {
+        let own = self.name.clone().unwrap_or_else(|| ident.unraw().to_string());
+        let names = [vec![own], self.former_names.clone()].concat();
+        if let Some(name) = names.iter().find(|name| taken.contains(name)) {
+            return Err(Error::new_spanned(
+                ident,
+                format!("two fields or variants are saved as {name:?}: rename one"),
+            ));
+        }
+        taken.extend(names.clone());
+        Ok(names)
     }
+}
+
+pub fn default_value() -> Expr {
+    parse_quote!(::core::default::Default::default())
 }

@@ -7,8 +7,7 @@ use attributes::{Options, Target};
 use fields::Code;
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::ext::IdentExt;
-use syn::{Data, DataEnum, DeriveInput, Error, Result, parse_macro_input, parse_quote};
+use syn::{Data, DataEnum, DeriveInput, Error, Result, Variant, parse_macro_input, parse_quote};
 
 /// Implements `hecaton_persistence::Persist` for a struct or an enum.
 #[proc_macro_derive(Persist, attributes(persist))]
@@ -20,57 +19,35 @@ fn internal() -> TokenStream {
     quote!(::hecaton_persistence::internal)
 }
 
-/// The bodies of `write`, `read` and `visit_entities`.
-type Bodies = [TokenStream; 3];
-
-fn enum_bodies(data: &DataEnum) -> Result<Bodies> {
+fn enum_code(data: &DataEnum) -> Result<Code> {
     let (mut writes, mut reads, mut visits, mut taken) = (vec![], vec![], vec![], vec![]);
-    for variant in &data.variants {
-        let ident = &variant.ident;
-        let names =
-            Options::parse(&variant.attrs, Target::Variant)?.names(ident.unraw().to_string());
-        if let Some(name) = names.iter().find(|name| taken.contains(*name)) {
-            let clash = format!("two variants are saved as {name:?}: rename one");
-            return Err(Error::new_spanned(ident, clash));
-        }
-        taken.extend(names.clone());
-        let (name, Code { pattern, write, read, visit }) =
-            (&names[0], fields::code(&variant.fields)?);
-        writes.push(match variant.fields.is_empty() {
-            true => quote!(Self::#ident { .. } => out.text(#name),),
-            false => {
-                quote!(Self::#ident { #pattern } => out.object(|out| { out.key(#name); #write }),)
-            }
-        });
-        reads.push(quote!(#(#names)|* => Self::#ident { #read },));
-        visits.push(quote!(Self::#ident { #pattern } => { #visit }));
+    for Variant { ident, attrs, fields, .. } in &data.variants {
+        let names = Options::parse(attrs, Target::Variant)?.names(ident, &mut taken)?;
+        let Code { write, read, visit } =
+            fields::code(&quote!(Self::#ident), Some(&names[0]), fields)?;
+        writes.push(write);
+        reads.push(quote!((#(#names)|*, ref value) => #read,));
+        visits.push(visit);
     }
     let internal = internal();
-    let read = quote! {{
-        let (variant, value) = #internal::variant(value)?;
-        match variant {
-            #(#reads)*
-            _ => return ::core::result::Result::Err(#internal::unknown_variant(variant)),
-        }
-    }};
-    Ok([quote!(match self { #(#writes)* }), read, quote!(match self { #(#visits)* })])
+    let read = quote!(match #internal::variant(value)? {
+        #(#reads)*
+        (name, _) => return ::core::result::Result::Err(#internal::unknown_variant(name)),
+    });
+    Ok(Code { write: quote!(#(#writes)*), read, visit: quote!(#(#visits)*) })
 }
 
 fn expand(mut input: DeriveInput) -> Result<TokenStream> {
-    let [write, read, visit] = match &input.data {
-        Data::Struct(data) => {
-            let Code { pattern, write, read, visit } = fields::code(&data.fields)?;
-            let bind = quote!(let Self { #pattern } = self;);
-            [quote!(#bind #write), quote!(Self { #read }), quote!(#bind #visit)]
-        }
-        Data::Enum(data) if !data.variants.is_empty() => enum_bodies(data)?,
+    let Code { write, read, visit } = match &input.data {
+        Data::Struct(data) => fields::code(&quote!(Self), None, &data.fields)?,
+        Data::Enum(data) if !data.variants.is_empty() => enum_code(data)?,
         _ => {
             let fix = "Persist needs a struct, or an enum with at least one variant";
             return Err(Error::new_spanned(&input.ident, fix));
         }
     };
     let options = Options::parse(&input.attrs, Target::Type)?;
-    let names = options.names(input.ident.unraw().to_string());
+    let names = options.names(&input.ident, &mut Vec::new())?;
     let (name, former_names, version) = (&names[0], &names[1..], options.version.unwrap_or(1));
     let migrate = match (version, &options.migrate) {
         (1, None) => quote!(|_, _| ::core::result::Result::Ok(())),
@@ -93,9 +70,13 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
             const NAME: &'static str = #name;
             const SET_ASIDE_NAME: &'static str = ::core::concat!("@last ", #name);
             const FORMER_NAMES: &'static [&'static str] = &[#(#former_names),*];
+            const VERSION: u32 = #version;
 
-            fn write(&self, out: &mut #internal::Writer) {
-                out.versioned(#version, |out| { #write });
+            fn write<__S: #internal::ser::Serializer>(
+                &self,
+                out: __S,
+            ) -> ::core::result::Result<__S::Ok, __S::Error> {
+                match self { #write }
             }
 
             fn read(value: &#internal::Value) -> ::core::result::Result<Self, #internal::Mismatch> {
@@ -103,7 +84,7 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
                 ::core::result::Result::Ok(#read)
             }
 
-            fn visit_entities(&mut self, visit: #internal::Visit) { #visit }
+            fn visit_entities(&mut self, visit: #internal::Visit) { match self { #visit } }
         }
     })
 }

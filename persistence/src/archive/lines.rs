@@ -7,7 +7,7 @@ use std::path::Path;
 use ahash::AHashMap;
 use serde::Deserialize;
 
-use super::Entry;
+use crate::entry::Entry;
 use crate::names::check_name;
 use crate::store::Visitor;
 use crate::{Error, StableId};
@@ -93,8 +93,9 @@ impl Reader {
         let mut reader =
             Self { file, place, line, number: 0, entries: 0, last_ids, has_ended: false };
         reader.read_line(MAX_HEADER_BYTES)?;
-        let header = reader.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&reader.line);
-        match serde_json::from_slice(header).map(|header: Header| header.hecaton_save) {
+        // Only the first line can have a byte order mark.
+        let header = hecaton::text::decode_lossy(&reader.line);
+        match serde_json::from_str(&header).map(|header: Header| header.hecaton_save) {
             Ok(FORMAT) => Ok(reader),
             Ok(found @ 2..) => Err(Error::Newer { place: reader.place, found, supported: FORMAT }),
             _ => Err(Error::Foreign { place: reader.place }),

@@ -3,13 +3,15 @@
 use hecaton::glam::{DVec2, DVec3, IVec2, IVec3, Quat, Vec2, Vec3, Vec3A, Vec4};
 use hecaton::hecs::Entity;
 use hecaton::{Parent, Tick, Transform};
+use serde::Serializer;
+use serde_json::Value;
 
-use super::Persist;
-use super::standard::saved_as;
-use super::{Mismatch, Value, Visit, Writer};
-use crate::{BelongsTo, StableId};
+use super::reader::Mismatch;
+use super::standard::stored_as;
+use super::{Persist, Visit};
+use crate::ids::StableId;
 
-saved_as! {
+stored_as! {
     Vec2 => [f32; 2]: Self::to_array, Self::from_array;
     Vec3 => [f32; 3]: Self::to_array, Self::from_array;
     Vec3A => [f32; 3]: Self::to_array, Self::from_array;
@@ -21,25 +23,16 @@ saved_as! {
     Quat => [f32; 4]: |turn| turn.to_array(), Self::from_array;
     Tick => u64: |tick| tick.0, Self;
     StableId => u64: |id| id.0, Self;
+    Transform, named "hecaton.Transform" => (Vec3, Quat, Vec3):
+        |it| (it.translation, it.rotation, it.scale),
+        |(translation, rotation, scale)| Self { translation, rotation, scale };
 }
 
-impl Persist for Transform {
-    const NAME: &'static str = "hecaton.Transform";
-
-    fn write(&self, out: &mut Writer) {
-        (self.translation, self.rotation, self.scale).write(out);
-    }
-
-    fn read(value: &Value) -> Result<Self, Mismatch> {
-        let (translation, rotation, scale) = Persist::read(value)?;
-        Ok(Self { translation, rotation, scale })
-    }
-}
-
-/// Entities are swapped for their stand-ins before a value is written, and back after it is read.
+/// An entity is stored as its `StableId`. The tracker replaces each entity in a value with its
+/// stand-in before the value is written, and does the reverse after it is read.
 impl Persist for Entity {
-    fn write(&self, out: &mut Writer) {
-        StableId::behind(*self).write(out);
+    fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        StableId::behind(*self).write(out)
     }
 
     fn read(value: &Value) -> Result<Self, Mismatch> {
@@ -55,23 +48,25 @@ impl Persist for Entity {
     }
 }
 
-macro_rules! links {
-    ($($Link:ident)*) => {$(
-        impl Persist for $Link {
+/// Stores a component that wraps one entity as that entity alone.
+macro_rules! stored_as_entity {
+    ($Link:ident) => {
+        impl $crate::value::Persist for $Link {
             const NAME: &'static str = concat!("hecaton.", stringify!($Link));
 
-            fn write(&self, out: &mut Writer) {
-                self.0.write(out);
+            fn write<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                self.0.write(out)
             }
 
-            fn read(value: &Value) -> Result<Self, Mismatch> {
+            fn read(value: &serde_json::Value) -> Result<Self, $crate::value::Mismatch> {
                 Entity::read(value).map(Self)
             }
 
-            fn visit_entities(&mut self, visit: Visit) {
+            fn visit_entities(&mut self, visit: $crate::value::Visit) {
                 visit(&mut self.0);
             }
         }
-    )*};
+    };
 }
-links!(Parent BelongsTo);
+pub(crate) use stored_as_entity;
+stored_as_entity!(Parent);

@@ -4,11 +4,10 @@ use std::any::Any;
 
 use hecaton::{Tracked, short_type_name};
 
-use super::{Persist, Visit, Writer};
+use super::{Encode, Persist, Visit};
 use crate::Error;
 
-pub(crate) trait AnyValue: Any + Send + Sync {
-    fn encode(&self, out: &mut Writer);
+pub(crate) trait AnyValue: Encode + Any + Send + Sync {
     fn set_aside_name(&self) -> &'static str;
     fn visit(&mut self, visit: Visit);
     fn boxed(&self) -> Box<dyn AnyValue>;
@@ -18,10 +17,6 @@ pub(crate) trait AnyValue: Any + Send + Sync {
 }
 
 impl<T: Persist + Tracked> AnyValue for T {
-    fn encode(&self, out: &mut Writer) {
-        self.write(out);
-    }
-
     fn set_aside_name(&self) -> &'static str {
         T::SET_ASIDE_NAME
     }

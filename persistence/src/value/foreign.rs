@@ -1,16 +1,24 @@
-//! Fields that are saved through serde. One that JSON would change or refuse, such as NaN,
+//! Fields marked `#[persist(serde)]`. A value that JSON would change or refuse, such as NaN,
 //! `Some(None)` or a map with tuples for keys, is stored as RON text: `{"@ron": "Some(NaN)"}`.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Serialize, Serializer, ser};
 use serde_json::{Value, json};
 
-use super::Mismatch;
+use super::reader::Mismatch;
 
 const RON: &str = "@ron";
 
-/// The field's stored form, or why neither format would give it back.
-pub(super) fn to_json<T: Serialize + DeserializeOwned>(value: &T) -> Result<Value, String> {
+/// Implements `Serialize` with such a field's stored form. It fails unless that can be read back.
+pub struct Foreign<'a, T>(pub &'a T);
+
+impl<T: Serialize + DeserializeOwned> Serialize for Foreign<'_, T> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        to_json(self.0).map_err(ser::Error::custom)?.serialize(out)
+    }
+}
+
+fn to_json<T: Serialize + DeserializeOwned>(value: &T) -> Result<Value, String> {
     if let Some(json) = serde_json::to_value(value).ok().filter(|json| is_faithful(json, value)) {
         return Ok(json);
     }
@@ -19,8 +27,8 @@ pub(super) fn to_json<T: Serialize + DeserializeOwned>(value: &T) -> Result<Valu
     Ok(json!({ RON: text }))
 }
 
-/// Reads what [`Writer::serde`](super::Writer::serde) wrote.
-pub fn read_serde<T: DeserializeOwned>(json: &Value) -> Result<T, Mismatch> {
+/// Reads what [`Foreign`] wrote.
+pub fn read_foreign<T: DeserializeOwned>(json: &Value) -> Result<T, Mismatch> {
     match ron_text(json) {
         Some(text) => ron::from_str(text).map_err(Mismatch::new),
         None => T::deserialize(json).map_err(Mismatch::new),
@@ -31,8 +39,9 @@ fn ron_text(json: &Value) -> Option<&str> {
     json.as_object().filter(|fields| fields.len() == 1)?.get(RON)?.as_str()
 }
 
-/// Whatever JSON loses becomes a `null`. The type need not have `PartialEq`, so the value and what
-/// is read back are then compared as RON, with the bytes sorted as a hash map has no order.
+/// Whether `json` reads back as `value`. JSON turns whatever it cannot hold into `null`, so only a
+/// value with a `null` is compared. The type may lack `PartialEq`, so both sides are compared as RON
+/// text, with the bytes sorted because a hash map has no fixed order.
 fn is_faithful<T: Serialize + DeserializeOwned>(json: &Value, value: &T) -> bool {
     let sorted_text = |value: &T| {
         let mut bytes = ron::to_string(value).unwrap_or_default().into_bytes();

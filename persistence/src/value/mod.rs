@@ -1,4 +1,7 @@
-//! The `Persist` trait: a value's way to and from JSON.
+//! The `Persist` trait, which converts a value to and from its stored JSON.
+//!
+//! serde writes the JSON and parses it. `Persist` adds what serde lacks: a stable name, versions with
+//! migrations, and a way to find the entities in a value.
 
 mod engine;
 pub(crate) mod erased;
@@ -7,13 +10,16 @@ mod reader;
 mod standard;
 mod writer;
 
-pub use foreign::read_serde;
+pub(crate) use engine::stored_as_entity;
+pub use foreign::{Foreign, read_foreign};
 pub use reader::{Field, Mismatch, unknown_variant, upgrade, variant};
+use serde::Serializer;
 use serde_json::{Value, json};
-pub use writer::Writer;
+pub use writer::Stored;
+pub(crate) use writer::{Encode, Writer};
 
 pub(crate) const MAX_VALUE_MIB: usize = 16;
-/// A record is checked before its entities have ids, which make it up to four times as long.
+/// A record is checked before its entities have ids. The ids can make it four times as long.
 pub(crate) const MAX_RECORD_MIB: usize = 1;
 
 /// Is called with each entity in a value, and may replace it.
@@ -61,10 +67,13 @@ pub trait Persist: Sized {
     /// The names that it had before.
     #[doc(hidden)]
     const FORMER_NAMES: &'static [&'static str] = &[];
-
-    /// Writes exactly one JSON value, and the same one each time.
+    /// The version that is written.
     #[doc(hidden)]
-    fn write(&self, out: &mut Writer);
+    const VERSION: u32 = 1;
+
+    /// Serialises it without its version, which [`Stored`] adds.
+    #[doc(hidden)]
+    fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error>;
 
     /// Reads what this or an earlier version of the type wrote.
     #[doc(hidden)]
@@ -81,7 +90,7 @@ pub trait Persist: Sized {
     }
 }
 
-/// Stands in for stored text that is not JSON, so that it is reported by whoever needs it.
+/// Wraps stored text that is not JSON, so that only the load that needs this value fails.
 const INVALID: &str = "@invalid";
 
 pub(crate) fn parse(stored: &[u8]) -> Value {

@@ -1,78 +1,72 @@
-//! Reading a value from JSON, as this or an earlier version wrote it.
+//! Reads the fields, variants and versions of a stored value.
+//!
+//! A value is read from a `serde_json::Value`, which is what a migration edits. serde's derive is not
+//! used, because it refuses changes to a type that we allow: a tuple that lost its last field, a unit
+//! struct or variant that gained or lost fields, and a field stored under both its names.
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-/// Why a saved value does not fit its type, and how to make it.
+/// Why a stored value does not fit its type, and how to fix that.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
 pub struct Mismatch(String);
 
 impl Mismatch {
-    /// A mismatch with this explanation.
-    pub fn new(cause: impl Display) -> Self {
+    pub(crate) fn new(cause: impl Display) -> Self {
         Self(cause.to_string())
     }
 
-    /// A value of the wrong kind, or out of range.
-    pub fn expected(wanted: &str, found: &Value) -> Self {
-        let found: String = found.to_string().chars().take(40).collect();
-        Self(format!("{found} is not {wanted}: raise the type's version, and migrate it"))
+    pub(crate) fn expected(wanted: &str, found: &Value) -> Self {
+        Self(format!(
+            "{:.40} is not {wanted}: raise the type's version, and migrate it",
+            found.to_string()
+        ))
     }
 }
 
-/// One field of a saved struct or variant, which the save may lack.
-pub struct Field<'a> {
-    name: Result<&'static str, usize>,
-    value: Option<&'a Value>,
+/// Where a field is stored.
+pub enum Field {
+    /// In an object, under the first of these names that is present.
+    Named(&'static [&'static str]),
+    /// At this place in a list.
+    At(usize),
 }
 
-impl<'a> Field<'a> {
-    /// The field of an object with the first of these names that it has.
-    pub fn named(object: &'a Value, names: &[&'static str]) -> Result<Self, Mismatch> {
-        if !object.is_object() && !is_unit(object) {
-            return Err(Mismatch::expected("a struct", object));
-        }
-        let value = names.iter().find_map(|name| object.get(name));
-        Ok(Self { name: Ok(names.first().unwrap_or(&"")), value })
-    }
-
-    /// The field at this place in a list.
-    pub fn at(list: &'a Value, place: usize) -> Result<Self, Mismatch> {
-        if !list.is_array() && !is_unit(list) {
-            return Err(Mismatch::expected("a tuple", list));
-        }
-        Ok(Self { name: Err(place), value: list.get(place) })
-    }
-
-    /// Its value, or else its default.
+impl Field {
+    /// Reads the field from `parent`, or calls `default` if it is missing.
     pub fn read<T>(
         self,
+        parent: &Value,
         read: impl FnOnce(&Value) -> Result<T, Mismatch>,
         default: impl FnOnce() -> Option<T>,
     ) -> Result<T, Mismatch> {
+        let (found, name): (_, &dyn Display) = match (&self, parent) {
+            (Self::Named(names), Value::Object(all)) => {
+                (names.iter().find_map(|name| all.get(*name)), &names[0])
+            }
+            (Self::At(place), Value::Array(all)) => (all.get(*place), place),
+            // A unit struct is stored as `{}`, and may since have become a tuple.
+            (Self::At(place), Value::Object(all)) if all.is_empty() => (None, place),
+            (Self::Named(_), _) => return Err(Mismatch::expected("a struct", parent)),
+            (Self::At(_), _) => return Err(Mismatch::expected("a tuple", parent)),
+        };
         let missing = || Mismatch::new("it is missing: mark it #[persist(default)] or (was = ..)");
-        self.value.map_or_else(|| default().ok_or_else(missing), read).map_err(|cause| {
-            let name = self.name.map_or_else(|place| place.to_string(), str::to_owned);
-            Mismatch(format!("field {name}: {cause}"))
-        })
+        let value = found.map_or_else(|| default().ok_or_else(missing), read);
+        value.map_err(|cause| Mismatch(format!("field {name}: {cause}")))
     }
 }
 
-/// What had no fields may gain either kind.
-fn is_unit(value: &Value) -> bool {
-    value.as_object().is_some_and(serde_json::Map::is_empty)
-}
-
-/// The name and the fields of a saved variant.
-pub fn variant(value: &Value) -> Result<(&str, &Value), Mismatch> {
-    static UNIT: std::sync::LazyLock<Value> = std::sync::LazyLock::new(|| serde_json::json!({}));
+/// The name and the fields of a stored variant.
+pub fn variant(value: &Value) -> Result<(&str, Cow<'_, Value>), Mismatch> {
     let only = value.as_object().filter(|object| object.len() == 1).and_then(|o| o.iter().next());
-    (value.as_str().map(|name| (name, &*UNIT)))
-        .or(only.map(|(name, fields)| (name.as_str(), fields)))
-        .ok_or_else(|| Mismatch::expected("a variant", value))
+    match (value, only) {
+        (Value::String(name), _) => Ok((name, Cow::Owned(Map::new().into()))),
+        (_, Some((name, fields))) => Ok((name, Cow::Borrowed(fields))),
+        _ => Err(Mismatch::expected("a variant", value)),
+    }
 }
 
 /// The mismatch for a variant that the type does not have.

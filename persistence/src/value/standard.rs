@@ -1,35 +1,70 @@
-//! `Persist` for the standard library's types.
+//! `Persist` for the types of the standard library.
+//!
+//! A container needs an implementation here, because its items may have only `Persist` and not
+//! `Serialize`. Floats, maps and nested options also differ from serde's JSON, which would lose a NaN,
+//! refuse a key that is not text, and read `Some(None)` as `None`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
+use hecaton::hecs::Entity;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
 
-use super::Persist;
-use super::{Field, Mismatch, Value, Visit, Writer};
+use super::reader::{Field, Mismatch};
+use super::writer::Stored;
+use super::{Persist, Visit};
+use crate::ids::StableId;
 
-macro_rules! scalars {
-    ($($T:ident)*) => {$(
+/// Stores these types exactly as serde does.
+macro_rules! as_serde {
+    ($($T:ty)*) => {$(
         impl Persist for $T {
-            fn write(&self, out: &mut Writer) {
-                out.scalar(self);
+            fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                self.serialize(out)
             }
 
             fn read(value: &Value) -> Result<Self, Mismatch> {
-                Self::deserialize(value)
+                serde::Deserialize::deserialize(value)
                     .map_err(|_| Mismatch::expected(concat!("of type ", stringify!($T)), value))
             }
         }
     )*};
 }
-scalars!(bool char String u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+as_serde!(bool char String Box<str> u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
+/// Stores a type as another one that it converts to and from, and that holds no entity.
+macro_rules! stored_as {
+    ($($T:ty $(, named $name:literal)? => $As:ty: $to:expr, $from:expr;)*) => {$(
+        impl Persist for $T {
+            $(const NAME: &'static str = $name;)?
+
+            fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                let to: fn(&$T) -> $As = $to;
+                to(self).write(out)
+            }
+
+            fn read(value: &Value) -> Result<Self, Mismatch> {
+                <$As>::read(value).map($from)
+            }
+        }
+    )*};
+}
+pub(super) use stored_as;
+
+stored_as! {
+    Arc<str> => String: |text| text.to_string(), Self::from;
+    Duration => (u64, u32): |time| (time.as_secs(), time.subsec_nanos()), |(seconds, nanos)| {
+        Self::from_secs(seconds).saturating_add(Self::from_nanos(nanos.into()))
+    };
+}
+
+/// JSON has no number for NaN or infinity, so those are stored as text.
 impl Persist for f64 {
-    fn write(&self, out: &mut Writer) {
-        // JSON has no number for NaN or infinity.
-        if self.is_finite() { out.scalar(self) } else { out.text(&self.to_string()) }
+    fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if self.is_finite() { self.serialize(out) } else { out.collect_str(self) }
     }
 
     fn read(value: &Value) -> Result<Self, Mismatch> {
@@ -39,10 +74,10 @@ impl Persist for f64 {
 }
 
 impl Persist for f32 {
-    fn write(&self, out: &mut Writer) {
-        // The shortest text of a tiny one can round to its neighbour when it is read as an `f64`.
+    fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        // It is read as an `f64` first, which can round a tiny value's shortest text to its neighbour.
         let is_plain = self.is_finite() && self.abs() > 1e-20;
-        if is_plain { out.scalar(self) } else { f64::from(*self).write(out) }
+        if is_plain { self.serialize(out) } else { f64::from(*self).write(out) }
     }
 
     fn read(value: &Value) -> Result<Self, Mismatch> {
@@ -50,34 +85,9 @@ impl Persist for f32 {
     }
 }
 
-/// Saves a type as another that it converts to and from, and which holds no entity.
-macro_rules! saved_as {
-    ($($T:ty => $As:ty: $to:expr, $from:expr;)*) => {$(
-        impl Persist for $T {
-            fn write(&self, out: &mut Writer) {
-                let to: fn(&$T) -> $As = $to;
-                to(self).write(out);
-            }
-
-            fn read(value: &Value) -> Result<Self, Mismatch> {
-                <$As>::read(value).map($from)
-            }
-        }
-    )*};
-}
-pub(super) use saved_as;
-
-saved_as! {
-    Arc<str> => String: |text| text.to_string(), Self::from;
-    Box<str> => String: |text| text.to_string(), Self::from;
-    Duration => (u64, u32): |time| (time.as_secs(), time.subsec_nanos()), |(seconds, nanos)| {
-        Self::from_secs(seconds).saturating_add(Self::from_nanos(nanos.into()))
-    };
-}
-
 impl<T: Persist> Persist for Box<T> {
-    fn write(&self, out: &mut Writer) {
-        T::write(self, out);
+    fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        Stored::<T>(self).serialize(out)
     }
 
     fn read(value: &Value) -> Result<Self, Mismatch> {
@@ -93,13 +103,12 @@ impl<T: Persist> Persist for Box<T> {
     }
 }
 
-/// `None` is null. An option in an option is put in a list, which keeps the two apart.
+/// `None` is null. An option inside another is wrapped in a list, so `Some(None)` is `[null]`.
 impl<T: Persist> Persist for Option<T> {
-    fn write(&self, out: &mut Writer) {
+    fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match self {
-            None => out.scalar(&()),
-            Some(inner) if T::if_missing().is_some() => out.list(|out| inner.write(out)),
-            Some(inner) => inner.write(out),
+            Some(inner) if T::if_missing().is_some() => [Stored(inner)].serialize(out),
+            _ => self.as_ref().map(Stored).serialize(out),
         }
     }
 
@@ -120,23 +129,14 @@ impl<T: Persist> Persist for Option<T> {
     }
 }
 
-fn read_list<T: Persist, List: FromIterator<T>>(value: &Value) -> Result<List, Mismatch> {
-    value
-        .as_array()
-        .ok_or_else(|| Mismatch::expected("a list", value))?
-        .iter()
-        .map(T::read)
-        .collect()
-}
-
 impl<T: Persist, const N: usize> Persist for [T; N] {
-    fn write(&self, out: &mut Writer) {
-        out.list(|out| self.iter().for_each(|item| item.write(out)));
+    fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(self.iter().map(Stored))
     }
 
     fn read(value: &Value) -> Result<Self, Mismatch> {
-        let items: Vec<T> = read_list(value)?;
-        items.try_into().map_err(|_| Mismatch::expected(&format!("a list of {N}"), value))
+        let wrong_length = |_| Mismatch::expected(&format!("a list of {N}"), value);
+        Vec::read(value)?.try_into().map_err(wrong_length)
     }
 
     fn visit_entities(&mut self, visit: Visit) {
@@ -144,22 +144,48 @@ impl<T: Persist, const N: usize> Persist for [T; N] {
     }
 }
 
-/// A collection is a list of its items, and a map's items are pairs.
+/// Every entity that is not saved becomes `Entity::DANGLING`, so a map or a set would keep only one
+/// such key. This gives each later one a dead entity of its own, which is also stored as null.
+fn keep_distinct(key: &mut impl Persist, taken: &mut BTreeSet<Entity>) {
+    key.visit_entities(&mut |entity| {
+        let mut generation = taken.len() as u64;
+        while entity.id() == u32::MAX
+            && StableId::behind(*entity).is_none()
+            && !taken.insert(*entity)
+        {
+            *entity =
+                Entity::from_bits(generation << 32 | u64::from(u32::MAX)).expect("it is not 0");
+            generation += 1;
+        }
+    });
+}
+
+/// A collection is a list of its items, and a map's items are pairs. `$key` binds an item's key.
 macro_rules! collections {
-    ($(<$($P:ident $(: $first:ident $(+ $bound:ident)*)?),*> $Collection:ty, $Item:ty, $write:expr;)*) => {$(
-        impl<$($P $(: $first $(+ $bound)*)?),*> Persist for $Collection {
-            fn write(&self, out: &mut Writer) {
-                out.list(|out| self.iter().for_each(|item| $write(item, out)));
+    ($([$($parameters:tt)*] $Collection:ty, $Item:ty, $stored:expr $(, $key:ident in $item:tt)?;)*) => {$(
+        #[allow(unused_mut, unused_variables, reason = "a list has no keys")]
+        impl<$($parameters)*> Persist for $Collection {
+            fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                out.collect_seq(self.iter().map($stored))
             }
 
             fn read(value: &Value) -> Result<Self, Mismatch> {
-                read_list::<$Item, Self>(value)
+                let items = value.as_array().ok_or_else(|| Mismatch::expected("a list", value))?;
+                let mut taken = BTreeSet::<Entity>::new();
+                let read = |item| {
+                    let mut item = <$Item>::read(item)?;
+                    $(let $item = &mut item; keep_distinct($key, &mut taken);)?
+                    Ok(item)
+                };
+                items.iter().map(read).collect()
             }
 
             fn visit_entities(&mut self, visit: Visit) {
-                // It is rebuilt, as a key may change. A vector keeps its memory.
+                // The collection is rebuilt, because a key may change. A vector keeps its memory.
+                let mut taken = BTreeSet::<Entity>::new();
                 let visited = |mut item: $Item| {
                     item.visit_entities(visit);
+                    $(let $item = &mut item; keep_distinct($key, &mut taken);)?
                     item
                 };
                 *self = std::mem::take(self).into_iter().map(visited).collect();
@@ -168,31 +194,26 @@ macro_rules! collections {
     )*};
 }
 
-fn write_pair<K: Persist, V: Persist>((key, value): (&K, &V), out: &mut Writer) {
-    out.list(|out| {
-        key.write(out);
-        value.write(out);
-    });
-}
-
 collections! {
-    <T: Persist> Vec<T>, T, T::write;
-    <T: Persist> VecDeque<T>, T, T::write;
-    <T: Persist + Ord> BTreeSet<T>, T, T::write;
-    <T: Persist + Eq + Hash, S: BuildHasher + Default> HashSet<T, S>, T, T::write;
-    <K: Persist + Ord, V: Persist> BTreeMap<K, V>, (K, V), write_pair;
-    <K: Persist + Eq + Hash, V: Persist, S: BuildHasher + Default> HashMap<K, V, S>, (K, V), write_pair;
+    [T: Persist] Vec<T>, T, Stored;
+    [T: Persist] VecDeque<T>, T, Stored;
+    [T: Persist + Ord] BTreeSet<T>, T, Stored, key in key;
+    [T: Persist + Eq + Hash, H: BuildHasher + Default] HashSet<T, H>, T, Stored, key in key;
+    [K: Persist + Ord, V: Persist]
+        BTreeMap<K, V>, (K, V), |(k, v)| (Stored(k), Stored(v)), key in (key, _);
+    [K: Persist + Eq + Hash, V: Persist, H: BuildHasher + Default]
+        HashMap<K, V, H>, (K, V), |(k, v)| (Stored(k), Stored(v)), key in (key, _);
 }
 
 macro_rules! tuples {
     ($(($($T:ident $at:tt)*))*) => {$(
         impl<$($T: Persist),*> Persist for ($($T,)*) {
-            fn write(&self, out: &mut Writer) {
-                out.list(|out| { $(self.$at.write(out);)* });
+            fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                ($(Stored(&self.$at),)*).serialize(out)
             }
 
             fn read(value: &Value) -> Result<Self, Mismatch> {
-                Ok(($(Field::at(value, $at)?.read($T::read, $T::if_missing)?,)*))
+                Ok(($(Field::At($at).read(value, $T::read, $T::if_missing)?,)*))
             }
 
             fn visit_entities(&mut self, visit: Visit) {

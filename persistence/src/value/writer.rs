@@ -1,126 +1,88 @@
-//! Writing a value as JSON text.
+//! Writes values as JSON text with serde, and enforces the limits on their size and depth.
 
+use std::io;
 use std::ops::Range;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde::{Serialize, Serializer};
 
-use super::erased::AnyValue;
+use super::Persist;
 
-/// The parser stops at 128 levels, and an export adds a few.
+/// serde_json's parser stops at 128 levels, and an export adds a few around each value.
 const MAX_DEPTH: usize = 100;
 
-/// Takes JSON values, and puts the commas between them.
-#[derive(Default)]
-pub struct Writer {
-    bytes: Vec<u8>,
-    depth: usize,
-    failure: Option<String>,
+/// Implements `Serialize` with a value's stored form. The derive cannot implement it on the type
+/// itself, because the game may derive `Serialize` there too, for another purpose.
+pub struct Stored<'a, T>(pub &'a T);
+
+impl<T: Persist> Serialize for Stored<'_, T> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(bound = "T: Persist")]
+        struct Versioned<'a, T> {
+            #[serde(rename = "@version")]
+            version: u32,
+            #[serde(serialize_with = "T::write")]
+            value: &'a T,
+        }
+
+        match T::VERSION {
+            1 => self.0.write(out),
+            version => Versioned { version, value: self.0 }.serialize(out),
+        }
+    }
 }
 
+/// The part of [`Persist`] that writes, in a form that works behind `dyn`.
+pub(crate) trait Encode {
+    fn encode(&self, out: &mut Json) -> serde_json::Result<()>;
+}
+
+impl<T: Persist> Encode for T {
+    fn encode(&self, out: &mut Json) -> serde_json::Result<()> {
+        Stored(self).serialize(out)
+    }
+}
+
+pub(crate) type Json<'a> = serde_json::Serializer<&'a mut Vec<u8>, DepthLimit>;
+
+/// One buffer for the JSON of many values, so that a batch allocates once.
+#[derive(Default)]
+pub(crate) struct Writer(Vec<u8>);
+
 impl Writer {
-    /// A string.
-    pub fn text(&mut self, text: &str) {
-        self.scalar(&text);
+    /// Appends a value and returns its place in the buffer, or else why it cannot be saved.
+    pub fn append(&mut self, value: &dyn Encode, max_mib: usize) -> Result<Range<usize>, String> {
+        let start = self.0.len();
+        let cause = match value.encode(&mut Json::with_formatter(&mut self.0, DepthLimit(0))) {
+            Err(cause) => cause.to_string(),
+            Ok(()) if self.0.len() - start > max_mib << 20 => format!("it is over {max_mib} MiB"),
+            Ok(()) => return Ok(start..self.0.len()),
+        };
+        self.0.truncate(start);
+        Err(cause)
     }
 
-    /// A list of whatever `items` writes.
-    pub fn list(&mut self, items: impl FnOnce(&mut Self)) {
-        self.group(*b"[]", items);
+    pub fn finish(self) -> String {
+        String::from_utf8(self.0).expect("JSON is UTF-8")
     }
+}
 
-    /// An object. `entries` writes a [`key`](Self::key) before each value.
-    pub fn object(&mut self, entries: impl FnOnce(&mut Self)) {
-        self.group(*b"{}", entries);
-    }
+/// serde_json's compact format, with a count of the open brackets.
+pub(crate) struct DepthLimit(usize);
 
-    /// The name of the value that follows.
-    pub fn key(&mut self, key: &str) {
-        self.text(key);
-        self.bytes.push(b':');
-    }
-
-    /// A value with its type's version, which is left out if it is 1.
-    pub fn versioned(&mut self, version: u32, value: impl FnOnce(&mut Self)) {
-        if version == 1 {
-            return value(self);
-        }
-        self.object(|out| {
-            out.key("@version");
-            out.scalar(&version);
-            out.key("value");
-            value(out);
-        });
-    }
-
-    /// A value as serde writes it. One that serde could not read back is refused.
-    pub fn serde<T: Serialize + DeserializeOwned>(&mut self, value: &T) {
-        match super::foreign::to_json(value) {
-            Ok(json) => self.json(&json),
-            Err(cause) => self.failure = Some(cause),
-        }
-    }
-
-    fn json(&mut self, value: &Value) {
-        match value {
-            Value::Array(items) => self.list(|out| items.iter().for_each(|item| out.json(item))),
-            Value::Object(entries) => self.object(|out| {
-                for (key, value) in entries {
-                    out.key(key);
-                    out.json(value);
-                }
-            }),
-            scalar => self.scalar(scalar),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn scalar(&mut self, value: &impl Serialize) {
-        self.separate();
-        // A scalar always serialises, and a vector takes it.
-        let _ = serde_json::to_writer(&mut self.bytes, value);
-    }
-
-    #[inline]
-    fn separate(&mut self) {
-        if self.depth > 0 && !matches!(self.bytes.last(), Some(b'[' | b'{' | b':')) {
-            self.bytes.push(b',');
-        }
-    }
-
-    fn group(&mut self, [open, close]: [u8; 2], contents: impl FnOnce(&mut Self)) {
-        if self.depth == MAX_DEPTH {
-            self.failure = Some(format!("it is nested over {MAX_DEPTH} deep"));
-            return;
-        }
-        self.separate();
-        self.bytes.push(open);
-        self.depth += 1;
-        contents(self);
-        self.depth -= 1;
-        self.bytes.push(close);
-    }
-
-    /// Appends a whole value and says where it is, or else why it cannot be saved.
-    pub(crate) fn append(
-        &mut self,
-        value: &dyn AnyValue,
-        max_mib: usize,
-    ) -> Result<Range<usize>, String> {
-        let start = self.bytes.len();
-        value.encode(self);
-        let too_long = self.bytes.len() - start > max_mib << 20;
-        match self.failure.take().or(too_long.then(|| format!("it is over {max_mib} MiB"))) {
-            None => Ok(start..self.bytes.len()),
-            Some(cause) => {
-                self.bytes.truncate(start);
-                Err(cause)
+macro_rules! brackets {
+    ($($method:ident $bracket:literal $step:literal;)*) => {$(
+        #[inline]
+        fn $method<W: io::Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
+            self.0 = self.0.wrapping_add_signed($step);
+            match self.0 {
+                ..=MAX_DEPTH => out.write_all($bracket),
+                _ => Err(io::Error::other(format!("it is nested over {MAX_DEPTH} deep"))),
             }
         }
-    }
+    )*};
+}
 
-    pub(crate) fn finish(self) -> String {
-        String::from_utf8(self.bytes).expect("JSON is UTF-8")
-    }
+impl serde_json::ser::Formatter for DepthLimit {
+    brackets!(begin_array b"[" 1; end_array b"]" -1; begin_object b"{" 1; end_object b"}" -1;);
 }

@@ -25,6 +25,7 @@ mod archives;
 mod belongings;
 #[cfg(feature = "postgres")]
 mod cluster;
+mod encoding;
 mod evolution;
 #[cfg(feature = "postgres")]
 mod failover;

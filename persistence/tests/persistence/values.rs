@@ -1,6 +1,6 @@
 //! Every kind of value comes back as it was.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
@@ -126,4 +126,31 @@ fn serde_fields_that_json_cannot_hold_survive_a_restart(db: &Db) {
     assert_eq!(format!("{:?}", app.resource::<Foreign>()), format!("{value:?}"));
     assert_eq!(app.resource::<Plain>(), &plain);
     assert_eq!(db.count("components WHERE value LIKE '%@ron%'"), 1, "what JSON holds stays JSON");
+}
+
+#[test]
+fn a_map_or_a_set_keeps_every_key_that_is_an_unsaved_entity() {
+    #[derive(Clone, PartialEq, Persist)]
+    struct Threat(HashMap<Entity, u32>, BTreeSet<Entity>);
+
+    let db = Db::sqlite();
+    let start = || {
+        let mut app = game();
+        app.persist::<Threat>().open_saves(&db.location).unwrap().tick().unwrap();
+        app
+    };
+    let mut app = start();
+    let keys = [app.spawn(()), app.spawn(()), app.spawn(()), app.spawn((Saved, Bag))];
+    app.insert_resource(Threat(keys.into_iter().zip(1..).collect(), keys.into())).tick().unwrap();
+    for added in 5..7 {
+        drop(app);
+        app = start();
+        let (bag, stranger) = (app.the::<Bag>(), app.spawn(()));
+        let Threat(map, set) = app.resource_mut();
+        assert_eq!(BTreeSet::from_iter(map.values().copied()), (1..added).collect());
+        assert_eq!((map[&bag], set.len()), (4, map.len()));
+        map.insert(stranger, added);
+        set.insert(stranger);
+        app.tick().unwrap();
+    }
 }

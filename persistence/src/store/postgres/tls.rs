@@ -117,9 +117,10 @@ impl Tls {
 fn read_pem<T: PemObject>(option: &str, file: &str) -> Result<Vec<T>, String> {
     let unreadable = |cause: &dyn std::fmt::Display| format!("{option} {file:?}: {cause}");
     let pem = std::fs::read(file).map_err(|cause| unreadable(&cause))?;
-    let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem);
-    let all: Vec<_> =
-        T::pem_slice_iter(pem).collect::<Result<_, _>>().map_err(|cause| unreadable(&cause))?;
+    let pem = hecaton::text::decode_lossy(&pem);
+    let all: Vec<_> = T::pem_slice_iter(pem.as_bytes())
+        .collect::<Result<_, _>>()
+        .map_err(|cause| unreadable(&cause))?;
     if all.is_empty() {
         Err(unreadable(&"it is not that kind of PEM file, or is encrypted"))
     } else {
