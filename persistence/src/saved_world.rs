@@ -5,30 +5,30 @@ use std::path::Path;
 
 use ahash::AHashMap;
 use hecaton::hecs::Entity;
-use hecaton::{Clock, Edit, Resources, Tick};
+use hecaton::{Clock, Edit, Parent, Resources, Tick};
 use serde_json::Value;
 
 use crate::archive::lines;
 use crate::entry::{EntityEntry, Entry, ZoneEntry};
 use crate::tracker::arrivals::{decode, fill, resolve};
+use crate::tracker::carried::world_transform;
 use crate::tracker::holdings::{Holdings, Place};
 use crate::tracker::source::{Dead, Source};
-use crate::tracker::types::SavedTypes;
-use crate::value::Writer;
+use crate::tracker::types::{Decoded, SavedTypes, WORLD_TRANSFORM};
+use crate::tracker::unknown_fields::{UnknownFields, to_json};
 use crate::value::erased::AnyValue;
-use crate::value::{MAX_VALUE_MIB, parse};
 use crate::{BelongsTo, Error, Saved, Saves, StableId};
 
 const ROOT: StableId = StableId(0);
 /// Lists the saved types that were no resource, which tells those from the types of a later build.
 const ABSENT: &str = "@absent";
 
-/// The resource that carries what this build does not know from a load to the next save. Ids stay
-/// the same too, as unknown components may hold them.
+/// The resource that keeps what this build does not know from a load to the next save. Ids stay the
+/// same too, as unknown components and fields may hold them.
 #[derive(Default)]
-struct Carried {
-    entities: AHashMap<Entity, (StableId, Vec<(String, Value)>)>,
-    resources: Vec<(String, Value)>,
+struct Loaded {
+    entities: AHashMap<Entity, (StableId, Decoded)>,
+    resources: Decoded,
     last_id: u64,
 }
 
@@ -80,28 +80,35 @@ impl SavedWorld {
             holdings.nodes.get(*entity).is_some_and(|it| it.place == Place::Kept(ROOT))
         });
 
-        let mut carried = resources.remove::<Carried>().unwrap_or_default();
-        let mut known = std::mem::take(&mut carried.entities);
+        let mut loaded = resources.remove::<Loaded>().unwrap_or_default();
+        let mut known = std::mem::take(&mut loaded.entities);
         for &entity in &kept {
             let entry = known.remove(&entity).unwrap_or_else(|| {
-                carried.last_id += 1;
-                (StableId(carried.last_id), Vec::new())
+                loaded.last_id += 1;
+                (StableId(loaded.last_id), Decoded::default())
             });
-            carried.entities.insert(entity, entry);
+            loaded.entities.insert(entity, entry);
         }
         let (mut entities, mut failure) = (Vec::new(), Ok(()));
         for entity in [None].into_iter().chain(kept.into_iter().map(Some)) {
-            let (id, unknown) = match entity {
-                None => (ROOT, &carried.resources),
-                Some(entity) => (carried.entities[&entity].0, &carried.entities[&entity].1),
+            let (id, stored) = match entity {
+                None => (ROOT, &loaded.resources),
+                Some(entity) => (loaded.entities[&entity].0, &loaded.entities[&entity].1),
             };
-            let mut components: BTreeMap<_, _> = unknown.iter().cloned().collect();
-            for saved_type in &types.all {
+            let mut components: BTreeMap<_, _> = stored.unknown.iter().cloned().collect();
+            let is_unsaved = |parent: &Parent| !loaded.entities.contains_key(&parent.0);
+            if let Some(child) = entity.filter(|&it| edit.get(it).is_some_and(is_unsaved))
+                && let Some(place) = world_transform(child, edit, &Dead::default())
+            {
+                components.extend(to_json(&place).map(|json| (WORLD_TRANSFORM.into(), json)));
+            }
+            for (kind, saved_type) in types.all.iter().enumerate() {
+                let fields = stored.unknown_fields.iter().find(|it| it.0 == kind).map(|it| &it.1);
                 let value = match entity {
                     None => saved_type.resource_mut(resources).map(|value| value.boxed()),
                     Some(it) => saved_type.component(Source::Alive(edit, it)).map(AnyValue::boxed),
                 };
-                match value.map(|value| to_json(value, &carried)) {
+                match value.map(|value| encode(value, fields, &loaded)) {
                     Some(Ok(value)) => drop(components.insert(saved_type.part.name.into(), value)),
                     Some(Err(cause)) => {
                         let owner =
@@ -121,8 +128,8 @@ impl SavedWorld {
             entities.push(EntityEntry { id, root: ROOT, components });
         }
         let (tick, last_id) =
-            (resources.get().map(Clock::tick).unwrap_or_default(), carried.last_id);
-        resources.insert(carried);
+            (resources.get().map(Clock::tick).unwrap_or_default(), loaded.last_id);
+        resources.insert(loaded);
         failure.map(|()| Self { place: "the saved world".into(), tick, last_id, entities })
     }
 
@@ -134,12 +141,12 @@ impl SavedWorld {
         marked(edit).into_iter().for_each(|entity| drop(edit.despawn(entity)));
         let ids = decoded.iter().map(|&(id, _)| id).filter(|&id| id != ROOT);
         let entities: AHashMap<_, _> = ids.map(|id| (id, edit.spawn(()))).collect();
-        let mut carried = Carried { last_id: self.last_id, ..Carried::default() };
+        let mut loaded = Loaded { last_id: self.last_id, ..Loaded::default() };
         for (id, mut decoded) in decoded {
             resolve(&mut decoded, &entities);
             if let Some(&entity) = entities.get(&id) {
-                fill(entity, types.bundle(&decoded.values), edit);
-                carried.entities.insert(entity, (id, decoded.unknown));
+                fill(entity, types.bundle(&decoded.values), decoded.world_transform, edit);
+                loaded.entities.insert(entity, (id, Decoded { values: Vec::new(), ..decoded }));
             } else {
                 let lists = decoded.unknown.iter().filter(|(name, _)| name == ABSENT);
                 let absent = lists.filter_map(|(_, list)| list.as_array()).flatten();
@@ -147,10 +154,10 @@ impl SavedWorld {
                     saved_type.entry.remove_resource(resources);
                 }
                 types.insert_resources(&decoded.values, resources);
-                carried.resources = decoded.unknown;
+                loaded.resources = Decoded { values: Vec::new(), ..decoded };
             }
         }
-        resources.insert(carried);
+        resources.insert(loaded);
         resources.get_or_insert_with(Clock::default).set_tick(self.tick);
         Ok(())
     }
@@ -190,12 +197,17 @@ impl SavedWorld {
     }
 }
 
-fn to_json(mut value: Box<dyn AnyValue>, carried: &Carried) -> Result<Value, String> {
+fn encode(
+    mut value: Box<dyn AnyValue>,
+    unknown_fields: Option<&UnknownFields>,
+    loaded: &Loaded,
+) -> Result<Value, String> {
     value.visit(&mut |entity| {
-        let id = StableId::behind(*entity).or(carried.entities.get(entity).map(|known| known.0));
+        let id = StableId::behind(*entity).or(loaded.entities.get(entity).map(|known| known.0));
         *entity = id.map_or(Entity::DANGLING, StableId::stand_in);
     });
-    let mut out = Writer::default();
-    out.append(&*value, MAX_VALUE_MIB)?;
-    Ok(parse(out.finish().as_bytes()))
+    match unknown_fields {
+        Some(fields) => to_json(&*fields.added_to(&*value)),
+        None => to_json(&*value),
+    }
 }

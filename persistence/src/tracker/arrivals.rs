@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ahash::{AHashMap, AHashSet};
 use hecaton::hecs::{Entity, EntityBuilder};
-use hecaton::{Clock, Edit, Parent};
+use hecaton::{Clock, Edit, Parent, Transform};
 
 use super::Tracker;
 use super::holdings::Node;
@@ -48,11 +48,21 @@ pub(crate) fn resolve(decoded: &mut Decoded, entities: &AHashMap<StableId, Entit
     }
 }
 
-/// Gives an entity its saved components. It loses a parent that is not here, which would end it.
-pub(crate) fn fill(entity: Entity, mut components: EntityBuilder, edit: &mut Edit) {
+/// Gives an entity its saved components. The engine despawns a child whose parent is not here, so
+/// such a child becomes a root, at its world transform.
+pub(crate) fn fill(
+    entity: Entity,
+    mut components: EntityBuilder,
+    world_transform: Option<Transform>,
+    edit: &mut Edit,
+) {
     let _ = edit.insert(entity, components.add(Saved).build());
     if edit.get::<Parent>(entity).is_some_and(|parent| !edit.contains(parent.0)) {
         edit.remove::<Parent>(entity);
+        edit.get_mut(entity)
+            .zip(world_transform)
+            .into_iter()
+            .for_each(|(local, world)| *local = world);
     }
 }
 
@@ -75,6 +85,7 @@ impl Tracker {
         self.restore(leased, edit, queue).inspect_err(|error| queue.halt(error.clone()))
     }
 
+    /// Loads the zone's own entities and its resources.
     fn restore(
         &mut self,
         leased: LeasedZone,
@@ -112,7 +123,7 @@ impl Tracker {
         self.resource_edits.push(Box::new(move |all| types.insert_resources(&values, all)));
     }
 
-    /// `root` is the character or the zone, which is among `decoded` unless it is new.
+    /// Spawns what was loaded. `root` is the character or the zone, which is among `decoded` unless it is new.
     fn arrive(
         &mut self,
         decoded: Vec<(StableId, Decoded)>,
@@ -134,7 +145,11 @@ impl Tracker {
             if entity == RESOURCES {
                 self.insert_resources(decoded.values.clone());
             } else {
-                fill(entity, self.types.bundle(&decoded.values), edit);
+                fill(entity, self.types.bundle(&decoded.values), decoded.world_transform, edit);
+                self.carried.extend(decoded.world_transform.map(|saved| (entity, Some(saved))));
+            }
+            if !decoded.unknown_fields.is_empty() {
+                self.unknown_fields.insert(id, decoded.unknown_fields);
             }
             // What had a former name is saved anew, in the same batch as that name's removal.
             decoded.values.retain(|(kind, _)| !decoded.renamed.iter().any(|old| old.0 == *kind));
@@ -164,6 +179,7 @@ impl Tracker {
         }
     }
 
+    /// Makes `entity` the character that was loaded, or a new one if none is `stored`.
     fn enter(
         &mut self,
         entity: Entity,
@@ -203,7 +219,7 @@ impl Tracker {
         self.holdings.nodes.insert(entity, Node::new(Some(id), root, Some(Name::clone(&name))));
         self.entities.insert(id, entity);
         self.baselines.insert(entity, Vec::new());
-        self.named.push(entity);
+        self.newly_saved.push(entity);
         edit.remove::<Login>(entity);
         edit.remove::<LoginFailed>(entity);
         edit.remove::<HandedOff>(entity);

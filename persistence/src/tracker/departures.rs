@@ -13,15 +13,16 @@ use crate::queue::{Durability, SaveQueue};
 use crate::{Character, Error, HandOff, HandedOff, Login, RecentRecords, Saved, StableId};
 
 impl Tracker {
-    /// Refuses a tick in which a character left with its last changes unknown, as saving the rest
-    /// could copy what it gave away. So too if a stranger now has a saved entity's handle.
+    /// Refuses a tick in which a character was despawned with no tombstone, as saving the rest could
+    /// copy what it gave away. It also refuses one in which the world was replaced, and another
+    /// entity now has a saved entity's handle.
     pub(super) fn check_departures(
         &self,
         vanished: Vec<Entity>,
         edit: &Edit,
         dead: &Dead,
     ) -> Result<(), Error> {
-        // The feed does not report one that came and went.
+        // The feed does not report an entity that was loaded and despawned between its scans.
         let arrivals = self.baselines.keys().filter(|&&it| Source::of(it, edit, dead).is_none());
         let matters = |&entity: &Entity| {
             (self.holdings.nodes.get(entity))
@@ -61,6 +62,7 @@ impl Tracker {
             self.references.forget(entity, None);
             if let Some(id) = node.id {
                 self.entities.remove(&id);
+                self.unknown_fields.remove(&id);
                 moves.insert(entity, id.stand_in());
             }
             match node.place {

@@ -1,5 +1,5 @@
-//! Bringing back what the engine despawned with a parent, such as a character who logged out, while
-//! what it belongs to stays.
+//! Loading a child again after the engine has despawned it with its parent, such as a character who
+//! logged out, although its owner is still here.
 
 use ahash::AHashMap;
 use hecaton::Edit;
@@ -41,7 +41,9 @@ impl Tracker {
                 self.references.note(new, *kind, &self.targets);
                 self.targets.clear();
             }
-            fill(new, self.types.bundle(&values), edit);
+            let world_transform = self.carried.remove(&old).flatten();
+            self.carried.insert(new, world_transform);
+            fill(new, self.types.bundle(&values), world_transform, edit);
             self.holdings.nodes.insert(new, Node::new(Some(id), root, None));
             self.entities.insert(id, new);
             self.baselines.insert(new, values);

@@ -10,6 +10,7 @@ use super::table::Table;
 use crate::queue::messages::Name;
 use crate::{BelongsTo, Character, HandOff, Login, LoginFailed, Saved, StableId};
 
+/// With whom an entity is saved.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Place {
     /// With this character or zone.
@@ -32,13 +33,14 @@ enum Fate {
     Stays,
     LogsOut,
     /// It was despawned with an ancestor, which is deleted from the save.
-    FellWithParent,
+    DeletedWithParent,
     /// It was despawned with an ancestor that logged out, was unloaded, or is not saved.
     Dropped,
     Despawned,
     Unmarked,
 }
 
+/// What is known of one entity that is marked to be saved.
 pub(crate) struct Node {
     pub id: Option<StableId>,
     /// Where the save has it.
@@ -48,7 +50,7 @@ pub(crate) struct Node {
     /// The last round in which all of its components were compared with the save.
     pub compared_in: u64,
     fate: Fate,
-    holder: Option<Entity>,
+    pub holder: Option<Entity>,
     /// Whether the holder is named by `BelongsTo`, and not by `Parent`.
     is_owned: bool,
     /// It was saved, and then given to something that is not, such as a character who has left.
@@ -131,6 +133,7 @@ impl Holdings {
                 path.extend(self.held.get(entity));
             }
         }
+        // Each walks up its holders to one whose place is known, and passes that place back down.
         for &start in &affected {
             let mut entity = start;
             let mut place = loop {
@@ -152,7 +155,7 @@ impl Holdings {
             for entity in path.drain(..).rev() {
                 let Some(node) = self.nodes.get_mut(entity) else { continue };
                 place = match (node.fate, place) {
-                    (Fate::FellWithParent, Place::Kept(_) | Place::Unsaved) => Place::Destroyed,
+                    (Fate::DeletedWithParent, Place::Kept(_) | Place::Unsaved) => Place::Destroyed,
                     (Fate::Dropped, Place::Unsaved) => Place::Destroyed,
                     _ => place,
                 };
@@ -162,15 +165,15 @@ impl Holdings {
         (affected, circle)
     }
 
-    /// Tells the two kinds of fall apart, by the ancestor that each began with.
+    /// Tells [`Fate::Dropped`] from [`Fate::DeletedWithParent`], by the highest despawned ancestor.
     fn find_dropped(&mut self, dead: &Dead) {
         let (mut verdicts, mut path) = (AHashMap::new(), Vec::new());
         for tombstone in dead.values().filter(|tombstone| tombstone.with_parent) {
             let mut top = tombstone.entity;
             while !verdicts.contains_key(&top)
-                && let Some(fallen) = dead.get(&top).filter(|fallen| fallen.with_parent)
-                && fallen.get::<Character>().is_none()
-                && let Some(&Parent(parent)) = fallen.get()
+                && let Some(child) = dead.get(&top).filter(|child| child.with_parent)
+                && child.get::<Character>().is_none()
+                && let Some(&Parent(parent)) = child.get()
             {
                 verdicts.insert(top, false);
                 path.push(std::mem::replace(&mut top, parent));
@@ -181,7 +184,7 @@ impl Holdings {
             for entity in path.drain(..).filter(|_| is_dropped) {
                 verdicts.insert(entity, true);
                 if let Some(node) = self.nodes.get_mut(entity)
-                    && node.fate == Fate::FellWithParent
+                    && node.fate == Fate::DeletedWithParent
                 {
                     node.fate = Fate::Dropped;
                 }
@@ -210,6 +213,7 @@ impl Holdings {
         })
     }
 
+    /// Reads an entity's marks and holder from the world into its node.
     fn observe(&mut self, entity: Entity, edit: &Edit, dead: &Dead) {
         let owner_of = |source: Source| source.get::<BelongsTo>().map(|owner| owner.0);
         let is_unsaved = |owner| {
@@ -233,7 +237,7 @@ impl Holdings {
             _ if node.character.is_some() => Fate::LogsOut,
             Some(Source::Alive(..)) if marked => Fate::Stays,
             Some(Source::Alive(..)) => Fate::Unmarked,
-            Some(Source::Dead(tombstone)) if tombstone.with_parent => Fate::FellWithParent,
+            Some(Source::Dead(tombstone)) if tombstone.with_parent => Fate::DeletedWithParent,
             _ => Fate::Despawned,
         };
         let source = source.filter(|_| node.character.is_none());

@@ -1,7 +1,12 @@
 //! The world's side of saving: it turns what happened to entities into unsaved changes, and what
 //! was loaded into entities. It does no I/O.
+//!
+//! Each tick has one *round*: [`Tracker::begin_round`] works out who holds what, [`Tracker::collect`]
+//! copies the changes of each saved type, and [`Tracker::unload`] takes out those who have left.
+//! Wherever a copy refers to an entity, that is replaced by its *stand-in*, which holds its stable id.
 
 pub(crate) mod arrivals;
+pub(crate) mod carried;
 mod departures;
 mod dropped;
 pub(crate) mod holdings;
@@ -10,16 +15,18 @@ mod references;
 pub(crate) mod source;
 mod table;
 pub(crate) mod types;
+pub(crate) mod unknown_fields;
 
 use std::collections::{BTreeMap, VecDeque};
 
 use ahash::AHashMap;
 use hecaton::hecs::Entity;
-use hecaton::{Changes, Edit, Parent, Resources, Tick, Tracked};
+use hecaton::{Changes, Edit, Parent, Resources, Tick, Tracked, Transform};
 use holdings::{Holdings, Place};
 use references::{RESOURCES, References};
 use source::{Dead, Source};
 use types::{SavedTypes, TypeIndex, Values};
+use unknown_fields::UnknownFields;
 
 use crate::queue::unsaved::{NewRecord, Unsaved};
 use crate::queue::{Receipt, SaveQueue};
@@ -49,19 +56,25 @@ pub(crate) struct Tracker {
     lease_number: Option<usize>,
     round: u64,
     references: References,
-    /// Entities that the change feed cannot speak for: it has not seen them, or they are new here.
+    /// Entities that are new to the save or to this world, with their components as the save has
+    /// them. They are compared whole, as the change feed does not know what the save has.
     baselines: BTreeMap<Entity, Values>,
     /// By type, the resource as it was last collected.
     resources: Vec<Option<Box<dyn AnyValue>>>,
     /// The resources that the first load lacked, as of the first round. A reload starts from them.
     initial_resources: Values,
-    /// Entities that have just got an id, which values that refer to them were saved without.
-    named: Vec<Entity>,
+    /// Entities that have just got an id. Values that refer to them were saved without it.
+    newly_saved: Vec<Entity>,
     /// Entities that are forgotten at the end of this round.
     departing: Vec<Entity>,
-    /// Entities that fell with a parent, and come back at the end of this round.
+    /// Entities that were despawned with a parent, and are loaded again at the end of this round.
     dropped: Vec<(Entity, Values)>,
     hand_offs: VecDeque<(Entity, HandedOff, Receipt)>,
+    /// Children that may be saved apart from their parents, with their world transforms in the save.
+    carried: BTreeMap<Entity, Option<Transform>>,
+    /// By entity and type, for the few values that have any.
+    unknown_fields: AHashMap<StableId, Vec<(TypeIndex, UnknownFields)>>,
+    /// Scratch space for the entities that one value refers to.
     targets: Vec<Entity>,
 }
 
@@ -97,9 +110,16 @@ impl Tracker {
         unsaved: &mut Unsaved,
     ) {
         let slot = unsaved.slot(id, self.types.all[kind].part.name);
-        match (value, &mut *slot) {
-            (Some(value), Some(old)) => value.copy_to(&mut **old),
-            _ => *slot = value.map(AnyValue::boxed),
+        let unknown = self.unknown_fields.get_mut(&id);
+        let unknown = unknown.and_then(|all| Some((all.iter().position(|it| it.0 == kind)?, all)));
+        match (value, unknown, &mut *slot) {
+            (Some(value), None, Some(old)) => value.copy_to(&mut **old),
+            (Some(value), None, None) => *slot = Some(value.boxed()),
+            (Some(value), Some((at, all)), _) => *slot = Some(all[at].1.added_to(value)),
+            (None, unknown, _) => {
+                unknown.into_iter().for_each(|(at, all)| _ = all.swap_remove(at));
+                *slot = None;
+            }
         }
         let mut targets = std::mem::take(&mut self.targets);
         if let Some(copy) = slot {
@@ -136,7 +156,8 @@ impl Tracker {
             *queue.batcher.unsaved.slot(id, name) = None;
         }
         let mut touched = std::mem::take(&mut self.touched);
-        // The feed does not report a mark that came and went, so arrivals are looked at twice.
+        // The feed would miss a `Saved` that loading added and the game removed before the feed's next
+        // scan. So what has just been loaded is looked at in the next round too.
         self.touched.extend(self.baselines.keys());
         touched.extend(dead.keys().chain(self.baselines.keys()));
         touched.sort_unstable();
@@ -160,6 +181,7 @@ impl Tracker {
             }
         }
         self.collect_referrers(edit, unsaved);
+        self.collect_carried(&affected, edit, &dead, unsaved);
         circle.map_or(Ok(()), |entity| {
             Err(Error::Invalid(format!(
                 "{entity:?} belongs to itself, so it is saved with the zone: check BelongsTo"
@@ -167,6 +189,7 @@ impl Tracker {
         })
     }
 
+    /// Acts on an entity's new [`Place`]: gives it an id, moves it to another root, or logs it out.
     fn place(&mut self, entity: Entity, edit: &Edit, dead: &Dead, queue: &mut SaveQueue) {
         let node = &self.holdings.nodes[entity];
         if matches!(node.place, Place::Leaving(_) | Place::Destroyed) || node.is_unmarked() {
@@ -189,7 +212,7 @@ impl Tracker {
         }
         if is_new {
             self.entities.insert(id, entity);
-            self.named.push(entity);
+            self.newly_saved.push(entity);
         }
         if is_new || dead.contains_key(&entity) {
             self.baselines.entry(entity).or_default();
@@ -199,6 +222,7 @@ impl Tracker {
         }
     }
 
+    /// Deletes an entity from the save if it is destroyed, or is no longer to be saved.
     fn delete_if_lost(&mut self, entity: Entity, unsaved: &mut Unsaved) {
         if let Some(node) = self.holdings.nodes.get_mut(entity)
             && matches!(node.place, Place::Unsaved | Place::Destroyed)
@@ -207,6 +231,7 @@ impl Tracker {
             node.root = None;
             unsaved.delete(id);
             self.entities.remove(&id);
+            self.unknown_fields.remove(&id);
             self.references.forget(entity, None);
         }
     }
@@ -232,9 +257,10 @@ impl Tracker {
         }
     }
 
+    /// Saves again each value that refers to an entity which has just got its id.
     fn collect_referrers(&mut self, edit: &Edit, unsaved: &mut Unsaved) {
         let mut referrers: Vec<_> =
-            self.named.drain(..).flat_map(|named| self.references.referrers(named)).collect();
+            self.newly_saved.drain(..).flat_map(|it| self.references.referrers(it)).collect();
         referrers.sort_unstable();
         referrers.dedup();
         for (holder, kind) in referrers {

@@ -4,14 +4,18 @@ use std::any::Any;
 
 use ahash::AHashMap;
 use hecaton::hecs::{Entity, EntityBuilder};
-use hecaton::{App, Edit, Resources, Tracked, TypeEntry, Types};
+use hecaton::{App, Edit, Resources, Tracked, Transform, TypeEntry, Types};
 use serde_json::Value;
 
 use super::source::Source;
+use super::unknown_fields::UnknownFields;
 use crate::entry::EntityEntry;
 use crate::value::decode;
 use crate::value::erased::{AnyValue, check_name};
 use crate::{Error, Persist};
+
+/// The name of the row that has the world transform of a [carried](super::carried) child.
+pub(crate) const WORLD_TRANSFORM: &str = "@world";
 
 /// A place in [`SavedTypes`]. Types are numbered in the order of the calls to `persist`.
 pub(crate) type TypeIndex = usize;
@@ -83,7 +87,11 @@ pub(crate) struct Decoded {
     pub values: Values,
     /// The former names that values were found under.
     pub renamed: Vec<(TypeIndex, &'static str)>,
+    /// The components of types that this build lacks.
     pub unknown: Vec<(String, Value)>,
+    pub unknown_fields: Vec<(TypeIndex, UnknownFields)>,
+    /// Its `Transform` if its parent is not here.
+    pub world_transform: Option<Transform>,
 }
 
 /// The registry's saved types, by index and by their names in the save.
@@ -142,6 +150,11 @@ impl SavedTypes {
     ) -> Result<Decoded, Error> {
         let mut decoded = Decoded::default();
         for (name, stored) in components {
+            if name == WORLD_TRANSFORM {
+                let unreadable = |cause| Error::unreadable(owner, WORLD_TRANSFORM, cause);
+                decoded.world_transform = Some(decode(&stored).map_err(unreadable)?);
+                continue;
+            }
             let Some((&name, &index)) = self.by_name.get_key_value(name.as_str()) else {
                 decoded.unknown.push((name, stored));
                 continue;
@@ -151,11 +164,19 @@ impl SavedTypes {
                 (part.decode)(&stored).map_err(|cause| Error::unreadable(owner, name, cause))?;
             let is_former = name != part.name;
             decoded.renamed.extend(is_former.then_some((index, name)));
-            match decoded.values.iter_mut().find(|(known, _)| *known == index) {
-                Some(_) if is_former => {}
-                Some((_, former)) => *former = value,
-                None => decoded.values.push((index, value)),
+            if decoded.values.iter().any(|(known, _)| *known == index) {
+                if is_former {
+                    continue;
+                }
+                decoded.values.retain(|(known, _)| *known != index);
+                decoded.unknown_fields.retain(|(known, _)| *known != index);
             }
+            // The engine's types change only with the format.
+            if !name.starts_with("hecaton.") {
+                let fields = UnknownFields::find(&stored, &*value, &|it| (part.decode)(it).is_ok());
+                decoded.unknown_fields.extend(fields.map(|fields| (index, fields)));
+            }
+            decoded.values.push((index, value));
         }
         Ok(decoded)
     }

@@ -23,6 +23,7 @@ macro_rules! on_both {
 
 mod archives;
 mod belongings;
+mod carried;
 #[cfg(feature = "postgres")]
 mod cluster;
 mod encoding;
@@ -38,6 +39,7 @@ mod names;
 mod ownership;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod rollbacks;
 mod saved_worlds;
 mod saving;
 mod scratch;
