@@ -27,7 +27,7 @@ pub(crate) fn views(app: &App) -> (Option<&View>, Option<&View>) {
     (find(false), find(true))
 }
 
-/// Keeps each camera in being while it is needed.
+/// Spawns the default camera while the game has none, and the sun's while there are shadows.
 pub(crate) fn provide_cameras(
     cameras: Query<Entity, (Either<With<Camera>, With<CameraRig>>, Without<SunCamera>)>,
     scenery: Res<Scenery>,

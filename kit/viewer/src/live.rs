@@ -14,7 +14,7 @@ use crate::Notices;
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// Each file's time and length, which tell when it has been written.
-type Stamps = Vec<Option<(SystemTime, u64)>>;
+type FileTimes = Vec<Option<(SystemTime, u64)>>;
 type Loaded = Result<(Model, Graph), hecaton_anim::Error>;
 
 #[derive(Clone)]
@@ -39,11 +39,7 @@ struct Version {
 #[derive(Clone)]
 pub struct LiveModel(Arc<Mutex<Version>>);
 
-impl std::fmt::Debug for LiveModel {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("LiveModel").finish_non_exhaustive()
-    }
-}
+hecaton::opaque_debug!(LiveModel);
 
 impl LiveModel {
     /// Loads a model whose clips are played by name. It adds the viewer's plugin.
@@ -61,11 +57,11 @@ impl LiveModel {
     }
 
     fn watch(app: &mut App, files: Files) -> Result<Self, hecaton_anim::Error> {
-        let (stamps, (model, graph)) = (files.stamps(), files.load()?);
+        let (times, (model, graph)) = (files.times(), files.load()?);
         let shape =
             model.add_shape(app.add_plugin(crate::plugin).add_plugin(plugin).resource_mut())?;
         let live = Self(Arc::new(Mutex::new(Version { model, graph, shape })));
-        let watch = Watch { files, stamps, live: live.clone(), looked: Some(Instant::now()) };
+        let watch = Watch { files, times, live: live.clone(), looked: Some(Instant::now()) };
         app.resource_mut::<Watches>().0.push(watch);
         Ok(live)
     }
@@ -93,10 +89,10 @@ struct Files {
 }
 
 impl Files {
-    fn stamps(&self) -> Stamps {
-        let stamp =
+    fn times(&self) -> FileTimes {
+        let time =
             |path: &Path| path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
-        std::iter::once(&self.model).chain(&self.graph).map(|path| stamp(path)).collect()
+        std::iter::once(&self.model).chain(&self.graph).map(|path| time(path)).collect()
     }
 
     fn load(&self) -> Loaded {
@@ -111,7 +107,7 @@ impl Files {
 
 struct Watch {
     files: Files,
-    stamps: Stamps,
+    times: FileTimes,
     live: LiveModel,
     /// `None` while a task is looking.
     looked: Option<Instant>,
@@ -120,10 +116,10 @@ struct Watch {
 #[derive(Default)]
 struct Watches(Vec<Watch>);
 
-/// What a task found. It loads only if the stamps have changed.
+/// What a background task found. It loads the files only if they have been written.
 struct Look {
     watch: usize,
-    stamps: Stamps,
+    times: FileTimes,
     loaded: Option<Loaded>,
 }
 
@@ -140,10 +136,10 @@ fn reload_models(
     mut drawables: Query<&mut Drawable>,
 ) -> Result {
     while let Some(finished) = tasks.take_finished() {
-        let Look { watch, stamps, loaded } = finished.result?;
+        let Look { watch, times, loaded } = finished.result?;
         let subject = format!("model {watch}");
         let watch = &mut watches.0[watch];
-        (watch.stamps, watch.looked) = (stamps, Some(Instant::now()));
+        (watch.times, watch.looked) = (times, Some(Instant::now()));
         let Some(loaded) = loaded else { continue };
         match loaded.and_then(|(model, graph)| {
             Ok(Version { shape: model.add_shape(&mut assets)?, model, graph })
@@ -163,10 +159,10 @@ fn reload_models(
     }
     for (index, watch) in watches.0.iter_mut().enumerate() {
         if watch.looked.take_if(|looked| looked.elapsed() >= LOOK_EVERY).is_some() {
-            let (files, known) = (watch.files.clone(), watch.stamps.clone());
+            let (files, known) = (watch.files.clone(), watch.times.clone());
             tasks.spawn(move || {
-                let stamps = files.stamps();
-                Ok(Look { watch: index, loaded: (stamps != known).then(|| files.load()), stamps })
+                let times = files.times();
+                Ok(Look { watch: index, loaded: (times != known).then(|| files.load()), times })
             })?;
         }
     }

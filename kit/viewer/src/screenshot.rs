@@ -81,7 +81,7 @@ fn shoot(
     }
     let target = presenter.renderer.gpu.target(FORMAT, size, 1, wgpu::TextureUsages::COPY_SRC);
     if app.resource::<Overlay>().open {
-        // The overlay tells of the picture before, and the very first one also compiles shaders.
+        // The overlay shows the previous picture's figures, and the first picture also compiles shaders.
         (0..2).try_for_each(|_| draw_and_wait(&mut presenter, app, &target))?;
         presenter.repeat(app, input())?;
     }

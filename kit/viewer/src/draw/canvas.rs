@@ -7,7 +7,7 @@ use hecaton::prelude::*;
 use hecaton::render::color::Color;
 use hecaton::render::{Deformed, RenderFrame};
 use hecaton_anim::Animator;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, ReentrantMutex};
 
 use super::Corner;
 
@@ -24,7 +24,7 @@ pub(crate) struct Line {
 #[derive(Clone)]
 pub(super) enum Place {
     World(Vec3),
-    /// Systems run in any order, so the place of the call keeps the stack steady.
+    /// Systems run in any order, so a corner's notes are sorted by the line of code that drew them.
     Screen(Corner, &'static Location<'static>),
 }
 
@@ -34,6 +34,7 @@ pub(super) enum Content {
     Bar(String, f32),
 }
 
+/// Text or a bar.
 #[derive(Clone)]
 pub(super) struct Note {
     pub place: Place,
@@ -111,7 +112,8 @@ impl Drawings {
 pub struct Canvas {
     /// Present while a frame runs that will be shown.
     frame: Mutex<Option<Drawings>>,
-    egui: Mutex<Option<egui::Context>>,
+    /// Reentrant, as one panel's code may open another.
+    egui: ReentrantMutex<Option<egui::Context>>,
     tick: Mutex<(Tick, Drawings)>,
 }
 

@@ -160,8 +160,7 @@ impl Draw<'_> {
         });
     }
 
-    /// All of [`egui`], on the same terms as a [`panel`](Self::panel). Systems take turns with it, so
-    /// do not call either of the two from inside `show`.
+    /// All of [`egui`], on the same terms as a [`panel`](Self::panel). Systems take turns with it.
     pub fn egui(&self, show: impl FnOnce(&egui::Context)) {
         self.canvas.filter(|_| self.tick.is_none()).inspect(|canvas| canvas.with_egui(show));
     }

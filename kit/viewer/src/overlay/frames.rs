@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use egui::{Color32, Rect, Ui};
 
-use super::panels::{row, table};
+use super::table::{row, table};
 use super::timeline::ms;
 
 const KEPT: usize = 132;

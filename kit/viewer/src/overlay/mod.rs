@@ -4,6 +4,7 @@ mod frames;
 mod inspector;
 mod panels;
 mod picking;
+mod table;
 mod timeline;
 
 use std::any::TypeId;

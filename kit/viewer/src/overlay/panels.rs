@@ -9,6 +9,7 @@ use hecaton::profiling::start_tracy;
 use hecaton_anim::PoseStats;
 
 use super::frames::Frames;
+use super::table::{row, table};
 use super::timeline::Timeline;
 use super::{MAX_ROWS, Overlay, Row, inspector, picking};
 use crate::draw::Drawings;
@@ -96,21 +97,6 @@ impl Panels {
         });
         Rect::from_x_y_ranges(left.right()..=right.left(), screen.top()..=below.top())
     }
-}
-
-pub(super) fn table(ui: &mut Ui, id: &str, rows: impl FnOnce(&mut Ui)) {
-    egui::Grid::new(id)
-        .num_columns(2)
-        .min_col_width(92.0)
-        .min_row_height(15.0)
-        .spacing([8.0, 2.0])
-        .show(ui, rows);
-}
-
-pub(super) fn row(ui: &mut Ui, name: &str, value: &str) {
-    ui.label(name);
-    ui.add(egui::Label::new(egui::RichText::new(value).strong()).truncate());
-    ui.end_row();
 }
 
 fn section(ui: &mut Ui, title: &str, rows: impl FnOnce(&mut Ui)) {

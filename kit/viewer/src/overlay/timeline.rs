@@ -38,7 +38,7 @@ impl Timeline {
     pub fn observe(&mut self, app: &mut App, start: Instant) {
         let tick = app.resource::<Clock>().tick();
         let ticks = tick.0.saturating_sub(std::mem::replace(&mut self.last_tick, tick).0);
-        // A frame with a tick says more, so one is waited for, though not for ever.
+        // A frame with a tick shows more, so wait a limited time for one.
         let wait = if ticks > 0 { REFRESH } else { 2 * REFRESH };
         if self.held
             || !app.resource::<Overlay>().open

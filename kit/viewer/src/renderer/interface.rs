@@ -6,7 +6,7 @@ pub(super) struct Interface {
     painter: egui_wgpu::Renderer,
     shapes: Vec<egui::ClippedPrimitive>,
     pixels_per_point: f32,
-    /// Textures that `shapes` are the last to use.
+    /// Textures to free once `shapes` are drawn.
     retired: Vec<egui::TextureId>,
 }
 

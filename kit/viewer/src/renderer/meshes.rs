@@ -5,7 +5,7 @@ use hecaton::glam::{Vec2, Vec3};
 use hecaton::render::Mesh;
 use wgpu::BufferUsages;
 
-use super::{Gpu, Pipelines};
+use super::Gpu;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -31,7 +31,11 @@ pub(super) struct DeviceMesh {
 }
 
 impl DeviceMesh {
-    pub fn new(gpu: &Gpu, pipelines: &Pipelines, mesh: &Mesh) -> Result<Self, String> {
+    pub fn new(
+        gpu: &Gpu,
+        morph_layout: &wgpu::BindGroupLayout,
+        mesh: &Mesh,
+    ) -> Result<Self, String> {
         let (count, targets) = (mesh.positions.len(), mesh.morph_targets.len());
         let bytes = (count * size_of::<Vertex>())
             .max(mesh.indices.len() * 4)
@@ -65,7 +69,7 @@ impl DeviceMesh {
             vertices: gpu.buffer_of(BufferUsages::VERTEX, &Vec::from_iter((0..count).map(vertex))),
             indices: gpu.buffer_of(BufferUsages::INDEX, &mesh.indices),
             index_count: mesh.indices.len() as u32,
-            morphs: gpu.bind(&pipelines.morphs, &[morphs.as_entire_binding()]),
+            morphs: gpu.bind(morph_layout, &[morphs.as_entire_binding()]),
             skinned: !mesh.joints.is_empty(),
             joints: mesh.joints.iter().flatten().max().map_or(1, |&joint| usize::from(joint) + 1),
             targets,

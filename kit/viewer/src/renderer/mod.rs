@@ -63,7 +63,7 @@ pub(crate) struct Renderer {
 }
 
 impl Renderer {
-    /// `format` stores what it is given: it is not one of the sRGB formats.
+    /// `format` must not be an sRGB format, as the shaders encode sRGB themselves.
     pub fn new(gpu: Gpu, format: wgpu::TextureFormat, graphics: &Graphics) -> Self {
         let pipelines = Pipelines::new(&gpu, format, if graphics.antialiasing { 4 } else { 1 });
         Self {

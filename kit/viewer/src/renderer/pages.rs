@@ -27,7 +27,7 @@ pub(super) struct Pages {
     layout: wgpu::BindGroupLayout,
 }
 
-/// What the sun sees only casts shadows, and what is transparent casts none.
+/// The sun's view is drawn only into the shadow map, and without its transparent batches.
 pub(super) fn batches<'a>(
     eye: &'a View,
     sun: Option<&'a View>,
@@ -69,7 +69,7 @@ impl Pages {
         }
     }
 
-    /// Deals the instances to pages in the order of drawing, each with a copy of its pose.
+    /// Splits the instances over pages in the order of drawing, each with a copy of its pose.
     fn split<'a>(
         &mut self,
         gpu: &Gpu,

@@ -51,7 +51,7 @@ impl Store {
                 continue;
             };
             self.meshes.entry(batch.mesh).or_insert_with(|| {
-                let made = DeviceMesh::new(gpu, pipelines, mesh);
+                let made = DeviceMesh::new(gpu, &pipelines.morphs, mesh);
                 made.map_err(|fault| self.faults.push(fault))
                     .ok()
                     .filter(|mesh| mesh.index_count > 0)

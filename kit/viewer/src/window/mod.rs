@@ -18,7 +18,7 @@ use winit::platform::run_on_demand::EventLoopExtRunOnDemand;
 use crate::presenter::Step;
 use crate::{Error, UserInput, Window};
 
-/// Paces a display that does not hold frames back, and a window that cannot be seen.
+/// Limits the frame rate when there is no vertical sync, or the window is hidden.
 const SHORTEST_FRAME: Duration = Duration::from_millis(2);
 const HIDDEN_FRAME: Duration = Duration::from_millis(16);
 /// A device that fails again this soon after it was opened is given up.
@@ -64,7 +64,7 @@ fn connect() -> Result<EventLoop<()>, Error> {
     EventLoop::new().map_err(no_display)
 }
 
-/// winit puts the place in its own source before the cause.
+/// winit's errors begin with a file and line of its source, which this leaves out.
 fn no_display(cause: impl ToString) -> Error {
     let cause = cause.to_string();
     Error::NoDisplay(cause.split_once(": ").map_or(&*cause, |(_, rest)| rest).to_owned())

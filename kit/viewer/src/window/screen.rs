@@ -69,7 +69,7 @@ impl Screen {
 
     /// Shows an event to the panels, and returns whether one took it.
     pub fn offer(&mut self, event: &WindowEvent) -> bool {
-        // egui's own answer claims the whole window for the mouse, and all keys for a focused button.
+        // egui's `consumed` would take the mouse over the whole window, and all keys for a focused button.
         let _ = self.egui.on_window_event(&self.window, event);
         let egui = &self.presenter.egui;
         if let WindowEvent::KeyboardInput { .. } = event {

@@ -97,6 +97,43 @@ fn f1_opens_the_overlay_and_a_click_selects_an_entity() {
 
 #[test]
 #[ignore = "needs a graphics adapter"]
+fn a_panel_can_be_opened_from_inside_another() {
+    let mut app = close_up();
+    app.add_systems(Stage::Frame, |draw: Draw, sketch: Res<Sketch>| sketch.0(&draw));
+    let blank = sketched(&mut app, |_| {});
+    let nested =
+        sketched(&mut app, |draw| draw.egui(|_| draw.panel("Bag", |ui| _ = ui.label("rope"))));
+    assert!(differences(&nested, &blank) > 1000);
+}
+
+#[test]
+#[ignore = "needs a graphics adapter"]
+fn the_inspector_shows_a_component_once_it_is_asked_to() {
+    #[derive(Debug)]
+    struct Wolf(#[expect(dead_code, reason = "it is read by Debug")] &'static str);
+
+    let mut app = close_up();
+    let wolf = app.insert_resource(Window::default().with_size(1000, 600)).spawn((Wolf("grey"),));
+    let overlay = app.resource_mut::<Overlay>();
+    (overlay.open, overlay.selected) = (true, Some(wolf));
+    let inspector = |app: &mut App| {
+        let picture = shoot(app);
+        Vec::from_iter(
+            (712..988)
+                .flat_map(|x| (8..230).map(move |y| (x, y)))
+                .map(|(x, y)| picture.pixel(x, y)),
+        )
+    };
+    let before = inspector(&mut app);
+    assert!(inspector(&mut app) == before);
+    app.resource_mut::<Overlay>().inspect::<Wolf>();
+    let grey = inspector(&mut app);
+    app.edit().insert(wolf, (Wolf("white"),)).unwrap();
+    assert!(grey != before && inspector(&mut app) != grey);
+}
+
+#[test]
+#[ignore = "needs a graphics adapter"]
 fn f2_starts_tracy_only_while_the_overlay_is_open() {
     for is_open in [false, true] {
         let mut app = close_up();
