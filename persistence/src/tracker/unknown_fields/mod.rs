@@ -12,6 +12,7 @@ mod matching;
 mod search;
 mod tree;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
@@ -32,7 +33,9 @@ impl UnknownFields {
         loaded: &dyn AnyValue,
         is_readable: &dyn Fn(&Value) -> bool,
     ) -> Option<Self> {
-        let unknown = search::find(stored, &to_json(loaded).ok()?, is_readable)?;
+        let search = || search::find(stored, &to_json(loaded).ok()?, is_readable);
+        // A field's own serde code may panic, which must not stop the load or the tick.
+        let unknown = catch_unwind(AssertUnwindSafe(search)).ok()??;
         Some(Self(Arc::new(Mutex::new(Some(unknown)))))
     }
 
