@@ -16,7 +16,7 @@ pub use reader::{Field, Mismatch, unknown_variant, upgrade, variant};
 use serde::Serializer;
 use serde_json::{Value, json};
 pub use writer::Stored;
-pub(crate) use writer::{Encode, Writer};
+pub(crate) use writer::{Encode, Json, Writer};
 
 pub(crate) const MAX_VALUE_MIB: usize = 16;
 /// A record is checked before its entities have ids. The ids can make it four times as long.

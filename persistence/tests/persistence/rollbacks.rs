@@ -151,19 +151,21 @@ fn a_field_that_is_renamed_or_migrated_is_not_kept_under_its_old_name() {
         value["amount"] = (2 * value["amount"].as_u64().unwrap()).into();
         Ok(())
     }
-    fn save<T: Persist + Tracked>(db: &Db, value: T) -> String {
+    fn save<T: Persist + Tracked>(db: &Db, value: T) -> migration::Value {
         let (mut app, ada) = build::<T>(db);
         app.set(ada, value);
         app.tick_and_flush();
-        db.export()
+        let export = db.export();
+        let line = export.lines().find(|line| line.contains("Item")).unwrap();
+        line.parse::<migration::Value>().unwrap()["entity"]["components"]["Item"].take()
     }
 
     let db = Db::sqlite();
     save(&db, new::item("axe", 1, 7));
     let stored = save(&db, Renamed { amount: 2, title: "axe".into() });
-    assert!(stored.contains(r#"{"amount":2,"rune":7,"title":"axe"}"#), "{stored}");
+    assert_eq!(stored, migration::json!({ "amount": 2, "title": "axe", "rune": 7 }));
     let stored = save(&db, Migrated { amount: 5 });
-    assert!(stored.contains(r#"{"@version":2,"value":{"amount":5}}"#), "{stored}");
+    assert_eq!(stored, migration::json!({ "@version": 2, "value": { "amount": 5 } }));
 }
 
 #[test]

@@ -15,11 +15,12 @@ mod tree;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use serde::Serialize;
 use serde_json::Value;
 use tree::Unknown;
 
 use crate::value::erased::AnyValue;
-use crate::value::{MAX_VALUE_MIB, Visit, Writer, parse};
+use crate::value::{Encode, Json, MAX_VALUE_MIB, Visit, Writer, parse};
 
 /// The unknown fields of one component or resource. Clones share them.
 #[derive(Clone)]
@@ -59,15 +60,17 @@ struct Completed {
     fields: UnknownFields,
 }
 
-impl AnyValue for Completed {
-    fn encode(&self, out: &mut Writer) {
+impl Encode for Completed {
+    fn encode(&self, out: &mut Json) -> serde_json::Result<()> {
         // A value that cannot be encoded fails again in `out`, which reports it.
         let Ok(mut json) = to_json(&*self.value) else { return self.value.encode(out) };
         let mut unknown = self.fields.0.lock().unwrap_or_else(PoisonError::into_inner);
         *unknown = unknown.take().and_then(|unknown| unknown.add_to(&mut json));
-        out.json(&json);
+        json.serialize(out)
     }
+}
 
+impl AnyValue for Completed {
     fn set_aside_name(&self) -> &'static str {
         self.value.set_aside_name()
     }
