@@ -27,7 +27,8 @@ fn against_own<'a>(ours: Figure<'a>, other: Figure<'a>, least: f64) -> Target<'a
 fn targets() -> Vec<Target<'static>> {
     let ecs = [
         ("schedule", "tiny", 2.0, 0.0),
-        ("schedule", "heavy", 1.2, 0.0),
+        // No target: it is arithmetic, which every peer splits as evenly as we do.
+        ("schedule", "heavy", 0.0, 0.0),
         // Level, within the noise of a run.
         ("iterate", "packed", 0.95, 0.0),
         ("iterate", "fragmented", 0.95, 0.0),
