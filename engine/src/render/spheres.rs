@@ -59,7 +59,9 @@ impl Block {
             let y = f32x16::from_slice(simd, &self.y[at..at + 16]);
             let z = f32x16::from_slice(simd, &self.z[at..at + 16]);
             let mut nearest = f32x16::splat(simd, f32::MAX);
-            for plane in &frustum.planes {
+            // Without `black_box`, the compiler interleaves all four groups and spills some fifty
+            // vectors. The speed then depends on where the stack crosses a cache line or a page.
+            for plane in std::hint::black_box(&frustum.planes) {
                 nearest = nearest
                     .min(x.mul_add(plane.x, y.mul_add(plane.y, z.mul_add(plane.z, plane.w))));
             }
