@@ -30,18 +30,17 @@ mod tracy;
 mod zone;
 
 pub use allocator::TrackedAllocator;
+pub use clock::Timestamp;
 pub use label::Label;
 pub use marks::{Plot, message};
 pub use recorder::{Entered, Recorder};
 pub use thread::{name_thread, spawn_thread};
 pub use trace::{Span, Trace};
-pub use tracy::start_tracy;
+pub use tracy::{is_tracy_started, start_tracy};
 pub use zone::Zone;
 
-/// What Hecaton's own crates, derives and tests use. Any release may change it.
+/// What the engine uses. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::clock::Timestamp;
     pub use crate::marks::FrameSet;
-    pub use crate::tracy::is_tracy_started;
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use hecaton::hecs::Satisfies;
 use hecaton::prelude::*;
-use hecaton::profiling::internal::Timestamp;
+use hecaton::profiling::Timestamp;
 use hecaton::render::{Deformed, Matrix3x4, RenderFrame, Seen};
 use parking_lot::Mutex;
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use hecaton_profiling::internal::Timestamp;
+use hecaton_profiling::Timestamp;
 use hecaton_profiling::zone;
 
 use super::App;

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
-use hecaton_profiling::internal::Timestamp;
+use hecaton_profiling::Timestamp;
 use hecaton_profiling::{Recorder, zone};
 use smallvec::SmallVec;
 

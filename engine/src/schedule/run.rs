@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use hecaton_profiling::internal::Timestamp;
+use hecaton_profiling::Timestamp;
 use hecaton_profiling::{Label, Recorder, Zone};
 use parking_lot::Mutex;
 

@@ -142,7 +142,7 @@ fn f2_starts_tracy_only_while_the_overlay_is_open() {
         shoot(&mut app);
         // A build without the feature says so.
         let is_refused = app.resource::<Notices>().iter().any(|text| text.contains("no Tracy"));
-        assert_eq!(hecaton::profiling::internal::is_tracy_started() || is_refused, is_open);
+        assert_eq!(hecaton::profiling::is_tracy_started() || is_refused, is_open);
     }
 }
 
