@@ -101,6 +101,8 @@ pub struct Clock {
     step: Duration,
     max_steps: u32,
     speed: f64,
+    /// A speed that `set_speed` refused, until a frame reports it.
+    refused_speed: Option<f64>,
     tick: Tick,
     ticked: Duration,
     pending: Duration,
@@ -115,6 +117,7 @@ impl Default for Clock {
             step: Duration::from_secs(1) / 60,
             max_steps: 5,
             speed: 1.0,
+            refused_speed: None,
             tick: Tick(0),
             ticked: Duration::ZERO,
             pending: Duration::ZERO,
@@ -141,9 +144,20 @@ impl Clock {
         Ok(Self { max_steps, ..self })
     }
 
-    /// Scales game time. The speed is held within 0 (paused) and 1000, and NaN pauses.
+    /// Scales game time, by 0 (paused) to 1000. Any other speed is refused: the clock keeps the one
+    /// that it has, and the frame returns an error.
     pub fn set_speed(&mut self, speed: f64) {
-        self.speed = if speed.is_nan() { 0.0 } else { speed.clamp(0.0, 1000.0) };
+        if (0.0..=1000.0).contains(&speed) {
+            // `abs` turns -0 into 0.
+            self.speed = speed.abs();
+        } else {
+            self.refused_speed = Some(speed);
+        }
+    }
+
+    pub(crate) fn report_refused_speed(&mut self) -> Result<(), Error> {
+        let Some(speed) = self.refused_speed.take() else { return Ok(()) };
+        Err(Error::Invalid(format!("a clock speed of {speed} was refused: use 0 to 1000")))
     }
 
     /// Game seconds for each real second.
@@ -200,8 +214,11 @@ impl Clock {
 
     /// Lets `real` time pass, and writes the times of `Receive`, each tick, and the frame.
     pub(crate) fn advance(&mut self, real: Duration, times: &mut Vec<Time>) {
-        // No frame is longer than a day, which keeps the arithmetic from overflowing.
-        let real = real.min(Duration::from_secs(86_400));
+        // What lies beyond a day is dropped first, which keeps the arithmetic from overflowing.
+        let beyond = real.saturating_sub(Duration::from_secs(86_400));
+        let dropped = Duration::try_from_secs_f64(beyond.as_secs_f64() * self.speed);
+        self.dropped = self.dropped.saturating_add(dropped.unwrap_or(Duration::MAX));
+        let real = real - beyond;
         let mut delta = if self.speed == 1.0 { real } else { real.mul_f64(self.speed) };
         let due = (self.pending + delta).as_nanos() / self.step.as_nanos();
         if let Some(excess @ 1..) = due.checked_sub(self.max_steps.into()) {

@@ -107,8 +107,11 @@ impl App {
 
     /// The jobs of a frame with `ticks` ticks (at most 32), with what they cost in such frames.
     pub fn job_graph(&mut self, ticks: usize) -> Result<JobGraph, Error> {
+        if ticks > 32 {
+            return Err(Error::Invalid(format!("no frame has {ticks} ticks: use 0 to 32")));
+        }
         self.sort()?;
-        Ok(plan(&mut self.plans, &self.registry, ticks.min(32)).describe())
+        Ok(plan(&mut self.plans, &self.registry, ticks).describe())
     }
 
     fn clock(&mut self) -> &mut Clock {
@@ -196,7 +199,9 @@ impl App {
         };
         self.frames.mark();
         let took = Timestamp::now().since(start);
-        self.resources().get_or_insert_with(Clock::default).last_frame = took;
+        let clock = self.clock();
+        clock.last_frame = took;
+        let result = result.and(clock.report_refused_speed());
         if let Some(hitches) = self.shared.resources_mut().get_mut::<Hitches>() {
             let plan = plan(&mut self.plans, &self.registry, self.times.len() - 2);
             hitches.observe(took, plan, &self.recorder, self.threads.background());

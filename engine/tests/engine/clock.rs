@@ -36,8 +36,9 @@ fn catching_up_is_capped_and_the_dropped_time_is_reported() {
     assert_eq!(times(&mut app, 1003 * MS), [(1, 10 * MS), (2, 10 * MS), (2, 23 * MS)]);
     assert_eq!(app.resource::<Clock>().dropped(), 980 * MS);
     assert_eq!(times(&mut app, MS), [(2, MS)], "no debt is left");
-    app.resource_mut::<Clock>().set_speed(f64::INFINITY);
+    app.resource_mut::<Clock>().set_speed(1000.0);
     assert_eq!(times(&mut app, Duration::MAX).len(), 3);
+    assert_eq!(app.resource::<Clock>().dropped(), Duration::MAX);
 }
 
 #[test]
@@ -70,6 +71,18 @@ fn a_clock_paused_just_before_a_tick_does_not_make_play_spin() {
 fn settings_out_of_range_are_refused() {
     assert!([0, 10_001].iter().all(|&hz| Clock::new(hz).is_err()));
     assert!([0, 33].iter().all(|&steps| Clock::default().with_max_steps(steps).is_err()));
+    assert!(app_on(1).job_graph(33).is_err());
+}
+
+#[test]
+fn a_speed_out_of_range_changes_nothing_and_is_reported_once() {
+    let mut app = app_on(1);
+    for speed in [-1.0, 1001.0, f64::INFINITY, f64::NAN] {
+        app.resource_mut::<Clock>().set_speed(speed);
+        assert!(app.tick().unwrap_err().to_string().contains(&format!("speed of {speed} ")));
+        app.tick().unwrap();
+    }
+    assert_eq!(app.resource::<Clock>().tick(), Tick(8));
 }
 
 /// The feed compares values and has no counter, so ticks are the only count that grows.
