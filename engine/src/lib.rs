@@ -13,8 +13,13 @@
 //! - Every system is a zone in Tracy and in the app's [recorder](App::recorder). [`Hitches`] traces
 //!   slow frames, and [`JobGraph`] shows who waits for whom.
 
+// Each module or function that needs it says so, and has a safe interface or states its contract.
+#![deny(unsafe_code)]
+
 mod app;
+mod channels;
 pub mod conditions;
+mod cpu;
 mod error;
 mod events;
 mod feed;
@@ -22,7 +27,6 @@ mod id_set;
 mod identity;
 mod jobs;
 mod opaque;
-mod prefetch;
 mod query;
 pub mod render;
 mod resources;
@@ -30,36 +34,39 @@ mod schedule;
 pub mod spatial;
 mod state;
 mod system;
+mod tasks;
 pub mod text;
 mod time;
+mod timers;
 mod transform;
 mod type_key;
 mod types;
 mod world;
 
 pub use app::{App, Exit, Hitch, Hitches};
+pub use channels::{ChannelKey, Channels};
 pub use error::{BoxError, Error, Result};
-pub use events::{
-    ChannelKey, Channels, EventReader, EventWriter, Fired, TimerId, Timers, event_types,
-};
-pub use feed::{Alive, Changes, Removed, Tracked};
-pub use jobs::{Finished, Gather, Parallel, Pool, TaskId, Tasks, Threads, ThreadsBuilder};
+pub use events::{EventReader, EventWriter, event_types};
+pub use feed::{Changes, Removed, Tracked};
+pub use jobs::{Gather, Parallel, Pool, Threads, ThreadsBuilder};
 pub use query::{Either, Everyone, Query, QueryData, QueryFilter, QueryIter, With, Without};
 pub use resources::{Resource, Resources};
-pub use schedule::{Edge, Job, JobGraph, Replay, Stage};
+pub use schedule::{Edge, Job, JobGraph, Stage};
 pub use state::{State, States, despawn_all};
 pub use system::{
-    CommandStats, Commands, CustomParam, IntoSystem, IntoSystems, Local, Outcome, Param, Res,
-    ResMut, SystemParam, Systems,
+    CommandStats, Commands, CustomParam, IntoSystem, IntoSystems, Local, Outcome, Param, Replay,
+    Res, ResMut, SystemParam, Systems,
 };
+pub use tasks::{Finished, TaskId, Tasks};
 pub use time::{Clock, Tick, Time};
+pub use timers::{Fired, TimerId, Timers};
 pub use transform::{
     GlobalTransform, Hierarchy, InheritedVisibility, Interpolated, Keep, Parent, Transform,
     Visibility, WorldTransforms,
 };
 pub use type_key::{short_type_name, without_modules};
 pub use types::{TypeEntry, Types};
-pub use world::{ComponentWriter, Edit, Tombstone, World};
+pub use world::{Alive, ComponentWriter, Edit, Tombstone, World};
 pub use {glam, hecaton_profiling as profiling, hecs, rayon};
 
 /// What most games use: `use hecaton::prelude::*;`.
@@ -83,7 +90,7 @@ pub mod prelude {
 /// What Hecaton's own crates, derives and tests use. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::prefetch::{prefetch, prefetch_ahead};
+    pub use crate::cpu::{prefetch, prefetch_ahead};
 }
 
 #[cfg(doctest)]

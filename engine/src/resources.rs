@@ -1,4 +1,5 @@
 //! Values of which an app has one each, found by type.
+#![expect(unsafe_code, reason = "jobs borrow single slots of a shared table")]
 
 use std::any::{Any, TypeId};
 use std::cell::UnsafeCell;
@@ -34,6 +35,23 @@ impl Table {
     pub fn resources_mut(&mut self) -> &mut Resources {
         // SAFETY: as in `resources`.
         unsafe { &mut *(std::ptr::slice_from_raw_parts_mut(self, 0) as *mut Resources) }
+    }
+
+    /// # Safety
+    /// Nothing writes the slot while the result lives.
+    #[inline]
+    pub unsafe fn slot<T: Resource>(&self, slot: usize) -> Option<&T> {
+        // SAFETY: the caller rules out a writer.
+        unsafe { &*self.slots.get(slot)?.get() }.as_ref()?.downcast_ref()
+    }
+
+    /// # Safety
+    /// Nothing else reads or writes the slot while the result lives.
+    #[inline]
+    #[expect(clippy::mut_from_ref)]
+    pub unsafe fn slot_mut<T: Resource>(&self, slot: usize) -> Option<&mut T> {
+        // SAFETY: the caller rules out any other user.
+        unsafe { &mut *self.slots.get(slot)?.get() }.as_mut()?.downcast_mut()
     }
 }
 
@@ -81,7 +99,7 @@ impl Resources {
     /// The resource, if there is one.
     pub fn get<T: Resource>(&self) -> Option<&T> {
         // SAFETY: a safe `&Resources` exists only while no job holds a slot.
-        unsafe { self.slot(*self.table.index.get(&TypeId::of::<T>())?) }
+        unsafe { self.table.slot(*self.table.index.get(&TypeId::of::<T>())?) }
     }
 
     /// The resource, if there is one, to change.
@@ -106,22 +124,5 @@ impl Resources {
 
     pub(crate) fn has(&mut self, id: TypeId) -> bool {
         self.table.index.get(&id).is_some_and(|&slot| self.table.slots[slot].get_mut().is_some())
-    }
-
-    /// # Safety
-    /// Nothing writes the slot while the result lives.
-    #[inline]
-    pub(crate) unsafe fn slot<T: Resource>(&self, slot: usize) -> Option<&T> {
-        // SAFETY: the caller rules out a writer.
-        unsafe { &*self.table.slots.get(slot)?.get() }.as_ref()?.downcast_ref()
-    }
-
-    /// # Safety
-    /// Nothing else reads or writes the slot while the result lives.
-    #[inline]
-    #[expect(clippy::mut_from_ref)]
-    pub(crate) unsafe fn slot_mut<T: Resource>(&self, slot: usize) -> Option<&mut T> {
-        // SAFETY: the caller rules out any other user.
-        unsafe { &mut *self.table.slots.get(slot)?.get() }.as_mut()?.downcast_mut()
     }
 }

@@ -6,12 +6,12 @@ use hecaton_profiling::Timestamp;
 use hecaton_profiling::zone;
 
 use super::App;
+use crate::cpu::reset_float_mode;
 use crate::events::EventQueues;
-use crate::jobs::float_mode;
 use crate::schedule::Plan;
-use crate::system::context::Context;
-use crate::system::function::Failure;
-use crate::world::Lane;
+use crate::system::context::Declaration;
+use crate::system::erased::Failure;
+use crate::system::function::run_function;
 use crate::{Clock, Edit, Error, Hitches, IntoSystem, JobGraph, SystemParam, short_type_name};
 
 impl App {
@@ -58,7 +58,7 @@ impl App {
     /// ```
     pub fn run_in_pool<T: Send>(&mut self, main_loop: impl FnOnce(&mut Self) -> T + Send) -> T {
         self.threads.jobs().clone().run(|| {
-            float_mode::reset();
+            reset_float_mode();
             let _entered = self.recorder.enter();
             main_loop(self)
         })
@@ -71,37 +71,28 @@ impl App {
         mut system: F,
     ) -> Result<F::Output, Error> {
         self.run_in_pool(|app| {
-            let (mut state, access, self_conflict) =
-                app.registry.set_up(&mut app.shared, F::Params::init);
-            if let Some(data) = self_conflict {
-                return Err(Error::SelfConflict {
-                    system: short_type_name::<F>(),
-                    data: data.to_string(),
-                });
+            let mut declaration = Declaration::default();
+            let mut state = app.registry.set_up(&mut app.shared, &mut declaration, F::Params::init);
+            if let Some(data) = declaration.conflict() {
+                let (system, data) = (short_type_name::<F>(), data.to_string());
+                return Err(Error::SelfConflict { system, data });
             }
             app.sort()?;
-            app.shared.storage.get_mut().begin_exclusive();
             let time = app.clock().now(Duration::ZERO);
-            let context = app.context(&time);
-            // SAFETY: this borrows the whole app mutably, so everything is held. The parameters are
-            // gone by the time that their commands are applied.
-            unsafe {
-                app.registry.scan_for(&access, &context);
-                let params = F::Params::fetch(&mut state, &context).map_err(|missing| {
-                    Failure::Missing(missing).in_system(&short_type_name::<F>())
-                })?;
-                let output = system.call(params);
-                if access.commands {
-                    context.storage_mut().begin_exclusive();
-                    F::Params::apply(
-                        &mut state,
-                        &mut Edit(context.storage_mut()),
-                        context.resources_mut(),
-                    )
-                    .and(app.registry.apply(&[], &context))?;
-                }
-                Ok(output)
+            let Self { registry, shared, .. } = app;
+            let job = registry.lone_job(&time);
+            shared.storage.begin_exclusive();
+            registry.scan_for(declaration.access(), shared, job);
+            let output = (shared.lend(&declaration, job))
+                .call(|context| run_function(&mut system, &mut state, context))
+                .map_err(|missing| Failure::Missing(missing).in_system(&short_type_name::<F>()))?;
+            if declaration.access().commands {
+                let (storage, resources) = shared.parts();
+                storage.begin_exclusive();
+                let applied = F::Params::apply(&mut state, &mut Edit(storage), resources);
+                applied.and(registry.apply(&[], shared))?;
             }
+            Ok(output)
         })
     }
 
@@ -123,16 +114,6 @@ impl App {
         self.clock().ticked()
     }
 
-    fn context<'a>(&'a self, time: &'a crate::Time) -> Context<'a> {
-        Context {
-            shared: &self.shared,
-            registry: &self.registry,
-            time,
-            lane: Lane::ONLY,
-            only: None,
-        }
-    }
-
     fn sort(&mut self) -> Result<(), Error> {
         if self.sorted != self.registry.entries.len() {
             self.registry.sort()?;
@@ -140,12 +121,6 @@ impl App {
             self.sorted = self.registry.entries.len();
         }
         Ok(())
-    }
-
-    /// Catches up with changes that were made from outside a frame.
-    fn settle(&mut self) -> Result<(), Error> {
-        // SAFETY: this borrows the whole app mutably, so everything is held.
-        unsafe { self.registry.apply(&[], &self.context(&crate::Time::default())) }
     }
 
     /// Runs the startup systems that have not run, and then checks that no resource is missing.
@@ -169,7 +144,7 @@ impl App {
         for entry in
             self.registry.entries[self.checked..].iter().filter(|entry| !entry.is_startup())
         {
-            if let Some(missing) = entry.access.needs.iter().find(|key| !resources.has(key.id)) {
+            if let Some(missing) = entry.access().needs.iter().find(|key| !resources.has(key.id)) {
                 let system = entry.label.name().to_owned();
                 return Err(Error::MissingResource { system, resource: missing.name() });
             }
@@ -183,7 +158,8 @@ impl App {
         let start = Timestamp::now();
         let result = {
             zone!("update");
-            let settled = self.settle();
+            // This catches up with changes that were made from outside a frame.
+            let upkeep = self.registry.apply(&[], &mut self.shared);
             self.start()?;
             let resources = self.shared.resources_mut();
             resources.get_or_insert_with(Clock::default).advance(time, &mut self.times);
@@ -195,7 +171,7 @@ impl App {
                 self.executor.as_ref(),
                 &self.recorder,
             );
-            settled.and(ran).and(EventQueues::trim(self.resources()))
+            upkeep.and(ran).and(EventQueues::trim(self.resources()))
         };
         self.frames.mark();
         let took = Timestamp::now().since(start);

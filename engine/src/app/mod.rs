@@ -14,11 +14,12 @@ pub use hitches::{Hitch, Hitches};
 pub use play::Exit;
 use required::{Requirements, add_required};
 
+use crate::events::Events;
 use crate::jobs::executor::Executor;
 use crate::schedule::{Phase, Plan, Registry};
 use crate::system::config::set_key;
 use crate::system::context::Shared;
-use crate::transform::{self, Hierarchy};
+use crate::transform::{self, GlobalTransform, Hierarchy, InheritedVisibility, Transform};
 use crate::world::World;
 use crate::{
     Clock, CommandStats, Edit, IntoSystems, Resource, Resources, Stage, Systems, Threads, Time,
@@ -105,11 +106,17 @@ impl App {
             .insert_resource(CommandStats::default())
             .insert_resource(Requirements::default())
             .insert_resource(Hierarchy::default());
-        for settler in (transform::link_parents, add_required).into_systems().0 {
-            let index = app.registry.add(&mut app.shared, None, settler);
-            app.registry.settlers.push(index);
+        for config in (transform::link_parents, add_required).into_systems().0 {
+            let index = app.registry.add(&mut app.shared, None, config);
+            app.registry.upkeep.push(index);
         }
-        app.add_plugin(transform::plugin);
+        app.require::<Transform, GlobalTransform>()
+            .insert_resource(InheritedVisibility::default())
+            .add_systems(Stage::PreTick, transform::remember_transforms)
+            .add_systems(
+                Stage::Propagate,
+                (transform::propagate_transforms, transform::inherit_visibility),
+            );
         app
     }
 
@@ -163,6 +170,18 @@ impl App {
         self
     }
 
+    /// Stops writing [`GlobalTransform`], for good. It is for what is drawn, so a server can save that
+    /// work. [`WorldTransforms`](crate::WorldTransforms) and the spatial index do not need it.
+    pub fn stop_propagating(&mut self) -> &mut Self {
+        self.insert_resource(transform::PropagationStopped)
+    }
+
+    /// Sends an event from outside a system, to the readers that have been added.
+    pub fn send<E: Resource>(&mut self, event: E) -> &mut Self {
+        Events::register(self.resources()).send(event);
+        self
+    }
+
     /// Adds or replaces a resource.
     pub fn insert_resource<T: Resource>(&mut self, value: T) -> &mut Self {
         self.resources().insert(value);
@@ -180,8 +199,7 @@ impl App {
     }
 
     fn find_resource<T: Resource>(&self) -> Option<&T> {
-        // SAFETY: jobs run, and resources change, only through `&mut self`.
-        unsafe { self.shared.resources() }.get()
+        self.shared.resources().get()
     }
 
     /// The resource `T`, to change.
@@ -206,13 +224,12 @@ impl App {
 
     /// One component of one entity.
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
-        // SAFETY: jobs run, and components change, only through `&mut self`.
-        unsafe { (*self.shared.storage.get()).world().get_unchecked::<&T>(entity) }.ok()
+        self.shared.get(entity)
     }
 
     /// The world, for changes that cost the change feed only what they touch.
     pub fn edit(&mut self) -> Edit<'_> {
-        let storage = self.shared.storage.get_mut();
+        let storage = &mut self.shared.storage;
         storage.begin_exclusive();
         Edit(storage)
     }
@@ -220,6 +237,37 @@ impl App {
     /// The world itself. The next frame compares every tracked component.
     pub fn world(&mut self) -> &mut World {
         self.edit().0.expose()
+    }
+
+    /// Keeps a [`Tombstone`](crate::Tombstone) for each despawned entity that has a `Mark`. Unlike
+    /// [`Changes`](crate::Changes), this has all of an entity's components together, and also shows
+    /// an entity that was spawned and despawned within one tick.
+    ///
+    /// They stay in memory until a system [takes](Edit::take_tombstones) them, so take them in
+    /// every tick.
+    ///
+    /// [`World::take`](crate::World::take) leaves only the components that some `Changes` follows. An
+    /// entity that `Changes<Alive>` reports as [stale](crate::Removed::stale) may have left none.
+    ///
+    /// ```
+    /// # use hecaton::prelude::*;
+    /// struct Hero;
+    /// let mut app = App::new();
+    /// let hero = app.keep_tombstones::<Hero>().spawn((Hero, "last words"));
+    /// let squire = app.spawn((Hero, Parent(hero)));
+    /// let bystander = app.spawn((0_u8,));
+    /// app.edit().despawn(hero)?;
+    /// app.edit().despawn(bystander)?;
+    /// app.tick()?;
+    /// let tombstones = app.edit().take_tombstones::<Hero>();
+    /// assert_eq!(tombstones[0].get(), Some(&"last words"));
+    /// let ends: Vec<_> = tombstones.iter().map(|end| (end.entity, end.with_parent)).collect();
+    /// assert_eq!(ends, [(hero, false), (squire, true)]);
+    /// # Ok::<(), hecaton::BoxError>(())
+    /// ```
+    pub fn keep_tombstones<Mark: Component>(&mut self) -> &mut Self {
+        self.edit().0.keep_tombstones(std::any::TypeId::of::<Mark>());
+        self
     }
 
     /// The record of this app's zones: totals by name, and the last seconds in full.

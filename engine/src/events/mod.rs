@@ -1,12 +1,7 @@
-//! Things that happen: to everyone, to the subscribers of a key, or at a set time.
+//! Events: values that one system sends, and that every system which reads them sees once.
 
-mod channels;
-mod deaths;
 mod queue;
 mod sending;
-mod timers;
 
-pub use channels::{ChannelKey, Channels};
-pub(crate) use queue::EventQueues;
+pub(crate) use queue::{EventQueues, Events};
 pub use queue::{EventReader, EventWriter, event_types};
-pub use timers::{Fired, TimerId, Timers};

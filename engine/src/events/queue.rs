@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::system::context::{Context, Setup};
-use crate::system::param::Missing;
-use crate::{App, Error, Res, ResMut, Resource, Resources, SystemParam};
+use crate::system::context::Context;
+use crate::system::erased::{Missing, Setup};
+use crate::{Error, Res, ResMut, Resource, Resources, SystemParam};
 
 const MAX_UNREAD: usize = 1 << 22;
 
-struct Events<E> {
+/// The resource that holds the events of one type, until every reader has seen them.
+pub struct Events<E> {
     events: Vec<E>,
     /// The number of the first of `events` among all that were ever sent.
     first: u64,
@@ -21,7 +22,7 @@ struct Events<E> {
 }
 
 impl<E: Resource> Events<E> {
-    fn register(resources: &mut Resources) -> &mut Self {
+    pub(crate) fn register(resources: &mut Resources) -> &mut Self {
         if resources.get::<Self>().is_none() {
             let queues = resources.get_or_insert_with(EventQueues::default);
             queues.trims.push(Self::trim);
@@ -35,7 +36,7 @@ impl<E: Resource> Events<E> {
         })
     }
 
-    fn send(&mut self, event: E) {
+    pub(crate) fn send(&mut self, event: E) {
         if self.events.len() < MAX_UNREAD {
             self.events.push(event);
         } else {
@@ -87,14 +88,6 @@ impl EventQueues {
     }
 }
 
-impl App {
-    /// Sends an event from outside a system, to the readers that have been added.
-    pub fn send<E: Resource>(&mut self, event: E) -> &mut Self {
-        Events::register(self.resources()).send(event);
-        self
-    }
-}
-
 /// Sends events of type `E`, which needs no registration. During a replay it sends nothing.
 ///
 /// An event is kept until every reader has seen it. Past 4,194,304 unread events of one type, more
@@ -135,61 +128,83 @@ impl<E: Resource> EventWriter<'_, E> {
 }
 
 impl<E: Resource> SystemParam for EventWriter<'_, E> {
-    type State = usize;
+    type State = <ResMut<'static, Events<E>> as SystemParam>::State;
     type Item<'a> = EventWriter<'a, E>;
 
-    fn init(setup: &mut Setup) -> usize {
+    fn init(setup: &mut Setup) -> Self::State {
         Events::<E>::register(setup.resources);
         ResMut::<Events<E>>::init(setup)
     }
 
-    unsafe fn fetch<'a>(
-        slot: &'a mut usize,
-        context: &Context<'a>,
+    fn fetch<'a>(
+        state: &'a mut Self::State,
+        context: &'a Context,
     ) -> Result<Self::Item<'a>, Missing> {
-        // SAFETY: `init` declared this borrow.
-        let queue = unsafe { ResMut::<Events<E>>::fetch(slot, context) }?.into_inner();
-        Ok(EventWriter((!context.time.is_replay()).then_some(queue)))
+        let queue = ResMut::<Events<E>>::fetch(state, context)?.into_inner();
+        Ok(EventWriter((!context.job.time.is_replay()).then_some(queue)))
     }
 }
 
 /// The events of type `E` that were sent since this system last ran, whatever the number of ticks
 /// in a frame. Those that it does not read in a run are passed over. During a replay there are none.
-pub struct EventReader<'a, E>(&'a [E]);
+///
+/// If the system panics before it reads them, or cannot run for lack of a resource, they are kept.
+pub struct EventReader<'a, E> {
+    events: &'a [E],
+    cursor: &'a Cursor,
+}
+
+/// One reader's place among the events.
+pub struct Cursor {
+    /// The number of the first event that it has not seen, which the queue knows too.
+    next: Arc<AtomicU64>,
+    /// The number after those of the current run.
+    end: u64,
+}
+
+impl Cursor {
+    fn advance(&self) {
+        self.next.store(self.end, Relaxed);
+    }
+}
 
 impl<'a, E> EventReader<'a, E> {
     /// Takes the events, oldest first.
     pub fn read(&mut self) -> &'a [E] {
-        std::mem::take(&mut self.0)
+        self.cursor.advance();
+        std::mem::take(&mut self.events)
     }
 }
 
 impl<E: Resource> SystemParam for EventReader<'_, E> {
-    type State = (usize, Arc<AtomicU64>);
+    type State = (<Res<'static, Events<E>> as SystemParam>::State, Cursor);
     type Item<'a> = EventReader<'a, E>;
 
     fn init(setup: &mut Setup) -> Self::State {
         let queue = Events::<E>::register(setup.resources);
-        let cursor = Arc::new(AtomicU64::new(queue.first));
-        queue.cursors.push(cursor.clone());
+        let cursor = Cursor { next: Arc::new(AtomicU64::new(queue.first)), end: queue.first };
+        queue.cursors.push(cursor.next.clone());
         (Res::<Events<E>>::init(setup), cursor)
     }
 
-    unsafe fn fetch<'a>(
-        (slot, cursor): &'a mut Self::State,
-        context: &Context<'a>,
+    fn fetch<'a>(
+        (queue, cursor): &'a mut Self::State,
+        context: &'a Context,
     ) -> Result<Self::Item<'a>, Missing> {
-        // SAFETY: `init` declared this borrow.
-        let queue = unsafe { Res::<Events<E>>::fetch(slot, context) }?.into_inner();
-        if context.time.is_replay() {
-            return Ok(EventReader(&[]));
-        }
-        let seen = cursor.swap(queue.end(), Relaxed) - queue.first;
-        Ok(EventReader(&queue.events[seen as usize..]))
+        let (queue, next) =
+            (Res::<Events<E>>::fetch(queue, context)?.into_inner(), cursor.next.load(Relaxed));
+        cursor.end = if context.job.time.is_replay() { next } else { queue.end() };
+        let unread = (next - queue.first) as usize..(cursor.end - queue.first) as usize;
+        Ok(EventReader { events: &queue.events[unread], cursor })
     }
 
-    unsafe fn skip(state: &mut Self::State, context: &Context) {
-        // SAFETY: the caller's promise is the same.
-        let _ = unsafe { Self::fetch(state, context) };
+    fn commit((_, cursor): &mut Self::State) {
+        cursor.advance();
+    }
+
+    fn skip(state: &mut Self::State, context: &Context) {
+        if let Ok(mut reader) = Self::fetch(state, context) {
+            reader.read();
+        }
     }
 }

@@ -1,47 +1,21 @@
 //! The `Changes` parameter: one reader's view of the feed.
 
 use std::any::TypeId;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
-use hecs::{Component, Entity};
+use hecs::Entity;
 use parking_lot::Mutex;
 
-use super::scan::{Feed, Pending, Scan};
-use super::shadow::Shadow;
+use super::pending::{Pending, Removed};
+use super::scan::{Feed, scan};
+use super::shadow::{Shadow, Tracked};
 use crate::SystemParam;
 use crate::id_set::IdSet;
-use crate::system::access::{Access, Borrow, QueryAccess};
-use crate::system::context::{Context, Setup};
-use crate::system::param::Missing;
+use crate::system::access::Access;
+use crate::system::context::{Context, Grant, ResourceSlot};
+use crate::system::erased::{Missing, Setup};
+use crate::system::function::unbuilt;
 use crate::type_key::TypeKey;
-
-/// A component that the change feed can follow, by keeping a copy and comparing with it.
-#[diagnostic::on_unimplemented(
-    message = "changes to `{Self}` cannot be tracked",
-    note = "add `#[derive(Clone, PartialEq)]` to it"
-)]
-pub trait Tracked: Component + Clone + PartialEq {}
-impl<T: Component + Clone + PartialEq> Tracked for T {}
-
-/// What every entity is. `Changes<Alive>` reports all spawns and despawns.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Alive;
-
-/// A component that is gone.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Removed<T> {
-    /// The entity that had it.
-    pub entity: Entity,
-    /// Its last value.
-    pub value: T,
-    /// Whether the entity went with it.
-    pub despawned: bool,
-    /// Whether it left unseen: through a bare `hecs::World`, or with a [`World`](crate::World) that was
-    /// replaced. `value` is then the last that the feed saw, and later changes may be missing from it.
-    pub stale: bool,
-}
 
 /// What happened to the component `T` since this system last ran.
 ///
@@ -50,7 +24,8 @@ pub struct Removed<T> {
 /// reported. Entities come in the order of their ids. Handle [`removed`](Self::removed) first: an
 /// id that was reused is in both lists.
 ///
-/// The values are the feed's copies, so the system may also write `T` through a query.
+/// The values are the feed's copies, so the system may also write `T` through a query. If it
+/// panics, or cannot run for lack of a resource, its next run is shown these changes again.
 ///
 /// ```
 /// # use hecaton::prelude::*;
@@ -137,11 +112,13 @@ impl<'a, T: Tracked> Changes<'a, T> {
 }
 
 pub struct Cursor<T> {
-    slot: usize,
+    grant: Grant<ResourceSlot<Feed<T>, false>>,
     /// What scans add to.
     unseen: Arc<Mutex<Pending<T>>>,
-    /// What the current run shows.
+    /// What the current run, or the last one, is shown.
     shown: Pending<T>,
+    /// Whether that run has returned.
+    committed: bool,
 }
 
 impl<T: Tracked> SystemParam for Changes<'_, T> {
@@ -149,33 +126,35 @@ impl<T: Tracked> SystemParam for Changes<'_, T> {
     type Item<'a> = Changes<'a, T>;
 
     fn init(setup: &mut Setup) -> Cursor<T> {
-        setup.declare(Access {
-            feeds: vec![TypeId::of::<T>()],
-            ..Access::resource::<Feed<T>>(false)
-        });
-        let slot = setup.resources.slot_of::<Feed<T>>();
+        setup.declaration.declare(Access { feeds: vec![TypeId::of::<T>()], ..Access::default() });
+        let grant = setup.declaration.resource(setup.resources);
         let feed = setup.resources.get_or_insert_with(|| {
-            let data = TypeKey::of::<T>();
-            let borrows = [Borrow { data, writes: false }].into_iter().collect();
-            let mut access = Access::query(QueryAccess { borrows, ..QueryAccess::default() });
-            access.merge(Access::resource::<Feed<T>>(true));
-            setup.scans.push((data, access, Box::new(Scan::<T> { slot, component: PhantomData })));
+            setup.scans.push((TypeKey::of::<T>(), unbuilt(scan::<T>, |()| Ok(true))));
             Feed::<T>::new(setup.storage.track::<T>())
         });
-        Cursor { slot, unseen: feed.subscribe(), shown: Pending::default() }
+        Cursor { grant, unseen: feed.subscribe(), shown: Pending::default(), committed: true }
     }
 
-    unsafe fn fetch<'a>(
+    fn fetch<'a>(
         cursor: &'a mut Cursor<T>,
-        context: &Context<'a>,
+        context: &'a Context,
     ) -> Result<Changes<'a, T>, Missing> {
-        // SAFETY: `init` declared this read.
-        let feed = unsafe { context.resources().slot::<Feed<T>>(cursor.slot) };
-        let feed = feed.ok_or_else(|| Missing(TypeKey::of::<Feed<T>>()))?;
-        cursor.shown.clear();
-        if !context.time.is_replay() {
-            std::mem::swap(&mut cursor.shown, &mut *cursor.unseen.lock());
+        let Cursor { grant, unseen, shown, committed } = cursor;
+        let feed = context.resource(grant).ok_or_else(|| Missing(TypeKey::of::<Feed<T>>()))?;
+        let unseen = &mut *unseen.lock();
+        if !*committed {
+            shown.append(unseen);
+            std::mem::swap(shown, unseen);
         }
-        Ok(Changes { shadow: &feed.shadow, pending: &cursor.shown })
+        shown.clear();
+        *committed = false;
+        if !context.job.time.is_replay() {
+            std::mem::swap(shown, unseen);
+        }
+        Ok(Changes { shadow: &feed.shadow, pending: shown })
+    }
+
+    fn commit(cursor: &mut Cursor<T>) {
+        cursor.committed = true;
     }
 }

@@ -1,51 +1,22 @@
-//! The job that compares marked components with their shadow copies.
+//! The job that brings the shadow copy of a component up to date, and publishes the differences.
+//!
+//! It has two steps. The first *reconciles* the entities that were spawned or despawned, or gained or
+//! lost a component, after which exactly those that have a `T` have a copy. The second compares the
+//! values that were handed out mutably with their copies, in parallel.
 
 use std::any::Any;
-use std::hint::cold_path;
-use std::marker::PhantomData;
-use std::ops::Range;
 use std::sync::Arc;
 
-use hecs::{Archetype, Entity, World};
+use hecs::Entity;
 use parking_lot::Mutex;
 
-use super::shadow::Shadow;
-use super::{Alive, Removed, Tracked};
-use crate::Parallel;
-use crate::id_set::IdSet;
-use crate::prefetch::prefetch;
-use crate::system::context::Context;
-use crate::system::function::{Failure, System};
-use crate::world::columns::{Columns, Meta, Selection, column, locate};
-use crate::world::{LastValue, Marks, Storage};
-
-/// How far ahead a comparison of scattered entities starts loading.
-const SCATTERED_AHEAD: usize = 12;
-
-/// What one reader has not seen. Changes to one entity coalesce, so it is bounded by the world.
-pub(super) struct Pending<T> {
-    pub any: bool,
-    pub added: IdSet,
-    /// Includes `added`.
-    pub changed: IdSet,
-    pub removed: Vec<Removed<T>>,
-}
-
-impl<T> Default for Pending<T> {
-    fn default() -> Self {
-        Self { any: false, added: IdSet::default(), changed: IdSet::default(), removed: Vec::new() }
-    }
-}
-
-impl<T> Pending<T> {
-    pub fn clear(&mut self) {
-        if std::mem::take(&mut self.any) {
-            self.added.clear();
-            self.changed.clear();
-            self.removed.clear();
-        }
-    }
-}
+use super::pending::{Pending, Removed};
+use super::shadow::{Shadow, Tracked, update};
+use crate::system::context::{Context, Grant, ReadComponent};
+use crate::system::erased::{Missing, Setup};
+use crate::world::columns::{Reader, locate};
+use crate::world::{Alive, LastValue, Marks, Storage};
+use crate::{ResMut, SystemParam};
 
 /// The resource behind `Changes<T>`.
 pub(super) struct Feed<T> {
@@ -53,88 +24,68 @@ pub(super) struct Feed<T> {
     readers: Vec<Arc<Mutex<Pending<T>>>>,
     /// What the scan that is running has found.
     found: Pending<T>,
+    /// The index of the component's marks in the storage.
     marks: usize,
     /// Still set if a component's `clone` or `eq` panicked in the last scan, which lost its marks.
     scanning: bool,
-    /// Archetypes to compare, each with its place among the rows of them all.
-    runs: Vec<(usize, Range<usize>)>,
-    by_row: Parallel,
-    by_id: Parallel,
 }
 
-/// `Alive` has no column: every entity counts as having it.
-///
-/// # Safety
-/// Nothing writes `T` while the result lives.
-unsafe fn values<T: Tracked>(archetype: &Archetype) -> Option<&[T]> {
-    match (&Alive as &dyn Any).downcast_ref::<T>() {
-        // SAFETY: the type has no size, so any aligned pointer is good for any length.
-        Some(alive) => Some(unsafe { std::slice::from_raw_parts(alive, archetype.len() as usize) }),
-        // SAFETY: the caller's promise is the same.
-        None => unsafe { column(archetype) },
+pub(super) fn scan<T: Tracked>(feed: Option<ResMut<Feed<T>>>, source: Source<T>) {
+    if let Some(mut feed) = feed {
+        feed.scan(source);
     }
 }
 
-/// The live entity with this id, and its `T`.
-///
-/// # Safety
-/// As for [`values`].
-#[inline]
-unsafe fn value_at<T: Tracked>(storage: &Storage, id: u32) -> Option<(Entity, &T)> {
-    let (world, entity) = (storage.world(), storage.entity_at(id)?);
-    let value = match (&Alive as &dyn Any).downcast_ref::<T>() {
-        Some(alive) => locate(world, entity).map(|_| alive),
-        // SAFETY: the caller rules out writers.
-        None => unsafe { world.get_unchecked::<&T>(entity) }.ok(),
-    };
-    value.map(|value| (entity, value))
-}
-
-/// [`value_at`] for a run of ids. Entities that are spawned together share an archetype, so it
-/// remembers the last one's column.
-struct Lookup<'a, T: Tracked> {
+/// The parameter through which a scan reads every `T` in the world.
+pub(super) struct Source<'a, T> {
     storage: &'a Storage,
-    archetype: usize,
-    column: Option<Columns<&'static T>>,
+    values: Reader<'a, T>,
+    /// The archetype of the last lookup, and its column. Entities that are spawned together share one.
+    last: (usize, &'a [T]),
 }
 
-impl<'a, T: Tracked> Lookup<'a, T> {
-    fn new(storage: &'a Storage) -> Self {
-        Self { storage, archetype: usize::MAX, column: None }
+impl<T: Tracked> SystemParam for Source<'_, T> {
+    type State = Grant<ReadComponent<T>>;
+    type Item<'a> = Source<'a, T>;
+
+    fn init(setup: &mut Setup) -> Self::State {
+        setup.declaration.read_component()
     }
 
-    /// # Safety
-    /// As for [`values`].
+    fn fetch<'a>(
+        grant: &'a mut Self::State,
+        context: &'a Context,
+    ) -> Result<Source<'a, T>, Missing> {
+        let (storage, values) = context.component(grant);
+        Ok(Source { storage, values, last: (usize::MAX, &[]) })
+    }
+}
+
+impl<'a, T: Tracked> Source<'a, T> {
+    /// The live entity with this id, and its `T`.
     #[inline]
-    unsafe fn get(&mut self, id: u32) -> Option<(Entity, &'a T)> {
-        let (world, entity) = (self.storage.world(), self.storage.entity_at(id)?);
-        let (index, row) = locate(world, entity)?;
-        if let Some(alive) = (&Alive as &dyn Any).downcast_ref::<T>() {
+    fn get(&mut self, id: u32) -> Option<(Entity, &'a T)> {
+        let entity = self.storage.entity_at(id)?;
+        let (archetype, row) = locate(self.storage.world(), entity)?;
+        if let Some(alive) = alive() {
             return Some((entity, alive));
         }
-        if self.archetype != index {
-            let archetype = world.archetypes().nth(index)?;
-            // SAFETY: the selection is made from this archetype.
-            self.column = Selection::of(archetype).map(|found| unsafe { found.columns(archetype) });
-            self.archetype = index;
+        if self.last.0 != archetype {
+            self.last = (archetype, self.values.column(archetype).unwrap_or_default().1);
         }
-        // SAFETY: the storage is borrowed, hecs gave the row, and the caller rules out writers.
-        Some((entity, unsafe { self.column.as_ref()?.row(Meta::UNUSED, row) }))
+        Some((entity, self.last.1.get(row)?))
     }
+}
+
+/// `Some` if `T` is `Alive`, which has no column: every entity counts as having it.
+fn alive<T: 'static>() -> Option<&'static T> {
+    (&Alive as &dyn Any).downcast_ref()
 }
 
 impl<T: Tracked> Feed<T> {
     pub fn new(marks: usize) -> Self {
-        Self {
-            shadow: Shadow::new(),
-            readers: Vec::new(),
-            found: Pending::default(),
-            marks,
-            scanning: false,
-            runs: Vec::new(),
-            by_row: Parallel::default(),
-            by_id: Parallel::default(),
-        }
+        let (shadow, found) = (Shadow::new(), Pending::default());
+        Self { shadow, readers: Vec::new(), found, marks, scanning: false }
     }
 
     /// A new reader, to which everything that exists is new.
@@ -149,48 +100,46 @@ impl<T: Tracked> Feed<T> {
         self.readers[self.readers.len() - 1].clone()
     }
 
-    /// # Safety
-    /// Nothing writes `T` meanwhile.
-    unsafe fn scan(&mut self, storage: &Storage) {
-        let (marks, world) = (&storage.marks()[self.marks], storage.world());
+    #[expect(unsafe_code, reason = "the comparisons do not check that each value has a copy")]
+    fn scan(&mut self, mut source: Source<T>) {
+        let (storage, marks) = (source.storage, &source.storage.marks()[self.marks]);
         let Marks { archetypes, written, restructured, .. } = marks;
         let interrupted = std::mem::replace(&mut self.scanning, true);
         let everything = marks.everything.take() | interrupted;
         self.found.changed.grow(storage.meta().len());
         if marks.replaced.take() {
-            self.forget_owners();
+            self.remove_all();
         }
-        let mut reconciled = everything;
-        // SAFETY: the caller's promise covers every call here. Presence is settled first, so the
-        // comparisons that follow find a shadow for each value.
-        unsafe {
-            if everything {
-                self.reconcile_owners(storage);
-                (0..world.archetypes().len() as u32).for_each(|index| archetypes.add(index));
-            }
-            restructured.drain(|ids| {
-                let mut lookup = Lookup::new(storage);
-                ids.iter().for_each(|id| self.reconcile(&mut lookup, id));
-                reconciled = true;
-            });
-            if reconciled {
-                storage.last_values::<T>(self.marks).lock().clear();
-            }
-            archetypes.drain(|marked| self.compare_columns(world, marked));
-            written.drain(|ids| self.compare_entities(storage, ids));
+        if everything {
+            self.reconcile_all(&mut source);
+            (0..storage.world().archetypes().len() as u32).for_each(|index| archetypes.add(index));
         }
+        let reconciled =
+            restructured.drain(|ids| ids.iter().for_each(|id| self.reconcile(&mut source, id)));
+        if everything || reconciled {
+            storage.last_values::<T>(self.marks).lock().clear();
+        }
+        let Self { shadow, found, .. } = self;
+        // SAFETY: every structural change left a mark and was reconciled, so each `T` has a copy.
+        let compared = unsafe {
+            archetypes
+                .drain(|marked| shadow.compare_columns(&source.values, marked, &found.changed))
+                | written.drain(|ids| {
+                    shadow.compare_entities(storage, &source.values, ids, &found.changed)
+                })
+        };
         if interrupted {
             // A copy may have been updated without that being noted, so all count as changed.
-            self.shadow.ids().for_each(|id| self.found.changed.insert(id));
-            self.note_changes();
+            shadow.ids().for_each(|id| found.changed.insert(id));
         }
+        found.any = found.any || (compared || interrupted) && found.changed.iter().next().is_some();
         self.publish();
         self.scanning = false;
     }
 
-    /// Reports every owner as despawned, although the new world may have an equal handle.
+    /// Reports every entity of a replaced world as despawned. The new one may have an equal handle.
     #[cold]
-    fn forget_owners(&mut self) {
+    fn remove_all(&mut self) {
         let owners = (0..self.shadow.id_limit() as u32).filter_map(|id| self.shadow.remove(id));
         let gone = |(entity, value)| Removed { entity, value, despawned: true, stale: true };
         self.found.removed.extend(owners.map(gone));
@@ -198,34 +147,30 @@ impl<T: Tracked> Feed<T> {
     }
 
     /// Finds who gained or lost a `T`, when anyone may have.
-    unsafe fn reconcile_owners(&mut self, storage: &Storage) {
-        let (world, mut lookup, mut present) = (storage.world(), Lookup::new(storage), 0);
-        // SAFETY: the caller rules out writers, and ids in archetypes are alive.
-        unsafe {
-            for archetype in world.archetypes().filter(|archetype| values::<T>(archetype).is_some())
-            {
+    fn reconcile_all(&mut self, source: &mut Source<T>) {
+        let (storage, mut present) = (source.storage, 0);
+        for archetype in storage.world().archetypes() {
+            if alive::<T>().is_some() || archetype.has::<T>() {
                 present += archetype.ids().len();
                 for &id in archetype.ids() {
-                    if self.shadow.owner(id) != Some(world.find_entity_from_id(id)) {
-                        self.reconcile(&mut lookup, id);
+                    if self.shadow.owner(id) != storage.entity_at(id) {
+                        self.reconcile(source, id);
                     }
                 }
             }
-            if present != self.shadow.count() {
-                (0..self.shadow.id_limit() as u32).for_each(|id| self.reconcile(&mut lookup, id));
-            }
+        }
+        if present != self.shadow.count() {
+            (0..self.shadow.id_limit() as u32).for_each(|id| self.reconcile(source, id));
         }
     }
 
     /// Brings one id up to date, whatever happened to it.
-    unsafe fn reconcile(&mut self, lookup: &mut Lookup<T>, id: u32) {
-        // SAFETY: the caller rules out writers.
-        let (now, storage) = (unsafe { lookup.get(id) }, lookup.storage);
+    fn reconcile(&mut self, source: &mut Source<T>, id: u32) {
+        let (now, storage) = (source.get(id), source.storage);
         if let Some((entity, value)) = now
-            && self.shadow.owner(id) == Some(entity)
+            && let Some(copy) = self.shadow.get_mut(entity)
         {
-            // SAFETY: the id has an owner, and this holds the shadow mutably.
-            if update(unsafe { self.shadow.slots().get(id) }, value) {
+            if update(copy, value) {
                 self.found.any = true;
                 self.found.changed.insert(id);
             }
@@ -248,127 +193,11 @@ impl<T: Tracked> Feed<T> {
         }
     }
 
-    unsafe fn compare_columns(&mut self, world: &World, marked: &IdSet) {
-        let archetype =
-            |index: usize| world.archetypes().nth(index).filter(|found| found.has::<T>());
-        self.runs.clear();
-        let mut end = 0;
-        for index in marked.iter().map(|index| index as usize) {
-            let len = archetype(index).map_or(0, |found| found.len() as usize);
-            self.runs.push((index, end..end + len));
-            end += len;
-        }
-        let Self { runs, shadow, found, .. } = self;
-        self.by_row.for_each_range(end, |range| {
-            let first = runs.partition_point(|(_, rows)| rows.end <= range.start);
-            for (index, rows) in runs[first..].iter().take_while(|(_, rows)| rows.start < range.end)
-            {
-                let Some(archetype) = archetype(*index) else { continue };
-                let part =
-                    range.start.max(rows.start) - rows.start..range.end.min(rows.end) - rows.start;
-                // SAFETY: the caller rules out writers.
-                let values = unsafe { values::<T>(archetype) }.unwrap_or_default();
-                let rows = archetype.ids()[part.clone()].iter().copied().zip(&values[part]);
-                // SAFETY: each id is in one row, and each row is in one range.
-                unsafe { compare(shadow, &found.changed, rows) };
-            }
-        });
-        self.note_changes();
-    }
-
-    unsafe fn compare_entities(&mut self, storage: &Storage, ids: &IdSet) {
-        let Self { shadow, found, .. } = self;
-        self.by_id.for_each_range(ids.word_count(), |words| {
-            let mut ahead = ids.iter_words(words.clone()).map(|id| {
-                storage.meta().prefetch(id);
-                prefetch(shadow.address(id));
-                prefetch(shadow.address(id).wrapping_add(1).wrapping_byte_sub(1));
-            });
-            ahead.by_ref().take(SCATTERED_AHEAD).for_each(drop);
-            let value = |id| {
-                ahead.next();
-                // SAFETY: the caller rules out writers.
-                Some((id, unsafe { value_at::<T>(storage, id) }?.1))
-            };
-            // SAFETY: each id is in one word, and each word is in one range.
-            unsafe { compare(shadow, &found.changed, ids.iter_words(words).filter_map(value)) };
-        });
-        self.note_changes();
-    }
-
-    fn note_changes(&mut self) {
-        self.found.any = self.found.any || self.found.changed.iter().next().is_some();
-    }
-
     fn publish(&mut self) {
-        if !self.found.any {
-            return;
+        if self.found.any {
+            self.readers.retain(|reader| Arc::strong_count(reader) > 1);
+            self.readers.iter().for_each(|reader| reader.lock().append(&self.found));
+            self.found.clear();
         }
-        self.readers.retain(|reader| Arc::strong_count(reader) > 1);
-        for reader in &self.readers {
-            let pending = &mut *reader.lock();
-            pending.any = true;
-            for removed in &self.found.removed {
-                // A reader hears of the end only of what it saw begin.
-                if !pending.added.contains(removed.entity.id()) {
-                    pending.removed.push(removed.clone());
-                }
-                pending.added.remove(removed.entity.id());
-                pending.changed.remove(removed.entity.id());
-            }
-            pending.added.union_with(&self.found.added);
-            pending.changed.union_with(&self.found.changed);
-        }
-        self.found.clear();
-    }
-}
-
-#[inline(always)]
-fn update<T: Tracked>(shadow: &mut T, value: &T) -> bool {
-    let differs = shadow != value;
-    if differs {
-        shadow.clone_from(value);
-    }
-    differs
-}
-
-/// # Safety
-/// Each id has a shadow, which no other thread uses meanwhile.
-#[inline(always)]
-unsafe fn compare<'a, T: Tracked>(
-    shadow: &Shadow<T>,
-    changed: &IdSet,
-    rows: impl Iterator<Item = (u32, &'a T)>,
-) {
-    // Neighbouring rows mostly have neighbouring ids, so one atomic write covers many.
-    let (slots, mut index, mut word) = (shadow.slots(), 0, 0);
-    rows.for_each(|(id, value)| {
-        // SAFETY: by the caller's promise.
-        if update(unsafe { slots.get(id) }, value) {
-            if id / 64 != index {
-                cold_path();
-                changed.add_word(index as usize, word);
-                (index, word) = (id / 64, 0);
-            }
-            word |= 1 << (id % 64);
-        }
-    });
-    changed.add_word(index as usize, word);
-}
-
-pub(super) struct Scan<T> {
-    pub slot: usize,
-    pub component: PhantomData<fn() -> T>,
-}
-
-impl<T: Tracked> System for Scan<T> {
-    unsafe fn run(&mut self, context: &Context) -> Result<bool, Failure> {
-        // SAFETY: a scan's access is to read `T` everywhere and to write its feed.
-        unsafe {
-            if let Some(feed) = context.resources().slot_mut::<Feed<T>>(self.slot) {
-                feed.scan(context.storage());
-            }
-        }
-        Ok(true)
     }
 }

@@ -1,25 +1,27 @@
 //! Runs a graph of jobs on the threads of the current rayon pool.
 //!
-//! A thread works while it holds a *seat*, which is a deque. It takes jobs from its own deque, then
-//! the injector, then other seats, and leaves when it finds none: nobody ever waits for a job. When
-//! it has more ready work than it can start, it offers a free seat to the pool with `rayon::join`,
-//! so rayon does all parking and waking, and an idle thread stays free to help a parallel query.
+//! It is a work-stealing scheduler with one deque for each thread of the pool, but no thread owns one.
+//! A thread takes a free deque, runs jobs from it, from the injector and from the other deques, and
+//! gives it back when it finds none. So nobody ever waits for a job. When a thread has more ready work
+//! than it can start, it offers a free deque to the pool with `rayon::join`. rayon thus does all the
+//! parking and waking, and an idle thread stays free to help with a parallel query.
 //!
-//! Two invariants, both checked with loom:
+//! Two invariants are checked with loom:
 //! - Every job runs once, after its dependencies. Whoever makes a job ready also looks for it.
-//! - Work worth sharing never waits while a seat is free. A thread queues work and then looks for
-//!   a seat; one that leaves gives up its seat and then looks for work; a fence parts each pair.
+//! - Work worth sharing never waits while a deque is free. One thread queues work and then looks for a
+//!   free deque, and another frees its deque and then looks for work. Each has a fence between its two
+//!   steps, so at least one of them sees what the other did.
 
 use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 
 use smallvec::SmallVec;
 
-use super::float_mode;
 use super::primitives::{
     ArrayQueue, AtomicU32, AtomicU64, Injector, Stealer, Worker, fence, join, spin_loop,
 };
+use crate::cpu::reset_float_mode;
 
-/// The least work in sight for which another thread is woken.
+/// The least ready work for which another thread is woken.
 pub(crate) const WAKE_NS: u64 = 15_000;
 /// The injector allocates a block for every 63 jobs, so it gets no more than this in a frame.
 const MAX_INJECTED: usize = 32;
@@ -49,7 +51,7 @@ pub(crate) type RunJobs<'a> = dyn Fn(&mut dyn Iterator<Item = u32>) + Sync + 'a;
 
 pub(crate) struct Executor {
     injector: Injector<u32>,
-    free_seats: ArrayQueue<Worker<u32>>,
+    free_deques: ArrayQueue<Worker<u32>>,
     stealers: Vec<Stealer<u32>>,
     /// The cost of the jobs in all queues. It rises before a push and falls after a pop.
     queued_ns: AtomicU64,
@@ -57,26 +59,26 @@ pub(crate) struct Executor {
 
 impl Executor {
     pub fn new(threads: usize) -> Self {
-        let free_seats = ArrayQueue::new(threads);
-        let seat = |_| {
-            let seat = Worker::new_lifo();
-            let stealer = seat.stealer();
-            let _ = free_seats.push(seat);
+        let free_deques = ArrayQueue::new(threads);
+        let deque = |_| {
+            let deque = Worker::new_lifo();
+            let stealer = deque.stealer();
+            let _ = free_deques.push(deque);
             stealer
         };
-        let stealers = (0..threads).map(seat).collect();
-        Self { injector: Injector::new(), free_seats, stealers, queued_ns: AtomicU64::new(0) }
+        let stealers = (0..threads).map(deque).collect();
+        Self { injector: Injector::new(), free_deques, stealers, queued_ns: AtomicU64::new(0) }
     }
 
     /// Runs the whole graph. `roots` are the jobs with no dependency, highest rank first.
     pub fn run(&self, nodes: &[Node], roots: &[u32], run_jobs: &RunJobs) {
-        let seat = self.free_seats.pop().expect("every seat is free between runs");
+        let deque = self.free_deques.pop().expect("every deque is free between runs");
         let cost = roots.iter().map(|&job| nodes[job as usize].cost_ns).sum();
         self.queued_ns.fetch_add(cost, Relaxed);
         let (injected, rest) = roots.split_at(roots.len().min(MAX_INJECTED));
         injected.iter().for_each(|&job| self.injector.push(job));
-        rest.iter().rev().for_each(|&job| seat.push(job));
-        Run { executor: self, nodes, run_jobs }.work(seat, None);
+        rest.iter().rev().for_each(|&job| deque.push(job));
+        Run { executor: self, nodes, run_jobs }.work(deque, None);
     }
 }
 
@@ -87,21 +89,21 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn work(&self, mut seat: Worker<u32>, mut next: Option<u32>) {
-        float_mode::reset();
-        let Executor { free_seats, queued_ns, .. } = self.executor;
+    fn work(&self, mut deque: Worker<u32>, mut next: Option<u32>) {
+        reset_float_mode();
+        let Executor { free_deques, queued_ns, .. } = self.executor;
         loop {
-            let mut shift = Shift { run: self, seat: &seat, next, running: None, offer: None };
-            (self.run_jobs)(&mut shift);
-            next = shift.next;
-            if let Some(offer) = shift.offer {
-                join(move || self.work(seat, next), move || self.work(offer, None));
+            let mut jobs = ReadyJobs { run: self, deque: &deque, next, running: None, offer: None };
+            (self.run_jobs)(&mut jobs);
+            next = jobs.next;
+            if let Some(offer) = jobs.offer {
+                join(move || self.work(deque, next), move || self.work(offer, None));
                 return;
             }
-            let _ = free_seats.push(seat);
+            let _ = free_deques.push(deque);
             fence(SeqCst);
-            match (queued_ns.load(Relaxed) > 0).then(|| free_seats.pop()).flatten() {
-                Some(again) => seat = again,
+            match (queued_ns.load(Relaxed) > 0).then(|| free_deques.pop()).flatten() {
+                Some(again) => deque = again,
                 None => return,
             }
             spin_loop();
@@ -109,17 +111,17 @@ impl Run<'_> {
     }
 }
 
-/// The jobs that one thread runs until it finds none, or has a seat to offer.
-struct Shift<'a> {
+/// The jobs that one thread runs until it finds none, or has a deque to offer.
+struct ReadyJobs<'a> {
     run: &'a Run<'a>,
-    seat: &'a Worker<u32>,
-    /// Taken from the queues, and held while a seat is offered.
+    deque: &'a Worker<u32>,
+    /// Taken from the queues, and held while a deque is offered.
     next: Option<u32>,
     running: Option<u32>,
     offer: Option<Worker<u32>>,
 }
 
-impl Shift<'_> {
+impl ReadyJobs<'_> {
     fn node(&self, job: u32) -> &Node {
         &self.run.nodes[job as usize]
     }
@@ -141,12 +143,12 @@ impl Shift<'_> {
                 ready.push(dependent);
             }
         }
-        ready.extend(self.seat.pop().map(|job| self.dequeued(job)));
+        ready.extend(self.deque.pop().map(|job| self.dequeued(job)));
         ready.sort_unstable_by_key(|&job| self.node(job).rank_ns);
         let most_urgent = ready.pop();
         for job in ready {
             self.run.executor.queued_ns.fetch_add(self.node(job).cost_ns, Relaxed);
-            self.seat.push(job);
+            self.deque.push(job);
         }
         most_urgent
     }
@@ -155,11 +157,11 @@ impl Shift<'_> {
         let Executor { injector, stealers, .. } = self.run.executor;
         let steal = || injector.steal().or_else(|| stealers.iter().map(Stealer::steal).collect());
         let stolen = || std::iter::repeat_with(steal).find(|steal| !steal.is_retry())?.success();
-        self.seat.pop().or_else(stolen).map(|job| self.dequeued(job))
+        self.deque.pop().or_else(stolen).map(|job| self.dequeued(job))
     }
 }
 
-impl Iterator for Shift<'_> {
+impl Iterator for ReadyJobs<'_> {
     type Item = u32;
 
     fn next(&mut self) -> Option<u32> {
@@ -175,7 +177,7 @@ impl Iterator for Shift<'_> {
         let queued_ns = self.run.executor.queued_ns.load(Relaxed);
         if queued_ns > 0 && queued_ns + self.node(job).cost_ns >= WAKE_NS {
             fence(SeqCst);
-            self.offer = self.run.executor.free_seats.pop();
+            self.offer = self.run.executor.free_deques.pop();
             if self.offer.is_some() {
                 self.next = Some(job);
                 return None;

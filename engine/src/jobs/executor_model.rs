@@ -1,4 +1,5 @@
 //! The executor's invariants, under every interleaving with up to a few preemptions.
+#![expect(unsafe_code, reason = "loom checks every access")]
 
 use loom::cell::UnsafeCell;
 use loom::sync::{Condvar, Mutex};
@@ -59,7 +60,7 @@ fn three_threads_meet_in_one_job() {
 /// Jobs 2 and 3 each wait for the other to start, so a lost wake-up is a deadlock. They become
 /// ready just as the thread that ran job 1 may be leaving.
 #[test]
-fn ready_work_never_waits_while_a_seat_is_free() {
+fn ready_work_never_waits_while_a_deque_is_free() {
     model(5, || {
         let (started, both) = (Mutex::new(0), Condvar::new());
         check(2, &[(0, 2), (0, 3)], &|job| {

@@ -3,20 +3,20 @@
 use std::cell::Cell;
 use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
 use hecaton_profiling::Timestamp;
 use hecaton_profiling::{Recorder, zone};
 use smallvec::SmallVec;
 
-use super::float_mode;
+use crate::cpu::reset_float_mode;
 
 /// The least work for which another thread is woken.
 const SHARE_NS: f32 = 8_000.0;
 /// The least work in a batch, which keeps claiming and timing one under 3% of it.
 const BATCH_NS: f32 = 2_000.0;
-/// More batches even out work that is dearer in some places than in others.
+/// More batches even out work that is more expensive in some places than in others.
 pub(crate) const BATCHES_PER_THREAD: usize = 16;
 
 /// Reading the clock is much of the cost of a loop shorter than a batch, so it skips this many runs.
@@ -41,7 +41,7 @@ impl Split {
     }
 }
 
-/// A parallel loop that remembers what it costs: a cheap one runs inline, and a dear one is shared
+/// A parallel loop that remembers what it costs: a cheap one runs inline, and an expensive one is shared
 /// with whichever job threads are idle. It does not allocate. Keep one for each loop.
 ///
 /// Where the batches begin and end depends on timing, so the result must not.
@@ -65,7 +65,7 @@ pub struct Parallel {
 }
 
 impl Default for Parallel {
-    /// A loop is taken to be dear until it has been measured.
+    /// A loop is taken to be expensive until it has been measured.
     fn default() -> Self {
         Self { item_ns: SHARE_NS, untimed: 0 }
     }
@@ -87,16 +87,19 @@ impl Parallel {
     }
 
     /// Calls `batch` with slices that together cover `items` once, and the index where each starts.
+    #[expect(unsafe_code, reason = "a slice is split at places that are chosen as the loop runs")]
     pub fn for_each_slice<T: Send>(
         &mut self,
         items: &mut [T],
         batch: impl Fn(usize, &mut [T]) + Sync,
     ) {
-        let first = Shared(items.as_mut_ptr());
+        // The atomic only lets threads share the pointer.
+        let first = AtomicPtr::new(items.as_mut_ptr());
         self.for_each_range(items.len(), |range| {
-            // SAFETY: the ranges are within `items`, which is borrowed, and no two overlap.
-            let slice =
-                unsafe { std::slice::from_raw_parts_mut(first.at(range.start), range.len()) };
+            // SAFETY: the ranges are within `items`, which is borrowed, and no two overlap. `T` is `Send`.
+            let slice = unsafe {
+                std::slice::from_raw_parts_mut(first.load(Relaxed).add(range.start), range.len())
+            };
             batch(range.start, slice);
         });
     }
@@ -112,19 +115,19 @@ impl Parallel {
         let (before, start) = (SPLIT.get(), Timestamp::now());
         // Outside a pool, rayon would start its global one.
         let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
-        let sharers = ((self.item_ns * len as f32 / SHARE_NS) as usize).min(threads).min(len);
-        // Threads claim batches past the end of their stretch, which must not wrap around.
-        let shared_ns = if sharers > 1 && isize::try_from(len).is_ok() {
+        let workers = ((self.item_ns * len as f32 / SHARE_NS) as usize).min(threads).min(len);
+        // Threads claim batches past the end of their partition, which must not wrap around.
+        let shared_ns = if workers > 1 && isize::try_from(len).is_ok() {
             let least = ((BATCH_NS / self.item_ns) as usize).max(1);
-            let grain = least..=len.div_ceil(sharers * BATCHES_PER_THREAD).max(least);
-            Some(Loop::new(len, sharers, grain, batch).run())
+            let grain = least..=len.div_ceil(workers * BATCHES_PER_THREAD).max(least);
+            Some(Loop::new(len, workers, grain, batch).run())
         } else {
             batch(0..len);
             None
         };
         let wall_ns = Timestamp::now().nanos_since(start);
         let work_ns = shared_ns.unwrap_or(wall_ns);
-        // Quick to rise and slow to fall: running a dear loop inline is the worse mistake.
+        // Quick to rise and slow to fall: running an expensive loop inline is the worse mistake.
         let measured = (work_ns as f32 / len as f32).max(0.01);
         self.item_ns = measured.max((self.item_ns + measured) / 2.0);
         SPLIT.set(Split { wall_ns: before.wall_ns + wall_ns, work_ns: before.work_ns + work_ns });
@@ -137,44 +140,33 @@ fn call(batch: &dyn Fn(Range<usize>), range: Range<usize>) {
     batch(range);
 }
 
-struct Shared<T>(*mut T);
-
-// SAFETY: threads use it only for slices that do not overlap, which moves `T` between them.
-unsafe impl<T: Send> Sync for Shared<T> {}
-
-impl<T> Shared<T> {
-    fn at(&self, index: usize) -> *mut T {
-        self.0.wrapping_add(index)
-    }
-}
-
-/// Each thread starts on a stretch of its own, so it meets the same data in every frame, and then
+/// Each thread starts on a partition of its own, so it meets the same data in every frame, and then
 /// helps with the others.
 struct Loop<'a> {
-    stretches: SmallVec<[CachePadded<(AtomicUsize, usize)>; 16]>,
+    partitions: SmallVec<[CachePadded<(AtomicUsize, usize)>; 16]>,
     grain: RangeInclusive<usize>,
     batch: &'a (dyn Fn(Range<usize>) + Sync),
     recorder: Option<Recorder>,
     work_ns: AtomicU64,
-    sharers: usize,
+    workers: usize,
 }
 
 impl<'a> Loop<'a> {
     fn new(
         len: usize,
-        sharers: usize,
+        workers: usize,
         grain: RangeInclusive<usize>,
         batch: &'a (dyn Fn(Range<usize>) + Sync),
     ) -> Self {
-        let count = sharers.min(16);
+        let count = workers.min(16);
         let edge = |index: usize| (len as u128 * index as u128 / count as u128) as usize;
-        let stretch = |index| CachePadded::new((AtomicUsize::new(edge(index)), edge(index + 1)));
-        let (stretches, recorder) = ((0..count).map(stretch).collect(), Recorder::current());
-        Self { stretches, grain, batch, recorder, work_ns: AtomicU64::new(0), sharers }
+        let partition = |index| CachePadded::new((AtomicUsize::new(edge(index)), edge(index + 1)));
+        let (partitions, recorder) = ((0..count).map(partition).collect(), Recorder::current());
+        Self { partitions, grain, batch, recorder, work_ns: AtomicU64::new(0), workers }
     }
 
     fn run(&self) -> u64 {
-        self.share(self.sharers);
+        self.share(self.workers);
         self.work_ns.load(Relaxed)
     }
 
@@ -183,12 +175,12 @@ impl<'a> Loop<'a> {
             rayon::join(|| self.share(threads / 2), || self.share(threads - threads / 2));
             return;
         }
-        float_mode::reset();
+        reset_float_mode();
         let _entered = self.recorder.as_ref().map(Recorder::enter);
         let start = Timestamp::now();
-        let own = rayon::current_thread_index().unwrap_or(0) % self.stretches.len();
-        for stretch in self.stretches[own..].iter().chain(&self.stretches[..own]) {
-            let (next, end) = &**stretch;
+        let own = rayon::current_thread_index().unwrap_or(0) % self.partitions.len();
+        for partition in self.partitions[own..].iter().chain(&self.partitions[..own]) {
+            let (next, end) = &**partition;
             loop {
                 // Batches shrink towards the end, so the threads finish together and none falls asleep
                 // just before the next loop.

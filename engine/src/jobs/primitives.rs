@@ -80,6 +80,7 @@ mod modelled {
         }
     }
 
+    #[expect(unsafe_code, reason = "loom has no scoped threads")]
     pub fn join<'a>(here: impl FnOnce(), elsewhere: impl FnOnce() + Send + 'a) {
         let elsewhere: Box<dyn FnOnce() + Send + 'a> = Box::new(elsewhere);
         // SAFETY: the thread is joined before what it borrows goes away.

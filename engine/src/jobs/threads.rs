@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use core_affinity::CoreId;
 
-use super::float_mode;
 use crate::Error;
+use crate::cpu::reset_float_mode;
 
 const MAX_POOL_THREADS: usize = 256;
 /// The executor nests a few small frames for each job that it shares. The rest is untouched.
@@ -181,7 +181,7 @@ impl PoolSpec {
                 tracing::error!("spawned work panicked: {}", crate::error::panic_text(&*panic));
             })
             .start_handler(move |index| {
-                float_mode::reset();
+                reset_float_mode();
                 hecaton_profiling::name_thread();
                 if let Some(id) = cores.as_ref().map(|cores| cores[index])
                     && !core_affinity::set_for_current(CoreId { id })

@@ -2,16 +2,12 @@
 
 mod data;
 mod filter;
-mod iter;
-mod nearby;
 mod parallel;
 mod param;
-mod placement;
-mod tables;
+mod rows;
 
 pub use data::QueryData;
 pub use filter::{Either, Everyone, QueryFilter, With, Without};
-pub use iter::QueryIter;
-pub(crate) use nearby::Nearby;
 pub use param::Query;
-pub(crate) use placement::{Placement, for_each_difference};
+pub use rows::QueryIter;
+pub(crate) use rows::{Nearby, Rows};

@@ -4,15 +4,11 @@ use std::marker::PhantomData;
 
 use hecs::{Entity, QueryShared};
 
-use super::data::access_of;
-use super::tables::Tables;
+use super::rows::{Rows, RowsState};
 use super::{QueryData, QueryFilter, QueryIter};
 use crate::SystemParam;
-use crate::system::access::{Access, Reason};
-use crate::system::context::{Context, Setup};
-use crate::system::param::Missing;
-use crate::world::Storage;
-use crate::world::columns::locate;
+use crate::system::context::Context;
+use crate::system::erased::{Missing, Setup};
 
 /// The components `Q` of every entity that has them and passes the filter `F`.
 ///
@@ -37,26 +33,24 @@ use crate::world::columns::locate;
 /// # App::new().run_once(chase).unwrap();
 /// ```
 pub struct Query<'a, Q: QueryData, F: QueryFilter = ()> {
-    pub(super) storage: &'a Storage,
-    pub(super) state: &'a mut Tables<Q>,
+    pub(crate) rows: Rows<'a, Q>,
     filter: PhantomData<fn() -> F>,
 }
 
 impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     /// The number of matching entities.
     pub fn len(&self) -> usize {
-        self.state.len()
+        self.rows.len()
     }
 
     /// Whether no entity matches.
     pub fn is_empty(&self) -> bool {
-        self.state.tables.is_empty()
+        self.len() == 0
     }
 
     /// Whether `entity` is alive and matches.
     pub fn contains(&self, entity: Entity) -> bool {
-        locate(self.storage.world(), entity)
-            .is_some_and(|(archetype, _)| self.state.by_archetype[archetype].is_some())
+        self.rows.contains(entity)
     }
 
     /// Every item of a read-only query. `for_each` is faster than a `for` loop on simple bodies.
@@ -65,16 +59,13 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     where
         Q: QueryShared,
     {
-        // SAFETY: the system holds the columns, and the items only read.
-        unsafe { QueryIter::new(self.storage.meta(), &self.state.tables, 0..self.len()) }
+        self.rows.iter()
     }
 
     /// Every item.
     #[inline]
     pub fn iter_mut(&mut self) -> QueryIter<'_, Q> {
-        self.mark_all();
-        // SAFETY: the system holds the columns, and this borrows the query mutably.
-        unsafe { QueryIter::new(self.storage.meta(), &self.state.tables, 0..self.len()) }
+        self.rows.iter_mut()
     }
 
     /// One entity's item in a read-only query, in constant time.
@@ -83,15 +74,13 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     where
         Q: QueryShared,
     {
-        // SAFETY: the items only read.
-        unsafe { self.get_unchecked(entity) }
+        self.rows.get(entity)
     }
 
     /// One entity's item, in constant time. The change feed then compares only that entity.
     #[inline]
     pub fn get_mut(&mut self, entity: Entity) -> Option<Q::Item<'_>> {
-        // SAFETY: this borrows the query mutably.
-        unsafe { self.get_unchecked(entity) }
+        self.rows.get_mut(entity)
     }
 
     /// The items of several entities at once, if all match and no two are the same.
@@ -99,12 +88,7 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
         &mut self,
         entities: [Entity; N],
     ) -> Option<[Q::Item<'_>; N]> {
-        let usable =
-            |at: usize| self.contains(entities[at]) && !entities[..at].contains(&entities[at]);
-        (0..N).all(usable).then(|| {
-            // SAFETY: this borrows the query mutably, and the entities differ.
-            entities.map(|entity| unsafe { self.get_unchecked(entity) }.expect("it matches"))
-        })
+        self.rows.get_disjoint_mut(entities)
     }
 
     /// The item of a read-only query that matches exactly one entity.
@@ -118,69 +102,6 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     /// The item of a query that matches exactly one entity.
     pub fn single_mut(&mut self) -> Option<Q::Item<'_>> {
         if self.len() == 1 { self.iter_mut().next() } else { None }
-    }
-
-    /// One entity's item through a shared borrow.
-    ///
-    /// # Safety
-    /// If `Q` writes, no other item of this entity is live while the result is.
-    #[inline(always)]
-    pub(super) unsafe fn get_unchecked(&self, entity: Entity) -> Option<Q::Item<'_>> {
-        let (archetype, row) = locate(self.storage.world(), entity)?;
-        let columns = self.state.by_archetype[archetype].as_ref()?;
-        self.mark(archetype, entity);
-        // SAFETY: the columns are current, hecs gave the row, and the caller rules out aliases.
-        Some(unsafe { columns.row(self.storage.meta(), row) })
-    }
-
-    /// Reads one component of a matching entity, without marking or borrowing the rest of its item.
-    ///
-    /// # Safety
-    /// `Q` borrows `T`, and nothing writes this entity's `T` while the result lives.
-    #[inline]
-    pub(crate) unsafe fn peek<T: hecs::Component>(&self, entity: Entity) -> Option<&T> {
-        if !self.contains(entity) {
-            return None;
-        }
-        // SAFETY: by the caller's promise.
-        unsafe { self.storage.world().get_unchecked::<&T>(entity) }.ok()
-    }
-
-    /// Starts loading what a lookup of this id needs first.
-    #[inline]
-    pub(crate) fn prefetch_lookup(&self, id: u32) {
-        self.storage.meta().prefetch(id);
-    }
-
-    /// It goes up whenever rows may have moved.
-    pub(crate) fn storage_version(&self) -> u64 {
-        self.storage.version()
-    }
-
-    /// Whether `entity` is alive, or was spawned by commands that have yet to be applied.
-    pub(crate) fn is_alive_or_reserved(&self, entity: Entity) -> bool {
-        self.storage.world().contains(entity)
-    }
-
-    /// Marks one entity as written, and returns whether its archetype's marks did not cover that.
-    #[inline(always)]
-    pub(super) fn mark(&self, archetype: usize, entity: Entity) -> bool {
-        let mut needed = false;
-        for marks in self.state.marks.iter().map(|&marks| &self.storage.marks()[marks]) {
-            if !marks.archetypes.contains(archetype as u32) {
-                marks.written.add(entity.id());
-                needed = true;
-            }
-        }
-        needed
-    }
-
-    #[inline]
-    pub(crate) fn mark_all(&self) {
-        for &marks in &self.state.marks {
-            let archetypes = &self.storage.marks()[marks].archetypes;
-            self.state.tables.iter().for_each(|table| archetypes.add(table.archetype));
-        }
     }
 }
 
@@ -202,32 +123,19 @@ impl<'q, Q: QueryData, F: QueryFilter> IntoIterator for &'q mut Query<'_, Q, F> 
     }
 }
 
-pub struct QueryState<Q: QueryData> {
-    tables: Tables<Q>,
-    ignores_marker: bool,
-}
-
 impl<Q: QueryData + 'static, F: QueryFilter> SystemParam for Query<'_, Q, F> {
-    type State = QueryState<Q>;
+    type State = RowsState<Q>;
     type Item<'a> = Query<'a, Q, F>;
 
-    fn init(setup: &mut Setup) -> QueryState<Q> {
-        let mut access = access_of::<Q>();
-        F::narrow(&mut access);
-        setup.self_conflict = setup.self_conflict.or(access.aliased().map(Reason::Data));
-        let ignores_marker = F::EVERYONE && !access.borrows.iter().any(|borrow| borrow.writes);
-        setup.declare(Access::query(access));
-        QueryState { tables: Tables::new(), ignores_marker }
+    fn init(setup: &mut Setup) -> RowsState<Q> {
+        RowsState::declare::<F>(setup.declaration)
     }
 
     #[inline]
-    unsafe fn fetch<'a>(
-        state: &'a mut QueryState<Q>,
-        context: &Context<'a>,
+    fn fetch<'a>(
+        state: &'a mut RowsState<Q>,
+        context: &'a Context,
     ) -> Result<Query<'a, Q, F>, Missing> {
-        // SAFETY: `init` declared the world shared.
-        let storage = unsafe { context.storage() };
-        state.tables.refresh(storage, context.only.filter(|_| !state.ignores_marker), F::matches);
-        Ok(Query { storage, state: &mut state.tables, filter: PhantomData })
+        Ok(Query { rows: state.borrow(context), filter: PhantomData })
     }
 }

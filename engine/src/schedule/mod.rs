@@ -5,13 +5,11 @@ mod order;
 mod plan;
 mod predict;
 mod registry;
-mod replay;
 mod run;
 mod stage;
 
 pub use graph::{Edge, Job, JobGraph};
 pub(crate) use plan::Plan;
 pub(crate) use registry::Registry;
-pub use replay::Replay;
 pub(crate) use stage::Phase;
 pub use stage::Stage;

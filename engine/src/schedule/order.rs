@@ -22,7 +22,7 @@ impl Registry {
             )));
         }
         for (index, entry) in self.entries.iter().enumerate() {
-            if let Some(data) = entry.self_conflict {
+            if let Some(data) = entry.declaration.conflict() {
                 return Err(Error::SelfConflict {
                     system: self.name(index),
                     data: data.to_string(),

@@ -1,4 +1,9 @@
 //! The job graph of one frame: the systems in order, the scans and applies between them, and edges.
+//!
+//! The planner goes through the frame as one thread would run it, and adds each job with an edge from
+//! every earlier job that it conflicts with. Any run that respects the edges therefore gives what that
+//! one thread would. On the way it adds a job to apply commands wherever they are due, and a scan
+//! before each reader of a tracked component that an earlier job may have written.
 
 use std::any::TypeId;
 use std::sync::atomic::AtomicU64;
@@ -9,11 +14,11 @@ use super::{Phase, Registry, Stage};
 use crate::id_set::IdSet;
 use crate::jobs::executor::Node;
 use crate::system::access::{Access, Reason};
-use crate::world::{Lane, MAX_LANES};
+use crate::world::{IdStream, MAX_ID_STREAMS};
 
 pub(super) enum Work {
     System(usize),
-    /// Applies the commands of these systems, and settles the world.
+    /// Applies the commands of these systems, and runs the upkeep.
     Apply(Vec<usize>),
 }
 
@@ -35,7 +40,7 @@ pub(super) struct PlannedJob {
     pub phase_label: Label,
     /// An index into the frame's times.
     pub time: usize,
-    pub lane: Lane,
+    pub ids: IdStream,
     pub waits_for: Vec<(u32, Reason)>,
     pub measured: Measured,
 }
@@ -69,12 +74,12 @@ impl Plan {
             everything: Access::everything(),
             jobs: Vec::new(),
             ancestors: Vec::new(),
-            // The app settles the world before each frame, which scans the settlers' feeds.
+            // The app runs the upkeep before each frame, which scans the upkeep's feeds.
             stale: registry
                 .scans
                 .iter()
                 .map(|scan| scan.0)
-                .filter(|&id| !settles(registry, id))
+                .filter(|&id| !upkeep_reads(registry, id))
                 .collect(),
         };
         for (phase, time) in phases {
@@ -98,8 +103,8 @@ impl Plan {
     }
 }
 
-fn settles(registry: &Registry, feed: TypeId) -> bool {
-    registry.settlers.iter().any(|&settler| registry.entries[settler].access.feeds.contains(&feed))
+fn upkeep_reads(registry: &Registry, feed: TypeId) -> bool {
+    registry.upkeep.iter().any(|&index| registry.entries[index].access().feeds.contains(&feed))
 }
 
 struct Planner<'a> {
@@ -115,35 +120,40 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn add_phase(&mut self, phase: Phase, time: usize, systems: &[usize]) {
         let registry = self.registry;
-        let has_commands = |index: usize| registry.entries[index].access.commands;
-        // A level is often spawned in one burst, and a single lane leaves no holes in its ids.
+        let has_commands = |index: usize| registry.entries[index].access().commands;
+        // A level is often spawned in one burst, and a single stream leaves no holes in its ids.
         let most = if matches!(phase, Phase::Stage(Stage::Startup) | Phase::Enter) {
             1
         } else {
-            MAX_LANES
+            MAX_ID_STREAMS
         };
-        let lanes = systems.iter().filter(|&&index| has_commands(index)).count().clamp(1, most);
-        let (mut authors, mut turn) = (Vec::new(), 0);
+        let streams = systems.iter().filter(|&&index| has_commands(index)).count().clamp(1, most);
+        let (mut issuers, mut turn) = (Vec::new(), 0);
         for &index in systems {
-            if registry.explicit[index].iter().any(|first| authors.contains(first)) {
-                self.add_job(Work::Apply(std::mem::take(&mut authors)), phase, time, Lane::ONLY);
+            if registry.explicit[index].iter().any(|first| issuers.contains(first)) {
+                self.add_job(
+                    Work::Apply(std::mem::take(&mut issuers)),
+                    phase,
+                    time,
+                    IdStream::ONLY,
+                );
             }
-            self.add_scans(&registry.entries[index].access.feeds, phase, time);
-            let lane = Lane { index: (turn % lanes) as u8, count: lanes as u8 };
-            self.add_job(Work::System(index), phase, time, lane);
+            self.add_scans(&registry.entries[index].access().feeds, phase, time);
+            let ids = IdStream { index: (turn % streams) as u8, count: streams as u8 };
+            self.add_job(Work::System(index), phase, time, ids);
             if has_commands(index) {
-                authors.push(index);
+                issuers.push(index);
                 turn += 1;
             }
         }
-        if !authors.is_empty() || self.stale.iter().any(|&feed| settles(registry, feed)) {
-            self.add_job(Work::Apply(authors), phase, time, Lane::ONLY);
+        if !issuers.is_empty() || self.stale.iter().any(|&feed| upkeep_reads(registry, feed)) {
+            self.add_job(Work::Apply(issuers), phase, time, IdStream::ONLY);
         }
         // With a scan after every tick, what a tick's reader sees does not depend on the frame rate.
         if phase == Phase::Stage(Stage::PostTick) {
             let in_ticks =
                 registry.entries.iter().filter(|entry| entry.phase.is_some_and(Phase::is_tick));
-            in_ticks.for_each(|entry| self.add_scans(&entry.access.feeds, phase, time));
+            in_ticks.for_each(|entry| self.add_scans(&entry.access().feeds, phase, time));
         }
     }
 
@@ -151,19 +161,19 @@ impl Planner<'_> {
         for &feed in feeds {
             if let Some(scan) = self.registry.scan_of(feed).filter(|_| self.stale.contains(&feed)) {
                 self.stale.retain(|&other| other != feed);
-                self.add_job(Work::System(scan), phase, time, Lane::ONLY);
+                self.add_job(Work::System(scan), phase, time, IdStream::ONLY);
             }
         }
     }
 
     fn access(&self, work: &Work) -> &Access {
         match *work {
-            Work::System(index) => &self.registry.entries[index].access,
+            Work::System(index) => self.registry.entries[index].access(),
             Work::Apply(_) => &self.everything,
         }
     }
 
-    fn add_job(&mut self, work: Work, phase: Phase, time: usize, lane: Lane) {
+    fn add_job(&mut self, work: Work, phase: Phase, time: usize, ids: IdStream) {
         let access = self.access(&work);
         let (mut ancestors, mut waits_for) = (IdSet::default(), Vec::new());
         // Latest first, so that an edge which others imply is never added.
@@ -180,8 +190,8 @@ impl Planner<'_> {
                 _ if access.replays || theirs.replays => Some(Reason::World),
                 _ => access.conflict(theirs),
             };
-            let same_lane = access.commands && theirs.commands && lane.index == earlier.lane.index;
-            if let Some(reason) = reason.or(same_lane.then_some(Reason::EntityIds)) {
+            let same_ids = access.commands && theirs.commands && ids.index == earlier.ids.index;
+            if let Some(reason) = reason.or(same_ids.then_some(Reason::EntityIds)) {
                 waits_for.push((index as u32, reason));
                 ancestors.insert(index as u32);
                 ancestors.union_with(&self.ancestors[index]);
@@ -189,7 +199,7 @@ impl Planner<'_> {
         }
         let (registry, applies) = (self.registry, matches!(work, Work::Apply(_)));
         let written = |id: &TypeId| access.may_write(*id) || self.stale.contains(id);
-        let scanned = |id: &TypeId| applies && settles(registry, *id);
+        let scanned = |id: &TypeId| applies && upkeep_reads(registry, *id);
         self.stale = registry
             .scans
             .iter()
@@ -207,7 +217,7 @@ impl Planner<'_> {
             phase,
             phase_label,
             time,
-            lane,
+            ids,
             waits_for,
             measured,
         });

@@ -4,30 +4,35 @@ use std::any::TypeId;
 
 use hecaton_profiling::{Label, Zone};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use super::{Phase, Stage};
-use crate::system::access::{Access, Hold, Reason};
+use crate::system::access::Access;
 use crate::system::config::{Config, Order};
-use crate::system::context::{Context, NewScans, Setup, Shared};
-use crate::system::function::{Failure, System};
+use crate::system::context::{Context, Declaration, JobInfo, Replayer, Shared};
+use crate::system::erased::{Failure, Setup, System, Unbuilt};
 use crate::type_key::TypeKey;
-use crate::{Edit, Error};
+use crate::world::IdStream;
+use crate::{Edit, Error, Time};
 
 pub(super) const MAX_SYSTEMS: usize = 4096;
 
 pub(crate) struct Entry {
     pub label: Label,
-    /// `None` for what the engine places itself: scans, and the systems that settle the world.
+    /// `None` for what the engine places itself: scans and upkeep.
     pub phase: Option<Phase>,
-    pub access: Access,
+    pub declaration: Declaration,
     pub order: Order,
-    pub self_conflict: Option<Reason>,
     only: Option<TypeId>,
     /// The graph never runs a system twice at once, so this lock is never contended.
     code: Mutex<Code>,
 }
 
 impl Entry {
+    pub fn access(&self) -> &Access {
+        self.declaration.access()
+    }
+
     pub fn is_startup(&self) -> bool {
         self.phase == Some(Phase::Stage(Stage::Startup))
     }
@@ -38,10 +43,11 @@ struct Code {
     conditions: Vec<Box<dyn System>>,
 }
 
+/// Takes the place of a startup system that has run.
 struct Retired;
 
 impl System for Retired {
-    unsafe fn run(&mut self, _: &Context) -> Result<bool, Failure> {
+    fn run(&mut self, _: &Context) -> Result<bool, Failure> {
         Ok(true)
     }
 }
@@ -52,9 +58,9 @@ pub(crate) struct Registry {
     /// The scan of each tracked component.
     pub scans: Vec<(TypeId, usize)>,
     /// Scans that have no entry yet. They wait here if a later parameter panics as it is made.
-    new_scans: Mutex<NewScans>,
-    /// They run after commands are applied, and restore the world's invariants.
-    pub settlers: Vec<usize>,
+    new_scans: Mutex<Vec<(TypeKey, Unbuilt)>>,
+    /// The systems that restore the world's invariants whenever commands have been applied.
+    pub upkeep: Vec<usize>,
     /// The systems that have a phase: by phase, and then in the order in which they take effect.
     pub sorted: Vec<usize>,
     /// For each system, those that it is explicitly ordered after.
@@ -64,54 +70,38 @@ pub(crate) struct Registry {
 }
 
 impl Registry {
-    /// Lets `init` declare parameters, and registers the scans that they need.
+    /// Lets `init` add parameters to `declaration`, and registers the scans that they need.
     pub fn set_up<T>(
         &mut self,
         shared: &mut Shared,
+        declaration: &mut Declaration,
         init: impl FnOnce(&mut Setup) -> T,
-    ) -> (T, Access, Option<Reason>) {
-        let (storage, resources) = shared.parts();
-        let mut setup = Setup {
-            storage,
-            resources,
-            scans: self.new_scans.get_mut(),
-            access: Access::default(),
-            self_conflict: None,
-        };
-        let made = (init(&mut setup), setup.access, setup.self_conflict);
-        for (component, access, system) in self.new_scans.get_mut().drain(..) {
-            self.scans.push((component.id, self.entries.len()));
-            self.entries.push(Entry {
-                label: Label::new(&format!("scan {}", component.name())),
-                phase: None,
-                access,
-                order: Order::default(),
-                self_conflict: None,
-                only: None,
-                code: Mutex::new(Code { system, conditions: Vec::new() }),
-            });
+    ) -> T {
+        let ((storage, resources), scans) = (shared.parts(), self.new_scans.get_mut());
+        let made = init(&mut Setup { storage, resources, declaration, scans });
+        for (component, scan) in std::mem::take(self.new_scans.get_mut()) {
+            let name = format!("scan {}", component.name());
+            let index = self.add(shared, None, Config { name, ..Config::new(component, scan) });
+            self.scans.push((component.id, index));
         }
         made
     }
 
     pub fn add(&mut self, shared: &mut Shared, phase: Option<Phase>, config: Config) -> usize {
         let Config { name, system, conditions, only, order } = config;
-        let (system, mut access, mut self_conflict) = self.set_up(shared, system);
+        let mut declaration = Declaration::default();
+        let system = self.set_up(shared, &mut declaration, system);
         if !conditions.is_empty() {
             // What it needs may arrive before its condition first holds.
-            access.needs.clear();
+            declaration.clear_needs();
         }
-        // Conditions run before the system, not beside it, so they cannot conflict with it.
         let build = |condition| {
-            let (condition, more, conflict) = self.set_up(shared, condition);
-            access.merge(more);
-            self_conflict = self_conflict.or(conflict);
-            condition
+            declaration.begin_condition();
+            self.set_up(shared, &mut declaration, condition)
         };
-        let code =
-            Mutex::new(Code { system, conditions: conditions.into_iter().map(build).collect() });
-        let label = Label::new(&name);
-        self.entries.push(Entry { label, phase, access, order, self_conflict, only, code });
+        let conditions = conditions.into_iter().map(build).collect();
+        let (label, code) = (Label::new(&name), Mutex::new(Code { system, conditions }));
+        self.entries.push(Entry { label, phase, declaration, order, only, code });
         self.entries.len() - 1
     }
 
@@ -126,94 +116,98 @@ impl Registry {
         self.scans.iter().find(|scan| scan.0 == component).map(|scan| scan.1)
     }
 
-    /// # Safety
-    /// The system's access is held, and the storage is synced if that includes the world.
+    /// For a system that runs while no other does.
+    pub fn lone_job<'a>(&'a self, time: &'a Time) -> JobInfo<'a> {
+        JobInfo { time, ids: IdStream::ONLY, only: None, replayer: self }
+    }
+
+    /// Asks a system's conditions, and runs or skips it. `context` is for its declaration.
     #[inline]
-    pub unsafe fn run(&self, index: usize, context: &Context) -> Result<(), Error> {
+    pub fn run(&self, index: usize, mut context: Context) -> Result<(), Error> {
         let entry = &self.entries[index];
-        let context = Context { only: context.only.or(entry.only), ..*context };
+        context.job.only = context.job.only.or(entry.only);
         // Only a replay that includes its own system finds the lock taken.
         let Some(mut code) = entry.code.try_lock() else { return Ok(()) };
         let Code { system, conditions } = &mut *code;
-        let exclusive = entry.access.world == Hold::Exclusive;
-        let run = |system: &mut Box<dyn System>| {
-            // SAFETY: the caller holds the access of the system and its conditions, which run in turn.
-            unsafe {
-                if exclusive {
-                    context.storage_mut().begin_exclusive();
-                    context.storage_mut().sync();
-                }
-                let result = system.run(&context);
-                if exclusive {
-                    context.storage_mut().sync();
-                }
-                result.map_err(|failure: Failure| failure.in_system(entry.label.name()))
-            }
+        let mut run = |function: &mut Box<dyn System>| {
+            let result = context.call(|context| function.run(context));
+            result.map_err(|failure| failure.in_system(entry.label.name()))
         };
         // Every condition is asked, so that those with state or events keep up.
         if conditions.iter_mut().try_fold(true, |all, condition| Ok(run(condition)? && all))? {
             return run(system).map(drop);
         }
-        // SAFETY: as above.
-        unsafe { system.skip(&context) };
+        system.skip(&context);
         Ok(())
     }
 
-    /// Brings the feeds that `access` reads up to date.
-    ///
-    /// # Safety
-    /// Everything is held.
-    pub unsafe fn scan_for(&self, access: &Access, context: &Context) {
-        // SAFETY: everything is held, and a scan cannot fail.
-        unsafe {
-            context.storage_mut().sync();
-            for scan in access.feeds.iter().filter_map(|&feed| self.scan_of(feed)) {
-                let _ = self.run(scan, context);
-            }
+    /// Brings the change feeds that `access` reads up to date.
+    pub fn scan_for(&self, access: &Access, shared: &mut Shared, job: JobInfo) {
+        for scan in access.feeds.iter().filter_map(|&feed| self.scan_of(feed)) {
+            // A scan cannot fail.
+            let _ = self.run(scan, shared.lend(&self.entries[scan].declaration, job));
         }
     }
 
-    /// Runs a system outside the graph.
-    ///
-    /// # Safety
-    /// Everything is held.
-    pub unsafe fn run_alone(&self, index: usize, context: &Context) -> Result<(), Error> {
-        let _zone = Zone::begin(self.entries[index].label);
-        // SAFETY: everything is held, and the scan syncs the storage.
-        unsafe {
-            self.scan_for(&self.entries[index].access, context);
-            self.run(index, context)
-        }
+    /// Runs a system outside the graph, after the scans that it needs.
+    fn run_alone(&self, index: usize, shared: &mut Shared, job: JobInfo) -> Result<(), Error> {
+        let entry = &self.entries[index];
+        self.scan_for(entry.access(), shared, job);
+        self.run(index, shared.lend(&entry.declaration, job))
     }
 
-    /// Applies the commands of `authors` in order, and settles the world.
-    ///
-    /// # Safety
-    /// Everything is held.
-    pub unsafe fn apply(&self, authors: &[usize], context: &Context) -> Result<(), Error> {
+    /// Applies the commands of the systems `issuers` in order, and then runs the upkeep.
+    pub fn apply(&self, issuers: &[usize], shared: &mut Shared) -> Result<(), Error> {
         let mut result = Ok(());
-        // SAFETY: everything is held, and these borrows end before the settlers run.
-        let (storage, resources) = unsafe { (context.storage_mut(), context.resources_mut()) };
+        let (storage, resources) = shared.parts();
         storage.begin_exclusive();
-        for mut code in authors.iter().filter_map(|&author| self.entries[author].code.try_lock()) {
+        for mut code in issuers.iter().filter_map(|&issuer| self.entries[issuer].code.try_lock()) {
             let Code { system, conditions } = &mut *code;
-            for part in conditions.iter_mut().chain([system]) {
-                result = result.and(part.apply(&mut Edit(storage), resources));
+            for function in conditions.iter_mut().chain([system]) {
+                result = result.and(function.apply(&mut Edit(storage), resources));
             }
         }
-        let context = Context { only: None, time: &crate::Time::default(), ..*context };
-        for &settler in &self.settlers {
-            // SAFETY: everything is held, and the scan syncs the storage.
-            unsafe {
-                self.scan_for(&self.entries[settler].access, &context);
-                result = result.and(self.run(settler, &context));
-            }
+        let time = Time::default();
+        for &index in &self.upkeep {
+            result = result.and(self.run_alone(index, shared, self.lone_job(&time)));
         }
-        // The plan counts these feeds as current, and settling may itself have despawned entities.
-        for &settler in &self.settlers {
-            // SAFETY: everything is held.
-            unsafe { self.scan_for(&self.entries[settler].access, &context) };
+        // The plan counts these feeds as current, and the upkeep may itself have despawned entities.
+        for &index in &self.upkeep {
+            self.scan_for(self.entries[index].access(), shared, self.lone_job(&time));
         }
+        shared.storage.sync();
         result
+    }
+}
+
+impl Replayer for Registry {
+    /// Commands apply where they would in a frame: at the end of a stage, or before a system that is
+    /// ordered after their issuer.
+    fn replay(
+        &self,
+        shared: &mut Shared,
+        set: TypeId,
+        only: TypeId,
+        time: &Time,
+    ) -> Result<(), Error> {
+        let job = JobInfo { only: Some(only), ..self.lone_job(time) };
+        let in_set = |&index: &usize| self.entries[index].order.sets.contains(&set);
+        let (mut issuers, mut result) = (SmallVec::<[usize; 16]>::new(), Ok(()));
+        for index in self.sorted.iter().copied().filter(in_set) {
+            let entry = &self.entries[index];
+            let is_due = |issuer: &usize| {
+                self.entries[*issuer].phase != entry.phase || self.explicit[index].contains(issuer)
+            };
+            if issuers.iter().any(is_due) {
+                self.apply(&std::mem::take(&mut issuers), shared)?;
+            }
+            issuers.extend(entry.access().commands.then_some(index));
+            let _zone = Zone::begin(entry.label);
+            result = self.run_alone(index, shared, job);
+            if result.is_err() {
+                break;
+            }
+        }
+        result.and(if issuers.is_empty() { Ok(()) } else { self.apply(&issuers, shared) })
     }
 }

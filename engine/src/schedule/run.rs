@@ -16,7 +16,7 @@ use super::{Phase, Plan, Registry};
 use crate::error::panic_text;
 use crate::jobs::executor::{Executor, WAKE_NS};
 use crate::jobs::parallel::Split;
-use crate::system::context::{Context, Shared};
+use crate::system::context::{Concurrent, JobInfo, Shared};
 use crate::{Error, Time};
 
 /// A job this short costs as much to hand to another thread as to run.
@@ -26,7 +26,7 @@ const RANK_EVERY: u64 = 16;
 struct Frame<'a> {
     jobs: &'a [PlannedJob],
     registry: &'a Registry,
-    shared: &'a Shared,
+    shared: Concurrent<'a>,
     times: &'a [Time],
     first_run: bool,
     /// The failure of the earliest job, so that the one reported does not depend on timing.
@@ -49,11 +49,10 @@ impl Plan {
         executor: Option<&Executor>,
         recorder: &Recorder,
     ) -> Result<(), Error> {
-        shared.storage.get_mut().sync();
         let frame = Frame {
             jobs: &self.jobs,
             registry,
-            shared,
+            shared: shared.concurrent(),
             times,
             first_run: self.runs == 0,
             failure: Mutex::default(),
@@ -142,16 +141,21 @@ impl Frame<'_> {
     }
 
     #[inline]
+    #[expect(
+        unsafe_code,
+        reason = "this is where the job graph's guarantee enters the type system"
+    )]
     fn run_job(&self, job: &PlannedJob) -> Result<(), Error> {
         let Self { registry, shared, .. } = *self;
-        let context =
-            Context { shared, registry, time: &self.times[job.time], lane: job.lane, only: None };
-        // SAFETY: the plan orders this job against every job whose access conflicts with its own,
-        // and whichever of those changed the storage has synced it.
+        let info = JobInfo { ids: job.ids, ..registry.lone_job(&self.times[job.time]) };
+        // SAFETY: the plan orders this job against every job whose access conflicts with its own, and
+        // the access of an `Apply` is everything.
         unsafe {
-            match &job.work {
-                Work::System(index) => registry.run(*index, &context),
-                Work::Apply(authors) => registry.apply(authors, &context),
+            match job.work {
+                Work::System(index) => {
+                    registry.run(index, shared.lend(&registry.entries[index].declaration, info))
+                }
+                Work::Apply(ref issuers) => registry.apply(issuers, shared.exclusive()),
             }
         }
     }

@@ -4,19 +4,9 @@ use glam::Vec3;
 use hecs::Entity;
 
 use super::category::CATEGORIES;
-use super::row::Row;
+use super::row::{Neighbor, Row};
 use super::{Categories, Category, Grid};
 use crate::{Changes, Hierarchy, Parent, Query, Res, ResMut, Transform, With, WorldTransforms};
-
-/// An entity that a query found.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Neighbor {
-    /// Where it was in the world at the end of the last tick.
-    pub position: Vec3,
-    /// The entity.
-    pub entity: Entity,
-}
 
 #[derive(Clone, Copy)]
 struct Place {

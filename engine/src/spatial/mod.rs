@@ -27,8 +27,9 @@ mod row;
 
 pub use category::{Categories, Category};
 pub use grid::Grid;
-pub use index::{Neighbor, SpatialIndex};
+pub use index::SpatialIndex;
 pub use influence::{Entered, Exited, Influence};
+pub use row::Neighbor;
 
 use crate::{App, IntoSystems, Stage};
 

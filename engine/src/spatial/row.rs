@@ -1,6 +1,21 @@
 //! One row of sectors, stored so that any run of them is one slice.
+//!
+//! A row's members are kept sorted by sector in one list. An entity that moves into the next sector is
+//! swapped with the member at the border between the two, and the border moves by one. So a move costs
+//! one swap for each border that it crosses, and a query reads one slice for each row.
 
-use super::Neighbor;
+use glam::Vec3;
+use hecs::Entity;
+
+/// An entity that a query found.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Neighbor {
+    /// Where it was in the world at the end of the last tick.
+    pub position: Vec3,
+    /// The entity.
+    pub entity: Entity,
+}
 
 #[derive(Default)]
 pub(super) struct Row {

@@ -42,7 +42,7 @@ impl QueryAccess {
     }
 }
 
-/// How much of the world, or of the table of resources, a system holds.
+/// How a system borrows the world, or the table of resources, as a whole.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Hold {
     #[default]

@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 
 use hecs::{Component, DynamicBundle, Entity, NoSuchEntity};
 
-use super::access::{Access, Hold};
-use super::context::{Context, Setup};
-use super::param::{Missing, SystemParam};
-use crate::world::{Lane, Storage};
+use super::access::{Access, QueryAccess};
+use super::context::{Context, Grant, SharedWorld};
+use super::erased::{Missing, Setup};
+use super::param::SystemParam;
+use crate::world::{IdStream, Storage};
 use crate::{Edit, Error, Resource, Resources};
 
 const MAX_COMMANDS: usize = 1 << 24;
@@ -75,7 +76,7 @@ pub struct Buffer {
 pub struct Commands<'a> {
     buffer: &'a mut Buffer,
     storage: &'a Storage,
-    lane: Lane,
+    ids: IdStream,
 }
 
 impl Commands<'_> {
@@ -85,7 +86,7 @@ impl Commands<'_> {
         if self.is_full() {
             return Entity::DANGLING;
         }
-        let entity = self.storage.reserve(self.lane);
+        let entity = self.storage.reserve(self.ids);
         self.insert(entity, components);
         entity
     }
@@ -151,23 +152,26 @@ impl Commands<'_> {
 }
 
 impl SystemParam for Commands<'_> {
-    type State = Buffer;
+    type State = (Grant<SharedWorld>, Buffer);
     type Item<'a> = Commands<'a>;
 
-    fn init(setup: &mut Setup) -> Buffer {
-        setup.declare(Access { world: Hold::Shared, commands: true, ..Access::default() });
-        Buffer::default()
+    fn init(setup: &mut Setup) -> Self::State {
+        setup.declaration.declare(Access { commands: true, ..Access::default() });
+        (setup.declaration.shared_world(QueryAccess::default()), Buffer::default())
     }
 
-    unsafe fn fetch<'a>(
-        buffer: &'a mut Buffer,
-        context: &Context<'a>,
+    fn fetch<'a>(
+        (grant, buffer): &'a mut Self::State,
+        context: &'a Context,
     ) -> Result<Commands<'a>, Missing> {
-        // SAFETY: `init` declared the world shared.
-        Ok(Commands { buffer, storage: unsafe { context.storage() }, lane: context.lane })
+        Ok(Commands { buffer, storage: context.storage(grant), ids: context.job.ids })
     }
 
-    fn apply(buffer: &mut Buffer, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error> {
+    fn apply(
+        (_, buffer): &mut Self::State,
+        edit: &mut Edit,
+        resources: &mut Resources,
+    ) -> Result<(), Error> {
         let mut result = Ok(());
         while let Some(queue) = buffer.order.pop_front() {
             match buffer.queues[queue as usize].run_next(edit, resources) {

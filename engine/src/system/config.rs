@@ -2,7 +2,8 @@
 
 use std::any::TypeId;
 
-use super::function::{IntoSystem, Outcome, Unbuilt, unbuilt};
+use super::erased::Unbuilt;
+use super::function::{IntoSystem, Outcome, unbuilt};
 use crate::type_key::TypeKey;
 
 pub(crate) struct Config {

@@ -1,107 +1,304 @@
-//! What a parameter is given: once when its system is added, and each time that it runs.
+//! Lends the world and the resources to systems that run at the same time.
+//!
+//! When a system is added, each parameter adds its access to the system's [`Declaration`], and gets a
+//! [`Grant`] for it. When the system runs it gets a [`Context`], which is proof that nothing else uses
+//! what it declared. A context turns the system's own grants into references, and refuses any other.
+//! So a parameter needs no `unsafe`: it can reach only what it declared, and only while that is its own.
+//!
+//! A context comes either from `&mut Shared`, which is safe, or from [`Concurrent`], for which the
+//! job graph answers.
+#![expect(unsafe_code, reason = "jobs borrow disjoint parts of one value")]
 
 use std::any::TypeId;
-use std::cell::UnsafeCell;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
 
-use super::access::{Access, Reason};
-use super::function::System;
+use hecs::{Component, Entity};
+
+use super::access::{Access, Borrow, Hold, QueryAccess, Reason};
+use crate::identity::Identity;
 use crate::resources::Table;
-use crate::schedule::Registry;
 use crate::type_key::TypeKey;
-use crate::world::{Lane, Storage};
-use crate::{Resources, Time};
+use crate::world::columns::Reader;
+use crate::world::{IdStream, Storage};
+use crate::{Error, Resource, Resources, Time};
 
-/// The state that jobs share. Each reaches only what its access declares.
+/// All that systems work on. While jobs run side by side, nobody has a reference to it.
 pub(crate) struct Shared {
-    pub storage: UnsafeCell<Storage>,
-    resources: UnsafeCell<Table>,
+    pub storage: Storage,
+    resources: Table,
 }
 
 impl Shared {
     pub fn new() -> Self {
-        Self { storage: UnsafeCell::new(Storage::new()), resources: UnsafeCell::default() }
+        Self { storage: Storage::new(), resources: Table::default() }
     }
 
     pub fn parts(&mut self) -> (&mut Storage, &mut Resources) {
-        (self.storage.get_mut(), self.resources.get_mut().resources_mut())
+        (&mut self.storage, self.resources.resources_mut())
+    }
+
+    #[inline]
+    pub fn resources(&self) -> &Resources {
+        self.resources.resources()
     }
 
     #[inline]
     pub fn resources_mut(&mut self) -> &mut Resources {
-        self.resources.get_mut().resources_mut()
+        self.resources.resources_mut()
+    }
+
+    pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
+        // SAFETY: while `self` is borrowed, no job runs.
+        unsafe { Reader::new(self.storage.world()) }.get(entity)
+    }
+
+    /// A context for a system that runs alone.
+    pub fn lend<'a>(&'a mut self, to: &'a Declaration, job: JobInfo<'a>) -> Context<'a> {
+        // SAFETY: this is the only context of a `Concurrent` that nobody else sees.
+        unsafe { self.concurrent().lend(to, job) }
+    }
+
+    pub fn concurrent(&mut self) -> Concurrent<'_> {
+        self.storage.sync();
+        Concurrent(self.into(), PhantomData)
+    }
+}
+
+/// [`Shared`], while the jobs of a frame run.
+#[derive(Clone, Copy)]
+pub(crate) struct Concurrent<'a>(NonNull<Shared>, PhantomData<&'a mut Shared>);
+
+// SAFETY: `Shared` is `Send + Sync`, and the callers of these methods keep conflicting users apart.
+unsafe impl Sync for Concurrent<'_> {}
+
+impl<'a> Concurrent<'a> {
+    /// # Safety
+    /// While the result lives, nothing else has an access that conflicts with that of `to`.
+    #[inline]
+    pub unsafe fn lend(self, to: &'a Declaration, job: JobInfo<'a>) -> Context<'a> {
+        assert!(to.conflict.is_none(), "a system that conflicts with itself never runs");
+        Context { shared: self, declaration: to, job }
     }
 
     /// # Safety
-    /// No `&mut Resources` is live while the result is.
-    #[inline]
-    pub unsafe fn resources(&self) -> &Resources {
+    /// While the result lives, nothing else has any access.
+    pub unsafe fn exclusive(mut self) -> &'a mut Shared {
         // SAFETY: by the caller's promise.
-        unsafe { &*self.resources.get() }.resources()
+        unsafe { self.0.as_mut() }
     }
 }
 
-// SAFETY: both parts are `Send + Sync`, and the job graph keeps conflicting users apart.
-unsafe impl Sync for Shared {}
-
-pub(crate) type NewScans = Vec<(TypeKey, Access, Box<dyn System>)>;
-
-pub struct Setup<'a> {
-    pub(crate) storage: &'a mut Storage,
-    pub(crate) resources: &'a mut Resources,
-    /// The scans of components that became tracked.
-    pub(crate) scans: &'a mut NewScans,
-    pub(crate) access: Access,
-    pub(crate) self_conflict: Option<Reason>,
+/// Proof that a system has declared the access `Kind`. It cannot be copied, and lasts in the state of
+/// the parameter that asked for it.
+pub struct Grant<Kind> {
+    owner: Identity,
+    kind: Kind,
 }
 
-impl Setup<'_> {
-    /// Adds one parameter's access to the system's.
-    pub(crate) fn declare(&mut self, access: Access) {
-        self.self_conflict = self.self_conflict.or_else(|| self.access.conflict(&access));
+/// The world's entities and archetypes, and the components of the queries declared with it.
+pub struct SharedWorld;
+pub struct ExclusiveWorld;
+pub struct AllResources;
+pub struct Everything;
+/// The component `T` of every entity, to read.
+pub struct ReadComponent<T>(PhantomData<fn() -> T>);
+/// The resource `T`, by its slot.
+pub struct ResourceSlot<T, const WRITES: bool>(usize, PhantomData<fn() -> T>);
+
+/// What one system and its run conditions access. It only ever grows.
+#[derive(Default)]
+pub(crate) struct Declaration {
+    identity: Identity,
+    access: Access,
+    /// That of the function whose parameters are being declared.
+    function: Access,
+    conflict: Option<Reason>,
+}
+
+impl Declaration {
+    #[inline]
+    pub fn access(&self) -> &Access {
+        &self.access
+    }
+
+    /// What two parameters of one function conflict on, if any do.
+    pub fn conflict(&self) -> Option<Reason> {
+        self.conflict
+    }
+
+    /// Goes on to the system's run conditions, or to the next one. They run before the system and
+    /// never beside it, so they cannot conflict with it.
+    pub fn begin_condition(&mut self) {
+        self.function = Access::default();
+    }
+
+    /// Stops a missing resource from being an error before the first frame.
+    pub fn clear_needs(&mut self) {
+        self.access.needs.clear();
+    }
+
+    /// Adds one parameter's access.
+    pub fn declare(&mut self, access: Access) {
+        let aliased = access.queries.iter().find_map(QueryAccess::aliased).map(Reason::Data);
+        self.conflict = self.conflict.or(aliased).or_else(|| self.function.conflict(&access));
+        self.function.merge(access.clone());
         self.access.merge(access);
     }
+
+    fn grant<Kind>(&mut self, access: Access, kind: Kind) -> Grant<Kind> {
+        self.declare(access);
+        Grant { owner: self.identity.clone(), kind }
+    }
+
+    pub fn shared_world(&mut self, query: QueryAccess) -> Grant<SharedWorld> {
+        self.grant(Access::query(query), SharedWorld)
+    }
+
+    pub fn exclusive_world(&mut self) -> Grant<ExclusiveWorld> {
+        self.grant(Access { world: Hold::Exclusive, ..Access::default() }, ExclusiveWorld)
+    }
+
+    pub fn all_resources(&mut self) -> Grant<AllResources> {
+        self.grant(Access { resource_table: Hold::Exclusive, ..Access::default() }, AllResources)
+    }
+
+    pub fn everything(&mut self) -> Grant<Everything> {
+        self.grant(Access { replays: true, ..Access::everything() }, Everything)
+    }
+
+    pub fn read_component<T: Component>(&mut self) -> Grant<ReadComponent<T>> {
+        let borrows = [Borrow { data: TypeKey::of::<T>(), writes: false }].into_iter().collect();
+        let query = QueryAccess { borrows, ..QueryAccess::default() };
+        self.grant(Access::query(query), ReadComponent(PhantomData))
+    }
+
+    pub fn resource<T: Resource, const WRITES: bool>(
+        &mut self,
+        resources: &mut Resources,
+    ) -> Grant<ResourceSlot<T, WRITES>> {
+        self.grant(
+            Access::resource::<T>(WRITES),
+            ResourceSlot(resources.slot_of::<T>(), PhantomData),
+        )
+    }
 }
 
+/// Runs a set of systems again, on the entities with the component `only`.
+pub(crate) trait Replayer: Sync {
+    fn replay(
+        &self,
+        shared: &mut Shared,
+        set: TypeId,
+        only: TypeId,
+        time: &Time,
+    ) -> Result<(), Error>;
+}
+
+/// What a system is told about the job in which it runs.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub(crate) shared: &'a Shared,
-    pub(crate) registry: &'a Registry,
-    pub(crate) time: &'a Time,
-    pub(crate) lane: Lane,
+pub(crate) struct JobInfo<'a> {
+    pub time: &'a Time,
+    pub ids: IdStream,
     /// Queries match only archetypes with this component.
-    pub(crate) only: Option<TypeId>,
+    pub only: Option<TypeId>,
+    pub replayer: &'a dyn Replayer,
 }
 
-impl<'a> Context<'a> {
-    /// # Safety
-    /// The job holds the world, and no `&mut Storage` is live.
+/// Proof that one system may use what it has declared.
+///
+/// Each reference that it gives borrows a grant, mutably if it writes. No two grants of a function
+/// conflict, so neither do the references.
+pub struct Context<'a> {
+    shared: Concurrent<'a>,
+    declaration: &'a Declaration,
+    pub(crate) job: JobInfo<'a>,
+}
+
+impl Context<'_> {
+    /// Calls one function of the system. If that may change the world's structure, the storage is
+    /// brought up to date before and after it.
     #[inline]
-    pub(crate) unsafe fn storage(&self) -> &'a Storage {
-        // SAFETY: by the caller's hold.
-        unsafe { &*self.shared.storage.get() }
+    pub(crate) fn call<T>(&mut self, function: impl FnOnce(&Self) -> T) -> T {
+        if let Some(storage) = self.storage_if_exclusive() {
+            storage.begin_exclusive();
+            storage.sync();
+        }
+        let result = function(self);
+        if let Some(storage) = self.storage_if_exclusive() {
+            storage.sync();
+        }
+        result
     }
 
-    /// # Safety
-    /// The job holds the world exclusively, and no other reference to the storage is live.
     #[inline]
-    pub(crate) unsafe fn storage_mut(&self) -> &'a mut Storage {
-        // SAFETY: by the caller's hold.
-        unsafe { &mut *self.shared.storage.get() }
+    fn storage_if_exclusive(&mut self) -> Option<&mut Storage> {
+        let is_exclusive = self.declaration.access.world == Hold::Exclusive;
+        // SAFETY: the world is declared exclusive, and `&mut self` rules out what was given before.
+        is_exclusive.then(|| unsafe { &mut (*self.shared.0.as_ptr()).storage })
     }
 
-    /// # Safety
-    /// The job holds the table of resources, and no `&mut Resources` is live.
     #[inline]
-    pub(crate) unsafe fn resources(&self) -> &'a Resources {
-        // SAFETY: by the caller's hold.
-        unsafe { self.shared.resources() }
+    fn check<Kind>(&self, grant: &Grant<Kind>) -> *mut Shared {
+        assert!(grant.owner == self.declaration.identity, "this grant is another system's");
+        self.shared.0.as_ptr()
     }
 
-    /// # Safety
-    /// The job holds the table exclusively, and no other reference into it is live.
+    /// Others may be writing components, so it does not allow touching any.
     #[inline]
-    pub(crate) unsafe fn resources_mut(&self) -> &'a mut Resources {
-        // SAFETY: by the caller's hold.
-        unsafe { &mut *self.shared.resources.get() }.resources_mut()
+    pub(crate) fn storage(&self, grant: &Grant<SharedWorld>) -> &Storage {
+        // SAFETY: the world is declared shared.
+        unsafe { &(*self.check(grant)).storage }.synced()
+    }
+
+    #[inline]
+    pub(crate) fn storage_mut<'g>(
+        &'g self,
+        grant: &'g mut Grant<ExclusiveWorld>,
+    ) -> &'g mut Storage {
+        // SAFETY: the world is declared exclusive.
+        unsafe { &mut (*self.check(grant)).storage }
+    }
+
+    pub(crate) fn component<T: Component>(
+        &self,
+        grant: &Grant<ReadComponent<T>>,
+    ) -> (&Storage, Reader<'_, T>) {
+        // SAFETY: the world is declared shared, and every `T` as read.
+        unsafe {
+            let storage = (*self.check(grant)).storage.synced();
+            (storage, Reader::new(storage.world()))
+        }
+    }
+
+    #[inline]
+    pub(crate) fn resource<T: Resource>(
+        &self,
+        grant: &Grant<ResourceSlot<T, false>>,
+    ) -> Option<&T> {
+        // SAFETY: the table is declared shared, and this slot as read.
+        unsafe { (*self.check(grant)).resources.slot(grant.kind.0) }
+    }
+
+    #[inline]
+    pub(crate) fn resource_mut<'g, T: Resource>(
+        &'g self,
+        grant: &'g mut Grant<ResourceSlot<T, true>>,
+    ) -> Option<&'g mut T> {
+        // SAFETY: the table is declared shared, and this slot as written.
+        unsafe { (*self.check(grant)).resources.slot_mut(grant.kind.0) }
+    }
+
+    pub(crate) fn resources_mut<'g>(
+        &'g self,
+        grant: &'g mut Grant<AllResources>,
+    ) -> &'g mut Resources {
+        // SAFETY: the table is declared exclusive.
+        unsafe { (*self.check(grant)).resources.resources_mut() }
+    }
+
+    pub(crate) fn everything<'g>(&'g self, grant: &'g mut Grant<Everything>) -> &'g mut Shared {
+        // SAFETY: both parts are declared exclusive.
+        unsafe { &mut *self.check(grant) }
     }
 }

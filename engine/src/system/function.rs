@@ -2,8 +2,9 @@
 
 use std::marker::PhantomData;
 
-use super::context::{Context, Setup};
-use super::param::{Missing, Param, SystemParam, for_tuples};
+use super::context::Context;
+use super::erased::{Failure, Missing, System, Unbuilt};
+use super::param::{Param, SystemParam, for_tuples};
 use crate::{BoxError, Edit, Error, Resources};
 
 /// A function or closure whose parameters are all [`SystemParam`]s.
@@ -67,45 +68,17 @@ impl<E: Into<BoxError> + 'static> Outcome for Result<(), E> {
     }
 }
 
-pub(crate) enum Failure {
-    Missing(Missing),
-    Returned(BoxError),
+/// Fetches the parameters, calls the function, and commits them if it returns.
+#[inline]
+pub(crate) fn run_function<M, F: IntoSystem<M>>(
+    function: &mut F,
+    state: &mut <F::Params as SystemParam>::State,
+    context: &Context,
+) -> Result<F::Output, Missing> {
+    let output = function.call(F::Params::fetch(state, context)?);
+    F::Params::commit(state);
+    Ok(output)
 }
-
-impl Failure {
-    pub fn in_system(self, system: &str) -> Error {
-        let system = system.to_owned();
-        match self {
-            Self::Missing(Missing(key)) => Error::MissingResource { system, resource: key.name() },
-            // The engine's own systems fail with errors that already say everything.
-            Self::Returned(cause) => match cause.downcast::<Error>() {
-                Ok(error) if matches!(*error, Error::OwnAncestor { .. }) => *error,
-                Ok(cause) => Error::System { system, cause },
-                Err(cause) => Error::System { system, cause },
-            },
-        }
-    }
-}
-
-/// A system or a run condition, with its types erased.
-pub(crate) trait System: Send {
-    /// Returns a condition's answer, and `true` for a system.
-    ///
-    /// # Safety
-    /// As for [`SystemParam::fetch`].
-    unsafe fn run(&mut self, context: &Context) -> Result<bool, Failure>;
-
-    /// # Safety
-    /// As for [`SystemParam::fetch`].
-    unsafe fn skip(&mut self, _context: &Context) {}
-
-    fn apply(&mut self, _edit: &mut Edit, _resources: &mut Resources) -> Result<(), Error> {
-        Ok(())
-    }
-}
-
-/// A system that has not yet met its app.
-pub(crate) type Unbuilt = Box<dyn FnOnce(&mut Setup) -> Box<dyn System> + Send>;
 
 pub(crate) fn unbuilt<M: 'static, F: IntoSystem<M>>(
     function: F,
@@ -128,16 +101,13 @@ where
     F: IntoSystem<M>,
     Finish: FnMut(F::Output) -> Result<bool, BoxError> + Send,
 {
-    unsafe fn run(&mut self, context: &Context) -> Result<bool, Failure> {
-        // SAFETY: the caller's promise is the same.
-        let params = unsafe { F::Params::fetch(&mut self.state, context) };
-        let output = self.function.call(params.map_err(Failure::Missing)?);
-        (self.finish)(output).map_err(Failure::Returned)
+    fn run(&mut self, context: &Context) -> Result<bool, Failure> {
+        let output = run_function(&mut self.function, &mut self.state, context);
+        (self.finish)(output.map_err(Failure::Missing)?).map_err(Failure::Returned)
     }
 
-    unsafe fn skip(&mut self, context: &Context) {
-        // SAFETY: the caller's promise is the same.
-        unsafe { F::Params::skip(&mut self.state, context) }
+    fn skip(&mut self, context: &Context) {
+        F::Params::skip(&mut self.state, context);
     }
 
     fn apply(&mut self, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error> {

@@ -4,8 +4,10 @@ pub(crate) mod access;
 mod commands;
 pub(crate) mod config;
 pub(crate) mod context;
+pub(crate) mod erased;
 pub(crate) mod function;
 pub(crate) mod param;
+mod replay;
 mod resource_params;
 
 pub(crate) use commands::Refusal;
@@ -13,4 +15,5 @@ pub use commands::{CommandStats, Commands};
 pub use config::{IntoSystems, Systems};
 pub use function::{IntoSystem, Outcome};
 pub use param::{CustomParam, Local, Param, SystemParam};
+pub use replay::Replay;
 pub use resource_params::{Res, ResMut};

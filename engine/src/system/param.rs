@@ -2,13 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::access::{Access, Hold};
-use super::context::{Context, Setup};
-use crate::type_key::TypeKey;
+use super::context::{AllResources, Context, ExclusiveWorld, Grant};
+use super::erased::{Missing, Setup};
 use crate::{Edit, Error, Resources, World};
-
-/// A resource that a parameter needs and the app lacks.
-pub struct Missing(pub(crate) TypeKey);
 
 /// Something that a system can take as a parameter. To make your own, implement [`CustomParam`].
 ///
@@ -35,20 +31,20 @@ pub trait SystemParam {
     #[doc(hidden)]
     fn init(setup: &mut Setup) -> Self::State;
 
-    /// # Safety
-    /// What `init` declared is held for `'a`, and `context` is of the app that `init` saw.
     #[doc(hidden)]
-    unsafe fn fetch<'a>(
+    fn fetch<'a>(
         state: &'a mut Self::State,
-        context: &Context<'a>,
+        context: &'a Context,
     ) -> Result<Self::Item<'a>, Missing>;
 
-    /// Stands in for `fetch` when a run condition is false.
-    ///
-    /// # Safety
-    /// As for `fetch`.
+    /// Called once the system has returned. It is not called if the system panics, or cannot run
+    /// because a resource is missing, so what a reader has fetched counts as read only here.
     #[doc(hidden)]
-    unsafe fn skip(_state: &mut Self::State, _context: &Context) {}
+    fn commit(_state: &mut Self::State) {}
+
+    /// Stands in for `fetch` and `commit` when a run condition is false.
+    #[doc(hidden)]
+    fn skip(_state: &mut Self::State, _context: &Context) {}
 
     /// Applies what the system deferred.
     #[doc(hidden)]
@@ -107,17 +103,19 @@ impl<T: CustomParam> SystemParam for T {
         T::Parts::init(setup)
     }
 
-    unsafe fn fetch<'a>(
+    fn fetch<'a>(
         state: &'a mut Self::State,
-        context: &Context<'a>,
+        context: &'a Context,
     ) -> Result<Self::Item<'a>, Missing> {
-        // SAFETY: the parts declared the access.
-        unsafe { T::Parts::fetch(state, context) }.map(T::assemble)
+        T::Parts::fetch(state, context).map(T::assemble)
     }
 
-    unsafe fn skip(state: &mut Self::State, context: &Context) {
-        // SAFETY: the parts declared the access.
-        unsafe { T::Parts::skip(state, context) }
+    fn commit(state: &mut Self::State) {
+        T::Parts::commit(state);
+    }
+
+    fn skip(state: &mut Self::State, context: &Context) {
+        T::Parts::skip(state, context);
     }
 
     fn apply(
@@ -154,14 +152,17 @@ macro_rules! tuple_param {
             }
 
             #[inline]
-            unsafe fn fetch<'a>(($($P,)*): &'a mut Self::State, context: &Context<'a>) -> Result<Self::Item<'a>, Missing> {
-                // SAFETY: each part declared its access, and `Setup` checked them against each other.
-                Ok(unsafe { ($($P::fetch($P, context)?,)*) })
+            fn fetch<'a>(($($P,)*): &'a mut Self::State, context: &'a Context) -> Result<Self::Item<'a>, Missing> {
+                Ok(($($P::fetch($P, context)?,)*))
             }
 
-            unsafe fn skip(($($P,)*): &mut Self::State, context: &Context) {
-                // SAFETY: as in `fetch`.
-                unsafe { $($P::skip($P, context);)* }
+            #[inline]
+            fn commit(($($P,)*): &mut Self::State) {
+                $($P::commit($P);)*
+            }
+
+            fn skip(($($P,)*): &mut Self::State, context: &Context) {
+                $($P::skip($P, context);)*
             }
 
             fn apply(($($P,)*): &mut Self::State, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error> {
@@ -206,66 +207,49 @@ impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
         T::default()
     }
 
-    unsafe fn fetch<'a>(state: &'a mut T, _: &Context<'a>) -> Result<Local<'a, T>, Missing> {
+    fn fetch<'a>(state: &'a mut T, _: &'a Context) -> Result<Local<'a, T>, Missing> {
         Ok(Local(state))
     }
 }
 
-impl SystemParam for Edit<'_> {
-    type State = ();
-    type Item<'a> = Edit<'a>;
+/// Implements `SystemParam` for a type that is made from one exclusive grant.
+macro_rules! exclusive_param {
+    ($Type:ty, $Item:ty, $Kind:ty, $declare:ident, |$context:ident, $grant:ident| $fetch:block) => {
+        impl SystemParam for $Type {
+            type State = Grant<$Kind>;
+            type Item<'a> = $Item;
 
-    fn init(setup: &mut Setup) {
-        setup.declare(Access { world: Hold::Exclusive, ..Access::default() });
-    }
+            fn init(setup: &mut Setup) -> Self::State {
+                setup.declaration.$declare()
+            }
 
-    unsafe fn fetch<'a>((): &'a mut (), context: &Context<'a>) -> Result<Edit<'a>, Missing> {
-        // SAFETY: `init` declared the world exclusive.
-        Ok(Edit(unsafe { context.storage_mut() }))
-    }
+            fn fetch<'a>(
+                $grant: &'a mut Self::State,
+                $context: &'a Context,
+            ) -> Result<$Item, Missing> {
+                Ok($fetch)
+            }
+        }
+    };
 }
 
-impl SystemParam for &mut World {
-    type State = ();
-    type Item<'a> = &'a mut World;
-
-    fn init(setup: &mut Setup) {
-        Edit::init(setup);
-    }
-
-    unsafe fn fetch<'a>((): &'a mut (), context: &Context<'a>) -> Result<&'a mut World, Missing> {
-        // SAFETY: `init` declared the world exclusive.
-        Ok(unsafe { context.storage_mut() }.expose())
-    }
-}
-
-impl SystemParam for &mut hecs::World {
-    type State = ();
-    type Item<'a> = &'a mut hecs::World;
-
-    fn init(setup: &mut Setup) {
-        Edit::init(setup);
-    }
-
-    unsafe fn fetch<'a>((): &'a mut (), context: &Context<'a>) -> Result<Self::Item<'a>, Missing> {
-        // SAFETY: `init` declared the world exclusive.
-        Ok(&mut **unsafe { context.storage_mut() }.expose())
-    }
-}
-
-impl SystemParam for &mut Resources {
-    type State = ();
-    type Item<'a> = &'a mut Resources;
-
-    fn init(setup: &mut Setup) {
-        setup.declare(Access { resource_table: Hold::Exclusive, ..Access::default() });
-    }
-
-    unsafe fn fetch<'a>(
-        (): &'a mut (),
-        context: &Context<'a>,
-    ) -> Result<&'a mut Resources, Missing> {
-        // SAFETY: `init` declared the table exclusive.
-        Ok(unsafe { context.resources_mut() })
-    }
-}
+exclusive_param!(Edit<'_>, Edit<'a>, ExclusiveWorld, exclusive_world, |context, grant| {
+    Edit(context.storage_mut(grant))
+});
+exclusive_param!(&mut World, &'a mut World, ExclusiveWorld, exclusive_world, |context, grant| {
+    context.storage_mut(grant).expose()
+});
+exclusive_param!(
+    &mut hecs::World,
+    &'a mut hecs::World,
+    ExclusiveWorld,
+    exclusive_world,
+    |context, grant| { &mut **context.storage_mut(grant).expose() }
+);
+exclusive_param!(
+    &mut Resources,
+    &'a mut Resources,
+    AllResources,
+    all_resources,
+    |context, grant| { context.resources_mut(grant) }
+);

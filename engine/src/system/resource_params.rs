@@ -5,8 +5,9 @@ use std::fmt::{self, Debug, Formatter};
 use std::ops::{Deref, DerefMut};
 
 use super::access::Access;
-use super::context::{Context, Setup};
-use super::param::{Missing, SystemParam};
+use super::context::{Context, Grant, ResourceSlot};
+use super::erased::{Missing, Setup};
+use super::param::SystemParam;
 use crate::type_key::TypeKey;
 use crate::{Resource, Time};
 
@@ -79,59 +80,69 @@ impl<T: Debug> Debug for ResMut<'_, T> {
     }
 }
 
-/// Declares the borrow and returns the resource's slot.
-fn borrow<T: Resource>(setup: &mut Setup, writes: bool, needed: bool) -> usize {
-    // Each job has a time of its own, so that stages can overlap. It is not in the table.
-    if writes || TypeId::of::<T>() != TypeId::of::<Time>() {
-        let needs = Vec::from_iter(needed.then(TypeKey::of::<T>));
-        setup.declare(Access { needs, ..Access::resource::<T>(writes) });
+impl<T: Resource> SystemParam for Option<Res<'_, T>> {
+    /// `None` for [`Time`]. Each job has a time of its own, so that stages can overlap.
+    type State = Option<Grant<ResourceSlot<T, false>>>;
+    type Item<'a> = Option<Res<'a, T>>;
+
+    fn init(setup: &mut Setup) -> Self::State {
+        (!is_time::<T>()).then(|| setup.declaration.resource(setup.resources))
     }
-    setup.resources.slot_of::<T>()
+
+    #[inline]
+    fn fetch<'a>(
+        grant: &'a mut Self::State,
+        context: &'a Context,
+    ) -> Result<Self::Item<'a>, Missing> {
+        let time = (context.job.time as &dyn Any).downcast_ref();
+        Ok(time.or_else(|| context.resource(grant.as_ref()?)).map(Res))
+    }
 }
 
-/// Implements `SystemParam` for a borrow of a resource, and for an `Option` of it.
-macro_rules! resource_param {
-    ($Res:ident, writes: $writes:literal, |$slot:ident, $context:ident| $find:expr) => {
-        impl<T: Resource> SystemParam for Option<$Res<'_, T>> {
-            type State = usize;
-            type Item<'a> = Option<$Res<'a, T>>;
+impl<T: Resource> SystemParam for Option<ResMut<'_, T>> {
+    type State = Grant<ResourceSlot<T, true>>;
+    type Item<'a> = Option<ResMut<'a, T>>;
 
-            fn init(setup: &mut Setup) -> usize {
-                borrow::<T>(setup, $writes, false)
-            }
+    fn init(setup: &mut Setup) -> Self::State {
+        setup.declaration.resource(setup.resources)
+    }
 
-            #[inline]
-            unsafe fn fetch<'a>(
-                &mut $slot: &'a mut usize,
-                $context: &Context<'a>,
-            ) -> Result<Self::Item<'a>, Missing> {
-                // SAFETY: `init` declared this borrow of the slot.
-                Ok(unsafe { $find }.map($Res))
-            }
-        }
+    #[inline]
+    fn fetch<'a>(
+        grant: &'a mut Self::State,
+        context: &'a Context,
+    ) -> Result<Self::Item<'a>, Missing> {
+        Ok(context.resource_mut(grant).map(ResMut))
+    }
+}
 
+fn is_time<T: 'static>() -> bool {
+    TypeId::of::<T>() == TypeId::of::<Time>()
+}
+
+/// Implements `SystemParam` for a resource that must exist, by way of its `Option`.
+macro_rules! required_param {
+    ($Res:ident, needed: $needed:expr) => {
         impl<T: Resource> SystemParam for $Res<'_, T> {
-            type State = usize;
+            type State = <Option<$Res<'static, T>> as SystemParam>::State;
             type Item<'a> = $Res<'a, T>;
 
-            fn init(setup: &mut Setup) -> usize {
-                borrow::<T>(setup, $writes, true)
+            fn init(setup: &mut Setup) -> Self::State {
+                let needs = Vec::from_iter($needed.then(TypeKey::of::<T>));
+                setup.declaration.declare(Access { needs, ..Access::default() });
+                <Option<Self>>::init(setup)
             }
 
             #[inline]
-            unsafe fn fetch<'a>(
-                slot: &'a mut usize,
-                context: &Context<'a>,
-            ) -> Result<Self::Item<'a>, Missing> {
-                // SAFETY: `init` declared the same borrow as the `Option` does.
-                let found = unsafe { <Option<Self>>::fetch(slot, context) }?;
-                found.ok_or_else(|| Missing(TypeKey::of::<T>()))
+            fn fetch<'a>(
+                state: &'a mut Self::State,
+                context: &'a Context,
+            ) -> Result<$Res<'a, T>, Missing> {
+                <Option<Self>>::fetch(state, context)?.ok_or_else(|| Missing(TypeKey::of::<T>()))
             }
         }
     };
 }
 
-resource_param!(Res, writes: false, |slot, context| {
-    (context.time as &dyn Any).downcast_ref().or_else(|| context.resources().slot(slot))
-});
-resource_param!(ResMut, writes: true, |slot, context| context.resources().slot_mut(slot));
+required_param!(Res, needed: !is_time::<T>());
+required_param!(ResMut, needed: true);

@@ -158,6 +158,7 @@ impl Transform {
 
     /// The rotation, translation and scale in a row, so that any four are one load.
     #[inline(always)]
+    #[expect(unsafe_code, reason = "padding at the end rules out bytemuck")]
     pub(super) fn floats(&self) -> &[f32; 10] {
         const { assert!(std::mem::offset_of!(Self, scale) == 7 * size_of::<f32>()) };
         // SAFETY: the struct is `repr(C)`, and starts with ten floats and no padding between them.

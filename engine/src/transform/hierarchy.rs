@@ -42,13 +42,13 @@ pub struct Hierarchy {
     nodes: Vec<Node>,
     parents: Vec<u32>,
     /// The ids whose parent is the id before, as it is when a tree is spawned depth first.
-    adjacent: IdSet,
-    /// The ids whose parent is in the same word of a set, or the one before.
-    close: IdSet,
+    follows_parent: IdSet,
+    /// The ids whose parent is in the same 64-bit word of an `IdSet`, or in the word before.
+    near_parent: IdSet,
     /// The sibling before, which for a first child is the last.
     previous: Vec<u32>,
     entities: Vec<Entity>,
-    relinked: u64,
+    version: u64,
     identity: Identity,
 }
 
@@ -78,7 +78,7 @@ impl Hierarchy {
         let first = Some(self.node_of(entity).first_child).filter(|&id| id != NONE);
         let next = move |&id: &u32| {
             let below = Some(self.node(id).first_child).filter(|&id| id != NONE);
-            let mut upwards = self.lineage(id).take_while(|&id| id != entity.id());
+            let mut upwards = self.self_and_ancestors(id).take_while(|&id| id != entity.id());
             below.or_else(|| {
                 upwards.find_map(|id| Some(self.node(id).next).filter(|&id| id != NONE))
             })
@@ -102,13 +102,13 @@ impl Hierarchy {
     }
 
     #[inline(always)]
-    pub(super) fn adjacent(&self) -> &IdSet {
-        &self.adjacent
+    pub(super) fn follows_parent(&self) -> &IdSet {
+        &self.follows_parent
     }
 
     #[inline(always)]
-    pub(super) fn close(&self) -> &IdSet {
-        &self.close
+    pub(super) fn near_parent(&self) -> &IdSet {
+        &self.near_parent
     }
 
     #[inline(always)]
@@ -118,7 +118,7 @@ impl Hierarchy {
 
     /// It goes up with any change to a link.
     pub(super) fn version(&self) -> u64 {
-        self.relinked
+        self.version
     }
 
     /// Tells this hierarchy from one that is put in its place, whose version may be the same.
@@ -134,7 +134,7 @@ impl Hierarchy {
 
     /// `id`, its parent, and so on.
     #[inline]
-    pub(super) fn lineage(&self, id: u32) -> impl Iterator<Item = u32> {
+    pub(super) fn self_and_ancestors(&self, id: u32) -> impl Iterator<Item = u32> {
         follow(id, |id| self.parent_id(id))
     }
 
@@ -157,9 +157,9 @@ impl Hierarchy {
 
     /// Returns the parent that it had.
     fn set_parent(&mut self, id: u32, parent: u32) -> u32 {
-        self.relinked += 1;
-        self.adjacent.set(id, parent.checked_add(1) == Some(id));
-        self.close.set(id, parent != NONE && (id / 64).wrapping_sub(parent / 64) <= 1);
+        self.version += 1;
+        self.follows_parent.set(id, parent.checked_add(1) == Some(id));
+        self.near_parent.set(id, parent != NONE && (id / 64).wrapping_sub(parent / 64) <= 1);
         std::mem::replace(&mut self.parents[id as usize], parent)
     }
 
@@ -168,7 +168,7 @@ impl Hierarchy {
         let (id, parent_id) = (child.id(), parent.id());
         // Without children it can only be its own parent, which keeps building a deep tree linear.
         let depth = if self.node(id).first_child == NONE { 1 } else { usize::MAX };
-        if self.lineage(parent_id).take(depth).any(|ancestor| ancestor == id) {
+        if self.self_and_ancestors(parent_id).take(depth).any(|ancestor| ancestor == id) {
             return false;
         }
         let len = self.nodes.len().max(id.max(parent_id) as usize + 1);
@@ -209,18 +209,18 @@ impl Hierarchy {
     }
 
     /// Despawns `root` if it lives, and everything below it.
-    fn despawn_tree(&mut self, root: Entity, edit: &mut Edit, doomed: &mut Vec<Entity>) {
+    fn despawn_tree(&mut self, root: Entity, edit: &mut Edit, tree: &mut Vec<Entity>) {
         self.unlink(root);
-        doomed.push(root);
-        doomed.extend(self.descendants(root));
+        tree.push(root);
+        tree.extend(self.descendants(root));
         // All links are cut first, so that a `drop` that panics leaves a forest.
-        for &entity in doomed.iter() {
+        for &entity in tree.iter() {
             if self.holds(entity) {
                 *self.at(entity.id()) = UNLINKED;
                 self.set_parent(entity.id(), NONE);
             }
         }
-        doomed.drain(..).for_each(|entity| _ = edit.0.despawn(entity, true));
+        tree.drain(..).for_each(|entity| _ = edit.0.despawn(entity, true));
     }
 }
 
@@ -234,20 +234,20 @@ fn follow(mut id: u32, link: impl Fn(u32) -> u32) -> impl Iterator<Item = u32> {
 
 /// Brings the hierarchy in line with the `Parent` components, and despawns orphans.
 ///
-/// Propagation writes trees in parallel and trusts them not to overlap. Changes keep a forest only in
-/// the hierarchy that the last run left, so any other is made again, as is one that a panic interrupted.
+/// Propagation writes trees in parallel, and trusts the hierarchy to be a forest. The changes since the
+/// last run apply only to the hierarchy as that run `left` it. So if a game has replaced the resource, or
+/// a panic interrupted the last run, the hierarchy is rebuilt from all the `Parent`s.
 pub(crate) fn link_parents(
-    // It comes first, so that the changes stay unread while it is missing.
     mut hierarchy: ResMut<Hierarchy>,
     parents: Changes<Parent>,
     alive: Changes<Alive>,
     mut edit: Edit,
     mut moves: Local<Vec<Move>>,
-    mut doomed: Local<Vec<Entity>>,
+    mut tree: Local<Vec<Entity>>,
     mut left: Local<Option<(Identity, u64)>>,
 ) -> Result<(), Error> {
     let is_same = |(identity, version): &(Identity, u64)| {
-        *identity == hierarchy.identity && *version == hierarchy.relinked
+        *identity == hierarchy.identity && *version == hierarchy.version
     };
     let identity = if let Some((identity, _)) = left.take().filter(is_same) {
         cut_links(&parents, &mut hierarchy, &mut moves);
@@ -260,13 +260,13 @@ pub(crate) fn link_parents(
     };
     for dead in alive.removed() {
         if hierarchy.node_of(dead.entity).first_child != NONE {
-            hierarchy.despawn_tree(dead.entity, &mut edit, &mut doomed);
+            hierarchy.despawn_tree(dead.entity, &mut edit, &mut tree);
         }
     }
     let mut result = Ok(());
     for (child, parent, old) in moves.drain(..) {
         if !edit.contains(parent) {
-            hierarchy.despawn_tree(child, &mut edit, &mut doomed);
+            hierarchy.despawn_tree(child, &mut edit, &mut tree);
         } else if !hierarchy.link(child, parent) {
             match old.filter(|&old| edit.contains(old) && hierarchy.link(child, old)) {
                 Some(old) => drop(edit.insert(child, (Parent(old),))),
@@ -275,7 +275,7 @@ pub(crate) fn link_parents(
             result = result.and(Err(Error::OwnAncestor { child, parent }));
         }
     }
-    *left = Some((identity, hierarchy.relinked));
+    *left = Some((identity, hierarchy.version));
     result
 }
 

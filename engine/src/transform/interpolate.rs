@@ -72,7 +72,7 @@ impl Interpolated {
     }
 }
 
-pub(super) fn remember_transforms(
+pub(crate) fn remember_transforms(
     time: Res<Time>,
     mut all: Query<(&Transform, &mut Interpolated)>,
 ) {

@@ -18,17 +18,17 @@ pub enum Keep {
 }
 
 /// `entity` and its ancestors. It ends early on a circle that has not yet been undone.
-fn lineage(
+fn self_and_ancestors(
     entity: Entity,
     parent: impl Fn(Entity) -> Option<Entity>,
 ) -> impl Iterator<Item = Entity> {
-    // Brent's method: a circle leads back to a landmark that is moved ever more rarely.
-    let (mut landmark, mut steps) = (entity, 0_u64);
+    // Brent's method: a circle leads back to a checkpoint that is moved ever more rarely.
+    let (mut checkpoint, mut steps) = (entity, 0_u64);
     std::iter::successors(Some(entity), move |&child| {
-        let next = parent(child).filter(|&next| next != landmark)?;
+        let next = parent(child).filter(|&next| next != checkpoint)?;
         steps += 1;
         if steps.is_power_of_two() {
-            landmark = next;
+            checkpoint = next;
         }
         Some(next)
     })
@@ -69,7 +69,7 @@ impl WorldTransforms<'_> {
     /// the identity.
     pub fn get(&self, entity: Entity) -> Affine3A {
         let parent = |child| self.parents.get(child).map(|parent| parent.0);
-        compose(lineage(entity, parent).filter_map(|entity| self.locals.get(entity)))
+        compose(self_and_ancestors(entity, parent).filter_map(|entity| self.locals.get(entity)))
     }
 }
 
@@ -106,8 +106,9 @@ fn reparent(
         return Err(Refusal::Gone);
     }
     if keep == Keep::World && edit.get::<Transform>(child).is_some() {
-        let upwards =
-            |entity| lineage(entity, |child| edit.get::<Parent>(child).map(|parent| parent.0));
+        let upwards = |entity| {
+            self_and_ancestors(entity, |child| edit.get::<Parent>(child).map(|parent| parent.0))
+        };
         // Other circles are caught when the hierarchy is linked, but this must not move the child.
         if let Some(parent) =
             parent.filter(|&parent| upwards(parent).any(|ancestor| ancestor == child))

@@ -43,7 +43,7 @@ impl InheritedVisibility {
     }
 }
 
-pub(super) fn inherit_visibility(
+pub(crate) fn inherit_visibility(
     hierarchy: Res<Hierarchy>,
     own: Changes<Visibility>,
     parents: Changes<Parent>,

@@ -1,4 +1,4 @@
-//! Keeps from hecs the bundles with which it would corrupt its world.
+//! Checks and copies the kinds of bundle with which hecs would corrupt its world.
 
 use std::any::{TypeId, type_name};
 

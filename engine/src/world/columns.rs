@@ -2,8 +2,10 @@
 //!
 //! hecs checks borrows at run time, for each column. The job graph has already proved that jobs do
 //! not conflict, so this path skips those checks and their atomic operations.
+#![expect(unsafe_code, reason = "hecs's checks are skipped")]
 
 use std::any::TypeId;
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use hecs::{
@@ -46,7 +48,7 @@ impl Meta {
     /// Starts loading what a lookup of this id needs first.
     #[inline]
     pub fn prefetch(self, id: u32) {
-        crate::prefetch::prefetch(self.0.cast::<EntityMeta>().as_ptr().wrapping_add(id as usize));
+        crate::cpu::prefetch(self.0.cast::<EntityMeta>().as_ptr().wrapping_add(id as usize));
     }
 }
 
@@ -95,15 +97,33 @@ impl<Q: Query> Columns<Q> {
     }
 }
 
-/// The archetype's `T` column.
-///
-/// # Safety
-/// Nothing writes the column while the result lives.
-pub(crate) unsafe fn column<T: Component>(archetype: &Archetype) -> Option<&[T]> {
-    // hecs's own check passes, because jobs take no hecs borrows, and it is released at once.
-    let borrowed = archetype.get::<&T>()?;
-    // SAFETY: the column lives as long as the archetype, and the caller rules out writers.
-    Some(unsafe { std::slice::from_raw_parts(borrowed.as_ptr(), borrowed.len()) })
+/// Reads the component `T` of any entity, while others may be writing other components.
+pub(crate) struct Reader<'a, T>(&'a World, PhantomData<&'a T>);
+
+impl<'a, T: Component> Reader<'a, T> {
+    /// # Safety
+    /// Nothing writes a `T` of `world` during `'a`.
+    #[inline]
+    pub unsafe fn new(world: &'a World) -> Self {
+        Self(world, PhantomData)
+    }
+
+    #[inline]
+    pub fn get(&self, entity: Entity) -> Option<&'a T> {
+        // SAFETY: by the promise made to `new`.
+        unsafe { self.0.get_unchecked::<&T>(entity) }.ok()
+    }
+
+    /// The ids and the values of an archetype, if it has a `T`.
+    pub fn column(&self, archetype: usize) -> Option<(&'a [u32], &'a [T])> {
+        let archetype = self.0.archetypes().nth(archetype)?;
+        // hecs's own check passes, because jobs take no hecs borrows, and it is released at once.
+        let values = archetype.get::<&T>()?;
+        // SAFETY: the column lives as long as the archetype, and `new` was promised no writer.
+        Some((archetype.ids(), unsafe {
+            std::slice::from_raw_parts(values.as_ptr(), values.len())
+        }))
+    }
 }
 
 /// Calls `each` with every component that `Q` borrows, and whether it writes it.

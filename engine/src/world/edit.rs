@@ -1,9 +1,11 @@
 //! Immediate changes to the world that cost the change feed only what they touch.
 
+use std::any::TypeId;
+
 use hecs::{Component, DynamicBundle, Entity, NoSuchEntity};
 
-use super::columns::locate;
-use super::{Storage, World};
+use super::columns::{Reader, locate};
+use super::{Storage, Tombstone, World};
 
 /// The world, for a system that must see its own structural changes at once.
 ///
@@ -58,9 +60,10 @@ impl Edit<'_> {
     }
 
     /// One component of one entity.
+    #[expect(unsafe_code, reason = "hecs has no plain reference from a shared borrow")]
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
         // SAFETY: this borrows the whole storage, and writing needs `&mut self`.
-        unsafe { self.0.world().get_unchecked::<&T>(entity) }.ok()
+        unsafe { Reader::new(self.0.world()) }.get(entity)
     }
 
     /// One component of one entity, to change.
@@ -71,6 +74,15 @@ impl Edit<'_> {
     /// One component of many entities, to change.
     pub fn writer<T: Component>(&mut self) -> super::ComponentWriter<'_, T> {
         self.0.writer()
+    }
+
+    /// What [`App::keep_tombstones`](crate::App::keep_tombstones) has kept since the last call, in the order of the despawns.
+    pub fn take_tombstones<Mark: Component>(&mut self) -> Vec<Tombstone> {
+        let all = self.0.tombstones().extract_if(.., |end| end.mark == TypeId::of::<Mark>());
+        let mut taken = Vec::from_iter(all);
+        // `spawn_at` can bring an entity back.
+        taken.retain(|end| !self.contains(end.entity));
+        taken
     }
 
     /// The world itself. The change feed then compares every tracked component.

@@ -8,7 +8,10 @@ use hecs::{Component, Entity, EntityBuilder};
 use parking_lot::Mutex;
 
 use super::columns::Row;
-use crate::Alive;
+
+/// What every entity is. `Changes<Alive>` reports all spawns and despawns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Alive;
 
 pub(crate) struct LastValue<T> {
     pub entity: Entity,

@@ -1,4 +1,4 @@
-//! Where a tracked component may have changed since the change feed last looked.
+//! Dirty marks: where a tracked component may have changed since its last scan.
 
 use std::any::TypeId;
 use std::sync::atomic::AtomicBool;
@@ -89,11 +89,13 @@ impl MarkSet {
         self.set.insert(index);
     }
 
-    /// Hands the marks to `visit` if there are any, and clears them.
-    pub fn drain(&self, visit: impl FnOnce(&IdSet)) {
-        if self.any.take() {
+    /// Hands the marks to `visit` and clears them, or returns false if there are none.
+    pub fn drain(&self, visit: impl FnOnce(&IdSet)) -> bool {
+        let any = self.any.take();
+        if any {
             visit(&self.set);
             self.set.clear();
         }
+        any
     }
 }

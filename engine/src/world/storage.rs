@@ -5,16 +5,16 @@ use std::any::{Any, TypeId};
 use hecs::{Entity, NoSuchEntity};
 use parking_lot::Mutex;
 
-use super::brand::Brand;
 use super::columns::Meta;
+use super::fingerprint::Fingerprint;
 use super::last_values::LastValues;
-use super::reservations::{Lane, Reservations};
+use super::reservations::{IdStream, Reservations};
 use super::{Marks, Tombstone, World};
 
 /// After any use of `&mut Storage`, [`sync`](Self::sync) runs before the storage is shared again.
 pub(crate) struct Storage {
     world: World,
-    brand: Brand,
+    fingerprint: Fingerprint,
     meta: Meta,
     /// Goes up when columns may have moved or changed length.
     version: u64,
@@ -25,9 +25,10 @@ pub(crate) struct Storage {
     marks: Vec<Marks>,
     reservations: Mutex<Reservations>,
     /// The components whose entities leave tombstones.
-    remembered: Vec<TypeId>,
+    tombstoned: Vec<TypeId>,
     /// Those that were collected from the world, which a game may carry off.
     tombstones: Vec<Tombstone>,
+    /// Since the last `sync`: whether rows may have moved, and whether a game had `&mut World`.
     restructured: bool,
     exposed: bool,
 }
@@ -37,14 +38,14 @@ impl Storage {
         let mut world = World::new();
         Self {
             meta: Meta::of(&world),
-            brand: Brand::new(&mut world),
+            fingerprint: Fingerprint::new(&mut world),
             world,
             version: 0,
             epoch: 0,
             layout: Vec::new(),
             marks: Vec::new(),
             reservations: Mutex::default(),
-            remembered: Vec::new(),
+            tombstoned: Vec::new(),
             tombstones: Vec::new(),
             restructured: true,
             exposed: false,
@@ -100,10 +101,10 @@ impl Storage {
     }
 
     /// Makes entities with the component `mark` leave tombstones.
-    pub(super) fn remember(&mut self, mark: TypeId) {
+    pub fn keep_tombstones(&mut self, mark: TypeId) {
         self.reclaim();
-        self.remembered.push(mark);
-        self.world.remembered.push(mark);
+        self.tombstoned.push(mark);
+        self.world.tombstoned.push(mark);
     }
 
     /// The tombstones that nobody has taken yet, in the order of the despawns.
@@ -112,16 +113,17 @@ impl Storage {
         &mut self.tombstones
     }
 
-    pub fn reserve(&self, lane: Lane) -> Entity {
-        self.reservations.lock().take(&self.world, lane)
+    pub fn reserve(&self, ids: IdStream) -> Entity {
+        self.reservations.lock().take(&self.world, ids)
     }
 
-    /// Settles reserved ids. It comes before any change to the world, which would settle them all.
+    /// Turns the ids that commands have taken into entities, and frees the rest of their blocks. It
+    /// comes before any change to the world, in which hecs would make entities of them all.
     pub fn begin_exclusive(&mut self) {
         let reservations = self.reservations.get_mut();
         if !reservations.is_empty() {
             self.restructured = true;
-            reservations.settle(&mut self.world, |entity| {
+            reservations.flush(&mut self.world, |entity| {
                 self.marks.iter_mut().for_each(|marks| marks.restructured.insert(entity.id()));
             });
         }
@@ -137,12 +139,12 @@ impl Storage {
 
     /// Collects the world's tombstones, or adopts it if it is not the one that was handed out.
     fn reclaim(&mut self) {
-        if !self.exposed || self.brand.is_on(&self.world) {
+        if !self.exposed || self.fingerprint.matches(&self.world) {
             return self.tombstones.append(&mut self.world.tombstones);
         }
         self.marks.iter().for_each(|marks| marks.replaced.raise());
-        self.brand = Brand::new(&mut self.world);
-        self.world.remembered.clone_from(&self.remembered);
+        self.fingerprint = Fingerprint::new(&mut self.world);
+        self.world.tombstoned.clone_from(&self.tombstoned);
         let last_values = self.marks.iter().map(Marks::new_last_values).collect();
         // Dropping these may panic, so they stay until all is in order.
         let _foreign = (
@@ -189,6 +191,14 @@ impl Storage {
         super::ComponentWriter::new(&mut self.world, marks.map(|marks| &mut marks.written))
     }
 
+    /// Itself, checked to be fit for sharing: queries trust the version with memory.
+    #[inline]
+    pub fn synced(&self) -> &Self {
+        assert!(!self.restructured, "the storage is synced before it is shared");
+        self
+    }
+
+    /// Brings the version, the epoch and the size of the marks up to date after a structural change.
     pub fn sync(&mut self) {
         if !self.restructured {
             return;

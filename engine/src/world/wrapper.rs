@@ -1,4 +1,4 @@
-//! The world that games are handed: hecs's, with a look at whatever is about to leave it.
+//! The world that games get: hecs's, with hooks that run just before a despawn or a removal.
 
 use std::any::TypeId;
 use std::ops::{Deref, DerefMut};
@@ -51,7 +51,7 @@ pub struct World {
     /// For each tracked component, in the order of the storage's marks.
     pub(super) last_values: Vec<(TypeId, Box<dyn KeepLast>)>,
     /// The components whose entities leave tombstones.
-    pub(super) remembered: Vec<TypeId>,
+    pub(super) tombstoned: Vec<TypeId>,
     pub(super) tombstones: Vec<Tombstone>,
     bundles: Bundles,
 }
@@ -184,7 +184,7 @@ impl World {
         let row = Row::of(&mut self.hecs, entity).ok_or(NoSuchEntity)?;
         self.last_values.iter_mut().for_each(|(_, values)| values.keep(row, true));
         // Nobody takes the tombstones of a world that has left its app.
-        Ok(self.remembered.iter().copied().find(|&mark| row.has(mark) && self.owner.is_shared()))
+        Ok(self.tombstoned.iter().copied().find(|&mark| row.has(mark) && self.owner.is_shared()))
     }
 
     fn before_removal<B: Bundle>(&mut self, entity: Entity) {

@@ -1,11 +1,11 @@
 //! Changes to one component of many entities, by handle.
 
-use hecs::{Component, Entity, World};
+use hecs::{ArchetypeColumnMut, Component, Entity, World};
 
-use super::columns::{Columns, Meta, Selection, locate};
+use super::columns::locate;
 use super::marks::MarkSet;
 
-const REMEMBERED: usize = 8;
+const CACHED_COLUMNS: usize = 8;
 /// How many entities are found before any is written.
 const BATCH: usize = 32;
 
@@ -15,25 +15,23 @@ pub struct ComponentWriter<'a, T: Component> {
     world: &'a World,
     written: Option<&'a mut MarkSet>,
     /// An archetype's index, and its column.
-    columns: [(usize, Columns<&'static mut T>); REMEMBERED],
+    columns: [Option<(usize, ArchetypeColumnMut<'a, T>)>; CACHED_COLUMNS],
 }
 
 impl<'a, T: Component> ComponentWriter<'a, T> {
     pub(super) fn new(world: &'a mut World, written: Option<&'a mut MarkSet>) -> Self {
-        let columns = std::array::from_fn(|_| (usize::MAX, Columns::dangling()));
-        Self { world, written, columns }
+        Self { world, written, columns: Default::default() }
     }
 
     /// The entity's `T`, to change.
     #[inline(always)]
     pub fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
         let (index, row) = locate(self.world, entity)?;
-        self.find(index)?;
+        let column = column(&mut self.columns, self.world, index)?;
         if let Some(written) = &mut self.written {
             written.insert(entity.id());
         }
-        // SAFETY: this holds the world mutably, so the columns are current, and hecs gave the row.
-        Some(unsafe { self.columns[index % REMEMBERED].1.row(Meta::UNUSED, row) })
+        column.get_mut(row)
     }
 
     /// Calls `each` in order with every item whose entity has a `T`, until it fails. It is faster
@@ -47,8 +45,9 @@ impl<'a, T: Component> ComponentWriter<'a, T> {
     ) -> Result<(), E> {
         let (world, mut rest, mut rows) = (self.world, items, [0; BATCH]);
         while let Some(first) = rest.first() {
-            let found = locate(world, entity_of(first)).map(|(index, _)| index);
-            let Some(index) = found.filter(|&index| self.find(index).is_some()) else {
+            let found = locate(world, entity_of(first))
+                .and_then(|(index, _)| Some((index, column(&mut self.columns, world, index)?)));
+            let Some((index, column)) = found else {
                 rest = &rest[1..];
                 continue;
             };
@@ -60,31 +59,30 @@ impl<'a, T: Component> ComponentWriter<'a, T> {
                 }
                 count += 1;
             }
-            let (batch, columns) = (&rest[..count], self.columns[index % REMEMBERED].1.clone());
+            let batch = &rest[..count];
             if let Some(written) = &mut self.written {
                 batch.iter().for_each(|item| written.insert(entity_of(item).id()));
             }
             for (item, &row) in batch.iter().zip(&rows) {
-                // SAFETY: as in `get_mut`, and each borrow ends before the next begins.
-                each(item, unsafe { columns.row(Meta::UNUSED, row) })?;
+                each(item, &mut column[row])?;
             }
             rest = &rest[count..];
         }
         Ok(())
     }
+}
 
-    /// Makes sure that an archetype's column is remembered. `None` if it has no `T`.
-    #[inline(always)]
-    fn find(&mut self, index: usize) -> Option<()> {
-        if self.columns[index % REMEMBERED].0 == index { Some(()) } else { self.remember(index) }
+/// The `T`s of the archetype `index`, through the cache.
+#[inline(always)]
+fn column<'c, 'a, T: Component>(
+    cache: &'c mut [Option<(usize, ArchetypeColumnMut<'a, T>)>; CACHED_COLUMNS],
+    world: &'a World,
+    index: usize,
+) -> Option<&'c mut [T]> {
+    let entry = &mut cache[index % CACHED_COLUMNS];
+    if entry.as_ref().is_none_or(|(cached, _)| *cached != index) {
+        std::hint::cold_path();
+        *entry = Some((index, world.archetypes().nth(index)?.get::<&mut T>()?));
     }
-
-    #[cold]
-    fn remember(&mut self, index: usize) -> Option<()> {
-        let archetype = self.world.archetypes().nth(index)?;
-        // SAFETY: the selection was made from this archetype.
-        let columns = unsafe { Selection::of(archetype)?.columns(archetype) };
-        self.columns[index % REMEMBERED] = (index, columns);
-        Some(())
-    }
+    entry.as_mut().map(|(_, column)| &mut **column)
 }

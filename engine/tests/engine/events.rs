@@ -67,3 +67,19 @@ fn events_past_the_limit_are_refused_and_reported() {
     assert!(error.to_string().starts_with("3 events of type u8 were refused"));
     assert_eq!(take_log::<usize>(&mut app), [1 << 22]);
 }
+
+#[test]
+fn a_reader_that_cannot_run_or_panics_before_it_reads_keeps_its_events() {
+    let mut app = app_with_log::<u8>();
+    let read = |mut events: EventReader<u8>, fails: Res<bool>, mut log: ResMut<Log<u8>>| {
+        assert!(!*fails, "the reader failed");
+        log.0.extend(events.read());
+    };
+    frame(app.insert_resource(false).add_systems(Stage::Tick, read), 1);
+    app.send(1_u8).resources().remove::<bool>();
+    assert!(app.tick().is_err());
+    let tick = std::panic::AssertUnwindSafe(|| app.send(2_u8).insert_resource(true).tick());
+    assert!(std::panic::catch_unwind(tick).is_err());
+    frame(app.send(3_u8).insert_resource(false), 2);
+    assert_eq!(take_log::<u8>(&mut app), [1, 2, 3]);
+}

@@ -204,3 +204,53 @@ fn a_change_that_is_undone_between_two_ticks_is_reported_alike_at_any_frame_rate
     });
     assert_eq!(slow, fast);
 }
+
+/// The values that a reader was told of: changed ones, and then removed ones.
+fn log_changes(changes: &Changes<u32>, log: &mut Log<u32>) {
+    log.0.extend(changes.changed().map(|(_, &value)| value));
+    log.0.extend(changes.removed().iter().map(|gone| gone.value));
+}
+
+/// `interrupt` keeps the reader from finishing one tick, in which 1 is removed and 2 becomes 20.
+fn changes_outlast(mut app: App, interrupt: fn(&mut App)) {
+    let [gone, changed, _] = [1_u32, 2, 3].map(|value| app.spawn((value,)));
+    frame(app.insert_resource(false), 1);
+    assert_eq!(take_log::<u32>(&mut app), [1, 2, 3]);
+    app.edit().despawn(gone).unwrap();
+    *app.edit().get_mut(changed).unwrap() = 20_u32;
+    interrupt(&mut app);
+    app.spawn((4_u32,));
+    frame(app.insert_resource(false), 2);
+    assert_eq!(sorted(take_log::<u32>(&mut app)), [1, 4, 20]);
+}
+
+#[test]
+fn a_reader_that_panics_is_shown_its_changes_again() {
+    let mut app = app_with_log::<u32>();
+    app.add_systems(
+        Stage::Tick,
+        |changes: Changes<u32>, fails: Res<bool>, mut log: ResMut<Log<u32>>| {
+            assert!(!*fails, "the reader failed");
+            log_changes(&changes, &mut log);
+        },
+    );
+    changes_outlast(app, |app| {
+        let tick = std::panic::AssertUnwindSafe(|| app.insert_resource(true).tick());
+        assert!(std::panic::catch_unwind(tick).is_err());
+    });
+}
+
+#[test]
+fn a_reader_that_lacks_a_resource_keeps_its_changes() {
+    let mut app = app_with_log::<u32>();
+    app.add_systems(
+        Stage::Tick,
+        |changes: Changes<u32>, _: Res<bool>, mut log: ResMut<Log<u32>>| {
+            log_changes(&changes, &mut log);
+        },
+    );
+    changes_outlast(app, |app| {
+        app.resources().remove::<bool>();
+        assert!(app.tick().is_err() && app.tick().is_err());
+    });
+}

@@ -217,7 +217,7 @@ fn an_error_that_panics_leaves_no_job_behind() {
 }
 
 /// Chains of `length` entities, each 1 m from its parent, that move in every tick for long enough to
-/// be listed. Returns the ends of the chains.
+/// be cached. Returns the ends of the chains.
 fn app_with_chains(length: usize) -> (App, Vec<Entity>) {
     let mut app = app_on(2);
     let step = Transform::from_xyz(1.0, 0.0, 0.0);

@@ -1,4 +1,4 @@
-//! Tells the world that a storage has from another that a game puts in its place.
+//! Notices when a game has replaced or swapped an app's world.
 
 use super::World;
 use crate::identity::Identity;
@@ -6,15 +6,15 @@ use crate::identity::Identity;
 /// No entity has it, so its archetype's list of ids never moves.
 struct Unused;
 
-/// A game can replace the [`World`], or the `hecs::World` in it. hecs keeps its own id private, so
-/// that one is known by the address of an allocation that lasts as long as it does.
-pub(super) struct Brand {
+/// A game can replace the [`World`], which has an identity, or only the `hecs::World` in it, whose id
+/// hecs keeps private. That one is recognised by the address of an empty archetype's list of ids.
+pub(super) struct Fingerprint {
     owner: Identity,
     archetype: usize,
     address: Option<usize>,
 }
 
-impl Brand {
+impl Fingerprint {
     pub fn new(world: &mut World) -> Self {
         world.owner = Identity::default();
         world.reserve::<(Unused,)>(1);
@@ -22,7 +22,7 @@ impl Brand {
         Self { owner: world.owner.clone(), archetype, address: address(world, archetype) }
     }
 
-    pub fn is_on(&self, world: &World) -> bool {
+    pub fn matches(&self, world: &World) -> bool {
         self.owner == world.owner && self.address == address(world, self.archetype)
     }
 }

@@ -6,7 +6,6 @@ use std::ops::Range;
 use hecs::Archetype;
 use smallvec::SmallVec;
 
-use crate::Parallel;
 use crate::world::Storage;
 use crate::world::columns::{self, Columns, Selection};
 
@@ -18,17 +17,16 @@ pub(super) struct Table<Q: hecs::Query> {
     pub rows: Range<usize>,
 }
 
-pub struct Tables<Q: hecs::Query> {
+pub(super) struct Tables<Q: hecs::Query> {
     /// The storage's version and the marker for which the columns were found.
     current: Option<(u64, Option<TypeId>)>,
     epoch: Option<u64>,
     archetypes_seen: usize,
     matches: Vec<(u32, Selection<Q>)>,
-    pub(super) tables: Vec<Table<Q>>,
+    pub(super) list: Vec<Table<Q>>,
     pub(super) by_archetype: Vec<Option<Columns<Q>>>,
     /// The marks of the tracked components that the query writes.
     pub(super) marks: SmallVec<[usize; 2]>,
-    pub(super) parallel: Parallel,
 }
 
 impl<Q: hecs::Query> Tables<Q> {
@@ -38,16 +36,15 @@ impl<Q: hecs::Query> Tables<Q> {
             epoch: None,
             archetypes_seen: 0,
             matches: Vec::new(),
-            tables: Vec::new(),
+            list: Vec::new(),
             by_archetype: Vec::new(),
             marks: SmallVec::new(),
-            parallel: Parallel::default(),
         }
     }
 
     #[inline]
     pub(super) fn len(&self) -> usize {
-        self.tables.last().map_or(0, |table| table.rows.end)
+        self.list.last().map_or(0, |table| table.rows.end)
     }
 
     #[inline]
@@ -85,7 +82,7 @@ impl<Q: hecs::Query> Tables<Q> {
     }
 
     fn find_columns(&mut self, storage: &Storage, only: Option<TypeId>) {
-        self.tables.clear();
+        self.list.clear();
         let mut end = 0;
         for &(index, ref selection) in &self.matches {
             let found = storage.world().archetypes().nth(index as usize).filter(|archetype| {
@@ -96,7 +93,7 @@ impl<Q: hecs::Query> Tables<Q> {
                 let columns = unsafe { selection.columns(archetype) };
                 let rows = end..end + archetype.len() as usize;
                 end = rows.end;
-                self.tables.push(Table { archetype: index, columns: columns.clone(), rows });
+                self.list.push(Table { archetype: index, columns: columns.clone(), rows });
                 columns
             });
         }

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use ahash::{AHashMap, AHashSet};
 use hecs::Entity;
 
-use super::deaths::Deaths;
+use crate::feed::Despawns;
 use crate::{App, Error, ResMut, Resource, Stage};
 
 const MAX_UNDELIVERED: usize = 1 << 22;
@@ -43,7 +43,7 @@ pub struct Channels<K, E> {
     channels: AHashMap<K, Channel<E>>,
     subscriptions: AHashMap<Entity, AHashSet<K>>,
     /// Subscribers that have not yet been checked to be alive.
-    newcomers: Vec<Entity>,
+    unchecked: Vec<Entity>,
     /// The keys with undelivered events, in the order of their first. An ended channel leaves a gap.
     waiting: Vec<Option<K>>,
     undelivered: usize,
@@ -61,7 +61,7 @@ impl App {
         self.insert_resource(Channels::<K, E> {
             channels,
             subscriptions,
-            newcomers: Vec::new(),
+            unchecked: Vec::new(),
             waiting: Vec::new(),
             undelivered: 0,
         })
@@ -70,19 +70,19 @@ impl App {
 }
 
 fn end_subscriptions<K: ChannelKey, E: Resource>(
-    deaths: Deaths,
+    despawns: Despawns,
     mut channels: ResMut<Channels<K, E>>,
 ) {
-    let mut newcomers = std::mem::take(&mut channels.newcomers);
-    deaths.for_each(&mut newcomers, |entity| channels.unsubscribe_all(entity));
-    channels.newcomers = newcomers;
+    let mut unchecked = std::mem::take(&mut channels.unchecked);
+    despawns.for_each(&mut unchecked, |entity| channels.unsubscribe_all(entity));
+    channels.unchecked = unchecked;
 }
 
 impl<K: ChannelKey, E> Channels<K, E> {
     /// Lets `subscriber` hear what is published to `key` from now on.
     pub fn subscribe(&mut self, key: K, subscriber: Entity) {
         let keys = self.subscriptions.entry(subscriber).or_insert_with(|| {
-            self.newcomers.push(subscriber);
+            self.unchecked.push(subscriber);
             AHashSet::new()
         });
         if keys.insert(key.clone()) {

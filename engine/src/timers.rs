@@ -8,7 +8,7 @@ use ahash::AHashMap;
 use hecs::Entity;
 use smallvec::SmallVec;
 
-use super::deaths::Deaths;
+use crate::feed::Despawns;
 use crate::{App, Error, EventWriter, Res, ResMut, Resource, Stage, Time};
 
 const MAX_TIMERS: usize = 1 << 22;
@@ -66,7 +66,7 @@ pub struct Timers<T> {
     timers: AHashMap<TimerId, Timer<T>>,
     by_entity: AHashMap<Entity, SmallVec<[TimerId; 2]>>,
     /// Entities that have not yet been checked to be alive.
-    newcomers: Vec<Entity>,
+    unchecked: Vec<Entity>,
 }
 
 crate::opaque_debug!(Timers<T>);
@@ -83,7 +83,7 @@ impl App {
             due: BinaryHeap::new(),
             timers: AHashMap::new(),
             by_entity: AHashMap::new(),
-            newcomers: Vec::new(),
+            unchecked: Vec::new(),
         };
         self.insert_resource(timers).add_systems(Stage::PreTick, fire_timers::<T>)
     }
@@ -134,7 +134,7 @@ impl<T> Timers<T> {
         self.started += 1;
         let id = TimerId(self.started);
         let siblings = self.by_entity.entry(entity).or_insert_with(|| {
-            self.newcomers.push(entity);
+            self.unchecked.push(entity);
             SmallVec::new()
         });
         self.timers.insert(id, Timer { entity, place: siblings.len(), period, value });
@@ -152,14 +152,14 @@ impl<T> Timers<T> {
 
 fn fire_timers<T: Resource + Clone>(
     time: Res<Time>,
-    deaths: Deaths,
+    despawns: Despawns,
     timers: ResMut<Timers<T>>,
     mut fired: EventWriter<Fired<T>>,
 ) {
     let timers = timers.into_inner();
-    let mut newcomers = std::mem::take(&mut timers.newcomers);
-    deaths.for_each(&mut newcomers, |entity| timers.cancel_all(entity));
-    timers.newcomers = newcomers;
+    let mut unchecked = std::mem::take(&mut timers.unchecked);
+    despawns.for_each(&mut unchecked, |entity| timers.cancel_all(entity));
+    timers.unchecked = unchecked;
     timers.now = time.elapsed();
     let reach = time.elapsed() + time.rounding();
     while let Some(&Reverse((due, id))) = timers.due.peek().filter(|next| next.0.0 <= reach) {

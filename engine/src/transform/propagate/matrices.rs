@@ -2,7 +2,7 @@
 
 use fearless_simd::{f32x4, f32x8, prelude::*};
 
-use super::Transform;
+use crate::Transform;
 
 pub(super) const LANES: usize = 8;
 

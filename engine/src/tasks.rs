@@ -7,9 +7,8 @@ use std::sync::Arc;
 use hecaton_profiling::{Recorder, zone};
 use parking_lot::Mutex;
 
-use super::Pool;
 use crate::error::panic_text;
-use crate::{App, Error, Result, Threads};
+use crate::{App, Error, Pool, Result, Threads};
 
 const MAX_OUTSTANDING: usize = 1 << 16;
 
