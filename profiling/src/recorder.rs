@@ -17,14 +17,14 @@ use crate::{Label, Span, Trace, tracy};
 /// Zones kept for each thread: over five seconds of 100 zones a frame at 120 frames a second.
 const RING: usize = 1 << 16;
 /// The oldest entries of a full ring, which a writer may overtake while they are being read.
-const UNSETTLED: usize = 1024;
+const MAY_BE_OVERWRITTEN: usize = 1024;
 
 thread_local! {
-    static CURRENT: RefCell<Option<(Recorder, Arc<Lane>)>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Option<(Recorder, Arc<ThreadLog>)>> = const { RefCell::new(None) };
 }
 
 /// One thread's zones. Only that thread writes, so plain loads and stores are enough.
-struct Lane {
+struct ThreadLog {
     thread: String,
     written: AtomicU64,
     /// The start, then the length shifted over the 16-bit label.
@@ -32,7 +32,7 @@ struct Lane {
     totals: Box<[AtomicU64]>,
 }
 
-impl Lane {
+impl ThreadLog {
     fn new() -> Arc<Self> {
         Arc::new(Self {
             thread: std::thread::current().name().unwrap_or("unnamed").to_owned(),
@@ -47,14 +47,14 @@ impl Lane {
 pub(crate) fn record(label: Label, start: Timestamp, end: Timestamp) {
     // A zone that ends while the thread's locals are being dropped has nowhere to go.
     let _ = CURRENT.try_with(|current| {
-        let Some((_, lane)) = &*current.borrow() else { return };
+        let Some((_, log)) = &*current.borrow() else { return };
         let length = end.0.saturating_sub(start.0);
-        let written = lane.written.load(Relaxed);
-        let entry = &lane.ring[written as usize % RING];
+        let written = log.written.load(Relaxed);
+        let entry = &log.ring[written as usize % RING];
         entry[0].store(start.0, Relaxed);
         entry[1].store(length << 16 | u64::from(label.index()), Relaxed);
-        lane.written.store(written + 1, Release);
-        let total = &lane.totals[usize::from(label.index())];
+        log.written.store(written + 1, Release);
+        let total = &log.totals[usize::from(label.index())];
         total.store(total.load(Relaxed) + length, Relaxed);
     });
 }
@@ -62,7 +62,7 @@ pub(crate) fn record(label: Label, start: Timestamp, end: Timestamp) {
 /// Collects the zones of the threads that have [entered](Self::enter) it. Clones share the record.
 /// It holds about 1 MB for each thread and never grows past that.
 #[derive(Clone)]
-pub struct Recorder(Arc<ThreadLocal<Arc<Lane>>>);
+pub struct Recorder(Arc<ThreadLocal<Arc<ThreadLog>>>);
 
 impl Default for Recorder {
     fn default() -> Self {
@@ -90,13 +90,13 @@ impl Recorder {
 
     /// Sends this thread's zones here until the guard is dropped.
     pub fn enter(&self) -> Entered {
-        let lane = self.0.get_or(Lane::new).clone();
-        Entered { outer: CURRENT.replace(Some((self.clone(), lane))), _thread: PhantomData }
+        let log = self.0.get_or(ThreadLog::new).clone();
+        Entered { outer: CURRENT.replace(Some((self.clone(), log))), _thread: PhantomData }
     }
 
     /// The time spent under each name so far, summed over threads.
     pub fn totals(&self) -> BTreeMap<&'static str, Duration> {
-        let total = |index: usize| self.0.iter().map(|lane| lane.totals[index].load(Relaxed)).sum();
+        let total = |index: usize| self.0.iter().map(|log| log.totals[index].load(Relaxed)).sum();
         (Label::names().into_iter().enumerate())
             .map(|(index, name)| (name, Timestamp(total(index)).since(Timestamp(0))))
             .filter(|(_, total)| !total.is_zero())
@@ -107,10 +107,10 @@ impl Recorder {
     pub fn trace(&self, window: Duration) -> Trace {
         let (names, now) = (Label::names(), Timestamp::now());
         let mut trace = Trace::default();
-        for lane in self.0.iter() {
-            let written = lane.written.load(Acquire) as usize;
-            for at in written.saturating_sub(RING - UNSETTLED)..written {
-                let [start, packed] = lane.ring[at % RING].each_ref().map(|x| x.load(Relaxed));
+        for log in self.0.iter() {
+            let written = log.written.load(Acquire) as usize;
+            for at in written.saturating_sub(RING - MAY_BE_OVERWRITTEN)..written {
+                let [start, packed] = log.ring[at % RING].each_ref().map(|x| x.load(Relaxed));
                 let age = now.since(Timestamp(start));
                 if let (true, Some(&name)) = (age <= window, names.get(packed as u16 as usize)) {
                     trace.spans.push(Span {
@@ -121,7 +121,7 @@ impl Recorder {
                     });
                 }
             }
-            trace.threads.push(lane.thread.clone());
+            trace.threads.push(log.thread.clone());
         }
         trace
     }
@@ -130,7 +130,7 @@ impl Recorder {
 /// Restores the thread's previous recorder when dropped.
 #[must_use = "the thread leaves the recorder when this is dropped"]
 pub struct Entered {
-    outer: Option<(Recorder, Arc<Lane>)>,
+    outer: Option<(Recorder, Arc<ThreadLog>)>,
     _thread: PhantomData<*const ()>,
 }
 

@@ -288,7 +288,7 @@ fn moves_along_long_paths_give_the_same_bits_on_any_number_of_threads() {
     assert!(results[0] == results[1] && results[0] == results[2]);
 }
 
-/// Where much keeps moving, trees are placed from a list of addresses. Here rows move, columns grow
+/// Where much keeps moving, trees are updated from a cache of addresses. Here rows move, columns grow
 /// and links change under that list, now rarely and now often.
 #[test]
 fn a_world_in_motion_matches_a_plain_model_while_its_structure_changes() {
