@@ -90,6 +90,7 @@ pub enum Cause {
     TokenReplayed,
 }
 
+#[cfg(feature = "quic")]
 impl Cause {
     /// By the code that QUIC carries to the other side.
     const ALL: [Self; 12] = {
@@ -133,7 +134,21 @@ impl Disconnect {
         Self::new(Cause::Full, "the server is full: try again later")
     }
 
+    pub(crate) fn client_left() -> Self {
+        Self::new(Cause::Closed, "the client left")
+    }
+
+    pub(crate) fn server_stopped() -> Self {
+        Self::new(Cause::Closed, "the server has stopped")
+    }
+
+    /// Whether a game chose this end, so that its last reliable messages are still delivered.
+    pub(crate) fn is_orderly(&self) -> bool {
+        matches!(self.cause, Cause::Closed | Cause::Refused)
+    }
+
     /// The other side's own reason, made safe to print.
+    #[cfg(feature = "quic")]
     pub(crate) fn from_peer(code: u64, reason: &[u8]) -> Self {
         let cause = Cause::ALL.get(code as usize).copied().unwrap_or(Cause::Closed);
         Self::new(cause, String::from_utf8_lossy(reason).replace(char::is_control, " "))

@@ -12,6 +12,7 @@ const MAX_BYTES: u64 = 1 << 20;
 /// Whoever makes keys holds a lock on this empty file.
 const LOCK: &str = "keys.lock";
 
+/// A file of less than 1 MB.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     let read = fs::File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
@@ -21,13 +22,13 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
-/// A text file, without its byte order mark.
+/// A text file, in whichever encoding an editor saved it.
 pub fn read_text(path: &Path) -> Result<String, Error> {
-    Ok(String::from_utf8_lossy(&read_bytes(path)?).trim_start_matches('\u{feff}').to_owned())
+    Ok(hecaton::text::decode_lossy(&read_bytes(path)?).into_owned())
 }
 
 /// The same for a file that a server makes.
-pub fn read_servers(path: &Path) -> Result<String, Error> {
+pub fn read_generated(path: &Path) -> Result<String, Error> {
     if path.try_exists().is_ok_and(|exists| !exists) {
         let what = "it is missing: a server writes it when it first starts with that folder";
         return Err(Error::file(path)(io::Error::new(io::ErrorKind::NotFound, what)));

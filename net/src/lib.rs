@@ -39,6 +39,9 @@
 //! - On a client, [`Client`] connects, [`Budget`] paces it and [`ClientStats`] measures it.
 //! - [`Input`], [`Predicted`], [`Interpolate`], [`Timeline`] and [`Past`] hide the lag.
 //! - [`Testbed`], [`MemoryLink`], [`Bot`], [`Swarm`] and [`Truth`] are for tests and load tests.
+//!
+//! The features `quic` and `launch` are on by default. Without them the crate has no socket, async
+//! runtime or command line, and connects only in memory.
 
 extern crate self as hecaton_net;
 
@@ -46,11 +49,13 @@ mod app;
 mod client;
 mod commands;
 mod compensation;
+mod data_folder;
 mod error;
 mod ids;
 mod input;
 mod interpolation;
 mod key_files;
+#[cfg(feature = "launch")]
 mod launch;
 mod login;
 mod prediction;
@@ -66,29 +71,34 @@ mod wire;
 
 pub use app::{ComponentOptions, MessageOptions, NetApp};
 pub use client::{
-    Bot, Budget, Change, Client, ClientConfig, ClientStats, Confirmed, FromServer, Overrun, Owned,
-    Received, Remote, Sighting, Status, ToServer,
+    Budget, Change, Client, ClientConfig, ClientStats, Confirmed, FromServer, Overrun, Owned,
+    Received, Remote, Status, ToServer,
 };
 pub use commands::NetCommands;
 pub use compensation::{Moment, Past, SeenAt};
+pub use data_folder::DataFolder;
 pub use error::{Cause, Disconnect, Error};
 pub use hecaton_net_derive::{Input, Interpolate, Replicate};
 pub use ids::{IdPools, NetId};
 pub use input::{Input, InputStats, Pilot};
 pub use interpolation::Interpolate;
-pub use launch::{DataFolder, StderrLog, launch, stop_on_signal};
-pub use login::{Applicant, Credentials, Logins, Ticket, Token, TokenKey};
+#[cfg(feature = "launch")]
+pub use launch::{StderrLog, launch, stop_on_signal};
+pub use login::{Applicant, Connection, Credentials, Logins, Ticket, Token, TokenKey};
 pub use prediction::{Mispredicted, Predicted, PredictionStats, Shared};
 pub use protocol::Protocol;
 pub use server::{
-    Connection, FromClient, Group, Joined, Left, Owner, Replicated, Replication, Server,
-    ServerConfig, ServerStats, To, ToClients, Viewer,
+    FromClient, Group, Joined, Left, Owner, Replicated, Replication, Server, ServerConfig,
+    ServerStats, To, ToClients, Viewer,
 };
-pub use testing::{Testbed, Truth};
+#[cfg(feature = "quic")]
+pub use testing::Swarm;
+pub use testing::{Bot, Sighting, Testbed, Truth};
 pub use timeline::Timeline;
 pub use transport::conditions::Conditions;
 pub use transport::memory::MemoryLink;
-pub use transport::quic::{Fingerprint, Identity, Swarm, Trust};
+#[cfg(feature = "quic")]
+pub use transport::quic::{Fingerprint, Identity, Trust};
 pub use value::Replicate;
 
 /// What Hecaton's own crates, derives and tests use. Any release may change it.

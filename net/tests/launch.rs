@@ -40,6 +40,12 @@ fn game(app: &mut App) {
     if std::env::var_os("NOISY").is_some() {
         app.server(|| tracing::info!("{}", "noise ".repeat(20_000)));
     }
+    if std::env::var_os("PANIC").is_some() {
+        app.server(|time: Res<Time>| assert!(time.tick().0 < 10, "the game has a bug"));
+    }
+    if hecaton::profiling::internal::is_tracy_started() {
+        println!("Tracy is started");
+    }
 }
 
 /// Like a game's saves, it is written when the server is dropped.
@@ -151,6 +157,33 @@ fn a_stalled_or_closed_stderr_stops_no_tick(folder: &Path) {
     }
 }
 
+fn a_panic_is_reported_and_exits_even_with_a_stalled_stderr(folder: &Path) {
+    let output = command(folder, 1, SERVE).env("PANIC", "").output().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains("the game has a bug"));
+    let mut noisy = command(folder, 1, SERVE);
+    let (mut server, ..) =
+        listening(noisy.envs([("PANIC", ""), ("NOISY", "")]).stderr(Stdio::piped()));
+    let status = (0..600).find_map(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        server.0.try_wait().unwrap()
+    });
+    assert_eq!(status.expect("it hangs").code(), output.status.code());
+    assert!(!output.status.success());
+}
+
+fn tracy_starts_only_with_its_flag(folder: &Path) {
+    let printed = |words| {
+        let output = command(folder, 1, words).env_remove("TRACY_PORT").output().unwrap();
+        (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    };
+    let (status, text) = printed("dev");
+    assert!(status == Some(0) && !text.contains("Tracy"), "{text}");
+    // Whether Tracy is compiled in depends on the other crates of the build.
+    let (status, text) = printed("dev --tracy");
+    let says = if status == Some(0) { "Tracy is started" } else { "this build has no Tracy" };
+    assert!(text.contains(says), "{text}");
+}
+
 fn an_error_with_a_closed_stderr_exits_1(folder: &Path) {
     let (_, closed) = std::io::pipe().unwrap();
     assert_eq!(command(folder, 1, "token Ada").stderr(closed).status().unwrap().code(), Some(1));
@@ -219,6 +252,8 @@ fn main() -> ExitCode {
         a_remote_player_needs_the_fingerprint_and_a_token,
         a_token_works_once_across_a_kill,
         a_stalled_or_closed_stderr_stops_no_tick,
+        a_panic_is_reported_and_exits_even_with_a_stalled_stderr,
+        tracy_starts_only_with_its_flag,
         an_error_with_a_closed_stderr_exits_1,
         #[cfg(unix)]
         a_hang_up_saves_even_if_more_signals_follow,

@@ -4,6 +4,7 @@
 //! counted, and the server sends its contents again. Reliable data ends the connection.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hecaton::profiling::zone;
@@ -11,6 +12,10 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use rkyv::util::AlignedVec;
 
 use super::ClientConfig;
+use super::outbound::Outbound;
+use crate::transport::Handler;
+use crate::transport::pipe::Path;
+use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::Valid;
 use crate::{Cause, Disconnect, Protocol};
@@ -89,9 +94,7 @@ pub struct Inbound {
     has_worker: bool,
     max_packets: usize,
     max_bytes: usize,
-    pub outbound: Mutex<Frames>,
-    /// Signalled when there is something in `outbound`, and when the connection is closed.
-    pub wake: tokio::sync::Notify,
+    pub outbound: Mutex<Outbound>,
 }
 
 impl Inbound {
@@ -105,7 +108,6 @@ impl Inbound {
             max_packets: config.max_queued_packets,
             max_bytes: config.max_queued_bytes,
             outbound: Mutex::default(),
-            wake: tokio::sync::Notify::new(),
         }
     }
 
@@ -128,7 +130,7 @@ impl Inbound {
         Ok(has_room)
     }
 
-    pub fn push(&self, channel: Channel, packet: &[u8]) {
+    fn push(&self, channel: Channel, packet: &[u8]) {
         zone!("enqueue");
         let queues = &mut *self.queues.lock();
         queues.arrivals += 1;
@@ -229,11 +231,7 @@ impl Inbound {
         }
     }
 
-    pub fn set_round_trip(&self, round_trip: Duration) {
-        self.queues.lock().round_trip = round_trip;
-    }
-
-    pub fn closed(&self) -> Option<Disconnect> {
+    pub fn ended(&self) -> Option<Disconnect> {
         self.queues.lock().closed.clone()
     }
 
@@ -252,6 +250,29 @@ impl Inbound {
         queues.closed.get_or_insert(reason);
         (queues.raw, queues.valid, queues.spare) = Default::default();
         self.work.notify_one();
-        self.wake.notify_one();
+    }
+}
+
+impl Handler for Arc<Inbound> {
+    fn max_packet_bytes(&self) -> usize {
+        MAX_PACKET_BYTES
+    }
+
+    fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
+        self.push(channel, packet);
+        Ok(())
+    }
+
+    fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect> {
+        // The lock is held throughout, so that no last packet slips in between the two steps.
+        let mut outbound = self.outbound.lock();
+        let has_more = outbound.take(path.queued_reliable_bytes, out);
+        let mut queues = self.queues.lock();
+        queues.round_trip = path.round_trip;
+        queues.closed.clone().filter(|_| !has_more).map_or(Ok(()), Err)
+    }
+
+    fn closed(&mut self, reason: Disconnect) {
+        self.close(reason);
     }
 }

@@ -1,31 +1,29 @@
 //! The client. A packet goes through `inbound` (validated once), `session` (acknowledged), `replica`
-//! (quantised values) and `mirror` (the world). A `bot` has only the middle two.
+//! (quantised values) and `mirror` (the world). A bot has only the middle two.
 
-mod bot;
 pub(crate) mod clock;
 mod config;
 mod confirmed;
 pub mod inbound;
 mod mirror;
+mod outbound;
 mod recording;
 mod references;
 pub mod replica;
-mod session;
+pub mod session;
 mod stats;
 mod systems;
 mod tape;
 mod values;
 mod writer;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-pub use bot::{Bot, Sighting};
 pub use config::{Budget, ClientConfig};
 pub use confirmed::Confirmed;
 pub(crate) use confirmed::confirmed_listener;
-use hecaton::profiling::{Recorder, spawn_thread};
+use hecaton::profiling::Recorder;
 use hecaton::{App, IntoSystems, Stage, Tracked, short_type_name};
 use inbound::Inbound;
 pub use mirror::{Owned, Remote};
@@ -36,12 +34,12 @@ pub use systems::{FromServer, ToServer};
 pub(crate) use systems::{merge_predicted_spawns, world_mismatches};
 use tape::Tape;
 pub use writer::Change;
+use writer::EntityTable;
 pub(crate) use writer::{ComponentWriter, Listener, TypedWriter};
 
-use crate::{
-    Cause, Credentials, Disconnect, Error, MemoryLink, Protocol, Replicate, Replication, Timeline,
-    Trust,
-};
+use crate::transport::ClientTransport;
+use crate::transport::memory::InMemory;
+use crate::{Credentials, Disconnect, Protocol, Replicate, Replication, Timeline};
 
 /// Where a connection stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,32 +60,61 @@ pub enum Status {
 pub struct Epoch(u64);
 
 /// All that belongs to one connection.
-struct Link {
+pub(crate) struct Link {
     session: Session,
-    inbound: Arc<Inbound>,
+    pub(crate) inbound: Arc<Inbound>,
     /// The messages that have been applied and not delivered.
     inbox: Vec<u8>,
-    threads: Vec<JoinHandle<()>>,
+    transport: Box<dyn ClientTransport>,
+    /// The thread that validates packets, unless the connection is in memory.
+    worker: Option<JoinHandle<()>>,
     tape: Tape,
+    /// The entity ids for a leaving client's last messages, once its entities are despawned.
+    last_table: Option<EntityTable>,
 }
 
-fn client_left() -> Disconnect {
-    Disconnect::new(Cause::Closed, "the client left")
+impl Link {
+    fn flush(&mut self) {
+        if self.inbound.outbound.lock().fill(&mut self.session) {
+            self.transport.flush();
+        }
+    }
+
+    /// Stops receiving, and goes on sending until [`finish_leaving`](Self::finish_leaving).
+    fn begin_leaving(&mut self) {
+        self.tape = Tape::None;
+        // A server takes no messages from a client that it has not let in.
+        if self.session.is_connected() && self.inbound.ended().is_none() {
+            self.inbound.outbound.lock().begin_leaving(&mut self.session, self.worker.is_some());
+        }
+        self.inbound.abort(Disconnect::client_left());
+        self.transport.flush();
+    }
+
+    fn finish_leaving(&mut self) {
+        let mut outbound = self.inbound.outbound.lock();
+        if outbound.expects_more {
+            outbound.drain(&mut self.session);
+            self.transport.flush();
+        }
+    }
 }
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.inbound.abort(client_left());
-        for thread in self.threads.drain(..) {
-            if thread.join().is_err() {
-                tracing::error!("a network thread of the client panicked");
-            }
+        self.begin_leaving();
+        self.finish_leaving();
+        if self.worker.take().is_some_and(|worker| worker.join().is_err()) {
+            tracing::error!("a network thread of the client panicked");
         }
     }
 }
 
 /// The resource of an app that [is a client](crate::NetApp::add_client). When a connection ends in
-/// any way, its threads are joined at once, and its entities are despawned in the next frame.
+/// any way, its entities are despawned in the next frame.
+///
+/// Dropping it [disconnects](Self::disconnect), and waits until the reliable messages of its frames
+/// have arrived. That takes about a round trip, and three seconds at most.
 pub struct Client {
     /// Its settings. A new budget holds from the next frame, and the rest from the next connection.
     pub config: ClientConfig,
@@ -96,6 +123,10 @@ pub struct Client {
     epoch: Epoch,
     status: Status,
     link: Option<Box<Link>>,
+    /// The connection that has just ended, which still takes this frame's messages.
+    leaving: Option<Box<Link>>,
+    /// Ended connections whose transports are still at work, so that no frame waits for them.
+    closing: Vec<Link>,
 }
 
 hecaton::opaque_debug!(Client);
@@ -104,41 +135,35 @@ impl Client {
     /// Starts to connect over QUIC, in place of any connection before, and returns at once. `trust`
     /// is a [`Fingerprint`](crate::Fingerprint) or a [`Trust`], and `credentials` are a name or a
     /// [`Token`](crate::Token).
+    #[cfg(feature = "quic")]
     pub fn connect(
         &mut self,
-        address: SocketAddr,
-        trust: impl Into<Trust>,
+        address: std::net::SocketAddr,
+        trust: impl Into<crate::Trust>,
         credentials: impl Into<Credentials>,
-    ) -> Result<(), Error> {
+    ) -> Result<(), crate::Error> {
+        use crate::transport::quic::QuicClient;
+
         self.disconnect();
         let mut link = self.new_link(credentials.into(), true);
-        let failed = |cause| Error::Socket { action: "connect to", address, cause };
-        let (inbound, timeout) = (link.inbound.clone(), self.config.connect_timeout);
-        let driver = crate::transport::quic::dial(address, &trust.into(), timeout, inbound.clone())
-            .map_err(failed)?;
-        let worker = move || inbound.validate_until_closed();
-        link.threads.push(spawn_thread("net inbound", &self.recorder, worker).map_err(failed)?);
-        link.threads.push(spawn_thread("net client", &self.recorder, driver).map_err(failed)?);
+        let failed = |cause| crate::Error::Socket { action: "connect to", address, cause };
+        let (handler, timeout) = (link.inbound.clone(), self.config.connect_timeout);
+        let quic = QuicClient::connect((address, &trust.into()), timeout, handler, &self.recorder);
+        link.transport = Box::new(quic.map_err(failed)?);
+        let inbound = link.inbound.clone();
+        let validate = move || inbound.validate_until_closed();
+        let worker = hecaton::profiling::spawn_thread("net inbound", &self.recorder, validate);
+        link.worker = Some(worker.map_err(failed)?);
         self.begin(link);
         Ok(())
     }
 
-    /// Connects through `link`, with no thread: packets are validated as they are applied.
-    pub fn connect_in_memory(
-        &mut self,
-        link: &mut MemoryLink,
-        credentials: impl Into<Credentials>,
-    ) {
-        let own = self.new_link(credentials.into(), false);
-        link.client = Some(own.inbound.clone());
-        self.begin(own);
-    }
-
-    /// Ends the connection, if there is one, and tells the server. Messages that have yet to arrive
-    /// are lost.
+    /// Ends the connection, if there is one, and returns at once. The server is told after the
+    /// reliable messages that are sent until the end of this frame, or else of the next. The client
+    /// keeps trying for up to three seconds, in the background.
     pub fn disconnect(&mut self) {
         if matches!(self.status, Status::Connecting | Status::Connected) {
-            self.end(client_left());
+            self.end(Disconnect::client_left());
         }
     }
 
@@ -153,17 +178,23 @@ impl Client {
         self.epoch
     }
 
-    fn new_link(&self, credentials: Credentials, has_worker: bool) -> Box<Link> {
+    /// A connection in memory, until it is given another transport.
+    pub(crate) fn new_link(&self, credentials: Credentials, has_worker: bool) -> Box<Link> {
         Box::new(Link {
             session: Session::new(&self.protocol, credentials, self.config.max_replica_bytes),
             inbound: Arc::new(Inbound::new(&self.protocol, &self.config, has_worker)),
             inbox: Vec::new(),
-            threads: Vec::new(),
+            transport: Box::new(InMemory),
+            worker: None,
             tape: Tape::None,
+            last_table: None,
         })
     }
 
-    fn begin(&mut self, mut link: Box<Link>) {
+    /// Makes `link` the connection, in place of any other.
+    pub(crate) fn begin(&mut self, mut link: Box<Link>) {
+        self.disconnect();
+        self.finish_leaving();
         link.flush();
         self.epoch.0 += 1;
         (self.status, self.link) = (Status::Connecting, Some(link));
@@ -171,9 +202,27 @@ impl Client {
 
     fn end(&mut self, reason: Disconnect) {
         if let Some(link) = self.link.take() {
-            link.inbound.abort(reason.clone());
+            if !reason.is_orderly() {
+                link.inbound.abort(reason.clone());
+            }
+            self.leave(link);
         }
         self.status = Status::Disconnected(reason);
+    }
+
+    fn leave(&mut self, mut link: Box<Link>) {
+        self.finish_leaving();
+        link.begin_leaving();
+        self.leaving = Some(link);
+    }
+
+    /// Hands the last packets to the transport, and drops the connections that have closed.
+    fn finish_leaving(&mut self) {
+        if let Some(mut link) = self.leaving.take() {
+            link.finish_leaving();
+            self.closing.push(*link);
+        }
+        self.closing.retain(|link| !link.transport.is_finished());
     }
 
     pub(crate) fn session(&self) -> Option<&Session> {
@@ -192,9 +241,19 @@ pub(crate) fn install(
     let (mirror, recorder) =
         (mirror::Mirror::new(&protocol.kinds, components), app.recorder().clone());
     let (epoch, status) = (Epoch::default(), Status::Idle);
+    let (link, leaving, closing) = Default::default();
     app.insert_resource(systems::MirrorCell(Some(Box::new(mirror))))
         .insert_resource(ClientStats::new(&protocol.kinds))
-        .insert_resource(Client { config, protocol, recorder, epoch, status, link: None })
+        .insert_resource(Client {
+            config,
+            protocol,
+            recorder,
+            epoch,
+            status,
+            link,
+            leaving,
+            closing,
+        })
         .insert_resource(Timeline::default())
         .add_systems(
             Stage::Receive,
@@ -202,14 +261,15 @@ pub(crate) fn install(
         );
     types(app);
     app.add_systems(Stage::Receive, systems::clear_inbox.in_set(Replication))
-        .add_systems(Stage::Frame, systems::send_requests);
+        // After `Frame`, so that what the game sends in its last frame is not left as events.
+        .add_systems(Stage::Propagate, systems::send_requests);
 }
 
 pub(crate) fn add_message<M: Replicate>(app: &mut App) {
     let name = |verb: &str| format!("{verb} {}", short_type_name::<M>());
     let deliver = systems::deliver::<M>.named(&name("deliver")).in_set(Replication);
     app.add_systems(Stage::Receive, deliver)
-        .add_systems(Stage::Frame, systems::post::<M>.named(&name("post")));
+        .add_systems(Stage::Propagate, systems::post::<M>.named(&name("post")));
 }
 
 /// `None` if the app is no client, or does not replicate `T`.

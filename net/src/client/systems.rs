@@ -10,9 +10,6 @@ use super::stats::{ClientStats, Overrun};
 use super::{Budget, Client, Link, Status};
 use crate::{Disconnect, Error, Replicate, Timeline};
 
-/// While this much waits for the transport, further messages stay in the session.
-const MAX_UNTAKEN_BYTES: usize = 256 << 10;
-
 /// The event that the server's message becomes on a client.
 #[derive(Clone, Debug)]
 pub struct FromServer<M>(pub M);
@@ -47,15 +44,17 @@ impl Client {
             let (epoch, Some(mut link)) = (client.epoch, client.link.take()) else { return };
             let applied = link.apply(world, &budget);
             // A listener may have ended this connection, or begun another.
-            let is_same = |client: &&mut Client| {
-                client.epoch == epoch && !matches!(client.status, Status::Disconnected(_))
+            let Some(client) = world.resources.get_mut::<Client>() else {
+                return forget_ended(world);
             };
-            if let Some(client) = world.resources.get_mut::<Client>().filter(is_same) {
+            if client.epoch == epoch && !matches!(client.status, Status::Disconnected(_)) {
                 if link.session.is_connected() {
                     client.status = Status::Connected;
                 }
                 client.link = Some(link);
                 applied.unwrap_or_else(|reason| client.end(reason));
+            } else {
+                client.leave(link);
             }
             forget_ended(world);
         });
@@ -82,6 +81,9 @@ fn forget_ended(world: &mut Applier) {
     let client = world.resources.get::<Client>().filter(|client| client.link.is_some());
     let epoch = client.map(Client::epoch).unwrap_or_default();
     if std::mem::replace(&mut world.mirror.epoch, epoch) != epoch {
+        if let Some(link) = world.resources.get_mut::<Client>().and_then(|it| it.leaving.as_mut()) {
+            link.last_table.get_or_insert_with(|| world.mirror.table.clone());
+        }
         world.clear();
     }
 }
@@ -147,27 +149,18 @@ pub fn post<M: Replicate>(
     client: Option<ResMut<Client>>,
     cell: Res<MirrorCell>,
 ) -> Result<(), Error> {
-    let link = client.and_then(|client| client.into_inner().link.as_mut());
+    let link =
+        client.map(ResMut::into_inner).and_then(|it| it.link.as_mut().or(it.leaving.as_mut()));
     let (Some(link), Some(mirror)) = (link, &cell.0) else { return Ok(()) };
-    let sent = events.read().iter().map(|event| link.session.send(&event.0, &mirror.table));
+    let table = link.last_table.as_ref().unwrap_or(&mirror.table);
+    let sent = events.read().iter().map(|event| link.session.send(&event.0, table));
     sent.fold(Ok(()), Result::and)
 }
 
 pub fn send_requests(client: Option<ResMut<Client>>) {
-    if let Some(link) = client.and_then(|client| client.into_inner().link.as_mut()) {
-        link.flush();
-    }
-}
-
-impl Link {
-    pub(super) fn flush(&mut self) {
-        let outbound = &mut *self.inbound.outbound.lock();
-        if outbound.bytes() < MAX_UNTAKEN_BYTES {
-            self.session.flush(outbound);
-        }
-        if !outbound.is_empty() {
-            self.inbound.wake.notify_one();
-        }
+    if let Some(client) = client.map(ResMut::into_inner) {
+        client.link.iter_mut().for_each(|link| link.flush());
+        client.finish_leaving();
     }
 }
 

@@ -66,7 +66,6 @@ impl Client {
         let path = path.as_ref();
         let recording = Recording::load(path, &self.protocol, self.config.max_replica_bytes)
             .map_err(Error::file(path))?;
-        self.disconnect();
         let mut link = self.new_link("recording".into(), false);
         link.tape = Tape::Playing(recording.into());
         self.begin(link);
@@ -82,8 +81,8 @@ impl Client {
 pub fn play_back(timeline: Res<Timeline>, client: Option<ResMut<Client>>) {
     let Some(link) = client.and_then(|client| client.into_inner().link.as_mut()) else { return };
     if let Tape::Playing(recording) = &mut link.tape {
-        link.inbound.outbound.lock().clear();
-        if link.inbound.closed().is_some() {
+        link.inbound.outbound.lock().frames.clear();
+        if link.inbound.ended().is_some() {
             return;
         }
         let mut played = 0;

@@ -35,7 +35,7 @@ pub type Listener<T> = Box<dyn FnMut(Entity, Change<T>, &mut Resources) + Send +
 type Applied = Result<(), Disconnect>;
 
 /// The client's entities, by slot and by id.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct EntityTable {
     /// `Entity::DANGLING` for an empty slot.
     pub by_slot: Vec<Entity>,

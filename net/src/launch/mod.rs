@@ -8,7 +8,6 @@ mod stderr;
 
 use std::io::Write;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::PathBuf;
 use std::process::{Child, ExitCode, Stdio};
 use std::time::{Duration, SystemTime};
 
@@ -20,10 +19,6 @@ pub use signals::stop_on_signal;
 pub use stderr::StderrLog;
 
 use crate::{Client, Credentials, Fingerprint, Identity, Ticket, TokenKey, Trust};
-
-/// The resource with the folder that [`launch`] was given for a server's files, such as its saves.
-#[derive(Clone, Debug)]
-pub struct DataFolder(pub PathBuf);
 
 /// Runs `game` as its command line says: `dev`, `serve`, `host`, `join`, `token` or `replay`. It is
 /// the whole of a `main`.
@@ -38,6 +33,7 @@ pub fn launch(game: impl Fn(&mut App) + Sync) -> ExitCode {
         Ok(log) => Draining(log),
         Err(error) => return fail(std::io::stderr(), &error),
     };
+    log.0.guard_panics();
     let writer = log.0.clone();
     // The game may have set up its own log.
     let _ = tracing_subscriber::fmt().with_writer(move || writer.clone()).try_init();

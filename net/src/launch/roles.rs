@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use hecaton::Exit;
 use hecaton::prelude::*;
 
-use super::{DataFolder, stop_on_signal};
+use super::stop_on_signal;
 use crate::{
-    Cause, Client, Conditions, Error, Identity, Joined, Left, NetApp, Server, ServerConfig, Status,
-    TokenKey,
+    Cause, Client, Conditions, DataFolder, Error, Identity, Joined, Left, NetApp, Server,
+    ServerConfig, Status, TokenKey,
 };
 
 pub struct Launch<'a> {
@@ -66,7 +66,7 @@ impl<'a> Launch<'a> {
     /// With no `tokens`, it is open to anyone.
     pub fn serve(
         &self,
-        socket: (SocketAddr, Identity),
+        (address, identity): (SocketAddr, Identity),
         tokens: Option<TokenKey>,
         conditions: Conditions,
     ) -> Result<(App, SocketAddr)> {
@@ -74,7 +74,8 @@ impl<'a> Launch<'a> {
         let config = app.resources().remove().unwrap_or_else(ServerConfig::in_memory);
         let own = config.tokens.as_ref().map(|key| key.with_folder(&self.data));
         let (open, tokens) = (tokens.is_none(), tokens.map(|made| own.unwrap_or(made)));
-        app.add_server(ServerConfig { socket: Some(socket), tokens, open, conditions, ..config })?
+        let socket = ServerConfig::listen(address, identity).socket;
+        app.add_server(ServerConfig { socket, tokens, open, conditions, ..config })?
             .add_systems(Stage::Receive, log_connections);
         let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
         Ok((app, address))

@@ -50,8 +50,23 @@ impl StderrLog {
 
     /// Waits up to two seconds for every line to be written. Call it before the process exits.
     pub fn drain(&self) {
+        self.try_drain();
+    }
+
+    /// Returns `false` if stderr has stalled.
+    fn try_drain(&self) -> bool {
         let (queue, changed) = &*self.0;
-        changed.wait_while_for(&mut queue.lock(), |queue| queue.bytes > 0, DRAIN_TIMEOUT);
+        !changed.wait_while_for(&mut queue.lock(), |it| it.bytes > 0, DRAIN_TIMEOUT).timed_out()
+    }
+
+    /// Keeps a panic from hanging on a stalled stderr, to which the panic hook writes directly. The
+    /// hook runs once the log has drained. If the log does not, the panic is queued like any line.
+    pub(super) fn guard_panics(&self) {
+        let (log, hook) = (self.clone(), std::panic::take_hook());
+        std::panic::set_hook(Box::new(move |panic| match log.try_drain() {
+            true => hook(panic),
+            false => _ = writeln!(log.clone(), "{panic}"),
+        }));
     }
 
     fn run(&self) {

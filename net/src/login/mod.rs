@@ -1,12 +1,15 @@
 //! Who may come in: `token` proves a name, `used` and `record` make it work once, and `queue` is
 //! where a client waits for the game's answer.
 
+mod connection;
 mod queue;
 mod record;
+mod stamp;
 mod token;
 mod used;
 
-pub(crate) use queue::Turn;
+pub use connection::Connection;
+pub(crate) use queue::LoginId;
 pub use queue::{Applicant, Logins};
 pub use token::{Ticket, Token, TokenKey};
 
@@ -46,10 +49,12 @@ impl From<Token> for Credentials {
 }
 
 fn check_name(name: &str) -> Result<(), String> {
-    match (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control) {
-        true => Ok(()),
-        false => {
-            Err(format!("use a name of 1 to {MAX_NAME_BYTES} bytes with no control character"))
-        }
+    // `escape_debug` spells out the characters that have no shape, such as a zero-width space.
+    let is_visible = |c: char| !c.is_whitespace() && c.escape_debug().len() <= 2;
+    if name.len() > MAX_NAME_BYTES || !name.contains(is_visible) || name.contains(char::is_control)
+    {
+        let rules = "that is not blank and has no control character";
+        return Err(format!("use a name of 1 to {MAX_NAME_BYTES} bytes {rules}"));
     }
+    Ok(())
 }

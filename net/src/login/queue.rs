@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
-use super::Token;
 use super::used::Spending;
-use crate::{Cause, Connection, Disconnect, ServerConfig};
+use super::{Connection, Token, TokenKey};
+use crate::{Cause, Disconnect};
 
+/// Numbers logins in the order in which they came.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn(u64);
+pub struct LoginId(u64);
 
 /// A client that waits to be let in. It has no entity, and has been sent nothing.
 #[derive(Debug)]
@@ -62,10 +63,10 @@ impl Applicant {
 pub struct Logins {
     is_screened: bool,
     is_full: bool,
-    turns: u64,
-    applicants: BTreeMap<Turn, Applicant>,
+    last_id: u64,
+    applicants: BTreeMap<LoginId, Applicant>,
     /// Those whose token does not count yet. The game does not see them.
-    unproven: BTreeMap<Turn, (Applicant, Spending)>,
+    unproven: BTreeMap<LoginId, (Applicant, Spending)>,
 }
 
 hecaton::opaque_debug!(Logins);
@@ -92,18 +93,20 @@ impl Logins {
         self.is_screened = true;
     }
 
+    /// Checks a client's hello, and queues its login. With a `key`, it needs a token that the key signed.
     pub(crate) fn apply(
         &mut self,
         name: &str,
         token: &str,
-        config: &ServerConfig,
+        key: Option<&TokenKey>,
+        has_socket: bool,
         now: SystemTime,
-    ) -> Result<Turn, Disconnect> {
-        let (connection, spending) = match &config.tokens {
+    ) -> Result<LoginId, Disconnect> {
+        let (connection, spending) = match key {
             Some(key) => {
                 let signed = token.parse::<Token>().ok().filter(|token| key.has_signed(token));
                 let token = signed.ok_or_else(|| invalid(token))?;
-                let spending = key.used.spend(token.stamp, now, config.socket.is_some())?;
+                let spending = key.used.spend(token.stamp, now, has_socket)?;
                 (Connection { name: token.name().to_owned(), claims: token.claims }, spending)
             }
             None => {
@@ -111,15 +114,15 @@ impl Logins {
             }
         };
         super::check_name(&connection.name).map_err(|fix| Disconnect::new(Cause::Refused, fix))?;
-        self.turns += 1;
-        let (turn, verdict) = (Turn(self.turns), (!self.is_screened).then_some(Ok(())));
+        self.last_id += 1;
+        let (id, verdict) = (LoginId(self.last_id), (!self.is_screened).then_some(Ok(())));
         let applicant = Applicant { connection, verdict, is_held: false };
         if spending.is_done(now) {
-            self.applicants.insert(turn, applicant);
+            self.applicants.insert(id, applicant);
         } else {
-            self.unproven.insert(turn, (applicant, spending));
+            self.unproven.insert(id, (applicant, spending));
         }
-        Ok(turn)
+        Ok(id)
     }
 
     /// Moves on those whose token has now been recorded, or refused.
@@ -131,24 +134,24 @@ impl Logins {
             }
             outcome.is_some()
         });
-        self.applicants.extend(settled.map(|(turn, (applicant, _))| (turn, applicant)));
+        self.applicants.extend(settled.map(|(id, (applicant, _))| (id, applicant)));
     }
 
     pub(crate) fn waits_for_disk(&self) -> bool {
         self.unproven.values().any(|(_, spending)| spending.waits_for_disk())
     }
 
-    pub(crate) fn take_verdict(&mut self, turn: Turn) -> Option<Result<Connection, Disconnect>> {
-        let applicant = self.applicants.get_mut(&turn)?;
+    pub(crate) fn take_verdict(&mut self, id: LoginId) -> Option<Result<Connection, Disconnect>> {
+        let applicant = self.applicants.get_mut(&id)?;
         applicant.is_held = false;
         let verdict = applicant.verdict.take()?;
-        let connection = self.applicants.remove(&turn)?.connection;
+        let connection = self.applicants.remove(&id)?.connection;
         Some(verdict.map(|()| connection))
     }
 
-    pub(crate) fn withdraw(&mut self, turn: Turn) {
-        self.applicants.remove(&turn);
-        self.unproven.remove(&turn);
+    pub(crate) fn withdraw(&mut self, id: LoginId) {
+        self.applicants.remove(&id);
+        self.unproven.remove(&id);
     }
 }
 

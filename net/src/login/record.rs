@@ -11,8 +11,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io};
 
-use super::token::{Stamp, unix_micros, unix_seconds};
-use super::used::{MAX_USED, Refusal};
+use super::stamp::{MAX_USED, Refusal, Stamp, unix_micros, unix_seconds};
 use crate::key_files::{sync_folder, write_whole};
 
 pub const FOLDER: &str = "used-tokens";

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
@@ -11,9 +11,10 @@ use ring::hmac;
 use ring::rand::{SecureRandom, SystemRandom};
 
 use super::record;
+use super::stamp::{DEFAULT_LIFETIME, Stamp, unix_micros, unix_seconds};
 use super::used::UsedTokens;
 use crate::Error;
-use crate::key_files::{KeySet, read_servers, warn_if_exposed};
+use crate::key_files::{KeySet, read_generated, warn_if_exposed};
 
 const FILE: &str = "token.key";
 const KEY_SET: KeySet<1> =
@@ -23,15 +24,6 @@ const KEY_BYTES: usize = 32;
 const TAG_BYTES: usize = 32;
 const MAX_CLAIMS_BYTES: usize = 4096;
 const MAX_TEXT_BYTES: usize = 8192;
-pub(super) const DEFAULT_LIFETIME: Duration = Duration::from_secs(300);
-
-pub(super) fn unix_seconds(time: SystemTime) -> u64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs())
-}
-
-pub(super) fn unix_micros(time: SystemTime) -> u64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
-}
 
 fn random<const N: usize>() -> Result<[u8; N], Error> {
     let mut bytes = [0; N];
@@ -81,7 +73,8 @@ impl std::str::FromStr for TokenKey {
 }
 
 fn decode(text: &str) -> Option<Vec<u8>> {
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = hecaton::text::decode_lossy(text.as_bytes());
+    let text = text.trim();
     BASE64.decode((text.len() <= MAX_TEXT_BYTES).then_some(text)?).ok()
 }
 
@@ -100,7 +93,7 @@ impl TokenKey {
     pub fn load(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = folder.as_ref();
         let path = folder.join(FILE);
-        let key = Self::parse(&read_servers(&path)?, UsedTokens::in_folder(folder));
+        let key = Self::parse(&read_generated(&path)?, UsedTokens::in_folder(folder));
         warn_if_exposed(&path);
         key.ok_or_else(|| KEY_SET.damaged(folder, FILE, "it holds no token key"))
     }
@@ -198,16 +191,6 @@ pub struct Token {
     name: String,
     pub(super) claims: String,
     pub(super) stamp: Stamp,
-}
-
-/// When a token is good, and what tells it from all others.
-#[derive(Clone, Copy)]
-pub struct Stamp {
-    /// In Unix seconds.
-    pub expires: u64,
-    /// In Unix microseconds. Version 1 lacks it.
-    pub issued_us: Option<u64>,
-    pub nonce: [u8; 16],
 }
 
 impl Token {

@@ -12,63 +12,12 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 
 use super::record::{self, Receipt, Record};
-use super::token::{DEFAULT_LIFETIME, Stamp, unix_micros, unix_seconds};
+use super::stamp::{DEFAULT_LIFETIME, MAX_USED, Refusal, Stamp, unix_micros, unix_seconds};
+use crate::Error;
 use crate::key_files::make_private_folder;
-use crate::{Cause, Disconnect, Error};
 
-/// The most tokens that have been used and have yet to expire.
-pub const MAX_USED: usize = 1 << 20;
 /// How far an issuer's clock may be ahead of the server's.
 const MAX_SKEW_US: u64 = 10_000_000;
-
-/// Why a token with a good signature is refused.
-#[derive(Clone, Copy)]
-pub enum Refusal {
-    Expired { seconds_ago: u64 },
-    Used,
-    OlderThanRecord,
-    FromTheFuture,
-    Undated,
-    TooMany,
-    Unrecorded,
-}
-
-impl From<Refusal> for Disconnect {
-    fn from(refusal: Refusal) -> Self {
-        let (cause, detail) = match refusal {
-            Refusal::Expired { seconds_ago } => {
-                let detail =
-                    format!("the connect token expired {seconds_ago} s ago: get a new token");
-                return Self::new(Cause::TokenExpired, detail);
-            }
-            Refusal::Used => {
-                (Cause::TokenReplayed, "the connect token has been used already: get a new token")
-            }
-            Refusal::OlderThanRecord => (
-                Cause::TokenReplayed,
-                "the connect token is older than the server's record, so it may have been used \
-                 already: get a new token",
-            ),
-            Refusal::FromTheFuture => (
-                Cause::TokenInvalid,
-                "the connect token was issued in the server's future: set the clocks of the server \
-                 and the issuer",
-            ),
-            Refusal::Undated => (
-                Cause::TokenInvalid,
-                "this server has no folder for used tokens, so it takes a token of version 1 only in \
-                 its last five minutes: get a token of version 2",
-            ),
-            Refusal::TooMany => {
-                (Cause::Full, "the server has had too many logins: try again later")
-            }
-            Refusal::Unrecorded => {
-                (Cause::Refused, "the server cannot record logins now: try again later")
-            }
-        };
-        Self::new(cause, detail)
-    }
-}
 
 /// What is left to wait for before a token counts.
 #[derive(Default)]
@@ -87,7 +36,7 @@ impl Spending {
         (recorded.is_err() || self.issued_us <= Some(unix_micros(now))).then_some(recorded)
     }
 
-    /// Whether there is nothing.
+    /// Whether the token counts already.
     pub fn is_done(&self, now: SystemTime) -> bool {
         self.receipt.is_none() && self.outcome(now).is_some()
     }
@@ -95,7 +44,7 @@ impl Spending {
 
 /// What a key and its copies remember.
 pub struct UsedTokens {
-    /// When it began to, in Unix microseconds.
+    /// When it began to remember, in Unix microseconds.
     since_us: u64,
     store: Mutex<Store>,
 }
@@ -178,22 +127,6 @@ impl UsedTokens {
             Err(Refusal::Used)
         } else {
             Ok(Spending { issued_us: stamp.issued_us, receipt: None })
-        }
-    }
-}
-
-impl Stamp {
-    pub(super) fn check_expiry(&self, now: SystemTime) -> Result<(), Refusal> {
-        match unix_seconds(now).saturating_sub(self.expires) {
-            0 => Ok(()),
-            seconds_ago => Err(Refusal::Expired { seconds_ago }),
-        }
-    }
-
-    pub(super) fn check_issued_since(&self, since_us: u64) -> Result<(), Refusal> {
-        match self.issued_us {
-            Some(issued_us) if issued_us < since_us => Err(Refusal::OlderThanRecord),
-            _ => Ok(()),
         }
     }
 }

@@ -53,23 +53,12 @@ impl Replicated {
     }
 }
 
-/// The [`Connection`] entity of the client that owns this one. A connection that is itself
+/// The [`Connection`](crate::Connection) entity of the client that owns this one. A connection that is itself
 /// [`Replicated`] is its own owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Owner(pub Entity);
 
-/// A client, on the server. Its entity lives as long as the connection: despawn it to end that.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Connection {
-    /// 1 to 64 bytes with no control character. It is the token's if the server
-    /// [needs tokens](crate::ServerConfig::tokens), and otherwise nothing proves it.
-    pub name: String,
-    /// What its token [says about it](crate::Ticket::with_claims), if anything.
-    pub claims: String,
-}
-
-/// What a [`Connection`] subscribes to. An entity that several subscriptions cover arrives once,
+/// What a [`Connection`](crate::Connection) subscribes to. An entity that several subscriptions cover arrives once,
 /// and leaves when the last lets go.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -126,7 +115,7 @@ impl Viewer {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Joined {
-    /// Its entity, which has a [`Connection`] and a [`Viewer`].
+    /// Its entity, which has a [`Connection`](crate::Connection) and a [`Viewer`].
     pub client: Entity,
     /// Its [name](Connection::name).
     pub name: String,

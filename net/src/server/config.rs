@@ -1,10 +1,11 @@
 //! A server's settings.
 
-use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Viewer;
-use crate::{Conditions, Error, IdPools, Identity, TokenKey};
+use crate::transport::Listen;
+use crate::{Conditions, Error, IdPools, TokenKey};
 
 pub(super) const MAX_HISTORY_ROUNDS: u128 = 256;
 
@@ -13,7 +14,8 @@ pub(super) const MAX_HISTORY_ROUNDS: u128 = 256;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ServerConfig {
-    pub(crate) socket: Option<(SocketAddr, Identity)>,
+    /// `None` for a server in memory.
+    pub(crate) socket: Option<Arc<dyn Listen>>,
     /// More are refused, those still in their handshake included. 16,384 by default.
     pub max_connections: usize,
     /// The threads that run QUIC, from 1 to 64, and 1 by default. Allow one for each 1000 players.
@@ -56,8 +58,10 @@ pub struct ServerConfig {
 impl ServerConfig {
     /// A server on QUIC. Port 0 picks a free one. Off loopback it needs [`tokens`](Self::tokens), or
     /// to be [`open`](Self::open).
-    pub fn listen(address: SocketAddr, identity: Identity) -> Self {
-        Self { socket: Some((address, identity)), ..Self::in_memory() }
+    #[cfg(feature = "quic")]
+    pub fn listen(address: std::net::SocketAddr, identity: crate::Identity) -> Self {
+        let quic = crate::transport::quic::server::QuicListen(address, identity);
+        Self { socket: Some(Arc::new(quic)), ..Self::in_memory() }
     }
 
     /// A server with no socket and no thread, which only a [`MemoryLink`](crate::MemoryLink) reaches.
@@ -86,8 +90,8 @@ impl ServerConfig {
     /// Fails if strangers could join under any name, and nobody chose that.
     pub(super) fn check_access(&self) -> Result<(), Error> {
         let is_guarded = self.tokens.is_some() || self.open;
-        match &self.socket {
-            Some((address, _)) if !is_guarded && !address.ip().to_canonical().is_loopback() => {
+        match self.socket.as_ref().map(|socket| socket.address()) {
+            Some(address) if !is_guarded && !address.ip().to_canonical().is_loopback() => {
                 Err(Error::Invalid(format!(
                     "anyone who reaches {address} could join under any name: give the \
                      `ServerConfig` a key in `tokens`, or set `open` if that is meant"

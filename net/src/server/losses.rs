@@ -1,4 +1,4 @@
-//! Logs the connections that end in any way but a clean leave, a line for many.
+//! Logs the connections that end in any way but a clean leave, with one line for many alike.
 
 use std::time::Duration;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hecaton::hecs::Entity;
-use hecaton::{EventReader, EventWriter, Res, ResMut};
+use hecaton::{EventWriter, Res};
 
 use super::state::Store;
 use super::view::View;
@@ -123,19 +123,20 @@ pub struct Outgoing {
     addressed: [u64; 32],
 }
 
-pub fn post<M: Replicate>(
-    mut events: EventReader<ToClients<M>>,
-    store: Res<Store>,
-    mut outgoing: ResMut<Outgoing>,
+/// Encodes messages, and reports those that cannot be sent.
+pub fn encode<M: Replicate>(
+    events: &[ToClients<M>],
+    store: &Store,
+    outgoing: &mut Outgoing,
 ) -> Result<(), Error> {
     let Some(number) = store.protocol.kinds.message::<M>() else { return Ok(()) };
     let (kind, mut result) = (&store.protocol.kinds.messages[number], Ok(()));
-    for ToClients(to, message) in events.read() {
+    for ToClients(to, message) in events {
         let start = outgoing.bytes.len();
         let (out, map) = (&mut outgoing.bytes, &store.entities);
         if let Err(fault) = messages::append(out, (number, message), Origin::Server, map) {
             result = result.and(store.unsent.report(format_args!("a {}", kind.name), fault));
-        } else if let Some(address) = outgoing.address(*to, &store) {
+        } else if let Some(address) = outgoing.address(*to, store) {
             let end = outgoing.bytes.len();
             let is_reliable = !kind.unreliable || end - start + SNAPSHOT_BYTES > MIN_DATAGRAM_BYTES;
             outgoing.posted.push((address, Posted { start, end, is_reliable }));

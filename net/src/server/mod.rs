@@ -11,6 +11,7 @@
 //!
 //! [`replicate`] runs the last three, and [`receive`] takes in what clients send.
 
+mod closing;
 mod components;
 mod config;
 mod delta;
@@ -26,7 +27,7 @@ mod simd;
 pub(crate) mod state;
 mod view;
 
-pub use components::{Connection, Group, Joined, Left, Owner, Replicated, Viewer};
+pub use components::{Group, Joined, Left, Owner, Replicated, Viewer};
 pub use config::ServerConfig;
 use hecaton::hecs::Entity;
 use hecaton::spatial::{self, Category, Grid, UpdateIndex};
@@ -61,12 +62,11 @@ pub(crate) fn install(
         .insert_resource(store)
         .insert_resource(Logins::default())
         .insert_resource(messages::Incoming::default())
-        .insert_resource(messages::Outgoing::default())
         .insert_resource(server)
         .add_systems(Stage::Receive, receive::receive_requests.in_set(Replication))
         .add_systems(Stage::PostTick, state::track_replicated.in_set(Replication));
     types(app);
-    app.add_systems(
+    app.add_systems(Stage::PostTick, closing::close_dismissed.in_set(Replication)).add_systems(
         Stage::PostTick,
         replicate::send_snapshots.after(UpdateIndex).in_set(Replication),
     );
@@ -89,5 +89,5 @@ pub(crate) fn add_message<M: Replicate>(app: &mut App) {
         Stage::Receive,
         messages::deliver::<M>.named(&name("deliver")).in_set(Replication),
     )
-    .add_systems(Stage::PostTick, messages::post::<M>.named(&name("post")).in_set(Replication));
+    .add_systems(Stage::PostTick, replicate::post::<M>.named(&name("post")).in_set(Replication));
 }

@@ -1,15 +1,18 @@
 //! What the server keeps for one connection.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
+use hecaton::Tick;
 use hecaton::hecs::Entity;
 use smallvec::SmallVec;
 
+use super::messages::Outgoing;
 use super::send::Recipient;
-use crate::Disconnect;
-use crate::login::Turn;
+use crate::login::LoginId;
 use crate::transport::pipe::Pipe;
 use crate::wire::frames::Frames;
+use crate::{Disconnect, Group};
 
 /// A tick's input mostly fits in this.
 const USUAL_MESSAGE_BYTES: usize = 64;
@@ -20,26 +23,62 @@ pub struct Peer {
     /// Its entity, once it has been let in.
     pub client: Option<Entity>,
     pub name: String,
+    /// Those of its `Viewer`, which may be gone when its last messages are addressed.
+    pub groups: Vec<Group>,
     pub admission: Admission,
     /// How many more messages it may send.
     pub allowance: f32,
     pub inbox: Inbox,
     pub recipient: Recipient,
+    /// Why the game is ending the connection, which stays open until its last messages are written.
+    pub dismissal: OnceLock<Box<Disconnect>>,
+    /// How long its end has waited for a tick.
+    pub closing_for: Duration,
 }
 
 impl Peer {
     pub fn new(pipe: Pipe, allowance: f32) -> Self {
-        let (client, name, admission, inbox) = Default::default();
-        Self { pipe, client, name, admission, allowance, inbox, recipient: Recipient::default() }
+        let (client, name, groups, admission, inbox, recipient, dismissal, closing_for) =
+            Default::default();
+        Self {
+            pipe,
+            client,
+            name,
+            groups,
+            admission,
+            allowance,
+            inbox,
+            recipient,
+            dismissal,
+            closing_for,
+        }
+    }
+
+    /// Marks the connection as ended by the game. The first reason counts.
+    pub fn dismiss(&self, reason: Disconnect) {
+        self.dismissal.get_or_init(|| reason.into());
+    }
+
+    /// If it has been dismissed, writes all of its reliable messages and closes its pipe. `outgoing`
+    /// must be sorted.
+    pub fn close(&mut self, outgoing: &Outgoing, latest: (u32, Tick)) {
+        let Some(reason) = self.dismissal.get() else { return };
+        let (ends, recipient) = (&mut *self.pipe.lock(), &mut self.recipient);
+        if let Some(client) = self.client.filter(|_| ends.closed.is_none()) {
+            let to = (client, &self.groups[..], &recipient.view);
+            outgoing.fill_outbox(to, (&mut recipient.outbox, usize::MAX), &mut Vec::new());
+            recipient.flush_reliable(latest, &mut ends.outbound);
+        }
+        ends.close((**reason).clone());
     }
 }
 
-/// A connection's way in.
+/// The state of a connection that waits to be let in.
 #[derive(Default)]
 pub struct Admission {
     pub waited: Duration,
-    /// Its place among the logins, from its hello until it is let in.
-    pub turn: Option<Turn>,
+    /// Its login, from its hello until it is let in.
+    pub login: Option<LoginId>,
     /// The messages that it has sent meanwhile.
     pub early: Vec<u8>,
 }
@@ -51,5 +90,9 @@ pub struct Inbox {
     pub packets: Frames,
     /// The messages in them, once the client has been let in.
     pub messages: SmallVec<[u8; USUAL_MESSAGE_BYTES]>,
+    /// Whether any of those are reliable.
+    pub has_reliable: bool,
+    /// The server's tick when reliable messages last arrived, in this frame or an earlier one.
+    pub reliable_at: Option<Tick>,
     pub ended: Option<Disconnect>,
 }

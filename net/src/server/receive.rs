@@ -2,22 +2,23 @@
 
 use std::time::{Duration, SystemTime};
 
-use hecaton::{Changes, Commands, EventWriter, Local, Parallel, Res, ResMut, Time};
+use hecaton::{Changes, Commands, EventWriter, Local, Parallel, Res, ResMut, Tick, Time};
 
 use super::messages::Incoming;
 use super::peer::{Inbox, Peer};
-use super::{Connection, Joined, Left, Server};
-use crate::transport::quic::Listener;
+use super::{Joined, Left, Server, closing};
+use crate::transport::CLOSE_TIMEOUT;
 use crate::wire::VERSION;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::{ArchivedRequest, check_request};
-use crate::{Cause, Disconnect, Logins, Protocol, ServerConfig};
+use crate::{Cause, Connection, Disconnect, Logins, Protocol, ServerConfig};
 
 /// The most messages that a client may send before it is let in.
 const MAX_EARLY_BYTES: usize = 256 << 10;
 /// A client may save up this many seconds of its message rate.
-pub const BURST_SECONDS: f32 = 5.0;
+const BURST_SECONDS: f32 = 5.0;
 
+/// Reads every connection's packets, lets clients in, and removes those that have ended.
 pub fn receive_requests(
     time: Res<Time>,
     connections: Changes<Connection>,
@@ -27,70 +28,60 @@ pub fn receive_requests(
     (mut joined, mut left): (EventWriter<Joined>, EventWriter<Left>),
     mut parallel: Local<Parallel>,
 ) {
-    let Server { config, protocol, peers, arrivals, stats, losses, listener } = server.into_inner();
-    let rate = config.max_messages_per_second as f32;
-    let mut turned_away = listener.as_ref().map_or(0, Listener::take_turned_away);
-    for pipe in arrivals.lock().drain(..) {
-        if peers.len() < config.max_connections {
-            peers.push(Peer::new(pipe, rate * BURST_SECONDS));
-        } else {
-            pipe.lock().close(Disconnect::full());
-            turned_away += 1;
-        }
-    }
-    if turned_away > 0 {
-        stats.refusals += turned_away;
-        losses.note(turned_away, None, &Disconnect::full());
-    }
+    let server = server.into_inner();
+    accept_connections(server);
+    let Server { config, protocol, peers, leaving, latest, outgoing, stats, losses, .. } = server;
+    let settings = (&*config, &*protocol);
     // A paused game still hears its clients.
     let passed = if time.delta().is_zero() { time.step() } else { time.delta() };
+    let rate = config.max_messages_per_second as f32;
     let earned = rate * passed.as_secs_f32();
-    let (config, protocol) = (&*config, &*protocol);
     parallel.for_each_slice(peers, |_, peers| {
         for peer in peers {
-            peer.fetch();
+            peer.take_packets();
             peer.allowance = (peer.allowance + earned).min(rate * BURST_SECONDS);
             if peer.client.is_some() {
-                peer.hear((config, protocol), None);
+                peer.read_packets(settings, None);
             }
         }
     });
+
     incoming.clear();
     logins.poll_tokens();
-    peers.retain_mut(|peer| {
+    let ended = peers.extract_if(.., |peer| {
         match peer.client {
-            Some(client) => incoming.push(client, &peer.inbox.messages),
-            None => peer.hear((config, protocol), Some(&mut logins)),
-        }
-        let despawned = peer.client.is_some_and(|client| connections.get(client).is_none());
-        let turn = peer.admission.turn.filter(|_| peer.inbox.ended.is_none());
-        match turn.and_then(|turn| logins.take_verdict(turn)) {
-            Some(Ok(connection)) => {
-                peer.name.clone_from(&connection.name);
-                let client = commands.spawn((connection, config.viewer.clone()));
-                joined.send(Joined { client, name: peer.name.clone() });
-                incoming.push(client, &std::mem::take(&mut peer.admission).early);
-                peer.client = Some(client);
-            }
-            Some(Err(refusal)) => peer.inbox.ended = Some(refusal),
-            None => {}
-        }
-        peer.admission.waited += if peer.client.is_none() { passed } else { Duration::ZERO };
-        let reason = match peer.inbox.ended.take() {
-            Some(reason) => reason,
-            None if despawned => Disconnect::new(Cause::Closed, "the server ended the connection"),
-            None if peer.admission.waited > config.login_timeout => {
-                let late = |detail: &str| Disconnect::new(Cause::TimedOut, detail);
-                match peer.admission.turn {
-                    Some(_) if logins.is_full() => Disconnect::full(),
-                    Some(_) => {
-                        late("the server did not get to this login in time: try again later")
-                    }
-                    None => late("the client did not say hello in time"),
+            Some(client) => {
+                if connections.get(client).is_none() {
+                    peer.dismiss(closing::despawned());
+                }
+                if peer.dismissal.get().is_none() {
+                    incoming.push(client, &peer.inbox.messages);
                 }
             }
-            None => return true,
-        };
+            None => {
+                peer.read_packets(settings, Some(&mut logins));
+                if let Some(connection) = peer.poll_login(&mut logins, config, passed) {
+                    peer.name.clone_from(&connection.name);
+                    let client = commands.spawn((connection, config.viewer.clone()));
+                    joined.send(Joined { client, name: peer.name.clone() });
+                    incoming.push(client, &std::mem::take(&mut peer.admission).early);
+                    peer.client = Some(client);
+                }
+            }
+        }
+        if !peer.has_ended(time.tick(), passed) {
+            return false;
+        }
+        peer.admission.login.into_iter().for_each(|login| logins.withdraw(login));
+        if let Some(client) = peer.client.filter(|&client| connections.get(client).is_some()) {
+            commands.despawn(client);
+        }
+        true
+    });
+    for mut peer in ended {
+        let is_open = peer.inbox.ended.is_none();
+        let dismissal = || Some((**peer.dismissal.get()?).clone());
+        let Some(reason) = peer.inbox.ended.clone().or_else(dismissal) else { continue };
         tracing::debug!(name = peer.name, reason = reason.to_string(), "a connection ended");
         losses.note(1, peer.client.map(|_| &*peer.name), &reason);
         stats.refusals += u64::from(match reason.cause() {
@@ -98,33 +89,105 @@ pub fn receive_requests(
             Cause::TimedOut => peer.admission.waited > config.login_timeout,
             _ => true,
         });
-        peer.pipe.lock().close(reason.clone());
-        peer.admission.turn.into_iter().for_each(|turn| logins.withdraw(turn));
         if let Some(client) = peer.client {
-            if !despawned {
-                commands.despawn(client);
-            }
-            left.send(Left { client, name: std::mem::take(&mut peer.name), reason });
+            left.send(Left {
+                client,
+                name: std::mem::take(&mut peer.name),
+                reason: reason.clone(),
+            });
         }
-        false
+        match is_open {
+            true => leaving.push(peer),
+            false => peer.pipe.lock().close(reason),
+        }
+    }
+    // A paused game has no tick to wait for.
+    leaving.retain_mut(|peer| {
+        let is_late = peer.closing_for >= CLOSE_TIMEOUT;
+        if is_late {
+            outgoing.sort();
+            peer.close(outgoing, *latest);
+        }
+        peer.closing_for += passed;
+        !is_late
     });
     losses.advance(passed);
     stats.clients = peers.iter().filter(|peer| peer.client.is_some()).count();
     stats.waiting = peers.len() - stats.clients;
 }
 
+/// Makes a peer of each new connection that there is room for.
+fn accept_connections(server: &mut Server) {
+    let Server { config, peers, arrivals, stats, losses, transport, .. } = server;
+    let mut refusals = transport.take_refusals();
+    for pipe in arrivals.lock().drain(..) {
+        if peers.len() < config.max_connections {
+            peers.push(Peer::new(pipe, config.max_messages_per_second as f32 * BURST_SECONDS));
+        } else {
+            pipe.lock().close(Disconnect::full());
+            refusals += 1;
+        }
+    }
+    if refusals > 0 {
+        stats.refusals += refusals;
+        losses.note(refusals, None, &Disconnect::full());
+    }
+}
+
 impl Peer {
-    fn fetch(&mut self) {
-        let Inbox { packets, messages, ended } = &mut self.inbox;
+    /// Returns who the client is, if it has just been let in. A refusal or a timeout ends it.
+    fn poll_login(
+        &mut self,
+        logins: &mut Logins,
+        config: &ServerConfig,
+        passed: Duration,
+    ) -> Option<Connection> {
+        if self.inbox.ended.is_some() {
+            return None;
+        }
+        let late = |detail: &str| Disconnect::new(Cause::TimedOut, detail);
+        let login = self.admission.login;
+        self.admission.waited += passed;
+        self.inbox.ended = Some(match login.and_then(|login| logins.take_verdict(login)) {
+            Some(Ok(connection)) => return Some(connection),
+            Some(Err(refusal)) => refusal,
+            None if self.admission.waited <= config.login_timeout => return None,
+            None if login.is_none() => late("the client did not say hello in time"),
+            None if logins.is_full() => Disconnect::full(),
+            None => late("the server did not get to this login in time: try again later"),
+        });
+        None
+    }
+
+    /// Whether the game is to hear now that the connection has ended. A client that leaves keeps its
+    /// entity until a tick has had its last reliable messages, which the game may need it for.
+    fn has_ended(&mut self, tick: Tick, passed: Duration) -> bool {
+        if self.inbox.has_reliable {
+            self.inbox.reliable_at = Some(tick);
+        }
+        match &self.inbox.ended {
+            _ if self.dismissal.get().is_some() => true,
+            Some(reason) if reason.is_orderly() && self.inbox.reliable_at == Some(tick) => {
+                self.closing_for += passed;
+                self.closing_for >= CLOSE_TIMEOUT
+            }
+            ended => ended.is_some(),
+        }
+    }
+
+    /// Swaps the pipe's packets into the inbox.
+    fn take_packets(&mut self) {
+        let Inbox { packets, messages, has_reliable, ended, .. } = &mut self.inbox;
         packets.clear();
         messages.clear();
+        *has_reliable = false;
         let mut ends = self.pipe.lock();
         std::mem::swap(&mut ends.inbound, packets);
         ended.clone_from(&ends.closed);
     }
 
-    /// Only a connection that has yet to be let in needs `logins`.
-    fn hear(&mut self, settings: (&ServerConfig, &Protocol), logins: Option<&mut Logins>) {
+    /// A bad packet ends the connection. Only one that has yet to be let in needs `logins`.
+    fn read_packets(&mut self, settings: (&ServerConfig, &Protocol), logins: Option<&mut Logins>) {
         let packets = std::mem::take(&mut self.inbox.packets);
         if let Err(fault) = self.read(&packets, settings, logins) {
             self.inbox.ended.get_or_insert(fault);
@@ -148,12 +211,13 @@ impl Peer {
             match (request, &mut logins) {
                 (ArchivedRequest::Update { acks, messages }, None) => {
                     self.inbox.messages.extend_from_slice(messages);
+                    self.inbox.has_reliable |= channel == Channel::Reliable && count > 0;
                     for run in acks.iter() {
                         self.recipient.acknowledge(channel, run.first.into(), run.count.into());
                     }
                 }
                 (ArchivedRequest::Update { messages, .. }, Some(_))
-                    if self.admission.turn.is_some() =>
+                    if self.admission.login.is_some() =>
                 {
                     self.admission.early.extend_from_slice(messages);
                     if self.admission.early.len() > MAX_EARLY_BYTES {
@@ -162,11 +226,12 @@ impl Peer {
                     }
                 }
                 (ArchivedRequest::Hello { version, name, token, manifest }, Some(logins))
-                    if channel == Channel::Reliable && self.admission.turn.is_none() =>
+                    if channel == Channel::Reliable && self.admission.login.is_none() =>
                 {
                     check_builds(version.to_native(), manifest, protocol)?;
-                    self.admission.turn =
-                        Some(logins.apply(name, token, config, SystemTime::now())?);
+                    let (key, has_socket) = (config.tokens.as_ref(), config.socket.is_some());
+                    self.admission.login =
+                        Some(logins.apply(name, token, key, has_socket, SystemTime::now())?);
                 }
                 _ => return Err(Disconnect::corrupt("a hello must come first, and only once")),
             }

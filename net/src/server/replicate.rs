@@ -4,16 +4,16 @@ use hecaton::glam::Vec3;
 use hecaton::hecs::Entity;
 use hecaton::profiling::{plot, zone};
 use hecaton::spatial::SpatialIndex;
-use hecaton::{Changes, Local, Parallel, Res, ResMut, Time, rayon};
+use hecaton::{Changes, EventReader, Local, Parallel, Res, ResMut, Time, rayon};
 use parking_lot::Mutex;
 
 use super::delta::Deltas;
 use super::interest::{Interest, Positions, Scene};
-use super::messages::{Outgoing, Posted};
+use super::messages::{self, Outgoing, Posted};
 use super::peer::Peer;
 use super::send::{self, Prefetch, Round};
 use super::state::Store;
-use crate::{Error, Server, Viewer};
+use crate::{Error, Replicate, Server, ToClients, Viewer};
 
 #[derive(Default)]
 pub struct Scratch {
@@ -49,17 +49,26 @@ struct Task<'a> {
     eye: Option<Vec3>,
 }
 
+/// Adds a tick's messages of one type to the round's.
+pub fn post<M: Replicate>(
+    mut events: EventReader<ToClients<M>>,
+    store: Res<Store>,
+    mut server: ResMut<Server>,
+) -> Result<(), Error> {
+    messages::encode(events.read(), &store, &mut server.outgoing)
+}
+
 pub fn send_snapshots(
     time: Res<Time>,
     viewers: Changes<Viewer>,
     index: Res<SpatialIndex>,
     server: ResMut<Server>,
-    (mut store, mut deltas, mut outgoing): (ResMut<Store>, ResMut<Deltas>, ResMut<Outgoing>),
+    (mut store, mut deltas): (ResMut<Store>, ResMut<Deltas>),
     mut scratch: Local<Scratch>,
 ) -> Result<(), Error> {
     let server = server.into_inner();
     server.check_transport()?;
-    let Server { config, peers, stats, .. } = server;
+    let Server { config, peers, outgoing, stats, .. } = server;
     let Scratch { workers, tasks: spare, positions, parallel, ticks } = &mut *scratch;
     if !viewers.is_empty() {
         for peer in peers.iter_mut().filter(|it| it.client.is_some_and(|it| viewers.is_changed(it)))
@@ -101,7 +110,7 @@ pub fn send_snapshots(
     parallel.for_each_slice(&mut tasks, |_, mut tasks| {
         let worker = &mut *workers[rayon::current_thread_index().unwrap_or(0)].lock();
         while let Some(task) = tasks.split_off_first_mut() {
-            worker.serve(task, (&scene, positions), &outgoing, &round, prefetch(tasks));
+            worker.serve(task, (&scene, positions), outgoing, &round, prefetch(tasks));
         }
     });
     *spare = recycle(tasks);

@@ -3,14 +3,16 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use hecaton::App;
 use hecaton::hecs::Entity;
+use hecaton::{App, Tick};
 
 use super::config::ServerConfig;
 use super::losses::Losses;
+use super::messages::Outgoing;
 use super::peer::Peer;
+use crate::transport::memory::InMemory;
 use crate::transport::pipe::Arrivals;
-use crate::transport::quic::Listener;
+use crate::transport::{ListenOptions, ServerTransport};
 use crate::{Cause, Conditions, Disconnect, Error, Protocol};
 
 /// A server's totals since it started.
@@ -32,16 +34,22 @@ pub struct ServerStats {
     pub dropped_messages: u64,
 }
 
-/// The resource of an app that [serves](crate::NetApp::add_server). Dropping it tells the clients, and
-/// joins its thread.
+/// The resource of an app that [serves](crate::NetApp::add_server). Dropping it tells the clients. It
+/// first waits until the reliable messages of its ticks have arrived, for two seconds at most.
 pub struct Server {
     pub(crate) config: ServerConfig,
     pub(super) protocol: Protocol,
     pub(super) peers: Vec<Peer>,
+    /// Dismissed clients that have [`Left`](crate::Left), and whose last messages wait for a tick.
+    pub(super) leaving: Vec<Peer>,
+    /// The latest round and tick, for the snapshots that carry last messages.
+    pub(super) latest: (u32, Tick),
+    /// The messages since the last send. They are here so that a server that stops still sends them.
+    pub(super) outgoing: Outgoing,
     pub(crate) arrivals: Arrivals,
     pub(super) stats: ServerStats,
     pub(super) losses: Losses,
-    pub(super) listener: Option<Listener>,
+    pub(super) transport: Box<dyn ServerTransport>,
 }
 
 impl Server {
@@ -53,30 +61,44 @@ impl Server {
         config.check_access()?;
         config.tokens.iter().try_for_each(|key| key.used.open())?;
         let arrivals = Arrivals::default();
-        let listen = |(address, identity): &_| {
-            Listener::start(*address, identity, &config, arrivals.clone(), app.recorder())
+        let transport = match &config.socket {
+            None => Box::new(InMemory),
+            Some(socket) => socket.start(ListenOptions {
+                arrivals: arrivals.clone(),
+                max_connections: config.max_connections,
+                threads: config.socket_threads,
+                conditions: config.conditions,
+                recorder: app.recorder(),
+            })?,
         };
-        let listener = config.socket.as_ref().map(listen).transpose()?;
-        let (peers, stats, losses) = Default::default();
-        Ok(Self { config, protocol, peers, arrivals, stats, losses, listener })
+        let (peers, leaving, latest, outgoing, stats, losses) = Default::default();
+        Ok(Self {
+            config,
+            protocol,
+            peers,
+            leaving,
+            latest,
+            outgoing,
+            arrivals,
+            stats,
+            losses,
+            transport,
+        })
     }
 
     /// Fails if the transport can carry nothing more.
     pub(super) fn check_transport(&self) -> Result<(), Error> {
-        match self.listener.as_ref().is_some_and(Listener::has_panicked) {
-            true => Err(Error::Invalid("a network thread has panicked: restart the server".into())),
-            false => Ok(()),
-        }
+        self.transport.check()
     }
 
     /// Has the transport send what the pipes hold.
     pub(super) fn flush(&self) {
-        self.listener.iter().for_each(Listener::wake);
+        self.transport.flush();
     }
 
     /// Where it listens, unless it is in memory.
     pub fn address(&self) -> Option<SocketAddr> {
-        self.listener.as_ref().map(Listener::address)
+        self.transport.address()
     }
 
     /// Its totals.
@@ -97,10 +119,10 @@ impl Server {
     /// Changes them, from the next send on.
     pub fn set_conditions(&mut self, conditions: Conditions) {
         self.config.conditions = conditions;
-        self.listener.iter().for_each(|listener| listener.set_conditions(conditions));
+        self.transport.set_conditions(conditions);
     }
 
-    /// Sheds load: while this is on, entities beyond a viewer's [`near`](Viewer::near) are in every
+    /// Sheds load: while this is on, entities beyond a viewer's [`near`](crate::Viewer::near) are in every
     /// second send at most, and those beyond three times that in every fourth.
     pub fn set_thinning(&mut self, is_on: bool) {
         self.config.thins_distant = is_on;
@@ -112,10 +134,14 @@ impl Server {
         self.config.slowdown = factor.clamp(1, 16);
     }
 
-    /// Turns a client away and tells it why. [`Left`] follows in the next frame.
+    /// Turns a client away and tells it why. [`Left`](crate::Left) follows in the next frame, and
+    /// nothing more is heard from it.
+    ///
+    /// Reliable messages that are sent to it until the end of this tick, or else of the next, arrive
+    /// first. The server keeps trying for two seconds, in the background.
     pub fn disconnect(&self, client: Entity, reason: &str) {
         if let Some(peer) = self.peer(client) {
-            peer.pipe.lock().close(Disconnect::new(Cause::Refused, reason));
+            peer.dismiss(Disconnect::new(Cause::Refused, reason));
         }
     }
 
@@ -131,9 +157,13 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let arrived = std::mem::take(&mut *self.arrivals.lock());
-        for pipe in self.peers.iter().map(|peer| &peer.pipe).chain(&arrived) {
-            pipe.lock().close(Disconnect::new(Cause::Closed, "the server has stopped"));
+        self.outgoing.sort();
+        for peer in self.peers.iter_mut().chain(&mut self.leaving) {
+            peer.dismiss(Disconnect::server_stopped());
+            peer.close(&self.outgoing, self.latest);
+        }
+        for pipe in self.arrivals.lock().drain(..) {
+            pipe.lock().close(Disconnect::server_stopped());
         }
     }
 }

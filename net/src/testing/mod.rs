@@ -1,7 +1,17 @@
-//! What tests and load tests use.
+//! What tests and load tests use. It joins the server, the client and the transports, and none of
+//! them imports it.
 
+mod bot;
+#[cfg(all(test, feature = "quic"))]
+mod bottlenecks;
+mod in_memory;
+#[cfg(feature = "quic")]
+mod swarm;
 mod testbed;
 mod truth;
 
+pub use bot::{Bot, Sighting};
+#[cfg(feature = "quic")]
+pub use swarm::Swarm;
 pub use testbed::Testbed;
 pub use truth::Truth;

@@ -1,7 +1,9 @@
-//! A bad network, on purpose.
+//! Simulated delay, jitter, loss and duplication.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+const MAX_DELAY: Duration = Duration::from_secs(5);
 
 /// Delay and loss to add to a link, for tests. The default adds none.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -27,6 +29,27 @@ impl Conditions {
     #[must_use]
     pub fn with_duplication(self, duplication: f64) -> Self {
         Self { duplication, ..self }
+    }
+
+    /// Reads a lag or a jitter as a person types it: `120ms` or `0.5s`, up to 5 seconds.
+    pub fn parse_delay(text: &str) -> Result<Duration, &'static str> {
+        let text = text.trim().to_ascii_lowercase();
+        let in_unit = |unit: &str, seconds: f64| {
+            let number: f64 = text.strip_suffix(unit)?.trim_end().parse().ok()?;
+            Duration::try_from_secs_f64(number * seconds).ok()
+        };
+        let zero = || (text == "0").then_some(Duration::ZERO);
+        let delay = in_unit("ms", 1e-3).or_else(|| in_unit("s", 1.0)).or_else(zero);
+        delay.filter(|&delay| delay <= MAX_DELAY).ok_or("use a time from 0ms to 5s, with its unit")
+    }
+
+    /// Reads a share of lost packets, such as `0.05`.
+    pub fn parse_loss(text: &str) -> Result<f64, &'static str> {
+        text.trim()
+            .parse()
+            .ok()
+            .filter(|share| (0.0..1.0).contains(share))
+            .ok_or("use a number from 0 up to 1")
     }
 
     pub(crate) fn delay(&self, random: &mut fastrand::Rng) -> Duration {

@@ -1,4 +1,7 @@
-//! One connection, as the server's core and its transport share it.
+//! One connection's packet buffers, which the server's core and its transport share.
+//!
+//! The core writes packets straight into `outbound`, and the transport swaps that buffer for an empty
+//! one. So a packet costs no allocation and no dynamic call, and a send takes one lock for each client.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +16,7 @@ use crate::{Cause, Disconnect};
 const MAX_INBOUND_BYTES: usize = 1 << 20;
 const MAX_INBOUND_PACKETS: usize = 8192;
 
-/// What the transport knows about the way to the other side.
+/// What the transport knows about the network path. The sender's budget comes from it.
 #[derive(Clone, Copy, Debug)]
 pub struct Path {
     pub round_trip: Duration,
@@ -38,9 +41,12 @@ impl Default for Path {
     }
 }
 
+/// The contents of a [`Pipe`].
 #[derive(Default)]
 pub struct Ends {
+    /// From the client, until the server's next frame.
     pub inbound: Frames,
+    /// For the client, until the transport collects them.
     pub outbound: Frames,
     pub path: Path,
     /// Set by whichever side ends the connection first.
@@ -48,6 +54,7 @@ pub struct Ends {
 }
 
 impl Ends {
+    /// Ends the connection, unless it has ended. What `outbound` holds is still sent.
     pub fn close(&mut self, reason: Disconnect) {
         self.closed.get_or_insert(reason);
     }

@@ -106,6 +106,18 @@ fn each_server_has_a_secret_of_its_own_that_is_never_printed() {
     assert!(error.contains("token.key"), "{error}");
 }
 
+#[test]
+fn a_blank_name_is_refused_and_gets_no_token() {
+    let (mut bed, key) = (bed(|_| {}, |_| {}), TokenKey::generate().unwrap());
+    for name in [" ", "\u{a0}\u{3000}", "\u{200b}", " \u{feff}"] {
+        assert!(refusal(&mut bed, name).unwrap().to_string().contains("blank"));
+        assert!(key.issue(&Ticket::new(name)).is_err());
+    }
+    for name in ["Ada Lovelace", "🙂", "'", "李"] {
+        assert_eq!(refusal(&mut bed, name), None);
+    }
+}
+
 fn door(app: &mut App) {
     app.screen_logins(|mut logins: ResMut<Logins>| {
         for applicant in logins.waiting() {

@@ -20,4 +20,5 @@ mod relay;
 mod restarts;
 mod rig;
 mod simulator;
+mod transports;
 mod values;

@@ -306,6 +306,32 @@ fn drive_until_synced(net: &mut Network, swarm: &mut Swarm) {
 }
 
 #[test]
+fn bots_that_are_replaced_or_dropped_are_heard_to_the_end() {
+    let mut net = Network::new(|config| config.conditions = Conditions::new(ms(20), ms(0), 0.05));
+    net.server.spawn((Replicated::NEARBY, Tag(1)));
+    let mut swarm = swarm(&mut net, 2);
+    drive_until_synced(&mut net, &mut swarm);
+    for bot in swarm.bots_mut() {
+        (0..4).for_each(|_| bot.send(&Chat("x".repeat(30_000))).unwrap());
+    }
+    swarm.replace(0, Bot::new(&net.server.protocol().unwrap(), "newcomer"), net.address());
+    drop(swarm);
+    net.until(|net| net.server.resource::<Heard<Left>>().0.len() == 2);
+    assert_eq!(take::<FromClient<Chat>>(&mut net.server).len(), 8);
+}
+
+#[test]
+fn a_client_that_runs_no_frame_after_it_disconnects_still_leaves() {
+    let mut net = Network::new(|_| {});
+    net.join("Ada", |_| {});
+    net.until_connected();
+    let mut idle = net.clients.remove(0);
+    idle.resource_mut::<Client>().disconnect();
+    net.until(|net| !net.server.resource::<Heard<Left>>().0.is_empty());
+    assert_eq!(take::<Left>(&mut net.server)[0].reason.cause(), Cause::Closed);
+}
+
+#[test]
 fn a_client_whose_link_is_full_still_hears_that_the_server_stopped() {
     let mut net = Network::new(|_| {});
     net.server.spawn((Replicated::NEARBY, Tag(1)));
@@ -432,13 +458,6 @@ fn a_server_whose_answers_arrive_damaged_is_not_called_silent() {
         assert_eq!(reason.cause(), Cause::TimedOut, "{reason}");
         assert!(reason.to_string().contains("handshake"), "{reason}");
     }
-}
-
-#[test]
-fn those_who_are_refused_before_their_handshake_are_counted() {
-    let mut net = Network::new(|config| config.max_connections = 0);
-    assert_eq!(net.refusal("Ada").unwrap().cause(), Cause::Full);
-    net.until(|net| net.server.resource::<Server>().stats().refusals > 0);
 }
 
 #[test]

@@ -35,7 +35,7 @@ use super::messages::Outbox;
 use super::state::Store;
 use super::view::View;
 use crate::transport::pipe::Ends;
-use crate::wire::frames::Channel;
+use crate::wire::frames::{Channel, Frames};
 use crate::{Cause, Disconnect, Viewer};
 
 /// A transport that has left this much untaken gets no more.
@@ -85,6 +85,18 @@ impl Recipient {
     /// Moves the baselines up to what has been acknowledged, and frees the slots that were emptied.
     pub fn apply_acks(&mut self) {
         self.log.apply_acks(&mut self.view);
+    }
+
+    /// Writes every reliable message in the outbox, as of this round and tick, before the connection closes.
+    pub fn flush_reliable(&mut self, now: (u32, Tick), out: &mut Frames) {
+        if self.outbox.reliable.bytes() > 0 {
+            packets::flush_messages(
+                (&self.view, &mut self.log),
+                &mut self.outbox.reliable,
+                now,
+                out,
+            );
+        }
     }
 
     /// Writes this round's packets into `ends`: messages first, and then rows until the budget is spent.

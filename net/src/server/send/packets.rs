@@ -1,5 +1,7 @@
 //! Turns one client's rows and messages into packets, within its budget, and logs what each carried.
 
+use hecaton::Tick;
+
 use super::Round;
 use super::acks::SentLog;
 use super::snapshot::SnapshotBuilder;
@@ -8,12 +10,15 @@ use crate::server::messages::Outbox;
 use crate::server::view::{LANES, SENT_RELIABLY, View};
 use crate::transport::pipe::Ends;
 use crate::wire::MAX_PACKET_BYTES;
-use crate::wire::frames::Channel;
+use crate::wire::frames::{Channel, Frames};
+use crate::wire::messages::Queue;
 use crate::wire::packets::{SNAPSHOT_BYTES, Snapshot, Written};
 use crate::{Cause, Disconnect};
 
 /// Nothing more goes on the reliable channel while the transport holds this much of it.
 const MAX_QUEUED_RELIABLE_BYTES: usize = 256 << 10;
+/// The messages in each of a closing connection's last packets.
+const FLUSHED_PACKET_BYTES: usize = 64 << 10;
 
 /// The snapshot that is being filled for each channel.
 #[derive(Default)]
@@ -138,16 +143,33 @@ impl<'a> Packets<'a> {
     }
 
     fn header(&self, view: &View, sequence: u32, first: usize) -> Snapshot {
-        let tick = self.round.tick.0;
-        Snapshot {
-            sequence,
-            round: self.round.store.round,
-            tick: [tick as u32, (tick >> 32) as u32],
-            visible: view.visible,
-            first: first as u32,
-            span: view.span as u32,
-            columns: Written::new(0, 0),
-            data: Written::new(0, 0),
-        }
+        header(view, (self.round.store.round, self.round.tick), sequence, first)
+    }
+}
+
+/// Writes all of `messages` as reliable snapshots with no rows, whatever the budget.
+pub fn flush_messages(
+    (view, log): (&View, &mut SentLog),
+    messages: &mut Queue,
+    now: (u32, Tick),
+    out: &mut Frames,
+) {
+    let mut builder = Builders::default().reliable;
+    while messages.bytes() > 0 {
+        messages.take(FLUSHED_PACKET_BYTES, &mut builder.messages);
+        builder.finish(header(view, now, log.note_reliable(), 0), Channel::Reliable, out);
+    }
+}
+
+fn header(view: &View, (round, tick): (u32, Tick), sequence: u32, first: usize) -> Snapshot {
+    Snapshot {
+        sequence,
+        round,
+        tick: [tick.0 as u32, (tick.0 >> 32) as u32],
+        visible: view.visible,
+        first: first as u32,
+        span: view.span as u32,
+        columns: Written::new(0, 0),
+        data: Written::new(0, 0),
     }
 }

@@ -32,7 +32,7 @@ const PATIENCE_ROUND_TRIPS: u32 = 8;
 /// Above 4 GB, QUIC does not pace either.
 const LIFTED_WINDOW: u64 = 1 << 40;
 
-pub struct Tolerant {
+pub struct LossTolerant {
     window: u64,
     /// When it last backed off. Until it has, the window doubles each round trip.
     backed_off: Option<Instant>,
@@ -54,14 +54,14 @@ pub struct Tolerant {
 /// Takes the limits off a connection that is closing. QUIC holds back the packet that says so behind
 /// data that it will never send, for as long as the window is full.
 pub fn lift(controller: &dyn Controller) {
-    if controller.clone_box().into_any().is::<Tolerant>() {
-        // SAFETY: no other controller's clone is a `Tolerant`.
-        let tolerant = unsafe { &*std::ptr::from_ref(controller).cast::<Tolerant>() };
+    if controller.clone_box().into_any().is::<LossTolerant>() {
+        // SAFETY: no other controller's clone is a `LossTolerant`.
+        let tolerant = unsafe { &*std::ptr::from_ref(controller).cast::<LossTolerant>() };
         tolerant.is_lifted.store(true, Relaxed);
     }
 }
 
-impl Tolerant {
+impl LossTolerant {
     pub fn new(is_client: bool) -> Self {
         Self {
             window: INITIAL_WINDOW,
@@ -106,7 +106,7 @@ impl Tolerant {
     }
 }
 
-impl Controller for Tolerant {
+impl Controller for LossTolerant {
     fn on_ack(&mut self, now: Instant, sent: Instant, bytes: u64, _: bool, rtt: &RttEstimator) {
         self.observe(bytes, 0.0);
         self.acked += bytes;
@@ -171,7 +171,7 @@ impl Controller for Tolerant {
     }
 }
 
-impl ControllerFactory for Tolerant {
+impl ControllerFactory for LossTolerant {
     fn build(self: Arc<Self>, _: Instant, _: u16) -> Box<dyn Controller> {
         Box::new(Self::new(self.client_ack_time.is_some()))
     }
@@ -182,7 +182,7 @@ mod tests {
     use super::*;
 
     fn window_after_losing_one_in(period: u64) -> u64 {
-        let (mut controller, start) = (Tolerant::new(false), Instant::now());
+        let (mut controller, start) = (LossTolerant::new(false), Instant::now());
         for packet in 0..2000 {
             let sent = start + Duration::from_millis(packet);
             if packet % period == 0 {
@@ -196,7 +196,7 @@ mod tests {
 
     /// The last round trip and window on a path that once took 20 ms, with the window always full.
     fn after_a_minute(path: Duration, bytes_per_second: f64) -> (Duration, u64) {
-        let (mut controller, start) = (Tolerant::new(false), Instant::now());
+        let (mut controller, start) = (LossTolerant::new(false), Instant::now());
         let (mut now, mut rtt) = (start, path);
         while now < start + Duration::from_secs(60) {
             let (sent, window) = (now + Duration::from_nanos(1), controller.window());

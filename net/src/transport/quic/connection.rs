@@ -1,9 +1,9 @@
-//! One of a hub's connections: packets between QUIC and the core at this end.
+//! One of a driver's connections, which moves packets between quinn-proto and a handler.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use quinn_proto::{Connection, ConnectionError, Dir, Event, StreamId, VarInt};
+use quinn_proto::{ConnectionError, Dir, Event, StreamId, VarInt};
 
 use super::framing::{Joiner, KEPT_BYTES, prefix};
 use super::pacer::Pacer;
@@ -11,6 +11,7 @@ use super::pool::Pool;
 use super::settings;
 use crate::Disconnect;
 use crate::transport::pipe::Path;
+use crate::transport::{CLOSE_TIMEOUT, Handler};
 use crate::wire::MIN_DATAGRAM_BYTES;
 use crate::wire::frames::{Channel, Frames};
 
@@ -22,78 +23,72 @@ const SPARE_BYTES: usize = 64;
 /// that one packet does not hold.
 const STREAMING_TIME: Duration = Duration::from_secs(1);
 
-/// The core at one end of a connection.
-pub trait Party: Sized {
-    /// The largest reliable packet that it accepts.
-    const MAX_PACKET_BYTES: usize;
+/// The handlers of a driver's connections, by index.
+pub trait Handlers {
+    type Handler: Handler;
 
-    /// The handshake is done.
-    fn opened(&mut self) {}
-    fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect>;
-    /// Fills the empty `out` with what it has to send. An error ends the connection.
-    fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect>;
-    fn closed(&mut self, reason: Disconnect);
+    fn get(&mut self, index: usize) -> &mut Self::Handler;
+
+    /// Makes a handler for an incoming connection, if there is room beside `connections` others.
+    fn admit(&mut self, _connections: usize) -> Option<usize> {
+        None
+    }
+
+    /// The handler's connection has ended, so its index is free.
+    fn release(&mut self, _index: usize) {}
 }
 
-pub struct Wire {
-    pub quic: Connection,
-    /// The party's index, until the connection ends.
-    pub party: Option<usize>,
+pub struct Connection {
+    pub quic: quinn_proto::Connection,
+    /// The index of its handler, until the connection ends.
+    pub handler: Option<usize>,
     pub established: bool,
-    pub eager: bool,
-    /// Whether a packet has come since the last visit.
-    pub heard: bool,
+    /// Whether it is in the driver's list of active connections.
+    pub active: bool,
+    /// Whether a packet has arrived since it was last polled.
+    pub has_received: bool,
     /// While the link is found to be limited.
     pub pacer: Option<Pacer>,
     reading: Option<StreamId>,
     writing: Option<StreamId>,
     joiner: Joiner,
+    /// Stream bytes that QUIC has had no room for.
     unwritten: VecDeque<u8>,
     streams_until: Option<Instant>,
     /// The room that QUIC reports with no datagram waiting, which is less than its buffer's size.
     datagram_room: usize,
+    /// While the last of its stream is on its way: when to give up, and the reason to send after it.
+    closing: Option<Box<(Instant, Disconnect)>>,
 }
 
-/// Where the parties are, and who is let in.
-pub trait Host {
-    type Party: Party;
-
-    fn party(&mut self, index: usize) -> &mut Self::Party;
-
-    /// Makes a party for a newcomer, if there is room beside `connections` others.
-    fn admit(&mut self, _connections: usize) -> Option<usize> {
-        None
+impl Connection {
+    pub fn new(mut quic: quinn_proto::Connection, handler: usize) -> Self {
+        Self {
+            datagram_room: quic.datagrams().send_buffer_space(),
+            quic,
+            handler: Some(handler),
+            established: false,
+            active: true,
+            has_received: true,
+            pacer: None,
+            reading: None,
+            writing: None,
+            joiner: Joiner::default(),
+            unwritten: VecDeque::new(),
+            streams_until: None,
+            closing: None,
+        }
     }
 
-    /// The party's connection has ended.
-    fn release(&mut self, _index: usize) {}
-}
-
-impl Wire {
-    pub fn new(mut quic: Connection, party: usize) -> Self {
-        let (reading, writing, joiner, unwritten, streams_until) = Default::default();
-        let datagram_room = quic.datagrams().send_buffer_space();
-        let (party, established, eager, heard) = (Some(party), false, true, true);
-        Self {
-            quic,
-            party,
-            established,
-            eager,
-            heard,
-            pacer: None,
-            reading,
-            writing,
-            joiner,
-            unwritten,
-            streams_until,
-            datagram_room,
-        }
+    pub fn is_closing(&self) -> bool {
+        self.closing.is_some()
     }
 
     /// Whether it has something to send that should not wait for the next tick.
     pub fn is_busy(&mut self, now: Instant) -> bool {
-        self.party.is_some()
+        (self.handler.is_some() || self.is_closing())
             && (!self.established
+                || self.is_closing()
                 || !self.unwritten.is_empty()
                 || self.streams_until.is_some_and(|until| now < until)
                 || self.queued_datagram_bytes() > 0
@@ -106,14 +101,14 @@ impl Wire {
         self.pacer.as_ref().is_some_and(|pacer| !pacer.is_due(now))
     }
 
-    pub fn is_answered(&self) -> bool {
+    pub fn has_replied(&self) -> bool {
         self.established || self.quic.stats().udp_rx.datagrams > 0
     }
 
     /// Whether a packet of this size has taken all that there was to send, as it had room for more. QUIC
-    /// keeps a few kinds of packet small, such as probes: what is left then waits for the next visit.
+    /// keeps a few kinds of packet small, such as probes: what is left then waits for the next poll.
     pub fn is_spent_by(&mut self, packet_bytes: usize) -> bool {
-        self.party.is_some()
+        self.handler.is_some()
             && self.established
             && packet_bytes + SPARE_BYTES <= self.quic.current_mtu().into()
             && self.queued_datagram_bytes() == 0
@@ -123,7 +118,7 @@ impl Wire {
         self.datagram_room.saturating_sub(self.quic.datagrams().send_buffer_space())
     }
 
-    /// What a party may send, if it sends once in each `interval`.
+    /// What a handler may send, if it sends once in each `interval`.
     pub fn path(&mut self, now: Instant, interval: Duration) -> Path {
         let metrics = self.quic.congestion_state().metrics();
         let mut path = Path {
@@ -147,49 +142,58 @@ impl Wire {
         path
     }
 
-    /// Hands what has arrived to the party.
-    pub fn read(&mut self, now: Instant, host: &mut impl Host) {
-        while let (Some(event), Some(party)) = (self.quic.poll(), self.party) {
+    /// Hands what has arrived to the handler.
+    pub fn read(&mut self, now: Instant, handlers: &mut impl Handlers) {
+        while let (Some(event), Some(index)) = (self.quic.poll(), self.handler) {
             match event {
                 Event::Connected => {
                     self.established = true;
-                    host.party(party).opened();
+                    handlers.get(index).opened();
                 }
                 Event::ConnectionLost { reason } => {
-                    let (address, is_answered) = (self.quic.remote_address(), self.is_answered());
+                    let (address, has_replied) = (self.quic.remote_address(), self.has_replied());
                     let reason = match reason {
                         ConnectionError::TimedOut if !self.established => {
-                            settings::no_handshake(address, is_answered)
+                            settings::no_handshake(address, has_replied)
                         }
                         reason => settings::explain(reason, address),
                     };
-                    self.close(now, host, reason);
+                    self.close(now, handlers, reason);
                 }
-                Event::Stream(_) => {
-                    let read = self.read_stream(host.party(party));
-                    read.unwrap_or_else(|reason| self.close(now, host, reason));
-                }
+                Event::Stream(_) => match self.read_stream(handlers.get(index)) {
+                    // A client finishes its stream only to leave, so the server need not wait to be told.
+                    Ok(true) if self.quic.side().is_server() => {
+                        self.abort(now, &Disconnect::client_left());
+                        self.close(now, handlers, Disconnect::client_left());
+                    }
+                    Ok(_) => {}
+                    Err(reason) => self.close(now, handlers, reason),
+                },
                 _ => {}
             }
         }
-        while let (Some(datagram), Some(party)) = (self.quic.datagrams().recv(), self.party) {
-            let delivered = host.party(party).deliver(Channel::Datagram, &datagram);
-            delivered.unwrap_or_else(|reason| self.close(now, host, reason));
+        while let (Some(datagram), Some(index)) = (self.quic.datagrams().recv(), self.handler) {
+            let delivered = handlers.get(index).deliver(Channel::Datagram, &datagram);
+            delivered.unwrap_or_else(|reason| self.close(now, handlers, reason));
         }
     }
 
-    fn read_stream<P: Party>(&mut self, party: &mut P) -> Result<(), Disconnect> {
+    /// Returns whether the other side has finished its stream.
+    fn read_stream(&mut self, handler: &mut impl Handler) -> Result<bool, Disconnect> {
         self.reading = self.reading.or_else(|| self.quic.streams().accept(Dir::Uni));
-        let Some(id) = self.reading else { return Ok(()) };
+        let Some(id) = self.reading else { return Ok(false) };
         let mut stream = self.quic.recv_stream(id);
-        let Ok(mut chunks) = stream.read(true) else { return Ok(()) };
-        while let Ok(Some(chunk)) = chunks.next(usize::MAX) {
-            let deliver = |packet: &[u8]| party.deliver(Channel::Reliable, packet);
-            self.joiner.push(&chunk.bytes, P::MAX_PACKET_BYTES, deliver)?;
+        let Ok(mut chunks) = stream.read(true) else { return Ok(false) };
+        let limit = handler.max_packet_bytes();
+        while let Ok(chunk) = chunks.next(usize::MAX) {
+            let Some(chunk) = chunk else { return Ok(true) };
+            let deliver = |packet: &[u8]| handler.deliver(Channel::Reliable, packet);
+            self.joiner.push(&chunk.bytes, limit, deliver)?;
         }
-        Ok(())
+        Ok(false)
     }
 
+    /// Hands datagrams to QUIC, and queues reliable packets for the stream.
     pub fn write(&mut self, frames: &Frames, pool: &mut Pool) {
         for (channel, packet) in frames.iter() {
             match channel {
@@ -205,6 +209,7 @@ impl Wire {
         }
     }
 
+    /// Gives QUIC as much of the stream as it has room for.
     pub fn write_stream(&mut self, now: Instant) {
         if self.unwritten.len() > MIN_DATAGRAM_BYTES {
             self.streams_until = Some(now + STREAMING_TIME);
@@ -223,13 +228,39 @@ impl Wire {
         self.unwritten.shrink_to(KEPT_BYTES);
     }
 
-    pub fn close(&mut self, now: Instant, host: &mut impl Host, reason: Disconnect) {
-        if let Some(party) = self.party.take() {
-            self.quic.close(now, VarInt::from(reason.cause() as u8), reason.to_string().into());
-            super::congestion::lift(self.quic.congestion_state());
-            (self.unwritten, self.joiner, self.pacer) = Default::default();
-            host.party(party).closed(reason);
-            host.release(party);
+    /// Ends the connection, and tells the handler at once. After an orderly end, QUIC's own close
+    /// waits for [`continue_closing`](Self::continue_closing), because it drops what is unsent.
+    pub fn close(&mut self, now: Instant, handlers: &mut impl Handlers, reason: Disconnect) {
+        let Some(index) = self.handler.take() else { return };
+        let has_stream = self.writing.is_some() || !self.unwritten.is_empty();
+        if reason.is_orderly() && has_stream && !self.quic.is_closed() {
+            self.closing = Some(Box::new((now + CLOSE_TIMEOUT, reason.clone())));
+        } else {
+            self.abort(now, &reason);
         }
+        handlers.get(index).closed(reason);
+        handlers.release(index);
+    }
+
+    /// Finishes a closing connection's stream, and closes QUIC once that is acknowledged or late.
+    pub fn continue_closing(&mut self, now: Instant) {
+        let Some(closing) = self.closing.take() else { return };
+        let is_written = self.unwritten.is_empty();
+        if let Some(id) = self.writing.filter(|_| is_written) {
+            // It fails only if an earlier call has finished it.
+            let _ = self.quic.send_stream(id).finish();
+        }
+        let is_delivered = is_written && self.quic.streams().send_streams() == 0;
+        if is_delivered || now >= closing.0 || self.quic.is_closed() {
+            self.abort(now, &closing.1);
+        } else {
+            self.closing = Some(closing);
+        }
+    }
+
+    fn abort(&mut self, now: Instant, reason: &Disconnect) {
+        self.quic.close(now, VarInt::from(reason.cause() as u8), reason.to_string().into());
+        super::congestion::lift(self.quic.congestion_state());
+        (self.unwritten, self.joiner, self.pacer) = Default::default();
     }
 }

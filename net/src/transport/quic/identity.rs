@@ -7,7 +7,9 @@ use quinn::rustls::pki_types::pem::PemObject;
 use quinn::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::Error;
-use crate::key_files::{KeySet, read_bytes, read_servers, read_text, warn_if_exposed, write_whole};
+use crate::key_files::{
+    KeySet, read_bytes, read_generated, read_text, warn_if_exposed, write_whole,
+};
 
 const CERTIFICATE: &str = "certificate.der";
 const KEY: &str = "key.der";
@@ -31,7 +33,7 @@ impl Fingerprint {
     /// Reads the `fingerprint.txt` that [`Identity::load_or_create`] keeps in `folder`.
     pub fn load(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let path = folder.as_ref().join(FINGERPRINT);
-        read_servers(&path)?.parse().map_err(io::Error::other).map_err(Error::file(&path))
+        read_generated(&path)?.parse().map_err(io::Error::other).map_err(Error::file(&path))
     }
 }
 
@@ -45,7 +47,8 @@ impl std::str::FromStr for Fingerprint {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let digits = text.trim_start_matches('\u{feff}').trim().chars().map(|c| c.to_digit(16));
+        let text = hecaton::text::decode_lossy(text.as_bytes());
+        let digits = text.trim().chars().map(|c| c.to_digit(16));
         match digits.collect::<Option<Vec<_>>>() {
             Some(digits) if digits.len() == 64 => {
                 Ok(Self(std::array::from_fn(|at| (digits[2 * at] << 4 | digits[2 * at + 1]) as u8)))
@@ -61,8 +64,8 @@ impl std::str::FromStr for Fingerprint {
 #[derive(Clone)]
 pub struct Identity {
     /// Its own certificate, and then those that vouch for it.
-    pub(super) chain: Vec<Vec<u8>>,
-    pub(super) key: Vec<u8>,
+    chain: Vec<Vec<u8>>,
+    key: Vec<u8>,
 }
 
 impl fmt::Debug for Identity {
@@ -93,7 +96,7 @@ impl Identity {
         KEY_SET.ensure(folder, || Self::generate().map(|new| [new.key, new.chain.concat()]))?;
         let read = |file: &str| read_bytes(&folder.join(file));
         let identity = Self { chain: vec![read(CERTIFICATE)?], key: read(KEY)? };
-        super::settings::server(&identity).map_err(|cause| {
+        identity.server_config().map_err(|cause| {
             let what = format!("it or {KEY} is damaged, or they are no pair ({cause})");
             KEY_SET.damaged(folder, CERTIFICATE, what)
         })?;
@@ -117,7 +120,8 @@ impl Identity {
         let secret = PrivateKeyDer::from_pem_slice(read_text(key)?.as_bytes())
             .map_err(|cause| failed(format!("it holds no private key in PEM form: {cause}")))?;
         let identity = Self { chain: read_certificates(chain)?, key: secret.secret_der().to_vec() };
-        super::settings::server(&identity)
+        identity
+            .server_config()
             .map_err(|cause| failed(format!("it does not go with {}: {cause}", chain.display())))?;
         warn_if_exposed(key);
         Ok(identity)
@@ -126,6 +130,10 @@ impl Identity {
     /// What clients must be given to trust it.
     pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(&self.chain[0])
+    }
+
+    pub(crate) fn server_config(&self) -> Result<quinn_proto::ServerConfig, hecaton::BoxError> {
+        super::settings::server(&self.chain, &self.key)
     }
 }
 

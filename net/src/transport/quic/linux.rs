@@ -9,11 +9,11 @@ use libc::{IPV6_PKTINFO, IPV6_RECVPKTINFO, IPV6_RECVTCLASS};
 use smallvec::SmallVec;
 use socket2::SockAddr;
 
-use super::socket::{Route, SEND_BATCH};
+use super::Route;
 
 /// Gives this thread under half the weight of the others. Where it shares a core with the game, a burst of
 /// handshakes then delays packets a little, and not the tick.
-pub fn give_way_to_the_tick() {
+pub fn lower_thread_priority() {
     // SAFETY: it takes a number. On Linux it changes the calling thread alone, and may always raise.
     unsafe { libc::nice(4) };
 }
@@ -86,12 +86,15 @@ impl Source {
     }
 }
 
-/// Sends up to `SEND_BATCH` datagrams in one system call.
-pub fn send_many<'a>(socket: &UdpSocket, datagrams: impl Iterator<Item = (Route, &'a [u8])>) {
+/// Sends up to `BATCH` datagrams in one system call.
+pub fn send_many<'a, const BATCH: usize>(
+    socket: &UdpSocket,
+    datagrams: impl Iterator<Item = (Route, &'a [u8])>,
+) {
     let part = |(route, bytes): (Route, _)| {
         (SockAddr::from(route.remote), route.local.map(Source::new), IoSlice::new(bytes))
     };
-    let parts: SmallVec<[_; SEND_BATCH]> = datagrams.map(part).collect();
+    let parts: SmallVec<[_; BATCH]> = datagrams.map(part).collect();
     let header = |(address, source, bytes): &(SockAddr, Option<Source>, IoSlice)| {
         // SAFETY: it is plain numbers and pointers, for which zero is valid.
         let mut header: libc::mmsghdr = unsafe { std::mem::zeroed() };
@@ -105,7 +108,7 @@ pub fn send_many<'a>(socket: &UdpSocket, datagrams: impl Iterator<Item = (Route,
         }
         header
     };
-    let mut headers: SmallVec<[_; SEND_BATCH]> = parts.iter().map(header).collect();
+    let mut headers: SmallVec<[_; BATCH]> = parts.iter().map(header).collect();
     let mut rest = &mut headers[..];
     while !rest.is_empty() {
         // SAFETY: each header points into `parts`, which outlives the call and is only read, and an

@@ -1,29 +1,30 @@
-//! The QUIC drivers. A server and a swarm drive many connections in batches from one `hub`. A
-//! player's client uses quinn itself.
+//! The QUIC transport.
+//!
+//! A `server`, and a swarm of bots, run many quinn-proto `connection`s in batches from one `driver`,
+//! over a non-blocking `socket`. A player's `client` has one connection, and uses quinn itself.
+//! `congestion`, `rate_limit` and `pacer` decide how fast either may send.
 
-mod answered;
+mod client;
 mod congestion;
 mod connection;
-mod dial;
+pub mod driver;
 mod framing;
-mod hub;
 mod identity;
 #[cfg(target_os = "linux")]
 mod linux;
-mod listener;
 mod pacer;
 mod pool;
 mod rate_limit;
-mod settings;
-mod shards;
-#[cfg(test)]
-mod simulator;
-mod socket;
-mod swarm;
+mod reply_watch;
+mod route;
+pub mod server;
+pub mod settings;
+pub mod socket;
+mod steering;
 mod trust;
 
-pub(crate) use dial::dial;
+pub use client::QuicClient;
+pub use connection::Handlers;
 pub use identity::{Fingerprint, Identity};
-pub(crate) use listener::Listener;
-pub use swarm::Swarm;
+pub use route::Route;
 pub use trust::Trust;

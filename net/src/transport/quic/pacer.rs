@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::transport::pipe::Path;
 
-/// Time that was not used is made up for this long after, as the hub's thread sleeps between visits.
+/// Time that was not used is made up for this long after, as the driver's thread sleeps between polls.
 const SLACK: Duration = Duration::from_millis(5);
 /// The server sends about this much each time whatever its budget, so a lower rate would only queue it.
 const LEAST_BYTES_PER_SEND: f64 = 320.0;

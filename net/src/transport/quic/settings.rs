@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use quinn::rustls::client::danger::ServerCertVerifier;
 use quinn::rustls::pki_types::PrivateKeyDer;
 use quinn::rustls::{self, CipherSuite, NamedGroup, crypto};
 use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
@@ -12,8 +13,7 @@ use quinn_proto::{
     TransportErrorCode, VarInt,
 };
 
-use super::congestion::Tolerant;
-use super::{Identity, Trust};
+use super::congestion::LossTolerant;
 use crate::{Cause, Disconnect};
 
 pub const SERVER_NAME: &str = "hecaton";
@@ -27,7 +27,7 @@ const DATAGRAM_BUFFER_BYTES: usize = 1 << 20;
     deprecated,
     reason = "ring has no post-quantum key exchange, but builds with no extra tool"
 )]
-fn provider() -> crypto::CryptoProvider {
+pub fn provider() -> crypto::CryptoProvider {
     let mut provider = crypto::ring::default_provider();
     // AES-128 goes first, as in browsers: it takes 10 rounds where AES-256 takes 14.
     provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
@@ -60,28 +60,28 @@ fn transport(receive_window: u32, is_client: bool) -> Arc<TransportConfig> {
         // Jitter reorders a tick's burst freely, so only time can tell that a packet was lost.
         .packet_threshold(1000)
         .time_threshold(1.25)
-        .congestion_controller_factory(Arc::new(Tolerant::new(is_client)));
+        .congestion_controller_factory(Arc::new(LossTolerant::new(is_client)));
     Arc::new(config)
 }
 
-pub fn server(identity: &Identity) -> Result<ServerConfig, hecaton::BoxError> {
-    let key = PrivateKeyDer::try_from(identity.key.clone())?;
+/// The settings of a server with this certificate chain and key, both in DER.
+pub fn server(chain: &[Vec<u8>], key: &[u8]) -> Result<ServerConfig, hecaton::BoxError> {
+    let key = PrivateKeyDer::try_from(key.to_vec())?;
     let mut tls = rustls::ServerConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_no_client_auth()
-        .with_single_cert(identity.chain.iter().cloned().map(Into::into).collect(), key)?;
+        .with_single_cert(chain.iter().cloned().map(Into::into).collect(), key)?;
     (tls.alpn_protocols, tls.send_tls13_tickets) = (vec![SERVER_NAME.into()], 0);
     let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls)?));
     config.transport_config(transport(256 << 10, false));
     Ok(config)
 }
 
-pub fn client(trust: &Trust) -> Result<ClientConfig, hecaton::BoxError> {
-    let provider = Arc::new(provider());
-    let mut tls = rustls::ClientConfig::builder_with_provider(provider.clone())
+pub fn client(verifier: Arc<dyn ServerCertVerifier>) -> Result<ClientConfig, hecaton::BoxError> {
+    let mut tls = rustls::ClientConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .dangerous()
-        .with_custom_certificate_verifier(trust.verifier(provider)?)
+        .with_custom_certificate_verifier(verifier)
         .with_no_client_auth();
     tls.alpn_protocols = vec![SERVER_NAME.into()];
     let mut config = ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls)?));
@@ -95,8 +95,8 @@ pub fn unreachable(address: SocketAddr) -> Disconnect {
 }
 
 /// Why a handshake ran out of time.
-pub fn no_handshake(address: SocketAddr, is_answered: bool) -> Disconnect {
-    if !is_answered {
+pub fn no_handshake(address: SocketAddr, has_replied: bool) -> Disconnect {
+    if !has_replied {
         return unreachable(address);
     }
     let what = "answered, but did not finish the handshake in time";

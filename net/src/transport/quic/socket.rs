@@ -7,6 +7,7 @@ use std::time::Instant;
 use bytes::BytesMut;
 use quinn::udp::{BATCH_SIZE, RecvMeta, UdpSocketState};
 
+use super::Route;
 use super::pool::Pool;
 use crate::Conditions;
 use crate::transport::conditions::DelayLine;
@@ -15,20 +16,13 @@ const BUFFER_BYTES: usize = 4 << 20;
 /// The kernel may join 64 kB from one sender into one read. The rest keeps the buffers of a batch from
 /// starting in the same set of the cache.
 const READ_BYTES: usize = (1 << 16) + 1216;
-pub const SEND_BATCH: usize = 64;
-
-/// The other side's address, and this side's if the socket has more than one.
-#[derive(Clone, Copy)]
-pub struct Route {
-    pub remote: SocketAddr,
-    pub local: Option<IpAddr>,
-}
+const SEND_BATCH: usize = 64;
 
 pub fn bind(address: SocketAddr) -> io::Result<UdpSocket> {
     Ok(with_buffers(UdpSocket::bind(address)?.into()))
 }
 
-/// Sockets on one port, among which the system shares the connections. See `shards`.
+/// Sockets on one port, among which the system shares the connections. See `steering`.
 pub fn bind_many(address: SocketAddr, count: usize) -> io::Result<Vec<UdpSocket>> {
     // This fails if the port is taken, which a shared socket would not notice.
     let alone = bind(address)?;
@@ -72,6 +66,7 @@ pub fn bind_towards(server: SocketAddr) -> io::Result<UdpSocket> {
     bind((own, 0).into())
 }
 
+/// The state of simulated [`Conditions`].
 struct Impairment {
     conditions: Conditions,
     start: Instant,
@@ -79,15 +74,17 @@ struct Impairment {
     outbound: DelayLine<(Route, BytesMut)>,
 }
 
-/// A hub's way to the network, and its clock. Tests have one with virtual time.
-pub trait Port {
+/// A driver's socket and clock. Tests have a simulated one, with virtual time.
+pub trait Network {
     fn now(&self) -> Instant;
     fn may_fragment(&self) -> bool;
     /// Appends one batch of what has arrived, and returns whether there may be more.
     fn receive(&mut self, now: Instant, arrived: &mut Vec<(Route, BytesMut)>) -> bool;
     /// An empty buffer to write the next datagram in.
     fn draft(&mut self) -> &mut Vec<u8>;
+    /// Queues that datagram.
     fn send_draft(&mut self, now: Instant, route: Route);
+    /// Sends what is queued.
     fn flush(&mut self, now: Instant);
 }
 
@@ -143,7 +140,7 @@ impl Socket {
     fn send_queued(&mut self) {
         let datagrams = self.routes.drain(..).zip(self.unsent.iter().map(Vec::as_slice));
         #[cfg(target_os = "linux")]
-        super::linux::send_many(&self.socket, datagrams);
+        super::linux::send_many::<SEND_BATCH>(&self.socket, datagrams);
         #[cfg(not(target_os = "linux"))]
         for (Route { remote: destination, local: src_ip }, contents) in datagrams {
             let transmit = quinn::udp::Transmit {
@@ -158,7 +155,7 @@ impl Socket {
     }
 }
 
-impl Port for Socket {
+impl Network for Socket {
     fn now(&self) -> Instant {
         Instant::now()
     }

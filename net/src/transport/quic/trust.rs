@@ -7,7 +7,7 @@ use quinn::rustls::client::WebPkiServerVerifier;
 use quinn::rustls::client::danger::{
     HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
 };
-use quinn::rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
+use quinn::rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use quinn::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use quinn::rustls::{self, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
@@ -56,11 +56,9 @@ impl Trust {
         }
     }
 
-    pub(super) fn verifier(
-        &self,
-        provider: Arc<CryptoProvider>,
-    ) -> Result<Arc<dyn ServerCertVerifier>, hecaton::BoxError> {
-        Ok(match &self.0 {
+    pub(crate) fn client_config(&self) -> Result<quinn_proto::ClientConfig, hecaton::BoxError> {
+        let provider = Arc::new(settings::provider());
+        settings::client(match &self.0 {
             &Anchor::Pinned(trust) => {
                 Arc::new(Pinned { trust, algorithms: provider.signature_verification_algorithms })
             }

@@ -95,7 +95,10 @@ impl Crowd {
             self.step()?;
             let bots = self.swarm.bots();
             if is_due(&mut sampled, SAMPLE_INTERVAL) {
-                samples += connected(bots).inspect(|bot| round_trips += bot.round_trip()).count();
+                samples += connected(bots)
+                    .filter_map(|bot| bot.round_trip())
+                    .inspect(|&it| round_trips += it)
+                    .count();
                 if count > 0 && bots.iter().all(|bot| disconnect(bot).is_some()) {
                     cues.advance(Phase::Over);
                 }

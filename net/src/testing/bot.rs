@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use rkyv::util::AlignedVec;
 
-use super::replica::{Observer, Replica};
-use super::session::{Received, Session};
-use super::{ClientConfig, Status};
+use crate::client::replica::{Observer, Replica};
+use crate::client::session::{Received, Session};
+use crate::client::{ClientConfig, Status};
 use crate::ids::Unmapped;
+use crate::transport::Handler;
+use crate::transport::pipe::Path;
 use crate::value::Reader;
+use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::columns::Row;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::Valid;
@@ -21,7 +24,7 @@ const MAX_INBOX_BYTES: usize = 16 << 20;
 /// same code as a [`Client`](crate::Client). A [`Swarm`](crate::Swarm) connects many over QUIC.
 pub struct Bot {
     pub(crate) session: Session,
-    pub(crate) round_trip: Duration,
+    round_trip: Duration,
     status: Status,
     notes: Notes,
     inbox: Vec<u8>,
@@ -57,6 +60,7 @@ impl Sighting<'_> {
     }
 }
 
+/// What a bot keeps track of while it applies snapshots.
 #[derive(Default)]
 struct Notes {
     owned: Vec<usize>,
@@ -113,9 +117,9 @@ impl Bot {
         &self.session.received
     }
 
-    /// The measured round trip to the server.
-    pub fn round_trip(&self) -> Duration {
-        self.round_trip
+    /// The measured round trip to the server, once it is connected.
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.session.is_connected().then_some(self.round_trip)
     }
 
     /// Every entity that it holds.
@@ -155,8 +159,14 @@ impl Bot {
     fn sighting(&self, slot: usize) -> Option<Sighting<'_>> {
         Some(Sighting { session: &self.session, slot, id: self.session.replica.slots[slot].id? })
     }
+}
 
-    pub(crate) fn receive(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
+impl Handler for Bot {
+    fn max_packet_bytes(&self) -> usize {
+        MAX_PACKET_BYTES
+    }
+
+    fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
         if let Status::Disconnected(reason) = &self.status {
             return Err(reason.clone());
         }
@@ -175,13 +185,17 @@ impl Bot {
         Ok(())
     }
 
-    pub(crate) fn flush(&mut self, out: &mut Frames) {
-        self.inbox.clear();
-        self.notes.updates.clear();
-        self.session.flush(out);
+    fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect> {
+        self.round_trip = path.round_trip;
+        if path.queued_reliable_bytes < MAX_PACKET_BYTES {
+            self.inbox.clear();
+            self.notes.updates.clear();
+            self.session.flush(out);
+        }
+        Ok(())
     }
 
-    pub(crate) fn close(&mut self, reason: Disconnect) {
+    fn closed(&mut self, reason: Disconnect) {
         if !matches!(self.status, Status::Disconnected(_)) {
             self.status = Status::Disconnected(reason);
         }

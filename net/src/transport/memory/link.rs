@@ -1,14 +1,13 @@
-//! A connection in memory, on a clock that the caller turns.
+//! A connection in memory, on the caller's clock.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::conditions::{Conditions, DelayLine};
-use super::pipe::{Path, Pipe};
-use crate::client::inbound::Inbound;
+use crate::transport::conditions::{Conditions, DelayLine};
+use crate::transport::pipe::{Arrivals, Path, Pipe};
+use crate::transport::{CLOSE_TIMEOUT, Handler};
 use crate::wire::frames::{Channel, Frames};
-use crate::{Bot, Cause, Disconnect, Server};
+use crate::{Cause, Disconnect};
 
 /// Which way a packet is going.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,15 +20,30 @@ pub enum Direction {
 
 type Tap = Box<dyn FnMut(Direction, Channel, &mut Vec<u8>) + Send>;
 
+/// One direction of the link.
 struct Way {
     line: DelayLine<(Channel, Vec<u8>)>,
     /// Reliable packets that an outage is holding up.
     stalled: VecDeque<Vec<u8>>,
     /// When the last reliable packet arrives. No later one arrives sooner.
     last_reliable: Duration,
+    /// The reliable packets in `line`.
+    reliable_in_flight: usize,
+    /// When the sender ended the connection.
+    closed_at: Option<Duration>,
 }
 
-/// Joins a [`Server`] to a [`Client`](crate::Client) or a [`Bot`] with no socket and no thread, for
+impl Way {
+    /// The sender's reason for ending the connection, once the receiver is to hear of it.
+    fn pass_close(&mut self, now: Duration, reason: Option<Disconnect>) -> Option<Disconnect> {
+        let reason = reason?;
+        let is_late = now >= *self.closed_at.get_or_insert(now) + CLOSE_TIMEOUT;
+        let is_delivered = self.stalled.is_empty() && self.reliable_in_flight == 0;
+        (is_delivered || is_late || !reason.is_orderly()).then_some(reason)
+    }
+}
+
+/// Joins a [`Server`](crate::Server) to a [`Client`](crate::Client) or a [`Bot`](crate::Bot) with no socket and no thread, for
 /// tests and benchmarks. A seed always gives the same delays and losses. Dropping it breaks the
 /// connection.
 pub struct MemoryLink {
@@ -41,7 +55,8 @@ pub struct MemoryLink {
     pub datagram_bytes: usize,
     /// The congestion window that the server is told of. Unlimited at first.
     pub window_bytes: usize,
-    pub(crate) client: Option<Arc<Inbound>>,
+    /// A client's handler. A bot is lent for each call instead.
+    pub(crate) client: Option<Box<dyn Handler + Send>>,
     pipe: Pipe,
     ways: [Way; 2],
     tap: Option<Tap>,
@@ -51,15 +66,17 @@ pub struct MemoryLink {
 hecaton::opaque_debug!(MemoryLink);
 
 impl MemoryLink {
-    /// A new connection to `server`.
-    pub fn new(server: &Server, seed: u64) -> Self {
+    /// A new connection to the server that takes `arrivals`.
+    pub(crate) fn open(arrivals: &Arrivals, seed: u64) -> Self {
         let way = |seed| Way {
             line: DelayLine::new(seed),
             stalled: VecDeque::new(),
             last_reliable: Duration::ZERO,
+            reliable_in_flight: 0,
+            closed_at: None,
         };
         let pipe = Pipe::default();
-        server.arrivals.lock().push(pipe.clone());
+        arrivals.lock().push(pipe.clone());
         Self {
             conditions: Conditions::default(),
             outage: false,
@@ -82,61 +99,50 @@ impl MemoryLink {
     /// Takes what the server and the [connected](crate::Client::connect_in_memory) client have sent,
     /// and delivers all that has arrived by `now`.
     pub fn carry(&mut self, now: Duration) {
-        let Some(client) = self.client.clone() else { return };
-        client.set_round_trip(self.conditions.lag);
-        self.send_up(now, &mut client.outbound.lock());
-        if let Some(reason) = client.closed() {
-            self.pipe.lock().close(reason);
-        }
-        if let Some(reason) = self.send_down(now, |channel, packet| client.push(channel, packet)) {
-            client.close(reason);
+        if let Some(mut client) = self.client.take() {
+            self.exchange(now, &mut *client);
+            self.client = Some(client);
         }
     }
 
-    /// The same for a bot: it sends, and then applies what has arrived.
-    pub fn carry_bot(&mut self, now: Duration, bot: &mut Bot) {
-        let mut frames = std::mem::take(&mut self.frames);
-        bot.round_trip = self.conditions.lag;
-        bot.flush(&mut frames);
-        self.send_up(now, &mut frames);
-        self.frames = frames;
-        let mut received = Ok(());
-        let closed = self.send_down(now, |channel, packet| {
-            if received.is_ok() {
-                received = bot.receive(channel, packet);
+    /// Carries the client's packets to the server, and then the server's to the client.
+    pub(crate) fn exchange(&mut self, now: Duration, client: &mut (impl Handler + ?Sized)) {
+        use Direction::{ToClient, ToServer};
+
+        let (pipe, mut sent) = (self.pipe.clone(), std::mem::take(&mut self.frames));
+        let left = client.collect(self.path(ToServer), &mut sent).err();
+        let ends = &mut *pipe.lock();
+        self.pass(ToServer, now, &mut sent, |channel, packet| ends.deliver(channel, packet));
+        self.frames = sent;
+        if let Some(reason) = self.ways[ToServer as usize].pass_close(now, left) {
+            ends.close(reason);
+        }
+
+        let mut fault = None;
+        self.pass(ToClient, now, &mut ends.outbound, |channel, packet| {
+            if fault.is_none() {
+                fault = client.deliver(channel, packet).err();
             }
         });
-        if let Some(reason) = received.err().or(closed) {
-            self.pipe.lock().close(reason.clone());
-            bot.close(reason);
+        ends.path = self.path(ToClient);
+        let way = &mut self.ways[ToClient as usize];
+        if let Some(reason) = fault.or_else(|| way.pass_close(now, ends.closed.clone())) {
+            ends.close(reason.clone());
+            client.closed(reason);
         }
     }
 
-    fn send_up(&mut self, now: Duration, sent: &mut Frames) {
-        let pipe = self.pipe.clone();
-        let ends = &mut *pipe.lock();
-        self.pass(Direction::ToServer, now, sent, |channel, packet| ends.deliver(channel, packet));
-    }
-
-    fn send_down(
-        &mut self,
-        now: Duration,
-        arrive: impl FnMut(Channel, &[u8]),
-    ) -> Option<Disconnect> {
-        let pipe = self.pipe.clone();
-        let ends = &mut *pipe.lock();
-        self.pass(Direction::ToClient, now, &mut ends.outbound, arrive);
-        let stalled = &self.ways[Direction::ToClient as usize].stalled;
-        ends.path = Path {
+    fn path(&self, direction: Direction) -> Path {
+        Path {
             round_trip: self.conditions.lag,
             window_bytes: self.window_bytes,
             datagram_bytes: self.datagram_bytes,
             queued_datagram_bytes: 0,
-            queued_reliable_bytes: stalled.iter().map(Vec::len).sum(),
-        };
-        ends.closed.clone()
+            queued_reliable_bytes: self.ways[direction as usize].stalled.iter().map(Vec::len).sum(),
+        }
     }
 
+    /// Puts what was `sent` on the link, and calls `arrive` with what reaches the other end by `now`.
     fn pass(
         &mut self,
         direction: Direction,
@@ -165,14 +171,17 @@ impl MemoryLink {
         if self.outage {
             return;
         }
+        // A reliable packet takes a round trip longer for each time that it would have been lost.
         for packet in way.stalled.drain(..) {
             let random = &mut way.line.random;
             let losses = (0..8).take_while(|_| random.f64() < conditions.loss).count() as u32;
             let arrival = now + conditions.delay(random) * (1 + 2 * losses);
             way.last_reliable = way.last_reliable.max(arrival);
+            way.reliable_in_flight += 1;
             way.line.send_for(way.last_reliable, (Channel::Reliable, packet));
         }
         while let Some((channel, packet)) = way.line.receive(now) {
+            way.reliable_in_flight -= usize::from(channel == Channel::Reliable);
             arrive(channel, &packet);
         }
     }
@@ -182,6 +191,6 @@ impl Drop for MemoryLink {
     fn drop(&mut self) {
         let reason = Disconnect::new(Cause::TimedOut, "the link broke");
         self.pipe.lock().close(reason.clone());
-        self.client.iter().for_each(|client| client.close(reason.clone()));
+        self.client.iter_mut().for_each(|client| client.closed(reason.clone()));
     }
 }

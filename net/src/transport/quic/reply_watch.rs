@@ -1,5 +1,6 @@
-//! A player's socket, which notes whether the server has sent anything. quinn does not say that of
-//! a handshake that fails.
+//! A wrapper for a client's socket that notes whether the server has sent anything.
+//!
+//! That tells an unreachable server from a slow handshake, for which quinn gives the same error.
 
 use std::io::{self, IoSliceMut};
 use std::net::SocketAddr;
@@ -13,23 +14,23 @@ use quinn::udp::{RecvMeta, Transmit};
 use quinn::{AsyncUdpSocket, UdpPoller};
 
 #[derive(Debug)]
-pub struct Answered {
+pub struct ReplyWatch {
     socket: Arc<dyn AsyncUdpSocket>,
     server: SocketAddr,
-    is_answered: AtomicBool,
+    has_replied: AtomicBool,
 }
 
-impl Answered {
+impl ReplyWatch {
     pub fn new(socket: Arc<dyn AsyncUdpSocket>, server: SocketAddr) -> Self {
-        Self { socket, server, is_answered: false.into() }
+        Self { socket, server, has_replied: false.into() }
     }
 
-    pub fn is_answered(&self) -> bool {
-        self.is_answered.load(Relaxed)
+    pub fn has_replied(&self) -> bool {
+        self.has_replied.load(Relaxed)
     }
 }
 
-impl AsyncUdpSocket for Answered {
+impl AsyncUdpSocket for ReplyWatch {
     fn poll_recv(
         &self,
         context: &mut Context,
@@ -38,7 +39,7 @@ impl AsyncUdpSocket for Answered {
     ) -> Poll<io::Result<usize>> {
         let count = ready!(self.socket.poll_recv(context, buffers, metas))?;
         if metas[..count].iter().any(|meta| meta.addr == self.server) {
-            self.is_answered.store(true, Relaxed);
+            self.has_replied.store(true, Relaxed);
         }
         Poll::Ready(Ok(count))
     }

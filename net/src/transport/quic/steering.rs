@@ -9,15 +9,15 @@ use std::time::Duration;
 use quinn_proto::{ConnectionId, ConnectionIdGenerator, HashedConnectionIdGenerator, InvalidCid};
 
 /// A thread's number, and then one of QUIC's usual ids.
-pub struct ShardIds(u8, HashedConnectionIdGenerator);
+pub struct SteeringIds(u8, HashedConnectionIdGenerator);
 
-impl ShardIds {
-    pub fn new(shard: u8) -> Self {
-        Self(shard, HashedConnectionIdGenerator::new())
+impl SteeringIds {
+    pub fn new(thread: u8) -> Self {
+        Self(thread, HashedConnectionIdGenerator::new())
     }
 }
 
-impl ConnectionIdGenerator for ShardIds {
+impl ConnectionIdGenerator for SteeringIds {
     fn generate_cid(&mut self) -> ConnectionId {
         ConnectionId::new(&[&[self.0][..], &self.1.generate_cid()[..]].concat())
     }

@@ -1,4 +1,5 @@
-//! A real server and a bot, over real QUIC, on a virtual clock and a link with a bottleneck.
+//! Tests of QUIC's congestion control: a real server and a bot, on a virtual clock and a link with a
+//! bottleneck.
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
@@ -9,12 +10,12 @@ use bytes::BytesMut;
 use hecaton::prelude::*;
 use parking_lot::Mutex;
 
-use super::hub::Hub;
-use super::listener::Guests;
-use super::settings;
-use super::socket::{Port, Route};
+use crate::transport::quic::driver::Driver;
+use crate::transport::quic::server::Pipes;
+use crate::transport::quic::socket::Network;
+use crate::transport::quic::{Route, settings};
 use crate::{Bot, Identity, NetApp, Replicate, Replicated, Server, ServerConfig, Status};
-use crate::{To, ToClients};
+use crate::{To, ToClients, Trust};
 
 /// As often as a server reads its socket.
 const STEP: Duration = Duration::from_millis(2);
@@ -108,7 +109,7 @@ struct End {
     draft: Vec<u8>,
 }
 
-impl Port for End {
+impl Network for End {
     fn now(&self) -> Instant {
         self.link.lock().now
     }
@@ -179,17 +180,17 @@ fn run(case: Case) -> (f64, f64) {
         carried: 0.0,
     };
     let link = Arc::new(Mutex::new(Link { now: start, ways: [SERVER, CLIENT].map(way) }));
-    let hub = |side, server| {
+    let driver = |side, server| {
         let mut config = settings::endpoint();
         config.rng_seed(Some([side as u8; 32]));
-        Hub::new(End { link: link.clone(), side, draft: Vec::new() }, config, server)
+        Driver::new(End { link: link.clone(), side, draft: Vec::new() }, config, server)
     };
     let (mut app, identity) = (server(case), Identity::generate().unwrap());
-    let mut guests = Guests::new(app.resource::<Server>().arrivals.clone(), 1, Arc::default());
+    let mut pipes = Pipes::new(app.resource::<Server>().arrivals.clone(), 1, Arc::default());
     let mut bots = vec![Bot::new(&app.protocol().unwrap(), "bot")];
-    let mut server = hub(SERVER, settings::server(&identity).ok());
-    let mut client = hub(CLIENT, None);
-    let trust = settings::client(&identity.fingerprint().into()).unwrap();
+    let mut server = driver(SERVER, identity.server_config().ok());
+    let mut client = driver(CLIENT, None);
+    let trust = Trust::from(identity.fingerprint()).client_config().unwrap();
     client.connect(trust, address(SERVER), 0).unwrap();
 
     let bulk_rate = if case.load == Load::Both { case.demand / 10 } else { case.demand };
@@ -201,7 +202,7 @@ fn run(case: Case) -> (f64, f64) {
         if passed == SETTLING_TIME {
             link.lock().ways.iter_mut().for_each(|way| (way.sent, way.carried) = (0.0, 0.0));
         }
-        server.receive(&mut guests);
+        server.receive(&mut pipes);
         client.receive(&mut bots);
         if passed >= Duration::from_secs(ticks) / TICK_HZ {
             ticks += 1;
@@ -213,7 +214,7 @@ fn run(case: Case) -> (f64, f64) {
             }
             messages += bots[0].messages::<Bulk>().count() as u64;
             app.tick().unwrap();
-            server.send(&mut guests);
+            server.send(&mut pipes);
             client.send(&mut bots);
         }
     }

@@ -1,0 +1,321 @@
+//! Drives all the QUIC connections of one socket from one thread, with no task for any.
+//!
+//! Packets are read as they arrive, but a connection sends only when it is polled. That is once a
+//! tick, so its acknowledgements share packets with its data. A connection is *active* while it is in
+//! its handshake, is closing, or has more to send than its window or pacer allowed. An active one is
+//! also polled whenever it can go on.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::BytesMut;
+use hecaton::profiling::zone;
+use quinn_proto::{
+    ClientConfig, ConnectionHandle, DatagramEvent, Endpoint, EndpointConfig, ServerConfig, Transmit,
+};
+
+use super::Route;
+use super::connection::{Connection, Handlers};
+use super::pool::Pool;
+use super::settings;
+use super::socket::{Network, Socket};
+use crate::transport::Handler;
+use crate::transport::pipe::Path;
+use crate::wire::frames::Frames;
+use crate::{Conditions, Disconnect};
+
+/// How long packets gather in the socket between reads. A wake-up for each would cost more than they do.
+pub const READ_INTERVAL: Duration = Duration::from_millis(2);
+/// One call to `receive` stops after this much, so that a flood cannot hold up a tick's sends.
+const BATCHES_PER_RECEIVE: usize = 64;
+const HANDSHAKES_PER_RECEIVE: usize = 16;
+/// With this many connections in their handshake, a newcomer must first prove its address.
+const UNPROVEN_HANDSHAKES: usize = 256;
+/// One send in this many lets a connection probe for a larger packet size.
+const SENDS_PER_PROBE: usize = 8;
+const MIN_SEND_INTERVAL: Duration = Duration::from_millis(1);
+
+pub struct Driver<N = Socket> {
+    endpoint: Endpoint,
+    socket: N,
+    /// By connection handle.
+    connections: Vec<Option<Box<Connection>>>,
+    /// The handles of the active connections.
+    active: Vec<usize>,
+    arrived: Vec<(Route, BytesMut)>,
+    frames: Frames,
+    pool: Pool,
+    sends: usize,
+    /// When the last send was, and the mean time between two.
+    cadence: (Instant, Duration),
+}
+
+impl Driver {
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        self.socket.set_conditions(conditions);
+    }
+}
+
+impl<N: Network> Driver<N> {
+    pub fn new(socket: N, config: EndpointConfig, server: Option<ServerConfig>) -> Self {
+        let discover = !socket.may_fragment();
+        let endpoint = Endpoint::new(config.into(), server.map(Arc::new), discover, None);
+        let (connections, active, arrived, frames, pool) = Default::default();
+        let cadence = (socket.now(), MIN_SEND_INTERVAL);
+        Self { endpoint, socket, connections, active, arrived, frames, pool, sends: 0, cadence }
+    }
+
+    /// Whether any of its connections has had a packet from the other side.
+    pub fn has_replied(&self) -> bool {
+        self.connections.iter().flatten().any(|connection| connection.has_replied())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.endpoint.open_connections() == 0
+    }
+
+    /// Starts a connection for the handler with the index `handler`.
+    pub fn connect(
+        &mut self,
+        config: ClientConfig,
+        to: SocketAddr,
+        handler: usize,
+    ) -> Result<(), Disconnect> {
+        let made = self.endpoint.connect(self.socket.now(), config, to, settings::SERVER_NAME);
+        let (handle, quic) = made.map_err(|_| settings::unreachable(to))?;
+        self.insert(handle, quic, handler);
+        Ok(())
+    }
+
+    fn insert(
+        &mut self,
+        ConnectionHandle(at): ConnectionHandle,
+        quic: quinn_proto::Connection,
+        handler: usize,
+    ) {
+        self.connections.resize_with(self.connections.len().max(at + 1), || None);
+        self.connections[at] = Some(Box::new(Connection::new(quic, handler)));
+        self.active.push(at);
+    }
+
+    /// Takes in what has arrived, and polls the active connections. Returns whether more may be waiting.
+    pub fn receive(&mut self, handlers: &mut impl Handlers) -> bool {
+        zone!("quic receive");
+        let (mut arrived, mut more) = (std::mem::take(&mut self.arrived), true);
+        let mut handshakes = 0;
+        for _ in 0..BATCHES_PER_RECEIVE {
+            let now = self.socket.now();
+            more = self.socket.receive(now, &mut arrived);
+            for (route, datagram) in arrived.drain(..) {
+                handshakes += usize::from(self.handle(now, route, datagram, handlers));
+            }
+            if !more || handshakes >= HANDSHAKES_PER_RECEIVE {
+                break;
+            }
+        }
+        self.arrived = arrived;
+        let (mut active, now) = (std::mem::take(&mut self.active), self.socket.now());
+        active.retain(|&at| {
+            let Some(connection) =
+                self.connections[at].as_mut().filter(|connection| connection.active)
+            else {
+                return false;
+            };
+            let is_released = connection.pacer.as_ref().is_some_and(|pacer| pacer.is_due(now));
+            if connection.has_received
+                || is_released
+                || connection.quic.poll_timeout().is_some_and(|due| due <= now)
+            {
+                let is_busy = self.poll(at, now, handlers, false);
+                self.connections[at].iter_mut().for_each(|connection| connection.active = is_busy);
+                return is_busy;
+            }
+            true
+        });
+        self.active = active;
+        self.socket.flush(now);
+        more
+    }
+
+    /// Polls every connection, and sends what its handler has.
+    pub fn send(&mut self, handlers: &mut impl Handlers) {
+        zone!("quic send");
+        self.sends += 1;
+        let mut now = self.socket.now();
+        let (last, interval) = self.cadence;
+        self.cadence = (now, ((interval * 7 + (now - last)) / 8).max(MIN_SEND_INTERVAL));
+        for at in 0..self.connections.len() {
+            if at % 16 == 15 {
+                now = self.socket.now();
+            }
+            if self.poll(at, now, handlers, true) {
+                self.activate(at);
+            }
+        }
+        self.socket.flush(now);
+    }
+
+    /// Ends one handler's connection, if it has one, after all that the handler has to send.
+    pub fn close(&mut self, index: usize, handlers: &mut impl Handlers, reason: Disconnect) {
+        let is_it = |connection: &Option<Box<Connection>>| {
+            connection.as_ref().is_some_and(|it| it.handler == Some(index))
+        };
+        if let Some(at) = self.connections.iter().position(is_it) {
+            self.close_at(at, handlers, reason);
+        }
+    }
+
+    /// Ends every connection, and accepts no more. Call [`wait_until_closed`](Self::wait_until_closed) next.
+    pub fn close_all(&mut self, handlers: &mut impl Handlers, reason: &Disconnect) {
+        self.endpoint.set_server_config(None);
+        (0..self.connections.len()).for_each(|at| self.close_at(at, handlers, reason.clone()));
+        self.send(handlers);
+    }
+
+    /// Blocks until no connection is closing, which takes `CLOSE_TIMEOUT` at most.
+    pub fn wait_until_closed(&mut self, handlers: &mut impl Handlers) {
+        while self.connections.iter().flatten().any(|connection| connection.is_closing()) {
+            if !self.receive(handlers) {
+                std::thread::sleep(READ_INTERVAL);
+            }
+            self.send(handlers);
+        }
+        // Nobody will be left to wait out a simulated delay.
+        self.socket.flush(self.socket.now() + Duration::from_secs(3600));
+    }
+
+    fn close_at(&mut self, at: usize, handlers: &mut impl Handlers, mut reason: Disconnect) {
+        let (now, Some(connection)) = (self.socket.now(), &mut self.connections[at]) else {
+            return;
+        };
+        while let Some(index) = connection.handler.filter(|_| connection.established) {
+            // With an empty queue, a handler holds nothing back.
+            let path = Path { queued_reliable_bytes: 0, ..connection.path(now, self.cadence.1) };
+            let collected = handlers.get(index).collect(path, &mut self.frames);
+            let is_drained = self.frames.is_empty();
+            connection.write(&self.frames, &mut self.pool);
+            self.frames.clear();
+            match collected {
+                Ok(()) if !is_drained => continue,
+                Ok(()) => {}
+                Err(own) => reason = own,
+            }
+            break;
+        }
+        connection.close(now, handlers, reason);
+    }
+
+    fn activate(&mut self, at: usize) {
+        if let Some(connection) =
+            self.connections[at].as_mut().filter(|connection| !connection.active)
+        {
+            connection.active = true;
+            self.active.push(at);
+        }
+    }
+
+    /// Returns whether the datagram began a handshake.
+    fn handle(
+        &mut self,
+        now: Instant,
+        route: Route,
+        datagram: BytesMut,
+        handlers: &mut impl Handlers,
+    ) -> bool {
+        let out = self.socket.draft();
+        let answer = match self.endpoint.handle(now, route.remote, route.local, None, datagram, out)
+        {
+            None => return false,
+            Some(DatagramEvent::ConnectionEvent(ConnectionHandle(at), event)) => {
+                if let Some(connection) = &mut self.connections[at] {
+                    connection.quic.handle_event(event);
+                    connection.has_received = true;
+                    connection.read(now, handlers);
+                }
+                return false;
+            }
+            Some(DatagramEvent::Response(answer)) => Some(answer),
+            Some(DatagramEvent::NewConnection(incoming)) => {
+                let in_handshake =
+                    |&&at: &&usize| self.connections[at].as_ref().is_some_and(|w| !w.established);
+                if !incoming.remote_address_validated()
+                    && self.active.iter().filter(in_handshake).count() >= UNPROVEN_HANDSHAKES
+                {
+                    let retried = self.endpoint.retry(incoming, out);
+                    retried.map_err(|error| self.endpoint.ignore(error.into_incoming())).ok()
+                } else if let Some(handler) = handlers.admit(self.endpoint.open_connections()) {
+                    match self.endpoint.accept(incoming, now, out, None) {
+                        Ok((handle, quic)) => {
+                            self.insert(handle, quic, handler);
+                            return true;
+                        }
+                        Err(error) => {
+                            handlers.release(handler);
+                            error.response
+                        }
+                    }
+                } else {
+                    Some(self.endpoint.refuse(incoming, out))
+                }
+            }
+        };
+        if let Some(answer) = answer {
+            self.socket.send_draft(now, route_of(&answer));
+        }
+        false
+    }
+
+    /// Runs one connection's timers and sends what it can, with its handler's packets if `collect`.
+    /// Returns whether it has more to do.
+    fn poll(
+        &mut self,
+        at: usize,
+        now: Instant,
+        handlers: &mut impl Handlers,
+        collect: bool,
+    ) -> bool {
+        let Some(connection) = &mut self.connections[at] else { return false };
+        connection.has_received = false;
+        if connection.quic.poll_timeout().is_some_and(|due| due <= now) {
+            connection.quic.handle_timeout(now);
+            connection.read(now, handlers);
+        }
+        if let Some(index) = connection.handler.filter(|_| collect && connection.established) {
+            let path = connection.path(now, self.cadence.1);
+            let collected = handlers.get(index).collect(path, &mut self.frames);
+            connection.write(&self.frames, &mut self.pool);
+            self.frames.clear();
+            collected.unwrap_or_else(|reason| connection.close(now, handlers, reason));
+        }
+        connection.write_stream(now);
+        connection.continue_closing(now);
+        while let Some(event) = connection.quic.poll_endpoint_events() {
+            let is_drained = event.is_drained();
+            if let Some(answer) = self.endpoint.handle_event(ConnectionHandle(at), event) {
+                connection.quic.handle_event(answer);
+            }
+            if is_drained {
+                self.connections[at] = None;
+                return false;
+            }
+        }
+        // A routine poll stops at the first packet with room to spare, which saves a call to QUIC. But
+        // QUIC probes the MTU only in a call that finds nothing to send, so some polls make that call.
+        let is_routine = collect && !(self.sends + at).is_multiple_of(SENDS_PER_PROBE);
+        while !connection.is_held(now)
+            && let Some(transmit) = connection.quic.poll_transmit(now, 1, self.socket.draft())
+        {
+            connection.pacer.iter_mut().for_each(|pacer| pacer.on_sent(now, transmit.size));
+            self.socket.send_draft(now, route_of(&transmit));
+            if is_routine && connection.is_spent_by(transmit.size) {
+                break;
+            }
+        }
+        connection.is_busy(now)
+    }
+}
+
+fn route_of(transmit: &Transmit) -> Route {
+    Route { remote: transmit.destination, local: transmit.src_ip }
+}
