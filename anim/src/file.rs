@@ -27,21 +27,3 @@ pub(crate) fn read(path: &Path, max_bytes: u64) -> Result<Vec<u8>> {
     );
     Ok(bytes)
 }
-
-/// Text as editors save it: UTF-8 with or without a byte order mark, or UTF-16 with one.
-pub(crate) fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16(&units)
-            .map(Into::into)
-            .map_err(|_| Error::invalid("it is not valid UTF-16"))
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => (std::str::from_utf8(rest).map(Into::into))
-            .map_err(|fault| {
-                Error::invalid(format!("it is not UTF-8 ({fault}): save it as UTF-8"))
-            }),
-    }
-}

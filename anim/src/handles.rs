@@ -30,32 +30,15 @@ impl Handle {
     }
 }
 
-/// What a model's handles know its names by.
-#[derive(Default)]
-pub(crate) struct NameHashes {
-    joints: Vec<u32>,
-    curves: Vec<u32>,
-}
-
-impl NameHashes {
-    pub fn of(model: &ModelData) -> Self {
-        let hash = |name: &str| crc32fast::hash(name.as_bytes());
-        Self {
-            joints: model.joints.iter().map(|joint| hash(&joint.name)).collect(),
-            curves: model.curves.iter().map(|curve| hash(&curve.name)).collect(),
-        }
-    }
-}
-
 impl Joint {
     #[inline]
     pub(crate) fn at(model: &ModelData, index: usize) -> Self {
-        Self(Handle { index: index as u16, name_hash: model.name_hashes.joints[index] })
+        Self(Handle { index: index as u16, name_hash: model.hashes.joints[index] })
     }
 
     #[inline]
     pub(crate) fn find_in(self, model: &ModelData) -> Option<usize> {
-        self.0.find(&model.name_hashes.joints)
+        self.0.find(&model.hashes.joints)
     }
 
     #[inline]
@@ -66,12 +49,12 @@ impl Joint {
 
 impl Curve {
     pub(crate) fn at(model: &ModelData, index: usize) -> Self {
-        Self(Handle { index: index as u16, name_hash: model.name_hashes.curves[index] })
+        Self(Handle { index: index as u16, name_hash: model.hashes.curves[index] })
     }
 
     #[inline]
     pub(crate) fn index_in(self, model: &ModelData) -> usize {
-        let found = self.0.find(&model.name_hashes.curves);
+        let found = self.0.find(&model.hashes.curves);
         found.expect("this model has no such curve: take the Curve from this model")
     }
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use hecaton::render::Bounds;
 
-use crate::data::{self, ModelData};
+use crate::data::{self, Hashes, ModelData};
 use crate::error::{Error, Result, find};
-use crate::handles::NameHashes;
 use crate::{Animator, Curve, Graph, GraphBuilder, Joint, ModelBuilder, file, gltf};
 
 /// A skeleton with its clips and meshes. Clones share it.
@@ -91,7 +90,7 @@ impl ModelBuilder {
 
 impl Model {
     fn new(data: ModelData) -> Result<Self> {
-        let data = Arc::new(ModelData { name_hashes: NameHashes::of(&data), ..data });
+        let data = Arc::new(ModelData { hashes: Hashes::of(&data), ..data });
         Ok(Self { plain: GraphBuilder::default().compile(&data)?, data })
     }
 
@@ -183,17 +182,13 @@ impl Model {
 
     /// The meshes that are drawn.
     pub fn meshes(&self) -> impl ExactSizeIterator<Item = MeshInfo> {
-        self.data
-            .visuals
-            .parts
-            .iter()
-            .map(|part| &self.data.visuals.meshes[part.mesh as usize])
-            .map(|mesh| MeshInfo {
-                vertices: mesh.positions.len(),
-                triangles: mesh.indices.len() / 3,
-                skinned: !mesh.joints.is_empty(),
-                morph_targets: mesh.morph_targets.len(),
-            })
+        let visuals = &self.data.visuals;
+        visuals.parts.iter().map(|part| &visuals.meshes[part.mesh as usize]).map(|mesh| MeshInfo {
+            vertices: mesh.positions.len(),
+            triangles: mesh.indices.len() / 3,
+            skinned: !mesh.joints.is_empty(),
+            morph_targets: mesh.morph_targets.len(),
+        })
     }
 
     /// A box that holds every vertex under any rotation of the joints, and so in any blend of the

@@ -1,7 +1,7 @@
 //! Poses as a game sees them: one that a node may change, and one that is final.
 
 use hecaton::Transform;
-use hecaton::glam::Affine3A;
+use hecaton::glam::{Affine3A, Vec3, Vec4};
 use hecaton::render::{Bounds, Matrix3x4};
 
 use crate::data::{LANES, Lanes, ModelData, Target};
@@ -27,7 +27,7 @@ impl Pose<'_> {
         let layout = self.model.layout();
         match self.scaled.get(joint / LANES) {
             Some(true) => layout.transform(self.rows, joint),
-            Some(false) => layout.transform(self.rows, joint).with_scale(hecaton::glam::Vec3::ONE),
+            Some(false) => layout.transform(self.rows, joint).with_scale(Vec3::ONE),
             None => layout.transform(&self.model.rest, joint),
         }
     }
@@ -39,7 +39,7 @@ impl Pose<'_> {
 
     /// A joint in the model's space, at a cost linear in its depth.
     pub fn in_model(&self, joint: Joint) -> Affine3A {
-        self.product(self.model.lineage(joint.index_in(self.model)))
+        self.product(self.model.self_and_ancestors(joint.index_in(self.model)))
     }
 
     fn product(&self, upwards: impl Iterator<Item = usize>) -> Affine3A {
@@ -53,15 +53,12 @@ impl Pose<'_> {
 
     /// Sets a curve's value.
     pub fn set_curve(&mut self, curve: Curve, value: f32) {
-        self.model.layout().set(
-            self.rows,
-            Target::Curve(curve.index_in(self.model) as u32),
-            hecaton::glam::Vec4::splat(value),
-        );
+        let target = Target::Curve(curve.index_in(self.model) as u32);
+        self.model.layout().set(self.rows, target, Vec4::splat(value));
     }
 
     pub(crate) fn parent_in_model(&self, joint: Joint) -> Affine3A {
-        self.product(self.model.lineage(joint.index_in(self.model)).skip(1))
+        self.product(self.model.self_and_ancestors(joint.index_in(self.model)).skip(1))
     }
 }
 

@@ -1,7 +1,7 @@
-//! Makes a shape of a model's meshes, which is right both with a palette and, in the rest pose, without.
+//! Makes a model's shape, which is skinned if its entity has an animator and in the rest pose if not.
 //!
-//! A mesh that the rest pose only moves as a whole serves for both. One that it bends or morphs gets
-//! a copy in that pose.
+//! If the rest pose only moves a mesh as a whole, both cases share the mesh. If it bends or morphs the
+//! mesh, a posed copy is added.
 
 use std::sync::Arc;
 
@@ -36,12 +36,12 @@ pub(crate) fn add_shape(
             .get_or_insert_with(|| adder.assets.add_material(materials[material as usize].clone()));
         let key = (mesh, first_entry, first_curve);
         if !forms.contains_key(&key) {
-            let rested = RestedMesh {
+            let source = MeshAtRest {
                 mesh: &meshes[mesh as usize],
                 palette: &rest.palette[first_entry as usize..],
                 weights: &rest.curves[first_curve as usize..],
             };
-            forms.insert(key, adder.add_forms(mesh, &rested)?);
+            forms.insert(key, adder.add_forms(mesh, &source)?);
         }
         let (moving, still, place) = forms[&key];
         let mut part = Part::new(moving, material);
@@ -49,9 +49,8 @@ pub(crate) fn add_shape(
         deformed.push(part);
         at_rest.push((Part::new(still, material), place));
     }
-    assets
-        .add_shape(Shape::new(deformed).with_bounds(bounds).with_rest(at_rest))
-        .map_err(Error::invalid)
+    let shape = Shape::new(deformed).with_bounds(bounds).with_rest(at_rest);
+    assets.add_shape(shape).map_err(Error::invalid)
 }
 
 pub(crate) fn morph(mesh: &mut Mesh, target: &MorphTarget, weight: f32) {
@@ -68,16 +67,16 @@ struct MeshAdder<'a> {
 
 impl MeshAdder<'_> {
     /// The mesh for a palette, and the one for none with its place.
-    fn add_forms(&mut self, index: u32, rested: &RestedMesh) -> Result<(MeshId, MeshId, Affine3A)> {
-        if let Some(place) = rested.rigid_place() {
+    fn add_forms(&mut self, index: u32, source: &MeshAtRest) -> Result<(MeshId, MeshId, Affine3A)> {
+        if let Some(place) = source.rigid_place() {
             let mirrors = place.matrix3.determinant() < 0.0;
             return Ok((self.share(index, mirrors)?, self.share(index, false)?, place));
         }
-        let still = rested.deform();
-        let moving = match still.indices == rested.mesh.indices {
+        let still = source.deform();
+        let moving = match still.indices == source.mesh.indices {
             true => self.share(index, false)?,
             false => {
-                let mut turned = rested.mesh.clone();
+                let mut turned = source.mesh.clone();
                 turned.indices.clone_from(&still.indices);
                 self.add(turned.into())?
             }
@@ -104,28 +103,28 @@ impl MeshAdder<'_> {
 }
 
 /// A mesh with its part of the rest pose.
-struct RestedMesh<'a> {
+struct MeshAtRest<'a> {
     mesh: &'a Mesh,
     palette: &'a [Matrix3x4],
     weights: &'a [f32],
 }
 
-impl RestedMesh<'_> {
-    /// The matrices that move a vertex, with their shares.
-    fn pulls(&self, vertex: usize) -> impl Iterator<Item = (Affine3A, f32)> {
+impl MeshAtRest<'_> {
+    /// The matrices that move a vertex, with their weights.
+    fn influences(&self, vertex: usize) -> impl Iterator<Item = (Affine3A, f32)> {
         let joints = self.mesh.joints.get(vertex).copied().unwrap_or_default();
         let shares = self.mesh.weights.get(vertex).copied().unwrap_or([1.0, 0.0, 0.0, 0.0]);
-        let pulls = joints.into_iter().zip(shares).filter(|&(_, share)| share != 0.0);
-        pulls.map(|(joint, share)| (self.palette[usize::from(joint)].into(), share))
+        let influences = joints.into_iter().zip(shares).filter(|&(_, share)| share != 0.0);
+        influences.map(|(joint, share)| (self.palette[usize::from(joint)].into(), share))
     }
 
     /// The one matrix that puts every vertex in its place, if there is one.
     fn rigid_place(&self) -> Option<Affine3A> {
-        let (place, _) = self.pulls(0).next()?;
-        let mut pulls = (0..self.mesh.joints.len()).flat_map(|vertex| self.pulls(vertex));
+        let (place, _) = self.influences(0).next()?;
+        let mut influences = (0..self.mesh.joints.len()).flat_map(|vertex| self.influences(vertex));
         let tolerance = SAME * place.to_cols_array().iter().fold(0.0, |most, x| x.abs().max(most));
         let is_morphed = self.weights[..self.mesh.morph_targets.len()].iter().any(|&it| it != 0.0);
-        (!is_morphed && pulls.all(|(other, _)| other.abs_diff_eq(place, tolerance)))
+        (!is_morphed && influences.all(|(other, _)| other.abs_diff_eq(place, tolerance)))
             .then_some(place)
     }
 
@@ -139,10 +138,11 @@ impl RestedMesh<'_> {
         }
         let mut mirrored = Vec::new();
         for (vertex, position) in mesh.positions.iter_mut().enumerate() {
-            let skin = self.pulls(vertex).fold(Affine3A::ZERO, |sum, (matrix, share)| Affine3A {
-                matrix3: sum.matrix3 + matrix.matrix3 * share,
-                translation: sum.translation + matrix.translation * share,
-            });
+            let skin =
+                self.influences(vertex).fold(Affine3A::ZERO, |sum, (matrix, share)| Affine3A {
+                    matrix3: sum.matrix3 + matrix.matrix3 * share,
+                    translation: sum.translation + matrix.translation * share,
+                });
             let moved = skin.transform_point3(*position);
             *position = if moved.is_finite() { moved } else { Vec3::ZERO };
             mirrored.push(skin.matrix3.determinant() < 0.0);

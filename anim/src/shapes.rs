@@ -37,7 +37,7 @@ impl Model {
     /// The leader's joint for one of ours, and where ours is in its space at rest.
     fn counterpart(&self, joint: usize, leader: &Self) -> Result<(usize, Affine3A)> {
         let (ours, theirs, mut offset) = (&self.data, &leader.data.joints, Affine3A::IDENTITY);
-        for ancestor in ours.lineage(joint) {
+        for ancestor in ours.self_and_ancestors(joint) {
             let (name, bare) =
                 (&ours.joints[ancestor].name, bare_name(&ours.joints[ancestor].name));
             let alike = || theirs.iter().position(|other| bare_name(&other.name) == bare);
@@ -81,28 +81,22 @@ impl Model {
                 };
                 joints[slot] = entry as u16;
                 position += to_leader.transform_point3(mesh.positions[vertex]) * weight;
-                normal += mesh
-                    .normals
-                    .get(vertex)
-                    .map_or(Vec3::ZERO, |&normal| to_leader.transform_vector3(normal) * weight);
+                let own = mesh.normals.get(vertex).copied().unwrap_or_default();
+                normal += to_leader.transform_vector3(own) * weight;
             }
             for (joint, _) in
                 joints.into_iter().zip(mesh.weights[vertex]).filter(|&(_, weight)| weight > 0.0)
             {
                 let entry = leader.data.palette[usize::from(joint)];
-                let distance = Affine3A::from(Matrix3x4(entry.inverse_bind))
-                    .transform_point3(position)
-                    .length();
-                *overhang = overhang.max(
-                    distance * leader.data.joints[usize::from(entry.joint)].stretch
-                        - entry.radius.max(0.0),
-                );
+                let local =
+                    Affine3A::from(Matrix3x4(entry.inverse_bind)).transform_point3(position);
+                let stretch = leader.data.joints[usize::from(entry.joint)].stretch;
+                *overhang = overhang.max(local.length() * stretch - entry.radius.max(0.0));
             }
             (mesh.positions[vertex], mesh.joints[vertex]) = (position, joints);
-            mesh.normals
-                .get_mut(vertex)
-                .into_iter()
-                .for_each(|kept| *kept = normal.normalize_or(Vec3::Y));
+            if let Some(kept) = mesh.normals.get_mut(vertex) {
+                *kept = normal.normalize_or(Vec3::Y);
+            }
         }
         Ok(mesh)
     }

@@ -1,4 +1,4 @@
-//! Lets time pass in a graph: phases, fades and transitions, with their events and root motion.
+//! Advances a graph's time: phases, fades and transitions, with their events and root motion.
 //! It touches no joint, so it is cheap enough to run for every character whether or not it is seen.
 
 use std::sync::Arc;
@@ -17,16 +17,16 @@ const MAX_MOTION_STEPS: f64 = 256.0;
 /// A step passes this many loops of a clip one by one, and any more at once.
 const MAX_LOOPS: f64 = 1024.0;
 
-/// How much a node counts.
+/// What a node contributes beside its pose.
 #[derive(Clone, Copy)]
-pub(super) struct Say {
+pub(super) struct Influence {
     /// Its share of the root motion.
     pub motion: f32,
     /// Whether its notifies are sent.
     pub notifies: bool,
 }
 
-impl Say {
+impl Influence {
     pub fn part(self, share: f32, leads: bool) -> Self {
         Self { motion: self.motion * share, notifies: self.notifies && leads }
     }
@@ -49,24 +49,15 @@ pub(super) fn advance(
     on_event: &mut dyn FnMut(AnimationEvent),
 ) -> Transform {
     for update in &graph.hooks.update {
-        update(
-            entity,
-            &mut Parameters { names: &graph.names, values: &mut instance.values },
-            seconds as f32,
-        );
+        let mut parameters = Parameters { names: &graph.names, values: &mut instance.values };
+        update(entity, &mut parameters, seconds as f32);
     }
     instance.unposed += seconds as f32;
     let splits = graph.has_root_motion && seconds > LONGEST_MOTION_STEP_S;
     let steps =
         if splits { (seconds / LONGEST_MOTION_STEP_S).ceil().min(MAX_MOTION_STEPS) } else { 1.0 };
-    let mut step = Step {
-        graph,
-        instance,
-        seconds: seconds / steps,
-        entity,
-        on_event,
-        motion: MotionSum::default(),
-    };
+    let (seconds, motion) = (seconds / steps, MotionSum::default());
+    let mut step = Step { graph, instance, seconds, entity, on_event, motion };
     if !step.instance.has_advanced {
         step.begin();
     }
@@ -74,7 +65,7 @@ pub(super) fn advance(
     for _ in 0..steps as u32 {
         let left_to_graph =
             if step.instance.montages.is_empty() { 1.0 } else { step.advance_montages() };
-        step.node(graph.ops.len() - 1, Say { motion: left_to_graph, notifies: true });
+        step.node(graph.ops.len() - 1, Influence { motion: left_to_graph, notifies: true });
         graph.triggers.iter().for_each(|&trigger| step.instance.values[trigger] = 0.0);
         if graph.has_root_motion {
             total = total.then(std::mem::take(&mut step.motion).total());
@@ -95,8 +86,8 @@ pub(super) fn fade(weight: f64, amount: f64) -> [(f64, f64); 2] {
     [end, mean].map(|now| (now, if weight < 1.0 { (1.0 - now) / (1.0 - weight) } else { 0.0 }))
 }
 
-/// A loop's phase after `loops`. It is 0 only until it first moves, which tells the start of the
-/// first loop, where no loop ends, from the start of the others.
+/// A looping clip's phase after `loops`. A phase of exactly 0 means that it has not started, so that
+/// a notify at the clip's end is not sent then. One that returns to 0 becomes 1, the same pose.
 #[inline]
 fn moved(phase: f64, loops: f64) -> f64 {
     if phase + loops == 0.0 && loops != 0.0 { 1.0 } else { phase + loops }
@@ -113,24 +104,32 @@ impl Step<'_> {
         (self.on_event)(event);
     }
 
-    /// The first step in a graph ends what the graph before it began.
+    /// Sends the `End` events that `switch_graph` left from the previous graph.
     #[cold]
     fn begin(&mut self) {
         self.instance.has_advanced = true;
-        let owed = self.instance.leftovers.as_mut().map(|it| std::mem::take(&mut it.events));
+        let owed = self.instance.interrupted.as_mut().map(|it| std::mem::take(&mut it.events));
         owed.into_iter().flatten().for_each(|(name, kind)| self.send(&name, kind));
     }
 
     /// Plays a clip on by `loops`, and returns its new phase. One that does not loop may end up past
     /// its end, so that a pose a little earlier in time is still the last.
     #[inline(always)]
-    fn play(&mut self, clip: usize, phase: f64, loops: f64, looping: bool, say: Say) -> f64 {
+    fn play(
+        &mut self,
+        clip: usize,
+        phase: f64,
+        loops: f64,
+        looping: bool,
+        influence: Influence,
+    ) -> f64 {
         let used = &self.graph.clips[clip];
-        let is_silent = used.root_motion.is_none() && (!say.notifies || used.notifies.is_empty());
+        let is_silent =
+            used.root_motion.is_none() && (!influence.notifies || used.notifies.is_empty());
         if is_silent && looping && loops.abs() <= MAX_LOOPS {
             return moved(phase, loops);
         }
-        self.play_in_full(clip, phase, loops, looping, say)
+        self.play_in_full(clip, phase, loops, looping, influence)
     }
 
     fn play_in_full(
@@ -139,34 +138,40 @@ impl Step<'_> {
         phase: f64,
         loops: f64,
         looping: bool,
-        say: Say,
+        influence: Influence,
     ) -> f64 {
         if looping && loops.abs() > MAX_LOOPS {
-            return self.play_many_loops(clip, phase, loops, say);
+            return self.play_many_loops(clip, phase, loops, influence);
         }
         let from = if looping { phase } else { phase.clamp(0.0, 1.0) };
         let to = if looping { from + loops } else { (from + loops).clamp(0.0, 1.0) };
         let used = &self.graph.clips[clip];
-        if let Some(extracted) = used.root_motion.as_ref().filter(|_| say.motion > 0.0) {
-            self.motion.add(extracted.0.between(from, to, 0.0), say.motion);
+        if let Some(extracted) = used.root_motion.as_ref().filter(|_| influence.motion > 0.0) {
+            self.motion.add(extracted.0.between(from, to, 0.0), influence.motion);
         }
-        if say.notifies && !used.notifies.is_empty() {
+        if influence.notifies && !used.notifies.is_empty() {
             self.pass_notifies(clip, Pass { from, to, looping, arrives: true, times: 1 });
         }
         if looping { moved(from, loops) } else { from + loops }
     }
 
-    /// The second loop stands for all that are over the limit. The phase leaves those out, and so
-    /// keeps its precision.
+    /// Plays over `MAX_LOOPS` in one step. The loops beyond the limit are reported in the `times` of
+    /// the second loop's notifies. They are not added to the phase, which would lose precision.
     #[cold]
-    fn play_many_loops(&mut self, clip: usize, mut phase: f64, loops: f64, say: Say) -> f64 {
+    fn play_many_loops(
+        &mut self,
+        clip: usize,
+        mut phase: f64,
+        loops: f64,
+        influence: Influence,
+    ) -> f64 {
         let way = loops.signum();
         let (kept, more) = (loops.fract() + way * MAX_LOOPS, loops.trunc() - way * MAX_LOOPS);
-        if let Some(track) = self.graph.root_track(clip).filter(|_| say.motion > 0.0) {
-            self.motion.add(track.between(phase, phase + kept, more), say.motion);
+        if let Some(track) = self.graph.root_track(clip).filter(|_| influence.motion > 0.0) {
+            self.motion.add(track.between(phase, phase + kept, more), influence.motion);
         }
         for (loops, times) in [(way, 1), (way, (more.abs() + 1.0) as u64), (kept - 2.0 * way, 1)] {
-            if say.notifies && !self.graph.clips[clip].notifies.is_empty() {
+            if influence.notifies && !self.graph.clips[clip].notifies.is_empty() {
                 let (from, to) = (phase, phase + loops);
                 self.pass_notifies(clip, Pass { from, to, looping: true, arrives: true, times });
             }
@@ -175,7 +180,7 @@ impl Step<'_> {
         phase
     }
 
-    /// Plays a clip on by some of its own seconds. One of no length is passed in its first step.
+    /// The same, by seconds of the clip. A clip of no length ends in its first step.
     #[inline(always)]
     fn play_for(
         &mut self,
@@ -183,18 +188,18 @@ impl Step<'_> {
         phase: f64,
         [seconds, duration]: [f64; 2],
         looping: bool,
-        say: Say,
+        influence: Influence,
     ) -> f64 {
         let (loops, looping) =
             if duration > 0.0 { (seconds / duration, looping) } else { (1.0, false) };
-        self.play(clip, phase, loops, looping, say)
+        self.play(clip, phase, loops, looping, influence)
     }
 
     /// Returns the seconds until the node's leading clip ends, which is infinite for a loop.
-    pub fn node(&mut self, index: usize, say: Say) -> f64 {
+    pub fn node(&mut self, index: usize, influence: Influence) -> f64 {
         let graph = self.graph;
         match graph.ops[index] {
-            Op::Played => self.played(say),
+            Op::Played => self.played(influence),
             Op::Rest => f64::INFINITY,
             Op::Clip { clip, speed, looping, phase } => {
                 let (speed, duration) =
@@ -202,7 +207,7 @@ impl Step<'_> {
                 let from = self.instance.state[phase];
                 let from = if from.is_nan() { first_phase(looping, speed, duration) } else { from };
                 let times = [f64::from(speed) * self.seconds, duration.into()];
-                let now = self.play_for(clip, from, times, looping, say);
+                let now = self.play_for(clip, from, times, looping, influence);
                 self.instance.state[phase] = now;
                 if looping { f64::INFINITY } else { seconds_to_end(now, speed, duration) }
             }
@@ -210,14 +215,17 @@ impl Step<'_> {
                 let mut weights = Weights::new();
                 let loops =
                     space.weigh(&self.instance.values, &graph.model, &mut weights) * self.seconds;
-                let (from, heaviest) = (
-                    self.instance.state[phase],
-                    heaviest(weights.iter().map(|&(_, weight)| weight)),
-                );
+                let from = self.instance.state[phase];
+                let heaviest = heaviest(weights.iter().map(|&(_, weight)| weight));
                 let mut now = from;
                 for (at, &(clip, weight)) in weights.iter().enumerate() {
-                    now =
-                        self.play(clip.into(), from, loops, true, say.part(weight, at == heaviest));
+                    now = self.play(
+                        clip.into(),
+                        from,
+                        loops,
+                        true,
+                        influence.part(weight, at == heaviest),
+                    );
                 }
                 self.instance.state[phase] = now;
                 f64::INFINITY
@@ -225,38 +233,34 @@ impl Step<'_> {
             Op::Blend { from, to, weight } => {
                 let weight = weight.share(&self.instance.values);
                 let ends = [
-                    self.node(from, say.part(1.0 - weight, weight <= 0.5)),
-                    self.node(to, say.part(weight, weight > 0.5)),
+                    self.node(from, influence.part(1.0 - weight, weight <= 0.5)),
+                    self.node(to, influence.part(weight, weight > 0.5)),
                 ];
                 ends[usize::from(weight > 0.5)]
             }
-            Op::States(ref machine) => self.machine(index, machine, say),
+            Op::States(ref machine) => self.machine(index, machine, influence),
             Op::Layer { base, over, ref mask, weight, ref reference } => {
                 let weight = weight.share(&self.instance.values);
                 let moves = if mask.has_root && reference.is_none() { weight } else { 0.0 };
-                let remaining = self.node(base, say.part(1.0 - moves, true));
-                self.node(over, say.part(moves, weight > 0.0));
+                let remaining = self.node(base, influence.part(1.0 - moves, true));
+                self.node(over, influence.part(moves, weight > 0.0));
                 remaining
             }
             Op::Slot { base, .. }
             | Op::Reach { base, .. }
             | Op::LookAt { base, .. }
-            | Op::Spring { base, .. } => self.node(base, say),
+            | Op::Spring { base, .. } => self.node(base, influence),
             Op::Custom { base, ref node, ref state } => {
-                let parameters =
-                    Parameters { names: &graph.names, values: &mut self.instance.values };
-                node.advance(
-                    &mut self.instance.state[state.clone()],
-                    &parameters,
-                    self.seconds as f32,
-                );
-                self.node(base, say)
+                let Instance { values, state: all, .. } = &mut *self.instance;
+                let parameters = Parameters { names: &graph.names, values };
+                node.advance(&mut all[state.clone()], &parameters, self.seconds as f32);
+                self.node(base, influence)
             }
         }
     }
 
     #[inline]
-    fn played(&mut self, say: Say) -> f64 {
+    fn played(&mut self, influence: Influence) -> f64 {
         let Instance { playbacks, fade: fading, .. } = &mut *self.instance;
         let (outgoing, mut mean) = (usize::from(fading.outgoing), Fade::default());
         if fading.left > 0.0 {
@@ -275,10 +279,10 @@ impl Step<'_> {
             let seconds = f64::from(playback.speed) * self.seconds
                 + f64::from(std::mem::take(&mut playback.stepped));
             let share = shares.as_ref().map_or(0.0, |shares| shares.of(at, playback));
-            let say = say.part(share, at == leader && playback.weight > 0.0);
+            let influence = influence.part(share, at == leader && playback.weight > 0.0);
             let (clip, phase, looping) = (playback.clip.into(), playback.phase(), playback.looping);
             let times = [seconds, playback.duration.into()];
-            let now = self.play_for(clip, phase, times, looping, say);
+            let now = self.play_for(clip, phase, times, looping, influence);
             let playback = &mut self.instance.playbacks[at];
             playback.play_to(now);
             remaining = if at == leader { playback.remaining() } else { remaining };

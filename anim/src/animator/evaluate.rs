@@ -8,7 +8,7 @@ use hecaton::glam::Vec3;
 use crate::data::{LANES, Lanes, whole_loops};
 use crate::graph::{Compiled, Instance, Machine, Op, Playback, Weights, first_phase};
 use crate::kernel::{self, Extent, Share};
-use crate::procedural::{self, SpringStep};
+use crate::procedural::{self, Springs};
 use crate::{Joint, Pose};
 
 pub(super) struct Evaluation<'a> {
@@ -17,7 +17,7 @@ pub(super) struct Evaluation<'a> {
     pub extent: Extent<'a>,
     /// Seconds by which the clips are sampled later than the state says.
     pub lead: f64,
-    pub springs: Option<SpringStep<'a>>,
+    pub springs: Springs<'a>,
     pub spares: &'a mut Vec<Vec<Lanes>>,
 }
 
@@ -67,45 +67,26 @@ impl Evaluation<'_> {
                 self.montages(slot, &mask.rows, rows);
             }
             Op::Reach { base, limb, target, pole, weight } => {
-                if let Some(mut pose) =
-                    self.posed(base, rows, limb[2]).filter(|_| weight.share(values) > 0.0)
-                {
-                    procedural::two_bone(
-                        &mut pose,
-                        limb,
-                        point(target),
-                        pole.map(point),
-                        weight.share(values),
-                    );
+                let weight = weight.share(values);
+                if let Some(mut pose) = self.posed(base, rows, limb[2]).filter(|_| weight > 0.0) {
+                    procedural::two_bone(&mut pose, limb, point(target), pole.map(point), weight);
                 }
             }
             Op::LookAt { base, joint, axis, target, max_angle, weight } => {
-                if let Some(mut pose) =
-                    self.posed(base, rows, joint).filter(|_| weight.share(values) > 0.0)
-                {
-                    procedural::look_at(
-                        &mut pose,
-                        joint,
-                        axis,
-                        point(target),
-                        max_angle,
-                        weight.share(values),
-                    );
+                let weight = weight.share(values);
+                if let Some(mut pose) = self.posed(base, rows, joint).filter(|_| weight > 0.0) {
+                    procedural::look_at(&mut pose, joint, axis, point(target), max_angle, weight);
                 }
             }
             Op::Spring { base, ref chain } => {
-                if let (Some(mut pose), Some(step)) =
-                    (self.posed(base, rows, chain.joints[0]), &mut self.springs)
-                {
-                    chain.swing(&mut pose, step);
+                if let Some(mut pose) = self.posed(base, rows, chain.joints[0]) {
+                    chain.apply(&mut pose, &mut self.springs);
                 }
             }
             Op::Custom { base, ref node, ref state } => {
                 self.pose(base, rows);
-                node.pose(
-                    &self.instance.state[state.clone()],
-                    &mut Pose { model: &graph.model, rows, scaled: extent.scaled },
-                );
+                let mut pose = Pose { model: &graph.model, rows, scaled: extent.scaled };
+                node.pose(&self.instance.state[state.clone()], &mut pose);
             }
             _ => {
                 let mut sum = Sum::new(rows);
@@ -186,7 +167,8 @@ impl Evaluation<'_> {
             && let Some(held) = self.instance.held(node)
         {
             let share = sum.share(weight / held.total);
-            kernel::add_pose::<false>(self.extent, sum.rows, &held.rows, share);
+            let rows = &held.rows[usize::from(!matches!(self.springs, Springs::Off))];
+            kernel::add_pose::<false>(self.extent, sum.rows, rows, share);
         }
     }
 
@@ -247,11 +229,8 @@ impl Evaluation<'_> {
     {
         self.pose(base, rows);
         let scaled = self.extent.scaled;
-        (joint.index_in(&self.graph.model) / LANES < scaled.len()).then_some(Pose {
-            model: &self.graph.model,
-            rows,
-            scaled,
-        })
+        let model = &self.graph.model;
+        (joint.index_in(model) / LANES < scaled.len()).then_some(Pose { model, rows, scaled })
     }
 
     fn add_spare(

@@ -1,8 +1,9 @@
-//! Keeps the pose of something that is still shown but cannot play on, so that it can fade out.
+//! Freezes the pose of an interrupted state or clip, so that it can fade out.
 //!
-//! A state has one set of phases, and a character a few playbacks, while interruptions can come
-//! without end. Blending is a weighted sum, so whatever has to go is added to one held sum for its
-//! node, and the pose at that instant is the same. This is the only time that advancing makes a pose.
+//! A state that restarts while it is still visible cannot keep playing, since it has one set of
+//! phases. Nor can any number of clips. Blending is a weighted sum, so each such pose is added to one
+//! frozen sum for its node, which leaves the blended pose unchanged at that instant. Apart from this,
+//! advancing never evaluates a pose.
 
 use std::cell::Cell;
 
@@ -11,6 +12,7 @@ use crate::InstructionSet;
 use crate::data::Lanes;
 use crate::graph::{Compiled, Instance, Playback};
 use crate::kernel::Extent;
+use crate::procedural::Springs;
 
 /// A lighter pose cannot be seen, and is dropped.
 const LEAST_WEIGHT: f32 = 1e-6;
@@ -40,20 +42,25 @@ pub(super) fn hold(
     }
     let mut spares = SPARES.take();
     let mut rows = spares.pop().unwrap_or_default();
-    rows.clone_from(&graph.model.rest);
     let (layout, scaled) = (graph.model.layout(), &graph.levels[0].rig.scaled);
     let extent = Extent { simd: InstructionSet::default(), layout, scaled };
-    let mut evaluation =
-        Evaluation { graph, instance, extent, lead: 0.0, springs: None, spares: &mut spares };
-    let sum = &mut Sum::new(&mut rows);
-    evaluation.add_held(node, held, sum);
-    match leaving {
-        Leaving::Node(node) => evaluation.add(node, weight, sum),
-        Leaving::Clip(playback) => evaluation.add_playback(&playback, weight, sum),
+    for with_springs in 0..=usize::from(!instance.particles.is_empty()) {
+        let springs = match with_springs {
+            0 => Springs::Off,
+            _ => Springs::Frozen(&instance.particles, instance.unposed),
+        };
+        let mut evaluation =
+            Evaluation { graph, instance, extent, lead: 0.0, springs, spares: &mut spares };
+        rows.clone_from(&graph.model.rest);
+        let sum = &mut Sum::new(&mut rows);
+        evaluation.add_held(node, held, sum);
+        match &leaving {
+            Leaving::Node(node) => evaluation.add(*node, weight, sum),
+            Leaving::Clip(playback) => evaluation.add_playback(playback, weight, sum),
+        }
+        instance.held_mut(node).rows[with_springs].clone_from(&rows);
     }
-    let pose = instance.held_mut(node);
-    pose.rows.clone_from(&rows);
-    pose.total = held + weight;
+    instance.held_mut(node).total = held + weight;
     spares.push(rows);
     SPARES.set(spares);
     true

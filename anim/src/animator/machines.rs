@@ -1,13 +1,13 @@
-//! Lets time pass in a state machine: its transitions and their fades.
+//! Advances a state machine: its transitions and their fades.
 
-use super::advance::{Say, Step, fade};
+use super::advance::{Influence, Step, fade};
 use super::hold::{Leaving, hold};
 use crate::graph::{Instance, Machine};
 
 impl Step<'_> {
     /// Advances the machine at `node`, and returns the seconds until its current state's clip ends.
     #[inline]
-    pub(super) fn machine(&mut self, node: usize, machine: &Machine, say: Say) -> f64 {
+    pub(super) fn machine(&mut self, node: usize, machine: &Machine, influence: Influence) -> f64 {
         let (at, weights) = (machine.state, machine.weights());
         let Instance { state, values, .. } = &*self.instance;
         let state = &state[..];
@@ -24,7 +24,7 @@ impl Step<'_> {
         let state = &mut self.instance.state[..];
         state[at + Machine::ELAPSED] += self.seconds;
         let remaining = if state[weights.start + current] >= 1.0 {
-            self.node(machine.branches[current].node, say)
+            self.node(machine.branches[current].node, influence)
         } else {
             // A fade of no length is over even in a step of none.
             let [end, mean] = fade(
@@ -39,11 +39,11 @@ impl Step<'_> {
                 if index == current {
                     *weight = end.0;
                     // A held pose stands still, so this state takes its share of the motion.
-                    remaining =
-                        self.node(branch.node, say.part((mean.0 + held * mean.1) as f32, true));
+                    remaining = self
+                        .node(branch.node, influence.part((mean.0 + held * mean.1) as f32, true));
                 } else if *weight > 0.0 {
                     let share = std::mem::replace(weight, *weight * end.1) * mean.1;
-                    self.node(branch.node, say.part(share as f32, false));
+                    self.node(branch.node, influence.part(share as f32, false));
                 }
             }
             remaining

@@ -1,4 +1,4 @@
-//! One character's animation, in two halves: time passes for everyone, and poses are made on demand.
+//! One character's animation, in two halves: advancing its time, and evaluating its pose on demand.
 
 mod advance;
 mod controls;

@@ -5,7 +5,7 @@ use crate::error::{Result, ensure, find};
 use crate::graph::{MontageRun, Place, Stage};
 
 const MAX_MONTAGES: usize = 64;
-/// A followed montage that is no further out than this plays on undisturbed.
+/// A followed montage is corrected only if it is further than this from the game's time.
 const FOLLOW_TOLERANCE_S: f64 = 1.0 / 15.0;
 
 impl Animator {
@@ -24,7 +24,7 @@ impl Animator {
         Ok(())
     }
 
-    /// Moves the run `at` to `place`, where it blends in from a trail that plays on where it was.
+    /// Jumps the run at index `at` to `place`. A copy, its trail, plays on from the old place and fades out.
     fn move_run(&mut self, at: usize, place: Place) -> Result<&mut MontageRun> {
         let run = self.instance.montages[at];
         let (montage, is_shown) =

@@ -1,4 +1,4 @@
-//! Lets time pass for the montages that are playing.
+//! Advances the montages that are playing.
 
 use super::advance::Step;
 use crate::EventKind;
@@ -9,7 +9,7 @@ impl Step<'_> {
     /// motion takes all of it until it is interrupted, so that a lunge always covers the same ground.
     pub(super) fn advance_montages(&mut self) -> f32 {
         let (mut at, mut left_to_graph) = (0, 1.0_f32);
-        // What trails lose in this step goes to the montage that left them, which comes next.
+        // The weight that trails lose in this step goes to their montage, which is next in the list.
         let mut released = 0.0_f32;
         while let Some(mut run) = self.instance.montages.get(at).copied() {
             let montage = &self.graph.montages[usize::from(run.montage)];

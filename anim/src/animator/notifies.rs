@@ -24,7 +24,7 @@ impl Pass {
     /// The first and the last of the loops that it touches.
     fn laps(self) -> (f64, f64) {
         let Self { from, to, .. } = self;
-        // The very end of one loop is the very start of the next, but nothing comes before the first.
+        // The end of one loop is the start of the next, but no loop ends where the first starts.
         match (self.looping, from == 0.0) {
             (false, _) => (0.0, 0.0),
             (true, true) if to > from => (0.0, whole_loops(to)),
@@ -68,7 +68,7 @@ impl Step<'_> {
                 (|after| pass.ends_within([notify.at, until], after), self.open_range(id));
             let stays = match (moves, open) {
                 (true, _) => is_within(pass.to > pass.from && pass.arrives),
-                // A clip that stands on an edge is still on the side that it was.
+                // A clip that is paused on a range's edge keeps that range open or closed.
                 (false, Some(_)) => is_within(true) || is_within(false),
                 (false, None) => pass.to != 0.0 && is_within(true) && is_within(false),
             };

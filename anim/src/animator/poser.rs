@@ -1,15 +1,15 @@
 //! Takes one character from its graph to its palette, while its data is in cache.
 
-use hecaton::glam::Affine3A;
+use hecaton::glam::{Affine3A, Vec3};
 use hecaton::hecs::Entity;
 use hecaton::render::{Bounds, Matrix3x4};
 
 use super::evaluate::Evaluation;
-use crate::data::{BLOCK_ROWS, Lanes};
+use crate::data::{BLOCK_ROWS, Entry, Lanes};
 use crate::error::{Result, ensure};
 use crate::graph::{Compiled, Instance, Smoothing};
 use crate::kernel::{Extent, Matrices, Rig};
-use crate::procedural::SpringStep;
+use crate::procedural::Springs;
 use crate::{Animator, Hitboxes, InstructionSet, Posed};
 
 /// How one character is to be posed in this frame.
@@ -65,17 +65,29 @@ impl Kernels {
         instance: &Instance,
         rig: &Rig,
         lead: f64,
-        springs: Option<SpringStep>,
+        springs: Springs,
         palette: &mut [Matrix3x4],
     ) -> Bounds {
         let Self { simd, rows, spares, matrices } = self;
         let extent = Extent { simd: *simd, layout: graph.model.layout(), scaled: &rig.scaled };
         rows.resize(extent.layout.rows(), Lanes::default());
-        // Rebuilt, to shorten its lifetime to that of the other borrows.
-        let springs = springs.map(|step| SpringStep { particles: &mut *step.particles, ..step });
         Evaluation { graph, instance, extent, lead, springs, spares }
             .pose(graph.ops.len() - 1, rows);
         matrices.build(*simd, rig, rows, palette)
+    }
+
+    /// How far the last pose's vertices can be outside its bounds. The radii in those bounds allow for
+    /// the scales in the clips, and a custom node can scale a joint further.
+    #[cold]
+    fn overhang(&self, graph: &Compiled, rig: &Rig) -> f32 {
+        let of_entry = |entry: &Entry| {
+            let joint = usize::from(entry.joint);
+            // The largest row sum of MᵀM is at least the square of M's greatest scale.
+            let axes = self.matrices.joint(joint).matrix3;
+            let scale = ((axes.transpose() * axes).abs() * Vec3::ONE).max_element().sqrt();
+            entry.radius.max(0.0) * (scale / graph.model.joints[joint].stretch - 1.0)
+        };
+        rig.entries.iter().map(of_entry).fold(0.0, f32::max)
     }
 
     /// Also steps the springs, and keeps the pose's curves and bounds in the instance.
@@ -91,13 +103,16 @@ impl Kernels {
     ) {
         let (mut particles, seconds) =
             (std::mem::take(&mut instance.particles), std::mem::take(&mut instance.unposed));
-        let springs = (!particles.is_empty()).then(|| SpringStep {
-            particles: &mut particles,
-            world: *world,
-            seconds,
-        });
+        particles.iter_mut().for_each(|particle| particle.behind += seconds);
+        let springs = match particles.is_empty() {
+            true => Springs::Off,
+            false => Springs::Simulated(&mut particles, *world),
+        };
         instance.bounds = self.run(graph, instance, rig, lead, springs, palette);
         instance.particles = particles;
+        if graph.has_custom_node {
+            instance.bounds.half_extents += self.overhang(graph, rig);
+        }
         let curves =
             self.rows[graph.model.layout().blocks * BLOCK_ROWS..].iter().flat_map(|row| row.0);
         instance.curves.iter_mut().zip(curves).for_each(|(kept, value)| *kept = value);
@@ -114,22 +129,11 @@ impl Poser {
     pub fn pose<'a>(&'a mut self, animator: &'a mut Animator) -> Posed<'a> {
         let (graph, instance) = (&*animator.graph.0, &mut animator.instance);
         self.palette.resize(graph.model.palette.len(), Matrix3x4::IDENTITY);
-        self.kernels.update(
-            graph,
-            instance,
-            &graph.levels[0].rig,
-            &Affine3A::IDENTITY,
-            0.0,
-            &mut self.palette,
-        );
-        let matrices = Some(&self.kernels.matrices);
-        let posed = Posed {
-            model: &graph.model,
-            matrices,
-            palette: &self.palette,
-            curves: &instance.curves,
-            bounds: instance.bounds,
-        };
+        let rig = &graph.levels[0].rig;
+        self.kernels.update(graph, instance, rig, &Affine3A::IDENTITY, 0.0, &mut self.palette);
+        let (matrices, palette) = (Some(&self.kernels.matrices), &self.palette[..]);
+        let (curves, bounds) = (&instance.curves[..], instance.bounds);
+        let posed = Posed { model: &graph.model, matrices, palette, curves, bounds };
         graph.hooks.pose.iter().for_each(|callback| callback(Entity::DANGLING, &posed));
         posed
     }
@@ -148,7 +152,7 @@ impl Poser {
         );
         let rig = hitboxes.rig(&animator.graph);
         self.palette.resize(rig.entries.len(), Matrix3x4::IDENTITY);
-        self.kernels.run(graph, &animator.instance, rig, 0.0, None, &mut self.palette);
+        self.kernels.run(graph, &animator.instance, rig, 0.0, Springs::Off, &mut self.palette);
         Ok(self.palette.iter().map(|&matrix| matrix.into()))
     }
 
@@ -173,16 +177,8 @@ impl Poser {
         for callback in &graph.hooks.pose {
             let matrices = (every == 1 && std::ptr::eq(level, &graph.levels[0]))
                 .then_some(&self.kernels.matrices);
-            callback(
-                request.entity,
-                &Posed {
-                    model: &graph.model,
-                    matrices,
-                    palette,
-                    curves: &instance.curves,
-                    bounds: instance.bounds,
-                },
-            );
+            let (model, curves, bounds) = (&*graph.model, &instance.curves[..], instance.bounds);
+            callback(request.entity, &Posed { model, matrices, palette, curves, bounds });
         }
         evaluated
     }

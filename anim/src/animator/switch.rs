@@ -31,7 +31,7 @@ impl Animator {
         }
         next.instance.fade = Fade { outgoing, held: 0.0, ..self.instance.fade };
 
-        let mut events = self.instance.leftovers.take().map_or(Vec::new(), |it| it.events);
+        let mut events = self.instance.interrupted.take().map_or(Vec::new(), |it| it.events);
         for &(range, _) in &self.instance.ranges {
             events.push((old.notifies[usize::from(range)].name.clone(), EventKind::End));
         }
@@ -45,7 +45,7 @@ impl Animator {
             }
         }
         if !events.is_empty() {
-            next.instance.leftovers.get_or_insert_default().events = events;
+            next.instance.interrupted.get_or_insert_default().events = events;
         }
         *self = next;
     }

@@ -159,7 +159,7 @@ impl ModelBuilder {
             visuals,
             bounds: [[0.0; 3]; 2],
             ignored,
-            name_hashes: Default::default(),
+            hashes: Default::default(),
         })
     }
 

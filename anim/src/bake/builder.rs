@@ -114,10 +114,6 @@ impl ModelBuilder {
 
     /// Adds a mesh that is deformed by `skin`, or without one follows `joint` rigidly.
     pub fn add_mesh(&mut self, mesh: Mesh, material: &Material, joint: usize, skin: Option<usize>) {
-        let note = "in a baked file, the tint masks of materials";
-        if material.masks_tint && !self.ignored.iter().any(|other| other == note) {
-            self.ignored.push(note.into());
-        }
         let material = self.visuals.add_material(material);
         self.parts.push(RawPart { mesh: self.visuals.meshes.len(), material, joint, skin });
         self.visuals.meshes.push(mesh.into());

@@ -65,12 +65,8 @@ impl Reach {
                 .fixed
                 .filter(|_| !moves)
                 .map(|place| place * data.layout().transform(&data.rest, joint).to_affine());
-            spans.push(Span {
-                around,
-                radius,
-                stretch: parent.stretch * scale.max_element(),
-                fixed,
-            });
+            let stretch = parent.stretch * scale.max_element();
+            spans.push(Span { around, radius, stretch, fixed });
         }
         Self { spans, weights }
     }
@@ -94,12 +90,10 @@ impl Reach {
     pub fn measure(&self, data: &ModelData) -> (Vec<Entry>, Bounds) {
         let mut palette = data.palette.clone();
         let mut measured = AHashSet::new();
-        for part in data
-            .visuals
-            .parts
-            .iter()
-            .filter(|part| measured.insert((part.mesh, part.first_entry, part.first_curve)))
-        {
+        for part in &data.visuals.parts {
+            if !measured.insert((part.mesh, part.first_entry, part.first_curve)) {
+                continue;
+            }
             let mesh = &data.visuals.meshes[part.mesh as usize];
             for (vertex, &position) in mesh.positions.iter().enumerate() {
                 let (joints, shares) =
@@ -112,10 +106,8 @@ impl Reach {
                     let targets =
                         mesh.morph_targets.iter().zip(&self.weights[part.first_curve as usize..]);
                     let morphs = targets.filter_map(|([offsets, _], weight)| {
-                        Some(
-                            to_joint.transform_vector3(Vec3::from(*offsets.get(vertex)?)).length()
-                                * weight,
-                        )
+                        let offset = Vec3::from(*offsets.get(vertex)?);
+                        Some(to_joint.transform_vector3(offset).length() * weight)
                     });
                     let distance =
                         to_joint.transform_point3(position.into()).length() + morphs.sum::<f32>();

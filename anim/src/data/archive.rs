@@ -10,7 +10,8 @@ use crate::error::{Error, Result, ensure};
 use crate::file::MAX_MODEL_BYTES;
 
 const MAGIC: &[u8; 8] = b"HECAMODL";
-const VERSION: u32 = 1;
+/// Version 2 adds `StoredMaterial::masks_tint`, and has the same layout as version 1.
+const VERSION: u32 = 2;
 const HEADER_BYTES: usize = 16;
 
 /// Cargo gives rkyv every feature that any crate in a game asks for, and some change its format.
@@ -74,8 +75,8 @@ impl ModelData {
             bytes.split_first_chunk::<HEADER_BYTES>().ok_or_else(|| damaged("cut off"))?;
         let version = u32::from_le_bytes([v0, v1, v2, v3]);
         ensure!(
-            version == VERSION,
-            "it is a baked model of version {version}, and this build reads version {VERSION}: update Hecaton, or bake it again"
+            (1..=VERSION).contains(&version),
+            "it is a baked model of version {version}, and this build reads up to version {VERSION}: update Hecaton, or bake it again"
         );
         if u32::from_le_bytes([c0, c1, c2, c3]) != crc32fast::hash(archive) {
             return Err(damaged("cut off or damaged"));
@@ -94,7 +95,7 @@ mod tests {
 
     #[test]
     fn a_model_bakes_up_to_the_limit_and_no_further() {
-        let file = include_bytes!("../../tests/anim/fixtures/triangle-v1.model");
+        let file = include_bytes!("../../tests/anim/fixtures/tinted-v2.model");
         let model = ModelData::from_baked(file).unwrap();
         assert_eq!(model.bake_within(file.len()).unwrap(), file);
         assert!(model.bake_within(file.len() - 1).unwrap_err().to_string().contains("split it"));

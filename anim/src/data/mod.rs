@@ -5,12 +5,14 @@
 mod archive;
 mod check;
 mod clip;
+mod hashes;
 mod layout;
 mod track;
 mod visuals;
 
 pub(crate) use archive::is_baked;
 pub(crate) use clip::{Clip, KeyRow, whole_loops};
+pub(crate) use hashes::Hashes;
 use hecaton::glam::{Affine3A, Vec3};
 use hecaton::render::{Bounds, Matrix3x4};
 pub(crate) use layout::{BLOCK_ROWS, LANES, Lanes, Layout, Target};
@@ -19,7 +21,6 @@ pub(crate) use track::{Interpolation, Track};
 pub(crate) use visuals::{StoredMaterial, StoredMesh, StoredPart, Visuals};
 
 use crate::error::{Result, find};
-use crate::handles::NameHashes;
 
 pub(crate) const MAX_JOINTS: usize = 4096;
 pub(crate) const MAX_CURVES: usize = 4096;
@@ -74,7 +75,7 @@ pub(crate) struct ModelData {
     pub bounds: [[f32; 3]; 2],
     pub ignored: Vec<String>,
     #[rkyv(with = rkyv::with::Skip)]
-    pub name_hashes: NameHashes,
+    pub hashes: Hashes,
 }
 
 impl ModelData {
@@ -111,7 +112,7 @@ impl ModelData {
     }
 
     /// `joint`, its parent, and so on.
-    pub fn lineage(&self, joint: usize) -> impl Iterator<Item = usize> {
+    pub fn self_and_ancestors(&self, joint: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(joint), |&joint| self.parent(joint))
     }
 }

@@ -80,8 +80,7 @@ pub(crate) struct StoredMaterial {
     pub cutoff: Option<f32>,
     pub blended: bool,
     pub double_sided: bool,
-    /// Only a material that is made in code has it, and the baked format has no place for it.
-    #[rkyv(with = rkyv::with::Skip)]
+    /// Version 1 has a byte of zeroed padding here, so its materials read as `false`.
     pub masks_tint: bool,
 }
 

@@ -6,7 +6,6 @@ use serde_json::Value;
 use super::document::{Asset, Document, Header};
 use super::unread::Unread;
 use crate::error::{Error, Result, ensure};
-use crate::file;
 
 /// Each object costs memory to parse, however empty it is.
 const MAX_JSON_OBJECTS: usize = 1 << 20;
@@ -21,14 +20,15 @@ pub(super) fn open<'a>(
     let (json, binary) = if bytes.starts_with(b"glTF") {
         split_glb(bytes, ignored)?
     } else {
-        (refuse_others(bytes)?, None)
+        refuse_others(bytes)?;
+        (bytes, None)
     };
     let objects = json.iter().filter(|&&byte| byte == b'{').count();
     ensure!(
         objects <= MAX_JSON_OBJECTS,
         "its JSON has {objects} objects, and the limit is {MAX_JSON_OBJECTS}"
     );
-    let text = file::text(json)?;
+    let text = hecaton::text::decode(json).map_err(Error::invalid)?;
     // Some exporters pad the chunk with zeros in place of spaces.
     let text = text.trim_end_matches('\0');
     let Asset { version, min_version } = parse::<Header>(text)?.0.asset;
@@ -53,10 +53,7 @@ fn read<'de, T: DeserializeOwned, D: Deserializer<'de>>(
 fn parse<T: DeserializeOwned>(text: &str) -> Result<(T, Unread)> {
     let mut parsed = read(&mut serde_json::Deserializer::from_str(text));
     // glTF allows `1.0` and `1e2` for an integer, and a key twice. serde allows those only in a tree.
-    let is_allowed = |cause: String| {
-        cause.starts_with("invalid type: floating point") || cause.starts_with("duplicate field")
-    };
-    if parsed.as_ref().is_err_and(|error| is_allowed(error.inner().to_string()))
+    if parsed.as_ref().is_err_and(|error| error.inner().is_data())
         && text.len() <= MAX_TREE_BYTES
         && let Ok(mut tree) = serde_json::from_str(text)
     {
@@ -122,18 +119,25 @@ fn split_glb<'a>(
     Ok((json.ok_or_else(|| Error::invalid("the .glb has no JSON chunk: export it again"))?, binary))
 }
 
-/// Names the things that people really have under a model's name.
-fn refuse_others(bytes: &[u8]) -> Result<&[u8]> {
-    let start = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start();
+/// Enough of a file to tell its format.
+const HEAD_BYTES: usize = 1024;
+
+/// Refuses a file that is not JSON, and names its format if it is a common one.
+fn refuse_others(bytes: &[u8]) -> Result {
+    let head = hecaton::text::decode_lossy(&bytes[..bytes.len().min(HEAD_BYTES)]);
+    let start = head.trim_ascii_start().as_bytes();
     let is = |signatures: &[&[u8]]| signatures.iter().any(|signature| start.starts_with(signature));
     let what = match start {
-        [b'{', ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => return Ok(bytes),
+        [b'{', ..] => return Ok(()),
+        [] if bytes.len() > HEAD_BYTES => return Ok(()),
         [] => "empty: download or export it again",
         _ if is(&[b"Kaydara FBX", b"; FBX"]) => {
             "an FBX file: convert it to glTF, with Blender or FBX2glTF"
         }
         _ if is(&[b"BLENDER"]) => "a Blender file: export it as glTF 2.0",
-        _ if is(&[b"PK\x03\x04", b"\x1f\x8b"]) => "a compressed archive: unpack it first",
+        _ if is(&[b"PK\x03\x04"]) || bytes.starts_with(b"\x1f\x8b") => {
+            "a compressed archive: unpack it first"
+        }
         [b'<', ..] => {
             "a web page or XML, not a model: download the raw file, or convert it to glTF"
         }

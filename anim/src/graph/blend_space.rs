@@ -57,7 +57,7 @@ impl Space {
             None => self.along_line(values[self.x], weights),
             Some(y) => self.over_plane(Vec2::new(values[self.x], values[y]), weights),
         }
-        // A clip of no length is a pose, and has no say in the pace.
+        // A clip of no length is a pose, and does not affect the speed.
         let (mut duration, mut share) = (0.0, 0.0);
         for &(clip, weight) in weights.iter() {
             let own = model.clips[usize::from(clip)].duration;

@@ -103,15 +103,19 @@ impl GraphBuilder {
 
     /// Reads a graph's text, of at most 4 MB.
     pub fn parse(text: &str) -> Result<Self> {
+        Self::decode(text.as_bytes())
+    }
+
+    fn decode(bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Header {
             version: Option<u32>,
         }
         ensure!(
-            text.len() as u64 <= MAX_TEXT_BYTES,
+            bytes.len() as u64 <= MAX_TEXT_BYTES,
             "a graph's text has at most {MAX_TEXT_BYTES} bytes"
         );
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &*hecaton::text::decode(bytes).map_err(Error::invalid)?;
         let options = ron::Options::default().with_default_extension(Extensions::IMPLICIT_SOME);
         let parsed = options.from_str::<Self>(text);
         // A newer file may not parse, and then its version is the real cause.
@@ -134,8 +138,7 @@ impl GraphBuilder {
     /// Reads a graph's text from a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let parsed =
-            file::read(path, MAX_TEXT_BYTES).and_then(|bytes| Self::parse(&file::text(&bytes)?));
+        let parsed = file::read(path, MAX_TEXT_BYTES).and_then(|bytes| Self::decode(&bytes));
         Ok(Self { file: Some(path.to_owned()), ..parsed.map_err(|fault| fault.in_file(path))? })
     }
 

@@ -11,6 +11,7 @@ use super::{Compiled, Graph, GraphBuilder, Instance, Op};
 use crate::data::{Entry, ModelData, Target};
 use crate::error::{Result, ensure};
 use crate::kernel::Rig;
+use crate::procedural::Particle;
 
 const MAX_NAMED: usize = 4096;
 const MAX_DETAILS: usize = 16;
@@ -29,7 +30,7 @@ impl GraphBuilder {
         ] {
             ensure!(count <= limit, "the graph has {count} {what}, and the limit is {limit}");
         }
-        let mut fresh = Instance { unposed: f32::INFINITY, ..Instance::default() };
+        let mut fresh = Instance::default();
         let names = self.declare_parameters(&mut fresh)?;
         let root_joint =
             self.root_motion.as_ref().map(|source| model.joint(&source.joint)).transpose()?;
@@ -37,11 +38,9 @@ impl GraphBuilder {
         nodes.compile_root()?;
         let NodeCompiler { ops, state, slots, particles, .. } = nodes;
         fresh.state = state.into();
-        fresh.particles.resize(particles, Default::default());
-        fresh.curves.extend(
-            (0..model.curves.len() as u32)
-                .map(|curve| model.layout().get(&model.rest, Target::Curve(curve)).x),
-        );
+        fresh.particles.resize(particles, Particle::NEW);
+        let at_rest = |curve| model.layout().get(&model.rest, Target::Curve(curve)).x;
+        fresh.curves.extend((0..model.curves.len() as u32).map(at_rest));
 
         let montage = |(name, montage): (&String, &super::Montage)| {
             montage
@@ -91,12 +90,8 @@ impl GraphBuilder {
                 "{name:?} has a meaning in transitions: give the parameter another name"
             );
         }
-        fresh.values.extend(
-            numbers
-                .values()
-                .copied()
-                .chain(self.points.values().flat_map(|point| point.to_array())),
-        );
+        fresh.values.extend(numbers.values().copied());
+        fresh.values.extend(self.points.values().flat_map(|point| point.to_array()));
         ensure!(
             fresh.values.iter().all(|value| value.is_finite()),
             "a parameter's starting value is not finite"

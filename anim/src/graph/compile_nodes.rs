@@ -162,7 +162,9 @@ impl<'a> NodeCompiler<'a> {
                 Op::Slot { base: self.node(base, input)?, slot, mask: self.mask(mask)? }
             }
             Kind::Reach { base, tip, target, pole, weight } => {
-                let [end, middle, root] = self.lineage(tip)?.take(3).collect::<Vec<_>>()[..] else {
+                let [end, middle, root] =
+                    self.self_and_ancestors(tip)?.take(3).collect::<Vec<_>>()[..]
+                else {
                     return Err(Error::invalid(format!(
                         "joint {tip:?} needs two joints above it to reach with"
                     )));
@@ -213,9 +215,9 @@ impl<'a> NodeCompiler<'a> {
         self.state.len() - len
     }
 
-    fn lineage(&self, name: &str) -> Result<impl Iterator<Item = Joint> + use<'a>> {
+    fn self_and_ancestors(&self, name: &str) -> Result<impl Iterator<Item = Joint> + use<'a>> {
         let model = self.model;
-        Ok(model.lineage(model.joint(name)?).map(move |joint| Joint::at(model, joint)))
+        Ok(model.self_and_ancestors(model.joint(name)?).map(move |joint| Joint::at(model, joint)))
     }
 
     fn machine(
@@ -308,7 +310,7 @@ impl<'a> NodeCompiler<'a> {
     ) -> Result<Chain> {
         let (top, mut joints) = (
             Joint::at(self.model, self.model.joint(root)?),
-            self.lineage(tip)?.collect::<Vec<_>>(),
+            self.self_and_ancestors(tip)?.collect::<Vec<_>>(),
         );
         joints.truncate(joints.iter().position(|&joint| joint == top).map_or(0, |at| at + 1));
         joints.reverse();

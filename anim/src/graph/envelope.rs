@@ -1,5 +1,5 @@
 //! The bounds of a graph's poses. Additive layers can leave the model's, which hold the blends of
-//! its clips, and so can IK and springs on joints that no clip or skin moves.
+//! its clips, and so can IK, springs and custom nodes on joints that no clip or skin moves.
 
 use hecaton::render::Bounds;
 
@@ -20,23 +20,16 @@ pub(super) struct Envelope {
 
 impl Envelope {
     pub fn of(model: &ModelData, ops: &[Op], montages: &[CompiledMontage]) -> Result<Self> {
-        let can_leave = |op: &Op| {
-            matches!(
-                op,
-                Op::Layer { reference: Some(_), .. }
-                    | Op::Reach { .. }
-                    | Op::LookAt { .. }
-                    | Op::Spring { .. }
-            )
+        let can_leave = |op: &Op| match op {
+            Op::Layer { reference, .. } => reference.is_some(),
+            Op::Reach { .. } | Op::LookAt { .. } | Op::Spring { .. } | Op::Custom { .. } => true,
+            _ => false,
         };
         if !ops.iter().any(can_leave) {
-            return Ok(Self {
-                bounds: model.bounds(),
-                palette: model.palette.clone(),
-                growth: 1.0,
-            });
+            let palette = model.palette.clone();
+            return Ok(Self { bounds: model.bounds(), palette, growth: 1.0 });
         }
-        let reach = Reach::of(Survey { model, ops, montages }.ranges(ops.len() - 1));
+        let reach = Reach::of(RangeFinder { model, ops, montages }.ranges(ops.len() - 1));
         let (palette, bounds) = reach.measure(model);
         let bounds = bounds.union(&model.bounds());
         ensure!(
@@ -49,13 +42,13 @@ impl Envelope {
     }
 }
 
-struct Survey<'a> {
+struct RangeFinder<'a> {
     model: &'a ModelData,
     ops: &'a [Op],
     montages: &'a [CompiledMontage],
 }
 
-impl<'a> Survey<'a> {
+impl<'a> RangeFinder<'a> {
     fn ranges(&self, node: usize) -> Ranges<'a> {
         let mut ranges = Ranges::empty(self.model);
         self.include(node, &mut ranges);
@@ -73,7 +66,10 @@ impl<'a> Survey<'a> {
             Op::Reach { base, limb, .. } => turning(base, &limb),
             Op::LookAt { base, joint, .. } => turning(base, &[joint]),
             Op::Spring { base, ref chain } => turning(base, &chain.joints),
-            Op::Custom { base, .. } => self.include(base, ranges),
+            Op::Custom { base, .. } => {
+                self.include(base, ranges);
+                ranges.joints.iter_mut().for_each(|joint| joint.moves = true);
+            }
             Op::Rest => ranges.include_pose(&model.rest),
             Op::Played => {
                 ranges.include_pose(&model.rest);

@@ -10,6 +10,10 @@ use crate::{AnimationEvent, Pose, Posed};
 
 /// A kind of node that a game adds. It runs on any job thread, for many characters at once.
 ///
+/// It may move a joint anywhere, so its character is never culled, and is posed in full detail. To
+/// have it culled, spawn it with a [`Bounds`](hecaton::render::Bounds) that holds all that the node
+/// moves or scales. `Bounds::default()` is enough for a node that only rotates joints.
+///
 /// ```
 /// # use hecaton::prelude::*;
 /// # use hecaton_anim::*;

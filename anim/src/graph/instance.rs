@@ -1,4 +1,4 @@
-//! What one character's graph remembers.
+//! One character's state in its graph.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ pub(crate) enum Stage {
     Requested,
     Playing,
     BlendingOut,
-    /// What a montage left behind when it jumped. It fades out, and sends no event.
+    /// A copy of a montage from before a jump, which fades out and sends no event.
     Trail,
 }
 
@@ -45,14 +45,15 @@ pub(crate) struct Smoothing {
 /// A pose that fades out in place of a state or a clip that could not play on.
 #[derive(Clone, Default)]
 pub(crate) struct HeldPose {
-    /// A weighted sum, whose weights add up to `total`.
-    pub rows: Vec<Lanes>,
+    /// A weighted sum, whose weights add up to `total`: without springs, for hitboxes, and with
+    /// them, if the graph has any.
+    pub rows: [Vec<Lanes>; 2],
     pub total: f32,
 }
 
-/// What interruptions leave behind, which most characters never have.
+/// State that only interruptions create. It is boxed, since most characters have none.
 #[derive(Clone, Default)]
-pub(crate) struct Leftovers {
+pub(crate) struct Interrupted {
     /// By the index of the node that shows it.
     pub held: Vec<(usize, HeldPose)>,
     /// The events that end what an earlier graph began.
@@ -78,7 +79,7 @@ pub(crate) struct Instance {
     pub curves: Vec<f32>,
     pub particles: Vec<Particle>,
     pub smoothing: Option<Box<Smoothing>>,
-    pub leftovers: Option<Box<Leftovers>>,
+    pub interrupted: Option<Box<Interrupted>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,18 +100,18 @@ impl Instance {
         self.playbacks.clear();
         self.montages.clear();
         self.ranges.clear();
-        self.leftovers.iter_mut().for_each(|leftovers| leftovers.events.clear());
+        self.interrupted.iter_mut().for_each(|interrupted| interrupted.events.clear());
         (self.fade, self.has_advanced) = Default::default();
         (self.unposed, self.smoothed, self.bounds) = (fresh.unposed, false, fresh.bounds);
     }
 
     /// The pose that `node` holds.
     pub fn held(&self, node: usize) -> Option<&HeldPose> {
-        self.leftovers.as_ref()?.held.iter().find(|held| held.0 == node).map(|held| &held.1)
+        self.interrupted.as_ref()?.held.iter().find(|held| held.0 == node).map(|held| &held.1)
     }
 
     pub fn held_mut(&mut self, node: usize) -> &mut HeldPose {
-        let all = &mut self.leftovers.get_or_insert_default().held;
+        let all = &mut self.interrupted.get_or_insert_default().held;
         let at = all.iter().position(|held| held.0 == node).unwrap_or(all.len());
         all.resize_with(all.len().max(at + 1), || (node, HeldPose::default()));
         &mut all[at].1

@@ -9,7 +9,7 @@ use crate::data::ModelData;
 use crate::error::{Result, ensure, find};
 
 const MAX_SECTIONS: usize = 256;
-/// A step that has passed this many sections is in a loop, whose further rounds it takes at once.
+/// A step that passes this many sections is in a loop, and its remaining rounds are taken at once.
 const MAX_PASSED: usize = 4 * MAX_SECTIONS;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -169,7 +169,7 @@ pub(crate) struct Pass {
     pub looping: bool,
     /// Whether the clip gets to `to`. A montage's section stops just short of the next one.
     pub arrives: bool,
-    /// How many times over it is covered.
+    /// How many times the step covers it.
     pub times: u64,
 }
 

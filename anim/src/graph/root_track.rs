@@ -107,7 +107,7 @@ impl ParentSpace {
         let sample = |target, phase| clip.sample(model.layout(), target, phase);
         let (mut to_model, mut from_model, mut total) =
             (Affine3A::IDENTITY, Mat3A::IDENTITY, Quat::IDENTITY);
-        for ancestor in model.lineage(joint).skip(1) {
+        for ancestor in model.self_and_ancestors(joint).skip(1) {
             let targets = Target::of_joint(ancestor);
             let [translation, rotation, scale] = targets.map(|target| sample(target, phase));
             let (rotation, scale) = (Quat::from_vec4(rotation.normalize_or(Vec4::W)), scale.xyz());
@@ -127,7 +127,7 @@ impl ParentSpace {
     }
 }
 
-/// Where the character has got to at evenly spaced times, from where it began.
+/// The character's total root motion at evenly spaced times.
 pub(crate) struct RootTrack(Vec<Motion>);
 
 impl RootTrack {
@@ -135,10 +135,11 @@ impl RootTrack {
     pub fn extract(model: &ModelData, clip: &Clip, joint: usize, turns: bool) -> (Self, Clip) {
         let (layout, targets) =
             (model.layout(), [Target::Translation(joint as u32), Target::Rotation(joint as u32)]);
-        let mut above = model.lineage(joint).skip(1).flat_map(Target::of_joint);
+        let mut above = model.self_and_ancestors(joint).skip(1).flat_map(Target::of_joint);
         let is_carried = above.any(|target| clip.animates(layout, target));
         let uneven = is_carried || clip.exact.iter().any(|track| targets.contains(&track.target));
-        let most = MAX_UNEVEN_INTERVALS / if is_carried { model.lineage(joint).count() } else { 1 };
+        let most = MAX_UNEVEN_INTERVALS
+            / if is_carried { model.self_and_ancestors(joint).count() } else { 1 };
         let dense = ((clip.duration * UNEVEN_RATE) as usize).clamp(1, most);
         let intervals = if uneven { dense } else { clip.intervals as usize };
         let first_parent = ParentSpace::at(model, clip, joint, 0.0);

@@ -4,4 +4,4 @@ mod aim;
 mod springs;
 
 pub(crate) use aim::{look_at, two_bone};
-pub(crate) use springs::{Chain, Particle, SpringStep};
+pub(crate) use springs::{Chain, Particle, Springs};

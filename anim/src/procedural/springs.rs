@@ -11,19 +11,35 @@ const LONGEST_STEP_S: f32 = 1.0 / 120.0;
 const LONGEST_GAP_S: f32 = 0.3;
 const LONGEST_JUMP: f32 = 20.0;
 
-/// A joint of a chain, in the world.
-#[derive(Clone, Copy, Default)]
+/// The simulated state of one joint of a chain.
+#[derive(Clone, Copy)]
 pub(crate) struct Particle {
+    /// In the world.
     position: Vec3,
     velocity: Vec3,
+    /// From the joint before it, in the model's space, as last posed.
+    bone: Vec3,
+    /// Seconds since it was last simulated. A chain in a branch with no weight falls behind the others.
+    pub behind: f32,
 }
 
-/// What springs need from outside the graph.
-pub(crate) struct SpringStep<'a> {
-    pub particles: &'a mut [Particle],
-    pub world: Affine3A,
-    /// Since the character was last posed.
-    pub seconds: f32,
+impl Particle {
+    pub const NEW: Self = Self {
+        position: Vec3::ZERO,
+        velocity: Vec3::ZERO,
+        bone: Vec3::ZERO,
+        behind: f32::INFINITY,
+    };
+}
+
+/// What one evaluation of a graph does with its springs.
+pub(crate) enum Springs<'a> {
+    /// Chains stay as they are animated. Gameplay reads such poses, since no camera affects them.
+    Off,
+    /// Chains are bent as they were last posed, this many seconds ago.
+    Frozen(&'a [Particle], f32),
+    /// Chains are simulated up to now, for a character with this place in the world.
+    Simulated(&'a mut [Particle], Affine3A),
 }
 
 pub(crate) struct Chain {
@@ -38,25 +54,38 @@ pub(crate) struct Chain {
 }
 
 impl Chain {
-    pub fn swing(&self, pose: &mut Pose, step: &mut SpringStep) {
-        let mut matrix = step.world * pose.parent_in_model(self.joints[0]);
+    pub fn apply(&self, pose: &mut Pose, springs: &mut Springs) {
+        let own = self.first_particle..self.first_particle + self.joints.len();
+        match springs {
+            Springs::Frozen(all, since) if all[own.start].behind + *since <= LONGEST_GAP_S => {
+                self.bend(pose, &all[own]);
+            }
+            Springs::Simulated(all, world) => {
+                self.simulate(pose, &mut all[own.clone()], *world);
+                self.bend(pose, &all[own]);
+            }
+            _ => {}
+        }
+    }
+
+    fn simulate(&self, pose: &Pose, particles: &mut [Particle], world: Affine3A) {
+        let mut matrix = world * pose.parent_in_model(self.joints[0]);
         let mut next = |&joint| {
             matrix *= pose.local(joint).to_affine();
             Vec3::from(matrix.translation)
         };
         let animated: SmallVec<[Vec3; 32]> = self.joints.iter().map(&mut next).collect();
         let sphere = |&(joint, center, radius): &(Joint, Vec3, f32)| {
-            let matrix = step.world * pose.in_model(joint);
+            let matrix = world * pose.in_model(joint);
             let axes =
                 [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|axis| axis.length_squared());
             (matrix.transform_point3(center), radius * Vec3::from(axes).max_element().sqrt())
         };
         let spheres: SmallVec<[(Vec3, f32); 16]> = self.colliders.iter().map(sphere).collect();
-        let particles = &mut step.particles[self.first_particle..][..self.joints.len()];
 
         let length: f32 = animated.windows(2).map(|bone| bone[0].distance(bone[1])).sum();
         let continuous = particles[0].position.distance(animated[0]) <= LONGEST_JUMP * length;
-        let mut seconds = step.seconds;
+        let mut seconds = particles[0].behind;
         if !(continuous
             && seconds <= LONGEST_GAP_S
             && particles.iter().all(|p| p.position.is_finite()))
@@ -64,7 +93,7 @@ impl Chain {
             particles
                 .iter_mut()
                 .zip(&animated)
-                .for_each(|(p, &position)| *p = Particle { position, velocity: Vec3::ZERO });
+                .for_each(|(p, &position)| *p = Particle { position, ..Particle::NEW });
             seconds = LONGEST_STEP_S;
         }
         let (steps, start) = ((seconds / LONGEST_STEP_S - 0.01).ceil(), particles[0].position);
@@ -73,13 +102,20 @@ impl Chain {
             self.integrate(particles, &animated, &spheres, seconds / steps);
         }
 
-        let to_model = step.world.inverse();
-        // By direction, because under uneven scale a bone that has turned is another length.
-        for (bone, ends) in self.joints.windows(2).zip(particles.windows(2)) {
-            let matrix = pose.in_model(bone[0]);
-            let from = matrix.transform_point3(pose.local(bone[1]).translation);
-            let way = to_model.transform_vector3(ends[1].position - ends[0].position);
-            point_at(pose, bone[0], from, Vec3::from(matrix.translation) + way);
+        let (to_model, mut before) = (world.inverse(), particles[0].position);
+        for particle in particles {
+            particle.bone = to_model.transform_vector3(particle.position - before);
+            (before, particle.behind) = (particle.position, 0.0);
+        }
+    }
+
+    /// Turns each joint along its particles. Only directions are used, because under uneven scale a
+    /// bone that has turned has another length.
+    fn bend(&self, pose: &mut Pose, particles: &[Particle]) {
+        for (joints, end) in self.joints.windows(2).zip(&particles[1..]) {
+            let matrix = pose.in_model(joints[0]);
+            let from = matrix.transform_point3(pose.local(joints[1]).translation);
+            point_at(pose, joints[0], from, Vec3::from(matrix.translation) + end.bone);
         }
     }
 
@@ -92,7 +128,7 @@ impl Chain {
     ) {
         for at in 1..particles.len() {
             let (anchor, bone) = (particles[at - 1].position, animated[at] - animated[at - 1]);
-            let Particle { position, velocity } = particles[at];
+            let Particle { position, velocity, .. } = particles[at];
             // Implicit, so that no stiffness or damping makes it unstable.
             let pull = (anchor + bone - position) * self.stiffness + self.gravity;
             let velocity =
@@ -105,7 +141,7 @@ impl Chain {
                     moved = outside(anchor, moved, center, radius);
                 }
             }
-            particles[at] = Particle { position: moved, velocity: (moved - position) / h };
+            (particles[at].position, particles[at].velocity) = (moved, (moved - position) / h);
         }
     }
 }

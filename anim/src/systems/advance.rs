@@ -1,4 +1,4 @@
-//! The systems that let time pass for every animator, seen or not.
+//! The systems that advance every animator, seen or not.
 
 use hecaton::prelude::*;
 

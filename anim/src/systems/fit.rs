@@ -6,6 +6,9 @@ use hecaton::render::{Assets, Bounds, Deformed, Drawable, PlacedLate, ShapeId};
 use super::{Follower, Socket};
 use crate::{Animator, Error, Graph};
 
+/// The bounds of a character that may be anywhere, which every camera sees.
+const UNBOUNDED: Bounds = Bounds { center: Vec3::ZERO, half_extents: Vec3::splat(1e6) };
+
 /// What the pose pass needs to plan a frame, kept small so that planning touches no `Animator`.
 pub(super) struct Fitted {
     graph: Graph,
@@ -57,7 +60,8 @@ impl Room {
     }
 }
 
-/// An entity that is no longer posed would go on pointing at a palette that is now another's.
+/// Removes what posing added from entities that lost their `Animator` or `Follower`. Their `Deformed`
+/// would otherwise point at another character's palette.
 pub(super) fn forget_poses(
     followers: Changes<Follower>,
     stopped: Query<(Entity, &Fitted), Without<Animator>>,
@@ -76,6 +80,8 @@ pub(super) fn forget_poses(
     ended.filter(|&entity| unposed.contains(entity)).for_each(|it| commands.remove::<Deformed>(it));
 }
 
+/// Fits each character that is new, has another graph, or has an attachment that was added, removed
+/// or outgrew its [`Room`]. It also refuses a socket that does not suit the character's model.
 pub(super) fn fit_bounds(
     (sockets, followers, parents): (Changes<Socket>, Changes<Follower>, Changes<Parent>),
     (hierarchy, assets, world): (Res<Hierarchy>, Res<Assets>, WorldTransforms),
@@ -93,15 +99,14 @@ pub(super) fn fit_bounds(
     mut commands: Commands,
 ) -> Result<(), Error> {
     let mut outcome = Ok(());
-    refit.extend(
-        unfitted
-            .iter()
-            .chain(fitted.iter().filter(|(_, fitted)| fitted.stale).map(|(entity, _)| entity)),
-    );
+    refit.extend(unfitted.iter());
+    refit.extend(fitted.iter().filter(|(_, fitted)| fitted.stale).map(|(entity, _)| entity));
     attached.iter().for_each(|(anchor, room, local, drawable)| {
         refit.extend(room.is_too_small_for(Room::of(local, drawable)).then_some(anchor.0));
     });
 
+    // An entity's anchor is the topmost character that it hangs from. A change of links can change
+    // the anchor of a whole subtree, and both the old and the new anchor are then fitted again.
     let is_attached = |entity| sockets.get(entity).is_some() || followers.get(entity).is_some();
     let anchor_of = |entity| {
         let upwards = std::iter::successors(Some(entity), |&entity| hierarchy.parent(entity));
@@ -132,21 +137,24 @@ pub(super) fn fit_bounds(
         }
     }
 
+    // The `Bounds` that the game gave an entity, which fitting overwrites.
+    let given = |entity| match fitted.get(entity) {
+        Some((_, fitted)) => fitted.given.as_deref().copied(),
+        None => parts.get(entity)?.1.copied(),
+    };
     let own_bounds = |entity| {
-        let (animator, bounds, drawable, ..) = parts.get(entity)?;
+        let (animator, _, drawable, ..) = parts.get(entity)?;
         let of_shape = || Some(assets.shape(drawable?.shape)?.bounds());
-        animator.map(|animator| animator.graph.0.bounds).or(bounds.copied()).or_else(of_shape)
+        let posed = animator.map(|animator| posed_bounds(&animator.graph, given(entity)));
+        posed.or_else(|| given(entity)).or_else(of_shape)
     };
     refit.sort_unstable();
     refit.dedup();
     for character in refit.drain(..) {
-        let Some((Some(animator), bounds, ..)) = parts.get(character) else { continue };
+        let Some((Some(animator), ..)) = parts.get(character) else { continue };
         let (graph, model) = (&animator.graph, &animator.graph.0.model);
-        let given = fitted
-            .get(character)
-            .map_or(bounds.copied().map(Box::new), |(_, fitted)| fitted.given.clone());
-        let mut bounds =
-            given.as_ref().map_or(graph.0.bounds, |given| given.union(&graph.0.bounds));
+        let given = given(character);
+        let mut bounds = posed_bounds(graph, given);
         // Whatever hangs from a joint is within the sum of these lengths of it, however it turns.
         let (mut reach, mut stretch) = (0.0, 1.0_f32);
         for entity in hierarchy.descendants(character).filter(|&entity| anchor_of(entity).is_some())
@@ -154,13 +162,15 @@ pub(super) fn fit_bounds(
             let Some((_, _, drawable, local, _)) = parts.get(entity) else { continue };
             let (own, local) = (own_bounds(entity), local.copied().unwrap_or_default());
             commands.insert(entity, (Room::of(&local, drawable),));
-            if followers.get(entity).is_some() && hierarchy.parent(entity) == Some(character) {
+            let holder = || hierarchy.parent(entity).and_then(|parent| parts.get(parent)?.0);
+            let is_follower = followers.get(entity).is_some();
+            if is_follower && hierarchy.parent(entity) == Some(character) {
                 bounds =
                     own.map_or(bounds, |own| bounds.union(&own.transformed(&local.to_affine())));
                 continue;
             }
             if let Some(socket) = sockets.get(entity) {
-                let holder = hierarchy.parent(entity).and_then(|parent| parts.get(parent)?.0);
+                let holder = holder();
                 match holder.map(|holder| socket.on(&holder.graph.0.model)) {
                     Some(Some(own)) if own != *socket => commands.insert(entity, (own,)),
                     Some(None) => outcome = Err(no_such_joint(entity)),
@@ -176,22 +186,21 @@ pub(super) fn fit_bounds(
         }
         bounds.half_extents += reach;
         let (matrices, weights) = (model.palette.len() as u32, model.curves.len() as u32);
-        commands.insert(
-            character,
-            (
-                bounds,
-                Fitted {
-                    graph: graph.clone(),
-                    given,
-                    stale: false,
-                    matrices,
-                    weights,
-                    screen_size: 0.0,
-                },
-            ),
-        );
+        let (graph, given) = (graph.clone(), given.map(Box::new));
+        let fitted = Fitted { graph, given, stale: false, matrices, weights, screen_size: 0.0 };
+        commands.insert(character, (bounds, fitted));
     }
     outcome
+}
+
+/// Only the game knows how far its custom node moves a joint. Until it says so with a `Bounds`, the
+/// character is never culled.
+fn posed_bounds(graph: &Graph, given: Option<Bounds>) -> Bounds {
+    match given {
+        Some(given) => given.union(&graph.0.bounds),
+        None if graph.0.has_custom_node => UNBOUNDED,
+        None => graph.0.bounds,
+    }
 }
 
 fn no_such_joint(attachment: Entity) -> Error {

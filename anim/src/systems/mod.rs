@@ -5,12 +5,13 @@ mod attachments;
 mod budget;
 mod fit;
 mod pose_pass;
+mod socket;
 
 pub use advance::{Advance, OnTick, RootMotion};
-pub use attachments::{Follower, Socket};
 pub use budget::{PoseBudget, PoseStats};
 use hecaton::render::{self, Deformed};
 use hecaton::{App, IntoSystems, Stage};
+pub use socket::{Follower, Socket};
 
 use crate::Animator;
 

@@ -1,18 +1,48 @@
 //! The baked format.
 
+use hecaton::glam::Vec3;
+use hecaton::render::{Assets, Material, Mesh};
 use hecaton_anim::Model;
 
 use crate::bad_input::exercise;
 use crate::gltf_writer::Gltf;
 use crate::import::assert_is_the_triangle;
-use crate::rigs::assert_fails;
+use crate::rigs::{arm, assert_fails};
 
 /// [`Gltf::triangle`], as version 1 wrote it.
 const VERSION_1: &[u8] = include_bytes!("fixtures/triangle-v1.model");
 
+/// [`tinted`], as version 2 wrote it.
+const VERSION_2: &[u8] = include_bytes!("fixtures/tinted-v2.model");
+
+/// An arm, and a box whose material masks the tint.
+fn tinted() -> Model {
+    let (mut model, mut cloth) = (arm(), Material::default());
+    cloth.masks_tint = true;
+    model.add_mesh(Mesh::cuboid(Vec3::ONE), &cloth, 0, None);
+    model.build().unwrap()
+}
+
+fn tint_masks(model: &Model) -> Vec<bool> {
+    let mut assets = Assets::default();
+    let shape = model.add_shape(&mut assets).unwrap();
+    let parts = assets.shape(shape).unwrap().parts(1.0).iter();
+    parts.map(|part| assets.material(part.material).unwrap().masks_tint).collect()
+}
+
 #[test]
 fn a_baked_model_of_version_1_opens_whole() {
-    assert_is_the_triangle(&Model::from_bytes(VERSION_1).unwrap());
+    let model = Model::from_bytes(VERSION_1).unwrap();
+    assert_is_the_triangle(&model);
+    assert_eq!(tint_masks(&model), [false]);
+}
+
+#[test]
+fn tint_masks_survive_baking() {
+    for baked in [&tinted().to_baked().unwrap(), VERSION_2] {
+        assert_eq!(tint_masks(&Model::from_bytes(baked).unwrap()), [false, true]);
+    }
+    assert!(tinted().ignored().is_empty());
 }
 
 #[test]
@@ -26,7 +56,10 @@ fn baking_keeps_everything_and_is_repeatable() {
 fn a_damaged_or_newer_file_is_refused() {
     let changed =
         |at: usize| [&VERSION_1[..at], &[VERSION_1[at] + 1], &VERSION_1[at + 1..]].concat();
-    assert_fails(Model::from_bytes(&changed(8)), "version 2");
+    assert_fails(
+        Model::from_bytes(&[&VERSION_2[..8], &[3], &VERSION_2[9..]].concat()),
+        "version 3",
+    );
     assert_fails(Model::from_bytes(&changed(500)), "damaged");
     assert_fails(Model::from_bytes(&VERSION_1[..VERSION_1.len() - 1]), "cut off");
     assert_fails(Model::from_bytes(&VERSION_1[..10]), "cut off");

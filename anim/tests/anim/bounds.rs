@@ -93,3 +93,49 @@ fn bounds_follow_an_attachment_that_changes() {
     app.edit().insert(lance, (cube,)).unwrap();
     assert_holds(after_two_frames(&mut app), Vec3::Y * 67.0);
 }
+
+/// Puts a joint in a place.
+struct Put(Joint, Transform);
+
+impl CustomNode for Put {
+    fn pose(&self, _: &[f64], pose: &mut Pose) {
+        pose.set_local(self.0, &self.1);
+    }
+}
+
+#[test]
+fn a_character_with_a_custom_node_is_culled_only_by_bounds_that_the_game_gives() {
+    let (mut app, model) = (stage(1), arm().build().unwrap());
+    let into_view = Put(model.joint("hand").unwrap(), Transform::from_xyz(-500.0, 0.0, 0.0));
+    let graph = GraphBuilder::new(Node::rest().custom("put")).custom_node("put", into_view);
+    let (animator, away) = (animator(&model, graph), Transform::from_xyz(500.0, 0.0, 0.0));
+    let free = app.spawn((away, animator.clone()));
+    let bounded = app.spawn((away, animator, Bounds::default()));
+    app.advance(FRAME).unwrap();
+    let is_posed = |it| app.get::<hecaton::render::Deformed>(it).unwrap().palette.is_some();
+    assert_eq!([free, bounded].map(is_posed), [true, false]);
+}
+
+#[test]
+fn empty_bounds_hold_a_custom_node_that_only_rotates() {
+    let mut model = ModelBuilder::new();
+    let turret = model.add_joint("turret", None, Transform::IDENTITY);
+    let muzzle = model.add_joint("muzzle", Some(turret), Transform::from_xyz(0.0, 5.0, 0.0));
+    model.add_mesh(Mesh::cuboid(Vec3::ONE), &Material::default(), muzzle, None);
+    let (mut app, model) = (stage(1), model.build().unwrap());
+    let down = Transform::from_rotation(Quat::from_rotation_z(std::f32::consts::PI));
+    let graph = GraphBuilder::new(Node::rest().custom("put"))
+        .custom_node("put", Put(model.joint("turret").unwrap(), down));
+    let turret = app.spawn((Transform::IDENTITY, animator(&model, graph), Bounds::default()));
+    app.advance(FRAME).unwrap();
+    assert_holds(*app.get::<Bounds>(turret).unwrap(), Vec3::NEG_Y * 5.5);
+}
+
+#[test]
+fn a_poses_bounds_hold_what_a_custom_node_scales() {
+    let (model, mesh) = (arm().build().unwrap(), skinned_box(Vec3::Y * 2.0, 2));
+    let swollen = Transform::IDENTITY.with_scale(Vec3::new(30.0, 1.0, 2.0));
+    let graph = GraphBuilder::new(Node::looping("wave", 1.0).custom("put"))
+        .custom_node("put", Put(model.joint("hand").unwrap(), swollen));
+    assert_bounded(animator(&model, graph), |posed| skinned(&mesh, posed));
+}

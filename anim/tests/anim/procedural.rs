@@ -1,7 +1,7 @@
 //! IK and springs.
 
 use hecaton::prelude::*;
-use hecaton_anim::{GraphBuilder, Node, Poser, Spring};
+use hecaton_anim::{GraphBuilder, Node, Poser, Spring, Transition};
 
 use crate::rigs::*;
 
@@ -96,4 +96,47 @@ fn a_chain_stays_out_of_its_colliders() {
         .collect();
     assert!(distances.iter().all(|&distance| distance > 0.399));
     assert!(distances[distances.len() - 1] < 0.401, "it rests on the sphere");
+}
+
+fn slack() -> Spring {
+    Spring::new("shoulder", "hand").with_response(0.0, 4.0).with_gravity(Vec3::X * 10.0)
+}
+
+#[test]
+fn a_state_that_restarts_keeps_its_swing_on_screen_and_out_of_its_hitboxes() {
+    let (model, mut poser) = (arm().build().unwrap(), Poser::default());
+    let states = Node::states(
+        [("hang", Node::rest().spring(slack()))],
+        [Transition::new("hang", "hang", "again", 1.0)],
+    );
+    let mut animator = animator(&model, GraphBuilder::new(states).trigger("again"));
+    let hitboxes = animator.graph().hitboxes(&["hand"]).unwrap();
+    for frame in 0..760 {
+        animator.set("again", f32::from(frame == 720 || frame == 740)).unwrap();
+        step(&mut animator, 1.0 / 60.0);
+        let shown = place(&model, &mut animator, "hand");
+        if frame >= 719 {
+            assert_near(shown, [2.0, 0.0, 0.0]);
+            let hitbox = poser.hitboxes(&animator, &hitboxes).unwrap().next().unwrap();
+            assert_near(hitbox.translation, [0.0, 2.0, 0.0]);
+        }
+    }
+}
+
+#[test]
+fn a_chain_whose_branch_had_no_weight_starts_again_at_rest() {
+    let model = arm().build().unwrap();
+    let blend = Node::blend(Node::rest(), Node::rest().spring(slack()), "weight");
+    let mut animator = animator(&model, GraphBuilder::new(blend).parameter("weight", 1.0));
+    let mut hand_after = |weight, frames| {
+        animator.set("weight", weight).unwrap();
+        let frame = |_| {
+            step(&mut animator, 1.0 / 60.0);
+            place(&model, &mut animator, "hand")
+        };
+        Vec::from_iter((0..frames).map(frame)).pop().unwrap()
+    };
+    assert!(hand_after(1.0, 300).y < 0.5);
+    hand_after(0.0, 60);
+    assert!(hand_after(1.0, 1).y > 1.9);
 }

@@ -19,11 +19,7 @@ pub struct Collider {
     offset: Vec3,
 }
 
-impl std::fmt::Debug for Collider {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("Collider").finish_non_exhaustive()
-    }
-}
+hecaton::opaque_debug!(Collider);
 
 /// A collider equals only its clones.
 impl PartialEq for Collider {

@@ -21,11 +21,7 @@ pub struct Limbs {
     places: SmallVec<[Transform; 4]>,
 }
 
-impl std::fmt::Debug for Limbs {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("Limbs").finish_non_exhaustive()
-    }
-}
+hecaton::opaque_debug!(Limbs);
 
 impl Limbs {
     /// A collider on each of these joints, in that joint's directions and in metres.

@@ -24,11 +24,7 @@ const POLL: Duration = Duration::from_millis(20);
 #[derive(Clone, Default)]
 pub struct Host(Arc<Shared>);
 
-impl std::fmt::Debug for Host {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("Host").finish_non_exhaustive()
-    }
-}
+hecaton::opaque_debug!(Host);
 
 #[derive(Default)]
 struct Shared {
