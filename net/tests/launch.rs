@@ -43,7 +43,7 @@ fn game(app: &mut App) {
     if std::env::var_os("PANIC").is_some() {
         app.server(|time: Res<Time>| assert!(time.tick().0 < 10, "the game has a bug"));
     }
-    if hecaton::profiling::internal::is_tracy_started() {
+    if hecaton::profiling::is_tracy_started() {
         println!("Tracy is started");
     }
 }
