@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::{Database, Error, Location};
+use crate::settings::Settings;
+use crate::{Database, Location};
 
 /// The options of [`open_saves`](crate::PersistApp::open_saves). A path, a URL or a [`Database`]
 /// converts into one with the defaults.
@@ -21,39 +22,6 @@ use crate::{Database, Error, Location};
 pub struct SaveConfig {
     pub(crate) database: Result<Database, Location>,
     pub(crate) settings: Settings,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Settings {
-    pub zone: String,
-    pub interval: Duration,
-    pub lease: Duration,
-    pub login_timeout: Duration,
-    pub max_backlog: usize,
-    pub recent_records: u16,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            zone: "main".into(),
-            interval: Duration::from_millis(500),
-            lease: Duration::from_secs(10),
-            login_timeout: Duration::from_secs(15),
-            max_backlog: 500_000,
-            recent_records: 20,
-        }
-    }
-}
-
-impl Settings {
-    pub fn check(&self) -> Result<(), Error> {
-        crate::names::check_name("zone", &self.zone)?;
-        if !(Duration::from_millis(100)..=Duration::from_secs(3600)).contains(&self.lease) {
-            return Err(Error::Invalid("a lease lasts from 100 ms to an hour".into()));
-        }
-        Ok(())
-    }
 }
 
 impl<L: Into<Location>> From<L> for SaveConfig {

@@ -64,7 +64,8 @@ pub enum Error {
         /// The zone.
         zone: String,
     },
-    /// The zone fell silent for longer than its lease, and another server acted on that.
+    /// The zone was silent for longer than its lease and another server ended it, or the database
+    /// went back to an earlier time.
     #[error(
         "the zone {zone:?} lost its lease, so its unsaved changes were discarded: it reloads as \
          soon as no other server runs it"

@@ -45,6 +45,7 @@ mod names;
 mod queue;
 mod saved_world;
 mod saves;
+mod settings;
 #[cfg(all(test, feature = "sqlite"))]
 mod simulator;
 mod stats;

@@ -13,7 +13,7 @@ use crate::queue::messages::{Batch, Lease, Reply, Request, Written};
 use crate::store::{Rows, Store, ZoneServer};
 use crate::{Error, StableId};
 
-/// The core's way to a database and a clock.
+/// The save queue's way to a database and a clock.
 pub(crate) trait Link: Send + Sync {
     fn now(&self) -> Duration;
     fn send(&mut self, request: Request);
@@ -35,7 +35,7 @@ pub(crate) fn execute(store: &dyn Store, server: &ZoneServer, request: &Request)
 }
 
 /// A panic counts as a failure of the database, so it is reported and the request is tried again.
-fn execute_surely(store: &dyn Store, server: &ZoneServer, request: &Request) -> Reply {
+fn execute_or_fail(store: &dyn Store, server: &ZoneServer, request: &Request) -> Reply {
     catch_unwind(AssertUnwindSafe(|| execute(store, server, request))).unwrap_or_else(|_| {
         let (place, cause) = ("the database".into(), "a save thread panicked".into());
         request.failed(Error::Storage { place, cause, fix: "see the panic's message, on stderr" })
@@ -85,7 +85,7 @@ impl Threads {
                 let (inbox, reply_to) = (inbox.clone(), reply_to.clone());
                 let work = move || {
                     for request in inbox {
-                        let reply = execute_surely(&*store, &server, &request);
+                        let reply = execute_or_fail(&*store, &server, &request);
                         // The save queue can then take a batch back without copying it.
                         drop(request);
                         let _ = reply_to.send(reply);

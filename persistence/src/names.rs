@@ -1,9 +1,14 @@
 //! What a name may be, and when two spellings are one name.
 
+use std::sync::Arc;
+
 use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Error;
+
+/// The name of a character or a zone.
+pub(crate) type Name = Arc<str>;
 
 /// Normalising can make a name eleven times as long, which is too much for an index.
 const MAX_KEY_BYTES: usize = 1024;

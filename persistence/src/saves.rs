@@ -1,4 +1,4 @@
-//! The resource that a game asks about its saves, and that joins the core to a database.
+//! The `Saves` resource: a game's view of the save queue, which it also connects to a database.
 
 use std::time::{Duration, SystemTime};
 

@@ -1,4 +1,4 @@
-//! When changes become a batch, and what is known to be durable.
+//! Decides when the unsaved changes become a batch, and tracks which receipts are durable.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -28,8 +28,8 @@ pub enum Durability {
     Pending,
     /// They are on disk.
     Durable,
-    /// The zone lost its lease before it heard. They were saved whole or not at all, and the world
-    /// shows which once it has reloaded.
+    /// The zone lost its lease before the database answered, or the database has since gone back to
+    /// an earlier time. They were saved whole or not at all, and the reloaded world shows which.
     Abandoned,
 }
 
@@ -39,7 +39,8 @@ struct InFlight {
     oldest: Duration,
 }
 
-/// A round is one collection of changes. Unlike ticks, rounds never repeat or jump.
+/// It counts in rounds. A round is one collection of changes at the end of a tick, and unlike the
+/// game's ticks, round numbers never repeat or jump.
 #[derive(Default)]
 pub(crate) struct Batcher {
     pub unsaved: Unsaved,
@@ -47,31 +48,42 @@ pub(crate) struct Batcher {
     /// As of the last round, with the number of the last batch.
     pub progress: Progress,
     pub durable_tick: Tick,
+    durable_batch: u64,
     round: u64,
     durable_round: u64,
     /// The latest round that a receipt waits for.
     wanted_round: u64,
     /// The latest round that should not wait for the interval.
     hurried_round: u64,
-    /// The round of the last batch that was taken back.
+    /// The round of the last batch that could not be encoded.
     refused_round: u64,
     /// The values in the world that the save lacks, as they cannot be encoded.
     set_aside: BTreeMap<(StableId, &'static str), SetAside>,
     /// For each lease that was lost, the last round that is known to be saved.
     lost_leases: Vec<u64>,
-    /// A round has begun and not ended, so `unsaved` is no one tick's state. Outside a round, only a
-    /// panic leaves it so.
+    /// `unsaved` holds only part of a tick's changes, and must not be sent. It is set during a round,
+    /// and stays set if a panic cuts the round short.
     pub is_torn: bool,
     oldest: Option<Duration>,
     last_cut: Duration,
 }
 
 impl Batcher {
+    /// How many leases were lost before the current one.
     pub fn lease_number(&self) -> usize {
         self.lost_leases.len()
     }
 
+    /// Goes on from the database's progress, under a new lease.
     pub fn resume(&mut self, progress: Progress) {
+        if progress.batch < self.durable_batch {
+            let (from, to) = (self.durable_tick.0, progress.tick.0);
+            tracing::error!(
+                "the database went back from tick {from} to {to}, and lost the saves between"
+            );
+            self.lost_leases.fill(0);
+        }
+        self.durable_batch = progress.batch;
         (self.progress, self.durable_tick) = (progress, progress.tick);
     }
 
@@ -114,7 +126,8 @@ impl Batcher {
         }
     }
 
-    /// A receipt taken in every tick wants a round that is always still to come.
+    /// Whether a receipt waits for a round that has ended. Without the `min`, a game that takes a
+    /// receipt in every tick would never be idle.
     fn is_wanted(&self) -> bool {
         self.wanted_round.min(self.round) > self.durable_round
     }
@@ -123,7 +136,7 @@ impl Batcher {
         self.in_flight.is_none() && self.unsaved.len() == 0 && !self.is_wanted()
     }
 
-    /// Whether all that is left can never be sent.
+    /// Whether only a torn round is left, which can never be sent.
     pub fn is_stuck(&self) -> bool {
         self.is_torn && self.in_flight.is_none()
     }
@@ -177,7 +190,8 @@ impl Batcher {
         self.in_flight.as_ref().map(|sent| sent.batch.clone())
     }
 
-    /// Puts a batch that no database has seen back under the later changes, which may correct it.
+    /// Merges a batch that could not be encoded back into the unsaved changes. Later changes win, so
+    /// they may correct it.
     pub fn take_back(&mut self) {
         let Some(InFlight { batch, round, oldest }) = self.in_flight.take() else { return };
         let later = std::mem::replace(&mut self.unsaved, Arc::unwrap_or_clone(batch).changes);
@@ -201,6 +215,7 @@ impl Batcher {
     pub fn acknowledge(&mut self, set_aside: Vec<SetAside>) {
         let Some(InFlight { batch, round, .. }) = self.in_flight.take() else { return };
         (self.durable_round, self.durable_tick) = (round, batch.progress.tick);
+        self.durable_batch = batch.progress.batch;
         for value in set_aside.iter().filter(|it| !self.set_aside.contains_key(&(it.id, it.name))) {
             tracing::error!("{}. Until then the save lacks it", value.error);
         }

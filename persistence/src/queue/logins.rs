@@ -27,7 +27,7 @@ struct Attempt {
 #[derive(Default)]
 pub(crate) struct Logins {
     attempts: BTreeMap<Name, Attempt>,
-    /// Sent, and with no answer taken yet. Such a name is neither sent again nor released.
+    /// The names in a load whose answer has not been taken. They are neither sent again nor released.
     loading: AHashSet<Name>,
     answers: VecDeque<(Name, Loaded)>,
     playing: AHashSet<Name>,
@@ -102,12 +102,12 @@ impl Logins {
         (!names.is_empty()).then_some(names)
     }
 
-    pub fn hear(&mut self, answers: Vec<(Name, Loaded)>) {
+    pub fn receive(&mut self, answers: Vec<(Name, Loaded)>) {
         self.answers.extend(answers);
     }
 
-    /// One tick's share of the logins that are decided. Each counts as playing until it
-    /// [leaves](Self::leave), which one that failed or is not wanted must do at once.
+    /// The logins that were answered, up to one tick's limit. Each now counts as playing, so the caller
+    /// must call [`leave`](Self::leave) for one that failed or is no longer wanted.
     pub fn take_answers(
         &mut self,
         now: Duration,

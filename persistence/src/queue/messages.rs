@@ -1,4 +1,4 @@
-//! What the save queue asks of a database, and what it hears back.
+//! What the save queue asks of a database, and the replies.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,9 +7,8 @@ use hecaton::Tick;
 
 use super::unsaved::Unsaved;
 use crate::entry::{EntityEntry, Record};
+pub(crate) use crate::names::Name;
 use crate::{Error, StableId};
-
-pub(crate) type Name = Arc<str>;
 
 /// A zone's right to write. It ends when the zone's epoch in the database moves on.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,13 +25,15 @@ pub(crate) struct Progress {
     pub last_id: u64,
 }
 
+/// A new lease, and the zone as it was last saved.
 pub(crate) struct LeasedZone {
     pub lease: Lease,
     pub progress: Progress,
-    /// What the zone itself keeps.
+    /// The entities whose root is the zone, and the one that has its resources.
     pub entities: Vec<EntityEntry>,
 }
 
+/// The changes that one transaction saves.
 #[derive(Clone)]
 pub(crate) struct Batch {
     pub progress: Progress,

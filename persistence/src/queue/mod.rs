@@ -1,5 +1,5 @@
-//! The core, which decides what is asked of the database and when. It does no I/O: it takes replies
-//! and the time, and returns requests.
+//! The save queue, which decides what is asked of the database and when: batches, retries, logins
+//! and the lease. It does no I/O. [`SaveQueue::handle`] takes replies, and [`SaveQueue::poll`] returns requests.
 
 mod batcher;
 mod logins;
@@ -14,7 +14,7 @@ use logins::Logins;
 pub(crate) use logins::MAX_LOADS;
 use messages::{Lease, LeasedZone, Load, Reply, Request};
 
-use crate::config::Settings;
+use crate::settings::Settings;
 use crate::{Error, SaveStats};
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
@@ -29,7 +29,7 @@ enum LeaseState {
     Halted(Lease),
 }
 
-/// It has one load for each loader in flight, and one request of any other kind.
+/// At most `MAX_LOADS` loads are in flight, and one request of any other kind.
 pub(crate) struct SaveQueue {
     pub settings: Settings,
     pub batcher: Batcher,
@@ -72,6 +72,7 @@ impl SaveQueue {
         matches!(self.state, LeaseState::Saving(_))
     }
 
+    /// Whether the lease was just acquired, and the zone has nothing saved.
     pub fn is_new_zone(&self) -> bool {
         matches!(&self.state, LeaseState::Acquired(leased) if leased.entities.is_empty())
     }
@@ -141,7 +142,7 @@ impl SaveQueue {
                 }
                 return match answers.first() {
                     Some((_, Err(lost @ Error::LeaseLost { .. }))) => self.lose(lost.clone()),
-                    _ => self.logins.hear(answers),
+                    _ => self.logins.receive(answers),
                 };
             }
             Reply::Acquired(leased) => {
@@ -174,7 +175,7 @@ impl SaveQueue {
                 self.stats.failures += 1;
                 self.retry_at = now + self.backoff;
                 self.backoff = (self.backoff * 2).min(LAST_RETRY);
-                // That the lease was lost stays the news until the world is back.
+                // A lost lease stays the reported failure until the world has been reloaded.
                 if self.is_saving() {
                     self.report(Some(error));
                 }

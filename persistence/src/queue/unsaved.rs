@@ -6,8 +6,8 @@ use ahash::AHashMap;
 use hecaton::Tick;
 use smallvec::SmallVec;
 
-use super::messages::Name;
 use crate::StableId;
+use crate::names::Name;
 use crate::value::erased::AnyValue;
 
 /// A value with stand-ins for its entities, or `None` for a removal.

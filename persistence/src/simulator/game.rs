@@ -6,9 +6,9 @@ use fastrand::Rng;
 use hecaton::prelude::*;
 
 use super::wire::Wire;
-use crate::config::Settings;
 use crate::queue::SaveQueue;
 use crate::queue::messages::LeasedZone;
+use crate::settings::Settings;
 use crate::*;
 
 pub const NAMES: [&str; 10] = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];

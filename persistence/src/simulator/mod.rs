@@ -2,7 +2,7 @@
 //! fail, come late or go unanswered, values that cannot be saved, quick re-logins, hand-offs, pauses
 //! past the lease, and crashes.
 //!
-//! Every deed of the game is in the log. So after any write, replaying the log must give exactly the
+//! Every action of the game, called a deed, is in the log. So after any write, replaying the log must give exactly the
 //! saved entities. A torn save, a repeated one, a stale zone's write or an older login all break that.
 
 mod audit;
@@ -18,8 +18,8 @@ use game::Game;
 use hecaton::Threads;
 use wire::Wire;
 
-use crate::config::Settings;
 use crate::queue::messages::{Reply, Request};
+use crate::settings::Settings;
 use crate::store::{Store, ZoneServer};
 use crate::{Database, Durability, Error, link};
 
@@ -59,7 +59,7 @@ struct Simulation {
     zones: Vec<Zone>,
     /// Saves and loads that were reported as failed, and have yet to reach the database.
     stragglers: Vec<(ZoneServer, Request)>,
-    /// Such loads that arrive only when everyone has logged out.
+    /// Failed loads that reach the database only when everyone has logged out.
     last_loads: Vec<(ZoneServer, Request)>,
     audit: Audit,
     deeds: u64,
@@ -238,7 +238,7 @@ fn simulate_seeds(default: std::ops::Range<u64>, open: impl Fn(u64) -> Database)
     assert!(chosen.is_some() || counts.iter().all(|&count| count >= 3), "{tally:?}");
 }
 
-/// In memory where that can be had, as syncing a disk would take most of the time.
+/// Uses a folder in memory if there is one, because syncing a disk would take most of the time.
 fn scratch_folder() -> tempfile::TempDir {
     tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap()
 }

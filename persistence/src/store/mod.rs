@@ -1,4 +1,4 @@
-//! The databases: thin drivers that carry out the save queue's requests.
+//! The `Store` trait, which is what a database must do for the save queue, and the choice of a driver.
 
 mod location;
 #[cfg(feature = "postgres")]
@@ -17,16 +17,17 @@ use location::Target;
 pub(crate) use rows::Rows;
 
 use crate::Error;
-use crate::config::Settings;
 use crate::entry::{EntityEntry, Entry};
 use crate::queue::messages::{Lease, LeasedZone, Load, Loaded};
+use crate::settings::Settings;
 
-/// One run of one zone, as the database knows it.
+/// One run of one zone's server, which is what holds a lease.
 #[derive(Clone)]
 pub(crate) struct ZoneServer {
     pub zone: String,
-    /// Tells it from another server with the same zone name.
+    /// A random number that tells it from another server with the same zone name.
     pub token: u64,
+    /// How long its lease lasts after each renewal.
     pub lease: Duration,
     pub recent_records: u16,
 }
@@ -53,19 +54,29 @@ fn random_token() -> u64 {
 pub(crate) type Entries<'a> = &'a mut dyn Iterator<Item = Result<Entry, Error>>;
 pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Entry) -> Result<(), Error>;
 
-/// Each call is atomic, and may be repeated. One whose lease has ended changes nothing.
+/// A database driver. A new one is a folder here, with an arm in [`driver`] and a `Target` for its
+/// locations. The suite in the tests' `on_both!` checks what it must promise:
+///
+/// - Each call is atomic, and is safe to repeat, because after an error it is sent again.
+/// - A save returns `Ok` only once a restart would find it.
+/// - A call whose lease has ended changes nothing, and fails with [`Error::LeaseLost`].
+/// - A character is claimed under one lease at a time.
+/// - If the database loses anything that it confirmed to a running zone, that zone's lease is lost.
+///
+/// Calls block. One writer thread and `MAX_LOADS` loader threads for each zone make them at once.
 pub(crate) trait Store: Send + Sync {
     /// Starts a new epoch, if the zone's lease is free, has run out or is this server's. One that
     /// `is_starting` also takes it from a process that is gone.
     fn acquire(&self, server: &ZoneServer, is_starting: bool) -> Result<LeasedZone, Error>;
+    /// Gives the lease its whole time again.
     fn renew(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error>;
     /// Ends the epoch, and with it every claim.
     fn release(&self, lease: Lease) -> Result<(), Error>;
-    /// Applies the batch, unless one with its number has been. If an earlier one is missing, the
-    /// database has been put back to another time, and the lease is lost.
+    /// Applies the batch and gives up its claims, unless a batch with this number has been applied.
+    /// It also renews the lease.
     fn save(&self, server: &ZoneServer, lease: Lease, rows: &Rows) -> Result<(), Error>;
     /// Claims and reads characters. Taking one from a zone whose lease ran out ends that epoch. It
-    /// fails if a save has made it, or a later load, void.
+    /// claims nothing if its number is at most the `void_load` of a batch that has been saved.
     fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error>;
     /// Reads everything as of one moment: zones, characters, entities and then records.
     fn scan(&self, visit: Visitor) -> Result<(), Error>;
@@ -173,7 +184,7 @@ impl Gather {
         }
     }
 
-    /// Passes on all entities but the last `kept`.
+    /// Gives `visit` all entities but the last `kept`, which may have more rows to come.
     fn pass_on(&mut self, kept: usize, visit: Visitor) -> Result<(), Error> {
         self.0.drain(..self.0.len().saturating_sub(kept)).map(Entry::Entity).try_for_each(visit)
     }

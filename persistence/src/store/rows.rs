@@ -1,4 +1,4 @@
-//! A batch as the rows that either database writes, sorted by key. Numbers are signed, as theirs are.
+//! Encodes a batch as the rows that a store writes, sorted by key. Numbers are signed, as in SQL.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -41,8 +41,8 @@ pub(crate) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    /// A value that cannot be encoded is set aside if the batch allows that, and else refuses it. Its
-    /// earlier value then leaves the save too, as that may hold what has since been given away.
+    /// A value that cannot be encoded fails the batch, or is set aside if the batch allows that. Its
+    /// earlier value is then removed too, because it may hold what has since been given away.
     pub fn encode(Batch { progress, changes, may_set_aside }: &'a Batch) -> Result<Self, Error> {
         let (mut rows, mut out) = (Self::default(), Writer::default());
         let mut encode = |value: &dyn AnyValue| {
@@ -83,7 +83,7 @@ impl<'a> Rows<'a> {
             rows.set_aside.iter().map(|it| (it.id.0 as i64, it.mark)).collect();
         rows.removed.retain(|row| !marks.contains(row));
         for record in &changes.records {
-            // It was encoded once when it was recorded, so only a fickle `Serialize` fails here.
+            // It was encoded once when it was recorded, so this fails only if `Serialize` is erratic.
             let Ok(value) = encode(&*record.value).inspect_err(|cause| {
                 tracing::error!(
                     "the log lacks a {:?}, which cannot be saved: {cause}",

@@ -10,12 +10,25 @@ use crate::game::*;
 
 /// Hangs the primary once its standby has all that it has, and promotes that.
 fn fail_over(primary: &Server, standby: &Server) {
+    catch_up(primary, standby);
+    primary.signal("STOP");
+    standby.run("pg_ctl -D data -w promote");
+}
+
+/// Promotes a standby that lacks all that `then` commits.
+fn fail_over_late(primary: &Server, standby: &Server, then: impl FnOnce()) {
+    catch_up(primary, standby);
+    standby.run("pg_ctl -D data -m fast -w stop");
+    then();
+    primary.run("pg_ctl -D data -m immediate -w stop");
+    standby.run("pg_ctl -D data -l log -w restart; pg_ctl -D data -w promote");
+}
+
+fn catch_up(primary: &Server, standby: &Server) {
     let written = primary.number("SELECT (pg_current_wal_flush_lsn() - '0/0')::int8");
     while standby.number("SELECT (pg_last_wal_replay_lsn() - '0/0')::int8") < written {
         std::thread::sleep(Duration::from_millis(10));
     }
-    primary.signal("STOP");
-    standby.run("pg_ctl -D data -w promote");
 }
 
 fn both(primary: &Server, standby: &Server) -> String {
@@ -70,6 +83,36 @@ fn a_postgres_promotion_gives_every_lease_its_whole_time_again() {
     assert!(matches!(cave.log_in("Ada"), Err(Error::HeldElsewhere { .. })));
     cave.tick_until(|cave| cave.log_in("Ada").is_ok());
     primary.signal("CONT");
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn a_lagging_postgres_standby_ends_the_leases_of_the_zones_that_it_failed() {
+    let primary = Server::new("");
+    let standby = primary.standby();
+    let zone = |name| {
+        let config = SaveConfig::new(both(&primary, &standby)).with_zone(name);
+        server_with(config.with_lease(Duration::from_secs(2)))
+    };
+    let (mut idle, mut cave, mut whole) = (zone("idle"), zone("cave"), zone("whole"));
+    let ada = cave.log_in("Ada").unwrap();
+    cave.despawn(ada);
+    whole.log_in("Bob").unwrap();
+    idle.insert_resource(Season(1));
+    [&mut idle, &mut cave, &mut whole].into_iter().for_each(Drive::tick_and_flush);
+    let receipt = idle.insert_resource(Season(2)).saves().receipt();
+    fail_over_late(&primary, &standby, || {
+        idle.tick_and_flush();
+        cave.log_in("Ada").unwrap();
+    });
+    assert_eq!(idle.saves().durability(receipt), Durability::Durable);
+
+    // One lost a batch and has nothing more to save. The other lost only its claim on Ada.
+    idle.tick_until(|it| it.resource::<Season>() == &Season(1));
+    assert_eq!(idle.saves().durability(receipt), Durability::Abandoned);
+    cave.tick_until(|it| it.saves().stats().leases_lost == 1);
+    whole.insert_resource(Season(3)).tick_and_flush();
+    assert_eq!(whole.saves().stats().leases_lost, 0);
 }
 
 #[test]

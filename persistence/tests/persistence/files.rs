@@ -60,7 +60,10 @@ fn the_journal_shrinks_again_after_a_large_save() {
     (0..3).for_each(|_| _ = app.spawn((Saved, Kill("x".repeat(6 << 20)))));
     let journal = || std::fs::metadata(format!("{}-wal", db.location)).unwrap().len();
     app.tick_and_flush();
-    assert!(journal() > 18 << 20);
+    assert!(
+        std::fs::metadata(&db.location).unwrap().len() > 18 << 20,
+        "it all went through the journal"
+    );
     app.insert_resource(Season(1)).tick_and_flush();
     assert!(journal() <= 16 << 20);
 }

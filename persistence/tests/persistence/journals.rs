@@ -84,10 +84,11 @@ fn an_idle_zone_rescues_a_deleted_journal() {
 fn nothing_is_confirmed_on_top_of_a_journal_that_was_emptied() {
     let db = Db::sqlite();
     let (mut app, _) = server_and_backup(&db);
+    assert_eq!(settle(&mut app, 6), Durability::Durable);
     std::fs::write(wal(&db), "").unwrap();
     assert_eq!(settle(&mut app, 4), Durability::Abandoned);
     app.tick_until(|app| app.saves().failure().is_none());
-    assert_eq!(app.resource::<Season>(), &Season(2));
+    assert_eq!(app.resource::<Season>(), &Season(3));
     assert_eq!((settle(&mut app, 5), season(&after_a_crash(&db))), (Durability::Durable, 5));
 }
 
@@ -178,9 +179,11 @@ fn a_crash_at_any_point_between_checkpoints_leaves_files_that_belong_together() 
 #[test]
 fn a_journal_that_was_deleted_or_cut_short_after_a_crash_is_missed() {
     let db = Db::sqlite();
-    let (app, _) = server_and_backup(&db);
+    let (mut app, _) = server_and_backup(&db);
+    assert_eq!(settle(&mut app, 4), Durability::Durable);
     let (crashed, lock) = (after_a_crash(&db), format!("{}-lock", db.location));
     let (note, journal) = (std::fs::read(&lock).unwrap(), std::fs::read(wal(&crashed)).unwrap());
+    let journal_bytes = committed_bytes(&journal);
     drop(app);
     let crash = |kept: usize| {
         copy(&crashed.location, &db.location);
@@ -189,15 +192,86 @@ fn a_journal_that_was_deleted_or_cut_short_after_a_crash_is_missed() {
             std::fs::write(wal(&db), &journal[..kept]).unwrap();
         }
     };
-    for kept in [0, journal.len() - 1] {
+    // The last two pages are the commit that follows each save.
+    for kept in [0, journal_bytes - 2 * (24 + 4096) - 1] {
         crash(kept);
-        assert_says(Err::<(), _>(refusal(&db)), &["latest saves", "delete its -lock"]);
+        assert_says(Err::<(), _>(refusal(&db)), &["latest saves", "-accept-loss"]);
     }
     crash(journal.len());
-    assert_eq!(season(&db), 3);
+    assert_eq!(season(&db), 4);
     crash(0);
-    std::fs::remove_file(&lock).unwrap();
-    assert_eq!(season(&db), 2);
+    std::fs::write(format!("{}-accept-loss", db.location), "").unwrap();
+    assert_eq!([season(&db), season(&db)], [3, 3]);
+}
+
+/// SQLite reuses a journal from its start. The frames in use have the salt of its header.
+fn committed_bytes(journal: &[u8]) -> usize {
+    let frames =
+        journal[32..].chunks(24 + 4096).take_while(|frame| frame[8..16] == journal[16..24]);
+    32 + frames.map(<[u8]>::len).sum::<usize>()
+}
+
+#[test]
+fn a_file_that_was_moved_without_its_journal_is_refused_until_the_loss_is_accepted() {
+    let (db, mut app) = (Db::sqlite(), game());
+    app.persist::<Kill>().open_saves(&db.location).unwrap();
+    for next in 0..8 {
+        // These fill the journal, so that SQLite makes checkpoints of its own.
+        app.spawn((Saved, Kill("x".repeat(1 << 20))));
+        if next == 6 {
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)");
+        }
+        assert_eq!(settle(&mut app, next), Durability::Durable);
+        let moved = after_a_crash(&db);
+        std::fs::rename(wal(&moved), moved.file("left behind")).unwrap();
+        assert_says(archive::export(&moved.location, moved.file("export")), &["latest saves"]);
+        assert_says(Err::<(), _>(refusal(&moved)), &["latest saves", "-accept-loss"]);
+        if next % 2 == 0 {
+            std::fs::rename(moved.file("left behind"), wal(&moved)).unwrap();
+            assert_eq!(season(&moved), next);
+        } else {
+            let consent = format!("{}-accept-loss", moved.location);
+            std::fs::write(&consent, "").unwrap();
+            let accepted = server(&moved).saves().durable_tick();
+            assert!(!std::fs::exists(consent).unwrap(), "it counts once");
+            assert!(server(&moved).saves().durable_tick() >= accepted);
+        }
+    }
+}
+
+#[test]
+fn a_file_that_another_program_closed_after_a_crash_needs_no_journal() {
+    let db = Db::sqlite();
+    let (mut app, _) = server_and_backup(&db);
+    assert_eq!(settle(&mut app, 4), Durability::Durable);
+    let crashed = after_a_crash(&db);
+    assert_eq!(crashed.count("zones"), 1);
+    assert!(!std::fs::exists(wal(&crashed)).unwrap());
+    assert_eq!(season(&crashed), 4);
+}
+
+#[test]
+fn a_journal_is_not_replayed_over_a_backup_from_its_own_time() {
+    let db = Db::sqlite();
+    let (mut app, _) = server_and_backup(&db);
+    assert_eq!(settle(&mut app, 4), Durability::Durable);
+    let backups = ["online.db", "vacuumed.db"].map(|it| db.file(it).to_str().unwrap().to_owned());
+    rusqlite::Connection::open(&db.location)
+        .unwrap()
+        .backup("main", &backups[0], None::<fn(_)>)
+        .unwrap();
+    db.execute(&format!("VACUUM INTO '{}'", backups[1]));
+    assert_eq!(settle(&mut app, 5), Durability::Durable);
+    for backup in backups {
+        let crashed = after_a_crash(&db);
+        copy(&backup, &crashed.location);
+        assert_says(Err::<(), _>(refusal(&crashed)), &["another file or another time"]);
+        std::fs::remove_file(wal(&crashed)).unwrap();
+        let mut restored = server(&crashed);
+        assert_eq!(restored.resource::<Season>(), &Season(4));
+        assert_eq!(settle(&mut restored, 6), Durability::Durable);
+        assert_eq!(season(&after_a_crash(&crashed)), 6);
+    }
 }
 
 #[test]
@@ -220,4 +294,20 @@ fn a_new_database_is_its_owners_alone() {
     let modes = [db.location.clone(), wal(&db)]
         .map(|it| std::fs::metadata(it).unwrap().permissions().mode());
     assert_eq!(modes.map(|mode| mode & 0o777), [0o600; 2]);
+}
+
+#[test]
+fn a_backup_that_sqlite_makes_in_the_middle_of_a_save_needs_no_journal() {
+    let db = Db::sqlite();
+    let (_running, _) = server_and_backup(&db);
+    // The main file is the database as it was just after the last save's commit.
+    let (moment, backup) = (after_a_crash(&db), Db::sqlite());
+    std::fs::remove_file(wal(&moment)).unwrap();
+    backup.execute("");
+    rusqlite::Connection::open(&moment.location)
+        .unwrap()
+        .backup("main", &backup.location, None::<fn(_)>)
+        .unwrap();
+    assert_says(Err::<(), _>(refusal(&moment)), &["latest saves"]);
+    assert_eq!(season(&backup), 3);
 }

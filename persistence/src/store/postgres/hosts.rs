@@ -7,7 +7,7 @@ use super::session::{Connection, Failure, REACH, Session};
 use crate::Error;
 use crate::store::Access;
 
-/// Counts the times that a host was left. A connection from an earlier one is made again.
+/// Counts the changes of host. A connection from an earlier generation is closed and made again.
 pub(super) type Generation = u64;
 
 #[derive(Clone, Copy, Default)]
@@ -40,7 +40,7 @@ impl Hosts {
         let (mut first, _) = hosts.search(access == Access::Write)?;
         let (host, limit) =
             (&hosts.options.hosts[hosts.choice.lock().host], hosts.options.connect_timeout);
-        // A server may have no room for a second connection, which shows nothing.
+        // The probe needs a second connection. A server that refuses one is not taken for a pooler.
         if first.run(limit, async |db| shares_sessions(db, host).await).unwrap_or(false) {
             let cause = "it is behind a pooler that shares sessions, so leases would not hold";
             let fix = "put the pooler in session mode, or connect to the server itself";

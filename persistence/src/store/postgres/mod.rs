@@ -4,6 +4,7 @@ mod bulk;
 mod hosts;
 mod options;
 mod pool;
+mod rollback;
 mod save;
 mod schema;
 mod session;
@@ -14,8 +15,9 @@ use std::time::Duration;
 use hecaton::Tick;
 pub(super) use options::Options;
 use pool::{Pool, REQUEST};
+use rollback::RollbackCheck;
 use save::Save;
-use session::{Arguments, Failure};
+use session::{Arguments, Failure, Session};
 use tokio_postgres::Row;
 
 use super::{Access, Entries, Gather, Rows, Store, Visitor, ZoneServer};
@@ -32,14 +34,30 @@ const PER_KILOBYTE: Duration = Duration::from_millis(1);
 const WHOLE_ZONE: Duration = Duration::from_secs(600);
 const WHOLE_DATABASE: Duration = Duration::from_secs(7 * 24 * 3600);
 
-pub(super) struct Postgres(Pool);
+pub(super) struct Postgres {
+    pool: Pool,
+    rollback: RollbackCheck,
+}
 
 impl Postgres {
     pub fn open(options: Options, place: String, access: Access) -> Result<Self, Error> {
         let pool = Pool::open(options, place, access)?;
         pool.run(REQUEST, async |db| schema::check_encoding(db, pool.place()).await)?;
         pool.run(WHOLE_ZONE, async |db| schema::migrate(db, pool.place(), access).await)?;
-        Ok(Self(pool))
+        Ok(Self { pool, rollback: RollbackCheck::default() })
+    }
+
+    /// Runs a request that needs the zone's lease.
+    fn run_leased<T>(
+        &self,
+        (server, lease): (&ZoneServer, Lease),
+        limit: Duration,
+        work: impl AsyncFnOnce(&mut Session) -> Result<T, Failure>,
+    ) -> Result<T, Error> {
+        self.pool.run(limit, async |db| {
+            self.rollback.check(db, server, lease).await?;
+            work(db).await
+        })
     }
 }
 
@@ -60,21 +78,23 @@ impl Lease {
 impl Store for Postgres {
     fn acquire(&self, server: &ZoneServer, is_starting: bool) -> Result<LeasedZone, Error> {
         let (token, length) = (server.token as i64, server.lease.as_millis() as i64);
-        let granted = self.0.run(REQUEST, async |db| {
+        let acquired = self.pool.run(REQUEST, async |db| {
             let take =
                 "SELECT id, epoch, batch, tick, last_id FROM hecaton.acquire($1, $2, $3, $4, $5)";
-            let with: Arguments = &[&server.zone, &token, &self.0.process, &length, &is_starting];
+            let with: Arguments =
+                &[&server.zone, &token, &self.pool.process, &length, &is_starting];
             let Some(row) = db.query(take, with).await?.pop() else { return Ok(None) };
             let number = |at| row.try_get::<_, i64>(at).map(|number| number as u64);
             let lease = Lease { zone: row.try_get::<_, i32>(0)? as u32, epoch: number(1)? };
+            self.rollback.acquired(db, server, lease, number(2)?);
             Ok(Some((
                 lease,
                 Progress { batch: number(2)?, tick: Tick(number(3)?), last_id: number(4)? },
             )))
         });
-        let (lease, progress) = granted?.ok_or_else(|| server.zone_in_use())?;
+        let (lease, progress) = acquired?.ok_or_else(|| server.zone_in_use())?;
         super::check_zone_number(lease.zone)?;
-        self.0.run(WHOLE_ZONE, async |db| {
+        self.run_leased((server, lease), WHOLE_ZONE, async |db| {
             let world = format!("{ENTITY_COLUMNS} WHERE root = $1 ORDER BY id");
             let (root, mut entities) = (StableId::new(lease.zone, 0).0 as i64, Gather::default());
             for row in db.client.query(&world, &[&root]).await? {
@@ -89,7 +109,8 @@ impl Store for Postgres {
                      WHERE id = $1 AND epoch = $2 RETURNING id";
         let ((zone, epoch), length) = (lease.columns(), server.lease.as_millis() as i64);
         let arguments: Arguments = &[&zone, &epoch, &length];
-        let renewed = self.0.run(REQUEST, async |db| db.query(renew, arguments).await)?;
+        let renewed =
+            self.run_leased((server, lease), REQUEST, async |db| db.query(renew, arguments).await)?;
         renewed.first().map(drop).ok_or_else(|| server.lease_lost())
     }
 
@@ -99,15 +120,21 @@ impl Store for Postgres {
                        WHERE id = $1 AND epoch = $2 RETURNING id
                    ) DELETE FROM hecaton.claims WHERE zone IN (SELECT id FROM ended) AND epoch <= $2";
         let (zone, epoch) = lease.columns();
-        self.0.run(REQUEST, async |db| db.query(end, &[&zone, &epoch]).await).map(drop)
+        self.rollback.released(lease);
+        self.pool.run(REQUEST, async |db| db.query(end, &[&zone, &epoch]).await).map(drop)
     }
 
     fn save(&self, server: &ZoneServer, lease: Lease, rows: &Rows) -> Result<(), Error> {
         let limit =
             REQUEST + PER_ROW * rows.len() as u32 + PER_KILOBYTE * (rows.bytes() >> 10) as u32;
         let save = Save { zone: &server.zone, lease, rows };
-        let holds = self.0.run(limit, async |db| save.write(db).await)?;
-        holds.then_some(()).ok_or_else(|| server.lease_lost())
+        let holds = self.run_leased((server, lease), limit, async |db| {
+            self.rollback.saving(server, lease, rows);
+            save.write(db).await
+        })?;
+        holds
+            .then(|| self.rollback.saved(server, lease, rows.progress.batch))
+            .ok_or_else(|| server.lease_lost())
     }
 
     fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error> {
@@ -115,10 +142,10 @@ impl Store for Postgres {
         let (number, recent) = (load.number as i64, i32::from(server.recent_records));
         let names: Vec<&str> = load.names.iter().map(|name| &**name).collect();
         let keys: Vec<_> = names.iter().map(|name| name_key(name)).collect();
-        self.0.run(REQUEST, async |db| {
-            let load = "SELECT * FROM hecaton.log_in($1, $2, $3, $4, $5, $6)";
+        self.run_leased((server, load.lease), REQUEST, async |db| {
+            let log_in = "SELECT * FROM hecaton.log_in($1, $2, $3, $4, $5, $6)";
             let mut answers: Vec<Loaded> = names.iter().map(|_| Ok(None)).collect();
-            for row in db.query(load, &[&zone, &epoch, &number, &names, &keys, &recent]).await? {
+            for row in db.query(log_in, &[&zone, &epoch, &number, &names, &keys, &recent]).await? {
                 let place = row.try_get::<_, i32>(1)? as usize - 1;
                 match (row.try_get::<_, i8>(0)? as u8, &mut answers[place]) {
                     (b'h', answer) => {
@@ -146,19 +173,20 @@ impl Store for Postgres {
                         row.try_get::<_, &str>(7)?.as_bytes(),
                         parse(row.try_get::<_, &str>(5)?.as_bytes()),
                     )),
-                    (b'v', _) => return Err(super::too_late(self.0.place()).into()),
+                    (b'v', _) => return Err(super::too_late(self.pool.place()).into()),
                     _ => return Err(server.lease_lost().into()),
                 }
             }
+            self.rollback.loaded(server, load, &answers);
             Ok(answers)
         })
     }
 
     fn scan(&self, visit: Visitor) -> Result<(), Error> {
-        self.0.run(WHOLE_DATABASE, async |db| bulk::scan(db, visit).await)
+        self.pool.run(WHOLE_DATABASE, async |db| bulk::scan(db, visit).await)
     }
 
     fn fill(&self, entries: Entries) -> Result<(), Error> {
-        self.0.run(WHOLE_DATABASE, async |db| bulk::fill(db, self.0.place(), entries).await)
+        self.pool.run(WHOLE_DATABASE, async |db| bulk::fill(db, self.pool.place(), entries).await)
     }
 }

@@ -55,8 +55,9 @@ impl Pool {
         &self.hosts.place
     }
 
-    /// After a failure the connection is rolled back and kept, as it shows the process to be alive.
-    /// One to a host that has hung or become a standby is not, as another may be the primary by now.
+    /// Runs `work` on a free connection. After a failure the connection is rolled back and kept,
+    /// because its advisory lock shows that this process is alive. If the host has hung or become a
+    /// standby, the connection is dropped and the next host is tried.
     pub fn run<T>(
         &self,
         limit: Duration,

@@ -1,6 +1,6 @@
 //! One connection, driven by the thread that uses it, with a time limit on all that it does.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ahash::AHashMap;
 use tokio::runtime::Runtime;
@@ -82,6 +82,7 @@ impl Failure {
 
 pub(super) struct Session {
     pub client: Client,
+    pub opened: Instant,
     statements: AHashMap<&'static str, Statement>,
 }
 
@@ -89,7 +90,7 @@ impl Session {
     pub async fn connect(host: &Host, config: &Config) -> Result<Self, Failure> {
         let (client, driver) = config.connect(host.tls.clone()).await?;
         tokio::spawn(driver);
-        Ok(Self { client, statements: AHashMap::new() })
+        Ok(Self { client, opened: Instant::now(), statements: AHashMap::new() })
     }
 
     /// One round trip, once the statement is prepared.

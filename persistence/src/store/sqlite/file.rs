@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::{Connection, OpenFlags};
 
+use super::errors::explain;
 use super::schema::{MIGRATIONS, format, migrate};
 use super::stamp::Stamp;
 use crate::Error;
@@ -21,7 +22,10 @@ const REUNITE: &str = "put back the file that its -wal belongs to. To go on with
                        -wal, as when restoring a backup, stop the server and move the -wal, -shm and \
                        -lock files away";
 
-/// What tells a file from a copy of it, where an open file can be replaced: its device and inode.
+/// An empty file with this suffix lets one server open a database that lacks its latest saves.
+pub(super) const ACCEPT_LOSS: &str = "-accept-loss";
+
+/// A file's device and inode, which tell it from a copy. Windows does not let an open file be replaced.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Identity(pub u64, pub u64);
 
@@ -52,7 +56,7 @@ impl DatabaseFile {
         Ok(Self { path, place })
     }
 
-    /// One of the files that go with it, which are where a link leads.
+    /// The path of a companion file, such as the `-wal`. SQLite follows symbolic links first.
     pub fn beside(&self, suffix: &str) -> PathBuf {
         let mut name =
             self.path.canonicalize().unwrap_or_else(|_| self.path.clone()).into_os_string();
@@ -115,7 +119,7 @@ impl DatabaseFile {
             return Err(Error::Foreign { place: place.clone() });
         }
         if journal.is_some() {
-            // No checkpoint goes past the moment that a transaction reads.
+            // While this transaction is open, no checkpoint can move the main file past it.
             let moment = db.transaction().map_err(self.explain())?;
             self.check_journal(&moment, Stamp::latest(&moment).map_err(self.explain())?)?;
         }
@@ -126,6 +130,25 @@ impl DatabaseFile {
         let fits = latest.fits_main_file(db).map_err(self.explain())?;
         let cause = "its -wal is from another file or another time";
         fits.then_some(()).ok_or_else(|| Error::storage(&self.place, cause, REUNITE))
+    }
+
+    /// Refuses a file that was left by a crash and has since been parted from its journal.
+    pub fn check_has_journal(&self, db: &Connection) -> Result<(), Error> {
+        let has_journal = || self.beside("-wal").metadata().is_ok_and(|journal| journal.len() > 0);
+        let latest = Stamp::latest(db).map_err(self.explain())?;
+        match latest.needs_journal && !has_journal() && latest.main_file_needs_journal(db) {
+            true => self.refuse_loss(
+                "it was not closed, and its latest saves are in a -wal that is missing",
+            ),
+            false => Ok(()),
+        }
+    }
+
+    pub fn refuse_loss(&self, cause: &str) -> Result<(), Error> {
+        let fix = "put its -wal beside it, under the file's name with -wal added. To go on without \
+                   those saves, make an empty file there with -accept-loss added instead";
+        let is_accepted = self.beside(ACCEPT_LOSS).exists();
+        is_accepted.then_some(()).ok_or_else(|| Error::storage(&self.place, cause, fix))
     }
 
     pub fn check_pages(&self, db: &Connection) -> Result<(), Error> {
@@ -159,19 +182,5 @@ impl DatabaseFile {
             db.busy_timeout(BUSY).map(|()| stamp)
         };
         set_up().map_err(self.explain())
-    }
-}
-
-pub(super) fn explain(place: &str, error: &rusqlite::Error) -> Error {
-    match error.sqlite_error_code() {
-        Some(ErrorCode::NotADatabase) => Error::Foreign { place: place.into() },
-        // The statements are fixed, so a missing table, column or row is the file's fault.
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::Unknown) | None => {
-            Error::Corrupt { place: place.into(), cause: error.to_string() }
-        }
-        Some(ErrorCode::ConstraintViolation) => {
-            Error::storage(place, error, "remove the second use of that id or name")
-        }
-        Some(_) => Error::file(place, error),
     }
 }

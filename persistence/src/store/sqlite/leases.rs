@@ -52,23 +52,23 @@ impl Leases {
         Ok(Lease { zone, epoch })
     }
 
-    fn held(&mut self, lease: Lease) -> Option<&mut ZoneLease> {
+    fn current(&mut self, lease: Lease) -> Option<&mut ZoneLease> {
         self.zones.get_mut(&lease.zone).filter(|held| held.epoch == lease.epoch)
     }
 
-    /// A lease that has run out goes on if nobody has acted on that.
+    /// A lease that has run out can still be extended, unless another server has ended it.
     pub fn extend(
         &mut self,
         server: &ZoneServer,
         lease: Lease,
         until: Duration,
     ) -> Result<(), Error> {
-        self.held(lease).ok_or_else(|| server.lease_lost())?.expires = until;
+        self.current(lease).ok_or_else(|| server.lease_lost())?.expires = until;
         Ok(())
     }
 
     pub fn end(&mut self, lease: Lease) {
-        if let Some(held) = self.held(lease) {
+        if let Some(held) = self.current(lease) {
             (held.epoch, held.expires) = (held.epoch + 1, Duration::ZERO);
             self.end_claims(|claim| claim == lease);
         }
@@ -85,7 +85,7 @@ impl Leases {
     }
 
     pub fn is_void(&mut self, lease: Lease, load: u64) -> bool {
-        self.held(lease).is_some_and(|held| load <= held.void_load)
+        self.current(lease).is_some_and(|held| load <= held.void_load)
     }
 
     /// Returns the spelling of `name` that was claimed first.
@@ -96,9 +96,9 @@ impl Leases {
         name: &Name,
         now: Duration,
     ) -> Result<Name, Error> {
-        self.held(lease).ok_or_else(|| server.lease_lost())?;
+        self.current(lease).ok_or_else(|| server.lease_lost())?;
         if let Some(&other) = self.claims.get(name).filter(|&&other| other != lease) {
-            if let Some(holder) = self.held(other).filter(|holder| holder.expires > now) {
+            if let Some(holder) = self.current(other).filter(|holder| holder.expires > now) {
                 let (name, zone) = (name.to_string(), holder.zone.clone());
                 return Err(Error::HeldElsewhere { name, zone });
             }
@@ -108,10 +108,10 @@ impl Leases {
         Ok(self.spellings.entry(name_key(name)).or_insert_with(|| name.clone()).clone())
     }
 
-    /// Gives up the claims that a batch names. A repeat of it would undo claims made since.
+    /// Gives up the claims that a batch releases, once: a retry must not undo a later claim.
     pub fn give_up(&mut self, lease: Lease, rows: &Rows) {
         let batch = rows.progress.batch;
-        let Some(held) = self.held(lease).filter(|held| held.batch < batch) else { return };
+        let Some(held) = self.current(lease).filter(|held| held.batch < batch) else { return };
         (held.batch, held.void_load) = (batch, held.void_load.max(rows.void_load));
         for &name in &rows.released {
             if self.claims.get(name) == Some(&lease) {

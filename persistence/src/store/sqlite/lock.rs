@@ -23,8 +23,8 @@ pub(super) struct Lock {
 }
 
 impl Lock {
-    /// Notes a commit that is on the disk, or with a blank stamp that the file was closed. The note is
-    /// not synced and may fail: one that is behind only finds less.
+    /// Records the last commit that is on the disk. A blank stamp means that the file was closed. The
+    /// note is not synced and may fail, which is safe: an old note only misses a loss.
     pub fn note(&self, last: Stamp) {
         let (mut file, note) = (&self.file, [self.identity.as_bytes(), &last.to_bytes()].concat());
         let _ = file.seek(SeekFrom::Start(0)).and_then(|_| file.write_all(&note));
@@ -50,8 +50,8 @@ pub(super) fn lock(file: &DatabaseFile, db: &Connection) -> Result<Lock, Error> 
         let last = note.first_chunk().copied().map(Stamp::read).unwrap_or_default();
         if Stamp::latest(db).map_err(file.explain())?.is_before(last) {
             let cause = "its last server did not close it, and it lacks that server's latest saves";
-            let fix = "put its -wal back. To go on without those saves, delete its -lock file";
-            return Err(Error::storage(&file.place, cause, fix));
+            file.refuse_loss(cause)?;
+            lock.note(Stamp::default());
         }
         return Ok(lock);
     }

@@ -1,5 +1,6 @@
 //! The SQLite back end. One process has the file, so its leases and claims live in memory.
 
+mod errors;
 mod file;
 mod leases;
 mod lock;
@@ -13,7 +14,7 @@ mod writer;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use file::DatabaseFile;
+use file::{ACCEPT_LOSS, DatabaseFile};
 use leases::Leases;
 use lock::Lock;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -27,7 +28,7 @@ use crate::{Error, StableId};
 
 pub(super) struct Sqlite {
     file: DatabaseFile,
-    /// Logins do not wait for a save to reach the disk.
+    /// A second connection, so that logins do not wait for a save to reach the disk.
     reader: Reader,
     /// A database that is only read has none.
     writer: Mutex<Option<Writer>>,
@@ -41,10 +42,14 @@ impl Sqlite {
     pub fn open(path: &Path, access: Access) -> Result<Self, Error> {
         let file = DatabaseFile::new(path)?;
         let db = file.open(access)?;
+        file.check_has_journal(&db)?;
         let (lock, reader, writer) = match access {
             Access::Read => (None, file.check_pages(&db).map(|()| Some(db))?, None),
             Access::Write => (Some(lock::lock(&file, &db)?), None, Some(Writer::new(&file, db)?)),
         };
+        if writer.is_some() {
+            let _ = std::fs::remove_file(file.beside(ACCEPT_LOSS));
+        }
         let (reader, writer, leases) = (Mutex::new(reader), Mutex::new(writer), Mutex::default());
         Ok(Self { file, reader, writer, leases, opened: Instant::now(), lock })
     }
@@ -55,16 +60,16 @@ impl Sqlite {
         Ok(MutexGuard::map(reader, |reader| reader.insert(db)))
     }
 
-    /// The writer, with its files secured.
+    /// The writer, after a check that its files are still in place.
     fn writer(&self) -> Result<MappedMutexGuard<'_, Writer>, Error> {
         let writer = MutexGuard::try_map(self.writer.lock(), Option::as_mut);
         let mut writer = writer.map_err(|_| Error::Invalid("the database is read-only".into()))?;
-        self.secure(&mut writer).map(|()| writer)
+        self.check_files(&mut writer).map(|()| writer)
     }
 
-    /// The zones hold changes to what a replaced database no longer has, so they must reload.
-    fn secure(&self, writer: &mut Writer) -> Result<(), Error> {
-        if writer.secure(&self.file, &self.reader)? == Contents::Replaced {
+    /// If the database was replaced, ends every lease: the zones' worlds no longer match it.
+    fn check_files(&self, writer: &mut Writer) -> Result<(), Error> {
+        if writer.check_files(&self.file, &self.reader)? == Contents::Replaced {
             tracing::error!(
                 "{} is no longer as it was saved, so its zones reload",
                 self.file.place
@@ -79,7 +84,7 @@ impl Sqlite {
     fn write(&self, work: impl FnOnce(&Connection) -> Result<(), Error>) -> Result<(), Error> {
         let mut writer = self.writer()?;
         writer.commit(&self.file, work)?;
-        self.secure(&mut writer)
+        self.check_files(&mut writer)
     }
 
     fn extend(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
@@ -90,7 +95,7 @@ impl Sqlite {
 impl Drop for Sqlite {
     fn drop(&mut self) {
         *self.reader.get_mut() = None;
-        // The journal must not go into a backup that has been copied over the file.
+        // The check keeps the journal out of a backup that someone has copied over the file.
         if let Ok(mut writer) = self.writer() {
             writer.close();
             self.lock.iter().for_each(|lock| lock.note(Stamp::default()));
@@ -119,11 +124,11 @@ impl Store for Sqlite {
         Ok(LeasedZone { lease, progress, entities: entities.map_err(self.file.explain())? })
     }
 
-    /// It secures the files too, so that an idle zone keeps watch on them.
+    /// Also checks the files, so that an idle zone notices when they are deleted or replaced.
     fn renew(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
         self.leases.lock().extend(server, lease, Duration::MAX)?;
-        let secured = self.writer().map(drop);
-        self.extend(server, lease).and(secured)
+        let checked = self.writer().map(drop);
+        self.extend(server, lease).and(checked)
     }
 
     fn release(&self, lease: Lease) -> Result<(), Error> {

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::file::explain;
+use super::errors::explain;
 use super::statements;
 use crate::Error;
 

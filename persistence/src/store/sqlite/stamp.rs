@@ -1,10 +1,16 @@
-//! The stamp, which ties a SQLite file to its journal and to the server that writes it.
+//! The version stamp: one row that ties a SQLite file to its journal (the `-wal`).
 //!
-//! SQLite lays any journal over any file, so a backup that is copied in beside an old `-wal` becomes
-//! a mixture of two worlds. Each of our commits therefore rewrites one row with the file's random id,
-//! a count of commits, and the count that the main file had reached without its journal. The journal
-//! holds every change since then. So it belongs to the main file only if that file's own stamp has
-//! the same id, and a count from there to the latest.
+//! SQLite replays any journal over any file, and opens a file without its journal too. Each of our
+//! commits rewrites the stamp, so that both mistakes are found.
+//!
+//! **The wrong file.** The stamp has the file's random id, a count of commits, and the count that the
+//! main file had reached without its journal. The journal holds every change since then. So it fits
+//! only a main file with the same id, and with a count between those two. A copy made by `.backup` or
+//! `VACUUM INTO` keeps the stamp but not SQLite's schema cookie, so the cookie is checked in the same way.
+//!
+//! **A missing journal.** Each save sets the flag `needs_journal`, and a small commit right after it
+//! clears the flag again. Our checkpoints run between the two. So while a server runs, the main file has
+//! the flag and the journal clears it. Closing the database, with any program, leaves it clear.
 
 use rusqlite::{Connection, Result, ffi};
 
@@ -12,16 +18,22 @@ use super::schema::APPLICATION_ID;
 
 const BYTES: usize = 32;
 
-/// It is stored as four big-endian numbers. All zeros means that none has been written.
+/// It is stored as big-endian numbers of 64 bits: `file`, `commit`, `checkpoint`, and then the rest
+/// in 1, 31 and 32 bits. All zeros means that none has been written.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Stamp {
     file: u64,
     commit: u64,
     /// The main file's `commit` when this was written, or 0 if it had no stamp.
     checkpoint: u64,
-    /// The page on which the main file had it. A `VACUUM` moves it.
-    page: u64,
+    pub needs_journal: bool,
+    /// The main file's schema cookie at that time.
+    cookie: u32,
+    /// The page on which the main file had its stamp. A `VACUUM` moves it.
+    page: u32,
 }
+
+const COOKIE_BITS: u32 = u32::MAX >> 1;
 
 impl Stamp {
     /// The stamp of the last commit. A file in format 1 has none.
@@ -44,41 +56,71 @@ impl Stamp {
 
     /// Whether the journal that has this stamp belongs to the main file.
     pub fn fits_main_file(self, db: &Connection) -> Result<bool> {
-        let commits = self.checkpoint..=self.commit;
         let found = self.in_main_file(db)?;
-        Ok(self.checkpoint == 0 || found.is_some_and(|(commit, _)| commits.contains(&commit)))
+        let cookie = db.pragma_query_value(None, "schema_version", |row| row.get::<_, i32>(0))?;
+        // In a restored copy, the stamp has the original's cookie until our first commit.
+        let cookies = self.cookie.min(cookie as u32 & COOKIE_BITS)..=cookie as u32 & COOKIE_BITS;
+        let fits = |main: Self| {
+            (self.checkpoint..=self.commit).contains(&main.commit) && cookies.contains(&main.cookie)
+        };
+        Ok(self.checkpoint == 0 || found.is_some_and(fits))
     }
 
-    /// Writes the stamp that follows this one, unless another program has replaced it.
+    /// Whether the main file, read without the journal, has the flag.
+    pub fn main_file_needs_journal(self, db: &Connection) -> bool {
+        self.in_main_file(db).is_ok_and(|main| main.is_some_and(|main| main.needs_journal))
+    }
+
+    /// Writes the stamp of the next commit. Returns `None` if another program has replaced this one.
     pub fn advance(self, db: &Connection) -> Result<Option<Self>> {
-        let (checkpoint, page) = self.in_main_file(db)?.unwrap_or((self.checkpoint, self.page));
+        let main =
+            self.in_main_file(db)?.map_or(self, |main| Self { checkpoint: main.commit, ..main });
         let file = if self.is_blank() { crate::store::random_token() } else { self.file };
-        let next = Self { file, commit: self.commit + 1, checkpoint, page };
+        self.replace(db, Self { file, commit: self.commit + 1, needs_journal: true, ..main })
+    }
+
+    /// Writes it again without `needs_journal`.
+    pub fn seal(self, db: &Connection) -> Result<Option<Self>> {
+        self.replace(db, Self { needs_journal: false, ..self })
+    }
+
+    fn replace(self, db: &Connection, next: Self) -> Result<Option<Self>> {
         // This puts the first page in every journal, so the stamp is found by the journal's schema.
         db.pragma_update(None, "application_id", APPLICATION_ID)?;
         let mut replace = db.prepare_cached("UPDATE stamp SET value = ?2 WHERE value = ?1")?;
         Ok((replace.execute([self.to_bytes(), next.to_bytes()])? == 1).then_some(next))
     }
 
-    /// The commit that the main file has reached without its journal, and the page that says so.
-    fn in_main_file(self, db: &Connection) -> Result<Option<(u64, u64)>> {
+    /// The stamp that the main file has without its journal, with that file's own cookie and page.
+    fn in_main_file(self, db: &Connection) -> Result<Option<Self>> {
         let size = db.pragma_query_value(None, "page_size", |row| row.get::<_, u32>(0))?;
-        let pages = root_page(db)?.into_iter().chain(u32::try_from(self.page));
-        let found = pages.filter_map(|page| {
+        let found = root_page(db)?.into_iter().chain([self.page]).filter_map(|page| {
             let stamp = Self::read(only_value(&read_main_page(db, page, size)?)?);
-            (stamp.file == self.file).then_some((stamp.commit, page.into()))
+            // The file's header has the cookie at byte 40.
+            let cookie = u32::from_be_bytes(*read_main_page(db, 1, size)?[40..].first_chunk()?);
+            // A copy that SQLite made has another cookie, and is whole even if it caught the flag.
+            let needs_journal = stamp.needs_journal && stamp.cookie == cookie & COOKIE_BITS;
+            (stamp.file == self.file).then_some(Self {
+                needs_journal,
+                cookie: cookie & COOKIE_BITS,
+                page,
+                ..stamp
+            })
         });
-        Ok(found.max())
+        Ok(found.max_by_key(|stamp| (stamp.commit, stamp.page)))
     }
 
     pub fn read(bytes: [u8; BYTES]) -> Self {
-        let [file, commit, checkpoint, page] =
+        let [file, commit, checkpoint, rest] =
             std::array::from_fn(|at| u64::from_be_bytes(bytes.as_chunks().0[at]));
-        Self { file, commit, checkpoint, page }
+        let (needs_journal, cookie) = (rest >> 63 == 1, (rest >> 32) as u32 & COOKIE_BITS);
+        Self { file, commit, checkpoint, needs_journal, cookie, page: rest as u32 }
     }
 
     pub fn to_bytes(self) -> Vec<u8> {
-        [self.file, self.commit, self.checkpoint, self.page].map(u64::to_be_bytes).concat()
+        let (flag, cookie) = (u64::from(self.needs_journal), u64::from(self.cookie));
+        let rest = flag << 63 | cookie << 32 | u64::from(self.page);
+        [self.file, self.commit, self.checkpoint, rest].map(u64::to_be_bytes).concat()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The connection that writes, and its watch on the files. SQLite would go on committing to files
+//! The connection that writes, and its checks of the files. SQLite would go on committing to files
 //! that have been deleted or replaced, where no restart finds the bytes.
 
 use std::io::Read;
@@ -24,7 +24,7 @@ pub(super) struct Writer {
     stamp: Stamp,
 }
 
-/// What the database holds, beside what this process last wrote.
+/// What the database holds, compared with what this process last wrote.
 #[derive(PartialEq)]
 pub(super) enum Contents {
     AsWritten,
@@ -62,13 +62,15 @@ impl Writer {
     pub fn new(file: &DatabaseFile, mut db: Connection) -> Result<Self, Error> {
         let stamp = file.prepare(&mut db)?;
         let (main_file, journal_files) = (file.identity(""), journal_files(file));
-        let journal = Journal::read(file).unwrap_or_default();
-        Ok(Self { db: Some(db), main_file, journal_files, journal, stamp })
+        let journal = Journal::default();
+        let mut writer = Self { db: Some(db), main_file, journal_files, journal, stamp };
+        writer.seal();
+        Ok(Self { journal: Journal::read(file).unwrap_or_default(), ..writer })
     }
 
     /// Makes sure that a restart would find all that has been committed. If the journal has been
     /// deleted, its saves are moved into the main file, and a new one is begun.
-    pub fn secure(&mut self, file: &DatabaseFile, reader: &Reader) -> Result<Contents, Error> {
+    pub fn check_files(&mut self, file: &DatabaseFile, reader: &Reader) -> Result<Contents, Error> {
         let found = file.identity("");
         if found != self.main_file {
             let cause = found.map_or("it is gone", |_| "another file has taken its place");
@@ -114,8 +116,9 @@ impl Writer {
 
     /// Closes the file and moves the journal into it. Dropping the writer leaves the journal.
     pub fn close(&mut self) {
+        self.seal();
         if let Some(db) = self.db.take() {
-            let _ = db.set_db_config(KEEP_JOURNAL, false);
+            let _ = db.set_db_config(KEEP_JOURNAL, self.stamp.needs_journal);
         }
     }
 
@@ -123,9 +126,9 @@ impl Writer {
         self.stamp
     }
 
-    /// The connection, once [`secure`](Self::secure) has succeeded.
+    /// The connection, once [`check_files`](Self::check_files) has succeeded.
     pub fn db(&mut self) -> &mut Connection {
-        self.db.as_mut().expect("the files were secured")
+        self.db.as_mut().expect("the files were checked")
     }
 
     /// Runs `work` in a transaction, and stamps it.
@@ -135,13 +138,33 @@ impl Writer {
         work: impl FnOnce(&Connection) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let last = self.stamp;
+        self.db().pragma_update(None, "synchronous", "FULL").map_err(file.explain())?;
         let transaction = self.db().transaction_with_behavior(TransactionBehavior::Immediate);
         let transaction = transaction.map_err(file.explain())?;
         let replaced = || Error::storage(&file.place, "another program replaced it", "try again");
         let next = last.advance(&transaction).map_err(file.explain())?.ok_or_else(replaced)?;
         work(&transaction)?;
         transaction.commit().map_err(file.explain())?;
-        (self.stamp, self.journal) = (next, Journal::read(file).unwrap_or_default());
+        if !next.main_file_needs_journal(self.db()) {
+            // A reader can hold this back, and then the next commit tries again.
+            let _ = self.db().execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+        }
+        self.stamp = next;
+        self.seal();
+        self.journal = Journal::read(file).unwrap_or_default();
         Ok(())
+    }
+
+    /// Clears the stamp's `needs_journal` flag in a commit of its own. That commit holds no save, so it
+    /// is not synced, and it may fail: a database with the flag still opens beside its journal.
+    fn seal(&mut self) {
+        let Some(db) = self.db.as_mut().filter(|_| self.stamp.needs_journal) else { return };
+        let mut commit = || {
+            db.pragma_update(None, "synchronous", "NORMAL")?;
+            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let Some(sealed) = self.stamp.seal(&transaction)? else { return Ok(self.stamp) };
+            transaction.commit().map(|()| sealed)
+        };
+        self.stamp = commit().unwrap_or(self.stamp);
     }
 }
