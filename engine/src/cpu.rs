@@ -15,6 +15,7 @@ pub fn prefetch<T>(_address: *const T) {
 }
 
 /// Starts loading a later item of the same column, for a loop that moves through it roughly in order.
+/// It is only a hint to the processor, so the address need not be valid.
 #[inline(always)]
 pub fn prefetch_ahead<T>(item: *const T) {
     prefetch(item.wrapping_add(ITEMS_AHEAD));

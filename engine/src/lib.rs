@@ -45,6 +45,7 @@ mod world;
 
 pub use app::{App, Exit, Hitch, Hitches};
 pub use channels::{ChannelKey, Channels};
+pub use cpu::prefetch_ahead;
 pub use error::{BoxError, Error, Result};
 pub use events::{EventReader, EventWriter, event_types};
 pub use feed::{Changes, Removed, Tracked};
@@ -85,12 +86,6 @@ pub mod prelude {
         Tasks, Threads, Tick, Time, Timers, Transform, Visibility, With, Without, World,
         WorldTransforms, despawn_all,
     };
-}
-
-/// What Hecaton's own crates, derives and tests use. Any release may change it.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::cpu::{prefetch, prefetch_ahead};
 }
 
 #[cfg(doctest)]

@@ -95,7 +95,7 @@ impl Matrices {
         for (entry, out) in rig.entries.iter().zip(palette) {
             let joint = M::load(simd, &model[usize::from(entry.joint) + 1]);
             // A crowd's palettes lie in a row and do not fit in cache.
-            hecaton::internal::prefetch_ahead(out);
+            hecaton::prefetch_ahead(out);
             corners = joint.widen(corners, entry.radius);
             joint.times(simd, entry.inverse_bind.each_ref()).write_rows(&mut out.0);
         }
