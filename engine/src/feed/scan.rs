@@ -18,6 +18,8 @@ use crate::world::columns::{Reader, locate};
 use crate::world::{Alive, LastValue, Marks, Storage};
 use crate::{ResMut, SystemParam};
 
+const RECENT_COLUMNS: usize = 8;
+
 /// The resource behind `Changes<T>`.
 pub(super) struct Feed<T> {
     pub shadow: Shadow<T>,
@@ -40,8 +42,8 @@ pub(super) fn scan<T: Tracked>(feed: Option<ResMut<Feed<T>>>, source: Source<T>)
 pub(super) struct Source<'a, T> {
     storage: &'a Storage,
     values: Reader<'a, T>,
-    /// The archetype of the last lookup, and its column. Entities that are spawned together share one.
-    last: (usize, &'a [T]),
+    /// The archetypes of recent lookups, with their columns. A burst of spawns has only a few.
+    recent: [(usize, &'a [T]); RECENT_COLUMNS],
 }
 
 impl<T: Tracked> SystemParam for Source<'_, T> {
@@ -57,7 +59,7 @@ impl<T: Tracked> SystemParam for Source<'_, T> {
         context: &'a Context,
     ) -> Result<Source<'a, T>, Missing> {
         let (storage, values) = context.component(grant);
-        Ok(Source { storage, values, last: (usize::MAX, &[]) })
+        Ok(Source { storage, values, recent: [(usize::MAX, &[]); RECENT_COLUMNS] })
     }
 }
 
@@ -70,10 +72,11 @@ impl<'a, T: Tracked> Source<'a, T> {
         if let Some(alive) = alive() {
             return Some((entity, alive));
         }
-        if self.last.0 != archetype {
-            self.last = (archetype, self.values.column(archetype).unwrap_or_default().1);
+        let recent = &mut self.recent[archetype % RECENT_COLUMNS];
+        if recent.0 != archetype {
+            *recent = (archetype, self.values.column(archetype).unwrap_or_default().1);
         }
-        Some((entity, self.last.1.get(row)?))
+        Some((entity, recent.1.get(row)?))
     }
 }
 

@@ -167,15 +167,17 @@ impl Registry {
                 result = result.and(function.apply(&mut Edit(storage), resources));
             }
         }
-        let time = Time::default();
+        storage.sync();
+        let (time, version) = (Time::default(), storage.version());
         for &index in &self.upkeep {
             result = result.and(self.run_alone(index, shared, self.lone_job(&time)));
         }
-        // The plan counts these feeds as current, and the upkeep may itself have despawned entities.
-        for &index in &self.upkeep {
-            self.scan_for(self.entries[index].access(), shared, self.lone_job(&time));
+        // The plan counts these feeds as current. The upkeep's own changes are all structural.
+        if shared.storage.version() != version {
+            for &index in &self.upkeep {
+                self.scan_for(self.entries[index].access(), shared, self.lone_job(&time));
+            }
         }
-        shared.storage.sync();
         result
     }
 }
