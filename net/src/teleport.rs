@@ -41,15 +41,13 @@ pub fn install(app: &mut App) {
     let forget = |mut teleported: ResMut<Teleported>| teleported.0.clear();
     app.insert_resource(Teleported::default())
         .add_systems(Stage::Receive, forget.named("forget teleports").in_set(Replication));
-    add_listener::<Teleports>(
-        app,
-        Box::new(|entity, change, resources| {
-            if let Some(timeline) = resources.get::<Timeline>()
-                && !matches!(change, Change::Removed(_) | Change::Added(Teleports(0)))
-            {
-                let teleport = (entity, timeline.applying);
-                resources.get_or_insert_with(Teleported::default).0.insert(teleport);
-            }
-        }),
-    );
+    add_listener(app, Box::new(note_teleport));
+}
+
+fn note_teleport(entity: Entity, change: Change<Teleports>, resources: &mut Resources) {
+    if let Some(tick) = resources.get::<Timeline>().map(|timeline| timeline.applying)
+        && !matches!(change, Change::Removed(_) | Change::Added(Teleports(0)))
+    {
+        resources.get_or_insert_with(Teleported::default).0.insert((entity, tick));
+    }
 }

@@ -1,4 +1,4 @@
-//! Presses that wait for a tick, so that none is lost or doubled.
+//! Presses that wait for a tick, which takes one for each field.
 
 use std::collections::VecDeque;
 

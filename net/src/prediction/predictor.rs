@@ -59,7 +59,7 @@ pub fn add_history<T: Replicate + Tracked + Debug>(app: &mut App) {
 pub struct Comparison {
     /// The tick to replay from.
     pub start: Option<Tick>,
-    /// Whether something that was predicted was wrong. A new entity is replayed too, but is not.
+    /// Whether a prediction was wrong. A replay can also be for an entity that is new.
     pub was_wrong: bool,
     pub explanations: Vec<Mispredicted>,
 }
@@ -78,10 +78,10 @@ impl PredictedEntity {
 
 impl Predictor {
     pub fn record(&mut self, edit: &Edit, tick: Tick) {
-        self.entities.sort_unstable_by_key(|predicted| predicted.entity);
+        self.entities.sort_unstable_by_key(|it| it.entity);
         for history in &mut self.histories {
-            let active = self.entities.iter().filter(|predicted| predicted.active);
-            history.record(edit, tick, &mut active.map(|predicted| predicted.entity));
+            let active = self.entities.iter().filter(|it| it.active);
+            history.record(edit, tick, &mut active.map(|it| it.entity));
         }
     }
 
@@ -100,12 +100,12 @@ impl Predictor {
     /// Compares each state that arrived in this frame with what was predicted for its tick. It also
     /// starts and ends the prediction of entities.
     pub fn compare(&mut self, edit: &mut Edit, now: Tick, explain: bool) -> Comparison {
-        let (mut comparison, mut changed) =
-            (Comparison::default(), std::mem::take(&mut self.changed));
+        let mut comparison = Comparison::default();
+        let mut changed = std::mem::take(&mut self.changed);
         changed.sort_unstable();
         changed.dedup();
         for entity in changed.drain(..) {
-            let known = self.entities.iter().position(|predicted| predicted.entity == entity);
+            let known = self.entities.iter().position(|it| it.entity == entity);
             let Some(state) = edit.get::<StateTick>(entity).copied() else {
                 known.into_iter().for_each(|at| self.release(edit, at));
                 continue;
@@ -121,18 +121,16 @@ impl Predictor {
             });
             let predicted = &mut self.entities[at];
             let mut wrong = known.is_some() && tick < predicted.first_tick;
-            if known.is_some() && !wrong {
-                for history in &mut self.histories {
-                    if history.differs(edit, entity, tick) {
-                        comparison
-                            .explanations
-                            .extend(explain.then(|| history.explain(edit, entity, tick)));
-                        wrong = true;
-                    }
+            let has_history = known.is_some() && !wrong;
+            for history in self.histories.iter_mut().filter(|_| has_history) {
+                if history.differs(edit, entity, tick) {
+                    let explanation = explain.then(|| history.explain(edit, entity, tick));
+                    comparison.explanations.extend(explanation);
+                    wrong = true;
                 }
             }
-            (predicted.first_tick, predicted.confirmed) =
-                (predicted.first_tick.min(tick), Some(tick));
+            predicted.first_tick = predicted.first_tick.min(tick);
+            predicted.confirmed = Some(tick);
             if wrong || known.is_none() {
                 comparison.start = Some(comparison.start.map_or(tick, |start| start.min(tick)));
             }
@@ -148,15 +146,13 @@ impl Predictor {
         predicted.set_active(edit, false);
         edit.remove::<Interpolated>(predicted.entity);
         (self.set_controlled)(edit, predicted.entity, false);
-        self.histories.iter().for_each(|history| history.release(edit, predicted.entity));
+        self.histories.iter().for_each(|it| it.release(edit, predicted.entity));
     }
 
     /// Despawns the predicted spawns that the server did not make, and counts them. A spawn is given up
     /// once the server's state is `grace` ticks past it.
     pub fn drop_wrong_spawns(&mut self, edit: &mut Edit, grace: u64, now: Tick) -> u64 {
-        let overdue = |first_tick: Tick| {
-            self.latest.0 > first_tick.0 + grace || now.0 > first_tick.0 + MAX_TICKS
-        };
+        let overdue = |at: Tick| self.latest.0 > at.0 + grace || now.0 > at.0 + MAX_TICKS;
         let mut count = 0;
         self.entities.retain(|predicted| {
             let is_unmatched =

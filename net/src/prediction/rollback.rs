@@ -83,9 +83,7 @@ fn roll_back(replay: &mut Replay, start: Tick, now: Tick) -> Result<bool> {
         predicted.place = edit.get(predicted.entity).copied().filter(|_| predicted.active);
         predicted.set_active(&mut edit, predicted.first_tick <= start);
         if predicted.active && predicted.confirmed != Some(start) {
-            histories
-                .iter()
-                .for_each(|history| history.restore(&mut edit, predicted.entity, start));
+            histories.iter().for_each(|it| it.restore(&mut edit, predicted.entity, start));
         }
     }
     // A failure is reported, but the entities must still reach the present.
@@ -106,7 +104,7 @@ fn give_inputs(replay: &mut Replay, tick: Tick) {
     let (mut edit, resources) = replay.parts();
     resources.get_or_insert_with(SpawnKeys::default).begin(tick);
     if let Some(predictor) = resources.get::<Predictor>() {
-        for predicted in predictor.entities.iter().filter(|predicted| predicted.active) {
+        for predicted in predictor.entities.iter().filter(|it| it.active) {
             (predictor.replay_input)(&mut edit, resources, predicted.entity, tick);
         }
     }
@@ -117,13 +115,13 @@ fn end_tick(predictor: &mut Predictor, edit: &mut Edit, tick: Tick) {
     for predicted in &mut predictor.entities {
         let entity = predicted.entity;
         if predicted.confirmed == Some(tick) {
-            predictor.histories.iter().for_each(|history| history.confirm(edit, entity));
+            predictor.histories.iter().for_each(|it| it.confirm(edit, entity));
             predicted.set_active(edit, true);
         } else if !predicted.active
             && predicted.first_tick == tick
             && edit.get::<StateTick>(entity).is_some()
         {
-            predictor.histories.iter().for_each(|history| history.restore(edit, entity, tick));
+            predictor.histories.iter().for_each(|it| it.restore(edit, entity, tick));
             predicted.set_active(edit, true);
         }
     }
@@ -139,7 +137,7 @@ fn smooth(replay: &mut Replay) -> bool {
         return false;
     };
     let mut moved = false;
-    for predicted in predictor.entities.iter().filter(|predicted| predicted.active) {
+    for predicted in predictor.entities.iter().filter(|it| it.active) {
         let places = predicted.place.zip(edit.get::<Transform>(predicted.entity).copied());
         let Some((before, after)) = places.filter(|(before, after)| before != after) else {
             continue;

@@ -29,8 +29,7 @@ pub fn spawn_predicted(
         return drop(edit.insert(entity, components));
     };
     // A replay reuses the entity that the first run made, so that it does not appear twice.
-    let is_it =
-        |predicted: &PredictedEntity| predicted.key == Some(key) && edit.contains(predicted.entity);
+    let is_it = |it: &PredictedEntity| it.key == Some(key) && edit.contains(it.entity);
     let at = predictor.entities.iter().position(is_it).unwrap_or_else(|| {
         predictor.entities.push(PredictedEntity::new(edit.spawn((key,)), tick, Some(key)));
         predictor.entities.len() - 1
@@ -49,7 +48,6 @@ pub fn find_predicted(
 ) -> Option<Entity> {
     let key = *arriving.get::<&SpawnKey>()?;
     let entities = resources.get::<Predictor>()?.entities.iter();
-    let mut same =
-        entities.filter(|predicted| predicted.key == Some(key)).map(|predicted| predicted.entity);
+    let mut same = entities.filter(|it| it.key == Some(key)).map(|it| it.entity);
     same.find(|&entity| edit.contains(entity) && edit.get::<Remote>(entity).is_none())
 }

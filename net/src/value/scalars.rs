@@ -8,11 +8,11 @@ use hecaton::hecs::Entity;
 use super::{OpenLists, Precision, Reader, Replicate, Schema, Writer};
 use crate::ids::NetId;
 
-/// A type that is one field.
-macro_rules! narrow {
+/// A type that is sent as its own bits: one field, or two if there are 64.
+macro_rules! scalar {
     ($($T:ty, $bits:literal, $write:expr, $read:expr;)*) => {$(
         impl Replicate for $T {
-            const FIELDS: usize = 1;
+            const FIELDS: usize = usize::div_ceil($bits, 32);
 
             fn describe(_: &mut OpenLists, _: Precision) -> Schema {
                 Schema::Scalar(stringify!($T).into(), $bits)
@@ -20,58 +20,36 @@ macro_rules! narrow {
 
             #[inline(always)]
             fn write(&self, out: &mut Writer, _: Precision) {
-                out.field($write(*self), $bits);
+                let bits = u64::from($write(*self));
+                out.field(bits as u32, u32::min($bits, 32));
+                if $bits > 32 {
+                    out.field((bits >> 32) as u32, 32);
+                }
             }
 
             #[inline(always)]
             fn read(input: &mut Reader, _: Precision) -> Option<Self> {
-                input.field($bits).and_then($read)
+                let low = input.field(u32::min($bits, 32))?;
+                let high = if $bits > 32 { input.field(32)? } else { 0 };
+                $read(u64::from(low) | u64::from(high) << 32)
             }
         }
     )*};
 }
 
-narrow! {
-    bool, 1, u32::from, |field| Some(field != 0);
-    char, 21, u32::from, char::from_u32;
-    u8, 8, u32::from, |field| Some(field as u8);
-    u16, 16, u32::from, |field| Some(field as u16);
-    u32, 32, u32::from, Some;
-    i8, 8, |value| u32::from(value as u8), |field| Some(field as i8);
-    i16, 16, |value| u32::from(value as u16), |field| Some(field as i16);
-    i32, 32, |value| value as u32, |field| Some(field as i32);
-}
-
-/// A type that is two fields.
-macro_rules! wide {
-    ($($T:ty, $write:expr, $read:expr;)*) => {$(
-        impl Replicate for $T {
-            const FIELDS: usize = 2;
-
-            fn describe(_: &mut OpenLists, _: Precision) -> Schema {
-                Schema::Scalar(stringify!($T).into(), 64)
-            }
-
-            #[inline(always)]
-            fn write(&self, out: &mut Writer, _: Precision) {
-                let bits: u64 = $write(*self);
-                out.field(bits as u32, 32);
-                out.field((bits >> 32) as u32, 32);
-            }
-
-            #[inline(always)]
-            fn read(input: &mut Reader, _: Precision) -> Option<Self> {
-                $read(u64::from(input.field(32)?) | u64::from(input.field(32)?) << 32)
-            }
-        }
-    )*};
-}
-
-wide! {
-    u64, u64::from, Some;
-    i64, |value| value as u64, |bits| Some(bits as i64);
-    Tick, |tick: Tick| tick.0, |bits| Some(Tick(bits));
-    usize, |value| value as u64, |bits| usize::try_from(bits).ok();
+scalar! {
+    bool, 1, u8::from, |bits| Some(bits != 0);
+    char, 21, u32::from, |bits| char::from_u32(bits as u32);
+    u8, 8, u8::from, |bits| Some(bits as u8);
+    u16, 16, u16::from, |bits| Some(bits as u16);
+    u32, 32, u32::from, |bits| Some(bits as u32);
+    u64, 64, u64::from, Some;
+    i8, 8, i8::cast_unsigned, |bits| Some(bits as i8);
+    i16, 16, i16::cast_unsigned, |bits| Some(bits as i16);
+    i32, 32, i32::cast_unsigned, |bits| Some(bits as i32);
+    i64, 64, i64::cast_unsigned, |bits| Some(bits as i64);
+    usize, 64, |value| value as u64, |bits| usize::try_from(bits).ok();
+    Tick, 64, |tick: Tick| tick.0, |bits| Some(Tick(bits));
 }
 
 /// Nanoseconds in 64 bits. A time of over 584 years is escaped.
