@@ -80,7 +80,7 @@ pub use data_folder::DataFolder;
 pub use error::{Cause, Disconnect, Error};
 pub use hecaton_net_derive::{Input, Interpolate, Replicate};
 pub use ids::{IdPools, NetId};
-pub use input::{Input, InputStats, Pilot};
+pub use input::{Input, InputStats};
 pub use interpolation::Interpolate;
 #[cfg(feature = "launch")]
 pub use launch::{StderrLog, launch, stop_on_signal};
@@ -93,7 +93,7 @@ pub use server::{
 };
 #[cfg(feature = "quic")]
 pub use testing::Swarm;
-pub use testing::{Bot, Sighting, Testbed, Truth};
+pub use testing::{Bot, Pilot, Sighting, Testbed, Truth};
 pub use timeline::Timeline;
 pub use transport::conditions::Conditions;
 pub use transport::memory::MemoryLink;

@@ -9,14 +9,13 @@
 mod buffer;
 pub mod client;
 mod packet;
-mod pilot;
 mod presses;
 mod sender;
 pub mod server;
 
 pub use packet::{InputAck, Inputs};
-pub use pilot::Pilot;
 pub use presses::take_press;
+pub use sender::Sender;
 
 use crate::Replicate;
 

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use hecaton::{Tick, short_type_name};
 
-use super::sender::Sender;
-use super::{Input, InputAck};
+use super::bot::Bot;
+use crate::Error;
+use crate::input::{Input, InputAck, Sender};
 use crate::timeline::{Lead, MAX_TICKS};
-use crate::{Bot, Error};
 
 /// Sends one [`Bot`]'s input the way that a client does: ahead of the server, and with redundancy.
 #[derive(Default)]
