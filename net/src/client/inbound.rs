@@ -181,6 +181,7 @@ impl Inbound {
     }
 
     /// The worker's life. It sleeps while idle, and returns when the connection has ended.
+    #[cfg(feature = "quic")]
     pub fn validate_until_closed(&self) {
         let mut queues = self.queues.lock();
         while queues.closed.is_none() || !queues.raw.packets.is_empty() {

@@ -34,6 +34,7 @@ pub const MAX_VALUE_BYTES: usize = 256 << 10;
 /// The same for an escaped value, in which a float of one byte takes four, and so does each field.
 pub const MAX_ESCAPED_BYTES: usize = 4 * MAX_VALUE_BYTES + 2048;
 /// The most bytes in one packet from a client.
+#[cfg(feature = "quic")]
 pub const MAX_CLIENT_PACKET_BYTES: usize = 128 << 10;
 /// The most bytes in one message from a client.
 pub const MAX_CLIENT_MESSAGE_BYTES: usize = 32 << 10;
