@@ -197,6 +197,13 @@ impl Model {
         self.data.bounds()
     }
 
+    /// Identifies its palette, for [`Shape::with_skeleton`](hecaton::render::Shape::with_skeleton).
+    /// Give it to a skinned shape that you build yourself, and a frame returns an error if another
+    /// skeleton would pose that shape. [`add_shape`](Self::add_shape) does so by itself.
+    pub fn skeleton_id(&self) -> u64 {
+        self.data.hashes.skeleton_id(self.data.palette.len())
+    }
+
     /// What the file held and the import left out, such as `nodes[3].extras`. Each is a line for a
     /// person to read.
     pub fn ignored(&self) -> &[String] {

@@ -49,8 +49,15 @@ pub(crate) fn add_shape(
         deformed.push(part);
         at_rest.push((Part::new(still, material), place));
     }
+    let last_entry = |part: &StoredPart| {
+        let joints = meshes[part.mesh as usize].joints.iter().flatten();
+        part.first_entry as usize + usize::from(joints.copied().max().unwrap_or(0))
+    };
+    let entries = parts.iter().map(last_entry).max().map_or(0, |last| last + 1);
     let shape = Shape::new(deformed).with_bounds(bounds).with_rest(at_rest);
-    assets.add_shape(shape).map_err(Error::invalid)
+    assets
+        .add_shape(shape.with_skeleton(posed_by.data.hashes.skeleton_id(entries)))
+        .map_err(Error::invalid)
 }
 
 pub(crate) fn morph(mesh: &mut Mesh, target: &MorphTarget, weight: f32) {

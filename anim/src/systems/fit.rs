@@ -1,7 +1,7 @@
 //! Gives each character the bounds that it is culled by, with room for what is attached to it.
 
 use hecaton::prelude::*;
-use hecaton::render::{Assets, Bounds, Deformed, Drawable, PlacedLate, ShapeId};
+use hecaton::render::{Assets, Bounds, Deformed, Drawable, PlacedLate, Shape, ShapeId};
 
 use super::{Follower, Socket};
 use crate::{Animator, Error, Graph};
@@ -81,10 +81,11 @@ pub(super) fn forget_poses(
 }
 
 /// Fits each character that is new, has another graph, or has an attachment that was added, removed
-/// or outgrew its [`Room`]. It also refuses a socket that does not suit the character's model.
+/// or outgrew its [`Room`]. It also refuses a socket or a shape that does not suit the character's model.
 pub(super) fn fit_bounds(
     (sockets, followers, parents): (Changes<Socket>, Changes<Follower>, Changes<Parent>),
     (hierarchy, assets, world): (Res<Hierarchy>, Res<Assets>, WorldTransforms),
+    drawables: Changes<Drawable>,
     unfitted: Query<Entity, (With<Animator>, Without<Fitted>)>,
     fitted: Query<(Entity, &Fitted)>,
     attached: Query<(&Anchor, &Room, &Transform, Option<&Drawable>)>,
@@ -148,10 +149,24 @@ pub(super) fn fit_bounds(
         let posed = animator.map(|animator| posed_bounds(&animator.graph, given(entity)));
         posed.or_else(|| given(entity)).or_else(of_shape)
     };
+    let is_for_another_skeleton = |drawable: &Drawable, animator: &Animator| {
+        let skeleton = assets.shape(drawable.shape).and_then(Shape::skeleton);
+        skeleton.is_some_and(|id| !animator.graph.0.model.hashes.has_skeleton(id))
+    };
+    // Characters that were just spawned are checked below.
+    for (entity, drawable) in drawables.changed().filter(|it| fitted.contains(it.0)) {
+        let animator = parts.get(entity).and_then(|parts| parts.0);
+        if animator.is_some_and(|animator| is_for_another_skeleton(drawable, animator)) {
+            outcome = Err(wrong_skeleton(entity));
+        }
+    }
     refit.sort_unstable();
     refit.dedup();
     for character in refit.drain(..) {
-        let Some((Some(animator), ..)) = parts.get(character) else { continue };
+        let Some((Some(animator), _, drawable, ..)) = parts.get(character) else { continue };
+        if drawable.is_some_and(|drawable| is_for_another_skeleton(drawable, animator)) {
+            outcome = Err(wrong_skeleton(character));
+        }
         let (graph, model) = (&animator.graph, &animator.graph.0.model);
         let given = given(character);
         let mut bounds = posed_bounds(graph, given);
@@ -164,6 +179,11 @@ pub(super) fn fit_bounds(
             commands.insert(entity, (Room::of(&local, drawable),));
             let holder = || hierarchy.parent(entity).and_then(|parent| parts.get(parent)?.0);
             let is_follower = followers.get(entity).is_some();
+            if let Some(drawable) = drawable.filter(|_| is_follower)
+                && holder().is_some_and(|leader| is_for_another_skeleton(drawable, leader))
+            {
+                outcome = Err(wrong_skeleton(entity));
+            }
             if is_follower && hierarchy.parent(entity) == Some(character) {
                 bounds =
                     own.map_or(bounds, |own| bounds.union(&own.transformed(&local.to_affine())));
@@ -201,6 +221,13 @@ fn posed_bounds(graph: &Graph, given: Option<Bounds>) -> Bounds {
         None if graph.0.has_custom_node => UNBOUNDED,
         None => graph.0.bounds,
     }
+}
+
+fn wrong_skeleton(entity: Entity) -> Error {
+    Error::Invalid(format!(
+        "{entity:?} has a shape that was made for another skeleton: use add_shape of its Animator's \
+         model, or for a Follower, add_follower_shape with its parent's model as the leader"
+    ))
 }
 
 fn no_such_joint(attachment: Entity) -> Error {

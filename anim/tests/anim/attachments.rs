@@ -136,3 +136,48 @@ fn a_joint_that_the_model_lacks_is_not_taken_for_another() {
     let foot = limb(&[], ["leg", "foot"]).joint("foot").unwrap();
     hecaton_anim::Poser::default().pose(&mut limb(&[], ["arm", "hand"]).animator()).joint(foot);
 }
+
+/// The [`arm`]'s joints and a box on its hand, at `size` times its size.
+fn arm_of_size(size: f32) -> ModelBuilder {
+    let mut model = ModelBuilder::new();
+    for (at, name) in ["shoulder", "elbow", "hand"].into_iter().enumerate() {
+        let up = Transform::from_xyz(0.0, size * at.min(1) as f32, 0.0);
+        model.add_joint(name, at.checked_sub(1), up);
+    }
+    let bind = |at: usize| (at, Affine3A::from_translation(Vec3::NEG_Y * size * at as f32));
+    let skin = model.add_skin((0..3).map(bind));
+    model.add_mesh(skinned_box(Vec3::Y * 2.0 * size, 2), &Material::default(), 0, Some(skin));
+    model
+}
+
+#[test]
+fn a_shape_that_was_made_for_another_skeleton_is_refused() {
+    let [dwarf, giant] = [1.0, 3.0].map(|size| arm_of_size(size).build().unwrap());
+    let mut turned = arm_of_size(1.0);
+    turned.add_root("turn", Transform::from_rotation(Quat::from_rotation_y(1.0)));
+    let turned = turned.build().unwrap();
+    for (leader, fits) in [(&dwarf, true), (&turned, true), (&giant, false)] {
+        for way in ["follower", "own", "own, later", "graph switched"] {
+            let mut app = stage(1);
+            let glove = dwarf.add_follower_shape(&dwarf, app.resource_mut()).unwrap();
+            let body = Drawable::new(dwarf.add_shape(app.resource_mut()).unwrap());
+            let first = if way == "graph switched" { &dwarf } else { leader };
+            let character = app.spawn((Transform::IDENTITY, first.animator()));
+            if way != "own" {
+                app.advance(FRAME).unwrap();
+            }
+            if way == "own" || way == "own, later" {
+                app.edit().insert(character, (body,)).unwrap();
+            } else {
+                app.spawn((Transform::IDENTITY, Drawable::new(glove), Parent(character), Follower));
+            }
+            if way == "graph switched" {
+                app.advance(FRAME).unwrap();
+                app.edit().insert(character, (leader.animator(),)).unwrap();
+            }
+            let refusal = (0..2).find_map(|_| app.advance(FRAME).err());
+            let is_named = refusal.map(|it| it.to_string().contains("another skeleton"));
+            assert_eq!(is_named, (!fits).then_some(true), "{way}");
+        }
+    }
+}

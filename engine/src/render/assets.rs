@@ -135,6 +135,7 @@ pub struct Shape {
     levels: Vec<(f32, SmallVec<[Part; 2]>)>,
     bounds: Option<Bounds>,
     rest: Option<Box<Rest>>,
+    skeleton: Option<u64>,
 }
 
 /// How a shape that is made for a palette is drawn without one.
@@ -152,6 +153,7 @@ impl Shape {
             levels: vec![(f32::INFINITY, parts.into_iter().collect())],
             bounds: None,
             rest: None,
+            skeleton: None,
         }
     }
 
@@ -176,6 +178,17 @@ impl Shape {
     pub fn with_rest(self, parts: impl IntoIterator<Item = (Part, Affine3A)>) -> Self {
         let rest = Rest { parts: parts.into_iter().collect(), bounds: Bounds::default() };
         Self { rest: Some(rest.into()), ..self }
+    }
+
+    /// Records which skeleton its joints index, as a number that an animation system chooses and checks.
+    #[must_use]
+    pub fn with_skeleton(self, skeleton: u64) -> Self {
+        Self { skeleton: Some(skeleton), ..self }
+    }
+
+    /// What [`with_skeleton`](Self::with_skeleton) recorded.
+    pub fn skeleton(&self) -> Option<u64> {
+        self.skeleton
     }
 
     /// A box that holds the shape, however it is deformed.

@@ -28,7 +28,7 @@ impl Look {
     /// Adds the body, the cape and the weapon as one shape, for a `Drawable` beside an `Animator` of
     /// [`model`]. The `Drawable`'s tint dyes only the cloth.
     pub fn add_shape(self, assets: &mut Assets) -> Result<ShapeId, Error> {
-        add_levels(assets, model().bounds(), |level| self.mesh(&WHOLE, level))
+        self.add_skinned(&WHOLE, assets)
     }
 
     /// Adds the three as shapes of their own.
@@ -40,26 +40,33 @@ impl Look {
             (mesh.joints, mesh.weights) = Default::default();
             mesh
         };
+        let weapon = with_levels(assets, held(Level::Near).bounds(), held)?;
         Ok(Outfit {
-            body: add_levels(assets, model().bounds(), |level| self.mesh(&[Piece::Body], level))?,
-            cape: add_levels(assets, model().bounds(), |level| self.mesh(&[Piece::Cape], level))?,
-            weapon: add_levels(assets, held(Level::Near).bounds(), held)?,
+            body: self.add_skinned(&[Piece::Body], assets)?,
+            cape: self.add_skinned(&[Piece::Cape], assets)?,
+            weapon: assets.add_shape(weapon)?,
             grip: model().socket(WEAPON.joint)?,
         })
     }
+
+    fn add_skinned(self, pieces: &[Piece], assets: &mut Assets) -> Result<ShapeId, Error> {
+        let shape = with_levels(assets, model().bounds(), |level| self.mesh(pieces, level))?;
+        assets.add_shape(shape.with_skeleton(model().skeleton_id()))
+    }
 }
 
-fn add_levels(
+/// Adds the mesh of each level of detail to `assets`, and makes a shape of them.
+fn with_levels(
     assets: &mut Assets,
     bounds: Bounds,
     mesh: impl Fn(Level) -> Mesh,
-) -> Result<ShapeId, Error> {
+) -> Result<Shape, Error> {
     let material = assets.add_material(material());
     let mut part = |level| assets.add_mesh(mesh(level)).map(|mesh| Part::new(mesh, material));
     let shape = Shape::new([part(Level::Near)?])
         .below(screen_size_at(bounds, MIDDLE_DISTANCE), [part(Level::Middle)?])
         .below(screen_size_at(bounds, FAR_DISTANCE), [part(Level::Far)?]);
-    assets.add_shape(shape.with_bounds(bounds))
+    Ok(shape.with_bounds(bounds))
 }
 
 pub fn material() -> Material {
