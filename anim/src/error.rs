@@ -64,13 +64,19 @@ impl Error {
         Self::Invalid(fault.to_string())
     }
 
-    /// Says which part of the input this is about.
-    pub(crate) fn within(self, part: impl std::fmt::Display) -> Self {
-        Self::Invalid(format!("{part}: {self}"))
-    }
-
     pub(crate) fn in_file(self, path: &Path) -> Self {
         Self::File { path: path.to_owned(), cause: self.to_string() }
+    }
+}
+
+/// Says which part of the input an error is about, in front of its message.
+pub(crate) trait Context<T> {
+    fn within(self, part: impl std::fmt::Display) -> Result<T>;
+}
+
+impl<T, E: std::fmt::Display> Context<T> for Result<T, E> {
+    fn within(self, part: impl std::fmt::Display) -> Result<T> {
+        self.map_err(|fault| Error::Invalid(format!("{part}: {fault}")))
     }
 }
 

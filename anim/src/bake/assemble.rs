@@ -12,7 +12,7 @@ use crate::data::{
     CurveData, Entry, JointData, LANES, Lanes, Layout, MAX_CLIPS, MAX_CURVES, MAX_JOINTS,
     MAX_PALETTE, ModelData, NO_VERTICES, StoredPart, Target,
 };
-use crate::error::{Error, Result, ensure};
+use crate::error::{Context, Error, Result, ensure};
 
 /// Exporters write a scale of 1 with rounding errors of about this size.
 const SCALE_NOISE: f32 = 5e-6;
@@ -55,8 +55,7 @@ impl ModelBuilder {
         let mut data = self.skeleton(&depths)?;
         let mut clips = std::mem::take(&mut self.clips);
         for clip in &mut clips {
-            self.retarget(clip, &mut data)
-                .map_err(|fault| fault.within(format_args!("clip {:?}", clip.name)))?;
+            self.retarget(clip, &mut data).within(format_args!("clip {:?}", clip.name))?;
         }
         self.lay_out_palette(&mut data)?;
         (data.visuals.meshes, data.visuals.materials, data.visuals.images) =
@@ -166,7 +165,7 @@ impl ModelBuilder {
     /// Points the tracks at the joints' new indices. Of two tracks for one target, the later stays.
     fn retarget(&self, clip: &mut ClipBuilder, data: &mut ModelData) -> Result {
         for (index, track) in clip.tracks.iter_mut().enumerate() {
-            track.check().map_err(|fault| fault.within(format_args!("track {index}")))?;
+            track.check().within(format_args!("track {index}"))?;
             let limit =
                 if track.target.joint().is_some() { self.joints.len() } else { self.curves.len() };
             ensure!(

@@ -6,7 +6,7 @@ use rkyv::ser::{Positional, Writer};
 use rkyv::util::AlignedVec;
 
 use super::ModelData;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Context, Error, Result, ensure};
 use crate::file::MAX_MODEL_BYTES;
 
 const MAGIC: &[u8; 8] = b"HECAMODL";
@@ -84,7 +84,7 @@ impl ModelData {
         let mut aligned = AlignedVec::<16>::with_capacity(archive.len());
         aligned.extend_from_slice(archive);
         let data = rkyv::from_bytes::<Self, Failure>(&aligned).map_err(|_| damaged("malformed"))?;
-        data.check().map_err(|fault| fault.within("the baked model is malformed"))?;
+        data.check().within("the baked model is malformed")?;
         Ok(data)
     }
 }

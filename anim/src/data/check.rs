@@ -1,7 +1,7 @@
 //! Everything that the runtime assumes about a model, checked once, whatever its source.
 
 use super::{Clip, Lanes, MAX_CLIPS, MAX_CURVES, MAX_JOINTS, MAX_PALETTE, ModelData};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Context, Result, ensure};
 
 fn finite(rows: &[Lanes]) -> bool {
     rows.iter().all(|row| row.0.iter().fold(true, |all, x| all & x.is_finite()))
@@ -16,8 +16,7 @@ impl ModelData {
     pub fn check_motion(&self) -> Result {
         self.check_skeleton()?;
         for clip in &self.clips {
-            self.check_clip(clip)
-                .map_err(|fault| fault.within(format_args!("clip {:?}", clip.name)))?;
+            self.check_clip(clip).within(format_args!("clip {:?}", clip.name))?;
         }
         Ok(())
     }
@@ -103,9 +102,7 @@ impl ModelData {
         let visuals = &self.visuals;
         let mut entries = Vec::new();
         for (index, mesh) in visuals.meshes.iter().enumerate() {
-            mesh.to_mesh()
-                .check()
-                .map_err(|fault| Error::invalid(format!("mesh {index}: {fault}")))?;
+            mesh.to_mesh().check().within(format_args!("mesh {index}"))?;
             entries.push(mesh.entries());
         }
         let mut images = visuals.materials.iter().filter_map(|material| material.image);

@@ -2,7 +2,7 @@
 
 use super::buffers::Source;
 use super::document::item;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Context, Error, Result, ensure};
 
 /// A type that an accessor's components are read as.
 pub(super) trait Scalar: Copy + Default {
@@ -112,7 +112,7 @@ impl Source<'_> {
             }
             Ok(elements)
         };
-        decode().map_err(|fault| fault.within(format_args!("accessor {}", index.unwrap_or(0))))
+        decode().within(format_args!("accessor {}", index.unwrap_or(0)))
     }
 
     /// Like [`read`](Self::read), and every number must be finite.

@@ -7,7 +7,7 @@ use super::buffers::Source;
 use super::document::{Animation, Channel, item};
 use crate::ModelBuilder;
 use crate::data::{Interpolation, Target, Track};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Context, Error, Result, ensure};
 
 /// `morphs` are the curves that are each node's morph weights.
 pub(super) fn import(
@@ -18,16 +18,12 @@ pub(super) fn import(
     for (index, animation) in source.document.animations.iter().enumerate() {
         let mut tracks = Vec::new();
         // Even a clip that moves nothing holds a whole pose.
-        source
-            .spend(model.joints.len(), 40)
-            .map_err(|fault| fault.within(format_args!("animation {index}")))?;
+        source.spend(model.joints.len(), 40).within(format_args!("animation {index}"))?;
         for (number, channel) in animation.channels.iter().enumerate() {
-            let found = read_channel(source, animation, channel, morphs).map_err(|fault| {
-                fault.within(format_args!(
-                    "animation {index} ({:?}), channel {number}",
-                    animation.name
-                ))
-            })?;
+            let found = read_channel(source, animation, channel, morphs).within(format_args!(
+                "animation {index} ({:?}), channel {number}",
+                animation.name
+            ))?;
             if found.is_empty() {
                 model.ignored.push(format!(
                     "channels for {:?} with no node or morph target",

@@ -7,7 +7,7 @@ use ahash::{AHashMap, AHashSet};
 
 use super::document::{Document, item};
 use super::{meshopt, uri};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Context, Error, Result, ensure};
 
 /// What a file decodes to may exceed its size by this factor, plus `FREE_BYTES`, up to `MAX_BYTES`.
 /// Compressed models stay far below it, and a count that lies cannot pass it.
@@ -76,7 +76,7 @@ impl<'a> Source<'a> {
                 (None, Some(binary)) if index == 0 => Ok(Cow::Borrowed(binary)),
                 (None, _) => Err(Error::invalid("it has no URI and no binary chunk")),
             };
-            let bytes = bytes.map_err(|fault| fault.within(format_args!("buffer {index}")))?;
+            let bytes = bytes.within(format_args!("buffer {index}"))?;
             let (has, claimed, name) = (
                 bytes.len(),
                 buffer.byte_length,
@@ -103,20 +103,19 @@ impl<'a> Source<'a> {
     pub fn view(&mut self, index: Option<usize>) -> Result<(&[u8], Option<usize>)> {
         let (view, index) =
             (item("buffer view", &self.document.buffer_views, index)?, index.unwrap_or(0));
-        let within = |fault: Error| fault.within(format_args!("buffer view {index}"));
+        let part = format_args!("buffer view {index}");
         let Some(packed) = &view.extensions.meshopt else {
             return Ok((
-                self.buffer(view.buffer, view.byte_offset, view.byte_length).map_err(within)?,
+                self.buffer(view.buffer, view.byte_offset, view.byte_length).within(part)?,
                 view.byte_stride,
             ));
         };
         if !self.decompressed.contains_key(&index) {
-            self.buffer(packed.buffer, 0, 0).map_err(within)?;
-            self.spend(packed.count, packed.byte_stride).map_err(within)?;
-            let bytes = self
-                .buffer(packed.buffer, packed.byte_offset, packed.byte_length)
-                .map_err(within)?;
-            let decoded = meshopt::decode(packed, bytes).map_err(within)?;
+            self.buffer(packed.buffer, 0, 0).within(part)?;
+            self.spend(packed.count, packed.byte_stride).within(part)?;
+            let bytes =
+                self.buffer(packed.buffer, packed.byte_offset, packed.byte_length).within(part)?;
+            let decoded = meshopt::decode(packed, bytes).within(part)?;
             self.decompressed.insert(index, decoded);
         }
         Ok((&self.decompressed[&index], view.byte_stride))

@@ -7,7 +7,7 @@ use super::buffers::Source;
 use super::document::{Material, Surface, item};
 use crate::ModelBuilder;
 use crate::data::StoredMaterial;
-use crate::error::{Error, Result};
+use crate::error::{Context, Result};
 
 fn surface(material: &Material) -> &Surface {
     const PLAIN: &Surface = &Surface { base_color_factor: None, base_color_texture: None };
@@ -44,17 +44,15 @@ pub(super) fn uv_mapping(material: Option<&Material>) -> (usize, Affine2) {
 pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
     let (document, mut images) = (source.document, AHashMap::new());
     for (index, material) in document.materials.iter().chain([&Material::default()]).enumerate() {
-        let within = |fault: Error| fault.within(format_args!("material {index}"));
+        let part = format_args!("material {index}");
         model.ignored.extend(left_out(material).map(|field| format!("materials[{index}].{field}")));
         let texture = surface(material)
             .base_color_texture
             .as_ref()
             .map(|used| item("texture", &document.textures, used.index));
         let mut image = None;
-        if let Some(wanted) =
-            texture.transpose().map_err(within)?.and_then(|texture| texture.source)
-        {
-            let entry = item("image", &document.images, wanted).map_err(within)?;
+        if let Some(wanted) = texture.transpose().within(part)?.and_then(|texture| texture.source) {
+            let entry = item("image", &document.images, wanted).within(part)?;
             if !images.contains_key(&wanted) {
                 let bytes = match &entry.uri {
                     // A model is still of use without its textures.
@@ -65,14 +63,14 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
                     None => Some(
                         source
                             .view(entry.buffer_view)
-                            .map_err(|fault| fault.within(format_args!("image {wanted}")))?
+                            .within(format_args!("image {wanted}"))?
                             .0
                             .to_vec(),
                     ),
                 };
                 source
                     .spend(bytes.as_ref().filter(|_| entry.uri.is_none()).map_or(0, Vec::len), 1)
-                    .map_err(within)?;
+                    .within(part)?;
                 images.insert(wanted, bytes.is_some().then_some(model.visuals.images.len() as u32));
                 model.visuals.images.extend(bytes);
             }

@@ -11,7 +11,7 @@ use super::document::{Document, Primitive, item};
 use super::materials;
 use crate::ModelBuilder;
 use crate::bake::RawPart;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Context, Error, Result, ensure};
 
 const MAX_PARTS: usize = 1 << 16;
 
@@ -24,28 +24,28 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
             model.ignored.push("meshes outside the default scene".into());
             continue;
         }
-        let in_node = |fault: Error| fault.within(format_args!("node {joint}"));
-        node.skin.map(|skin| item("skin", &document.skins, skin)).transpose().map_err(in_node)?;
+        if let Some(skin) = node.skin {
+            item("skin", &document.skins, skin).within(format_args!("node {joint}"))?;
+        }
         for (index, primitive) in document.meshes[mesh].primitives.iter().enumerate() {
-            let within =
-                |fault: Error| fault.within(format_args!("mesh {mesh}, primitive {index}"));
+            let part = format_args!("mesh {mesh}, primitive {index}");
             let skin = node.skin.filter(|_| primitive.attributes.contains_key("JOINTS_0"));
             if skin != node.skin {
                 model.ignored.push("the skin of a primitive that has no joints".into());
             }
             // Each use of a mesh is measured for the bounds, so each counts against the limit.
-            source.spend(1, 256).map_err(within)?;
+            source.spend(1, 256).within(part)?;
             let key = (mesh, index, skin.is_some());
             if !decoded.contains_key(&key) {
                 let found = read_primitive(source, primitive, skin.is_some(), &mut model.ignored)
-                    .map_err(within)?;
+                    .within(part)?;
                 decoded.insert(key, found.is_some().then_some(model.visuals.meshes.len()));
                 model.visuals.meshes.extend(found.map(Into::into));
             }
             let Some(mesh) = decoded[&key] else { continue };
             source
                 .spend(model.visuals.meshes[mesh].positions.len(), 1 + primitive.targets.len())
-                .map_err(within)?;
+                .within(part)?;
             ensure!(
                 model.parts.len() < MAX_PARTS,
                 "it draws more than {MAX_PARTS} primitives: split the model"
@@ -83,8 +83,7 @@ fn nodes_shown(document: &Document) -> Result<Vec<bool>> {
     let mut shown = vec![false; document.nodes.len()];
     let mut open = item("scene", &document.scenes, document.scene.unwrap_or(0))?.nodes.clone();
     while let Some(index) = open.pop() {
-        let node =
-            item("node", &document.nodes, index).map_err(|fault| fault.within("the scene"))?;
+        let node = item("node", &document.nodes, index).within("the scene")?;
         if !std::mem::replace(&mut shown[index], true) {
             open.extend(&node.children);
         }
@@ -98,12 +97,7 @@ fn vectors(
     name: &str,
 ) -> Result<Vec<Vec3>> {
     let Some(&accessor) = attributes.get(name) else { return Ok(Vec::new()) };
-    Ok(source
-        .floats::<3>(accessor)
-        .map_err(|fault| fault.within(name))?
-        .into_iter()
-        .map(Vec3::from)
-        .collect())
+    Ok(source.floats::<3>(accessor).within(name)?.into_iter().map(Vec3::from).collect())
 }
 
 fn read_primitive(
@@ -203,9 +197,7 @@ fn read_influences(
         sets += 1;
         let name = format!("WEIGHTS_{set}");
         let joints = source.read::<u32, 4>(accessor)?;
-        let weights = source
-            .floats::<4>(attributes.get(&name).copied())
-            .map_err(|fault| fault.within(&name))?;
+        let weights = source.floats::<4>(attributes.get(&name).copied()).within(&name)?;
         ensure!(
             joints.len() == count && weights.len() == count,
             "its joints and weights are not one for each of its {count} positions"

@@ -9,7 +9,7 @@ use super::buffers::Source;
 use super::document::{Document, Node, item};
 use crate::ModelBuilder;
 use crate::data::{MAX_CURVES, MAX_JOINTS};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Context, Result, ensure};
 
 /// Returns the curves that are each node's morph weights.
 pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Vec<Range<usize>>> {
@@ -22,8 +22,7 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Ve
     let mut parents = vec![None; count];
     for (index, node) in document.nodes.iter().enumerate() {
         for &child in &node.children {
-            item("node", &parents, child)
-                .map_err(|fault| fault.within(format_args!("node {index}")))?;
+            item("node", &parents, child).within(format_args!("node {index}"))?;
             ensure!(
                 parents[child].replace(index).is_none_or(|old| old == index),
                 "node {child} is the child of two nodes"
@@ -48,19 +47,17 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Ve
             ));
         }
         model.add_joint(&node.name, parents[index], rest);
-        morphs.push(
-            add_morph_weights(document, index, model)
-                .map_err(|fault| fault.within(format_args!("node {index}")))?,
-        );
+        morphs
+            .push(add_morph_weights(document, index, model).within(format_args!("node {index}"))?);
     }
     for (index, skin) in document.skins.iter().enumerate() {
-        let within = |fault: Error| fault.within(format_args!("skin {index}"));
+        let part = format_args!("skin {index}");
         skin.joints
             .iter()
             .try_for_each(|&joint| item("node", &parents, joint).map(drop))
-            .map_err(within)?;
+            .within(part)?;
         let matrices = match skin.inverse_bind_matrices {
-            Some(accessor) => source.floats::<16>(accessor).map_err(within)?,
+            Some(accessor) => source.floats::<16>(accessor).within(part)?,
             None => vec![Mat4::IDENTITY.to_cols_array(); skin.joints.len()],
         };
         let (has, needs) = (matrices.len(), skin.joints.len());

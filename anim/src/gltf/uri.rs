@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::percent_decode_str;
 
-use crate::error::{Error, Result, ensure};
+use crate::error::{Context, Error, Result, ensure};
 use crate::file;
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -23,9 +23,7 @@ pub(super) fn read(uri: &str, folder: Option<&Path>) -> Result<Vec<u8>> {
         if !header.ends_with(";base64") {
             return Ok(percent_decode_str(data).collect());
         }
-        return BASE64
-            .decode(data)
-            .map_err(|cause| Error::invalid(format!("its data URI is not base64: {cause}")));
+        return BASE64.decode(data).within("its data URI is not base64");
     }
     let shown: String = uri.chars().take(200).collect();
     let decoded = percent_decode_str(uri).decode_utf8_lossy();
@@ -43,8 +41,7 @@ pub(super) fn read(uri: &str, folder: Option<&Path>) -> Result<Vec<u8>> {
     let path = path.ok_or_else(|| {
         Error::invalid(format!("the side file {shown:?} is missing: put it beside the model"))
     })?;
-    file::read(&path, file::MAX_MODEL_BYTES)
-        .map_err(|fault| fault.within(format_args!("the side file {shown:?}")))
+    file::read(&path, file::MAX_MODEL_BYTES).within(format_args!("the side file {shown:?}"))
 }
 
 /// Accepts the backslashes and the letter case of a model that was made on Windows.

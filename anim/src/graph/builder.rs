@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use hecaton::glam::Vec3;
 use hecaton::hecs::Entity;
+use ron::error::SpannedError;
 use ron::extensions::Extensions;
 use serde::Deserialize;
 
@@ -127,11 +128,8 @@ impl GraphBuilder {
             version == VERSION,
             "it is a graph of version {version}, and this build reads version {VERSION}: update Hecaton"
         );
-        parsed.map_err(|error| {
-            Error::invalid(format!(
-                "line {}, column {}: {}",
-                error.span.start.line, error.span.start.col, error.code
-            ))
+        parsed.map_err(|SpannedError { code, span }| {
+            Error::invalid(format!("line {}, column {}: {code}", span.start.line, span.start.col))
         })
     }
 

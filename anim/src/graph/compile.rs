@@ -9,7 +9,7 @@ use super::parameters::Names;
 use super::root_track::RootTrack;
 use super::{Compiled, Graph, GraphBuilder, Instance, Op};
 use crate::data::{Entry, ModelData, Target};
-use crate::error::{Result, ensure};
+use crate::error::{Context, Result, ensure};
 use crate::kernel::Rig;
 use crate::procedural::Particle;
 
@@ -43,9 +43,7 @@ impl GraphBuilder {
         fresh.curves.extend((0..model.curves.len() as u32).map(at_rest));
 
         let montage = |(name, montage): (&String, &super::Montage)| {
-            montage
-                .compile(name, model, &slots)
-                .map_err(|fault| fault.within(format_args!("montage {name:?}")))
+            montage.compile(name, model, &slots).within(format_args!("montage {name:?}"))
         };
         let mut clips: Vec<_> = model.clips.iter().map(|_| ClipUse::default()).collect();
         if let (Some(source), Some(joint)) = (&self.root_motion, root_joint) {

@@ -11,7 +11,7 @@ use super::parameters::Names;
 use super::{GraphBuilder, Machine, Node, Op, Space, Spring, Transition};
 use crate::Joint;
 use crate::data::{LANES, Lanes, ModelData};
-use crate::error::{Error, Result, ensure, find};
+use crate::error::{Context, Error, Result, ensure, find};
 use crate::procedural::Chain;
 
 const MAX_NODES: usize = 4096;
@@ -253,10 +253,8 @@ impl<'a> NodeCompiler<'a> {
         let state = |name: &str| find("state", name, states.iter().map(|(name, _)| name.as_str()));
         for Transition { from, to, when, fade } in transitions {
             ensure!((0.0..1e6).contains(fade), "the fade to {to:?} must be 0 seconds or more");
-            let condition = Arc::new(
-                Condition::parse(when, self.names)
-                    .map_err(|fault| fault.within(format_args!("in {when:?}")))?,
-            );
+            let condition =
+                Arc::new(Condition::parse(when, self.names).within(format_args!("in {when:?}"))?);
             let (from, to) = (from.as_deref().map(state).transpose()?, state(to)?);
             for (index, branch) in machine.branches.iter_mut().enumerate() {
                 if from.map_or(index != to, |from| from == index) {
