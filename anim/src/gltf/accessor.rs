@@ -1,7 +1,7 @@
 //! Decodes accessors: strided, quantised, sparse, or with no data at all.
 
 use super::buffers::Source;
-use super::document::item;
+use super::document::{Accessor, Placement, item};
 use crate::error::{Context, Error, Result, ensure};
 
 /// A type that an accessor's components are read as.
@@ -43,116 +43,88 @@ impl Scalar for u32 {
     }
 }
 
-/// Where elements lie in a buffer view.
-struct Placement {
-    view: Option<usize>,
-    offset: usize,
-    count: usize,
-    component_type: u32,
-    normalized: bool,
-}
-
 impl Source<'_> {
     /// The elements of an accessor, each of which must have `N` components.
-    pub fn read<T: Scalar, const N: usize>(
-        &mut self,
-        index: impl Into<Option<usize>>,
-    ) -> Result<Vec<[T; N]>> {
-        let index = index.into();
+    pub fn read<T: Scalar, const N: usize>(&mut self, index: usize) -> Result<Vec<[T; N]>> {
         let accessor = item("accessor", &self.document.accessors, index)?;
-        let mut decode = || {
-            let expected = match N {
-                1 => "SCALAR".to_owned(),
-                16 => "MAT4".to_owned(),
-                _ => format!("VEC{N}"),
-            };
-            ensure!(
-                accessor.r#type == expected,
-                "its type is {:?}, and {expected} is needed here",
-                accessor.r#type
-            );
-            let (count, component_type, normalized) =
-                (accessor.count, accessor.component_type, accessor.normalized);
-            let whole = Placement {
-                view: accessor.buffer_view,
-                offset: accessor.byte_offset,
-                count,
-                component_type,
-                normalized,
-            };
-            let mut elements = match accessor.buffer_view {
-                Some(_) => self.elements(&whole)?,
-                None => self
-                    .spend(count, size_of::<[T; N]>())
-                    .map(|()| vec![[T::default(); N]; count])?,
-            };
-            if let Some(sparse) = &accessor.sparse {
-                let (at, to) = (&sparse.indices, &sparse.values);
-                let values = Placement {
-                    view: to.buffer_view,
-                    offset: to.byte_offset,
-                    count: sparse.count,
-                    ..whole
-                };
-                let places = Placement {
-                    view: at.buffer_view,
-                    offset: at.byte_offset,
-                    component_type: at.component_type,
-                    ..values
-                };
-                for ([place], value) in
-                    self.elements::<u32, 1>(&places)?.into_iter().zip(self.elements(&values)?)
-                {
-                    ensure!(
-                        (place as usize) < count,
-                        "its sparse index {place} is past its {count} elements"
-                    );
-                    elements[place as usize] = value;
-                }
-            }
-            Ok(elements)
-        };
-        decode().within(format_args!("accessor {}", index.unwrap_or(0)))
+        self.decode(accessor).within(format_args!("accessor {index}"))
     }
 
     /// Like [`read`](Self::read), and every number must be finite.
-    pub fn floats<const N: usize>(
-        &mut self,
-        index: impl Into<Option<usize>>,
-    ) -> Result<Vec<[f32; N]>> {
-        let index = index.into();
+    pub fn floats<const N: usize>(&mut self, index: usize) -> Result<Vec<[f32; N]>> {
         let elements = self.read::<f32, N>(index)?;
         ensure!(
             elements.as_flattened().iter().all(|x| x.is_finite()),
-            "accessor {} holds NaN or infinity",
-            index.unwrap_or(0)
+            "accessor {index} holds NaN or infinity"
         );
         Ok(elements)
     }
 
-    fn elements<T: Scalar, const N: usize>(&mut self, at: &Placement) -> Result<Vec<[T; N]>> {
-        let unusable = || {
-            Error::invalid(format!("the component type {} cannot be used here", at.component_type))
+    /// Reads vectors of three floats, and gives each `w` as its fourth.
+    pub fn extended(&mut self, index: usize, w: f32) -> Result<Vec<[f32; 4]>> {
+        Ok(self.floats(index)?.into_iter().map(|[x, y, z]| [x, y, z, w]).collect())
+    }
+
+    fn decode<T: Scalar, const N: usize>(&mut self, accessor: &Accessor) -> Result<Vec<[T; N]>> {
+        let Accessor { buffer_view, byte_offset, component_type, normalized, count, .. } =
+            *accessor;
+        let expected = match N {
+            1 => "SCALAR".to_owned(),
+            16 => "MAT4".to_owned(),
+            _ => format!("VEC{N}"),
         };
-        let (size, read) = T::reader(at.component_type, at.normalized).ok_or_else(unusable)?;
-        let (data, stride) = self.view(at.view)?;
+        ensure!(
+            accessor.r#type == expected,
+            "its type is {:?}, and {expected} is needed here",
+            accessor.r#type
+        );
+        let whole = Placement { buffer_view, byte_offset, component_type };
+        let mut elements = match buffer_view {
+            Some(_) => self.elements(whole, count, normalized)?,
+            None => {
+                self.spend(count, size_of::<[T; N]>()).map(|()| vec![[T::default(); N]; count])?
+            }
+        };
+        if let Some(sparse) = &accessor.sparse {
+            let places = self.elements::<u32, 1>(sparse.indices, sparse.count, false)?;
+            let values = Placement { component_type, ..sparse.values };
+            let values = self.elements(values, sparse.count, normalized)?;
+            for ([place], value) in places.into_iter().zip(values) {
+                ensure!(
+                    (place as usize) < count,
+                    "its sparse index {place} is past its {count} elements"
+                );
+                elements[place as usize] = value;
+            }
+        }
+        Ok(elements)
+    }
+
+    fn elements<T: Scalar, const N: usize>(
+        &mut self,
+        Placement { buffer_view, byte_offset, component_type }: Placement,
+        count: usize,
+        normalized: bool,
+    ) -> Result<Vec<[T; N]>> {
+        let unusable =
+            || Error::invalid(format!("the component type {component_type} cannot be used here"));
+        let (size, read) = T::reader(component_type, normalized).ok_or_else(unusable)?;
+        let (data, stride) = self.view(buffer_view)?;
         let (has, stride) = (data.len(), stride.filter(|&stride| stride > 0).unwrap_or(N * size));
         ensure!(
             stride >= N * size,
             "its stride of {stride} is less than its {} bytes an element",
             N * size
         );
-        let end = at
-            .count
+        let end = count
             .checked_sub(1)
             .map_or(0, |last| last.saturating_mul(stride).saturating_add(N * size));
         ensure!(
-            end.saturating_add(at.offset) <= has,
-            "its {} elements do not fit in the {has} bytes of its buffer view",
-            at.count
+            end.saturating_add(byte_offset) <= has,
+            "its {count} elements do not fit in the {has} bytes of its buffer view"
         );
-        self.spend(at.count, size_of::<[T; N]>())?;
-        let elements = self.view(at.view)?.0[at.offset..].chunks(stride).take(at.count);
+        self.spend(count, size_of::<[T; N]>())?;
+        let elements = self.view(buffer_view)?.0[byte_offset..].chunks(stride).take(count);
         Ok(elements
             .map(|element| std::array::from_fn(|component| read(&element[component * size..])))
             .collect())

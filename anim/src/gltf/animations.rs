@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::buffers::Source;
-use super::document::{Animation, Channel, item};
+use super::document::{Animation, Channel, item, required};
 use crate::ModelBuilder;
 use crate::data::{Interpolation, Target, Track};
 use crate::error::{Context, Error, Result, ensure};
@@ -53,8 +53,8 @@ fn read_channel(
     morphs: &[Range<usize>],
 ) -> Result<Vec<Track>> {
     let Some(node) = channel.target.node else { return Ok(Vec::new()) };
-    let (curves, sampler) =
-        (item("node", morphs, node)?, item("sampler", &animation.samplers, channel.sampler)?);
+    let curves = item("node", morphs, node)?;
+    let sampler = item("sampler", &animation.samplers, required("sampler", channel.sampler)?)?;
     let interpolation = match sampler.interpolation.as_deref().unwrap_or("LINEAR") {
         "STEP" => Interpolation::Step,
         "LINEAR" => Interpolation::Linear,
@@ -63,28 +63,20 @@ fn read_channel(
             return Err(Error::invalid(format!("{other:?} is not STEP, LINEAR or CUBICSPLINE")));
         }
     };
-    let times = source.floats::<1>(sampler.input)?.into_flattened();
+    let times = source.floats::<1>(required("accessor", sampler.input)?)?.into_flattened();
     let track = |target, values| {
         let track = Track { target, interpolation, times: times.clone(), values };
         track.check().map(|()| track)
     };
-    let vectors = |source: &mut Source| {
-        Ok::<_, Error>(
-            source
-                .floats::<3>(sampler.output)?
-                .into_iter()
-                .map(|[x, y, z]| [x, y, z, 0.0])
-                .collect(),
-        )
-    };
+    let (joint, output) = (node as u32, required("accessor", sampler.output));
     match &*channel.target.path {
-        "translation" => Ok(vec![track(Target::Translation(node as u32), vectors(source)?)?]),
-        "rotation" => {
-            Ok(vec![track(Target::Rotation(node as u32), source.floats::<4>(sampler.output)?)?])
+        "translation" => {
+            Ok(vec![track(Target::Translation(joint), source.extended(output?, 0.0)?)?])
         }
-        "scale" => Ok(vec![track(Target::Scale(node as u32), vectors(source)?)?]),
+        "rotation" => Ok(vec![track(Target::Rotation(joint), source.floats(output?)?)?]),
+        "scale" => Ok(vec![track(Target::Scale(joint), source.extended(output?, 0.0)?)?]),
         "weights" if !curves.is_empty() => {
-            let values = source.floats::<1>(sampler.output)?.into_flattened();
+            let values = source.floats::<1>(output?)?.into_flattened();
             ensure!(
                 values.len() % curves.len() == 0,
                 "its {} values are not a multiple of the {} morph targets",
@@ -92,14 +84,11 @@ fn read_channel(
                 curves.len()
             );
             source.spend(values.len(), 16)?;
-            let of_target = |at: usize| {
-                values.iter().skip(at).step_by(curves.len()).map(|&x| [x, 0.0, 0.0, 0.0]).collect()
+            let of_target = |(at, curve): (usize, usize)| {
+                let weights = values.iter().skip(at).step_by(curves.len());
+                track(Target::Curve(curve as u32), weights.map(|&x| [x, 0.0, 0.0, 0.0]).collect())
             };
-            curves
-                .clone()
-                .enumerate()
-                .map(|(at, curve)| track(Target::Curve(curve as u32), of_target(at)))
-                .collect()
+            curves.clone().enumerate().map(of_target).collect()
         }
         _ => Ok(Vec::new()),
     }

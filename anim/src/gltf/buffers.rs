@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ahash::{AHashMap, AHashSet};
 
-use super::document::{Document, item};
+use super::document::{Compressed, Document, item, required};
 use super::{meshopt, uri};
 use crate::error::{Context, Error, Result, ensure};
 
@@ -69,7 +69,8 @@ impl<'a> Source<'a> {
     }
 
     fn buffer(&mut self, index: Option<usize>, offset: usize, length: usize) -> Result<&[u8]> {
-        let (buffer, index) = (item("buffer", &self.document.buffers, index)?, index.unwrap_or(0));
+        let index = required("buffer", index)?;
+        let buffer = item("buffer", &self.document.buffers, index)?;
         if !self.buffers.contains_key(&index) {
             let bytes = match (&buffer.uri, self.binary) {
                 (Some(uri), _) => self.read_uri(uri).map(Cow::Owned),
@@ -77,11 +78,8 @@ impl<'a> Source<'a> {
                 (None, _) => Err(Error::invalid("it has no URI and no binary chunk")),
             };
             let bytes = bytes.within(format_args!("buffer {index}"))?;
-            let (has, claimed, name) = (
-                bytes.len(),
-                buffer.byte_length,
-                buffer.uri.as_ref().filter(|uri| uri.len() < 200),
-            );
+            let (has, claimed) = (bytes.len(), buffer.byte_length);
+            let name = buffer.uri.as_ref().filter(|uri| uri.len() < 200);
             let name = name.map(|uri| format!(" ({uri})")).unwrap_or_default();
             ensure!(
                 has >= claimed,
@@ -101,23 +99,24 @@ impl<'a> Source<'a> {
 
     /// The view's bytes, and its stride if it has one.
     pub fn view(&mut self, index: Option<usize>) -> Result<(&[u8], Option<usize>)> {
-        let (view, index) =
-            (item("buffer view", &self.document.buffer_views, index)?, index.unwrap_or(0));
-        let part = format_args!("buffer view {index}");
-        let Some(packed) = &view.extensions.meshopt else {
-            return Ok((
-                self.buffer(view.buffer, view.byte_offset, view.byte_length).within(part)?,
-                view.byte_stride,
-            ));
+        let index = required("buffer view", index)?;
+        let view = item("buffer view", &self.document.buffer_views, index)?;
+        let bytes = match &view.extensions.meshopt {
+            Some(packed) => self.decompress(index, packed),
+            None => self.buffer(view.buffer, view.byte_offset, view.byte_length),
         };
-        if !self.decompressed.contains_key(&index) {
-            self.buffer(packed.buffer, 0, 0).within(part)?;
-            self.spend(packed.count, packed.byte_stride).within(part)?;
-            let bytes =
-                self.buffer(packed.buffer, packed.byte_offset, packed.byte_length).within(part)?;
-            let decoded = meshopt::decode(packed, bytes).within(part)?;
-            self.decompressed.insert(index, decoded);
+        Ok((bytes.within(format_args!("buffer view {index}"))?, view.byte_stride))
+    }
+
+    fn decompress(&mut self, view: usize, packed: &Compressed) -> Result<&[u8]> {
+        if !self.decompressed.contains_key(&view) {
+            // Reading the buffer raises the limit, so it comes first.
+            self.buffer(packed.buffer, 0, 0)?;
+            self.spend(packed.count, packed.byte_stride)?;
+            let bytes = self.buffer(packed.buffer, packed.byte_offset, packed.byte_length)?;
+            let decoded = meshopt::decode(packed, bytes)?;
+            self.decompressed.insert(view, decoded);
         }
-        Ok((&self.decompressed[&index], view.byte_stride))
+        Ok(&self.decompressed[&view])
     }
 }

@@ -7,11 +7,15 @@ use serde::de::IgnoredAny;
 
 use crate::error::{Error, Result};
 
+/// The accessor for each vertex attribute, by its name.
+pub(super) type Attributes = BTreeMap<String, usize>;
+
 /// Declares structs whose fields are all optional, under their camel-case names.
 macro_rules! objects {
-    ($($Name:ident { $($(#[$meta:meta])* $field:ident: $Type:ty,)* })*) => {$(
+    ($($(#[$outer:meta])* $Name:ident { $($(#[$meta:meta])* $field:ident: $Type:ty,)* })*) => {$(
         #[derive(Deserialize, Default)]
         #[serde(default, rename_all = "camelCase")]
+        $(#[$outer])*
         pub(super) struct $Name { $($(#[$meta])* pub $field: $Type,)* }
     )*};
 }
@@ -52,11 +56,11 @@ objects! {
     Skin { joints: Vec<usize>, inverse_bind_matrices: Option<usize>, }
     Mesh { primitives: Vec<Primitive>, weights: Vec<f32>, extras: serde_json::Value, }
     Primitive {
-        attributes: BTreeMap<String, usize>,
+        attributes: Attributes,
         indices: Option<usize>,
         material: Option<usize>,
         mode: Option<u32>,
-        targets: Vec<BTreeMap<String, usize>>,
+        targets: Vec<Attributes>,
     }
     Material {
         pbr_metallic_roughness: Option<Surface>,
@@ -89,8 +93,10 @@ objects! {
         r#type: String,
         sparse: Option<Box<Sparse>>,
     }
-    Sparse { count: usize, indices: SparsePart, values: SparsePart, }
-    SparsePart { buffer_view: Option<usize>, byte_offset: usize, component_type: u32, }
+    Sparse { count: usize, indices: Placement, values: Placement, }
+    /// Where elements lie in a buffer view.
+    #[derive(Clone, Copy)]
+    Placement { buffer_view: Option<usize>, byte_offset: usize, component_type: u32, }
     BufferView {
         buffer: Option<usize>,
         byte_offset: usize,
@@ -113,13 +119,13 @@ objects! {
     Buffer { uri: Option<String>, byte_length: usize, }
 }
 
+/// An index that glTF does not allow to be left out.
+pub(super) fn required(kind: &str, index: Option<usize>) -> Result<usize> {
+    index.ok_or_else(|| Error::invalid(format!("it names no {kind}")))
+}
+
 /// The item that the file refers to by `index`.
-pub(super) fn item<'a, T>(
-    kind: &str,
-    list: &'a [T],
-    index: impl Into<Option<usize>>,
-) -> Result<&'a T> {
-    let index = index.into().ok_or_else(|| Error::invalid(format!("it names no {kind}")))?;
+pub(super) fn item<'a, T>(kind: &str, list: &'a [T], index: usize) -> Result<&'a T> {
     list.get(index).ok_or_else(|| {
         Error::invalid(format!("it names {kind} {index}, and there are only {}", list.len()))
     })

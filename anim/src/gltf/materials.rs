@@ -46,39 +46,28 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
     for (index, material) in document.materials.iter().chain([&Material::default()]).enumerate() {
         let part = format_args!("material {index}");
         model.ignored.extend(left_out(material).map(|field| format!("materials[{index}].{field}")));
-        let texture = surface(material)
-            .base_color_texture
-            .as_ref()
-            .map(|used| item("texture", &document.textures, used.index));
-        let mut image = None;
-        if let Some(wanted) = texture.transpose().within(part)?.and_then(|texture| texture.source) {
+        let wanted = match &surface(material).base_color_texture {
+            Some(used) => item("texture", &document.textures, used.index).within(part)?.source,
+            None => None,
+        };
+        if let Some(wanted) = wanted.filter(|wanted| !images.contains_key(wanted)) {
             let entry = item("image", &document.images, wanted).within(part)?;
-            if !images.contains_key(&wanted) {
-                let bytes = match &entry.uri {
-                    // A model is still of use without its textures.
-                    Some(uri) => source
-                        .read_uri(uri)
-                        .map_err(|fault| model.ignored.push(format!("image {wanted}: {fault}")))
-                        .ok(),
-                    None => Some(
-                        source
-                            .view(entry.buffer_view)
-                            .within(format_args!("image {wanted}"))?
-                            .0
-                            .to_vec(),
-                    ),
-                };
-                source
-                    .spend(bytes.as_ref().filter(|_| entry.uri.is_none()).map_or(0, Vec::len), 1)
-                    .within(part)?;
-                images.insert(wanted, bytes.is_some().then_some(model.visuals.images.len() as u32));
-                model.visuals.images.extend(bytes);
-            }
-            image = images[&wanted];
+            let name = format_args!("image {wanted}");
+            let bytes = if let Some(uri) = &entry.uri {
+                // A model is still of use without its textures.
+                let read = source.read_uri(uri);
+                read.map_err(|fault| model.ignored.push(format!("{name}: {fault}"))).ok()
+            } else {
+                Some(source.view(entry.buffer_view).within(name)?.0.to_vec())
+            };
+            let copied = bytes.as_ref().filter(|_| entry.uri.is_none()).map_or(0, Vec::len);
+            source.spend(copied, 1).within(part)?;
+            images.insert(wanted, bytes.is_some().then_some(model.visuals.images.len() as u32));
+            model.visuals.images.extend(bytes);
         }
         model.visuals.materials.push(StoredMaterial {
             color: surface(material).base_color_factor.unwrap_or([1.0; 4]),
-            image,
+            image: wanted.and_then(|wanted| images[&wanted]),
             cutoff: (material.alpha_mode == "MASK").then(|| material.alpha_cutoff.unwrap_or(0.5)),
             blended: material.alpha_mode == "BLEND",
             double_sided: material.double_sided,

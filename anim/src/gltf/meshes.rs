@@ -1,13 +1,11 @@
 //! The meshes of the default scene, as triangles with up to four joints a vertex.
 
-use std::collections::BTreeMap;
-
 use ahash::{AHashMap, AHashSet};
 use hecaton::glam::{Vec3, Vec4};
 use hecaton::render::{Mesh, MorphTarget};
 
 use super::buffers::Source;
-use super::document::{Document, Primitive, item};
+use super::document::{Attributes, Document, Primitive, item, required};
 use super::materials;
 use crate::ModelBuilder;
 use crate::bake::RawPart;
@@ -91,11 +89,7 @@ fn nodes_shown(document: &Document) -> Result<Vec<bool>> {
     Ok(shown)
 }
 
-fn vectors(
-    source: &mut Source,
-    attributes: &BTreeMap<String, usize>,
-    name: &str,
-) -> Result<Vec<Vec3>> {
+fn vectors(source: &mut Source, attributes: &Attributes, name: &str) -> Result<Vec<Vec3>> {
     let Some(&accessor) = attributes.get(name) else { return Ok(Vec::new()) };
     Ok(source.floats::<3>(accessor).within(name)?.into_iter().map(Vec3::from).collect())
 }
@@ -129,21 +123,15 @@ fn read_primitive(
     let material =
         primitive.material.map(|index| item("material", &document.materials, index)).transpose()?;
     let (set, mapping) = materials::uv_mapping(material);
-    let mut read =
-        ["POSITION", "NORMAL", "COLOR_0"].map(String::from).into_iter().collect::<AHashSet<_>>();
-    read.insert(format!("TEXCOORD_{set}"));
-    if let Some(&accessor) = attributes.get(&format!("TEXCOORD_{set}")) {
-        mesh.uvs = source
-            .floats::<2>(accessor)?
-            .into_iter()
-            .map(|uv| mapping.transform_point2(uv.into()))
-            .collect();
+    let uvs = format!("TEXCOORD_{set}");
+    let mut read = AHashSet::from(["POSITION", "NORMAL", "COLOR_0", &uvs].map(String::from));
+    if let Some(&accessor) = attributes.get(&uvs) {
+        let uvs = source.floats::<2>(accessor)?;
+        mesh.uvs = uvs.into_iter().map(|uv| mapping.transform_point2(uv.into())).collect();
     }
     if let Some(&accessor) = attributes.get("COLOR_0") {
         mesh.colors = match &*item("accessor", &document.accessors, accessor)?.r#type {
-            "VEC3" => {
-                source.floats::<3>(accessor)?.into_iter().map(|[r, g, b]| [r, g, b, 1.0]).collect()
-            }
+            "VEC3" => source.extended(accessor, 1.0)?,
             _ => source.floats::<4>(accessor)?,
         };
     }
@@ -184,7 +172,7 @@ fn triangles(mode: u32, mut corners: Vec<u32>) -> Vec<u32> {
 /// of joints it read.
 fn read_influences(
     source: &mut Source,
-    attributes: &BTreeMap<String, usize>,
+    attributes: &Attributes,
     mesh: &mut Mesh,
     ignored: &mut Vec<String>,
 ) -> Result<usize> {
@@ -197,7 +185,8 @@ fn read_influences(
         sets += 1;
         let name = format!("WEIGHTS_{set}");
         let joints = source.read::<u32, 4>(accessor)?;
-        let weights = source.floats::<4>(attributes.get(&name).copied()).within(&name)?;
+        let weights = required("accessor", attributes.get(&name).copied()).within(&name)?;
+        let weights = source.floats::<4>(weights).within(&name)?;
         ensure!(
             joints.len() == count && weights.len() == count,
             "its joints and weights are not one for each of its {count} positions"

@@ -31,43 +31,24 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Ve
     }
     let mut morphs = Vec::new();
     for (index, node) in document.nodes.iter().enumerate() {
-        let rest = rest(node);
-        if node.matrix.as_ref().is_some_and(|matrix| is_sheared(matrix)) {
-            model
-                .ignored
-                .push(format!("the shear in the matrix of node {index}, which glTF forbids"));
-        }
-        let has_parts =
-            node.translation.is_some() || node.rotation.is_some() || node.scale.is_some();
-        if has_parts
-            && node.matrix.as_ref().is_some_and(|it| **it != Mat4::IDENTITY.to_cols_array())
-        {
-            model.ignored.push(format!(
-                "the translation, rotation and scale of node {index}, which has a matrix"
-            ));
-        }
+        let rest = rest(index, node, &mut model.ignored);
         model.add_joint(&node.name, parents[index], rest);
         morphs
             .push(add_morph_weights(document, index, model).within(format_args!("node {index}"))?);
     }
     for (index, skin) in document.skins.iter().enumerate() {
         let part = format_args!("skin {index}");
-        skin.joints
-            .iter()
-            .try_for_each(|&joint| item("node", &parents, joint).map(drop))
-            .within(part)?;
+        for &joint in &skin.joints {
+            item("node", &parents, joint).within(part)?;
+        }
         let matrices = match skin.inverse_bind_matrices {
             Some(accessor) => source.floats::<16>(accessor).within(part)?,
             None => vec![Mat4::IDENTITY.to_cols_array(); skin.joints.len()],
         };
         let (has, needs) = (matrices.len(), skin.joints.len());
         ensure!(has >= needs, "skin {index} has {has} inverse bind matrices for {needs} joints");
-        model.add_skin(
-            skin.joints
-                .iter()
-                .copied()
-                .zip(matrices.iter().map(|m| Affine3A::from_mat4(Mat4::from_cols_array(m)))),
-        );
+        let binds = matrices.iter().map(Mat4::from_cols_array).map(Affine3A::from_mat4);
+        model.add_skin(skin.joints.iter().copied().zip(binds));
     }
     Ok(morphs)
 }
@@ -100,17 +81,25 @@ fn add_morph_weights(
     Ok(first..first + count)
 }
 
-fn rest(node: &Node) -> Transform {
-    match &node.matrix {
-        Some(matrix) if **matrix != Mat4::IDENTITY.to_cols_array() => {
-            decompose(Mat4::from_cols_array(matrix))
-        }
-        _ => Transform {
+/// A node's matrix, unless it is the identity, overrides its translation, rotation and scale.
+fn rest(index: usize, node: &Node, ignored: &mut Vec<String>) -> Transform {
+    let Some(matrix) = node.matrix.as_deref().filter(|it| **it != Mat4::IDENTITY.to_cols_array())
+    else {
+        return Transform {
             translation: node.translation.map_or(Vec3::ZERO, Vec3::from),
             rotation: node.rotation.map_or(Quat::IDENTITY, Quat::from_array),
             scale: node.scale.map_or(Vec3::ONE, Vec3::from),
-        },
+        };
+    };
+    if is_sheared(matrix) {
+        ignored.push(format!("the shear in the matrix of node {index}, which glTF forbids"));
     }
+    if node.translation.is_some() || node.rotation.is_some() || node.scale.is_some() {
+        ignored.push(format!(
+            "the translation, rotation and scale of node {index}, which has a matrix"
+        ));
+    }
+    decompose(Mat4::from_cols_array(matrix))
 }
 
 fn is_sheared(matrix: &[f32; 16]) -> bool {
