@@ -1,6 +1,7 @@
 //! Handles to a model's joints and curves. Each stands for a name, so it is right in any model.
 
 use crate::data::ModelData;
+use crate::error::Result;
 
 /// A joint of a [`Model`](crate::Model). In another model it is the joint with the same name, and
 /// using it panics if there is none.
@@ -34,6 +35,10 @@ impl Joint {
     #[inline]
     pub(crate) fn at(model: &ModelData, index: usize) -> Self {
         Self(Handle { index: index as u16, name_hash: model.hashes.joints[index] })
+    }
+
+    pub(crate) fn named(model: &ModelData, name: &str) -> Result<Self> {
+        Ok(Self::at(model, model.joint(name)?))
     }
 
     #[inline]

@@ -119,7 +119,7 @@ impl Model {
 
     /// The model as one file that loads with no parsing or resampling, in this and all later versions.
     pub fn to_baked(&self) -> Result<Vec<u8>> {
-        self.data.to_baked()
+        self.data.bake_within(file::MAX_MODEL_BYTES as usize)
     }
 
     /// An animator that loops `clip`, and can play the model's others by name.
@@ -144,7 +144,7 @@ impl Model {
 
     /// The joint called `name`.
     pub fn joint(&self, name: &str) -> Result<Joint> {
-        Ok(Joint::at(&self.data, self.data.joint(name)?))
+        Joint::named(&self.data, name)
     }
 
     /// The curve, joint attribute or morph weight called `name`.

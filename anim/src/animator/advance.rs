@@ -9,7 +9,7 @@ use hecaton::hecs::Entity;
 use crate::graph::{
     Compiled, Fade, Instance, Motion, MotionSum, Op, Pass, Weights, first_phase, seconds_to_end,
 };
-use crate::{AnimationEvent, EventKind, Parameters};
+use crate::{AnimationEvent, Animator, EventKind, Parameters};
 
 /// Blended root motion depends a little on the length of a step, so long ones are split.
 const LONGEST_MOTION_STEP_S: f64 = 1.0 / 29.0;
@@ -41,40 +41,46 @@ pub(super) struct Step<'a> {
     pub motion: MotionSum,
 }
 
-pub(super) fn advance(
-    graph: &Compiled,
-    instance: &mut Instance,
-    entity: Entity,
-    seconds: f64,
-    on_event: &mut dyn FnMut(AnimationEvent),
-) -> Transform {
-    for update in &graph.hooks.update {
-        let mut parameters = Parameters { names: &graph.names, values: &mut instance.values };
-        update(entity, &mut parameters, seconds as f32);
-    }
-    instance.unposed += seconds as f32;
-    let splits = graph.has_root_motion && seconds > LONGEST_MOTION_STEP_S;
-    let steps =
-        if splits { (seconds / LONGEST_MOTION_STEP_S).ceil().min(MAX_MOTION_STEPS) } else { 1.0 };
-    let (seconds, motion) = (seconds / steps, MotionSum::default());
-    let mut step = Step { graph, instance, seconds, entity, on_event, motion };
-    if !step.instance.has_advanced {
-        step.begin();
-    }
-    let mut total = Motion::NONE;
-    for _ in 0..steps as u32 {
-        let left_to_graph =
-            if step.instance.montages.is_empty() { 1.0 } else { step.advance_montages() };
-        step.node(graph.ops.len() - 1, Influence { motion: left_to_graph, notifies: true });
-        graph.triggers.iter().for_each(|&trigger| step.instance.values[trigger] = 0.0);
-        if graph.has_root_motion {
-            total = total.then(std::mem::take(&mut step.motion).total());
+impl Animator {
+    /// Advances by `seconds`, with `entity` in the events and hooks, and returns the root motion.
+    pub(crate) fn advance_as(
+        &mut self,
+        entity: Entity,
+        seconds: f64,
+        on_event: &mut dyn FnMut(AnimationEvent),
+    ) -> Transform {
+        let (graph, instance) = (&*self.graph.0, &mut self.instance);
+        for update in &graph.hooks.update {
+            let mut parameters = Parameters { names: &graph.names, values: &mut instance.values };
+            update(entity, &mut parameters, seconds as f32);
         }
+        instance.unposed += seconds as f32;
+        let splits = graph.has_root_motion && seconds > LONGEST_MOTION_STEP_S;
+        let steps = if splits {
+            (seconds / LONGEST_MOTION_STEP_S).ceil().min(MAX_MOTION_STEPS)
+        } else {
+            1.0
+        };
+        let (seconds, motion) = (seconds / steps, MotionSum::default());
+        let mut step = Step { graph, instance, seconds, entity, on_event, motion };
+        if !step.instance.has_advanced {
+            step.begin();
+        }
+        let mut total = Motion::NONE;
+        for _ in 0..steps as u32 {
+            let left_to_graph =
+                if step.instance.montages.is_empty() { 1.0 } else { step.advance_montages() };
+            step.node(graph.ops.len() - 1, Influence { motion: left_to_graph, notifies: true });
+            graph.triggers.iter().for_each(|&trigger| step.instance.values[trigger] = 0.0);
+            if graph.has_root_motion {
+                total = total.then(std::mem::take(&mut step.motion).total());
+            }
+        }
+        if !step.instance.ranges.is_empty() {
+            step.close_ranges();
+        }
+        if graph.has_root_motion { total.to_transform() } else { Transform::IDENTITY }
     }
-    if !step.instance.ranges.is_empty() {
-        step.close_ranges();
-    }
-    if graph.has_root_motion { total.to_transform() } else { Transform::IDENTITY }
 }
 
 /// Moves a fade on by `amount`. It returns the target's new weight and the factor for all others,

@@ -1,16 +1,16 @@
-//! The `Animator` component, and how a game steers it.
+//! The `Animator` component, and how a game steers and inspects it.
 
+use std::fmt;
 use std::time::Duration;
 
 use hecaton::Transform;
-use hecaton::glam::Vec3;
+use hecaton::glam::{Affine3A, Vec3};
 use hecaton::hecs::Entity;
-use hecaton::render::Bounds;
+use hecaton::render::{Bounds, Matrix3x4};
 
-use super::advance;
 use super::hold::{Leaving, hold};
 use crate::error::{Error, Result};
-use crate::graph::{Fade, Instance, Machine, Op};
+use crate::graph::{Fade, Instance, Machine, Op, Stage};
 use crate::{AnimationEvent, Curve, Graph, Parameters, Playback};
 
 /// With this many clips playing, a cross-fade holds the pose of the lightest in its place.
@@ -31,6 +31,27 @@ pub struct Animator {
 impl Drop for Animator {
     fn drop(&mut self) {
         self.graph.0.return_instance(std::mem::take(&mut self.instance));
+    }
+}
+
+/// The parameters, then the current states, and the clips and montages that are playing.
+impl fmt::Debug for Animator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (graph, instance, mut out) =
+            (&*self.graph.0, &self.instance, f.debug_struct("Animator"));
+        for (name, value) in graph.names.numbers.iter().zip(&instance.values) {
+            out.field(name, value);
+        }
+        for state in self.states() {
+            out.field("state", &state);
+        }
+        for playback in &instance.playbacks {
+            out.field("clip", &graph.model.clips[usize::from(playback.clip)].name);
+        }
+        for run in instance.montages.iter().filter(|run| run.stage != Stage::Trail) {
+            out.field("montage", &graph.montages[usize::from(run.montage)].name);
+        }
+        out.finish()
     }
 }
 
@@ -64,11 +85,16 @@ impl Animator {
 
     /// Whether any state machine's current state is called `name`.
     pub fn is_in_state(&self, name: &str) -> bool {
-        let current = |machine: &Machine| {
-            machine.branches[self.instance.state[machine.state + Machine::CURRENT] as usize].name
-                == name
-        };
-        self.graph.0.ops.iter().any(|op| matches!(op, Op::States(machine) if current(machine)))
+        self.states().any(|state| state == name)
+    }
+
+    /// The name of each state machine's current state.
+    fn states(&self) -> impl Iterator<Item = &str> {
+        self.graph.0.ops.iter().filter_map(|op| {
+            let Op::States(machine) = op else { return None };
+            let current = self.instance.state[machine.state + Machine::CURRENT];
+            Some(&*machine.branches[current as usize].name)
+        })
     }
 
     /// Plays `clip` from its start, alone, in the graph's [`Node::played`](crate::Node::played).
@@ -151,6 +177,18 @@ impl Animator {
         self.instance.bounds
     }
 
+    /// The ends of each bone in the model's space, parent first, in the pose of `palette`. That is
+    /// the render frame's list, from the character's [`Deformed`](hecaton::render::Deformed) on.
+    pub fn bones<'a>(&'a self, palette: &'a [Matrix3x4]) -> impl Iterator<Item = [Vec3; 2]> + 'a {
+        let model = &*self.graph.0.model;
+        let place = move |joint: usize| {
+            let (entry, bind) = model.bind_of(joint);
+            Some((Affine3A::from(*palette.get(entry)?) * bind).translation.into())
+        };
+        (0..model.joints.len())
+            .filter_map(move |joint| Some([place(model.parent(joint)?)?, place(joint)?]))
+    }
+
     /// Lets time pass by hand, with the same events as in an app, and returns the root motion.
     pub fn advance(
         &mut self,
@@ -158,15 +196,5 @@ impl Animator {
         mut on_event: impl FnMut(AnimationEvent),
     ) -> Transform {
         self.advance_as(Entity::DANGLING, time.as_secs_f64(), &mut on_event)
-    }
-
-    #[inline]
-    pub(crate) fn advance_as(
-        &mut self,
-        entity: Entity,
-        seconds: f64,
-        on_event: &mut dyn FnMut(AnimationEvent),
-    ) -> Transform {
-        advance::advance(&self.graph.0, &mut self.instance, entity, seconds, on_event)
     }
 }

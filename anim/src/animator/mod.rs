@@ -2,7 +2,6 @@
 
 mod advance;
 mod controls;
-mod describe;
 mod evaluate;
 mod hold;
 mod machines;

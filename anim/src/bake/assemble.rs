@@ -5,12 +5,13 @@ use hecaton::Transform;
 use hecaton::glam::{Affine3A, Vec3, Vec4};
 use hecaton::render::Matrix3x4;
 
+use super::builder::RawJoint;
 use super::reach::Reach;
 use super::resample::Resampler;
 use super::{ClipBuilder, ModelBuilder};
 use crate::data::{
     CurveData, Entry, JointData, LANES, Lanes, Layout, MAX_CLIPS, MAX_CURVES, MAX_JOINTS,
-    MAX_PALETTE, ModelData, NO_VERTICES, StoredPart, Target,
+    MAX_PALETTE, ModelData, NO_VERTICES, StoredPart, Target, Visuals,
 };
 use crate::error::{Context, Error, Result, ensure};
 
@@ -55,11 +56,10 @@ impl ModelBuilder {
         let mut data = self.skeleton(&depths)?;
         let mut clips = std::mem::take(&mut self.clips);
         for clip in &mut clips {
-            self.retarget(clip, &mut data).within(format_args!("clip {:?}", clip.name))?;
+            retarget(clip, &mut data).within(format_args!("clip {:?}", clip.name))?;
         }
-        self.lay_out_palette(&mut data)?;
-        (data.visuals.meshes, data.visuals.materials, data.visuals.images) =
-            (self.visuals.meshes, self.visuals.materials, self.visuals.images);
+        let parts = self.lay_out_palette(&mut data)?;
+        data.visuals = Visuals { parts, ..self.visuals };
         data.ignored = self.ignored;
         // The meshes are measured next, which relies on their being sound.
         data.check()?;
@@ -73,26 +73,16 @@ impl ModelBuilder {
 
     fn depths(&self) -> Result<Vec<usize>> {
         let count = self.joints.len();
-        for joint in &self.joints {
+        let depth = |(index, RawJoint { name, parent, .. }): (usize, &RawJoint)| {
             ensure!(
-                joint.parent.is_none_or(|parent| parent < count),
-                "the parent of joint {:?} does not exist",
-                joint.name
+                parent.is_none_or(|parent| parent < count),
+                "the parent of joint {name:?} does not exist"
             );
-        }
-        let depth = |index: usize| {
-            let depth =
-                std::iter::successors(self.joints[index].parent, |&at| self.joints[at].parent)
-                    .take(count)
-                    .count();
-            ensure!(
-                depth < count,
-                "joint {:?} is its own ancestor, or is below one that is",
-                self.joints[index].name
-            );
+            let depth = self.ancestors(index).count();
+            ensure!(depth < count, "joint {name:?} is its own ancestor, or is below one that is");
             Ok(depth)
         };
-        (0..count).map(depth).collect()
+        self.joints.iter().enumerate().map(depth).collect()
     }
 
     fn skeleton(&self, depths: &[usize]) -> Result<ModelData> {
@@ -146,49 +136,12 @@ impl ModelBuilder {
                 is_morph: raw.is_morph,
             });
         }
-        let (palette, clips, visuals, ignored) = Default::default();
-        Ok(ModelData {
-            joints,
-            source_order,
-            curves,
-            rest,
-            scaled,
-            palette,
-            clips,
-            visuals,
-            bounds: [[0.0; 3]; 2],
-            ignored,
-            hashes: Default::default(),
-        })
-    }
-
-    /// Points the tracks at the joints' new indices. Of two tracks for one target, the later stays.
-    fn retarget(&self, clip: &mut ClipBuilder, data: &mut ModelData) -> Result {
-        for (index, track) in clip.tracks.iter_mut().enumerate() {
-            track.check().within(format_args!("track {index}"))?;
-            let limit =
-                if track.target.joint().is_some() { self.joints.len() } else { self.curves.len() };
-            ensure!(
-                track.target.index() < limit,
-                "track {index} animates a joint or curve that does not exist"
-            );
-            if let Some(joint) = track.target.joint() {
-                track.target = track.target.with_index(data.source_order[joint].into());
-            }
-            if let Target::Scale(joint) = track.target {
-                data.scaled[joint as usize / LANES] |=
-                    track.hull().any(|scale| !scale.truncate().abs_diff_eq(Vec3::ONE, SCALE_NOISE));
-            }
-        }
-        clip.tracks.reverse();
-        clip.tracks.sort_by_key(|track| track.target);
-        clip.tracks.dedup_by_key(|track| track.target);
-        Ok(())
+        Ok(ModelData { joints, source_order, curves, rest, scaled, ..ModelData::default() })
     }
 
     /// The skins come first. Then every joint that they leave out gets an entry of its own, as does
-    /// each that carries a rigid mesh.
-    fn lay_out_palette(&self, data: &mut ModelData) -> Result {
+    /// each that carries a rigid mesh. Returns the parts, which point into the palette.
+    fn lay_out_palette(&self, data: &mut ModelData) -> Result<Vec<StoredPart>> {
         let add = |data: &mut ModelData, joint: u16, inverse_bind: Affine3A| {
             data.palette.push(Entry {
                 inverse_bind: Matrix3x4::from(inverse_bind).0,
@@ -214,7 +167,7 @@ impl ModelBuilder {
             }
         }
         let entries: Vec<_> = self.visuals.meshes.iter().map(|mesh| mesh.entries()).collect();
-        let mut rigid = vec![None; self.joints.len()];
+        let (mut parts, mut rigid) = (Vec::new(), vec![None; self.joints.len()]);
         for part in &self.parts {
             let joint = sorted(data, part.joint)
                 .ok_or_else(|| Error::invalid("a mesh is on a joint that does not exist"))?;
@@ -253,7 +206,7 @@ impl ModelBuilder {
                 weights == targets,
                 "the mesh on {name:?} has {targets} morph targets, and {weights} weights"
             );
-            data.visuals.parts.push(StoredPart {
+            parts.push(StoredPart {
                 mesh: part.mesh as u32,
                 material: part.material,
                 first_entry,
@@ -265,6 +218,24 @@ impl ModelBuilder {
                 add(data, joint as u16, Affine3A::IDENTITY);
             }
         }
-        Ok(())
+        Ok(parts)
     }
+}
+
+/// Points the tracks at the joints' new indices. Of two tracks for one target, the later stays.
+fn retarget(clip: &mut ClipBuilder, data: &mut ModelData) -> Result {
+    for (index, track) in clip.tracks.iter_mut().enumerate() {
+        data.check_track(track).within(format_args!("track {index}"))?;
+        if let Some(joint) = track.target.joint() {
+            track.target = track.target.with_index(data.source_order[joint].into());
+        }
+        if let Target::Scale(joint) = track.target {
+            data.scaled[joint as usize / LANES] |=
+                track.hull().any(|scale| !scale.truncate().abs_diff_eq(Vec3::ONE, SCALE_NOISE));
+        }
+    }
+    clip.tracks.reverse();
+    clip.tracks.sort_by_key(|track| track.target);
+    clip.tracks.dedup_by_key(|track| track.target);
+    Ok(())
 }

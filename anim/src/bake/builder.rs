@@ -134,4 +134,10 @@ impl ModelBuilder {
         let index = find("clip", name, self.clips.iter().map(|clip| &*clip.name))?;
         Ok(&mut self.clips[index])
     }
+
+    /// The joints above `joint`, from the nearest. A builder may still hold a circle or a wrong index.
+    pub(super) fn ancestors(&self, joint: usize) -> impl Iterator<Item = usize> {
+        let parent = |&at: &usize| self.joints[at].parent.filter(|&it| it < self.joints.len());
+        std::iter::successors(Some(joint), parent).skip(1).take(self.joints.len())
+    }
 }

@@ -64,12 +64,6 @@ impl ModelBuilder {
         Ok(self)
     }
 
-    /// The joints above `joint`, from the nearest. A builder may still hold a circle or a wrong index.
-    fn ancestors(&self, joint: usize) -> impl Iterator<Item = usize> {
-        let parent = |&at: &usize| self.joints[at].parent.filter(|&it| it < self.joints.len());
-        std::iter::successors(Some(joint), parent).skip(1).take(self.joints.len())
-    }
-
     fn parent_rest(&self, joint: usize) -> Transform {
         self.ancestors(joint).next().map_or(Transform::IDENTITY, |it| self.joints[it].rest)
     }

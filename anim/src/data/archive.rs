@@ -7,7 +7,6 @@ use rkyv::util::AlignedVec;
 
 use super::ModelData;
 use crate::error::{Context, Error, Result, ensure};
-use crate::file::MAX_MODEL_BYTES;
 
 const MAGIC: &[u8; 8] = b"HECAMODL";
 /// Version 2 adds `StoredMaterial::masks_tint`, and has the same layout as version 1.
@@ -53,11 +52,8 @@ pub(crate) fn is_baked(bytes: &[u8]) -> bool {
 }
 
 impl ModelData {
-    pub fn to_baked(&self) -> Result<Vec<u8>> {
-        self.bake_within(MAX_MODEL_BYTES as usize)
-    }
-
-    fn bake_within(&self, limit: usize) -> Result<Vec<u8>> {
+    /// Fails if the file would have more than `limit` bytes.
+    pub fn bake_within(&self, limit: usize) -> Result<Vec<u8>> {
         let writer = Limited { bytes: Vec::new(), limit: limit - HEADER_BYTES };
         let too_large = |Failure| {
             Error::invalid(format!("baked, the model is over the limit of {limit} bytes: split it"))

@@ -1,6 +1,6 @@
 //! Everything that the runtime assumes about a model, checked once, whatever its source.
 
-use super::{Clip, Lanes, MAX_CLIPS, MAX_CURVES, MAX_JOINTS, MAX_PALETTE, ModelData};
+use super::{Clip, Lanes, MAX_CLIPS, MAX_CURVES, MAX_JOINTS, MAX_PALETTE, ModelData, Track};
 use crate::error::{Context, Result, ensure};
 
 fn finite(rows: &[Lanes]) -> bool {
@@ -86,16 +86,14 @@ impl ModelData {
             finite(&clip.middle) && finite(&clip.steps),
             "a key is too large, or is not a number"
         );
-        for track in &clip.exact {
-            let limit =
-                if track.target.joint().is_some() { self.joints.len() } else { self.curves.len() };
-            ensure!(
-                track.target.index() < limit,
-                "it animates a joint or curve that does not exist"
-            );
-            track.check()?;
-        }
-        Ok(())
+        clip.exact.iter().try_for_each(|track| self.check_track(track))
+    }
+
+    pub fn check_track(&self, track: &Track) -> Result {
+        let limit =
+            if track.target.joint().is_some() { self.joints.len() } else { self.curves.len() };
+        ensure!(track.target.index() < limit, "it animates a joint or curve that does not exist");
+        track.check()
     }
 
     fn check_visuals(&self) -> Result {

@@ -32,12 +32,7 @@ impl Target {
     }
 
     pub fn joint(self) -> Option<usize> {
-        match self {
-            Self::Translation(joint) | Self::Rotation(joint) | Self::Scale(joint) => {
-                Some(joint as usize)
-            }
-            Self::Curve(_) => None,
-        }
+        (!matches!(self, Self::Curve(_))).then_some(self.index())
     }
 
     /// The same part of another joint or curve.

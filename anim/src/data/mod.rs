@@ -58,7 +58,7 @@ pub(crate) struct Entry {
     pub radius: f32,
 }
 
-#[derive(Archive, Serialize, Deserialize)]
+#[derive(Archive, Serialize, Deserialize, Default)]
 pub(crate) struct ModelData {
     /// By depth, so that neighbours do not depend on each other and fine detail comes last.
     pub joints: Vec<JointData>,

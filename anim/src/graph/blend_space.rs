@@ -3,7 +3,8 @@
 use hecaton::glam::Vec2;
 use smallvec::SmallVec;
 
-use super::parameters::Operand;
+use super::Value;
+use super::parameters::{Names, Operand};
 use crate::data::ModelData;
 use crate::error::{Result, ensure};
 
@@ -22,11 +23,15 @@ pub(crate) struct Space {
 
 impl Space {
     pub fn new<'a>(
-        (x, y): (usize, Option<usize>),
+        x: &str,
+        y: Option<&str>,
         clips: impl Iterator<Item = (Vec2, &'a String)>,
-        speed: Operand,
+        speed: &Value,
+        names: &Names,
         model: &ModelData,
     ) -> Result<Self> {
+        let (x, y) = (names.number(x)?, y.map(|y| names.number(y)).transpose()?);
+        let speed = names.operand(speed)?;
         let mut points = clips
             .map(|(at, name)| Ok((at, model.clip(name)? as u16)))
             .collect::<Result<Vec<_>>>()?;

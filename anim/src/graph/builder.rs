@@ -24,7 +24,6 @@ pub(super) struct NotifySource {
     pub clip: String,
     pub name: String,
     pub at: f32,
-    #[serde(default)]
     pub until: Option<f32>,
 }
 

@@ -34,17 +34,13 @@ impl GraphBuilder {
         let names = self.declare_parameters(&mut fresh)?;
         let root_joint =
             self.root_motion.as_ref().map(|source| model.joint(&source.joint)).transpose()?;
-        let mut nodes = NodeCompiler::new(self, model, &names, root_joint);
-        nodes.compile_root()?;
-        let NodeCompiler { ops, state, slots, particles, .. } = nodes;
+        let NodeCompiler { ops, state, slots, particles, .. } =
+            NodeCompiler::run(self, model, &names, root_joint)?;
         fresh.state = state.into();
         fresh.particles.resize(particles, Particle::NEW);
         let at_rest = |curve| model.layout().get(&model.rest, Target::Curve(curve)).x;
         fresh.curves.extend((0..model.curves.len() as u32).map(at_rest));
 
-        let montage = |(name, montage): (&String, &super::Montage)| {
-            montage.compile(name, model, &slots).within(format_args!("montage {name:?}"))
-        };
         let mut clips: Vec<_> = model.clips.iter().map(|_| ClipUse::default()).collect();
         if let (Some(source), Some(joint)) = (&self.root_motion, root_joint) {
             for name in &source.clips {
@@ -54,7 +50,11 @@ impl GraphBuilder {
                 });
             }
         }
-        let montages = self.montages.iter().map(montage).collect::<Result<Vec<_>>>()?;
+        let mut montages = Vec::new();
+        for (name, montage) in &self.montages {
+            let compiled = montage.compile(name, model, &slots);
+            montages.push(compiled.within(format_args!("montage {name:?}"))?);
+        }
         let Envelope { bounds, palette, growth } = Envelope::of(model, &ops, &montages)?;
         fresh.bounds = bounds;
         let has_custom_node = ops.iter().any(|op| matches!(op, Op::Custom { .. }));
@@ -115,14 +115,8 @@ impl GraphBuilder {
             );
             let share =
                 |seconds: f32| (f64::from(seconds) / f64::from(duration.max(1e-9))).min(1.0);
-            notifies.push((
-                clip,
-                Notify {
-                    name: name.as_str().into(),
-                    at: share(source.at),
-                    until: source.until.map(share),
-                },
-            ));
+            let (at, until) = (share(source.at), source.until.map(share));
+            notifies.push((clip, Notify { name: name.as_str().into(), at, until }));
         }
         notifies.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.at.total_cmp(&b.1.at)));
         for (index, used) in clips.iter_mut().enumerate() {

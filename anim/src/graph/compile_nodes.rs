@@ -1,7 +1,5 @@
 //! Turns a tree of nodes into a list of operations, with linked graphs written out in place.
 
-use std::sync::Arc;
-
 use hecaton::glam::Vec2;
 
 use super::compiled::{Branch, Mask};
@@ -40,37 +38,26 @@ pub(super) struct NodeCompiler<'a> {
 }
 
 impl<'a> NodeCompiler<'a> {
-    pub fn new(
+    /// Compiles the root, inside the post-process graph if there is one.
+    pub fn run(
         source: &'a GraphBuilder,
         model: &'a ModelData,
         names: &'a Names,
         root_joint: Option<usize>,
-    ) -> Self {
-        Self {
-            source,
-            model,
-            names,
-            root_joint,
-            depth: 0,
-            ops: Vec::new(),
-            state: Vec::new(),
-            slots: Vec::new(),
-            particles: 0,
-        }
-    }
-
-    pub fn compile_root(&mut self) -> Result {
-        let GraphBuilder { root, post_process, .. } = self.source;
-        match post_process {
-            Some(last) => self.node(last, Some(&Input { node: root, outer: None })),
-            None => self.node(root, None),
+    ) -> Result<Self> {
+        let (depth, ops, state, slots, particles) = Default::default();
+        let mut compiler =
+            Self { source, model, names, root_joint, depth, ops, state, slots, particles };
+        match &source.post_process {
+            Some(last) => compiler.node(last, Some(&Input { node: &source.root, outer: None })),
+            None => compiler.node(&source.root, None),
         }?;
-        let played = self.ops.iter().filter(|op| matches!(op, Op::Played)).count();
+        let played = compiler.ops.iter().filter(|op| matches!(op, Op::Played)).count();
         ensure!(
             played <= 1,
             "the node Played is used {played} times, and its clips can only advance once"
         );
-        Ok(())
+        Ok(compiler)
     }
 
     fn node(&mut self, node: &Node, input: Option<&Input>) -> Result<usize> {
@@ -115,25 +102,13 @@ impl<'a> NodeCompiler<'a> {
             }
             Kind::Line { by, clips, speed } => {
                 let clips = clips.iter().map(|(at, clip)| (Vec2::new(*at, 0.0), clip));
-                Op::Space {
-                    space: Space::new(
-                        (names.number(by)?, None),
-                        clips,
-                        names.operand(speed)?,
-                        model,
-                    )?,
-                    phase: self.reserve(1),
-                }
+                let space = Space::new(by, None, clips, speed, names, model)?;
+                Op::Space { space, phase: self.reserve(1) }
             }
             Kind::Plane { by: (x, y), clips, speed } => {
-                let (by, clips) = (
-                    (names.number(x)?, Some(names.number(y)?)),
-                    clips.iter().map(|(at, clip)| (*at, clip)),
-                );
-                Op::Space {
-                    space: Space::new(by, clips, names.operand(speed)?, model)?,
-                    phase: self.reserve(1),
-                }
+                let clips = clips.iter().map(|(at, clip)| (*at, clip));
+                let space = Space::new(x, Some(y), clips, speed, names, model)?;
+                Op::Space { space, phase: self.reserve(1) }
             }
             Kind::Blend { from, to, weight } => Op::Blend {
                 from: self.node(from, input)?,
@@ -169,15 +144,11 @@ impl<'a> NodeCompiler<'a> {
                         "joint {tip:?} needs two joints above it to reach with"
                     )));
                 };
-                let (target, pole) = (
-                    names.point(target)?,
-                    pole.as_ref().map(|pole| names.point(pole)).transpose()?,
-                );
                 Op::Reach {
-                    base: self.node(base, input)?,
                     limb: [root, middle, end],
-                    target,
-                    pole,
+                    target: names.point(target)?,
+                    pole: pole.as_ref().map(|pole| names.point(pole)).transpose()?,
+                    base: self.node(base, input)?,
                     weight: names.operand(weight)?,
                 }
             }
@@ -186,11 +157,8 @@ impl<'a> NodeCompiler<'a> {
                     axis.try_normalize().is_some() && max_angle >= 0.0,
                     "{joint:?} needs an axis to look along, and an angle of 0 or more"
                 );
-                let (joint, target, weight) = (
-                    Joint::at(model, model.joint(joint)?),
-                    names.point(target)?,
-                    names.operand(weight)?,
-                );
+                let joint = Joint::named(model, joint)?;
+                let (target, weight) = (names.point(target)?, names.operand(weight)?);
                 Op::LookAt { base: self.node(base, input)?, joint, axis, target, max_angle, weight }
             }
             Kind::Spring { base, chain } => {
@@ -254,7 +222,7 @@ impl<'a> NodeCompiler<'a> {
         for Transition { from, to, when, fade } in transitions {
             ensure!((0.0..1e6).contains(fade), "the fade to {to:?} must be 0 seconds or more");
             let condition =
-                Arc::new(Condition::parse(when, self.names).within(format_args!("in {when:?}"))?);
+                Condition::parse(when, self.names).within(format_args!("in {when:?}"))?;
             let (from, to) = (from.as_deref().map(state).transpose()?, state(to)?);
             for (index, branch) in machine.branches.iter_mut().enumerate() {
                 if from.map_or(index != to, |from| from == index) {
@@ -302,14 +270,10 @@ impl<'a> NodeCompiler<'a> {
         Ok(pose)
     }
 
-    fn chain(
-        &mut self,
-        Spring { root, tip, stiffness, damping, gravity, colliders }: &Spring,
-    ) -> Result<Chain> {
-        let (top, mut joints) = (
-            Joint::at(self.model, self.model.joint(root)?),
-            self.self_and_ancestors(tip)?.collect::<Vec<_>>(),
-        );
+    fn chain(&mut self, spring: &Spring) -> Result<Chain> {
+        let Spring { ref root, ref tip, stiffness, damping, gravity, ref colliders } = *spring;
+        let top = Joint::named(self.model, root)?;
+        let mut joints: Vec<_> = self.self_and_ancestors(tip)?.collect();
         joints.truncate(joints.iter().position(|&joint| joint == top).map_or(0, |at| at + 1));
         joints.reverse();
         ensure!(
@@ -318,7 +282,7 @@ impl<'a> NodeCompiler<'a> {
             MAX_CHAIN - 1
         );
         ensure!(colliders.len() <= MAX_COLLIDERS, "a spring has at most {MAX_COLLIDERS} colliders");
-        let mut sizes = colliders.iter().map(|collider| collider.2).chain([*stiffness, *damping]);
+        let mut sizes = colliders.iter().map(|collider| collider.2).chain([stiffness, damping]);
         ensure!(
             sizes.all(|size| (0.0..1e9).contains(&size))
                 && gravity.is_finite()
@@ -326,18 +290,11 @@ impl<'a> NodeCompiler<'a> {
             "the spring from {root:?} needs finite numbers, and no negative stiffness, damping or radius"
         );
         let collider = |(joint, center, radius): &(String, _, _)| {
-            Ok((Joint::at(self.model, self.model.joint(joint)?), *center, *radius))
+            Ok((Joint::named(self.model, joint)?, *center, *radius))
         };
         let (colliders, first_particle) =
             (colliders.iter().map(collider).collect::<Result<_>>()?, self.particles);
         self.particles += joints.len();
-        Ok(Chain {
-            joints,
-            first_particle,
-            stiffness: *stiffness,
-            damping: *damping,
-            gravity: *gravity,
-            colliders,
-        })
+        Ok(Chain { joints, first_particle, stiffness, damping, gravity, colliders })
     }
 }

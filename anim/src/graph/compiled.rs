@@ -36,7 +36,7 @@ pub(crate) struct Branch {
     /// Whether a clip in it plays once, so that it restarts even if it is still fading out.
     pub plays_once: bool,
     /// The target, condition and fade of each way out.
-    pub exits: Vec<(usize, Arc<Condition>, f32)>,
+    pub exits: Vec<(usize, Condition, f32)>,
 }
 
 /// Its state is the numbers at these offsets, and then a weight for each branch.

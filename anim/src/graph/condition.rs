@@ -1,9 +1,10 @@
 //! The `when` of a transition.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::sync::Arc;
 
 use super::parameters::Names;
-use crate::error::{Error, Result};
+use crate::error::{Result, ensure};
 
 /// Two-character signs come first, so that `>=` is not read as `>`.
 const COMPARISONS: [(&str, &[Ordering]); 6] = [
@@ -21,7 +22,9 @@ enum Subject {
     Finished,
 }
 
-pub(crate) struct Condition(Vec<(Subject, &'static [Ordering], f32)>);
+/// Tests that must all hold. Clones share them.
+#[derive(Clone)]
+pub(crate) struct Condition(Arc<[(Subject, &'static [Ordering], f32)]>);
 
 impl Condition {
     pub fn parse(text: &str, names: &Names) -> Result<Self> {
@@ -39,22 +42,13 @@ impl Condition {
                 "finished" => Subject::Finished,
                 name => Subject::Parameter(names.number(name)?),
             };
-            let not_a_number = || {
-                Error::invalid(format!(
-                    "{:?} is not a number: write tests like `speed > 0.1 && !falling`",
-                    number.trim()
-                ))
-            };
-            Ok((
-                subject,
-                accepted,
-                number
-                    .trim()
-                    .parse()
-                    .ok()
-                    .filter(|x: &f32| x.is_finite())
-                    .ok_or_else(not_a_number)?,
-            ))
+            let number = number.trim();
+            let value = number.parse().unwrap_or(f32::NAN);
+            ensure!(
+                value.is_finite(),
+                "{number:?} is not a number: write tests like `speed > 0.1 && !falling`"
+            );
+            Ok((subject, accepted, value))
         };
         text.split("&&").map(test).collect::<Result<_>>().map(Self)
     }

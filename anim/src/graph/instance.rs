@@ -1,5 +1,6 @@
 //! One character's state in its graph.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hecaton::render::{Bounds, Matrix3x4};
@@ -55,7 +56,7 @@ pub(crate) struct HeldPose {
 #[derive(Clone, Default)]
 pub(crate) struct Interrupted {
     /// By the index of the node that shows it.
-    pub held: Vec<(usize, HeldPose)>,
+    pub held: BTreeMap<usize, HeldPose>,
     /// The events that end what an earlier graph began.
     pub events: Vec<(Arc<str>, EventKind)>,
 }
@@ -107,13 +108,10 @@ impl Instance {
 
     /// The pose that `node` holds.
     pub fn held(&self, node: usize) -> Option<&HeldPose> {
-        self.interrupted.as_ref()?.held.iter().find(|held| held.0 == node).map(|held| &held.1)
+        self.interrupted.as_ref()?.held.get(&node)
     }
 
     pub fn held_mut(&mut self, node: usize) -> &mut HeldPose {
-        let all = &mut self.interrupted.get_or_insert_default().held;
-        let at = all.iter().position(|held| held.0 == node).unwrap_or(all.len());
-        all.resize_with(all.len().max(at + 1), || (node, HeldPose::default()));
-        &mut all[at].1
+        self.interrupted.get_or_insert_default().held.entry(node).or_default()
     }
 }

@@ -17,7 +17,6 @@ const MAX_PASSED: usize = 4 * MAX_SECTIONS;
 struct SectionSource {
     name: String,
     start: f32,
-    #[serde(default)]
     then: Option<String>,
 }
 

@@ -41,7 +41,6 @@ impl From<&str> for Value {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Transition {
-    #[serde(default)]
     pub(super) from: Option<String>,
     pub(super) to: String,
     pub(super) when: String,
@@ -185,14 +184,12 @@ pub(super) enum Kind {
     },
     Linked {
         graph: String,
-        #[serde(default)]
         input: Option<Box<Node>>,
     },
     Reach {
         base: Box<Node>,
         tip: String,
         target: String,
-        #[serde(default)]
         pole: Option<String>,
         #[serde(default)]
         weight: Value,
