@@ -20,7 +20,7 @@ const MAX_SAVE_LAG: Duration = Duration::from_secs(10);
 
 /// The heartbeat of each zone, by name.
 #[derive(Default)]
-pub struct Health(Mutex<BTreeMap<String, Arc<Mutex<Heartbeat>>>>);
+pub struct Health(Arc<Mutex<BTreeMap<String, Heartbeat>>>);
 
 struct Heartbeat {
     /// Until the first tick, this is when the zone was registered.
@@ -82,32 +82,28 @@ impl Heartbeat {
 }
 
 impl Health {
-    fn heartbeat(&self, zone: &str) -> Arc<Mutex<Heartbeat>> {
-        let new = || Arc::new(Mutex::new(Heartbeat::new()));
-        self.0.lock().entry(zone.into()).or_insert_with(new).clone()
-    }
-
     /// Registers `zone` before it has an app, so that one that never starts is unhealthy.
     pub fn expect(&self, zone: &str) {
-        self.heartbeat(zone);
+        self.0.lock().entry(zone.into()).or_insert_with(Heartbeat::new);
     }
 
     pub fn install(&self, zone: &str, app: &mut App) {
-        let heartbeat = self.heartbeat(zone);
+        self.expect(zone);
+        let (zones, zone) = (self.0.clone(), zone.to_owned());
         let beat = move |saves: Option<Res<Saves>>, stats: Option<Res<SaveStats>>| {
-            let (mut heartbeat, now) = (heartbeat.lock(), Instant::now());
-            heartbeat.last_tick = now;
-            heartbeat.first_tick.get_or_insert(now);
-            let both = saves.as_deref().zip(stats.as_deref());
-            heartbeat.saving =
-                both.map_or(Saving::Works, |(saves, stats)| Saving::of(saves, stats));
+            let saving =
+                saves.zip(stats).map_or(Saving::Works, |(it, stats)| Saving::of(&it, &stats));
+            if let Some(heartbeat) = zones.lock().get_mut(&zone) {
+                (heartbeat.last_tick, heartbeat.saving) = (Instant::now(), saving);
+                heartbeat.first_tick.get_or_insert(heartbeat.last_tick);
+            }
         };
         app.add_systems(Stage::PostTick, beat.named("heartbeat"));
     }
 
     pub fn note_failure(&self, zone: &str) {
-        let heartbeat = self.heartbeat(zone);
-        let mut heartbeat = heartbeat.lock();
+        let mut zones = self.0.lock();
+        let heartbeat = zones.entry(zone.into()).or_insert_with(Heartbeat::new);
         (heartbeat.has_failed, heartbeat.first_tick) = (true, None);
     }
 
@@ -118,26 +114,18 @@ impl Health {
 
     pub fn silence(&self) -> Duration {
         let zones = self.0.lock();
-        zones
-            .values()
-            .map(|heartbeat| heartbeat.lock().last_tick.elapsed())
-            .max()
-            .unwrap_or_default()
+        zones.values().map(|heartbeat| heartbeat.last_tick.elapsed()).max().unwrap_or_default()
     }
 
     /// Each zone, and whether it is healthy.
     pub fn of_zones(&self) -> Vec<(String, bool)> {
         let zones = self.0.lock();
-        zones
-            .iter()
-            .map(|(zone, heartbeat)| (zone.clone(), heartbeat.lock().fault().is_none()))
-            .collect()
+        zones.iter().map(|(zone, heartbeat)| (zone.clone(), heartbeat.fault().is_none())).collect()
     }
 
     pub fn check_process(&self) -> Result<(), Error> {
         let mut first = None;
         for (zone, heartbeat) in &*self.0.lock() {
-            let heartbeat = heartbeat.lock();
             if heartbeat.is_ticking() && heartbeat.saving == Saving::HeldUp {
                 return Ok(());
             }
