@@ -52,9 +52,7 @@ pub(super) fn place_sockets(
         },
     );
     for entity in with_children.drain().flat_map(|top| hierarchy.descendants(top)) {
-        let mut upwards =
-            std::iter::successors(hierarchy.parent(entity), |&entity| hierarchy.parent(entity));
-        let above = upwards.find_map(|ancestor| Some(attached.get_mut(ancestor)?.4.0));
+        let above = hierarchy.ancestors(entity).find_map(|it| Some(attached.get_mut(it)?.4.0));
         if let (Some(above), Some((_, parent, local, socket, global))) =
             (above, attached.get_mut(entity))
         {

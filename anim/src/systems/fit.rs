@@ -110,11 +110,8 @@ pub(super) fn fit_bounds(
     // the anchor of a whole subtree, and both the old and the new anchor are then fitted again.
     let is_attached = |entity| sockets.get(entity).is_some() || followers.get(entity).is_some();
     let anchor_of = |entity| {
-        let upwards = std::iter::successors(Some(entity), |&entity| hierarchy.parent(entity));
-        upwards
-            .filter(|&entity| is_attached(entity))
-            .filter_map(|entity| hierarchy.parent(entity))
-            .last()
+        let upwards = std::iter::once(entity).chain(hierarchy.ancestors(entity));
+        upwards.filter(|&it| is_attached(it)).filter_map(|it| hierarchy.parent(it)).last()
     };
     let was_anchored = |entity| parts.get(entity).and_then(|parts| parts.4).map(|anchor| anchor.0);
     let relinked = parents.entities().chain(sockets.entities()).chain(followers.entities());

@@ -17,6 +17,8 @@ const MAX_SILENCE: Duration = Duration::from_secs(1);
 const RECOVERY_TIME: Duration = Duration::from_secs(2);
 /// A database that hangs reports no failure, so a change that has waited this long counts as held up.
 const MAX_SAVE_LAG: Duration = Duration::from_secs(10);
+/// A frame that is this much later than a tick's length has stalled.
+const STALL: Duration = Duration::from_secs(1);
 
 /// The heartbeat of each zone, by name.
 #[derive(Default)]
@@ -89,6 +91,7 @@ impl Health {
 
     pub fn install(&self, zone: &str, app: &mut App) {
         self.expect(zone);
+        log_stalls(zone, app);
         let (zones, zone) = (self.0.clone(), zone.to_owned());
         let beat = move |saves: Option<Res<Saves>>, stats: Option<Res<SaveStats>>| {
             let saving =
@@ -112,11 +115,6 @@ impl Health {
         self.0.lock().remove(zone);
     }
 
-    pub fn silence(&self) -> Duration {
-        let zones = self.0.lock();
-        zones.values().map(|heartbeat| heartbeat.last_tick.elapsed()).max().unwrap_or_default()
-    }
-
     /// Each zone, and whether it is healthy.
     pub fn of_zones(&self) -> Vec<(String, bool)> {
         let zones = self.0.lock();
@@ -134,4 +132,23 @@ impl Health {
         }
         first.map_or(Ok(()), Err)
     }
+}
+
+/// Logs a long gap between two frames, as in a stopped process. Frame times do not show it.
+fn log_stalls(zone: &str, app: &mut App) {
+    let (zone, mut last_frame) = (zone.to_owned(), None::<Instant>);
+    let notice = move |time: Res<Time>| {
+        let now = Instant::now();
+        let gap = last_frame.replace(now).map_or(Duration::ZERO, |last| now - last);
+        if gap > time.step() + STALL {
+            let seconds = gap.as_millis() as f64 / 1e3;
+            tracing::warn!(
+                zone,
+                seconds,
+                "a zone has stalled, and its players may have timed out: look for a hitch, or for a \
+                 process that was stopped or starved"
+            );
+        }
+    };
+    app.add_systems(Stage::Frame, notice.named("notice stalls"));
 }

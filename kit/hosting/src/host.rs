@@ -12,7 +12,7 @@ use hecaton::prelude::*;
 
 use crate::health::Health;
 use crate::metrics::Metrics;
-use crate::{Error, MetricsEndpoint, stalls};
+use crate::{Error, MetricsEndpoint};
 
 /// The pause before a restart doubles between these. A run that outlasts the second resets it.
 const RESTART_PAUSES: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(30));
@@ -76,12 +76,6 @@ impl Host {
         app.add_systems(Stage::PostTick, exit.named("exit when asked"));
         self.0.health.install(zone, app);
         self.0.metrics.install(zone, app);
-        stalls::install(zone, app);
-    }
-
-    /// The longest time that any watched or supervised zone has gone without a tick.
-    pub fn silence(&self) -> Duration {
-        self.0.health.silence()
     }
 
     /// Fails, naming the zone, if the process should be replaced: a zone has not ticked for a second,

@@ -33,7 +33,6 @@ mod host;
 mod metrics;
 mod overload;
 pub mod settings;
-mod stalls;
 
 pub use agones::{Agones, GameServer, Lifecycle};
 pub use doze::doze_when_empty;

@@ -79,7 +79,9 @@ fn it_waits_for_a_late_sidecar_and_health_follows_the_tick() {
         |count| eventually(|| (app.tick().unwrap(), calls.lock().len() >= count).1);
     tick_until(3);
 
-    eventually(|| host.silence() > Duration::from_millis(2000));
+    eventually(|| host.check_health().is_err());
+    // A report that had already begun may still arrive.
+    std::thread::sleep(Duration::from_secs(1));
     let before = calls.lock().len();
     std::thread::sleep(Duration::from_millis(2200));
     assert_eq!(calls.lock().len(), before, "a zone that has hung is not healthy");
