@@ -25,7 +25,7 @@ impl Despawns<'_> {
         self.alive.removed().iter().for_each(|removed| gone(removed.entity));
         unchecked.retain(|&entity| {
             // This includes an entity whose spawn has yet to be applied.
-            let exists = self.world.rows.storage().world().contains(entity);
+            let exists = self.world.storage().world().contains(entity);
             if !exists {
                 gone(entity);
             }

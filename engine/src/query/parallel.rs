@@ -1,6 +1,6 @@
 //! A query's loops across the job threads.
 
-use super::{Query, QueryData, QueryFilter, QueryIter};
+use super::{Query, QueryData, QueryFilter, QueryIter, QueryState};
 use crate::Gather;
 use crate::cpu::for_each_with_avx2;
 
@@ -21,7 +21,13 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
     /// Like [`par_for_each`](Self::par_for_each), for work that sets something up for each batch.
     /// Where batches begin and end depends on timing, so the result must not.
     pub fn par_batches(&mut self, batch: impl Fn(QueryIter<'_, Q>) + Sync) {
-        self.rows.par_batches(batch);
+        self.mark_all();
+        let (meta, QueryState { tables, parallel, .. }) = (self.storage.meta(), &mut *self.state);
+        let list = &tables.list;
+        parallel.for_each_range(tables.len(), |range| {
+            // SAFETY: this borrows the query mutably, and `Parallel`'s ranges do not overlap.
+            batch(unsafe { QueryIter::new(meta, list, range) })
+        });
     }
 
     /// Like [`par_for_each`](Self::par_for_each), with a list to push results to. They end up in
@@ -45,7 +51,13 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
         gather: &mut Gather<T>,
         each: impl Fn(Q::Item<'_>, &mut Vec<T>) + Sync,
     ) {
-        self.rows.par_gather(gather, |batch, out| batch.for_each(|item| each(item, out)));
+        self.mark_all();
+        let (meta, QueryState { tables, parallel, .. }) = (self.storage.meta(), &mut *self.state);
+        let list = &tables.list;
+        parallel.gather(tables.len(), gather, |range, out| {
+            // SAFETY: as in `par_batches`.
+            unsafe { QueryIter::new(meta, list, range) }.for_each(|item| each(item, out));
+        });
     }
 
     /// Maps every item and combines the results, grouped in the same way on any number of threads.
@@ -62,6 +74,11 @@ impl<Q: QueryData, F: QueryFilter> Query<'_, Q, F> {
         map: impl Fn(Q::Item<'_>) -> T + Sync,
         combine: impl Fn(T, T) -> T + Sync,
     ) -> Option<T> {
-        self.rows.par_reduce(|batch| batch.map(&map).reduce(&combine), &combine)
+        self.mark_all();
+        let (meta, QueryState { tables, parallel, .. }) = (self.storage.meta(), &mut *self.state);
+        let list = &tables.list;
+        // SAFETY: as in `par_batches`.
+        let batch = |range| unsafe { QueryIter::new(meta, list, range) }.map(&map).reduce(&combine);
+        parallel.reduce(tables.len(), batch, &combine)
     }
 }

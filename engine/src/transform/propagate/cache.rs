@@ -13,12 +13,11 @@ use glam::Affine3A;
 use smallvec::SmallVec;
 
 use super::products::{Product, Row};
-use crate::Hierarchy;
 use crate::cpu::prefetch;
 use crate::id_set::IdSet;
 use crate::identity::Identity;
-use crate::query::Rows;
 use crate::transform::hierarchy::NONE;
+use crate::{Hierarchy, Query};
 
 /// How many walks of the whole world pay for building the list, which one thread does alone.
 const WALKS_FOR_A_BUILD: usize = 8;
@@ -93,7 +92,7 @@ impl Cache {
     pub fn check(
         &mut self,
         hierarchy: &Hierarchy,
-        rows: &mut Rows<Row>,
+        rows: &mut Query<Row>,
         last: Counts,
     ) -> Option<Checked<'_>> {
         let (epoch, versions) =
@@ -118,7 +117,7 @@ impl Cache {
     }
 
     /// A range is good if every entity in it, and its root, has the row and the children that it had.
-    fn find_outdated(&mut self, hierarchy: &Hierarchy, rows: &mut Rows<Row>) {
+    fn find_outdated(&mut self, hierarchy: &Hierarchy, rows: &mut Query<Row>) {
         self.outdated.clear();
         let mut outdate = |id| {
             for id in hierarchy.self_and_ancestors(id) {
@@ -140,7 +139,7 @@ impl Cache {
         for_each_difference(&self.parents, hierarchy.parent_ids(), &mut outdate);
     }
 
-    fn build(&mut self, hierarchy: &Hierarchy, rows: &mut Rows<Row>) {
+    fn build(&mut self, hierarchy: &Hierarchy, rows: &mut Query<Row>) {
         self.tables.resize_with(rows.storage().world().archetypes().len(), Default::default);
         for (old, (addresses, ids)) in self.tables.iter_mut().zip(tables(rows)) {
             old.0 = addresses;
@@ -158,7 +157,7 @@ impl Cache {
         }
     }
 
-    fn add_tree(&mut self, hierarchy: &Hierarchy, rows: &mut Rows<Row>, mut id: u32) {
+    fn add_tree(&mut self, hierarchy: &Hierarchy, rows: &mut Query<Row>, mut id: u32) {
         // The ancestors of `id`, each with the world transform that its children start from, and
         // whether that is its own.
         let mut path = SmallVec::<[(u32, *const Affine3A, bool); 64]>::new();
@@ -197,7 +196,7 @@ impl Cache {
 }
 
 /// For each archetype, where its `Transform`s and `GlobalTransform`s begin, and its ids.
-fn tables<'a>(rows: &'a mut Rows<Row>) -> impl Iterator<Item = ([usize; 2], &'a [u32])> {
+fn tables<'a>(rows: &'a mut Query<Row>) -> impl Iterator<Item = ([usize; 2], &'a [u32])> {
     rows.first_rows().map(|table| {
         let Some((ids, (local, _, global))) = table else { return Default::default() };
         ([std::ptr::from_ref(local).addr(), std::ptr::from_ref(global).addr()], ids)

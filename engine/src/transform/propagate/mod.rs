@@ -46,7 +46,7 @@ pub(crate) fn propagate_transforms(
 ) {
     if stop.is_none() && state.note_moves(&hierarchy, &transforms, &parents, &interpolated) {
         let Propagation { moved, roots, updater, .. } = &mut *state;
-        updater.update(roots.find(&hierarchy, moved), &mut all.rows, time.overstep());
+        updater.update(roots.find(&hierarchy, moved), &mut all, time.overstep());
     }
 }
 

@@ -16,9 +16,9 @@ use super::cache::{Cache, Checked, Counts};
 use super::dirty_roots::Subtrees;
 use super::products::{Multiplier, Product, Row};
 use crate::cpu::{prefetch, prefetch_ahead};
-use crate::query::{Nearby, Rows};
+use crate::query::Nearby;
 use crate::transform::hierarchy::NONE;
-use crate::{GlobalTransform, Hierarchy, Interpolated, Parallel, Transform};
+use crate::{GlobalTransform, Hierarchy, Interpolated, Parallel, Query, Transform};
 
 /// With fewer subtrees than this, their roots are updated first and their children become the roots.
 const ENOUGH_SUBTREES: usize = 64;
@@ -36,7 +36,7 @@ pub(super) struct Updater {
 
 impl Updater {
     /// Writes the `GlobalTransform` of everything in `subtrees`.
-    pub fn update(&mut self, mut subtrees: Subtrees, rows: &mut Rows<Row>, overstep: f32) {
+    pub fn update(&mut self, mut subtrees: Subtrees, rows: &mut Query<Row>, overstep: f32) {
         let (hierarchy, last, mut cache) =
             (subtrees.hierarchy(), std::mem::take(self.counts.get_mut()), None);
         if subtrees.roots().len().max(last.walked + last.cached) >= rows.len() / 8 {
@@ -66,7 +66,7 @@ impl Updater {
 
 struct Walk<'a, 'q> {
     hierarchy: &'a Hierarchy,
-    rows: &'a Rows<'a, Row<'q>>,
+    rows: &'a Query<'a, Row<'q>>,
     cache: Option<Checked<'a>>,
     overstep: f32,
 }

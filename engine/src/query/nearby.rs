@@ -3,14 +3,13 @@
 //! Such entities have consecutive ids and consecutive rows. So a lookup guesses the row from the last
 //! one, checks the id in that row, and asks hecs only if the guess was wrong.
 
-use super::Rows;
-use crate::QueryData;
+use super::{Query, QueryData};
 use crate::cpu::prefetch_ahead;
 use crate::world::columns::{Columns, locate};
 
 /// Remembers the table of the last lookup, and how its ids and rows lined up there.
 pub(crate) struct Nearby<'a, Q: QueryData> {
-    rows: &'a Rows<'a, Q>,
+    rows: &'a Query<'a, Q>,
     columns: Columns<Q>,
     /// The ids of the table's rows. It is empty while lookups must mark what they hand out.
     ids: &'a [u32],
@@ -19,7 +18,7 @@ pub(crate) struct Nearby<'a, Q: QueryData> {
 
 impl<'a, Q: QueryData> Nearby<'a, Q> {
     #[inline]
-    pub fn new(rows: &'a Rows<'a, Q>) -> Self {
+    pub fn new(rows: &'a Query<'a, Q>) -> Self {
         Self { rows, columns: Columns::dangling(), ids: &[], id_of_row_0: 0 }
     }
 
@@ -45,7 +44,7 @@ impl<'a, Q: QueryData> Nearby<'a, Q> {
 
     /// It returns a new value, so that a caller's loop can keep the old one in registers.
     #[inline(never)]
-    fn around(rows: &'a Rows<'a, Q>, id: u32) -> Option<Self> {
+    fn around(rows: &'a Query<'a, Q>, id: u32) -> Option<Self> {
         let (world, entity) = (rows.storage.world(), rows.storage.entity_at(id)?);
         let (archetype, row) = locate(world, entity)?;
         let columns = rows.state.tables.by_archetype[archetype].clone()?;
