@@ -104,7 +104,8 @@ pub struct Clock {
     /// A speed that `set_speed` refused, until a frame reports it.
     refused_speed: Option<f64>,
     tick: Tick,
-    ticked: Duration,
+    /// Game time at the last tick.
+    pub(crate) ticked: Duration,
     pending: Duration,
     dropped: Duration,
     pub(crate) last_frame: Duration,
@@ -194,10 +195,6 @@ impl Clock {
     /// Game time from the start of the last frame until a tick is due.
     pub fn until_next_tick(&self) -> Duration {
         self.step - self.pending
-    }
-
-    pub(crate) fn ticked(&self) -> Duration {
-        self.ticked
     }
 
     pub(crate) fn now(&self, delta: Duration) -> Time {

@@ -78,7 +78,7 @@ impl App {
             return self;
         }
         let timers = Timers::<T> {
-            now: self.ticked(),
+            now: self.clock().ticked,
             started: 0,
             due: BinaryHeap::new(),
             timers: AHashMap::new(),

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use hecaton_profiling::Timestamp;
-use hecaton_profiling::zone;
+use hecaton_profiling::{Timestamp, zone};
 
 use super::App;
 use crate::cpu::reset_float_mode;
@@ -12,7 +11,7 @@ use crate::schedule::Plan;
 use crate::system::context::Declaration;
 use crate::system::erased::Failure;
 use crate::system::function::run_function;
-use crate::{Clock, Edit, Error, Hitches, IntoSystem, JobGraph, SystemParam, short_type_name};
+use crate::{Clock, Error, Hitches, IntoSystem, JobGraph, SystemParam, short_type_name};
 
 impl App {
     /// Runs one frame, with as many ticks as the time since the last `update` makes due.
@@ -73,10 +72,7 @@ impl App {
         self.run_in_pool(|app| {
             let mut declaration = Declaration::default();
             let mut state = app.registry.set_up(&mut app.shared, &mut declaration, F::Params::init);
-            if let Some(data) = declaration.conflict() {
-                let (system, data) = (short_type_name::<F>(), data.to_string());
-                return Err(Error::SelfConflict { system, data });
-            }
+            declaration.check(short_type_name::<F>)?;
             app.sort()?;
             let time = app.clock().now(Duration::ZERO);
             let Self { registry, shared, .. } = app;
@@ -87,9 +83,8 @@ impl App {
                 .call(|context| run_function(&mut system, &mut state, context))
                 .map_err(|missing| Failure::Missing(missing).in_system(&short_type_name::<F>()))?;
             if declaration.access().commands {
-                let (storage, resources) = shared.parts();
-                storage.begin_exclusive();
-                let applied = F::Params::apply(&mut state, &mut Edit(storage), resources);
+                let (mut edit, resources) = shared.edit();
+                let applied = F::Params::apply(&mut state, &mut edit, resources);
                 applied.and(registry.apply(&[], shared))?;
             }
             Ok(output)
@@ -102,16 +97,13 @@ impl App {
             return Err(Error::Invalid(format!("no frame has {ticks} ticks: use 0 to 32")));
         }
         self.sort()?;
-        Ok(plan(&mut self.plans, &self.registry, ticks).describe())
+        let plan =
+            self.plans.entry(ticks).or_insert_with(|| Plan::for_frame(&self.registry, ticks));
+        Ok(plan.describe())
     }
 
-    fn clock(&mut self) -> &mut Clock {
+    pub(crate) fn clock(&mut self) -> &mut Clock {
         self.resources().get_or_insert_with(Clock::default)
-    }
-
-    /// Game time at the last tick.
-    pub(crate) fn ticked(&mut self) -> Duration {
-        self.clock().ticked()
     }
 
     fn sort(&mut self) -> Result<(), Error> {
@@ -128,15 +120,9 @@ impl App {
         let count = self.registry.entries.len();
         if self.started != count {
             let times = [self.clock().now(Duration::ZERO)];
-            let mut startup =
-                Plan::for_startup(&self.registry, std::mem::replace(&mut self.started, count));
-            let ran = startup.run(
-                &self.registry,
-                &mut self.shared,
-                &times,
-                self.executor.as_ref(),
-                &self.recorder,
-            );
+            let first = std::mem::replace(&mut self.started, count);
+            let mut startup = Plan::for_startup(&self.registry, first);
+            let ran = startup.run(&self.registry, &mut self.shared, &times, self.executor.as_ref());
             self.registry.retire_startup();
             ran?;
         }
@@ -163,14 +149,9 @@ impl App {
             self.start()?;
             let resources = self.shared.resources_mut();
             resources.get_or_insert_with(Clock::default).advance(time, &mut self.times);
-            let plan = plan(&mut self.plans, &self.registry, self.times.len() - 2);
-            let ran = plan.run(
-                &self.registry,
-                &mut self.shared,
-                &self.times,
-                self.executor.as_ref(),
-                &self.recorder,
-            );
+            let (registry, ticks) = (&self.registry, self.times.len() - 2);
+            let plan = self.plans.entry(ticks).or_insert_with(|| Plan::for_frame(registry, ticks));
+            let ran = plan.run(registry, &mut self.shared, &self.times, self.executor.as_ref());
             upkeep.and(ran).and(EventQueues::trim(self.resources()))
         };
         self.frames.mark();
@@ -179,20 +160,9 @@ impl App {
         clock.last_frame = took;
         let result = result.and(clock.report_refused_speed());
         if let Some(hitches) = self.shared.resources_mut().get_mut::<Hitches>() {
-            let plan = plan(&mut self.plans, &self.registry, self.times.len() - 2);
+            let plan = &self.plans[&(self.times.len() - 2)];
             hitches.observe(took, plan, &self.recorder, self.threads.background());
         }
         result
     }
-}
-
-fn plan<'a>(
-    plans: &'a mut Vec<Option<Plan>>,
-    registry: &crate::schedule::Registry,
-    ticks: usize,
-) -> &'a mut Plan {
-    if plans.len() <= ticks {
-        plans.resize_with(ticks + 1, || None);
-    }
-    plans[ticks].get_or_insert_with(|| Plan::for_frame(registry, ticks))
 }

@@ -5,6 +5,7 @@ mod hitches;
 mod play;
 mod required;
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use hecaton_profiling::Recorder;
@@ -51,7 +52,7 @@ pub struct App {
     shared: Shared,
     registry: Registry,
     /// By the number of ticks in the frame, each made when first needed.
-    plans: Vec<Option<Plan>>,
+    plans: BTreeMap<usize, Plan>,
     /// How many of the registry's entries have been sorted, started and checked for resources.
     sorted: usize,
     started: usize,
@@ -88,7 +89,7 @@ impl App {
         let mut app = Self {
             shared: Shared::new(),
             registry: Registry::default(),
-            plans: Vec::new(),
+            plans: BTreeMap::new(),
             sorted: 0,
             started: 0,
             checked: 0,
@@ -229,9 +230,7 @@ impl App {
 
     /// The world, for changes that cost the change feed only what they touch.
     pub fn edit(&mut self) -> Edit<'_> {
-        let storage = &mut self.shared.storage;
-        storage.begin_exclusive();
-        Edit(storage)
+        self.shared.edit().0
     }
 
     /// The world itself. The next frame compares every tracked component.

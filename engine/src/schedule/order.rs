@@ -22,12 +22,7 @@ impl Registry {
             )));
         }
         for (index, entry) in self.entries.iter().enumerate() {
-            if let Some(data) = entry.declaration.conflict() {
-                return Err(Error::SelfConflict {
-                    system: self.name(index),
-                    data: data.to_string(),
-                });
-            }
+            entry.declaration.check(|| self.name(index))?;
         }
         let mut declared: Vec<_> =
             (0..self.entries.len()).filter(|&i| self.entries[i].phase.is_some()).collect();

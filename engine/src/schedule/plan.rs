@@ -75,12 +75,9 @@ impl Plan {
             jobs: Vec::new(),
             ancestors: Vec::new(),
             // The app runs the upkeep before each frame, which scans the upkeep's feeds.
-            stale: registry
-                .scans
-                .iter()
-                .map(|scan| scan.0)
-                .filter(|&id| !upkeep_reads(registry, id))
-                .collect(),
+            stale: tracked(registry).filter(|&id| !upkeep_reads(registry, id)).collect(),
+            phase: Phase::Stage(Stage::Startup),
+            time: 0,
         };
         for (phase, time) in phases {
             let in_phase = |&index: &usize| {
@@ -103,6 +100,10 @@ impl Plan {
     }
 }
 
+fn tracked(registry: &Registry) -> impl Iterator<Item = TypeId> {
+    registry.scans.iter().map(|scan| scan.0)
+}
+
 fn upkeep_reads(registry: &Registry, feed: TypeId) -> bool {
     registry.upkeep.iter().any(|&index| registry.entries[index].access().feeds.contains(&feed))
 }
@@ -115,10 +116,14 @@ struct Planner<'a> {
     ancestors: Vec<IdSet>,
     /// Tracked components that may have been written since their last scan.
     stale: Vec<TypeId>,
+    /// The phase whose jobs are being added, and the index of its time.
+    phase: Phase,
+    time: usize,
 }
 
 impl Planner<'_> {
     fn add_phase(&mut self, phase: Phase, time: usize, systems: &[usize]) {
+        (self.phase, self.time) = (phase, time);
         let registry = self.registry;
         let has_commands = |index: usize| registry.entries[index].access().commands;
         // A level is often spawned in one burst, and a single stream leaves no holes in its ids.
@@ -131,37 +136,32 @@ impl Planner<'_> {
         let (mut issuers, mut turn) = (Vec::new(), 0);
         for &index in systems {
             if registry.explicit[index].iter().any(|first| issuers.contains(first)) {
-                self.add_job(
-                    Work::Apply(std::mem::take(&mut issuers)),
-                    phase,
-                    time,
-                    IdStream::ONLY,
-                );
+                self.add_job(Work::Apply(std::mem::take(&mut issuers)), IdStream::ONLY);
             }
-            self.add_scans(&registry.entries[index].access().feeds, phase, time);
+            self.add_scans(&registry.entries[index].access().feeds);
             let ids = IdStream { index: (turn % streams) as u8, count: streams as u8 };
-            self.add_job(Work::System(index), phase, time, ids);
+            self.add_job(Work::System(index), ids);
             if has_commands(index) {
                 issuers.push(index);
                 turn += 1;
             }
         }
         if !issuers.is_empty() || self.stale.iter().any(|&feed| upkeep_reads(registry, feed)) {
-            self.add_job(Work::Apply(issuers), phase, time, IdStream::ONLY);
+            self.add_job(Work::Apply(issuers), IdStream::ONLY);
         }
         // With a scan after every tick, what a tick's reader sees does not depend on the frame rate.
         if phase == Phase::Stage(Stage::PostTick) {
             let in_ticks =
                 registry.entries.iter().filter(|entry| entry.phase.is_some_and(Phase::is_tick));
-            in_ticks.for_each(|entry| self.add_scans(&entry.access().feeds, phase, time));
+            in_ticks.for_each(|entry| self.add_scans(&entry.access().feeds));
         }
     }
 
-    fn add_scans(&mut self, feeds: &[TypeId], phase: Phase, time: usize) {
+    fn add_scans(&mut self, feeds: &[TypeId]) {
         for &feed in feeds {
             if let Some(scan) = self.registry.scan_of(feed).filter(|_| self.stale.contains(&feed)) {
                 self.stale.retain(|&other| other != feed);
-                self.add_job(Work::System(scan), phase, time, IdStream::ONLY);
+                self.add_job(Work::System(scan), IdStream::ONLY);
             }
         }
     }
@@ -173,7 +173,7 @@ impl Planner<'_> {
         }
     }
 
-    fn add_job(&mut self, work: Work, phase: Phase, time: usize, ids: IdStream) {
+    fn add_job(&mut self, work: Work, ids: IdStream) {
         let access = self.access(&work);
         let (mut ancestors, mut waits_for) = (IdSet::default(), Vec::new());
         // Latest first, so that an edge which others imply is never added.
@@ -200,26 +200,20 @@ impl Planner<'_> {
         let (registry, applies) = (self.registry, matches!(work, Work::Apply(_)));
         let written = |id: &TypeId| access.may_write(*id) || self.stale.contains(id);
         let scanned = |id: &TypeId| applies && upkeep_reads(registry, *id);
-        self.stale = registry
-            .scans
-            .iter()
-            .map(|scan| scan.0)
-            .filter(|id| written(id) && !scanned(id))
-            .collect();
+        self.stale = tracked(registry).filter(|id| written(id) && !scanned(id)).collect();
         let label = match work {
             Work::System(index) => registry.entries[index].label,
             Work::Apply(_) => Label::new("apply commands"),
         };
-        let (phase_label, measured) = (Label::new(&phase.name()), Measured::default());
         self.jobs.push(PlannedJob {
             work,
             label,
-            phase,
-            phase_label,
-            time,
+            phase: self.phase,
+            phase_label: Label::new(&self.phase.name()),
+            time: self.time,
             ids,
             waits_for,
-            measured,
+            measured: Measured::default(),
         });
         self.ancestors.push(ancestors);
     }

@@ -10,10 +10,10 @@ use super::{Phase, Stage};
 use crate::system::access::Access;
 use crate::system::config::{Config, Order};
 use crate::system::context::{Context, Declaration, JobInfo, Replayer, Shared};
-use crate::system::erased::{Failure, Setup, System, Unbuilt};
+use crate::system::erased::{Setup, System, Unbuilt};
 use crate::type_key::TypeKey;
 use crate::world::IdStream;
-use crate::{Edit, Error, Time};
+use crate::{Error, Time};
 
 pub(super) const MAX_SYSTEMS: usize = 4096;
 
@@ -24,8 +24,9 @@ pub(crate) struct Entry {
     pub declaration: Declaration,
     pub order: Order,
     only: Option<TypeId>,
-    /// The graph never runs a system twice at once, so this lock is never contended.
-    code: Mutex<Code>,
+    /// `None` once a startup system has run. The graph never runs a system twice at once, so this
+    /// lock is never contended.
+    code: Mutex<Option<Code>>,
 }
 
 impl Entry {
@@ -41,15 +42,6 @@ impl Entry {
 struct Code {
     system: Box<dyn System>,
     conditions: Vec<Box<dyn System>>,
-}
-
-/// Takes the place of a startup system that has run.
-struct Retired;
-
-impl System for Retired {
-    fn run(&mut self, _: &Context) -> Result<bool, Failure> {
-        Ok(true)
-    }
 }
 
 #[derive(Default)]
@@ -100,7 +92,7 @@ impl Registry {
             self.set_up(shared, &mut declaration, condition)
         };
         let conditions = conditions.into_iter().map(build).collect();
-        let (label, code) = (Label::new(&name), Mutex::new(Code { system, conditions }));
+        let (label, code) = (Label::new(&name), Mutex::new(Some(Code { system, conditions })));
         self.entries.push(Entry { label, phase, declaration, order, only, code });
         self.entries.len() - 1
     }
@@ -108,7 +100,7 @@ impl Registry {
     /// Drops the startup systems, which have run, so that their cursors hold nothing back.
     pub fn retire_startup(&mut self) {
         for entry in self.entries.iter_mut().filter(|entry| entry.is_startup()) {
-            *entry.code.get_mut() = Code { system: Box::new(Retired), conditions: Vec::new() };
+            *entry.code.get_mut() = None;
         }
     }
 
@@ -128,7 +120,7 @@ impl Registry {
         context.job.only = context.job.only.or(entry.only);
         // Only a replay that includes its own system finds the lock taken.
         let Some(mut code) = entry.code.try_lock() else { return Ok(()) };
-        let Code { system, conditions } = &mut *code;
+        let Some(Code { system, conditions }) = &mut *code else { return Ok(()) };
         let mut run = |function: &mut Box<dyn System>| {
             let result = context.call(|context| function.run(context));
             result.map_err(|failure| failure.in_system(entry.label.name()))
@@ -159,16 +151,15 @@ impl Registry {
     /// Applies the commands of the systems `issuers` in order, and then runs the upkeep.
     pub fn apply(&self, issuers: &[usize], shared: &mut Shared) -> Result<(), Error> {
         let mut result = Ok(());
-        let (storage, resources) = shared.parts();
-        storage.begin_exclusive();
+        let (mut edit, resources) = shared.edit();
         for mut code in issuers.iter().filter_map(|&issuer| self.entries[issuer].code.try_lock()) {
-            let Code { system, conditions } = &mut *code;
+            let Some(Code { system, conditions }) = &mut *code else { continue };
             for function in conditions.iter_mut().chain([system]) {
-                result = result.and(function.apply(&mut Edit(storage), resources));
+                result = result.and(function.apply(&mut edit, resources));
             }
         }
-        storage.sync();
-        let (time, version) = (Time::default(), storage.version());
+        shared.storage.sync();
+        let (time, version) = (Time::default(), shared.storage.version());
         for &index in &self.upkeep {
             result = result.and(self.run_alone(index, shared, self.lone_job(&time)));
         }

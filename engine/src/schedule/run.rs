@@ -7,8 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use hecaton_profiling::Timestamp;
-use hecaton_profiling::{Label, Recorder, Zone};
+use hecaton_profiling::{Label, Recorder, Timestamp, Zone};
 use parking_lot::Mutex;
 
 use super::plan::{PlannedJob, Work};
@@ -47,7 +46,6 @@ impl Plan {
         shared: &mut Shared,
         times: &[Time],
         executor: Option<&Executor>,
-        recorder: &Recorder,
     ) -> Result<(), Error> {
         let frame = Frame {
             jobs: &self.jobs,
@@ -59,12 +57,14 @@ impl Plan {
             panics: Mutex::default(),
             panicked: AtomicBool::new(false),
         };
-        match executor.filter(|_| self.worth_sharing) {
-            Some(executor) => executor.run(&self.nodes, &self.roots, &|jobs| {
-                let _entered = recorder.enter();
+        if let Some(executor) = executor.filter(|_| self.worth_sharing) {
+            let recorder = Recorder::current();
+            executor.run(&self.nodes, &self.roots, &|jobs| {
+                let _entered = recorder.as_ref().map(Recorder::enter);
                 frame.run_jobs(jobs);
-            }),
-            None => frame.run_jobs(0..self.jobs.len() as u32),
+            });
+        } else {
+            frame.run_jobs(0..self.jobs.len() as u32);
         }
         if frame.panicked.into_inner() {
             report(frame.panics.into_inner());

@@ -21,7 +21,7 @@ use crate::resources::Table;
 use crate::type_key::TypeKey;
 use crate::world::columns::Reader;
 use crate::world::{IdStream, Storage};
-use crate::{Error, Resource, Resources, Time};
+use crate::{Edit, Error, Resource, Resources, Time};
 
 /// All that systems work on. While jobs run side by side, nobody has a reference to it.
 pub(crate) struct Shared {
@@ -36,6 +36,12 @@ impl Shared {
 
     pub fn parts(&mut self) -> (&mut Storage, &mut Resources) {
         (&mut self.storage, self.resources.resources_mut())
+    }
+
+    /// Both parts, for changes that take effect at once.
+    pub fn edit(&mut self) -> (Edit<'_>, &mut Resources) {
+        self.storage.begin_exclusive();
+        (Edit(&mut self.storage), self.resources.resources_mut())
     }
 
     #[inline]
@@ -69,8 +75,8 @@ impl Shared {
 #[derive(Clone, Copy)]
 pub(crate) struct Concurrent<'a>(NonNull<Shared>, PhantomData<&'a mut Shared>);
 
-// SAFETY: `Shared` is `Send + Sync`, and the callers of these methods keep conflicting users apart.
-unsafe impl Sync for Concurrent<'_> {}
+// SAFETY: the callers of these methods keep conflicting users apart.
+unsafe impl Sync for Concurrent<'_> where Shared: Send + Sync {}
 
 impl<'a> Concurrent<'a> {
     /// # Safety
@@ -122,9 +128,10 @@ impl Declaration {
         &self.access
     }
 
-    /// What two parameters of one function conflict on, if any do.
-    pub fn conflict(&self) -> Option<Reason> {
-        self.conflict
+    /// Fails if two parameters of one function conflict.
+    pub fn check(&self, system: impl FnOnce() -> String) -> Result<(), Error> {
+        let Some(data) = self.conflict else { return Ok(()) };
+        Err(Error::SelfConflict { system: system(), data: data.to_string() })
     }
 
     /// Goes on to the system's run conditions, or to the next one. They run before the system and
@@ -207,8 +214,8 @@ pub(crate) struct JobInfo<'a> {
 
 /// Proof that one system may use what it has declared.
 ///
-/// Each reference that it gives borrows a grant, mutably if it writes. No two grants of a function
-/// conflict, so neither do the references.
+/// No two grants of a function conflict, and a reference that writes borrows its grant mutably. Every
+/// reference borrows the context, so none outlives the [`call`](Self::call) of its function.
 pub struct Context<'a> {
     shared: Concurrent<'a>,
     declaration: &'a Declaration,

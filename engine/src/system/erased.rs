@@ -11,12 +11,10 @@ pub(crate) trait System: Send {
     fn run(&mut self, context: &Context) -> Result<bool, Failure>;
 
     /// Stands in for `run` when a run condition is false.
-    fn skip(&mut self, _context: &Context) {}
+    fn skip(&mut self, context: &Context);
 
     /// Applies its commands.
-    fn apply(&mut self, _edit: &mut Edit, _resources: &mut Resources) -> Result<(), Error> {
-        Ok(())
-    }
+    fn apply(&mut self, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error>;
 }
 
 /// A system whose parameters have yet to be set up.

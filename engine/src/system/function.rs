@@ -1,7 +1,5 @@
 //! Turns a function into a system.
 
-use std::marker::PhantomData;
-
 use super::context::Context;
 use super::erased::{Failure, Missing, System, Unbuilt};
 use super::param::{Param, SystemParam, for_tuples};
@@ -84,16 +82,13 @@ pub(crate) fn unbuilt<M: 'static, F: IntoSystem<M>>(
     function: F,
     finish: impl FnMut(F::Output) -> Result<bool, BoxError> + Send + 'static,
 ) -> Unbuilt {
-    Box::new(|setup| {
-        Box::new(Function { function, finish, state: F::Params::init(setup), marker: PhantomData })
-    })
+    Box::new(|setup| Box::new(Function { function, finish, state: F::Params::init(setup) }))
 }
 
 struct Function<M, F: IntoSystem<M>, Finish> {
     function: F,
     finish: Finish,
     state: <F::Params as SystemParam>::State,
-    marker: PhantomData<fn() -> M>,
 }
 
 impl<M, F, Finish> System for Function<M, F, Finish>

@@ -58,9 +58,7 @@ impl Replay<'_> {
 
     /// The world and the resources, to restore state and inputs between ticks.
     pub fn parts(&mut self) -> (Edit<'_>, &mut Resources) {
-        let (storage, resources) = self.shared.parts();
-        storage.begin_exclusive();
-        (Edit(storage), resources)
+        self.shared.edit()
     }
 }
 
