@@ -6,8 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
-use hecaton_profiling::Timestamp;
-use hecaton_profiling::{Recorder, zone};
+use hecaton_profiling::{Recorder, Timestamp, zone};
 use smallvec::SmallVec;
 
 use crate::cpu::reset_float_mode;
@@ -120,7 +119,7 @@ impl Parallel {
         let shared_ns = if workers > 1 && isize::try_from(len).is_ok() {
             let least = ((BATCH_NS / self.item_ns) as usize).max(1);
             let grain = least..=len.div_ceil(workers * BATCHES_PER_THREAD).max(least);
-            Some(Loop::new(len, workers, grain, batch).run())
+            Some(Loop::run(len, workers, grain, batch))
         } else {
             batch(0..len);
             None
@@ -148,26 +147,23 @@ struct Loop<'a> {
     batch: &'a (dyn Fn(Range<usize>) + Sync),
     recorder: Option<Recorder>,
     work_ns: AtomicU64,
-    workers: usize,
 }
 
 impl<'a> Loop<'a> {
-    fn new(
+    /// Returns the time that it took, summed over threads.
+    fn run(
         len: usize,
         workers: usize,
         grain: RangeInclusive<usize>,
         batch: &'a (dyn Fn(Range<usize>) + Sync),
-    ) -> Self {
+    ) -> u64 {
         let count = workers.min(16);
         let edge = |index: usize| (len as u128 * index as u128 / count as u128) as usize;
         let partition = |index| CachePadded::new((AtomicUsize::new(edge(index)), edge(index + 1)));
         let (partitions, recorder) = ((0..count).map(partition).collect(), Recorder::current());
-        Self { partitions, grain, batch, recorder, work_ns: AtomicU64::new(0), workers }
-    }
-
-    fn run(&self) -> u64 {
-        self.share(self.workers);
-        self.work_ns.load(Relaxed)
+        let shared = Self { partitions, grain, batch, recorder, work_ns: AtomicU64::new(0) };
+        shared.share(workers);
+        shared.work_ns.into_inner()
     }
 
     fn share(&self, threads: usize) {

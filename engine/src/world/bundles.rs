@@ -4,8 +4,6 @@ use std::any::{TypeId, type_name};
 
 use hecs::{BuiltEntity, BuiltEntityClone, DynamicBundle, EntityBuilder, TypeIdMap};
 
-use super::columns;
-
 #[derive(Default)]
 pub(super) struct Bundles {
     /// The types of bundle that are known to have no component twice.
@@ -17,8 +15,8 @@ impl Bundles {
     #[inline]
     pub fn assert_distinct<B: DynamicBundle>(&mut self, bundle: &B) {
         // A bundle with no key comes from a builder, which keeps one of each.
-        if let Some(key) = columns::key_of(bundle).filter(|key| !self.distinct.contains_key(key)) {
-            columns::with_types(bundle, assert_distinct::<B>);
+        if let Some(key) = bundle.key().filter(|key| !self.distinct.contains_key(key)) {
+            bundle.with_ids(assert_distinct::<B>);
             self.distinct.insert(key, ());
         }
     }

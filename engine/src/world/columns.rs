@@ -1,4 +1,4 @@
-//! Unchecked access to hecs's columns. Every use of an item that hecs hides is in this file.
+//! Unchecked access to hecs's columns, through items that hecs hides.
 //!
 //! hecs checks borrows at run time, for each column. The job graph has already proved that jobs do
 //! not conflict, so this path skips those checks and their atomic operations.
@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use hecs::{
-    Access, Archetype, Bundle, Component, DynamicBundle, Entity, EntityMeta, Fetch, Query,
-    TakenEntity, World,
+    Access, Archetype, Component, DynamicBundle, Entity, EntityMeta, Fetch, Query, TakenEntity,
+    World,
 };
 
 /// hecs's table of entity generations and locations.
@@ -129,22 +129,6 @@ impl<'a, T: Component> Reader<'a, T> {
 /// Calls `each` with every component that `Q` borrows, and whether it writes it.
 pub(crate) fn for_each_borrow<Q: Query>(each: impl FnMut(TypeId, bool)) {
     Q::Fetch::for_each_borrow(each);
-}
-
-/// What stands for a bundle's components, if they follow from its type.
-#[inline]
-pub(super) fn key_of(bundle: &impl DynamicBundle) -> Option<TypeId> {
-    bundle.key()
-}
-
-/// Calls `visit` with the components of a bundle.
-pub(super) fn with_types(bundle: &impl DynamicBundle, visit: impl FnOnce(&[TypeId])) {
-    bundle.with_ids(visit);
-}
-
-/// Calls `visit` with the components of a type of bundle.
-pub(super) fn with_types_of<B: Bundle>(visit: impl FnOnce(&[TypeId])) {
-    B::with_static_ids(visit);
 }
 
 /// Ends a despawn. If a `drop` panics in hecs's own, the entity that takes the row keeps the index of

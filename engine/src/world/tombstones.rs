@@ -12,19 +12,10 @@ pub struct Tombstone {
     /// Whether it went only because its [`Parent`](crate::Parent) did.
     pub with_parent: bool,
     pub(super) mark: TypeId,
-    components: EntityBuilder,
+    pub(super) components: EntityBuilder,
 }
 
 impl Tombstone {
-    pub(super) fn new(
-        entity: Entity,
-        mark: TypeId,
-        with_parent: bool,
-        components: EntityBuilder,
-    ) -> Self {
-        Self { entity, with_parent, mark, components }
-    }
-
     /// One of its components.
     pub fn get<T: Component>(&self) -> Option<&T> {
         self.components.get::<&T>()

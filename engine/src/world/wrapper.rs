@@ -120,10 +120,10 @@ impl World {
     pub fn take(&mut self, entity: Entity) -> Result<BuiltEntity<'_>, NoSuchEntity> {
         if let Some(mark) = self.before_despawn(entity)? {
             // The caller gets the components, so the tombstone has copies of those that are tracked.
-            let mut copies = EntityBuilder::new();
+            let mut components = EntityBuilder::new();
             let row = Row::of(&mut self.hecs, entity).ok_or(NoSuchEntity)?;
-            self.last_values.iter().for_each(|(_, values)| values.copy(row, &mut copies));
-            self.tombstones.push(Tombstone::new(entity, mark, false, copies));
+            self.last_values.iter().for_each(|(_, values)| values.copy(row, &mut components));
+            self.tombstones.push(Tombstone { entity, mark, with_parent: false, components });
         }
         // hecs's own bundle would end the despawn only as it is dropped, and not if that panics.
         Ok(self.bundles.stage(self.hecs.take(entity)?))
@@ -174,7 +174,7 @@ impl World {
         };
         let mut components = EntityBuilder::new();
         components.add_bundle(self.hecs.take(entity)?);
-        self.tombstones.push(Tombstone::new(entity, mark, with_parent, components));
+        self.tombstones.push(Tombstone { entity, mark, with_parent, components });
         Ok(())
     }
 
@@ -188,7 +188,7 @@ impl World {
     }
 
     fn before_removal<B: Bundle>(&mut self, entity: Entity) {
-        columns::with_types_of::<B>(|types| {
+        B::with_static_ids(|types| {
             assert_distinct::<B>(types);
             self.keep_last_values(entity, types);
         });

@@ -1,13 +1,16 @@
-//! Events that every reader sees once.
+//! Events: values that one system sends, and that every system which reads them sees once.
 
 use std::any::{TypeId, type_name};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::system::config::Config;
 use crate::system::context::Context;
 use crate::system::erased::{Missing, Setup};
-use crate::{Error, Res, ResMut, Resource, Resources, SystemParam};
+use crate::system::function::unbuilt;
+use crate::type_key::TypeKey;
+use crate::{Error, IntoSystem, Param, Res, ResMut, Resource, Resources, SystemParam, Systems};
 
 const MAX_UNREAD: usize = 1 << 22;
 
@@ -206,5 +209,34 @@ impl<E: Resource> SystemParam for EventReader<'_, E> {
         if let Ok(mut reader) = Self::fetch(state, context) {
             reader.read();
         }
+    }
+}
+
+struct Sending<F>(F);
+
+impl<M, F: IntoSystem<M, Output: Resource>> IntoSystem<(M,)> for Sending<F> {
+    type Params = (F::Params, EventWriter<'static, F::Output>);
+    type Output = ();
+
+    fn call<'a>(&'a mut self, (params, mut events): Param<'a, Self::Params>) {
+        events.send(self.0.call(params));
+    }
+}
+
+impl Systems {
+    /// A system that sends what `system` returns as an event, so that a plugin can ask a game for a value.
+    ///
+    /// ```
+    /// # use hecaton::{Systems, prelude::*};
+    /// struct Wind(f32);
+    ///
+    /// App::new()
+    ///     .add_systems(Stage::Tick, Systems::sending(|time: Res<Time>| Wind(time.delta_secs())))
+    ///     .add_systems(Stage::Tick, |mut winds: EventReader<Wind>| assert!(winds.read()[0].0 > 0.0))
+    ///     .tick()?;
+    /// # Ok::<(), hecaton::Error>(())
+    /// ```
+    pub fn sending<M: 'static, F: IntoSystem<M, Output: Resource>>(system: F) -> Self {
+        Self(vec![Config::new(TypeKey::of::<F>(), unbuilt(Sending(system), |()| Ok(true)))])
     }
 }
