@@ -32,15 +32,9 @@ mod zone;
 pub use allocator::TrackedAllocator;
 pub use clock::Timestamp;
 pub use label::Label;
-pub use marks::{Plot, message};
+pub use marks::{FrameSet, Plot, message};
 pub use recorder::{Entered, Recorder};
-pub use thread::{name_thread, spawn_thread};
+pub use thread::spawn_thread;
 pub use trace::{Span, Trace};
-pub use tracy::{is_tracy_started, start_tracy};
+pub use tracy::{is_tracy_started, name_thread, start_tracy};
 pub use zone::Zone;
-
-/// What the engine uses. Any release may change it.
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::marks::FrameSet;
-}

@@ -51,7 +51,8 @@ impl Plot {
     }
 }
 
-/// A row of frames in Tracy. The default is the main row.
+/// A row of frames in Tracy. The default is the main row. It is for the engine, and may change.
+#[doc(hidden)]
 #[derive(Clone, Copy, Default)]
 pub struct FrameSet(Option<FrameName>);
 

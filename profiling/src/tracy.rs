@@ -104,8 +104,8 @@ pub(crate) fn client() -> Option<Client> {
     Some(client)
 }
 
-/// Has this thread's name sent before its next event, however much later Tracy starts.
-pub(crate) fn owe_thread_name() {
+/// Tells Tracy the name that this thread was spawned with, now or whenever it starts.
+pub fn name_thread() {
     OWES_NAME.set(true);
 }
 

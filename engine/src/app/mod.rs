@@ -8,8 +8,7 @@ mod required;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use hecaton_profiling::Recorder;
-use hecaton_profiling::internal::FrameSet;
+use hecaton_profiling::{FrameSet, Recorder};
 use hecs::{Component, DynamicBundle, Entity};
 pub use hitches::{Hitch, Hitches};
 pub use play::Exit;
