@@ -17,11 +17,7 @@ pub struct Picture {
     pixels: Vec<[u8; 4]>,
 }
 
-impl std::fmt::Debug for Picture {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_struct("Picture").finish_non_exhaustive()
-    }
-}
+hecaton::opaque_debug!(Picture);
 
 impl Picture {
     pub(crate) fn new(size: [u32; 2], pixels: Vec<[u8; 4]>) -> Self {

@@ -4,8 +4,7 @@ use std::time::Instant;
 
 use egui::{Align2, Rect, Ui};
 use hecaton::prelude::*;
-use hecaton::profiling::is_tracy_started;
-use hecaton::profiling::start_tracy;
+use hecaton::profiling::{is_tracy_started, start_tracy};
 use hecaton_anim::PoseStats;
 
 use super::frames::Frames;
