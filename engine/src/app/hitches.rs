@@ -52,13 +52,12 @@ pub struct Hitches {
 impl Hitches {
     /// Traces frames longer than `budget` into `folder`, at most once in ten seconds.
     pub fn new(folder: impl Into<PathBuf>, budget: Duration) -> Self {
-        let spacing = Duration::from_secs(10);
         let folder = folder.into();
         Self {
             next_file: oldest_file(&folder),
             folder,
             budget,
-            spacing,
+            spacing: Duration::from_secs(10),
             last_trace: None,
             count: 0,
             last: None,

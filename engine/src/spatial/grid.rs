@@ -20,13 +20,7 @@ pub struct Grid {
 /// 4 km across, centred on the origin, in sectors of 32 m.
 impl Default for Grid {
     fn default() -> Self {
-        Self {
-            min: Vec2::splat(-2048.0),
-            sector: 32.0,
-            per_metre: 1.0 / 32.0,
-            columns: 128,
-            rows: 128,
-        }
+        Self::new(Vec2::splat(-2048.0), Vec2::splat(2048.0), 32.0).expect("128 sectors are allowed")
     }
 }
 

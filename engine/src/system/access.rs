@@ -105,11 +105,6 @@ impl Access {
         Self { world: Hold::Shared, queries: vec![query], ..Self::default() }
     }
 
-    pub fn resource<T: 'static>(writes: bool) -> Self {
-        let resources = vec![Borrow { data: TypeKey::of::<T>(), writes }];
-        Self { resource_table: Hold::Shared, resources, ..Self::default() }
-    }
-
     pub fn conflict(&self, other: &Self) -> Option<Reason> {
         if self.world.conflicts(other.world) {
             return Some(Reason::World);

@@ -184,10 +184,10 @@ impl Declaration {
         &mut self,
         resources: &mut Resources,
     ) -> Grant<ResourceSlot<T, WRITES>> {
-        self.grant(
-            Access::resource::<T>(WRITES),
-            ResourceSlot(resources.slot_of::<T>(), PhantomData),
-        )
+        let borrow = Borrow { data: TypeKey::of::<T>(), writes: WRITES };
+        let access =
+            Access { resource_table: Hold::Shared, resources: vec![borrow], ..Access::default() };
+        self.grant(access, ResourceSlot(resources.slot_of::<T>(), PhantomData))
     }
 }
 

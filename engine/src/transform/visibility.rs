@@ -50,11 +50,8 @@ pub(crate) fn inherit_visibility(
     mut inherited: ResMut<InheritedVisibility>,
     mut open: Local<Vec<u32>>,
 ) {
-    // Ids will do: resolving one that is dead or reused gives what it should have anyway.
-    open.extend(own.removed().iter().map(|gone| gone.entity.id()));
-    open.extend(parents.removed().iter().map(|gone| gone.entity.id()));
-    open.extend(own.changed().map(|(entity, _)| entity.id()));
-    open.extend(parents.changed().map(|(entity, _)| entity.id()));
+    // A dead or reused id does no harm: it is given the visibility that it should have anyway.
+    open.extend(own.entities().chain(parents.entities()).map(Entity::id));
     open.reverse();
     let hidden = &mut inherited.hidden;
     while let Some(id) = open.pop() {
