@@ -42,6 +42,7 @@ pub use solids::Solids;
 /// Brings the [`Solids`] up to date before each tick, and places all [`Limbs`] after it.
 pub fn plugin(app: &mut App) {
     app.insert_resource(Solids::default())
+        .require::<Limbs, hecaton_anim::OnTick>()
         .add_systems(Stage::PreTick, solids::index_solids)
         .add_systems(Stage::PostTick, limbs::place_limbs);
 }

@@ -29,7 +29,7 @@ pub fn close_dismissed(
             None if viewers.removed().iter().any(|it| it.entity == client && it.despawned) => {
                 peer.dismiss(despawned());
             }
-            None => {}
+            None => peer.groups.clear(),
         }
     }
     let all = peers.iter_mut().chain(&mut *leaving);

@@ -59,7 +59,8 @@ impl Replicated {
 pub struct Owner(pub Entity);
 
 /// What a [`Connection`](crate::Connection) subscribes to. An entity that several subscriptions cover arrives once,
-/// and leaves when the last lets go.
+/// and leaves when the last lets go. A connection without one sees only what it owns and what is
+/// seen everywhere.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Viewer {
@@ -72,7 +73,8 @@ pub struct Viewer {
     /// When bytes are short, entities within this distance are updated four times as often as those
     /// beyond three times it. 32 by default.
     pub near: f32,
-    /// The most that it is sent, if the link can carry that much. 1,000,000 by default.
+    /// The budget for its datagrams, if the link can carry that much. 1,000,000 by default. Each send
+    /// gets at least 256 bytes, and the reliable channel is not counted.
     pub bytes_per_second: u32,
     /// The groups that it is a member of.
     pub groups: Vec<Group>,

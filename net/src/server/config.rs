@@ -32,7 +32,7 @@ pub struct ServerConfig {
     /// How far back the [`Past`](crate::Past) goes. 500 ms by default, and at most 256 ticks. Zero
     /// turns lag compensation off.
     pub max_rewind: Duration,
-    /// A client that sends more packets and messages than this, over five seconds, is disconnected.
+    /// A client whose packets and messages, averaged over five seconds, exceed this rate is disconnected.
     /// 2000 by default.
     pub max_messages_per_second: u32,
     /// A client with more reliable messages than this waiting for it is disconnected. 4 MB by default.

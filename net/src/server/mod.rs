@@ -9,7 +9,11 @@
 //! | [`delta`] | for each age of baseline | values and their history | rows that all clients share |
 //! | [`send`] | for each client | its view, those rows and its budget | packets, and later new baselines |
 //!
-//! [`replicate`] runs the last three, and [`receive`] takes in what clients send.
+//! [`replicate`] runs the last three, and [`receive`] takes in what clients send. Deltas depend on no
+//! client's interest, so they are encoded first.
+//!
+//! An entity has one *index* on the whole server, and a *slot* in each view that it is in. A slot is a
+//! *lane* of a block of 64. Within a snapshot, its *offset* counts slots from the snapshot's first.
 
 mod closing;
 mod components;

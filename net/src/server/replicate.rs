@@ -84,10 +84,11 @@ pub fn send_snapshots(
     }
 
     let scene = Scene { entities: &store.entities, index: &index, round: store.round };
-    let is_deserted = peers.iter().all(|peer| peer.client.is_none());
+    // No distance is within a negative radius.
+    let blind = Viewer::within(-1.0, 0.0).with_bytes_per_second(config.viewer.bytes_per_second);
     let mut tasks = recycle(std::mem::take(spare));
-    tasks.extend(peers.iter_mut().filter_map(|peer| Task::new(peer, &viewers, &scene)));
-    if is_deserted {
+    tasks.extend(peers.iter_mut().filter_map(|peer| Task::new(peer, (&viewers, &blind), &scene)));
+    if tasks.is_empty() {
         deltas.release();
     } else {
         zone!("encode deltas");
@@ -131,13 +132,19 @@ pub fn send_snapshots(
 }
 
 impl<'a> Task<'a> {
-    /// `None` for a connection that has not been let in.
-    fn new(peer: &'a mut Peer, viewers: &'a Changes<Viewer>, scene: &Scene) -> Option<Self> {
+    /// `None` for a connection that has not been let in. One with no [`Viewer`] gets `blind`.
+    fn new(
+        peer: &'a mut Peer,
+        (viewers, blind): (&'a Changes<Viewer>, &'a Viewer),
+        scene: &Scene,
+    ) -> Option<Self> {
         let client = peer.client?;
-        let viewer = viewers.get(client)?;
+        let own = viewers.get(client);
+        let viewer = own.unwrap_or(blind);
         let eye = scene.eye(viewer, client);
         let was_known = std::mem::replace(&mut peer.recipient.is_viewer_known, true);
-        let is_stale = !was_known || scene.is_stale(&peer.recipient.view, viewer, eye);
+        let is_stale =
+            !was_known || own.is_none() || scene.is_stale(&peer.recipient.view, viewer, eye);
         Some(Self { locality: scene.locality(eye), is_stale, client, peer, viewer, eye })
     }
 }
@@ -155,9 +162,11 @@ impl Worker {
         let (client, viewer, Peer { recipient, pipe, .. }) =
             (task.client, task.viewer, &mut *task.peer);
         recipient.apply_acks();
+        next.step();
         if task.is_stale {
             self.interest.update(scene, (client, viewer, task.eye), &mut recipient.view);
         }
+        next.step();
         let to = (client, &viewer.groups[..], &recipient.view);
         let outbox = (&mut recipient.outbox, round.config.max_backlog_bytes);
         self.dropped_messages += outgoing.fill_outbox(to, outbox, &mut self.messages);

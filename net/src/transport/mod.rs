@@ -11,7 +11,7 @@
 //! first delivers the reliable packets that it has been given, for up to [`CLOSE_TIMEOUT`]. Then, or at
 //! once for any other reason, it tells the other side why.
 //!
-//! **A new transport** is a folder beside `memory` and `quic` that implements the two traits, a
+//! **A new transport** is a folder beside `memory` and `quic` that implements those two and [`Listen`], a Cargo feature, a
 //! constructor like `ServerConfig::listen` and a method like `Client::connect`. Add it to
 //! `tests/net/transports.rs`, which runs one suite on all of them.
 

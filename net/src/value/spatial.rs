@@ -126,8 +126,14 @@ impl Replicate for Parent {
     fn fits(&self, entity: Entity, world: &Edit) -> bool {
         const MAX_ANCESTORS: usize = 1024;
         let above = |&child: &Entity| world.get::<Self>(child).map(|parent| parent.0);
-        let mut ancestors = std::iter::successors(Some(self.0), above).enumerate();
-        world.contains(self.0)
-            && ancestors.all(|(depth, ancestor)| ancestor != entity && depth < MAX_ANCESTORS)
+        let mut ancestors = std::iter::successors(Some(self.0), above);
+        let is_circle = ancestors.by_ref().take(MAX_ANCESTORS).any(|ancestor| ancestor == entity);
+        let is_too_deep = !is_circle && ancestors.next().is_some();
+        if is_too_deep {
+            tracing::error!(
+                "{entity:?} is left with no Parent: it has over {MAX_ANCESTORS} ancestors"
+            );
+        }
+        world.contains(self.0) && !is_circle && !is_too_deep
     }
 }

@@ -132,3 +132,34 @@ fn a_message_that_is_used_and_not_registered_fails_the_first_frame() {
         assert!(error.contains("call app.message::<Chat>()"), "{error}");
     }
 }
+
+#[test]
+fn a_client_with_no_viewer_gets_its_messages_and_sees_nothing_by_distance() {
+    let mut rig = Rig::new(1);
+    rig.spawn(1, 0.0);
+    rig.server.spawn((Replicated::EVERYWHERE, Tag(2)));
+    rig.run(3);
+    assert_eq!(rig.players[0].tags(), [1, 2]);
+    let client = rig.players[0].connection;
+    rig.server.edit().remove::<Viewer>(client).unwrap();
+    rig.server.send(ToClients(To::Client(client), chat("for you")));
+    rig.server.send(ToClients(To::All, chat("for all")));
+    rig.run(3);
+    assert_eq!(rig.players[0].chats(), ["for you", "for all"]);
+    assert_eq!(rig.players[0].tags(), [2]);
+}
+
+#[test]
+fn unreliable_messages_in_every_send_do_not_hold_up_a_large_row() {
+    let mut rig = Rig::new(1);
+    rig.look(0, 0.0, Viewer::default().with_bytes_per_second(1));
+    let anvil = rig.spawn(1, 0.0);
+    rig.run(10);
+    let text = "x".repeat(400);
+    rig.set(anvil, Label(text.clone()));
+    for _ in 0..10 {
+        rig.server.send(ToClients(To::All, Spark(anvil, 1.0)));
+        rig.run(1);
+    }
+    assert_eq!(rig.players[0].get::<Label>(1), Some(Label(text)));
+}

@@ -16,6 +16,21 @@ fn waver() -> Graph {
 }
 
 #[test]
+fn limbs_do_not_depend_on_the_frame_rate() {
+    let hand_height = |frames: u32| {
+        let (mut app, graph) = (level(&[]), waver());
+        let limbs = Limbs::new(&graph, &[("hand", Collider::sphere(0.1))]).unwrap();
+        let character = app.spawn((Transform::IDENTITY, Animator::new(&graph), limbs));
+        let time =
+            app.add_plugin(hecaton_anim::headless_plugin).resource::<Clock>().step() * 21 / 2;
+        (0..frames).for_each(|_| app.advance(time / frames).unwrap());
+        let limbs = app.get::<Limbs>(character).unwrap();
+        limbs.cast_ray(Vec3::Y * 5.0, Vec3::NEG_Y * 5.0).unwrap().1.point.y
+    };
+    assert_eq!(hand_height(3), hand_height(40));
+}
+
+#[test]
 fn limbs_are_where_their_joints_are_after_each_tick() {
     let (mut app, graph) = (level(&[]), waver());
     let fist = Collider::sphere(0.1).with_offset(Vec3::X);

@@ -79,10 +79,10 @@ impl Interest {
         view.visible = 0;
         for block in &mut view.blocks {
             let now = self.relevance(simd, positions, area, block);
-            let left = block.visible & !(now.within_leave | now.pinned);
+            let departed = block.visible & !(now.within_leave | now.pinned);
             // An entity that comes back takes its old slot, so a client never holds it twice.
             let back = block.taken() & !block.visible & (now.within_enter | now.pinned);
-            ones(left).for_each(|lane| block.empty(lane, round));
+            ones(departed).for_each(|lane| block.empty(lane, round));
             ones(back).for_each(|lane| block.fill(lane, block.index[lane], round));
             block.owned = now.owned & block.visible;
             block.beyond = [!now.within_band[0], !now.within_band[1]];

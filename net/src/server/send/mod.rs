@@ -28,7 +28,7 @@ use self::acks::SentLog;
 use self::budget::Budget;
 use self::packets::{Builders, Packets};
 use self::priority::Threshold;
-use self::schedule::{Cursor, Scheduler};
+use self::schedule::{Cursor, Progress, Scheduler};
 use super::config::ServerConfig;
 use super::delta::{AGE_CLASSES, ClientRow, Deltas, Rows};
 use super::messages::Outbox;
@@ -120,7 +120,10 @@ impl Recipient {
         let Scratch { builders, row, left_over, wanted_classes } = scratch;
         let Budget { bytes, resend_before } = Budget::new(round, viewer, &ends.path);
         let mut packets = Packets::new(round, bytes, log, ends, builders);
-        packets.send_messages(view, outbox, round.config.max_drain_bytes);
+        packets.send_reliable_messages(view, outbox, round.config.max_drain_bytes);
+        if !cursor.is_stuck {
+            packets.send_unreliable_messages(view, outbox);
+        }
         if round.config.thins_distant {
             *threshold = Threshold::HIGHEST;
         }
@@ -135,8 +138,10 @@ impl Recipient {
             wanted_classes,
             next,
         };
-        if let Some(has_run_out) = scheduler.run(cursor) {
-            threshold.adapt(has_run_out, scheduler.packets.budget > bytes / 8);
+        match scheduler.run(cursor) {
+            Progress::Partial => threshold.raise(),
+            Progress::Complete if scheduler.packets.budget > bytes / 8 => threshold.lower(),
+            Progress::Complete | Progress::OnlyResent => {}
         }
     }
 }

@@ -47,6 +47,8 @@ impl<'a> Packets<'a> {
         ends: &'a mut Ends,
         builders: &'a mut Builders,
     ) -> Self {
+        // A thread's clients share the builders, so anything left in one would go to the wrong client.
+        assert!(builders.datagram.is_empty() && builders.reliable.is_empty());
         builders.datagram.expect_shapes(round.deltas);
         let queued_reliable_bytes = ends.path.queued_reliable_bytes + ends.outbound.bytes();
         Self { budget, first: 0, log, round, ends, builders, queued_reliable_bytes }
@@ -62,13 +64,16 @@ impl<'a> Packets<'a> {
         &mut self.builders.datagram
     }
 
-    /// Sends up to `reliable_bytes` of reliable messages. Unreliable ones get up to half of the budget, and
-    /// the last of them share a datagram with the first rows.
-    pub fn send_messages(&mut self, view: &View, outbox: &mut Outbox, reliable_bytes: usize) {
+    /// Sends up to `bytes` of reliable messages.
+    pub fn send_reliable_messages(&mut self, view: &View, outbox: &mut Outbox, bytes: usize) {
         if self.queued_reliable_bytes < MAX_QUEUED_RELIABLE_BYTES && outbox.reliable.bytes() > 0 {
-            outbox.reliable.take(reliable_bytes, &mut self.builders.reliable.messages);
+            outbox.reliable.take(bytes, &mut self.builders.reliable.messages);
             self.send_reliable(view, 0);
         }
+    }
+
+    /// They get up to half of the budget, and the last of them share a datagram with the first rows.
+    pub fn send_unreliable_messages(&mut self, view: &View, outbox: &mut Outbox) {
         let half = self.budget / 2;
         loop {
             let room = self.limit().saturating_sub(SNAPSHOT_BYTES).min(half);

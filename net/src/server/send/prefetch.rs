@@ -2,7 +2,7 @@
 //!
 //! A client's slots are touched once a round, so with many clients they are never cached, and the
 //! processor cannot guess where the next client's are. Some processors drop requests beyond about 20
-//! cache lines, so we ask for one block, which is 14, for each block that is sent. This is the server's
+//! cache lines, so we ask for one block, which is 14, at each step of the work. This is the server's
 //! only prefetching, and `docs/performance.md` has what it gains.
 
 use super::Recipient;

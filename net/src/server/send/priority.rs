@@ -5,7 +5,8 @@
 //! entities are updated in proportion to their weights, nothing starves, and nothing is sorted. The
 //! threshold rises while the budget runs out, and falls back to 0 when there are bytes to spare.
 //!
-//! Arrivals, departures and a client's own entities never wait.
+//! The highest weight already passes at every turn. To be sent more often than that, an entity must go ahead
+//! of the round robin, as a client's own do in `schedule`. Those, arrivals and departures never wait.
 
 use fearless_simd::{mask8x64, prelude::*, u8x64};
 
@@ -46,13 +47,14 @@ impl Threshold {
         (self.0.saturating_sub(1) / FAR).into()
     }
 
-    /// Follows how a round's budget lasted.
-    pub fn adapt(&mut self, has_run_out: bool, has_bytes_to_spare: bool) {
-        if has_run_out {
-            self.0 = Self::HIGHEST.0.min(self.0 + RISE);
-        } else if has_bytes_to_spare {
-            self.0 = self.0.saturating_sub(1);
-        }
+    /// After a round that ran out of bytes.
+    pub fn raise(&mut self) {
+        self.0 = Self::HIGHEST.0.min(self.0 + RISE);
+    }
+
+    /// After a round with bytes to spare.
+    pub fn lower(&mut self) {
+        self.0 = self.0.saturating_sub(1);
     }
 
     /// The slots that do not reach it in this turn.

@@ -2,7 +2,8 @@
 //!
 //! It is a round robin: each round goes on from the slot at which the last ran out of bytes, so nothing
 //! starves. Two things go ahead of it while bytes are short. One is the client's own entities. The other
-//! is a resend of each lost datagram's slots, which would otherwise wait for a whole turn more.
+//! is an extra turn for the slots of each lost datagram, so that the near ones among them need not wait
+//! for the round robin to come back.
 //!
 //! With bytes to spare there are two passes over the slots. The first takes only the rows of the commonest
 //! shape, which fill each datagram as one long column, and the second takes the rest.
@@ -16,6 +17,7 @@ use super::due::{self, Criteria, Due};
 use super::packets::Packets;
 use super::prefetch::Prefetch;
 use super::priority::{self, Threshold};
+use super::snapshot::Origin;
 use crate::server::delta::{ClientRow, NOT_SHARED};
 use crate::server::simd::{below, ones};
 use crate::server::view::{LANES, View};
@@ -24,8 +26,18 @@ use crate::server::view::{LANES, View};
 #[derive(Default)]
 pub struct Cursor {
     pub slot: usize,
-    /// Whether the last round got nowhere. Its own entities then give way, in case they were the cause.
-    is_stuck: bool,
+    /// Whether the last round had no room for that slot's row. The client's own entities and its unreliable
+    /// messages then give way for a round, as an empty datagram takes any row.
+    pub is_stuck: bool,
+}
+
+/// How far a round's budget went.
+pub enum Progress {
+    /// Every due slot had its turn.
+    Complete,
+    Partial,
+    /// Resends took it all, and the round robin did not move.
+    OnlyResent,
 }
 
 /// The slot at which the bytes ran out.
@@ -74,36 +86,44 @@ pub struct Scheduler<'a, 'p> {
 }
 
 impl Scheduler<'_, '_> {
-    /// Serves slots from `cursor` on, and moves it. Returns whether the bytes ran out, or `None` if resends
-    /// took them all.
-    pub fn run(&mut self, cursor: &mut Cursor) -> Option<bool> {
-        let span = self.view.span;
-        let start = if cursor.slot < span { cursor.slot } else { 0 };
-        let outcome = loop {
-            // A round that starts from 0 has had bytes for everything, and will come to the lost slots.
-            let lost = (start != 0).then(|| self.packets.log.next_lost(self.view)).flatten();
-            let lost = lost.filter(|&slot| slot < span);
-            // A resend gets one datagram.
-            let held_back = lost.map_or(0, |_| self.packets.budget - self.packets.limit());
-            self.packets.budget -= held_back;
-            let from = lost.unwrap_or(start);
-            let outcome =
-                dispatch!(Level::new(), simd => self.serve_from(simd, from, cursor.is_stuck));
-            self.packets.budget += held_back;
-            if lost.is_none() || outcome.is_ok() {
-                break outcome;
-            } else if self.packets.budget < LEAST_DATAGRAM_BYTES {
-                return None;
-            }
+    /// Serves slots from `cursor` on, and moves it.
+    pub fn run(&mut self, cursor: &mut Cursor) -> Progress {
+        let start = if cursor.slot < self.view.span { cursor.slot } else { 0 };
+        // A cursor at 0 means that the last round served every slot, and this one is likely to as well.
+        let resent = if start == 0 { None } else { self.resend_lost(cursor.is_stuck) };
+        let stopped = match resent {
+            Some(Progress::OnlyResent) => return Progress::OnlyResent,
+            Some(_) => None,
+            None => self.serve_from(start, cursor.is_stuck).err().map(|OutOfBytes(slot)| slot),
         };
-        let stopped = outcome.err().map(|OutOfBytes(slot)| slot);
         *cursor = Cursor { slot: stopped.unwrap_or(0), is_stuck: stopped == Some(start) };
-        Some(stopped.is_some())
+        if stopped.is_some() { Progress::Partial } else { Progress::Complete }
     }
 
-    /// Serves each slot once, from `start`.
+    /// Fills one datagram from the first slot of each that was lost. Returns `None` if the round robin
+    /// should follow: not if one datagram had room for every due slot, or if the budget is spent.
+    fn resend_lost(&mut self, is_stuck: bool) -> Option<Progress> {
+        loop {
+            let first = self.packets.log.next_lost(self.view).filter(|&it| it < self.view.span)?;
+            let beyond_one_datagram = self.packets.budget - self.packets.limit();
+            self.packets.budget -= beyond_one_datagram;
+            let has_served_all = self.serve_from(first, is_stuck).is_ok();
+            self.packets.budget += beyond_one_datagram;
+            if has_served_all {
+                return Some(Progress::Complete);
+            } else if self.packets.budget < LEAST_DATAGRAM_BYTES {
+                return Some(Progress::OnlyResent);
+            }
+        }
+    }
+
+    /// Serves each slot once from `start`, and sends the last datagram even if the bytes run out.
+    fn serve_from(&mut self, start: usize, is_stuck: bool) -> Result<(), OutOfBytes> {
+        dispatch!(Level::new(), simd => self.make_passes(simd, start, is_stuck))
+    }
+
     #[inline(always)]
-    fn serve_from(
+    fn make_passes(
         &mut self,
         simd: impl Simd,
         start: usize,
@@ -187,9 +207,9 @@ impl Scheduler<'_, '_> {
         }
         let (round, mut left) = (self.round, common);
         let outcome = loop {
-            let (place, indices) = (self.place(segment), &self.view.blocks[segment.block].index);
+            let (origin, indices) = (self.origin(segment), &self.view.blocks[segment.block].index);
             let rows = (&round.rows[class], indices);
-            left = self.packets.datagram().push_common(place, left, round.deltas, rows);
+            left = self.packets.datagram().push_common(origin, left, round.deltas, rows);
             if left == 0 {
                 break Ok(());
             } else if let Err(out) = self.next_datagram(segment, left) {
@@ -250,22 +270,23 @@ impl Scheduler<'_, '_> {
 
         let (mut left, mut copied) = (due.any, 0);
         while left != 0 {
-            let (lane, place) = (left.trailing_zeros() as usize, self.place(segment));
+            let (lane, origin) = (left.trailing_zeros() as usize, self.origin(segment));
             let (datagram, shape) = (self.packets.datagram(), found.rows[lane].shape);
-            let (tried, no_room) = if common >> lane & 1 == 1 {
+            let (tried, refused) = if common >> lane & 1 == 1 {
                 let (alike, indices) = (common & left, &self.view.blocks[segment.block].index);
-                (alike, datagram.push_common(place, alike, round.deltas, (main, indices)))
+                (alike, datagram.push_common(origin, alike, round.deltas, (main, indices)))
             } else if shape != NOT_SHARED {
                 let alike = found.with_shape(simd, shape) & left;
-                (alike, datagram.push_alike(place, alike, round.deltas, |it| Some(found.rows[it])))
+                (alike, datagram.push_alike(origin, alike, round.deltas, |it| Some(found.rows[it])))
+            } else if self.send_client_row(segment.block, lane, origin.offset_of(lane)) {
+                left &= !(1 << lane);
+                continue;
             } else {
-                let has_fitted =
-                    self.send_client_row(segment.block, lane, place.1.wrapping_add(lane));
-                left &= !(u64::from(has_fitted) << lane);
-                (0, u64::from(!has_fitted) << lane)
+                (1 << lane, 1 << lane)
             };
-            (copied, left) = (copied | tried & !no_room, left & !tried | no_room);
-            if no_room != 0
+            let fitted = tried & !refused;
+            (copied, left) = (copied | fitted, left & !fitted);
+            if refused != 0
                 && let Err(out) = self.next_datagram(segment, left)
             {
                 return (copied, Err(out));
@@ -291,10 +312,9 @@ impl Scheduler<'_, '_> {
         self.packets.push_client_row(self.view, self.row, number * LANES + lane, offset)
     }
 
-    /// A segment's block, and how far its lane 0 is after the datagram's first slot, which wraps.
     #[inline(always)]
-    fn place(&self, segment: Segment) -> (usize, usize) {
-        (segment.block, segment.base.wrapping_sub(self.packets.first))
+    fn origin(&self, segment: Segment) -> Origin {
+        Origin { block: segment.block, offset: segment.base.wrapping_sub(self.packets.first) }
     }
 
     /// Sends the full datagram, and begins another at the lowest of the lanes that are `left`.

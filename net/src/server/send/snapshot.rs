@@ -12,6 +12,20 @@ use crate::wire::packets::{COLUMN_BYTES, ColumnHeader, SNAPSHOT_BYTES, Snapshot,
 
 const NO_COLUMN: u16 = u16::MAX;
 
+/// A block, and the offset of its lane 0. That wraps if the snapshot's first slot is within the block.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub block: usize,
+    pub offset: usize,
+}
+
+impl Origin {
+    #[inline(always)]
+    pub fn offset_of(self, lane: usize) -> usize {
+        self.offset.wrapping_add(lane)
+    }
+}
+
 #[derive(Default)]
 struct Column {
     /// The number of its shape, if its rows are shared ones.
@@ -94,7 +108,7 @@ impl SnapshotBuilder {
         self.size
     }
 
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.open == 0 && self.messages.is_empty()
     }
 
@@ -171,11 +185,11 @@ impl SnapshotBuilder {
     }
 
     /// Adds the shared rows of a block's `lanes`, which have one shape, from the lowest until one does not
-    /// fit. `place` is the block's number, and the offset of its lane 0. Returns the lanes that are left.
+    /// fit. Returns the lanes that are left.
     #[inline(always)]
     pub fn push_alike<'r>(
         &mut self,
-        place: (usize, usize),
+        origin: Origin,
         lanes: u64,
         deltas: &Deltas,
         row_of: impl Fn(usize) -> Option<&'r SharedRow> + Copy,
@@ -185,9 +199,9 @@ impl SnapshotBuilder {
         let (shape, bytes_of) = ((row.shape, row.len()), |lane| Some(row_of(lane)?.bytes()));
         match row.len() {
             ..=16 => {
-                self.push_run::<16>(place, lanes, deltas, shape, |it| bytes_of(it)?.first_chunk())
+                self.push_run::<16>(origin, lanes, deltas, shape, |it| bytes_of(it)?.first_chunk())
             }
-            _ => self.push_run(place, lanes, deltas, shape, bytes_of),
+            _ => self.push_run(origin, lanes, deltas, shape, bytes_of),
         }
     }
 
@@ -195,7 +209,7 @@ impl SnapshotBuilder {
     #[inline(always)]
     pub fn push_common(
         &mut self,
-        place: (usize, usize),
+        origin: Origin,
         lanes: u64,
         deltas: &Deltas,
         (rows, indices): (&Rows, &[u32; LANES]),
@@ -203,9 +217,13 @@ impl SnapshotBuilder {
         let Rows { by_index, short, common, .. } = *rows;
         match common {
             Some(shape) if !short.is_empty() && lanes != 0 => {
-                self.push_run(place, lanes, deltas, shape, |lane| short.get(indices[lane] as usize))
+                self.push_run(origin, lanes, deltas, shape, |lane| {
+                    short.get(indices[lane] as usize)
+                })
             }
-            _ => self.push_alike(place, lanes, deltas, |lane| by_index.get(indices[lane] as usize)),
+            _ => {
+                self.push_alike(origin, lanes, deltas, |lane| by_index.get(indices[lane] as usize))
+            }
         }
     }
 
@@ -213,7 +231,7 @@ impl SnapshotBuilder {
     #[inline(always)]
     fn push_run<'r, const N: usize>(
         &mut self,
-        (block, origin): (usize, usize),
+        origin: Origin,
         lanes: u64,
         deltas: &Deltas,
         (shape, stride): (u16, usize),
@@ -226,15 +244,15 @@ impl SnapshotBuilder {
             at => Some(at.into()),
         };
         let Some(at) = at else { return lanes };
-        if self.push(at, (row, stride), 0, origin.wrapping_add(lane)).is_none() {
+        if self.push(at, (row, stride), 0, origin.offset_of(lane)).is_none() {
             return lanes;
         }
         let (column, free) = (&mut self.columns[at], self.room - self.size);
         let (room, run) = (&mut column.rows[column.len..], (stride, lane, lanes & (lanes - 1)));
         let (used, last, left) = copy_rows(room, free, run, row_of);
-        (column.len, column.last) = (column.len + used, origin.wrapping_add(last));
+        (column.len, column.last) = (column.len + used, origin.offset_of(last));
         self.size += used;
-        self.note_carried(block, lanes & !left);
+        self.note_carried(origin.block, lanes & !left);
         left
     }
 

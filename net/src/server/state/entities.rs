@@ -9,8 +9,8 @@ use super::audience::{Audience, Audiences};
 use crate::ids::EntityMap;
 use crate::{IdPools, NetId};
 
-/// Every client's interest is updated at least this often. A despawned entity's id is not reused for as
-/// long, so no view takes a new entity for the old one.
+/// A view follows any spawn, despawn or move within this many rounds. A despawned entity's id is not
+/// reused for as long, so no view takes a new entity for the old one.
 pub const MAX_STALE_ROUNDS: u32 = 8;
 const NO_INDEX: u32 = u32::MAX;
 

@@ -1,7 +1,7 @@
 //! The replicated state: each change is quantised once, and stamped with its round.
 //!
 //! [`track_replicated`] gives entities their network ids, and a [`quantise`] system for each component
-//! copies its changes into the [`Store`]. The later stages read only the store, never the world. Its
+//! copies its changes into the [`Store`]. The later stages read values only from there. Its
 //! lists are by an entity's *index*, the low part of its network id.
 
 mod audience;

@@ -84,7 +84,7 @@ pub enum Outcome {
     Same,
     Changed,
     /// Its tail was empty and is not, or the other way round.
-    Reshaped,
+    TailToggled,
     /// Its fields are set, but the component has no tails yet, and one thread must make room for them.
     NeedsTail,
 }
@@ -128,7 +128,7 @@ impl Setter<'_> {
             (true, true) => of_fields,
             (false, false) if old == tail => of_fields,
             (false, false) => Outcome::Changed,
-            _ => Outcome::Reshaped,
+            _ => Outcome::TailToggled,
         };
         if outcome != Outcome::Same {
             tail.clone_into(&mut old);

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use super::framing::{Joiner, KEPT_BYTES, prefix};
 use super::pool::Pool;
 use super::reply_watch::ReplyWatch;
-use super::{Trust, settings, socket};
+use super::{Trust, UNCONFIRMED_CLOSE, settings, socket};
 use crate::transport::pipe::Path;
 use crate::transport::{CLOSE_TIMEOUT, ClientTransport, Handler};
 use crate::wire::frames::{Channel, Frames};
@@ -141,8 +141,10 @@ impl<H: Handler> Tasks<H> {
             _ = &mut writing => None,
             Err(ended) = self.collect(connection, stream) => ended,
         };
-        if own.as_ref().is_some_and(Disconnect::is_orderly) {
-            let _ = timeout(CLOSE_TIMEOUT, writing).await;
+        if own.as_ref().is_some_and(Disconnect::is_orderly)
+            && timeout(CLOSE_TIMEOUT, writing).await.is_err()
+        {
+            tracing::info!(peer = %connection.remote_address(), "{UNCONFIRMED_CLOSE}");
         }
         let lost =
             || Some(settings::explain(connection.close_reason()?, connection.remote_address()));

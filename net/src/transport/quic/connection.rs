@@ -8,7 +8,7 @@ use quinn_proto::{ConnectionError, Dir, Event, StreamId, VarInt};
 use super::framing::{Joiner, KEPT_BYTES, prefix};
 use super::pacer::Pacer;
 use super::pool::Pool;
-use super::settings;
+use super::{UNCONFIRMED_CLOSE, settings};
 use crate::Disconnect;
 use crate::transport::pipe::Path;
 use crate::transport::{CLOSE_TIMEOUT, Handler};
@@ -251,7 +251,10 @@ impl Connection {
             let _ = self.quic.send_stream(id).finish();
         }
         let is_delivered = is_written && self.quic.streams().send_streams() == 0;
-        if is_delivered || now >= closing.0 || self.quic.is_closed() {
+        if is_delivered || self.quic.is_closed() {
+            self.abort(now, &closing.1);
+        } else if now >= closing.0 {
+            tracing::info!(peer = %self.quic.remote_address(), "{UNCONFIRMED_CLOSE}");
             self.abort(now, &closing.1);
         } else {
             self.closing = Some(closing);

@@ -28,3 +28,6 @@ pub use connection::Handlers;
 pub use identity::{Fingerprint, Identity};
 pub use route::Route;
 pub use trust::Trust;
+
+/// Logged when a closing connection runs out of time.
+const UNCONFIRMED_CLOSE: &str = "a connection closed before its last messages were acknowledged";
