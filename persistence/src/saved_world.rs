@@ -177,7 +177,7 @@ impl SavedWorld {
         let (path, mut ids) = (path.as_ref(), ahash::AHashSet::new());
         let place = path.display().to_string();
         let mut world = Self { place, tick: Tick(0), last_id: 0, entities: Vec::new() };
-        for entry in lines::Reader::open(path)? {
+        for entry in lines::read(path)? {
             match entry? {
                 Entry::Zone(ZoneEntry { id: 0, tick, last_id, .. }) => {
                     (world.tick, world.last_id) = (tick, last_id);

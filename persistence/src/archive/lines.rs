@@ -12,6 +12,7 @@ use crate::names::check_name;
 use crate::store::Visitor;
 use crate::{Error, StableId};
 
+const SIGNATURE: &str = r#"{"hecaton_save":"#;
 const FORMAT: u32 = 1;
 const MAX_LINE_BYTES: u64 = 1 << 30;
 const MAX_HEADER_BYTES: u64 = 4096;
@@ -64,7 +65,7 @@ pub(crate) fn write(
     let failed = |cause| Error::file(&place(path), cause);
     replace(path, |draft| {
         let (mut out, mut count) = (BufWriter::new(File::create(draft).map_err(failed)?), 0_u64);
-        writeln!(out, "{{\"hecaton_save\":{FORMAT}}}").map_err(failed)?;
+        writeln!(out, "{SIGNATURE}{FORMAT}}}").map_err(failed)?;
         source(&mut |entry| {
             count += 1;
             let written = serde_json::to_writer(&mut out, &entry).map_err(std::io::Error::from);
@@ -75,24 +76,33 @@ pub(crate) fn write(
 }
 
 /// Yields the entries, and an error if the file is cut short or an id is one that no zone gave out.
-pub(crate) struct Reader {
+pub(crate) fn read(path: &Path) -> Result<impl Iterator<Item = Result<Entry, Error>>, Error> {
+    let mut reader = Reader::open(path)?;
+    Ok(std::iter::from_fn(move || reader.entry().transpose()).fuse())
+}
+
+struct Reader {
     file: BufReader<File>,
     place: String,
     line: Vec<u8>,
     number: u64,
     entries: u64,
     last_ids: AHashMap<u64, u64>,
-    has_ended: bool,
 }
 
 impl Reader {
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    fn open(path: &Path) -> Result<Self, Error> {
         let place = place(path);
         let file = BufReader::new(File::open(path).map_err(|cause| Error::file(&place, cause))?);
         let (line, last_ids) = (Vec::new(), AHashMap::new());
-        let mut reader =
-            Self { file, place, line, number: 0, entries: 0, last_ids, has_ended: false };
+        let mut reader = Self { file, place, line, number: 0, entries: 0, last_ids };
         reader.read_line(MAX_HEADER_BYTES)?;
+        // These encodings put zero bytes beside each ASCII letter, with or without a byte order mark.
+        let letters = reader.line.iter().filter(|byte| byte.is_ascii_graphic());
+        if reader.line.contains(&0) && letters.take(SIGNATURE.len()).eq(SIGNATURE.as_bytes()) {
+            let fix = "is in UTF-16 or UTF-32, and was left as it is: save it as UTF-8";
+            return Err(Error::Invalid(format!("{} {fix}", reader.place)));
+        }
         // Only the first line can have a byte order mark.
         let header = hecaton::text::decode_lossy(&reader.line);
         match serde_json::from_str(&header).map(|header: Header| header.hecaton_save) {
@@ -125,6 +135,10 @@ impl Reader {
     fn entry(&mut self) -> Result<Option<Entry>, Error> {
         if !self.read_line(MAX_LINE_BYTES)? {
             return Err(self.corrupt("it is cut short"));
+        }
+        // A line that only ends in the middle of a letter has been cut short.
+        if str::from_utf8(&self.line).is_err_and(|cause| cause.error_len().is_some()) {
+            return Err(self.corrupt("it is not UTF-8, so if it was edited, save it as UTF-8"));
         }
         match serde_json::from_slice(&self.line) {
             Ok(entry) => {
@@ -169,15 +183,5 @@ impl Reader {
         };
         (ids.into_iter().find(is_unknown))
             .map_or(Ok(()), |id| Err(format!("no zone before it has given out the id {}", id.0)))
-    }
-}
-
-impl Iterator for Reader {
-    type Item = Result<Entry, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let entry = if self.has_ended { None } else { self.entry().transpose() };
-        self.has_ended = !matches!(entry, Some(Ok(_)));
-        entry
     }
 }

@@ -37,7 +37,7 @@ pub fn export(database: impl Into<Location>, file: impl AsRef<Path>) -> Result<(
 
 /// Fills a new or empty database from an export or a saved world, whole or not at all.
 pub fn import(file: impl AsRef<Path>, database: impl Into<Location>) -> Result<(), Error> {
-    let mut entries = lines::Reader::open(file.as_ref())?;
+    let mut entries = lines::read(file.as_ref())?;
     Database::open(database)?.store.fill(&mut entries)
 }
 

@@ -70,6 +70,25 @@ fn a_backup_of_a_running_server_is_one_moment_and_can_be_played(db: &Db) {
 }
 
 #[test]
+fn an_export_in_another_encoding_is_refused_by_that_name() {
+    let db = Db::sqlite();
+    let refuses = |bytes: Vec<u8>, words: &[&str]| {
+        std::fs::write(db.file("lines"), bytes).unwrap();
+        assert_says(archive::import(db.file("lines"), &db.location), words);
+    };
+    for text in [EXPORT.into(), format!("\u{feff}{}", EXPORT.replace('\n', "\r\n"))] {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            refuses(text.encode_utf16().flat_map(order).collect(), &["UTF-16", "as UTF-8"]);
+            assert_says(SavedWorld::load(db.file("lines")), &["lines", "UTF-16"]);
+        }
+        refuses(text.chars().flat_map(|it| u32::from(it).to_le_bytes()).collect(), &["UTF-32"]);
+    }
+    let latin_1 = EXPORT.replace("Ada", "Zoë").chars().map(|letter| letter as u8).collect();
+    refuses(latin_1, &["line 3", "not UTF-8"]);
+    assert_eq!(db.count("zones"), 0);
+}
+
+#[test]
 fn an_export_replaces_no_other_kind_of_file() {
     let db = Db::sqlite();
     db.write_format_1();
