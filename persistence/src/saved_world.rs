@@ -15,8 +15,9 @@ use crate::tracker::carried::world_transform;
 use crate::tracker::holdings::{Holdings, Place};
 use crate::tracker::source::{Dead, Source};
 use crate::tracker::types::{Decoded, SavedTypes, WORLD_TRANSFORM};
-use crate::tracker::unknown_fields::{UnknownFields, to_json};
 use crate::value::erased::AnyValue;
+use crate::value::to_json;
+use crate::value::unknown_fields::UnknownFields;
 use crate::{BelongsTo, Error, Saved, Saves, StableId};
 
 const ROOT: StableId = StableId(0);
@@ -102,18 +103,18 @@ impl SavedWorld {
             {
                 components.extend(to_json(&place).map(|json| (WORLD_TRANSFORM.into(), json)));
             }
-            for (kind, saved_type) in types.all.iter().enumerate() {
-                let fields = stored.unknown_fields.iter().find(|it| it.0 == kind).map(|it| &it.1);
+            for saved_type in &types.all {
+                let name = saved_type.part.name;
                 let value = match entity {
                     None => saved_type.resource_mut(resources).map(|value| value.boxed()),
                     Some(it) => saved_type.component(Source::Alive(edit, it)).map(AnyValue::boxed),
                 };
-                match value.map(|value| encode(value, fields, &loaded)) {
-                    Some(Ok(value)) => drop(components.insert(saved_type.part.name.into(), value)),
+                match value.map(|value| encode(value, stored.unknown_fields.get(name), &loaded)) {
+                    Some(Ok(value)) => drop(components.insert(name.into(), value)),
                     Some(Err(cause)) => {
                         let owner =
                             entity.map_or("the world".into(), |it| format!("entity {it:?}"));
-                        failure = Err(Error::unsavable(owner, saved_type.part.name, cause));
+                        failure = Err(Error::unsavable(owner, name, cause));
                     }
                     None => {}
                 }
@@ -207,7 +208,7 @@ fn encode(
         *entity = id.map_or(Entity::DANGLING, StableId::stand_in);
     });
     match unknown_fields {
-        Some(fields) => to_json(&*fields.added_to(&*value)),
+        Some(fields) => to_json(&fields.added_to(&*value)?),
         None => to_json(&*value),
     }
 }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use crate::StableId;
 use crate::names::Name;
 use crate::value::erased::AnyValue;
+use crate::value::unknown_fields::UnknownByName;
 
 /// A value with stand-ins for its entities, or `None` for a removal.
 pub(crate) type Slot = Option<Box<dyn AnyValue>>;
@@ -35,6 +36,8 @@ pub(crate) struct NewRecord {
 #[derive(Clone, Default)]
 pub(crate) struct Unsaved {
     pub entities: AHashMap<StableId, Change>,
+    /// What is added to the values of those entities as they are encoded. Few have any.
+    pub unknown_fields: AHashMap<StableId, UnknownByName>,
     /// Those who arrived or were handed off: each one's id, and the zone that it is bound for.
     pub characters: BTreeMap<Name, (StableId, Option<Name>)>,
     /// The claims to give up, along with these last changes.
@@ -71,6 +74,7 @@ impl Unsaved {
             root.into_iter().for_each(|root| self.place(id, root, is_new));
             values.into_iter().for_each(|(name, value)| *self.slot(id, name) = value);
         }
+        self.unknown_fields.extend(later.unknown_fields);
         self.characters.extend(later.characters);
         self.released.extend(later.released);
         self.void_load = self.void_load.max(later.void_load);

@@ -6,9 +6,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ahash::AHashSet;
 
 use crate::queue::messages::{Batch, Progress, SetAside};
-use crate::value::MAX_VALUE_MIB;
-use crate::value::Writer;
-use crate::value::erased::AnyValue;
+use crate::queue::unsaved::NewRecord;
+use crate::value::unknown_fields::UnknownFields;
+use crate::value::{Encode, MAX_VALUE_MIB, Writer};
 use crate::{Error, StableId};
 
 /// An entity, a component's name, and where its JSON is.
@@ -45,37 +45,36 @@ impl<'a> Rows<'a> {
     /// earlier value is then removed too, because it may hold what has since been given away.
     pub fn encode(Batch { progress, changes, may_set_aside }: &'a Batch) -> Result<Self, Error> {
         let (mut rows, mut out) = (Self::default(), Writer::default());
-        let mut encode = |value: &dyn AnyValue| {
-            catch_unwind(AssertUnwindSafe(|| out.append(value, MAX_VALUE_MIB)))
+        let mut encode = |value: &dyn Encode, unknown: Option<&UnknownFields>| {
+            let append = || match unknown {
+                Some(fields) => out.append(&fields.added_to(value)?, MAX_VALUE_MIB),
+                None => out.append(value, MAX_VALUE_MIB),
+            };
+            catch_unwind(AssertUnwindSafe(append))
                 .unwrap_or_else(|_| Err("its type panicked as it was written".into()))
         };
-        let mut entities: Vec<_> =
-            changes.entities.iter().map(|(id, it)| (id.0 as i64, it)).collect();
+        let mut entities: Vec<_> = changes.entities.iter().map(|(&id, it)| (id, it)).collect();
         entities.sort_unstable_by_key(|&(id, _)| id);
         for (id, change) in entities {
+            let (key, unknown) = (id.0 as i64, changes.unknown_fields.get(&id));
             if change.is_deleted {
-                rows.deleted.push(id);
+                rows.deleted.push(key);
                 continue;
             }
-            rows.placed.extend(change.root.map(|root| (id, root.0 as i64)));
+            rows.placed.extend(change.root.map(|root| (key, root.0 as i64)));
             for &(name, ref value) in &change.values {
-                match value.as_deref().map(|value| encode(value).map_err(|cause| (cause, value))) {
-                    Some(Ok(at)) => rows.values.push((id, name, at)),
-                    Some(Err((cause, _))) if !may_set_aside => {
-                        return Err(unsavable(id, name, cause));
-                    }
-                    Some(Err((cause, value))) => {
+                let Some(value) = value.as_deref() else {
+                    rows.removed.extend((!change.is_new).then_some((key, name)));
+                    continue;
+                };
+                match encode(value, unknown.and_then(|all| all.get(name))) {
+                    Ok(at) => rows.values.push((key, name, at)),
+                    Err(cause) if !may_set_aside => return Err(unsavable(id, name, cause)),
+                    Err(cause) => {
                         let (mark, error) = (value.set_aside_name(), unsavable(id, name, cause));
-                        rows.set_aside.push(SetAside {
-                            id: StableId(id as u64),
-                            name,
-                            mark,
-                            error,
-                        });
-                        rows.removed.push((id, name));
+                        rows.set_aside.push(SetAside { id, name, mark, error });
+                        rows.removed.push((key, name));
                     }
-                    None if change.is_new => {}
-                    None => rows.removed.push((id, name)),
                 }
             }
         }
@@ -83,22 +82,16 @@ impl<'a> Rows<'a> {
             rows.set_aside.iter().map(|it| (it.id.0 as i64, it.mark)).collect();
         rows.removed.retain(|row| !marks.contains(row));
         for record in &changes.records {
+            let NewRecord { name, tick, unix_ms, ref about, ref value } = *record;
+            let (tick, unix_ms) = (tick.0 as i64, unix_ms as i64);
+            let about = about.iter().map(|id| id.0 as i64).collect();
             // It was encoded once when it was recorded, so this fails only if `Serialize` is erratic.
-            let Ok(value) = encode(&*record.value).inspect_err(|cause| {
-                tracing::error!(
-                    "the log lacks a {:?}, which cannot be saved: {cause}",
-                    record.name
-                );
-            }) else {
-                continue;
-            };
-            rows.records.push(RecordRow {
-                name: record.name,
-                tick: record.tick.0 as i64,
-                unix_ms: record.unix_ms as i64,
-                about: record.about.iter().map(|id| id.0 as i64).collect(),
-                value,
-            });
+            match encode(&**value, None) {
+                Ok(value) => rows.records.push(RecordRow { name, tick, unix_ms, about, value }),
+                Err(why) => {
+                    tracing::error!("the log lacks a {name:?}, which cannot be saved: {why}")
+                }
+            }
         }
         rows.characters = (changes.characters.iter())
             .map(|(name, (id, bound_for))| (&**name, id.0 as i64, bound_for.as_deref()))
@@ -123,8 +116,8 @@ impl<'a> Rows<'a> {
     }
 }
 
-fn unsavable(id: i64, component: &str, cause: String) -> Error {
-    let id = Some(StableId(id as u64)).filter(|id| id.zone_and_count().1 != 0);
+fn unsavable(id: StableId, component: &str, cause: String) -> Error {
+    let id = Some(id).filter(|id| id.zone_and_count().1 != 0);
     let owner = id.map_or("the zone".into(), |id| format!("entity {}", id.0));
     Error::Unsavable { owner, id, component: component.into(), cause }
 }

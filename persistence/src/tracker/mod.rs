@@ -15,7 +15,6 @@ mod references;
 pub(crate) mod source;
 mod table;
 pub(crate) mod types;
-pub(crate) mod unknown_fields;
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -26,11 +25,11 @@ use holdings::{Holdings, Place};
 use references::{RESOURCES, References};
 use source::{Dead, Source};
 use types::{SavedTypes, TypeIndex, Values};
-use unknown_fields::UnknownFields;
 
 use crate::queue::unsaved::{NewRecord, Unsaved};
 use crate::queue::{Receipt, SaveQueue};
 use crate::value::erased::AnyValue;
+use crate::value::unknown_fields::UnknownByName;
 use crate::{BelongsTo, Character, Error, HandedOff, Persist, Saved, StableId};
 
 #[derive(Default)]
@@ -72,8 +71,8 @@ pub(crate) struct Tracker {
     hand_offs: VecDeque<(Entity, HandedOff, Receipt)>,
     /// Children that may be saved apart from their parents, with their world transforms in the save.
     carried: BTreeMap<Entity, Option<Transform>>,
-    /// By entity and type, for the few values that have any.
-    unknown_fields: AHashMap<StableId, Vec<(TypeIndex, UnknownFields)>>,
+    /// For the few entities that have any.
+    unknown_fields: AHashMap<StableId, UnknownByName>,
     /// Scratch space for the entities that one value refers to.
     targets: Vec<Entity>,
 }
@@ -109,17 +108,17 @@ impl Tracker {
         value: Option<&dyn AnyValue>,
         unsaved: &mut Unsaved,
     ) {
-        let slot = unsaved.slot(id, self.types.all[kind].part.name);
-        let unknown = self.unknown_fields.get_mut(&id);
-        let unknown = unknown.and_then(|all| Some((all.iter().position(|it| it.0 == kind)?, all)));
-        match (value, unknown, &mut *slot) {
-            (Some(value), None, Some(old)) => value.copy_to(&mut **old),
-            (Some(value), None, None) => *slot = Some(value.boxed()),
-            (Some(value), Some((at, all)), _) => *slot = Some(all[at].1.added_to(value)),
-            (None, unknown, _) => {
-                unknown.into_iter().for_each(|(at, all)| _ = all.swap_remove(at));
-                *slot = None;
+        let name = self.types.all[kind].part.name;
+        if let Some(unknown) = self.unknown_fields.get_mut(&id) {
+            if value.is_none() {
+                unknown.remove(name);
             }
+            unsaved.unknown_fields.insert(id, unknown.clone());
+        }
+        let slot = unsaved.slot(id, name);
+        match (value, &mut *slot) {
+            (Some(value), Some(old)) => value.copy_to(&mut **old),
+            _ => *slot = value.map(AnyValue::boxed),
         }
         let mut targets = std::mem::take(&mut self.targets);
         if let Some(copy) = slot {

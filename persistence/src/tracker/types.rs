@@ -8,10 +8,10 @@ use hecaton::{App, Edit, Resources, Tracked, Transform, TypeEntry, Types};
 use serde_json::Value;
 
 use super::source::Source;
-use super::unknown_fields::UnknownFields;
 use crate::entry::EntityEntry;
 use crate::value::decode;
 use crate::value::erased::{AnyValue, check_name};
+use crate::value::unknown_fields::{UnknownByName, UnknownFields};
 use crate::{Error, Persist};
 
 /// The name of the row that has the world transform of a [carried](super::carried) child.
@@ -89,7 +89,7 @@ pub(crate) struct Decoded {
     pub renamed: Vec<(TypeIndex, &'static str)>,
     /// The components of types that this build lacks.
     pub unknown: Vec<(String, Value)>,
-    pub unknown_fields: Vec<(TypeIndex, UnknownFields)>,
+    pub unknown_fields: UnknownByName,
     /// Its `Transform` if its parent is not here.
     pub world_transform: Option<Transform>,
 }
@@ -169,12 +169,12 @@ impl SavedTypes {
                     continue;
                 }
                 decoded.values.retain(|(known, _)| *known != index);
-                decoded.unknown_fields.retain(|(known, _)| *known != index);
+                decoded.unknown_fields.remove(part.name);
             }
             // The engine's types change only with the format.
             if !name.starts_with("hecaton.") {
                 let fields = UnknownFields::find(&stored, &*value, &|it| (part.decode)(it).is_ok());
-                decoded.unknown_fields.extend(fields.map(|fields| (index, fields)));
+                decoded.unknown_fields.extend(fields.map(|fields| (part.name, fields)));
             }
             decoded.values.push((index, value));
         }

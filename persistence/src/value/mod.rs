@@ -8,6 +8,7 @@ pub(crate) mod erased;
 mod foreign;
 mod reader;
 mod standard;
+pub(crate) mod unknown_fields;
 mod writer;
 
 pub(crate) use engine::stored_as_entity;
@@ -16,7 +17,7 @@ pub use reader::{Field, Mismatch, unknown_variant, upgrade, variant};
 use serde::Serializer;
 use serde_json::{Value, json};
 pub use writer::Stored;
-pub(crate) use writer::{Encode, Json, Writer};
+pub(crate) use writer::{Encode, Writer, to_json};
 
 pub(crate) const MAX_VALUE_MIB: usize = 16;
 /// A record is checked before its entities have ids. The ids can make it four times as long.

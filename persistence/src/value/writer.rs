@@ -4,8 +4,9 @@ use std::io;
 use std::ops::Range;
 
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 
-use super::Persist;
+use super::{MAX_VALUE_MIB, Persist, parse};
 
 /// serde_json's parser stops at 128 levels, and an export adds a few around each value.
 const MAX_DEPTH: usize = 100;
@@ -43,7 +44,20 @@ impl<T: Persist> Encode for T {
     }
 }
 
-pub(crate) type Json<'a> = serde_json::Serializer<&'a mut Vec<u8>, DepthLimit>;
+impl Encode for Value {
+    fn encode(&self, out: &mut Json) -> serde_json::Result<()> {
+        self.serialize(out)
+    }
+}
+
+/// A value's JSON, or why it cannot be saved.
+pub(crate) fn to_json(value: &dyn Encode) -> Result<Value, String> {
+    let mut out = Writer::default();
+    out.append(value, MAX_VALUE_MIB)?;
+    Ok(parse(&out.0))
+}
+
+type Json<'a> = serde_json::Serializer<&'a mut Vec<u8>, DepthLimit>;
 
 /// One buffer for the JSON of many values, so that a batch allocates once.
 #[derive(Default)]

@@ -139,3 +139,24 @@ fn a_record_that_cannot_be_saved_is_refused_at_once() {
     app.tick_and_flush();
     assert_eq!(db.count("log"), 0);
 }
+
+#[test]
+fn a_corrected_value_keeps_the_fields_that_this_build_does_not_know() {
+    let db = Db::sqlite();
+    let mut app = server_with_purses(&db);
+    let ada = app.log_in("Ada").unwrap();
+    app.set(ada, Purse(1, Seam::Whole));
+    app.tick_and_flush();
+    drop(app);
+    db.execute(r#"UPDATE components SET value = '[1,"Whole",7]' WHERE name = 'Purse'"#);
+
+    let mut app = server_with_purses(&db);
+    let ada = app.log_in("Ada").unwrap();
+    let id = app.saves().id_of(ada).unwrap();
+    app.set(ada, Purse(5, Seam::Torn));
+    app.despawn(ada);
+    app.tick_until(|app| app.saves().failure().is_some());
+    assert!(app.saves().correct(id, Purse(5, Seam::Whole)));
+    app.saves().flush(PATIENCE).unwrap();
+    assert_eq!(db.count(r#"components WHERE value = '[5,"Whole",7]'"#), 1);
+}

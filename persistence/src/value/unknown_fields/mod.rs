@@ -12,15 +12,17 @@ mod matching;
 mod search;
 mod tree;
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use serde::Serialize;
 use serde_json::Value;
 use tree::Unknown;
 
-use crate::value::erased::AnyValue;
-use crate::value::{Encode, Json, MAX_VALUE_MIB, Visit, Writer, parse};
+use super::writer::{Encode, to_json};
+
+/// The unknown fields of an entity's components, by their saved names.
+pub(crate) type UnknownByName = BTreeMap<&'static str, UnknownFields>;
 
 /// The unknown fields of one component or resource. Clones share them.
 #[derive(Clone)]
@@ -31,7 +33,7 @@ impl UnknownFields {
     /// its type can decode some JSON.
     pub fn find(
         stored: &Value,
-        loaded: &dyn AnyValue,
+        loaded: &dyn Encode,
         is_readable: &dyn Fn(&Value) -> bool,
     ) -> Option<Self> {
         let search = || search::find(stored, &to_json(loaded).ok()?, is_readable);
@@ -40,54 +42,11 @@ impl UnknownFields {
         Some(Self(Arc::new(Mutex::new(Some(unknown)))))
     }
 
-    /// A copy of `value` that is encoded with these fields.
-    pub fn added_to(&self, value: &dyn AnyValue) -> Box<dyn AnyValue> {
-        Box::new(Completed { value: value.boxed(), fields: self.clone() })
-    }
-}
-
-/// A value's JSON, or why it cannot be saved.
-pub(crate) fn to_json(value: &dyn AnyValue) -> Result<Value, String> {
-    let mut out = Writer::default();
-    out.append(value, MAX_VALUE_MIB)?;
-    Ok(parse(out.finish().as_bytes()))
-}
-
-/// A value on its way to the save, with its unknown fields.
-#[derive(Clone)]
-struct Completed {
-    value: Box<dyn AnyValue>,
-    fields: UnknownFields,
-}
-
-impl Encode for Completed {
-    fn encode(&self, out: &mut Json) -> serde_json::Result<()> {
-        // A value that cannot be encoded fails again in `out`, which reports it.
-        let Ok(mut json) = to_json(&*self.value) else { return self.value.encode(out) };
-        let mut unknown = self.fields.0.lock().unwrap_or_else(PoisonError::into_inner);
+    /// The JSON of `value` with these fields, or why it cannot be saved.
+    pub fn added_to(&self, value: &dyn Encode) -> Result<Value, String> {
+        let mut json = to_json(value)?;
+        let mut unknown = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         *unknown = unknown.take().and_then(|unknown| unknown.add_to(&mut json));
-        json.serialize(out)
-    }
-}
-
-impl AnyValue for Completed {
-    fn set_aside_name(&self) -> &'static str {
-        self.value.set_aside_name()
-    }
-
-    fn visit(&mut self, visit: Visit) {
-        self.value.visit(visit);
-    }
-
-    fn boxed(&self) -> Box<dyn AnyValue> {
-        Box::new(self.clone())
-    }
-
-    fn copy_to(&self, other: &mut dyn AnyValue) {
-        self.value.copy_to(other);
-    }
-
-    fn equals(&self, other: &dyn AnyValue) -> bool {
-        self.value.equals(other)
+        Ok(json)
     }
 }
