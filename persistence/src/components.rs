@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hecaton::hecs::Entity;
 
 use crate::entry::Record;
-use crate::value::stored_as_entity;
+use crate::value::stored_as;
 use crate::{Error, StableId};
 
 /// Marks an entity to be saved. It is kept with whatever it [belongs to](BelongsTo), or else with
@@ -21,7 +21,7 @@ pub struct Saved;
 /// loaded again in that tick, with no parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BelongsTo(pub Entity);
-stored_as_entity!(BelongsTo);
+stored_as!(BelongsTo, named "hecaton.BelongsTo" => Entity, in field 0: |holder| holder.0, Self;);
 
 /// Asks for a character to be loaded into this entity. It is replaced by a [`Character`] or a
 /// [`LoginFailed`]. Until then nothing of the entity is saved, and removing it cancels the login.

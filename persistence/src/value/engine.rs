@@ -23,6 +23,7 @@ stored_as! {
     Quat => [f32; 4]: |turn| turn.to_array(), Self::from_array;
     Tick => u64: |tick| tick.0, Self;
     StableId => u64: |id| id.0, Self;
+    Parent, named "hecaton.Parent" => Entity, in field 0: |parent| parent.0, Self;
     Transform, named "hecaton.Transform" => (Vec3, Quat, Vec3):
         |it| (it.translation, it.rotation, it.scale),
         |(translation, rotation, scale)| Self { translation, rotation, scale };
@@ -47,26 +48,3 @@ impl Persist for Entity {
         visit(self);
     }
 }
-
-/// Stores a component that wraps one entity as that entity alone.
-macro_rules! stored_as_entity {
-    ($Link:ident) => {
-        impl $crate::value::Persist for $Link {
-            const NAME: &'static str = concat!("hecaton.", stringify!($Link));
-
-            fn write<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-                self.0.write(out)
-            }
-
-            fn read(value: &serde_json::Value) -> Result<Self, $crate::value::Mismatch> {
-                Entity::read(value).map(Self)
-            }
-
-            fn visit_entities(&mut self, visit: $crate::value::Visit) {
-                visit(&mut self.0);
-            }
-        }
-    };
-}
-pub(crate) use stored_as_entity;
-stored_as_entity!(Parent);

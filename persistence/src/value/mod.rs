@@ -11,11 +11,11 @@ mod standard;
 pub(crate) mod unknown_fields;
 mod writer;
 
-pub(crate) use engine::stored_as_entity;
 pub use foreign::{Foreign, read_foreign};
 pub use reader::{Field, Mismatch, unknown_variant, upgrade, variant};
 use serde::Serializer;
 use serde_json::{Value, json};
+pub(crate) use standard::stored_as;
 pub use writer::Stored;
 pub(crate) use writer::{Encode, Writer, to_json};
 

@@ -35,24 +35,28 @@ macro_rules! as_serde {
 }
 as_serde!(bool char String Box<str> u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
-/// Stores a type as another one that it converts to and from, and that holds no entity.
+/// Stores a type as another one that it converts to and from. If it holds an entity, that field is named.
 macro_rules! stored_as {
-    ($($T:ty $(, named $name:literal)? => $As:ty: $to:expr, $from:expr;)*) => {$(
-        impl Persist for $T {
+    ($($T:ty $(, named $name:literal)? => $As:ty $(, in field $field:tt)?: $to:expr, $from:expr;)*) => {$(
+        impl $crate::value::Persist for $T {
             $(const NAME: &'static str = $name;)?
 
-            fn write<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+            fn write<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
                 let to: fn(&$T) -> $As = $to;
                 to(self).write(out)
             }
 
-            fn read(value: &Value) -> Result<Self, Mismatch> {
+            fn read(value: &serde_json::Value) -> Result<Self, $crate::value::Mismatch> {
                 <$As>::read(value).map($from)
             }
+
+            $(fn visit_entities(&mut self, visit: $crate::value::Visit) {
+                visit(&mut self.$field);
+            })?
         }
     )*};
 }
-pub(super) use stored_as;
+pub(crate) use stored_as;
 
 stored_as! {
     Arc<str> => String: |text| text.to_string(), Self::from;
