@@ -84,7 +84,9 @@ impl PersistApp for App {
         settings.check()?;
         let (Database { store, location }, server) =
             (database.or_else(Database::open)?, ZoneServer::new(&settings));
-        let threads = link::Threads::start(&store, &server, self.recorder())?;
+        let (shared, zone) = (store.clone(), server.clone());
+        let execute = move |request: &_| link::execute(&*shared, &zone, request);
+        let threads = link::Threads::start(execute, self.recorder())?;
         let queue = SaveQueue::new(settings, wait_for_lease(&*store, &server)?);
         if queue.is_new_zone() {
             tracing::info!(

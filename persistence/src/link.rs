@@ -1,7 +1,6 @@
 //! The threads that carry the save queue's requests to a database.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -35,8 +34,8 @@ pub(crate) fn execute(store: &dyn Store, server: &ZoneServer, request: &Request)
 }
 
 /// A panic counts as a failure of the database, so it is reported and the request is tried again.
-fn execute_or_fail(store: &dyn Store, server: &ZoneServer, request: &Request) -> Reply {
-    catch_unwind(AssertUnwindSafe(|| execute(store, server, request))).unwrap_or_else(|_| {
+fn execute_or_fail(execute: &impl Fn(&Request) -> Reply, request: &Request) -> Reply {
+    catch_unwind(AssertUnwindSafe(|| execute(request))).unwrap_or_else(|_| {
         let (place, cause) = ("the database".into(), "a save thread panicked".into());
         request.failed(Error::Storage { place, cause, fix: "see the panic's message, on stderr" })
     })
@@ -70,9 +69,9 @@ pub(crate) struct Threads {
 }
 
 impl Threads {
+    /// Each thread answers its requests with a clone of `execute`.
     pub fn start(
-        store: &Arc<dyn Store>,
-        server: &ZoneServer,
+        execute: impl Fn(&Request) -> Reply + Clone + Send + 'static,
         recorder: &Recorder,
     ) -> Result<Self, Error> {
         let (reply_to, replies) = unbounded();
@@ -81,11 +80,10 @@ impl Threads {
             let (queue, inbox) = unbounded::<Request>();
             queues.push(queue);
             for _ in 0..count {
-                let (store, server) = (store.clone(), server.clone());
-                let (inbox, reply_to) = (inbox.clone(), reply_to.clone());
+                let (execute, inbox, reply_to) = (execute.clone(), inbox.clone(), reply_to.clone());
                 let work = move || {
                     for request in inbox {
-                        let reply = execute_or_fail(&*store, &server, &request);
+                        let reply = execute_or_fail(&execute, &request);
                         // The save queue can then take a batch back without copying it.
                         drop(request);
                         let _ = reply_to.send(reply);
@@ -132,47 +130,10 @@ impl Drop for Threads {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::queue::messages::{LeasedZone, Load, Loaded};
-    use crate::store::{Entries, Visitor};
-
-    struct Broken;
-
-    impl Store for Broken {
-        fn acquire(&self, _: &ZoneServer, _: bool) -> Result<LeasedZone, Error> {
-            panic!("the store is broken")
-        }
-
-        fn renew(&self, _: &ZoneServer, _: Lease) -> Result<(), Error> {
-            unreachable!()
-        }
-
-        fn release(&self, _: Lease) -> Result<(), Error> {
-            unreachable!()
-        }
-
-        fn save(&self, _: &ZoneServer, _: Lease, _: &Rows) -> Result<(), Error> {
-            unreachable!()
-        }
-
-        fn load(&self, _: &ZoneServer, _: &Load) -> Result<Vec<Loaded>, Error> {
-            unreachable!()
-        }
-
-        fn scan(&self, _: Visitor) -> Result<(), Error> {
-            unreachable!()
-        }
-
-        fn fill(&self, _: Entries) -> Result<(), Error> {
-            unreachable!()
-        }
-    }
 
     #[test]
     fn a_thread_answers_a_request_that_panics_with_an_error_and_goes_on() {
-        let server =
-            ZoneServer { zone: "main".into(), token: 1, lease: Duration::ZERO, recent_records: 0 };
-        let store: Arc<dyn Store> = Arc::new(Broken);
-        let mut link = Threads::start(&store, &server, &Recorder::new()).unwrap();
+        let mut link = Threads::start(|_| panic!("the store is broken"), &Recorder::new()).unwrap();
         for _ in 0..2 {
             link.send(Request::Acquire);
             let reply = link.receive(Duration::from_secs(30));
