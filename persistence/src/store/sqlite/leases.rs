@@ -1,6 +1,6 @@
 //! Leases and claims among the zones of one process, which is all that can have a SQLite file open.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ahash::AHashMap;
 
@@ -10,13 +10,19 @@ use crate::queue::messages::{Lease, Name};
 use crate::store::{Rows, ZoneServer};
 
 struct ZoneLease {
-    zone: String,
+    server: ZoneServer,
     epoch: u64,
-    token: u64,
     /// The last batch whose claims were given up.
     batch: u64,
     void_load: u64,
-    expires: Duration,
+    renewed: Instant,
+    length: Duration,
+}
+
+impl ZoneLease {
+    fn has_run_out(&self) -> bool {
+        self.renewed.elapsed() >= self.length
+    }
 }
 
 #[derive(Default)]
@@ -28,25 +34,14 @@ pub(super) struct Leases {
 }
 
 impl Leases {
-    pub fn acquire(
-        &mut self,
-        zone: u32,
-        server: &ZoneServer,
-        now: Duration,
-    ) -> Result<Lease, Error> {
+    pub fn acquire(&mut self, zone: u32, server: &ZoneServer) -> Result<Lease, Error> {
         let last = self.zones.get(&zone);
-        if last.is_some_and(|last| last.token != server.token && last.expires > now) {
+        if last.is_some_and(|last| last.server.token != server.token && !last.has_run_out()) {
             return Err(server.zone_in_use());
         }
-        let (epoch, expires) = (last.map_or(1, |last| last.epoch + 1), now + server.lease);
-        let held = ZoneLease {
-            zone: server.zone.clone(),
-            epoch,
-            token: server.token,
-            batch: 0,
-            void_load: 0,
-            expires,
-        };
+        let epoch = last.map_or(1, |last| last.epoch + 1);
+        let (server, renewed, length) = (server.clone(), Instant::now(), server.lease);
+        let held = ZoneLease { server, epoch, batch: 0, void_load: 0, renewed, length };
         self.zones.insert(zone, held);
         self.end_claims(|claim| claim.zone == zone);
         Ok(Lease { zone, epoch })
@@ -56,20 +51,22 @@ impl Leases {
         self.zones.get_mut(&lease.zone).filter(|held| held.epoch == lease.epoch)
     }
 
-    /// A lease that has run out can still be extended, unless another server has ended it.
-    pub fn extend(
-        &mut self,
-        server: &ZoneServer,
-        lease: Lease,
-        until: Duration,
-    ) -> Result<(), Error> {
-        self.current(lease).ok_or_else(|| server.lease_lost())?.expires = until;
+    /// A lease that has run out can still be renewed, unless another server has ended it.
+    pub fn renew(&mut self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
+        let held = self.current(lease).ok_or_else(|| server.lease_lost())?;
+        (held.renewed, held.length) = (Instant::now(), server.lease);
+        Ok(())
+    }
+
+    /// Keeps a lease from running out until it is next renewed.
+    pub fn hold(&mut self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
+        self.current(lease).ok_or_else(|| server.lease_lost())?.length = Duration::MAX;
         Ok(())
     }
 
     pub fn end(&mut self, lease: Lease) {
         if let Some(held) = self.current(lease) {
-            (held.epoch, held.expires) = (held.epoch + 1, Duration::ZERO);
+            (held.epoch, held.length) = (held.epoch + 1, Duration::ZERO);
             self.end_claims(|claim| claim == lease);
         }
     }
@@ -89,17 +86,11 @@ impl Leases {
     }
 
     /// Returns the spelling of `name` that was claimed first.
-    pub fn claim(
-        &mut self,
-        server: &ZoneServer,
-        lease: Lease,
-        name: &Name,
-        now: Duration,
-    ) -> Result<Name, Error> {
+    pub fn claim(&mut self, server: &ZoneServer, lease: Lease, name: &Name) -> Result<Name, Error> {
         self.current(lease).ok_or_else(|| server.lease_lost())?;
         if let Some(&other) = self.claims.get(name).filter(|&&other| other != lease) {
-            if let Some(holder) = self.current(other).filter(|holder| holder.expires > now) {
-                let (name, zone) = (name.to_string(), holder.zone.clone());
+            if let Some(holder) = self.current(other).filter(|holder| !holder.has_run_out()) {
+                let (name, zone) = (name.to_string(), holder.server.zone.clone());
                 return Err(Error::HeldElsewhere { name, zone });
             }
             self.end(other);

@@ -12,7 +12,6 @@ mod tests;
 mod writer;
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use file::{ACCEPT_LOSS, DatabaseFile};
 use leases::Leases;
@@ -33,7 +32,6 @@ pub(super) struct Sqlite {
     /// A database that is only read has none.
     writer: Mutex<Option<Writer>>,
     leases: Mutex<Leases>,
-    opened: Instant,
     /// It is dropped after the connections.
     lock: Option<Lock>,
 }
@@ -51,7 +49,7 @@ impl Sqlite {
             let _ = std::fs::remove_file(file.beside(ACCEPT_LOSS));
         }
         let (reader, writer, leases) = (Mutex::new(reader), Mutex::new(writer), Mutex::default());
-        Ok(Self { file, reader, writer, leases, opened: Instant::now(), lock })
+        Ok(Self { file, reader, writer, leases, lock })
     }
 
     fn reader(&self) -> Result<MappedMutexGuard<'_, Connection>, Error> {
@@ -86,10 +84,6 @@ impl Sqlite {
         writer.commit(&self.file, work)?;
         self.check_files(&mut writer)
     }
-
-    fn extend(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
-        self.leases.lock().extend(server, lease, self.opened.elapsed() + server.lease)
-    }
 }
 
 impl Drop for Sqlite {
@@ -119,16 +113,16 @@ impl Store for Sqlite {
             writer.commit(&self.file, add)?;
         };
         super::check_zone_number(zone)?;
-        let lease = self.leases.lock().acquire(zone, server, self.opened.elapsed())?;
+        let lease = self.leases.lock().acquire(zone, server)?;
         let entities = statements::kept_with(writer.db(), StableId::new(zone, 0));
         Ok(LeasedZone { lease, progress, entities: entities.map_err(self.file.explain())? })
     }
 
     /// Also checks the files, so that an idle zone notices when they are deleted or replaced.
     fn renew(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
-        self.leases.lock().extend(server, lease, Duration::MAX)?;
+        self.leases.lock().hold(server, lease)?;
         let checked = self.writer().map(drop);
-        self.extend(server, lease).and(checked)
+        self.leases.lock().renew(server, lease).and(checked)
     }
 
     fn release(&self, lease: Lease) -> Result<(), Error> {
@@ -139,7 +133,7 @@ impl Store for Sqlite {
 
     fn save(&self, server: &ZoneServer, lease: Lease, rows: &Rows) -> Result<(), Error> {
         // The lease cannot run out in the middle of a write.
-        let hold = || self.leases.lock().extend(server, lease, Duration::MAX);
+        let hold = || self.leases.lock().hold(server, lease);
         hold()?;
         let written = self.write(|db| {
             hold()?;
@@ -148,17 +142,16 @@ impl Store for Sqlite {
         if written.is_ok() {
             self.leases.lock().give_up(lease, rows);
         }
-        self.extend(server, lease).and(written)
+        self.leases.lock().renew(server, lease).and(written)
     }
 
     fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error> {
         let Load { lease, number, ref names, .. } = *load;
-        let (mut leases, now) = (self.leases.lock(), self.opened.elapsed());
+        let mut leases = self.leases.lock();
         if leases.is_void(lease, number) {
             return Err(super::too_late(&self.file.place));
         }
-        let claims: Vec<_> =
-            names.iter().map(|name| leases.claim(server, lease, name, now)).collect();
+        let claims: Vec<_> = names.iter().map(|name| leases.claim(server, lease, name)).collect();
         drop(leases);
         let mut reader = self.reader()?;
         let db = reader.transaction().map_err(self.file.explain())?;
