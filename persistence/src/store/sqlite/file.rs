@@ -8,7 +8,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::errors::explain;
-use super::schema::{MIGRATIONS, format, migrate};
+use super::schema::{format, migrate};
 use super::stamp::Stamp;
 use crate::Error;
 use crate::store::Access;
@@ -72,7 +72,7 @@ impl DatabaseFile {
         |error| explain(&self.place, &error)
     }
 
-    pub fn connect(&self, access: Access) -> Result<Connection, Error> {
+    fn connect(&self, access: Access) -> Result<Connection, Error> {
         let flags = match access {
             Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
             Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
@@ -115,7 +115,7 @@ impl DatabaseFile {
         }
         let mut db = self.connect(access)?;
         db.set_db_config(KEEP_JOURNAL, journal.is_some()).map_err(self.explain())?;
-        if format(&db, place, MIGRATIONS)? == 0 && access == Access::Read {
+        if format(&db, place)? == 0 && access == Access::Read {
             return Err(Error::Foreign { place: place.clone() });
         }
         if journal.is_some() {
@@ -163,10 +163,10 @@ impl DatabaseFile {
     pub fn prepare(&self, db: &mut Connection) -> Result<Stamp, Error> {
         self.check_pages(db)?;
         let tables = "SELECT 1 FROM zones, characters, entities, components, log, log_index";
-        if format(db, &self.place, MIGRATIONS)? > 0 {
+        if format(db, &self.place)? > 0 {
             db.prepare(tables).map_err(self.explain())?;
         }
-        migrate(db, &self.place, MIGRATIONS)?;
+        migrate(db, &self.place)?;
         let set_up = || {
             // The log only grows, so it fills a page cache of any size. This one holds a batch's pages.
             db.execute_batch(

@@ -174,7 +174,7 @@ impl Store for Sqlite {
     fn scan(&self, visit: Visitor) -> Result<(), Error> {
         let mut reader = self.reader()?;
         let db = reader.transaction().map_err(self.file.explain())?;
-        statements::scan(&db, visit).map_err(self.file.explain())?
+        statements::scan(&db, visit, self.file.explain())
     }
 
     fn fill(&self, entries: Entries) -> Result<(), Error> {

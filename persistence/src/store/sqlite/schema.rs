@@ -9,9 +9,9 @@ use crate::Error;
 pub(super) const APPLICATION_ID: i32 = i32::from_be_bytes(*b"Hctn");
 
 /// Takes a file to the next format.
-pub(super) type Migration = fn(&Connection) -> rusqlite::Result<()>;
+type Migration = fn(&Connection) -> rusqlite::Result<()>;
 
-pub(super) const MIGRATIONS: &[Migration] =
+const MIGRATIONS: &[Migration] =
     &[|db| db.execute_batch(include_str!("format_1.sql")), to_format_2];
 
 fn to_format_2(db: &Connection) -> rusqlite::Result<()> {
@@ -22,15 +22,11 @@ fn to_format_2(db: &Connection) -> rusqlite::Result<()> {
 }
 
 /// The file's format, which is 0 if it is blank, or else why it is not ours to use.
-pub(super) fn format(
-    db: &Connection,
-    place: &str,
-    migrations: &[Migration],
-) -> Result<usize, Error> {
+pub(super) fn format(db: &Connection, place: &str) -> Result<usize, Error> {
     let identity = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
                     FROM pragma_application_id, pragma_user_version";
     let found = db.query_row(identity, [], |row| <(i32, i32, i64)>::try_from(row));
-    let (place, supported) = (place.to_owned(), migrations.len() as u32);
+    let (place, supported) = (place.to_owned(), MIGRATIONS.len() as u32);
     match found.map_err(|error| explain(&place, &error))? {
         (0, 0, 0) => Ok(0),
         (APPLICATION_ID, found @ 1.., _) if found as u32 <= supported => Ok(found as usize),
@@ -41,18 +37,14 @@ pub(super) fn format(
     }
 }
 
-pub(super) fn migrate(
-    db: &mut Connection,
-    place: &str,
-    migrations: &[Migration],
-) -> Result<(), Error> {
+pub(super) fn migrate(db: &mut Connection, place: &str) -> Result<(), Error> {
     // Only the holder of the lock gets here, so the format cannot change meanwhile.
-    let pending = &migrations[format(db, place, migrations)?..];
+    let pending = &MIGRATIONS[format(db, place)?..];
     let mut apply = || {
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         pending.iter().try_for_each(|migration| migration(&transaction))?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-        transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
+        transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
         transaction.commit()
     };
     if pending.is_empty() { Ok(()) } else { apply().map_err(|error| explain(place, &error)) }

@@ -7,7 +7,7 @@ use crate::entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
 use crate::names::name_key;
 use crate::queue::messages::{Progress, StoredCharacter};
 use crate::store::rows::about_text;
-use crate::store::{Gather, Rows};
+use crate::store::{Gather, Rows, Visitor};
 use crate::value::parse;
 use crate::{Error, StableId};
 
@@ -162,33 +162,26 @@ pub(super) fn load(db: &Connection, name: &str, recent: u16) -> Result<Option<St
     Ok(Some(StoredCharacter { id, zone, bound_for, entities: kept_with(db, id)?, records }))
 }
 
-/// The outer result is the database's, and the inner one the visitor's.
-pub(super) fn scan(db: &Connection, visit: crate::store::Visitor) -> Result<Result<(), Error>> {
-    type Outcome = Result<Result<(), Error>>;
-    let each = |query, visit: &mut dyn FnMut(&Row) -> Outcome| -> Outcome {
-        let mut statement = db.prepare(query)?;
-        let mut outcomes = statement.query_map([], visit)?;
-        outcomes.find(|outcome| !matches!(outcome, Ok(Ok(())))).unwrap_or(Ok(Ok(())))
+pub(super) fn scan(
+    db: &Connection,
+    visit: Visitor,
+    explain: impl Fn(rusqlite::Error) -> Error,
+) -> Result<(), Error> {
+    // The outer result is the database's, and the inner one the visitor's.
+    let each = |query, visit: &mut dyn FnMut(&Row) -> Result<Result<(), Error>>| {
+        let mut statement = db.prepare(query).map_err(&explain)?;
+        let mut outcomes = statement.query_map([], visit).map_err(&explain)?;
+        outcomes.try_for_each(|outcome| outcome.map_err(&explain)?)
     };
-    let mut outcome = each("SELECT id, name, tick, last_id FROM zones ORDER BY id", &mut |row| {
-        Ok(visit(Entry::Zone(ZoneEntry::stored(row.try_into()?))))
-    })?;
-    if outcome.is_ok() {
-        let query = "SELECT name, id, zone, bound_for FROM characters ORDER BY id";
-        outcome = each(query, &mut |row| Ok(visit(Entry::Character(character(row)?))))?;
-    }
-    if outcome.is_ok() {
-        let query = "SELECT id, root, name, value FROM entities
-                     LEFT JOIN components ON entity = id ORDER BY id";
-        let mut entities = Gather::default();
-        outcome = each(query, &mut |row| {
-            gather(&mut entities, row).map(|()| entities.pass_on(1, visit))
-        })?
-        .and_then(|()| entities.pass_on(0, visit));
-    }
-    if outcome.is_ok() {
-        let query = "SELECT zone, tick, unix_ms, name, about, value FROM log ORDER BY number";
-        outcome = each(query, &mut |row| Ok(visit(Entry::Record(record(row)?))))?;
-    }
-    Ok(outcome)
+    let query = "SELECT id, name, tick, last_id FROM zones ORDER BY id";
+    each(query, &mut |row| Ok(visit(Entry::Zone(ZoneEntry::stored(row.try_into()?)))))?;
+    let query = "SELECT name, id, zone, bound_for FROM characters ORDER BY id";
+    each(query, &mut |row| Ok(visit(Entry::Character(character(row)?))))?;
+    let query = "SELECT id, root, name, value FROM entities
+                 LEFT JOIN components ON entity = id ORDER BY id";
+    let mut entities = Gather::default();
+    each(query, &mut |row| gather(&mut entities, row).map(|()| entities.pass_on(1, visit)))?;
+    entities.pass_on(0, visit)?;
+    let query = "SELECT zone, tick, unix_ms, name, about, value FROM log ORDER BY number";
+    each(query, &mut |row| Ok(visit(Entry::Record(record(row)?))))
 }
