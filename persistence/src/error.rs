@@ -192,13 +192,9 @@ impl Error {
     }
 
     pub(crate) fn storage(place: &str, cause: impl Display, fix: &'static str) -> Self {
-        let (place, cause) = (place.into(), cause.to_string());
-        match lacks_descriptors() {
-            true => {
-                Self::Storage { place, cause, fix: "raise the limit on open files (`ulimit -n`)" }
-            }
-            false => Self::Storage { place, cause, fix },
-        }
+        let fix =
+            if lacks_descriptors() { "raise the limit on open files (`ulimit -n`)" } else { fix };
+        Self::Storage { place: place.into(), cause: cause.to_string(), fix }
     }
 
     pub(crate) fn file(place: &str, cause: impl Display) -> Self {

@@ -7,7 +7,7 @@ use ahash::AHashSet;
 use hecaton::hecs::Entity;
 
 use super::batcher::Batcher;
-use super::messages::{Loaded, Name, StoredCharacter};
+use super::messages::{Loaded, Name};
 use crate::Error;
 
 const MAX_CHARACTERS: usize = 65_536;
@@ -112,7 +112,7 @@ impl Logins {
         &mut self,
         now: Duration,
         batcher: &mut Batcher,
-    ) -> Vec<(Entity, Name, Result<Option<StoredCharacter>, Error>)> {
+    ) -> Vec<(Entity, Name, Loaded)> {
         let mut decided = Vec::new();
         for (name, loaded) in self.answers.drain(..self.answers.len().min(MAX_NAMES_PER_LOAD)) {
             self.loading.remove(&name);

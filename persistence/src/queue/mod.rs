@@ -20,16 +20,19 @@ use crate::{Error, SaveStats};
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LAST_RETRY: Duration = Duration::from_secs(2);
 
+#[derive(Default)]
 enum LeaseState {
     /// The lease is held, and the world has yet to be loaded.
     Acquired(LeasedZone),
     Saving(Lease),
+    #[default]
     Lost,
     /// The world could not be loaded, so nothing is written.
     Halted(Lease),
 }
 
 /// At most `MAX_LOADS` loads are in flight, and one request of any other kind.
+#[derive(Default)]
 pub(crate) struct SaveQueue {
     pub settings: Settings,
     pub batcher: Batcher,
@@ -51,21 +54,8 @@ impl SaveQueue {
     pub fn new(settings: Settings, leased: LeasedZone) -> Self {
         let mut batcher = Batcher::default();
         batcher.resume(leased.progress);
-        Self {
-            settings,
-            batcher,
-            logins: Logins::default(),
-            state: LeaseState::Acquired(leased),
-            is_writing: false,
-            loads: 0,
-            last_load: 0,
-            failure: None,
-            save_failed: false,
-            retry_at: Duration::ZERO,
-            backoff: FIRST_RETRY,
-            renewed: Duration::ZERO,
-            stats: SaveStats::default(),
-        }
+        let state = LeaseState::Acquired(leased);
+        Self { settings, batcher, state, backoff: FIRST_RETRY, ..Self::default() }
     }
 
     pub fn is_saving(&self) -> bool {
@@ -92,15 +82,11 @@ impl SaveQueue {
 
     /// The world to load, once for each lease. Saving starts with it.
     pub fn take_leased_zone(&mut self) -> Option<LeasedZone> {
-        let LeaseState::Acquired(LeasedZone { lease, progress, .. }) = self.state else {
-            return None;
-        };
-        self.batcher.resume(progress);
-        self.failure = None;
-        match std::mem::replace(&mut self.state, LeaseState::Saving(lease)) {
-            LeaseState::Acquired(leased) => Some(leased),
-            _ => None,
-        }
+        let LeaseState::Acquired(leased) = &mut self.state else { return None };
+        let leased = LeasedZone { entities: std::mem::take(&mut leased.entities), ..*leased };
+        self.batcher.resume(leased.progress);
+        (self.state, self.failure) = (LeaseState::Saving(leased.lease), None);
+        Some(leased)
     }
 
     /// Stops for good, and writes nothing more.

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::url::Url;
 use crate::Error;
@@ -55,16 +55,11 @@ impl fmt::Debug for Location {
     }
 }
 
-macro_rules! from {
-    ($($T:ty),*) => {$(
-        impl From<$T> for Location {
-            fn from(text: $T) -> Self {
-                Self(text.into())
-            }
-        }
-    )*};
+impl<T: Into<OsString>> From<T> for Location {
+    fn from(text: T) -> Self {
+        Self(text.into())
+    }
 }
-from!(&str, String, &String, &Path, PathBuf, &PathBuf, OsString);
 
 impl From<&Self> for Location {
     fn from(location: &Self) -> Self {

@@ -11,13 +11,14 @@ use crate::queue::messages::Name;
 use crate::{BelongsTo, Character, HandOff, Login, LoginFailed, Saved, StableId};
 
 /// With whom an entity is saved.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum Place {
     /// With this character or zone.
     Kept(StableId),
     /// With this character, who logs out in this round.
     Leaving(StableId),
     /// With something that is not saved.
+    #[default]
     Unsaved,
     Destroyed,
     /// To be worked out in this round.
@@ -41,6 +42,7 @@ enum Fate {
 }
 
 /// What is known of one entity that is marked to be saved.
+#[derive(Default)]
 pub(crate) struct Node {
     pub id: Option<StableId>,
     /// Where the save has it.
@@ -60,18 +62,7 @@ pub(crate) struct Node {
 impl Node {
     pub fn new(id: Option<StableId>, root: Option<StableId>, character: Option<Name>) -> Self {
         let place = root.map_or(Place::Unsaved, Place::Kept);
-        let (fate, holder) = (Fate::Stays, None);
-        Self {
-            id,
-            root,
-            character,
-            place,
-            compared_in: 0,
-            fate,
-            holder,
-            is_owned: false,
-            is_stray: false,
-        }
+        Self { id, root, character, place, ..Self::default() }
     }
 
     pub fn is_unmarked(&self) -> bool {
@@ -227,7 +218,7 @@ impl Holdings {
         }
         let node = match self.nodes.get_mut(entity) {
             Some(node) => node,
-            None => self.nodes.insert(entity, Node::new(None, None, None)),
+            None => self.nodes.insert(entity, Node::default()),
         };
         node.fate = match source {
             Some(alive @ Source::Alive(..)) if node.character.is_some() => {

@@ -16,22 +16,14 @@ pub(super) const REACH: &str =
 
 pub(super) type Arguments<'a> = &'a [&'a (dyn ToSql + Sync)];
 
+#[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
-    Postgres(tokio_postgres::Error),
+    #[error(transparent)]
+    Postgres(#[from] tokio_postgres::Error),
+    #[error("no answer in {0:?}")]
     NoAnswer(Duration),
-    Ours(Error),
-}
-
-impl From<tokio_postgres::Error> for Failure {
-    fn from(error: tokio_postgres::Error) -> Self {
-        Self::Postgres(error)
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Ours(error)
-    }
+    #[error(transparent)]
+    Ours(#[from] Error),
 }
 
 impl Failure {
@@ -47,9 +39,7 @@ impl Failure {
     pub fn explain(self, place: &str) -> Error {
         let error = match self {
             Self::Postgres(error) => error,
-            Self::NoAnswer(limit) => {
-                return Error::storage(place, format!("no answer in {limit:?}"), REACH);
-            }
+            Self::NoAnswer(_) => return Error::storage(place, self, REACH),
             Self::Ours(error) => return error,
         };
         let Some(said) = error.as_db_error() else {
