@@ -16,10 +16,10 @@ pub use location::Location;
 use location::Target;
 pub(crate) use rows::Rows;
 
-use crate::Error;
 use crate::entry::{EntityEntry, Entry};
 use crate::queue::messages::{Lease, LeasedZone, Load, Loaded};
 use crate::settings::Settings;
+use crate::{Error, StableId};
 
 /// One run of one zone's server, which is what holds a lease.
 #[derive(Clone)]
@@ -156,7 +156,7 @@ fn lacks_feature(location: &Location, feature: &str) -> Error {
 }
 
 fn check_zone_number(zone: u32) -> Result<(), Error> {
-    const MAX: u32 = crate::StableId::MAX_ZONES;
+    const MAX: u32 = StableId::MAX_ZONES;
     let full = || Error::Invalid(format!("a database has at most {MAX} zone names: reuse one"));
     (zone < MAX).then_some(()).ok_or_else(full)
 }
@@ -169,23 +169,18 @@ fn not_empty(place: &str) -> Error {
     Error::Invalid(format!("{place} already holds a world, and was left as it is: use a new one"))
 }
 
-/// Gathers rows, which come in the order of their entities, into entities.
-#[derive(Default)]
-struct Gather(Vec<EntityEntry>);
-
-impl Gather {
-    fn add(&mut self, id: i64, root: i64, component: Option<(&str, &[u8])>) {
-        let (id, root) = (crate::StableId(id as u64), crate::StableId(root as u64));
-        if self.0.last().is_none_or(|last| last.id != id) {
-            self.0.push(EntityEntry { id, root, components: Default::default() });
-        }
-        if let (Some(entity), Some((name, value))) = (self.0.last_mut(), component) {
-            entity.components.insert(name.to_owned(), crate::value::parse(value));
-        }
+/// Adds a row to `entities`. Rows come in the order of their entities.
+fn add_row(entities: &mut Vec<EntityEntry>, id: i64, root: i64, component: Option<(&str, &[u8])>) {
+    let (id, root) = (StableId(id as u64), StableId(root as u64));
+    if entities.last().is_none_or(|last| last.id != id) {
+        entities.push(EntityEntry { id, root, components: Default::default() });
     }
-
-    /// Gives `visit` all entities but the last `kept`, which may have more rows to come.
-    fn pass_on(&mut self, kept: usize, visit: Visitor) -> Result<(), Error> {
-        self.0.drain(..self.0.len().saturating_sub(kept)).map(Entry::Entity).try_for_each(visit)
+    if let (Some(entity), Some((name, value))) = (entities.last_mut(), component) {
+        entity.components.insert(name.to_owned(), crate::value::parse(value));
     }
+}
+
+/// Gives `visit` all entities but the last `kept`, which may have more rows to come.
+fn pass_on(entities: &mut Vec<EntityEntry>, kept: usize, visit: Visitor) -> Result<(), Error> {
+    entities.drain(..entities.len().saturating_sub(kept)).map(Entry::Entity).try_for_each(visit)
 }

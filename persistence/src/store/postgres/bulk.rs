@@ -8,7 +8,7 @@ use crate::StableId;
 use crate::entry::{CharacterEntry, Entry, Record, ZoneEntry};
 use crate::names::name_key;
 use crate::store::rows::about_text;
-use crate::store::{Entries, Gather, Visitor, not_empty};
+use crate::store::{Entries, Visitor, not_empty, pass_on};
 use crate::value::parse;
 
 pub(super) const CHUNK: usize = 4096;
@@ -62,7 +62,7 @@ pub(super) async fn scan(session: &mut Session, visit: Visitor<'_>) -> Result<()
         "SELECT zone, tick, unix_ms, name, about, value FROM hecaton.log ORDER BY number",
     ];
     for (table, query) in queries.into_iter().enumerate() {
-        let (portal, mut entities) = (db.bind(query, &[]).await?, Gather::default());
+        let (portal, mut entities) = (db.bind(query, &[]).await?, Vec::new());
         while let rows = db.query_portal(&portal, CHUNK as i32).await?
             && !rows.is_empty()
         {
@@ -80,7 +80,9 @@ pub(super) async fn scan(session: &mut Session, visit: Visitor<'_>) -> Result<()
                         zone: row.try_get(2)?,
                         bound_for: row.try_get(3)?,
                     })),
-                    2 => gather(&mut entities, &row, 0).map(|()| entities.pass_on(1, visit))?,
+                    2 => {
+                        gather(&mut entities, &row, 0).map(|()| pass_on(&mut entities, 1, visit))?
+                    }
                     _ => visit(Entry::Record(Record::stored(
                         (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?),
                         row.try_get::<_, &str>(4)?.as_bytes(),
@@ -89,7 +91,7 @@ pub(super) async fn scan(session: &mut Session, visit: Visitor<'_>) -> Result<()
                 }?;
             }
         }
-        entities.pass_on(0, visit)?;
+        pass_on(&mut entities, 0, visit)?;
     }
     Ok(db.commit().await?)
 }

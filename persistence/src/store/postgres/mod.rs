@@ -20,8 +20,8 @@ use save::Save;
 use session::{Arguments, Failure, Session};
 use tokio_postgres::Row;
 
-use super::{Access, Entries, Gather, Rows, Store, Visitor, ZoneServer};
-use crate::entry::Record;
+use super::{Access, Entries, Rows, Store, Visitor, ZoneServer, add_row};
+use crate::entry::{EntityEntry, Record};
 use crate::names::name_key;
 use crate::queue::messages::{Lease, LeasedZone, Load, Loaded, Progress, StoredCharacter};
 use crate::value::parse;
@@ -62,10 +62,11 @@ impl Postgres {
 }
 
 /// Adds the entity, root, name and value that start at the column `first`.
-fn gather(entities: &mut Gather, row: &Row, first: usize) -> Result<(), Failure> {
+fn gather(entities: &mut Vec<EntityEntry>, row: &Row, first: usize) -> Result<(), Failure> {
     let name: Option<&str> = row.try_get(first + 2)?;
     let value: Option<&str> = row.try_get(first + 3)?;
-    entities.add(row.try_get(first)?, row.try_get(first + 1)?, name.zip(value.map(str::as_bytes)));
+    let component = name.zip(value.map(str::as_bytes));
+    add_row(entities, row.try_get(first)?, row.try_get(first + 1)?, component);
     Ok(())
 }
 
@@ -86,21 +87,20 @@ impl Store for Postgres {
             let Some(row) = db.query(take, with).await?.pop() else { return Ok(None) };
             let number = |at| row.try_get::<_, i64>(at).map(|number| number as u64);
             let lease = Lease { zone: row.try_get::<_, i32>(0)? as u32, epoch: number(1)? };
-            self.rollback.acquired(db, server, lease, number(2)?);
-            Ok(Some((
-                lease,
-                Progress { batch: number(2)?, tick: Tick(number(3)?), last_id: number(4)? },
-            )))
+            let progress =
+                Progress { batch: number(2)?, tick: Tick(number(3)?), last_id: number(4)? };
+            self.rollback.acquired(db, server, lease, progress.batch);
+            Ok(Some((lease, progress)))
         });
         let (lease, progress) = acquired?.ok_or_else(|| server.zone_in_use())?;
         super::check_zone_number(lease.zone)?;
         self.run_leased((server, lease), WHOLE_ZONE, async |db| {
             let world = format!("{ENTITY_COLUMNS} WHERE root = $1 ORDER BY id");
-            let (root, mut entities) = (StableId::new(lease.zone, 0).0 as i64, Gather::default());
+            let (root, mut entities) = (StableId::new(lease.zone, 0).0 as i64, Vec::new());
             for row in db.client.query(&world, &[&root]).await? {
                 gather(&mut entities, &row, 0)?;
             }
-            Ok(LeasedZone { lease, progress, entities: entities.0 })
+            Ok(LeasedZone { lease, progress, entities })
         })
     }
 
@@ -163,11 +163,7 @@ impl Store for Postgres {
                         *answer =
                             Ok(Some(StoredCharacter { id, zone, bound_for, entities, records }));
                     }
-                    (b'e', Ok(Some(character))) => {
-                        let mut entities = Gather(std::mem::take(&mut character.entities));
-                        gather(&mut entities, &row, 2)?;
-                        character.entities = entities.0;
-                    }
+                    (b'e', Ok(Some(character))) => gather(&mut character.entities, &row, 2)?,
                     (b'r', Ok(Some(character))) => character.records.push(Record::stored(
                         (row.try_get(6)?, row.try_get(2)?, row.try_get(3)?, row.try_get(4)?),
                         row.try_get::<_, &str>(7)?.as_bytes(),

@@ -7,7 +7,7 @@ use crate::entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
 use crate::names::name_key;
 use crate::queue::messages::{Progress, StoredCharacter};
 use crate::store::rows::about_text;
-use crate::store::{Gather, Rows, Visitor};
+use crate::store::{Rows, Visitor, add_row, pass_on};
 use crate::value::parse;
 use crate::{Error, StableId};
 
@@ -140,18 +140,18 @@ fn record(row: &Row) -> Result<Record> {
     Ok(Record::stored((zone, tick, unix_ms, name), about, parse(value)))
 }
 
-fn gather(entities: &mut Gather, row: &Row) -> Result<()> {
+fn gather(entities: &mut Vec<EntityEntry>, row: &Row) -> Result<()> {
     let component = row.get_ref(2)?.as_str_or_null()?.zip(row.get_ref(3)?.as_bytes_or_null()?);
-    entities.add(row.get(0)?, row.get(1)?, component);
+    add_row(entities, row.get(0)?, row.get(1)?, component);
     Ok(())
 }
 
 pub(super) fn kept_with(db: &Connection, root: StableId) -> Result<Vec<EntityEntry>> {
-    let (mut statement, mut entities) = (db.prepare_cached(KEPT_WITH)?, Gather::default());
+    let (mut statement, mut entities) = (db.prepare_cached(KEPT_WITH)?, Vec::new());
     statement
         .query_map([root.0 as i64], |row| gather(&mut entities, row))?
         .collect::<Result<()>>()?;
-    Ok(entities.0)
+    Ok(entities)
 }
 
 pub(super) fn load(db: &Connection, name: &str, recent: u16) -> Result<Option<StoredCharacter>> {
@@ -179,9 +179,9 @@ pub(super) fn scan(
     each(query, &mut |row| Ok(visit(Entry::Character(character(row)?))))?;
     let query = "SELECT id, root, name, value FROM entities
                  LEFT JOIN components ON entity = id ORDER BY id";
-    let mut entities = Gather::default();
-    each(query, &mut |row| gather(&mut entities, row).map(|()| entities.pass_on(1, visit)))?;
-    entities.pass_on(0, visit)?;
+    let mut entities = Vec::new();
+    each(query, &mut |row| gather(&mut entities, row).map(|()| pass_on(&mut entities, 1, visit)))?;
+    pass_on(&mut entities, 0, visit)?;
     let query = "SELECT zone, tick, unix_ms, name, about, value FROM log ORDER BY number";
     each(query, &mut |row| Ok(visit(Entry::Record(record(row)?))))
 }
