@@ -9,9 +9,8 @@ use crate::link::Link;
 use crate::queue::unsaved::NewRecord;
 use crate::queue::{Durability, Receipt, SaveQueue};
 use crate::tracker::Tracker;
-use crate::value::MAX_RECORD_MIB;
-use crate::value::Writer;
 use crate::value::erased::check_name;
+use crate::value::{MAX_RECORD_MIB, Writer};
 use crate::{Error, Persist, SaveStats, StableId};
 
 pub(crate) const LAST_FLUSH: Duration = Duration::from_secs(10);
@@ -157,7 +156,7 @@ impl Saves {
             if self.link.now() - start >= timeout {
                 return Err(failure.unwrap_or(Error::Timeout(timeout)));
             }
-            self.wait();
+            self.receive(POLL);
         }
     }
 
@@ -166,16 +165,11 @@ impl Saves {
         self.queue.stats(self.link.now())
     }
 
-    fn wait(&mut self) {
-        if let Some(reply) = self.link.receive(POLL) {
-            self.queue.handle(reply, self.link.now());
-        }
-    }
-
-    pub(crate) fn receive(&mut self) {
-        while let Some(reply) = self.link.receive(Duration::ZERO) {
-            self.queue.handle(reply, self.link.now());
-        }
+    /// Waits up to `timeout` for one reply, and returns whether it came.
+    pub(crate) fn receive(&mut self, timeout: Duration) -> bool {
+        let Some(reply) = self.link.receive(timeout) else { return false };
+        self.queue.handle(reply, self.link.now());
+        true
     }
 
     pub(crate) fn send(&mut self, flushing: bool) {
@@ -187,7 +181,7 @@ impl Saves {
     fn wait_until_quiet(&mut self) {
         let start = self.link.now();
         while !self.queue.is_quiet() && self.link.now() - start < RELEASE_ON_DROP {
-            self.wait();
+            self.receive(POLL);
         }
     }
 }

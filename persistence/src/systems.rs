@@ -81,7 +81,7 @@ fn watch_saves(
 
 fn begin_saves(time: Res<Time>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
     let saves = saves.into_inner();
-    saves.receive();
+    while saves.receive(std::time::Duration::ZERO) {}
     let Saves { tracker, queue, link, .. } = saves;
     queue.batcher.is_torn = true;
     let reloaded = tracker.follow_lease(&mut edit, queue);

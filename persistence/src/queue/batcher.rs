@@ -105,10 +105,9 @@ impl Batcher {
 
     pub fn receipt(&mut self, is_saving: bool) -> Receipt {
         if !is_saving {
-            return Receipt {
-                lease_number: self.lease_number().saturating_sub(1),
-                round: u64::MAX,
-            };
+            // A round that the last lease never reached, so the receipt is abandoned.
+            let lease_number = self.lease_number().saturating_sub(1);
+            return Receipt { lease_number, round: u64::MAX };
         }
         self.wanted_round = self.round + 1;
         Receipt { lease_number: self.lease_number(), round: self.wanted_round }
@@ -157,11 +156,8 @@ impl Batcher {
 
     /// Whether the character's last changes have yet to be acknowledged.
     pub fn is_releasing(&self, name: &str) -> bool {
-        self.unsaved.released.contains(name)
-            || self
-                .in_flight
-                .as_ref()
-                .is_some_and(|sent| sent.batch.changes.released.contains(name))
+        let sent = self.in_flight.iter().map(|sent| &sent.batch.changes);
+        sent.chain([&self.unsaved]).any(|changes| changes.released.contains(name))
     }
 
     /// The batch to send: the same one until it is acknowledged, and then a new one when it is due.

@@ -97,12 +97,8 @@ impl Load {
         let Self { lease_number, number, ref names, .. } = *self;
         let answers =
             answers.unwrap_or_else(|error| names.iter().map(|_| Err(error.clone())).collect());
-        Reply::Loaded {
-            lease_number,
-            number,
-            answers: names.iter().cloned().zip(answers).collect(),
-            took,
-        }
+        let answers = names.iter().cloned().zip(answers).collect();
+        Reply::Loaded { lease_number, number, answers, took }
     }
 }
 
