@@ -17,7 +17,7 @@ use super::stamp::Stamp;
 use crate::Error;
 
 pub(super) struct Lock {
-    file: File,
+    pub file: File,
     /// The first line. A stamp follows it.
     identity: String,
 }
@@ -28,6 +28,13 @@ impl Lock {
     pub fn note(&self, last: Stamp) {
         let (mut file, note) = (&self.file, [self.identity.as_bytes(), &last.to_bytes()].concat());
         let _ = file.seek(SeekFrom::Start(0)).and_then(|_| file.write_all(&note));
+    }
+}
+
+/// Closing is not enough: a child process that is being started shares the handle, and so the lock.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
     }
 }
 

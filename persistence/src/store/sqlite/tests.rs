@@ -63,3 +63,11 @@ fn a_full_disk_is_reported_and_the_same_batch_is_saved_later() {
     save_within(50_000).unwrap();
     assert!(sqlite.acquire(&server, false).unwrap().entities[0].components["Diary"] == diary);
 }
+
+#[test]
+fn a_closed_file_opens_again_while_a_child_process_has_the_handle_of_its_lock() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || Sqlite::open(&folder.path().join("world.db"), Access::Write).unwrap();
+    let _inherited = open().lock.as_ref().unwrap().file.try_clone().unwrap();
+    open();
+}
