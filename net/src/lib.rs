@@ -60,6 +60,7 @@ mod launch;
 mod login;
 mod prediction;
 mod protocol;
+mod replication;
 mod resources;
 mod server;
 mod teleport;
@@ -87,9 +88,10 @@ pub use launch::{StderrLog, launch, stop_on_signal};
 pub use login::{Applicant, Connection, Credentials, Logins, Ticket, Token, TokenKey};
 pub use prediction::{Mispredicted, Predicted, PredictionStats, Shared};
 pub use protocol::Protocol;
+pub use replication::Replication;
 pub use server::{
-    FromClient, Group, Joined, Left, Owner, Replicated, Replication, Server, ServerConfig,
-    ServerStats, To, ToClients, Viewer,
+    FromClient, Group, Joined, Left, Owner, Replicated, Server, ServerConfig, ServerStats, To,
+    ToClients, Viewer,
 };
 #[cfg(feature = "quic")]
 pub use testing::Swarm;

@@ -40,12 +40,7 @@ pub use messages::{FromClient, To, ToClients};
 pub use resource::{Server, ServerStats};
 
 use crate::ids::EntityMap;
-use crate::{Error, Logins, NetId, Protocol, Replicate};
-
-/// The server's systems: in `Receive`, those that send [`Joined`], [`Left`] and [`FromClient`], and
-/// in `PostTick`, those that build snapshots.
-#[derive(Clone, Copy, Debug)]
-pub struct Replication;
+use crate::{Error, Logins, NetId, Protocol, Replicate, Replication};
 
 /// Adds the server. `first` adds systems that go before it reads the world, and `types` those that
 /// go before it sends.
