@@ -6,7 +6,6 @@ use hecaton::prelude::*;
 use hecaton::short_type_name;
 
 use crate::teleport::Teleports;
-use crate::timeline::MAX_TICKS;
 use crate::{Interpolate, Server};
 
 /// On the server, beside an [`Input`](crate::Input): the moment that its player was looking at when
@@ -108,9 +107,8 @@ impl<T: Interpolate> Moment<'_, T> {
 }
 
 pub fn install<T: Interpolate>(app: &mut App) {
-    let max_rewind = app.resource::<Server>().config.max_rewind;
-    let ticks = max_rewind.div_duration_f64(app.resource::<Clock>().step()).round() as u64;
-    let max_frames = ticks.clamp(1, MAX_TICKS) as usize;
+    let step = app.resource::<Clock>().step();
+    let max_frames = app.resource::<Server>().config.rewind_ticks(step) as usize;
     let name = format!("remember {}", short_type_name::<T>());
     app.insert_resource(Past::<T> { frames: VecDeque::new(), max_frames })
         .add_systems(Stage::PostTick, remember::<T>.named(&name));

@@ -4,10 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Viewer;
+use crate::timeline::MAX_TICKS;
 use crate::transport::Listen;
 use crate::{Conditions, Error, IdPools, TokenKey};
 
 pub(super) const MAX_HISTORY_ROUNDS: u128 = 256;
+const DEFAULT_REWIND: Duration = Duration::from_millis(500);
 
 /// How a server runs. Start from [`listen`](Self::listen) or [`in_memory`](Self::in_memory), and
 /// set the fields that you need.
@@ -29,8 +31,8 @@ pub struct ServerConfig {
     pub open: bool,
     /// How long a connection may wait to be let in. 20 seconds by default.
     pub login_timeout: Duration,
-    /// How far back the [`Past`](crate::Past) goes. 500 ms by default, and at most 256 ticks. Zero
-    /// turns lag compensation off.
+    /// How far back the [`Past`](crate::Past) goes. 500 ms by default, and zero turns lag compensation
+    /// off. Anything longer than the default must be within 256 ticks, or `add_server` fails.
     pub max_rewind: Duration,
     /// A client whose packets and messages, averaged over five seconds, exceed this rate is disconnected.
     /// 2000 by default.
@@ -73,7 +75,7 @@ impl ServerConfig {
             tokens: None,
             open: false,
             login_timeout: Duration::from_secs(20),
-            max_rewind: Duration::from_millis(500),
+            max_rewind: DEFAULT_REWIND,
             max_messages_per_second: 2000,
             max_backlog_bytes: 4 << 20,
             max_drain_bytes: 64 << 10,
@@ -99,6 +101,26 @@ impl ServerConfig {
             }
             _ => Ok(()),
         }
+    }
+
+    /// How many ticks of `step` the [`Past`](crate::Past) keeps.
+    pub(crate) fn rewind_ticks(&self, step: Duration) -> u64 {
+        (self.max_rewind.div_duration_f64(step).round() as u64).max(1)
+    }
+
+    /// Fails if `max_rewind` is too long. The default is allowed at any tick rate.
+    pub(super) fn check_rewind(&self, step: Duration) -> Result<(), Error> {
+        let ticks = self.rewind_ticks(step);
+        if ticks <= MAX_TICKS || self.max_rewind <= DEFAULT_REWIND {
+            return Ok(());
+        }
+        let most = DEFAULT_REWIND.max(step * MAX_TICKS as u32);
+        Err(Error::Invalid(format!(
+            "a `max_rewind` of {:?} is {ticks} ticks, and the limit is {MAX_TICKS}: set it to {} ms \
+             or less",
+            self.max_rewind,
+            most.as_millis()
+        )))
     }
 
     pub(super) fn ticks_per_send(&self) -> u32 {

@@ -50,7 +50,9 @@ pub(crate) fn install(
     protocol: Protocol,
     [first, types]: [fn(&mut App); 2],
 ) -> Result<(), Error> {
-    let rounds = config.history_rounds(app.resource::<Clock>().step())?;
+    let step = app.resource::<Clock>().step();
+    config.check_rewind(step)?;
+    let rounds = config.history_rounds(step)?;
     let ids = config.ids.clone();
     let server = Server::start(config, protocol.clone(), app)?;
     let store = state::Store::new(protocol, ids, server.address().is_some());

@@ -69,6 +69,34 @@ fn the_rewind_is_capped() {
     assert_eq!(hits(link(700, 0, 0.0), ms(1000)), 20);
 }
 
+fn server_with(hz: u32, max_rewind: Duration) -> Result<App, hecaton_net::Error> {
+    let (mut app, mut config) =
+        (App::with_threads(&Threads::new(1).unwrap()), ServerConfig::in_memory());
+    config.max_rewind = max_rewind;
+    app.insert_resource(Clock::new(hz).unwrap()).compensate::<Transform>().add_server(config)?;
+    Ok(app)
+}
+
+#[test]
+fn a_rewind_of_over_256_ticks_is_refused() {
+    assert!(server_with(100, ms(2560)).is_ok());
+    for too_long in [ms(2570), Duration::MAX] {
+        let error = server_with(100, too_long).err().unwrap().to_string();
+        assert!(error.contains("`max_rewind`") && error.contains("2560 ms or less"), "{error}");
+    }
+}
+
+#[test]
+fn the_default_rewind_is_kept_whole_at_any_tick_rate() {
+    let mut app = server_with(1000, ServerConfig::in_memory().max_rewind).unwrap();
+    let entity = app.spawn((Transform::IDENTITY,));
+    app.tick().unwrap();
+    app.edit().insert(entity, (Transform::from_xyz(8.0, 0.0, 0.0),)).unwrap();
+    (1..500).for_each(|_| app.tick().unwrap());
+    let oldest = app.resource::<Past<Transform>>().at(SeenAt::from_tick(0.0)).get(entity);
+    assert_eq!(oldest, Some(Transform::IDENTITY));
+}
+
 #[test]
 fn a_rewind_never_finds_an_entity_half_way_through_a_teleport() {
     let mut bed = Testbed::new(|app| _ = app.add_plugin(game).compensate::<Transform>()).unwrap();
