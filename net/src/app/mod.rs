@@ -21,7 +21,7 @@ use crate::input::{self, InputAck, Inputs};
 use crate::protocol::{Kind, Kinds};
 use crate::{
     Change, ClientConfig, Error, Input, Interpolate, Logins, Predicted, Protocol, Replicate,
-    Replication, ServerConfig, Shared, client, compensation, resources, server,
+    ServerConfig, Shared, client, compensation, resources, server,
 };
 
 /// Networking for an [`App`]. Describe the game in the same way on both sides, and then give the app
@@ -246,10 +246,12 @@ impl NetApp for App {
     fn add_server(&mut self, config: ServerConfig) -> Result<&mut Self, Error> {
         Setup::of(self).check_has_no_role()?;
         let protocol = self.protocol()?;
-        let first =
-            |app: &mut App| Setup::run_hooks(app, Role::Server, |step| step <= Step::Stamps);
-        let types = |app: &mut App| Setup::run_hooks(app, Role::Server, |step| step > Step::Stamps);
-        server::install(self, config, protocol, [first, types])?;
+        server::install(self, config, protocol)?;
+        Setup::of(self).hook(Role::Server, Step::Reading, server::add_reading).hook(
+            Role::Server,
+            Step::Last,
+            server::add_sending,
+        );
         Setup::take_role(self, Role::Server)?;
         Ok(self.add_systems(Stage::Startup, message_check::check_messages))
     }
@@ -258,12 +260,12 @@ impl NetApp for App {
         Setup::of(self).check_has_no_role()?;
         let (protocol, types) = (self.protocol()?, self.resource::<Types>());
         let writers = types.parts::<ComponentPart>().map(|(_, part)| (part.new_writer)()).collect();
-        Setup::of(self).hook(Role::Client, Step::Playhead, |app| {
-            app.add_systems(Stage::Receive, client::clock::follow_snapshots.in_set(Replication));
-        });
-        client::install(self, config, protocol, writers, |app| {
-            Setup::run_hooks(app, Role::Client, |_| true)
-        });
+        client::install(self, config, protocol, writers);
+        Setup::of(self).hook(Role::Client, Step::Playhead, client::add_playhead).hook(
+            Role::Client,
+            Step::Last,
+            client::add_sending,
+        );
         Setup::take_role(self, Role::Client)?;
         Ok(self.add_systems(Stage::Startup, message_check::check_messages))
     }

@@ -17,6 +17,8 @@ pub enum Step {
     /// Before snapshots are built or messages sent.
     Input,
     Stamps,
+    /// The server reads its clients' packets, and the world.
+    Reading,
     Resources,
     Types,
     /// From here on, this frame's snapshots and messages have arrived.
@@ -61,14 +63,6 @@ impl Setup {
         self
     }
 
-    /// Adds a role's systems, for the steps that pass `filter`.
-    pub fn run_hooks(app: &mut App, role: Role, filter: fn(Step) -> bool) {
-        let mut hooks = Self::of(app).hooks.clone();
-        hooks.retain(|hook| hook.0 == role && filter(hook.1));
-        hooks.sort_by_key(|hook| hook.1);
-        hooks.into_iter().for_each(|(.., add)| add(app));
-    }
-
     /// Calls `plugin` once the app has a role. If it has one already, a failure ends the next frame.
     pub fn defer(
         app: &mut App,
@@ -83,7 +77,13 @@ impl Setup {
         }
     }
 
+    /// Adds the role's systems, step by step, and then the game's plugins.
     pub fn take_role(app: &mut App, role: Role) -> Result<(), Error> {
+        let mut hooks = std::mem::take(&mut Self::of(app).hooks);
+        hooks.retain(|hook| hook.0 == role);
+        hooks.sort_by_key(|hook| hook.1);
+        hooks.into_iter().for_each(|(.., add)| add(app));
+
         let setup = Self::of(app);
         setup.role = Some(role);
         let plugins = std::mem::take(setup.plugins.get_mut());

@@ -1,7 +1,7 @@
 //! The client. A packet goes through `inbound` (validated once), `session` (acknowledged), `replica`
 //! (quantised values) and `mirror` (the world). A bot has only the middle two.
 
-pub(crate) mod clock;
+mod clock;
 mod config;
 mod confirmed;
 pub mod inbound;
@@ -230,13 +230,12 @@ impl Client {
     }
 }
 
-/// Adds the client, with the systems that `types` adds between its first and its last.
+/// Adds the client, and the systems that begin its frame.
 pub(crate) fn install(
     app: &mut App,
     config: ClientConfig,
     protocol: Protocol,
     components: Vec<Box<dyn ComponentWriter>>,
-    types: impl FnOnce(&mut App),
 ) {
     let (mirror, recorder) =
         (mirror::Mirror::new(&protocol.kinds, components), app.recorder().clone());
@@ -259,7 +258,13 @@ pub(crate) fn install(
             Stage::Receive,
             (clock::pass_time, tape::play_back, systems::apply_snapshots).in_set(Replication),
         );
-    types(app);
+}
+
+pub(crate) fn add_playhead(app: &mut App) {
+    app.add_systems(Stage::Receive, clock::follow_snapshots.in_set(Replication));
+}
+
+pub(crate) fn add_sending(app: &mut App) {
     app.add_systems(Stage::Receive, systems::clear_inbox.in_set(Replication))
         // After `Frame`, so that what the game sends in its last frame is not left as events.
         .add_systems(Stage::Propagate, systems::send_requests);

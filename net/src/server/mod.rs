@@ -42,13 +42,11 @@ pub use resource::{Server, ServerStats};
 use crate::ids::EntityMap;
 use crate::{Error, Logins, NetId, Protocol, Replicate, Replication};
 
-/// Adds the server. `first` adds systems that go before it reads the world, and `types` those that
-/// go before it sends.
+/// Starts the server, and adds its resources.
 pub(crate) fn install(
     app: &mut App,
     config: ServerConfig,
     protocol: Protocol,
-    [first, types]: [fn(&mut App); 2],
 ) -> Result<(), Error> {
     let step = app.resource::<Clock>().step();
     config.check_rewind(step)?;
@@ -56,22 +54,25 @@ pub(crate) fn install(
     let ids = config.ids.clone();
     let server = Server::start(config, protocol.clone(), app)?;
     let store = state::Store::new(protocol, ids, server.address().is_some());
-    first(app);
-    app.add_plugin(spatial::plugin(Grid::default()))
-        .require::<Replicated, Category>()
-        .insert_resource(delta::Deltas::new(&store, rounds))
+    app.insert_resource(delta::Deltas::new(&store, rounds))
         .insert_resource(store)
         .insert_resource(Logins::default())
         .insert_resource(messages::Incoming::default())
-        .insert_resource(server)
+        .insert_resource(server);
+    Ok(())
+}
+
+pub(crate) fn add_reading(app: &mut App) {
+    app.add_plugin(spatial::plugin(Grid::default()))
+        .require::<Replicated, Category>()
         .add_systems(Stage::Receive, receive::receive_requests.in_set(Replication))
         .add_systems(Stage::PostTick, state::track_replicated.in_set(Replication));
-    types(app);
-    app.add_systems(Stage::PostTick, closing::close_dismissed.in_set(Replication)).add_systems(
-        Stage::PostTick,
-        replicate::send_snapshots.after(UpdateIndex).in_set(Replication),
-    );
-    Ok(())
+}
+
+pub(crate) fn add_sending(app: &mut App) {
+    let send = replicate::send_snapshots.after(UpdateIndex);
+    app.add_systems(Stage::PostTick, closing::close_dismissed.in_set(Replication))
+        .add_systems(Stage::PostTick, send.in_set(Replication));
 }
 
 /// The id of an entity that a server replicates.
