@@ -2,13 +2,13 @@
 
 use hecaton::prelude::*;
 
-use super::{Client, ClientStats, Epoch};
+use super::{Client, ClientStats};
 use crate::Timeline;
 
 pub fn pass_time(
     (time, client): (Res<Time>, Option<Res<Client>>),
     (mut timeline, mut clock): (ResMut<Timeline>, ResMut<Clock>),
-    mut connection: Local<Option<Epoch>>,
+    mut connection: Local<Option<u64>>,
 ) {
     let now = client.filter(|client| client.session().is_some()).map(|client| client.epoch());
     timeline.begin_frame(&time, &mut clock, std::mem::replace(&mut *connection, now) != now);

@@ -11,8 +11,8 @@ use hecaton::profiling::zone;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rkyv::util::AlignedVec;
 
-use super::ClientConfig;
 use super::outbound::Outbound;
+use super::{ClientConfig, ClientStats};
 use crate::transport::Handler;
 use crate::transport::pipe::Path;
 use crate::wire::MAX_PACKET_BYTES;
@@ -73,16 +73,6 @@ struct Queues {
     dropped: u64,
     round_trip: Duration,
     closed: Option<Disconnect>,
-}
-
-/// The state of the queues.
-#[derive(Default)]
-pub struct Backlog {
-    pub packets: usize,
-    pub bytes: usize,
-    pub age: Duration,
-    pub dropped: u64,
-    pub round_trip: Duration,
 }
 
 /// What a client shares with its transport and its worker. Each connection has its own, so nothing
@@ -207,19 +197,17 @@ impl Inbound {
         queues.closed.clone().filter(|_| drained).map_or(Ok(None), Err)
     }
 
-    /// Takes back the frame's last packet, and says what is left.
-    pub fn finish(&self, done: Option<Checked>) -> Backlog {
+    /// Takes back the frame's last packet, and notes what is left in `stats`.
+    pub fn finish(&self, done: Option<Checked>, stats: &mut ClientStats) {
         let queues = &mut *self.queues.lock();
         Self::keep(queues, done);
-        let Queues { raw, valid, dropped, round_trip, .. } = queues;
+        let Queues { raw, valid, .. } = queues;
         let oldest = valid.packets.front().or(raw.packets.front());
-        Backlog {
-            packets: raw.packets.len() + valid.packets.len(),
-            bytes: raw.bytes + valid.bytes,
-            age: oldest.map_or(Duration::ZERO, |packet| packet.arrived.elapsed()),
-            dropped: *dropped,
-            round_trip: *round_trip,
-        }
+        stats.queued_packets = raw.packets.len() + valid.packets.len();
+        stats.queued_bytes = raw.bytes + valid.bytes;
+        stats.backlog_age = oldest.map_or(Duration::ZERO, |packet| packet.arrived.elapsed());
+        stats.dropped_datagrams = queues.dropped;
+        stats.round_trip = Some(queues.round_trip);
     }
 
     fn keep(queues: &mut Queues, done: Option<Checked>) {

@@ -41,7 +41,7 @@ pub struct Mirror {
     unsettled: bool,
     pub find_predicted: Option<FindPredicted>,
     /// The connection that the entities came from.
-    pub epoch: super::Epoch,
+    pub epoch: u64,
     /// Scratch space.
     builder: EntityBuilder,
     targets: Vec<NetId>,

@@ -55,10 +55,6 @@ pub enum Status {
     Disconnected(Disconnect),
 }
 
-/// Counts a client's connections, from 1. Nothing from an earlier one is ever applied.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Epoch(u64);
-
 /// All that belongs to one connection.
 pub(crate) struct Link {
     session: Session,
@@ -120,7 +116,8 @@ pub struct Client {
     pub config: ClientConfig,
     protocol: Protocol,
     recorder: Recorder,
-    epoch: Epoch,
+    /// Counts its connections, from 1. Nothing from an earlier one is ever applied.
+    epoch: u64,
     status: Status,
     link: Option<Box<Link>>,
     /// The connection that has just ended, which still takes this frame's messages.
@@ -174,7 +171,7 @@ impl Client {
 
     /// Which connection this is.
     #[doc(hidden)]
-    pub fn epoch(&self) -> Epoch {
+    pub fn epoch(&self) -> u64 {
         self.epoch
     }
 
@@ -196,7 +193,7 @@ impl Client {
         self.disconnect();
         self.finish_leaving();
         link.flush();
-        self.epoch.0 += 1;
+        self.epoch += 1;
         (self.status, self.link) = (Status::Connecting, Some(link));
     }
 
@@ -239,19 +236,18 @@ pub(crate) fn install(
 ) {
     let (mirror, recorder) =
         (mirror::Mirror::new(&protocol.kinds, components), app.recorder().clone());
-    let (epoch, status) = (Epoch::default(), Status::Idle);
-    let (link, leaving, closing) = Default::default();
+
     app.insert_resource(systems::MirrorCell(Some(Box::new(mirror))))
         .insert_resource(ClientStats::new(&protocol.kinds))
         .insert_resource(Client {
             config,
             protocol,
             recorder,
-            epoch,
-            status,
-            link,
-            leaving,
-            closing,
+            epoch: 0,
+            status: Status::Idle,
+            link: None,
+            leaving: None,
+            closing: Vec::new(),
         })
         .insert_resource(Timeline::default())
         .add_systems(

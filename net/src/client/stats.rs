@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use hecaton::profiling::{Plot, plot};
 
-use super::inbound::Backlog;
 use super::session::{Received, Session};
 use crate::protocol::Kinds;
 use crate::wire::packets::Valid;
@@ -79,11 +78,9 @@ impl ClientStats {
         self.components.iter().map(|(name, bytes, _)| (&**name, *bytes))
     }
 
-    pub(super) fn observe(&mut self, session: &Session, backlog: &Backlog) {
+    pub(super) fn observe(&mut self, session: &Session) {
         (self.received, self.entities) = (session.received, session.replica.len());
-        (self.queued_packets, self.queued_bytes) = (backlog.packets, backlog.bytes);
-        (self.backlog_age, self.dropped_datagrams) = (backlog.age, backlog.dropped);
-        self.round_trip = session.is_connected().then_some(backlog.round_trip);
+        self.round_trip = self.round_trip.filter(|_| session.is_connected());
         for ((_, bytes, plot), values) in self.components.iter_mut().zip(&session.replica.values) {
             let before = std::mem::replace(bytes, values.received_bits / 8);
             plot.add(bytes.saturating_sub(before) as f64);

@@ -106,7 +106,7 @@ impl Link {
             let (channel, snapshot, size) = packet.view();
             if let Some(timeline) = world.resources.get_mut::<Timeline>() {
                 timeline.applying = snapshot.tick();
-                self.tape.note(timeline.age(), channel, packet.bytes());
+                self.tape.note(timeline.age, channel, packet.bytes());
             }
             self.session.apply(packet.view(), world, &mut self.inbox)?;
             (packets, bytes) = (packets + 1, bytes + size);
@@ -117,14 +117,12 @@ impl Link {
             }
             done = Some(packet);
         }
-        let backlog = self.inbound.finish(done);
-        world.settle(&self.session.replica)?;
-        if let Some(stats) = world.resources.get_mut::<ClientStats>() {
-            (stats.applied_packets, stats.applied_bytes) = (packets, bytes);
-            stats.overrun = overrun.or(stats.overrun.take());
-            stats.observe(&self.session, &backlog);
-        }
-        Ok(())
+        let stats = world.resources.get_or_insert_with(ClientStats::default);
+        (stats.applied_packets, stats.applied_bytes) = (packets, bytes);
+        stats.overrun = overrun.or(stats.overrun.take());
+        self.inbound.finish(done, stats);
+        stats.observe(&self.session);
+        world.settle(&self.session.replica)
     }
 }
 

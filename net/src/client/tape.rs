@@ -29,20 +29,16 @@ impl Client {
     /// the next frame. It replaces an older recording, and no other kind of file.
     pub fn record(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        let is_playing_back = self.is_playing_back();
-        let link =
-            self.link.as_mut().filter(|link| !link.session.is_connected() && !is_playing_back);
-        let late = || {
-            Error::Invalid(
-                "a recording must start with its connection: call record right after connect"
-                    .into(),
-            )
+        let is_new = !self.is_playing_back() && self.session().is_some_and(|it| !it.is_connected());
+        let Some(link) = self.link.as_mut().filter(|_| is_new) else {
+            let late =
+                "a recording must start with its connection: call record right after connect";
+            return Err(Error::Invalid(late.into()));
         };
-        let link = link.ok_or_else(late)?;
+        // An earlier recording may be writing to the same file.
         link.tape = Tape::None;
-        link.tape = Tape::Writing(
-            Writer::create(path, &self.protocol, &self.recorder).map_err(Error::file(path))?,
-        );
+        let writer = Writer::create(path, &self.protocol, &self.recorder);
+        link.tape = Tape::Writing(writer.map_err(Error::file(path))?);
         Ok(())
     }
 
@@ -86,7 +82,7 @@ pub fn play_back(timeline: Res<Timeline>, client: Option<ResMut<Client>>) {
             return;
         }
         let mut played = 0;
-        let has_more = recording.play(timeline.age(), |channel, packet| {
+        let has_more = recording.play(timeline.age, |channel, packet| {
             let is_taken = link.inbound.offer(channel, packet)?;
             played += usize::from(is_taken);
             Ok(is_taken)

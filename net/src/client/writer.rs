@@ -74,7 +74,7 @@ pub struct Target<'a, 'w> {
     pub table: &'a EntityTable,
 }
 
-/// ComponentWriter one replicated component, whatever its type.
+/// Writes one replicated component, whatever its type.
 pub trait ComponentWriter: Any + Send + Sync {
     /// Adds the slot's value, if it has one, to an entity that is about to be spawned.
     fn stage(&self, values: &Values, slot: usize, to: &Target, new: &mut EntityBuilder) -> Applied;

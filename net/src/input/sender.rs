@@ -85,7 +85,7 @@ impl<I: Input> Sender<I> {
     /// Fixes the input of `tick`.
     pub fn commit(&mut self, resyncs: u8, tick: Tick, seen: f64) -> &I {
         if (resyncs, tick.0) != (self.resyncs, self.newest.0 + 1) {
-            // The clock has teleported. Presses that are still on their way become overdue ones.
+            // The clock has been set anew. Presses that are still on their way become overdue ones.
             let overdue = Tick(tick.0.saturating_sub(RECENT_TICKS as u64));
             self.unacked.iter_mut().for_each(|old| old.tick = old.tick.min(overdue));
             self.history.clear();

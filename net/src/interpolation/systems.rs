@@ -1,34 +1,19 @@
 //! Takes a component from what the server confirmed to what the client shows.
 
-use std::time::Duration;
-
 use hecaton::prelude::*;
 use hecaton::{QueryFilter, Tracked, short_type_name};
 
 use super::Interpolate;
-use super::track::{Blend, Track, View};
+use super::track::{Blend, Track};
 use crate::client::add_listener;
 use crate::teleport::Teleported;
 use crate::{Change, Confirmed, Predicted, Replicate, Replication, Timeline};
-
-/// See [`View::longest_gap`].
-const LONGEST_GAP: Duration = Duration::from_millis(500);
 
 /// This frame's changes to one component, in order. `None` is a removal.
 struct Changes<T> {
     changes: Vec<(Entity, Tick, Option<T>)>,
     is_predicted: bool,
     blend: Option<Blend<T>>,
-}
-
-fn view(timeline: &Timeline) -> View {
-    let (playhead, longest_gap) = (&timeline.playhead, timeline.in_ticks(LONGEST_GAP));
-    View {
-        shown: playhead.shown,
-        latest: playhead.latest,
-        interval: playhead.interval,
-        longest_gap,
-    }
 }
 
 pub fn install<T: Replicate + Tracked>(app: &mut App, is_predicted: bool) {
@@ -66,7 +51,8 @@ fn take_changes<T: Tracked>(
     pending: ResMut<Changes<T>>,
     (timeline, teleported): (Res<Timeline>, Res<Teleported>),
 ) {
-    let (Changes { changes, is_predicted, blend }, view) = (pending.into_inner(), view(&timeline));
+    let Changes { changes, is_predicted, blend } = pending.into_inner();
+    let playhead = &timeline.playhead;
     let mut changes = changes.drain(..).peekable();
     while changes.peek().is_some() {
         // Most changes go to tracks that exist. One writer serves a run of those.
@@ -76,7 +62,7 @@ fn take_changes<T: Tracked>(
                 && let Some(track) = tracks.get_mut(*entity)
                 && let Some((entity, tick, Some(value))) = changes.next()
             {
-                track.push((tick, value, teleported.contains(entity, tick)), &view, blend);
+                track.push((tick, value, teleported.contains(entity, tick)), playhead, blend);
             }
         }
         let Some((entity, tick, value)) = changes.next() else { break };
@@ -101,9 +87,9 @@ fn show<T: Interpolate, F: QueryFilter>(
     timeline: Res<Timeline>,
     mut tracks: Query<(&mut T, &mut Track<T>), F>,
 ) {
-    let view = view(&timeline);
+    let playhead = &timeline.playhead;
     tracks.par_for_each(|(value, track)| {
-        if let Some(shown) = track.show(&view, T::interpolate) {
+        if let Some(shown) = track.show(playhead, T::interpolate) {
             *value = shown;
         }
     });

@@ -31,6 +31,8 @@ pub struct Predictor {
     pub histories: Vec<Box<dyn History>>,
     /// The entities whose [`StateTick`] has come, changed or gone in this frame.
     pub changed: Vec<Entity>,
+    /// This frame's, until a system that can send events takes them.
+    pub explanations: Vec<Mispredicted>,
     /// The latest tick of any state from the server.
     pub latest: Tick,
     /// The timeline's count of resyncs when the histories began.
@@ -43,10 +45,16 @@ pub struct Predictor {
 
 impl Default for Predictor {
     fn default() -> Self {
-        let (entities, histories, changed, latest, resyncs) = Default::default();
-        let (replay_input, set_controlled) =
-            (|_: &mut Edit, _: &Resources, _, _| {}, |_: &mut Edit, _, _| {});
-        Self { entities, histories, changed, latest, resyncs, replay_input, set_controlled }
+        Self {
+            entities: Vec::new(),
+            histories: Vec::new(),
+            changed: Vec::new(),
+            explanations: Vec::new(),
+            latest: Tick(0),
+            resyncs: None,
+            replay_input: |_, _, _, _| {},
+            set_controlled: |_, _, _| {},
+        }
     }
 }
 
@@ -61,7 +69,6 @@ pub struct Comparison {
     pub start: Option<Tick>,
     /// Whether a prediction was wrong. A replay can also be for an entity that is new.
     pub was_wrong: bool,
-    pub explanations: Vec<Mispredicted>,
 }
 
 impl PredictedEntity {
@@ -125,7 +132,7 @@ impl Predictor {
             for history in self.histories.iter_mut().filter(|_| has_history) {
                 if history.differs(edit, entity, tick) {
                     let explanation = explain.then(|| history.explain(edit, entity, tick));
-                    comparison.explanations.extend(explanation);
+                    self.explanations.extend(explanation);
                     wrong = true;
                 }
             }

@@ -16,14 +16,9 @@ use crate::{Client, Replication, Timeline};
 /// How long the server's entity has to arrive after the tick in which it should have been made.
 const SPAWN_GRACE: Duration = Duration::from_millis(150);
 
-/// Explanations on their way from the exclusive system, which can send no events.
-#[derive(Default)]
-struct Explanations(Vec<Mispredicted>);
-
 pub fn install_rollback(app: &mut App) {
     app.insert_resource(SpawnKeys::default())
         .insert_resource(PredictionStats::default())
-        .insert_resource(Explanations::default())
         .require::<Predicted, Interpolated>()
         .add_systems(Stage::Receive, (reconcile, explain_rollbacks).in_set(Replication))
         .add_systems(Stage::PreTick, SpawnKeys::begin_tick)
@@ -40,8 +35,9 @@ fn record_predictions(time: Res<Time>, edit: Edit, mut predictor: ResMut<Predict
     predictor.record(&edit, time.tick());
 }
 
-fn explain_rollbacks(mut found: ResMut<Explanations>, mut events: EventWriter<Mispredicted>) {
-    events.send_all(found.0.drain(..).inspect(|explanation| tracing::info!("{explanation}")));
+fn explain_rollbacks(predictor: ResMut<Predictor>, mut events: EventWriter<Mispredicted>) {
+    let found = predictor.into_inner().explanations.drain(..);
+    events.send_all(found.inspect(|explanation| tracing::info!("{explanation}")));
 }
 
 /// Checks this frame's states from the server, and rolls back if they call for it.
@@ -58,18 +54,18 @@ fn reconcile(mut replay: Replay) -> Result {
     if resyncs.is_none() {
         all.changed.clear();
     }
-    let mut comparison = all.compare(&mut edit, now, explain);
+    let comparison = all.compare(&mut edit, now, explain);
     let replayed = comparison.start.map_or(Ok(false), |start| roll_back(&mut replay, start, now));
 
     let (mut edit, resources) = replay.parts();
     let wrong_spawns = predictor(resources).drop_wrong_spawns(&mut edit, grace as u64, now);
-    resources.get_or_insert_with(Explanations::default).0.append(&mut comparison.explanations);
+
     let ticks = comparison.start.map_or(0, |start| now.0 - start.0);
     let stats = resources.get_or_insert_with(PredictionStats::default);
     stats.rollbacks += u64::from(comparison.was_wrong);
     stats.corrections += u64::from(comparison.was_wrong && matches!(replayed, Ok(true)));
-    (stats.replayed_ticks, stats.wrong_spawns) =
-        (stats.replayed_ticks + ticks, stats.wrong_spawns + wrong_spawns);
+    stats.replayed_ticks += ticks;
+    stats.wrong_spawns += wrong_spawns;
     plot!("net: replayed ticks", ticks as f64);
     replayed.map(drop)
 }

@@ -47,11 +47,6 @@ impl Sighting<'_> {
         self.id
     }
 
-    /// Whether the bot is its [`Owner`](crate::Owner).
-    pub fn is_owned(&self) -> bool {
-        self.session.replica.slots[self.slot].owned
-    }
-
     /// Decodes one of its components. Entities in it are [`NetId::as_entity`].
     pub fn get<T: Replicate>(&self) -> Option<T> {
         let number = self.session.protocol.kinds.component::<T>()?;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use hecaton::prelude::*;
 use hecaton::profiling::plot;
 pub use lead::Lead;
-use playhead::Playhead;
+pub use playhead::Playhead;
 
 /// The most ticks that a client runs ahead, replays, or remembers.
 pub const MAX_TICKS: u64 = 256;
@@ -30,7 +30,7 @@ const CATCH_UP_S: f64 = 0.5;
 pub struct Timeline {
     step: Duration,
     /// Real time since the connection began, and in this frame.
-    age: Duration,
+    pub(crate) age: Duration,
     delta: Duration,
     /// The time that the `Clock` had dropped by the last frame.
     dropped: Duration,
@@ -66,11 +66,6 @@ impl Timeline {
         self.playhead.shown
     }
 
-    /// How long ago the server's `tick` was for interpolated entities, or `None` if it is to come.
-    pub fn since(&self, tick: Tick) -> Option<Duration> {
-        self.ticks(self.shown() - tick.0 as f64)
-    }
-
     /// How far the client's ticks run ahead of the server's.
     pub fn lead(&self) -> Duration {
         self.ticks(self.position - self.server()).filter(|_| self.is_set).unwrap_or_default()
@@ -87,10 +82,6 @@ impl Timeline {
 
     pub(crate) fn in_ticks(&self, time: Duration) -> f64 {
         time.div_duration_f64(self.step.max(Duration::from_nanos(1)))
-    }
-
-    pub(crate) fn age(&self) -> Duration {
-        self.age
     }
 
     /// The age in ticks.
@@ -133,15 +124,14 @@ impl Timeline {
         (self.step, self.began, self.dropped) = (time.step(), time.tick(), clock.dropped());
         self.delta = Duration::try_from_secs_f64(real).unwrap_or_default();
         self.age += self.delta;
+        self.playhead.second = self.in_ticks(Duration::from_secs(1));
     }
 
     /// Moves the shown tick, once this frame's snapshots up to `latest` have been applied.
     pub(crate) fn follow(&mut self, latest: Tick, round_trip: Duration, extrapolation: Duration) {
-        let [now, passed, reach, second] =
-            [self.age, self.delta, extrapolation, Duration::from_secs(1)]
-                .map(|time| self.in_ticks(time));
+        let (now, passed) = (self.now(), self.in_ticks(self.delta));
         self.playhead.measure(latest, now, passed);
-        self.playhead.advance(now, passed, reach, second);
+        self.playhead.advance(now, passed, self.in_ticks(extrapolation));
         self.half_round_trip = self.in_ticks(round_trip) / 2.0;
         plot!("net: lead ms", self.lead().as_secs_f64() * 1e3);
         plot!("net: interpolation delay ms", self.delay().as_secs_f64() * 1e3);

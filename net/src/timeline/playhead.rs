@@ -19,6 +19,8 @@ pub struct Playhead {
     pub latest: Tick,
     /// The ticks between two of the server's sends.
     pub interval: f64,
+    /// The ticks in a second.
+    pub second: f64,
     /// Real time minus the latest tick, just before each new one arrived.
     staleness: Recent<96>,
     /// The mean of real time minus the tick, as each arrives.
@@ -47,11 +49,11 @@ impl Playhead {
             }
             // This is the first tick, or the server has set its clock back.
             _ => {
-                let shown = latest.0 as f64 - 2.0;
                 *self = Self {
-                    shown,
+                    shown: latest.0 as f64 - 2.0,
                     latest,
                     interval: 1.0,
+                    second: self.second,
                     transit: Some(transit),
                     ..Self::default()
                 };
@@ -59,16 +61,15 @@ impl Playhead {
         }
     }
 
-    /// Lets `passed` go by, but shows no more than `reach` past the latest tick. `second` is the
-    /// ticks in a second.
-    pub fn advance(&mut self, now: f64, passed: f64, reach: f64, second: f64) {
+    /// Lets `passed` go by, but shows no more than `reach` past the latest tick.
+    pub fn advance(&mut self, now: f64, passed: f64, reach: f64) {
         let (latest, free) = (self.latest.0 as f64, self.shown + passed);
         // One more interval covers a lost packet with some of a tick's entities in it.
         let target = self.staleness.high().map_or(free, |high| now - high - self.interval);
         let behind = target - free;
         let slowest = if self.shown > latest { STARVED_RATE - 1.0 } else { -MAX_RATE_CHANGE };
-        let change = (4.0 * behind / second).clamp(slowest, MAX_RATE_CHANGE);
-        let next = if behind > second / 2.0 { target } else { free + passed * change };
+        let change = (4.0 * behind / self.second).clamp(slowest, MAX_RATE_CHANGE);
+        let next = if behind > self.second / 2.0 { target } else { free + passed * change };
         self.shown = next.min(latest + reach);
     }
 }
