@@ -118,8 +118,8 @@ impl Protocol {
         Ok(Self { kinds: Arc::new(kinds), manifest: manifest.into() })
     }
 
-    /// The first way in which another build's manifest differs from this. `sides` names this one and that.
-    pub(crate) fn difference(&self, client: &str, [ours, theirs]: [&str; 2]) -> Option<String> {
+    /// The first way in which a client's manifest differs from this one, the server's.
+    pub(crate) fn difference(&self, client: &str) -> Option<String> {
         fn name(line: &str) -> &str {
             line.split('\t').next().unwrap_or(line)
         }
@@ -132,16 +132,16 @@ impl Protocol {
             return None;
         }
         let what = if let Some(lone) = only_in(server, client) {
-            format!("only the {ours} has the {lone}")
+            format!("only the server has the {lone}")
         } else if let Some(lone) = only_in(client, server) {
-            format!("only the {theirs} has the {lone}")
+            format!("only the client has the {lone}")
         } else {
             match server.lines().zip(client.lines()).find(|(a, b)| a != b) {
                 Some((a, b)) if name(a) == name(b) => {
                     format!("the {} has other fields or options", name(a))
                 }
                 Some((a, _)) => format!("the {} is registered in another order", name(a)),
-                None => format!("the {theirs} lists a type twice"),
+                None => "the client lists a type twice".into(),
             }
         };
         Some(format!("the two builds differ: {what}. Build both from the same source"))

@@ -227,7 +227,7 @@ impl NetApp for App {
     fn screen_logins<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
         let systems = systems.into_systems();
         self.on_server(|app| {
-            app.add_systems(Stage::Receive, systems).resource_mut::<Logins>().screen()
+            app.add_systems(Stage::Receive, systems).resource_mut::<Logins>().is_screened = true;
         })
     }
 

@@ -1,19 +1,28 @@
 //! Who may come in: `token` proves a name, `used` and `record` make it work once, and `queue` is
 //! where a client waits for the game's answer.
 
-mod connection;
 mod queue;
 mod record;
 mod stamp;
 mod token;
 mod used;
 
-pub use connection::Connection;
 pub(crate) use queue::LoginId;
 pub use queue::{Applicant, Logins};
 pub use token::{Ticket, Token, TokenKey};
 
 use crate::wire::MAX_NAME_BYTES;
+
+/// A client, on the server. Its entity lives as long as the connection: despawn it to end that.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Connection {
+    /// 1 to 64 bytes, not blank, with no control character. It is the token's if the server
+    /// [needs tokens](crate::ServerConfig::tokens), and otherwise nothing proves it.
+    pub name: String,
+    /// What its token [says about it](crate::Ticket::with_claims), if anything.
+    pub claims: String,
+}
 
 /// What a client logs in with: a [`Token`], or just a name for a server that needs none.
 #[derive(Clone)]
@@ -24,21 +33,9 @@ pub struct Credentials {
 
 hecaton::opaque_debug!(Credentials);
 
-impl From<&str> for Credentials {
-    fn from(name: &str) -> Self {
-        name.to_owned().into()
-    }
-}
-
-impl From<String> for Credentials {
-    fn from(name: String) -> Self {
-        Self { name, token: String::new() }
-    }
-}
-
-impl From<&String> for Credentials {
-    fn from(name: &String) -> Self {
-        name.as_str().into()
+impl<Name: Into<String>> From<Name> for Credentials {
+    fn from(name: Name) -> Self {
+        Self { name: name.into(), token: String::new() }
     }
 }
 

@@ -17,6 +17,8 @@ pub struct Applicant {
     connection: Connection,
     verdict: Option<Result<(), Disconnect>>,
     is_held: bool,
+    /// Until its token counts. The game does not see it before then.
+    unproven: Option<Spending>,
 }
 
 impl Applicant {
@@ -61,12 +63,10 @@ impl Applicant {
 /// ```
 #[derive(Default)]
 pub struct Logins {
-    is_screened: bool,
-    is_full: bool,
+    pub(crate) is_screened: bool,
+    pub(crate) is_full: bool,
     last_id: u64,
     applicants: BTreeMap<LoginId, Applicant>,
-    /// Those whose token does not count yet. The game does not see them.
-    unproven: BTreeMap<LoginId, (Applicant, Spending)>,
 }
 
 hecaton::opaque_debug!(Logins);
@@ -74,23 +74,14 @@ hecaton::opaque_debug!(Logins);
 impl Logins {
     /// Those that have no answer yet, in the order in which they came.
     pub fn waiting(&mut self) -> impl Iterator<Item = &mut Applicant> {
-        self.applicants
-            .values_mut()
-            .filter(|applicant| applicant.verdict.is_none() && !applicant.is_held)
+        let proven = self.applicants.values_mut().filter(|applicant| applicant.unproven.is_none());
+        proven.filter(|applicant| applicant.verdict.is_none() && !applicant.is_held)
     }
 
     /// Says whether those who wait do so for lack of room. While they do, one whose time runs out is
     /// told that the server is [full](Cause::Full).
     pub fn set_full(&mut self, is_full: bool) {
         self.is_full = is_full;
-    }
-
-    pub(crate) fn is_full(&self) -> bool {
-        self.is_full
-    }
-
-    pub(crate) fn screen(&mut self) {
-        self.is_screened = true;
     }
 
     /// Checks a client's hello, and queues its login. With a `key`, it needs a token that the key signed.
@@ -102,47 +93,41 @@ impl Logins {
         has_socket: bool,
         now: SystemTime,
     ) -> Result<LoginId, Disconnect> {
-        let (connection, spending) = match key {
+        let (connection, unproven) = match key {
             Some(key) => {
                 let signed = token.parse::<Token>().ok().filter(|token| key.has_signed(token));
                 let token = signed.ok_or_else(|| invalid(token))?;
                 let spending = key.used.spend(token.stamp, now, has_socket)?;
-                (Connection { name: token.name().to_owned(), claims: token.claims }, spending)
+                let unproven = (!spending.is_done(now)).then_some(spending);
+                (Connection { name: token.name().to_owned(), claims: token.claims }, unproven)
             }
-            None => {
-                (Connection { name: name.to_owned(), claims: String::new() }, Spending::default())
-            }
+            None => (Connection { name: name.to_owned(), claims: String::new() }, None),
         };
         super::check_name(&connection.name).map_err(|fix| Disconnect::new(Cause::Refused, fix))?;
         self.last_id += 1;
         let (id, verdict) = (LoginId(self.last_id), (!self.is_screened).then_some(Ok(())));
-        let applicant = Applicant { connection, verdict, is_held: false };
-        if spending.is_done(now) {
-            self.applicants.insert(id, applicant);
-        } else {
-            self.unproven.insert(id, (applicant, spending));
-        }
+        self.applicants.insert(id, Applicant { connection, verdict, is_held: false, unproven });
         Ok(id)
     }
 
     /// Moves on those whose token has now been recorded, or refused.
     pub(crate) fn poll_tokens(&mut self) {
-        let settled = self.unproven.extract_if(.., |_, (applicant, spending)| {
-            let outcome = spending.outcome(SystemTime::now());
-            if let Some(Err(refusal)) = outcome {
-                applicant.verdict = Some(Err(refusal.into()));
+        for applicant in self.applicants.values_mut() {
+            match applicant.unproven.as_ref().and_then(|it| it.outcome(SystemTime::now())) {
+                None => continue,
+                Some(Ok(())) => {}
+                Some(Err(refusal)) => applicant.verdict = Some(Err(refusal.into())),
             }
-            outcome.is_some()
-        });
-        self.applicants.extend(settled.map(|(id, (applicant, _))| (id, applicant)));
+            applicant.unproven = None;
+        }
     }
 
     pub(crate) fn waits_for_disk(&self) -> bool {
-        self.unproven.values().any(|(_, spending)| spending.waits_for_disk())
+        self.applicants.values().flat_map(|it| &it.unproven).any(Spending::waits_for_disk)
     }
 
     pub(crate) fn take_verdict(&mut self, id: LoginId) -> Option<Result<Connection, Disconnect>> {
-        let applicant = self.applicants.get_mut(&id)?;
+        let applicant = self.applicants.get_mut(&id).filter(|it| it.unproven.is_none())?;
         applicant.is_held = false;
         let verdict = applicant.verdict.take()?;
         let connection = self.applicants.remove(&id)?.connection;
@@ -151,7 +136,6 @@ impl Logins {
 
     pub(crate) fn withdraw(&mut self, id: LoginId) {
         self.applicants.remove(&id);
-        self.unproven.remove(&id);
     }
 }
 

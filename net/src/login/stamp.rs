@@ -44,7 +44,7 @@ impl Stamp {
 }
 
 /// Why a token with a good signature is refused.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Refusal {
     Expired { seconds_ago: u64 },
     Used,

@@ -54,11 +54,7 @@ pub struct TokenKey {
     pub(crate) used: Arc<UsedTokens>,
 }
 
-impl fmt::Debug for TokenKey {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("TokenKey(..)")
-    }
-}
+hecaton::opaque_debug!(TokenKey);
 
 /// From the text of a `token.key`.
 impl std::str::FromStr for TokenKey {

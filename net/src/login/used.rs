@@ -20,7 +20,7 @@ use crate::key_files::make_private_folder;
 const MAX_SKEW_US: u64 = 10_000_000;
 
 /// What is left to wait for before a token counts.
-#[derive(Default)]
+#[derive(Debug)]
 pub struct Spending {
     issued_us: Option<u64>,
     receipt: Option<Receipt>,

@@ -153,7 +153,7 @@ impl Peer {
             Some(Err(refusal)) => refusal,
             None if self.admission.waited <= config.login_timeout => return None,
             None if login.is_none() => late("the client did not say hello in time"),
-            None if logins.is_full() => Disconnect::full(),
+            None if logins.is_full => Disconnect::full(),
             None => late("the server did not get to this login in time: try again later"),
         });
         None
@@ -242,7 +242,7 @@ impl Peer {
 
 fn check_builds(version: u32, manifest: &str, own: &Protocol) -> Result<(), Disconnect> {
     let difference = if version == VERSION {
-        own.difference(manifest, ["server", "client"])
+        own.difference(manifest)
     } else {
         Some(format!(
             "the server speaks version {VERSION} and the client {version}: update the older"
