@@ -15,7 +15,6 @@ use super::outbound::Outbound;
 use super::{ClientConfig, ClientStats};
 use crate::transport::Handler;
 use crate::transport::pipe::Path;
-use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::packets::Valid;
 use crate::{Cause, Disconnect, Protocol};
@@ -243,10 +242,6 @@ impl Inbound {
 }
 
 impl Handler for Arc<Inbound> {
-    fn max_packet_bytes(&self) -> usize {
-        MAX_PACKET_BYTES
-    }
-
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
         self.push(channel, packet);
         Ok(())

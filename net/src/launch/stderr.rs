@@ -49,12 +49,8 @@ impl StderrLog {
     }
 
     /// Waits up to two seconds for every line to be written. Call it before the process exits.
-    pub fn drain(&self) {
-        self.try_drain();
-    }
-
     /// Returns `false` if stderr has stalled.
-    fn try_drain(&self) -> bool {
+    pub fn drain(&self) -> bool {
         let (queue, changed) = &*self.0;
         !changed.wait_while_for(&mut queue.lock(), |it| it.bytes > 0, DRAIN_TIMEOUT).timed_out()
     }
@@ -63,7 +59,7 @@ impl StderrLog {
     /// hook runs once the log has drained. If the log does not, the panic is queued like any line.
     pub(super) fn guard_panics(&self) {
         let (log, hook) = (self.clone(), std::panic::take_hook());
-        std::panic::set_hook(Box::new(move |panic| match log.try_drain() {
+        std::panic::set_hook(Box::new(move |panic| match log.drain() {
             true => hook(panic),
             false => _ = writeln!(log.clone(), "{panic}"),
         }));

@@ -18,6 +18,7 @@ use crate::{Disconnect, Group};
 const USUAL_MESSAGE_BYTES: usize = 64;
 
 /// One connection.
+#[derive(Default)]
 pub struct Peer {
     pub pipe: Pipe,
     /// Its entity, once it has been let in.
@@ -37,23 +38,6 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(pipe: Pipe, allowance: f32) -> Self {
-        let (client, name, groups, admission, inbox, recipient, dismissal, closing_for) =
-            Default::default();
-        Self {
-            pipe,
-            client,
-            name,
-            groups,
-            admission,
-            allowance,
-            inbox,
-            recipient,
-            dismissal,
-            closing_for,
-        }
-    }
-
     /// Marks the connection as ended by the game. The first reason counts.
     pub fn dismiss(&self, reason: Disconnect) {
         self.dismissal.get_or_init(|| reason.into());

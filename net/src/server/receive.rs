@@ -122,7 +122,8 @@ fn accept_connections(server: &mut Server) {
     let mut refusals = transport.take_refusals();
     for pipe in arrivals.lock().drain(..) {
         if peers.len() < config.max_connections {
-            peers.push(Peer::new(pipe, config.max_messages_per_second as f32 * BURST_SECONDS));
+            let allowance = config.max_messages_per_second as f32 * BURST_SECONDS;
+            peers.push(Peer { pipe, allowance, ..Peer::default() });
         } else {
             pipe.lock().close(Disconnect::full());
             refusals += 1;

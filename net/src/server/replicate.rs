@@ -67,7 +67,7 @@ pub fn send_snapshots(
     mut scratch: Local<Scratch>,
 ) -> Result<(), Error> {
     let server = server.into_inner();
-    server.check_transport()?;
+    server.transport.check()?;
     let Server { config, peers, outgoing, stats, .. } = server;
     let Scratch { workers, tasks: spare, positions, parallel, ticks } = &mut *scratch;
     if !viewers.is_empty() {
@@ -126,7 +126,7 @@ pub fn send_snapshots(
     plot!("net: bytes sent", (stats.bytes_sent - before) as f64);
     plot!("net: clients", stats.clients as f64);
     outgoing.clear();
-    server.flush();
+    server.transport.flush();
     store.round += 1;
     Ok(())
 }

@@ -71,29 +71,19 @@ impl Server {
                 recorder: app.recorder(),
             })?,
         };
-        let (peers, leaving, latest, outgoing, stats, losses) = Default::default();
+
         Ok(Self {
             config,
             protocol,
-            peers,
-            leaving,
-            latest,
-            outgoing,
+            peers: Vec::new(),
+            leaving: Vec::new(),
+            latest: (0, Tick(0)),
+            outgoing: Outgoing::default(),
             arrivals,
-            stats,
-            losses,
+            stats: ServerStats::default(),
+            losses: Losses::default(),
             transport,
         })
-    }
-
-    /// Fails if the transport can carry nothing more.
-    pub(super) fn check_transport(&self) -> Result<(), Error> {
-        self.transport.check()
-    }
-
-    /// Has the transport send what the pipes hold.
-    pub(super) fn flush(&self) {
-        self.transport.flush();
     }
 
     /// Where it listens, unless it is in memory.

@@ -157,10 +157,6 @@ impl Bot {
 }
 
 impl Handler for Bot {
-    fn max_packet_bytes(&self) -> usize {
-        MAX_PACKET_BYTES
-    }
-
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
         if let Status::Disconnected(reason) = &self.status {
             return Err(reason.clone());

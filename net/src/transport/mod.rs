@@ -11,7 +11,7 @@
 //! first delivers the reliable packets that it has been given, for up to [`CLOSE_TIMEOUT`]. Then, or at
 //! once for any other reason, it tells the other side why.
 //!
-//! **A new transport** is a folder beside `memory` and `quic` that implements those two and [`Listen`], a Cargo feature, a
+//! **A new transport** is a module beside `memory` and `quic` that implements those two and [`Listen`], a Cargo feature, a
 //! constructor like `ServerConfig::listen` and a method like `Client::connect`. Add it to
 //! `tests/net/transports.rs`, which runs one suite on all of them.
 
@@ -37,11 +37,10 @@ pub const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 /// The core's end of one connection, as a transport sees it. No call may block.
 #[cfg_attr(not(feature = "quic"), expect(dead_code, reason = "a link in memory needs less"))]
 pub trait Handler {
-    /// The largest reliable packet that it accepts. A transport refuses more without buffering it.
-    fn max_packet_bytes(&self) -> usize;
     /// The handshake is done.
     fn opened(&mut self) {}
-    /// A packet has arrived. An error ends the connection.
+    /// A packet has arrived. An error ends the connection. A transport refuses a reliable one that is
+    /// over its sender's limit in [`wire`](crate::wire), without buffering it.
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect>;
     /// Fills the empty `out` with what it has to send. An error ends the connection after those
     /// packets. Call it at every flush, and several times a second if there is none.

@@ -20,6 +20,7 @@ use super::reply_watch::ReplyWatch;
 use super::{Trust, UNCONFIRMED_CLOSE, settings, socket};
 use crate::transport::pipe::Path;
 use crate::transport::{CLOSE_TIMEOUT, ClientTransport, Handler};
+use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
 use crate::{Cause, Disconnect};
 
@@ -163,11 +164,11 @@ impl<H: Handler> Tasks<H> {
 
     async fn read_stream(&self, connection: &Connection) -> Ended {
         let mut stream = connection.accept_uni().await.map_err(|_| None)?;
-        let (mut joiner, limit) = (Joiner::default(), self.handler.borrow().max_packet_bytes());
+        let mut joiner = Joiner::default();
         while let Some(chunk) = stream.read_chunk(usize::MAX, true).await.map_err(|_| None)? {
             let handler = &mut *self.handler.borrow_mut();
-            joiner
-                .push(&chunk.bytes, limit, |packet| handler.deliver(Channel::Reliable, packet))?;
+            let deliver = |packet: &[u8]| handler.deliver(Channel::Reliable, packet);
+            joiner.push(&chunk.bytes, MAX_PACKET_BYTES, deliver)?;
         }
         // The server has finished its stream, and says why once it hears that all of it arrived.
         connection.closed().await;

@@ -12,8 +12,8 @@ use super::{UNCONFIRMED_CLOSE, settings};
 use crate::Disconnect;
 use crate::transport::pipe::Path;
 use crate::transport::{CLOSE_TIMEOUT, Handler};
-use crate::wire::MIN_DATAGRAM_BYTES;
 use crate::wire::frames::{Channel, Frames};
+use crate::wire::{MAX_CLIENT_PACKET_BYTES, MAX_PACKET_BYTES, MIN_DATAGRAM_BYTES};
 
 /// Left free in a datagram, so that QUIC's acknowledgement does not need a packet of its own.
 const ACK_ROOM_BYTES: usize = 32;
@@ -182,9 +182,10 @@ impl Connection {
     fn read_stream(&mut self, handler: &mut impl Handler) -> Result<bool, Disconnect> {
         self.reading = self.reading.or_else(|| self.quic.streams().accept(Dir::Uni));
         let Some(id) = self.reading else { return Ok(false) };
+        let is_server = self.quic.side().is_server();
+        let limit = if is_server { MAX_CLIENT_PACKET_BYTES } else { MAX_PACKET_BYTES };
         let mut stream = self.quic.recv_stream(id);
         let Ok(mut chunks) = stream.read(true) else { return Ok(false) };
-        let limit = handler.max_packet_bytes();
         while let Ok(chunk) = chunks.next(usize::MAX) {
             let Some(chunk) = chunk else { return Ok(true) };
             let deliver = |packet: &[u8]| handler.deliver(Channel::Reliable, packet);

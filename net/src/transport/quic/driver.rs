@@ -20,10 +20,10 @@ use super::connection::{Connection, Handlers};
 use super::pool::Pool;
 use super::settings;
 use super::socket::{Network, Socket};
+use crate::Disconnect;
 use crate::transport::Handler;
 use crate::transport::pipe::Path;
 use crate::wire::frames::Frames;
-use crate::{Conditions, Disconnect};
 
 /// How long packets gather in the socket between reads. A wake-up for each would cost more than they do.
 pub const READ_INTERVAL: Duration = Duration::from_millis(2);
@@ -38,7 +38,7 @@ const MIN_SEND_INTERVAL: Duration = Duration::from_millis(1);
 
 pub struct Driver<N = Socket> {
     endpoint: Endpoint,
-    socket: N,
+    pub socket: N,
     /// By connection handle.
     connections: Vec<Option<Box<Connection>>>,
     /// The handles of the active connections.
@@ -49,12 +49,6 @@ pub struct Driver<N = Socket> {
     sends: usize,
     /// When the last send was, and the mean time between two.
     cadence: (Instant, Duration),
-}
-
-impl Driver {
-    pub fn set_conditions(&mut self, conditions: Conditions) {
-        self.socket.set_conditions(conditions);
-    }
 }
 
 impl<N: Network> Driver<N> {
@@ -149,8 +143,12 @@ impl<N: Network> Driver<N> {
             if at % 16 == 15 {
                 now = self.socket.now();
             }
-            if self.poll(at, now, handlers, true) {
-                self.activate(at);
+            if self.poll(at, now, handlers, true)
+                && let Some(connection) = &mut self.connections[at]
+                && !connection.active
+            {
+                connection.active = true;
+                self.active.push(at);
             }
         }
         self.socket.flush(now);
@@ -204,15 +202,6 @@ impl<N: Network> Driver<N> {
             break;
         }
         connection.close(now, handlers, reason);
-    }
-
-    fn activate(&mut self, at: usize) {
-        if let Some(connection) =
-            self.connections[at].as_mut().filter(|connection| !connection.active)
-        {
-            connection.active = true;
-            self.active.push(at);
-        }
     }
 
     /// Returns whether the datagram began a handshake.

@@ -16,18 +16,25 @@ mod pacer;
 mod pool;
 mod rate_limit;
 mod reply_watch;
-mod route;
 pub mod server;
 pub mod settings;
 pub mod socket;
 mod steering;
 mod trust;
 
+use std::net::{IpAddr, SocketAddr};
+
 pub use client::QuicClient;
 pub use connection::Handlers;
 pub use identity::{Fingerprint, Identity};
-pub use route::Route;
 pub use trust::Trust;
 
 /// Logged when a closing connection runs out of time.
 const UNCONFIRMED_CLOSE: &str = "a connection closed before its last messages were acknowledged";
+
+/// A datagram's addresses: the other side's, and this side's if the socket has more than one.
+#[derive(Clone, Copy)]
+pub struct Route {
+    pub remote: SocketAddr,
+    pub local: Option<IpAddr>,
+}

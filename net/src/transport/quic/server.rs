@@ -17,7 +17,6 @@ use super::steering::SteeringIds;
 use super::{Handlers, Identity, settings};
 use crate::transport::pipe::{Arrivals, Path, Pipe};
 use crate::transport::{Handler, Listen, ListenOptions, ServerTransport};
-use crate::wire::MAX_CLIENT_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
 use crate::{Conditions, Disconnect, Error};
 
@@ -33,10 +32,6 @@ pub struct Accepted {
 }
 
 impl Handler for Accepted {
-    fn max_packet_bytes(&self) -> usize {
-        MAX_CLIENT_PACKET_BYTES
-    }
-
     fn opened(&mut self) {
         let mut arrivals = self.arrivals.lock();
         // A game that has stalled takes none, and those that have closed meanwhile need no place.
@@ -205,7 +200,7 @@ fn run(mut driver: Driver, mut pipes: Pipes, signals: &Signals) {
         let more = driver.receive(&mut pipes);
         if signals.send.swap(false, AcqRel) || polled.elapsed() > POLL_INTERVAL {
             if let Some(conditions) = signals.conditions.lock().take() {
-                driver.set_conditions(conditions);
+                driver.socket.set_conditions(conditions);
             }
             driver.send(&mut pipes);
             polled = Instant::now();
