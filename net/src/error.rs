@@ -61,8 +61,10 @@ impl Error {
 }
 
 /// The kind of a [`Disconnect`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::CheckedBitPattern)]
 #[non_exhaustive]
+// QUIC carries the number to the other side, so a new one goes last.
+#[repr(u8)]
 pub enum Cause {
     /// One side chose to end it.
     Closed,
@@ -88,28 +90,6 @@ pub enum Cause {
     TokenExpired,
     /// The token has been used before, or is older than the server's record of those that were.
     TokenReplayed,
-}
-
-#[cfg(feature = "quic")]
-impl Cause {
-    /// By the code that QUIC carries to the other side.
-    const ALL: [Self; 12] = {
-        use Cause::*;
-        [
-            Closed,
-            Refused,
-            Mismatch,
-            Corrupt,
-            Overflow,
-            TimedOut,
-            Unreachable,
-            Untrusted,
-            Full,
-            TokenInvalid,
-            TokenExpired,
-            TokenReplayed,
-        ]
-    };
 }
 
 /// Why a connection ended. It prints as a sentence for a person.
@@ -150,7 +130,8 @@ impl Disconnect {
     /// The other side's own reason, made safe to print.
     #[cfg(feature = "quic")]
     pub(crate) fn from_peer(code: u64, reason: &[u8]) -> Self {
-        let cause = Cause::ALL.get(code as usize).copied().unwrap_or(Cause::Closed);
+        let known = u8::try_from(code).ok().and_then(|code| bytemuck::checked::try_cast(code).ok());
+        let cause = known.unwrap_or(Cause::Closed);
         Self::new(cause, String::from_utf8_lossy(reason).replace(char::is_control, " "))
     }
 

@@ -18,13 +18,8 @@ pub fn install_first<I: Input>(app: &mut App) {
         .add_systems(Stage::PreTick, commit_input::<I>.named("commit input"))
         .add_systems(Stage::Frame, (send_inputs::<I>.named("send inputs"), steer_clock));
     let predictor = app.resource_mut::<Predictor>();
-    predictor.replay_input = replay_input::<I>;
-    predictor.set_controlled = |edit, entity, controlled| match (controlled, edit.get::<I>(entity))
-    {
-        (true, None) => drop(edit.insert(entity, (I::default(),))),
-        (false, Some(_)) => drop(edit.remove::<I>(entity)),
-        _ => {}
-    };
+    predictor.replay_input = Some(replay_input::<I>);
+    predictor.set_controlled = Some(set_controlled::<I>);
 }
 
 /// Goes after everything else that receives, so that the game aims at what it will show.
@@ -75,6 +70,14 @@ fn commit_input<I: Input>(
     };
     let input = sender.commit(resyncs as u8, time.tick(), timeline.shown());
     controlled.iter_mut().for_each(|controls| controls.clone_from(input));
+}
+
+fn set_controlled<I: Input>(edit: &mut Edit, entity: Entity, controlled: bool) {
+    match (controlled, edit.get::<I>(entity)) {
+        (true, None) => drop(edit.insert(entity, (I::default(),))),
+        (false, Some(_)) => drop(edit.remove::<I>(entity)),
+        _ => {}
+    }
 }
 
 fn replay_input<I: Input>(edit: &mut Edit, resources: &Resources, entity: Entity, tick: Tick) {

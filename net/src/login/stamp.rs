@@ -44,50 +44,42 @@ impl Stamp {
 }
 
 /// Why a token with a good signature is refused.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, thiserror::Error)]
 pub enum Refusal {
+    #[error("the connect token expired {seconds_ago} s ago: get a new token")]
     Expired { seconds_ago: u64 },
+    #[error("the connect token has been used already: get a new token")]
     Used,
+    #[error(
+        "the connect token is older than the server's record, so it may have been used already: \
+         get a new token"
+    )]
     OlderThanRecord,
+    #[error(
+        "the connect token was issued in the server's future: set the clocks of the server and \
+         the issuer"
+    )]
     FromTheFuture,
+    #[error(
+        "this server has no folder for used tokens, so it takes a token of version 1 only in its \
+         last five minutes: get a token of version 2"
+    )]
     Undated,
+    #[error("the server has had too many logins: try again later")]
     TooMany,
+    #[error("the server cannot record logins now: try again later")]
     Unrecorded,
 }
 
 impl From<Refusal> for Disconnect {
     fn from(refusal: Refusal) -> Self {
-        let (cause, detail) = match refusal {
-            Refusal::Expired { seconds_ago } => {
-                let detail =
-                    format!("the connect token expired {seconds_ago} s ago: get a new token");
-                return Self::new(Cause::TokenExpired, detail);
-            }
-            Refusal::Used => {
-                (Cause::TokenReplayed, "the connect token has been used already: get a new token")
-            }
-            Refusal::OlderThanRecord => (
-                Cause::TokenReplayed,
-                "the connect token is older than the server's record, so it may have been used \
-                 already: get a new token",
-            ),
-            Refusal::FromTheFuture => (
-                Cause::TokenInvalid,
-                "the connect token was issued in the server's future: set the clocks of the server \
-                 and the issuer",
-            ),
-            Refusal::Undated => (
-                Cause::TokenInvalid,
-                "this server has no folder for used tokens, so it takes a token of version 1 only in \
-                 its last five minutes: get a token of version 2",
-            ),
-            Refusal::TooMany => {
-                (Cause::Full, "the server has had too many logins: try again later")
-            }
-            Refusal::Unrecorded => {
-                (Cause::Refused, "the server cannot record logins now: try again later")
-            }
+        let cause = match refusal {
+            Refusal::Expired { .. } => Cause::TokenExpired,
+            Refusal::Used | Refusal::OlderThanRecord => Cause::TokenReplayed,
+            Refusal::FromTheFuture | Refusal::Undated => Cause::TokenInvalid,
+            Refusal::TooMany => Cause::Full,
+            Refusal::Unrecorded => Cause::Refused,
         };
-        Self::new(cause, detail)
+        Self::new(cause, refusal.to_string())
     }
 }

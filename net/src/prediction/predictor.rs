@@ -26,6 +26,7 @@ pub struct PredictedEntity {
 }
 
 /// A client's resource for prediction.
+#[derive(Default)]
 pub struct Predictor {
     pub entities: Vec<PredictedEntity>,
     pub histories: Vec<Box<dyn History>>,
@@ -37,25 +38,10 @@ pub struct Predictor {
     pub latest: Tick,
     /// The timeline's count of resyncs when the histories began.
     pub resyncs: Option<u64>,
-    /// The input module sets these two. One gives an entity its input of an earlier tick, and the other
-    /// adds or removes the input component.
-    pub replay_input: fn(&mut Edit, &Resources, Entity, Tick),
-    pub set_controlled: fn(&mut Edit, Entity, bool),
-}
-
-impl Default for Predictor {
-    fn default() -> Self {
-        Self {
-            entities: Vec::new(),
-            histories: Vec::new(),
-            changed: Vec::new(),
-            explanations: Vec::new(),
-            latest: Tick(0),
-            resyncs: None,
-            replay_input: |_, _, _, _| {},
-            set_controlled: |_, _, _| {},
-        }
-    }
+    /// A game with input has these two. One gives an entity its input of an earlier tick, and the
+    /// other adds or removes the input component.
+    pub replay_input: Option<fn(&mut Edit, &Resources, Entity, Tick)>,
+    pub set_controlled: Option<fn(&mut Edit, Entity, bool)>,
 }
 
 pub fn add_history<T: Replicate + Tracked + Debug>(app: &mut App) {
@@ -121,7 +107,7 @@ impl Predictor {
             // A state from the future, or from before the history, is taken as the present one.
             let tick = Some(state.tick(now)).filter(|tick| now.0.wrapping_sub(tick.0) < MAX_TICKS);
             let tick = tick.unwrap_or(now);
-            (self.set_controlled)(edit, entity, state.controlled);
+            self.set_controlled.inspect(|set| set(edit, entity, state.controlled));
             let at = known.unwrap_or_else(|| {
                 self.entities.push(PredictedEntity::new(entity, tick, edit.get(entity).copied()));
                 self.entities.len() - 1
@@ -152,7 +138,7 @@ impl Predictor {
         let mut predicted = self.entities.remove(at);
         predicted.set_active(edit, false);
         edit.remove::<Interpolated>(predicted.entity);
-        (self.set_controlled)(edit, predicted.entity, false);
+        self.set_controlled.inspect(|set| set(edit, predicted.entity, false));
         self.histories.iter().for_each(|it| it.release(edit, predicted.entity));
     }
 

@@ -99,9 +99,9 @@ fn roll_back(replay: &mut Replay, start: Tick, now: Tick) -> Result<bool> {
 fn give_inputs(replay: &mut Replay, tick: Tick) {
     let (mut edit, resources) = replay.parts();
     resources.get_or_insert_with(SpawnKeys::default).begin(tick);
-    if let Some(predictor) = resources.get::<Predictor>() {
-        for predicted in predictor.entities.iter().filter(|it| it.active) {
-            (predictor.replay_input)(&mut edit, resources, predicted.entity, tick);
+    if let Some(Predictor { entities, replay_input: Some(give), .. }) = resources.get() {
+        for predicted in entities.iter().filter(|it| it.active) {
+            give(&mut edit, resources, predicted.entity, tick);
         }
     }
 }
