@@ -54,7 +54,11 @@ pub struct TokenKey {
     pub(crate) used: Arc<UsedTokens>,
 }
 
-hecaton::opaque_debug!(TokenKey);
+impl fmt::Debug for TokenKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("TokenKey(..)")
+    }
+}
 
 /// From the text of a `token.key`.
 impl std::str::FromStr for TokenKey {
