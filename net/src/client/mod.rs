@@ -130,7 +130,7 @@ hecaton::opaque_debug!(Client);
 
 impl Client {
     /// Starts to connect over QUIC, in place of any connection before, and returns at once. `trust`
-    /// is a [`Fingerprint`](crate::Fingerprint) or a [`Trust`], and `credentials` are a name or a
+    /// is a [`Fingerprint`](crate::Fingerprint) or a [`Trust`](crate::Trust), and `credentials` are a name or a
     /// [`Token`](crate::Token).
     #[cfg(feature = "quic")]
     pub fn connect(

@@ -119,7 +119,7 @@ impl Viewer {
 pub struct Joined {
     /// Its entity, which has a [`Connection`](crate::Connection) and a [`Viewer`].
     pub client: Entity,
-    /// Its [name](Connection::name).
+    /// Its [name](crate::Connection::name).
     pub name: String,
 }
 
@@ -129,7 +129,7 @@ pub struct Joined {
 pub struct Left {
     /// Its entity, which has been despawned.
     pub client: Entity,
-    /// Its [name](Connection::name).
+    /// Its [name](crate::Connection::name).
     pub name: String,
     /// Why.
     pub reason: Disconnect,
