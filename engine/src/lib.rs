@@ -26,6 +26,7 @@ mod feed;
 mod id_set;
 mod identity;
 mod jobs;
+mod name;
 mod opaque;
 mod query;
 pub mod render;
@@ -50,6 +51,7 @@ pub use error::{BoxError, Error, Result};
 pub use events::{EventReader, EventWriter, event_types};
 pub use feed::{Changes, Removed, Tracked};
 pub use jobs::{Gather, Parallel, Pool, Threads, ThreadsBuilder};
+pub use name::Name;
 pub use query::{Either, Everyone, Query, QueryData, QueryFilter, QueryIter, With, Without};
 pub use resources::{Resource, Resources};
 pub use schedule::{Edge, Job, JobGraph, Stage};
@@ -66,7 +68,7 @@ pub use transform::{
     Visibility, WorldTransforms,
 };
 pub use type_key::{short_type_name, without_modules};
-pub use types::{TypeEntry, Types};
+pub use types::{Data, TypeEntry, Types};
 pub use world::{Alive, ComponentWriter, Edit, Tombstone, World};
 pub use {glam, hecaton_profiling as profiling, hecs, rayon};
 

@@ -1,10 +1,12 @@
 //! The type registry: one entry for each type, to which libraries attach what they know of it.
 
+mod data;
 mod entry;
 
 use std::any::{Any, TypeId};
 
 use ahash::AHashMap;
+pub use data::Data;
 pub use entry::TypeEntry;
 use hecs::Component;
 

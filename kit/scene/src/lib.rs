@@ -1,0 +1,1 @@
+//! Levels and prefabs for Hecaton games, from files to entities.
