@@ -1,0 +1,1 @@
+//! Levels and prefabs, through the public API.
