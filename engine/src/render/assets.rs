@@ -283,12 +283,18 @@ impl Assets {
     /// Empties a shape, and frees those of its meshes and materials that no other shape uses. Ids are
     /// never used again. It takes time linear in the parts of all shapes.
     pub fn remove_shape(&mut self, id: ShapeId) {
+        self.remove_shapes([id]);
+    }
+
+    /// Removes many shapes in the time that [one](Self::remove_shape) takes.
+    pub fn remove_shapes(&mut self, ids: impl IntoIterator<Item = ShapeId>) {
         let Tables { meshes, materials, shapes } = Arc::make_mut(&mut self.0);
-        let Some(shape) = shapes.get_mut(id.index()) else { return };
-        let removed = std::mem::replace(shape, Shape::new([]));
+        let take =
+            |id: ShapeId| Some(std::mem::replace(shapes.get_mut(id.index())?, Shape::new([])));
+        let removed: Vec<_> = ids.into_iter().filter_map(take).collect();
         let used = shapes.iter().flat_map(Shape::all_parts).map(|part| (part.mesh, part.material));
         let (used_meshes, used_materials): (HashSet<_>, HashSet<_>) = used.unzip();
-        for part in removed.all_parts() {
+        for part in removed.iter().flat_map(Shape::all_parts) {
             meshes[part.mesh.index()].take_if(|_| !used_meshes.contains(&part.mesh));
             materials[part.material.index()].take_if(|_| !used_materials.contains(&part.material));
         }
