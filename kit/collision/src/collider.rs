@@ -1,76 +1,114 @@
-//! The shapes that things collide with.
+//! The component that gives an entity a shape.
 
 use std::sync::Arc;
 
 use hecaton::Error;
 use hecaton::prelude::*;
 use hecaton::render::Mesh;
-use parry3d::math::Pose;
-use parry3d::shape::SharedShape;
+use parry3d::bounding_volume::Aabb;
+use parry3d::transformation::try_convex_hull;
+
+use crate::Layers;
+use crate::placed::Placed;
+use crate::shape::{Shape, Triangles};
 
 /// Sizes are kept within these, and NaN counts as the least.
 const SIZES_M: (f32, f32) = (1e-4, 1e6);
 
-/// A shape. On an entity with a `Transform` and no parent, it makes that entity one of the
-/// [`Solids`](crate::Solids). The transform's scale is not used. Clones share the shape.
-#[derive(Clone)]
+/// A shape. On an entity with a `Transform`, it makes that entity one of the [`Solids`](crate::Solids),
+/// or a [trigger](Self::trigger). It is moved, turned and scaled with the entity and its ancestors.
+/// Clones share a hull's or a mesh's triangles, whatever their scales.
+#[derive(Clone, PartialEq)]
 pub struct Collider {
-    pub(crate) shape: SharedShape,
+    shape: Shape,
     offset: Vec3,
+    layers: Layers,
+    is_trigger: bool,
+    /// The bits of the first size that made no sense.
+    bad_size: Option<u32>,
 }
 
 hecaton::opaque_debug!(Collider);
-
-/// A collider equals only its clones.
-impl PartialEq for Collider {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.shape.0, &other.shape.0) && self.offset == other.offset
-    }
-}
 
 fn usable(size: f32) -> f32 {
     if size >= SIZES_M.0 { size.min(SIZES_M.1) } else { SIZES_M.0 }
 }
 
 impl Collider {
-    fn of(shape: SharedShape) -> Self {
-        Self { shape, offset: Vec3::ZERO }
+    fn of(shape: Shape, sizes: &[f32]) -> Self {
+        let bad_size = sizes.iter().find(|size| !(0.0..=SIZES_M.1).contains(*size));
+        Self {
+            shape,
+            offset: Vec3::ZERO,
+            layers: Layers::DEFAULT,
+            is_trigger: false,
+            bad_size: bad_size.map(|size| size.to_bits()),
+        }
     }
 
     /// A box, with the same size as a `Primitive::cuboid`.
     pub fn cuboid(size: Vec3) -> Self {
-        let half = size.map(usable) / 2.0;
-        Self::of(SharedShape::cuboid(half.x, half.y, half.z))
+        Self::of(Shape::Cuboid(size.map(usable) / 2.0), &size.to_array())
     }
 
     /// A ball.
     pub fn sphere(radius: f32) -> Self {
-        Self::of(SharedShape::ball(usable(radius)))
+        Self::capsule_between(Vec3::ZERO, Vec3::ZERO, radius)
     }
 
     /// An upright capsule, whose `height` includes its round ends.
     pub fn capsule(radius: f32, height: f32) -> Self {
-        Self::of(SharedShape::capsule_y(usable(height / 2.0 - radius), usable(radius)))
+        let top = Vec3::Y * usable(height / 2.0 - radius);
+        Self::of(Shape::Capsule { ends: [-top, top], radius: usable(radius) }, &[radius, height])
     }
 
     /// A capsule between the centres of its round ends, as for a limb.
     pub fn capsule_between(from: Vec3, to: Vec3, radius: f32) -> Self {
-        let [from, to] = [from, to].map(|end| if end.is_finite() { end } else { Vec3::ZERO });
-        Self::of(SharedShape::capsule(from, to, usable(radius)))
+        let ends = [from, to].map(|end| if end.is_finite() { end } else { Vec3::ZERO });
+        Self::of(Shape::Capsule { ends, radius: usable(radius) }, &[radius, from.distance(to)])
+    }
+
+    /// The convex hull of `points`, which may be flat. A cast costs in proportion to its corners.
+    pub fn hull(points: &[Vec3]) -> Result<Self, Error> {
+        let refuse = |cause: &str| Error::Invalid(format!("the points have no hull: {cause}"));
+        if let Some(at) = points.iter().position(|point| !point.is_finite()) {
+            return Err(refuse(&format!("point {at} is not finite")));
+        }
+        if points.len() < 3 {
+            return Err(refuse(&format!("it takes 3, and there are {}", points.len())));
+        }
+        let bounds = Aabb::from_points(points.iter().copied());
+        let (center, size) = (bounds.center(), bounds.extents().max(Vec3::splat(SIZES_M.0)));
+        if size.max_element() > SIZES_M.1 {
+            return Err(refuse("they are more than 1000 km apart"));
+        }
+        // Stretched to a cube, a wide and thin slab is not taken for a flat one.
+        let stretched = Vec::from_iter(points.iter().map(|&point| (point - center) / size));
+        let (first, line) = (stretched[0], furthest(&stretched, |point| point - stretched[0]));
+        if furthest(&stretched, |point| (point - first).cross(line)).length() < 1e-3 {
+            return Err(refuse("they are all on one line"));
+        }
+        let (mut points, corners) =
+            try_convex_hull(&stretched).map_err(|cause| refuse(&cause.to_string()))?;
+        points.iter_mut().for_each(|point| *point = *point * size + center);
+        Ok(Self::of(Shape::Hull(Arc::new(Triangles::new(points, corners))), &[]))
     }
 
     /// A mesh's triangles, for terrain and buildings. It has a surface and no inside.
     pub fn mesh(mesh: &Mesh) -> Result<Self, Error> {
         let refuse = |cause| Error::Invalid(format!("the mesh cannot be a collider: {cause}"));
-        let (triangles, count) = (mesh.indices.as_chunks().0, mesh.positions.len());
+        let (corners, count) = (mesh.indices.as_chunks().0, mesh.positions.len());
         if let Some(index) = mesh.indices.iter().find(|&&index| index as usize >= count) {
             return Err(refuse(format!("it uses vertex {index}, and has only {count}")));
         }
         if let Some(at) = mesh.positions.iter().position(|position| !position.is_finite()) {
             return Err(refuse(format!("vertex {at} is not finite")));
         }
-        let shape = SharedShape::trimesh(mesh.positions.clone(), triangles.to_vec());
-        shape.map(Self::of).map_err(|cause| refuse(cause.to_string()))
+        if corners.is_empty() {
+            return Err(refuse("it has no triangle".to_owned()));
+        }
+        let triangles = Triangles::new(mesh.positions.clone(), corners.to_vec());
+        Ok(Self::of(Shape::Mesh(Arc::new(triangles)), &[]))
     }
 
     /// With its centre at `offset` from its entity or joint.
@@ -79,7 +117,54 @@ impl Collider {
         Self { offset, ..self }
     }
 
-    pub(crate) fn pose(&self, place: &Transform) -> Pose {
-        Pose::from_parts(place.translation + place.rotation * self.offset, place.rotation)
+    /// On these layers, in place of [`Layers::DEFAULT`].
+    #[must_use]
+    pub fn with_layers(self, layers: Layers) -> Self {
+        Self { layers, ..self }
     }
+
+    /// As a trigger, which blocks nothing, and reports who enters and leaves it on one of its layers.
+    #[must_use]
+    pub fn trigger(self) -> Self {
+        Self { is_trigger: true, ..self }
+    }
+
+    /// The layers that it is on.
+    pub fn layers(&self) -> Layers {
+        self.layers
+    }
+
+    /// Whether it is a [trigger](Self::trigger).
+    pub fn is_trigger(&self) -> bool {
+        self.is_trigger
+    }
+
+    /// Fails if it was given a size that is NaN, negative or over 1000 km, or an offset that is not
+    /// finite. An entity with such a collider is also named in the log, as an error.
+    ///
+    /// ```
+    /// # use hecaton_collision::Collider;
+    /// assert!(Collider::sphere(2.0).check().is_ok());
+    /// assert!(Collider::sphere(-2.0).check().unwrap_err().to_string().contains("-2"));
+    /// ```
+    pub fn check(&self) -> Result<(), Error> {
+        let cause = match self.bad_size.map(f32::from_bits) {
+            Some(size) => format!("the size {size}: give it one from 0 to 1000 km"),
+            None if self.offset.is_finite() => return Ok(()),
+            None => format!("the offset {}: give it a finite one", self.offset),
+        };
+        Err(Error::Invalid(format!("the collider has {cause}")))
+    }
+
+    /// Its shape on an entity with this world transform, unless that leaves nothing to collide with.
+    pub(crate) fn at(&self, mut place: Affine3A) -> Option<Placed> {
+        place.translation = place.transform_point3a(self.offset.into());
+        Placed::new(self.shape.clone(), place)
+    }
+}
+
+/// The longest of the vectors that `measure` gives.
+fn furthest(points: &[Vec3], measure: impl Fn(Vec3) -> Vec3) -> Vec3 {
+    let longer = |a: Vec3, b: Vec3| if b.length_squared() > a.length_squared() { b } else { a };
+    points.iter().map(|&point| measure(point)).fold(Vec3::ZERO, longer)
 }

@@ -4,11 +4,10 @@
 //! finds the ground, so that steps and slopes need no rules of their own.
 
 use hecaton::prelude::*;
-use parry3d::math::Pose;
-use parry3d::shape::Capsule;
 
-use crate::Solids;
 use crate::cast::Cast;
+use crate::convex::Convex;
+use crate::{Layers, Solids};
 
 /// The gap that it keeps from walls.
 const SKIN_M: f32 = 0.01;
@@ -134,14 +133,15 @@ impl Controller {
     ) -> bool {
         let (bottom, wanted) = (self.step + self.radius, motion);
         let top = bottom.max(self.height - self.radius);
-        let body = Capsule::new(Vec3::Y * bottom, Vec3::Y * top, self.radius);
         for slides in 0..MAX_SLIDES {
             // In a corner, going on would push it back and forth.
             if motion.dot(wanted) <= 0.0 {
                 return slides > 0;
             }
-            let cast = Cast::shape(&body, Pose::from_translation(*feet), motion);
-            let Some((_, hit)) = cast.and_then(|cast| solids.cast(&cast.with_gap(SKIN_M))) else {
+            let [from, to] = [bottom, top].map(|height| *feet + Vec3::Y * height);
+            let cast = Cast::shape(Convex::capsule(from, to, self.radius + SKIN_M), motion);
+            let Some((_, hit)) = cast.and_then(|cast| solids.on(Layers::ALL).cast(&cast.sliding()))
+            else {
                 *feet += motion;
                 return slides > 0;
             };

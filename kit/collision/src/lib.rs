@@ -27,23 +27,37 @@
 //! - `examples/skittles.rs` runs rapier as a system, for bodies that fall and tumble.
 
 mod cast;
+mod characters;
 mod collider;
 mod controller;
+mod convex;
+mod indexing;
+mod layers;
 mod limbs;
+mod movers;
+mod placed;
+mod shape;
+mod solid;
 mod solids;
+mod tree;
 
 pub use cast::Hit;
+pub use characters::Character;
 pub use collider::Collider;
 pub use controller::{Controller, Footing};
-use hecaton::{App, Stage};
+use hecaton::{App, IntoSystems, Stage};
+pub use indexing::Indexing;
+pub use layers::Layers;
 pub use limbs::Limbs;
-pub use solids::Solids;
+pub use solid::{Solid, SolidChange};
+pub use solids::{Solids, SolidsOn};
 
 /// Brings the [`Solids`] up to date before each tick, and places all [`Limbs`] after it.
 pub fn plugin(app: &mut App) {
+    let index = (indexing::index_colliders, indexing::index_characters);
     app.insert_resource(Solids::default())
         .require::<Limbs, hecaton_anim::OnTick>()
-        .add_systems(Stage::PreTick, solids::index_solids)
+        .add_systems(Stage::PreTick, index.in_set(Indexing))
         .add_systems(Stage::PostTick, limbs::place_limbs);
 }
 

@@ -7,10 +7,10 @@ use hecaton_anim::{Animator, Error, Graph, Hitboxes, Poser};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use crate::cast::{Cast, first};
+use crate::cast::{Cast, cast_pieces, keep_first};
 use crate::{Collider, Hit};
 
-/// Hitboxes for an entity with an `Animator` and a `Transform`, and no parent. All characters' are
+/// Hitboxes for an entity with an `Animator` and a `Transform`. All characters' are
 /// placed in one parallel pass at the end of each tick, from only the joints that they need.
 ///
 /// Make it once for a graph, and give each character a clone. A limb is known by its number in the
@@ -50,16 +50,20 @@ impl Limbs {
         place: &Transform,
         motion: Vec3,
     ) -> Option<(usize, Hit)> {
-        self.cast(&Cast::shape(&*collider.shape, collider.pose(place), motion)?)
+        cast_pieces(&collider.at(place.to_affine())?, motion, |cast| self.cast(cast))
     }
 
     fn cast(&self, cast: &Cast) -> Option<(usize, Hit)> {
-        let limbs = self.shared.1.iter().zip(&self.places).enumerate();
-        first(limbs.filter_map(|(number, (collider, place))| {
-            let pose = collider.pose(place);
-            let is_near = pose.is_finite() && cast.may_touch(&collider.shape.compute_aabb(&pose));
-            Some((number, is_near.then(|| cast.against(&*collider.shape, &pose))??))
-        }))
+        let mut first = None;
+        for (number, (collider, place)) in self.shared.1.iter().zip(&self.places).enumerate() {
+            // A joint's scale depends on the units that its model was made in.
+            let limb = collider.at(place.with_scale(Vec3::ONE).to_affine());
+            let near = limb.filter(|limb| cast.may_touch(&limb.bounds));
+            if let Some(hit) = near.and_then(|limb| cast.against(&limb)) {
+                keep_first(&mut first, (number, hit));
+            }
+        }
+        first
     }
 }
 
@@ -75,14 +79,15 @@ impl hecaton_net::Interpolate for Limbs {
 }
 
 pub fn place_limbs(
-    mut characters: Query<(&Animator, &Transform, &mut Limbs)>,
+    mut characters: Query<(Entity, &Animator, &mut Limbs), With<Transform>>,
+    world: WorldTransforms,
     posers: Local<Mutex<Vec<Poser>>>,
 ) -> Result<(), Error> {
     let failure = Mutex::new(Ok(()));
     characters.par_batches(|batch| {
         let mut poser = posers.lock().pop().unwrap_or_default();
-        for (animator, place, Limbs { shared, places }) in batch {
-            let body = place.to_affine();
+        for (entity, animator, Limbs { shared, places }) in batch {
+            let body = world.get(entity);
             places.clear();
             match poser.hitboxes(animator, &shared.0) {
                 Ok(joints) => places.extend(joints.map(|at| Transform::from_affine(body * at))),

@@ -1,33 +1,31 @@
-//! The index of the entities that have a collider.
+//! The resource that answers queries about the colliders in the world.
 
-use ahash::AHashMap;
 use hecaton::prelude::*;
-use parry3d::math::Pose;
-use parry3d::partitioning::{Bvh, BvhWorkspace};
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
 
-use crate::cast::{Cast, first};
-use crate::{Collider, Hit};
-
-struct Solid {
-    entity: Entity,
-    collider: Collider,
-    pose: Pose,
-}
+use crate::cast::{Cast, cast_pieces, keep_first};
+use crate::characters::Characters;
+use crate::movers::Movers;
+use crate::tree::Tree;
+use crate::{Collider, Hit, Layers, Solid, SolidChange};
 
 /// The resource with every entity that has a [`Collider`], as of the start of this tick. A cast costs
 /// the logarithm of their number, plus those that are near its path.
 #[derive(Default)]
 pub struct Solids {
-    /// Both are by `Entity::id`.
-    solids: AHashMap<u32, Solid>,
-    tree: Bvh,
-    workspace: BvhWorkspace,
+    pub(crate) tree: Tree,
+    pub(crate) movers: Movers,
+    pub(crate) changes: Vec<SolidChange>,
+    pub(crate) triggers: Tree,
+    pub(crate) characters: Characters,
 }
+
+hecaton::opaque_debug!(Solids);
 
 impl Solids {
     /// The first solid that a ray touches, from `origin` to `origin + motion`.
     pub fn cast_ray(&self, origin: Vec3, motion: Vec3) -> Option<(Entity, Hit)> {
-        self.cast(&Cast::ray(origin, motion)?)
+        self.on(Layers::ALL).cast_ray(origin, motion)
     }
 
     /// The first solid that a collider touches as it moves from `place` by `motion`, which may be zero.
@@ -37,46 +35,60 @@ impl Solids {
         place: &Transform,
         motion: Vec3,
     ) -> Option<(Entity, Hit)> {
-        self.cast(&Cast::shape(&*collider.shape, collider.pose(place), motion)?)
+        self.on(Layers::ALL).cast_shape(collider, place, motion)
     }
 
-    pub(crate) fn cast(&self, cast: &Cast) -> Option<(Entity, Hit)> {
-        let near = self.tree.leaves(|node| cast.may_touch(&node.aabb()));
-        first(near.filter_map(|id| {
-            let solid = self.solids.get(&id)?;
-            Some((solid.entity, cast.against(&*solid.collider.shape, &solid.pose)?))
-        }))
+    /// Only the solids that are on one of `layers`, to cast against.
+    pub fn on(&self, layers: Layers) -> SolidsOn<'_> {
+        SolidsOn { solids: self, layers }
     }
 
-    fn remove(&mut self, entity: Entity) {
-        if self.solids.remove(&entity.id()).is_some() {
-            self.tree.remove(entity.id());
-        }
+    /// The solids on one of `layers` whose bounds touch a box, in the order of their entities' ids.
+    pub fn near(&self, min: Vec3, max: Vec3, layers: Layers) -> Vec<Solid> {
+        let region = Aabb::new(min, max);
+        let mut near = Vec::from_iter(self.tree.find(layers, |it| it.intersects(&region)).cloned());
+        near.sort_unstable_by_key(|solid| solid.entity.id());
+        near
+    }
+
+    /// The boxes that solids left or entered when this tick [indexed](crate::Indexing) them. One that
+    /// has moved or changed has two: the old, and then the new.
+    pub fn changes(&self) -> &[SolidChange] {
+        &self.changes
     }
 }
 
-pub fn index_solids(
-    (colliders, places): (Changes<Collider>, Changes<Transform>),
-    all: Query<(&Collider, &Transform)>,
-    solids: ResMut<Solids>,
-) {
-    let (solids, mut moved) = (solids.into_inner(), false);
-    colliders.removed().iter().for_each(|gone| solids.remove(gone.entity));
-    places.removed().iter().for_each(|gone| solids.remove(gone.entity));
-    let reshaped = colliders.changed().map(|found| found.0);
-    for entity in reshaped.chain(places.changed().map(|found| found.0)) {
-        let Some((collider, place)) = all.get(entity) else { continue };
-        let pose = collider.pose(place);
-        if !pose.is_finite() {
-            solids.remove(entity);
-            continue;
-        }
-        solids.tree.insert(collider.shape.compute_aabb(&pose), entity.id());
-        solids.solids.insert(entity.id(), Solid { entity, collider: collider.clone(), pose });
-        moved = true;
+/// The [`Solids`] that are on some layers.
+#[derive(Clone, Copy, Debug)]
+pub struct SolidsOn<'a> {
+    solids: &'a Solids,
+    layers: Layers,
+}
+
+impl SolidsOn<'_> {
+    /// As [`Solids::cast_ray`].
+    pub fn cast_ray(&self, origin: Vec3, motion: Vec3) -> Option<(Entity, Hit)> {
+        self.cast(&Cast::ray(origin, motion)?)
     }
-    if moved {
-        solids.tree.refit(&mut solids.workspace);
-        solids.tree.optimize_incremental(&mut solids.workspace);
+
+    /// As [`Solids::cast_shape`].
+    pub fn cast_shape(
+        &self,
+        collider: &Collider,
+        place: &Transform,
+        motion: Vec3,
+    ) -> Option<(Entity, Hit)> {
+        cast_pieces(&collider.at(place.to_affine())?, motion, |cast| self.cast(cast))
     }
+
+    pub(crate) fn cast(&self, cast: &Cast) -> Option<(Entity, Hit)> {
+        first_hit(cast, self.solids.tree.find(self.layers, |bounds| cast.may_touch(bounds)))
+    }
+}
+
+pub fn first_hit<'a>(cast: &Cast, among: impl Iterator<Item = &'a Solid>) -> Option<(Entity, Hit)> {
+    let mut first = None;
+    let hits = among.filter_map(|solid| Some((solid.entity, cast.against(&solid.placed)?)));
+    hits.for_each(|found| keep_first(&mut first, found));
+    first
 }

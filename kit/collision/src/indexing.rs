@@ -1,0 +1,135 @@
+//! Keeps the `Solids` in line with the world, at a cost that follows what has changed.
+
+use ahash::AHashSet;
+use hecaton::prelude::*;
+
+use crate::characters::Standing;
+use crate::movers::Mover;
+use crate::placed::WORLD_M;
+use crate::{Character, Collider, Layers, Solid, Solids};
+
+/// The set of the `PreTick` systems that bring the [`Solids`] up to date.
+#[derive(Clone, Copy, Debug)]
+pub struct Indexing;
+
+/// The entities that the log has named, so that it does so once while each fault lasts.
+#[derive(Default)]
+pub struct Faults {
+    named: AHashSet<Entity>,
+    new: Vec<(Entity, String)>,
+}
+
+impl Faults {
+    fn set(&mut self, entity: Entity, fault: Option<String>) {
+        match fault {
+            Some(fault) if self.named.insert(entity) => self.new.push((entity, fault)),
+            None if !self.named.is_empty() => _ = self.named.remove(&entity),
+            _ => {}
+        }
+    }
+
+    fn log(&mut self) {
+        const MAX_LINES: usize = 8;
+        let more = self.new.len().saturating_sub(MAX_LINES);
+        for (entity, fault) in self.new.drain(..).take(MAX_LINES) {
+            tracing::error!("entity {entity:?}: {fault}");
+        }
+        if more > 0 {
+            tracing::error!("{more} more entities have a size or a place that makes no sense");
+        }
+    }
+}
+
+/// Finds the colliders that are on or below the entities that have moved.
+#[derive(Default)]
+pub struct Search {
+    stack: Vec<Entity>,
+    /// The parents whose children have been visited. Many ancestors of one may have moved.
+    opened: AHashSet<Entity>,
+    found: Vec<Entity>,
+}
+
+pub fn index_colliders(
+    (colliders, places, parents): (Changes<Collider>, Changes<Transform>, Changes<Parent>),
+    (hierarchy, world): (Res<Hierarchy>, WorldTransforms),
+    solids: ResMut<Solids>,
+    (mut search, mut faults): (Local<Search>, Local<Faults>),
+) {
+    let (solids, Search { stack, opened, found }) = (solids.into_inner(), &mut *search);
+    solids.changes.clear();
+    solids.movers.clear();
+    opened.clear();
+    stack.extend(places.entities().chain(parents.entities()));
+    while let Some(entity) = stack.pop() {
+        found.extend(colliders.get(entity).map(|_| entity));
+        if hierarchy.children(entity).next().is_some() && opened.insert(entity) {
+            stack.extend(hierarchy.children(entity));
+        }
+    }
+    found.extend(colliders.entities());
+    // What is gone comes first, as its id may have been used again.
+    found.sort_unstable_by_key(|&entity| (colliders.get(entity).is_some(), entity.id(), entity));
+    found.dedup();
+
+    for entity in found.drain(..) {
+        let Some(collider) = places.get(entity).and(colliders.get(entity)) else {
+            faults.set(entity, None);
+            solids.triggers.remove(entity);
+            set_solid(solids, entity, None);
+            continue;
+        };
+        let place = world.get(entity);
+        let mut solid =
+            collider.at(place).map(|placed| Solid { entity, layers: collider.layers(), placed });
+        // To scale a collider to nothing is a way to turn it off.
+        let is_lost = solid.is_none() && !(place.is_finite() && place.matrix3.determinant() == 0.0);
+        let lost = || format!("its collider is left out, as it is not within {WORLD_M} m: {place}");
+        let fault = collider.check().err().map(|error| error.to_string());
+        faults.set(entity, fault.or_else(|| is_lost.then(lost)));
+        match solid.take_if(|_| collider.is_trigger()) {
+            Some(trigger) => solids.triggers.insert(trigger),
+            None => solids.triggers.remove(entity),
+        };
+        set_solid(solids, entity, solid);
+    }
+    solids.tree.refresh();
+    solids.triggers.refresh();
+    solids.movers.refresh();
+    faults.log();
+}
+
+fn set_solid(solids: &mut Solids, entity: Entity, new: Option<Solid>) {
+    let old = solids.tree.get(entity);
+    if old == new.as_ref() {
+        return;
+    }
+    solids.changes.extend(old.into_iter().chain(&new).map(Solid::as_change));
+    let Some(new) = new else { return drop(solids.tree.remove(entity)) };
+    if let Some(old) = old.filter(|old| old.placed.place != new.placed.place) {
+        let before = Solid { layers: new.layers, ..old.clone() };
+        solids.movers.push(Mover { before, after: new.placed.clone() });
+    }
+    solids.tree.insert(new);
+}
+
+pub fn index_characters(
+    all: Query<(Entity, &Character, &Transform, Option<&Parent>, Option<&Layers>)>,
+    world: WorldTransforms,
+    solids: ResMut<Solids>,
+    mut faults: Local<Faults>,
+) {
+    let characters = &mut solids.into_inner().characters;
+    characters.clear();
+    faults.named.retain(|&entity| all.contains(entity));
+    all.iter().for_each(|(entity, &size, place, parent, layers)| {
+        let feet = parent.map_or(place.translation, |_| world.get(entity).translation.into());
+        let is_usable = |metres| (0.0..WORLD_M).contains(&metres);
+        let is_sound = feet.is_finite() && is_usable(size.radius) && is_usable(size.height);
+        faults.set(entity, (!is_sound).then(|| format!("its {size:?} at {feet} is left out")));
+        if is_sound {
+            let layers = layers.copied().unwrap_or_default();
+            characters.push(Standing { entity, feet, size, layers });
+        }
+    });
+    faults.log();
+}

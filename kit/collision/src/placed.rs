@@ -1,0 +1,100 @@
+//! A shape under any affine transform. Nothing is scaled ahead of time, so all instances share it.
+
+use hecaton::glam::{Mat3A, Vec3A};
+use hecaton::prelude::*;
+use parry3d::bounding_volume::{Aabb, BoundingVolume};
+
+use crate::convex::Convex;
+use crate::shape::Shape;
+
+/// Beyond this, the volumes of the trees' nodes could overflow.
+pub const WORLD_M: f32 = 1e9;
+/// The scale of an axis that has none, so that the transform has an inverse.
+const FLAT: f32 = 1e-6;
+
+#[derive(Clone, PartialEq)]
+pub struct Placed {
+    pub shape: Shape,
+    /// It has an inverse.
+    pub place: Affine3A,
+    pub bounds: Aabb,
+}
+
+impl Placed {
+    /// `None` if it is scaled to a line or a point, is not finite, or is outside the world.
+    pub fn new(shape: Shape, mut place: Affine3A) -> Option<Self> {
+        let matrix = &mut place.matrix3;
+        for axis in 0..3 {
+            if matrix.col(axis).length_squared() < FLAT * FLAT {
+                let normal = matrix.col((axis + 1) % 3).cross(matrix.col((axis + 2) % 3));
+                *matrix.col_mut(axis) = normal.try_normalize()? * FLAT;
+            }
+        }
+        let local = match &shape {
+            Shape::Cuboid(half) => Aabb::from_half_extents(Vec3::ZERO, *half),
+            Shape::Capsule { ends, .. } => Aabb::from_points(*ends),
+            Shape::Hull(all) | Shape::Mesh(all) => all.bounds,
+        };
+        let mut half = stretch(&place.matrix3, local.half_extents());
+        if let Shape::Capsule { radius, .. } = shape {
+            let rows = place.matrix3.transpose();
+            half += Vec3::from([0, 1, 2].map(|row| rows.col(row).length())) * radius;
+        }
+        let center = place.transform_point3(local.center());
+        let is_in_world = (center.abs() + half).cmplt(Vec3::splat(WORLD_M)).all();
+        (is_in_world && place.matrix3.determinant().is_normal()).then(|| Self {
+            shape,
+            place,
+            bounds: Aabb::from_half_extents(center, half),
+        })
+    }
+
+    /// An upright capsule, between the centres of its ends.
+    pub fn upright(bottom: Vec3, length: f32, radius: f32) -> Option<Self> {
+        let shape = Shape::Capsule { ends: [Vec3::ZERO, Vec3::Y * length], radius };
+        Self::new(shape, Affine3A::from_translation(bottom))
+    }
+
+    /// `None` for a mesh.
+    pub fn convex(&self) -> Option<Convex<'_>> {
+        Convex::of(&self.shape, &self.place)
+    }
+
+    /// Gives at least the triangles whose bounds in the shape's own space are `wanted`. They are in
+    /// the world, and counter-clockwise from outside.
+    pub fn triangles(&self, wanted: impl Fn(&Aabb) -> bool, mut each: impl FnMut([Vec3; 3])) {
+        let is_mirrored = self.place.matrix3.determinant() < 0.0;
+        self.shape.triangles(wanted, |corners| {
+            let [a, b, c] = corners.map(|corner| self.place.transform_point3(corner));
+            each(if is_mirrored { [a, c, b] } else { [a, b, c] });
+        });
+    }
+
+    /// Gives at least the triangles that touch a box in the world.
+    pub fn triangles_in(&self, bounds: &Aabb, each: impl FnMut([Vec3; 3])) {
+        let Some(bounds) = bounds.intersection(&self.bounds) else { return };
+        let (inverse, center) = (self.place.matrix3.inverse(), bounds.center());
+        let half = stretch(&inverse, bounds.half_extents() + rounding(center));
+        let center = inverse * (Vec3A::from(center) - self.place.translation);
+        let local = Aabb::from_half_extents(center.into(), half);
+        self.triangles(|bounds| bounds.intersects(&local), each);
+    }
+
+    /// Gives itself if it is convex, and otherwise at least the triangles that touch a box.
+    pub fn pieces(&self, bounds: &Aabb, mut each: impl FnMut(&Convex)) {
+        match self.convex() {
+            Some(whole) => each(&whole),
+            None => self.triangles_in(bounds, |corners| each(&Convex::triangle(corners))),
+        }
+    }
+}
+
+/// The half sides of the bounds of a box that `matrix` has transformed.
+pub fn stretch(matrix: &Mat3A, half: Vec3) -> Vec3 {
+    matrix.abs() * half
+}
+
+/// A margin that covers the rounding of coordinates around `point`.
+pub fn rounding(point: Vec3) -> f32 {
+    1e-3 + point.abs().max_element() * 1e-6
+}
