@@ -100,7 +100,7 @@ impl<'a> Cast<'a> {
         })
     }
 
-    /// Passes the surfaces that it touches and does not move into, and those that its core is in.
+    /// Passes the surfaces that it touches and does not move into, and the solids that its core is in.
     pub fn sliding(self) -> Self {
         Self { is_sliding: true, ..self }
     }
@@ -113,7 +113,9 @@ impl<'a> Cast<'a> {
     pub fn against(&self, target: &Placed) -> Option<Hit> {
         let mut first = None;
         let mut found = |hit: Option<Hit>| {
-            if let Some(hit) = hit {
+            let is_passed =
+                |hit: &Hit| self.is_sliding && self.shape.is_none() && hit.distance == 0.0;
+            if let Some(hit) = hit.filter(|hit| !is_passed(hit)) {
                 self.reach.set(self.reach.get().min(hit.distance * 1.001 + 0.01));
                 keep_first(&mut first, ((), hit));
             }

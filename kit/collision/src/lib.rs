@@ -1,4 +1,4 @@
-//! Collision for prototypes, on parry3d. It needs no window, so a server runs it too.
+//! Collision for games. It needs no window, so a server runs it too.
 //!
 //! ```
 //! use hecaton::prelude::*;
@@ -22,7 +22,8 @@
 //! ```
 //!
 //! - An entity with a [`Collider`] is one of the [`Solids`], which rays and shapes are cast against.
-//! - A [`Controller`] walks a character among them.
+//!   [`Layers`] choose among them, and a trigger sends a [`TriggerEvent`] in place of blocking.
+//! - A [`Controller`] walks a character among them, and among each other [`Character`] if asked.
 //! - [`Limbs`] are colliders that follow a character's joints.
 //! - `examples/skittles.rs` runs rapier as a system, for bodies that fall and tumble.
 
@@ -36,29 +37,35 @@ mod layers;
 mod limbs;
 mod movers;
 mod placed;
+#[cfg(feature = "net")]
+mod rewind;
 mod shape;
 mod solid;
 mod solids;
 mod tree;
+mod triggers;
 
 pub use cast::Hit;
 pub use characters::Character;
 pub use collider::Collider;
-pub use controller::{Controller, Footing};
+pub use controller::{Contacts, Controller, Footing};
 use hecaton::{App, IntoSystems, Stage};
 pub use indexing::Indexing;
 pub use layers::Layers;
 pub use limbs::Limbs;
 pub use solid::{Solid, SolidChange};
 pub use solids::{Solids, SolidsOn};
+pub use triggers::{TriggerEvent, Visitor};
 
 /// Brings the [`Solids`] up to date before each tick, and places all [`Limbs`] after it.
 pub fn plugin(app: &mut App) {
-    let index = (indexing::index_colliders, indexing::index_characters);
+    let index = (indexing::index_colliders, indexing::index_characters, triggers::sense_triggers);
     app.insert_resource(Solids::default())
         .require::<Limbs, hecaton_anim::OnTick>()
         .add_systems(Stage::PreTick, index.in_set(Indexing))
         .add_systems(Stage::PostTick, limbs::place_limbs);
+    #[cfg(feature = "net")]
+    app.add_plugin(rewind::plugin);
 }
 
 #[cfg(doctest)]

@@ -53,6 +53,11 @@ impl Movers {
         self.all.push(mover);
     }
 
+    #[cfg(feature = "net")]
+    pub fn retain(&mut self, keep: impl Fn(Entity) -> bool) {
+        self.all.retain(|mover| keep(mover.before.entity));
+    }
+
     pub fn refresh(&mut self) {
         self.all.sort_unstable_by_key(|mover| mover.before.entity.id());
         let swept = |it: &Mover| it.before.placed.bounds.merged(&it.after.bounds).loosened(0.01);

@@ -49,6 +49,11 @@ impl Placed {
         })
     }
 
+    /// The same shape somewhere else.
+    pub fn at(&self, place: Affine3A) -> Option<Self> {
+        Self::new(self.shape.clone(), place)
+    }
+
     /// An upright capsule, between the centres of its ends.
     pub fn upright(bottom: Vec3, length: f32, radius: f32) -> Option<Self> {
         let shape = Shape::Capsule { ends: [Vec3::ZERO, Vec3::Y * length], radius };

@@ -1,5 +1,7 @@
 //! The resource that answers queries about the colliders in the world.
 
+use std::fmt;
+
 use hecaton::prelude::*;
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 
@@ -18,6 +20,8 @@ pub struct Solids {
     pub(crate) changes: Vec<SolidChange>,
     pub(crate) triggers: Tree,
     pub(crate) characters: Characters,
+    /// Each trigger with each entity that touches it, sorted.
+    pub(crate) visits: Vec<(Entity, Entity)>,
 }
 
 hecaton::opaque_debug!(Solids);
@@ -40,7 +44,7 @@ impl Solids {
 
     /// Only the solids that are on one of `layers`, to cast against.
     pub fn on(&self, layers: Layers) -> SolidsOn<'_> {
-        SolidsOn { solids: self, layers }
+        SolidsOn { solids: self, layers, is_wanted: |_| true }
     }
 
     /// The solids on one of `layers` whose bounds touch a box, in the order of their entities' ids.
@@ -56,16 +60,35 @@ impl Solids {
     pub fn changes(&self) -> &[SolidChange] {
         &self.changes
     }
+
+    /// Those that have [entered](crate::TriggerEvent) a trigger and not left it, sorted.
+    pub fn inside(&self, trigger: Entity) -> impl Iterator<Item = Entity> {
+        let from = &self.visits[self.visits.partition_point(|visit| visit.0 < trigger)..];
+        from.iter().take_while(move |visit| visit.0 == trigger).map(|visit| visit.1)
+    }
 }
 
 /// The [`Solids`] that are on some layers.
-#[derive(Clone, Copy, Debug)]
-pub struct SolidsOn<'a> {
+#[derive(Clone, Copy)]
+pub struct SolidsOn<'a, F = fn(Entity) -> bool> {
     solids: &'a Solids,
     layers: Layers,
+    is_wanted: F,
 }
 
-impl SolidsOn<'_> {
+impl<F> fmt::Debug for SolidsOn<'_, F> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("SolidsOn").field("layers", &self.layers).finish_non_exhaustive()
+    }
+}
+
+impl<'a, F: Fn(Entity) -> bool> SolidsOn<'a, F> {
+    /// Without the entities that are `ignored`, such as the vehicle that a shot comes from.
+    pub fn except(self, ignored: impl Fn(Entity) -> bool) -> SolidsOn<'a, impl Fn(Entity) -> bool> {
+        let Self { solids, layers, is_wanted } = self;
+        SolidsOn { solids, layers, is_wanted: move |entity| is_wanted(entity) && !ignored(entity) }
+    }
+
     /// As [`Solids::cast_ray`].
     pub fn cast_ray(&self, origin: Vec3, motion: Vec3) -> Option<(Entity, Hit)> {
         self.cast(&Cast::ray(origin, motion)?)
@@ -81,8 +104,9 @@ impl SolidsOn<'_> {
         cast_pieces(&collider.at(place.to_affine())?, motion, |cast| self.cast(cast))
     }
 
-    pub(crate) fn cast(&self, cast: &Cast) -> Option<(Entity, Hit)> {
-        first_hit(cast, self.solids.tree.find(self.layers, |bounds| cast.may_touch(bounds)))
+    fn cast(&self, cast: &Cast) -> Option<(Entity, Hit)> {
+        let near = self.solids.tree.find(self.layers, |bounds| cast.may_touch(bounds));
+        first_hit(cast, near.filter(|solid| (self.is_wanted)(solid.entity)))
     }
 }
 

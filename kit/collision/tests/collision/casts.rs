@@ -53,6 +53,16 @@ fn bad_numbers_touch_nothing_and_a_bad_mesh_is_explained() {
     assert_eq!(solids.cast_ray(Vec3::Y, Vec3::NEG_INFINITY), None);
     assert_near(solids.cast_ray(Vec3::Y, Vec3::Y * -2.0).unwrap().1.point, [0.0; 3]);
 
+    for (collider, cause) in [
+        (Collider::cuboid(Vec3::new(1.0, f32::NAN, 1.0)), "size NaN"),
+        (Collider::capsule(0.5, 2e6), "size 2000000"),
+        (Collider::capsule_between(Vec3::ZERO, Vec3::INFINITY, 1.0), "size inf"),
+        (Collider::sphere(1.0).with_offset(Vec3::NAN), "offset"),
+    ] {
+        assert!(collider.check().unwrap_err().to_string().contains(cause), "{cause}");
+    }
+    assert!(Collider::cuboid(Vec3::new(9.0, 0.0, 9.0)).check().is_ok());
+
     let mut mesh = Mesh::cuboid(Vec3::ONE);
     mesh.indices[4] = 99;
     assert!(Collider::mesh(&mesh).err().unwrap().to_string().contains("vertex 99"));

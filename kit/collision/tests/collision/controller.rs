@@ -1,7 +1,7 @@
 //! Walls, steps, slopes and jumps.
 
 use hecaton::prelude::*;
-use hecaton_collision::{Collider, Controller, Footing, Solids};
+use hecaton_collision::{Collider, Controller, Footing, Layers, Solids};
 
 use crate::{assert_near, level};
 
@@ -84,6 +84,73 @@ fn a_jump_reaches_its_height_and_a_ledge_and_stops_at_a_ceiling() {
         Vec3::X * 3.0
     });
     assert!(path[59].0.x > 3.0 && (path[59].0.y - 1.0).abs() < 0.01, "{}", path[59].0);
+}
+
+/// Eight steps from x = 2, each a hull with its edge cut off at 45 degrees by `bevel`.
+fn stairs(rise: f32, tread: f32, bevel: f32) -> App {
+    let mut app = level(&[]);
+    let profile = [(0.0, 0.0), (0.0, rise - bevel), (bevel, rise), (40.0, rise), (40.0, 0.0)];
+    let points = profile.map(|(x, y)| [Vec3::new(x, y, -40.0), Vec3::new(x, y, 40.0)]);
+    let step = Collider::hull(points.as_flattened()).unwrap();
+    for number in (0..8).map(|number| number as f32) {
+        app.spawn((Transform::from_xyz(2.0 + number * tread, number * rise, 0.0), step.clone()));
+    }
+    app.tick().unwrap();
+    app
+}
+
+#[test]
+fn it_climbs_steep_and_bevelled_stairs_at_any_speed_and_angle_and_not_a_ladder() {
+    for (rise, tread, bevel) in
+        [(0.18, 0.25, 0.0), (0.4, 0.4, 0.0), (0.35, 0.28, 0.0), (0.5, 0.5, 0.1)]
+    {
+        let app = stairs(rise, tread, bevel);
+        for way in [Vec3::X, Vec3::X * 9.0, Vec3::new(2.0, 0.0, 3.0)] {
+            let ticks = (7.0 / way.x / TICK_S) as u32;
+            let path = walk(&app, ticks, |_, _| way);
+            assert_near(path.last().unwrap().0.with_x(0.0).with_z(0.0), [0.0, 8.0 * rise, 0.0]);
+            assert!(path.iter().all(|(_, footing)| footing.is_grounded()), "{rise} {way}");
+        }
+    }
+    assert!(end(&stairs(0.55, 0.5, 0.1), Vec3::X * 3.0).y < 0.01);
+    assert!(end(&stairs(0.3, 0.02, 0.0), Vec3::X * 3.0).y < 0.01);
+}
+
+#[test]
+fn it_does_not_go_up_where_the_ceiling_leaves_no_room_and_slides_along_instead() {
+    let ceiling =
+        |height: f32| (Transform::from_xyz(0.0, height + 0.5, 0.0), Vec3::new(90.0, 1.0, 90.0));
+    let way = Vec3::new(3.0, 0.0, 2.0);
+    assert_near(end(&level(&[ledge(0.3), ceiling(2.15)]), way), [6.0, 0.3, 4.0]);
+    let stopped = end(&level(&[ledge(0.3), ceiling(2.0)]), way);
+    assert!(stopped.x < 2.0 && stopped.y < 0.01 && stopped.z > 3.9, "{stopped}");
+    let stopped = end(&level(&[ramp(10.0), ceiling(2.0)]), way);
+    assert!(stopped.x < 3.2 && stopped.y < 0.2 && stopped.z > 3.9, "{stopped}");
+}
+
+#[test]
+fn it_walks_up_a_ramp_beside_a_wall_that_leans() {
+    for lean in [-0.1, 0.1] {
+        let wall = Transform::from_xyz(0.0, 0.0, 1.0).with_rotation(Quat::from_rotation_x(lean));
+        let app = level(&[ramp(20.0), (wall, Vec3::new(40.0, 40.0, 0.2))]);
+        let path =
+            walk(&app, 120, |tick, _| Vec3::new(if tick < 60 { 4.0 } else { -4.0 }, 0.0, 2.0));
+        assert!(path[59].0.x > 7.9 && path[119].0.x < 0.1, "{lean}: {:?}", path[59]);
+        assert!(path.iter().all(|(_, footing)| footing.is_grounded()), "{lean}");
+    }
+}
+
+#[test]
+fn it_passes_through_layers_that_it_lacks_and_leaves_a_solid_that_it_starts_in() {
+    let (mut app, mut controller) = (level(&[]), Controller::default());
+    let pillar = Collider::cuboid(Vec3::new(2.0, 9.0, 4.0)).with_layers(Layers::layer(3));
+    app.spawn((Transform::from_xyz(0.3, 0.0, 0.0), pillar));
+    app.tick().unwrap();
+    assert_near(end(&app, Vec3::ZERO), [-1.06, 0.0, 0.0]);
+    controller.layers = Layers::DEFAULT;
+    let (mut feet, mut footing) = (Vec3::X * -3.0, Footing::default());
+    controller.advance(app.resource(), &mut feet, &mut footing, Vec3::X * 6.0, 1.0);
+    assert_near(feet, [3.0, 0.0, 0.0]);
 }
 
 #[test]

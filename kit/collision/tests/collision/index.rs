@@ -62,12 +62,15 @@ fn a_cast_sees_only_its_layers_and_no_trigger() {
     assert_eq!(solids.cast_ray(Vec3::ZERO, motion).unwrap().0, pane);
     assert_eq!(solids.on(!GLASS).cast_ray(Vec3::ZERO, motion).unwrap().0, wall);
     assert_eq!(solids.on(!GLASS).cast_shape(&ball, &Transform::IDENTITY, motion).unwrap().0, wall);
+    let others = solids.on(Layers::ALL).except(|entity| entity == pane);
+    assert_eq!(others.cast_ray(Vec3::ZERO, motion).unwrap().0, wall);
     assert_eq!(solids.on(Layers::NONE).cast_ray(Vec3::ZERO, motion), None);
 }
 
 #[test]
 fn near_agrees_with_a_list_through_any_changes() {
-    let (mut app, mut model, random) = (empty(), Vec::new(), &mut fastrand::Rng::with_seed(2));
+    let (mut app, random) = (empty(), &mut fastrand::Rng::with_seed(2));
+    let mut model = Vec::<(Entity, Vec3, Layers)>::new();
     for round in 0..150 {
         for _ in 0..random.usize(..if round % 20 == 9 { 200 } else { 6 }) {
             let (center, at) = (vector(random) * 20.0, random.usize(..model.len().max(1)));

@@ -53,6 +53,17 @@ fn limbs_are_where_their_joints_are_after_each_tick() {
 }
 
 #[test]
+fn limbs_follow_a_parent() {
+    let (mut app, graph) = (level(&[]), waver());
+    let limbs = Limbs::new(&graph, &[("root", Collider::sphere(0.5))]).unwrap();
+    let horse = app.spawn((Transform::from_xyz(7.0, 0.0, 0.0),));
+    let rider = app.spawn((Transform::IDENTITY, Animator::new(&graph), limbs, Parent(horse)));
+    app.tick().unwrap();
+    let (_, hit) = app.get::<Limbs>(rider).unwrap().cast_ray(Vec3::ZERO, Vec3::X * 9.0).unwrap();
+    assert_near(hit.point, [6.5, 0.0, 0.0]);
+}
+
+#[test]
 fn a_wrong_joint_or_another_models_limbs_are_named() {
     let (mut app, graph, ball) = (level(&[]), waver(), Collider::sphere(1.0));
     let error = Limbs::new(&graph, &[("hnad", ball.clone())]).err().unwrap();

@@ -1,11 +1,17 @@
 //! Casts, the controller and limbs, through the public API.
 
 mod casts;
+mod characters;
 mod controller;
 mod hierarchy;
 mod index;
+mod levels;
 mod limbs;
+mod moving;
+#[cfg(feature = "net")]
+mod prediction;
 mod shapes;
+mod triggers;
 
 use hecaton::prelude::*;
 use hecaton_collision::{Collider, Layers, Solid, Solids};

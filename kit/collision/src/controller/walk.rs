@@ -1,0 +1,117 @@
+//! One substep over the ground: along walls, up stairs, and not where the ceiling is too low.
+
+use hecaton::prelude::*;
+use smallvec::SmallVec;
+
+use super::body::{Body, LEVEL_M, MAX_SLIDES, SKIN_M};
+use super::crowd::Crowd;
+use super::ground::{self, Ground};
+
+/// How far before a wall the ground at its foot is looked for.
+const TOE_M: f32 = 0.03;
+
+/// Moves `feet` by a horizontal `motion`. If they were on the ground, returns what they are on now.
+pub fn stride(
+    body: &Body,
+    crowd: &Crowd,
+    feet: &mut Vec3,
+    mut motion: Vec3,
+    is_grounded: bool,
+) -> Option<Entity> {
+    let start = *feet;
+    if !is_grounded && motion == Vec3::ZERO {
+        return None;
+    }
+    let depth = if is_grounded { body.knee + body.slope_over(motion) } else { 0.0 };
+    for _ in 0..2 {
+        let (mut end, walls) = slide(body, crowd, start, motion);
+        let is_blocked = is_grounded && !walls.is_empty();
+        let over = is_blocked.then(|| step_over(body, crowd, start, motion, &walls)).flatten();
+        let over = over.filter(|over| (*over - end).dot(motion) > 0.01 * motion.length_squared());
+        end = over.unwrap_or(end);
+
+        let (mut settled, lift) = (end, end.y - start.y);
+        let ground = ground::find(body, end, depth + lift);
+        match ground.map_or(start.y, |ground| ground.point.y) {
+            // It rests on the edge that it is climbing, and must not slide off that.
+            height if over.is_some() && height < end.y => {
+                body.sweep(&mut settled, Vec3::Y * (height - end.y));
+            }
+            height => ground::settle(body, &mut settled, height),
+        }
+        match ground.filter(|ground| lacks_headroom(body, start, ground.point.y - settled.y)) {
+            Some(ground) => motion = along_riser(body, start, motion, &ground),
+            None => {
+                *feet = if is_grounded { settled } else { end };
+                return ground.filter(|_| is_grounded).map(|ground| ground.entity);
+            }
+        }
+    }
+    is_grounded.then(|| ground::find(body, start, depth))?.map(|ground| ground.entity)
+}
+
+/// Where a horizontal move ends, and the points at which it touched solids. Whatever it meets is a
+/// wall, since the ground is out of the capsule's reach.
+fn slide(
+    body: &Body,
+    crowd: &Crowd,
+    mut feet: Vec3,
+    wanted: Vec3,
+) -> (Vec3, SmallVec<[Vec3; MAX_SLIDES]>) {
+    let (mut motion, mut walls) = (wanted, SmallVec::new());
+    for _ in 0..MAX_SLIDES {
+        // In a corner, going on would push it back and forth.
+        if motion.dot(wanted) <= 0.0 {
+            break;
+        }
+        let fence = crowd.first_fence(feet, motion);
+        let free = fence.map_or(motion, |(part, _)| motion * part);
+        let (done, normal) = match (body.sweep(&mut feet, free), fence) {
+            (Some((_, hit)), _) => {
+                walls.push(hit.point);
+                (free.clamp_length_max(hit.distance), hit.normal.with_y(0.0).normalize_or_zero())
+            }
+            (None, Some((_, normal))) => (free, normal),
+            (None, None) => break,
+        };
+        motion = (motion - done).reject_from(normal);
+        motion = if motion.is_finite() { motion } else { Vec3::ZERO };
+    }
+    (feet, walls)
+}
+
+/// On steep or bevelled stairs, the capsule meets a step before the feet have reached the one below.
+/// So it is lifted onto the highest foothold before `walls`, and makes its move from there.
+fn step_over(body: &Body, crowd: &Crowd, feet: Vec3, motion: Vec3, walls: &[Vec3]) -> Option<Vec3> {
+    let foothold = |wall: &Vec3| {
+        let to_wall = (*wall - feet).with_y(0.0);
+        let toe = to_wall.try_normalize()? * TOE_M;
+        let at_knee = body.ray(feet + Vec3::Y * body.knee, to_wall + toe);
+        if at_knee.is_some_and(|(_, hit)| body.is_walkable(&hit)) {
+            return Some(body.knee.max(body.slope_over(motion)));
+        }
+        Some(ground::under(body, feet + to_wall - toe, 0.0)?.point.y - feet.y)
+    };
+    let lift = walls.iter().filter_map(foothold).filter(|&lift| lift > SKIN_M).reduce(f32::max)?;
+    let mut lifted = feet;
+    body.sweep(&mut lifted, Vec3::Y * lift);
+    Some(slide(body, crowd, lifted, motion).0)
+}
+
+/// Whether a ceiling keeps the feet too far in the ground, by `sunk`. One that is in such a place at
+/// `start` may go wherever it is no worse.
+fn lacks_headroom(body: &Body, mut start: Vec3, sunk: f32) -> bool {
+    sunk > SKIN_M
+        && ground::find(body, start, 0.0).is_none_or(|ground| {
+            ground::settle(body, &mut start, ground.point.y);
+            sunk > ground.point.y - start.y + LEVEL_M / 10.0
+        })
+}
+
+/// The part of `motion` that is along the step or the slope that leads up to `ground`.
+fn along_riser(body: &Body, feet: Vec3, motion: Vec3, ground: &Ground) -> Vec3 {
+    let (origin, way) = (feet.with_y(ground.point.y - SKIN_M / 2.0), ground.point - feet);
+    let riser = body.ray(origin, way.with_y(0.0) * 1.1);
+    let normal = riser.and_then(|(_, hit)| hit.normal.with_y(0.0).try_normalize());
+    normal.map_or(Vec3::ZERO, |normal| motion.reject_from_normalized(normal))
+}
