@@ -32,6 +32,7 @@ mod graph;
 mod handles;
 mod kernel;
 mod model;
+mod parts;
 mod pose;
 mod procedural;
 mod rest_pose;

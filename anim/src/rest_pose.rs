@@ -18,12 +18,13 @@ use crate::{Model, Poser};
 /// Matrices that differ by less than this are the same, but for rounding.
 const SAME: f32 = 1e-5;
 
-/// Adds a shape of `parts`, whose joints and morph weights are those of `posed_by`.
+/// Adds a shape of `parts`, which have the names of those of `named_by`, and whose joints and morph
+/// weights are those of `posed_by`.
 pub(crate) fn add_shape(
     assets: &mut Assets,
     (meshes, materials): (Vec<Arc<Mesh>>, Vec<Material>),
     parts: &[StoredPart],
-    posed_by: &Model,
+    (named_by, posed_by): (&Model, &Model),
     bounds: Bounds,
 ) -> Result<ShapeId> {
     let (mut animator, mut poser) = (posed_by.animator(), Poser::default());
@@ -31,7 +32,10 @@ pub(crate) fn add_shape(
     let mut adder = MeshAdder { assets, meshes: &meshes, shared: AHashMap::new() };
     let (mut material_ids, mut forms) = (vec![None; materials.len()], AHashMap::new());
     let (mut deformed, mut at_rest) = (Vec::new(), Vec::new());
-    for &StoredPart { mesh, material, first_entry, first_curve } in parts {
+    let names = named_by.part_names();
+    for (&StoredPart { mesh, material, first_entry, first_curve }, name) in
+        parts.iter().zip(&names.of_part)
+    {
         let material = *material_ids[material as usize]
             .get_or_insert_with(|| adder.assets.add_material(materials[material as usize].clone()));
         let key = (mesh, first_entry, first_curve);
@@ -44,17 +48,19 @@ pub(crate) fn add_shape(
             forms.insert(key, adder.add_forms(mesh, &source)?);
         }
         let (moving, still, place) = forms[&key];
-        let mut part = Part::new(moving, material);
-        (part.first_joint, part.first_weight) = (first_entry, first_curve);
+        let mut part = Part::new(still, material);
+        part.name = *name;
+        at_rest.push((part, place));
+        (part.mesh, part.first_joint, part.first_weight) = (moving, first_entry, first_curve);
         deformed.push(part);
-        at_rest.push((Part::new(still, material), place));
     }
     let last_entry = |part: &StoredPart| {
         let joints = meshes[part.mesh as usize].joints.iter().flatten();
         part.first_entry as usize + usize::from(joints.copied().max().unwrap_or(0))
     };
     let entries = parts.iter().map(last_entry).max().map_or(0, |last| last + 1);
-    let shape = Shape::new(deformed).with_bounds(bounds).with_rest(at_rest);
+    let shape =
+        Shape::new(deformed).with_bounds(bounds).with_rest(at_rest).with_part_names(&names.all);
     assets
         .add_shape(shape.with_skeleton(posed_by.data.hashes.skeleton_id(entries)))
         .map_err(Error::invalid)

@@ -15,7 +15,7 @@ impl Model {
         let visuals = &self.data.visuals;
         let meshes = visuals.meshes.iter().map(|mesh| mesh.to_mesh().into()).collect();
         let looks = (meshes, visuals.to_materials().collect());
-        rest_pose::add_shape(assets, looks, &visuals.parts, self, self.bounds())
+        rest_pose::add_shape(assets, looks, &visuals.parts, (self, self), self.bounds())
     }
 
     /// Adds the model's meshes as a shape for a [`Follower`](crate::Follower) of `leader`: armour or
@@ -31,7 +31,7 @@ impl Model {
         let bounds =
             Bounds { half_extents: leader.bounds().half_extents + overhang, ..leader.bounds() };
         let looks = (meshes, visuals.to_materials().collect());
-        rest_pose::add_shape(assets, looks, &parts, leader, bounds)
+        rest_pose::add_shape(assets, looks, &parts, (self, leader), bounds)
     }
 
     /// The leader's joint for one of ours, and where ours is in its space at rest.

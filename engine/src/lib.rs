@@ -68,7 +68,7 @@ pub use transform::{
     Visibility, WorldTransforms,
 };
 pub use type_key::{short_type_name, without_modules};
-pub use types::{Data, TypeEntry, Types};
+pub use types::{Data, TextError, TypeEntry, Types};
 pub use world::{Alive, ComponentWriter, Edit, Tombstone, World};
 pub use {glam, hecaton_profiling as profiling, hecs, rayon};
 

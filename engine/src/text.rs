@@ -1,6 +1,6 @@
-//! Turns a file's bytes into text, however an editor saved it.
+//! Text as people write it: a file however an editor saved it, and a name however it was misspelt.
 //!
-//! The bytes are UTF-8, unless a byte order mark says that they are UTF-16. The mark is dropped,
+//! A file's bytes are UTF-8, unless a byte order mark says that they are UTF-16. The mark is dropped,
 //! and line ends stay as they are. UTF-8 is not copied.
 //!
 //! ```
@@ -31,4 +31,20 @@ pub fn decode(bytes: &[u8]) -> io::Result<Cow<'_, str>> {
 /// part that matters is ASCII and the comments may be in any encoding.
 pub fn decode_lossy(bytes: &[u8]) -> Cow<'_, str> {
     UTF_8.decode(bytes).0
+}
+
+/// The one of `names` that is most like `name`, for an error to suggest. Of equals it is the first.
+///
+/// ```
+/// assert_eq!(hecaton::text::nearest("helth", ["Heat", "Health", "Wealth"]), Some("Health"));
+/// ```
+pub fn nearest<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let fold = |text: &str| String::from_iter(text.chars().take(64).flat_map(char::to_lowercase));
+    let wanted = fold(name);
+    let likeness = |other: String| {
+        strsim::jaro_winkler(&wanted, &other)
+            + strsim::normalized_damerau_levenshtein(&wanted, &other)
+    };
+    let ranked = names.into_iter().map(|other| (likeness(fold(other)), other));
+    ranked.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, other)| other)
 }

@@ -206,6 +206,7 @@ impl ModelBuilder {
                 weights == targets,
                 "the mesh on {name:?} has {targets} morph targets, and {weights} weights"
             );
+            data.part_joints.push(joint);
             parts.push(StoredPart {
                 mesh: part.mesh as u32,
                 material: part.material,

@@ -112,7 +112,8 @@ impl ModelBuilder {
         self.skins.len() - 1
     }
 
-    /// Adds a mesh that is deformed by `skin`, or without one follows `joint` rigidly.
+    /// Adds a mesh that is deformed by `skin`, or without one follows `joint` rigidly. Either way it
+    /// is a [part](crate::Model::parts) with that joint's name.
     pub fn add_mesh(&mut self, mesh: Mesh, material: &Material, joint: usize, skin: Option<usize>) {
         let material = self.visuals.add_material(material);
         self.parts.push(RawPart { mesh: self.visuals.meshes.len(), material, joint, skin });

@@ -4,14 +4,32 @@ use rkyv::api::high::to_bytes_in;
 use rkyv::rancor::Failure;
 use rkyv::ser::{Positional, Writer};
 use rkyv::util::AlignedVec;
+use rkyv::with::Inline;
+use rkyv::{Archive, Deserialize, Serialize};
 
 use super::ModelData;
 use crate::error::{Context, Error, Result, ensure};
 
 const MAGIC: &[u8; 8] = b"HECAMODL";
-/// Version 2 adds `StoredMaterial::masks_tint`, and has the same layout as version 1.
-const VERSION: u32 = 2;
+/// Versions 1 and 2 archive a `ModelData`, and only 2 has `StoredMaterial::masks_tint`. Version 3
+/// archives a [`Root`].
+const VERSION: u32 = 3;
 const HEADER_BYTES: usize = 16;
+
+#[derive(Archive, Deserialize)]
+struct Root {
+    model: ModelData,
+    part_joints: Vec<u16>,
+}
+
+/// Is archived as a [`Root`] is, without a copy of the model.
+#[derive(Archive, Serialize)]
+struct RootRef<'a> {
+    #[rkyv(with = Inline)]
+    model: &'a ModelData,
+    #[rkyv(with = Inline)]
+    part_joints: &'a Vec<u16>,
+}
 
 /// Cargo gives rkyv every feature that any crate in a game asks for, and some change its format.
 const _: () = {
@@ -58,7 +76,8 @@ impl ModelData {
         let too_large = |Failure| {
             Error::invalid(format!("baked, the model is over the limit of {limit} bytes: split it"))
         };
-        let archive = to_bytes_in(self, writer).map_err(too_large)?.bytes;
+        let root = RootRef { model: self, part_joints: &self.part_joints };
+        let archive = to_bytes_in(&root, writer).map_err(too_large)?.bytes;
         Ok([MAGIC, &VERSION.to_le_bytes()[..], &crc32fast::hash(&archive).to_le_bytes(), &archive]
             .concat())
     }
@@ -79,7 +98,12 @@ impl ModelData {
         }
         let mut aligned = AlignedVec::<16>::with_capacity(archive.len());
         aligned.extend_from_slice(archive);
-        let data = rkyv::from_bytes::<Self, Failure>(&aligned).map_err(|_| damaged("malformed"))?;
+        let data = match version {
+            1 | 2 => rkyv::from_bytes::<Self, Failure>(&aligned),
+            _ => rkyv::from_bytes::<Root, Failure>(&aligned)
+                .map(|Root { model, part_joints }| Self { part_joints, ..model }),
+        };
+        let data = data.map_err(|_| damaged("malformed"))?;
         data.check().within("the baked model is malformed")?;
         Ok(data)
     }
@@ -91,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_model_bakes_up_to_the_limit_and_no_further() {
-        let file = include_bytes!("../../tests/anim/fixtures/tinted-v2.model");
+        let file = include_bytes!("../../tests/anim/fixtures/parts-v3.model");
         let model = ModelData::from_baked(file).unwrap();
         assert_eq!(model.bake_within(file.len()).unwrap(), file);
         assert!(model.bake_within(file.len() - 1).unwrap_err().to_string().contains("split it"));

@@ -108,6 +108,11 @@ impl ModelData {
             images.all(|image| (image as usize) < visuals.images.len()),
             "a material names a missing image"
         );
+        ensure!(
+            [0, visuals.parts.len()].contains(&self.part_joints.len())
+                && self.part_joints.iter().all(|&joint| usize::from(joint) < self.joints.len()),
+            "its parts are named after joints that it does not have"
+        );
         for (index, part) in visuals.parts.iter().enumerate() {
             let fits = |mesh: &super::StoredMesh| {
                 part.first_entry as usize + entries[part.mesh as usize] <= self.palette.len()

@@ -74,6 +74,10 @@ pub(crate) struct ModelData {
     /// The corners of a box that holds every pose.
     pub bounds: [[f32; 3]; 2],
     pub ignored: Vec<String>,
+    /// For each part, the joint that it is named after. It is baked beside the rest, and is empty
+    /// in a model from before version 3.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub part_joints: Vec<u16>,
     #[rkyv(with = rkyv::with::Skip)]
     pub hashes: Hashes,
 }
@@ -93,6 +97,14 @@ impl ModelData {
 
     pub fn clip(&self, name: &str) -> Result<usize> {
         find("clip", name, self.clips.iter().map(|clip| &*clip.name))
+    }
+
+    /// The joint that a part is named after. A rigid part's palette entry also says which it is.
+    pub fn joint_of_part(&self, part: usize) -> Option<usize> {
+        let StoredPart { mesh, first_entry, .. } = self.visuals.parts[part];
+        let is_rigid = self.visuals.meshes[mesh as usize].joints.is_empty();
+        let followed = || is_rigid.then(|| self.palette[first_entry as usize].joint);
+        self.part_joints.get(part).copied().or_else(followed).map(usize::from)
     }
 
     pub fn parent(&self, joint: usize) -> Option<usize> {

@@ -15,6 +15,7 @@ mod kernels;
 mod left_out;
 mod montages;
 mod notifies;
+mod parts;
 mod plain_model;
 mod procedural;
 mod rest_pose;

@@ -3,6 +3,7 @@
 mod frame;
 mod hitches;
 mod play;
+mod register;
 mod required;
 
 use std::collections::BTreeMap;
@@ -117,6 +118,7 @@ impl App {
                 Stage::Propagate,
                 (transform::propagate_transforms, transform::inherit_visibility),
             );
+        register::register_built_in(&mut app);
         app
     }
 

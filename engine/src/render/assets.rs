@@ -7,6 +7,7 @@ use glam::Affine3A;
 use smallvec::SmallVec;
 
 use super::bounds::POINT;
+use super::part_styles::PartName;
 use super::{Bounds, Mesh};
 use crate::Error;
 
@@ -108,12 +109,20 @@ pub struct Part {
     pub first_joint: u32,
     /// Where the mesh's morph weights start among the entity's.
     pub first_weight: u32,
+    /// Which of its shape's [part names](Shape::with_part_names) it has. Several may have one.
+    pub name: Option<u16>,
 }
 
 impl Part {
-    /// A part whose joints and weights start at 0.
+    /// A part with no name, whose joints and weights start at 0.
     pub fn new(mesh: MeshId, material: MaterialId) -> Self {
-        Self { mesh, material, first_joint: 0, first_weight: 0 }
+        Self { mesh, material, first_joint: 0, first_weight: 0, name: None }
+    }
+
+    /// With the name at this index among its shape's [part names](Shape::with_part_names).
+    #[must_use]
+    pub fn with_name(self, index: u16) -> Self {
+        Self { name: Some(index), ..self }
     }
 }
 
@@ -136,6 +145,7 @@ pub struct Shape {
     bounds: Option<Bounds>,
     rest: Option<Box<Rest>>,
     skeleton: Option<u64>,
+    part_names: Box<[PartName]>,
 }
 
 /// How a shape that is made for a palette is drawn without one.
@@ -154,6 +164,7 @@ impl Shape {
             bounds: None,
             rest: None,
             skeleton: None,
+            part_names: Box::default(),
         }
     }
 
@@ -184,6 +195,24 @@ impl Shape {
     #[must_use]
     pub fn with_skeleton(self, skeleton: u64) -> Self {
         Self { skeleton: Some(skeleton), ..self }
+    }
+
+    /// Sets the names that its parts [point to](Part::with_name), at every level of detail. By them
+    /// [`PartStyles`](super::PartStyles) hides and tints parts.
+    #[must_use]
+    pub fn with_part_names(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let part_names = names.into_iter().map(|name| PartName::new(name.as_ref())).collect();
+        Self { part_names, ..self }
+    }
+
+    /// What [`with_part_names`](Self::with_part_names) set.
+    pub fn part_names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.part_names.iter().map(|name| &*name.text)
+    }
+
+    #[inline]
+    pub(super) fn name_of(&self, part: &Part) -> Option<&PartName> {
+        self.part_names.get(usize::from(part.name?))
     }
 
     /// What [`with_skeleton`](Self::with_skeleton) recorded.
@@ -265,6 +294,11 @@ impl Assets {
                     "{part:?} is from another app: add it to this one"
                 )));
             };
+            if part.name.is_some() && shape.name_of(part).is_none() {
+                return Err(Error::Invalid(format!(
+                    "{part:?} has a name that its shape lacks: list it in with_part_names"
+                )));
+            }
             around = Some(around.map_or(mesh.bounds(), |around| around.union(&mesh.bounds())));
         }
         if let Some(rest) = &mut shape.rest {

@@ -10,10 +10,11 @@ use glam::{Affine3A, Vec4};
 use hecs::Entity;
 
 use super::bounds::POINT;
+use super::color::Color;
 use super::spheres::sphere_around;
 use super::{
     Assets, Batch, Bounds, Deformed, Drawable, Instance, MaterialId, Matrix3x4, MeshId, Opacity,
-    Part, PlacedLate, RenderFrame, Seen, Shape, View,
+    Part, PartStyles, PlacedLate, RenderFrame, Seen, Shape, View,
 };
 use crate::{GlobalTransform, InheritedVisibility, Query, Res, ResMut, With, Without};
 
@@ -88,22 +89,45 @@ impl ViewBuilder {
     fn add(
         &mut self,
         assets: &Assets,
+        placed @ (_, drawable, _): (Entity, &Drawable, &Affine3A),
+        (deformed, styles): (Option<&Deformed>, Option<&PartStyles>),
+        measure: (f32, f32),
+    ) {
+        let Some(shape) = assets.shape(drawable.shape) else { return };
+        // Each arm gets its own copy of the loops, so an entity with no styles pays for none.
+        match styles {
+            None => {
+                self.add_shape((assets, shape), placed, deformed, measure, |_| Some(drawable.tint))
+            }
+            Some(styles) => self.add_shape((assets, shape), placed, deformed, measure, |part| {
+                shape
+                    .name_of(part)
+                    .map_or(Some(drawable.tint), |name| styles.apply(name, drawable.tint))
+            }),
+        }
+    }
+
+    /// `tint_of` gives `None` for a part that is hidden.
+    #[inline]
+    fn add_shape(
+        &mut self,
+        (assets, shape): (&Assets, &Shape),
         (entity, drawable, world): (Entity, &Drawable, &Affine3A),
         deformed: Option<&Deformed>,
         (distance, screen_size): (f32, f32),
+        tint_of: impl Fn(&Part) -> Option<Color> + Copy,
     ) {
-        let Some(shape) = assets.shape(drawable.shape) else { return };
         if deformed.is_none()
             && let Some(parts) = shape.rest_parts(screen_size)
         {
             for (part, place) in parts {
                 let placed = (entity, drawable, &(*world * *place));
-                self.add_parts(assets, placed, std::slice::from_ref(part), None, distance);
+                self.add_parts(assets, placed, std::slice::from_ref(part), None, distance, tint_of);
             }
             return;
         }
         let parts = shape.parts(screen_size);
-        self.add_parts(assets, (entity, drawable, world), parts, deformed, distance);
+        self.add_parts(assets, (entity, drawable, world), parts, deformed, distance, tint_of);
     }
 
     #[inline(always)]
@@ -114,6 +138,7 @@ impl ViewBuilder {
         parts: &[Part],
         deformed: Option<&Deformed>,
         distance: f32,
+        tint_of: impl Fn(&Part) -> Option<Color>,
     ) {
         let (palette, weights) = match deformed {
             Some(&Deformed { palette: Some(palette), weights }) => (palette, weights),
@@ -124,18 +149,14 @@ impl ViewBuilder {
             (Matrix3x4::from(*world), world.matrix3.determinant() < 0.0);
         transform.0 = transform.0.map(|row| (Vec4::from(row) * drawable.scale.extend(1.0)).into());
         for part in parts {
+            let Some(tint) = tint_of(part) else { continue };
             let key = (deformed.is_some(), part.material, part.mesh, mirrored);
             let (palette, weights) = (palette + part.first_joint, weights + part.first_weight);
-            let instance = Instance {
-                transform,
-                tint: drawable.tint,
-                palette,
-                weights,
-                entity: entity.to_bits().get(),
-            };
+            let instance =
+                Instance { transform, tint, palette, weights, entity: entity.to_bits().get() };
             let blended =
                 assets.material(part.material).is_some_and(|m| m.opacity == Opacity::Blended);
-            if blended || drawable.tint[3] < 1.0 {
+            if blended || tint[3] < 1.0 {
                 self.transparent.push(key, !distance.to_bits(), instance);
             } else {
                 self.opaque.push(key, distance.to_bits(), instance);
@@ -190,7 +211,10 @@ pub(super) struct Staging(Vec<ViewBuilder>);
 pub(super) fn batch_static(
     seen: Res<Seen>,
     assets: Res<Assets>,
-    drawables: Query<(&Drawable, &GlobalTransform), (Without<Deformed>, Without<PlacedLate>)>,
+    drawables: Query<
+        (&Drawable, &GlobalTransform, Option<&PartStyles>),
+        (Without<Deformed>, Without<PlacedLate>),
+    >,
     mut staging: ResMut<Staging>,
 ) {
     staging.0.resize_with(seen.sights().len(), ViewBuilder::default);
@@ -202,11 +226,11 @@ pub(super) fn batch_static(
         view.opaque.clear();
         view.transparent.clear();
         for &entity in sight.entities().iter().take_while(|_| !drawables.is_empty()) {
-            if let Some((drawable, global)) = drawables.get(entity) {
+            if let Some((drawable, global, styles)) = drawables.get(entity) {
                 builder.add(
                     &assets,
                     (entity, drawable, &global.0),
-                    None,
+                    (None, styles),
                     seen.measure(sight, entity),
                 );
             }
@@ -219,9 +243,16 @@ pub(super) fn batch_deformed(
     seen: Res<Seen>,
     assets: Res<Assets>,
     visibility: Res<InheritedVisibility>,
-    deformed: Query<(&Drawable, &GlobalTransform, &Deformed)>,
+    deformed: Query<(&Drawable, &GlobalTransform, &Deformed, Option<&PartStyles>)>,
     late: Query<
-        (Entity, &Drawable, &GlobalTransform, Option<&Deformed>, Option<&Bounds>),
+        (
+            Entity,
+            &Drawable,
+            &GlobalTransform,
+            Option<&Deformed>,
+            Option<&Bounds>,
+            Option<&PartStyles>,
+        ),
         With<PlacedLate>,
     >,
     mut staging: ResMut<Staging>,
@@ -232,16 +263,16 @@ pub(super) fn batch_deformed(
     frame.views.resize_with(staging.0.len(), View::default);
     for ((sight, builder), view) in seen.sights().iter().zip(&mut staging.0).zip(&mut frame.views) {
         for &entity in sight.entities().iter().take_while(|_| !deformed.is_empty()) {
-            if let Some((drawable, global, pose)) = deformed.get(entity) {
+            if let Some((drawable, global, pose, styles)) = deformed.get(entity) {
                 builder.add(
                     &assets,
                     (entity, drawable, &global.0),
-                    Some(pose),
+                    (Some(pose), styles),
                     seen.measure(sight, entity),
                 );
             }
         }
-        for (entity, drawable, GlobalTransform(world), pose, bounds) in &late {
+        for (entity, drawable, GlobalTransform(world), pose, bounds, styles) in &late {
             let has_rest = || assets.shape(drawable.shape).is_some_and(Shape::has_rest);
             let pose = pose.filter(|pose| pose.palette.is_some() || !has_rest());
             let of_shape = || Some(assets.shape(drawable.shape)?.culled_bounds(pose.is_some()));
@@ -251,7 +282,7 @@ pub(super) fn batch_deformed(
                 builder.add(
                     &assets,
                     (entity, drawable, world),
-                    pose,
+                    (pose, styles),
                     sight.measure(center.into(), radius),
                 );
             }

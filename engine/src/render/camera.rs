@@ -2,11 +2,12 @@
 
 use glam::camera::rh::proj::directx;
 use glam::{Affine3A, Mat4, Vec3A, Vec4};
+use serde::{Deserialize, Serialize};
 
 use super::Bounds;
 
 /// How a camera maps the world to its picture.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Projection {
     /// Things shrink with distance. The value is the vertical field of view, in radians.

@@ -31,6 +31,7 @@ mod drawable;
 mod frame;
 mod handover;
 mod mesh;
+mod part_styles;
 mod primitive;
 mod spheres;
 
@@ -42,6 +43,9 @@ pub use drawable::{Deformed, Drawable, PlacedLate};
 pub use frame::{Batch, Instance, Matrix3x4, RenderFrame, View};
 pub use handover::FrameReader;
 pub use mesh::{Mesh, MorphTarget};
+pub use part_styles::PartStyles;
+pub(crate) use part_styles::PartStylesForm;
+pub(crate) use primitive::PrimitiveForm;
 pub use primitive::{Primitive, primitives};
 
 use crate::{App, Stage};
@@ -52,6 +56,6 @@ pub fn plugin(app: &mut App) {
         .insert_resource(Seen::default())
         .insert_resource(RenderFrame::default())
         .insert_resource(batch::Staging::default())
-        .add_systems(Stage::Cull, (cull::cull, batch::batch_static))
+        .add_systems(Stage::Cull, (cull::cull, batch::batch_static, part_styles::check_part_styles))
         .add_systems(Stage::Batch, (batch::batch_deformed, handover::hand_over_frame));
 }

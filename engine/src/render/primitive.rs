@@ -2,10 +2,11 @@
 
 use ahash::HashMap;
 use glam::{Vec2, Vec3};
+use serde::{Deserialize, Serialize};
 
 use super::color::{self, Color};
 use super::{Assets, Bounds, Drawable, Material, Mesh, Part, Shape, ShapeId};
-use crate::{App, Changes, Commands, Error, Local, ResMut, Stage};
+use crate::{App, Changes, Commands, Error, Local, Query, ResMut, Stage};
 
 /// Capsules share a mesh when their proportions are within one part in this many.
 const PROPORTION_STEPS: f32 = 16.0;
@@ -76,6 +77,47 @@ impl Primitive {
     }
 }
 
+/// As a file has it: the arguments of a constructor.
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Primitive")]
+pub(crate) enum PrimitiveForm {
+    Cuboid { size: Vec3, color: Color },
+    Sphere { radius: f32, color: Color },
+    Capsule { radius: f32, height: f32, color: Color },
+    Plane { size: Vec2, color: Color },
+}
+
+impl From<&Primitive> for PrimitiveForm {
+    fn from(&Primitive { form, size, color }: &Primitive) -> Self {
+        match form {
+            Form::Cuboid => Self::Cuboid { size, color },
+            Form::Plane => Self::Plane { size: Vec2::new(size.x, size.z), color },
+            Form::Capsule(_) if size.x == size.y => Self::Sphere { radius: size.x / 2.0, color },
+            Form::Capsule(_) => Self::Capsule { radius: size.x / 2.0, height: size.y, color },
+        }
+    }
+}
+
+impl TryFrom<PrimitiveForm> for Primitive {
+    type Error = &'static str;
+
+    fn try_from(form: PrimitiveForm) -> Result<Self, Self::Error> {
+        let primitive = match form {
+            PrimitiveForm::Cuboid { size, color } => Self::cuboid(size, color),
+            PrimitiveForm::Sphere { radius, color } => Self::sphere(radius, color),
+            PrimitiveForm::Capsule { height, .. } if height.is_nan() => return Err(NO_SIZE),
+            PrimitiveForm::Capsule { radius, height, color } => {
+                Self::capsule(radius, height, color)
+            }
+            PrimitiveForm::Plane { size, color } => Self::plane(size, color),
+        };
+        let has_size = primitive.size.is_finite() && primitive.size.min_element() >= 0.0;
+        has_size.then_some(primitive).ok_or(NO_SIZE)
+    }
+}
+
+const NO_SIZE: &str = "a size is negative, infinite or NaN: write a number from 0 up";
+
 impl Form {
     /// The shape, and its size.
     fn add_to(self, assets: &mut Assets) -> Result<(ShapeId, Vec3), Error> {
@@ -99,12 +141,17 @@ pub fn primitives(app: &mut App) {
 
 fn shape_primitives(
     primitives: Changes<Primitive>,
+    drawables: Query<&Drawable>,
     mut assets: ResMut<Assets>,
     mut shapes: Local<HashMap<Form, (ShapeId, Vec3)>>,
     mut commands: Commands,
 ) -> Result<(), Error> {
     for gone in primitives.removed().iter().filter(|gone| !gone.despawned) {
-        commands.remove::<Drawable>(gone.entity);
+        // The game may have put a model in its place.
+        let is_ours = |drawable: &Drawable| shapes.values().any(|known| known.0 == drawable.shape);
+        if drawables.get(gone.entity).is_some_and(is_ours) {
+            commands.remove::<Drawable>(gone.entity);
+        }
         commands.remove::<Bounds>(gone.entity);
     }
     for (entity, &Primitive { form, size, color }) in primitives.changed() {

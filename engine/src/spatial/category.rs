@@ -8,7 +8,7 @@ pub(super) const CATEGORIES: usize = 32;
 
 /// Puts an entity with a `Transform` in the spatial index, as one of 32 kinds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Category(pub(super) u8);
+pub struct Category(pub(crate) u8);
 
 impl Category {
     /// The category with this number.
@@ -23,14 +23,14 @@ impl Category {
 
 /// A set of categories, written `PLAYER | MOB`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Categories(pub(super) u32);
+pub struct Categories(pub(crate) u32);
 
 impl Categories {
     /// Every category.
     pub const ALL: Self = Self(u32::MAX);
 
     #[inline]
-    pub(super) fn numbers(self) -> impl Iterator<Item = usize> {
+    pub(crate) fn numbers(self) -> impl Iterator<Item = usize> {
         bits(self.0.into()).map(|number| number as usize)
     }
 }

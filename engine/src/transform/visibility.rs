@@ -1,6 +1,7 @@
 //! Hiding an entity together with what is below it.
 
 use hecs::Entity;
+use serde::{Deserialize, Serialize};
 
 use super::{Hierarchy, Parent};
 use crate::id_set::IdSet;
@@ -17,7 +18,7 @@ use crate::{Changes, Local, Res, ResMut};
 /// assert!(!app.resource::<InheritedVisibility>().is_visible(dagger));
 /// # Ok::<(), hecaton::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Visibility {
     /// As its parent.
     #[default]

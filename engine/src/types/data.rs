@@ -1,29 +1,103 @@
-//! A registered component as data, in any of serde's formats.
+//! A registered component as data: in any of serde's formats, and as the text that people write.
 
 use std::any::Any;
+use std::fmt::Display;
 
 use hecs::Component;
+use ron::extensions::Extensions;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserializer, Serialize};
 
-use super::Types;
-use crate::App;
+use super::survey::Survey;
+use crate::{Error, text};
 
-/// The [part](Types) that [`App::register`] attaches. It reads, writes and copies a component's values
-/// for code that cannot name its type.
+/// The [part](crate::Types) that [`App::register`](crate::App::register) attaches. It reads, writes
+/// and copies a component's values for code that cannot name its type.
+///
+/// Reading refuses a NaN, and a field that the type does not have.
 #[derive(Clone, Copy, Debug)]
 pub struct Data {
     read: fn(&mut dyn erased_serde::Deserializer) -> erased_serde::Result<Value>,
-    write: fn(&dyn Any) -> Option<&dyn erased_serde::Serialize>,
+    write: fn(&dyn Any) -> Option<Box<dyn erased_serde::Serialize + '_>>,
     copy: fn(&dyn Any) -> Option<Value>,
 }
 
 type Value = Box<dyn Any + Send + Sync>;
 
+/// Why [`Data::parse`] refused a text.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {cause}")]
+#[non_exhaustive]
+pub struct TextError {
+    /// Where in the text, from 1.
+    pub line: usize,
+    /// What is wrong there.
+    pub cause: String,
+}
+
+enum Refusal<E> {
+    Format(E),
+    /// It was found after reading, so its place is known only by a word that is there.
+    Word {
+        word: String,
+        cause: String,
+    },
+}
+
 impl Data {
+    pub(crate) fn of<T: Component + Clone + Serialize + DeserializeOwned>() -> Self {
+        Self {
+            read: |from| Ok(Box::new(erased_serde::deserialize::<T>(from)?)),
+            write: |value| Some(Box::new(value.downcast_ref::<T>()?)),
+            copy: copy::<T>,
+        }
+    }
+
+    pub(crate) fn through<T: Component + Clone, Form>() -> Self
+    where
+        Form: Serialize + DeserializeOwned + for<'a> From<&'a T> + 'static,
+        Form: TryInto<T, Error: Display>,
+    {
+        Self {
+            read: |from| {
+                let value: Result<T, _> = erased_serde::deserialize::<Form>(from)?.try_into();
+                Ok(Box::new(value.map_err(erased_serde::Error::custom)?))
+            },
+            write: |value| Some(Box::new(Form::from(value.downcast_ref::<T>()?))),
+            copy: copy::<T>,
+        }
+    }
+
     /// Reads a value, for [`TypeEntry::add_to`](super::TypeEntry::add_to).
     pub fn read<'de, D: Deserializer<'de>>(&self, from: D) -> Result<Value, D::Error> {
-        (self.read)(&mut <dyn erased_serde::Deserializer>::erase(from)).map_err(D::Error::custom)
+        self.read_checked(from).map_err(|refusal| match refusal {
+            Refusal::Format(cause) => D::Error::custom(cause),
+            Refusal::Word { cause, .. } => D::Error::custom(cause),
+        })
+    }
+
+    /// Reads a value from [RON](https://docs.rs/ron), in which `Some` may be left out and a struct
+    /// with one unnamed field is written as that field.
+    pub fn parse(&self, text: &str) -> Result<Value, TextError> {
+        let spanned = |error: ron::error::SpannedError| TextError {
+            line: error.span.end.line,
+            cause: error.code.to_string(),
+        };
+        let mut from = ron::Deserializer::from_str_with_options(text, &ron()).map_err(spanned)?;
+        let read = self.read_checked(&mut from);
+        let read = read.map_err(|refusal| match refusal {
+            Refusal::Format(cause) => spanned(from.span_error(ron::Error::custom(cause))),
+            Refusal::Word { word, cause } => TextError { line: line_with(text, &word), cause },
+        })?;
+        from.end().map(|()| read).map_err(|code| spanned(from.span_error(code)))
+    }
+
+    /// A value as [`parse`](Self::parse) reads it, with a line for each field.
+    pub fn print(&self, value: &dyn Any) -> Result<String, Error> {
+        let refuse = |cause: &dyn Display| Error::Invalid(format!("it cannot be printed: {cause}"));
+        let value = (self.write)(value).ok_or_else(|| refuse(&"it has another type"))?;
+        let style = ron::ser::PrettyConfig::new().new_line("\n").compact_arrays(true);
+        ron().to_string_pretty(&value, style).map_err(|cause| refuse(&cause))
     }
 
     /// `value` as something that a serializer takes, or `None` if it has another type.
@@ -35,16 +109,52 @@ impl Data {
     pub fn copy(&self, value: &dyn Any) -> Option<Value> {
         (self.copy)(value)
     }
+
+    fn read_checked<'de>(
+        &self,
+        from: impl Deserializer<'de>,
+    ) -> Result<Value, Refusal<erased_serde::Error>> {
+        let mut unknown = None;
+        let mut note = |path: serde_ignored::Path| {
+            if let serde_ignored::Path::Map { key, .. } = path {
+                unknown.get_or_insert(key);
+            }
+        };
+        let from = serde_ignored::Deserializer::new(from, &mut note);
+        let read = (self.read)(&mut <dyn erased_serde::Deserializer>::erase(from));
+        let written = read.as_ref().ok().and_then(|value| (self.write)(&**value));
+        let survey = written.map(|value| Survey::of(&value)).unwrap_or_default();
+        if let Some(word) = unknown {
+            // A misspelt field that has no default is also missing, and that error names it.
+            let cause = match (&read, text::nearest(&word, survey.fields)) {
+                (Err(also), _) => format!("it has no field {word:?}, and {also}"),
+                (_, Some(near)) => format!("it has no field {word:?}: the nearest is {near:?}"),
+                (_, None) => format!("it has no field {word:?}"),
+            };
+            return Err(Refusal::Word { word, cause });
+        }
+        if survey.has_nan {
+            let cause = "it holds a NaN: write a number".into();
+            return Err(Refusal::Word { word: "NaN".into(), cause });
+        }
+        read.map_err(Refusal::Format)
+    }
 }
 
-impl App {
-    /// Lets levels and prefabs name the component `T`, and the inspector edit it.
-    pub fn register<T: Component + Clone + Serialize + DeserializeOwned>(&mut self) -> &mut Self {
-        self.resource_mut::<Types>().attach::<T, _>(Data {
-            read: |from| Ok(Box::new(erased_serde::deserialize::<T>(from)?)),
-            write: |value| Some(value.downcast_ref::<T>()?),
-            copy: |value| Some(Box::new(value.downcast_ref::<T>()?.clone())),
-        });
-        self
-    }
+fn copy<T: Component + Clone>(value: &dyn Any) -> Option<Value> {
+    Some(Box::new(value.downcast_ref::<T>()?.clone()))
+}
+
+fn ron() -> ron::Options {
+    let extensions = Extensions::IMPLICIT_SOME | Extensions::UNWRAP_NEWTYPES;
+    ron::Options::default().with_default_extension(extensions)
+}
+
+/// The first line that has `word` before any comment, or else the first of all.
+fn line_with(text: &str, word: &str) -> usize {
+    let has_it = |line: &str| {
+        let code = line.split_once("//").map_or(line, |(code, _)| code);
+        code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|other| other == word)
+    };
+    1 + text.lines().position(has_it).unwrap_or(0)
 }

@@ -55,6 +55,10 @@ impl TypeEntry {
         self.key.path
     }
 
+    pub(super) fn is_called(&self, name: &str) -> bool {
+        self.name() == name || self.path() == name
+    }
+
     /// Whether this is the entry of `T`.
     pub fn is<T: 'static>(&self) -> bool {
         self.key.id == std::any::TypeId::of::<T>()
@@ -103,6 +107,13 @@ impl TypeEntry {
 
     fn wrong_type(&self) -> Error {
         Error::Invalid(format!("the value is no {}: give it to its own type's entry", self.name))
+    }
+}
+
+/// Entries are equal if they are of one type.
+impl PartialEq for TypeEntry {
+    fn eq(&self, other: &Self) -> bool {
+        self.key.id == other.key.id
     }
 }
 

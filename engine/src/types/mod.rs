@@ -2,15 +2,17 @@
 
 mod data;
 mod entry;
+mod survey;
 
 use std::any::{Any, TypeId};
 
 use ahash::AHashMap;
-pub use data::Data;
+pub use data::{Data, TextError};
 pub use entry::TypeEntry;
 use hecs::Component;
 
 use crate::error::Error;
+use crate::text;
 
 /// The parts of type `P`, in the order in which they were attached, each with its entry's index.
 type Parts<P> = Vec<(usize, P)>;
@@ -67,21 +69,32 @@ impl Types {
         &self.entries
     }
 
-    /// The entry with this [name](TypeEntry::name) or [path](TypeEntry::path). It fails if there is
-    /// none, or if types in two modules share the name.
+    /// The entry with this [name](TypeEntry::name) or [path](TypeEntry::path). It fails if types in
+    /// two modules share the name, or if none has it. The error then gives the nearest.
     pub fn named(&self, name: &str) -> Result<&TypeEntry, Error> {
-        let mut found = self.entries.iter().filter(|it| it.name() == name || it.path() == name);
-        match (found.next(), found.next()) {
-            (Some(entry), None) => Ok(entry),
-            (Some(one), Some(other)) => Err(Error::Invalid(format!(
-                "two types are named {name:?}: write {} or {}",
-                one.path(),
-                other.path()
-            ))),
-            (None, _) => Err(Error::Invalid(format!(
-                "no type is named {name:?}: check the spelling, and that it is registered"
-            ))),
-        }
+        Ok(find(name, self.entries.iter().map(|entry| (entry, ())))?.0)
+    }
+
+    /// Like [`named`](Self::named), among the components that are [registered](crate::App::register)
+    /// as data.
+    pub fn data(&self, name: &str) -> Result<(&TypeEntry, &Data), Error> {
+        let is_it = |entry: &TypeEntry| entry.is_called(name);
+        find(name, self.parts()).map_err(|error| {
+            match self.entries.iter().any(is_it) && !self.parts::<Data>().any(|it| is_it(it.0)) {
+                true => Error::Invalid(format!(
+                    "{name} is not registered as data: call app.register::<{name}>()"
+                )),
+                false => error,
+            }
+        })
+    }
+
+    /// A copy of the entries with only their `P`s, which a task can take to another thread.
+    pub fn copy_with<P: Any + Clone + Send + Sync>(&self) -> Self {
+        let id = TypeId::of::<P>();
+        let parts = self.parts.get(&id).and_then(|parts| parts.downcast_ref::<Parts<P>>());
+        let parts = parts.map(|parts| (id, Box::new(parts.clone()) as Box<dyn Any + Send + Sync>));
+        Self { entries: self.entries.clone(), parts: parts.into_iter().collect() }
     }
 
     /// Registers `T` and gives it `part`, unless it has a `P` already. Returns whether it is new.
@@ -110,7 +123,7 @@ impl Types {
     ///
     /// No other library affects that order. So a server and a client number their replicated types
     /// alike, although only one of them saves or inspects some.
-    pub fn parts<P: 'static>(&self) -> impl Iterator<Item = (&TypeEntry, &P)> {
+    pub fn parts<P: 'static>(&self) -> impl Iterator<Item = (&TypeEntry, &P)> + Clone {
         let parts = self.parts.get(&TypeId::of::<P>()).and_then(|it| it.downcast_ref::<Parts<P>>());
         parts.into_iter().flatten().map(|(index, part)| (&self.entries[*index], part))
     }
@@ -120,5 +133,28 @@ impl Types {
             self.entries.push(TypeEntry::of::<T>());
             self.entries.len() - 1
         })
+    }
+}
+
+fn find<'a, P>(
+    name: &str,
+    among: impl Iterator<Item = (&'a TypeEntry, P)> + Clone,
+) -> Result<(&'a TypeEntry, P), Error> {
+    let mut found = among.clone().filter(|(entry, _)| entry.is_called(name));
+    match (found.next(), found.next()) {
+        (Some(only), None) => Ok(only),
+        (Some((one, _)), Some((other, _))) => Err(Error::Invalid(format!(
+            "two types are named {name:?}: write {} or {}",
+            one.path(),
+            other.path()
+        ))),
+        (None, _) => {
+            let near = text::nearest(name, among.map(|(entry, _)| entry.name()));
+            let near =
+                near.map(|near| format!(", and the nearest is {near:?}")).unwrap_or_default();
+            Err(Error::Invalid(format!(
+                "no type is named {name:?}{near}: check the spelling, and that it is registered"
+            )))
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod channels;
 mod clock;
 mod commands;
+mod data;
 mod determinism;
 mod events;
 mod feed;

@@ -20,6 +20,7 @@ pub fn describe(model: &Model) -> hecaton::Result<String> {
             "  {index}: {vertices} vertices, {triangles} triangles, {kind}, {targets} morph targets"
         )?;
     }
+    writeln!(out, "\nparts: {:?}", model.parts())?;
     writeln!(
         out,
         "\nbounds of any pose: {:.3} to {:.3}",

@@ -1,6 +1,7 @@
 //! Render-prep: culling, batches, levels of detail, cameras and the hand-over.
 
 mod model;
+mod part_styles;
 mod primitives;
 
 use std::time::Duration;

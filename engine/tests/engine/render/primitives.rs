@@ -69,3 +69,16 @@ fn removing_a_shape_frees_only_what_no_other_uses() {
     assert!(assets.material(shared.material).is_some());
     assert_eq!(drawn(&mut app).len(), 1);
 }
+
+#[test]
+fn a_shape_that_takes_the_place_of_a_primitive_stays() {
+    let (mut app, parts) = super::stage(1);
+    let model = super::drawable(&mut app, hecaton::render::Shape::new(parts));
+    let hero = app
+        .add_plugin(hecaton::render::primitives)
+        .spawn((super::ahead(5.0), Primitive::default()));
+    assert_eq!(super::views(&mut app)[0].instances.len(), 1);
+    app.edit().remove::<Primitive>(hero);
+    app.edit().insert(hero, (model,)).unwrap();
+    assert_eq!(super::views(&mut app)[0].instances.len(), 3);
+}

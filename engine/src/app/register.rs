@@ -1,0 +1,222 @@
+//! Registers components as data: a game's own, and those of the engine that a file would name.
+
+use std::fmt::Display;
+
+use glam::{EulerRot, Quat, Vec3, Vec4};
+use hecs::Component;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::App;
+use crate::render::{Camera, PartStyles, PartStylesForm, Primitive, PrimitiveForm, Projection};
+use crate::spatial::{Categories, Category, Influence};
+use crate::{Data, Interpolated, Name, Transform, Types, Visibility};
+
+impl App {
+    /// Lets levels and prefabs name the component `T`, and the inspector edit it.
+    pub fn register<T: Component + Clone + Serialize + DeserializeOwned>(&mut self) -> &mut Self {
+        self.resource_mut::<Types>().attach::<T, _>(Data::of::<T>());
+        self
+    }
+
+    /// Like [`register`](Self::register), for a `T` that is written as another type. That suits a
+    /// type with no serde traits, or one whose values must be checked.
+    ///
+    /// ```
+    /// # use hecaton::{Types, prelude::*};
+    /// #[derive(Clone)]
+    /// struct Turn(Quat);
+    ///
+    /// #[derive(serde::Serialize, serde::Deserialize)]
+    /// struct Degrees(f32);
+    ///
+    /// impl From<Degrees> for Turn {
+    ///     fn from(degrees: Degrees) -> Self {
+    ///         Self(Quat::from_rotation_y(degrees.0.to_radians()))
+    ///     }
+    /// }
+    ///
+    /// impl From<&Turn> for Degrees {
+    ///     fn from(turn: &Turn) -> Self {
+    ///         Self(turn.0.to_scaled_axis().y.to_degrees())
+    ///     }
+    /// }
+    ///
+    /// let mut app = App::new();
+    /// let (_, data) = app.register_as::<Turn, Degrees>().resource::<Types>().data("Turn")?;
+    /// assert!(data.parse("90")?.is::<Turn>());
+    /// # Ok::<(), hecaton::BoxError>(())
+    /// ```
+    pub fn register_as<T: Component + Clone, Form>(&mut self) -> &mut Self
+    where
+        Form: Serialize + DeserializeOwned + for<'a> From<&'a T> + 'static,
+        Form: TryInto<T, Error: Display>,
+    {
+        self.resource_mut::<Types>().attach::<T, _>(Data::through::<T, Form>());
+        self
+    }
+}
+
+pub(super) fn register_built_in(app: &mut App) {
+    app.register::<Name>()
+        .register_as::<Transform, TransformForm>()
+        .register::<Visibility>()
+        .register_as::<Interpolated, InterpolatedForm>()
+        .register_as::<Primitive, PrimitiveForm>()
+        .register_as::<PartStyles, PartStylesForm>()
+        .register_as::<Camera, CameraForm>()
+        .register_as::<Category, CategoryForm>()
+        .register_as::<Influence, InfluenceForm>();
+}
+
+/// People write a turn in degrees, and tools write a quaternion.
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Transform", default)]
+struct TransformForm {
+    translation: Vec3,
+    degrees: Vec3,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rotation: Option<Vec4>,
+    scale: Vec3,
+}
+
+impl Default for TransformForm {
+    fn default() -> Self {
+        Self { translation: Vec3::ZERO, degrees: Vec3::ZERO, rotation: None, scale: Vec3::ONE }
+    }
+}
+
+impl From<&Transform> for TransformForm {
+    fn from(&Transform { translation, rotation, scale }: &Transform) -> Self {
+        let (yaw, pitch, roll) = rotation.to_euler(EulerRot::YXZ);
+        // Adding zero turns -0 into 0.
+        let degrees = Vec3::new(pitch, yaw, roll).map(f32::to_degrees) + 0.0;
+        Self { translation, degrees, rotation: None, scale }
+    }
+}
+
+impl TryFrom<TransformForm> for Transform {
+    type Error = &'static str;
+
+    fn try_from(form: TransformForm) -> Result<Self, Self::Error> {
+        let TransformForm { translation, degrees, rotation, scale } = form;
+        let turn = rotation.unwrap_or_default();
+        if !(translation.is_finite()
+            && degrees.is_finite()
+            && scale.is_finite()
+            && turn.is_finite())
+        {
+            return Err("it holds a NaN or an infinity: write a number");
+        }
+        let [pitch, yaw, roll] = degrees.to_array().map(f32::to_radians);
+        let rotation = match rotation.map(Vec4::try_normalize) {
+            None => Quat::from_euler(EulerRot::YXZ, yaw, pitch, roll),
+            Some(_) if degrees != Vec3::ZERO => {
+                return Err("give `degrees` or `rotation`, not both");
+            }
+            Some(unit) => Quat::from_vec4(unit.ok_or("its rotation has no length")?),
+        };
+        Ok(Self { translation, rotation, scale })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Interpolated")]
+struct InterpolatedForm;
+
+impl From<&Interpolated> for InterpolatedForm {
+    fn from(_: &Interpolated) -> Self {
+        Self
+    }
+}
+
+impl From<InterpolatedForm> for Interpolated {
+    fn from(_: InterpolatedForm) -> Self {
+        Self::default()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Camera", default)]
+struct CameraForm {
+    projection: Projection,
+    aspect: f32,
+    near: f32,
+    far: f32,
+    order: i32,
+}
+
+impl Default for CameraForm {
+    fn default() -> Self {
+        Self::from(&Camera::default())
+    }
+}
+
+impl From<&Camera> for CameraForm {
+    fn from(&Camera { projection, aspect, near, far, order }: &Camera) -> Self {
+        Self { projection, aspect, near, far, order }
+    }
+}
+
+impl TryFrom<CameraForm> for Camera {
+    type Error = &'static str;
+
+    fn try_from(form: CameraForm) -> Result<Self, Self::Error> {
+        let CameraForm { projection, aspect, near, far, order } = form;
+        let has_view = match projection {
+            Projection::Perspective(angle) => {
+                near > 0.0 && 0.0 < angle && angle < std::f32::consts::PI
+            }
+            Projection::Orthographic(height) => height > 0.0 && height.is_finite(),
+        };
+        match has_view && aspect > 0.0 && near < far && (far - near + aspect).is_finite() {
+            true => Ok(Self { projection, aspect, near, far, order }),
+            false => Err("it would see nothing: give a field of view in radians below π, an \
+                          aspect above 0, and a `near` between 0 and `far`"),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct CategoryForm(u8);
+
+impl From<&Category> for CategoryForm {
+    fn from(category: &Category) -> Self {
+        Self(category.0)
+    }
+}
+
+impl TryFrom<CategoryForm> for Category {
+    type Error = &'static str;
+
+    fn try_from(CategoryForm(number): CategoryForm) -> Result<Self, Self::Error> {
+        let exists = Categories::ALL.numbers().any(|other| other == usize::from(number));
+        exists.then_some(Self(number)).ok_or("categories are numbered from 0 to 31")
+    }
+}
+
+/// With no `categories`, it notices all.
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "Influence")]
+struct InfluenceForm {
+    radius: f32,
+    categories: Option<Vec<CategoryForm>>,
+}
+
+impl From<&Influence> for InfluenceForm {
+    fn from(&Influence { radius, categories, .. }: &Influence) -> Self {
+        let list = || categories.numbers().map(|number| CategoryForm(number as u8)).collect();
+        Self { radius, categories: (categories != Categories::ALL).then(list) }
+    }
+}
+
+impl TryFrom<InfluenceForm> for Influence {
+    type Error = &'static str;
+
+    fn try_from(InfluenceForm { radius, categories }: InfluenceForm) -> Result<Self, Self::Error> {
+        let Some(list) = categories else { return Ok(Self::new(radius, Categories::ALL)) };
+        let add = |all: Categories, form| Category::try_from(form).map(|it| all | it);
+        Ok(Self::new(radius, list.into_iter().try_fold(Categories(0), add)?))
+    }
+}
