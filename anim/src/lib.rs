@@ -20,6 +20,7 @@
 //!   [`Poser`] does the same with no app.
 //! - [`AnimationEvent`], [`RootMotion`], [`Socket`], [`Follower`] and [`Hitboxes`] connect poses to
 //!   the game, and [`PoseBudget`] limits their cost.
+//! - A [`SceneFile`] is a file's nodes and meshes with no skeleton, from which levels are made.
 
 mod animator;
 mod bake;
@@ -36,6 +37,7 @@ mod parts;
 mod pose;
 mod procedural;
 mod rest_pose;
+mod scene_file;
 mod shapes;
 mod systems;
 
@@ -51,6 +53,7 @@ pub use handles::{Curve, Joint};
 pub use kernel::InstructionSet;
 pub use model::{ClipInfo, JointInfo, MeshInfo, Model};
 pub use pose::{Pose, Posed};
+pub use scene_file::{Extras, SceneFile, SceneMesh, SceneNode};
 pub use systems::{
     Advance, Follower, OnTick, PoseBudget, PoseStats, RootMotion, Socket, headless_plugin, plugin,
 };

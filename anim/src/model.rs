@@ -89,6 +89,9 @@ impl ModelBuilder {
 }
 
 impl Model {
+    /// The most joints that a model has.
+    pub const MAX_JOINTS: usize = data::MAX_JOINTS;
+
     fn new(data: ModelData) -> Result<Self> {
         let data = Arc::new(ModelData { hashes: Hashes::of(&data), ..data });
         Ok(Self { plain: GraphBuilder::default().compile(&data)?, data })

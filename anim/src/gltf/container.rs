@@ -1,5 +1,7 @@
 //! Tells `.glb` from `.gltf` from something else, and parses the JSON.
 
+use std::borrow::Cow;
+
 use serde::de::{DeserializeOwned, Deserializer};
 use serde_json::Value;
 
@@ -12,11 +14,11 @@ const MAX_JSON_OBJECTS: usize = 1 << 20;
 /// The most JSON that is read as a tree, which takes up to 16 times the memory.
 const MAX_TREE_BYTES: usize = 64 << 20;
 
-/// The document, its fields that are not read, and a `.glb`'s binary chunk.
+/// The JSON, and a `.glb`'s binary chunk.
 pub(super) fn open<'a>(
     bytes: &'a [u8],
     ignored: &mut Vec<String>,
-) -> Result<(Document, Unread, Option<&'a [u8]>)> {
+) -> Result<(Cow<'a, str>, Option<&'a [u8]>)> {
     let (json, binary) = if bytes.starts_with(b"glTF") {
         split_glb(bytes, ignored)?
     } else {
@@ -28,16 +30,18 @@ pub(super) fn open<'a>(
         objects <= MAX_JSON_OBJECTS,
         "its JSON has {objects} objects, and the limit is {MAX_JSON_OBJECTS}"
     );
-    let text = hecaton::text::decode(json).map_err(Error::invalid)?;
-    // Some exporters pad the chunk with zeros in place of spaces.
-    let text = text.trim_end_matches('\0');
+    Ok((hecaton::text::decode(json).map_err(Error::invalid)?, binary))
+}
+
+/// The document, and its fields that are not read.
+pub(super) fn parse_document(text: &str) -> Result<(Document, Unread)> {
     let Asset { version, min_version } = parse::<Header>(text)?.0.asset;
     ensure!(!version.is_empty(), "it is JSON, but has no asset.version, so it is not glTF");
     ensure!(version.starts_with("2."), "it is glTF {version}: export it as glTF 2.0");
     // A later 2.x is readable as 2.0, unless it says that it is not.
     let needed = min_version.as_deref().unwrap_or("2.0");
     ensure!(needed <= "2.0", "it needs a reader of glTF {needed}: export it as glTF 2.0");
-    parse(text).map(|(document, unread)| (document, unread, binary))
+    parse(text)
 }
 
 fn read<'de, T: DeserializeOwned, D: Deserializer<'de>>(
@@ -50,7 +54,9 @@ fn read<'de, T: DeserializeOwned, D: Deserializer<'de>>(
     Ok((value, unread))
 }
 
-fn parse<T: DeserializeOwned>(text: &str) -> Result<(T, Unread)> {
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<(T, Unread)> {
+    // Some exporters pad the chunk with zeros in place of spaces.
+    let text = text.trim_end_matches('\0');
     let mut parsed = read(&mut serde_json::Deserializer::from_str(text));
     // glTF allows `1.0` and `1e2` for an integer, and a key twice. serde allows those only in a tree.
     if parsed.as_ref().is_err_and(|error| error.inner().is_data())
@@ -134,6 +140,7 @@ fn refuse_others(bytes: &[u8]) -> Result {
         _ if is(&[b"Kaydara FBX", b"; FBX"]) => {
             "an FBX file: convert it to glTF, with Blender or FBX2glTF"
         }
+        _ if is(&[b"HECALEVL"]) => "a baked level, not a model: load it as a level",
         _ if is(&[b"BLENDER"]) => "a Blender file: export it as glTF 2.0",
         _ if is(&[b"PK\x03\x04"]) || bytes.starts_with(b"\x1f\x8b") => {
             "a compressed archive: unpack it first"

@@ -11,7 +11,7 @@ use crate::ModelBuilder;
 use crate::bake::RawPart;
 use crate::error::{Context, Error, Result, ensure};
 
-const MAX_PARTS: usize = 1 << 16;
+pub(super) const MAX_PARTS: usize = 1 << 16;
 
 pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
     materials::import(source, model)?;
@@ -94,7 +94,7 @@ fn vectors(source: &mut Source, attributes: &Attributes, name: &str) -> Result<V
     Ok(source.floats::<3>(accessor).within(name)?.into_iter().map(Vec3::from).collect())
 }
 
-fn read_primitive(
+pub(super) fn read_primitive(
     source: &mut Source,
     primitive: &Primitive,
     skinned: bool,

@@ -1,4 +1,5 @@
-//! Reads glTF 2.0 into a `ModelBuilder`. Every index, count and offset in the file is checked here.
+//! Reads glTF 2.0 into a `ModelBuilder` or a `SceneFile`. Every index, count and offset in the file is
+//! checked here.
 
 mod accessor;
 mod animations;
@@ -9,6 +10,7 @@ mod materials;
 mod meshes;
 mod meshopt;
 mod nodes;
+mod scene;
 mod unread;
 mod uri;
 
@@ -16,6 +18,7 @@ use std::path::Path;
 
 use self::buffers::Source;
 use self::document::Document;
+pub(crate) use self::scene::import_scene;
 use crate::ModelBuilder;
 use crate::error::{Result, ensure};
 
@@ -30,7 +33,8 @@ const SUPPORTED: [&str; 5] = [
 /// Side files are looked for in `folder`. Without one, a model that needs them is an error.
 pub(crate) fn import(bytes: &[u8], folder: Option<&Path>) -> Result<ModelBuilder> {
     let mut model = ModelBuilder::new();
-    let (document, unread, binary) = container::open(bytes, &mut model.ignored)?;
+    let (text, binary) = container::open(bytes, &mut model.ignored)?;
+    let (document, unread) = container::parse_document(&text)?;
     check_extensions(&document, &mut model)?;
     let mut source = Source::new(&document, binary, folder, bytes.len());
     let morphs = nodes::import(&mut source, &mut model)?;

@@ -17,18 +17,9 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Ve
     let count = document.nodes.len();
     ensure!(
         count <= MAX_JOINTS,
-        "it has {count} nodes, and the limit is {MAX_JOINTS}: split the model"
+        "it has {count} nodes, and the limit is {MAX_JOINTS}: split the model, or load it as a level"
     );
-    let mut parents = vec![None; count];
-    for (index, node) in document.nodes.iter().enumerate() {
-        for &child in &node.children {
-            item("node", &parents, child).within(format_args!("node {index}"))?;
-            ensure!(
-                parents[child].replace(index).is_none_or(|old| old == index),
-                "node {child} is the child of two nodes"
-            );
-        }
-    }
+    let parents = parents(document)?;
     let mut morphs = Vec::new();
     for (index, node) in document.nodes.iter().enumerate() {
         let rest = rest(index, node, &mut model.ignored);
@@ -51,6 +42,21 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Ve
         model.add_skin(skin.joints.iter().copied().zip(binds));
     }
     Ok(morphs)
+}
+
+/// The parent of each node.
+pub(super) fn parents(document: &Document) -> Result<Vec<Option<usize>>> {
+    let mut parents = vec![None; document.nodes.len()];
+    for (index, node) in document.nodes.iter().enumerate() {
+        for &child in &node.children {
+            item("node", &parents, child).within(format_args!("node {index}"))?;
+            ensure!(
+                parents[child].replace(index).is_none_or(|old| old == index),
+                "node {child} is the child of two nodes"
+            );
+        }
+    }
+    Ok(parents)
 }
 
 fn add_morph_weights(
@@ -82,7 +88,7 @@ fn add_morph_weights(
 }
 
 /// A node's matrix, unless it is the identity, overrides its translation, rotation and scale.
-fn rest(index: usize, node: &Node, ignored: &mut Vec<String>) -> Transform {
+pub(super) fn rest(index: usize, node: &Node, ignored: &mut Vec<String>) -> Transform {
     let Some(matrix) = node.matrix.as_deref().filter(|it| **it != Mat4::IDENTITY.to_cols_array())
     else {
         return Transform {

@@ -70,12 +70,19 @@ impl Unread {
         }
     }
 
+    /// Leaves out these kinds of field, which something else has read.
+    pub fn forget(&mut self, kinds: &[&str]) {
+        for &at in kinds.iter().filter_map(|&kind| self.by_kind.get(kind)) {
+            self.kinds[at].0.clear();
+        }
+    }
+
     pub fn into_notes(self) -> impl Iterator<Item = String> {
         let note = |(first, more)| match more {
             0 => first,
             _ => format!("{first}, and {more} more like it"),
         };
         let rest = (self.unlisted > 0).then(|| format!("{} more fields", self.unlisted));
-        self.kinds.into_iter().map(note).chain(rest)
+        self.kinds.into_iter().filter(|(first, _)| !first.is_empty()).map(note).chain(rest)
     }
 }

@@ -26,6 +26,13 @@ pub(super) fn read(uri: &str, folder: Option<&Path>) -> Result<Vec<u8>> {
         return BASE64.decode(data).within("its data URI is not base64");
     }
     let shown: String = uri.chars().take(200).collect();
+    file::read(&locate(uri, folder)?, file::MAX_MODEL_BYTES)
+        .within(format_args!("the side file {shown:?}"))
+}
+
+/// The side file that a URI names.
+pub(super) fn locate(uri: &str, folder: Option<&Path>) -> Result<PathBuf> {
+    let shown: String = uri.chars().take(200).collect();
     let decoded = percent_decode_str(uri).decode_utf8_lossy();
     // A scheme, a drive, a host or an absolute path.
     let is_relative = !decoded.contains(':') && !decoded.starts_with(['/', '\\']);
@@ -38,10 +45,9 @@ pub(super) fn read(uri: &str, folder: Option<&Path>) -> Result<Vec<u8>> {
     })?;
     // Some exporters do not escape, so a name may really hold a percent sign.
     let path = [&decoded, uri].into_iter().find_map(|name| find(folder, name));
-    let path = path.ok_or_else(|| {
+    path.ok_or_else(|| {
         Error::invalid(format!("the side file {shown:?} is missing: put it beside the model"))
-    })?;
-    file::read(&path, file::MAX_MODEL_BYTES).within(format_args!("the side file {shown:?}"))
+    })
 }
 
 /// Accepts the backslashes and the letter case of a model that was made on Windows.
