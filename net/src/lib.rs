@@ -49,6 +49,7 @@ mod app;
 mod client;
 mod commands;
 mod compensation;
+mod content;
 mod data_folder;
 mod error;
 mod ids;
@@ -59,6 +60,7 @@ mod key_files;
 mod launch;
 mod login;
 mod prediction;
+mod prespawned;
 mod protocol;
 mod replication;
 mod resources;
@@ -70,13 +72,14 @@ mod transport;
 mod value;
 mod wire;
 
-pub use app::{ComponentOptions, MessageOptions, NetApp};
+pub use app::{ComponentOptions, MessageOptions, NetApp, replicated_types};
 pub use client::{
     Budget, Change, Client, ClientConfig, ClientStats, Confirmed, FromServer, Overrun, Owned,
     Received, Remote, Status, ToServer,
 };
 pub use commands::NetCommands;
 pub use compensation::{Moment, Past, SeenAt};
+pub use content::Content;
 pub use data_folder::DataFolder;
 pub use error::{Cause, Disconnect, Error};
 pub use hecaton_net_derive::{Input, Interpolate, Replicate};
@@ -87,6 +90,7 @@ pub use interpolation::Interpolate;
 pub use launch::{StderrLog, launch, stop_on_signal};
 pub use login::{Applicant, Connection, Credentials, Logins, Ticket, Token, TokenKey};
 pub use prediction::{Mispredicted, Predicted, PredictionStats, Shared};
+pub use prespawned::Prespawned;
 pub use protocol::Protocol;
 pub use replication::Replication;
 pub use server::{

@@ -8,7 +8,7 @@ use hecaton::short_type_name;
 
 use crate::ids::Unmapped;
 use crate::value::{Layout, OpenLists, Origin, Payload, Precision, Reader, Schema};
-use crate::{Error, Replicate};
+use crate::{Content, Error, Replicate};
 
 pub(crate) const MAX_COMPONENTS: usize = 128;
 pub(crate) const MAX_MESSAGES: usize = 256;
@@ -88,7 +88,8 @@ impl Kinds {
 #[derive(Clone, Debug)]
 pub struct Protocol {
     pub(crate) kinds: Arc<Kinds>,
-    /// A line for each type: its role, its name, and after a tab the hash of its schema.
+    /// A line for each type: its role, its name, and after a tab the hash of its schema. The last
+    /// may be for the [`Content`].
     pub(crate) manifest: Arc<str>,
 }
 
@@ -118,6 +119,11 @@ impl Protocol {
         Ok(Self { kinds: Arc::new(kinds), manifest: manifest.into() })
     }
 
+    pub(crate) fn set_content(&mut self, content: Option<&Content>) {
+        let line = content.map(Content::to_line).unwrap_or_default();
+        self.manifest = [Content::split(&self.manifest).0, &line].concat().into();
+    }
+
     /// The first way in which a client's manifest differs from this one, the server's.
     pub(crate) fn difference(&self, client: &str) -> Option<String> {
         fn name(line: &str) -> &str {
@@ -127,9 +133,11 @@ impl Protocol {
             let lone = one.lines().find(|&a| !other.lines().any(|b| name(a) == name(b)))?;
             Some(name(lone).chars().filter(|c| !c.is_control()).take(200).collect::<String>())
         };
-        let server = &*self.manifest;
-        if server == client {
-            return None;
+        let ((server, ours), (client, theirs)) =
+            (Content::split(&self.manifest), Content::split(client));
+        let content = Content::difference(ours.as_ref(), theirs.as_ref());
+        if content.is_some() || server == client {
+            return content;
         }
         let what = if let Some(lone) = only_in(server, client) {
             format!("only the server has the {lone}")

@@ -13,15 +13,17 @@ use hecaton::{
     short_type_name,
 };
 pub use options::{ComponentOptions, MessageOptions};
+pub use parts::replicated_types;
 use parts::{ComponentPart, MessagePart};
 use roles::{Role, Setup, Step};
 
 use crate::client::TypedWriter;
 use crate::input::{self, InputAck, Inputs};
+use crate::prespawned::Prespawns;
 use crate::protocol::{Kind, Kinds};
 use crate::{
-    Change, ClientConfig, Error, Input, Interpolate, Logins, Predicted, Protocol, Replicate,
-    ServerConfig, Shared, client, compensation, resources, server,
+    Change, ClientConfig, Error, Input, Interpolate, Logins, Predicted, Prespawned, Protocol,
+    Replicate, ServerConfig, Shared, client, compensation, resources, server,
 };
 
 /// Networking for an [`App`]. Describe the game in the same way on both sides, and then give the app
@@ -32,12 +34,15 @@ pub trait NetApp: sealed::Sealed {
     /// Sends the `T` of each [`Replicated`](crate::Replicated) entity to the clients that see it.
     ///
     /// # Panics
-    /// If the app has a role already. So do the next three.
+    /// If the app has a role already. So do the next four.
     fn replicate<T: Replicate + Tracked>(&mut self) -> ComponentOptions<'_, T>;
 
     /// Sends the resource `R` to every client. Until it arrives, once the connection ends, and while
     /// the server has none, a client has the `R` that it inserted itself, or none.
     fn replicate_resource<R: Replicate + Tracked>(&mut self) -> &mut Self;
+
+    /// Merges each [`Prespawned`] entity that arrives on a client with the client's own.
+    fn replicate_prespawned(&mut self) -> &mut Self;
 
     /// Lets `M` be sent both ways, reliably and in order among its type: as the events
     /// [`ToClients`](crate::ToClients) and [`ToServer`](crate::ToServer), which arrive as
@@ -159,6 +164,18 @@ impl NetApp for App {
     }
 
     #[track_caller]
+    fn replicate_prespawned(&mut self) -> &mut Self {
+        if self.resource::<Types>().part::<Prespawned, ComponentPart>().is_none() {
+            self.replicate::<Prespawned>().once();
+            Setup::of(self).hook(Role::Client, Step::Types, |app| {
+                let types = replicated_types(app.resource()).cloned().collect();
+                Prespawns::install(app, types);
+            });
+        }
+        self
+    }
+
+    #[track_caller]
     fn message<M: Replicate>(&mut self) -> MessageOptions<'_> {
         Setup::open::<M>(self);
         let events = message_check::events_of::<M>().map(|(id, _)| id);
@@ -236,11 +253,13 @@ impl NetApp for App {
         let types = self.resource::<Types>();
         let components = || types.parts::<ComponentPart>().map(|(_, part)| part);
         let counts_ticks = has_input || components().any(|part| part.is_interpolated);
-        Protocol::new(Kinds {
+        let mut protocol = Protocol::new(Kinds {
             components: components().map(|part| part.kind.clone()).collect(),
             messages: types.parts::<MessagePart>().map(|(_, part)| part.kind.clone()).collect(),
             step: counts_ticks.then_some(self.resource::<Clock>().step()),
-        })
+        })?;
+        protocol.set_content(self.resources().get());
+        Ok(protocol)
     }
 
     fn add_server(&mut self, config: ServerConfig) -> Result<&mut Self, Error> {

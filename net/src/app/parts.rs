@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use hecaton::{App, Types};
+use hecaton::{App, TypeEntry, Types};
 
 use crate::client::ComponentWriter;
 use crate::protocol::Kind;
@@ -26,6 +26,11 @@ impl ComponentPart {
     pub fn is_confirmed(&self) -> bool {
         self.is_predicted || self.is_interpolated
     }
+}
+
+/// The components that an app replicates.
+pub fn replicated_types(types: &Types) -> impl Iterator<Item = &TypeEntry> {
+    types.parts::<ComponentPart>().map(|(entry, _)| entry)
 }
 
 /// The part of a message.

@@ -10,9 +10,10 @@ use hecaton::{Edit, Resources};
 use super::references::References;
 use super::replica::{Observer, Replica};
 use super::writer::{ComponentWriter, EntityTable, Target};
+use crate::prespawned::Prespawns;
 use crate::protocol::Kinds;
 use crate::wire::columns::Row;
-use crate::{Disconnect, NetId};
+use crate::{Disconnect, NetId, Prespawned};
 
 /// On each of a client's entities that came from the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,8 @@ pub struct Mirror {
     pub components: Vec<Box<dyn ComponentWriter>>,
     /// The components that refer to entities.
     referrers: Vec<usize>,
+    /// Those that only an owner is sent.
+    owner_only: Vec<usize>,
     references: References,
     /// Whether anything that a reference depends on has changed in this frame.
     unsettled: bool,
@@ -53,6 +56,9 @@ impl Mirror {
         let refers = |&number: &usize| kinds.components[number].has_entities;
         Self {
             referrers: (0..components.len()).filter(refers).collect(),
+            owner_only: (0..components.len())
+                .filter(|&it| kinds.components[it].owner_only)
+                .collect(),
             components,
             ..Self::default()
         }
@@ -171,9 +177,10 @@ impl<'w> Applier<'_, 'w> {
             builder.add(Owned);
         }
         builder.add(Remote { id });
+        let prespawned = self.take_prespawned(replica, slot);
         let Mirror { table, builder, find_predicted, .. } = &mut *self.mirror;
-        let entity = match find_predicted.and_then(|find| find(builder, self.edit, self.resources))
-        {
+        let predicted = || find_predicted.and_then(|find| find(builder, self.edit, self.resources));
+        let entity = match prespawned.or_else(predicted) {
             Some(entity) => self.edit.insert(entity, builder.build()).map_or(entity, |()| entity),
             None => self.edit.spawn(builder.build()),
         };
@@ -185,6 +192,25 @@ impl<'w> Applier<'_, 'w> {
         let (components, _, mut to) = self.split();
         components.iter_mut().for_each(|component| component.announce(entity, true, &mut to));
         Ok(())
+    }
+
+    /// The client's own entity for the one that is staged, less the components that the server's lacks.
+    fn take_prespawned(&mut self, replica: &Replica, slot: usize) -> Option<Entity> {
+        let key = *self.mirror.builder.get::<&Prespawned>()?;
+        let entity = self.resources.get::<Prespawns>()?.find(key, self.edit)?;
+        // The server has replaced its entity, and the old one has yet to leave.
+        if self.mirror.table.ids.contains_key(&entity) {
+            self.left(self.mirror.table.by_slot.iter().position(|&held| held == entity)?);
+        }
+        let types = self.resources.get::<Prespawns>()?.types.iter();
+        for ((entry, values), component) in types.zip(&replica.values).zip(&self.mirror.components)
+        {
+            if values.get(slot).is_none() {
+                entry.remove(self.edit, entity);
+                component.remove(entity, self.edit);
+            }
+        }
+        Some(entity)
     }
 }
 
@@ -201,8 +227,15 @@ impl Observer for Applier<'_, '_> {
             self.mirror.unsettled = true;
             let (components, _, mut to) = self.split();
             components.iter_mut().for_each(|component| component.announce(entity, false, &mut to));
-            // The game may have despawned it first.
-            let _ = self.edit.despawn(entity);
+            if self.edit.get::<Prespawned>(entity).is_some() {
+                self.edit.remove::<Remote>(entity);
+                self.edit.remove::<Owned>(entity);
+                let Mirror { components, owner_only, .. } = &*self.mirror;
+                owner_only.iter().for_each(|&number| components[number].remove(entity, self.edit));
+            } else {
+                // The game may have despawned it first.
+                let _ = self.edit.despawn(entity);
+            }
         }
     }
 

@@ -39,7 +39,7 @@ pub(crate) use writer::{ComponentWriter, Listener, TypedWriter};
 
 use crate::transport::ClientTransport;
 use crate::transport::memory::InMemory;
-use crate::{Credentials, Disconnect, Protocol, Replicate, Replication, Timeline};
+use crate::{Content, Credentials, Disconnect, Protocol, Replicate, Replication, Timeline};
 
 /// Where a connection stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -162,6 +162,11 @@ impl Client {
         if matches!(self.status, Status::Connecting | Status::Connected) {
             self.end(Disconnect::client_left());
         }
+    }
+
+    /// Changes what it tells a server that it has, from the next connection on.
+    pub fn set_content(&mut self, content: Option<&Content>) {
+        self.protocol.set_content(content);
     }
 
     /// Where the connection stands.

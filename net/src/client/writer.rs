@@ -12,7 +12,7 @@ use super::values::Values;
 use crate::ids::EntityMap;
 use crate::value::Reader;
 use crate::wire::columns::Row;
-use crate::{Disconnect, NetId, Replicate};
+use crate::{Disconnect, NetId, Prespawned, Replicate};
 
 /// What the server did to one component of one of a client's entities.
 #[derive(Debug, PartialEq)]
@@ -88,6 +88,8 @@ pub trait ComponentWriter: Any + Send + Sync {
     fn targets(&self, values: &Values, slot: usize, ids: &mut Vec<NetId>);
     /// Whether the entity has the component.
     fn is_on(&self, entity: Entity, edit: &Edit) -> bool;
+    /// Takes the component off an entity, and tells no listener.
+    fn remove(&self, entity: Entity, edit: &mut Edit);
     /// Whether the entity matches the slot.
     fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool;
 }
@@ -115,7 +117,12 @@ impl<T: Replicate + Tracked> TypedWriter<T> {
     ) -> Result<Option<T>, Disconnect> {
         let Some((fields, tail)) = values.get(slot) else { return Ok(None) };
         let value: T = Reader::value(fields, tail, to.table).ok_or_else(Self::invalid)?;
-        Ok(value.fits(entity, to.edit).then_some(value))
+        if value.fits(entity, to.edit) {
+            return Ok(Some(value));
+        }
+        // A prespawned entity's parent may be one that both sides have, and that is never sent.
+        let own = to.edit.get::<Prespawned>(entity).and(to.edit.get::<T>(entity));
+        Ok(own.filter(|own| own.fits(entity, to.edit)).cloned())
     }
 
     #[inline(always)]
@@ -228,6 +235,10 @@ impl<T: Replicate + Tracked> ComponentWriter for TypedWriter<T> {
 
     fn is_on(&self, entity: Entity, edit: &Edit) -> bool {
         edit.get::<T>(entity).is_some()
+    }
+
+    fn remove(&self, entity: Entity, edit: &mut Edit) {
+        edit.remove::<T>(entity);
     }
 
     fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool {

@@ -7,7 +7,7 @@ use super::Interpolate;
 use super::track::{Blend, Track};
 use crate::client::add_listener;
 use crate::teleport::Teleported;
-use crate::{Change, Confirmed, Predicted, Replicate, Replication, Timeline};
+use crate::{Change, Confirmed, Predicted, Prespawned, Remote, Replicate, Replication, Timeline};
 
 /// This frame's changes to one component, in order. `None` is a removal.
 struct Changes<T> {
@@ -77,7 +77,9 @@ fn take_changes<T: Tracked>(
             (Some(_), false, false) => {}
             (None, ..) => {
                 edit.remove::<Track<T>>(entity);
-                is_shown.then(|| edit.remove::<T>(entity));
+                let has_left = edit.get::<Remote>(entity).is_none();
+                let is_kept = has_left && edit.get::<Prespawned>(entity).is_some();
+                (is_shown && !is_kept).then(|| edit.remove::<T>(entity));
             }
         }
     }

@@ -13,7 +13,7 @@ use super::peer::Peer;
 use crate::transport::memory::InMemory;
 use crate::transport::pipe::Arrivals;
 use crate::transport::{ListenOptions, ServerTransport};
-use crate::{Cause, Conditions, Disconnect, Error, Protocol};
+use crate::{Cause, Conditions, Content, Disconnect, Error, Protocol};
 
 /// A server's totals since it started.
 #[derive(Clone, Copy, Debug, Default)]
@@ -89,6 +89,11 @@ impl Server {
     /// Where it listens, unless it is in memory.
     pub fn address(&self) -> Option<SocketAddr> {
         self.transport.address()
+    }
+
+    /// Changes what a client must have to be let in. Those that are in already stay.
+    pub fn set_content(&mut self, content: Option<&Content>) {
+        self.protocol.set_content(content);
     }
 
     /// Its totals.
