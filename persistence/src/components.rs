@@ -13,6 +13,16 @@ use crate::{Error, StableId};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Saved;
 
+/// Says that the game spawns this entity at every start, with the same key, before anything is loaded.
+/// It takes `persist::<SaveKey>()`, and `hecaton-scene` does both for a level.
+///
+/// Loading gives that entity the saved components in place of its own, and spawns no second one. Where
+/// loading would despawn it, it only loses them, and its [`Saved`]. What is saved under a key that the
+/// world lacks is not loaded, and stays in the save. Take the key off an entity that a character gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SaveKey(pub u64);
+stored_as!(SaveKey, named "hecaton.SaveKey" => u64: |key| key.0, Self;);
+
 /// Puts an entity in a character's keeping, or in a container's: it is loaded, unloaded and
 /// despawned with its holder. It brings [`Saved`], but saving starts only once the holder is saved.
 /// Changing it moves the entity and all that it holds in one step. If the new holder is gone or is not

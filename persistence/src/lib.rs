@@ -56,7 +56,7 @@ mod value;
 
 pub use app::PersistApp;
 pub use components::{
-    BelongsTo, Character, HandOff, HandedOff, Login, LoginFailed, RecentRecords, Saved,
+    BelongsTo, Character, HandOff, HandedOff, Login, LoginFailed, RecentRecords, SaveKey, Saved,
 };
 pub use config::SaveConfig;
 pub use error::Error;
@@ -67,7 +67,8 @@ pub use saved_world::SavedWorld;
 pub use saves::Saves;
 pub use stats::SaveStats;
 pub use store::{Database, Location};
-pub use systems::LoadWorld;
+pub use systems::{LoadWorld, SaveWorld};
+pub use tracker::types::saved_types;
 pub use value::Persist;
 
 /// What a migration works on: a saved value, as JSON. See [`Persist`].

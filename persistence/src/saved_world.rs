@@ -13,6 +13,7 @@ use crate::entry::{EntityEntry, Entry, ZoneEntry};
 use crate::tracker::arrivals::{decode, fill, resolve};
 use crate::tracker::carried::world_transform;
 use crate::tracker::holdings::{Holdings, Place};
+use crate::tracker::keyed::{match_keys, unload};
 use crate::tracker::source::{Dead, Source};
 use crate::tracker::types::{Decoded, SavedTypes, WORLD_TRANSFORM};
 use crate::value::erased::AnyValue;
@@ -30,6 +31,8 @@ const ABSENT: &str = "@absent";
 struct Loaded {
     entities: AHashMap<Entity, (StableId, Decoded)>,
     resources: Decoded,
+    /// Those with a key that the world lacked.
+    not_loaded: Vec<EntityEntry>,
     last_id: u64,
 }
 
@@ -128,6 +131,7 @@ impl SavedWorld {
             }
             entities.push(EntityEntry { id, root: ROOT, components });
         }
+        entities.extend(loaded.not_loaded.iter().cloned());
         let (tick, last_id) =
             (resources.get().map(Clock::tick).unwrap_or_default(), loaded.last_id);
         resources.insert(loaded);
@@ -138,11 +142,16 @@ impl SavedWorld {
     /// world is as it was.
     pub fn restore(&self, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error> {
         let types = saved_types(resources)?;
-        let decoded = decode(&types, &self.place, self.entities.clone())?;
-        marked(edit).into_iter().for_each(|entity| drop(edit.despawn(entity)));
+        let mut decoded = decode(&types, &self.place, self.entities.clone())?;
+        marked(edit).into_iter().for_each(|entity| unload(entity, &types, edit));
+        let keyed = match_keys(&mut decoded, &types, edit);
         let ids = decoded.iter().map(|&(id, _)| id).filter(|&id| id != ROOT);
-        let entities: AHashMap<_, _> = ids.map(|id| (id, edit.spawn(()))).collect();
-        let mut loaded = Loaded { last_id: self.last_id, ..Loaded::default() };
+        let entities: AHashMap<_, _> =
+            ids.map(|id| (id, keyed.get(&id).copied().unwrap_or_else(|| edit.spawn(())))).collect();
+        let rest =
+            self.entities.iter().filter(|it| it.id != ROOT && !entities.contains_key(&it.id));
+        let not_loaded = rest.cloned().collect();
+        let mut loaded = Loaded { last_id: self.last_id, not_loaded, ..Loaded::default() };
         for (id, mut decoded) in decoded {
             resolve(&mut decoded, &entities);
             if let Some(&entity) = entities.get(&id) {

@@ -8,6 +8,7 @@ use hecaton::{Clock, Edit, Parent, Transform};
 
 use super::Tracker;
 use super::holdings::Node;
+use super::keyed::match_keys;
 use super::references::RESOURCES;
 use super::types::{Decoded, SavedTypes, Values};
 use crate::entry::EntityEntry;
@@ -94,12 +95,13 @@ impl Tracker {
     ) -> Result<(), Error> {
         self.types.mistake.clone().map_or(Ok(()), Err)?;
         (self.zone, self.is_new) = (leased.lease.zone, leased.entities.is_empty());
-        let decoded = decode(&self.types, &queue.settings.zone, leased.entities)?;
+        let mut decoded = decode(&self.types, &queue.settings.zone, leased.entities)?;
+        let keyed = match_keys(&mut decoded, &self.types, edit);
         if self.lease_number.replace(queue.batcher.lease_number()).is_some() {
             self.reset_resources();
         }
         self.resources.resize_with(self.types.all.len(), || None);
-        self.arrive(decoded, (RESOURCES, self.zone_id()), edit);
+        self.arrive(decoded, &keyed, (RESOURCES, self.zone_id()), edit);
         self.must_create_zone = self.is_new;
         self.resource_edits.push(Box::new(move |resources| {
             if let Some(clock) = resources.get_mut::<Clock>() {
@@ -123,16 +125,18 @@ impl Tracker {
         self.resource_edits.push(Box::new(move |all| types.insert_resources(&values, all)));
     }
 
-    /// Spawns what was loaded. `root` is the character or the zone, which is among `decoded` unless it is new.
+    /// Spawns what was loaded, apart from the `keyed` entities. `root` is the character or the zone,
+    /// which is among `decoded` unless it is new.
     fn arrive(
         &mut self,
         decoded: Vec<(StableId, Decoded)>,
+        keyed: &AHashMap<StableId, Entity>,
         root: (Entity, StableId),
         edit: &mut Edit,
     ) {
         let mut moves = AHashMap::new();
         for &(id, _) in decoded.iter().filter(|(id, _)| *id != root.1) {
-            let entity = edit.spawn(());
+            let entity = keyed.get(&id).copied().unwrap_or_else(|| edit.spawn(()));
             self.holdings.nodes.insert(entity, Node::new(Some(id), Some(root.1), None));
             self.entities.insert(id, entity);
             moves.insert(id.stand_in(), entity);
@@ -225,7 +229,7 @@ impl Tracker {
         edit.remove::<HandedOff>(entity);
         let character = Character { id, name, previous_zone };
         let _ = edit.insert(entity, (character, RecentRecords(records), Saved));
-        self.arrive(decoded, (entity, id), edit);
+        self.arrive(decoded, &AHashMap::new(), (entity, id), edit);
         Ok(())
     }
 }

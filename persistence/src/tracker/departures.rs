@@ -6,11 +6,12 @@ use hecaton::hecs::Entity;
 
 use super::Tracker;
 use super::holdings::{Place, is_marked};
+use super::keyed::unload;
 use super::source::{Dead, Source};
 use crate::names::check_name;
 use crate::queue::messages::Name;
 use crate::queue::{Durability, SaveQueue};
-use crate::{Character, Error, HandOff, HandedOff, Login, RecentRecords, Saved, StableId};
+use crate::{Character, Error, HandOff, HandedOff, Login, RecentRecords, SaveKey, Saved, StableId};
 
 impl Tracker {
     /// Refuses a tick in which a character was despawned with no tombstone, as saving the rest could
@@ -111,17 +112,20 @@ impl Tracker {
         let mut entities = std::mem::take(&mut self.touched);
         entities.extend(nodes.entities());
         entities.sort_unstable();
-        for entity in entities {
+        for &entity in &entities {
             if let Some(name) = edit.get::<Character>(entity).map(|found| found.name.clone()) {
                 self.strip(entity, edit);
                 let _ = edit.insert(entity, (Login::new(&name),));
             } else if nodes.get(entity).is_some_and(|node| node.character.is_some()) {
                 self.strip(entity, edit);
             } else if is_marked(Source::Alive(edit, entity)) {
-                let _ = edit.despawn(entity);
+                unload(entity, &self.types, edit);
             }
         }
+        // One that has stayed for its key may be marked again before the feed sees a change.
+        entities.retain(|&entity| edit.get::<SaveKey>(entity).is_some());
         *self = Self {
+            touched: entities,
             types: std::mem::take(&mut self.types),
             hand_offs: std::mem::take(&mut self.hand_offs),
             initial_resources: std::mem::take(&mut self.initial_resources),

@@ -10,6 +10,7 @@ pub(crate) mod carried;
 mod departures;
 mod dropped;
 pub(crate) mod holdings;
+pub(crate) mod keyed;
 mod multimap;
 mod references;
 pub(crate) mod source;

@@ -53,6 +53,11 @@ impl SavedPart {
     }
 }
 
+/// The components and resources that an app saves.
+pub fn saved_types(types: &Types) -> impl Iterator<Item = &TypeEntry> {
+    types.parts::<SavedPart>().map(|(entry, _)| entry)
+}
+
 /// A type's entry together with its part.
 #[derive(Clone)]
 pub(crate) struct SavedType {
