@@ -105,7 +105,12 @@ impl SceneFile {
         }
         let is_animated = !(model.clips.is_empty() && skinned.is_empty());
         let ignored = is_animated.then(|| "a baked model's clips and skinned meshes".into());
-        let mut scene = Self { is_animated, is_baked: true, ignored: Vec::from_iter(ignored), ..Self::default() };
+        let mut scene = Self {
+            is_animated,
+            is_baked: true,
+            ignored: Vec::from_iter(ignored),
+            ..Self::default()
+        };
         let (materials, mut known) = (Vec::from_iter(visuals.to_materials()), AHashMap::new());
         for (index, (joint, parts)) in model.joints.iter().zip(&parts).enumerate() {
             let add_mesh = || {

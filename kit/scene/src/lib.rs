@@ -1,8 +1,31 @@
 //! Levels and prefabs for Hecaton games, from files to entities.
+//!
+//! ```no_run
+//! use hecaton::prelude::*;
+//! use hecaton_scene::SceneApp;
+//!
+//! App::new().add_plugin(hecaton_viewer::plugin).load_level("assets/keep.glb").play()?;
+//! # Ok::<(), hecaton::BoxError>(())
+//! ```
+//!
+//! - A [`Level`] comes from glTF, a baked file or a [`LevelBuilder`]. Each of its nodes becomes an entity
+//!   with a [`LevelId`], which [`LevelEntities`] finds.
+//!
+//! With the features `net` and `persistence`, which are on by default, a level's entities replicate and
+//! are saved.
 
 mod app;
 mod error;
+mod level;
 mod watch;
 
 pub use app::SceneApp;
 pub use error::Error;
+pub use level::{
+    ColliderKind, DespawnedNode, Level, LevelBuilder, LevelChanged, LevelEntities, LevelId,
+    LevelMesh, LevelNode, NodeInfo, SpawnLevel,
+};
+
+#[cfg(all(doctest, feature = "net", feature = "persistence"))]
+#[doc = include_str!("../../../docs/levels.md")]
+struct LevelsManual;

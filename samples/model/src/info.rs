@@ -28,12 +28,13 @@ pub fn describe(model: &Model) -> hecaton::Result<String> {
         model.bounds().max()
     )?;
     writeln!(out, "baked size: {} bytes", model.to_baked()?.len())?;
-    writeln!(out, "\nignored:{}", if model.ignored().is_empty() { " nothing" } else { "" })?;
-    model
-        .ignored()
-        .iter()
-        .try_for_each(|note| writeln!(out, "  {}", note.replace(char::is_control, " ")))?;
+    ignored(model.ignored(), &mut out)?;
     Ok(out)
+}
+
+pub fn ignored(notes: &[String], out: &mut String) -> Result {
+    writeln!(out, "\nignored:{}", if notes.is_empty() { " nothing" } else { "" })?;
+    notes.iter().try_for_each(|note| writeln!(out, "  {}", note.replace(char::is_control, " ")))
 }
 
 fn skeleton(model: &Model, out: &mut String) -> Result {

@@ -1,6 +1,7 @@
-//! Inspects, poses, bakes and shows models.
+//! Inspects, poses, bakes and shows models and levels.
 
 mod info;
+mod level;
 mod pose;
 #[cfg(feature = "window")]
 mod view;
@@ -12,13 +13,18 @@ use std::process::ExitCode;
 use clap::Parser;
 use hecaton::Result;
 use hecaton_anim::{InstructionSet, Model};
+use level::Kind;
 
-/// Inspects, poses, bakes and shows models. FILE is a .glb, a .gltf or a baked model.
+/// Inspects, poses, bakes and shows models and levels. FILE is a .glb, a .gltf, or a baked one.
 #[derive(Parser)]
 #[command(name = "model", version)]
 enum Command {
-    /// Lists the skeleton, clips, meshes and sizes, and what was ignored
-    Info { file: PathBuf },
+    /// Lists a model's skeleton, clips and meshes or a level's nodes, and what was ignored
+    Info {
+        file: PathBuf,
+        #[command(flatten)]
+        kind: Kind,
+    },
     /// Prints every node's world matrix and morph weights as JSON
     Pose {
         file: PathBuf,
@@ -32,9 +38,14 @@ enum Command {
         #[arg(long, value_name = "NAME", value_parser = instruction_set)]
         simd: Option<InstructionSet>,
     },
-    /// Writes the model in a form that loads with no parsing
-    Bake { file: PathBuf, out: PathBuf },
-    /// Plays the clips in a window, and reloads the file when it changes
+    /// Writes a form that loads with no parsing; an OUT that ends in .level or .model is that
+    Bake {
+        file: PathBuf,
+        out: PathBuf,
+        #[command(flatten)]
+        kind: Kind,
+    },
+    /// Shows a level or plays the clips in a window, and reloads the file when it changes
     #[cfg(feature = "window")]
     View(view::View),
 }
@@ -54,8 +65,11 @@ fn instruction_set(name: &str) -> Result<InstructionSet, String> {
 }
 
 /// `out` is replaced whole or not at all.
-fn bake(file: &Path, out: &Path) -> Result<String> {
-    let bytes = Model::load(file)?.to_baked()?;
+fn bake(file: &Path, out: &Path, kind: Kind) -> Result<String> {
+    let (what, bytes) = match kind.or_by_extension(out).load_level(file)? {
+        Some(level) => ("a level of ", level.to_baked()?),
+        None => ("", Model::load(file)?.to_baked()?),
+    };
     if out.canonicalize().ok() == Some(file.canonicalize()?) {
         return Err(format!(
             "{}: baking would overwrite the source: give another OUT",
@@ -76,12 +90,15 @@ fn bake(file: &Path, out: &Path) -> Result<String> {
     write().map_err(|cause: std::io::Error| {
         format!("{}: it cannot be written: {cause}", out.display())
     })?;
-    Ok(format!("wrote {} ({} bytes)\n", out.display(), bytes.len()))
+    Ok(format!("wrote {} ({what}{} bytes)\n", out.display(), bytes.len()))
 }
 
 fn run(command: Command) -> Result {
     let output = match command {
-        Command::Info { file } => info::describe(&Model::load(file)?)?,
+        Command::Info { file, kind } => match kind.load_level(&file)? {
+            Some(level) => level::describe(&level)?,
+            None => info::describe(&Model::load(file)?)?,
+        },
         Command::Pose { file, clip, time, simd } => {
             let posed = pose::to_json(
                 &Model::load(&file)?,
@@ -91,7 +108,7 @@ fn run(command: Command) -> Result {
             );
             posed.map_err(|fault| format!("{}: {fault}", file.display()))?
         }
-        Command::Bake { file, out } => bake(&file, &out)?,
+        Command::Bake { file, out, kind } => bake(&file, &out, kind)?,
         #[cfg(feature = "window")]
         Command::View(view) => return view.run(),
     };

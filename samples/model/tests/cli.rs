@@ -206,3 +206,63 @@ fn view_frames_a_model_of_any_size_and_plays_its_clip() {
         assert!(early < 600 && late > 680, "{early}, {late}");
     }
 }
+
+/// Two walls that share a triangle. One has a component.
+const ROOM: &str = r#"{"asset":{"version":"2.0"},
+"nodes":[{"name":"North","mesh":0,"extras":{"Door":"(open: true)","collider":"box"}},
+{"name":"South","mesh":0,"translation":[0,0,1]}],
+"meshes":[{"primitives":[{"attributes":{"POSITION":0},"material":0}]}],
+"materials":[{"pbrMetallicRoughness":{"baseColorFactor":[1,0,0,1]}}],
+"buffers":[{"byteLength":36,"uri":"data:;base64,AAAAAAAAAAAAAAAAAACAPwAAAAAAAAAAAAAAAAAAgD8AAAAA"}],
+"bufferViews":[{"buffer":0,"byteLength":36}],
+"accessors":[{"bufferView":0,"componentType":5126,"count":3,"type":"VEC3"}]}"#;
+
+fn room(folder: &Path, text: &str) -> PathBuf {
+    let path = folder.join("salle à moi.gltf");
+    std::fs::write(&path, text).unwrap();
+    path
+}
+
+#[test]
+fn a_level_is_listed_and_baked_as_one_unless_a_model_is_asked_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = room(folder.path(), ROOM);
+    let (_, info) = model("info", &source, &[]);
+    let north = r#""North", 1 triangles, collider box, "Door" = "(open: true)""#;
+    let parts =
+        ["level \"salle à moi\": 2 nodes", north, "meshes: 1, with 1 triangles, placed as 2"];
+    assert!(parts.iter().all(|part| info.contains(part)), "{info}");
+    for (name, flags, start) in [
+        ("baked", &[][..], &*info),
+        ("baked.model", &[], "skeleton: 2 joints"),
+        ("baked", &["--model"], "skeleton: 2 joints"),
+    ] {
+        let baked = folder.path().join(name);
+        assert_eq!(model("bake", &source, &[&[baked.to_str().unwrap()], flags].concat()).0, 0);
+        let (_, found) = model("info", &baked, &[]);
+        assert!(found.starts_with(start), "{name} {flags:?}: {found}");
+    }
+    assert!(model("info", &slide(folder.path()), &["--level"]).1.contains("1 animations"));
+}
+
+#[test]
+fn a_broken_level_exits_1_and_names_its_node() {
+    let folder = tempfile::tempdir().unwrap();
+    let (status, text) =
+        model("info", &room(folder.path(), &ROOM.replace("[0,0,1]", "[0,0,1e6]")), &[]);
+    assert!(status == 1 && text.contains("moi.gltf: node \"South\""), "{text}");
+}
+
+#[test]
+#[cfg(feature = "window")]
+#[ignore = "needs a graphics adapter"]
+fn view_shows_a_level_whose_components_it_does_not_know() {
+    let folder = tempfile::tempdir().unwrap();
+    let picture = folder.path().join("room.png");
+    let (status, text) =
+        model("view", &room(folder.path(), ROOM), &["--screenshot", picture.to_str().unwrap()]);
+    assert_eq!(status, 0, "{text}");
+    let picture = hecaton_viewer::Picture::decode(&std::fs::read(&picture).unwrap()).unwrap();
+    let red = picture.pixels().iter().filter(|pixel| pixel[0] / 2 > pixel[1]).count();
+    assert!((20_000..400_000).contains(&red), "{red} red pixels");
+}

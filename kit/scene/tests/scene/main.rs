@@ -1,1 +1,3 @@
 //! Levels and prefabs, through the public API.
+
+mod level;

@@ -1,6 +1,7 @@
 //! `model view`: a model on a stage, with a panel that plays its clips.
 
 mod framing;
+mod level;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,6 +16,8 @@ const SHOWN_AT: f32 = 0.3;
 #[derive(clap::Args)]
 pub struct View {
     file: PathBuf,
+    #[command(flatten)]
+    kind: crate::level::Kind,
     /// The clip to start with; without it, the first
     #[arg(long, value_name = "NAME")]
     clip: Option<String>,
@@ -40,6 +43,10 @@ struct Player {
 
 impl View {
     pub fn run(self) -> Result {
+        let asks_for_model = self.clip.is_some() || self.time.is_some() || self.skeleton;
+        if let Some(level) = self.kind.or_model_if(asks_for_model).load_level(&self.file)? {
+            return level::show(level, self.screenshot);
+        }
         let (mut app, name) = (App::new(), self.file.file_name().unwrap_or_default().display());
         let live = LiveModel::load(&mut app, &self.file)?;
         let (model, mut animator) = (live.model(), live.animator());

@@ -1,0 +1,93 @@
+//! A level together with one app's types: what each node's entity gets, and what an edit changes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hecaton::hecs::EntityBuilder;
+use hecaton::prelude::*;
+use hecaton::{Data, TypeEntry, Types};
+
+use super::components::{self, Component};
+use super::data::Node;
+use super::{Level, LevelId};
+
+/// What a file says of one entity: a hash for each component by its name, and one for its place.
+/// Where two stamps differ, someone has edited the file. All else is the game's to change.
+pub(super) type Stamp = BTreeMap<String, u64>;
+
+/// The key of the parent and the transform, which no type has as its name.
+const PLACE: &str = "@place";
+
+pub(super) struct Bound {
+    pub level: Level,
+    /// By node.
+    components: Vec<Vec<Arc<Component>>>,
+    registered: Vec<TypeEntry>,
+    /// The types that net sends, and that persistence saves.
+    pub replicated: Vec<TypeEntry>,
+    pub saved: Vec<TypeEntry>,
+}
+
+impl Bound {
+    pub fn new(level: &Level, types: &Types) -> Result<Self, crate::Error> {
+        let (replicated, saved) = (std::iter::empty(), std::iter::empty());
+        #[cfg(feature = "net")]
+        let replicated = replicated.chain(hecaton_net::replicated_types(types));
+        #[cfg(feature = "persistence")]
+        let saved = saved.chain(hecaton_persistence::saved_types(types));
+        Ok(Self {
+            level: level.clone(),
+            components: components::read(level, types)?,
+            registered: types.parts::<Data>().map(|(entry, _)| entry.clone()).collect(),
+            replicated: replicated.cloned().collect(),
+            saved: saved.cloned().collect(),
+        })
+    }
+
+    pub fn node(&self, id: LevelId) -> Option<&Node> {
+        self.level.data.node(id)
+    }
+
+    pub fn components(&self, node: &Node) -> impl Iterator<Item = &Component> {
+        self.components[self.level.data.indices[&node.id]].iter().map(|it| &**it)
+    }
+
+    /// Whether the file gives the node a component of one of these types.
+    #[cfg(any(feature = "net", feature = "persistence"))]
+    pub fn has_any(&self, node: &Node, types: &[TypeEntry]) -> bool {
+        self.components(node).any(|component| types.contains(&component.entry))
+    }
+
+    pub fn stamp(&self, node: &Node, counts: impl Fn(&TypeEntry) -> bool) -> Stamp {
+        let components = self.components(node).filter(|component| counts(&component.entry));
+        let hashes = components.map(|component| (component.entry.name(), component.hash));
+        hashes.chain([(PLACE, node.place_hash())]).map(|(name, hash)| (name.into(), hash)).collect()
+    }
+
+    /// Gives `entity` the file's value of all that differs between two stamps. `parent` is the entity of
+    /// the node's parent. If that is gone, a node that is moved below it goes too.
+    pub fn apply_edits(
+        &self,
+        (node, entity, parent): (&Node, Entity, Option<Entity>),
+        [old, new]: [&Stamp; 2],
+        edit: &mut Edit,
+    ) {
+        let mut bundle = EntityBuilder::new();
+        let is_edited = |name: &str| old.get(name) != new.get(name);
+        if is_edited(PLACE) {
+            bundle.add(node.given.transform);
+            match parent {
+                Some(parent) => drop(bundle.add(Parent(parent))),
+                None if node.given.parent.is_some() => return drop(edit.despawn(entity)),
+                None => drop(edit.remove::<Parent>(entity)),
+            }
+        }
+        let is_dropped = |entry: &&TypeEntry| {
+            old.contains_key(entry.name()) && self.components(node).all(|it| it.entry != **entry)
+        };
+        self.registered.iter().filter(is_dropped).for_each(|entry| _ = entry.remove(edit, entity));
+        let edited = self.components(node).filter(|component| is_edited(component.entry.name()));
+        edited.for_each(|component| component.add_to(&mut bundle));
+        let _ = edit.insert(entity, bundle.build());
+    }
+}

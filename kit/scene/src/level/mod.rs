@@ -1,0 +1,90 @@
+//! Levels: from a file or from code to entities, the same on a server and its clients.
+//!
+//! `import` and `baked` feed the `builder`, which checks every node and makes a [`Level`]. That is all
+//! that the runtime sees: `bound` reads its components with an app's types, `entities` spawns and edits
+//! them, and `follow` does so again when the file is saved. `net` and `saves` share what then changes.
+
+mod baked;
+mod bound;
+mod builder;
+mod components;
+mod data;
+mod despawned;
+mod digest;
+mod entities;
+mod extras;
+mod follow;
+mod id;
+mod import;
+mod mesh;
+#[cfg(feature = "net")]
+mod net;
+mod node;
+#[cfg(feature = "persistence")]
+mod saves;
+mod shapes;
+
+pub use builder::LevelBuilder;
+pub use data::{Level, NodeInfo};
+pub use despawned::DespawnedNode;
+use despawned::{BeginTick, Despawns, settle_despawns, watch_despawns};
+pub use entities::LevelEntities;
+pub use follow::LevelChanged;
+use follow::{FollowLevel, Following, follow_level};
+use hecaton::{App, IntoSystems, Stage, Systems};
+pub use id::LevelId;
+pub use mesh::{ColliderKind, LevelMesh};
+pub use node::LevelNode;
+
+use crate::error::Result;
+
+/// The set of the `Startup` system that spawns the level. It comes where the level was added.
+#[derive(Clone, Copy, Debug)]
+pub struct SpawnLevel;
+
+pub(crate) fn add(app: &mut App, level: Result<Level>) {
+    app.add_plugin(plugin);
+    let level = match level {
+        Ok(level) => level,
+        Err(error) => return app.resource_mut::<Following>().load_error = Some(error),
+    };
+    #[cfg(feature = "net")]
+    net::announce(app, &level);
+    // A save may be loaded before the first frame has spawned anything.
+    #[cfg(feature = "persistence")]
+    if let Some(mut entities) = app.resources().remove::<LevelEntities>() {
+        let mut edit = app.edit();
+        level.data.nodes.iter().for_each(|node| saves::reserve(&mut entities, node.id, &mut edit));
+        app.insert_resource(entities);
+    }
+    app.insert_resource(level);
+}
+
+fn plugin(app: &mut App) {
+    app.add_plugin(hecaton_collision::plugin)
+        .insert_resource(LevelEntities::default())
+        .insert_resource(Following::default())
+        .insert_resource(Despawns::default())
+        .add_systems(Stage::Startup, follow_level.named("spawn_level").in_set(SpawnLevel))
+        .add_systems(Stage::Receive, follow_level.in_set(FollowLevel))
+        // A tick starts from what was loaded or has arrived, and is sent and saved with its despawns.
+        .add_systems(
+            Stage::PreTick,
+            settle().in_set(BeginTick).before(hecaton_collision::Indexing),
+        );
+    let after_tick = settle();
+    #[cfg(feature = "persistence")]
+    let after_tick = after_tick.before(hecaton_persistence::SaveWorld);
+    app.add_systems(Stage::PostTick, after_tick);
+    #[cfg(feature = "net")]
+    net::plugin(app);
+    #[cfg(feature = "persistence")]
+    saves::plugin(app);
+}
+
+fn settle() -> Systems {
+    let systems = (watch_despawns, settle_despawns);
+    #[cfg(feature = "persistence")]
+    let systems = (saves::watch_saved, systems, saves::settle_saved);
+    systems.chain()
+}

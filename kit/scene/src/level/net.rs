@@ -1,0 +1,160 @@
+//! A level on a server and its clients: the same on both, with only what changes sent.
+
+use std::time::Duration;
+
+use ahash::AHashMap;
+use hecaton::hecs::Satisfies;
+use hecaton::prelude::*;
+use hecaton_net::{
+    Client, Confirmed, Content, FromClient, Joined, Left, NetApp, Predicted, Prespawned, Remote,
+    Replicate, Replicated, Replication, Server, ToServer,
+};
+
+use super::despawned::BeginTick;
+use super::entities::Role;
+use super::follow::FollowLevel;
+use super::{DespawnedNode, Level, LevelEntities, LevelId};
+
+/// How long a client may have another level than the server, as when both are reloading it.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// The name and hash of the level that a connected client has changed to.
+#[derive(Clone, Default, PartialEq, Replicate)]
+struct HasLevel(Option<(String, u64)>);
+
+impl HasLevel {
+    fn of(level: Option<&Level>) -> Self {
+        Self(level.map(|level| (level.name().chars().take(64).collect(), level.hash())))
+    }
+
+    fn content(&self) -> Option<Content> {
+        self.0.as_ref().map(|(name, hash)| Content::new(&format!("the level {name:.64?}"), *hash))
+    }
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.replicate_prespawned().replicate::<DespawnedNode>().once();
+    app.message::<HasLevel>();
+    app.on_server(|app| {
+        app.resource_mut::<LevelEntities>().role = Role::Server;
+        app.add_systems(Stage::Receive, check_clients);
+    });
+    app.on_client(|app| {
+        let level = app.resource_mut::<LevelEntities>();
+        level.role = Role::Client;
+        let mut reserved = Vec::from_iter(level.reserved.drain());
+        reserved.sort_unstable();
+        reserved.into_iter().for_each(|(_, entity)| drop(app.edit().despawn(entity)));
+        app.add_systems(Stage::Receive, (report_level, undo_quantising).after(Replication))
+            .add_systems(Stage::Receive, find_arrivals.before(FollowLevel))
+            .add_systems(Stage::PreTick, find_arrivals.before(BeginTick));
+    });
+}
+
+/// Makes `level` part of the protocol, for an app that has no role yet.
+pub(super) fn announce(app: &mut App, level: &Level) {
+    HasLevel::of(Some(level)).content().into_iter().for_each(|it| _ = app.insert_resource(it));
+}
+
+/// Sends an entity to every client, unless the game has chosen who sees it. A client has it in any
+/// case, and would otherwise go on showing it as the file has it.
+pub(super) fn replicate(entity: Entity, edit: &mut Edit) {
+    if edit.get::<Replicated>(entity).is_none() {
+        let _ = edit.insert(entity, (Replicated::EVERYWHERE,));
+    }
+}
+
+#[derive(Default)]
+struct Clients {
+    /// The hash of the server's level, and that level as content.
+    own: (Option<u64>, Option<Content>),
+    /// What each client has, and for how long that has been something else.
+    theirs: AHashMap<Entity, (Option<Content>, Duration)>,
+    /// Whether any of those may differ from the server's.
+    is_unsettled: bool,
+}
+
+/// Keeps out the clients that have another level, also after a reload on either side.
+fn check_clients(
+    (time, level, mut server): (Res<Time>, Res<LevelEntities>, Option<ResMut<Server>>),
+    (mut joined, mut left): (EventReader<Joined>, EventReader<Left>),
+    mut reports: EventReader<FromClient<HasLevel>>,
+    mut clients: Local<Clients>,
+) {
+    let (Some(server), Clients { own, theirs, is_unsettled }) = (&mut server, &mut *clients) else {
+        return;
+    };
+    let hash = level.level().map(Level::hash);
+    if own.0 != hash {
+        (*own, *is_unsettled) = ((hash, HasLevel::of(level.level()).content()), true);
+        server.set_content(own.1.as_ref());
+    }
+    theirs.extend(joined.read().iter().map(|it| (it.client, (own.1.clone(), Duration::ZERO))));
+    left.read().iter().for_each(|left| _ = theirs.remove(&left.client));
+    for report in reports.read() {
+        theirs.entry(report.client).and_modify(|known| known.0 = report.message.content());
+        *is_unsettled = true;
+    }
+    if std::mem::take(is_unsettled) {
+        for (&client, (content, differed)) in theirs {
+            let difference = Content::difference(own.1.as_ref(), content.as_ref());
+            *differed = difference.as_ref().map_or(Duration::ZERO, |_| *differed + time.delta());
+            *is_unsettled |= difference.is_some();
+            if let Some(reason) = difference.filter(|_| *differed > GRACE) {
+                server.disconnect(client, &reason);
+            }
+        }
+    }
+}
+
+fn report_level(
+    (level, client): (Res<LevelEntities>, Option<ResMut<Client>>),
+    mut reports: EventWriter<ToServer<HasLevel>>,
+    mut reported: Local<Option<u64>>,
+) {
+    let hash = level.level().map(Level::hash);
+    if let Some(mut client) = client.filter(|_| std::mem::replace(&mut *reported, hash) != hash) {
+        let report = HasLevel::of(level.level());
+        client.set_content(report.content().as_ref());
+        reports.send(ToServer(report));
+    }
+}
+
+/// Lists what net has spawned because the client had no entity for the node, and despawns that again
+/// if it leaves before the node wants it.
+fn find_arrivals(
+    arrivals: Query<(Entity, &Prespawned, Satisfies<&Remote>), Without<LevelId>>,
+    level: ResMut<LevelEntities>,
+    mut commands: Commands,
+) {
+    let level = level.into_inner();
+    for (entity, &Prespawned(id), is_held) in &arrivals {
+        let id = LevelId(id);
+        if is_held {
+            level.arrived.insert(id, entity);
+        } else if level.arrived.remove(&id).is_some()
+            && level.bound.as_ref().is_some_and(|bound| bound.node(id).is_some())
+        {
+            commands.despawn(entity);
+        }
+    }
+}
+
+/// Puts each entity that has not moved exactly where the file has it. A transform arrives rounded, and a
+/// player who is predicted against a solid that is 2 mm off would be corrected at every touch.
+fn undo_quantising(
+    level: Res<LevelEntities>,
+    mut sent: Query<(&LevelId, &mut Transform), (With<Confirmed<Transform>>, Without<Predicted>)>,
+) {
+    let Some(bound) = &level.bound else { return };
+    for (&id, place) in &mut sent {
+        let Some(own) = bound.node(id).map(|node| node.given.transform) else { continue };
+        let turn = own.rotation.conjugate() * place.rotation;
+        if own.translation.abs_diff_eq(place.translation, 1.0 / 500.0)
+            && turn.xyz().length() < 0.1_f32.to_radians()
+            && own.scale.abs_diff_eq(place.scale, 1.0 / 2000.0)
+        {
+            *place = own;
+        }
+    }
+}

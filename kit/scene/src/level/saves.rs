@@ -1,0 +1,113 @@
+//! A level in a save: which entities are saved, and how a save meets a file that was edited since.
+//!
+//! Persistence loads into a node's own entity, by its key. Each saved entity carries the [`Stamp`] that
+//! the file had when it was saved. Whatever that shows to have been edited since takes the file's new
+//! value, and all else keeps the saved one.
+
+use hecaton::prelude::*;
+use hecaton_persistence::{BelongsTo, Character, Persist, PersistApp, SaveKey, Saved};
+
+use super::bound::{Bound, Stamp};
+use super::data::Node;
+use super::entities::Role;
+use super::{DespawnedNode, LevelEntities, LevelId};
+
+#[derive(Clone, PartialEq, Persist)]
+#[persist(name = "hecaton.Authored")]
+struct Authored(Stamp);
+
+/// On an entity that was given an [`Authored`]. Without that, it has been unloaded.
+pub(super) struct Stamped;
+
+/// What [`watch_saved`] has seen, for [`settle_saved`] to act on.
+#[derive(Default)]
+pub(super) struct Unsettled {
+    /// Loaded, unloaded, or newly marked by the game.
+    stale: Vec<(LevelId, Entity)>,
+    /// Taken into a character's keeping, and whether it is the topmost of those.
+    taken: Vec<(LevelId, Entity, bool)>,
+}
+
+pub(super) fn plugin(app: &mut App) {
+    app.persist::<SaveKey>().persist::<Authored>().persist::<DespawnedNode>();
+    app.insert_resource(Unsettled::default());
+}
+
+/// Gives a node that has no entity an empty one, as a save is loaded only for keys that the world has.
+pub(super) fn reserve(level: &mut LevelEntities, id: LevelId, edit: &mut Edit) {
+    if level.role != Role::Client && !level.entities.contains_key(&id) {
+        level.reserved.entry(id).or_insert_with(|| edit.spawn((SaveKey(id.0),)));
+    }
+}
+
+/// Applies the edits since an entity was stamped, and stamps it anew if it is to be saved.
+pub(super) fn follow_file(
+    level: &LevelEntities,
+    bound: &Bound,
+    (node, entity): (&Node, Entity),
+    edit: &mut Edit,
+) {
+    let stamp = |node| bound.stamp(node, |entry| bound.saved.contains(entry));
+    let has_stamp = |entity, edit: &Edit| {
+        edit.get::<Stamped>(entity).is_some() || edit.get::<Authored>(entity).is_some()
+    };
+    let is_saved = edit.get::<Saved>(entity).is_some() || bound.has_any(node, &bound.saved);
+    if edit.get::<SaveKey>(entity).is_none() || !(is_saved || has_stamp(entity, edit)) {
+        return;
+    }
+    let now = stamp(node);
+    if has_stamp(entity, edit) {
+        let old = edit.get::<Authored>(entity).map(|old| old.0.clone()).unwrap_or_default();
+        bound.apply_edits((node, entity, level.parent_of(node)), [&old, &now], edit);
+    }
+    let _ = edit.insert(entity, (Saved, Stamped, Authored(now)));
+    // A saved child keeps its `Parent` only if that is saved too.
+    let parent = |node: &Node| bound.level.data.parent(&node.given);
+    for above in std::iter::successors(parent(node), |&node| parent(node)) {
+        let Some(entity) = level.get(above.id).filter(|&it| !has_stamp(it, edit)) else { break };
+        let _ = edit.insert(entity, (Saved, Stamped, Authored(stamp(above))));
+    }
+}
+
+type Keyed<'a, Filter> = Query<'a, (&'static LevelId, Entity), (With<SaveKey>, Filter)>;
+
+pub(super) fn watch_saved(
+    (stamps, parents, hierarchy): (Changes<Authored>, Changes<Parent>, Res<Hierarchy>),
+    (nodes, owned): (Keyed<()>, Keyed<With<BelongsTo>>),
+    unstamped: Keyed<(Either<With<Saved>, With<Stamped>>, Without<Authored>)>,
+    (saved, keepers): (Keyed<With<Saved>>, Query<(), Either<With<Character>, With<BelongsTo>>>),
+    mut unsettled: ResMut<Unsettled>,
+) {
+    let loaded = stamps.changed().filter_map(|(entity, _)| nodes.get(entity));
+    unsettled.stale.extend(loaded.chain(&unstamped).map(|(&id, entity)| (id, entity)));
+
+    let moved = parents.changed().filter_map(|(entity, _)| saved.get(entity));
+    let is_carried = |it: &(_, Entity)| hierarchy.ancestors(it.1).any(|up| keepers.contains(up));
+    for (&id, entity) in moved.filter(is_carried).chain(&owned) {
+        let below = hierarchy.descendants(entity).filter_map(|below| nodes.get(below));
+        unsettled.taken.extend(below.map(|(&id, below)| (id, below, false)));
+        unsettled.taken.push((id, entity, true));
+    }
+}
+
+pub(super) fn settle_saved(
+    unsettled: ResMut<Unsettled>,
+    level: ResMut<LevelEntities>,
+    mut edit: Edit,
+) {
+    let (Unsettled { stale, taken }, level) = (unsettled.into_inner(), level.into_inner());
+    // It is saved with its holder from now on. The marker keeps the next start from making a second.
+    for (id, entity, is_topmost) in taken.drain(..) {
+        edit.remove::<SaveKey>(entity);
+        edit.remove::<Authored>(entity);
+        edit.remove::<Stamped>(entity);
+        if is_topmost && level.role != Role::Client {
+            level.mark(id, &mut edit);
+        }
+    }
+    for (id, entity) in stale.drain(..) {
+        if let Some((bound, node)) = level.bound.as_ref().and_then(|it| Some((it, it.node(id)?))) {
+            follow_file(level, bound, (node, entity), &mut edit);
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! A level's entities in a database and in a saved world.
+
+use hecaton_collision::Collider;
+use hecaton_persistence::{BelongsTo, Character, Login, PersistApp, Saved, archive};
+use hecaton_scene::{DespawnedNode, LevelId};
+
+use super::*;
+
+fn game(file: &Value) -> App {
+    let mut app = new_app();
+    app.persist::<Door>().persist::<Locked>().persist::<Gold>().add_level(level(file));
+    app
+}
+
+/// Plays one session, and saves it in one of the two ways.
+type Session<'a> = &'a dyn Fn(&Value, &dyn Fn(&mut App));
+
+fn in_both_ways(test: impl Fn(Session)) {
+    let folder = tempfile::tempdir().unwrap();
+    let play = |app: &mut App, act: &dyn Fn(&mut App)| {
+        app.tick().unwrap();
+        act(app);
+        app.tick().unwrap();
+    };
+    test(&|file, act| play(game(file).open_saves(folder.path().join("world.db")).unwrap(), act));
+    test(&|file, act| {
+        let (mut app, path) = (game(file), folder.path().join("slot.save"));
+        if path.exists() {
+            app.load_world(&path).unwrap();
+        }
+        play(&mut app, act);
+        app.save_world(&path).unwrap();
+    });
+}
+
+const OPEN: Door = Door { open: true, turns: 7 };
+
+fn open_the_door(app: &mut App) {
+    set(app, "Wall/Door", OPEN);
+    set(app, "Wall/Door", Transform::from_xyz(2.0, 3.0, 0.0));
+    remove::<Locked>(app, "Wall/Door");
+}
+
+#[track_caller]
+fn assert_open(app: &mut App, wall_x: f32) {
+    assert_eq!(all::<Door>(app), [node(app, "Wall/Door")]);
+    assert_eq!((get(app, "Wall/Door"), get::<Locked>(app, "Wall/Door")), (Some(OPEN), None));
+    assert_eq!(place(app, "Wall/Door/Handle"), Vec3::new(wall_x + 2.0, 3.0, 2.0));
+    assert_eq!(height(app, wall_x + 2.25, 0.25), Some(3.5));
+}
+
+#[test]
+fn a_door_is_loaded_into_its_own_entity_at_every_start() {
+    in_both_ways(|session| {
+        session(&keep(), &open_the_door);
+        for _ in 0..2 {
+            session(&keep(), &|app| {
+                assert_open(app, 10.0);
+                assert_eq!((app.world().len(), all::<Saved>(app).len()), (4, 3));
+            });
+        }
+    });
+}
+
+#[test]
+fn what_was_edited_since_the_save_takes_the_new_value() {
+    in_both_ways(|session| {
+        session(&keep(), &|app| {
+            open_the_door(app);
+            set(app, "Chest", Gold(0));
+        });
+        let mut file = keep();
+        file["nodes"][0]["translation"] = json!([40, 0, 0]);
+        file["nodes"][1]["extras"]["Gold"] = json!(1);
+        file["nodes"][3]["extras"]["Gold"] = json!(99);
+        session(&file, &|app| {
+            assert_open(app, 40.0);
+            assert_eq!((get(app, "Wall/Door"), get(app, "Chest")), (Some(Gold(1)), Some(Gold(99))));
+            set(app, "Chest", Gold(5));
+        });
+        session(&file, &|app| assert_eq!(get(app, "Chest"), Some(Gold(5))));
+    });
+}
+
+#[test]
+fn the_state_of_a_node_that_the_level_lacks_waits_in_the_save() {
+    in_both_ways(|session| {
+        session(&keep(), &open_the_door);
+        let mut file = keep();
+        file["nodes"][1]["name"] = json!("Arch");
+        session(&file, &|app| assert_eq!(all::<Door>(app), [node(app, "Wall/Arch")]));
+        session(&keep(), &|app| assert_open(app, 10.0));
+    });
+}
+
+#[test]
+fn a_despawned_node_stays_gone_until_its_marker_goes() {
+    in_both_ways(|session| {
+        session(&keep(), &|app| despawn(app, "Wall"));
+        session(&keep(), &|app| assert_eq!(all::<LevelId>(app), [node(app, "Chest")]));
+        session(&keep(), &|app| {
+            let [marker] = all::<DespawnedNode>(app)[..] else { panic!("there is one marker") };
+            app.edit().despawn(marker).unwrap();
+        });
+        session(&keep(), &|app| assert_eq!((all::<LevelId>(app).len(), app.world().len()), (4, 4)));
+    });
+}
+
+#[test]
+fn a_plain_node_is_saved_once_the_game_marks_it_and_holds_what_belongs_to_it() {
+    in_both_ways(|session| {
+        session(&keep(), &|app| {
+            set(app, "Wall/Door/Handle", Saved);
+            set(app, "Wall/Door/Handle", Transform::from_xyz(0.0, 0.0, 5.0));
+            let chest = node(app, "Chest");
+            app.spawn((Gold(77), BelongsTo(chest)));
+        });
+        session(&keep(), &|app| {
+            assert_eq!(place(app, "Wall/Door/Handle"), Vec3::new(12.0013, 0.0, 5.0));
+            let [loot] = all::<BelongsTo>(app)[..] else { panic!("there is one item") };
+            assert_eq!(app.get(loot), Some(&BelongsTo(node(app, "Chest"))));
+        });
+    });
+}
+
+#[test]
+fn loading_an_earlier_world_undoes_what_came_after() {
+    let (folder, mut app) = (tempfile::tempdir().unwrap(), game(&keep()));
+    let path = folder.path().join("slot.save");
+    app.tick().unwrap();
+    open_the_door(&mut app);
+    app.save_world(&path).unwrap();
+    set(&mut app, "Chest", Gold(0));
+    despawn(&mut app, "Wall");
+    (0..2).for_each(|_| app.tick().unwrap());
+
+    app.load_world(&path).unwrap();
+    app.tick().unwrap();
+    assert_open(&mut app, 10.0);
+    assert!(get::<Collider>(&app, "Wall").is_some());
+    assert_eq!((get(&app, "Chest"), app.world().len()), (Some(Gold(10)), 4));
+}
+
+#[test]
+fn a_world_that_was_saved_without_the_level_resets_it() {
+    let (folder, mut app) = (tempfile::tempdir().unwrap(), game(&keep()));
+    let path = folder.path().join("slot.save");
+    new_app().save_world(&path).unwrap();
+    app.tick().unwrap();
+    open_the_door(&mut app);
+    app.load_world(&path).unwrap();
+    app.tick().unwrap();
+    assert_eq!(
+        (get(&app, "Wall/Door"), place(&mut app, "Wall/Door")),
+        (Some(Locked), Vec3::X * 12.0013)
+    );
+}
+
+#[test]
+fn an_item_that_a_character_has_taken_is_not_made_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, copy) = (folder.path().join("world.db"), folder.path().join("crashed.db"));
+    let log_in = |app: &mut App| {
+        let ada = app.spawn((Login::new("Ada"),));
+        while app.get::<Character>(ada).is_none() {
+            assert!(app.get::<Login>(ada).is_some(), "the login was refused");
+            app.tick().unwrap();
+        }
+        ada
+    };
+    let mut app = game(&keep());
+    let ada = log_in(app.open_saves(&path).unwrap());
+    set(&mut app, "Chest", BelongsTo(ada));
+    app.tick().unwrap();
+    assert!(has_node(&app, "Chest"));
+    let patience = std::time::Duration::from_secs(20);
+    app.resource_mut::<hecaton_persistence::Saves>().flush(patience).unwrap();
+    archive::backup(&path, &copy).unwrap();
+
+    let mut app = game(&keep());
+    app.open_saves(&copy).unwrap().tick().unwrap();
+    assert!(all::<Gold>(&mut app).is_empty());
+    let ada = log_in(&mut app);
+    let [chest] = all::<Gold>(&mut app)[..] else { panic!("there is one chest") };
+    assert_eq!(app.get(chest), Some(&BelongsTo(ada)));
+}
+
+#[test]
+fn a_zone_that_loses_its_lease_goes_back_to_its_saved_level() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, copy) = (folder.path().join("world.db"), folder.path().join("backup.db"));
+    let (mut app, patience) = (game(&keep()), std::time::Duration::from_secs(20));
+    app.open_saves(&path).unwrap().tick().unwrap();
+    open_the_door(&mut app);
+    app.tick().unwrap();
+    app.resource_mut::<hecaton_persistence::Saves>().flush(patience).unwrap();
+    archive::backup(&path, &copy).unwrap();
+    despawn(&mut app, "Wall/Door");
+    app.tick().unwrap();
+    app.resource_mut::<hecaton_persistence::Saves>().flush(patience).unwrap();
+
+    let mut database = rusqlite::Connection::open(&path).unwrap();
+    database.restore("main", &copy, None::<fn(_)>).unwrap();
+    drop(database);
+    let (chest, start) = (node(&app, "Chest"), std::time::Instant::now());
+    set(&mut app, "Chest", Gold(1));
+    while !(has_node(&app, "Wall/Door") && get(&app, "Wall/Door") == Some(OPEN)) {
+        assert!(start.elapsed() < patience, "the zone did not reload");
+        app.tick().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    app.tick().unwrap();
+    assert_open(&mut app, 10.0);
+    assert_eq!((app.get(chest).cloned(), app.world().len()), (Some(Gold(10)), 4));
+}
