@@ -14,7 +14,7 @@ use super::{DespawnedNode, LevelEntities, LevelId};
 
 #[derive(Clone, PartialEq, Persist)]
 #[persist(name = "hecaton.Authored")]
-struct Authored(Stamp);
+pub(super) struct Authored(Stamp);
 
 /// On an entity that was given an [`Authored`]. Without that, it has been unloaded.
 pub(super) struct Stamped;
