@@ -43,7 +43,7 @@ mod sealed {
 pub(crate) fn plugin(app: &mut App) {
     app.require::<BelongsTo, Saved>();
     app.persist::<Transform>().persist::<Parent>().persist::<BelongsTo>();
-    app.add_systems(Stage::PostTick, check_logins.in_set(systems::SaveWorld));
+    app.add_systems(Stage::PostTick, check_logins.in_set(systems::SaveTick));
 }
 
 fn check_logins(logins: Query<&Login>, saves: Option<Res<Saves>>) -> Result<(), Error> {

@@ -67,7 +67,7 @@ pub use saved_world::SavedWorld;
 pub use saves::Saves;
 pub use stats::SaveStats;
 pub use store::{Database, Location};
-pub use systems::{LoadWorld, SaveWorld};
+pub use systems::{LoadWorld, SaveTick};
 pub use tracker::types::saved_types;
 pub use value::Persist;
 

@@ -17,7 +17,7 @@ pub struct LoadWorld;
 /// The set of the `PostTick` systems that save. A system that is ordered before it has its changes
 /// saved with the tick's. It exists in any app that calls [`persist`](crate::PersistApp::persist).
 #[derive(Clone, Copy, Debug)]
-pub struct SaveWorld;
+pub struct SaveTick;
 
 pub(crate) fn install(app: &mut App, saves: Saves) {
     let round = (settle_saves, watch_saves, begin_saves, load_resources, submit_saves);
@@ -28,7 +28,7 @@ pub(crate) fn install(app: &mut App, saves: Saves) {
         .keep_tombstones::<BelongsTo>()
         .keep_tombstones::<Character>()
         .add_systems(Stage::Startup, (load_world, load_resources).chain().in_set(LoadWorld))
-        .add_systems(Stage::PostTick, round.chain().in_set(SaveWorld));
+        .add_systems(Stage::PostTick, round.chain().in_set(SaveTick));
     for (kind, saved_type) in SavedTypes::new(app.resource()).all.iter().enumerate() {
         (saved_type.part.watch)(app, kind);
     }

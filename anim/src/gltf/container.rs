@@ -35,7 +35,10 @@ pub(super) fn open<'a>(
 
 /// The document, and its fields that are not read.
 pub(super) fn parse_document(text: &str) -> Result<(Document, Unread)> {
-    let Asset { version, min_version } = parse::<Header>(text)?.0.asset;
+    // The whole document's error says in which object the JSON is wrong.
+    let header =
+        parse::<Header>(text).map_err(|vague| parse::<Document>(text).err().unwrap_or(vague));
+    let Asset { version, min_version } = header?.0.asset;
     ensure!(!version.is_empty(), "it is JSON, but has no asset.version, so it is not glTF");
     ensure!(version.starts_with("2."), "it is glTF {version}: export it as glTF 2.0");
     // A later 2.x is readable as 2.0, unless it says that it is not.

@@ -81,6 +81,13 @@ impl Predictor {
     /// Starts the histories again after a resync, which makes their ticks meaningless.
     pub fn restart(&mut self, edit: &mut Edit, resyncs: Option<u64>, now: Tick) {
         (self.resyncs, self.latest) = (resyncs, Tick(0));
+        // A prespawned entity outlives the connection that it was predicted in.
+        for at in (0..self.entities.len()).rev() {
+            let PredictedEntity { entity, key, .. } = self.entities[at];
+            if key.is_none() && edit.get::<StateTick>(entity).is_none() {
+                self.release(edit, at);
+            }
+        }
         for predicted in &mut self.entities {
             if edit.get::<StateTick>(predicted.entity).is_none() && predicted.key.is_some() {
                 let _ = edit.despawn(predicted.entity);

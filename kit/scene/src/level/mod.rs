@@ -74,7 +74,7 @@ fn plugin(app: &mut App) {
         );
     let after_tick = settle();
     #[cfg(feature = "persistence")]
-    let after_tick = after_tick.before(hecaton_persistence::SaveWorld);
+    let after_tick = after_tick.before(hecaton_persistence::SaveTick);
     app.add_systems(Stage::PostTick, after_tick);
     #[cfg(feature = "net")]
     net::plugin(app);

@@ -91,5 +91,3 @@ fn damage_behind_a_right_checksum_never_panics() {
     }
     assert!((50..350).contains(&refused), "{refused} were refused");
 }
-#[test]
-fn temp_write() { std::fs::write("tests/scene/level/fixtures/yard-v1.level", yard().to_baked().unwrap()).unwrap(); }

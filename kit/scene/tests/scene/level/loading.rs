@@ -95,7 +95,7 @@ fn ids_survive_other_nodes_coming_and_going() {
 /// Saves hold ids.
 #[test]
 fn an_id_is_the_same_in_every_build() {
-    assert_eq!(u64::from(LevelId::of("Wall/Door")), 0);
+    assert_eq!(u64::from(LevelId::of("Wall/Door")), 7_316_195_358_261_922_558);
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn a_hundred_thousand_nodes_load_in_proportion() {
     let seconds = [10_000, 100_000].map(|count| {
         let one = |index: usize| {
             let children = Vec::from_iter(
-                (index % 10 == 0).then(|| index + 1..index + 10).into_iter().flatten(),
+                index.is_multiple_of(10).then(|| index + 1..index + 10).into_iter().flatten(),
             );
             json!({"name": "Tile", "mesh": 0, "translation": [index % 300, 0, index / 300],
                    "children": children, "extras": {"Gold": index}})

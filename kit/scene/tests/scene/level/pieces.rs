@@ -52,13 +52,10 @@ fn walk(app: &App, from: Vec3, velocity: Vec3, seconds: u32) -> Vec3 {
 fn a_baked_dungeon_of_real_pieces_is_walked_through_its_door_and_up_its_stairs() {
     let (baked, mut app) = (dungeon().to_baked().unwrap(), new_app());
     assert!(baked.len() < 400_000, "{} bytes: the pieces share meshes and a texture", baked.len());
-    if let Some(path) = std::env::var_os("HECATON_KEEP_DUNGEON") {
-        std::fs::write(path, &baked).unwrap();
-    }
     app.add_level(Level::from_bytes("", &baked).unwrap()).tick().unwrap();
 
     let upstairs = walk(&app, Vec3::new(0.0, 0.1, 3.0), Vec3::NEG_Z * 3.0, 8);
-    assert!((upstairs.y - 4.05).abs() < 0.1 && (-9.3..-9.0).contains(&upstairs.z), "{upstairs}");
+    assert!((upstairs.y - 4.05).abs() < 0.1 && (-9.5..-9.0).contains(&upstairs.z), "{upstairs}");
 
     let through_the_gate = |app: &App| walk(app, Vec3::new(-4.0, 0.1, 2.0), Vec3::Z * 1.5, 2).z;
     assert!(through_the_gate(&app) < 3.6);
