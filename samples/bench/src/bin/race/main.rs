@@ -1,5 +1,6 @@
 //! Races Hecaton with its peers, and prints the table for `docs/performance.md`.
 
+mod navigate;
 mod runs;
 mod table;
 mod targets;
@@ -31,6 +32,8 @@ enum Suite {
     Ecs,
     /// Animation, against Bevy
     Crowd,
+    /// Baking, paths and crowds, against Recast and Detour from Debian's librecast-dev
+    Navigate,
     /// Replication, against bevy_replicon
     Replicate,
     /// Saving and loading, against bare statements. Under .ci/postgres, on both back ends
@@ -55,6 +58,7 @@ impl Suite {
                     |threads| bench.with(&format!("{threads} crowd crowd-full crowd-clips bounds"));
                 vec![peer.with("1"), ours(1), peer.with("2"), ours(2)]
             }
+            Self::Navigate => navigate::programs()?,
             Self::Saves => vec![bench.with("1 saves")],
             Self::Zone => zone::programs()?,
             Self::Replicate => {
@@ -81,7 +85,8 @@ fn run(arguments: &Arguments) -> Result<bool> {
             all_ran = false;
         }
     }
-    let rows: Vec<_> = targets::rows(&results).into_iter().chain(zone::rows(&results)).collect();
+    let suites = [targets::rows, navigate::rows, zone::rows];
+    let rows: Vec<_> = suites.into_iter().flat_map(|rows| rows(&results)).collect();
     table::print(&rows);
     Ok(all_ran && rows.iter().all(table::Row::is_met))
 }

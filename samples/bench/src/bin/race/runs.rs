@@ -57,6 +57,22 @@ impl Program {
         Ok(Self::at(path))
     }
 
+    /// A peer that is one C++ file.
+    pub fn cpp(source: &str, flags: &str) -> Result<Self> {
+        let peers = Path::new(BENCH).join("peers");
+        let path = peers.join("target").join(source.replace('/', "-") + EXE_SUFFIX);
+        std::fs::create_dir_all(peers.join("target"))?;
+        let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()));
+        compiler.arg(peers.join(source).with_extension("cpp")).arg("-o").arg(&path);
+        match compiler.args(flags.split_whitespace()).status()?.success() {
+            true => Ok(Self::at(path)),
+            false => {
+                Err(format!("the peer {source} did not build: its README says what it needs")
+                    .into())
+            }
+        }
+    }
+
     pub fn with(&self, arguments: &str) -> Self {
         Self { arguments: arguments.to_owned(), ..self.clone() }
     }

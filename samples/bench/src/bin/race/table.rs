@@ -27,6 +27,9 @@ impl Row {
 
 /// Three significant digits.
 fn rounded(value: f64) -> String {
+    if value == 0.0 {
+        return "0".into();
+    }
     format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize)
 }
 
