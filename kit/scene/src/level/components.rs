@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::Level;
 use super::digest::Digest;
 use super::extras::{fold, switch};
-use super::node::Property;
+use super::node::{Property, tidy_numbers};
 use crate::error::{Context, Error, Result};
 
 /// The most properties that the log names as unused.
@@ -116,22 +116,4 @@ fn read_value(data: &Data, mut value: Value) -> Result<Box<dyn Any + Send + Sync
     let bare = is_bare.then(|| [Value::Null, json!({})]).into_iter().flatten();
     let mut others = is_on.map(Value::Bool).into_iter().chain(bare);
     result.or_else(|error| others.find_map(|other| read(&other).ok()).ok_or(error))
-}
-
-/// Makes each number with no fraction an integer, which serde takes for a float too.
-fn tidy_numbers(value: &mut Value) -> Result {
-    match value {
-        Value::Array(items) => items.iter_mut().try_for_each(tidy_numbers),
-        Value::Object(fields) => fields.values_mut().try_for_each(tidy_numbers),
-        _ => {
-            let float = value.as_f64().filter(|_| value.is_f64());
-            if let Some(huge) = float.filter(|&float| (float as f32).is_infinite()) {
-                return Err(Error::Invalid(format!("the number {huge:e} is too large")));
-            }
-            if let Some(whole) = float.filter(|&it| it.fract() == 0.0 && it.abs() < 1e15) {
-                *value = Value::from(whole as i64);
-            }
-            Ok(())
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! The id by which every app, and every save, knows a node.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::digest::Digest;
 
@@ -24,6 +25,8 @@ impl LevelId {
 
     pub(super) fn below(parent: Option<Self>, path: &str) -> Self {
         let step = |above: u64, name| Digest::default().number(above).text(name).finish();
+        // An accent may be typed as one character or as two.
+        let path = String::from_iter(path.nfc());
         Self(path.split('/').fold(parent.map_or(0, u64::from), step))
     }
 

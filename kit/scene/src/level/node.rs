@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{ColliderKind, LevelId, LevelMesh};
+use crate::error::{Error, Result};
 
 /// A node to add to a [`LevelBuilder`](crate::LevelBuilder). It becomes one entity.
 #[derive(Clone, Debug)]
@@ -37,6 +38,8 @@ impl Property {
     /// Equal values get equal text.
     pub fn new(name: &str, mut value: Value) -> Self {
         value.sort_all_objects();
+        // A number that is too large matters only in a component, and is found again there.
+        let _ = tidy_numbers(&mut value);
         Self { name: name.into(), json: value.to_string().into() }
     }
 }
@@ -102,5 +105,23 @@ impl LevelNode {
             Err(cause) => self.fault = Some(format!("its {name} is not data: {cause}")),
         }
         self
+    }
+}
+
+/// Makes each number with no fraction an integer, which serde takes for a float too.
+pub(super) fn tidy_numbers(value: &mut Value) -> Result {
+    match value {
+        Value::Array(items) => items.iter_mut().try_for_each(tidy_numbers),
+        Value::Object(fields) => fields.values_mut().try_for_each(tidy_numbers),
+        _ => {
+            let float = value.as_f64().filter(|_| value.is_f64());
+            if let Some(huge) = float.filter(|&float| (float as f32).is_infinite()) {
+                return Err(Error::Invalid(format!("the number {huge:e} is too large")));
+            }
+            if let Some(whole) = float.filter(|&it| it.fract() == 0.0 && it.abs() < 1e15) {
+                *value = Value::from(whole as i64);
+            }
+            Ok(())
+        }
     }
 }

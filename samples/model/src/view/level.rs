@@ -12,7 +12,7 @@ pub fn show(level: Level, screenshot: Option<PathBuf>) -> Result {
     let radius = bounds.half_extents.length().max(1.0);
     app.add_plugin(hecaton_viewer::plugin).insert_resource(Window::titled(level.name()));
     let camera = Camera::default().with_range(radius / 500.0, 40.0 * radius);
-    app.spawn((CameraRig::orbit(bounds.center, 1.8 * radius).turned(0.6, 0.6), camera));
+    app.spawn((CameraRig::orbit(bounds.center, 2.0 * radius).turned(0.6, 0.6), camera));
     let scenery = app.resource_mut::<Scenery>();
     (scenery.ground, scenery.fog_distance) = (None, 40.0 * radius);
     scenery.shadow_distance = 3.0 * radius;

@@ -88,7 +88,9 @@ fn a_file_as_any_editor_saves_it_is_the_same_level() {
     let (text, hash) = (serde_json::to_string_pretty(&keep()).unwrap(), level(&keep()).hash());
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let wide = Vec::from_iter(windows.encode_utf16().flat_map(u16::to_le_bytes));
-    for bytes in [windows.as_bytes(), &wide] {
+    let pointed = text.replace("\"Gold\": 10", "\"Gold\": 10.0");
+    assert_ne!(pointed, text);
+    for bytes in [windows.as_bytes(), &wide, pointed.as_bytes()] {
         assert_eq!(Level::from_bytes("Keep", bytes).unwrap().hash(), hash);
     }
 }

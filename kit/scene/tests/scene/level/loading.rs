@@ -96,6 +96,7 @@ fn ids_survive_other_nodes_coming_and_going() {
 #[test]
 fn an_id_is_the_same_in_every_build() {
     assert_eq!(u64::from(LevelId::of("Wall/Door")), 7_316_195_358_261_922_558);
+    assert_eq!(LevelId::of("T\u{fc}r"), LevelId::of("Tu\u{308}r"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hecaton_collision::Collider;
+use hecaton_collision::{Collider, Controller, Footing};
 use hecaton_net::*;
 use hecaton_scene::{DespawnedNode, LevelId};
 use parking_lot::Mutex;
@@ -115,6 +115,41 @@ fn a_door_is_predicted_by_its_owner() {
     let client = bed.client(ada);
     assert!(is_open(client) && all::<Predicted>(client).is_empty());
     assert_eq!(place(client, "Wall/Door"), Vec3::X * 12.0013);
+}
+
+#[test]
+fn a_player_who_slides_along_a_replicated_solid_is_never_corrected() {
+    let file = gltf(json!([
+        {"name": "Floor", "translation": [0, -1, 0], "scale": [50, 1, 50], "extras": {"collider": "box"}},
+        {"name": "Gate", "translation": [3.0013, 0, 0], "rotation": [0, 0.1234, 0, 0.99236],
+         "scale": [1, 3, 20], "extras": {"collider": "box", "Door": true}},
+    ]));
+    let walk = |time: Res<Time>,
+                solids: Res<Solids>,
+                mut all: Query<(&Controls, &mut Transform, &mut Footing)>| {
+        for (controls, place, footing) in &mut all {
+            let (feet, velocity) =
+                (&mut place.translation, Vec3::X * 5.0 * f32::from(controls.push));
+            Controller::default().advance(&solids, feet, footing, velocity, time.delta_secs());
+        }
+    };
+    let mut bed = Testbed::new(move |app| {
+        app.add_plugin(protocol).replicate::<Footing>().predicted();
+        app.add_level(level(&file)).input(Controls::default).shared(walk);
+    })
+    .unwrap();
+    bed.frame = Duration::from_secs(1) / 30;
+    bed.conditions = Conditions::new(Duration::from_millis(100), Duration::ZERO, 0.0);
+    let ada = join(&mut bed, "Ada");
+    let player = bed.connection(ada).unwrap();
+    let body = (Replicated::NEARBY, Transform::IDENTITY, Footing::default(), Controls::default());
+    bed.server.edit().insert(player, body).unwrap();
+    bed.run(Duration::from_secs(2)).unwrap();
+    bed.set_input(ada, Controls { push: true });
+    bed.run(Duration::from_secs(3)).unwrap();
+    let feet = bed.server.get::<Transform>(player).unwrap().translation;
+    assert!(feet.x < 3.0 && feet.z > 2.0, "{feet}");
+    assert_eq!(bed.client(ada).resource::<PredictionStats>().corrections, 0);
 }
 
 #[test]
