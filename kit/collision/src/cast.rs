@@ -151,6 +151,10 @@ impl<'a> Cast<'a> {
     /// go as far as that plane, and measure again.
     fn sweep(&self, shape: &Convex, target: &Convex) -> Option<Hit> {
         let (way, length) = (self.way.as_dvec3(), f64::from(self.length));
+        let reach = f64::from(self.reach.get());
+        if shape.surely_misses(way * reach, target) {
+            return None;
+        }
         let Some(mut gap) = shape.gap(DVec3::ZERO, target) else {
             return (!self.is_sliding).then(|| {
                 let inside = self.inside();
@@ -171,6 +175,9 @@ impl<'a> Cast<'a> {
                 return None;
             }
             travelled += (distance - CONTACT_M / 2.0) / closing;
+            if travelled > reach {
+                return None;
+            }
             let Some(next) = shape.gap(way * travelled, target) else { break };
             gap = next;
         }

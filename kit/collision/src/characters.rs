@@ -15,6 +15,7 @@ const ROW_M: f32 = 2.0;
 ///
 /// It is on [`Layers::DEFAULT`], unless its entity has a [`Layers`] component.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "net", derive(hecaton_net::Replicate))]
 pub struct Character {
     /// In metres, whatever the entity's scale. 0.35 by default.
     pub radius: f32,

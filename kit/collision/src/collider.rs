@@ -14,6 +14,7 @@ use crate::shape::{Shape, Triangles};
 
 /// Sizes are kept within these, and NaN counts as the least.
 const SIZES_M: (f32, f32) = (1e-4, 1e6);
+const MAX_HULL_POINTS: usize = 1 << 20;
 
 /// A shape. On an entity with a `Transform`, it makes that entity one of the [`Solids`](crate::Solids),
 /// or a [trigger](Self::trigger). It is moved, turned and scaled with the entity and its ancestors.
@@ -68,14 +69,16 @@ impl Collider {
         Self::of(Shape::Capsule { ends, radius: usable(radius) }, &[radius, from.distance(to)])
     }
 
-    /// The convex hull of `points`, which may be flat. A cast costs in proportion to its corners.
+    /// The convex hull of up to 1,048,576 `points`, which may be flat. A cast costs in proportion to
+    /// its corners.
     pub fn hull(points: &[Vec3]) -> Result<Self, Error> {
         let refuse = |cause: &str| Error::Invalid(format!("the points have no hull: {cause}"));
         if let Some(at) = points.iter().position(|point| !point.is_finite()) {
             return Err(refuse(&format!("point {at} is not finite")));
         }
-        if points.len() < 3 {
-            return Err(refuse(&format!("it takes 3, and there are {}", points.len())));
+        if !(3..=MAX_HULL_POINTS).contains(&points.len()) {
+            let count = points.len();
+            return Err(refuse(&format!("it takes 3 to {MAX_HULL_POINTS}, and there are {count}")));
         }
         let bounds = Aabb::from_points(points.iter().copied());
         let (center, size) = (bounds.center(), bounds.extents().max(Vec3::splat(SIZES_M.0)));

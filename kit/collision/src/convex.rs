@@ -75,28 +75,51 @@ impl<'a> Convex<'a> {
     }
 
     /// The core's furthest point in a direction.
+    #[inline(always)]
     fn support(&self, way: DVec3) -> DVec3 {
         let local = |place: &DAffine3| place.matrix3.transpose() * way;
         match &self.core {
-            Core::Triangle(corners) => furthest(corners.iter().copied(), way),
+            &Core::Triangle([a, b, c]) => further(further(a, b, way), c, way),
             Core::Cuboid(half, place) => place.transform_point3(half.copysign(local(place))),
-            Core::Stretched(ends, radius, place) => {
+            Core::Stretched([a, b], radius, place) => {
                 let way = local(place).normalize_or_zero();
-                place.transform_point3(furthest(ends.iter().copied(), way) + way * *radius)
+                place.transform_point3(further(*a, *b, way) + way * *radius)
             }
             Core::Hull(points, place) => {
-                let points = points.iter().map(|point| point.as_dvec3());
-                place.transform_point3(furthest(points, local(place)))
+                let (points, way) = (points.iter().map(|point| point.as_dvec3()), local(place));
+                place.transform_point3(points.reduce(|a, b| further(a, b, way)).unwrap_or_default())
             }
         }
     }
 
     /// The least and the greatest of its coordinates.
     pub fn bounds(&self) -> [Vec3; 2] {
+        if let Core::Triangle([a, b, c]) = self.core {
+            let [min, max] = [a.min(b).min(c) - self.radius, a.max(b).max(c) + self.radius];
+            return [min.as_vec3(), max.as_vec3()];
+        }
         [-1.0, 1.0].map(|sign| {
             let sides = [0, 1, 2].map(|axis| self.support(DVec3::AXES[axis] * sign)[axis]);
             (DVec3::from(sides) + sign * self.radius).as_vec3()
         })
+    }
+
+    /// A quick test that may fail to see it: whether it misses `other` all along `motion`. Most of the
+    /// triangles in a capsule's bounds are behind a plane that faces from one of them to its axis.
+    #[inline]
+    pub fn surely_misses(&self, motion: DVec3, other: &Convex) -> bool {
+        let (&Core::Triangle([from, to, last]), &Core::Triangle([a, b, c])) =
+            (&self.core, &other.core)
+        else {
+            return false;
+        };
+        let (center, axis) = ((a + b + c) / 3.0, to - from);
+        let along = (center - from).dot(axis) / axis.length_squared().max(f64::MIN_POSITIVE);
+        let away = from + axis * along.clamp(0.0, 1.0) - center;
+        let nearest =
+            away.dot(from).min(away.dot(to)).min(away.dot(last)) + away.dot(motion).min(0.0);
+        let gap = nearest - away.dot(a).max(away.dot(b)).max(away.dot(c));
+        gap > (self.radius + other.radius + 1e-3) * away.length()
     }
 
     /// Its gap to `other`, once it has moved by `shift`. `None` if their cores overlap.
@@ -160,9 +183,9 @@ fn even_scale(matrix: &DMat3) -> Option<f64> {
     squares.abs_diff_eq(DMat3::IDENTITY * square, square * 1e-4).then(|| square.sqrt())
 }
 
-fn furthest(points: impl Iterator<Item = DVec3>, way: DVec3) -> DVec3 {
-    let further = |a: DVec3, b: DVec3| if b.dot(way) > a.dot(way) { b } else { a };
-    points.reduce(further).unwrap_or_default()
+#[inline(always)]
+fn further(a: DVec3, b: DVec3, way: DVec3) -> DVec3 {
+    if b.dot(way) > a.dot(way) { b } else { a }
 }
 
 /// A difference between points of the two shapes, and the second of them.

@@ -9,7 +9,7 @@ use crate::shape::Shape;
 
 /// Beyond this, the volumes of the trees' nodes could overflow.
 pub const WORLD_M: f32 = 1e9;
-/// The scale of an axis that has none, so that the transform has an inverse.
+/// The scale of a direction that has none, so that the transform has an inverse.
 const FLAT: f32 = 1e-6;
 
 #[derive(Clone, PartialEq)]
@@ -23,13 +23,7 @@ pub struct Placed {
 impl Placed {
     /// `None` if it is scaled to a line or a point, is not finite, or is outside the world.
     pub fn new(shape: Shape, mut place: Affine3A) -> Option<Self> {
-        let matrix = &mut place.matrix3;
-        for axis in 0..3 {
-            if matrix.col(axis).length_squared() < FLAT * FLAT {
-                let normal = matrix.col((axis + 1) % 3).cross(matrix.col((axis + 2) % 3));
-                *matrix.col_mut(axis) = normal.try_normalize()? * FLAT;
-            }
-        }
+        place.matrix3 = thickened(place.matrix3)?;
         let local = match &shape {
             Shape::Cuboid(half) => Aabb::from_half_extents(Vec3::ZERO, *half),
             Shape::Capsule { ends, .. } => Aabb::from_points(*ends),
@@ -55,9 +49,12 @@ impl Placed {
     }
 
     /// An upright capsule, between the centres of its ends.
-    pub fn upright(bottom: Vec3, length: f32, radius: f32) -> Option<Self> {
-        let shape = Shape::Capsule { ends: [Vec3::ZERO, Vec3::Y * length], radius };
-        Self::new(shape, Affine3A::from_translation(bottom))
+    pub fn upright(bottom: Vec3, length: f32, radius: f32) -> Self {
+        Self {
+            shape: Shape::Capsule { ends: [Vec3::ZERO, Vec3::Y * length], radius },
+            place: Affine3A::from_translation(bottom),
+            bounds: Aabb::new(bottom - radius, bottom + Vec3::Y * length + radius),
+        }
     }
 
     /// `None` for a mesh.
@@ -92,6 +89,19 @@ impl Placed {
             None => self.triangles_in(bounds, |corners| each(&Convex::triangle(corners))),
         }
     }
+}
+
+/// The same matrix, unless it flattens shapes. Then it leaves them a little thickness.
+fn thickened(mut matrix: Mat3A) -> Option<Mat3A> {
+    let face = |axis: usize| matrix.col((axis + 1) % 3).cross(matrix.col((axis + 2) % 3));
+    let faces = [0, 1, 2].map(face);
+    let widest = Vec3::from(faces.map(Vec3A::length_squared)).max_position();
+    let normal = faces[widest].try_normalize()?;
+    let thickness = matrix.col(widest).dot(normal);
+    if thickness.abs() < FLAT {
+        *matrix.col_mut(widest) += normal * (FLAT - thickness);
+    }
+    Some(matrix)
 }
 
 /// The half sides of the bounds of a box that `matrix` has transformed.

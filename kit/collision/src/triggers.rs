@@ -73,9 +73,7 @@ pub fn sense_triggers(
         });
         for (entity, layers, Character { radius, height }, feet) in sized.chain(plain) {
             let length = (height - 2.0 * radius).max(0.0);
-            if let Some(body) = Placed::upright(feet + Vec3::Y * radius, length, radius) {
-                visit(entity, layers, &body, feet);
-            }
+            visit(entity, layers, &Placed::upright(feet + Vec3::Y * radius, length, radius), feet);
         }
         for solid in marked.iter().filter_map(|entity| tree.get(entity).or(triggers.get(entity))) {
             visit(solid.entity, solid.layers, &solid.placed, origin(solid.entity));

@@ -97,6 +97,9 @@ fn deepest_overlap(body: &Body, feet: Vec3) -> Option<Vec3> {
     let bounds = Aabb::new(min + LEVEL_M, max - LEVEL_M);
     for solid in body.solids.tree.find(body.settings.layers, |it| it.intersects(&bounds)) {
         solid.placed.pieces(&bounds, |piece| {
+            if capsule.surely_misses(DVec3::ZERO, piece) {
+                return;
+            }
             let gap = capsule.gap(DVec3::ZERO, piece).unwrap_or_else(|| capsule.way_out(piece));
             let way_out = (gap.normal * -gap.distance).as_vec3();
             if (gap.distance as f32) < -SKIN_M / 2.0

@@ -63,6 +63,9 @@ fn bad_numbers_touch_nothing_and_a_bad_mesh_is_explained() {
     }
     assert!(Collider::cuboid(Vec3::new(9.0, 0.0, 9.0)).check().is_ok());
 
+    let vast = Collider::mesh(&Mesh::cuboid(Vec3::MAX)).unwrap();
+    assert_eq!(solids.cast_shape(&vast, &Transform::IDENTITY, Vec3::X), None);
+
     let mut mesh = Mesh::cuboid(Vec3::ONE);
     mesh.indices[4] = 99;
     assert!(Collider::mesh(&mesh).err().unwrap().to_string().contains("vertex 99"));

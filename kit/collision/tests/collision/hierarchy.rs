@@ -71,5 +71,8 @@ fn a_collider_follows_every_change_above_it_on_a_server_that_does_not_propagate(
 fn a_collider_that_is_scaled_flat_is_a_surface_and_one_scaled_to_nothing_is_gone() {
     let scaled = |x, y, z| tops(None, Transform::from_scale(Vec3::new(x, y, z)), [0.0]);
     assert!(scaled(2.0, 0.0, 2.0)[0].unwrap().abs() < 1e-4);
+    let (flat, tilted) =
+        (Transform::from_scale(Vec3::new(2.0, 0.0, 2.0)), Quat::from_rotation_x(0.7));
+    assert!(tops(Some(flat), Transform::from_rotation(tilted), [0.0])[0].unwrap().abs() < 1e-4);
     assert_eq!([scaled(0.0, 0.0, 0.0), scaled(0.0, 1.0, 0.0)], [[None]; 2]);
 }

@@ -68,6 +68,31 @@ fn a_cast_sees_only_its_layers_and_no_trigger() {
 }
 
 #[test]
+fn the_log_names_an_entity_with_a_bad_size_or_place_once() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt().with_writer(log.reopen().unwrap()).finish();
+    tracing::subscriber::set_global_default(subscriber).unwrap();
+    let mut app = empty();
+    // Other tests write to the same log, about entities with lower ids.
+    (0..1000).for_each(|_| _ = app.spawn(()));
+    let all = [
+        (app.spawn((Transform::IDENTITY, Collider::sphere(-17.0))), "size -17"),
+        (app.spawn((Transform::from_xyz(0.0, f32::NAN, 0.0), Collider::sphere(1.0))), "not within"),
+        (app.spawn((Transform::IDENTITY, Character::new(-19.0, 1.0))), "radius: -19"),
+    ];
+    for _ in 0..3 {
+        all.iter().for_each(|it| app.edit().get_mut::<Transform>(it.0).unwrap().rotate_y(1.0));
+        app.tick().unwrap();
+    }
+    let log = std::fs::read_to_string(log.path()).unwrap();
+    for (entity, cause) in all {
+        let name = format!("entity {entity:?}:");
+        let lines = log.lines().filter(|line| line.contains(&name) && line.contains(cause));
+        assert_eq!(lines.count(), 1, "{cause}: {log}");
+    }
+}
+
+#[test]
 fn near_agrees_with_a_list_through_any_changes() {
     let (mut app, random) = (empty(), &mut fastrand::Rng::with_seed(2));
     let mut model = Vec::<(Entity, Vec3, Layers)>::new();
