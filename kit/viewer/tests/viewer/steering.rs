@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hecaton::prelude::*;
+use hecaton_collision::{Collider, Layers};
 use hecaton_viewer::{CameraRig, Followed, Key, Overlay, UserInput};
 
 fn with_rig(rig: CameraRig) -> (App, Entity) {
@@ -51,6 +52,30 @@ fn the_camera_follows_in_the_same_frame_and_w_leads_away_from_it() {
     input(&mut app).release_all();
     app.tick().unwrap();
     assert_eq!(input(&mut app).wasd(), Vec3::ZERO);
+}
+
+#[test]
+fn a_following_camera_comes_in_front_of_a_wall_at_once_and_eases_back() {
+    let (mut app, camera) = with_rig(CameraRig::follow(8.0).turned(0.0, 0.0));
+    let (pane, at) =
+        (Collider::cuboid(Vec3::new(9.0, 9.0, 0.02)), |z| Transform::from_xyz(0.0, 0.0, z));
+    let hero = app.add_plugin(hecaton_collision::plugin).spawn((at(0.0), Followed));
+    // Its own colliders, a bush around it, a trigger and a wall at its side are not in the way.
+    app.spawn((at(1.0), pane.clone(), Parent(hero)));
+    app.spawn((at(0.0), Collider::sphere(1.5)));
+    app.spawn((at(2.0), pane.clone().trigger()));
+    app.spawn((Transform::from_xyz(0.6, 0.0, 0.0), Collider::cuboid(Vec3::new(1.0, 9.0, 40.0))));
+    app.tick().unwrap();
+    assert_eq!(place(&app, camera).z, 8.0);
+
+    app.spawn((at(3.0), pane.with_layers(Layers::layer(1))));
+    app.tick().unwrap();
+    assert!((2.7..2.95).contains(&place(&app, camera).z), "{}", place(&app, camera));
+    app.edit().get_mut::<CameraRig>(camera).unwrap().layers = Layers::DEFAULT;
+    app.tick().unwrap();
+    assert!((3.0..4.0).contains(&place(&app, camera).z), "{}", place(&app, camera));
+    (0..120).for_each(|_| app.tick().unwrap());
+    assert!(place(&app, camera).z > 7.99);
 }
 
 #[test]
