@@ -12,7 +12,7 @@ const FOOTPRINT: f32 = 0.7;
 pub const DIAGONALS: [Vec3; 2] =
     [Vec3::new(FRAC_1_SQRT_2, 0.0, FRAC_1_SQRT_2), Vec3::new(FRAC_1_SQRT_2, 0.0, -FRAC_1_SQRT_2)];
 /// The most that a wall's normal points down. What leans further over a character is a ceiling.
-const MAX_OVERHANG: f32 = 0.3;
+pub const MAX_OVERHANG: f32 = 0.3;
 
 #[derive(Clone, Copy)]
 pub struct Ground {

@@ -129,6 +129,16 @@ fn it_does_not_go_up_where_the_ceiling_leaves_no_room_and_slides_along_instead()
 }
 
 #[test]
+fn it_keeps_its_speed_both_ways_in_a_sloping_tunnel_that_just_fits_it() {
+    let (floor, size) = ramp(30.0);
+    let roof = floor.with_translation(floor.translation + floor.up() + Vec3::Y * 1.9);
+    let app = level(&[(floor, size), (roof.with_scale(Vec3::new(0.7, 1.0, 1.0)), size)]);
+    let path = walk(&app, 120, |tick, _| Vec3::X * if tick < 60 { 5.0 } else { -5.0 });
+    assert_near(path[59].0, [10.0, 8.0 * 30_f32.to_radians().tan(), 0.0]);
+    assert_near(path[119].0, [0.0; 3]);
+}
+
+#[test]
 fn it_walks_up_a_ramp_beside_a_wall_that_leans() {
     for lean in [-0.1, 0.1] {
         let wall = Transform::from_xyz(0.0, 0.0, 1.0).with_rotation(Quat::from_rotation_x(lean));
