@@ -28,6 +28,10 @@ pub(crate) fn apply(app: &mut App) -> Result<(), Error> {
     if let Some(open) = variable("HECATON_OVERLAY", "1 or 0", switch)? {
         app.resource_mut::<Overlay>().open = open;
     }
+    if let Some(file) = std::env::var_os(hecaton_inspect::VARIABLE).filter(|file| !file.is_empty())
+    {
+        app.resource_mut::<Overlay>().server = Some(file.into());
+    }
     Ok(())
 }
 

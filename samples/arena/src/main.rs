@@ -35,5 +35,6 @@ fn game(app: &mut App) {
         .shared((fighter::move_fighters, fighter::throw_bolts, fighter::move_bolts))
         .compensate::<Limbs>()
         .on_server(referee::plugin)
+        .on_server(hecaton_inspect::listen_if_asked)
         .on_client(screen::plugin);
 }

@@ -1,163 +1,233 @@
-//! The list of entities, and the components of the selected one.
+//! The list of entities, and the components of the selected one, in this app or on a server.
 
-use std::any::Any;
-use std::fmt::Debug;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use egui::Ui;
-use hecaton::glam::EulerRot;
-use hecaton::hecs::Component;
+use hecaton::Types;
 use hecaton::prelude::*;
-use hecaton::render::{Assets, Bounds, Camera, Drawable};
-use hecaton::{TypeEntry, Types};
+use hecaton::render::{Assets, Bounds, Drawable};
 use hecaton_anim::Animator;
+use hecaton_inspect::{Attachment, Details, Id, Report, Request, Shown};
 
-use super::Overlay;
+use super::{Overlay, values};
 use crate::CameraRig;
 use crate::draw::Drawings;
 
-/// Listing a large world takes milliseconds, so it is not done in every frame.
-const REFRESH: Duration = Duration::from_secs(1);
-const MAX_CHARACTERS: usize = 2000;
+const RETRY: Duration = Duration::from_secs(1);
+/// Rows beyond those in view, which a scroll finds already there.
+const SPARE_ROWS: usize = 24;
 
-/// What the inspector attaches to a component's entry in the type registry.
-#[derive(Clone, Copy)]
-struct Inspected {
-    text: fn(&dyn Any) -> Option<String>,
-    /// The game's own components, and the entities that have one, are listed first.
-    is_built_in: bool,
-}
-
-fn debug_text<T: Component + Debug>(value: &dyn Any) -> Option<String> {
-    value.downcast_ref::<T>().map(|component| format!("{component:.2?}"))
-}
-
-pub(super) fn add_games_type<T: Component + Debug>(types: &mut Types) {
-    types.attach::<T, _>(Inspected { text: debug_text::<T>, is_built_in: false });
-}
-
-fn add_built_in_types(types: &mut Types) {
-    let part = |text| Inspected { text, is_built_in: true };
-    types.attach::<Primitive, _>(part(debug_text::<Primitive>));
-    types.attach::<Camera, _>(part(debug_text::<Camera>));
-    types.attach::<CameraRig, _>(part(debug_text::<CameraRig>));
-    types.attach::<Visibility, _>(part(debug_text::<Visibility>));
-    types.attach::<Animator, _>(part(debug_text::<Animator>));
-    types.attach::<Drawable, _>(part(|value| {
-        value.downcast_ref().map(|it: &Drawable| format!("{:?}, tint {:.2?}", it.shape, it.tint))
-    }));
-}
-
-/// The types that the inspector shows, in the order in which it does.
-fn shown_types(app: &mut App) -> Vec<(TypeEntry, Inspected)> {
-    let added = std::mem::take(&mut app.resource_mut::<Overlay>().to_inspect);
-    let types = app.resource_mut::<Types>();
-    added.into_iter().for_each(|(_, add)| add(types));
-    add_built_in_types(types);
-    let mut shown = Vec::from_iter(types.parts().map(|(entry, &part)| (entry.clone(), part)));
-    shown.sort_by_key(|(_, part): &(_, Inspected)| part.is_built_in);
-    shown
-}
-
-/// All entities, in the order of the list.
 #[derive(Default)]
-pub(super) struct EntityList {
-    entities: Vec<Entity>,
-    taken: Option<Instant>,
+pub(super) struct Inspector {
+    here: Page,
+    server: Page,
+    attachment: Option<Attempt>,
 }
 
-impl EntityList {
-    fn refresh(&mut self, app: &mut App, types: &[(TypeEntry, Inspected)]) -> &[Entity] {
-        if self.taken.is_none_or(|taken| taken.elapsed() > REFRESH) {
-            self.entities =
-                app.run_once(|all: Query<Entity>| all.iter().collect()).unwrap_or_default();
-            let edit = app.edit();
-            let games = || types.iter().take_while(|(_, part)| !part.is_built_in);
-            let is_plain = |entity| games().all(|(entry, _)| entry.get(&edit, entity).is_none());
-            self.entities.sort_by_cached_key(|&entity| (is_plain(entity), entity.id()));
-            self.taken = Some(Instant::now());
-        }
-        &self.entities
-    }
+struct Attempt {
+    file: PathBuf,
+    outcome: Result<Attachment, hecaton::Error>,
+    at: Instant,
 }
 
-pub(super) fn show(ui: &mut Ui, app: &mut App, entities: &mut EntityList, drawings: &mut Drawings) {
-    let types = shown_types(app);
-    let all = entities.refresh(app, &types);
-    let mut selected =
-        app.resource::<Overlay>().selected.filter(|&entity| app.edit().contains(entity));
-    ui.label(format!("{} in all. Click one here or in the world.", all.len()));
-    let list = egui::ScrollArea::vertical()
-        .id_salt("entities")
-        .max_height(104.0)
-        .auto_shrink([false, true]);
-    list.show_rows(ui, ui.spacing().interact_size.y, all.len(), |ui, rows| {
-        let edit = app.edit();
-        for &entity in &all[rows] {
-            let present = types.iter().filter(|(entry, _)| entry.get(&edit, entity).is_some());
-            let names: Vec<_> = present.map(|(entry, _)| entry.name()).take(3).collect();
-            ui.selectable_value(
-                &mut selected,
-                Some(entity),
-                format!("{entity:?}  {}", names.join(", ")),
-            );
-        }
-    });
-    if let Some(entity) = selected {
-        ui.separator();
-        ui.horizontal_wrapped(|ui| {
-            ui.strong(format!("Entity {entity:?}"));
-            let hierarchy = app.resource::<Hierarchy>();
-            let children = hierarchy.children(entity).take(8).map(|child| ("child", child));
-            for (role, relative) in hierarchy
-                .parent(entity)
-                .map(|parent| ("parent", parent))
-                .into_iter()
-                .chain(children)
-            {
-                if ui.link(format!("{role} {relative:?}")).clicked() {
-                    selected = Some(relative);
-                }
-            }
-        });
-        edit_transform(ui, app, entity);
-        for (entry, part) in &types {
-            let Some(text) = entry.get(&app.edit(), entity).and_then(part.text) else { continue };
-            let name = entry.name();
-            let text = text.strip_prefix(name).unwrap_or(&text).trim();
-            ui.horizontal_wrapped(|ui| {
-                ui.strong(name);
-                ui.label(String::from_iter(text.chars().take(MAX_CHARACTERS)));
+impl Inspector {
+    pub fn show(&mut self, ui: &mut Ui, app: &mut App, drawings: &mut Drawings) {
+        let overlay = app.resource_mut::<Overlay>();
+        if overlay.server.is_some() {
+            ui.horizontal(|ui| {
+                ui.selectable_value(&mut overlay.shows_server, false, "This app");
+                ui.selectable_value(&mut overlay.shows_server, true, "Server");
             });
         }
-        outline(app, entity, drawings);
+        let shown = match overlay.server.clone().filter(|_| overlay.shows_server) {
+            Some(file) => self.show_server(ui, file),
+            None => self.show_here(ui, app, drawings),
+        };
+        if let Err(fault) = shown {
+            ui.colored_label(ui.visuals().warn_fg_color, fault);
+        }
     }
-    app.resource_mut::<Overlay>().selected = selected;
+
+    fn show_here(
+        &mut self,
+        ui: &mut Ui,
+        app: &mut App,
+        drawings: &mut Drawings,
+    ) -> Result<(), String> {
+        let overlay = app.resource_mut::<Overlay>();
+        self.here.request.selected = overlay.selected.map(Id::from);
+        let added = std::mem::take(&mut overlay.to_inspect);
+        let types = app.resource_mut::<Types>();
+        added.into_iter().for_each(|(_, add)| add(types));
+        show_built_in_types(types);
+
+        let report = hecaton_inspect::ask(app, &mut self.here.request);
+        self.here.take(report.map_err(|fault| fault.to_string())?);
+        self.here.request.selected = self.here.report.selected.as_ref().map(|it| it.entity);
+        self.here.show(ui, "Click one here or in the world.");
+        let selected = self.here.request.selected.map(Entity::from);
+        app.resource_mut::<Overlay>().selected = selected;
+        selected.inspect(|&entity| outline(app, entity, drawings));
+        Ok(())
+    }
+
+    /// A server that is not there yet, or has restarted, is tried again.
+    fn show_server(&mut self, ui: &mut Ui, file: PathBuf) -> Result<(), String> {
+        self.attachment
+            .take_if(|it| it.file != file || it.outcome.is_err() && it.at.elapsed() > RETRY);
+        let attempt = self.attachment.get_or_insert_with(|| {
+            // Another run of the server has other entities under the same ids.
+            self.server = Page::default();
+            Attempt { outcome: Attachment::new(&file), file, at: Instant::now() }
+        });
+        if let Ok(attachment) = &mut attempt.outcome {
+            match attachment.poll(&mut self.server.request) {
+                Ok(report) => report.into_iter().for_each(|report| self.server.take(report)),
+                Err(fault) => (attempt.outcome, attempt.at) = (Err(fault), Instant::now()),
+            }
+        }
+        attempt.outcome.as_ref().map_err(ToString::to_string)?;
+        ui.push_id("server", |ui| self.server.show(ui, "Click one."));
+        Ok(())
+    }
 }
 
-fn edit_transform(ui: &mut Ui, app: &mut App, entity: Entity) {
-    let Some(&(mut transform)) = app.get::<Transform>(entity) else { return };
-    let (yaw, pitch, roll) = transform.rotation.to_euler(EulerRot::YXZ);
-    let (mut degrees, mut changed) = (Vec3::new(pitch, yaw, roll).map(f32::to_degrees), false);
-    egui::Grid::new("transform").show(ui, |ui| {
-        let rows = [
-            ("Position", &mut transform.translation, 0.05),
-            ("Degrees", &mut degrees, 1.0),
-            ("Scale", &mut transform.scale, 0.01),
-        ];
-        for (name, vector, speed) in rows {
-            ui.label(name);
-            for value in vector.as_mut() {
-                changed |=
-                    ui.add(egui::DragValue::new(value).speed(speed).max_decimals(2)).changed();
-            }
-            ui.end_row();
-        }
+fn show_built_in_types(types: &mut Types) {
+    hecaton_inspect::show::<CameraRig>(types);
+    hecaton_inspect::show::<Animator>(types);
+    hecaton_inspect::show_with(types, |it: &Drawable| {
+        format!("{:?}, tint {:.2?}", it.shape, it.tint)
     });
-    let turn = degrees.map(f32::to_radians);
-    transform.rotation = Quat::from_euler(EulerRot::YXZ, turn.y, turn.x, turn.z);
-    if changed && transform.to_affine().is_finite() {
-        let _ = app.edit().insert(entity, (transform,));
+}
+
+/// What is shown of one app.
+#[derive(Default)]
+struct Page {
+    request: Request,
+    report: Report,
+    draft: Option<Draft>,
+    refusal: Option<String>,
+}
+
+/// A component that is being typed.
+struct Draft {
+    entity: Id,
+    name: String,
+    text: String,
+    /// It stays open until the app has taken it.
+    is_sent: bool,
+}
+
+impl Page {
+    fn take(&mut self, mut report: Report) {
+        if let Some(outcome) = report.changed.take() {
+            self.draft.take_if(|draft| std::mem::take(&mut draft.is_sent) && outcome.is_ok());
+            self.refusal = outcome.err();
+        }
+        self.report = report;
+    }
+
+    fn show(&mut self, ui: &mut Ui, hint: &str) {
+        let before = self.request.selected;
+        ui.add(
+            egui::TextEdit::singleline(&mut self.request.filter)
+                .hint_text("Find by name or component"),
+        );
+        ui.label(format!("{} in all. {hint}", self.report.total));
+        self.show_list(ui);
+        if let Some(details) = self.report.selected.clone() {
+            ui.separator();
+            self.show_details(ui, &details);
+        }
+        if self.request.selected != before {
+            self.refusal = None;
+        }
+    }
+
+    fn show_list(&mut self, ui: &mut Ui) {
+        let Self { request, report, .. } = self;
+        let list = egui::ScrollArea::vertical()
+            .id_salt("entities")
+            .max_height(84.0)
+            .auto_shrink([false, true]);
+        list.show_rows(ui, ui.spacing().interact_size.y, report.total, |ui, rows| {
+            request.rows = rows.start.saturating_sub(SPARE_ROWS)..rows.end + SPARE_ROWS;
+            for at in rows {
+                match at.checked_sub(report.first).and_then(|at| report.rows.get(at)) {
+                    Some(row) => {
+                        let text = format!("{:?}  {}", Entity::from(row.entity), row.label);
+                        ui.selectable_value(&mut request.selected, Some(row.entity), text)
+                    }
+                    None => ui.selectable_label(false, "…"),
+                };
+            }
+        });
+    }
+
+    fn show_details(&mut self, ui: &mut Ui, details: &Details) {
+        let entity = details.entity;
+        self.draft.take_if(|draft| draft.entity != entity);
+        ui.horizontal_wrapped(|ui| {
+            ui.strong(format!("Entity {:?}", Entity::from(entity)));
+            let children = details.children.iter().map(|child| ("child", child));
+            for (role, &relative) in details.parent.iter().map(|it| ("parent", it)).chain(children)
+            {
+                if ui.link(format!("{role} {:?}", Entity::from(relative))).clicked() {
+                    self.request.selected = Some(relative);
+                }
+            }
+            ui.menu_button("Add", |ui| {
+                egui::ScrollArea::vertical().max_height(300.0).show(ui, |ui| {
+                    for name in details.addable.iter().filter(|name| ui.button(*name).clicked()) {
+                        let (name, text) = (name.clone(), "()".into());
+                        self.draft = Some(Draft { entity, name, text, is_sent: false });
+                    }
+                });
+            });
+        });
+        self.show_draft(ui);
+        if let Some(refusal) = &self.refusal {
+            ui.colored_label(ui.visuals().error_fg_color, refusal);
+        }
+        for shown in &details.components {
+            ui.push_id((entity, &shown.name), |ui| self.show_component(ui, entity, shown));
+        }
+    }
+
+    fn show_draft(&mut self, ui: &mut Ui) {
+        let Some(draft) = &mut self.draft else { return };
+        ui.strong(&draft.name);
+        ui.add(egui::TextEdit::multiline(&mut draft.text).code_editor().desired_rows(1));
+        let buttons =
+            ui.horizontal(|ui| ["Apply", "Remove", "Cancel"].map(|it| ui.button(it).clicked()));
+        match buttons.inner {
+            [true, ..] => self.request.set(draft.entity, &draft.name, &draft.text),
+            [_, true, _] => self.request.remove(draft.entity, &draft.name),
+            [.., true] => return (self.draft, self.refusal) = (None, None),
+            _ => return,
+        }
+        draft.is_sent = true;
+    }
+
+    fn show_component(
+        &mut self,
+        ui: &mut Ui,
+        entity: Id,
+        Shown { name, text, is_editable, .. }: &Shown,
+    ) {
+        ui.horizontal_wrapped(|ui| {
+            ui.strong(name);
+            if !is_editable {
+                ui.label(values::abridged(text));
+            } else if ui.small_button("Edit").clicked() {
+                self.draft =
+                    Some(Draft { entity, name: name.clone(), text: text.clone(), is_sent: false });
+            }
+        });
+        if let Some(changed) = is_editable.then(|| values::edit(ui, text)).flatten() {
+            self.request.set(entity, name, &changed);
+        }
     }
 }
 

@@ -6,10 +6,12 @@ mod panels;
 mod picking;
 mod table;
 mod timeline;
+mod values;
 
 use std::any::TypeId;
 use std::fmt::{Debug, Display, Write};
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use hecaton::Types;
 use hecaton::hecs::Component;
@@ -46,6 +48,11 @@ pub struct Overlay {
     pub open: bool,
     /// The entity in the inspector. A click in the world or in the list sets this.
     pub selected: Option<Entity>,
+    /// The file of a server on this machine that listens for an inspector. The inspector then has a tab
+    /// for that server. The variable `HECATON_INSPECT` sets this.
+    pub server: Option<PathBuf>,
+    /// Whether that tab is in front.
+    pub shows_server: bool,
     pub(crate) rows: Vec<Row>,
     /// Whether a row has been left out since this was last taken.
     overflowed: bool,
@@ -119,11 +126,11 @@ impl Overlay {
         }
     }
 
-    /// Lets the inspector show the component `T`. It knows the engine's own already. Entities that have
-    /// such a component are listed first.
+    /// Lets the inspector show the component `T`. It shows those that are [registered](App::register)
+    /// already, and can edit them too. Entities that have one of the game's own are listed first.
     pub fn inspect<T: Component + Debug>(&mut self) -> &mut Self {
         if self.to_inspect.iter().all(|&(id, _)| id != TypeId::of::<T>()) {
-            self.to_inspect.push((TypeId::of::<T>(), inspector::add_games_type::<T>));
+            self.to_inspect.push((TypeId::of::<T>(), hecaton_inspect::show::<T>));
         }
         self
     }

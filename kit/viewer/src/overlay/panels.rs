@@ -8,9 +8,10 @@ use hecaton::profiling::{is_tracy_started, start_tracy};
 use hecaton_anim::PoseStats;
 
 use super::frames::Frames;
+use super::inspector::Inspector;
 use super::table::{row, table};
 use super::timeline::Timeline;
-use super::{MAX_ROWS, Overlay, Row, inspector, picking};
+use super::{MAX_ROWS, Overlay, Row, picking};
 use crate::draw::Drawings;
 use crate::{Key, Notices, RenderStats, UserInput};
 
@@ -23,7 +24,7 @@ const TRIM: f32 = 48.0;
 pub(crate) struct Panels {
     pub frames: Frames,
     timeline: Timeline,
-    entities: inspector::EntityList,
+    inspector: Inspector,
 }
 
 impl Panels {
@@ -92,7 +93,7 @@ impl Panels {
         let below = panel("Jobs", Align2::RIGHT_BOTTOM, size, &mut |ui| self.timeline.show(ui));
         let size = egui::vec2(SIDE_WIDTH, height - below.height() - GAP);
         let right = panel("Entities", Align2::RIGHT_TOP, size, &mut |ui| {
-            inspector::show(ui, app, &mut self.entities, drawings)
+            self.inspector.show(ui, app, drawings)
         });
         Rect::from_x_y_ranges(left.right()..=right.left(), screen.top()..=below.top())
     }

@@ -134,6 +134,31 @@ fn the_inspector_shows_a_component_once_it_is_asked_to() {
 
 #[test]
 #[ignore = "needs a graphics adapter"]
+fn the_inspector_follows_a_server_from_when_it_listens() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut app, file) = (close_up(), folder.path().join("server"));
+    let overlay =
+        app.insert_resource(Window::default().with_size(1000, 600)).resource_mut::<Overlay>();
+    (overlay.open, overlay.server, overlay.shows_server) = (true, Some(file.clone()), true);
+    let mut server = App::new();
+    // What the panel comes to show, once a retry or a new list is due.
+    let mut panel = |server: &mut App| {
+        std::thread::sleep(std::time::Duration::from_millis(1100));
+        let exchange = |_| server.tick().map(|()| shoot(&mut app)).unwrap();
+        let picture = (0..4).map(exchange).collect::<Vec<_>>().remove(3);
+        let panel = (730..980).flat_map(|x| (40..125).map(move |y| (x, y)));
+        Vec::from_iter(panel.map(|(x, y)| picture.pixel(x, y)))
+    };
+    let absent = panel(&mut server);
+    hecaton_inspect::listen(&mut server, &file).unwrap();
+    let empty = panel(&mut server);
+    assert!(empty != absent && panel(&mut server) == empty);
+    server.spawn((hecaton::Name::new("north gate"),));
+    assert!(panel(&mut server) != empty);
+}
+
+#[test]
+#[ignore = "needs a graphics adapter"]
 fn f2_starts_tracy_only_while_the_overlay_is_open() {
     for is_open in [false, true] {
         let mut app = close_up();
