@@ -21,8 +21,8 @@ const MAX_HULL_POINTS: usize = 1 << 20;
 /// Clones share a hull's or a mesh's triangles, whatever their scales.
 #[derive(Clone, PartialEq)]
 pub struct Collider {
-    shape: Shape,
-    offset: Vec3,
+    pub(crate) shape: Shape,
+    pub(crate) offset: Vec3,
     layers: Layers,
     is_trigger: bool,
     /// The bits of the first size that made no sense.

@@ -32,6 +32,7 @@ mod characters;
 mod collider;
 mod controller;
 mod convex;
+mod forms;
 mod indexing;
 mod layers;
 mod limbs;
@@ -61,6 +62,10 @@ pub use triggers::{TriggerEvent, Visitor};
 pub fn plugin(app: &mut App) {
     let index = (indexing::index_colliders, indexing::index_characters, triggers::sense_triggers);
     app.insert_resource(Solids::default())
+        .register_as::<Collider, forms::ColliderForm>()
+        .register_as::<Footing, forms::FootingForm>()
+        .register::<Character>()
+        .register::<Layers>()
         .require::<Limbs, hecaton_anim::OnTick>()
         .add_systems(Stage::PreTick, index.in_set(Indexing))
         .add_systems(Stage::PostTick, limbs::place_limbs);

@@ -19,6 +19,14 @@ pub trait SceneApp: sealed::Sealed {
     /// # Panics
     /// If the app is a server or a client already, and has never had a level. Both sides add it first.
     fn add_level(&mut self, level: Level) -> &mut Self;
+
+    /// Loads every `NAME.prefab.ron` in `folder` and below it into the resource
+    /// [`Prefabs`](crate::Prefabs), in `Startup`, and again whenever one is saved. A broken one fails
+    /// the first frame. Call it again to add another folder. It adds collision's plugin.
+    ///
+    /// # Panics
+    /// With the feature `net`, if it is first called when the app is a server or a client already.
+    fn load_prefabs(&mut self, folder: impl AsRef<Path>) -> &mut Self;
 }
 
 mod sealed {
@@ -34,6 +42,11 @@ impl SceneApp for App {
 
     fn add_level(&mut self, level: Level) -> &mut Self {
         level::add(self, Ok(level));
+        self
+    }
+
+    fn load_prefabs(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        crate::prefab::add_folder(self, folder.as_ref().into());
         self
     }
 }

@@ -17,6 +17,7 @@
 mod app;
 mod error;
 mod level;
+mod prefab;
 mod watch;
 
 pub use app::SceneApp;
@@ -25,7 +26,12 @@ pub use level::{
     ColliderKind, DespawnedNode, Level, LevelBuilder, LevelChanged, LevelEntities, LevelId,
     LevelMesh, LevelNode, NodeInfo, SpawnLevel,
 };
+pub use prefab::{LoadPrefabs, Prefab, PrefabCommands, Prefabs};
 
 #[cfg(all(doctest, feature = "net", feature = "persistence"))]
 #[doc = include_str!("../../../docs/levels.md")]
 struct LevelsManual;
+
+#[cfg(all(doctest, feature = "net"))]
+#[doc = include_str!("../../../docs/prefabs.md")]
+struct PrefabsManual;

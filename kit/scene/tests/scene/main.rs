@@ -1,3 +1,4 @@
 //! Levels and prefabs, through the public API.
 
 mod level;
+mod prefabs;

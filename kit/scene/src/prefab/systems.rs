@@ -1,0 +1,148 @@
+//! Loads and reloads an app's prefabs, and builds each entity that gets a `Prefab`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hecaton::prelude::*;
+use hecaton::render::Assets;
+
+use super::build::{self, Built};
+use super::component::Prefab;
+use super::library::Library;
+use super::prefabs::Prefabs;
+use super::sharing::Catalog;
+use super::{saves, wire};
+use crate::error::{Error, Result};
+use crate::watch::{FileTimes, Watch};
+
+/// The set of the `Startup` system that loads the prefabs. It comes where
+/// [`load_prefabs`](crate::SceneApp::load_prefabs) was called.
+#[derive(Clone, Copy, Debug)]
+pub struct LoadPrefabs;
+
+/// On an entity whose prefab is not here, once that has been reported.
+struct Missing(Prefab);
+
+pub(crate) fn add_folder(app: &mut App, folder: PathBuf) {
+    let prefabs = app.add_plugin(plugin).resource_mut::<Prefabs>();
+    if !prefabs.folders.contains(&folder) {
+        Arc::make_mut(&mut prefabs.folders).push(folder);
+        prefabs.watch = None;
+        app.add_systems(Stage::Startup, load_prefabs.in_set(LoadPrefabs));
+    }
+}
+
+/// An entity is built before the next tick or picture, whichever stage gave it its `Prefab`. One that
+/// gets it in a tick is built in that tick, so the frame rate has no say.
+fn plugin(app: &mut App) {
+    app.add_plugin(hecaton_collision::plugin)
+        .add_plugin(wire::plugin)
+        .add_plugin(saves::plugin)
+        .register::<Prefab>()
+        .insert_resource(Prefabs::default())
+        .add_systems(Stage::PreTick, build_prefabs.before(hecaton_collision::Indexing))
+        .add_systems(Stage::PostTick, build_prefabs)
+        .add_systems(Stage::Frame, (reload_prefabs, build_prefabs));
+}
+
+fn load_prefabs(mut edit: Edit, resources: &mut Resources) -> Result {
+    let catalog = Arc::new(resources.get().map(Catalog::new).unwrap_or_default());
+    let prefabs = resources.get_or_insert_with(Prefabs::default);
+    if prefabs.watch.is_some() {
+        return Ok(());
+    }
+    let mut times = FileTimes::default();
+    let library = Library::load(&prefabs.folders, &catalog, &prefabs.library, &mut times);
+    (prefabs.catalog, prefabs.watch) = (catalog, Some(Watch::new(times)));
+    install(library?, &mut edit, resources)
+}
+
+fn reload_prefabs(prefabs: ResMut<Prefabs>, threads: Res<Threads>, mut commands: Commands) {
+    let Prefabs { folders, catalog, library, watch: Some(watch), .. } = prefabs.into_inner() else {
+        return;
+    };
+    let (folders, catalog, old) = (folders.clone(), catalog.clone(), library.clone());
+    let load = move || {
+        let mut times = FileTimes::default();
+        let library = Library::load(&folders, &catalog, &old, &mut times);
+        (times, library)
+    };
+    let Some((times, library)) = watch.poll(threads.background(), load) else { return };
+    *watch = Watch::new(times);
+    commands.queue(|edit, resources| match library.and_then(|it| install(it, edit, resources)) {
+        Ok(()) => tracing::info!("the prefabs are reloaded"),
+        Err(failure) => {
+            tracing::warn!("the prefabs are not reloaded: {failure}");
+            resources.get_or_insert_with(Prefabs::default).failure = Some(failure);
+        }
+    });
+}
+
+/// Puts a library in use, and brings every entity up to date with it.
+fn install(library: Library, edit: &mut Edit, resources: &mut Resources) -> Result {
+    resources.get_mut().map_or(Ok(()), |assets| library.looks.add_shapes(assets))?;
+    let prefabs = resources.get_or_insert_with(Prefabs::default);
+    let (old, new) = (prefabs.replace(library), prefabs.library.clone());
+    let mut entities = Vec::from_iter(edit.world().query_mut::<Entity>().with::<&Prefab>());
+    entities.sort_unstable();
+    entities.iter().for_each(|&entity| build(entity, edit, resources));
+    // An entity whose prefab has been deleted stays as it is, and may still show an old shape.
+    let is_old = |entity| {
+        let node = &edit.get::<Built>(entity)?.node;
+        Some(!new.nodes.contains_key(node.prefab.name()))
+    };
+    let has_orphans = entities.into_iter().any(|entity| is_old(entity) == Some(true));
+    if let Some(assets) = resources.get_mut::<Assets>().filter(|_| !has_orphans) {
+        old.looks.remove_shapes(&new.looks, assets);
+    }
+    Ok(())
+}
+
+fn build_prefabs(
+    changes: Changes<Prefab>,
+    states: Query<(&Prefab, Option<&Built>, Option<&Missing>)>,
+    prefabs: Res<Prefabs>,
+    mut commands: Commands,
+) -> Result {
+    let mut outcome = Ok(());
+    for (entity, _) in changes.changed() {
+        let Some((prefab, built, missing)) = states.get(entity) else { continue };
+        if built.is_some_and(|built| built.node.prefab == *prefab)
+            || missing.is_some_and(|missing| missing.0 == *prefab)
+        {
+            continue;
+        }
+        if prefabs.library.nodes.contains_key(prefab.name()) {
+            commands.queue(move |edit, resources| build(entity, edit, resources));
+            continue;
+        }
+        commands.insert(entity, (Missing(prefab.clone()),));
+        // A name from a server or a save is no fault of this game's code, so the game goes on.
+        if !prefab.is_new {
+            let name = prefab.name().to_owned();
+            commands.queue(move |_, all| {
+                all.get_or_insert_with(Prefabs::default).report_missing(&name)
+            });
+        } else if outcome.is_ok() {
+            let named = |cause| Error::Invalid(format!("the Prefab of {entity:?}: {cause}"));
+            outcome = prefabs.node(prefab.name()).map(drop).map_err(named);
+        }
+    }
+    outcome
+}
+
+/// Builds an entity from the prefab that it names, if that is known and it has not been already.
+fn build(entity: Entity, edit: &mut Edit, resources: &Resources) {
+    let Some((prefab, all)) = edit.get::<Prefab>(entity).zip(resources.get::<Prefabs>()) else {
+        return;
+    };
+    let Some(node) = all.library.nodes.get(prefab.name()) else { return };
+    let built = edit.get::<Built>(entity).map(|built| &built.node);
+    if built.is_none_or(|built| !Arc::ptr_eq(built, node)) {
+        // A reload changes saved components too. Only a prefab that has just arrived leaves them out.
+        let is_new = prefab.is_new || built.is_some_and(|built| built.prefab == *prefab);
+        let mut components = build::stage(entity, node, is_new, edit, resources);
+        edit.remove::<Missing>(entity);
+        let _ = edit.insert(entity, components.build());
+    }
+}

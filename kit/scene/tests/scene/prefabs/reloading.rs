@@ -1,0 +1,106 @@
+//! Saving a file while the game runs.
+
+use std::time::Duration;
+
+use hecaton::render::{Assets, Drawable};
+use hecaton_anim::Animator;
+
+use super::*;
+
+fn until(app: &mut App, is_done: impl Fn(&App) -> bool) {
+    let attempt = |_| {
+        std::thread::sleep(Duration::from_millis(5));
+        app.tick().unwrap();
+        is_done(app)
+    };
+    assert!((0..4000).any(attempt), "it never happened");
+    app.tick().unwrap();
+}
+
+#[test]
+fn a_reload_changes_what_the_game_has_not() {
+    let folder = Folder::with(&[("guard", GUARD)]);
+    let mut app = folder.app();
+    let (plain, changed) = (spawn(&mut app, "guard", ()), spawn(&mut app, "guard", (Speed(8.0),)));
+    app.edit().remove::<Health>(changed);
+    let lost_torch = children(&app, changed)[2].1;
+    app.edit().despawn(lost_torch).unwrap();
+    let graph = app.get::<Animator>(plain).unwrap().graph().clone();
+
+    folder.prefab(
+        "guard",
+        &GUARD
+            .replace("\"Gold\": 12,", "")
+            .replace("\"flag\"", "\"banner\"")
+            .replace("\"Locked\"", ""),
+    );
+    folder.prefab(
+        "creature",
+        &CREATURE.replace("\"Speed\": 3", "\"Speed\": 4.5").replace("0.5", "0.25"),
+    );
+    until(&mut app, |app| app.get(plain) == Some(&Speed(4.5)) && app.get::<Gold>(plain).is_none());
+    assert_eq!(
+        (app.get(plain), app.get(plain)),
+        (Some(&Health { most: 80, regrowth: 0.25 }), Some(&Locked))
+    );
+    assert_eq!((app.get(changed), app.get::<Health>(changed)), (Some(&Speed(8.0)), None));
+    assert_eq!(child_names(&app, plain), ["banner", "squire", "torch"]);
+    assert_eq!(child_names(&app, changed), ["banner", "squire"]);
+    assert!(*app.get::<Animator>(plain).unwrap().graph() == graph, "its animation goes on");
+}
+
+#[test]
+fn a_broken_file_leaves_the_old_prefabs_until_it_is_mended() {
+    let folder = Folder::with(&[]);
+    let mut app = folder.app();
+    folder.prefab("creature", &CREATURE[..40]);
+    until(&mut app, |app| app.resource::<Prefabs>().failure().is_some());
+    assert!(
+        app.resource::<Prefabs>()
+            .failure()
+            .unwrap()
+            .to_string()
+            .contains("creature.prefab.ron: line 2")
+    );
+    let creature = spawn(&mut app, "creature", ());
+    assert_eq!(app.get(creature), Some(&Speed(3.0)));
+
+    folder.prefab("creature", CREATURE);
+    folder.prefab("new/wolf", r#"(base: "creature")"#);
+    until(&mut app, |app| app.resource::<Prefabs>().get("new/wolf").is_ok());
+    assert!(app.resource::<Prefabs>().failure().is_none());
+}
+
+#[test]
+fn a_saved_model_replaces_the_shape_and_the_sockets_and_frees_the_old() {
+    let folder = Folder::with(&[("guard", GUARD)]);
+    let mut app = folder.app();
+    let guard = spawn(&mut app, "guard", ());
+    let shape = |app: &App| app.get::<Drawable>(guard).unwrap().shape;
+    let old = shape(&app);
+    // The time of a file may be coarser than this test is quick.
+    std::thread::sleep(Duration::from_millis(20));
+    folder.write("art/knight.model", knight(3.0));
+    until(&mut app, |app| shape(app) != old);
+    assert_eq!(drawn(&app, children(&app, guard)[2].1)[0].transform.translation(), Vec3::Y * 3.0);
+    assert_eq!(drawn(&app, guard).len(), 2);
+    assert!(app.resource::<Assets>().shape(old).unwrap().parts(1.0).is_empty());
+}
+
+#[test]
+fn a_primitive_gives_way_to_a_model_and_back() {
+    let block = r#"(components: {"Primitive": Cuboid(size: (1, 1, 1), color: (1, 1, 1, 1))})"#;
+    let folder = Folder::with(&[("hero", block)]);
+    let mut app = folder.app();
+    let hero = spawn(&mut app, "hero", ());
+    for (text, parts) in
+        [(block, 1), (r#"(model: "art/knight.model", clip: "idle")"#, 3), (block, 1)]
+    {
+        folder.prefab("hero", text);
+        until(&mut app, |app| drawn(app, hero).len() == parts);
+        assert_eq!(
+            (drawn(&app, hero).len(), app.get::<Animator>(hero).is_some()),
+            (parts, parts == 3)
+        );
+    }
+}

@@ -1,0 +1,135 @@
+//! Prefabs that arrive from a server or a save.
+
+use std::time::Duration;
+
+use hecaton::render::Drawable;
+use hecaton_net::{NetApp, Replicated, Testbed};
+use hecaton_persistence::{PersistApp, Saved};
+
+use super::*;
+
+const SENT: &str = r#"(base: "guard", components: {"Replicated": Nearby, "Saved": (), "Locked": ()}, children: {
+    "squire": (components: {"Replicated": Nearby, "Saved": (), "Gold": 1}),
+})"#;
+
+fn networked(server: &Folder, client: &Folder) -> Testbed {
+    let (folders, built) = ([server.path(), client.path()], std::cell::Cell::new(0));
+    let game = move |app: &mut App| {
+        app.replicate::<Transform>().interpolated();
+        app.replicate::<Parent>();
+        app.replicate::<Health>();
+        app.replicate::<Locked>();
+        app.replicate::<Gold>().owner_only();
+        game(app, &folders[built.replace(1)]);
+        app.on_client(drawing);
+    };
+    let mut bed = Testbed::new(game).unwrap();
+    bed.step().unwrap();
+    bed
+}
+
+#[test]
+fn a_client_gets_the_look_from_its_own_files_and_the_state_from_the_server() {
+    let folder = Folder::with(&[("guard", GUARD), ("sent", SENT)]);
+    let mut bed = networked(&folder, &folder);
+    let health = Health { most: 1, regrowth: 0.0 };
+    let guard =
+        spawn(&mut bed.server, "sent", (health.clone(), Transform::from_xyz(2.0, 0.0, 0.0)));
+    bed.server.edit().remove::<Locked>(guard);
+    let ada = bed.join("Ada").unwrap();
+    bed.run_until(|bed| bed.replica(ada, guard).is_some()).unwrap();
+    let replica = bed.replica(ada, guard).unwrap();
+    assert_eq!(drawn(bed.client(ada), replica).len(), 2, "in the frame in which it arrives");
+    bed.run(Duration::from_millis(200)).unwrap();
+    assert!(
+        bed.server.get::<Drawable>(guard).is_none() && bed.server.get::<Wander>(guard).is_some()
+    );
+
+    let client = bed.client(ada);
+    assert_eq!(drawn(client, replica)[0].transform.translation().x, 2.0);
+    assert_eq!((client.get(replica), client.get(replica)), (Some(&health), Some(&Speed(3.0))));
+    assert!(client.get::<hecaton_collision::Collider>(replica).is_some());
+    assert!(client.get::<Locked>(replica).is_none(), "the server took it away");
+    assert!(client.get::<Gold>(replica).is_none(), "it is its owner's alone");
+    assert!(client.get::<Wander>(replica).is_none() && client.get::<Replicated>(replica).is_none());
+    assert_eq!(child_names(client, replica), ["flag", "squire", "torch"]);
+    assert_eq!(drawn(client, children(client, replica)[1].1).len(), 3);
+
+    bed.server.edit().despawn(guard).unwrap();
+    bed.run(Duration::from_millis(300)).unwrap();
+    assert_eq!(bed.client(ada).run_once(|all: Query<&hecaton::Name>| all.len()).unwrap(), 0);
+}
+
+#[test]
+fn a_client_that_lacks_a_prefab_says_so_and_plays_on() {
+    let (new, old) = (Folder::with(&[("guard", GUARD), ("sent", SENT)]), Folder::with(&[]));
+    let mut bed = networked(&new, &old);
+    spawn(&mut bed.server, "sent", ());
+    let ada = bed.join("Ada").unwrap();
+    bed.run(Duration::from_millis(200)).unwrap();
+    let failure = bed.client(ada).resource::<Prefabs>().failure().unwrap().to_string();
+    assert!(failure.contains("there is no prefab \"sent"), "{failure}");
+}
+
+fn saving(folder: &Folder) -> App {
+    let mut app = folder.new_app();
+    app.persist::<Health>().persist::<Gold>().persist::<Locked>();
+    app
+}
+
+fn the_guard(app: &mut App) -> Entity {
+    app.run_once(|guards: Query<Entity, (With<Health>, With<Saved>)>| guards.single())
+        .unwrap()
+        .unwrap()
+}
+
+fn wound_and_unlock(app: &mut App) {
+    app.tick().unwrap();
+    let guard = spawn(app, "sent", ());
+    app.edit().get_mut::<Health>(guard).unwrap().most = 2;
+    app.edit().remove::<Locked>(guard);
+    let squire = children(app, guard)[1].1;
+    app.edit().insert(squire, (Gold(77),)).unwrap();
+    app.tick().unwrap();
+}
+
+fn assert_is_back(app: &mut App) {
+    app.tick().unwrap();
+    let guard = the_guard(app);
+    assert_eq!((app.get::<Health>(guard).unwrap().most, app.get::<Locked>(guard)), (2, None));
+    assert!(app.get::<Wander>(guard).is_some() && app.get::<Replicated>(guard).is_some());
+    assert_eq!(child_names(app, guard), ["flag", "squire", "torch"]);
+    let squire = children(app, guard)[1].1;
+    assert_eq!(
+        (drawn(app, guard).len(), drawn(app, squire).len(), app.get(squire)),
+        (2, 3, Some(&Gold(77)))
+    );
+}
+
+#[test]
+fn an_entity_from_a_database_or_a_saved_world_gets_its_look_and_keeps_its_state() {
+    let (folder, saves) =
+        (Folder::with(&[("guard", GUARD), ("sent", SENT)]), tempfile::tempdir().unwrap());
+    let (database, slot) = (saves.path().join("world.db"), saves.path().join("slot"));
+    wound_and_unlock(saving(&folder).open_saves(&database).unwrap());
+    assert_is_back(saving(&folder).open_saves(&database).unwrap());
+
+    let mut app = saving(&folder);
+    wound_and_unlock(&mut app);
+    app.save_world(&slot).and_then(|()| app.load_world(&slot)).unwrap();
+    assert_is_back(&mut app);
+
+    // A build that lacks the prefab loses nothing of the entity.
+    let lacking = Folder::with(&[]);
+    let mut app = saving(&lacking);
+    app.load_world(&slot).unwrap();
+    app.tick().unwrap();
+    assert!(app.resource::<Prefabs>().failure().is_some());
+    app.save_world(&slot).unwrap();
+    assert!(
+        std::fs::read_to_string(&slot).unwrap().contains(r#""hecaton.Prefab":{"name":"sent"}"#)
+    );
+    let mut app = saving(&folder);
+    app.load_world(&slot).unwrap();
+    assert_is_back(&mut app);
+}
