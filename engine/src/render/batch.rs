@@ -85,7 +85,7 @@ struct ViewBuilder {
 }
 
 impl ViewBuilder {
-    #[inline]
+    #[inline(always)]
     fn add(
         &mut self,
         assets: &Assets,
@@ -94,21 +94,30 @@ impl ViewBuilder {
         measure: (f32, f32),
     ) {
         let Some(shape) = assets.shape(drawable.shape) else { return };
-        // Each arm gets its own copy of the loops, so an entity with no styles pays for none.
         match styles {
             None => {
                 self.add_shape((assets, shape), placed, deformed, measure, |_| Some(drawable.tint))
             }
-            Some(styles) => self.add_shape((assets, shape), placed, deformed, measure, |part| {
-                shape
-                    .name_of(part)
-                    .map_or(Some(drawable.tint), |name| styles.apply(name, drawable.tint))
-            }),
+            Some(styles) => self.add_styled((assets, shape), placed, (deformed, styles), measure),
         }
     }
 
+    /// It has its own copy of the loops, out of the way of an entity with no styles.
+    #[inline(never)]
+    fn add_styled(
+        &mut self,
+        (assets, shape): (&Assets, &Shape),
+        placed @ (_, &Drawable { tint, .. }, _): (Entity, &Drawable, &Affine3A),
+        (deformed, styles): (Option<&Deformed>, &PartStyles),
+        measure: (f32, f32),
+    ) {
+        self.add_shape((assets, shape), placed, deformed, measure, |part| {
+            shape.name_of(part).map_or(Some(tint), |name| styles.apply(name, tint))
+        });
+    }
+
     /// `tint_of` gives `None` for a part that is hidden.
-    #[inline]
+    #[inline(always)]
     fn add_shape(
         &mut self,
         (assets, shape): (&Assets, &Shape),

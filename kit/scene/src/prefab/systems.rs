@@ -41,7 +41,8 @@ fn plugin(app: &mut App) {
         .register::<Prefab>()
         .insert_resource(Prefabs::default())
         .add_systems(Stage::PreTick, build_prefabs.before(hecaton_collision::Indexing))
-        .add_systems(Stage::PostTick, build_prefabs)
+        // The order has the commands applied at once, so nothing is sent or saved half built.
+        .add_systems(Stage::PostTick, (build_prefabs, (|| {}).named("settle_prefabs")).chain())
         .add_systems(Stage::Frame, (reload_prefabs, build_prefabs));
 }
 

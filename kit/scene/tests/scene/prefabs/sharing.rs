@@ -5,6 +5,7 @@ use std::time::Duration;
 use hecaton::render::Drawable;
 use hecaton_net::{NetApp, Replicated, Testbed};
 use hecaton_persistence::{PersistApp, Saved};
+use hecaton_scene::Prefab;
 
 use super::*;
 
@@ -58,6 +59,31 @@ fn a_client_gets_the_look_from_its_own_files_and_the_state_from_the_server() {
     bed.server.edit().despawn(guard).unwrap();
     bed.run(Duration::from_millis(300)).unwrap();
     assert_eq!(bed.client(ada).run_once(|all: Query<&hecaton::Name>| all.len()).unwrap(), 0);
+}
+
+#[test]
+fn an_entity_that_names_a_prefab_in_a_tick_arrives_whole_and_can_change_it() {
+    let folder = Folder::with(&[("guard", GUARD)]);
+    let mut bed = networked(&folder, &folder);
+    let ada = bed.join("Ada").unwrap();
+    bed.run(Duration::from_millis(200)).unwrap();
+    let creature = bed.server.spawn(());
+    let mut mark = Some((Prefab::from("creature".to_owned()), Replicated::NEARBY));
+    let name_it = move |mut commands: Commands| {
+        mark.take().into_iter().for_each(|it| commands.insert(creature, it))
+    };
+    bed.server.add_systems(Stage::Tick, name_it);
+    bed.run_until(|bed| bed.replica(ada, creature).is_some()).unwrap();
+    let replica = bed.replica(ada, creature).unwrap();
+    assert_eq!(bed.client(ada).get(replica), Some(&Health { most: 10, regrowth: 0.5 }));
+
+    bed.server.edit().insert(creature, (Prefab::from("guard".to_owned()),)).unwrap();
+    bed.run(Duration::from_millis(300)).unwrap();
+    let client = bed.client(ada);
+    assert_eq!(
+        (client.get::<Health>(replica).unwrap().most, drawn(client, replica).len()),
+        (80, 2)
+    );
 }
 
 #[test]
