@@ -10,9 +10,10 @@
 //!
 //! - A [`Level`] comes from glTF, a baked file or a [`LevelBuilder`]. Each of its nodes becomes an entity
 //!   with a [`LevelId`], which [`LevelEntities`] finds.
+//! - [`Prefabs`] are entities that files describe. [`PrefabCommands`] spawn them, and a [`Prefab`] names one.
 //!
-//! With the features `net` and `persistence`, which are on by default, a level's entities replicate and
-//! are saved.
+//! With the features `net` and `persistence`, which are on by default, the entities of both replicate
+//! and are saved.
 
 mod app;
 mod error;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use hecaton::render::Drawable;
 use hecaton_net::{NetApp, Replicated, Testbed};
 use hecaton_persistence::{PersistApp, Saved};
-use hecaton_scene::Prefab;
+use hecaton_scene::{LevelBuilder, LevelEntities, LevelNode, Prefab};
 
 use super::*;
 
@@ -158,4 +158,33 @@ fn an_entity_from_a_database_or_a_saved_world_gets_its_look_and_keeps_its_state(
     let mut app = saving(&folder);
     app.load_world(&slot).unwrap();
     assert_is_back(&mut app);
+}
+
+#[test]
+fn a_prefab_that_a_level_places_is_built_once_on_each_side_and_after_a_restart() {
+    let (folder, saves) = (Folder::with(&[("guard", GUARD)]), tempfile::tempdir().unwrap());
+    for most_at_start in [80, 2] {
+        let (prefabs, database) = (folder.path(), saves.path().join("world.db"));
+        let game = move |app: &mut App| {
+            let (mut level, database) = (LevelBuilder::new("yard"), database.clone());
+            level.add_node(LevelNode::new("sentry").with(Prefab::from("guard".to_owned())));
+            app.persist::<Health>().replicate::<Health>();
+            game(app.add_level(level.build().unwrap()), &prefabs);
+            app.on_client(drawing).on_server(move |app| app.open_saves(database).map(drop));
+        };
+        let mut bed = Testbed::new(game).unwrap();
+        let ada = bed.join("Ada").unwrap();
+        bed.run(Duration::from_millis(200)).unwrap();
+        let sentry = |app: &App| app.resource::<LevelEntities>().find("sentry").unwrap();
+        let state = |app: &App| {
+            (app.get::<Health>(sentry(app)).unwrap().most, children(app, sentry(app)).len())
+        };
+        assert_eq!([state(&bed.server), state(bed.client(ada))], [(most_at_start, 3); 2]);
+        let client = &*bed.client(ada);
+        assert_eq!(drawn(client, sentry(client)).len(), 2);
+
+        let on_server = sentry(&bed.server);
+        bed.server.edit().get_mut::<Health>(on_server).unwrap().most = 2;
+        bed.run(Duration::from_millis(100)).unwrap();
+    }
 }
