@@ -41,7 +41,9 @@ impl NavigationConfig {
 
 /// The resource with a mesh for each size of agent. They are baked at the start of the first tick that
 /// has solids, and follow the solids from then on. To change the settings, insert one before that.
-#[derive(Debug)]
+///
+/// A clone shares the meshes. Inserted in another app with the same solids, it spares that its first bake.
+#[derive(Clone, Debug)]
 pub struct Navigation {
     pub(crate) config: NavigationConfig,
     pub(crate) meshes: Vec<Arc<NavMesh>>,

@@ -2,6 +2,7 @@
 
 mod info;
 mod level;
+mod path;
 mod pose;
 #[cfg(feature = "window")]
 mod view;
@@ -10,7 +11,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use hecaton::Result;
 use hecaton_anim::{InstructionSet, Model};
 use level::Kind;
@@ -45,6 +46,8 @@ enum Command {
         #[command(flatten)]
         kind: Kind,
     },
+    /// Prints a JSON line with the way between each pair of points in a level
+    Path(path::FindPaths),
     /// Shows a level or plays the clips in a window, and reloads the file when it changes
     #[cfg(feature = "window")]
     View(view::View),
@@ -107,6 +110,14 @@ fn run(command: Command) -> Result {
                 simd.unwrap_or_default(),
             );
             posed.map_err(|fault| format!("{}: {fault}", file.display()))?
+        }
+        Command::Path(paths) => {
+            let unpaired = (paths.from.len() != paths.to.len())
+                .then(|| "give one --to for each --from".into());
+            if let Some(misuse) = unpaired.or(paths.navigation().err().map(|it| it.to_string())) {
+                Command::command().error(clap::error::ErrorKind::ValueValidation, misuse).exit();
+            }
+            paths.run()?
         }
         Command::Bake { file, out, kind } => bake(&file, &out, kind)?,
         #[cfg(feature = "window")]

@@ -76,6 +76,9 @@ pub struct ZoneFlags {
     /// A TOML file of settings. `zone config` prints the defaults
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The town, an empty plain, or a glTF or baked level [default: town]
+    #[arg(long, value_name = "town|plain|FILE")]
+    level: Option<String>,
     /// The number of mobs [default: 3000]
     #[arg(long)]
     mobs: Option<Mobs>,
@@ -99,6 +102,7 @@ impl ZoneFlags {
         let given = Settings::load(self.config.as_deref())?;
         let save_every_ms = self.save_every.map(|time| Within::nearest(time.as_millis() as u32));
         Ok(Settings {
+            level: self.level.clone().unwrap_or(given.level),
             mobs: self.mobs.unwrap_or(given.mobs),
             threads: self.threads.or(given.threads),
             db: self.db.clone().or(given.db),
@@ -132,7 +136,7 @@ pub struct Demo {
     /// A glTF file to dress every character in [default: a generated humanoid]
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,
-    /// Puts everybody in one spot
+    /// Puts everybody in one square
     #[arg(long)]
     pub gather: bool,
     /// A round trip to add, such as 120ms
@@ -191,6 +195,9 @@ pub struct Bots {
     /// The server, such as 127.0.0.1:4433
     #[arg(value_name = "ADDR", value_parser = address)]
     pub address: SocketAddr,
+    /// The server's level [default: town]
+    #[arg(long, value_name = "town|plain|FILE")]
+    pub level: Option<String>,
     /// The number of bots
     #[arg(long, default_value_t = 1000, value_parser = value_parser!(u32).range(1..=MAX_PLAYERS))]
     pub count: u32,
@@ -217,6 +224,9 @@ pub struct Join {
     /// The server, such as 127.0.0.1:4433
     #[arg(value_name = "ADDR", value_parser = address)]
     pub address: SocketAddr,
+    /// The server's level [default: town]
+    #[arg(long, value_name = "town|plain|FILE")]
+    pub level: Option<String>,
     /// Your character's name
     #[arg(long, default_value = "player", conflicts_with = "token")]
     pub name: String,

@@ -7,6 +7,7 @@ use hecaton::Result;
 use hecaton_hosting::Agones;
 
 use crate::settings::{Settings, Zone};
+use crate::terrain::Terrain;
 
 /// Every zone of the world, if a server can start with these settings.
 pub fn servable_zones(settings: &Settings) -> Result<Vec<Zone>> {
@@ -21,6 +22,7 @@ pub fn servable_zones(settings: &Settings) -> Result<Vec<Zone>> {
     if let Some(db) = &settings.db {
         check_database(db)?;
     }
+    Terrain::load(&settings.level)?;
     Agones::from_env()?;
     Ok(zones)
 }

@@ -13,9 +13,10 @@ use hecaton_net::{
 use crate::access::Access;
 use crate::characters::{self, Wardrobe};
 use crate::cues::{Cues, DRAIN_TIMEOUT, Phase};
-use crate::game::{CENTRE, Gait, Intent, Script};
+use crate::game::{CENTRE, Gait, Intent, Map, Reach, Route, Script};
 use crate::measure::{FrameMeter, GapMeter, Sightings, mean};
 use crate::report::ClientReport;
+use crate::terrain::{Ground, Terrain};
 use crate::window::Screen;
 
 pub const NAME: &str = "observer";
@@ -31,8 +32,8 @@ struct Measured {
 }
 
 /// An app that holds, dresses and animates what a server sends it.
-pub fn new_client(threads: usize, wardrobe: Wardrobe) -> Result<App> {
-    let mut app = crate::server::new_app(threads)?;
+pub fn new_client(threads: usize, terrain: &Terrain, wardrobe: Wardrobe) -> Result<App> {
+    let mut app = crate::server::new_app(threads, terrain)?;
     app.name_frames("client")
         .add_client(ClientConfig::default())?
         .insert_resource(Intent::default());
@@ -59,13 +60,16 @@ impl FullClient {
     pub fn new(
         access: Access,
         (threads, seed): (usize, u64),
+        (terrain, ground): (&Terrain, Option<&Ground>),
         wardrobe: Wardrobe,
         screen: Option<&Screen>,
     ) -> Result<Self> {
-        let mut app = new_client(threads, wardrobe)?;
+        let mut app = new_client(threads, terrain, wardrobe)?;
         app.insert_resource(Measured::default()).add_systems(Stage::Frame, measure_updates);
         if !screen.is_some_and(Screen::is_window) {
-            app.insert_resource(Script::new(seed, 0.0)).add_systems(Stage::Tick, follow_script);
+            let map = ground.map(|ground| Map::new(ground.navigation.clone()));
+            let pilot = Autopilot { script: Script::new(seed, 0.0), route: Route::new(seed), map };
+            app.insert_resource(pilot).add_systems(Stage::Tick, follow_script);
         }
         match screen {
             Some(screen) => screen.furnish(&mut app)?,
@@ -106,9 +110,9 @@ impl FullClient {
     }
 }
 
-/// Plays a recording with no window, and measures the frames after it holds the whole zone.
+/// Plays a recording on the plain, with no window, and measures the frames after it holds the whole zone.
 pub fn play_back(file: &Path, wardrobe: Wardrobe) -> Result<ClientReport> {
-    let mut app = new_client(crate::settings::cores(), wardrobe)?;
+    let mut app = new_client(crate::settings::cores(), &Terrain::Plain, wardrobe)?;
     app.insert_resource(Measured::default())
         .add_systems(Stage::Frame, measure_updates)
         .spawn(lookout());
@@ -265,8 +269,23 @@ impl Timing {
     }
 }
 
-fn follow_script(mut script: ResMut<Script>, mut intent: ResMut<Intent>) {
+/// What steers a client that nobody plays.
+struct Autopilot {
+    script: Script,
+    route: Route,
+    map: Option<Map>,
+}
+
+fn follow_script(
+    pilot: ResMut<Autopilot>,
+    own: Query<(&Transform, &Reach), With<Owned>>,
+    mut intent: ResMut<Intent>,
+) {
+    let Autopilot { script, route, map } = pilot.into_inner();
     intent.0 = script.next();
+    if let Some(((place, &reach), map)) = own.single().zip(map.as_mut()) {
+        intent.0 = route.steer(intent.0, (place.translation, reach), map);
+    }
 }
 
 fn lookout() -> (Transform, Camera) {

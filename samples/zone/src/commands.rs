@@ -17,11 +17,12 @@ use crate::characters::Wardrobe;
 use crate::check::servable_zones;
 use crate::client::{self, FullClient};
 use crate::cues::{Cues, Phase, finish};
-use crate::game::Rules;
 use crate::game::economy::audit::Audit;
+use crate::game::{Rules, SIDE_M};
 use crate::report::{Report, ReportFile};
 use crate::server::{Realm, ZoneServer};
 use crate::settings::Settings;
+use crate::terrain::Terrain;
 use crate::window::Screen;
 
 pub fn demo(demo: &Demo, settings: &Settings) -> Result {
@@ -32,7 +33,10 @@ pub fn demo(demo: &Demo, settings: &Settings) -> Result {
     let zone = settings.first_zone_alone((Ipv4Addr::LOCALHOST, 0).into())?;
     let (identity, key, cues) =
         (Identity::generate()?, TokenKey::generate()?, Cues::with_signals()?);
+    let terrain = Terrain::load(&settings.level)?;
+    let ground = terrain.ground(zone.side_m)?;
     let realm = Realm {
+        terrain: terrain.clone(),
         database: Database::open(demo_database(demo, settings, folder.path()))?,
         atlas: Atlas::new(key.clone(), &[]),
         host: cues.host.clone(),
@@ -41,8 +45,13 @@ pub fn demo(demo: &Demo, settings: &Settings) -> Result {
         identity,
         key,
     };
-    let (gather, town) = (demo.gather, screen.is_some() && !demo.gather);
-    let rules = Rules { gather, town, observer: Some(client::NAME), ..Rules::of(&zone) };
+    let rules = Rules {
+        ground: ground.clone(),
+        gathered: demo.gather.then_some(demo.players + zone.mobs),
+        throng: screen.is_some() && !demo.gather,
+        observer: Some(client::NAME),
+        ..Rules::of(&zone)
+    };
     let mut server = ZoneServer::new(&zone, rules, &realm)?;
     let access =
         Access { address: server.address, trust: realm.identity.fingerprint(), key: realm.key };
@@ -52,9 +61,14 @@ pub fn demo(demo: &Demo, settings: &Settings) -> Result {
         deals_per_s: DEALS_PER_S,
         rejoins_per_s: 0.0,
     };
-    let crowd = Crowd::new(&access, habits)?;
-    let mut client =
-        FullClient::new(access, (settings.client_threads(), zone.seed), wardrobe, screen.as_ref())?;
+    let crowd = Crowd::new(&access, (&terrain, ground.as_ref()), habits)?;
+    let mut client = FullClient::new(
+        access,
+        (settings.client_threads(), zone.seed),
+        (&terrain, ground.as_ref()),
+        wardrobe,
+        screen.as_ref(),
+    )?;
     client.record_to.clone_from(&demo.record);
     screen.iter().for_each(|screen| screen.watch(&mut server.app, &mut client.app));
 
@@ -102,11 +116,14 @@ fn choose_screen(demo: &Demo) -> Result<(Option<Screen>, Option<Duration>)> {
     Ok((None, Some(length)))
 }
 
-pub fn bots(bots: &Bots, data: &Path) -> Result {
+pub fn bots(bots: &Bots, settings: &Settings) -> Result {
     let file = ReportFile::open(bots.report.as_deref())?;
     let habits =
         Habits { count: bots.count, seed: 1, deals_per_s: bots.deals, rejoins_per_s: bots.rejoins };
-    let crowd = Crowd::new(&Access::load(bots.address, data)?, habits)?;
+    let (access, terrain) =
+        (Access::load(bots.address, &settings.data)?, Terrain::load(&settings.level)?);
+    // A bot does not know the side of the zones that it will come to.
+    let crowd = Crowd::new(&access, (&terrain, terrain.ground(SIDE_M)?.as_ref()), habits)?;
 
     let cues = Cues::with_signals()?;
     let bots = std::thread::scope(|scope| {

@@ -10,6 +10,8 @@ use crate::arguments::{Join, PICTURE_AFTER};
 use crate::atlas::Transfer;
 use crate::characters::Wardrobe;
 use crate::client::{check_connection, new_client};
+use crate::settings::Settings;
+use crate::terrain::Terrain;
 use crate::window::Screen;
 
 /// Where the server has sent the player. It is followed between frames, as looking it up may block.
@@ -19,7 +21,8 @@ fn note_transfers(mut transfers: EventReader<FromServer<Transfer>>, mut onward: 
     onward.0 = transfers.read().last().map(|transfer| transfer.0.clone());
 }
 
-pub fn join(join: &Join, data: &std::path::Path) -> Result {
+pub fn join(join: &Join, settings: &Settings) -> Result {
+    let (data, terrain) = (&settings.data, Terrain::load(&settings.level)?);
     let wardrobe = Wardrobe::load(join.model.as_deref())?;
     let trust = join.fingerprint.map_or_else(|| Fingerprint::load(data), Ok)?;
     let token = match &join.token {
@@ -31,7 +34,7 @@ pub fn join(join: &Join, data: &std::path::Path) -> Result {
         None => Access::load(join.address, data)?.token(&join.name)?,
     };
     let screen = Screen::open(join.screenshot.as_deref())?;
-    let mut app = new_client(crate::settings::cores(), wardrobe)?;
+    let mut app = new_client(crate::settings::cores(), &terrain, wardrobe)?;
     screen.furnish(app.insert_resource(Onward(None)).add_systems(Stage::Frame, note_transfers))?;
     app.resource_mut::<Client>().connect(join.address, trust, token)?;
 

@@ -1,6 +1,7 @@
 //! A sample MMO zone: a server, bot players and a full client.
 //!
-//! `game` and `economy` are the game. `server`, `bots` and `client` each run and measure one role.
+//! `game` and `economy` are the game, and `terrain` and `town` what it is played on.
+//! `server`, `bots` and `client` each run and measure one role.
 //! `commands`, `serve` and `join` start the roles, and take them through a run with `cues`. `window`
 //! shows a client.
 
@@ -13,6 +14,7 @@ mod check;
 mod client;
 mod commands;
 mod cues;
+mod fir;
 mod game;
 mod heap;
 mod join;
@@ -22,6 +24,8 @@ mod report;
 mod serve;
 mod server;
 mod settings;
+mod terrain;
+mod town;
 #[cfg_attr(not(feature = "window"), path = "window/absent.rs")]
 mod window;
 
@@ -54,9 +58,12 @@ fn run(arguments: Arguments, logger: &mut Logger) -> Result {
         Command::Demo(demo) => demo.zone.settings()?,
         Command::Serve(serve) => serve.settings()?,
         Command::Config { file } => Settings::load(file.as_deref())?,
-        Command::Bots(Bots { data, .. })
-        | Command::Join(Join { data, .. })
-        | Command::Token { data, .. } => {
+        Command::Bots(Bots { data, level, .. }) | Command::Join(Join { data, level, .. }) => {
+            let given = Settings::load(None)?;
+            let level = level.clone().unwrap_or(given.level);
+            Settings { data: data.clone().unwrap_or(given.data), level, ..given }
+        }
+        Command::Token { data, .. } => {
             let given = Settings::load(None)?;
             Settings { data: data.clone().unwrap_or(given.data), ..given }
         }
@@ -71,8 +78,8 @@ fn run(arguments: Arguments, logger: &mut Logger) -> Result {
     match command {
         Command::Demo(demo) => commands::demo(&demo, &settings),
         Command::Serve(serve) => serve::serve(&serve, &settings),
-        Command::Bots(bots) => commands::bots(&bots, &settings.data),
-        Command::Join(join) => join::join(&join, &settings.data),
+        Command::Bots(bots) => commands::bots(&bots, &settings),
+        Command::Join(join) => join::join(&join, &settings),
         Command::Replay(replay) => commands::replay(&replay),
         Command::Token { name, zone, .. } => {
             commands::token(&name, zone.as_deref(), &settings.data)

@@ -25,6 +25,14 @@ pub struct NearAndFar {
     pub far: Option<f64>,
 }
 
+/// On the plain, nothing is sampled.
+#[derive(Clone, Default, Serialize)]
+pub struct CrowdReport {
+    pub overlapping: Option<f64>,
+    pub in_walls: Option<u64>,
+    pub stuck: Option<f64>,
+}
+
 #[derive(Clone, Default, Serialize)]
 pub struct ServerReport {
     pub players: usize,
@@ -39,6 +47,7 @@ pub struct ServerReport {
     /// `None` where the system does not say.
     pub cpu_ms_per_tick: Option<f64>,
     pub bytes_per_client_s: Option<f64>,
+    pub crowd: CrowdReport,
     /// Of the whole process.
     pub rss_mb: Option<f64>,
     pub stages_ms: BTreeMap<&'static str, f64>,

@@ -15,6 +15,7 @@ use crate::game::Rules;
 use crate::report::{Report, ReportFile};
 use crate::server::{Realm, ZoneServer};
 use crate::settings::{Settings, Zone};
+use crate::terrain::Terrain;
 
 pub fn serve(serve: &Serve, settings: &Settings) -> Result {
     let (zones, data) = (servable_zones(settings)?, &settings.data);
@@ -22,7 +23,10 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
     let cues = Cues::with_signals()?;
     let (identity, key) = (Identity::load_or_create(data)?, TokenKey::load_or_create(data)?);
     let metrics = settings.metrics.map(|address| cues.host.serve_metrics(address)).transpose()?;
+    let terrain = Terrain::load(&settings.level)?;
+    let ground = terrain.ground(settings.side_m.get() as f32)?;
     let realm = Realm {
+        terrain,
         database: Database::open(settings.database())?,
         atlas: Atlas::new(key.clone(), &zones),
         host: cues.host.clone(),
@@ -31,8 +35,8 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
         identity,
         key,
     };
-    let build =
-        |zone: &Zone| span(zone).in_scope(|| ZoneServer::new(zone, Rules::of(zone), &realm));
+    let rules = |zone: &Zone| Rules { ground: ground.clone(), ..Rules::of(zone) };
+    let build = |zone: &Zone| span(zone).in_scope(|| ZoneServer::new(zone, rules(zone), &realm));
     let hosted = zones.iter().filter(|zone| zone.is_hosted);
     crate::heap::prepare_for(hosted.clone().count());
     let servers =

@@ -14,9 +14,10 @@ use hecaton_persistence::{Database, PersistApp, SaveConfig, Saves};
 use crate::atlas::Atlas;
 use crate::cues::{Cues, Phase};
 use crate::game::{self, Borders, Kind, Rules};
-use crate::measure::{FrameMeter, ThreadSet, mean, resident_mb};
+use crate::measure::{CrowdMeter, FrameMeter, ThreadSet, mean, resident_mb, sample_crowd};
 use crate::report::ServerReport;
 use crate::settings::Zone;
+use crate::terrain::Terrain;
 
 const SPARE_FILES: usize = 12;
 const TOO_MANY_OPEN_FILES: i32 = 24;
@@ -27,10 +28,11 @@ const DOZE_AFTER: Duration = Duration::from_secs(60);
 /// Ticks from the pause until every view has been worked out again.
 const SETTLE_TICKS: u32 = 10;
 
-pub fn new_app(threads: usize) -> Result<App> {
+pub fn new_app(threads: usize, terrain: &Terrain) -> Result<App> {
     let threads = Threads::builder().pool("jobs", threads).pool("background", 1).build()?;
     let mut app = App::with_threads(&threads);
     app.insert_resource(Clock::new(game::TICK_HZ)?).add_plugin(game::protocol);
+    terrain.add_to(&mut app);
     Ok(app)
 }
 
@@ -40,6 +42,7 @@ pub struct Realm {
     pub key: TokenKey,
     pub database: Database,
     pub atlas: Atlas,
+    pub terrain: Terrain,
     pub host: Host,
     /// Each zone keeps its traces in a folder of its own, in this one.
     pub hitches: PathBuf,
@@ -58,7 +61,7 @@ impl ZoneServer {
         hecaton::profiling::Recorder::new();
         check_spare_files()?;
         let others = ThreadSet::all();
-        let mut app = new_app(zone.threads)?;
+        let mut app = new_app(zone.threads, &realm.terrain)?;
         let mut config = ServerConfig::listen(zone.listen, realm.identity.clone());
         (config.tokens, config.conditions) = (Some(realm.key.clone()), realm.conditions);
         (config.viewer, config.socket_threads) = (game::viewer(), zone.socket_threads);
@@ -70,7 +73,11 @@ impl ZoneServer {
             neighbours: zone.neighbours.clone(),
         };
         game::install(&mut app, rules, borders)?;
+        if realm.terrain.level().is_some() {
+            app.add_systems(Stage::PostTick, sample_crowd);
+        }
         app.stop_propagating()
+            .insert_resource(CrowdMeter::default())
             .add_plugin(shed_load(door))
             .add_plugin(doze_when_empty(DOZE_AFTER))
             .insert_resource(Hitches::new(realm.hitches.join(&zone.name), step))
@@ -145,6 +152,7 @@ fn measure(app: &mut App, cues: &Cues, threads: &ThreadSet) -> Result<ServerRepo
     };
     let (before, mut meter, mut client_frames) = (totals(app), FrameMeter::start(app), 0);
     let mut strain = Strain::None;
+    app.resource_mut::<CrowdMeter>().take_report();
     while cues.is_timed() {
         tick(app, |app| meter.update(app))?;
         strain = strain.max(*app.resource());
@@ -164,6 +172,7 @@ fn measure(app: &mut App, cues: &Cues, threads: &ThreadSet) -> Result<ServerRepo
         strain: strain as u8,
         cpu_ms_per_tick: cpu.and_then(|cpu| mean(cpu.as_secs_f64() * 1e3, ticks)),
         bytes_per_client_s: bytes_per_client.and_then(|bytes| meter.rate(bytes)),
+        crowd: app.resource_mut::<CrowdMeter>().take_report(),
         rss_mb: resident_mb(),
         stages_ms: meter.stages_ms(app),
         players: game::count(app, Kind::Player)?.saturating_sub(observers),

@@ -68,7 +68,9 @@ pub fn note_solids(
         solids.changes().iter().filter(|it| it.layers.intersects(layers) && counts(it.entity));
     let mut stale = rebuild.motion.note(&time, changes);
     if !std::mem::replace(&mut rebuild.has_started, true) {
-        let all = solids.near(Vec3::splat(-1e9), Vec3::splat(1e9), layers);
+        let mut all = solids.near(Vec3::splat(-1e9), Vec3::splat(1e9), layers);
+        // Meshes that came from another app have them already.
+        all.retain(|_| navigation.mesh().revision() == 0);
         stale = all
             .iter()
             .filter(|it| counts(it.entity()))

@@ -50,3 +50,14 @@ fn a_solid_is_left_out_while_it_moves_and_baked_where_it_stops() {
     assert!(is_free(&yard, -6.0) && !is_free(&yard, 6.0));
     assert_eq!(yard.mesh().revision(), 4);
 }
+
+#[test]
+fn an_app_that_is_given_baked_meshes_bakes_only_what_changes() {
+    let (mut first, mut second) = (Yard::new(10.0), Yard::new(10.0));
+    first.mesh();
+    second.app.insert_resource(first.app.resource::<Navigation>().clone());
+    assert!(std::ptr::eq(first.mesh(), second.mesh()));
+    second.wall_with_doorway(0.1);
+    let ends = [at(-5.0, 0.0), at(5.0, 0.0)];
+    assert!(first.path(ends[0], ends[1]).is_ok() && second.path(ends[0], ends[1]).is_err());
+}

@@ -2,6 +2,7 @@
 
 mod frames;
 mod inspector;
+mod navigation;
 mod panels;
 mod picking;
 mod table;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 use hecaton::Types;
 use hecaton::hecs::Component;
 use hecaton::prelude::*;
+pub(crate) use navigation::draw_navigation;
 pub(crate) use panels::Panels;
 
 const MAX_ROWS: usize = 256;

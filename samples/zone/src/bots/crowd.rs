@@ -10,8 +10,9 @@ use super::driver::{Driver, Heard, own};
 use crate::access::Access;
 use crate::atlas::Transfer;
 use crate::game::economy::Shopper;
-use crate::game::{self, Gait, TICK_HZ};
+use crate::game::{self, Gait, Map, TICK_HZ};
 use crate::measure::{GapMeter, NEAR_M, Sightings, Times};
+use crate::terrain::{Ground, Terrain};
 
 /// About this many of the bots, from the first to join to the last, measure gaps and responses.
 const SAMPLED: usize = 32;
@@ -38,6 +39,7 @@ pub struct Crowd {
     access: Access,
     protocol: Protocol,
     habits: Habits,
+    map: Option<Map>,
     drivers: Vec<Driver>,
     /// One for each sampled bot.
     sightings: Vec<Sightings>,
@@ -70,10 +72,14 @@ fn token(access: &Access, index: usize) -> Result<Token> {
 }
 
 impl Crowd {
-    pub fn new(access: &Access, habits: Habits) -> Result<Self> {
+    pub fn new(
+        access: &Access,
+        (terrain, ground): (&Terrain, Option<&Ground>),
+        habits: Habits,
+    ) -> Result<Self> {
         let mut app = App::with_threads(&Threads::new(1)?);
-        let protocol =
-            app.insert_resource(Clock::new(TICK_HZ)?).add_plugin(game::protocol).protocol()?;
+        terrain.add_to(app.insert_resource(Clock::new(TICK_HZ)?).add_plugin(game::protocol));
+        let protocol = app.protocol()?;
         let (all, stride) = (0..habits.count as usize, stride(habits.count));
         let bot = |at: usize| Ok(new_bot(&protocol, token(access, at)?, at.is_multiple_of(stride)));
         let bots = all.clone().map(bot).collect::<Result<_>>()?;
@@ -88,6 +94,7 @@ impl Crowd {
             access: access.clone(),
             protocol,
             habits,
+            map: ground.map(|ground| Map::new(ground.navigation.clone())),
             drivers: all.clone().map(|_| Driver::new(random.u64(..))).collect(),
             sightings: all.step_by(stride).map(|_| Sightings::default()).collect(),
             retired: [0; 3],
@@ -147,7 +154,13 @@ impl Crowd {
             } else if self.random.f32() < leaving {
                 self.rejoin(index, self.access.address, token(&self.access, index)?);
             } else {
-                self.drivers[index].drive(bot, self.start, now, &mut self.heard)?;
+                self.drivers[index].drive(
+                    bot,
+                    self.map.as_mut(),
+                    self.start,
+                    now,
+                    &mut self.heard,
+                )?;
                 self.shopper.act(bot)?;
             }
         }

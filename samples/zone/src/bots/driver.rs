@@ -6,7 +6,8 @@ use hecaton::prelude::*;
 use hecaton_net::{Bot, Pilot};
 
 use crate::game::{
-    BLADE_M, Chat, Effect, Gait, Health, Kind, Say, Script, Steer, TICK_HZ, heading_of,
+    BLADE_M, Chat, Effect, Gait, Health, Kind, Map, Reach, Route, Say, Script, Steer, TICK_HZ,
+    heading_of,
 };
 
 const NOTICE_M: f32 = 10.0;
@@ -25,6 +26,7 @@ pub struct Heard {
 
 pub struct Driver {
     script: Script,
+    route: Route,
     pilot: Pilot<Steer>,
     random: fastrand::Rng,
     /// The way to the mob that it hunts, when it last looked.
@@ -36,13 +38,21 @@ pub struct Driver {
 impl Driver {
     pub fn new(seed: u64) -> Self {
         let (script, random) = (Script::new(seed, 0.1), fastrand::Rng::with_seed(!seed));
-        Self { script, random, pilot: Pilot::default(), prey: None, wanted: (Gait::Idle, None) }
+        Self {
+            script,
+            route: Route::new(seed),
+            random,
+            pilot: Pilot::default(),
+            prey: None,
+            wanted: (Gait::Idle, None),
+        }
     }
 
     /// Its turn in one tick. `start` is the same in every call.
     pub fn drive(
         &mut self,
         bot: &mut Bot,
+        map: Option<&mut Map>,
         start: Instant,
         now: Instant,
         heard: &mut Heard,
@@ -51,14 +61,21 @@ impl Driver {
         heard.blows += bot.messages::<Effect>().count();
         let pace = if self.prey.is_some() { LOOK_TICKS / 3 } else { LOOK_TICKS };
         if self.random.u32(..pace) == 0 {
-            self.prey = nearest_mob(bot);
+            self.prey = nearest_mob(bot, map.as_deref());
         }
         let hunt = |way: Vec3| Steer {
             heading: heading_of(way),
             gait: if way.length() < 2.0 * BLADE_M { Gait::Walk } else { Gait::Run },
             attack: way.length() < 1.5 * BLADE_M && self.random.u32(..8) == 0,
         };
-        let steer = self.prey.map(hunt).unwrap_or_else(|| self.script.next());
+        let mut steer = self.prey.map(hunt).unwrap_or_else(|| self.script.next());
+        if self.prey.is_some() {
+            self.route.abandon();
+        } else if let Some(map) = map
+            && let Some((place, reach)) = own::<Transform>(bot).zip(own::<Reach>(bot))
+        {
+            steer = self.route.steer(steer, (place.translation, reach), map);
+        }
         if steer.gait != self.wanted.0 {
             let is_visible = own::<Gait>(bot).is_some_and(|gait| gait != steer.gait);
             self.wanted = (steer.gait, is_visible.then_some(now));
@@ -84,12 +101,15 @@ pub fn own<T: hecaton_net::Replicate>(bot: &Bot) -> Option<T> {
     bot.owned().find_map(|own| own.get())
 }
 
-fn nearest_mob(bot: &Bot) -> Option<Vec3> {
+/// The way to it, unless a wall is in between.
+fn nearest_mob(bot: &Bot, map: Option<&Map>) -> Option<Vec3> {
     let here = own::<Transform>(bot)?.translation;
     let mobs = bot.entities().take(MOST_LOOKED_AT).filter(|seen| seen.get() == Some(Kind::Mob));
     let near = mobs.filter_map(|mob| {
         let way = mob.get::<Transform>()?.translation - here;
         (way.length() < NOTICE_M && mob.get::<Health>()?.0 > 0).then_some(way)
     });
-    near.min_by(|a, b| a.length().total_cmp(&b.length()))
+    let is_in_sight =
+        |&way: &Vec3| map.is_none_or(|map| map.mesh().cast_ray(here, here + way).is_none());
+    near.min_by(|a, b| a.length().total_cmp(&b.length())).filter(is_in_sight)
 }

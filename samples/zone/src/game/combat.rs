@@ -2,6 +2,7 @@
 
 use hecaton::prelude::*;
 use hecaton::spatial::SpatialIndex;
+use hecaton_navigation::Navigation;
 use hecaton_net::{NetCommands, Past, Replicate, SeenAt, Timeline, To, ToClients};
 use hecaton_persistence::Persist;
 
@@ -123,7 +124,7 @@ pub fn take_blows(
 
 /// A player gets up where it fell, and a mob somewhere else.
 pub fn get_up(
-    (time, rules): (Res<Time>, Res<Rules>),
+    (time, rules, navigation): (Res<Time>, Res<Rules>, Option<Res<Navigation>>),
     mut fallen: Query<(Entity, &Down, &Kind, &Reach, &mut Health, &mut Transform)>,
     mut commands: Commands,
 ) {
@@ -134,7 +135,8 @@ pub fn get_up(
         *health = Health::default();
         commands.remove::<Down>(character);
         if kind == Kind::Mob {
-            *place = reach.random_place(&mut random);
+            *place =
+                rules.random_place(*reach, navigation.as_ref().map(|it| it.mesh()), &mut random);
             commands.teleport(character);
         }
     }

@@ -5,7 +5,9 @@ mod chat;
 mod combat;
 pub mod economy;
 mod mobs;
+mod places;
 mod players;
+mod route;
 mod script;
 #[cfg(test)]
 mod tests;
@@ -20,24 +22,25 @@ use hecaton::prelude::*;
 use hecaton::spatial::{self, Category, Grid};
 use hecaton_net::{Connection, Input, NetApp, Replicate};
 use hecaton_persistence::PersistApp;
+pub use places::Reach;
+#[cfg(feature = "window")]
+pub use places::THRONG_SIDE_M;
 pub use players::viewer;
+pub use route::{Map, Route};
 pub use script::Script;
 pub use walking::heading_of;
 
 use crate::atlas::Transfer;
 use crate::settings::Zone;
+use crate::terrain::Ground;
 
 pub const TICK_HZ: u32 = 30;
 /// That of the grid, which leaves a runner room to turn round at the edge of the largest zone.
 pub const SIDE_M: f32 = 1024.0;
 pub const CENTRE: Vec3 = Vec3::new(SIDE_M / 2.0, 0.0, SIDE_M / 2.0);
-/// The side of the square at the centre that one character in five stays in, if there is a town.
-pub const TOWN_SIDE_M: f32 = 80.0;
-/// The side of the square that everybody stays in when they are gathered.
-const GATHERED_SIDE_M: f32 = 16.0;
 const SECTOR_M: f32 = 32.0;
-const PLAYER: Category = Category::new(0);
-const MOB: Category = Category::new(1);
+pub const PLAYER: Category = Category::new(0);
+pub const MOB: Category = Category::new(1);
 
 /// A player's.
 #[derive(Clone, Debug, PartialEq, Replicate)]
@@ -72,10 +75,6 @@ pub struct Steer {
 #[derive(Default)]
 pub struct Intent(pub Steer);
 
-/// Half the side of the square that a character stays in, around the zone's centre.
-#[derive(Clone, Copy, PartialEq, Replicate)]
-pub struct Reach(f32);
-
 /// What server and clients exchange, and the rules that both of them run.
 pub fn protocol(app: &mut App) {
     app.replicate::<Transform>().predicted().interpolated();
@@ -102,9 +101,12 @@ pub struct Rules {
     pub mobs: u32,
     pub seed: u64,
     pub side_m: f32,
-    pub gather: bool,
-    /// Spread evenly, characters are 16 m apart. A town gives somebody who watches a crowd to stand in.
-    pub town: bool,
+    /// `None` on the plain.
+    pub ground: Option<Ground>,
+    /// How many characters there will be, if all of them are to stand in one square.
+    pub gathered: Option<u32>,
+    /// Spread evenly, characters are 16 m apart. A throng gives somebody who watches a crowd to stand in.
+    pub throng: bool,
     /// The name of a player who sees the whole zone.
     pub observer: Option<&'static str>,
     pub paused: bool,
@@ -116,34 +118,12 @@ impl Rules {
             mobs: zone.mobs,
             seed: zone.seed,
             side_m: zone.side_m,
-            gather: false,
-            town: false,
+            ground: None,
+            gathered: None,
+            throng: false,
             observer: None,
             paused: false,
         }
-    }
-
-    fn everywhere(&self) -> Reach {
-        Reach((if self.gather { GATHERED_SIDE_M } else { self.side_m }) / 2.0)
-    }
-
-    /// Where a character starts, and how far it may go.
-    fn settle(&self, random: &mut fastrand::Rng) -> (Transform, Reach) {
-        let is_in_town = self.town && random.u8(..5) == 0;
-        let reach = if is_in_town { Reach(TOWN_SIDE_M / 2.0) } else { self.everywhere() };
-        (reach.random_place(random), reach)
-    }
-}
-
-impl Reach {
-    fn random_place(self, random: &mut fastrand::Rng) -> Transform {
-        let [x, z] = [(); 2].map(|()| self.0 * (2.0 * random.f32() - 1.0));
-        Transform::from_translation(CENTRE + Vec3::new(x, 0.0, z))
-    }
-
-    /// Whether a place is inside, or as far out as a runner gets while it turns round.
-    fn holds(self, place: &Transform) -> bool {
-        (place.translation - CENTRE).abs().max_element() <= self.0 + 4.0
     }
 }
 
@@ -152,7 +132,12 @@ pub fn install(app: &mut App, rules: Rules, borders: Borders) -> Result {
     let paused = |rules: Res<Rules>| rules.paused;
     let running = |rules: Res<Rules>| !rules.paused;
     let fight = (combat::land_swings, combat::take_blows, combat::get_up);
-    app.add_plugin(spatial::plugin(Grid::new(Vec2::ZERO, Vec2::splat(SIDE_M), SECTOR_M)?))
+    let bounds = rules.ground.as_ref().and_then(|ground| ground.bounds);
+    let (min, max) = bounds.unwrap_or((Vec2::ZERO, Vec2::splat(SIDE_M)));
+    if let Some(ground) = &rules.ground {
+        app.insert_resource(ground.navigation.clone()).add_plugin(hecaton_navigation::plugin);
+    }
+    app.add_plugin(spatial::plugin(Grid::new(min, max, SECTOR_M)?))
         .insert_resource(rules)
         .insert_resource(borders)
         .require::<Kind, Health>()
@@ -161,10 +146,13 @@ pub fn install(app: &mut App, rules: Rules, borders: Borders) -> Result {
         .compensate::<Transform>()
         .persist::<Health>()
         .screen_logins(borders::check_tokens)
-        .add_systems(Stage::Startup, mobs::spawn_mobs)
+        .add_systems(Stage::Tick, mobs::spawn_mobs)
         .add_systems(Stage::Tick, (players::log_in, players::enter, chat::relay_chat))
         .add_systems(Stage::Tick, (borders::cross_borders, borders::send_on))
-        .add_systems(Stage::Tick, (mobs::wake_mobs, mobs::steer_mobs, fight).run_if(running))
+        .add_systems(
+            Stage::Tick,
+            (mobs::wake_mobs, mobs::steer_mobs, mobs::lead_mobs, fight).run_if(running),
+        )
         .add_systems(Stage::Tick, walking::halt.run_if(paused))
         .add_plugin(economy::plugin);
     Ok(())

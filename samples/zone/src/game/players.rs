@@ -4,6 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use ahash::AHashMap;
 use hecaton::prelude::*;
+use hecaton_collision::Footing;
+use hecaton_navigation::Navigation;
 use hecaton_net::{Joined, Left, Replicated, Server, Viewer};
 use hecaton_persistence::{Character, Login};
 
@@ -47,19 +49,26 @@ pub fn log_in(
 pub fn enter(
     loaded: Changes<Character>,
     (saved_places, healths): (Query<&Transform>, Query<&Health>),
-    (time, rules): (Res<Time>, Res<Rules>),
+    (time, rules, navigation): (Res<Time>, Res<Rules>, Option<Res<Navigation>>),
     mut commands: Commands,
 ) {
+    let mesh = navigation.as_ref().map(|it| it.mesh());
     for (player, character) in loaded.added() {
         let mut seed = DefaultHasher::new();
         (rules.seed, character.name()).hash(&mut seed);
         let is_observer = rules.observer == Some(character.name());
-        let (start, reach) = match is_observer && rules.town {
-            true => (Transform::from_translation(CENTRE), rules.everywhere()),
-            false => rules.settle(&mut fastrand::Rng::with_seed(seed.finish())),
-        };
-        let place =
-            saved_places.get(player).copied().filter(|place| reach.holds(place)).unwrap_or(start);
+        let (start, reach) = rules.settle(mesh, &mut fastrand::Rng::with_seed(seed.finish()));
+        // In a throng, the observer starts in its middle.
+        let is_central = is_observer && rules.throng;
+        let reach = if is_central { rules.everywhere() } else { reach };
+        let wanted = saved_places
+            .get(player)
+            .copied()
+            .or(is_central.then(|| Transform::from_translation(CENTRE)));
+        let place = wanted.and_then(|it| rules.resettle(&it, reach, mesh)).unwrap_or(start);
+        if mesh.is_some() {
+            commands.insert(player, (Footing::default(),));
+        }
         commands.insert(player, (Replicated::NEARBY, Kind::Player, PLAYER, place));
         commands
             .insert(player, (Name(character.name().into()), Gait::Idle, Steer::default(), reach));

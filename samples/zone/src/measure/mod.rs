@@ -1,10 +1,12 @@
 //! The instruments behind the report.
 
+mod crowd;
 mod frames;
 mod gaps;
 mod process;
 mod times;
 
+pub use crowd::{CrowdMeter, sample_crowd};
 pub use frames::FrameMeter;
 pub use gaps::{GapMeter, NEAR_M, Sightings};
 pub use process::{ThreadSet, resident_mb};

@@ -2,13 +2,15 @@
 
 mod controls;
 mod figures;
+mod loot;
 mod plates;
 mod woods;
 
 use std::path::{Path, PathBuf};
 
 use hecaton::prelude::*;
-use hecaton_viewer::Window;
+use hecaton_scene::Level;
+use hecaton_viewer::{Scenery, Window};
 
 /// Where a client is shown.
 pub enum Screen {
@@ -42,7 +44,11 @@ impl Screen {
         if self.is_window() {
             client.add_plugin(controls::keys);
         }
-        woods::plant(client)
+        if client.resources().get::<Level>().is_none() {
+            return woods::plant(client);
+        }
+        client.add_systems(Stage::Frame, loot::show_chests).resource_mut::<Scenery>().ground = None;
+        Ok(())
     }
 
     /// Adds to the client's overlay the figures and sliders of a server in this process.

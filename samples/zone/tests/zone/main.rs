@@ -4,6 +4,7 @@ mod bad_input;
 mod borders;
 mod demo;
 mod economy;
+mod levels;
 #[cfg(target_os = "linux")]
 mod logging;
 mod operating;
@@ -26,10 +27,10 @@ fn program() -> std::ffi::OsString {
     std::env::var_os("HECATON_ZONE").unwrap_or(env!("CARGO_BIN_EXE_zone").into())
 }
 
-/// The command with these words, in `folder`.
+/// The command with these words, in `folder`. It is on the plain unless they name a level.
 fn zone(folder: &Path, words: &str) -> Command {
     let mut command = Command::new(program());
-    command.current_dir(folder).args(words.split(' '));
+    command.current_dir(folder).args(words.split(' ')).env("ZONE_LEVEL", "plain");
     command
 }
 

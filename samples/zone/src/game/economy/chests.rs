@@ -2,10 +2,13 @@
 
 use hecaton::prelude::*;
 use hecaton::spatial::Category;
+use hecaton_navigation::Navigation;
+use hecaton_net::{Replicate, Replicated};
 use hecaton_persistence::{BelongsTo, Character, Persist, Saved, Saves};
 
 use super::records::{Destroyed, Made};
 use super::{Gold, Item, contents};
+use crate::game::places::walkable;
 use crate::game::{Rules, Slain, TICK_HZ};
 
 pub const CHEST: Category = Category::new(2);
@@ -19,9 +22,33 @@ pub struct Chest {
     rots_at: Tick,
 }
 
+/// What players see of a chest.
+#[derive(Clone, Copy, PartialEq, Replicate)]
+pub struct Loot {
+    pub gold: u64,
+    pub item: Item,
+}
+
 /// Makes new chests, and those that were loaded, easy to find.
 pub fn index(chests: Changes<Chest>, mut commands: Commands) {
     chests.added().for_each(|(chest, _)| commands.insert(chest, (CHEST,)));
+}
+
+/// In a level, puts them on walkable ground and shows them to players. The plain is for comparing
+/// figures, so it sends only characters.
+pub fn reveal(
+    (navigation, saves): (Option<Res<Navigation>>, Res<Saves>),
+    mut chests: Query<(Entity, &Gold, &mut Transform), (With<Chest>, Without<Loot>)>,
+    (items, mut commands): (Query<&Item>, Commands),
+) {
+    let Some(navigation) = navigation else { return };
+    for (chest, &Gold(gold), place) in &mut chests {
+        // The saves learn what it holds at the end of the tick that made it.
+        let Some(&item) = saves.held_by(chest).find_map(|item| items.get(item)) else { continue };
+        let ground = walkable(navigation.mesh(), place.translation, 3.0 * SCATTER_M);
+        place.translation = ground.unwrap_or(place.translation);
+        commands.insert(chest, (Loot { gold, item }, Replicated::NEARBY));
+    }
 }
 
 pub fn scatter(

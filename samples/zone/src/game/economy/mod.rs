@@ -9,6 +9,7 @@ mod market;
 mod records;
 mod shopper;
 
+pub use chests::Loot;
 use hecaton::prelude::*;
 use hecaton_net::{NetApp, Replicate};
 use hecaton_persistence::{BelongsTo, Character, Persist, PersistApp, Saves};
@@ -25,7 +26,7 @@ const PACK_SLOTS: usize = 16;
 #[derive(Clone, Copy, Default, PartialEq, Persist, Replicate)]
 pub struct Gold(pub u64);
 
-#[derive(Clone, Copy, PartialEq, Persist)]
+#[derive(Clone, Copy, PartialEq, Persist, Replicate)]
 pub enum Item {
     Sword,
     Shield,
@@ -65,7 +66,7 @@ pub fn protocol(app: &mut App) {
 /// The server's side.
 pub fn plugin(app: &mut App) {
     let running = |rules: Res<Rules>| !rules.paused;
-    let rules = (give_kits, deals::make_deals, chests::scatter, chests::decay);
+    let rules = (give_kits, chests::reveal, deals::make_deals, chests::scatter, chests::decay);
     app.persist::<Gold>().persist::<Item>().persist::<Pack>().persist::<chests::Chest>();
     app.insert_resource(market::Trades(0))
         .persist::<market::Trades>()
