@@ -1,14 +1,18 @@
-//! The game, at 30 ticks a second: orcs close in, the knight cuts them down, and they come back.
+//! The game, at 30 ticks a second: orcs close in between the ruins, the knight cuts them down, and they come back.
 
 use hecaton::prelude::*;
 use hecaton::spatial::{self, Category, Grid, SpatialIndex};
+use hecaton_collision::{Character, Collider, Controller, Footing, Solids};
 use hecaton_humanoid::{ATTACK_SECONDS, RUN_SPEED, STRIKE_SECONDS, WALK_SPEED};
+use hecaton_navigation::{Agent, AgentSize, Navigation, NavigationConfig};
 use hecaton_persistence::{Persist, Saved};
 use hecaton_viewer::{Key, UserInput};
 
 const ORC: Category = Category::new(0);
 const FIELD_RADIUS: f32 = 200.0;
-const ELBOW_ROOM: f32 = 1.3;
+/// With room for its elbows.
+const ORC_RADIUS: f32 = 0.6;
+const RUINS: u32 = 120;
 const ORC_REACH: f32 = 1.7;
 const SWORD_REACH: f32 = 3.0;
 const CORPSE_SECONDS: f32 = 4.0;
@@ -41,46 +45,59 @@ impl Fighter {
         before < lands && self.attacking >= Some(lands)
     }
 
-    fn walk(&mut self, place: &mut Transform, velocity: Vec3, facing: Vec3, seconds: f32) {
-        place.translation += velocity * seconds;
-        self.speed += (velocity.length() - self.speed) * 8.0 * seconds;
-        if facing != Vec3::ZERO {
-            let wanted = Quat::from_rotation_y((-facing.x).atan2(-facing.z));
-            place.rotation = place.rotation.lerp(wanted, 10.0 * seconds);
-        }
+    fn ease_speed(&mut self, speed: f32, seconds: f32) {
+        self.speed += (speed - self.speed) * 8.0 * seconds;
     }
+}
+
+/// As the seeds of a sunflower, which fill a disc evenly. Each faces the centre.
+fn sunflower(number: u32, hole: f32, spacing: f32) -> Transform {
+    let (angle, radius) = (number as f32 * 2.399_963, (hole + spacing * number as f32).sqrt());
+    Transform::from_translation(Quat::from_rotation_y(angle) * Vec3::Z * radius)
+        .looking_at(Vec3::ZERO, Vec3::Y)
 }
 
 pub fn add(app: &mut App, orcs: u32) -> Result {
     let field = Grid::new(Vec2::splat(-FIELD_RADIUS), Vec2::splat(FIELD_RADIUS), 2.0)?;
+    let sizes = NavigationConfig::for_sizes([AgentSize::new(ORC_RADIUS, 1.8)]);
     app.insert_resource(Clock::new(30)?)
+        .insert_resource(Navigation::new(sizes)?)
+        .add_plugin(hecaton_navigation::plugin)
+        .require::<Knight, Character>()
+        .require::<Knight, Footing>()
         .add_plugin(spatial::plugin(field))
-        .add_systems(Stage::Tick, (index_orcs, play_knight, play_orcs));
+        .add_systems(Stage::Tick, (enlist_orcs, play_knight, play_orcs));
     app.spawn((Saved, Transform::IDENTITY, Fighter::default(), Knight::default()));
     for number in 0..orcs {
-        // As the seeds of a sunflower, which fill a disc evenly.
-        let (angle, radius) = (number as f32 * 2.399_963, (80.0 + 1.5 * number as f32).sqrt());
-        let at = Quat::from_rotation_y(angle) * Vec3::Z * radius;
-        let place = Transform::from_translation(at).looking_at(Vec3::ZERO, Vec3::Y);
-        app.spawn((Saved, place, Fighter::default()));
+        app.spawn((Saved, sunflower(number, 80.0, 1.5), Fighter::default()));
+    }
+    let ground = Collider::cuboid(Vec3::new(2.2 * FIELD_RADIUS, 1.0, 2.2 * FIELD_RADIUS));
+    app.spawn((Transform::from_xyz(0.0, -0.5, 0.0), ground));
+    for number in 0..RUINS {
+        // Half of each wall is under the ground.
+        let size = Vec3::new(4.0 + (number % 5) as f32 * 2.0, 6.0, 1.0);
+        let look = Primitive::cuboid(size, color::hex(0x8d8a82));
+        app.spawn((sunflower(number, 150.0, 80.0), Collider::cuboid(size), look));
     }
     Ok(())
 }
 
 /// Those of a game that was loaded are new entities too.
-fn index_orcs(
+fn enlist_orcs(
     new: Query<Entity, (With<Fighter>, Without<Knight>, Without<Category>)>,
     mut commands: Commands,
 ) {
-    new.iter().for_each(|orc| commands.insert(orc, (ORC,)));
+    let mut agent = Agent::new(WALK_SPEED).with_size(ORC_RADIUS, 1.8);
+    agent.stop_within = 0.2;
+    new.iter().for_each(|orc| commands.insert(orc, (ORC, agent.clone())));
 }
 
 fn play_knight(
-    (input, time, index): (Res<UserInput>, Res<Time>, Res<SpatialIndex>),
-    mut knights: Query<(&mut Transform, &mut Fighter, &mut Knight)>,
+    (input, time, index, solids): (Res<UserInput>, Res<Time>, Res<SpatialIndex>, Res<Solids>),
+    mut knights: Query<(&mut Transform, &mut Footing, &mut Fighter, &mut Knight)>,
     mut orcs: Query<&mut Fighter, Without<Knight>>,
 ) {
-    let Some((place, fighter, knight)) = knights.single_mut() else { return };
+    let Some((place, footing, fighter, knight)) = knights.single_mut() else { return };
     if knight.wounds >= 1.0 && input.held(Key::Enter) {
         (*fighter, *knight) = Default::default();
     } else if knight.wounds >= 1.0 {
@@ -89,7 +106,13 @@ fn play_knight(
     }
     let seconds = time.delta_secs();
     knight.wounds = (knight.wounds - 0.03 * seconds).max(0.0);
-    fighter.walk(place, input.wasd() * RUN_SPEED, input.wasd(), seconds);
+    let velocity = input.wasd() * RUN_SPEED;
+    Controller::default().advance(&solids, &mut place.translation, footing, velocity, seconds);
+    fighter.ease_speed(velocity.length(), seconds);
+    if velocity != Vec3::ZERO {
+        let wanted = Quat::from_rotation_y((-velocity.x).atan2(-velocity.z));
+        place.rotation = place.rotation.lerp(wanted, 10.0 * seconds);
+    }
     place.translation = place.translation.clamp_length_max(FIELD_RADIUS / 2.0);
     if fighter.attack(input.held(Key::Space) || input.held(Key::MouseLeft), seconds) {
         for hit in index.in_radius(place.translation + place.forward(), SWORD_REACH, ORC) {
@@ -102,15 +125,20 @@ fn play_knight(
 }
 
 fn play_orcs(
-    (time, index): (Res<Time>, Res<SpatialIndex>),
-    mut knights: Query<(&Transform, &mut Knight)>,
-    mut orcs: Query<(&mut Transform, &mut Fighter), Without<Knight>>,
+    time: Res<Time>,
+    mut knights: Query<(Entity, &Transform, &mut Knight)>,
+    mut orcs: Query<(&mut Transform, &mut Fighter, &mut Agent), Without<Knight>>,
     mut blows: Local<Gather<f32>>,
 ) {
-    let Some((prey, knight)) = knights.single_mut() else { return };
+    let Some((quarry, prey, knight)) = knights.single_mut() else { return };
     let (seconds, hunting) = (time.delta_secs(), knight.wounds < 1.0);
-    orcs.par_gather(&mut blows, |(place, orc), blows| {
+    orcs.par_gather(&mut blows, |(place, orc, agent), blows| {
         let (ahead, distance) = (prey.translation - place.translation).normalize_and_length();
+        agent.speed = if orc.fallen.is_some() { 0.0 } else { WALK_SPEED };
+        match hunting && orc.fallen.is_none() {
+            true => agent.follow(quarry),
+            false => agent.stop(),
+        }
         if let Some(fallen) = &mut orc.fallen {
             *fallen += seconds;
             if *fallen > CORPSE_SECONDS {
@@ -118,14 +146,7 @@ fn play_orcs(
             }
             return;
         }
-        // Neighbours push it away, and one in front makes it wait.
-        let (mut push, mut pace) = (Vec3::ZERO, f32::from(hunting && distance > ORC_REACH));
-        for other in index.in_radius(place.translation, ELBOW_ROOM, ORC) {
-            let away = (place.translation - other.position) / ELBOW_ROOM;
-            push += away * (1.0 - away.length());
-            pace *= f32::from(away.dot(ahead) > -0.6);
-        }
-        orc.walk(place, (ahead * pace + push) * WALK_SPEED, ahead, seconds);
+        orc.ease_speed(agent.velocity().length(), seconds);
         let in_reach = hunting && distance <= ORC_REACH;
         if orc.attack(in_reach, seconds) && in_reach {
             blows.push(0.02);

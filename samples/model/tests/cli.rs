@@ -4,7 +4,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use hecaton::prelude::*;
+use hecaton::render::{Material, Mesh};
 use hecaton_anim::InstructionSet;
+use hecaton_scene::{Level, LevelBuilder, LevelNode};
 use serde_json::Value;
 
 /// One node that moves from the origin to (2, 0, 0) in a second.
@@ -265,4 +268,57 @@ fn view_shows_a_level_whose_components_it_does_not_know() {
     let picture = hecaton_viewer::Picture::decode(&std::fs::read(&picture).unwrap()).unwrap();
     let red = picture.pixels().iter().filter(|pixel| pixel[0] / 2 > pixel[1]).count();
     assert!((20_000..400_000).contains(&red), "{red} red pixels");
+}
+
+fn paths(level: &Path, more: &str) -> Vec<Value> {
+    let (status, text) = model("path", level, &Vec::from_iter(more.split(' ')));
+    assert_eq!(status, 0, "{text}");
+    text.lines().map(|line| line.parse().unwrap()).collect()
+}
+
+#[test]
+fn a_path_leads_round_a_wall_for_those_who_fit() {
+    let (folder, mut level) = (tempfile::tempdir().unwrap(), LevelBuilder::new("yard"));
+    for (size, z) in [(Vec3::new(12.0, 0.1, 12.0), 0.0), (Vec3::new(0.2, 6.0, 10.0), -1.0)] {
+        let mesh = level.add_mesh([(Mesh::cuboid(size), Material::default())]);
+        level.add_node(
+            LevelNode::new("Box").with_mesh(&mesh).with_transform(Transform::from_xyz(0.0, 0.0, z)),
+        );
+    }
+    let file = folder.path().join("yard.level");
+    std::fs::write(&file, level.build().unwrap().to_baked().unwrap()).unwrap();
+    let lines = paths(&file, "--from=-3,0,0 --to=3,0,0 --from -3,0,0 --to=30,0,0 --walk");
+    assert!((10.5..11.2).contains(&lines[0]["length_m"].as_f64().unwrap()), "{}", lines[0]);
+    assert_eq!([&lines[0]["arrived"], &lines[1]["arrived"]], [true, false]);
+    assert!(lines[1]["length_m"].is_null());
+    assert!(paths(&file, "--from=-3,0,0 --to=3,0,0 --radius 1.1")[0]["length_m"].is_null());
+    for misuse in ["--to=1,2", "--to=0,0,0 --to=1,1,1", "--to=0,0,0 --radius 0"] {
+        let words = Vec::from_iter(misuse.split(' ').chain(["--from=0,0,0"]));
+        assert_eq!(model("path", &file, &words).0, 2, "{misuse}");
+    }
+}
+
+#[test]
+#[ignore = "needs the level pieces, in the folder named by HECATON_LEVELS"]
+fn pieces_make_two_storeys_that_are_baked_and_walked() {
+    let pieces = PathBuf::from(std::env::var_os("HECATON_LEVELS").unwrap());
+    let (folder, mut level) = (tempfile::tempdir().unwrap(), LevelBuilder::new("keep"));
+    let mut add = |name: &str, [x, y, z]: [f32; 3]| {
+        let piece = Level::load(pieces.join(name).with_extension("glb")).unwrap();
+        level.add_piece(LevelNode::new(name).with_transform(Transform::from_xyz(x, y, z)), &piece);
+    };
+    for (x, z) in [-4.0, 0.0, 4.0].into_iter().flat_map(|x| [-2.0, 2.0, 6.0, 10.0].map(|z| (x, z)))
+    {
+        add("floor_tile_large", [x, 0.0, z]);
+    }
+    [-4.0, 0.0, 4.0].into_iter().for_each(|x| add("floor_tile_large", [x, 4.0, -2.0]));
+    add("stairs", [0.0; 3]);
+    add("wall", [0.0, 0.0, 8.0]);
+    add("pillar", [-4.0, 0.0, 6.0]);
+    let file = folder.path().join("keep.level");
+    std::fs::write(&file, level.build().unwrap().to_baked().unwrap()).unwrap();
+    let trips = "--from=0,0,10 --to=4,4,-2 --from=-4,4,-2 --to=-4,0,-2 --walk";
+    for (line, least) in paths(&file, trips).iter().zip([14.0, 14.0]) {
+        assert!(line["length_m"].as_f64() > Some(least) && line["arrived"] == true, "{line}");
+    }
 }

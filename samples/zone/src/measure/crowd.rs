@@ -51,7 +51,8 @@ impl CrowdMeter {
 
     fn note_progress(&mut self, mob: Entity, agent: &Agent, left_m: Option<f32>, now: Tick) {
         let Some(left_m) = left_m.filter(|&left| left > STUCK_M) else {
-            return drop(self.progress.remove(&mob));
+            self.progress.remove(&mob);
+            return;
         };
         let fresh = || Progress {
             goal: (agent.destination(), agent.following()),
