@@ -40,8 +40,8 @@
 //! - [`Input`], [`Predicted`], [`Interpolate`], [`Timeline`] and [`Past`] hide the lag.
 //! - [`Testbed`], [`MemoryLink`], [`Bot`], [`Swarm`] and [`Truth`] are for tests and load tests.
 //!
-//! The features `quic` and `launch` are on by default. Without them the crate has no socket, async
-//! runtime or command line, and connects only in memory.
+//! The features `quic` and `launch` are on by default. Without them the crate has no socket or
+//! command line, and connects only in memory.
 
 extern crate self as hecaton_net;
 
@@ -113,7 +113,9 @@ pub mod internal {
 
     pub use crate::input::take_press;
     pub use crate::transport::memory::Direction;
-    pub use crate::value::{OpenLists, Precision, Quantize, Reader, Schema, Writer};
+    pub use crate::value::{
+        OpenLists, Precision, Quantize, Reader, Schema, Writer, has_valid_axes,
+    };
     pub use crate::wire::frames::Channel;
 }
 

@@ -16,9 +16,11 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
                 quote!(::hecaton_net::internal::take_press(&mut self.#member, &mut from.#member);),
             );
         }
-        let (is_valid, name) =
-            (parsed.has_valid_axes(quote!(&self.#member)), quote!(#member).to_string());
-        checks.push(quote!(if !#is_valid { return ::core::option::Option::Some(#name); }));
+        if !parsed.is_bounded {
+            let (is_valid, name) =
+                (quote!(::hecaton_net::internal::has_valid_axes), quote!(#member).to_string());
+            checks.push(quote!(if !#is_valid(&self.#member) { return ::core::option::Option::Some(#name); }));
+        }
     }
     let (name, (generics, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
     let replicate = crate::replicate::expand(item.clone())?;

@@ -10,8 +10,8 @@ const USAGE: &str = "write #[replicate(range = MIN..=MAX, bits = N)], \
 pub struct Member {
     pub name: syn::Member,
     /// Whether it is skipped or quantised, so that its floats are not axes of an input.
-    is_bounded: bool,
-    pub binding: Ident,
+    pub is_bounded: bool,
+    binding: Ident,
     ty: Type,
     /// `None` for a member that is not sent.
     precision: Option<TokenStream>,
@@ -79,14 +79,6 @@ impl Member {
     pub fn write(&self) -> TokenStream {
         let binding = &self.binding;
         self.if_sent(|ty, precision| quote!(#ty::write(#binding, out, #precision);))
-    }
-
-    /// Whether the axes of `value`, a reference to this member, are in range.
-    pub fn has_valid_axes(&self, value: impl ToTokens) -> TokenStream {
-        match self.is_bounded {
-            true => quote!(true),
-            false => self.if_sent(|ty, _| quote!(#ty::has_valid_axes(#value))),
-        }
     }
 
     pub fn read(&self) -> TokenStream {

@@ -42,7 +42,6 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
     let tagged = |code: TokenStream| (tag_bits > 0).then_some(code);
 
     let (mut describe, mut write, mut read) = (Vec::new(), Vec::new(), Vec::new());
-    let mut axes = Vec::new();
     for (index, Variant { name, path, members }) in variants.iter().enumerate() {
         let (before, after) =
             (field_count(&variants[..index]), field_count(&variants[index + 1..]));
@@ -55,8 +54,6 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         write.push(quote!(#path { #(#bound)* .. } => {
             #write_tag out.skip(#before); #(#written)* out.skip(#after);
         }));
-        let checks = each(|member| member.has_valid_axes(&member.binding));
-        axes.push(quote!(#path { #(#bound)* .. } => true #(&& #checks)*,));
         read.push(quote!(#tag => {
             input.skip(#before)?;
             let value = #path { #(#members_read)* };
@@ -92,10 +89,6 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
                 match #read_tag { #(#read)* _ => ::core::option::Option::None }
             }
 
-            #[inline]
-            fn has_valid_axes(&self) -> bool {
-                match self { #(#axes)* }
-            }
         }
     })
 }

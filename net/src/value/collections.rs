@@ -31,9 +31,6 @@ macro_rules! collection {
                 Vec::<$Item>::read(input, precision).map(Self::from_iter)
             }
 
-            fn has_valid_axes(&self) -> bool {
-                self.iter().all(|$pattern| $key.has_valid_axes() $(&& $value.has_valid_axes())?)
-            }
         }
     )*};
 }

@@ -29,11 +29,6 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
         }
         Some(items.map(|item| item.expect("the loop fills every item")))
     }
-
-    #[inline]
-    fn has_valid_axes(&self) -> bool {
-        self.iter().all(T::has_valid_axes)
-    }
 }
 
 macro_rules! tuple {
@@ -55,9 +50,6 @@ macro_rules! tuple {
                 Some(($($T::read(input, precision)?),*))
             }
 
-            fn has_valid_axes(&self) -> bool {
-                $(self.$index.has_valid_axes())&&*
-            }
         }
     )*};
 }
@@ -87,11 +79,6 @@ impl<T: Replicate> Replicate for Option<T> {
             _ => T::read(input, precision).map(Some),
         }
     }
-
-    #[inline]
-    fn has_valid_axes(&self) -> bool {
-        self.iter().all(T::has_valid_axes)
-    }
 }
 
 impl<T: Replicate> Replicate for Vec<T> {
@@ -113,11 +100,6 @@ impl<T: Replicate> Replicate for Vec<T> {
             }
             Some(items)
         })
-    }
-
-    #[inline]
-    fn has_valid_axes(&self) -> bool {
-        self.iter().all(T::has_valid_axes)
     }
 }
 

@@ -4,7 +4,7 @@
 //! the value is written again, escaped. Only that second pass looks for what cannot be sent at all.
 
 use super::{Precision, Replicate};
-use crate::ids::EntityMap;
+use crate::ids::{EntityMap, Unmapped};
 
 /// The deepest that lists nest.
 pub const MAX_DEPTH: u32 = 16;
@@ -49,6 +49,16 @@ fn max_depth(is_escaped: bool) -> u32 {
     MAX_DEPTH + u32::from(is_escaped)
 }
 
+/// Whether every float in `value` that has no precision of its own is from -1 to 1, as an input's must be.
+#[inline]
+pub fn has_valid_axes(value: &impl Replicate) -> bool {
+    // With no room for fields, the writer only looks at them.
+    let mut tail = Vec::new();
+    let mut out = Writer::new(&mut [], &mut tail, &Unmapped);
+    value.write(&mut out, Precision::EXACT);
+    out.has_valid_axes
+}
+
 /// Where a value is written.
 pub struct Writer<'a> {
     /// The fields that are still to be written.
@@ -60,6 +70,8 @@ pub struct Writer<'a> {
     room: usize,
     /// Whether every number so far has fitted its field.
     pub(super) fits: bool,
+    /// Whether every float so far that has no precision of its own is from -1 to 1.
+    pub(super) has_valid_axes: bool,
     pub(super) is_escaped: bool,
     pub(super) is_from_client: bool,
     fault: Option<Fault>,
@@ -69,8 +81,20 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     #[inline(always)]
     fn new(fields: &'a mut [u32], tail: &'a mut Vec<u8>, map: &'a dyn EntityMap) -> Self {
-        let (fits, is_escaped, is_from_client) = (true, false, false);
-        Self { fields, tail, depth: 0, room: 0, fits, is_escaped, is_from_client, fault: None, map }
+        let (fits, has_valid_axes, is_escaped, is_from_client) = (true, true, false, false);
+        let (depth, room, fault) = (0, 0, None);
+        Self {
+            fields,
+            tail,
+            depth,
+            room,
+            fits,
+            has_valid_axes,
+            is_escaped,
+            is_from_client,
+            fault,
+            map,
+        }
     }
 
     /// A writer that appends an escaped value to `tail`.

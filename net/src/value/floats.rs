@@ -24,6 +24,8 @@ impl Replicate for f32 {
         }
         let (code, fits) = quantiser.encode(*self);
         out.fits &= fits;
+        out.has_valid_axes &=
+            !matches!(quantiser.encoding, Encoding::Exact) || self.abs() <= MAX_AXIS;
         out.field(code, quantiser.encoding.bits());
     }
 
@@ -34,11 +36,6 @@ impl Replicate for f32 {
         }
         let value = quantiser.decode(input.field(quantiser.encoding.bits())?);
         (!matches!(quantiser.encoding, Encoding::Exact) || value.is_finite()).then_some(value)
-    }
-
-    #[inline]
-    fn has_valid_axes(&self) -> bool {
-        self.abs() <= MAX_AXIS
     }
 }
 
@@ -79,16 +76,12 @@ impl Replicate for f64 {
         if !self.is_finite() {
             out.refuse(Fault::NotFinite(*self));
         }
+        out.has_valid_axes &= self.abs() <= MAX_AXIS.into();
         self.to_bits().write(out, precision);
     }
 
     #[inline(always)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
         u64::read(input, precision).map(Self::from_bits).filter(|value| value.is_finite())
-    }
-
-    #[inline]
-    fn has_valid_axes(&self) -> bool {
-        self.abs() <= MAX_AXIS.into()
     }
 }

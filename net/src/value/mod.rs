@@ -18,7 +18,7 @@ mod scalars;
 mod schema;
 mod spatial;
 
-pub use cursor::{ESCAPE, Fault, Origin, Payload, Reader, Writer};
+pub use cursor::{ESCAPE, Fault, Origin, Payload, Reader, Writer, has_valid_axes};
 pub use encoding::Encoding;
 use hecaton::Edit;
 use hecaton::hecs::Entity;
@@ -86,12 +86,6 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     /// `None` if the input is no value of this type.
     #[doc(hidden)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self>;
-
-    /// Whether every float in it that has no precision of its own is from -1 to 1. Inputs must be.
-    #[doc(hidden)]
-    fn has_valid_axes(&self) -> bool {
-        true
-    }
 
     /// Whether a client can put this on `entity` yet. Only types that hold entities are asked.
     #[doc(hidden)]

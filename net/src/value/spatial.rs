@@ -26,10 +26,6 @@ macro_rules! vector {
                 Some(Self::new($($axis),*))
             }
 
-            #[inline]
-            fn has_valid_axes(&self) -> bool {
-                self.to_array().has_valid_axes()
-            }
         }
     )*};
 }
