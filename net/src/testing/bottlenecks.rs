@@ -190,8 +190,7 @@ fn run(case: Case) -> (f64, f64) {
     let mut bots = vec![Bot::new(&app.protocol().unwrap(), "bot")];
     let mut server = driver(SERVER, identity.server_config().ok());
     let mut client = driver(CLIENT, None);
-    let trust = Trust::from(identity.fingerprint()).client_config().unwrap();
-    client.connect(trust, address(SERVER), 0).unwrap();
+    client.connect(&Trust::from(identity.fingerprint()), address(SERVER), 0).unwrap();
 
     let bulk_rate = if case.load == Load::Both { case.demand / 10 } else { case.demand };
     let bulk = Bulk("x".repeat((bulk_rate / TICK_HZ) as usize));

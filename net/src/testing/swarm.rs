@@ -3,12 +3,10 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use quinn_proto::ClientConfig;
-
 use crate::transport::Handler;
 use crate::transport::quic::driver::Driver;
+use crate::transport::quic::settings;
 use crate::transport::quic::socket::{self, Socket};
-use crate::transport::quic::{Handlers, settings};
 use crate::{Bot, Conditions, Disconnect, Error, Fingerprint, Status, Trust};
 
 const BOTS_PER_SOCKET: usize = 250;
@@ -17,14 +15,6 @@ const CONNECTING: usize = 200;
 /// If no bot has had an answer by then, the rest do not try.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-impl Handlers for Vec<Bot> {
-    type Handler = Bot;
-
-    fn get(&mut self, index: usize) -> &mut Bot {
-        &mut self[index]
-    }
-}
-
 /// A crowd of [`Bot`]s for load tests. It starts no thread: call [`receive`](Self::receive) every
 /// few milliseconds, and [`send`](Self::send) once a tick. Dropping it disconnects the bots,
 /// and waits up to two seconds for their last reliable messages to arrive.
@@ -32,7 +22,7 @@ pub struct Swarm {
     bots: Vec<Bot>,
     drivers: Vec<Driver>,
     server: SocketAddr,
-    config: ClientConfig,
+    trust: Trust,
     /// How many have begun to connect.
     dialled: usize,
     /// Until the server has had its time to answer, or a bot is replaced.
@@ -42,18 +32,24 @@ pub struct Swarm {
 impl Swarm {
     /// Opens a socket for each 250 bots. They connect, 200 at a time, as the swarm is driven.
     pub fn connect(server: SocketAddr, trust: Fingerprint, bots: Vec<Bot>) -> Result<Self, Error> {
-        let open = || {
-            let driver = |_| {
-                let socket = Socket::new(socket::bind_towards(server)?, Conditions::default())?;
-                Ok(Driver::new(socket, settings::endpoint(), None))
-            };
-            let drivers = (0..bots.len().div_ceil(BOTS_PER_SOCKET))
-                .map(driver)
-                .collect::<std::io::Result<_>>()?;
-            let config = Trust::from(trust).client_config().map_err(std::io::Error::other)?;
-            Ok(Self { bots, drivers, server, config, dialled: 0, began: Some(Instant::now()) })
+        let open = |_| {
+            let socket = Socket::new(socket::bind_towards(server)?, Conditions::default())?;
+            Ok(Driver::new(socket, settings::endpoint(), None))
         };
-        open().map_err(|cause| Error::Socket { action: "connect to", address: server, cause })
+        let drivers: Result<_, _> = (0..bots.len().div_ceil(BOTS_PER_SOCKET)).map(open).collect();
+        let drivers = drivers.map_err(|cause| Error::Socket {
+            action: "connect to",
+            address: server,
+            cause,
+        })?;
+        Ok(Self {
+            bots,
+            drivers,
+            server,
+            trust: trust.into(),
+            dialled: 0,
+            began: Some(Instant::now()),
+        })
     }
 
     /// The bots, in the order given.
@@ -86,9 +82,9 @@ impl Swarm {
     }
 
     fn dial(&mut self, index: usize, server: SocketAddr) {
-        let dialled =
-            self.drivers[index / BOTS_PER_SOCKET].connect(self.config.clone(), server, index);
-        dialled.unwrap_or_else(|reason| self.bots[index].closed(reason));
+        if self.drivers[index / BOTS_PER_SOCKET].connect(&self.trust, server, index).is_err() {
+            self.bots[index].closed(settings::unreachable(server));
+        }
     }
 
     /// Applies what has arrived. It never waits.

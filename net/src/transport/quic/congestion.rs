@@ -46,8 +46,8 @@ pub struct LossTolerant {
     stuck: Option<(Instant, Duration)>,
     is_lifted: AtomicBool,
     limit: RateLimit,
-    /// The mean time from a packet to its acknowledgement, on a client. quinn cannot be given a
-    /// rate, so a client keeps to its limit by its window. A server has a pacer.
+    /// The mean time from a packet to its acknowledgement, on a client. That keeps to its limit by its
+    /// window, which holds back none of QUIC's acknowledgements. A server has a pacer.
     client_ack_time: Option<Duration>,
 }
 

@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use quinn_proto::{ConnectionError, Dir, Event, StreamId, VarInt};
+use quinn_proto::{ConnectionError, Dir, Event, ReadError, StreamId, VarInt};
 
 use super::framing::{Joiner, KEPT_BYTES, prefix};
 use super::pacer::Pacer;
 use super::pool::Pool;
-use super::{UNCONFIRMED_CLOSE, settings};
-use crate::Disconnect;
+use super::settings;
 use crate::transport::pipe::Path;
 use crate::transport::{CLOSE_TIMEOUT, Handler};
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::{MAX_CLIENT_PACKET_BYTES, MAX_PACKET_BYTES, MIN_DATAGRAM_BYTES};
+use crate::{Cause, Disconnect};
 
 /// Left free in a datagram, so that QUIC's acknowledgement does not need a packet of its own.
 const ACK_ROOM_BYTES: usize = 32;
@@ -36,6 +36,15 @@ pub trait Handlers {
 
     /// The handler's connection has ended, so its index is free.
     fn release(&mut self, _index: usize) {}
+}
+
+/// Those of clients, which accept no connection.
+impl<H: Handler> Handlers for Vec<H> {
+    type Handler = H;
+
+    fn get(&mut self, index: usize) -> &mut H {
+        &mut self[index]
+    }
 }
 
 pub struct Connection {
@@ -105,6 +114,11 @@ impl Connection {
         self.established || self.quic.stats().udp_rx.datagrams > 0
     }
 
+    /// Why its handshake ran out of time.
+    pub fn no_handshake(&self) -> Disconnect {
+        settings::no_handshake(self.quic.remote_address(), self.has_replied())
+    }
+
     /// Whether a packet of this size has taken all that there was to send, as it had room for more. QUIC
     /// keeps a few kinds of packet small, such as probes: what is left then waits for the next poll.
     pub fn is_spent_by(&mut self, packet_bytes: usize) -> bool {
@@ -151,12 +165,9 @@ impl Connection {
                     handlers.get(index).opened();
                 }
                 Event::ConnectionLost { reason } => {
-                    let (address, has_replied) = (self.quic.remote_address(), self.has_replied());
                     let reason = match reason {
-                        ConnectionError::TimedOut if !self.established => {
-                            settings::no_handshake(address, has_replied)
-                        }
-                        reason => settings::explain(reason, address),
+                        ConnectionError::TimedOut if !self.established => self.no_handshake(),
+                        reason => settings::explain(reason, self.quic.remote_address()),
                     };
                     self.close(now, handlers, reason);
                 }
@@ -186,12 +197,18 @@ impl Connection {
         let limit = if is_server { MAX_CLIENT_PACKET_BYTES } else { MAX_PACKET_BYTES };
         let mut stream = self.quic.recv_stream(id);
         let Ok(mut chunks) = stream.read(true) else { return Ok(false) };
-        while let Ok(chunk) = chunks.next(usize::MAX) {
-            let Some(chunk) = chunk else { return Ok(true) };
+        loop {
+            let chunk = match chunks.next(usize::MAX) {
+                Ok(Some(chunk)) => chunk,
+                Ok(None) => return Ok(true),
+                Err(ReadError::Reset(_)) if !is_server => {
+                    return Err(Disconnect::new(Cause::Corrupt, "the server broke off a stream"));
+                }
+                Err(_) => return Ok(false),
+            };
             let deliver = |packet: &[u8]| handler.deliver(Channel::Reliable, packet);
             self.joiner.push(&chunk.bytes, limit, deliver)?;
         }
-        Ok(false)
     }
 
     /// Hands datagrams to QUIC, and queues reliable packets for the stream.
@@ -255,7 +272,8 @@ impl Connection {
         if is_delivered || self.quic.is_closed() {
             self.abort(now, &closing.1);
         } else if now >= closing.0 {
-            tracing::info!(peer = %self.quic.remote_address(), "{UNCONFIRMED_CLOSE}");
+            let peer = self.quic.remote_address();
+            tracing::info!(%peer, "a connection closed before its last messages were acknowledged");
             self.abort(now, &closing.1);
         } else {
             self.closing = Some(closing);

@@ -3,7 +3,7 @@
 //! Packets are read as they arrive, but a connection sends only when it is polled. That is once a
 //! tick, so its acknowledgements share packets with its data. A connection is *active* while it is in
 //! its handshake, is closing, or has more to send than its window or pacer allowed. An active one is
-//! also polled whenever it can go on.
+//! also polled whenever it can go on. A player's one connection is always active.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -12,14 +12,13 @@ use std::time::{Duration, Instant};
 use bytes::BytesMut;
 use hecaton::profiling::zone;
 use quinn_proto::{
-    ClientConfig, ConnectionHandle, DatagramEvent, Endpoint, EndpointConfig, ServerConfig, Transmit,
+    ConnectError, ConnectionHandle, DatagramEvent, Endpoint, EndpointConfig, ServerConfig, Transmit,
 };
 
-use super::Route;
 use super::connection::{Connection, Handlers};
 use super::pool::Pool;
-use super::settings;
 use super::socket::{Network, Socket};
+use super::{Route, Trust};
 use crate::Disconnect;
 use crate::transport::Handler;
 use crate::transport::pipe::Path;
@@ -39,6 +38,8 @@ const MIN_SEND_INTERVAL: Duration = Duration::from_millis(1);
 pub struct Driver<N = Socket> {
     endpoint: Endpoint,
     pub socket: N,
+    /// Whether its connections stay active, so that acknowledgements do not wait for a send.
+    pub is_eager: bool,
     /// By connection handle.
     connections: Vec<Option<Box<Connection>>>,
     /// The handles of the active connections.
@@ -55,9 +56,20 @@ impl<N: Network> Driver<N> {
     pub fn new(socket: N, config: EndpointConfig, server: Option<ServerConfig>) -> Self {
         let discover = !socket.may_fragment();
         let endpoint = Endpoint::new(config.into(), server.map(Arc::new), discover, None);
-        let (connections, active, arrived, frames, pool) = Default::default();
+        let (is_eager, connections, active, arrived, frames, pool, sends) = Default::default();
         let cadence = (socket.now(), MIN_SEND_INTERVAL);
-        Self { endpoint, socket, connections, active, arrived, frames, pool, sends: 0, cadence }
+        Self {
+            endpoint,
+            socket,
+            is_eager,
+            connections,
+            active,
+            arrived,
+            frames,
+            pool,
+            sends,
+            cadence,
+        }
     }
 
     /// Whether any of its connections has had a packet from the other side.
@@ -72,14 +84,21 @@ impl<N: Network> Driver<N> {
     /// Starts a connection for the handler with the index `handler`.
     pub fn connect(
         &mut self,
-        config: ClientConfig,
+        trust: &Trust,
         to: SocketAddr,
         handler: usize,
-    ) -> Result<(), Disconnect> {
-        let made = self.endpoint.connect(self.socket.now(), config, to, settings::SERVER_NAME);
-        let (handle, quic) = made.map_err(|_| settings::unreachable(to))?;
-        self.insert(handle, quic, handler);
-        Ok(())
+    ) -> Result<(), ConnectError> {
+        let made = self.endpoint.connect(self.socket.now(), trust.config.clone(), to, &trust.host);
+        made.map(|(handle, quic)| self.insert(handle, quic, handler))
+    }
+
+    /// A handler's connection, until it ends.
+    pub fn connection(&mut self, handler: usize) -> Option<&mut Connection> {
+        self.connections
+            .iter_mut()
+            .flatten()
+            .map(Box::as_mut)
+            .find(|it| it.handler == Some(handler))
     }
 
     fn insert(
@@ -121,7 +140,7 @@ impl<N: Network> Driver<N> {
                 || is_released
                 || connection.quic.poll_timeout().is_some_and(|due| due <= now)
             {
-                let is_busy = self.poll(at, now, handlers, false);
+                let is_busy = self.poll(at, now, handlers, false) || self.is_eager;
                 self.connections[at].iter_mut().for_each(|connection| connection.active = is_busy);
                 return is_busy;
             }

@@ -11,10 +11,11 @@ use std::time::{Duration, Instant};
 use hecaton::profiling::spawn_thread;
 use parking_lot::Mutex;
 
+use super::connection::Handlers;
 use super::driver::{Driver, READ_INTERVAL};
 use super::socket::{self, Socket};
 use super::steering::SteeringIds;
-use super::{Handlers, Identity, settings};
+use super::{Identity, settings};
 use crate::transport::pipe::{Arrivals, Path, Pipe};
 use crate::transport::{Handler, Listen, ListenOptions, ServerTransport};
 use crate::wire::frames::{Channel, Frames};

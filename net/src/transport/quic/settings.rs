@@ -4,14 +4,14 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use quinn::rustls::client::danger::ServerCertVerifier;
-use quinn::rustls::pki_types::PrivateKeyDer;
-use quinn::rustls::{self, CipherSuite, NamedGroup, crypto};
 use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn_proto::{
     ClientConfig, ConnectionError, EndpointConfig, ServerConfig, TransportConfig,
     TransportErrorCode, VarInt,
 };
+use rustls::client::danger::ServerCertVerifier;
+use rustls::pki_types::PrivateKeyDer;
+use rustls::{CipherSuite, NamedGroup, crypto};
 
 use super::congestion::LossTolerant;
 use crate::{Cause, Disconnect};
@@ -77,16 +77,18 @@ pub fn server(chain: &[Vec<u8>], key: &[u8]) -> Result<ServerConfig, hecaton::Bo
     Ok(config)
 }
 
-pub fn client(verifier: Arc<dyn ServerCertVerifier>) -> Result<ClientConfig, hecaton::BoxError> {
+pub fn client(verifier: Arc<dyn ServerCertVerifier>) -> ClientConfig {
     let mut tls = rustls::ClientConfig::builder_with_provider(provider().into())
-        .with_protocol_versions(&[&rustls::version::TLS13])?
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .expect("ring has TLS 1.3")
         .dangerous()
         .with_custom_certificate_verifier(verifier)
         .with_no_client_auth();
     tls.alpn_protocols = vec![SERVER_NAME.into()];
-    let mut config = ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls)?));
+    let tls = QuicClientConfig::try_from(tls).expect("ring has QUIC's initial cipher");
+    let mut config = ClientConfig::new(Arc::new(tls));
     config.transport_config(transport(4 << 20, true));
-    Ok(config)
+    config
 }
 
 pub fn unreachable(address: SocketAddr) -> Disconnect {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::Instant;
 
 use bytes::BytesMut;
-use quinn::udp::{BATCH_SIZE, RecvMeta, UdpSocketState};
+use quinn_udp::{BATCH_SIZE, RecvMeta, UdpSocketState};
 
 use super::Route;
 use super::pool::Pool;
@@ -143,7 +143,7 @@ impl Socket {
         super::linux::send_many::<SEND_BATCH>(&self.socket, datagrams);
         #[cfg(not(target_os = "linux"))]
         for (Route { remote: destination, local: src_ip }, contents) in datagrams {
-            let transmit = quinn::udp::Transmit {
+            let transmit = quinn_udp::Transmit {
                 destination,
                 ecn: None,
                 contents,

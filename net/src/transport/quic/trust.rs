@@ -3,40 +3,39 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use quinn::rustls::client::WebPkiServerVerifier;
-use quinn::rustls::client::danger::{
-    HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
-};
-use quinn::rustls::crypto::{self, WebPkiSupportedAlgorithms};
-use quinn::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use quinn::rustls::{self, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::client::WebPkiServerVerifier;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 use super::identity::read_certificates;
 use super::{Fingerprint, settings};
 use crate::Error;
 
 /// The certificates that a client accepts. There is no way to accept any.
-#[derive(Clone, Debug)]
-pub struct Trust(Anchor);
-
-#[derive(Clone, Debug)]
-enum Anchor {
-    Pinned(Fingerprint),
-    Signed { host: String, roots: Arc<RootCertStore> },
+#[derive(Clone)]
+pub struct Trust {
+    /// The name that the client asks for.
+    pub(super) host: String,
+    pub(super) config: quinn_proto::ClientConfig,
 }
+
+hecaton::opaque_debug!(Trust);
 
 /// The one certificate with this fingerprint.
 impl From<Fingerprint> for Trust {
-    fn from(fingerprint: Fingerprint) -> Self {
-        Self(Anchor::Pinned(fingerprint))
+    fn from(trust: Fingerprint) -> Self {
+        let algorithms = settings::provider().signature_verification_algorithms;
+        let config = settings::client(Arc::new(Pinned { trust, algorithms }));
+        Self { host: settings::SERVER_NAME.into(), config }
     }
 }
 
 impl Trust {
     /// A certificate for `host` from a public authority, by Mozilla's list.
     pub fn public(host: &str) -> Self {
-        let roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
-        Self(Anchor::Signed { host: host.to_owned(), roots: roots.into() })
+        Self::signed(host, RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() })
     }
 
     /// A certificate for `host` from one of the authorities in a PEM file.
@@ -46,26 +45,14 @@ impl Trust {
         for root in read_certificates(roots)? {
             store.add(root.into()).map_err(std::io::Error::other).map_err(Error::file(roots))?;
         }
-        Ok(Self(Anchor::Signed { host: host.to_owned(), roots: store.into() }))
+        Ok(Self::signed(host, store))
     }
 
-    pub(super) fn host(&self) -> &str {
-        match &self.0 {
-            Anchor::Pinned(_) => settings::SERVER_NAME,
-            Anchor::Signed { host, .. } => host,
-        }
-    }
-
-    pub(crate) fn client_config(&self) -> Result<quinn_proto::ClientConfig, hecaton::BoxError> {
-        let provider = Arc::new(settings::provider());
-        settings::client(match &self.0 {
-            &Anchor::Pinned(trust) => {
-                Arc::new(Pinned { trust, algorithms: provider.signature_verification_algorithms })
-            }
-            Anchor::Signed { roots, .. } => {
-                WebPkiServerVerifier::builder_with_provider(roots.clone(), provider).build()?
-            }
-        })
+    fn signed(host: &str, roots: RootCertStore) -> Self {
+        let builder =
+            WebPkiServerVerifier::builder_with_provider(roots.into(), settings::provider().into());
+        let verifier = builder.build().expect("there is at least one root");
+        Self { host: host.into(), config: settings::client(verifier) }
     }
 }
 
