@@ -30,28 +30,20 @@ use crate::{Client, Credentials, Fingerprint, Identity, Ticket, TokenKey, Trust}
 pub fn launch(game: impl Fn(&mut App) + Sync) -> ExitCode {
     let arguments = Arguments::parse();
     let log = match StderrLog::start() {
-        Ok(log) => Draining(log),
+        // It gets the last lines out, after a panic too.
+        Ok(log) => scopeguard::guard(log, |log| _ = log.drain()),
         Err(error) => return fail(std::io::stderr(), &error),
     };
-    log.0.guard_panics();
-    let writer = log.0.clone();
+    log.guard_panics();
+    let writer = log.clone();
     // The game may have set up its own log.
     let _ = tracing_subscriber::fmt().with_writer(move || writer.clone()).try_init();
-    run(&game, arguments).map_or_else(|error| fail(log.0.clone(), &error), |()| ExitCode::SUCCESS)
+    run(&game, arguments).map_or_else(|error| fail(log.clone(), &error), |()| ExitCode::SUCCESS)
 }
 
 fn fail(mut log: impl Write, error: &dyn std::fmt::Display) -> ExitCode {
     let _ = writeln!(log, "error: {error}");
     ExitCode::FAILURE
-}
-
-/// Gets the last lines out, after a panic too.
-struct Draining(StderrLog);
-
-impl Drop for Draining {
-    fn drop(&mut self) {
-        self.0.drain();
-    }
 }
 
 fn run(game: &(dyn Fn(&mut App) + Sync), arguments: Arguments) -> Result {
@@ -126,30 +118,21 @@ fn play(
     })
 }
 
-/// The other players of `dev`, who go when it does.
-struct Others(Vec<Child>);
-
-impl Drop for Others {
-    fn drop(&mut self) {
-        for other in &mut self.0 {
-            let _ = other.kill().and_then(|()| other.wait());
-        }
-    }
-}
-
 fn develop(launch: &Launch, dev: &Dev) -> Result {
     let listen_on =
         arguments::Address { host: String::new(), socket: (Ipv4Addr::LOCALHOST, 0).into() };
     let serve =
         Serve { listen: listen_on, open: false, certificate: None, key: None, link: dev.link };
     let (server, address, trust) = listen(launch, &serve)?;
-    let mut others = Others(Vec::new());
+    // The other players go when this one does.
+    let end = |mut other: Child| _ = other.kill().and_then(|()| other.wait());
+    let mut others = scopeguard::guard(Vec::new(), |others| others.into_iter().for_each(end));
     for number in 2..=dev.clients {
         let mut other = std::process::Command::new(std::env::current_exe()?);
         other.args(["join", &address.to_string(), &format!("--name={}-{number}", dev.player.name)]);
         other.args(dev.player.explain_rollbacks.then_some("--explain-rollbacks"));
         let started = other.arg("--data").arg(&launch.data).stdin(Stdio::null()).spawn();
-        others.0.push(started.map_err(|cause| format!("cannot start player {number}: {cause}"))?);
+        others.push(started.map_err(|cause| format!("cannot start player {number}: {cause}"))?);
     }
     launch.beside(server, || play(launch, address, trust.into(), None, &dev.player))
 }

@@ -23,15 +23,6 @@ pub struct Launch<'a> {
     stop: Arc<AtomicBool>,
 }
 
-/// Stops the other role when one ends, in any way.
-struct Stopper<'a>(&'a AtomicBool);
-
-impl Drop for Stopper<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
-    }
-}
-
 impl<'a> Launch<'a> {
     pub fn new(
         game: &'a (dyn Fn(&mut App) + Sync),
@@ -84,16 +75,18 @@ impl<'a> Launch<'a> {
     /// Runs a server on a thread of its own, for as long as `player` plays.
     pub fn beside(&self, mut server: App, player: impl FnOnce() -> Result) -> Result {
         server.name_frames("server");
+        // Stops the other role when one ends, in any way.
+        let stopper = || scopeguard::guard(&*self.stop, |stop| stop.store(true, Relaxed));
         std::thread::scope(|scope| {
-            let stopper = Stopper(&self.stop);
+            let on_exit = stopper();
             let serve = move || {
-                let _stopper = stopper;
+                let _on_exit = on_exit;
                 server.play()
             };
             let server =
                 std::thread::Builder::new().name("server".into()).spawn_scoped(scope, serve)?;
             let played = {
-                let _stopper = Stopper(&self.stop);
+                let _on_exit = stopper();
                 player()
             };
             server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(played)
