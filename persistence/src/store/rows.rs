@@ -14,13 +14,8 @@ use crate::{Error, StableId};
 /// An entity, a component's name, and where its JSON is.
 pub(crate) type ValueRow = (i64, &'static str, Range<usize>);
 
-pub(crate) struct RecordRow {
-    pub name: &'static str,
-    pub tick: i64,
-    pub unix_ms: i64,
-    pub about: Vec<i64>,
-    pub value: Range<usize>,
-}
+/// A record, and where its JSON is.
+pub(crate) type RecordRow<'a> = (&'a NewRecord, Range<usize>);
 
 #[derive(Default)]
 pub(crate) struct Rows<'a> {
@@ -36,7 +31,7 @@ pub(crate) struct Rows<'a> {
     pub characters: Vec<(&'a str, i64, Option<&'a str>)>,
     pub released: Vec<&'a str>,
     pub void_load: u64,
-    pub records: Vec<RecordRow>,
+    pub records: Vec<RecordRow<'a>>,
     json: String,
 }
 
@@ -81,13 +76,10 @@ impl<'a> Rows<'a> {
         let marks: AHashSet<_> =
             rows.set_aside.iter().map(|it| (it.id.0 as i64, it.mark)).collect();
         rows.removed.retain(|row| !marks.contains(row));
-        for record in &changes.records {
-            let NewRecord { name, tick, unix_ms, ref about, ref value } = *record;
-            let (tick, unix_ms) = (tick.0 as i64, unix_ms as i64);
-            let about = about.iter().map(|id| id.0 as i64).collect();
+        for record @ NewRecord { name, value, .. } in &changes.records {
             // It was encoded once when it was recorded, so this fails only if `Serialize` is erratic.
             match encode(&**value, None) {
-                Ok(value) => rows.records.push(RecordRow { name, tick, unix_ms, about, value }),
+                Ok(value) => rows.records.push((record, value)),
                 Err(why) => {
                     tracing::error!("the log lacks a {name:?}, which cannot be saved: {why}")
                 }
@@ -123,6 +115,6 @@ fn unsavable(id: StableId, component: &str, cause: String) -> Error {
 }
 
 /// The `about` column: a JSON list of ids.
-pub(super) fn about_text(ids: &[impl serde::Serialize]) -> String {
+pub(super) fn about_text(ids: &[StableId]) -> String {
     serde_json::to_string(ids).unwrap_or_default()
 }

@@ -13,34 +13,13 @@ use crate::value::parse;
 
 pub(super) const CHUNK: usize = 4096;
 
-/// The last six arguments of the functions `append` and `save`.
-#[derive(Default)]
-pub(super) struct Log<Text> {
-    pub zones: Vec<Text>,
-    pub ticks: Vec<i64>,
-    pub times: Vec<i64>,
-    pub names: Vec<Text>,
-    pub abouts: Vec<String>,
-    pub values: Vec<Text>,
-}
+/// The last six arguments of the functions `append` and `save`: each record's zone, tick, time, name,
+/// entities and value.
+pub(super) type Log<Text> = (Vec<Text>, Vec<i64>, Vec<i64>, Vec<Text>, Vec<String>, Vec<Text>);
 
-impl<Text> Log<Text> {
-    pub fn push(&mut self, head: (Text, i64, i64, Text), about: String, value: Text) {
-        self.zones.push(head.0);
-        self.ticks.push(head.1);
-        self.times.push(head.2);
-        self.names.push(head.3);
-        self.abouts.push(about);
-        self.values.push(value);
-    }
-}
-
-impl<Text: ToSql + Sync> Log<Text> {
-    pub async fn append(&self, db: &mut Session) -> Result<(), Failure> {
-        let Self { zones, ticks, times, names, abouts, values } = self;
-        let add = "SELECT hecaton.append($1, $2, $3, $4, $5, $6)";
-        db.query(add, &[zones, ticks, times, names, abouts, values]).await.map(drop)
-    }
+pub(super) async fn append(db: &mut Session, log: &Log<impl ToSql + Sync>) -> Result<(), Failure> {
+    let add = "SELECT hecaton.append($1, $2, $3, $4, $5, $6)";
+    db.query(add, &[&log.0, &log.1, &log.2, &log.3, &log.4, &log.5]).await.map(drop)
 }
 
 /// Keeps other spellings of these names from becoming characters.
@@ -130,8 +109,15 @@ pub(super) async fn fill(
                     values.extend(components.map(|(name, value)| (id, name, value.to_string())));
                 }
                 Entry::Record(it) => {
-                    let head = (it.zone, it.tick.0 as i64, it.unix_ms as i64, it.name);
-                    log.push(head, about_text(&it.about), it.value.to_string());
+                    let (about, value) = (about_text(&it.about), it.value.to_string());
+                    log.extend([(
+                        it.zone,
+                        it.tick.0 as i64,
+                        it.unix_ms as i64,
+                        it.name,
+                        about,
+                        value,
+                    )]);
                 }
             }
         }
@@ -144,7 +130,7 @@ pub(super) async fn fill(
         let add = "INSERT INTO hecaton.components
                    SELECT * FROM unnest($1::int8[], $2::text[], $3::text[])";
         db.query(add, &[&values.0, &values.1, &values.2]).await?;
-        log.append(db).await?;
+        append(db, &log).await?;
     }
     let finish = "ANALYZE hecaton.characters, hecaton.entities, hecaton.components, hecaton.log, \
                   hecaton.log_index; COMMIT";

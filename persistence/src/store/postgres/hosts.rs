@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 
-use super::options::{Host, Options, Role};
+use super::options::{Host, IS_WRITABLE, Options};
 use super::session::{Connection, Failure, REACH, Session};
 use crate::Error;
 use crate::store::Access;
@@ -33,8 +33,8 @@ impl Hosts {
         place: String,
         access: Access,
     ) -> Result<(Self, Connection), Error> {
-        if access == Access::Write && options.hosts.len() > 1 && options.role == Role::Any {
-            options.role = Role::ReadWrite;
+        if access == Access::Write && options.hosts.len() > 1 {
+            options.role.get_or_insert(IS_WRITABLE);
         }
         let hosts = Self { place, options, choice: Mutex::default() };
         let (mut first, _) = hosts.search(access == Access::Write)?;
@@ -93,13 +93,7 @@ impl Hosts {
         let refuse = |cause, fix| Err(Error::storage(&self.place, cause, fix).into());
         let mut connection = Connection::open(host, &self.place, connect_timeout)?;
         let timeline = connection.run(connect_timeout, async |db| {
-            let has_role = match role {
-                Role::Any => return Ok(0),
-                Role::ReadWrite => "SELECT NOT current_setting('transaction_read_only')::bool",
-                Role::ReadOnly => "SELECT current_setting('transaction_read_only')::bool",
-                Role::Primary => "SELECT NOT pg_is_in_recovery()",
-                Role::Standby => "SELECT pg_is_in_recovery()",
-            };
+            let Some(has_role) = role else { return Ok(0) };
             if db.ask(has_role).await? != "t" {
                 return refuse(
                     "it is not the kind of server that is wanted",

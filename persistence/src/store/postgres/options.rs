@@ -58,16 +58,6 @@ const FOR_THE_DRIVER: &[(&str, &str)] = &[
     ("keepalives_retries", "keepalives_retries"),
 ];
 
-/// The kind of server that `target_session_attrs` asks for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Role {
-    Any,
-    ReadWrite,
-    ReadOnly,
-    Primary,
-    Standby,
-}
-
 pub(super) struct Host {
     /// Its name and port, for errors.
     pub name: String,
@@ -77,7 +67,8 @@ pub(super) struct Host {
 
 pub(in crate::store) struct Options {
     pub(super) hosts: Vec<Host>,
-    pub(super) role: Role,
+    /// The query that is true on the kind of server that is wanted, unless any will do.
+    pub(super) role: Option<&'static str>,
     pub(super) pool_size: usize,
     /// For one host, up to the end of the login.
     pub(super) connect_timeout: Duration,
@@ -143,7 +134,7 @@ impl Options {
         config.connect_timeout(connect_timeout / 2);
         let size = |text: &str| text.parse().ok().filter(|size| (1..=256).contains(size));
         let pool_size = given.parse("pool_size", "from 1 to 256", size)?.unwrap_or(4);
-        let role = given.choose("target_session_attrs", ROLES)?.unwrap_or(Role::Any);
+        let role = given.choose("target_session_attrs", ROLES)?.flatten();
         // Only one host can be the primary, and the driver speaks UTF-8 with no GSSAPI.
         given.choose("load_balance_hosts", &[("disable", ()), ("random", ())])?;
         given.choose("gssencmode", &[("disable", ()), ("prefer", ())])?;
@@ -194,13 +185,15 @@ impl Options {
     }
 }
 
-const ROLES: &[(&str, Role)] = &[
-    ("any", Role::Any),
-    ("prefer-standby", Role::Any),
-    ("read-write", Role::ReadWrite),
-    ("read-only", Role::ReadOnly),
-    ("primary", Role::Primary),
-    ("standby", Role::Standby),
+pub(super) const IS_WRITABLE: &str = "SELECT NOT current_setting('transaction_read_only')::bool";
+const IS_PRIMARY: &str = "SELECT NOT pg_is_in_recovery()";
+const ROLES: &[(&str, Option<&str>)] = &[
+    ("any", None),
+    ("prefer-standby", None),
+    ("read-write", Some(IS_WRITABLE)),
+    ("read-only", Some("SELECT current_setting('transaction_read_only')::bool")),
+    ("primary", Some(IS_PRIMARY)),
+    ("standby", Some("SELECT pg_is_in_recovery()")),
 ];
 
 fn driver_config(given: &mut Parameters) -> Result<Config, String> {
@@ -290,7 +283,8 @@ mod tests {
             "h1:5433,h2/db?target_session_attrs=primary&gssencmode=disable&keepalives_count=3";
         let Options { hosts, role, .. } =
             options(url, &[("PGUSER", "a b"), ("PGDATABASE", "x")]).unwrap();
-        assert_eq!((&*hosts[0].name, &*hosts[1].name, role), ("h1:5433", "h2:5432", Role::Primary));
+        assert_eq!((&*hosts[0].name, &*hosts[1].name), ("h1:5433", "h2:5432"));
+        assert_eq!(role, Some(IS_PRIMARY));
         let config = &hosts[1].config;
         assert_eq!((config.get_user(), config.get_dbname()), (Some("a b"), Some("db")));
         assert_eq!(options("/db?host=/tmp", &[("PGPORT", "7")]).unwrap().hosts[0].name, "/tmp:7");

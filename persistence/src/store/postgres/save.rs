@@ -1,6 +1,6 @@
 //! Writing a batch: as one statement, or as a transaction if it is too large for one message.
 
-use super::bulk::Log;
+use super::bulk::{Log, append};
 use super::session::{Arguments, Failure, Session};
 use crate::queue::messages::{Lease, Progress};
 use crate::store::Rows;
@@ -50,8 +50,8 @@ impl<'a> Save<'a> {
             let (ids, names, values) = self.columns(part);
             db.query(put, &[&ids, &names, &values]).await?;
         }
-        for part in parts(&self.rows.records, |record| record.value.len()) {
-            self.log(part).append(db).await?;
+        for part in parts(&self.rows.records, |record| record.1.len()) {
+            append(db, &self.log(part)).await?;
         }
         Ok(())
     }
@@ -61,7 +61,7 @@ impl<'a> Save<'a> {
         &self,
         db: &mut Session,
         values: &[ValueRow],
-        records: &[RecordRow],
+        records: &[RecordRow<'_>],
     ) -> Result<bool, Failure> {
         let (rows, (zone, epoch)) = (self.rows, self.lease.columns());
         let Progress { batch, tick, last_id } = rows.progress;
@@ -78,7 +78,7 @@ impl<'a> Save<'a> {
             &zone, &epoch, &numbers[0], &numbers[1], &numbers[2], &numbers[3], &rows.deleted,
             &placed.0, &placed.1, &removed.0, &removed.1, &put.0, &put.1, &put.2,
             &characters.0, &characters.1, &characters.2, &rows.released,
-            &log.zones, &log.ticks, &log.times, &log.names, &log.abouts, &log.values,
+            &log.0, &log.1, &log.2, &log.3, &log.4, &log.5,
         ];
         Ok(db.query(save, arguments).await?[0].try_get(0)?)
     }
@@ -88,12 +88,11 @@ impl<'a> Save<'a> {
     }
 
     fn log(&self, records: &[RecordRow]) -> Log<&'a str> {
-        let mut log = Log::default();
-        for it in records {
-            let head = (self.zone, it.tick, it.unix_ms, it.name);
-            log.push(head, about_text(&it.about), self.rows.json(&it.value));
-        }
-        log
+        let row = |(it, value): &RecordRow| {
+            let (about, value) = (about_text(&it.about), self.rows.json(value));
+            (self.zone, it.tick.0 as i64, it.unix_ms as i64, it.name, about, value)
+        };
+        records.iter().map(row).collect()
     }
 }
 

@@ -77,8 +77,8 @@ pub(super) fn write(db: &Connection, (zone, name): (u32, &str), rows: &Rows) -> 
         arrive.execute((character, id, name, bound_for))?;
         take_name(db, character)?;
     }
-    rows.records.iter().try_for_each(|it| {
-        append(db, (name, it.tick, it.unix_ms, it.name), &it.about, rows.json(&it.value))
+    rows.records.iter().try_for_each(|(it, value)| {
+        append(db, (name, it.tick, it.unix_ms, it.name), &it.about, rows.json(value))
     })
 }
 
@@ -93,11 +93,17 @@ pub(super) fn spelling(db: &Connection, name: &str) -> Result<Option<String>> {
     db.prepare_cached(SPELLING)?.query_row([name_key(name)], |row| row.get(0)).optional()
 }
 
-fn append(db: &Connection, head: (&str, i64, i64, &str), about: &[i64], value: &str) -> Result<()> {
+fn append(
+    db: &Connection,
+    (zone, tick, unix_ms, name): (&str, Tick, u64, &str),
+    about: &[StableId],
+    value: &str,
+) -> Result<()> {
     let mut log = db.prepare_cached("INSERT INTO log VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6)")?;
-    let number = log.insert((head.0, head.1, head.2, head.3, about_text(about), value))?;
+    let number =
+        log.insert((zone, tick.0 as i64, unix_ms as i64, name, about_text(about), value))?;
     let mut index = db.prepare_cached("INSERT OR IGNORE INTO log_index VALUES (?1, ?2)")?;
-    about.iter().try_for_each(|&id| index.execute([id, number]).map(drop))
+    about.iter().try_for_each(|id| index.execute([id.0 as i64, number]).map(drop))
 }
 
 pub(super) fn insert(db: &Connection, entry: &Entry) -> Result<()> {
@@ -123,8 +129,7 @@ pub(super) fn insert(db: &Connection, entry: &Entry) -> Result<()> {
             })
         }
         Entry::Record(Record { zone, tick, unix_ms, name, about, value }) => {
-            let about: Vec<_> = about.iter().map(|id| id.0 as i64).collect();
-            append(db, (zone, tick.0 as i64, *unix_ms as i64, name), &about, &value.to_string())
+            append(db, (zone, *tick, *unix_ms, name), about, &value.to_string())
         }
     }
 }
