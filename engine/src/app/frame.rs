@@ -9,7 +9,7 @@ use crate::cpu::reset_float_mode;
 use crate::events::EventQueues;
 use crate::schedule::Plan;
 use crate::system::context::Declaration;
-use crate::system::erased::Failure;
+use crate::system::erased::failure;
 use crate::system::function::run_function;
 use crate::{Clock, Error, Hitches, IntoSystem, JobGraph, SystemParam, short_type_name};
 
@@ -81,7 +81,7 @@ impl App {
             registry.scan_for(declaration.access(), shared, job);
             let output = (shared.lend(&declaration, job))
                 .call(|context| run_function(&mut system, &mut state, context))
-                .map_err(|missing| Failure::Missing(missing).in_system(&short_type_name::<F>()))?;
+                .map_err(|missing| failure(&short_type_name::<F>(), missing.into()))?;
             if declaration.access().commands {
                 let (mut edit, resources) = shared.edit();
                 let applied = F::Params::apply(&mut state, &mut edit, resources);

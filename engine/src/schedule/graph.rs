@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Plan;
+use crate::without_modules;
 
 /// One job of a [`JobGraph`].
 #[derive(Clone, Debug)]
@@ -72,7 +73,7 @@ impl Plan {
                 divisible: time(&measured.split_work_ns),
             });
             for &(from, reason) in job.waits_for.iter().rev() {
-                graph.edges.push(Edge { from: from as usize, to, reason: reason.to_string() });
+                graph.edges.push(Edge { from: from as usize, to, reason: without_modules(reason) });
             }
         }
         graph

@@ -13,7 +13,7 @@ use hecaton_profiling::Label;
 use super::{Phase, Registry, Stage};
 use crate::id_set::IdSet;
 use crate::jobs::executor::Node;
-use crate::system::access::{Access, Reason};
+use crate::system::access::{Access, Reason, WHOLE_WORLD};
 use crate::world::{IdStream, MAX_ID_STREAMS};
 
 pub(super) enum Work {
@@ -183,15 +183,15 @@ impl Planner<'_> {
             }
             let theirs = self.access(&earlier.work);
             let reason = match (&work, &earlier.work) {
-                (Work::System(a), Work::System(b)) if a == b => Some(Reason::SameSystem),
+                (Work::System(a), Work::System(b)) if a == b => Some("its own state"),
                 (&Work::System(a), Work::System(b)) if self.registry.explicit[a].contains(b) => {
-                    Some(Reason::Ordered)
+                    Some("explicit order")
                 }
-                _ if access.replays || theirs.replays => Some(Reason::World),
+                _ if access.replays || theirs.replays => Some(WHOLE_WORLD),
                 _ => access.conflict(theirs),
             };
             let same_ids = access.commands && theirs.commands && ids.index == earlier.ids.index;
-            if let Some(reason) = reason.or(same_ids.then_some(Reason::EntityIds)) {
+            if let Some(reason) = reason.or(same_ids.then_some("entity ids")) {
                 waits_for.push((index as u32, reason));
                 ancestors.insert(index as u32);
                 ancestors.union_with(&self.ancestors[index]);

@@ -10,7 +10,7 @@ use super::{Phase, Stage};
 use crate::system::access::Access;
 use crate::system::config::{Config, Order};
 use crate::system::context::{Context, Declaration, JobInfo, Replayer, Shared};
-use crate::system::erased::{Setup, System, Unbuilt};
+use crate::system::erased::{Setup, System, Unbuilt, failure};
 use crate::type_key::TypeKey;
 use crate::world::IdStream;
 use crate::{Error, Time};
@@ -123,7 +123,7 @@ impl Registry {
         let Some(Code { system, conditions }) = &mut *code else { return Ok(()) };
         let mut run = |function: &mut Box<dyn System>| {
             let result = context.call(|context| function.run(context));
-            result.map_err(|failure| failure.in_system(entry.label.name()))
+            result.map_err(|cause| failure(entry.label.name(), cause))
         };
         // Every condition is asked, so that those with state or events keep up.
         if conditions.iter_mut().try_fold(true, |all, condition| Ok(run(condition)? && all))? {

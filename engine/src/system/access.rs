@@ -12,10 +12,10 @@ pub(crate) struct Borrow {
     pub writes: bool,
 }
 
-fn clash(ours: &[Borrow], theirs: &[Borrow]) -> Option<TypeKey> {
+fn clash(ours: &[Borrow], theirs: &[Borrow]) -> Option<Reason> {
     let clashes =
         |a: &&Borrow| theirs.iter().any(|b| a.data.id == b.data.id && (a.writes || b.writes));
-    ours.iter().find(clashes).map(|borrow| borrow.data)
+    ours.iter().find(clashes).map(|borrow| borrow.data.path)
 }
 
 /// One query's components. Two queries never meet if one needs what the other excludes.
@@ -31,13 +31,13 @@ impl QueryAccess {
         self.without.iter().any(|id| other.with.contains(id))
     }
 
-    fn conflict(&self, other: &Self) -> Option<TypeKey> {
+    fn conflict(&self, other: &Self) -> Option<Reason> {
         clash(&self.borrows, &other.borrows)
             .filter(|_| !self.excludes(other) && !other.excludes(self))
     }
 
     /// A component that this query alone would borrow twice, once to write.
-    pub(crate) fn aliased(&self) -> Option<TypeKey> {
+    pub(crate) fn aliased(&self) -> Option<Reason> {
         (1..self.borrows.len()).find_map(|at| clash(&self.borrows[at..=at], &self.borrows[..at]))
     }
 }
@@ -57,29 +57,10 @@ impl Hold {
     }
 }
 
-/// Why one job waits for another.
-#[derive(Clone, Copy)]
-pub(crate) enum Reason {
-    Data(TypeKey),
-    World,
-    Resources,
-    Ordered,
-    EntityIds,
-    SameSystem,
-}
+/// Why one job waits for another: a few words, or the full name of the type that they conflict on.
+pub(crate) type Reason = &'static str;
 
-impl std::fmt::Display for Reason {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&match self {
-            Self::Data(data) => data.name(),
-            Self::World => "the whole world".into(),
-            Self::Resources => "all resources".into(),
-            Self::Ordered => "explicit order".into(),
-            Self::EntityIds => "entity ids".into(),
-            Self::SameSystem => "its own state".into(),
-        })
-    }
-}
+pub(crate) const WHOLE_WORLD: Reason = "the whole world";
 
 #[derive(Clone, Default)]
 pub(crate) struct Access {
@@ -107,14 +88,14 @@ impl Access {
 
     pub fn conflict(&self, other: &Self) -> Option<Reason> {
         if self.world.conflicts(other.world) {
-            return Some(Reason::World);
+            return Some(WHOLE_WORLD);
         }
         if self.resource_table.conflicts(other.resource_table) {
-            return Some(Reason::Resources);
+            return Some("all resources");
         }
         let in_queries = |ours: &QueryAccess| other.queries.iter().find_map(|q| ours.conflict(q));
         let data = self.queries.iter().find_map(in_queries);
-        data.or_else(|| clash(&self.resources, &other.resources)).map(Reason::Data)
+        data.or_else(|| clash(&self.resources, &other.resources))
     }
 
     pub fn may_write(&self, component: TypeId) -> bool {

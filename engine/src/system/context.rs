@@ -18,7 +18,7 @@ use hecs::{Component, Entity};
 use super::access::{Access, Borrow, Hold, QueryAccess, Reason};
 use crate::identity::Identity;
 use crate::resources::Table;
-use crate::type_key::TypeKey;
+use crate::type_key::{TypeKey, without_modules};
 use crate::world::columns::Reader;
 use crate::world::{IdStream, Storage};
 use crate::{Edit, Error, Resource, Resources, Time};
@@ -131,7 +131,7 @@ impl Declaration {
     /// Fails if two parameters of one function conflict.
     pub fn check(&self, system: impl FnOnce() -> String) -> Result<(), Error> {
         let Some(data) = self.conflict else { return Ok(()) };
-        Err(Error::SelfConflict { system: system(), data: data.to_string() })
+        Err(Error::SelfConflict { system: system(), data: without_modules(data) })
     }
 
     /// Goes on to the system's run conditions, or to the next one. They run before the system and
@@ -147,7 +147,7 @@ impl Declaration {
 
     /// Adds one parameter's access.
     pub fn declare(&mut self, access: Access) {
-        let aliased = access.queries.iter().find_map(QueryAccess::aliased).map(Reason::Data);
+        let aliased = access.queries.iter().find_map(QueryAccess::aliased);
         self.conflict = self.conflict.or(aliased).or_else(|| self.function.conflict(&access));
         self.function.merge(access.clone());
         self.access.merge(access);

@@ -8,7 +8,7 @@ use crate::{BoxError, Edit, Error, Resources};
 /// A system or a run condition.
 pub(crate) trait System: Send {
     /// Returns a condition's answer, and `true` for a system.
-    fn run(&mut self, context: &Context) -> Result<bool, Failure>;
+    fn run(&mut self, context: &Context) -> Result<bool, BoxError>;
 
     /// Stands in for `run` when a run condition is false.
     fn skip(&mut self, context: &Context);
@@ -31,24 +31,17 @@ pub struct Setup<'a> {
 }
 
 /// A resource that a parameter needs and the app lacks.
+#[derive(Debug, thiserror::Error)]
+#[error("a resource is missing")]
 pub struct Missing(pub(crate) TypeKey);
 
-pub(crate) enum Failure {
-    Missing(Missing),
-    Returned(BoxError),
-}
-
-impl Failure {
-    pub fn in_system(self, system: &str) -> Error {
-        let system = system.to_owned();
-        match self {
-            Self::Missing(Missing(key)) => Error::MissingResource { system, resource: key.name() },
-            // The engine's own systems fail with errors that already say everything.
-            Self::Returned(cause) => match cause.downcast::<Error>() {
-                Ok(error) if matches!(*error, Error::OwnAncestor { .. }) => *error,
-                Ok(cause) => Error::System { system, cause },
-                Err(cause) => Error::System { system, cause },
-            },
-        }
+/// The error of a frame in which `system` returned `cause`, or could not run because of it.
+pub(crate) fn failure(system: &str, cause: BoxError) -> Error {
+    let system = system.to_owned();
+    match (cause.downcast_ref(), cause.downcast_ref()) {
+        (Some(Missing(key)), _) => Error::MissingResource { system, resource: key.name() },
+        // The engine's own systems fail with errors that already say everything.
+        (_, Some(&Error::OwnAncestor { child, parent })) => Error::OwnAncestor { child, parent },
+        _ => Error::System { system, cause },
     }
 }

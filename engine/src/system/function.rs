@@ -1,7 +1,7 @@
 //! Turns a function into a system.
 
 use super::context::Context;
-use super::erased::{Failure, Missing, System, Unbuilt};
+use super::erased::{Missing, System, Unbuilt};
 use super::param::{Param, SystemParam, for_tuples};
 use crate::{BoxError, Edit, Error, Resources};
 
@@ -96,9 +96,8 @@ where
     F: IntoSystem<M>,
     Finish: FnMut(F::Output) -> Result<bool, BoxError> + Send,
 {
-    fn run(&mut self, context: &Context) -> Result<bool, Failure> {
-        let output = run_function(&mut self.function, &mut self.state, context);
-        (self.finish)(output.map_err(Failure::Missing)?).map_err(Failure::Returned)
+    fn run(&mut self, context: &Context) -> Result<bool, BoxError> {
+        (self.finish)(run_function(&mut self.function, &mut self.state, context)?)
     }
 
     fn skip(&mut self, context: &Context) {

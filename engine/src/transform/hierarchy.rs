@@ -39,17 +39,19 @@ const UNLINKED: Node = Node { first_child: NONE, next: NONE };
 #[derive(Default)]
 pub struct Hierarchy {
     // All by entity id. They are apart so that a walk up or down loads only what it follows.
-    nodes: Vec<Node>,
-    parents: Vec<u32>,
+    pub(super) nodes: Vec<Node>,
+    pub(super) parents: Vec<u32>,
     /// The ids whose parent is the id before, as it is when a tree is spawned depth first.
-    follows_parent: IdSet,
+    pub(super) follows_parent: IdSet,
     /// The ids whose parent is in the same 64-bit word of an `IdSet`, or in the word before.
-    near_parent: IdSet,
+    pub(super) near_parent: IdSet,
     /// The sibling before, which for a first child is the last.
     previous: Vec<u32>,
-    entities: Vec<Entity>,
-    version: u64,
-    identity: Identity,
+    pub(super) entities: Vec<Entity>,
+    /// It goes up with any change to a link.
+    pub(super) version: u64,
+    /// Tells this hierarchy from one that is put in its place, whose version may be the same.
+    pub(super) identity: Identity,
 }
 
 crate::opaque_debug!(Hierarchy);
@@ -94,42 +96,6 @@ impl Hierarchy {
     #[inline(always)]
     pub(super) fn parent_id(&self, id: u32) -> u32 {
         self.parents.get(id as usize).copied().unwrap_or(NONE)
-    }
-
-    #[inline(always)]
-    pub(super) fn parent_ids(&self) -> &[u32] {
-        &self.parents
-    }
-
-    #[inline(always)]
-    pub(super) fn follows_parent(&self) -> &IdSet {
-        &self.follows_parent
-    }
-
-    #[inline(always)]
-    pub(super) fn near_parent(&self) -> &IdSet {
-        &self.near_parent
-    }
-
-    #[inline(always)]
-    pub(super) fn nodes(&self) -> &[Node] {
-        &self.nodes
-    }
-
-    /// It goes up with any change to a link.
-    pub(super) fn version(&self) -> u64 {
-        self.version
-    }
-
-    /// Tells this hierarchy from one that is put in its place, whose version may be the same.
-    pub(super) fn identity(&self) -> &Identity {
-        &self.identity
-    }
-
-    /// The entity of an id that is linked.
-    #[inline(always)]
-    pub(super) fn entity(&self, id: u32) -> Entity {
-        self.entities[id as usize]
     }
 
     /// `id`, its parent, and so on.

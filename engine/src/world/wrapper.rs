@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use hecs::{
     BuiltEntity, Bundle, Component, ComponentError, DynamicBundle, Entity, EntityBuilder,
-    EntityRef, NoSuchEntity,
+    NoSuchEntity,
 };
 
 use super::Tombstone;
@@ -225,28 +225,5 @@ impl DerefMut for World {
 impl From<hecs::World> for World {
     fn from(hecs: hecs::World) -> Self {
         Self { hecs, ..Self::default() }
-    }
-}
-
-impl<B: DynamicBundle> Extend<B> for World {
-    fn extend<I: IntoIterator<Item = B>>(&mut self, bundles: I) {
-        bundles.into_iter().for_each(|components| _ = self.spawn(components));
-    }
-}
-
-impl<B: DynamicBundle> FromIterator<B> for World {
-    fn from_iter<I: IntoIterator<Item = B>>(bundles: I) -> Self {
-        let mut world = Self::new();
-        world.extend(bundles);
-        world
-    }
-}
-
-impl<'a> IntoIterator for &'a World {
-    type Item = EntityRef<'a>;
-    type IntoIter = hecs::Iter<'a>;
-
-    fn into_iter(self) -> hecs::Iter<'a> {
-        self.hecs.iter()
     }
 }

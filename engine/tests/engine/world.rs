@@ -144,7 +144,7 @@ fn a_despawn_is_stale_exactly_if_it_went_unseen() {
         (|world, _| world.clear(), false),
         (|world, hero| hecs::World::despawn(world, hero).unwrap(), true),
         (|world, _| hecs::World::clear(world), true),
-        (|world, _| *world = World::from_iter([(Gold(1),)]), true),
+        (|world, _| *world = hecs::World::from_iter([(Gold(1),)]).into(), true),
         (|world, _| **world = hecs::World::from_iter([(Gold(1),)]), true),
         (
             |world, hero| {

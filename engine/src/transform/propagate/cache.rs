@@ -96,12 +96,12 @@ impl Cache {
         last: Counts,
     ) -> Option<Checked<'_>> {
         let (epoch, versions) =
-            (rows.storage().epoch(), (rows.storage().version(), hierarchy.version()));
-        if self.built_for.0 != epoch || self.built_for.1 != *hierarchy.identity() {
-            *self = Self { built_for: (epoch, hierarchy.identity().clone()), ..Self::default() };
+            (rows.storage().epoch(), (rows.storage().version(), hierarchy.version));
+        if self.built_for.0 != epoch || self.built_for.1 != hierarchy.identity {
+            *self = Self { built_for: (epoch, hierarchy.identity.clone()), ..Self::default() };
         }
         self.since_build.add(last);
-        let world = hierarchy.nodes().len().max(rows.len());
+        let world = hierarchy.nodes.len().max(rows.len());
         if self.since_build.walked > world.saturating_mul(WALKS_FOR_A_BUILD << self.doublings) {
             let Counts { walked, cached } = std::mem::take(&mut self.since_build);
             let wasted = !self.below.is_empty() && cached < walked;
@@ -136,7 +136,7 @@ impl Cache {
                 old => old.iter().flat_map(|old| &old.1).chain(ids).copied().for_each(&mut outdate),
             }
         }
-        for_each_difference(&self.parents, hierarchy.parent_ids(), &mut outdate);
+        for_each_difference(&self.parents, &hierarchy.parents, &mut outdate);
     }
 
     fn build(&mut self, hierarchy: &Hierarchy, rows: &mut Query<Row>) {
@@ -145,7 +145,7 @@ impl Cache {
             old.0 = addresses;
             ids.clone_into(&mut old.1);
         }
-        hierarchy.parent_ids().clone_into(&mut self.parents);
+        hierarchy.parents.clone_into(&mut self.parents);
         self.outdated.clear();
         self.products.clear();
         self.below.clear();

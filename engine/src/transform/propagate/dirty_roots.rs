@@ -53,8 +53,8 @@ impl DirtyRoots {
     /// Finds them among `moved`, in the order of their ids, and empties `moved`.
     pub fn find<'a>(&'a mut self, hierarchy: &'a Hierarchy, moved: &mut IdSet) -> Subtrees<'a> {
         let Self { clean, roots, list, parallel } = self;
-        moved.grow(hierarchy.nodes().len());
-        clean.grow(hierarchy.nodes().len());
+        moved.grow(hierarchy.nodes.len());
+        clean.grow(hierarchy.nodes.len());
         roots.grow(moved.word_count() * 64);
         let (moved, clean) = (&*moved, &*clean);
         parallel.for_each_range(moved.word_count(), |words| {
@@ -82,14 +82,14 @@ fn roots_in_word(hierarchy: &Hierarchy, moved: &IdSet, clean: &IdSet, index: usi
     };
     let word = moved.word(index);
     // An id whose parent is the id before, which has moved too, is no root.
-    let mut candidates = word & !(word << 1 & hierarchy.follows_parent().word(index));
+    let mut candidates = word & !(word << 1 & hierarchy.follows_parent.word(index));
     // Nor is one whose parent is in this word or the last, if all of both have moved.
     if word & moved.word(index.saturating_sub(1)) == u64::MAX {
-        candidates &= !hierarchy.near_parent().word(index);
+        candidates &= !hierarchy.near_parent.word(index);
     }
     // Where most have moved, one straight pass rules out those whose parents have too.
     if candidates.count_ones() >= 32
-        && let Some(parents) = hierarchy.parent_ids().as_chunks::<64>().0.get(index)
+        && let Some(parents) = hierarchy.parents.as_chunks::<64>().0.get(index)
     {
         candidates &= !moved.among(parents);
     }
@@ -105,8 +105,7 @@ fn is_clean(hierarchy: &Hierarchy, moved: &IdSet, clean: &IdSet, mut id: u32) ->
         for _ in 0..STEPS_BEFORE_RECORDING << checkpoints.len() {
             // Ancestors whose ids lie in a row within one word are passed in one step.
             let (index, bit) = (id as usize / 64, id % 64);
-            let run =
-                (hierarchy.follows_parent().word(index) << (63 - bit)).leading_ones().min(bit);
+            let run = (hierarchy.follows_parent.word(index) << (63 - bit)).leading_ones().min(bit);
             let passed = u64::MAX >> (63 - run) << (bit - run);
             if moved.word(index) & passed != 0 {
                 break 'climb false;

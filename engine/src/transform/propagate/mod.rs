@@ -59,9 +59,9 @@ impl Propagation {
         parents: &Changes<Parent>,
         interpolated: &Query<(Entity, &Transform, &Interpolated)>,
     ) -> bool {
-        let is_replaced = self.hierarchy != *hierarchy.identity();
+        let is_replaced = self.hierarchy != hierarchy.identity;
         if is_replaced {
-            self.hierarchy = hierarchy.identity().clone();
+            self.hierarchy = hierarchy.identity.clone();
             transforms.all().for_each(|(entity, _)| self.moved.insert(entity.id()));
         }
         let any = is_replaced

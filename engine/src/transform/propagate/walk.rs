@@ -84,7 +84,7 @@ impl<'a> Walk<'a, '_> {
         let mut batch = Batch { multiplier, products, shown: &shown, overstep, len: 0, done: 0 };
         // Roots and children are in different tables.
         let (mut root_rows, mut rows) = (Nearby::new(self.rows), Nearby::new(self.rows));
-        let (nodes, mut later) = (self.hierarchy.nodes(), SmallVec::<[_; 64]>::new());
+        let (nodes, mut later) = (&self.hierarchy.nodes[..], SmallVec::<[_; 64]>::new());
         let cache = self.cache.filter(|_| DESCEND);
         for (at, &root) in roots.iter().enumerate() {
             if let Some(&later) = roots.get(at + ROOTS_AHEAD) {
@@ -145,10 +145,10 @@ impl<'a> Walk<'a, '_> {
     #[inline(always)]
     fn prefetch_root(&self, id: u32) {
         self.rows.storage().meta().prefetch(id);
-        prefetch(self.hierarchy.parent_ids().as_ptr().wrapping_add(id as usize));
+        prefetch(self.hierarchy.parents.as_ptr().wrapping_add(id as usize));
         match self.cache {
             Some(cache) => cache.prefetch(id),
-            None => prefetch(self.hierarchy.nodes().as_ptr().wrapping_add(id as usize)),
+            None => prefetch(self.hierarchy.nodes.as_ptr().wrapping_add(id as usize)),
         }
     }
 
@@ -157,7 +157,7 @@ impl<'a> Walk<'a, '_> {
     fn above(&self, id: u32) -> &'a Affine3A {
         let global = |id| {
             // SAFETY: the query holds `GlobalTransform`, and no thread writes an ancestor of a root.
-            unsafe { self.rows.peek::<GlobalTransform>(self.hierarchy.entity(id)) }
+            unsafe { self.rows.peek::<GlobalTransform>(self.hierarchy.entities[id as usize]) }
         };
         match self.hierarchy.parent_id(id) {
             NONE => None,
