@@ -34,6 +34,8 @@ const UNPROVEN_HANDSHAKES: usize = 256;
 /// One send in this many lets a connection probe for a larger packet size.
 const SENDS_PER_PROBE: usize = 8;
 const MIN_SEND_INTERVAL: Duration = Duration::from_millis(1);
+/// QUIC repeats a lost close when the other side next sends. A driver that stops is gone by then.
+const STOPPING_REPEATS: usize = 3;
 
 pub struct Driver<N = Socket> {
     endpoint: Endpoint,
@@ -48,6 +50,8 @@ pub struct Driver<N = Socket> {
     frames: Frames,
     pool: Pool,
     sends: usize,
+    /// How many more times the packet that closes a connection is sent.
+    close_repeats: usize,
     /// When the last send was, and the mean time between two.
     cadence: (Instant, Duration),
 }
@@ -59,6 +63,7 @@ impl<N: Network> Driver<N> {
         let (is_eager, connections, active, arrived, frames, pool, sends) = Default::default();
         let cadence = (socket.now(), MIN_SEND_INTERVAL);
         Self {
+            close_repeats: 0,
             endpoint,
             socket,
             is_eager,
@@ -186,6 +191,7 @@ impl<N: Network> Driver<N> {
     /// Ends every connection, and accepts no more. Call [`wait_until_closed`](Self::wait_until_closed) next.
     pub fn close_all(&mut self, handlers: &mut impl Handlers, reason: &Disconnect) {
         self.endpoint.set_server_config(None);
+        self.close_repeats = STOPPING_REPEATS;
         (0..self.connections.len()).for_each(|at| self.close_at(at, handlers, reason.clone()));
         self.send(handlers);
     }
@@ -312,10 +318,17 @@ impl<N: Network> Driver<N> {
         // QUIC probes the MTU only in a call that finds nothing to send, so some polls make that call.
         let is_routine = collect && !(self.sends + at).is_multiple_of(SENDS_PER_PROBE);
         while !connection.is_held(now)
-            && let Some(transmit) = connection.quic.poll_transmit(now, 1, self.socket.draft())
+            && let draft = self.socket.draft()
+            && let Some(transmit) = connection.quic.poll_transmit(now, 1, draft)
         {
+            let repeats = if connection.quic.is_closed() { self.close_repeats } else { 0 };
+            let close = (repeats > 0).then(|| draft.clone());
             connection.pacer.iter_mut().for_each(|pacer| pacer.on_sent(now, transmit.size));
             self.socket.send_draft(now, route_of(&transmit));
+            for close in close.iter().cycle().take(repeats) {
+                self.socket.draft().extend_from_slice(close);
+                self.socket.send_draft(now, route_of(&transmit));
+            }
             if is_routine && connection.is_spent_by(transmit.size) {
                 break;
             }
