@@ -1,7 +1,7 @@
 //! Loot: chests turn up near players and where mobs fall, and rot if nobody empties them. The zone saves them.
 
 use hecaton::prelude::*;
-use hecaton::spatial::Category;
+use hecaton::spatial::{Category, SpatialIndex};
 use hecaton_navigation::Navigation;
 use hecaton_net::{Replicate, Replicated};
 use hecaton_persistence::{BelongsTo, Character, Persist, Saved, Saves};
@@ -15,6 +15,8 @@ pub const CHEST: Category = Category::new(2);
 /// Each player finds one in this many ticks, and it lasts as long.
 const CHEST_TICKS: u64 = 20 * TICK_HZ as u64;
 const SCATTER_M: f32 = 4.0;
+/// Where chests are shown, no more are made beside this many, or a battle would bury its square.
+const MOST_NEARBY: usize = 2;
 const FINDS: [Item; 4] = [Item::Sword, Item::Shield, Item::Potion, Item::Gem];
 
 #[derive(Clone, Copy, PartialEq, Persist)]
@@ -52,7 +54,7 @@ pub fn reveal(
 }
 
 pub fn scatter(
-    (time, rules): (Res<Time>, Res<Rules>),
+    (time, rules, index): (Res<Time>, Res<Rules>, Res<SpatialIndex>),
     players: Query<&Transform, With<Character>>,
     (mut slain, mut saves): (EventReader<Slain>, ResMut<Saves>),
     mut commands: Commands,
@@ -63,6 +65,11 @@ pub fn scatter(
     for near in slain.read().iter().map(|slain| slain.0).chain(finds) {
         if saves.check_room().is_err() {
             break;
+        }
+        if rules.ground.is_some()
+            && index.in_radius(near, SCATTER_M, CHEST).nth(MOST_NEARBY - 1).is_some()
+        {
+            continue;
         }
         let [x, z] = [(); 2].map(|()| SCATTER_M * (2.0 * random.f32() - 1.0));
         let place = Transform::from_translation(near + Vec3::new(x, 0.0, z));
