@@ -143,26 +143,20 @@ fn a_node_that_is_despawned_at_startup_is_marked_too() {
 }
 
 #[test]
-#[ignore = "compares times, so it needs a quiet machine"]
-fn a_hundred_thousand_nodes_load_in_proportion() {
-    let seconds = [10_000, 100_000].map(|count| {
-        let one = |index: usize| {
-            let children = Vec::from_iter(
-                index.is_multiple_of(10).then(|| index + 1..index + 10).into_iter().flatten(),
-            );
-            json!({"name": "Tile", "mesh": 0, "translation": [index % 300, 0, index / 300],
-                   "children": children, "extras": {"Gold": index}})
-        };
-        let text = gltf((0..count).map(one).collect()).to_string();
-        let (mut app, start) = (new_app(), std::time::Instant::now());
-        let level = Level::from_bytes("tiles", text.as_bytes()).unwrap();
-        app.add_plugin(render::plugin).add_level(level).tick().unwrap();
-        let seconds = start.elapsed().as_secs_f64();
-        assert_eq!(all::<Collider>(&mut app).len(), count);
-        seconds
-    });
-    println!("10,000 and 100,000 nodes took {seconds:.2?} s");
-    assert!(seconds[1] < 20.0 * seconds[0]);
+#[ignore = "takes several seconds"]
+fn a_hundred_thousand_nodes_load() {
+    const COUNT: usize = 100_000;
+    let one = |index: usize| {
+        let children = Vec::from_iter(
+            index.is_multiple_of(10).then(|| index + 1..index + 10).into_iter().flatten(),
+        );
+        json!({"name": "Tile", "mesh": 0, "translation": [index % 300, 0, index / 300],
+               "children": children, "extras": {"Gold": index}})
+    };
+    let (mut app, text) = (new_app(), gltf((0..COUNT).map(one).collect()).to_string());
+    let level = Level::from_bytes("tiles", text.as_bytes()).unwrap();
+    app.add_plugin(render::plugin).add_level(level).tick().unwrap();
+    assert_eq!(all::<Collider>(&mut app).len(), COUNT);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod crowd;
 mod cull;
 mod ids;
 mod iterate;
+mod level;
 mod navigate;
 mod replicate;
 mod report;
@@ -58,6 +59,8 @@ enum Workload {
     CrowdClips,
     /// Characters with a state machine, a montage, notifies, root motion, a follower and a socket
     CrowdFull,
+    /// Loading levels of 10,000 and 100,000 nodes
+    Level,
     /// Baking a town, 2000 paths through it, and crowds of 4000 and 40,000 in its streets
     Navigate,
     /// Replication of 4000 entities to 100 and 1000 clients, and of 40,000 to 10,000
@@ -93,6 +96,7 @@ fn run(arguments: &Arguments) -> Result {
             Workload::Crowd => crowd::run(&threads),
             Workload::CrowdClips => crowd::run_many_clips(&threads),
             Workload::CrowdFull => crowd::run_full(&threads),
+            Workload::Level => level::run(&threads),
             Workload::Navigate => navigate::run(&threads),
             Workload::Replicate => replicate::run(&threads),
             Workload::Rollback => rollback::run(&threads),
