@@ -10,6 +10,10 @@ use crate::table::{Figures, Row};
 
 const FULL: &str = "1000+3000";
 const ROOMY: &str = "100+3900";
+/// The others are on the plain.
+const TOWN: &str = "town";
+/// What the town's server may use, in multiples of the floor's CPU.
+const TOWN_CPU: f64 = 1.25;
 /// The two cores that the limits are for.
 const THREADS: u64 = 2;
 /// Below this share, the floor's thread was saturated, and its time means nothing.
@@ -22,7 +26,7 @@ enum Limit {
 }
 
 /// The case, what is measured, where the report has it, its unit and its limit.
-const LIMITS: [(&str, &str, &str, &str, Limit); 14] = {
+const LIMITS: [(&str, &str, &str, &str, Limit); 18] = {
     use Limit::{AtLeast, AtMost};
     [
         // A rate is counted in whole ticks or frames, so it may fall short by one in a run.
@@ -40,6 +44,10 @@ const LIMITS: [(&str, &str, &str, &str, Limit); 14] = {
         (ROOMY, "frames", "/client/fps", " Hz", AtLeast(119.9)),
         (ROOMY, "frame, 99th percentile", "/client/frame_ms/p99", " ms", AtMost(8.33)),
         (ROOMY, "fewest characters drawn", "/client/least_drawn", "", AtLeast(1000.0)),
+        (TOWN, "ticks", "/server/hz", " Hz", AtLeast(29.9)),
+        (TOWN, "strain", "/server/strain", "", AtMost(0.5)),
+        (TOWN, "overlapping", "/server/crowd/overlapping", "", AtMost(0.02)),
+        (TOWN, "stuck", "/server/crowd/stuck", "", AtMost(0.01)),
     ]
 };
 
@@ -47,10 +55,12 @@ pub fn programs() -> Result<Vec<Program>> {
     let zone = Program::own("zone", "-p hecaton-zone --no-default-features --features tracy")?;
     let demo = |case: &'static str| {
         let crowd = case.replace('+', " --mobs ");
-        zone.with(&format!("demo --headless --seconds 10 --players {crowd}")).reporting(case)
+        zone.with(&format!("demo --headless --level plain --seconds 10 --players {crowd}"))
+            .reporting(case)
     };
     let floor = Program::peer("transport", "transport-floor", &[])?.with("1000 1");
-    Ok(vec![floor, demo(FULL), demo(ROOMY)])
+    let town = zone.with("demo --headless --level town --seconds 15").reporting(TOWN);
+    Ok(vec![floor, demo(FULL), town, demo(ROOMY)])
 }
 
 pub fn rows(results: &Results) -> Vec<Row> {
@@ -68,17 +78,20 @@ pub fn rows(results: &Results) -> Vec<Row> {
         });
         row(case, what, figures)
     });
-    let pairs = results.lines("zone", FULL).zip(results.lines("transport", "1000x1"));
-    let cpu = pairs.map(|(report, floor)| {
-        if measured(floor, "/delivered")?.min(measured(floor, "/inputs")?) < LEAST_DELIVERED {
-            return Err("the floor fell behind");
-        }
-        let own = measured(report, "/server/cpu_ms_per_tick")?;
-        let theirs = measured(floor, "/server_cpu_ms")?;
-        let against = "quinn, carrying bytes alone".into();
-        Ok(Figures { own, against, theirs, unit: " ms", ratio: theirs / own })
-    });
-    [row(FULL, "server's CPU for a tick", cpu)].into_iter().chain(limits).collect()
+    let cpu = |case, allowance: f64| {
+        let pairs = results.lines("zone", case).zip(results.lines("transport", "1000x1"));
+        let rounds = pairs.map(|(report, floor)| {
+            if measured(floor, "/delivered")?.min(measured(floor, "/inputs")?) < LEAST_DELIVERED {
+                return Err("the floor fell behind");
+            }
+            let own = measured(report, "/server/cpu_ms_per_tick")?;
+            let theirs = measured(floor, "/server_cpu_ms")?;
+            let against = "quinn, carrying bytes alone".into();
+            Ok(Figures { own, against, theirs, unit: " ms", ratio: theirs / own })
+        });
+        Row { least: 1.0 / allowance, ..row(case, "server's CPU for a tick", rounds) }
+    };
+    [cpu(FULL, 1.0), cpu(TOWN, TOWN_CPU)].into_iter().chain(limits).collect()
 }
 
 /// A report has `null` for what its run was too short to see.
