@@ -4,6 +4,7 @@ use hecaton::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::marks::PlacedLink;
+use crate::navigation::MeshVersion;
 use crate::path::Corridor;
 use crate::{Navigation, Path};
 
@@ -106,8 +107,10 @@ pub(crate) struct State {
     pub status: Status,
     /// The status that the game last set, or was told of.
     pub reported: Status,
-    /// The index and the revision of the mesh that the corridor is on.
-    pub mesh: Option<(usize, u32)>,
+    /// Its entity and the tick, as of its last turn.
+    pub turn: Option<(Entity, Tick)>,
+    /// The mesh that the corridor is on.
+    pub mesh: Option<MeshVersion>,
     pub corridor: Corridor,
     /// Where in the world it was last seen or put.
     pub position: Vec3,
@@ -121,6 +124,8 @@ pub(crate) struct State {
     /// Where the goal was when the corridor was planned, if it leads to the goal.
     pub planned_for: Option<Vec2>,
     pub is_searching: bool,
+    /// The next corner of a path that a rebuild has taken away, to go on to while it waits for another.
+    pub interim_corner: Option<Vec2>,
     /// How long others have held it up, in seconds.
     pub stalled: f32,
     /// Which way it goes round those who stand in its way: 1 for left, or -1.
@@ -130,6 +135,15 @@ pub(crate) struct State {
     pub crossing: Option<Box<Crossing>>,
     /// Its parent's world transform.
     pub parent: Option<Box<Affine3A>>,
+}
+
+impl State {
+    /// Makes one that has arrived check that it is still there.
+    pub fn unsettle(&mut self) {
+        if std::mem::take(&mut self.is_settled) {
+            (self.status, self.aimed_at) = (Status::Moving, None);
+        }
+    }
 }
 
 impl Agent {
@@ -177,6 +191,7 @@ impl Agent {
         let state = &mut self.state;
         if state.goal != goal {
             (state.goal, state.aimed_at, state.is_settled) = (goal, None, false);
+            state.interim_corner = None;
             if state.crossing.is_none() {
                 (state.status, state.reported) = (status, status);
             }
@@ -217,8 +232,11 @@ impl Agent {
 
     /// The way that it still has to go, if it has found one. This costs no search.
     pub fn path(&self, navigation: &Navigation) -> Option<Path> {
-        let ((index, revision), state) = (self.state.mesh?, &self.state);
-        let mesh = navigation.meshes.get(index).filter(|mesh| mesh.revision() == revision)?;
+        let (version, state) = (self.state.mesh?, &self.state);
+        let mesh = navigation
+            .meshes
+            .get(version.index)
+            .filter(|_| navigation.version(version.index) == version)?;
         let has_path = state.planned_for.is_some() && state.goal != Goal::None;
         has_path.then(|| Path::along(mesh, &mut state.corridor.clone()))
     }

@@ -6,7 +6,7 @@ use hecaton::Error;
 use hecaton::prelude::*;
 use hecaton_collision::Layers;
 
-use crate::{AgentSize, NavMesh};
+use crate::{Agent, AgentSize, NavMesh};
 
 const MAX_SIZES: usize = 8;
 
@@ -40,14 +40,35 @@ impl NavigationConfig {
 }
 
 /// The resource with a mesh for each size of agent. They are baked at the start of the first tick that
-/// has solids, and follow the solids from then on. To change the settings, insert one before that.
+/// has solids, and follow the solids from then on. To change the settings, insert another.
 ///
 /// A clone shares the meshes. Inserted in another app with the same solids, it spares that its first bake.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Navigation {
     pub(crate) config: NavigationConfig,
     pub(crate) meshes: Vec<Arc<NavMesh>>,
     pub(crate) is_current: bool,
+    /// How many resources the app has had up to this one, or 0 until a tick has seen it.
+    pub(crate) generation: u32,
+}
+
+/// Names one mesh among all that an app ever has.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct MeshVersion {
+    pub generation: u32,
+    pub revision: u32,
+    pub index: usize,
+}
+
+impl Clone for Navigation {
+    fn clone(&self) -> Self {
+        Self {
+            config: self.config.clone(),
+            meshes: self.meshes.clone(),
+            is_current: true,
+            generation: 0,
+        }
+    }
 }
 
 impl Default for Navigation {
@@ -71,12 +92,17 @@ impl Navigation {
             return refuse("has no search steps, so no agent would find a path: use 1 or more");
         }
         let meshes = config.sizes.iter().map(|&size| NavMesh::empty(size).into()).collect();
-        Ok(Self { config, meshes, is_current: true })
+        Ok(Self { config, meshes, is_current: true, generation: 0 })
     }
 
     /// The mesh for the first size.
     pub fn mesh(&self) -> &NavMesh {
         &self.meshes[0]
+    }
+
+    /// The mesh that an agent uses, if it fits one.
+    pub fn mesh_of(&self, agent: &Agent) -> Option<&NavMesh> {
+        self.mesh_for(agent.radius, agent.height).map(|index| &*self.meshes[index])
     }
 
     /// The mesh for each size, in the order of the settings. Clone one to use it in a background task.
@@ -87,6 +113,11 @@ impl Navigation {
     /// Whether the meshes show the solids as they are, with no rebuild under way.
     pub fn is_current(&self) -> bool {
         self.is_current
+    }
+
+    #[inline]
+    pub(crate) fn version(&self, index: usize) -> MeshVersion {
+        MeshVersion { generation: self.generation, revision: self.meshes[index].revision(), index }
     }
 
     /// The index of the narrowest mesh that an agent fits, and of those the lowest.

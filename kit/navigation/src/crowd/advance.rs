@@ -44,7 +44,7 @@ pub fn move_agents(
         let before = agent.state.position;
         let moved = match agent.state.mesh {
             _ if agent.state.crossing.is_some() => cross_link(agent, seconds),
-            Some((mesh, _)) => Some(walk(entity, agent, &navigation.meshes[mesh], scene)),
+            Some(mesh) => Some(walk(entity, agent, &navigation.meshes[mesh.index], scene)),
             None => None,
         };
         if let Some((position, facing)) = moved.filter(|_| agent.moves) {
@@ -126,11 +126,14 @@ fn walk(entity: Entity, agent: &mut Agent, mesh: &NavMesh, scene: Scene) -> (Vec
 fn choose_heading(agent: &mut Agent, corner: Corner) -> (Vec2, f32) {
     let state = &mut agent.state;
     let is_following = matches!(state.goal, Goal::Entity(_));
-    if state.goal == Goal::None
-        || state.planned_for.is_none()
-        || (state.is_settled && !is_following)
-    {
+    if state.goal == Goal::None || (state.is_settled && !is_following) {
         return (Vec2::ZERO, 0.0);
+    }
+    if state.planned_for.is_none() {
+        let corner = state.interim_corner.filter(|_| state.is_searching);
+        let way =
+            corner.map(|it| it - state.corridor.start.at).filter(|it| it.length() > agent.radius);
+        return way.map_or((Vec2::ZERO, 0.0), Vec2::normalize_and_length);
     }
     let (way, corridor) = (corner.at - state.corridor.start.at, &state.corridor);
     let distance = way.length();

@@ -35,7 +35,7 @@ impl Body {
             radius: agent.radius,
             height: agent.height,
             velocity: state.velocity,
-            heading: state.heading,
+            heading: if is_fixed { Vec2::ZERO } else { state.heading },
             rank: if is_fixed { IMMOVABLE } else { agent.priority.into() },
             is_settled: state.is_settled,
             goal: state.goal,

@@ -1,6 +1,7 @@
 //! One tick of all the agents.
 //!
-//! `plan` brings each corridor up to its agent and its goal, and `searches` finds new ones within the
+//! `plan` has `track` bring each corridor up to its agent and its goal,
+//! and `searches` finds new ones within the
 //! budget. `neighbours` then takes a picture of everybody, from which `avoid` picks each velocity, and
 //! `advance` moves by it. An agent writes only itself, and reads the others only from that picture, so the
 //! result is the same on any number of threads.
@@ -11,6 +12,7 @@ mod body;
 mod neighbours;
 mod plan;
 mod searches;
+mod track;
 
 pub use advance::move_agents;
 pub use neighbours::Neighbours;

@@ -13,8 +13,9 @@ use super::body::Body;
 pub const LANES: usize = 8;
 /// How many of the usual radius an agent looks beyond the largest body that it could touch.
 const LOOK_RADII: f32 = 5.0;
-/// No more than this many are read from three cells, so that a heap of agents does not cost its square.
-const MAX_IN_RANGE: usize = 96;
+/// No more are read from three cells than this many times what they can hold, so that a heap of agents
+/// does not cost its square.
+const MAX_CROWDING: f32 = 2.5;
 const BUCKETS_PER_BODY: usize = 4;
 
 /// What avoidance reads of every neighbour.
@@ -36,6 +37,7 @@ pub struct Neighbours {
     bodies: Vec<Body>,
     /// The side of a cell, which is how far an agent looks.
     pub range: f32,
+    most_in_range: usize,
     /// How far apart in the table two rows start.
     stride: u32,
     /// Where each bucket starts in the sorted arrays, and where the last ends. The first and the last
@@ -54,7 +56,9 @@ impl Neighbours {
         let count = self.bodies.len();
         let radii = self.bodies.iter().map(|body| body.radius);
         let (largest, sum) = radii.fold((0.0_f32, 0.0), |(most, sum), it| (most.max(it), sum + it));
-        self.range = 2.0 * largest + LOOK_RADII * sum / count.max(1) as f32;
+        let usual = sum / count.max(1) as f32;
+        self.range = 2.0 * largest + LOOK_RADII * usual;
+        self.most_in_range = (MAX_CROWDING * 3.0 * (self.range / (2.0 * usual)).powi(2)) as usize;
 
         let buckets = (BUCKETS_PER_BODY * count).next_power_of_two().max(64);
         self.stride = buckets.isqrt() as u32 | 1;
@@ -104,7 +108,7 @@ impl Neighbours {
         let (cell, last) = (self.cell(position), self.starts.len() - 3);
         let range = |first: usize, end: usize| {
             let start = self.starts[first] as usize;
-            start..(self.starts[end] as usize).min(start + MAX_IN_RANGE)
+            start..(self.starts[end] as usize).min(start.saturating_add(self.most_in_range))
         };
         let mut ranges = [const { 0..0 }; 4];
         for row in 0..3 {

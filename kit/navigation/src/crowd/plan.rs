@@ -1,4 +1,4 @@
-//! Brings each agent's corridor up to where it and its goal are, and asks for a search if that fails.
+//! The system that has each agent track its corridor, and then searches and sorts for all of them.
 
 use ahash::AHashMap;
 use hecaton::Error;
@@ -8,15 +8,11 @@ use hecaton_collision::Character;
 use super::body::Body;
 use super::neighbours::Neighbours;
 use super::searches::{Request, Searches};
-use crate::agent::{Goal, State};
-use crate::mesh::{NavMesh, Spot};
-use crate::path::{Corridor, Outcome};
-use crate::{Agent, Navigation, Status};
+use super::track::{adopt, aim, locate};
+use crate::agent::Goal;
+use crate::path::Outcome;
+use crate::{Agent, Navigation};
 
-/// A goal may move by this share of its distance before the corridor is brought up to it, and by that
-/// share before a better way is searched for.
-const IGNORED_DRIFT: f32 = 0.03;
-const PATCHED_DRIFT: f32 = 0.5;
 /// A character that moves faster than this was put somewhere else.
 const MAX_CHARACTER_M_PER_S: f32 = 50.0;
 
@@ -56,12 +52,26 @@ pub fn plan_agents(
             (agent.state.mesh, agent.state.crossing) = (None, None);
             return planned.push(Planned::Refused(entity));
         };
-        let (state, mesh) = (&mut agent.state, &*navigation.meshes[index]);
         let local = transform.translation;
-        let position = state.parent.as_ref().map_or(local, |parent| parent.transform_point3(local));
+        let position = agent.state.parent.as_ref().map_or(local, |it| it.transform_point3(local));
+        let last_turn = agent.state.turn.replace((entity, time.tick()));
+        if last_turn != Some((entity, Tick(time.tick().0.wrapping_sub(1)))) {
+            // It is a clone, or was off its entity for a while, so no search of its own is under way.
+            agent.state.mesh = None;
+        }
+        if let Some(crossing) = &agent.state.crossing {
+            let was_moved = position.distance(agent.state.position) > agent.radius;
+            let is_carried = crossing.link.link.manual || !agent.moves;
+            let is_over =
+                if is_carried { !placed.contains(crossing.link.entity) } else { was_moved };
+            if is_over {
+                agent.finish_link();
+            }
+        }
+        let (state, mesh) = (&mut agent.state, &*navigation.meshes[index]);
         if state.crossing.is_some() {
             state.position = position;
-        } else if locate(state, (index, mesh), position) {
+        } else if locate(state, mesh, navigation.version(index), position) {
             let target = match state.goal {
                 Goal::None => None,
                 Goal::Point(point) => Some(point),
@@ -135,116 +145,4 @@ fn refusal(entity: Entity, agent: &Agent) -> Error {
              turn_rate ({turn_rate}) from 0 to a million"
         ),
     })
-}
-
-/// Puts the start of the corridor under the agent, and returns whether there is a mesh there.
-#[inline]
-fn locate(state: &mut State, (index, mesh): (usize, &NavMesh), position: Vec3) -> bool {
-    let current = Some((index, mesh.revision()));
-    let mut is_on_mesh = state.mesh == current;
-    if !is_on_mesh {
-        let was_on_last = state.mesh == Some((index, mesh.revision().wrapping_sub(1)));
-        is_on_mesh = was_on_last && state.corridor.renumber(mesh).is_some();
-        state.is_searching = false;
-        state.aimed_at = state.aimed_at.filter(|_| state.planned_for.is_some());
-    }
-    if is_on_mesh && position != state.position {
-        // The game has moved it. A short way, it keeps its corridor.
-        is_on_mesh = position.distance(state.position) < mesh.size().reach() && {
-            state.corridor.move_start(mesh, position.xz() - state.corridor.start.at);
-            state.corridor.start.at.distance(position.xz()) < mesh.size().radius
-        };
-    }
-    state.displacement = (position - state.position).xz();
-    (state.position, state.mesh) = (position, current);
-    if !is_on_mesh {
-        let Some(spot) = mesh.locate(position) else {
-            (state.mesh, state.status, state.velocity) = (None, Status::OffMesh, Vec2::ZERO);
-            return false;
-        };
-        state.corridor.reset(spot);
-        (state.aimed_at, state.planned_for) = (None, None);
-        if matches!(state.status, Status::OffMesh | Status::OnLink(_)) {
-            state.status = if state.goal == Goal::None { Status::Idle } else { Status::Moving };
-        }
-    }
-    true
-}
-
-/// Brings the end of the corridor up to the goal. Returns the spot to search for, if that is needed.
-#[inline]
-fn aim(state: &mut State, mesh: &NavMesh, target: Option<Vec3>) -> Option<Spot> {
-    if state.goal == Goal::None || (state.is_settled && matches!(state.goal, Goal::Point(_))) {
-        return None;
-    }
-    let Some(target) = target else { return give_up(state) };
-    let drift = |share: f32| share * share * target.distance_squared(state.position);
-    if state.aimed_at.is_some_and(|old| old.distance_squared(target) <= drift(IGNORED_DRIFT)) {
-        return None;
-    }
-    state.aimed_at = Some(target);
-    let corridor = &mut state.corridor;
-    let is_patched = state.planned_for.is_some()
-        && corridor.goal.at.distance_squared(target.xz())
-            <= drift(PATCHED_DRIFT).max(mesh.size().reach())
-        && {
-            corridor.move_goal(mesh, target.xz());
-            mesh.point(corridor.goal).distance(target) < mesh.size().radius
-        };
-    let found = if is_patched { Some(corridor.goal) } else { mesh.locate(target) };
-    let Some(goal) = found.filter(|&goal| mesh.is_same_island(goal, corridor.start)) else {
-        return give_up(state);
-    };
-    if state.status == Status::Unreachable {
-        state.status = Status::Moving;
-    }
-    if state.planned_for.is_some() && goal.polygon == corridor.goal.polygon {
-        corridor.goal = goal;
-    } else {
-        corridor.reset(corridor.start);
-        state.planned_for = None;
-    }
-    let is_fresh = |planned: Vec2| planned.distance_squared(goal.at) <= drift(PATCHED_DRIFT);
-    let is_straight =
-        corridor.steps.is_empty() && mesh.surface(goal.polygon).cost == mesh.least_cost;
-    if state.planned_for.is_some_and(|planned| is_straight || is_fresh(planned)) {
-        return None;
-    }
-    Some(goal)
-}
-
-fn give_up(state: &mut State) -> Option<Spot> {
-    state.corridor.reset(state.corridor.start);
-    (state.status, state.planned_for, state.is_settled) = (Status::Unreachable, None, false);
-    None
-}
-
-/// Takes the answer to a search. The agent and its goal may have moved while it waited, so the corridor
-/// is brought up to both. If it cannot be, the agent asks again.
-fn adopt(state: &mut State, mesh: &NavMesh, request: &Request, found: Option<&mut Corridor>) {
-    state.is_searching = false;
-    let is_wanted = state.mesh == Some((request.mesh, mesh.revision())) && state.goal != Goal::None;
-    let goal = state.aimed_at.take().filter(|_| is_wanted && state.crossing.is_none());
-    let Some((target, goal)) = goal.and_then(|target| Some((target, mesh.locate(target)?))) else {
-        return;
-    };
-    let start = state.corridor.start;
-    let Some(corridor) = found else {
-        if (start.polygon, goal.polygon) == (request.start.polygon, request.goal.polygon) {
-            state.aimed_at = Some(target);
-            give_up(state);
-        }
-        return;
-    };
-    corridor.move_start(mesh, start.at - corridor.start.at);
-    corridor.move_goal(mesh, goal.at);
-    if corridor.start.polygon == start.polygon {
-        corridor.start = start;
-        std::mem::swap(&mut state.corridor, corridor);
-        // Even a way to where the goal just was is better than none.
-        state.planned_for = Some(request.goal.at);
-        if state.corridor.goal.polygon == goal.polygon {
-            (state.corridor.goal, state.aimed_at) = (goal, Some(target));
-        }
-    }
 }

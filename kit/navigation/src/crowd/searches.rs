@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 
+use ahash::AHashMap;
 use hecaton::prelude::*;
 
 use crate::Navigation;
 use crate::mesh::{PolygonId, Spot};
+use crate::navigation::MeshVersion;
 use crate::path::{Corridor, Outcome, Search};
 
 /// The budget is split between this many queues, whatever the number of threads.
@@ -40,17 +42,19 @@ struct Queue {
 pub struct Searches {
     queues: [Queue; QUEUES],
     arrivals: Vec<(GoalKey, Request)>,
-    revision: u32,
+    version: MeshVersion,
     parallel: Parallel,
 }
 
 impl Searches {
-    /// Queues this tick's requests, and searches. When the meshes change, all who wait ask again.
+    /// Queues this tick's requests, and searches. When the meshes change, all who wait ask again, and
+    /// keep their places.
     pub fn run(&mut self, navigation: &Navigation, requests: impl Iterator<Item = Request>) {
         zone!("search paths");
-        if std::mem::replace(&mut self.revision, navigation.mesh().revision()) != self.revision {
+        let mut waited = AHashMap::new();
+        if std::mem::replace(&mut self.version, navigation.version(0)) != self.version {
             for queue in &mut self.queues {
-                queue.waiting.clear();
+                waited.extend(queue.waiting.drain(..).map(|(_, request)| request.agent).zip(0..));
                 (queue.rooted_at, queue.is_aimed) = (None, false);
             }
         }
@@ -60,7 +64,15 @@ impl Searches {
             ((request.mesh, request.goal.polygon, square.floor().as_ivec2().into()), request)
         }));
         self.arrivals.sort_unstable_by_key(|&(key, request)| (key, request.agent));
-        for group in self.arrivals.chunk_by(|a, b| a.0 == b.0) {
+        let mut groups = Vec::from_iter(self.arrivals.chunk_by(|a, b| a.0 == b.0));
+        groups.sort_by_cached_key(|group| {
+            group
+                .iter()
+                .filter_map(|(_, it)| waited.get(&it.agent).copied())
+                .min()
+                .unwrap_or(usize::MAX)
+        });
+        for group in groups {
             let lacks_tree = |queue: &Queue| {
                 queue.waiting.back().map(|last| last.0).or(queue.rooted_at) != Some(group[0].0)
             };

@@ -8,7 +8,7 @@ use crate::tile::{each_between, tiles_under};
 impl NavMesh {
     /// The nearest point of the mesh, if there is one `within` this distance.
     pub fn nearest(&self, point: Vec3, within: f32) -> Option<Vec3> {
-        self.nearest_spot(point, within).map(|spot| self.point(spot))
+        self.nearest_spot(point, within, 1.0).map(|spot| self.point(spot))
     }
 
     /// Whether both points are near the mesh, and on one connected part of it. This costs no search, and
@@ -21,16 +21,24 @@ impl NavMesh {
 
     /// Where an agent or a goal at `point` is on the mesh.
     pub(crate) fn locate(&self, point: Vec3) -> Option<Spot> {
-        self.nearest_spot(point, self.size.reach())
+        self.nearest_spot(point, self.size.reach(), 1.0)
     }
 
-    fn nearest_spot(&self, point: Vec3, within: f32) -> Option<Spot> {
-        let (mut best, mut least) = (None, within * within);
+    /// Like `locate`, but it prefers ground at the same height. So one on whom a low wall is built steps
+    /// aside, and does not end on top of it.
+    pub(crate) fn locate_feet(&self, feet: Vec3) -> Option<Spot> {
+        self.nearest_spot(feet, self.size.reach(), 4.0)
+    }
+
+    /// Of the spots `within` a distance, the nearest when heights count `height_weight` times.
+    fn nearest_spot(&self, point: Vec3, within: f32, height_weight: f32) -> Option<Spot> {
+        let (mut best, mut least) = (None, f32::MAX);
         for polygon in self.candidates(point.xz(), within) {
             let spot = Spot { polygon, at: self.surface(polygon).outline.nearest(point.xz()) };
-            let distance = self.point(spot).distance_squared(point);
-            if distance <= least && distance.is_finite() {
-                (best, least) = (Some(spot), distance);
+            let offset = self.point(spot) - point;
+            let weighted = offset.with_y(offset.y * height_weight).length_squared();
+            if weighted <= least && offset.length_squared() <= within * within {
+                (best, least) = (Some(spot), weighted);
             }
         }
         best

@@ -11,9 +11,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ahash::AHashSet;
 use hecaton::prelude::*;
 use hecaton::{Error, Name};
-use hecaton_collision::{Character, Footing, Solids};
+use hecaton_collision::{Character, Collider, Footing, Solids};
 use job::{Job, TileJob};
 use motion::Motion;
 
@@ -33,7 +34,10 @@ const DELAY_PER_TILE: Duration = Duration::from_millis(10);
 /// The resource with what has changed since the meshes were baked.
 #[derive(Default)]
 pub struct Rebuild {
-    has_started: bool,
+    /// That of the `Navigation` that it belongs to.
+    generation: u32,
+    /// The solids that count, so that a character's is not taken for one once it is despawned.
+    scenery: AHashSet<Entity>,
     motion: Motion,
     /// Each is a mesh's index and a tile's place.
     stale_tiles: BTreeSet<(usize, [i32; 2])>,
@@ -58,24 +62,37 @@ fn refusal(entity: Entity, names: &Query<&Name>, cause: &str) -> Error {
 }
 
 pub fn note_solids(
-    (time, solids, navigation): (Res<Time>, Res<Solids>, Res<Navigation>),
+    (time, solids, mut navigation): (Res<Time>, Res<Solids>, ResMut<Navigation>),
     (bodies, hierarchy, names): (Bodies, Res<Hierarchy>, Query<&Name>),
-    rebuild: ResMut<Rebuild>,
+    (colliders, rebuild): (Query<Entity, With<Collider>>, ResMut<Rebuild>),
 ) -> Result {
     let (rebuild, layers) = (rebuild.into_inner(), navigation.config.layers);
-    let counts = |solid| is_scenery(solid, &bodies, &hierarchy);
-    let changes =
-        solids.changes().iter().filter(|it| it.layers.intersects(layers) && counts(it.entity));
-    let mut stale = rebuild.motion.note(&time, changes);
-    if !std::mem::replace(&mut rebuild.has_started, true) {
-        let mut all = solids.near(Vec3::splat(-1e9), Vec3::splat(1e9), layers);
+    let counts = |solid| colliders.contains(solid) && is_scenery(solid, &bodies, &hierarchy);
+    let mut stale = Vec::new();
+    if navigation.generation == 0 {
+        navigation.generation = rebuild.generation + 1;
+        *rebuild = Rebuild { generation: navigation.generation, ..Rebuild::default() };
+        let all = solids.near(Vec3::splat(-1e9), Vec3::splat(1e9), layers);
+        let all = all.iter().filter(|it| counts(it.entity()));
+        rebuild.scenery.extend(all.clone().map(|it| it.entity()));
         // Meshes that came from another app have them already.
-        all.retain(|_| navigation.mesh().revision() == 0);
-        stale = all
-            .iter()
-            .filter(|it| counts(it.entity()))
-            .map(|it| (it.entity(), it.bounds()))
-            .collect();
+        stale.extend(
+            all.filter(|_| navigation.mesh().revision() == 0).map(|it| (it.entity(), it.bounds())),
+        );
+    } else {
+        let changes = solids.changes().iter().filter(|it| it.layers.intersects(layers));
+        let Rebuild { motion, scenery, .. } = rebuild;
+        stale = motion.note(
+            &time,
+            changes.clone().filter(|it| counts(it.entity) || scenery.contains(&it.entity)),
+        );
+        for change in changes {
+            _ = if counts(change.entity) {
+                scenery.insert(change.entity)
+            } else {
+                scenery.remove(&change.entity)
+            };
+        }
     }
     let mut outcome = Ok(());
     for (entity, bounds) in stale {

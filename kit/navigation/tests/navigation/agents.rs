@@ -129,3 +129,41 @@ fn an_agent_that_fits_no_mesh_or_has_a_bad_number_is_an_error() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn an_agent_that_is_knocked_from_its_goal_returns_and_not_through_a_wall() {
+    let mut yard = Yard::new(8.0);
+    yard.block([0.0, 0.0, -8.0], [1.0, 3.0, 8.0]);
+    let agent = yard.add(at(-3.0, 0.0), Agent::default().going_to(at(-0.6, 0.0)));
+    for place in [at(-6.0, 3.0), at(-1.6, 0.0), at(0.7, 0.5)] {
+        yard.expect(agent, Status::Arrived, 4.0);
+        yard.put(agent, place);
+        yard.run(3.0);
+        assert_near(yard.place(agent), at(-0.6, 0.0), 0.2);
+    }
+}
+
+#[test]
+fn the_clone_of_an_agent_that_waits_for_its_path_gets_its_own() {
+    let mut config = NavigationConfig::default();
+    config.search_steps = 1;
+    let mut yard = Yard::with(8.0, config, 1);
+    yard.wall_with_doorway(2.0);
+    let first = yard.add(at(-3.0, 5.0), Agent::default().going_to(at(3.0, 5.0)));
+    yard.app.tick().unwrap();
+    let second = yard.add(yard.place(first), yard.app.get::<Agent>(first).unwrap().clone());
+    yard.until(9.0, |yard| yard.place(second).x > 1.0).unwrap();
+}
+
+#[test]
+fn an_agent_that_waits_at_a_lift_is_told_when_that_is_gone() {
+    let mut yard = Yard::new(8.0);
+    yard.block([0.0, 0.0, -8.0], [8.0, 3.0, 8.0]);
+    let lift = yard
+        .app
+        .spawn((Transform::from_xyz(-1.0, 0.0, 0.0), Link::manual(Vec3::new(2.0, 3.0, 0.0))));
+    let agent = yard.add(at(-3.0, 0.0), Agent::default().going_to(Vec3::new(5.0, 3.0, 0.0)));
+    yard.expect(agent, Status::OnLink(lift), 2.0);
+    yard.app.edit().despawn(lift).unwrap();
+    yard.expect(agent, Status::Unreachable, 0.5);
+}

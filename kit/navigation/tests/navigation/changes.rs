@@ -1,9 +1,10 @@
 //! Doors that shut, walls that fall, and solids that keep moving.
 
 use hecaton::prelude::*;
+use hecaton_collision::Collider;
 use hecaton_navigation::*;
 
-use crate::yard::{HZ, Yard, at};
+use crate::yard::{HZ, Yard, assert_near, at};
 
 #[test]
 fn an_agent_is_told_when_a_door_shuts_and_goes_on_when_it_opens() {
@@ -18,7 +19,7 @@ fn an_agent_is_told_when_a_door_shuts_and_goes_on_when_it_opens() {
 }
 
 #[test]
-fn a_rebuild_elsewhere_changes_nothing_for_an_agent() {
+fn a_rebuild_elsewhere_does_not_hold_an_agent_up() {
     let walk = |is_disturbed: bool| {
         let mut yard = Yard::new(30.0);
         let agent = yard.add(at(5.0, 5.0), Agent::default().going_to(at(29.0, 28.0)));
@@ -29,7 +30,9 @@ fn a_rebuild_elsewhere_changes_nothing_for_an_agent() {
         yard.run(7.0);
         (yard.place(agent), yard.mesh().revision())
     };
-    assert_eq!(walk(true), (walk(false).0, 2));
+    let (place, revision) = walk(true);
+    assert_eq!(revision, 2);
+    assert_near(place, walk(false).0, 0.01);
 }
 
 #[test]
@@ -60,4 +63,70 @@ fn an_app_that_is_given_baked_meshes_bakes_only_what_changes() {
     second.wall_with_doorway(0.1);
     let ends = [at(-5.0, 0.0), at(5.0, 0.0)];
     assert!(first.path(ends[0], ends[1]).is_ok() && second.path(ends[0], ends[1]).is_err());
+}
+
+#[test]
+fn an_agent_takes_a_way_that_opens_in_a_tile_that_it_would_not_have_crossed() {
+    let mut yard = Yard::new(70.0);
+    yard.block([-70.0, 0.0, -1.0], [-32.0, 3.0, 1.0]);
+    let gate = yard.block([-32.0, 0.0, -1.0], [-28.0, 3.0, 1.0]);
+    yard.block([-28.0, 0.0, -1.0], [68.0, 3.0, 1.0]);
+    let agent = yard.add(at(5.0, 30.0), Agent::default().going_to(at(5.0, -30.0)));
+    let length = |yard: &Yard| {
+        yard.app.get::<Agent>(agent).unwrap().path(yard.app.resource()).unwrap().length()
+    };
+    yard.run(0.2);
+    assert!(length(&yard) > 130.0);
+    yard.app.edit().despawn(gate).unwrap();
+    yard.run(0.5);
+    assert!(length(&yard) < 100.0);
+}
+
+#[test]
+fn an_agent_whose_path_is_rebuilt_walks_on_while_it_waits_for_a_search() {
+    let mut config = NavigationConfig::default();
+    config.search_steps = 1;
+    let mut yard = Yard::with(70.0, config, 1);
+    let agent = yard.add(at(-65.0, 5.0), Agent::default().going_to(at(65.0, 5.0)));
+    yard.run(3.0);
+    yard.block([5.0, 0.0, 15.0], [6.0, 3.0, 16.0]);
+    let is_slow = |yard: &Yard| yard.app.get::<Agent>(agent).unwrap().velocity().x < 3.4;
+    assert_eq!(yard.until(2.0, is_slow), None);
+}
+
+#[test]
+fn an_agent_steps_aside_from_a_low_wall_that_is_built_on_it() {
+    let mut yard = Yard::new(8.0);
+    let agent = yard.add(Vec3::ZERO, Agent::default());
+    yard.run(0.1);
+    yard.block([-1.0, 0.0, -1.0], [1.0, 1.0, 1.0]);
+    yard.run(0.5);
+    assert!(
+        yard.place(agent).y == 0.0 && yard.place(agent).length() > 1.3,
+        "{}",
+        yard.place(agent)
+    );
+}
+
+#[test]
+fn the_death_of_an_agent_with_a_collider_rebuilds_nothing() {
+    let mut yard = Yard::new(8.0);
+    let agent = yard.add(Vec3::ZERO, Agent::default());
+    yard.app.edit().insert(agent, (Collider::sphere(0.5),)).unwrap();
+    yard.run(0.1);
+    yard.app.edit().despawn(agent).unwrap();
+    assert_eq!(yard.mesh().revision(), 1);
+}
+
+#[test]
+fn agents_go_on_when_the_resource_is_replaced() {
+    let (mut yard, mut smaller) = (Yard::new(60.0), Yard::new(5.0));
+    smaller.mesh();
+    let agent = yard.add(at(50.0, 50.0), Agent::default().going_to(at(55.0, 50.0)));
+    yard.run(0.1);
+    yard.app.insert_resource(smaller.app.resource::<Navigation>().clone());
+    assert_eq!(yard.app.get::<Agent>(agent).unwrap().path(yard.app.resource()), None);
+    yard.expect(agent, Status::OffMesh, 0.1);
+    yard.app.insert_resource(Navigation::default());
+    yard.expect(agent, Status::Arrived, 3.0);
 }

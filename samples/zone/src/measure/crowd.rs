@@ -89,7 +89,8 @@ pub fn sample_crowd(
         let Some(agent) = agent else { continue };
         // One that is still waiting for its path has at least the straight way to go.
         let goal = agent.destination().or(agent.following().and_then(|it| index.position(it)));
-        let is_on_its_way = matches!(agent.status(), Status::Moving | Status::Blocked);
+        let is_on_its_way =
+            matches!(agent.status(), Status::Moving | Status::Blocked | Status::OffMesh);
         let left_m = goal
             .filter(|_| is_on_its_way)
             .map(|goal| agent.path(&navigation).map_or(goal.distance(here), |path| path.length()));
