@@ -31,9 +31,9 @@ fn stop_with(signal: &str, server: &mut Running) {
 fn flags_go_over_variables_and_those_over_the_file() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, file) = (folder.path(), folder.path().join("z.toml"));
-    let defaults = printed(&mut zone(folder, "config"));
+    let defaults = printed(zone(folder, "config").env_remove("ZONE_LEVEL"));
     std::fs::write(&file, format!("\u{feff}{}", defaults.replace('\n', "\r\n"))).unwrap();
-    assert_eq!(printed(&mut zone(folder, "config z.toml")), defaults);
+    assert_eq!(printed(zone(folder, "config z.toml").env_remove("ZONE_LEVEL")), defaults);
     assert!(include_str!("../../../../docs/operating.md").contains(&defaults), "{defaults}");
 
     std::fs::write(&file, "mobs = 1").unwrap();
