@@ -85,8 +85,9 @@ fn another_servers_certificate_or_token_key_is_refused() {
 fn every_limit_on_open_files_gives_a_run_or_the_cause() {
     let mut failures = 0;
     for limit in 4..64 {
-        let script =
-            format!("ulimit -n {limit}; exec \"$0\" --headless --players 1 --mobs 1 --seconds 0.1");
+        let script = format!(
+            "ulimit -n {limit}; exec \"$0\" --headless --level plain --players 1 --mobs 1 --seconds 0.1"
+        );
         let output = Command::new("sh").args(["-c", &script, env!("CARGO_BIN_EXE_zone")]).output();
         let output = output.unwrap();
         let errors = errors(&output);

@@ -8,7 +8,7 @@ use crate::{Running, figure, listen, program, report, serve, signal, zone};
 
 /// A server that a shell starts after `prelude`.
 fn in_shell(folder: &Path, prelude: &str) -> Command {
-    let serve = "serve --listen 127.0.0.1:0 --threads 1 --mobs 0 --seconds 60";
+    let serve = "serve --level plain --listen 127.0.0.1:0 --threads 1 --mobs 0 --seconds 60";
     let mut shell = Command::new("sh");
     shell.arg("-c").arg(format!("{prelude}; exec \"$0\" {serve}")).arg(program());
     shell.current_dir(folder);
