@@ -37,6 +37,7 @@ use hecaton::hecs::Entity;
 use hecaton::spatial::{self, Category, Grid, UpdateIndex};
 use hecaton::{App, Clock, IntoSystems, Resources, Stage, Tracked, short_type_name};
 pub use messages::{FromClient, To, ToClients};
+pub(crate) use replicate::settled_views;
 pub use resource::{Server, ServerStats};
 
 use crate::ids::EntityMap;

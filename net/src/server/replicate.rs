@@ -4,7 +4,7 @@ use hecaton::glam::Vec3;
 use hecaton::hecs::Entity;
 use hecaton::profiling::{plot, zone};
 use hecaton::spatial::SpatialIndex;
-use hecaton::{Changes, EventReader, Local, Parallel, Res, ResMut, Time, rayon};
+use hecaton::{App, Changes, EventReader, Local, Parallel, Res, ResMut, Time, rayon};
 use parking_lot::Mutex;
 
 use super::delta::Deltas;
@@ -13,6 +13,7 @@ use super::messages::{self, Outgoing, Posted};
 use super::peer::Peer;
 use super::send::{self, Prefetch, Round};
 use super::state::Store;
+use super::view::View;
 use crate::{Error, Replicate, Server, ToClients, Viewer};
 
 #[derive(Default)]
@@ -84,8 +85,7 @@ pub fn send_snapshots(
     }
 
     let scene = Scene { entities: &store.entities, index: &index, round: store.round };
-    // No distance is within a negative radius.
-    let blind = Viewer::within(-1.0, 0.0).with_bytes_per_second(config.viewer.bytes_per_second);
+    let blind = blind().with_bytes_per_second(config.viewer.bytes_per_second);
     let mut tasks = recycle(std::mem::take(spare));
     tasks.extend(peers.iter_mut().filter_map(|peer| Task::new(peer, (&viewers, &blind), &scene)));
     if tasks.is_empty() {
@@ -129,6 +129,29 @@ pub fn send_snapshots(
     server.transport.flush();
     store.round += 1;
     Ok(())
+}
+
+/// Each connection's name, and the view that it comes to if nothing moves. A large view is updated only
+/// every few rounds, so it may not be there yet.
+pub fn settled_views(app: &App) -> impl Iterator<Item = (&str, View)> {
+    let (store, index) = (app.resource::<Store>(), app.resource::<SpatialIndex>());
+    let scene = Scene { entities: &store.entities, index, round: store.round };
+    let (mut interest, mut positions, blind) = (Interest::default(), Positions::default(), blind());
+    positions.refresh(scene.entities, index);
+    app.resource::<Server>().peers.iter().map(move |peer| {
+        let mut view = peer.recipient.view.clone();
+        if let Some(client) = peer.client {
+            let viewer = app.get(client).unwrap_or(&blind);
+            let eye = scene.eye(viewer, client);
+            interest.update((&scene, &positions), (client, viewer, eye), &mut view);
+        }
+        (&*peer.name, view)
+    })
+}
+
+/// For a client with no [`Viewer`]. No distance is within a negative radius.
+fn blind() -> Viewer {
+    Viewer::within(-1.0, 0.0)
 }
 
 impl<'a> Task<'a> {

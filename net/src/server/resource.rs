@@ -140,11 +140,6 @@ impl Server {
         }
     }
 
-    /// Each connection's name, and its relevant entities: an index, and whether it is the owner.
-    pub(crate) fn views(&self) -> impl Iterator<Item = (&str, impl Iterator<Item = (u32, bool)>)> {
-        self.peers.iter().map(|peer| (&*peer.name, peer.recipient.view.entities()))
-    }
-
     fn peer(&self, client: Entity) -> Option<&Peer> {
         self.peers.iter().find(|peer| peer.client == Some(client))
     }

@@ -100,7 +100,7 @@ impl Block {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct View {
     pub blocks: Vec<Block>,
     /// Every slot from here on is free.

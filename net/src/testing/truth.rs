@@ -4,8 +4,9 @@ use ahash::AHashMap;
 use hecaton::App;
 
 use crate::client::replica::Replica;
+use crate::server::settled_views;
 use crate::server::state::{Store, numbers};
-use crate::{Bot, Client, Server};
+use crate::{Bot, Client};
 
 /// What each client should hold as of the server's last send, for tests and audits. Stop the game
 /// from changing, take this, and count mismatches until the links have drained.
@@ -21,10 +22,11 @@ impl Truth {
     /// Copies the state of an app that serves. Clients are told apart by name.
     ///
     /// # Panics
-    /// If the app has no [`Server`].
+    /// If the app has no [`Server`](crate::Server).
     pub fn of(server: &App) -> Self {
-        let views = server.resource::<Server>().views();
-        let views = views.map(|(name, entities)| (name.to_owned(), entities.collect())).collect();
+        let views = settled_views(server);
+        let views =
+            views.map(|(name, view)| (name.to_owned(), view.entities().collect())).collect();
         Self { store: server.resource::<Store>().clone(), views }
     }
 

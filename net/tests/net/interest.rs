@@ -64,6 +64,20 @@ fn a_crowded_view_follows_distance_within_eight_ticks_and_privacy_at_once() {
 }
 
 #[test]
+fn the_truth_does_not_wait_for_a_crowded_view_to_follow_a_move() {
+    let mut rig = Rig::new(1);
+    rig.look(0, 0.0, Viewer::within(10.0, 0.0).with_bytes_per_second(u32::MAX));
+    let crowd: Vec<_> = (0..5000).map(|tag| rig.spawn(tag, 0.0)).collect();
+    rig.run(2);
+    rig.set(crowd[0], at(50.0));
+    rig.run(1);
+    let truth = Truth::of(&rig.server);
+    assert_eq!(truth.client_mismatches(&mut rig.players[0].app), 1);
+    rig.run(8);
+    assert_eq!(truth.client_mismatches(&mut rig.players[0].app), 0);
+}
+
+#[test]
 fn clients_who_cross_a_sector_boundary_hear_each_other_exactly_while_in_range() {
     let mut rig = Rig::new(2);
     for step in 0..60 {

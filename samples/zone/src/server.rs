@@ -25,7 +25,7 @@ const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Longer than another zone takes to notice that a client has gone silent.
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(20);
 const DOZE_AFTER: Duration = Duration::from_secs(60);
-/// Ticks from the pause until every view has been worked out again.
+/// Ticks from the pause until its last changes are in a snapshot, even under strain.
 const SETTLE_TICKS: u32 = 10;
 
 pub fn new_app(threads: usize, terrain: &Terrain) -> Result<App> {
