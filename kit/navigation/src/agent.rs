@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::marks::PlacedLink;
 use crate::navigation::MeshVersion;
-use crate::path::Corridor;
+use crate::path::{Corner, Corridor};
 use crate::{Navigation, Path};
 
 /// Moves its entity to a goal, round walls and other characters. The entity's `Transform` is at its feet.
@@ -119,6 +119,11 @@ pub(crate) struct State {
     pub displacement: Vec2,
     /// The way that it wants to go, or zero.
     pub heading: Vec2,
+    /// Its velocity if it were alone, and how far it is until it has to stand.
+    pub wanted: Vec2,
+    pub left_m: f32,
+    /// The corridor's next corner, unless that has to be found again. Most ticks then read no step.
+    pub corner: Option<Corner>,
     /// Where the goal was when the corridor was last brought up to it.
     pub aimed_at: Option<Vec3>,
     /// Where the goal was when the corridor was planned, if it leads to the goal.

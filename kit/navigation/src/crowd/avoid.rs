@@ -8,14 +8,15 @@
 //! agent may close the gap between them no faster than within `CLOSING_S`. The one with the right of way
 //! counts the gap as a little wider. So it can lean into the other, whose gap is then negative and who has
 //! to back off. That is what clears a doorway.
+//!
+//! Agents choose in the order of their places, so each finds its neighbours in the cache.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8};
 use hecaton::prelude::*;
-use smallvec::SmallVec;
 
-use super::body::Body;
-use super::neighbours::{Column, LANES, Neighbours};
+use super::body::{Body, Intent};
+use super::neighbours::{LANES, Neighbours};
 
 /// How far ahead it foresees a meeting.
 const HORIZON_S: f32 = 1.0;
@@ -30,70 +31,117 @@ const LEAN: f32 = 0.1;
 const FOLLOWING: f32 = 0.9;
 /// A neighbour is a contact if the gap would shrink to this share of the agent's radius in `CLOSING_S`.
 const CONTACT_RADII: f32 = 0.6;
-/// The agent itself is among these.
-const MAX_CONTACTS: usize = 26;
+const MAX_CONTACTS: usize = 24;
 const RELAXATIONS: usize = 3;
+/// Over this long of being held up, it gives up sidestepping.
+const PATIENCE_S: f32 = 0.5;
+/// Slower than this share of its radius a second, one with nowhere to go stands still.
+const CREEP: f32 = 0.1;
+
+/// What one agent makes of its neighbours.
+#[derive(Clone, Copy, Default)]
+pub struct Choice {
+    pub velocity: Vec2,
+    pub veer: f32,
+    /// How many of its contacts have settled at its goal, nearer than it is.
+    pub settled_ahead: u8,
+}
+
+#[derive(Default)]
+pub struct Choices {
+    by_place: Vec<Choice>,
+    parallel: Parallel,
+}
+
+impl Choices {
+    /// Everybody's choice for a tick of `seconds`, by place.
+    pub fn make(&mut self, neighbours: &Neighbours, seconds: f32) -> &[Choice] {
+        zone!("avoid neighbours");
+        self.by_place.resize(neighbours.count(), Choice::default());
+        let (level, closing) = (Level::new(), CLOSING_S.max(3.0 * seconds));
+        self.parallel.for_each_slice(&mut self.by_place, |first, choices| {
+            let (mut touched, mut contacts) = ([0; MAX_CONTACTS + LANES], Vec::new());
+            for (place, choice) in (first..).zip(choices) {
+                let own = neighbours.body(place);
+                let Some(intent) = &own.intent else { continue };
+                let (sidestep, count) = dispatch!(level, simd => {
+                    scan(simd, (place, intent), closing, neighbours, &mut touched)
+                });
+                let others = touched[..count].iter().map(|&it| neighbours.body(it as usize));
+                contacts.clear();
+                contacts.extend(others.map(|other| Contact::new(own, other, closing)));
+                *choice = choose(own, intent, sidestep, &contacts, seconds);
+            }
+        });
+        &self.by_place
+    }
+}
+
+#[inline]
+fn choose(
+    own: &Body,
+    intent: &Intent,
+    sidestep: Vec2,
+    contacts: &[Contact],
+    seconds: f32,
+) -> Choice {
+    let stands = own.heading == Vec2::ZERO;
+    let (swerving, veer) =
+        if stands { (Vec2::ZERO, intent.veer) } else { go_round(own, intent, sidestep, contacts) };
+    let eased = own.velocity.move_towards(swerving, intent.acceleration * seconds);
+    let mut velocity = limit(eased, contacts).clamp_length_max(intent.speed);
+    if stands && velocity.length() < CREEP * own.radius {
+        velocity = Vec2::ZERO;
+    }
+    let is_ahead =
+        |body: &Body| body.is_settled && body.shares_goal(own) && body.distance < own.distance;
+    let settled_ahead = contacts.iter().filter(|contact| is_ahead(contact.body)).count() as u8;
+    Choice { velocity, veer, settled_ahead }
+}
+
+/// The velocity that it wants with the others in mind, and the hand that it keeps to. Where somebody
+/// will not make room, it walks along them, which is how hunters come to surround their prey.
+#[inline]
+fn go_round(own: &Body, intent: &Intent, sidestep: Vec2, contacts: &[Contact]) -> (Vec2, f32) {
+    let &Intent { wanted, stalled, veer, .. } = intent;
+    let speed = wanted.length();
+    let obstacle = contacts.iter().find(|contact| {
+        contact.body.heading == Vec2::ZERO
+            && contact.gap < 0.5 * own.radius
+            && contact.towards.dot(wanted) > 0.3 * speed
+            && own.yields_to(contact.body, contact.towards)
+    });
+    let Some(obstacle) = obstacle else {
+        // In a throng, sidesteps get it nowhere, and it has to lean in.
+        let sidestep = sidestep.clamp_length_max(speed * (1.0 - stalled / PATIENCE_S).max(0.0));
+        return ((wanted + sidestep).clamp_length_max(speed), veer);
+    };
+    let veer = if stalled == 0.0 { -wanted.perp_dot(obstacle.towards).signum() } else { veer };
+    (wanted.perp() * veer * 0.9 + wanted * 0.3, veer)
+}
+
+/// A velocity near this one that keeps to the contacts' limits, as far as they agree.
+#[inline]
+fn limit(mut velocity: Vec2, contacts: &[Contact]) -> Vec2 {
+    for _ in 0..RELAXATIONS {
+        let before = velocity;
+        velocity = contacts.iter().fold(velocity, |velocity, contact| contact.allow(velocity));
+        if velocity == before {
+            return velocity;
+        }
+    }
+    // It is squeezed. The last word goes to whoever it is deepest in.
+    contacts.iter().min_by(|a, b| a.gap.total_cmp(&b.gap)).map_or(velocity, |it| it.allow(velocity))
+}
 
 /// Somebody near enough to limit an agent's velocity.
-pub struct Contact<'a> {
-    pub body: &'a Body,
+struct Contact<'a> {
+    body: &'a Body,
     /// The direction in which it is.
-    pub towards: Vec2,
-    pub gap: f32,
+    towards: Vec2,
+    gap: f32,
     /// The greatest speed in that direction.
     limit: f32,
-}
-
-pub struct Surroundings<'a> {
-    pub sidestep: Vec2,
-    pub contacts: SmallVec<[Contact<'a>; 8]>,
-}
-
-impl<'a> Surroundings<'a> {
-    /// What is around one who wants to go at `wanted` for `seconds_left`, in a tick of `step` seconds.
-    #[inline]
-    pub fn of(
-        own: &Body,
-        (wanted, seconds_left): (Vec2, f32),
-        (neighbours, level): (&'a Neighbours, Level),
-        step: f32,
-    ) -> Self {
-        let closing = CLOSING_S.max(3.0 * step);
-        let mut all = Self { sidestep: Vec2::ZERO, contacts: SmallVec::new() };
-        let (mut touched, mut count) = ([0; MAX_CONTACTS], 0);
-        let touch = |at: usize| {
-            touched[count] = at as u32;
-            count = (count + 1).min(MAX_CONTACTS - 1);
-        };
-        let horizon = HORIZON_S.min(seconds_left);
-        all.sidestep =
-            dispatch!(level, simd => scan(simd, own, wanted, horizon, closing, neighbours, touch));
-        for &at in &touched[..count] {
-            let other = neighbours.body(at as usize);
-            if other.entity != own.entity {
-                all.contacts.push(Contact::new(own, other, closing));
-            }
-        }
-        all
-    }
-
-    /// A velocity near this one that keeps to the contacts' limits, as far as they agree.
-    #[inline]
-    pub fn limit(&self, mut velocity: Vec2) -> Vec2 {
-        for _ in 0..RELAXATIONS {
-            let before = velocity;
-            velocity =
-                self.contacts.iter().fold(velocity, |velocity, contact| contact.allow(velocity));
-            if velocity == before {
-                return velocity;
-            }
-        }
-        // It is squeezed. The last word goes to whoever it is deepest in.
-        self.contacts
-            .iter()
-            .min_by(|a, b| a.gap.total_cmp(&b.gap))
-            .map_or(velocity, |it| it.allow(velocity))
-    }
 }
 
 impl<'a> Contact<'a> {
@@ -132,47 +180,51 @@ fn parting(own: &Body, other: &Body) -> Vec2 {
     if own.entity < other.entity { way } else { -way }
 }
 
-/// Returns the sum of the sidesteps, and calls `touch` for each neighbour that may set a limit.
+/// Returns the sum of the sidesteps, and how many places it has put in `touched`. Those are the
+/// neighbours that may set a limit.
 #[inline(always)]
 fn scan<S: Simd>(
     simd: S,
-    own: &Body,
-    wanted: Vec2,
-    horizon: f32,
+    (place, intent): (usize, &Intent),
     closing: f32,
     neighbours: &Neighbours,
-    mut touch: impl FnMut(usize),
-) -> Vec2 {
-    let zero = f32x8::splat(simd, 0.0);
+    touched: &mut [u32; MAX_CONTACTS + LANES],
+) -> (Vec2, usize) {
+    let load = |lanes: &[f32; LANES]| f32x8::from_slice(simd, lanes);
+    let (own, wanted) = (neighbours.body(place), intent.wanted);
+    let (horizon, zero) = (HORIZON_S.min(intent.seconds_left), f32x8::splat(simd, 0.0));
     let [lower, same, higher] = SHARES;
-    let lane_numbers = f32x8::from_slice(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
-    let (mut sum_x, mut sum_z, rank) = (zero, zero, f32::from(own.rank));
-    for range in neighbours.near(own.position) {
-        for at in range.clone().step_by(LANES) {
-            let x = f32x8::from_slice(simd, neighbours.lanes(Column::X, at)) - own.position.x;
-            let z = f32x8::from_slice(simd, neighbours.lanes(Column::Z, at)) - own.position.z;
-            let bottom = f32x8::from_slice(simd, neighbours.lanes(Column::Bottom, at));
-            let top = f32x8::from_slice(simd, neighbours.lanes(Column::Top, at));
+    let (mut sum_x, mut sum_z, rank, mut count) = (zero, zero, f32::from(own.rank), 0);
+    for range in neighbours.near(own.position).into_iter().filter(|range| !range.is_empty()) {
+        for number in range.start / LANES..range.end.div_ceil(LANES) {
+            let (block, first) = (&neighbours.blocks[number], number * LANES);
+            let places = load(&[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]) + first as u32 as f32;
+            let (x, z) = (load(&block.x) - own.position.x, load(&block.z) - own.position.z);
             let squared = x * x + z * z;
-            let is_near = lane_numbers.simd_lt((range.end - at) as f32)
+            let is_near = places.simd_ge(range.start as u32 as f32)
+                & places.simd_lt(range.end as u32 as f32)
+                & !places.simd_eq(place as u32 as f32)
                 & squared.simd_lt(neighbours.range * neighbours.range)
-                & bottom.simd_lt(own.position.y + own.height)
-                & top.simd_gt(own.position.y);
+                & load(&block.bottom).simd_lt(own.position.y + own.height)
+                & load(&block.top).simd_gt(own.position.y);
+            if is_near.to_bitmask() == 0 {
+                continue;
+            }
 
-            let radius = f32x8::from_slice(simd, neighbours.lanes(Column::Radius, at));
-            let vx = f32x8::from_slice(simd, neighbours.lanes(Column::VelocityX, at));
-            let vz = f32x8::from_slice(simd, neighbours.lanes(Column::VelocityZ, at));
+            let (radius, ranks) = (load(&block.radius), load(&block.rank));
+            let (vx, vz) = (load(&block.velocity_x), load(&block.velocity_z));
             let distance = (squared + 1e-9).sqrt();
             let nearing =
                 -(x * (vx * FOLLOWING - own.velocity.x) + z * (vz * FOLLOWING - own.velocity.y));
             let reach = radius
                 + own.radius * (1.0 + CONTACT_RADII)
                 + (nearing * closing / distance).max(0.0);
-            let mut touched = (is_near & distance.simd_lt(reach)).to_bitmask();
-            while touched != 0 {
-                touch(at + touched.trailing_zeros() as usize);
-                touched &= touched - 1;
+            let mut lanes = (is_near & distance.simd_lt(reach)).to_bitmask();
+            while lanes != 0 {
+                touched[count] = first as u32 + lanes.trailing_zeros();
+                (lanes, count) = (lanes & (lanes - 1), count + 1);
             }
+            count = count.min(MAX_CONTACTS);
 
             // The neighbour's velocity as the agent would see it, when it would be closest, and where.
             let (vx, vz) = (vx - wanted.x, vz - wanted.y);
@@ -183,12 +235,11 @@ fn scan<S: Simd>(
             let lack = (radius + own.radius) * BERTH - miss;
             let will_meet = is_near & time.simd_gt(0.0) & time.simd_lt(horizon) & lack.simd_gt(0.0);
 
-            let ranks = f32x8::from_slice(simd, neighbours.lanes(Column::Rank, at));
             let share = ranks.simd_lt(rank).select(zero + lower, zero + same);
             let share = ranks.simd_gt(rank).select(zero + higher, share);
             let strength = will_meet.select(share * lack / (miss * (time + 0.15)), zero);
             (sum_x, sum_z) = (sum_x - miss_x * strength, sum_z - miss_z * strength);
         }
     }
-    Vec2::new(sum_x.as_slice().iter().sum(), sum_z.as_slice().iter().sum())
+    (Vec2::new(sum_x.as_slice().iter().sum(), sum_z.as_slice().iter().sum()), count)
 }

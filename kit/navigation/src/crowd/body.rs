@@ -22,6 +22,20 @@ pub struct Body {
     pub goal: Goal,
     /// How far its goal is, in a straight line.
     pub distance: f32,
+    /// `None` if it has no velocity to choose.
+    pub intent: Option<Intent>,
+}
+
+/// What an agent's own choice of a velocity starts from.
+#[derive(Clone, Copy)]
+pub struct Intent {
+    pub wanted: Vec2,
+    /// Until it has to stand.
+    pub seconds_left: f32,
+    pub speed: f32,
+    pub acceleration: f32,
+    pub stalled: f32,
+    pub veer: f32,
 }
 
 impl Body {
@@ -40,6 +54,14 @@ impl Body {
             is_settled: state.is_settled,
             goal: state.goal,
             distance: state.corridor.start.at.distance(state.corridor.goal.at),
+            intent: (state.mesh.is_some() && state.crossing.is_none()).then(|| Intent {
+                wanted: state.wanted,
+                seconds_left: state.left_m / agent.speed,
+                speed: agent.speed,
+                acceleration: agent.acceleration,
+                stalled: state.stalled,
+                veer: state.veer,
+            }),
         }
     }
 
@@ -60,6 +82,7 @@ impl Body {
             is_settled: false,
             goal: Goal::None,
             distance: 0.0,
+            intent: None,
         }
     }
 

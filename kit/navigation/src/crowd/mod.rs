@@ -1,10 +1,9 @@
 //! One tick of all the agents.
 //!
-//! `plan` has `track` bring each corridor up to its agent and its goal,
-//! and `searches` finds new ones within the
-//! budget. `neighbours` then takes a picture of everybody, from which `avoid` picks each velocity, and
-//! `advance` moves by it. An agent writes only itself, and reads the others only from that picture, so the
-//! result is the same on any number of threads.
+//! `plan` has `track` bring each corridor up to its agent and its goal, `searches` find new ones within
+//! the budget, and `steer` say where each agent wants to go. `neighbours` then takes a picture of
+//! everybody, from which `avoid` picks each velocity, and `advance` moves by it. An agent writes only
+//! itself, and reads the others only from that picture, so the result is the same on any number of threads.
 
 mod advance;
 mod avoid;
@@ -12,6 +11,7 @@ mod body;
 mod neighbours;
 mod plan;
 mod searches;
+mod steer;
 mod track;
 
 pub use advance::move_agents;

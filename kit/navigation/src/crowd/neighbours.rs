@@ -1,7 +1,7 @@
 //! Everybody's body at the start of a tick, sorted so that neighbours can be read eight at a time.
 //!
 //! The world is a grid whose rows are laid end to end and wrapped round a table. So three cells in a row
-//! are one range of the arrays, and the memory follows the crowd, not the world. Cells that are far apart
+//! are one range of *places*, and the memory follows the crowd, not the world. Cells that are far apart
 //! can share a bucket, which costs only the test of their distance.
 
 use std::ops::Range;
@@ -16,77 +16,112 @@ const LOOK_RADII: f32 = 5.0;
 /// No more are read from three cells than this many times what they can hold, so that a heap of agents
 /// does not cost its square.
 const MAX_CROWDING: f32 = 2.5;
-const BUCKETS_PER_BODY: usize = 4;
+const BUCKETS_PER_BODY: usize = 3;
 
-/// What avoidance reads of every neighbour.
+/// The bodies in eight places that follow each other, and as columns what avoidance reads of them all.
 #[derive(Clone, Copy)]
-pub enum Column {
-    X,
-    Z,
-    Bottom,
-    Top,
-    VelocityX,
-    VelocityZ,
-    Radius,
-    Rank,
+#[repr(C, align(64))]
+pub struct Block {
+    pub x: [f32; LANES],
+    pub z: [f32; LANES],
+    pub bottom: [f32; LANES],
+    pub top: [f32; LANES],
+    pub velocity_x: [f32; LANES],
+    pub velocity_z: [f32; LANES],
+    pub radius: [f32; LANES],
+    pub rank: [f32; LANES],
+    bodies: [Body; LANES],
+}
+
+impl Block {
+    #[inline]
+    fn new(bodies: [Body; LANES]) -> Self {
+        Self {
+            x: bodies.each_ref().map(|body| body.position.x),
+            z: bodies.each_ref().map(|body| body.position.z),
+            bottom: bodies.each_ref().map(|body| body.position.y),
+            top: bodies.each_ref().map(|body| body.position.y + body.height),
+            velocity_x: bodies.each_ref().map(|body| body.velocity.x),
+            velocity_z: bodies.each_ref().map(|body| body.velocity.y),
+            radius: bodies.each_ref().map(|body| body.radius),
+            rank: bodies.each_ref().map(|body| body.rank.into()),
+            bodies,
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Neighbours {
-    /// In the order in which they were added.
-    bodies: Vec<Body>,
     /// The side of a cell, which is how far an agent looks.
     pub range: f32,
     most_in_range: usize,
     /// How far apart in the table two rows start.
     stride: u32,
-    /// Where each bucket starts in the sorted arrays, and where the last ends. The first and the last
-    /// bucket are empty, so that every other has one on each side.
+    /// The place where each bucket starts, and where the last ends. The first and the last bucket are
+    /// empty, so that every other has one on each side.
     starts: Vec<u32>,
-    /// These are sorted by bucket, and the columns are padded to let a whole vector be read at the end.
+    /// By place. The last block is filled up with copies.
+    pub blocks: Vec<Block>,
+    /// By place, the index that the body was given with.
     order: Vec<u32>,
-    columns: [Vec<f32>; 8],
+    /// By entity id.
+    places: Vec<u32>,
+    parallel: Parallel,
 }
 
 impl Neighbours {
-    pub fn sort(&mut self, bodies: impl Iterator<Item = Body>) {
+    pub fn sort(&mut self, bodies: &[&Body]) {
         zone!("sort neighbours");
-        self.bodies.clear();
-        bodies.for_each(|body| self.bodies.push(body));
-        let count = self.bodies.len();
-        let radii = self.bodies.iter().map(|body| body.radius);
-        let (largest, sum) = radii.fold((0.0_f32, 0.0), |(most, sum), it| (most.max(it), sum + it));
-        let usual = sum / count.max(1) as f32;
+        let (mut largest, mut sum, mut last_id) = (0.0_f32, 0.0, 0);
+        for body in bodies {
+            (largest, sum) = (largest.max(body.radius), sum + body.radius);
+            last_id = last_id.max(body.entity.id() as usize);
+        }
+        let usual = sum / bodies.len().max(1) as f32;
         self.range = 2.0 * largest + LOOK_RADII * usual;
         self.most_in_range = (MAX_CROWDING * 3.0 * (self.range / (2.0 * usual)).powi(2)) as usize;
+        self.places.resize(last_id + 1, 0);
+        self.assign_places(bodies);
 
-        let buckets = (BUCKETS_PER_BODY * count).next_power_of_two().max(64);
+        let Some(&first) = bodies.first() else { return self.blocks.clear() };
+        self.blocks.resize(bodies.len().div_ceil(LANES), Block::new([*first; LANES]));
+        let body = |place| self.order.get(place).map_or(first, |&index| bodies[index as usize]);
+        self.parallel.for_each_mut(&mut self.blocks, |number, block| {
+            *block = Block::new(std::array::from_fn(|lane| *body(number * LANES + lane)));
+        });
+    }
+
+    /// A counting sort by bucket.
+    fn assign_places(&mut self, bodies: &[&Body]) {
+        let buckets = (BUCKETS_PER_BODY * bodies.len()).next_power_of_two().max(64);
         self.stride = buckets.isqrt() as u32 | 1;
         self.starts.clear();
         self.starts.resize(buckets + 3, 0);
-        for index in 0..count {
-            let bucket = self.bucket(self.cell(self.bodies[index].position));
-            self.starts[bucket] += 1;
-        }
+        let key = |body: &&Body| (self.bucket(self.cell(body.position)) as u32, body.entity.id());
+        let keys = Vec::from_iter(bodies.iter().map(key));
+        keys.iter().for_each(|&(bucket, _)| self.starts[bucket as usize] += 1);
         let mut total = 0;
         for start in &mut self.starts {
             total += *start;
             *start = total;
         }
         // Each bucket is filled from its end, which leaves its start.
-        self.order.resize(count, 0);
-        for index in (0..count).rev() {
-            let bucket = self.bucket(self.cell(self.bodies[index].position));
-            self.starts[bucket] -= 1;
-            self.order[self.starts[bucket] as usize] = index as u32;
+        self.order.resize(bodies.len(), 0);
+        for (index, &(bucket, id)) in keys.iter().enumerate().rev() {
+            let place = &mut self.starts[bucket as usize];
+            *place -= 1;
+            (self.order[*place as usize], self.places[id as usize]) = (index as u32, *place);
         }
-        self.columns.iter_mut().for_each(|column| column.resize(count + LANES, 0.0));
-        for (at, &index) in self.order.iter().enumerate() {
-            let Body { position: Vec3 { x, y, z }, height, velocity, radius, rank, .. } =
-                self.bodies[index as usize];
-            let values = [x, z, y, y + height, velocity.x, velocity.y, radius, rank.into()];
-            self.columns.iter_mut().zip(values).for_each(|(column, value)| column[at] = value);
-        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.order.len()
+    }
+
+    /// The place of one who was sorted.
+    #[inline]
+    pub fn place_of(&self, entity: Entity) -> usize {
+        self.places[entity.id() as usize] as usize
     }
 
     /// The offset makes truncation round down wherever a mesh can be.
@@ -101,7 +136,7 @@ impl Neighbours {
         1 + (unwrapped as usize & (self.starts.len() - 4))
     }
 
-    /// Ranges of the sorted arrays that have all who are in range of a position. Where a row wraps round
+    /// Ranges of places that have all who are in range of a position. Where a row wraps round
     /// the table, it is in two parts.
     #[inline(always)]
     pub fn near(&self, position: Vec3) -> [Range<usize>; 4] {
@@ -122,12 +157,7 @@ impl Neighbours {
     }
 
     #[inline(always)]
-    pub fn lanes(&self, column: Column, at: usize) -> &[f32] {
-        &self.columns[column as usize][at..at + LANES]
-    }
-
-    #[inline(always)]
-    pub fn body(&self, at: usize) -> &Body {
-        &self.bodies[self.order[at] as usize]
+    pub fn body(&self, place: usize) -> &Body {
+        &self.blocks[place / LANES].bodies[place % LANES]
     }
 }

@@ -1,4 +1,4 @@
-//! The system that has each agent track its corridor, and then searches and sorts for all of them.
+//! The system that has each agent track its corridor and steer, and then searches and sorts for all of them.
 
 use ahash::AHashMap;
 use hecaton::Error;
@@ -8,10 +8,11 @@ use hecaton_collision::Character;
 use super::body::Body;
 use super::neighbours::Neighbours;
 use super::searches::{Request, Searches};
+use super::steer::steer;
 use super::track::{adopt, aim, locate};
 use crate::agent::Goal;
 use crate::path::Outcome;
-use crate::{Agent, Navigation};
+use crate::{Agent, NavMesh, Navigation};
 
 /// A character that moves faster than this was put somewhere else.
 const MAX_CHARACTER_M_PER_S: f32 = 50.0;
@@ -19,8 +20,34 @@ const MAX_CHARACTER_M_PER_S: f32 = 50.0;
 /// What an agent's turn leaves for the rest of the system.
 pub enum Planned {
     Body(Body),
+    /// It steers once the searches have run, as they may answer it at once.
     Search(Request),
     Refused(Entity),
+}
+
+/// Where the characters that are no agents were in the last tick, which gives their velocities.
+#[derive(Default)]
+pub struct LastSeen([AHashMap<Entity, Vec3>; 2]);
+
+impl LastSeen {
+    fn bodies<'a>(
+        &mut self,
+        characters: impl Iterator<Item = (Entity, &'a Character, Vec3)>,
+        seconds: f32,
+    ) -> impl Iterator<Item = Body> {
+        self.0.reverse();
+        let [before, now] = &mut self.0;
+        now.clear();
+        let is_sound = |(_, size, position): &(Entity, &Character, Vec3)| {
+            position.is_finite() && size.radius > 0.0 && size.radius.is_finite()
+        };
+        characters.filter(is_sound).map(move |(entity, size, position)| {
+            now.insert(entity, position);
+            let moved = before.get(&entity).map_or(Vec2::ZERO, |&before| (position - before).xz());
+            let velocity = Some(moved / seconds).filter(|it| it.length() < MAX_CHARACTER_M_PER_S);
+            Body::of_character(entity, size, position, velocity.unwrap_or_default())
+        })
+    }
 }
 
 pub fn note_parents(
@@ -42,8 +69,9 @@ pub fn plan_agents(
     characters: Query<(Entity, &Character), Without<Agent>>,
     (world, placed): (WorldTransforms, Query<Entity, With<Transform>>),
     (mut planned, mut searches): (Local<Gather<Planned>>, Local<Searches>),
-    mut last_seen: Local<[AHashMap<Entity, Vec3>; 2]>,
+    mut last_seen: Local<LastSeen>,
 ) -> Result {
+    let seconds = time.delta_secs();
     let place_of = |entity| placed.contains(entity).then(|| world.get(entity).translation.into());
     agents.par_gather(&mut planned, |(entity, agent, transform), planned| {
         let Some(index) =
@@ -80,49 +108,51 @@ pub fn plan_agents(
             if let Some(goal) = aim(state, mesh, target).filter(|_| !state.is_searching) {
                 state.is_searching = true;
                 let start = state.corridor.start;
-                planned.push(Planned::Search(Request { agent: entity, mesh: index, start, goal }));
+                let request = Request { agent: entity, mesh: index, start, goal };
+                return planned.push(Planned::Search(request));
             }
         }
         if position.is_finite() {
-            planned.push(Planned::Body(Body::of_agent(entity, agent)));
+            planned.push(Planned::Body(set_off(entity, agent, mesh, seconds)));
         }
     });
 
-    let (mut refused, mut requests) = (None, Vec::new());
-    last_seen.reverse();
-    let [before, now] = &mut *last_seen;
-    now.clear();
-    let others = characters.iter().filter_map(|(entity, character)| {
-        let position: Vec3 = place_of(entity).filter(|it: &Vec3| it.is_finite())?;
-        now.insert(entity, position);
-        let moved = before.get(&entity).map_or(Vec2::ZERO, |&before| (position - before).xz());
-        let velocity =
-            Some(moved / time.delta_secs()).filter(|it| it.length() < MAX_CHARACTER_M_PER_S);
-        let is_sound = character.radius > 0.0 && character.radius.is_finite();
-        is_sound
-            .then(|| Body::of_character(entity, character, position, velocity.unwrap_or_default()))
+    let (mut bodies, mut requests, mut refused) =
+        (Vec::with_capacity(agents.len()), Vec::new(), None);
+    planned.iter().for_each(|planned| match planned {
+        Planned::Body(body) => bodies.push(body),
+        Planned::Search(request) => requests.push(*request),
+        Planned::Refused(entity) => refused = refused.or(Some(*entity)),
     });
-    let bodies = planned.iter().filter_map(|planned| {
-        match planned {
-            Planned::Body(body) => return Some(*body),
-            Planned::Search(request) => requests.push(*request),
-            Planned::Refused(entity) => refused = refused.or(Some(*entity)),
-        }
-        None
-    });
-    neighbours.sort(bodies.chain(others));
-
-    searches.run(&navigation, requests.into_iter());
+    searches.run(&navigation, requests.iter().copied());
     for (request, outcome, corridor) in searches.answers() {
         if let Some((_, agent, _)) = agents.get_mut(request.agent) {
             let found = (*outcome == Outcome::Found).then_some(corridor);
             adopt(&mut agent.state, &navigation.meshes[request.mesh], request, found);
         }
     }
+    let mut others = Vec::from_iter(requests.iter().filter_map(|request| {
+        let (entity, agent, _) = agents.get_mut(request.agent)?;
+        Some(set_off(entity, agent, &navigation.meshes[request.mesh], seconds))
+    }));
+    let characters = characters.iter().filter_map(|(it, size)| Some((it, size, place_of(it)?)));
+    others.extend(last_seen.bodies(characters, seconds));
+    bodies.extend(&others);
+    neighbours.sort(&bodies);
+
     match refused.and_then(|entity| agents.get_mut(entity)) {
         Some((entity, agent, _)) => Err(refusal(entity, agent).into()),
         None => Ok(()),
     }
+}
+
+/// Has an agent steer, if it is on the ground, and returns what the others see of it.
+#[inline]
+fn set_off(entity: Entity, agent: &mut Agent, mesh: &NavMesh, seconds: f32) -> Body {
+    if agent.state.mesh.is_some() && agent.state.crossing.is_none() {
+        steer(agent, mesh, seconds);
+    }
+    Body::of_agent(entity, agent)
 }
 
 #[inline]

@@ -50,6 +50,9 @@ fn follow_push(state: &mut State, mesh: &NavMesh, position: Vec3) -> bool {
 /// Puts the start of the corridor under the agent, and returns whether there is a mesh there.
 #[inline]
 pub fn locate(state: &mut State, mesh: &NavMesh, version: MeshVersion, position: Vec3) -> bool {
+    if state.mesh != Some(version) || position != state.position {
+        state.corner = None;
+    }
     let is_kept = (state.mesh == Some(version) || change_mesh(state, mesh, version))
         && (position == state.position || follow_push(state, mesh, position));
     state.displacement = (position - state.position).xz();
@@ -83,7 +86,7 @@ pub fn aim(state: &mut State, mesh: &NavMesh, target: Option<Vec3>) -> Option<Sp
     if state.aimed_at.is_some_and(|old| old.distance_squared(target) <= drift(IGNORED_DRIFT)) {
         return None;
     }
-    state.aimed_at = Some(target);
+    (state.aimed_at, state.corner) = (Some(target), None);
     let corridor = &mut state.corridor;
     let is_patched = state.planned_for.is_some()
         && corridor.goal.at.distance_squared(target.xz())
@@ -117,13 +120,14 @@ pub fn aim(state: &mut State, mesh: &NavMesh, target: Option<Vec3>) -> Option<Sp
 fn give_up(state: &mut State) -> Option<Spot> {
     state.corridor.reset(state.corridor.start);
     (state.status, state.planned_for, state.is_settled) = (Status::Unreachable, None, false);
+    state.corner = None;
     None
 }
 
 /// Takes the answer to a search. The agent and its goal may have moved while it waited, so the corridor
 /// is brought up to both. If it cannot be, the agent asks again.
 pub fn adopt(state: &mut State, mesh: &NavMesh, request: &Request, found: Option<&mut Corridor>) {
-    state.is_searching = false;
+    (state.is_searching, state.corner) = (false, None);
     let is_wanted =
         state.mesh.is_some_and(|it| it.index == request.mesh) && state.goal != Goal::None;
     let goal = state.aimed_at.take().filter(|_| is_wanted && state.crossing.is_none());
