@@ -105,6 +105,12 @@ impl<'a> Cast<'a> {
         Self { is_sliding: true, ..self }
     }
 
+    /// Around all that it can touch.
+    pub fn bounds(&self) -> Aabb {
+        let (Path { origin, half, .. }, motion) = (self.path, self.way * self.length);
+        Aabb::from_half_extents(origin + motion / 2.0, half + motion.abs() / 2.0)
+    }
+
     pub fn may_touch(&self, bounds: &Aabb) -> bool {
         self.path.touches(bounds, self.reach.get())
     }

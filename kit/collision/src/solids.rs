@@ -106,13 +106,12 @@ impl<'a, F: Fn(Entity) -> bool> SolidsOn<'a, F> {
 
     fn cast(&self, cast: &Cast) -> Option<(Entity, Hit)> {
         let near = self.solids.tree.find(self.layers, |bounds| cast.may_touch(bounds));
-        first_hit(cast, near.filter(|solid| (self.is_wanted)(solid.entity)))
+        let mut first = None;
+        for solid in near.filter(|solid| (self.is_wanted)(solid.entity)) {
+            if let Some(hit) = cast.against(&solid.placed) {
+                keep_first(&mut first, (solid.entity, hit));
+            }
+        }
+        first
     }
-}
-
-pub fn first_hit<'a>(cast: &Cast, among: impl Iterator<Item = &'a Solid>) -> Option<(Entity, Hit)> {
-    let mut first = None;
-    let hits = among.filter_map(|solid| Some((solid.entity, cast.against(&solid.placed)?)));
-    hits.for_each(|found| keep_first(&mut first, found));
-    first
 }

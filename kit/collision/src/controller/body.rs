@@ -3,10 +3,10 @@
 use hecaton::prelude::*;
 
 use super::Controller;
+use super::nearby::Nearby;
 use crate::cast::{Cast, keep_first};
 use crate::convex::Convex;
-use crate::solids::first_hit;
-use crate::{Hit, Solid, Solids};
+use crate::{Hit, Solids};
 
 /// The gap that it keeps from walls.
 pub const SKIN_M: f32 = 0.01;
@@ -28,6 +28,7 @@ pub enum Among {
 pub struct Body<'a> {
     pub settings: &'a Controller,
     pub solids: &'a Solids,
+    pub nearby: &'a Nearby<'a>,
     among: Among,
     /// The height of the capsule's lowest point, with its skin. A ledge of just a step passes under it.
     pub knee: f32,
@@ -36,11 +37,11 @@ pub struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub fn new(settings: &'a Controller, solids: &'a Solids) -> Self {
+    pub fn new(settings: &'a Controller, solids: &'a Solids, nearby: &'a Nearby<'a>) -> Self {
         let knee = settings.step + SKIN_M / 2.0;
         let bottom = knee + settings.radius + SKIN_M;
         let ends = [bottom, bottom.max(settings.height - settings.radius)];
-        Self { settings, solids, among: Among::All, knee, ends }
+        Self { settings, solids, nearby, among: Among::All, knee, ends }
     }
 
     pub fn among(&self, among: Among) -> Self {
@@ -64,9 +65,15 @@ impl<'a> Body<'a> {
     }
 
     fn cast(&self, cast: &Cast) -> Option<(Entity, Hit)> {
-        let (Solids { tree, movers, .. }, layers) = (self.solids, self.settings.layers);
-        let counts = |it: &&Solid| self.among == Among::All || movers.get(it.entity).is_none();
-        let hit = first_hit(cast, tree.find(layers, |it| cast.may_touch(it)).filter(counts));
+        let (movers, layers, mut hit) = (&self.solids.movers, self.settings.layers, None);
+        self.nearby.each_in(&cast.bounds(), |solid| {
+            if (self.among == Among::All || movers.get(solid.entity).is_none())
+                && cast.may_touch(&solid.placed.bounds)
+                && let Some(found) = cast.against(&solid.placed)
+            {
+                keep_first(&mut hit, (solid.entity, found));
+            }
+        });
         if self.among != Among::Before {
             return hit;
         }

@@ -12,12 +12,15 @@ mod body;
 mod crowd;
 mod ground;
 mod moving;
+mod nearby;
 mod settings;
 mod walk;
 
-use body::Body;
+use body::{Body, SKIN_M};
 use crowd::Crowd;
 use hecaton::prelude::*;
+use nearby::Nearby;
+use parry3d::bounding_volume::Aabb;
 use settings::MAX_FALL_M_PER_S;
 pub use settings::{Controller, Footing};
 
@@ -67,7 +70,10 @@ impl Controller {
         if !(motion.is_finite() && start.is_finite() && seconds > 0.0) {
             return Contacts::default();
         }
-        let body = Body::new(self, solids);
+        let reach = self.radius + self.step + motion.length().min(self.radius) * 2.0;
+        let region = Aabb::new(start - reach, start + Vec3::Y * self.height + reach);
+        let nearby = Nearby::new(&solids.tree, self.layers, region);
+        let body = Body::new(self, solids, &nearby);
         moving::carry_and_push(&body, place, footing.grounded, seconds);
         let feet = &mut place.translation;
         let is_crushed = !moving::get_clear(&body, feet, footing.grounded);
@@ -96,8 +102,13 @@ fn fall(body: &Body, feet: &mut Vec3, rise: &mut f32, seconds: f32) -> Option<En
     if climb <= 0.0
         && let Some(ground) = ground::find(body, *feet, -climb)
     {
-        ground::settle(body, feet, ground.point.y);
-        return Some(ground.entity);
+        let mut landed = *feet;
+        ground::settle(body, &mut landed, ground.point.y);
+        // It falls past a ledge beside it that has no room to stand on, where it could be trapped.
+        if ground.point.y - landed.y <= SKIN_M || ground::under(body, *feet, -climb).is_some() {
+            *feet = landed;
+            return Some(ground.entity);
+        }
     }
     match body.slide(feet, Vec3::Y * climb) {
         // Under a ceiling, or wedged between two slopes, from where it must be able to jump.

@@ -95,7 +95,7 @@ fn deepest_overlap(body: &Body, feet: Vec3) -> Option<Vec3> {
     let (capsule, mut deepest) = (body.capsule(feet), None::<Vec3>);
     let [min, max] = capsule.bounds();
     let bounds = Aabb::new(min + LEVEL_M, max - LEVEL_M);
-    for solid in body.solids.tree.find(body.settings.layers, |it| it.intersects(&bounds)) {
+    body.nearby.each_in(&bounds, |solid| {
         solid.placed.pieces(&bounds, |piece| {
             if capsule.surely_misses(DVec3::ZERO, piece) {
                 return;
@@ -108,7 +108,7 @@ fn deepest_overlap(body: &Body, feet: Vec3) -> Option<Vec3> {
                 deepest = Some(way_out);
             }
         });
-    }
+    });
     deepest
 }
 

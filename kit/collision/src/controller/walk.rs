@@ -27,7 +27,9 @@ pub fn stride(
     // Puts the feet on the ground at `end`, or fails with ground that has no room over it.
     let arrive = |end: Vec3| {
         let (mut settled, lift) = (end, end.y - start.y);
-        let ground = ground::find(body, end, depth + lift);
+        // In the air, a ledge at its side is in nobody's way.
+        let find = if is_grounded { ground::find } else { ground::under };
+        let ground = find(body, end, depth + lift);
         match ground.map_or(start.y, |ground| ground.point.y) {
             // It rests on the edge that it is climbing, and must not slide off that.
             height if lift > 0.0 && height < end.y => {
@@ -117,11 +119,11 @@ fn stoop(body: &Body, motion: Vec3, walls: &[Hit]) -> Option<f32> {
     walls.iter().any(|wall| wall.normal.y < -MAX_OVERHANG).then(|| -body.slope_over(motion))
 }
 
-/// Whether a ceiling keeps the feet too far in the ground, by `sunk`. One that is in such a place at
+/// Whether a ceiling keeps the feet too far in the ground, by `sunk`. One whose feet are in the ground at
 /// `start` may go wherever it is no worse.
 fn lacks_headroom(body: &Body, mut start: Vec3, depth: f32, sunk: f32) -> bool {
     sunk > SKIN_M
-        && ground::find(body, start, depth).is_none_or(|ground| {
+        && ground::under(body, start, depth).is_none_or(|ground| {
             ground::settle(body, &mut start, ground.point.y);
             sunk > ground.point.y - start.y + LEVEL_M / 10.0
         })
