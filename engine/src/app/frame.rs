@@ -8,7 +8,7 @@ use super::App;
 use crate::cpu::reset_float_mode;
 use crate::events::EventQueues;
 use crate::schedule::Plan;
-use crate::system::context::Declaration;
+use crate::system::access::Declaration;
 use crate::system::erased::failure;
 use crate::system::function::run_function;
 use crate::{Clock, Error, Hitches, IntoSystem, JobGraph, SystemParam, short_type_name};
@@ -78,11 +78,11 @@ impl App {
             let Self { registry, shared, .. } = app;
             let job = registry.lone_job(&time);
             shared.storage.begin_exclusive();
-            registry.scan_for(declaration.access(), shared, job);
+            registry.scan_for(&declaration, shared, job);
             let output = (shared.lend(&declaration, job))
                 .call(|context| run_function(&mut system, &mut state, context))
                 .map_err(|missing| failure(&short_type_name::<F>(), missing.into()))?;
-            if declaration.access().commands {
+            if declaration.commands {
                 let (mut edit, resources) = shared.edit();
                 let applied = F::Params::apply(&mut state, &mut edit, resources);
                 applied.and(registry.apply(&[], shared))?;
@@ -127,10 +127,10 @@ impl App {
             ran?;
         }
         let resources = self.shared.resources_mut();
-        for entry in
-            self.registry.entries[self.checked..].iter().filter(|entry| !entry.is_startup())
-        {
-            if let Some(missing) = entry.access().needs.iter().find(|key| !resources.has(key.id)) {
+        let unchecked = &self.registry.entries[self.checked..];
+        for entry in unchecked.iter().filter(|entry| !entry.is_startup()) {
+            let needs = &entry.declaration.needs;
+            if let Some(missing) = needs.iter().find(|key| !resources.has(key.id)) {
                 let system = entry.label.name().to_owned();
                 return Err(Error::MissingResource { system, resource: missing.name() });
             }

@@ -1,16 +1,10 @@
 //! What a query fetches.
 
-use std::any::TypeId;
-
 use hecs::{Component, Entity, Or, Satisfies};
 
-use crate::system::access::{Borrow, QueryAccess};
+use crate::system::access::{Access, Borrow};
 use crate::type_key::TypeKey;
 use crate::world::columns;
-
-/// Components that a query names, each with whether an entity must have it to match.
-#[derive(Default)]
-pub struct Named(Vec<(TypeKey, bool)>);
 
 /// A hecs query type: `&T`, `&mut T`, `Entity`, `Option<_>`, `Or<_, _>`, `Satisfies<_>`, or a tuple.
 ///
@@ -21,23 +15,18 @@ pub struct Named(Vec<(TypeKey, bool)>);
             `Query<&A, With<B>>`"
 )]
 pub trait QueryData: hecs::Query {
+    /// Names the components in `access`. If `required`, an entity must have them to match.
     #[doc(hidden)]
-    fn name_components(_named: &mut Named, _required: bool) {}
+    fn name_components(_access: &mut Access, _required: bool) {}
 }
 
 /// hecs says what is borrowed. The trait adds names, and which components tell queries apart.
-pub(super) fn access_of<Q: QueryData>() -> QueryAccess {
-    let mut named = Named::default();
-    Q::name_components(&mut named, true);
-    let key = |id: TypeId| {
-        let known = named.0.iter().map(|&(key, _)| key).find(|key| key.id == id);
-        known.unwrap_or(TypeKey { id, path: std::any::type_name::<Q>() })
-    };
-    let mut access = QueryAccess::default();
+pub(super) fn access_of<Q: QueryData>() -> Access {
+    let (mut access, path) = (Access::default(), std::any::type_name::<Q>());
     columns::for_each_borrow::<Q>(|id, writes| {
-        access.borrows.push(Borrow { data: key(id), writes })
+        access.borrows.push(Borrow { data: TypeKey { id, path }, writes })
     });
-    access.with.extend(named.0.iter().filter(|(_, required)| *required).map(|(key, _)| key.id));
+    Q::name_components(&mut access, true);
     access
 }
 
@@ -46,26 +35,28 @@ impl QueryData for Entity {}
 impl<Q: QueryData> QueryData for Satisfies<Q> {}
 
 impl<T: Component> QueryData for &T {
-    fn name_components(named: &mut Named, required: bool) {
-        named.0.push((TypeKey::of::<T>(), required));
+    fn name_components(access: &mut Access, required: bool) {
+        let key = TypeKey::of::<T>();
+        access.borrows.iter_mut().filter(|it| it.data.id == key.id).for_each(|it| it.data = key);
+        access.with.extend(required.then_some(key.id));
     }
 }
 
 impl<T: Component> QueryData for &mut T {
-    fn name_components(named: &mut Named, required: bool) {
-        <&T>::name_components(named, required);
+    fn name_components(access: &mut Access, required: bool) {
+        <&T>::name_components(access, required);
     }
 }
 
 impl<Q: QueryData> QueryData for Option<Q> {
-    fn name_components(named: &mut Named, _: bool) {
-        Q::name_components(named, false);
+    fn name_components(access: &mut Access, _: bool) {
+        Q::name_components(access, false);
     }
 }
 
 impl<L: QueryData, R: QueryData> QueryData for Or<L, R> {
-    fn name_components(named: &mut Named, _: bool) {
-        <(L, R)>::name_components(named, false);
+    fn name_components(access: &mut Access, _: bool) {
+        <(L, R)>::name_components(access, false);
     }
 }
 
@@ -73,9 +64,9 @@ macro_rules! tuple_data {
     () => { impl QueryData for () {} };
     ($Q:ident $($Qs:ident)*) => {
         impl<$Q: QueryData, $($Qs: QueryData),*> QueryData for ($Q, $($Qs,)*) {
-            fn name_components(named: &mut Named, required: bool) {
-                $Q::name_components(named, required);
-                $($Qs::name_components(named, required);)*
+            fn name_components(access: &mut Access, required: bool) {
+                $Q::name_components(access, required);
+                $($Qs::name_components(access, required);)*
             }
         }
         tuple_data!($($Qs)*);

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use hecs::{Archetype, Component};
 
-use crate::system::access::QueryAccess;
+use crate::system::access::Access;
 use crate::system::param::for_tuples;
 
 /// The second parameter of a [`Query`](crate::Query): [`With`], [`Without`], [`Either`],
@@ -22,7 +22,7 @@ pub trait QueryFilter: 'static {
     fn matches(archetype: &Archetype) -> bool;
 
     #[doc(hidden)]
-    fn narrow(access: &mut QueryAccess);
+    fn narrow(access: &mut Access);
 }
 
 /// Matches entities that have a `T`, without borrowing it.
@@ -33,7 +33,7 @@ impl<T: Component> QueryFilter for With<T> {
         archetype.has::<T>()
     }
 
-    fn narrow(access: &mut QueryAccess) {
+    fn narrow(access: &mut Access) {
         access.with.push(TypeId::of::<T>());
     }
 }
@@ -46,7 +46,7 @@ impl<T: Component> QueryFilter for Without<T> {
         !archetype.has::<T>()
     }
 
-    fn narrow(access: &mut QueryAccess) {
+    fn narrow(access: &mut Access) {
         access.without.push(TypeId::of::<T>());
     }
 }
@@ -59,7 +59,7 @@ impl<A: QueryFilter, B: QueryFilter> QueryFilter for Either<A, B> {
         A::matches(archetype) || B::matches(archetype)
     }
 
-    fn narrow(_: &mut QueryAccess) {}
+    fn narrow(_: &mut Access) {}
 }
 
 /// Keeps a read-only query matching all entities when its system is limited to marked ones, by
@@ -73,7 +73,7 @@ impl QueryFilter for Everyone {
         true
     }
 
-    fn narrow(_: &mut QueryAccess) {}
+    fn narrow(_: &mut Access) {}
 }
 
 macro_rules! tuple_filter {
@@ -86,7 +86,7 @@ macro_rules! tuple_filter {
                 true $(&& $F::matches(archetype))*
             }
 
-            fn narrow(access: &mut QueryAccess) {
+            fn narrow(access: &mut Access) {
                 $($F::narrow(access);)*
             }
         }

@@ -13,7 +13,7 @@ use hecaton_profiling::Label;
 use super::{Phase, Registry, Stage};
 use crate::id_set::IdSet;
 use crate::jobs::executor::Node;
-use crate::system::access::{Access, Reason, WHOLE_WORLD};
+use crate::system::access::{Declaration, Reason, WHOLE_WORLD};
 use crate::world::{IdStream, MAX_ID_STREAMS};
 
 pub(super) enum Work {
@@ -69,9 +69,11 @@ impl Plan {
         phases: impl Iterator<Item = (Phase, usize)>,
         first_system: usize,
     ) -> Self {
+        let mut everything = Declaration::default();
+        everything.everything();
         let mut planner = Planner {
             registry,
-            everything: Access::everything(),
+            everything,
             jobs: Vec::new(),
             ancestors: Vec::new(),
             // The app runs the upkeep before each frame, which scans the upkeep's feeds.
@@ -105,12 +107,12 @@ fn tracked(registry: &Registry) -> impl Iterator<Item = TypeId> {
 }
 
 fn upkeep_reads(registry: &Registry, feed: TypeId) -> bool {
-    registry.upkeep.iter().any(|&index| registry.entries[index].access().feeds.contains(&feed))
+    registry.upkeep.iter().any(|&index| registry.entries[index].declaration.feeds.contains(&feed))
 }
 
 struct Planner<'a> {
     registry: &'a Registry,
-    everything: Access,
+    everything: Declaration,
     jobs: Vec<PlannedJob>,
     /// For each job, all that it waits for, directly or not.
     ancestors: Vec<IdSet>,
@@ -125,7 +127,7 @@ impl Planner<'_> {
     fn add_phase(&mut self, phase: Phase, time: usize, systems: &[usize]) {
         (self.phase, self.time) = (phase, time);
         let registry = self.registry;
-        let has_commands = |index: usize| registry.entries[index].access().commands;
+        let has_commands = |index: usize| registry.entries[index].declaration.commands;
         // A level is often spawned in one burst, and a single stream leaves no holes in its ids.
         let most = if matches!(phase, Phase::Stage(Stage::Startup) | Phase::Enter) {
             1
@@ -138,7 +140,7 @@ impl Planner<'_> {
             if registry.explicit[index].iter().any(|first| issuers.contains(first)) {
                 self.add_job(Work::Apply(std::mem::take(&mut issuers)), IdStream::ONLY);
             }
-            self.add_scans(&registry.entries[index].access().feeds);
+            self.add_scans(&registry.entries[index].declaration.feeds);
             let ids = IdStream { index: (turn % streams) as u8, count: streams as u8 };
             self.add_job(Work::System(index), ids);
             if has_commands(index) {
@@ -153,7 +155,7 @@ impl Planner<'_> {
         if phase == Phase::Stage(Stage::PostTick) {
             let in_ticks =
                 registry.entries.iter().filter(|entry| entry.phase.is_some_and(Phase::is_tick));
-            in_ticks.for_each(|entry| self.add_scans(&entry.access().feeds));
+            in_ticks.for_each(|entry| self.add_scans(&entry.declaration.feeds));
         }
     }
 
@@ -166,9 +168,9 @@ impl Planner<'_> {
         }
     }
 
-    fn access(&self, work: &Work) -> &Access {
+    fn access(&self, work: &Work) -> &Declaration {
         match *work {
-            Work::System(index) => self.registry.entries[index].access(),
+            Work::System(index) => &self.registry.entries[index].declaration,
             Work::Apply(_) => &self.everything,
         }
     }

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{Phase, Stage};
-use crate::system::access::Access;
+use crate::system::access::Declaration;
 use crate::system::config::{Config, Order};
-use crate::system::context::{Context, Declaration, JobInfo, Replayer, Shared};
+use crate::system::context::{Context, JobInfo, Replayer, Shared};
 use crate::system::erased::{Setup, System, Unbuilt, failure};
 use crate::type_key::TypeKey;
 use crate::world::IdStream;
@@ -30,10 +30,6 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub fn access(&self) -> &Access {
-        self.declaration.access()
-    }
-
     pub fn is_startup(&self) -> bool {
         self.phase == Some(Phase::Stage(Stage::Startup))
     }
@@ -85,7 +81,7 @@ impl Registry {
         let system = self.set_up(shared, &mut declaration, system);
         if !conditions.is_empty() {
             // What it needs may arrive before its condition first holds.
-            declaration.clear_needs();
+            declaration.needs.clear();
         }
         let build = |condition| {
             declaration.begin_condition();
@@ -133,9 +129,9 @@ impl Registry {
         Ok(())
     }
 
-    /// Brings the change feeds that `access` reads up to date.
-    pub fn scan_for(&self, access: &Access, shared: &mut Shared, job: JobInfo) {
-        for scan in access.feeds.iter().filter_map(|&feed| self.scan_of(feed)) {
+    /// Brings the change feeds that `reader` reads up to date.
+    pub fn scan_for(&self, reader: &Declaration, shared: &mut Shared, job: JobInfo) {
+        for scan in reader.feeds.iter().filter_map(|&feed| self.scan_of(feed)) {
             // A scan cannot fail.
             let _ = self.run(scan, shared.lend(&self.entries[scan].declaration, job));
         }
@@ -144,7 +140,7 @@ impl Registry {
     /// Runs a system outside the graph, after the scans that it needs.
     fn run_alone(&self, index: usize, shared: &mut Shared, job: JobInfo) -> Result<(), Error> {
         let entry = &self.entries[index];
-        self.scan_for(entry.access(), shared, job);
+        self.scan_for(&entry.declaration, shared, job);
         self.run(index, shared.lend(&entry.declaration, job))
     }
 
@@ -166,7 +162,7 @@ impl Registry {
         // The plan counts these feeds as current. The upkeep's own changes are all structural.
         if shared.storage.version() != version {
             for &index in &self.upkeep {
-                self.scan_for(self.entries[index].access(), shared, self.lone_job(&time));
+                self.scan_for(&self.entries[index].declaration, shared, self.lone_job(&time));
             }
         }
         result
@@ -194,7 +190,7 @@ impl Replayer for Registry {
             if issuers.iter().any(is_due) {
                 self.apply(&std::mem::take(&mut issuers), shared)?;
             }
-            issuers.extend(entry.access().commands.then_some(index));
+            issuers.extend(entry.declaration.commands.then_some(index));
             let _zone = Zone::begin(entry.label);
             result = self.run_alone(index, shared, job);
             if result.is_err() {

@@ -1,15 +1,44 @@
 //! What a system reads and writes, and whether two systems may therefore run together.
+//!
+//! All that can be borrowed has a key: each component, each resource, and also the world and the table
+//! of resources as wholes. Whatever uses a part of a whole also reads the whole, so a parameter that
+//! writes the whole conflicts with it by the same rule as any other writer.
 
 use std::any::TypeId;
 
-use smallvec::SmallVec;
+use crate::Error;
+use crate::identity::Identity;
+use crate::type_key::{TypeKey, without_modules};
 
-use crate::type_key::TypeKey;
+/// Why one job waits for another: a few words, or the full name of the type that they conflict on.
+pub(crate) type Reason = &'static str;
+
+pub(crate) const WHOLE_WORLD: Reason = "the whole world";
+
+// A game cannot name these, so their keys are those of no component.
+struct WholeWorld;
+struct ResourceTable;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Borrow {
     pub data: TypeKey,
     pub writes: bool,
+}
+
+impl Borrow {
+    pub fn world(writes: bool) -> Self {
+        Self { data: TypeKey { id: TypeId::of::<WholeWorld>(), path: WHOLE_WORLD }, writes }
+    }
+
+    pub fn resource_table(writes: bool) -> Self {
+        Self { data: TypeKey { id: TypeId::of::<ResourceTable>(), path: "all resources" }, writes }
+    }
+
+    /// Its key differs from that of a component of the same type.
+    pub fn resource<T: 'static>(writes: bool) -> Self {
+        let id = TypeId::of::<(ResourceTable, T)>();
+        Self { data: TypeKey { id, ..TypeKey::of::<T>() }, writes }
+    }
 }
 
 fn clash(ours: &[Borrow], theirs: &[Borrow]) -> Option<Reason> {
@@ -18,56 +47,48 @@ fn clash(ours: &[Borrow], theirs: &[Borrow]) -> Option<Reason> {
     ours.iter().find(clashes).map(|borrow| borrow.data.path)
 }
 
-/// One query's components. Two queries never meet if one needs what the other excludes.
-#[derive(Clone, Default)]
-pub struct QueryAccess {
-    pub(crate) borrows: SmallVec<[Borrow; 4]>,
-    pub(crate) with: SmallVec<[TypeId; 4]>,
-    pub(crate) without: SmallVec<[TypeId; 2]>,
+/// What one parameter borrows. Two queries never meet if one needs a component that the other excludes.
+#[derive(Default)]
+pub struct Access {
+    pub(crate) borrows: Vec<Borrow>,
+    pub(crate) with: Vec<TypeId>,
+    pub(crate) without: Vec<TypeId>,
 }
 
-impl QueryAccess {
+impl Access {
+    pub(crate) fn of(borrows: &[Borrow]) -> Self {
+        Self { borrows: borrows.to_vec(), ..Self::default() }
+    }
+
     fn excludes(&self, other: &Self) -> bool {
         self.without.iter().any(|id| other.with.contains(id))
     }
 
-    fn conflict(&self, other: &Self) -> Option<Reason> {
-        clash(&self.borrows, &other.borrows)
-            .filter(|_| !self.excludes(other) && !other.excludes(self))
+    fn conflict(&self, others: &[Self]) -> Option<Reason> {
+        let mut met = others.iter().filter(|other| !self.excludes(other) && !other.excludes(self));
+        met.find_map(|other| clash(&self.borrows, &other.borrows))
     }
 
     /// A component that this query alone would borrow twice, once to write.
-    pub(crate) fn aliased(&self) -> Option<Reason> {
+    fn aliased(&self) -> Option<Reason> {
         (1..self.borrows.len()).find_map(|at| clash(&self.borrows[at..=at], &self.borrows[..at]))
     }
-}
 
-/// How a system borrows the world, or the table of resources, as a whole.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Hold {
-    #[default]
-    None,
-    Shared,
-    Exclusive,
-}
-
-impl Hold {
-    fn conflicts(self, other: Self) -> bool {
-        self.max(other) == Self::Exclusive && self.min(other) > Self::None
+    fn writes(&self, id: TypeId) -> bool {
+        self.borrows.iter().any(|borrow| borrow.writes && borrow.data.id == id)
     }
 }
 
-/// Why one job waits for another: a few words, or the full name of the type that they conflict on.
-pub(crate) type Reason = &'static str;
-
-pub(crate) const WHOLE_WORLD: Reason = "the whole world";
-
-#[derive(Clone, Default)]
-pub(crate) struct Access {
-    pub world: Hold,
-    pub resource_table: Hold,
-    pub queries: Vec<QueryAccess>,
-    pub resources: Vec<Borrow>,
+/// What one system and its run conditions access. That only ever grows.
+#[derive(Default)]
+pub(crate) struct Declaration {
+    pub(super) identity: Identity,
+    parameters: Vec<Access>,
+    /// Where the parameters of the function that is being declared begin.
+    function_start: usize,
+    pub(super) self_conflict: Option<Reason>,
+    /// Whether it writes the world as a whole.
+    pub(super) is_exclusive: bool,
     /// Resources without which the system cannot run.
     pub needs: Vec<TypeKey>,
     /// Components whose change feed must be current when it runs.
@@ -77,40 +98,32 @@ pub(crate) struct Access {
     pub replays: bool,
 }
 
-impl Access {
-    pub fn everything() -> Self {
-        Self { world: Hold::Exclusive, resource_table: Hold::Exclusive, ..Self::default() }
+impl Declaration {
+    /// Adds one parameter's access.
+    pub(super) fn declare(&mut self, access: Access) {
+        let conflict = access.conflict(&self.parameters[self.function_start..]);
+        self.self_conflict = self.self_conflict.or(access.aliased()).or(conflict);
+        self.is_exclusive |= access.writes(TypeId::of::<WholeWorld>());
+        self.parameters.push(access);
     }
 
-    pub fn query(query: QueryAccess) -> Self {
-        Self { world: Hold::Shared, queries: vec![query], ..Self::default() }
+    /// Goes on to the system's run conditions, or to the next one. They run before the system and
+    /// never beside it, so they cannot conflict with it.
+    pub fn begin_condition(&mut self) {
+        self.function_start = self.parameters.len();
+    }
+
+    /// Fails if two parameters of one function conflict.
+    pub fn check(&self, system: impl FnOnce() -> String) -> Result<(), Error> {
+        let Some(data) = self.self_conflict else { return Ok(()) };
+        Err(Error::SelfConflict { system: system(), data: without_modules(data) })
     }
 
     pub fn conflict(&self, other: &Self) -> Option<Reason> {
-        if self.world.conflicts(other.world) {
-            return Some(WHOLE_WORLD);
-        }
-        if self.resource_table.conflicts(other.resource_table) {
-            return Some("all resources");
-        }
-        let in_queries = |ours: &QueryAccess| other.queries.iter().find_map(|q| ours.conflict(q));
-        let data = self.queries.iter().find_map(in_queries);
-        data.or_else(|| clash(&self.resources, &other.resources))
+        self.parameters.iter().find_map(|ours| ours.conflict(&other.parameters))
     }
 
     pub fn may_write(&self, component: TypeId) -> bool {
-        let mut borrows = self.queries.iter().flat_map(|query| &query.borrows);
-        self.world == Hold::Exclusive || borrows.any(|b| b.writes && b.data.id == component)
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        self.world = self.world.max(other.world);
-        self.resource_table = self.resource_table.max(other.resource_table);
-        self.queries.extend(other.queries);
-        self.resources.extend(other.resources);
-        self.needs.extend(other.needs);
-        self.feeds.extend(other.feeds);
-        self.commands |= other.commands;
-        self.replays |= other.replays;
+        self.is_exclusive || self.parameters.iter().any(|access| access.writes(component))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use hecs::{Component, DynamicBundle, Entity, NoSuchEntity};
 
-use super::access::{Access, QueryAccess};
+use super::access::Access;
 use super::context::{Context, Grant, SharedWorld};
 use super::erased::{Missing, Setup};
 use super::param::SystemParam;
@@ -156,8 +156,8 @@ impl SystemParam for Commands<'_> {
     type Item<'a> = Commands<'a>;
 
     fn init(setup: &mut Setup) -> Self::State {
-        setup.declaration.declare(Access { commands: true, ..Access::default() });
-        (setup.declaration.shared_world(QueryAccess::default()), Buffer::default())
+        setup.declaration.commands = true;
+        (setup.declaration.shared_world(Access::default()), Buffer::default())
     }
 
     fn fetch<'a>(

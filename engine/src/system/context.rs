@@ -15,10 +15,10 @@ use std::ptr::NonNull;
 
 use hecs::{Component, Entity};
 
-use super::access::{Access, Borrow, Hold, QueryAccess, Reason};
+use super::access::{Access, Borrow, Declaration};
 use crate::identity::Identity;
 use crate::resources::Table;
-use crate::type_key::{TypeKey, without_modules};
+use crate::type_key::TypeKey;
 use crate::world::columns::Reader;
 use crate::world::{IdStream, Storage};
 use crate::{Edit, Error, Resource, Resources, Time};
@@ -83,7 +83,7 @@ impl<'a> Concurrent<'a> {
     /// While the result lives, nothing else has an access that conflicts with that of `to`.
     #[inline]
     pub unsafe fn lend(self, to: &'a Declaration, job: JobInfo<'a>) -> Context<'a> {
-        assert!(to.conflict.is_none(), "a system that conflicts with itself never runs");
+        assert!(to.self_conflict.is_none(), "a system that conflicts with itself never runs");
         Context { shared: self, declaration: to, job }
     }
 
@@ -112,81 +112,39 @@ pub struct ReadComponent<T>(PhantomData<fn() -> T>);
 /// The resource `T`, by its slot.
 pub struct ResourceSlot<T, const WRITES: bool>(usize, PhantomData<fn() -> T>);
 
-/// What one system and its run conditions access. It only ever grows.
-#[derive(Default)]
-pub(crate) struct Declaration {
-    identity: Identity,
-    access: Access,
-    /// That of the function whose parameters are being declared.
-    function: Access,
-    conflict: Option<Reason>,
-}
-
 impl Declaration {
-    #[inline]
-    pub fn access(&self) -> &Access {
-        &self.access
-    }
-
-    /// Fails if two parameters of one function conflict.
-    pub fn check(&self, system: impl FnOnce() -> String) -> Result<(), Error> {
-        let Some(data) = self.conflict else { return Ok(()) };
-        Err(Error::SelfConflict { system: system(), data: without_modules(data) })
-    }
-
-    /// Goes on to the system's run conditions, or to the next one. They run before the system and
-    /// never beside it, so they cannot conflict with it.
-    pub fn begin_condition(&mut self) {
-        self.function = Access::default();
-    }
-
-    /// Stops a missing resource from being an error before the first frame.
-    pub fn clear_needs(&mut self) {
-        self.access.needs.clear();
-    }
-
-    /// Adds one parameter's access.
-    pub fn declare(&mut self, access: Access) {
-        let aliased = access.queries.iter().find_map(QueryAccess::aliased);
-        self.conflict = self.conflict.or(aliased).or_else(|| self.function.conflict(&access));
-        self.function.merge(access.clone());
-        self.access.merge(access);
-    }
-
     fn grant<Kind>(&mut self, access: Access, kind: Kind) -> Grant<Kind> {
         self.declare(access);
         Grant { owner: self.identity.clone(), kind }
     }
 
-    pub fn shared_world(&mut self, query: QueryAccess) -> Grant<SharedWorld> {
-        self.grant(Access::query(query), SharedWorld)
+    pub fn shared_world(&mut self, mut query: Access) -> Grant<SharedWorld> {
+        query.borrows.push(Borrow::world(false));
+        self.grant(query, SharedWorld)
     }
 
     pub fn exclusive_world(&mut self) -> Grant<ExclusiveWorld> {
-        self.grant(Access { world: Hold::Exclusive, ..Access::default() }, ExclusiveWorld)
+        self.grant(Access::of(&[Borrow::world(true)]), ExclusiveWorld)
     }
 
     pub fn all_resources(&mut self) -> Grant<AllResources> {
-        self.grant(Access { resource_table: Hold::Exclusive, ..Access::default() }, AllResources)
+        self.grant(Access::of(&[Borrow::resource_table(true)]), AllResources)
     }
 
     pub fn everything(&mut self) -> Grant<Everything> {
-        self.grant(Access { replays: true, ..Access::everything() }, Everything)
+        self.grant(Access::of(&[Borrow::world(true), Borrow::resource_table(true)]), Everything)
     }
 
     pub fn read_component<T: Component>(&mut self) -> Grant<ReadComponent<T>> {
-        let borrows = [Borrow { data: TypeKey::of::<T>(), writes: false }].into_iter().collect();
-        let query = QueryAccess { borrows, ..QueryAccess::default() };
-        self.grant(Access::query(query), ReadComponent(PhantomData))
+        let component = Borrow { data: TypeKey::of::<T>(), writes: false };
+        self.grant(Access::of(&[Borrow::world(false), component]), ReadComponent(PhantomData))
     }
 
     pub fn resource<T: Resource, const WRITES: bool>(
         &mut self,
         resources: &mut Resources,
     ) -> Grant<ResourceSlot<T, WRITES>> {
-        let borrow = Borrow { data: TypeKey::of::<T>(), writes: WRITES };
-        let access =
-            Access { resource_table: Hold::Shared, resources: vec![borrow], ..Access::default() };
+        let access = Access::of(&[Borrow::resource_table(false), Borrow::resource::<T>(WRITES)]);
         self.grant(access, ResourceSlot(resources.slot_of::<T>(), PhantomData))
     }
 }
@@ -240,9 +198,8 @@ impl Context<'_> {
 
     #[inline]
     fn storage_if_exclusive(&mut self) -> Option<&mut Storage> {
-        let is_exclusive = self.declaration.access.world == Hold::Exclusive;
         // SAFETY: the world is declared exclusive, and `&mut self` rules out what was given before.
-        is_exclusive.then(|| unsafe { &mut (*self.shared.0.as_ptr()).storage })
+        self.declaration.is_exclusive.then(|| unsafe { &mut (*self.shared.0.as_ptr()).storage })
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Systems with their types erased, and what builds one for an app.
 
-use super::context::{Context, Declaration};
+use super::access::Declaration;
+use super::context::Context;
 use crate::type_key::TypeKey;
 use crate::world::Storage;
 use crate::{BoxError, Edit, Error, Resources};

@@ -4,7 +4,6 @@ use std::any::{Any, TypeId};
 use std::fmt::{self, Debug, Formatter};
 use std::ops::{Deref, DerefMut};
 
-use super::access::Access;
 use super::context::{Context, Grant, ResourceSlot};
 use super::erased::{Missing, Setup};
 use super::param::SystemParam;
@@ -128,8 +127,7 @@ macro_rules! required_param {
             type Item<'a> = $Res<'a, T>;
 
             fn init(setup: &mut Setup) -> Self::State {
-                let needs = Vec::from_iter($needed.then(TypeKey::of::<T>));
-                setup.declaration.declare(Access { needs, ..Access::default() });
+                setup.declaration.needs.extend($needed.then(TypeKey::of::<T>));
                 <Option<Self>>::init(setup)
             }
 
