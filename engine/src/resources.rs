@@ -12,9 +12,9 @@ impl<T: Any + Send + Sync> Resource for T {}
 
 type Slot = UnsafeCell<Option<Box<dyn Any + Send + Sync>>>;
 
-/// What an app holds of its [`Resources`].
+/// All that is in [`Resources`].
 #[derive(Default)]
-pub(crate) struct Table {
+struct Table {
     /// A type keeps its slot for good, so that systems can hold the index.
     index: AHashMap<TypeId, usize>,
     slots: Vec<Slot>,
@@ -23,37 +23,6 @@ pub(crate) struct Table {
 // SAFETY: the values are `Sync`, and are written through `&self` only by `slot_mut`, whose caller
 // guarantees that nothing else uses that slot.
 unsafe impl Sync for Table {}
-
-impl Table {
-    #[inline]
-    pub fn resources(&self) -> &Resources {
-        // SAFETY: `Resources` is `repr(C)`, and with an empty tail it is a table and nothing else.
-        unsafe { &*(std::ptr::slice_from_raw_parts(self, 0) as *const Resources) }
-    }
-
-    #[inline]
-    pub fn resources_mut(&mut self) -> &mut Resources {
-        // SAFETY: as in `resources`.
-        unsafe { &mut *(std::ptr::slice_from_raw_parts_mut(self, 0) as *mut Resources) }
-    }
-
-    /// # Safety
-    /// Nothing writes the slot while the result lives.
-    #[inline]
-    pub unsafe fn slot<T: Resource>(&self, slot: usize) -> Option<&T> {
-        // SAFETY: the caller rules out a writer.
-        unsafe { &*self.slots.get(slot)?.get() }.as_ref()?.downcast_ref()
-    }
-
-    /// # Safety
-    /// Nothing else reads or writes the slot while the result lives.
-    #[inline]
-    #[expect(clippy::mut_from_ref)]
-    pub unsafe fn slot_mut<T: Resource>(&self, slot: usize) -> Option<&mut T> {
-        // SAFETY: the caller rules out any other user.
-        unsafe { &mut *self.slots.get(slot)?.get() }.as_mut()?.downcast_mut()
-    }
-}
 
 /// An app's resources. A system that takes `&mut Resources` runs with no other user of any.
 ///
@@ -83,6 +52,12 @@ pub struct Resources {
 crate::opaque_debug!(Resources);
 
 impl Resources {
+    pub(crate) fn boxed() -> Box<Self> {
+        let table = Box::into_raw(Box::<Table>::default());
+        // SAFETY: `Resources` is `repr(C)`, and with an empty tail it is a table and nothing else.
+        unsafe { Box::from_raw(std::ptr::slice_from_raw_parts_mut(table, 0) as *mut Self) }
+    }
+
     /// Adds `value`, and returns the one that it replaces.
     pub fn insert<T: Resource>(&mut self, value: T) -> Option<T> {
         let slot = self.slot_of::<T>();
@@ -99,7 +74,7 @@ impl Resources {
     /// The resource, if there is one.
     pub fn get<T: Resource>(&self) -> Option<&T> {
         // SAFETY: a safe `&Resources` exists only while no job holds a slot.
-        unsafe { self.table.slot(*self.table.index.get(&TypeId::of::<T>())?) }
+        unsafe { self.slot(*self.table.index.get(&TypeId::of::<T>())?) }
     }
 
     /// The resource, if there is one, to change.
@@ -113,6 +88,23 @@ impl Resources {
         let slot = self.slot_of::<T>();
         let value = self.table.slots[slot].get_mut().get_or_insert_with(|| Box::new(make()));
         value.downcast_mut().expect("a slot holds the type that indexes it")
+    }
+
+    /// # Safety
+    /// Nothing writes the slot while the result lives.
+    #[inline]
+    pub(crate) unsafe fn slot<T: Resource>(&self, slot: usize) -> Option<&T> {
+        // SAFETY: the caller rules out a writer.
+        unsafe { &*self.table.slots.get(slot)?.get() }.as_ref()?.downcast_ref()
+    }
+
+    /// # Safety
+    /// Nothing else reads or writes the slot while the result lives.
+    #[inline]
+    #[expect(clippy::mut_from_ref)]
+    pub(crate) unsafe fn slot_mut<T: Resource>(&self, slot: usize) -> Option<&mut T> {
+        // SAFETY: the caller rules out any other user.
+        unsafe { &mut *self.table.slots.get(slot)?.get() }.as_mut()?.downcast_mut()
     }
 
     pub(crate) fn slot_of<T: Resource>(&mut self) -> usize {

@@ -126,7 +126,7 @@ impl App {
             self.registry.retire_startup();
             ran?;
         }
-        let resources = self.shared.resources_mut();
+        let resources = &mut self.shared.resources;
         let unchecked = &self.registry.entries[self.checked..];
         for entry in unchecked.iter().filter(|entry| !entry.is_startup()) {
             let needs = &entry.declaration.needs;
@@ -147,7 +147,7 @@ impl App {
             // This catches up with changes that were made from outside a frame.
             let upkeep = self.registry.apply(&[], &mut self.shared);
             self.start()?;
-            let resources = self.shared.resources_mut();
+            let resources = &mut self.shared.resources;
             resources.get_or_insert_with(Clock::default).advance(time, &mut self.times);
             let (registry, ticks) = (&self.registry, self.times.len() - 2);
             let plan = self.plans.entry(ticks).or_insert_with(|| Plan::for_frame(registry, ticks));
@@ -159,7 +159,7 @@ impl App {
         let clock = self.clock();
         clock.last_frame = took;
         let result = result.and(clock.report_refused_speed());
-        if let Some(hitches) = self.shared.resources_mut().get_mut::<Hitches>() {
+        if let Some(hitches) = self.shared.resources.get_mut::<Hitches>() {
             let plan = &self.plans[&(self.times.len() - 2)];
             hitches.observe(took, plan, &self.recorder, self.threads.background());
         }

@@ -196,12 +196,8 @@ impl App {
     /// If the app has none. [`resources`](Self::resources) returns an `Option`.
     #[track_caller]
     pub fn resource<T: Resource>(&self) -> &T {
-        let Some(resource) = self.find_resource() else { no_resource::<T>() };
+        let Some(resource) = self.shared.resources.get() else { no_resource::<T>() };
         resource
-    }
-
-    fn find_resource<T: Resource>(&self) -> Option<&T> {
-        self.shared.resources().get()
     }
 
     /// The resource `T`, to change.
@@ -216,7 +212,7 @@ impl App {
 
     /// All the resources.
     pub fn resources(&mut self) -> &mut Resources {
-        self.shared.resources_mut()
+        &mut self.shared.resources
     }
 
     /// Creates an entity from a tuple of components.

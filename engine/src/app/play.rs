@@ -53,7 +53,7 @@ impl App {
     #[doc(alias = "run")]
     pub fn play(&mut self) -> Result {
         self.run_frames()?;
-        let LastSteps(steps) = self.find_resource().cloned().unwrap_or_default();
+        let LastSteps(steps) = self.shared.resources.get().cloned().unwrap_or_default();
         // One that fails does not keep the others from running.
         let outcomes: Vec<_> = steps.into_iter().map(|step| step(self)).collect();
         outcomes.into_iter().collect()
@@ -77,6 +77,6 @@ impl App {
 
     /// Whether there is an [`Exit`].
     pub fn is_exiting(&self) -> bool {
-        self.find_resource::<Exit>().is_some()
+        self.shared.resources.get::<Exit>().is_some()
     }
 }

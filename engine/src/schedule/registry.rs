@@ -65,7 +65,7 @@ impl Registry {
         declaration: &mut Declaration,
         init: impl FnOnce(&mut Setup) -> T,
     ) -> T {
-        let ((storage, resources), scans) = (shared.parts(), self.new_scans.get_mut());
+        let (Shared { storage, resources }, scans) = (&mut *shared, self.new_scans.get_mut());
         let made = init(&mut Setup { storage, resources, declaration, scans });
         for (component, scan) in std::mem::take(self.new_scans.get_mut()) {
             let name = format!("scan {}", component.name());

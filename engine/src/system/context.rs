@@ -17,7 +17,6 @@ use hecs::{Component, Entity};
 
 use super::access::{Access, Borrow, Declaration};
 use crate::identity::Identity;
-use crate::resources::Table;
 use crate::type_key::TypeKey;
 use crate::world::columns::Reader;
 use crate::world::{IdStream, Storage};
@@ -26,32 +25,18 @@ use crate::{Edit, Error, Resource, Resources, Time};
 /// All that systems work on. While jobs run side by side, nobody has a reference to it.
 pub(crate) struct Shared {
     pub storage: Storage,
-    resources: Table,
+    pub resources: Box<Resources>,
 }
 
 impl Shared {
     pub fn new() -> Self {
-        Self { storage: Storage::new(), resources: Table::default() }
-    }
-
-    pub fn parts(&mut self) -> (&mut Storage, &mut Resources) {
-        (&mut self.storage, self.resources.resources_mut())
+        Self { storage: Storage::new(), resources: Resources::boxed() }
     }
 
     /// Both parts, for changes that take effect at once.
     pub fn edit(&mut self) -> (Edit<'_>, &mut Resources) {
         self.storage.begin_exclusive();
-        (Edit(&mut self.storage), self.resources.resources_mut())
-    }
-
-    #[inline]
-    pub fn resources(&self) -> &Resources {
-        self.resources.resources()
-    }
-
-    #[inline]
-    pub fn resources_mut(&mut self) -> &mut Resources {
-        self.resources.resources_mut()
+        (Edit(&mut self.storage), &mut self.resources)
     }
 
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
@@ -258,7 +243,7 @@ impl Context<'_> {
         grant: &'g mut Grant<AllResources>,
     ) -> &'g mut Resources {
         // SAFETY: the table is declared exclusive.
-        unsafe { (*self.check(grant)).resources.resources_mut() }
+        unsafe { &mut (*self.check(grant)).resources }
     }
 
     pub(crate) fn everything<'g>(&'g self, grant: &'g mut Grant<Everything>) -> &'g mut Shared {
