@@ -153,8 +153,8 @@ impl App {
     ///     .tick()?;
     /// # Ok::<(), hecaton::Error>(())
     /// ```
-    pub fn order_sets<A: 'static, B: 'static>(&mut self, _first: A, _second: B) -> &mut Self {
-        self.registry.set_orders.push([set_key::<A>(), set_key::<B>()]);
+    pub fn order_sets<A: 'static, B: 'static>(&mut self, first: A, second: B) -> &mut Self {
+        self.registry.set_orders.push([set_key(&first), set_key(&second)]);
         self.sorted = 0;
         self
     }

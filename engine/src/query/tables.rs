@@ -21,7 +21,6 @@ pub(super) struct Tables<Q: hecs::Query> {
     /// The storage's version and the marker for which the columns were found.
     current: Option<(u64, Option<TypeId>)>,
     epoch: Option<u64>,
-    archetypes_seen: usize,
     matches: Vec<(u32, Selection<Q>)>,
     pub(super) list: Vec<Table<Q>>,
     pub(super) by_archetype: Vec<Option<Columns<Q>>>,
@@ -34,7 +33,6 @@ impl<Q: hecs::Query> Tables<Q> {
         Self {
             current: None,
             epoch: None,
-            archetypes_seen: 0,
             matches: Vec::new(),
             list: Vec::new(),
             by_archetype: Vec::new(),
@@ -62,7 +60,6 @@ impl<Q: hecs::Query> Tables<Q> {
 
     fn match_new_archetypes(&mut self, storage: &Storage, filter: fn(&Archetype) -> bool) {
         if self.epoch.replace(storage.epoch()) != Some(storage.epoch()) {
-            self.archetypes_seen = 0;
             self.matches.clear();
             self.by_archetype.clear();
             self.marks.clear();
@@ -70,15 +67,13 @@ impl<Q: hecs::Query> Tables<Q> {
                 self.marks.extend(storage.marks().iter().position(|m| writes && m.component == id));
             });
         }
-        for (index, archetype) in
-            storage.world().archetypes().enumerate().skip(self.archetypes_seen)
-        {
+        let seen = self.by_archetype.len();
+        for (index, archetype) in storage.world().archetypes().enumerate().skip(seen) {
             if let Some(selection) = Selection::of(archetype).filter(|_| filter(archetype)) {
                 self.matches.push((index as u32, selection));
             }
+            self.by_archetype.push(None);
         }
-        self.archetypes_seen = storage.world().archetypes().len();
-        self.by_archetype.resize_with(self.archetypes_seen, || None);
     }
 
     fn find_columns(&mut self, storage: &Storage, only: Option<TypeId>) {

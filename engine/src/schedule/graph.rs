@@ -113,22 +113,14 @@ impl JobGraph {
         let escape =
             |c: char| if "\"#<>&`".contains(c) { format!("#{};", c as u32) } else { c.into() };
         let quote = |text: &str| text.chars().map(escape).collect::<String>();
-        let body = self.draw(
-            |index, text, critical| {
-                format!(
-                    "j{index}[\"{}\"]{}",
-                    quote(text),
-                    if critical { ":::critical" } else { "" }
-                )
-            },
-            |Edge { from, to, reason }, critical| {
-                format!(
-                    "j{from} {}|\"{}\"| j{to}",
-                    if critical { "==>" } else { "-->" },
-                    quote(reason)
-                )
-            },
-        );
+        let node = |index, text: &str, critical| {
+            let class = if critical { ":::critical" } else { "" };
+            format!("j{index}[\"{}\"]{class}", quote(text))
+        };
+        let body = self.draw(node, |Edge { from, to, reason }, critical| {
+            let arrow = if critical { "==>" } else { "-->" };
+            format!("j{from} {arrow}|\"{}\"| j{to}", quote(reason))
+        });
         format!("flowchart TD\n  classDef critical stroke:red,stroke-width:2px\n{body}")
     }
 

@@ -32,58 +32,48 @@ impl Registry {
         Ok(())
     }
 
+    /// For each system, those that it is explicitly ordered after.
     fn explicit_order(&self, declared: &[usize]) -> Result<Vec<Vec<usize>>, Error> {
         let mut sets = AHashMap::<TypeId, Vec<usize>>::new();
         for &index in declared {
-            self.entries[index]
-                .order
-                .sets
-                .iter()
-                .for_each(|&set| sets.entry(set).or_default().push(index));
-        }
-        let mut explicit = vec![Vec::new(); self.entries.len()];
-        let mut require = |first: usize, second: usize| {
-            match (self.entries[first].phase, self.entries[second].phase) {
-                (Some(Phase::Stage(a)), Some(Phase::Stage(b))) if a > b => {
-                    return Err(Error::AgainstStages {
-                        first: self.name(first),
-                        second: self.name(second),
-                    });
-                }
-                _ => explicit[second].extend((first != second).then_some(first)),
+            for &set in &self.entries[index].order.sets {
+                sets.entry(set).or_default().push(index);
             }
-            Ok(())
+        }
+        let members = |set: &TypeKey, system: String| {
+            sets.get(&set.id).ok_or_else(|| Error::UnknownSet { system, set: set.name() })
         };
+        let mut explicit = vec![Vec::new(); self.entries.len()];
         for (place, &index) in declared.iter().enumerate() {
             let order = &self.entries[index].order;
-            if order.chained {
-                require(declared[place - 1], index)?;
+            explicit[index].extend(order.chained.then(|| declared[place - 1]));
+            for set in &order.before {
+                members(set, self.name(index))?.iter().for_each(|&it| explicit[it].push(index));
             }
-            for (keys, before) in [(&order.before, true), (&order.after, false)] {
-                for key in keys {
-                    let unknown =
-                        || Error::UnknownSet { system: self.name(index), set: key.name() };
-                    for &other in sets.get(&key.id).ok_or_else(unknown)? {
-                        if before { require(index, other) } else { require(other, index) }?;
-                    }
-                }
+            for set in &order.after {
+                explicit[index].extend(members(set, self.name(index))?);
             }
         }
         for [first, second] in &self.set_orders {
-            let members = |set: &TypeKey, other: &TypeKey| {
-                let unknown = || Error::UnknownSet { system: other.name(), set: set.name() };
-                sets.get(&set.id).ok_or_else(unknown)
-            };
-            let (firsts, seconds) = (members(first, second)?, members(second, first)?);
-            for &first in firsts {
-                seconds.iter().try_for_each(|&second| require(first, second))?;
-            }
+            let firsts = members(first, second.name())?;
+            members(second, first.name())?.iter().for_each(|&it| explicit[it].extend(firsts));
         }
-        for firsts in &mut explicit {
+        for (second, firsts) in explicit.iter_mut().enumerate() {
+            firsts.retain(|&first| first != second);
             firsts.sort_unstable();
             firsts.dedup();
+            firsts.iter().try_for_each(|&first| self.check_stages(first, second))?;
         }
         Ok(explicit)
+    }
+
+    fn check_stages(&self, first: usize, second: usize) -> Result<(), Error> {
+        match (self.entries[first].phase, self.entries[second].phase) {
+            (Some(Phase::Stage(a)), Some(Phase::Stage(b))) if a > b => {
+                Err(Error::AgainstStages { first: self.name(first), second: self.name(second) })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Keeps the declared order, but moves a system up to just before the first that must follow it.

@@ -46,6 +46,7 @@ pub(super) struct PlannedJob {
 }
 
 /// Jobs are in the order in which they take effect, so running them by index is always right.
+#[derive(Default)]
 pub(crate) struct Plan {
     pub(super) jobs: Vec<PlannedJob>,
     pub(super) nodes: Vec<Node>,
@@ -74,7 +75,7 @@ impl Plan {
         let mut planner = Planner {
             registry,
             everything,
-            jobs: Vec::new(),
+            plan: Self { worth_sharing: true, ..Self::default() },
             ancestors: Vec::new(),
             // The app runs the upkeep before each frame, which scans the upkeep's feeds.
             stale: tracked(registry).filter(|&id| !upkeep_reads(registry, id)).collect(),
@@ -88,17 +89,7 @@ impl Plan {
             let systems: Vec<_> = registry.sorted.iter().copied().filter(in_phase).collect();
             planner.add_phase(phase, time, &systems);
         }
-        let jobs = planner.jobs;
-        let mut nodes: Vec<_> =
-            jobs.iter().map(|job| Node::waiting_for(job.waits_for.len())).collect();
-        for (index, job) in jobs.iter().enumerate() {
-            job.waits_for
-                .iter()
-                .for_each(|&(first, _)| nodes[first as usize].dependents.push(index as u32));
-        }
-        let roots =
-            (0..jobs.len() as u32).filter(|&job| nodes[job as usize].dependencies == 0).collect();
-        Self { jobs, nodes, roots, worth_sharing: true, runs: 0 }
+        planner.plan
     }
 }
 
@@ -113,7 +104,7 @@ fn upkeep_reads(registry: &Registry, feed: TypeId) -> bool {
 struct Planner<'a> {
     registry: &'a Registry,
     everything: Declaration,
-    jobs: Vec<PlannedJob>,
+    plan: Plan,
     /// For each job, all that it waits for, directly or not.
     ancestors: Vec<IdSet>,
     /// Tracked components that may have been written since their last scan.
@@ -179,7 +170,7 @@ impl Planner<'_> {
         let access = self.access(&work);
         let (mut ancestors, mut waits_for) = (IdSet::default(), Vec::new());
         // Latest first, so that an edge which others imply is never added.
-        for (index, earlier) in self.jobs.iter().enumerate().rev() {
+        for (index, earlier) in self.plan.jobs.iter().enumerate().rev() {
             if ancestors.contains(index as u32) {
                 continue;
             }
@@ -207,7 +198,12 @@ impl Planner<'_> {
             Work::System(index) => registry.entries[index].label,
             Work::Apply(_) => Label::new("apply commands"),
         };
-        self.jobs.push(PlannedJob {
+        let Plan { jobs, nodes, roots, .. } = &mut self.plan;
+        let index = jobs.len() as u32;
+        waits_for.iter().for_each(|&(first, _)| nodes[first as usize].dependents.push(index));
+        roots.extend(waits_for.is_empty().then_some(index));
+        nodes.push(Node::waiting_for(waits_for.len()));
+        jobs.push(PlannedJob {
             work,
             label,
             phase: self.phase,

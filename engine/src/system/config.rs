@@ -28,7 +28,7 @@ pub(crate) struct Order {
 #[must_use = "systems do nothing until they are added to an app"]
 pub struct Systems(pub(crate) Vec<Config>);
 
-pub(crate) fn set_key<Set: 'static>() -> TypeKey {
+pub(crate) fn set_key<Set: 'static>(_set: &Set) -> TypeKey {
     const { assert!(size_of::<Set>() == 0, "a set is a unit struct, or a function's name") };
     TypeKey::of::<Set>()
 }
@@ -70,18 +70,18 @@ pub trait IntoSystems<Marker>: Sized {
     fn into_systems(self) -> Systems;
 
     /// Runs before the systems of `set`, moving up if it was added after them.
-    fn before<Set: 'static>(self, _set: Set) -> Systems {
-        configure(self, |config| config.order.before.push(set_key::<Set>()))
+    fn before<Set: 'static>(self, set: Set) -> Systems {
+        configure(self, |config| config.order.before.push(set_key(&set)))
     }
 
     /// Runs after the systems of `set`, and sees their commands applied.
-    fn after<Set: 'static>(self, _set: Set) -> Systems {
-        configure(self, |config| config.order.after.push(set_key::<Set>()))
+    fn after<Set: 'static>(self, set: Set) -> Systems {
+        configure(self, |config| config.order.after.push(set_key(&set)))
     }
 
     /// Joins `set`.
-    fn in_set<Set: 'static>(self, _set: Set) -> Systems {
-        configure(self, |config| config.order.sets.push(set_key::<Set>().id))
+    fn in_set<Set: 'static>(self, set: Set) -> Systems {
+        configure(self, |config| config.order.sets.push(set_key(&set).id))
     }
 
     /// Orders each system after the one before it.

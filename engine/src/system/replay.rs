@@ -49,11 +49,8 @@ impl Replay<'_> {
         set: impl Sized + 'static,
         tick: Tick,
     ) -> Result<(), Error> {
-        fn id_of<Set: 'static>(_: &Set) -> TypeId {
-            set_key::<Set>().id
-        }
         let time = self.job.time.replaying(tick);
-        self.job.replayer.replay(self.shared, id_of(&set), TypeId::of::<Mark>(), &time)
+        self.job.replayer.replay(self.shared, set_key(&set).id, TypeId::of::<Mark>(), &time)
     }
 
     /// The world and the resources, to restore state and inputs between ticks.
