@@ -1,5 +1,6 @@
 //! Named pools of threads, from one validated description.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use core_affinity::CoreId;
@@ -15,27 +16,24 @@ const BACKGROUND: &str = "background";
 
 /// A set of threads called `NAME-0`, `NAME-1` and so on. Clones share the threads.
 #[derive(Clone)]
-pub struct Pool {
-    name: Arc<str>,
-    threads: Arc<rayon::ThreadPool>,
-}
+pub struct Pool(Arc<rayon::ThreadPool>);
 
 crate::opaque_debug!(Pool);
 
 impl Pool {
     /// The number of threads.
     pub fn size(&self) -> usize {
-        self.threads.current_num_threads()
+        self.0.current_num_threads()
     }
 
     /// Runs `work` on one of the threads, and waits for it. A `par_iter` inside stays in the pool.
     pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.threads.install(work)
+        self.0.install(work)
     }
 
     /// Queues `work` and returns. A panic in it is logged.
     pub fn spawn(&self, work: impl FnOnce() + Send + 'static) {
-        self.threads.spawn_fifo(work);
+        self.0.spawn_fifo(work);
     }
 }
 
@@ -52,9 +50,9 @@ impl Pool {
 /// ```
 #[derive(Clone)]
 pub struct Threads {
-    pools: Arc<[Pool]>,
+    /// By name. It always has `background`.
+    pools: Arc<BTreeMap<String, Pool>>,
     jobs: Pool,
-    background: Pool,
 }
 
 crate::opaque_debug!(Threads);
@@ -74,7 +72,10 @@ impl Threads {
 
     /// The pool called `name`.
     pub fn pool(&self, name: &str) -> Result<&Pool, Error> {
-        find(&self.pools, name)
+        self.pools.get(name).ok_or_else(|| {
+            let known = self.pools.keys();
+            Error::Invalid(format!("there is no thread pool {name:?}: the pools are {known:?}"))
+        })
     }
 
     /// The same threads, for an app whose systems run on the pool `name`.
@@ -89,15 +90,8 @@ impl Threads {
 
     /// The pool that runs work which outlives a frame.
     pub fn background(&self) -> &Pool {
-        &self.background
+        &self.pools[BACKGROUND]
     }
-}
-
-fn find<'a>(pools: &'a [Pool], name: &str) -> Result<&'a Pool, Error> {
-    pools.iter().find(|pool| *pool.name == *name).ok_or_else(|| {
-        let known: Vec<_> = pools.iter().map(|pool| &*pool.name).collect();
-        Error::Invalid(format!("there is no thread pool {name:?}: the pools are {known:?}"))
-    })
 }
 
 #[derive(Clone, Debug)]
@@ -135,10 +129,9 @@ impl ThreadsBuilder {
     /// Checks every pool, and then starts them. Their threads log within the present `tracing` span.
     pub fn build(self) -> Result<Threads, Error> {
         self.pools.iter().try_for_each(PoolSpec::check)?;
-        let pools: Arc<[Pool]> =
-            self.pools.into_iter().map(PoolSpec::start).collect::<Result<_, _>>()?;
-        let (jobs, background) = (find(&pools, JOBS)?.clone(), find(&pools, BACKGROUND)?.clone());
-        Ok(Threads { pools, jobs, background })
+        let pools = self.pools.into_iter().map(PoolSpec::start);
+        let pools = Arc::new(pools.collect::<Result<BTreeMap<_, _>, _>>()?);
+        Ok(Threads { jobs: pools[JOBS].clone(), pools })
     }
 }
 
@@ -164,7 +157,7 @@ impl PoolSpec {
         }
     }
 
-    fn start(self) -> Result<Pool, Error> {
+    fn start(self) -> Result<(String, Pool), Error> {
         let (name, cores) = (self.name.clone(), self.cores.clone());
         let span = tracing::Span::current();
         let threads = rayon::ThreadPoolBuilder::new()
@@ -191,6 +184,6 @@ impl PoolSpec {
             })
             .build()
             .map_err(|cause| self.invalid(format!("could not start: {cause}")))?;
-        Ok(Pool { name: self.name.into(), threads: Arc::new(threads) })
+        Ok((self.name, Pool(Arc::new(threads))))
     }
 }
