@@ -100,12 +100,8 @@ impl TryFrom<TransformForm> for Transform {
 
     fn try_from(form: TransformForm) -> Result<Self, Self::Error> {
         let TransformForm { translation, degrees, rotation, scale } = form;
-        let turn = rotation.unwrap_or_default();
-        if !(translation.is_finite()
-            && degrees.is_finite()
-            && scale.is_finite()
-            && turn.is_finite())
-        {
+        let is_finite = [translation, degrees, scale].iter().all(|vector| vector.is_finite());
+        if !is_finite || rotation.is_some_and(|turn| !turn.is_finite()) {
             return Err("it holds a NaN or an infinity: write a number");
         }
         let [pitch, yaw, roll] = degrees.to_array().map(f32::to_radians);
@@ -136,33 +132,22 @@ impl From<InterpolatedForm> for Interpolated {
     }
 }
 
+/// A camera that has yet to be checked.
 #[derive(Serialize, Deserialize)]
-#[serde(rename = "Camera", default)]
-struct CameraForm {
-    projection: Projection,
-    aspect: f32,
-    near: f32,
-    far: f32,
-    order: i32,
-}
-
-impl Default for CameraForm {
-    fn default() -> Self {
-        Self::from(&Camera::default())
-    }
-}
+#[serde(transparent)]
+struct CameraForm(Camera);
 
 impl From<&Camera> for CameraForm {
-    fn from(&Camera { projection, aspect, near, far, order }: &Camera) -> Self {
-        Self { projection, aspect, near, far, order }
+    fn from(camera: &Camera) -> Self {
+        Self(*camera)
     }
 }
 
 impl TryFrom<CameraForm> for Camera {
     type Error = &'static str;
 
-    fn try_from(form: CameraForm) -> Result<Self, Self::Error> {
-        let CameraForm { projection, aspect, near, far, order } = form;
+    fn try_from(CameraForm(camera): CameraForm) -> Result<Self, Self::Error> {
+        let Self { projection, aspect, near, far, .. } = camera;
         let has_view = match projection {
             Projection::Perspective(angle) => {
                 near > 0.0 && 0.0 < angle && angle < std::f32::consts::PI
@@ -170,7 +155,7 @@ impl TryFrom<CameraForm> for Camera {
             Projection::Orthographic(height) => height > 0.0 && height.is_finite(),
         };
         match has_view && aspect > 0.0 && near < far && (far - near + aspect).is_finite() {
-            true => Ok(Self { projection, aspect, near, far, order }),
+            true => Ok(camera),
             false => Err("it would see nothing: give a field of view in radians below π, an \
                           aspect above 0, and a `near` between 0 and `far`"),
         }

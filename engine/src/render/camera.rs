@@ -17,7 +17,8 @@ pub enum Projection {
 }
 
 /// Makes an entity a camera that looks along its -Z. A frame has a view for each, up to 64.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Camera {
     /// Perspective with 60 degrees, by default.

@@ -124,12 +124,9 @@ impl Mesh {
         {
             return Err(format!("it has {len} {name} for {vertices} positions"));
         }
-        if self.weights.len() != self.joints.len() {
-            return Err(format!(
-                "it has {} weights for {} joints",
-                self.weights.len(),
-                self.joints.len()
-            ));
+        let (weights, joints) = (self.weights.len(), self.joints.len());
+        if weights != joints {
+            return Err(format!("it has {weights} weights for {joints} joints"));
         }
         if !self.indices.len().is_multiple_of(3) {
             return Err(format!("its {} indices are not whole triangles", self.indices.len()));

@@ -1,6 +1,6 @@
 //! The components that place an entity.
 
-use glam::{Affine3A, Mat3, Mat3A, Quat, Vec3, Vec3A};
+use glam::{Affine3A, Mat3, Quat, Vec3};
 use hecs::Entity;
 use serde::{Deserialize, Serialize};
 
@@ -168,25 +168,7 @@ impl Transform {
     /// As a matrix.
     #[inline(always)]
     pub fn to_affine(&self) -> Affine3A {
-        use glam::{Vec3Swizzles, Vec4, Vec4Swizzles};
-        // The nine entries are sums of three vectors of products, which keeps them in registers.
-        let q = Vec4::from(self.rotation);
-        let twice = q + q;
-        let squares = q * twice;
-        let diagonal = Vec3A::ONE - Vec3A::from_vec4(squares.yxxw() + squares.zzyw());
-        let (mixed, turned) = (q.xyzw() * twice.yzxw(), q.wwww() * twice.zxyw());
-        let (sum, difference) =
-            (Vec3A::from_vec4(mixed + turned), Vec3A::from_vec4(mixed - turned));
-        let (on_y, on_z) =
-            (glam::BVec3A::new(false, true, false), glam::BVec3A::new(false, false, true));
-        let pick = |x: Vec3A, y: Vec3A, z: Vec3A| Vec3A::select(on_z, z, Vec3A::select(on_y, y, x));
-        let sum = sum.zxy();
-        let matrix3 = Mat3A::from_cols(
-            pick(diagonal, sum, difference) * self.scale.x,
-            pick(difference, diagonal, sum) * self.scale.y,
-            pick(sum, difference, diagonal) * self.scale.z,
-        );
-        Affine3A { matrix3, translation: self.translation.into() }
+        Affine3A::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
     }
 }
 
