@@ -126,8 +126,8 @@ fn suggest_key<T: DeserializeOwned>(text: &str, faulty: &str) -> Option<String> 
     let Kind::UnknownField(key, known) = Figment::from(table).extract::<T>().err()?.kind else {
         return None;
     };
-    let likeness = |known: &&&str| (strsim::jaro_winkler(known, &key.to_lowercase()) * 1e6) as u32;
-    let nearest = known.iter().max_by_key(likeness).filter(|_| faulty.contains(&key))?;
+    let nearest = hecaton::text::nearest(&key, known.iter().copied());
+    let nearest = nearest.filter(|_| faulty.contains(&key))?;
     Some(format!("there is no key `{key}`: the nearest is `{nearest}`"))
 }
 
