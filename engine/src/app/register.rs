@@ -65,7 +65,7 @@ pub(super) fn register_built_in(app: &mut App) {
         .register_as::<Primitive, PrimitiveForm>()
         .register_as::<PartStyles, PartStylesForm>()
         .register_as::<Camera, CameraForm>()
-        .register_as::<Category, CategoryForm>()
+        .register::<Category>()
         .register_as::<Influence, InfluenceForm>();
 }
 
@@ -162,46 +162,24 @@ impl TryFrom<CameraForm> for Camera {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(transparent)]
-struct CategoryForm(u8);
-
-impl From<&Category> for CategoryForm {
-    fn from(category: &Category) -> Self {
-        Self(category.0)
-    }
-}
-
-impl TryFrom<CategoryForm> for Category {
-    type Error = &'static str;
-
-    fn try_from(CategoryForm(number): CategoryForm) -> Result<Self, Self::Error> {
-        let exists = Categories::ALL.numbers().any(|other| other == usize::from(number));
-        exists.then_some(Self(number)).ok_or("categories are numbered from 0 to 31")
-    }
-}
-
 /// With no `categories`, it notices all.
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Influence")]
 struct InfluenceForm {
     radius: f32,
-    categories: Option<Vec<CategoryForm>>,
+    categories: Option<Vec<Category>>,
 }
 
 impl From<&Influence> for InfluenceForm {
     fn from(&Influence { radius, categories, .. }: &Influence) -> Self {
-        let list = || categories.numbers().map(|number| CategoryForm(number as u8)).collect();
+        let list = || categories.numbers().map(|number| Category(number as u8)).collect();
         Self { radius, categories: (categories != Categories::ALL).then(list) }
     }
 }
 
-impl TryFrom<InfluenceForm> for Influence {
-    type Error = &'static str;
-
-    fn try_from(InfluenceForm { radius, categories }: InfluenceForm) -> Result<Self, Self::Error> {
-        let Some(list) = categories else { return Ok(Self::new(radius, Categories::ALL)) };
-        let add = |all: Categories, form| Category::try_from(form).map(|it| all | it);
-        Ok(Self::new(radius, list.into_iter().try_fold(Categories(0), add)?))
+impl From<InfluenceForm> for Influence {
+    fn from(InfluenceForm { radius, categories }: InfluenceForm) -> Self {
+        let union = |list: Vec<Category>| list.into_iter().fold(Categories(0), |all, it| all | it);
+        Self::new(radius, categories.map_or(Categories::ALL, union))
     }
 }

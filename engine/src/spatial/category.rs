@@ -2,12 +2,15 @@
 
 use std::ops::BitOr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::id_set::bits;
 
 pub(super) const CATEGORIES: usize = 32;
 
 /// Puts an entity with a `Transform` in the spatial index, as one of 32 kinds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "u8", into = "u8")]
 pub struct Category(pub(crate) u8);
 
 impl Category {
@@ -18,6 +21,21 @@ impl Category {
     pub const fn new(number: u8) -> Self {
         assert!((number as usize) < CATEGORIES, "categories are numbered from 0 to 31");
         Self(number)
+    }
+}
+
+impl TryFrom<u8> for Category {
+    type Error = &'static str;
+
+    fn try_from(number: u8) -> Result<Self, Self::Error> {
+        let exists = usize::from(number) < CATEGORIES;
+        exists.then_some(Self(number)).ok_or("categories are numbered from 0 to 31")
+    }
+}
+
+impl From<Category> for u8 {
+    fn from(category: Category) -> Self {
+        category.0
     }
 }
 

@@ -47,11 +47,6 @@ impl Grid {
         })
     }
 
-    /// The side of a sector.
-    pub fn sector_size(&self) -> f32 {
-        self.sector
-    }
-
     /// The column and row of the sector that holds `position`.
     #[inline]
     pub fn sector_of(&self, position: Vec3) -> (usize, usize) {
