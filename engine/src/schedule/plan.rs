@@ -71,7 +71,8 @@ impl Plan {
         first_system: usize,
     ) -> Self {
         let mut everything = Declaration::default();
-        everything.everything();
+        everything.exclusive_world();
+        everything.all_resources();
         let mut planner = Planner {
             registry,
             everything,
@@ -103,6 +104,7 @@ fn upkeep_reads(registry: &Registry, feed: TypeId) -> bool {
 
 struct Planner<'a> {
     registry: &'a Registry,
+    /// The access of a job that applies commands.
     everything: Declaration,
     plan: Plan,
     /// For each job, all that it waits for, directly or not.

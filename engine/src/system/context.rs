@@ -117,6 +117,7 @@ impl Declaration {
     }
 
     pub fn everything(&mut self) -> Grant<Everything> {
+        self.replays = true;
         self.grant(Access::of(&[Borrow::world(true), Borrow::resource_table(true)]), Everything)
     }
 

@@ -64,7 +64,6 @@ impl SystemParam for Replay<'_> {
     type Item<'a> = Replay<'a>;
 
     fn init(setup: &mut Setup) -> Self::State {
-        setup.declaration.replays = true;
         setup.declaration.everything()
     }
 
