@@ -10,12 +10,38 @@ use serde::{Deserialize, Serialize};
 use super::App;
 use crate::render::{Camera, PartStyles, PartStylesForm, Primitive, PrimitiveForm, Projection};
 use crate::spatial::{Categories, Category, Influence};
+use crate::types::Unwritten;
 use crate::{Data, Interpolated, Name, Transform, Types, Visibility};
 
 impl App {
     /// Lets levels and prefabs name the component `T`, and the inspector edit it.
-    pub fn register<T: Component + Clone + Serialize + DeserializeOwned>(&mut self) -> &mut Self {
-        self.resource_mut::<Types>().attach::<T, _>(Data::of::<T>());
+    pub fn register<T>(&mut self) -> &mut Self
+    where
+        T: Component + Clone + PartialEq + Serialize + DeserializeOwned,
+    {
+        self.resource_mut::<Types>().attach::<T, _>(Data::of::<T>(Unwritten::refused::<T>()));
+        self
+    }
+
+    /// Like [`register`](Self::register), for a `T` with state that serde skips. After an edit in the
+    /// inspector or a file, `keep` copies that from the old value to the new one. Without this, such
+    /// an edit is refused.
+    ///
+    /// ```
+    /// #[derive(Clone, serde::Serialize, serde::Deserialize)]
+    /// struct Spawner {
+    ///     every_s: f32,
+    ///     #[serde(skip)]
+    ///     waited_s: f32,
+    /// }
+    ///
+    /// hecaton::App::new().register_keeping::<Spawner>(|old, new| new.waited_s = old.waited_s);
+    /// ```
+    pub fn register_keeping<T>(&mut self, keep: fn(&T, &mut T)) -> &mut Self
+    where
+        T: Component + Clone + Serialize + DeserializeOwned,
+    {
+        self.resource_mut::<Types>().attach::<T, _>(Data::of::<T>(Unwritten::kept(keep)));
         self
     }
 
@@ -24,49 +50,79 @@ impl App {
     ///
     /// ```
     /// # use hecaton::{Types, prelude::*};
-    /// #[derive(Clone)]
-    /// struct Turn(Quat);
+    /// #[derive(Clone, PartialEq)]
+    /// struct Fuse { ticks: u32 }
     ///
     /// #[derive(serde::Serialize, serde::Deserialize)]
-    /// struct Degrees(f32);
+    /// struct Seconds(f32);
     ///
-    /// impl From<Degrees> for Turn {
-    ///     fn from(degrees: Degrees) -> Self {
-    ///         Self(Quat::from_rotation_y(degrees.0.to_radians()))
+    /// impl From<Seconds> for Fuse {
+    ///     fn from(seconds: Seconds) -> Self {
+    ///         Self { ticks: (seconds.0 * 30.0).round() as u32 }
     ///     }
     /// }
     ///
-    /// impl From<&Turn> for Degrees {
-    ///     fn from(turn: &Turn) -> Self {
-    ///         Self(turn.0.to_scaled_axis().y.to_degrees())
+    /// impl From<&Fuse> for Seconds {
+    ///     fn from(fuse: &Fuse) -> Self {
+    ///         Self(fuse.ticks as f32 / 30.0)
     ///     }
     /// }
     ///
     /// let mut app = App::new();
-    /// let (_, data) = app.register_as::<Turn, Degrees>().resource::<Types>().data("Turn")?;
-    /// assert!(data.parse("90")?.is::<Turn>());
+    /// let (_, data) = app.register_as::<Fuse, Seconds>().resource::<Types>().data("Fuse")?;
+    /// assert!(data.parse("1.5")?.is::<Fuse>());
     /// # Ok::<(), hecaton::BoxError>(())
     /// ```
-    pub fn register_as<T: Component + Clone, Form>(&mut self) -> &mut Self
+    pub fn register_as<T: Component + Clone + PartialEq, Form>(&mut self) -> &mut Self
     where
         Form: Serialize + DeserializeOwned + for<'a> From<&'a T> + 'static,
         Form: TryInto<T, Error: Display>,
     {
-        self.resource_mut::<Types>().attach::<T, _>(Data::through::<T, Form>());
+        let data = Data::through::<T, Form>(Unwritten::refused::<T>());
+        self.resource_mut::<Types>().attach::<T, _>(data);
+        self
+    }
+
+    /// Like [`register_as`](Self::register_as), for a `Form` that does not give back exactly the same
+    /// `T`. `keep` is as for [`register_keeping`](Self::register_keeping).
+    pub fn register_as_keeping<T: Component + Clone, Form>(
+        &mut self,
+        keep: fn(&T, &mut T),
+    ) -> &mut Self
+    where
+        Form: Serialize + DeserializeOwned + for<'a> From<&'a T> + 'static,
+        Form: TryInto<T, Error: Display>,
+    {
+        self.resource_mut::<Types>()
+            .attach::<T, _>(Data::through::<T, Form>(Unwritten::kept(keep)));
         self
     }
 }
 
 pub(super) fn register_built_in(app: &mut App) {
     app.register::<Name>()
-        .register_as::<Transform, TransformForm>()
+        .register_as_keeping::<Transform, TransformForm>(keep_rotation)
         .register::<Visibility>()
-        .register_as::<Interpolated, InterpolatedForm>()
+        .register_as_keeping::<Interpolated, InterpolatedForm>(|old, new| *new = *old)
         .register_as::<Primitive, PrimitiveForm>()
         .register_as::<PartStyles, PartStylesForm>()
         .register_as::<Camera, CameraForm>()
         .register::<Category>()
-        .register_as::<Influence, InfluenceForm>();
+        .register_as_keeping::<Influence, InfluenceForm>(keep_visitors);
+}
+
+/// Degrees do not give back the same bits, so a rotation that was not edited is not read from them.
+fn keep_rotation(old: &Transform, new: &mut Transform) {
+    let turned = Transform { rotation: old.rotation, ..Transform::IDENTITY };
+    if Transform::try_from(TransformForm::from(&turned)).is_ok_and(|it| it.rotation == new.rotation)
+    {
+        new.rotation = old.rotation;
+    }
+}
+
+fn keep_visitors(old: &Influence, new: &mut Influence) {
+    let edited = std::mem::replace(new, old.clone());
+    (new.radius, new.categories) = (edited.radius, edited.categories);
 }
 
 /// People write a turn in degrees, and tools write a quaternion.

@@ -2,12 +2,14 @@
 
 use std::any::Any;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use hecs::Component;
 use ron::extensions::Extensions;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserializer, Serialize};
 
+use super::merge::merge;
 use super::survey::Survey;
 use crate::{Error, text};
 
@@ -15,11 +17,39 @@ use crate::{Error, text};
 /// and copies a component's values for code that cannot name its type.
 ///
 /// Reading refuses a NaN, and a field that the type does not have.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub struct Data {
     read: fn(&mut dyn erased_serde::Deserializer) -> erased_serde::Result<Value>,
     write: fn(&dyn Any) -> Option<Box<dyn erased_serde::Serialize + '_>>,
     copy: fn(&dyn Any) -> Option<Value>,
+    unwritten: Unwritten,
+}
+
+crate::opaque_debug!(Data);
+
+/// What an edit does about state that a value's text leaves out, such as a field that serde skips.
+#[derive(Clone)]
+pub(crate) enum Unwritten {
+    /// It is refused if there is any, which shows when the value differs from its text read back.
+    Refused { is_equal: fn(&dyn Any, &dyn Any) -> bool },
+    /// It copies that from the old value to the new one.
+    Kept(Arc<Keep>),
+}
+
+type Keep = dyn Fn(&dyn Any, &mut dyn Any) + Send + Sync;
+
+impl Unwritten {
+    pub fn refused<T: Component + PartialEq>() -> Self {
+        Self::Refused { is_equal: |one, other| one.downcast_ref::<T>() == other.downcast_ref() }
+    }
+
+    pub fn kept<T: Component>(keep: fn(&T, &mut T)) -> Self {
+        Self::Kept(Arc::new(move |old, new| {
+            if let Some((old, new)) = old.downcast_ref().zip(new.downcast_mut()) {
+                keep(old, new);
+            }
+        }))
+    }
 }
 
 type Value = Box<dyn Any + Send + Sync>;
@@ -45,15 +75,18 @@ enum Refusal<E> {
 }
 
 impl Data {
-    pub(crate) fn of<T: Component + Clone + Serialize + DeserializeOwned>() -> Self {
+    pub(crate) fn of<T: Component + Clone + Serialize + DeserializeOwned>(
+        unwritten: Unwritten,
+    ) -> Self {
         Self {
             read: |from| Ok(Box::new(erased_serde::deserialize::<T>(from)?)),
             write: |value| Some(Box::new(value.downcast_ref::<T>()?)),
             copy: copy::<T>,
+            unwritten,
         }
     }
 
-    pub(crate) fn through<T: Component + Clone, Form>() -> Self
+    pub(crate) fn through<T: Component + Clone, Form>(unwritten: Unwritten) -> Self
     where
         Form: Serialize + DeserializeOwned + for<'a> From<&'a T> + 'static,
         Form: TryInto<T, Error: Display>,
@@ -65,6 +98,7 @@ impl Data {
             },
             write: |value| Some(Box::new(Form::from(value.downcast_ref::<T>()?))),
             copy: copy::<T>,
+            unwritten,
         }
     }
 
@@ -98,6 +132,29 @@ impl Data {
         let value = (self.write)(value).ok_or_else(|| refuse(&"it has another type"))?;
         let style = ron::ser::PrettyConfig::new().new_line("\n").compact_arrays(true);
         ron().to_string_pretty(&value, style).map_err(|cause| refuse(&cause))
+    }
+
+    /// A copy of `value` with an edit made to it. The edit is what differs between the two
+    /// [printed](Self::print) values `before` and `after`, and every other field stays as `value` has it.
+    ///
+    /// It fails if that would lose state which the text leaves out, unless the type was registered
+    /// with a way to [keep](crate::App::register_keeping) it.
+    pub fn edit(&self, value: &dyn Any, before: &str, after: &str) -> Result<Value, Error> {
+        let own = self.print(value)?;
+        let text = merge(&own, before, after);
+        if let Some(same) = (text == own).then(|| self.copy(value)).flatten() {
+            return Ok(same);
+        }
+        let mut edited = self.parse(&text).map_err(|fault| Error::Invalid(fault.cause))?;
+        match &self.unwritten {
+            Unwritten::Kept(keep) => keep(value, &mut *edited),
+            Unwritten::Refused { is_equal } => {
+                if !self.parse(&own).is_ok_and(|read| is_equal(value, &*read)) {
+                    return Err(Error::Invalid(WOULD_LOSE.into()));
+                }
+            }
+        }
+        Ok(edited)
     }
 
     /// `value` as something that a serializer takes, or `None` if it has another type.
@@ -140,6 +197,10 @@ impl Data {
         read.map_err(Refusal::Format)
     }
 }
+
+const WOULD_LOSE: &str = "an edit would lose what its text does not give back, such as a field \
+                          that serde skips: register it with register_keeping, or remove it and \
+                          add a new one";
 
 fn copy<T: Component + Clone>(value: &dyn Any) -> Option<Value> {
     Some(Box::new(value.downcast_ref::<T>()?.clone()))

@@ -2,11 +2,13 @@
 
 mod data;
 mod entry;
+mod merge;
 mod survey;
 
 use std::any::{Any, TypeId};
 
 use ahash::AHashMap;
+pub(crate) use data::Unwritten;
 pub use data::{Data, TextError};
 pub use entry::TypeEntry;
 use hecs::Component;

@@ -30,7 +30,7 @@ enum Resist {
 }
 
 fn data(name: &str) -> Data {
-    *app_on(1).register::<Health>().resource::<Types>().data(name).unwrap().1
+    app_on(1).register::<Health>().resource::<Types>().data(name).unwrap().1.clone()
 }
 
 fn refusal(name: &str, text: &str) -> (usize, String) {

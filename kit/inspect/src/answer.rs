@@ -76,7 +76,15 @@ fn make(change: &Change, types: &Types, edit: &mut Edit, resources: &Resources) 
         entry.remove(edit, entity);
         return Ok(());
     };
-    let value = data.parse(text)?;
+    let mut value = data.parse(text)?;
+    if let Some(own) = entry.get(edit, entity) {
+        // Reading may round a value, so both texts are read, and only the user's edit tells them apart.
+        let before = match &change.shown {
+            Some(shown) => data.parse(shown).map_or(Ok(shown.clone()), |it| data.print(&*it))?,
+            None => data.print(own)?,
+        };
+        value = data.edit(own, &before, &data.print(&*value)?)?;
+    }
     // A misspelt part would otherwise fail the next frame, and end the game.
     let shape = || resources.get::<Assets>()?.shape(edit.get::<Drawable>(entity)?.shape);
     if let Some((styles, shape)) = value.downcast_ref::<PartStyles>().zip(shape()) {

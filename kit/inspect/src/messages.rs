@@ -40,6 +40,8 @@ pub(crate) struct Change {
     pub component: String,
     /// `None` removes it.
     pub text: Option<String>,
+    /// The text that this was edited from. `None` stands for the component as it is.
+    pub shown: Option<String>,
 }
 
 impl Default for Request {
@@ -49,14 +51,27 @@ impl Default for Request {
 }
 
 impl Request {
-    /// Adds or replaces a registered component, which is given as in a prefab.
+    /// Adds a registered component, or gives it this value, which is written as in a prefab. It is
+    /// refused if the component would lose state that its text leaves out.
     pub fn set(&mut self, entity: Id, component: &str, text: &str) {
-        self.change(Change { entity, component: component.into(), text: Some(text.into()) });
+        self.change(Change {
+            entity,
+            component: component.into(),
+            text: Some(text.into()),
+            shown: None,
+        });
+    }
+
+    /// Like [`set`](Self::set), for a `text` that was edited from the one that was [`shown`](Shown::text).
+    /// Only the fields that differ are changed, so the others keep what the game has done since.
+    pub fn edit(&mut self, entity: Id, component: &str, shown: &str, text: &str) {
+        let (text, shown) = (Some(text.into()), Some(shown.into()));
+        self.change(Change { entity, component: component.into(), text, shown });
     }
 
     /// Takes a registered component off an entity.
     pub fn remove(&mut self, entity: Id, component: &str) {
-        self.change(Change { entity, component: component.into(), text: None });
+        self.change(Change { entity, component: component.into(), text: None, shown: None });
     }
 
     /// A copy with the changes, which leave this.

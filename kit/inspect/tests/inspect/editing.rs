@@ -103,7 +103,7 @@ fn the_list_is_filtered_paged_and_has_the_games_entities_first() {
 #[test]
 fn two_types_with_one_name_are_told_apart_and_a_huge_value_is_read_only() {
     mod game {
-        #[derive(Clone, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, PartialEq, serde::Serialize, serde::Deserialize)]
         pub struct Name(pub String);
     }
     let (mut app, wolf) = den();
@@ -113,4 +113,78 @@ fn two_types_with_one_name_are_told_apart_and_a_huge_value_is_read_only() {
     assert!(shown[1].text.len() <= 64 << 10);
     about(&mut app, wolf, |it| it.set(wolf.into(), &shown[2].name, "\"Akela\""));
     assert_eq!(app.get(wolf), Some(&Name::new("Akela")));
+}
+
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+struct Hunt {
+    speed: f32,
+    #[serde(skip)]
+    prey: Option<u32>,
+}
+
+#[test]
+fn an_edit_keeps_what_serde_skips_or_is_refused() {
+    let hurry = |register: fn(&mut App) -> &mut App, prey| {
+        let (mut app, wolf) = den();
+        register(&mut app).edit().insert(wolf, (Hunt { speed: 1.0, prey },)).unwrap();
+        let report = about(&mut app, wolf, |it| it.set(wolf.into(), "Hunt", "(speed: 2)"));
+        let hunt = app.get::<Hunt>(wolf).unwrap();
+        assert_eq!(hunt.prey, prey);
+        (hunt.speed, report.changed.unwrap())
+    };
+    let kept = hurry(|app| app.register_keeping::<Hunt>(|old, new| new.prey = old.prey), Some(7));
+    assert_eq!([kept, hurry(App::register::<Hunt>, None)], [(2.0, Ok(())), (2.0, Ok(()))]);
+    let (speed, refusal) = hurry(App::register::<Hunt>, Some(7));
+    assert!(speed == 1.0 && refusal.unwrap_err().contains("register_keeping"));
+}
+
+/// Replaces `from` in the text that is shown of `old`, while the game makes that `new`.
+fn edit_meanwhile<T: hecaton::Tracked>(
+    app: &mut App,
+    [old, new]: [T; 2],
+    from: &str,
+    to: &str,
+) -> T {
+    let entity = app.spawn((old,));
+    let shown = about(app, entity, |_| {}).selected.unwrap().components.remove(0);
+    assert!(shown.text.contains(from), "{}", shown.text);
+    app.edit().insert(entity, (new,)).unwrap();
+    let text = shown.text.replacen(from, to, 1);
+    let report = about(app, entity, |it| it.edit(entity.into(), &shown.name, &shown.text, &text));
+    assert_eq!(report.changed, Some(Ok(())));
+    app.get::<T>(entity).unwrap().clone()
+}
+
+#[test]
+fn an_edit_keeps_the_fields_that_the_game_has_changed_since_they_were_shown() {
+    #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+    enum Order {
+        Stay,
+        Say { text: String, times: (u8, u8), to: std::collections::BTreeMap<String, Vec<u8>> },
+    }
+    let say = |text: &str, times, to: &[(&str, &[u8])]| {
+        let to = to.iter().map(|&(key, list)| (key.into(), list.into())).collect();
+        Order::Say { text: text.into(), times, to }
+    };
+    let (mut app, _) = den();
+    app.register::<Order>();
+    let odd = "a \"), b: [\\";
+    let orders = [say("", (1, 2), &[(":", &[5])]), say(odd, (3, 4), &[(":", &[6]), ("'", &[])])];
+    for (from, to, wanted) in [
+        ("2)", "9)", say(odd, (3, 9), &[(":", &[6]), ("'", &[])])),
+        ("[5]", r#"[5, 5], "(": []"#, say(odd, (3, 4), &[(":", &[5, 5]), ("'", &[]), ("(", &[])])),
+        (r#"":": [5],"#, "", say(odd, (3, 4), &[("'", &[])])),
+    ] {
+        assert_eq!(edit_meanwhile(&mut app, orders.clone(), from, to), wanted);
+    }
+    assert_eq!(
+        edit_meanwhile(&mut app, [Order::Stay, orders[1].clone()], "Stay", " Stay"),
+        orders[1]
+    );
+
+    let turned =
+        |angle| Transform::IDENTITY.with_rotation(Quat::from_scaled_axis(Vec3::splat(angle)));
+    let walked = Transform { translation: Vec3::splat(4.0), ..turned(0.7) };
+    let lifted = edit_meanwhile(&mut app, [turned(0.3), walked], "(0.0, 0.0, 0.0)", "(0, 9, 0)");
+    assert_eq!((lifted.translation, lifted.rotation), (Vec3::new(4.0, 9.0, 4.0), walked.rotation));
 }

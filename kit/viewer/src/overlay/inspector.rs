@@ -115,6 +115,8 @@ struct Draft {
     entity: Id,
     name: String,
     text: String,
+    /// The text that it began as, unless the component is being added.
+    shown: Option<String>,
     /// It stays open until the app has taken it.
     is_sent: bool,
 }
@@ -181,7 +183,8 @@ impl Page {
                 egui::ScrollArea::vertical().max_height(300.0).show(ui, |ui| {
                     for name in details.addable.iter().filter(|name| ui.button(*name).clicked()) {
                         let (name, text) = (name.clone(), "()".into());
-                        self.draft = Some(Draft { entity, name, text, is_sent: false });
+                        self.draft =
+                            Some(Draft { entity, name, text, shown: None, is_sent: false });
                     }
                 });
             });
@@ -202,7 +205,10 @@ impl Page {
         let buttons =
             ui.horizontal(|ui| ["Apply", "Remove", "Cancel"].map(|it| ui.button(it).clicked()));
         match buttons.inner {
-            [true, ..] => self.request.set(draft.entity, &draft.name, &draft.text),
+            [true, ..] => match &draft.shown {
+                Some(shown) => self.request.edit(draft.entity, &draft.name, shown, &draft.text),
+                None => self.request.set(draft.entity, &draft.name, &draft.text),
+            },
             [_, true, _] => self.request.remove(draft.entity, &draft.name),
             [.., true] => return (self.draft, self.refusal) = (None, None),
             _ => return,
@@ -221,12 +227,12 @@ impl Page {
             if !is_editable {
                 ui.label(values::abridged(text));
             } else if ui.small_button("Edit").clicked() {
-                self.draft =
-                    Some(Draft { entity, name: name.clone(), text: text.clone(), is_sent: false });
+                let (name, text, shown) = (name.clone(), text.clone(), Some(text.clone()));
+                self.draft = Some(Draft { entity, name, text, shown, is_sent: false });
             }
         });
         if let Some(changed) = is_editable.then(|| values::edit(ui, text)).flatten() {
-            self.request.set(entity, name, &changed);
+            self.request.edit(entity, name, text, &changed);
         }
     }
 }
