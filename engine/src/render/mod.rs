@@ -50,6 +50,11 @@ pub use primitive::{Primitive, primitives};
 
 use crate::{App, Stage};
 
+/// The resource that says whether the world has ground of its own, as it does while a level is
+/// spawned. A renderer then adds no floor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HasGround(pub bool);
+
 /// Adds culling and batching, with the resources [`Assets`], [`Seen`] and [`RenderFrame`].
 pub fn plugin(app: &mut App) {
     app.insert_resource(Assets::default())

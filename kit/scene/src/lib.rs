@@ -17,6 +17,7 @@
 
 mod app;
 mod error;
+mod features;
 mod level;
 mod prefab;
 mod watch;

@@ -21,7 +21,12 @@ impl FileTimes {
         self.0.push((path, time));
     }
 
-    fn now(&self) -> Self {
+    pub fn extend(&mut self, more: &Self) {
+        self.0.extend_from_slice(&more.0);
+    }
+
+    /// The same files, as they are now.
+    pub fn now(&self) -> Self {
         let mut now = Self::default();
         self.0.iter().for_each(|(path, _)| now.add(path));
         now

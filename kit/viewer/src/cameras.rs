@@ -2,7 +2,7 @@
 
 use hecaton::glam::Mat4;
 use hecaton::prelude::*;
-use hecaton::render::{Camera, Projection, RenderFrame, View};
+use hecaton::render::{Camera, HasGround, Projection, RenderFrame, View};
 
 use crate::{CameraRig, Graphics, Scenery, UserInput, Window};
 
@@ -50,7 +50,7 @@ pub(crate) fn provide_cameras(
 /// Fits the camera that is shown to the window, and aims the sun's at what lies before it.
 pub(crate) fn fit_cameras(
     (window, scenery, graphics): (Res<Window>, Res<Scenery>, Res<Graphics>),
-    mut input: ResMut<UserInput>,
+    (has_ground, mut input): (Option<Res<HasGround>>, ResMut<UserInput>),
     mut eyes: Query<(Entity, &mut Camera, &GlobalTransform), Without<SunCamera>>,
     mut suns: Query<(&mut Camera, &mut Transform, &mut GlobalTransform), With<SunCamera>>,
 ) {
@@ -70,7 +70,8 @@ pub(crate) fn fit_cameras(
 
     let Some((camera, transform, global)) = suns.iter_mut().next() else { return };
     // From high up the area widens, in steps, so that its texels mostly keep their size.
-    let height = if scenery.ground.is_some() { eye.translation.y.max(1e-3) } else { 1e-3 };
+    let has_floor = scenery.floor(has_ground.as_deref()).is_some();
+    let height = if has_floor { eye.translation.y.max(1e-3) } else { 1e-3 };
     let radius = (0.6 * scenery.shadow_distance).max(1.5_f32.powf(height.log(1.5).ceil() + 1.0));
     let rotation = Transform::IDENTITY.looking_at(-scenery.to_sun(), Vec3::Y).rotation;
     let center = rotation.inverse() * eye.transform_point3(Vec3::NEG_Z * 0.6 * radius);

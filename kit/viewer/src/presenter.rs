@@ -95,12 +95,15 @@ impl Presenter {
 
     /// Submits the picture of the last frame.
     pub fn draw(&mut self, app: &mut App, target: &wgpu::TextureView) {
+        let has_ground = app.resources().get().copied();
+        let scenery = app.resource::<Scenery>();
+        let scenery = Scenery { ground: scenery.floor(has_ground.as_ref()), ..scenery.clone() };
         let ((eye, sun), blind) = (cameras::views(app), View::default());
         let scene = Scene {
             frame: app.resource::<RenderFrame>(),
             eye: eye.unwrap_or(&blind),
             sun,
-            scenery: app.resource::<Scenery>(),
+            scenery: &scenery,
             lines: &self.drawings.lines,
         };
         let stats = {

@@ -1,6 +1,7 @@
 //! The resources that set how a game looks. Insert them before or after the plugin, or change them.
 
 use hecaton::glam::Vec3;
+use hecaton::render::HasGround;
 use hecaton::render::color::{self, Color};
 
 /// The window, or with none the picture that a screenshot takes.
@@ -47,6 +48,8 @@ pub struct Scenery {
     pub horizon: Color,
     /// The endless floor at height 0, with a line every metre. `None` leaves it out.
     pub ground: Option<Color>,
+    /// Whether that floor is drawn with a level too. By default it is not, as it would hide cellars.
+    pub ground_with_level: bool,
     /// Where fog has hidden nearly everything.
     pub fog_distance: f32,
     /// About how far from the camera there are shadows. Nearer is sharper, and 0 turns them off.
@@ -61,6 +64,7 @@ impl Default for Scenery {
             sky: color::hex(0x4a8fe0),
             horizon: color::hex(0xd3e2ee),
             ground: Some(color::hex(0x7f9078)),
+            ground_with_level: false,
             fog_distance: 450.0,
             shadow_distance: 60.0,
         }
@@ -68,6 +72,11 @@ impl Default for Scenery {
 }
 
 impl Scenery {
+    /// The floor that is drawn in a world with this resource.
+    pub(crate) fn floor(&self, world: Option<&HasGround>) -> Option<Color> {
+        self.ground.filter(|_| self.ground_with_level || world != Some(&HasGround(true)))
+    }
+
     pub(crate) fn to_sun(&self) -> Vec3 {
         self.sun.normalize_or(Vec3::Y)
     }

@@ -10,10 +10,12 @@ use hecaton::{Data, TypeEntry, Types};
 use super::components::{self, Component};
 use super::data::Node;
 use super::{Level, LevelId};
+use crate::features;
 
-/// What a file says of one entity: a hash for each component by its name, and one for its place.
-/// Where two stamps differ, someone has edited the file. All else is the game's to change.
-pub(super) type Stamp = BTreeMap<String, u64>;
+/// What a file says of one entity: a hash and a text for each component by its name, and a hash for its
+/// place. Where two hashes differ, someone has edited the file, and the texts say in which fields. All
+/// else is the game's to change.
+pub(super) type Stamp = BTreeMap<String, (u64, String)>;
 
 /// The key of the parent and the transform, which no type has as its name.
 const PLACE: &str = "@place";
@@ -30,17 +32,12 @@ pub(super) struct Bound {
 
 impl Bound {
     pub fn new(level: &Level, types: &Types) -> Result<Self, crate::Error> {
-        let (replicated, saved) = (std::iter::empty(), std::iter::empty());
-        #[cfg(feature = "net")]
-        let replicated = replicated.chain(hecaton_net::replicated_types(types));
-        #[cfg(feature = "persistence")]
-        let saved = saved.chain(hecaton_persistence::saved_types(types));
         Ok(Self {
             level: level.clone(),
             components: components::read(level, types)?,
             registered: types.parts::<Data>().map(|(entry, _)| entry.clone()).collect(),
-            replicated: replicated.cloned().collect(),
-            saved: saved.cloned().collect(),
+            replicated: features::replicated_types(types),
+            saved: features::saved_types(types),
         })
     }
 
@@ -60,8 +57,8 @@ impl Bound {
 
     pub fn stamp(&self, node: &Node, counts: impl Fn(&TypeEntry) -> bool) -> Stamp {
         let components = self.components(node).filter(|component| counts(&component.entry));
-        let hashes = components.map(|component| (component.entry.name(), component.hash));
-        hashes.chain([(PLACE, node.place_hash())]).map(|(name, hash)| (name.into(), hash)).collect()
+        let components = components.map(|it| (it.entry.name().into(), (it.hash, it.text.clone())));
+        components.chain([(PLACE.into(), (node.place_hash(), String::new()))]).collect()
     }
 
     /// Gives `entity` the file's value of all that differs between two stamps. `parent` is the entity of
@@ -73,7 +70,7 @@ impl Bound {
         edit: &mut Edit,
     ) {
         let mut bundle = EntityBuilder::new();
-        let is_edited = |name: &str| old.get(name) != new.get(name);
+        let is_edited = |name: &str| old.get(name).map(|it| it.0) != new.get(name).map(|it| it.0);
         if is_edited(PLACE) {
             bundle.add(node.given.transform);
             match parent {
@@ -86,8 +83,18 @@ impl Bound {
             old.contains_key(entry.name()) && self.components(node).all(|it| it.entry != **entry)
         };
         self.registered.iter().filter(is_dropped).for_each(|entry| _ = entry.remove(edit, entity));
-        let edited = self.components(node).filter(|component| is_edited(component.entry.name()));
-        edited.for_each(|component| component.add_to(&mut bundle));
+        for component in self.components(node).filter(|it| is_edited(it.entry.name())) {
+            let name = component.entry.name();
+            let Some(own) = component.entry.get(edit, entity) else {
+                component.add_to(&mut bundle);
+                continue;
+            };
+            let before = old.get(name).map(|(_, text)| text.as_str());
+            if let Err(cause) = component.add_edit_to(&mut bundle, own, before) {
+                let node = node.given.name.as_str();
+                tracing::warn!("the {name} of the node {node:?} is not changed: {cause}");
+            }
+        }
         let _ = edit.insert(entity, bundle.build());
     }
 }

@@ -23,11 +23,25 @@ pub(super) struct Component {
     pub entry: TypeEntry,
     /// Of the value as the file has it.
     pub hash: u64,
+    /// The value, printed.
+    pub text: String,
     data: Data,
     value: Box<dyn Any + Send + Sync>,
 }
 
 impl Component {
+    /// Adds an entity's `own` value, with the fields that the file has changed since it had the text
+    /// `before`. With no such text, those are all.
+    pub fn add_edit_to(
+        &self,
+        bundle: &mut EntityBuilder,
+        own: &dyn Any,
+        before: Option<&str>,
+    ) -> hecaton::Result<()> {
+        let before = before.map_or_else(|| self.data.print(own), |text| Ok(text.into()))?;
+        Ok(self.entry.add_to(bundle, self.data.edit(own, &before, &self.text)?)?)
+    }
+
     pub fn add_to(&self, bundle: &mut EntityBuilder) {
         let copy = self.data.copy(&*self.value).expect("its own data has read the value");
         self.entry.add_to(bundle, copy).expect("the data is that of its entry");
@@ -71,15 +85,16 @@ fn read_property(
     skips_unknown: bool,
 ) -> Result<Option<Arc<Component>>> {
     let is_type_name = name.starts_with(char::is_uppercase) || name.contains("::");
-    let (entry, &data) = match find_type(name, types) {
+    let (entry, data) = match find_type(name, types) {
         Ok(found) => found,
         Err(_) if skips_unknown || !is_type_name => return Ok(None),
         Err(cause) => return Err(Error::invalid(cause)),
     };
     let part = format_args!("its {}", entry.name());
-    let value = read_value(&data, serde_json::from_str(json).within(part)?).within(part)?;
+    let value = read_value(data, serde_json::from_str(json).within(part)?).within(part)?;
     let hash = Digest::default().text(json).finish();
-    Ok(Some(Arc::new(Component { entry: entry.clone(), hash, data, value })))
+    let text = data.print(&*value).unwrap_or_default();
+    Ok(Some(Arc::new(Component { entry: entry.clone(), hash, text, data: data.clone(), value })))
 }
 
 /// Skein's path for a type need not be ours, and people vary letter case and underscores.

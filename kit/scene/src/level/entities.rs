@@ -11,6 +11,7 @@ use super::bound::Bound;
 use super::data::Node;
 use super::shapes::Shapes;
 use super::{Level, LevelId};
+use crate::features::is_remote;
 
 /// The resource that knows the entity of each of the level's nodes.
 #[derive(Default)]
@@ -205,16 +206,6 @@ fn set<T: hecaton::hecs::Component>(edit: &mut Edit, entity: Entity, value: Opti
         Some(value) => drop(edit.insert(entity, (value,))),
         None => drop(edit.remove::<T>(entity)),
     }
-}
-
-#[cfg(feature = "net")]
-fn is_remote(entity: Entity, edit: &Edit) -> bool {
-    edit.get::<hecaton_net::Remote>(entity).is_some()
-}
-
-#[cfg(not(feature = "net"))]
-fn is_remote(_: Entity, _: &Edit) -> bool {
-    false
 }
 
 /// The types that the server or a save has decided on for an entity that is about to become a node's.

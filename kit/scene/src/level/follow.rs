@@ -2,7 +2,7 @@
 
 use hecaton::Types;
 use hecaton::prelude::*;
-use hecaton::render::Assets;
+use hecaton::render::{Assets, HasGround};
 
 use super::bound::Bound;
 use super::{Level, LevelEntities};
@@ -48,7 +48,8 @@ pub(super) fn follow_level(
     (mut wanted, mut following): (Option<ResMut<Level>>, ResMut<Following>),
     (types, threads): (Res<Types>, Res<Threads>),
     (mut entities, mut assets): (ResMut<LevelEntities>, Option<ResMut<Assets>>),
-    mut changes: EventWriter<LevelChanged>,
+    (mut changes, mut has_ground): (EventWriter<LevelChanged>, ResMut<HasGround>),
+    #[cfg(feature = "persistence")] saves: Option<Res<hecaton_persistence::Saves>>,
     mut edit: Edit,
 ) -> Result<(), Error> {
     following.load_error.take().map_or(Ok(()), Err)?;
@@ -61,6 +62,11 @@ pub(super) fn follow_level(
         wanted.as_deref().map(|level| Bound::new(level, &types)).transpose()?
     } else {
         let Some(loaded) = following.poll(&threads) else { return Ok(()) };
+        #[cfg(feature = "persistence")]
+        let loaded = loaded.and_then(|level| match saves {
+            Some(_) => super::saves::check_reload(&entities, &level, &edit).map(|()| level),
+            None => Ok(level),
+        });
         match loaded.and_then(|level| Bound::new(&level, &types)) {
             Ok(bound) => {
                 tracing::info!("reloaded the level {:?}", bound.level.name());
@@ -78,6 +84,7 @@ pub(super) fn follow_level(
     zone!("spawn level");
     entities.reload_error = None;
     entities.switch(bound, assets.as_deref_mut(), &mut edit);
+    has_ground.0 = entities.level().is_some();
     changes.send(LevelChanged { level: entities.level().cloned() });
     Ok(())
 }

@@ -63,6 +63,7 @@ pub(crate) fn add(app: &mut App, level: Result<Level>) {
 fn plugin(app: &mut App) {
     app.add_plugin(hecaton_collision::plugin)
         .insert_resource(LevelEntities::default())
+        .insert_resource(hecaton::render::HasGround(false))
         .insert_resource(Following::default())
         .insert_resource(Despawns::default())
         .add_systems(Stage::Startup, follow_level.named("spawn_level").in_set(SpawnLevel))

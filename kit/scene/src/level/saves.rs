@@ -10,7 +10,8 @@ use hecaton_persistence::{BelongsTo, Character, Persist, PersistApp, SaveKey, Sa
 use super::bound::{Bound, Stamp};
 use super::data::Node;
 use super::entities::Role;
-use super::{DespawnedNode, LevelEntities, LevelId};
+use super::{DespawnedNode, Level, LevelEntities, LevelId};
+use crate::error::{Error, Result};
 
 #[derive(Clone, PartialEq, Persist)]
 #[persist(name = "hecaton.Authored")]
@@ -40,6 +41,20 @@ pub(super) fn reserve(level: &mut LevelEntities, id: LevelId, edit: &mut Edit) {
     }
 }
 
+/// Refuses a reload that lacks a saved node, as despawning that would delete it from the database with
+/// all that it holds. A new name in the editor is enough for that.
+pub(super) fn check_reload(entities: &LevelEntities, new: &Level, edit: &Edit) -> Result {
+    let Some(old) = entities.level() else { return Ok(()) };
+    let is_saved = |it| edit.get::<Saved>(it).is_some() && edit.get::<SaveKey>(it).is_some();
+    let is_lost = |id| new.data.node(id).is_none() && entities.get(id).is_some_and(is_saved);
+    let Some(lost) = old.data.nodes.iter().find(|node| is_lost(node.id)) else { return Ok(()) };
+    let cause = Error::invalid(
+        "it is saved, and a reload without it would delete it from the database: put it back, or \
+         restart, which keeps it in the save",
+    );
+    Err(old.data.blame(old.path(), old.data.fault(&lost.given, cause)))
+}
+
 /// Applies the edits since an entity was stamped, and stamps it anew if it is to be saved.
 pub(super) fn follow_file(
     level: &LevelEntities,
@@ -59,6 +74,9 @@ pub(super) fn follow_file(
     if has_stamp(entity, edit) {
         let old = edit.get::<Authored>(entity).map(|old| old.0.clone()).unwrap_or_default();
         bound.apply_edits((node, entity, level.parent_of(node)), [&old, &now], edit);
+        if old.is_empty() {
+            crate::prefab::restore_saved(entity, edit);
+        }
     }
     let _ = edit.insert(entity, (Saved, Stamped, Authored(now)));
     // A saved child keeps its `Parent` only if that is saved too.

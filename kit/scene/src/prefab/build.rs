@@ -13,21 +13,31 @@ use hecaton::prelude::*;
 use hecaton::render::Drawable;
 use hecaton_anim::{Animator, Socket};
 
+use super::built::Built;
+use super::component::Prefab;
 use super::inherit::Component;
 use super::library::Node;
 use super::looks::Look;
 use super::sharing::Origin;
 
-/// On an entity that has been built.
-pub(super) struct Built {
-    pub node: Arc<Node>,
-    /// For each of the node's children, the entity that was spawned for it here.
-    children: Vec<Option<Entity>>,
+/// Builds `entity` from `node`, and has `finish` add to the components that it gets. `is_new` is false
+/// if the entity has just come from a server or a save.
+pub(super) fn apply(
+    (entity, node, is_new): (Entity, &Arc<Node>, bool),
+    finish: impl FnOnce(&mut EntityBuilder),
+    edit: &mut Edit,
+    resources: &Resources,
+) {
+    let mut components = stage(entity, node, is_new, edit, resources);
+    finish(&mut components);
+    let _ = edit.insert(entity, components.build());
+    #[cfg(feature = "persistence")]
+    if !crate::features::is_client(resources) {
+        super::saves::list_children(entity, edit);
+    }
 }
 
-/// Builds `entity` from `node`, and returns the components to insert, which the caller may add to.
-/// `is_new` is false if the entity has just come from a server or a save.
-pub(super) fn stage(
+fn stage(
     entity: Entity,
     node: &Arc<Node>,
     is_new: bool,
@@ -35,14 +45,13 @@ pub(super) fn stage(
     resources: &Resources,
 ) -> EntityBuilder {
     let origin = Origin::of(entity, is_new, edit, resources);
-    let built = edit.get::<Built>(entity);
-    let (old, spawned) = built.map(|built| (built.node.clone(), built.children.clone())).unzip();
+    let built = edit.get::<Built>(entity).cloned();
+    let old = built.as_ref().map(|built| built.node.clone());
     let mut builder = Builder { entity, origin, edit, added: EntityBuilder::new() };
     builder.components(old.as_deref(), node);
     builder.look(old.as_deref(), &node.look);
-    let old_children = old.iter().flat_map(|old| &old.children).zip(spawned.unwrap_or_default());
-    let children = builder.children(old_children.collect(), node, resources);
-    builder.added.add(Built { node: node.clone(), children });
+    let children = builder.children(built, node, resources);
+    builder.added.add(Built { node: node.clone(), children, is_listed: false });
     builder.added
 }
 
@@ -66,12 +75,18 @@ impl Builder<'_, '_> {
             }
         }
         for component in new.components.iter().filter(|it| origin.takes(it.sharing)) {
-            let is_due = match old.and_then(|old| find(old, component)) {
-                Some(before) => !is_same(before, &*component.value) && self.has_same(before),
-                None => component.entry.get(self.edit, self.entity).is_none(),
-            };
-            if let Some(value) = is_due.then(|| component.data.copy(&*component.value)).flatten() {
-                component.entry.add_to(&mut self.added, value).expect("it was read as this type");
+            let before = old.and_then(|old| find(old, component));
+            match (before, component.entry.get(self.edit, self.entity)) {
+                (None, None) => component.add_to(&mut self.added),
+                (Some(before), Some(own))
+                    if !is_same(before, &*component.value) && is_same(before, own) =>
+                {
+                    if let Err(cause) = add_edit(component, own, &mut self.added) {
+                        let (name, entity) = (component.entry.name(), self.entity);
+                        tracing::warn!("the {name} of {entity:?} is not changed: {cause}");
+                    }
+                }
+                _ => {}
             }
         }
     }
@@ -128,34 +143,79 @@ impl Builder<'_, '_> {
         }
     }
 
-    /// Children are matched by name. One that the game has despawned stays away.
+    /// Children are matched by name. One that the game has despawned or taken away stays away.
     fn children(
         &mut self,
-        mut old: Vec<(&Arc<Node>, Option<Entity>)>,
+        mut old: Option<Built>,
         new: &Node,
         resources: &Resources,
     ) -> Vec<Option<Entity>> {
         let mut children = Vec::with_capacity(new.children.len());
         for node in &new.children {
-            let at = old.binary_search_by(|(old, _)| old.name.cmp(&node.name));
-            let child = match at {
-                Ok(at) => old[at].1.take().filter(|&child| self.edit.contains(child)),
-                Err(_) => {
-                    self.origin.takes(node.sharing).then(|| self.edit.spawn((Parent(self.entity),)))
-                }
-            };
+            let child = self.child(old.as_mut(), node);
             if let Some(child) = child {
-                let mut components = stage(child, node, true, self.edit, resources);
-                let _ = self.edit.insert(child, components.add(node.prefab.clone()).build());
+                let is_loaded = self.edit.get::<Built>(child).is_none()
+                    && self.edit.get::<Prefab>(child).is_some();
+                let finish = |all: &mut EntityBuilder| _ = all.add(node.prefab.clone());
+                apply((child, node, !is_loaded), finish, self.edit, resources);
             }
             children.push(child);
         }
-        old.into_iter().filter_map(|(_, gone)| gone).for_each(|gone| _ = self.edit.despawn(gone));
+        old.into_iter().flat_map(|old| old.children).for_each(|gone| self.despawn(gone));
         children
+    }
+
+    /// Finds or spawns the entity for a child's `node`, and takes it out of `old`.
+    fn child(&mut self, old: Option<&mut Built>, node: &Node) -> Option<Entity> {
+        let (mut own, mut is_made) = (None, false);
+        if let Some(old) = old
+            && let Ok(at) = old.node.children.binary_search_by(|old| old.name.cmp(&node.name))
+        {
+            let before = old.node.children[at].sharing;
+            own = old.children[at].take();
+            // One that was listed is made again if a load has taken both it and its place on the list.
+            is_made = self.origin.takes_child(before) && !(old.is_listed && before.is_saved);
+        }
+        if !self.origin.takes_child(node.sharing) {
+            self.despawn(own);
+            return None;
+        }
+        if let Some(saved) = self.listed(&node.name) {
+            self.despawn(own.filter(|&own| own != saved));
+            return Some(saved).filter(|&saved| self.is_parent_of(saved));
+        }
+        let own = own.filter(|&own| self.is_parent_of(own));
+        own.or_else(|| (!is_made).then(|| self.edit.spawn((Parent(self.entity),))))
+    }
+
+    #[cfg(feature = "persistence")]
+    fn listed(&self, name: &str) -> Option<Entity> {
+        self.edit.get::<super::saves::SavedChildren>(self.entity)?.0.get(name).copied()
+    }
+
+    #[cfg(not(feature = "persistence"))]
+    fn listed(&self, _: &str) -> Option<Entity> {
+        None
+    }
+
+    fn is_parent_of(&self, child: Entity) -> bool {
+        self.edit.get::<Parent>(child).is_some_and(|parent| parent.0 == self.entity)
+    }
+
+    fn despawn(&mut self, child: Option<Entity>) {
+        if let Some(child) = child.filter(|&child| self.is_parent_of(child)) {
+            let _ = self.edit.despawn(child);
+        }
     }
 }
 
-/// A registered type need not have `PartialEq`, so values are compared as text.
+/// Adds `new` in place of an entity's `own` value, whose state outside its text stays.
+fn add_edit(new: &Component, own: &dyn Any, bundle: &mut EntityBuilder) -> Result {
+    let Component { entry, data, value, .. } = new;
+    Ok(entry.add_to(bundle, data.edit(own, &data.print(own)?, &data.print(&**value)?)?)?)
+}
+
+/// Values are compared as text, which is all that a file can give.
 fn is_same(component: &Component, other: &dyn Any) -> bool {
     let print = |value: &dyn Any| component.data.print(value).ok();
     print(&*component.value).is_some_and(|text| Some(text) == print(other))

@@ -3,9 +3,9 @@
 use hecaton::hecs::{DynamicBundle, EntityBuilder};
 use hecaton::prelude::*;
 
-use super::build;
 use super::component::Prefab;
 use super::prefabs::Prefabs;
+use super::{build, built, systems};
 
 /// Prefabs for [`Commands`].
 pub trait PrefabCommands: sealed::Sealed {
@@ -54,14 +54,25 @@ impl PrefabCommands for Commands<'_> {
             if !edit.contains(entity) {
                 return;
             }
+            match edit.get::<Prefab>(entity).map(|own| own.is_new) {
+                // One that has just been loaded must not get back what its save lacks.
+                Some(false) => systems::build(entity, edit, resources),
+                Some(true) => {}
+                None => built::restore_saved(entity, edit),
+            }
             // A name that is not known here is reported as it is for any entity that gets one.
             let known =
                 resources.get::<Prefabs>().and_then(|all| all.library.nodes.get(prefab.name()));
-            let mut components = match known {
-                Some(node) => build::stage(entity, node, true, edit, resources),
-                None => EntityBuilder::new(),
-            };
-            let _ = edit.insert(entity, components.add(prefab).add_bundle(overrides).build());
+            let finish =
+                |all: &mut EntityBuilder| _ = all.add(prefab.clone()).add_bundle(overrides);
+            match known {
+                Some(node) => build::apply((entity, node, true), finish, edit, resources),
+                None => {
+                    let mut components = EntityBuilder::new();
+                    finish(&mut components);
+                    let _ = edit.insert(entity, components.build());
+                }
+            }
         });
     }
 }

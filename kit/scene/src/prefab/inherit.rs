@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use hecaton::hecs::EntityBuilder;
 use hecaton::render::color::Color;
 use hecaton::{Data, Transform, TypeEntry};
 use ron::value::RawValue;
@@ -36,6 +37,11 @@ impl Component {
         let (entry, data) = catalog.built_in::<T>();
         let sharing = catalog.sharing(entry, false);
         Arc::new(Self { entry: entry.clone(), data, value: Box::new(value), sharing })
+    }
+
+    pub fn add_to(&self, bundle: &mut EntityBuilder) {
+        let copy = self.data.copy(&*self.value).expect("its own data has read the value");
+        self.entry.add_to(bundle, copy).expect("the data is that of its entry");
     }
 }
 
@@ -204,7 +210,7 @@ impl<'a> Resolver<'a> {
             shared.chain(source.server.0.iter().map(|it| (it, true)))
         {
             let Located { value: name, place } = file.value::<String>(name)?;
-            let (entry, &data) = self.catalog.types.data(&name).map_err(|it| place.error(it))?;
+            let (entry, data) = self.catalog.types.data(&name).map_err(|it| place.error(it))?;
             if entry.is::<Prefab>() {
                 return Err(place.error("to take from another prefab, name it as the `base`"));
             }
@@ -224,7 +230,8 @@ impl<'a> Resolver<'a> {
                 own.place.error_below(lines, format_args!("{name}: {}", error.cause))
             })?;
             let sharing = self.catalog.sharing(entry, is_servers);
-            let component = Arc::new(Component { entry: entry.clone(), data, value, sharing });
+            let component =
+                Arc::new(Component { entry: entry.clone(), data: data.clone(), value, sharing });
             spec.components.push(Written { component, place, text: text.into() });
         }
         Ok(())

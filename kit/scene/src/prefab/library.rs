@@ -13,6 +13,7 @@ use super::inherit::{Component, Resolver, Spec, Written};
 use super::looks::{Look, LookLoader, Looks};
 use super::sharing::{Catalog, Sharing};
 use crate::error::Result;
+use crate::features;
 use crate::watch::FileTimes;
 
 /// One entity of a prefab.
@@ -71,6 +72,8 @@ impl Compiler<'_> {
         let look = self.looks.load(spec, parent)?;
         let mut components = Vec::from_iter(spec.components.iter().map(|it| it.component.clone()));
         let sharing = Sharing::of_entity(components.iter().map(|component| &component.entry));
+        // A child is marked when its parent is saved.
+        components.retain(|it| parent.is_none() || !features::is_saved_mark(&it.entry));
         let mut children = Vec::new();
         for (name, child) in &spec.children {
             // A root may be given its marks when it is spawned.

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use hecaton::Transform;
 use hecaton::render::color::{Color, WHITE};
 use hecaton::render::{Assets, Drawable, PartStyles, Primitive, ShapeId};
-use hecaton_anim::{Animator, Graph, GraphBuilder, Model, ModelBuilder, Socket};
+use hecaton_anim::{Animator, Graph, GraphBuilder, Model, ModelBuilder, SceneFile, Socket};
 
 use super::inherit::Spec;
 use super::source::Located;
@@ -140,10 +140,14 @@ impl LookLoader<'_> {
         if let Some(shared) = self.new.models.get(key) {
             return Ok(shared.clone());
         }
-        let times = self.follow(&key.0);
-        let shared = match self.old.models.get(key).filter(|old| old.times == times) {
-            Some(old) => old.clone(),
+        // The old side files stay watched, in case one of them is broken now.
+        let old = self.old.models.get(key).map(|old| (old, old.times.now()));
+        old.iter().for_each(|(_, now)| self.times.extend(now));
+        let shared = match old.filter(|(old, now)| old.times == *now) {
+            Some((old, _)) => old.clone(),
             None => {
+                let mut times = self.follow(&key.0);
+                side_files(path).iter().for_each(|file| times.extend(&self.follow(file)));
                 let model = match root {
                     None => Model::load(path)?,
                     Some(root) => {
@@ -185,6 +189,13 @@ impl LookLoader<'_> {
         own.add(path);
         own
     }
+}
+
+/// The buffers and images beside a `.gltf`. A file that cannot be read is reported when it is imported.
+fn side_files(model: &Path) -> Vec<PathBuf> {
+    let is_text = model.extension().is_some_and(|it| it.eq_ignore_ascii_case("gltf"));
+    let scene = is_text.then(|| SceneFile::load(model).ok()).flatten();
+    scene.map(|scene| scene.side_files).unwrap_or_default()
 }
 
 /// The same for every way of writing a file's path.

@@ -5,6 +5,7 @@
 //! the app, so a reload does it in the background. `build` then makes an entity match its node.
 
 mod build;
+mod built;
 mod commands;
 mod component;
 mod fields;
@@ -12,13 +13,17 @@ mod folder;
 mod inherit;
 mod library;
 mod looks;
+#[cfg(feature = "net")]
+mod net;
 mod prefabs;
+#[cfg(feature = "persistence")]
 mod saves;
 mod sharing;
 mod source;
 mod systems;
-mod wire;
 
+#[cfg(feature = "persistence")]
+pub(crate) use built::restore_saved;
 pub use commands::PrefabCommands;
 pub use component::Prefab;
 pub use prefabs::Prefabs;

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use hecaton::prelude::*;
 use hecaton::render::Assets;
 
-use super::build::{self, Built};
+use super::build;
+use super::built::Built;
 use super::component::Prefab;
 use super::library::Library;
 use super::prefabs::Prefabs;
+#[cfg(feature = "persistence")]
+use super::saves::{SavedChildren, Unlisted};
 use super::sharing::Catalog;
-use super::{saves, wire};
 use crate::error::{Error, Result};
 use crate::watch::{FileTimes, Watch};
 
@@ -35,10 +37,12 @@ pub(crate) fn add_folder(app: &mut App, folder: PathBuf) {
 /// An entity is built before the next tick or picture, whichever stage gave it its `Prefab`. One that
 /// gets it in a tick is built in that tick, so the frame rate has no say.
 fn plugin(app: &mut App) {
-    app.add_plugin(hecaton_collision::plugin)
-        .add_plugin(wire::plugin)
-        .add_plugin(saves::plugin)
-        .register::<Prefab>()
+    app.add_plugin(hecaton_collision::plugin);
+    #[cfg(feature = "net")]
+    super::net::plugin(app, build);
+    #[cfg(feature = "persistence")]
+    super::saves::plugin(app);
+    app.register::<Prefab>()
         .insert_resource(Prefabs::default())
         .add_systems(Stage::PreTick, build_prefabs.before(hecaton_collision::Indexing))
         // The order has the commands applied at once, so nothing is sent or saved half built.
@@ -102,6 +106,7 @@ fn install(library: Library, edit: &mut Edit, resources: &mut Resources) -> Resu
 fn build_prefabs(
     changes: Changes<Prefab>,
     states: Query<(&Prefab, Option<&Built>, Option<&Missing>)>,
+    #[cfg(feature = "persistence")] (lists, unlisted): (Changes<SavedChildren>, Unlisted),
     prefabs: Res<Prefabs>,
     mut commands: Commands,
 ) -> Result {
@@ -129,11 +134,20 @@ fn build_prefabs(
             outcome = prefabs.node(prefab.name()).map(drop).map_err(named);
         }
     }
+    // Its saved children have been loaded or unloaded, or it has begun to be saved.
+    #[cfg(feature = "persistence")]
+    for entity in lists.changed().map(|(entity, _)| entity).chain(&unlisted) {
+        commands.queue(move |edit, resources| {
+            if let Some(node) = edit.get::<Built>(entity).map(|built| built.node.clone()) {
+                build::apply((entity, &node, false), |_| {}, edit, resources);
+            }
+        });
+    }
     outcome
 }
 
 /// Builds an entity from the prefab that it names, if that is known and it has not been already.
-fn build(entity: Entity, edit: &mut Edit, resources: &Resources) {
+pub(super) fn build(entity: Entity, edit: &mut Edit, resources: &Resources) {
     let Some((prefab, all)) = edit.get::<Prefab>(entity).zip(resources.get::<Prefabs>()) else {
         return;
     };
@@ -142,8 +156,11 @@ fn build(entity: Entity, edit: &mut Edit, resources: &Resources) {
     if built.is_none_or(|built| !Arc::ptr_eq(built, node)) {
         // A reload changes saved components too. Only a prefab that has just arrived leaves them out.
         let is_new = prefab.is_new || built.is_some_and(|built| built.prefab == *prefab);
-        let mut components = build::stage(entity, node, is_new, edit, resources);
+        #[cfg(feature = "net")]
+        if is_new && built.is_none() {
+            super::net::prepare(entity, node, edit, resources);
+        }
         edit.remove::<Missing>(entity);
-        let _ = edit.insert(entity, components.build());
+        build::apply((entity, node, is_new), |_| {}, edit, resources);
     }
 }

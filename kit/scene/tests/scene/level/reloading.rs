@@ -139,3 +139,71 @@ fn another_level_starts_afresh_and_none_leaves_nothing() {
     app.tick().unwrap();
     assert_eq!((app.world().len(), height(&app, 0.25, 0.25)), (0, None));
 }
+
+#[test]
+fn an_edit_of_one_field_keeps_the_others_and_what_serde_skips() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Trap {
+        damage: u32,
+        #[serde(skip)]
+        victims: u32,
+    }
+    let (mut app, mut file) = (new_app(), keep());
+    file["nodes"][3]["extras"]["Trap"] = json!({"damage": 1});
+    app.register_keeping::<Trap>(|old, new| new.victims = old.victims);
+    app.add_level(level(&file)).tick().unwrap();
+    set(&mut app, "Wall/Door", Door { open: true, turns: 5 });
+    set(&mut app, "Chest", Trap { damage: 1, victims: 3 });
+
+    file["nodes"][1]["extras"]["Door"] = json!({"turns": 2});
+    file["nodes"][3]["extras"]["Trap"] = json!({"damage": 9});
+    app.insert_resource(level(&file)).tick().unwrap();
+    assert_eq!(get(&app, "Wall/Door"), Some(Door { open: true, turns: 2 }));
+    assert_eq!(get(&app, "Chest"), Some(Trap { damage: 9, victims: 3 }));
+}
+
+#[test]
+fn a_reload_that_would_delete_a_node_from_the_database_is_refused() {
+    use hecaton_persistence::PersistApp;
+
+    let (folder, mut app, mut file) = (tempfile::tempdir().unwrap(), new_app(), keep());
+    app.persist::<Gold>().load_level(write(folder.path(), &file));
+    app.open_saves(folder.path().join("world.db")).unwrap().tick().unwrap();
+    set(&mut app, "Chest", Gold(5000));
+    file["nodes"][3]["name"] = json!("Coffer");
+    write(folder.path(), &file);
+    let refusal =
+        |app: &App| app.resource::<LevelEntities>().reload_error().map(|it| it.to_string());
+    run_until(&mut app, |app| refusal(app).is_some() || has_node(app, "Coffer"));
+    assert_eq!(get(&app, "Chest"), Some(Gold(5000)));
+    assert_says(refusal(&app).unwrap(), &["keep.gltf", "\"Chest\"", "restart"]);
+
+    file["nodes"][3]["name"] = json!("Chest");
+    file["nodes"][2]["name"] = json!("Doorknob");
+    write(folder.path(), &file);
+    run_until(&mut app, |app| has_node(app, "Wall/Door/Doorknob"));
+}
+
+#[test]
+#[ignore = "needs a graphics adapter"]
+fn the_endless_floor_gives_way_to_a_level_unless_it_is_asked_for() {
+    use hecaton_viewer::{Graphics, Scenery, Window};
+
+    let (mut app, mut graphics) = (new_app(), Graphics::default());
+    graphics.shadow_map_size = 256;
+    app.insert_resource(graphics).insert_resource(Window::default().with_size(32, 32));
+    app.add_plugin(hecaton_viewer::plugin).add_level(level(&gltf(json!([{"name": "Start"}]))));
+    let eye = Transform::from_xyz(0.5, 2.0, 2.5).looking_at(Vec3::new(0.5, 0.0, 0.5), Vec3::Y);
+    app.spawn((eye, render::Camera::default()));
+    app.resource_mut::<Scenery>().ground = Some([1.0, 0.0, 0.0, 1.0]);
+    let has_floor = |app: &mut App| {
+        let [red, green, ..] = hecaton_viewer::screenshot(app).unwrap().pixel(16, 16);
+        red / 2 > green
+    };
+    assert!(!has_floor(&mut app));
+    app.resource_mut::<Scenery>().ground_with_level = true;
+    assert!(has_floor(&mut app));
+    app.resource_mut::<Scenery>().ground_with_level = false;
+    app.resources().remove::<Level>();
+    assert!(has_floor(&mut app));
+}

@@ -83,6 +83,17 @@ fn what_was_edited_since_the_save_takes_the_new_value() {
 }
 
 #[test]
+fn an_edit_of_one_field_keeps_the_saved_value_of_the_others() {
+    in_both_ways(|session| {
+        session(&keep(), &open_the_door);
+        let mut file = keep();
+        file["nodes"][1]["extras"]["Door"] = json!({"turns": 2});
+        let edited = Door { open: true, turns: 2 };
+        session(&file, &|app| assert_eq!(get(app, "Wall/Door").as_ref(), Some(&edited)));
+    });
+}
+
+#[test]
 fn the_state_of_a_node_that_the_level_lacks_waits_in_the_save() {
     in_both_ways(|session| {
         session(&keep(), &open_the_door);

@@ -1,7 +1,9 @@
 //! Prefabs, from files in a scratch folder.
 
 mod broken;
+mod predicting;
 mod reloading;
+mod saved_children;
 mod sharing;
 mod spawning;
 

@@ -104,3 +104,39 @@ fn a_primitive_gives_way_to_a_model_and_back() {
         );
     }
 }
+
+#[test]
+fn a_reload_keeps_what_serde_skips() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Hunt(f32, #[serde(skip)] u32);
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Rest(f32, #[serde(skip)] u32);
+
+    let wolf = |pace| format!(r#"(components: {{"Hunt": ({pace},), "Rest": ({pace},)}})"#);
+    let folder = Folder::with(&[("wolf", &wolf(1.0))]);
+    let mut app = folder.new_app();
+    app.register_keeping::<Hunt>(|old, new| new.1 = old.1).register::<Rest>().tick().unwrap();
+    let grey = spawn(&mut app, "wolf", (Hunt(1.0, 7), Rest(1.0, 7)));
+    folder.prefab("wolf", &wolf(2.5));
+    until(&mut app, |app| app.get::<Hunt>(grey).unwrap().0 == 2.5);
+    assert_eq!((app.get(grey), app.get(grey)), (Some(&Hunt(2.5, 7)), Some(&Rest(1.0, 7))));
+}
+
+#[test]
+fn a_side_file_of_a_model_is_watched() {
+    let (start, end) = (FLAG.find("data:").unwrap(), FLAG.rfind('"').unwrap());
+    let folder = Folder::with(&[("flag", r#"(model: "art/flag.gltf")"#)]);
+    folder.write("art/flag.gltf", [&FLAG[..start], "flag.bin", &FLAG[end..]].concat());
+    let save = |height: f32, padding| {
+        let corners = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, height, 0.0].map(f32::to_le_bytes);
+        folder.write("art/flag.bin", [corners.as_flattened(), &vec![0; padding]].concat());
+    };
+    save(1.0, 0);
+    let mut app = folder.app();
+    let flag = spawn(&mut app, "flag", ());
+    save(10.0, 4);
+    until(&mut app, |app| {
+        let shape = app.resource::<Assets>().shape(app.get::<Drawable>(flag).unwrap().shape);
+        shape.unwrap().bounds().half_extents.y > 4.0
+    });
+}

@@ -17,7 +17,6 @@ fn networked(server: &Folder, client: &Folder) -> Testbed {
     let (folders, built) = ([server.path(), client.path()], std::cell::Cell::new(0));
     let game = move |app: &mut App| {
         app.replicate::<Transform>().interpolated();
-        app.replicate::<Parent>();
         app.replicate::<Health>();
         app.replicate::<Locked>();
         app.replicate::<Gold>().owner_only();
@@ -54,7 +53,9 @@ fn a_client_gets_the_look_from_its_own_files_and_the_state_from_the_server() {
     assert!(client.get::<Gold>(replica).is_none(), "it is its owner's alone");
     assert!(client.get::<Wander>(replica).is_none() && client.get::<Replicated>(replica).is_none());
     assert_eq!(child_names(client, replica), ["flag", "squire", "torch"]);
-    assert_eq!(drawn(client, children(client, replica)[1].1).len(), 3);
+    let squire = children(client, replica)[1].1;
+    assert_eq!(drawn(client, squire).len(), 3);
+    assert_eq!(client.get::<GlobalTransform>(squire).unwrap().translation().x, 2.0);
 
     bed.server.edit().despawn(guard).unwrap();
     bed.run(Duration::from_millis(300)).unwrap();
@@ -95,6 +96,33 @@ fn a_client_that_lacks_a_prefab_says_so_and_plays_on() {
     bed.run(Duration::from_millis(200)).unwrap();
     let failure = bed.client(ada).resource::<Prefabs>().failure().unwrap().to_string();
     assert!(failure.contains("there is no prefab \"sent"), "{failure}");
+}
+
+#[test]
+fn a_client_has_one_of_a_child_that_a_reload_makes_replicated_and_then_not() {
+    let cart = |mark| {
+        format!(
+            r#"(components: {{"Replicated": Nearby}}, children: {{"ox": (components: {{{mark}}})}})"#
+        )
+    };
+    let folder = Folder::with(&[("cart", &cart(""))]);
+    let mut bed = networked(&folder, &folder);
+    let (on_server, ada) = (spawn(&mut bed.server, "cart", ()), bed.join("Ada").unwrap());
+    bed.run(Duration::from_millis(200)).unwrap();
+    let replica = bed.replica(ada, on_server).unwrap();
+    for (mark, is_sent) in [(r#""Replicated": Nearby"#, true), ("", false)] {
+        folder.prefab("cart", &cart(mark));
+        let start = std::time::Instant::now();
+        bed.run_until(|bed| {
+            assert!(start.elapsed() < Duration::from_secs(10), "it never had just that one");
+            let client = &*bed.client(ada);
+            let [ox] = Vec::from_iter(client.resource::<Hierarchy>().children(replica))[..] else {
+                return false;
+            };
+            client.get::<hecaton_net::Remote>(ox).is_some() == is_sent
+        })
+        .unwrap();
+    }
 }
 
 fn saving(folder: &Folder) -> App {
