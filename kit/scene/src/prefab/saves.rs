@@ -41,7 +41,8 @@ pub(super) fn list_children(entity: Entity, edit: &mut Edit) {
     let Some(built) = edit.get::<Built>(entity) else { return };
     let had_list = edit.get::<SavedChildren>(entity).is_some();
     if !had_list && built.node.children.iter().all(|child| !child.sharing.is_saved) {
-        return drop(edit.remove::<WantsList>(entity));
+        edit.remove::<WantsList>(entity);
+        return;
     }
     let is_marked = edit.get::<Saved>(entity).is_some() || edit.get::<BelongsTo>(entity).is_some();
     let is_loading =
