@@ -57,7 +57,7 @@ pub fn plugin(app: &mut App) {
         .insert_resource(rebuild::Rebuild::default())
         .insert_resource(crowd::Neighbours::default())
         .require::<Agent, hecaton::Transform>()
-        .register::<Agent>()
+        .register_keeping::<Agent>(|old, new| new.state = old.state.clone())
         .register::<Area>()
         .register::<Link>()
         .add_systems(

@@ -13,7 +13,7 @@ use crate::game::{CENTRE, Kind};
 pub const DEFAULT: &str = "town";
 
 /// Marks a node of a level as a place where characters start.
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
 struct Spawn;
 
 #[derive(Clone)]
