@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Layers;
 
-/// The depth of the index's rows.
-const ROW_M: f32 = 2.0;
+/// The side of the index's cells.
+const CELL_M: f32 = 2.0;
 
 /// An upright body whose feet are at its entity's `Transform`. Triggers notice it, and it blocks a
 /// [`Controller`](crate::Controller) that asks for that. It is not a solid, so casts pass through it.
@@ -45,25 +45,57 @@ pub struct Standing {
     pub layers: Layers,
 }
 
-/// Most characters move in every tick, so they are listed afresh, and sorted only if somebody asks.
+/// Most characters move in every tick, so they are listed afresh, and put in cells only if somebody asks.
 #[derive(Default)]
 pub struct Characters {
     all: Vec<Standing>,
     widest: f32,
-    /// The cell and the index of each, by rows along Z and then by X.
-    sorted: OnceLock<Vec<(u64, u32)>>,
+    cells: OnceLock<Cells>,
 }
 
-/// Its order is that of the rows, and then of the columns.
-fn cell(at: Vec3) -> u64 {
-    let number = |metres: f32| u64::from((metres / ROW_M) as i32 as u32 ^ 1 << 31);
-    number(at.z) << 32 | number(at.x)
+/// A grid that is wrapped round a table. Each bucket is a linked list of indices.
+struct Cells {
+    firsts: Vec<u32>,
+    /// By index, its cell and the next in its bucket.
+    links: Vec<(IVec2, u32)>,
+}
+
+impl Cells {
+    const END: u32 = u32::MAX;
+
+    fn new(all: &[Standing]) -> Self {
+        let firsts = vec![Self::END; (2 * all.len()).next_power_of_two()];
+        let mut cells = Self { firsts, links: Vec::with_capacity(all.len()) };
+        for (index, cell) in (0..).zip(all.iter().map(|it| cell_of(it.feet))) {
+            let bucket = cells.bucket(cell);
+            cells.links.push((cell, std::mem::replace(&mut cells.firsts[bucket], index)));
+        }
+        cells
+    }
+
+    fn bucket(&self, cell: IVec2) -> usize {
+        cell.y.wrapping_mul(7919).wrapping_add(cell.x) as usize & (self.firsts.len() - 1)
+    }
+
+    fn each_in(&self, cell: IVec2, mut each: impl FnMut(usize)) {
+        let mut index = self.firsts[self.bucket(cell)] as usize;
+        while let Some(&(own, next)) = self.links.get(index) {
+            if own == cell {
+                each(index);
+            }
+            index = next as usize;
+        }
+    }
+}
+
+fn cell_of(at: Vec3) -> IVec2 {
+    (at.xz() / CELL_M).as_ivec2()
 }
 
 impl Characters {
     pub fn clear(&mut self) {
         self.all.clear();
-        (self.widest, self.sorted) = Default::default();
+        (self.widest, self.cells) = Default::default();
     }
 
     pub fn push(&mut self, character: Standing) {
@@ -77,26 +109,15 @@ impl Characters {
 
     /// Gives at least those whose sides are within `reach` of `center`, over the ground.
     pub fn near(&self, center: Vec3, reach: f32, mut each: impl FnMut(&Standing)) {
-        let mut rest = &self.sorted.get_or_init(|| {
-            let mut sorted = Vec::from_iter(self.all.iter().map(|it| cell(it.feet)).zip(0..));
-            sorted.sort_unstable();
-            sorted
-        })[..];
-        let [first, last] = [-1.0, 1.0].map(|side| cell(center + side * (reach + self.widest)));
-        let column = |cell: u64| cell & u64::from(u32::MAX);
-        // Each search skips to the next cell of the square, so empty rows cost nothing.
-        let mut from = first;
-        loop {
-            rest = &rest[rest.partition_point(|entry| entry.0 < from)..];
-            let Some(&(found, _)) = rest.first().filter(|entry| entry.0 <= last) else { return };
-            let row = found - column(found);
-            if column(found) >= column(first) {
-                let within = rest.iter().take_while(|entry| entry.0 <= row + column(last));
-                within.for_each(|entry| each(&self.all[entry.1 as usize]));
-                let Some(next) = (row + column(first)).checked_add(1 << 32) else { return };
-                from = next;
-            } else {
-                from = row + column(first);
+        let reach = reach + self.widest;
+        if (2.0 * reach / CELL_M).powi(2) > self.all.len() as f32 {
+            return self.all.iter().for_each(each);
+        }
+        let cells = self.cells.get_or_init(|| Cells::new(&self.all));
+        let (first, last) = (cell_of(center - reach), cell_of(center + reach));
+        for z in first.y..=last.y {
+            for x in first.x..=last.x {
+                cells.each_in(IVec2::new(x, z), |index| each(&self.all[index]));
             }
         }
     }

@@ -15,7 +15,7 @@ const SHOVE_M_PER_S: f32 = 3.0;
 #[derive(Default)]
 pub struct Crowd {
     /// Each fence's normal, and its distance from `origin`.
-    fences: SmallVec<[(Vec3, f32); 16]>,
+    fences: SmallVec<[(Vec3, f32); 6]>,
     origin: Vec3,
     /// This tick's motion away from those that it overlaps.
     pub shove: Vec3,

@@ -15,7 +15,10 @@ pub struct Nearby<'a> {
 impl<'a> Nearby<'a> {
     /// `region` is where most casts are expected.
     pub fn new(tree: &'a Tree, layers: Layers, region: Aabb) -> Self {
-        let solids = tree.find(layers, |it| it.intersects(&region)).collect();
+        let mut solids = Vec::new();
+        for solid in tree.find(layers, |it| it.intersects(&region)) {
+            solids.push(solid);
+        }
         Self { tree, layers, region, solids }
     }
 

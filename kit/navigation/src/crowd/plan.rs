@@ -1,6 +1,5 @@
 //! The system that has each agent track its corridor and steer, and then searches and sorts for all of them.
 
-use ahash::AHashMap;
 use hecaton::Error;
 use hecaton::prelude::*;
 use hecaton_collision::Character;
@@ -25,28 +24,27 @@ pub enum Planned {
     Refused(Entity),
 }
 
-/// Where the characters that are no agents were in the last tick, which gives their velocities.
+/// By entity id, when and where each character that is no agent was last seen, which gives its velocity.
 #[derive(Default)]
-pub struct LastSeen([AHashMap<Entity, Vec3>; 2]);
+pub struct LastSeen(Vec<Option<(Entity, Tick, Vec2)>>);
 
 impl LastSeen {
-    fn bodies<'a>(
+    fn body(
         &mut self,
-        characters: impl Iterator<Item = (Entity, &'a Character, Vec3)>,
-        seconds: f32,
-    ) -> impl Iterator<Item = Body> {
-        self.0.reverse();
-        let [before, now] = &mut self.0;
-        now.clear();
-        let is_sound = |(_, size, position): &(Entity, &Character, Vec3)| {
-            position.is_finite() && size.radius > 0.0 && size.radius.is_finite()
-        };
-        characters.filter(is_sound).map(move |(entity, size, position)| {
-            now.insert(entity, position);
-            let moved = before.get(&entity).map_or(Vec2::ZERO, |&before| (position - before).xz());
-            let velocity = Some(moved / seconds).filter(|it| it.length() < MAX_CHARACTER_M_PER_S);
-            Body::of_character(entity, size, position, velocity.unwrap_or_default())
-        })
+        (entity, size): (Entity, &Character),
+        at: Vec3,
+        time: &Time,
+    ) -> Option<Body> {
+        if !(at.is_finite() && size.radius > 0.0 && size.radius.is_finite()) {
+            return None;
+        }
+        let id = entity.id() as usize;
+        self.0.resize(self.0.len().max(id + 1), None);
+        let velocity = (self.0[id].replace((entity, time.tick(), at.xz())))
+            .filter(|&(seen, tick, _)| seen == entity && tick.0 + 1 == time.tick().0)
+            .map(|(.., before)| (at.xz() - before) / time.delta_secs())
+            .filter(|it| it.length() < MAX_CHARACTER_M_PER_S);
+        Some(Body::of_character(entity, size, at, velocity.unwrap_or_default()))
     }
 }
 
@@ -66,7 +64,7 @@ pub fn note_parents(
 pub fn plan_agents(
     (time, navigation, mut neighbours): (Res<Time>, Res<Navigation>, ResMut<Neighbours>),
     mut agents: Query<(Entity, &mut Agent, &Transform)>,
-    characters: Query<(Entity, &Character), Without<Agent>>,
+    characters: Query<(Entity, &Character, &Transform, Option<&Parent>), Without<Agent>>,
     (world, placed): (WorldTransforms, Query<Entity, With<Transform>>),
     (mut planned, mut searches): (Local<Gather<Planned>>, Local<Searches>),
     mut last_seen: Local<LastSeen>,
@@ -135,8 +133,10 @@ pub fn plan_agents(
         let (entity, agent, _) = agents.get_mut(request.agent)?;
         Some(set_off(entity, agent, &navigation.meshes[request.mesh], seconds))
     }));
-    let characters = characters.iter().filter_map(|(it, size)| Some((it, size, place_of(it)?)));
-    others.extend(last_seen.bodies(characters, seconds));
+    for (entity, size, local, parent) in &characters {
+        let at = parent.map_or(local.translation, |_| world.get(entity).translation.into());
+        others.extend(last_seen.body((entity, size), at, &time));
+    }
     bodies.extend(&others);
     neighbours.sort(&bodies);
 
