@@ -39,7 +39,7 @@ pub struct Inputs<I> {
 
 /// On the wire they are an array of options. Mostly one or two are filled, and only those are built.
 #[derive(Clone)]
-pub struct Entries<I>(pub SmallVec<[Entry<I>; MAX_ENTRIES]>);
+pub struct Entries<I>(pub SmallVec<[Entry<I>; 3]>);
 
 const MAX_ENTRIES: usize = RECENT_TICKS + OLDER_PRESSES;
 
