@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use hecaton::prelude::*;
-use hecaton::short_type_name;
 
 use crate::teleport::Teleports;
 use crate::{Interpolate, Server};
@@ -109,9 +108,8 @@ impl<T: Interpolate> Moment<'_, T> {
 pub fn install<T: Interpolate>(app: &mut App) {
     let step = app.resource::<Clock>().step();
     let max_frames = app.resource::<Server>().config.rewind_ticks(step) as usize;
-    let name = format!("remember {}", short_type_name::<T>());
     app.insert_resource(Past::<T> { frames: VecDeque::new(), max_frames })
-        .add_systems(Stage::PostTick, remember::<T>.named(&name));
+        .add_systems(Stage::PostTick, remember::<T>);
 }
 
 fn remember<T: Interpolate>(

@@ -110,7 +110,6 @@ pub use value::Replicate;
 /// What Hecaton's own crates, derives and tests use. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
-
     pub use crate::input::take_press;
     pub use crate::transport::memory::Direction;
     pub use crate::value::{

@@ -1,8 +1,8 @@
 //! Entities that both sides spawn for themselves, such as a level's.
 
 use ahash::AHashMap;
+use hecaton::TypeEntry;
 use hecaton::prelude::*;
-use hecaton::{TypeEntry, short_type_name};
 
 use crate::{Replicate, Replication};
 
@@ -24,12 +24,11 @@ pub struct Prespawns {
 
 impl Prespawns {
     pub fn install(app: &mut App, types: Vec<TypeEntry>) {
-        let name = format!("index {}", short_type_name::<Prespawned>());
         app.insert_resource(Self { entities: AHashMap::new(), types })
-            .add_systems(Stage::Receive, Self::index.named(&name).before(Replication));
+            .add_systems(Stage::Receive, Self::index_prespawned.before(Replication));
     }
 
-    fn index(keys: Changes<Prespawned>, prespawns: ResMut<Self>) {
+    fn index_prespawned(keys: Changes<Prespawned>, prespawns: ResMut<Self>) {
         let entities = &mut prespawns.into_inner().entities;
         for gone in keys.removed() {
             if entities.get(&gone.value) == Some(&gone.entity) {

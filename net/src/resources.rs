@@ -1,6 +1,6 @@
 //! A replicated resource travels as the one component of an entity that everyone sees.
 
-use hecaton::{App, IntoSystems, Query, Res, Stage, Tracked, short_type_name};
+use hecaton::{App, IntoSystems, Query, Res, Stage, Tracked};
 
 use crate::client::add_listener;
 use crate::{Change, Replicate, Replicated, Replication};
@@ -11,9 +11,8 @@ use crate::{Change, Replicate, Replicated, Replication};
 pub struct Carried<R>(Option<R>);
 
 pub fn add_to_server<R: Replicate + Tracked>(app: &mut App) {
-    let name = format!("carry {}", short_type_name::<R>());
     app.spawn((Replicated::EVERYWHERE, Carried::<R>(None)));
-    app.add_systems(Stage::PostTick, carry::<R>.named(&name).in_set(Replication));
+    app.add_systems(Stage::PostTick, carry::<R>.in_set(Replication));
 }
 
 fn carry<R: Replicate + Tracked>(resource: Option<Res<R>>, mut carriers: Query<&mut Carried<R>>) {

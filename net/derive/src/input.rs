@@ -8,15 +8,14 @@ use crate::member::Member;
 
 pub fn expand(item: DeriveInput) -> Result<TokenStream> {
     let (mut presses, mut checks) = (Vec::new(), Vec::new());
-    for (index, field) in crate::fields_of(&item, "Input")?.iter().enumerate() {
-        let parsed = Member::parse((index, field))?;
-        let member = &parsed.name;
+    let fields = crate::fields_of(&item, "Input")?;
+    for (field, member) in fields.iter().zip(fields.members()) {
         if crate::has_flag(field, "input", "press")? {
             presses.push(
                 quote!(::hecaton_net::internal::take_press(&mut self.#member, &mut from.#member);),
             );
         }
-        if !parsed.is_bounded {
+        if !Member::parse((field, member.clone()))?.is_bounded {
             let (is_valid, name) =
                 (quote!(::hecaton_net::internal::has_valid_axes), quote!(#member).to_string());
             checks.push(quote!(if !#is_valid(&self.#member) { return ::core::option::Option::Some(#name); }));

@@ -1,7 +1,7 @@
 //! The code that `#[derive(Replicate)]` writes.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::{Data, DeriveInput, Error, Fields, Result, parse_quote};
 
 use crate::member::Member;
@@ -10,19 +10,22 @@ use crate::member::Member;
 struct Variant {
     name: String,
     path: TokenStream,
-    members: Vec<Member>,
+    sent: Vec<Member>,
+    skipped: Vec<Member>,
 }
 
 impl Variant {
     fn new(name: String, path: TokenStream, fields: &Fields) -> Result<Self> {
-        let members = fields.iter().enumerate().map(Member::parse).collect::<Result<_>>()?;
-        Ok(Self { name, path, members })
+        let members = fields.iter().zip(fields.members()).map(Member::parse);
+        let members = members.collect::<Result<Vec<_>>>()?;
+        let (sent, skipped) = members.into_iter().partition(|member| member.precision.is_some());
+        Ok(Self { name, path, sent, skipped })
     }
 }
 
 fn field_count(variants: &[Variant]) -> TokenStream {
-    let each = variants.iter().flat_map(|variant| &variant.members).map(Member::field_count);
-    quote!(0 #(+ #each)*)
+    let types = variants.iter().flat_map(|variant| &variant.sent).map(|member| &member.ty);
+    quote!(0 #(+ #types::FIELDS)*)
 }
 
 pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
@@ -42,21 +45,32 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
     let tagged = |code: TokenStream| (tag_bits > 0).then_some(code);
 
     let (mut describe, mut write, mut read) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, Variant { name, path, members }) in variants.iter().enumerate() {
+    for (index, Variant { name, path, sent, skipped }) in variants.iter().enumerate() {
         let (before, after) =
             (field_count(&variants[..index]), field_count(&variants[index + 1..]));
         let tag = index as u32;
-        let each = |part: fn(&Member) -> TokenStream| members.iter().map(part).collect::<Vec<_>>();
-        let (described, bound) = (each(Member::describe), each(Member::bind));
-        let (written, members_read) = (each(Member::write), each(Member::read));
+        let names = Vec::from_iter(sent.iter().map(|member| &member.name));
+        let types = Vec::from_iter(sent.iter().map(|member| &member.ty));
+        let precisions = Vec::from_iter(sent.iter().map(|member| &member.precision));
+        let bindings = Vec::from_iter((0..sent.len()).map(|at| format_ident!("member_{at}")));
+        let labels = names.iter().map(|name| quote!(#name).to_string());
+        let skipped = skipped.iter().map(|member| &member.name);
         let write_tag = tagged(quote!(out.field(#tag, #tag_bits);));
-        describe.push(quote!((#name.into(), ::std::vec![#(#described)*])));
-        write.push(quote!(#path { #(#bound)* .. } => {
-            #write_tag out.skip(#before); #(#written)* out.skip(#after);
+        describe.push(quote!((#name.into(), ::std::vec![
+            #((#labels.into(), #types::describe(lists, outer.member(#precisions))),)*
+        ])));
+        write.push(quote!(#path { #(#names: #bindings,)* .. } => {
+            #write_tag
+            out.skip(#before);
+            #(#types::write(#bindings, out, outer.member(#precisions));)*
+            out.skip(#after);
         }));
         read.push(quote!(#tag => {
             input.skip(#before)?;
-            let value = #path { #(#members_read)* };
+            let value = #path {
+                #(#names: #types::read(input, outer.member(#precisions))?,)*
+                #(#skipped: ::core::default::Default::default(),)*
+            };
             input.skip(#after)?;
             ::core::option::Option::Some(value)
         }));
@@ -88,7 +102,6 @@ pub fn expand(mut input: DeriveInput) -> Result<TokenStream> {
             fn read(input: &mut #internal::Reader, outer: #internal::Precision) -> ::core::option::Option<Self> {
                 match #read_tag { #(#read)* _ => ::core::option::Option::None }
             }
-
         }
     })
 }

@@ -122,7 +122,7 @@ fn on_role<O: Outcome>(
 }
 
 #[track_caller]
-fn add_input<I: Input>(app: &mut App, read: Systems) -> &mut App {
+fn add_input<M: 'static, I: Input>(app: &mut App, read: impl IntoSystem<M, Output = I>) {
     let before = Setup::open::<I>(app).input.replace(short_type_name::<I>());
     assert!(
         before.is_none(),
@@ -133,10 +133,11 @@ fn add_input<I: Input>(app: &mut App, read: Systems) -> &mut App {
     app.message::<Inputs<I>>().unreliable().0.name = format!("input {}", short_type_name::<I>());
     app.message::<InputAck>().unreliable();
     Setup::of(app)
-        .hook(Role::Server, Step::Input, input::server::install_first::<I>)
-        .hook(Role::Server, Step::Last, input::server::install::<I>)
-        .hook(Role::Client, Step::Input, input::client::install_first::<I>);
-    app.on_client(|app| input::client::install_last::<I>(app, read))
+        .server(Step::Input, input::server::install_first::<I>)
+        .server(Step::Last, input::server::install::<I>)
+        .client(Step::Input, input::client::install_first::<I>);
+    let read = Systems::sending(read);
+    app.on_client(|app| input::client::install_last::<I>(app, read));
 }
 
 impl NetApp for App {
@@ -146,7 +147,7 @@ impl NetApp for App {
         let (kind, new_writer) = (Kind::of::<T>(), TypedWriter::<T>::boxed);
         let part = ComponentPart { kind, new_writer, is_predicted: false, is_interpolated: false };
         if self.resource_mut::<Types>().attach::<T, _>(part) {
-            Setup::of(self).hook(Role::Server, Step::Types, server::add_component::<T>);
+            Setup::of(self).server(Step::Types, server::add_component::<T>);
         }
         ComponentOptions { app: self, component: PhantomData }
     }
@@ -156,8 +157,8 @@ impl NetApp for App {
         Setup::open::<R>(self);
         if self.resource::<Types>().part::<resources::Carried<R>, ComponentPart>().is_none() {
             Setup::of(self)
-                .hook(Role::Server, Step::Resources, resources::add_to_server::<R>)
-                .hook(Role::Client, Step::Resources, resources::add_to_client::<R>);
+                .server(Step::Resources, resources::add_to_server::<R>)
+                .client(Step::Resources, resources::add_to_client::<R>);
             self.replicate::<resources::Carried<R>>().kind().name = short_type_name::<R>();
         }
         self
@@ -167,7 +168,7 @@ impl NetApp for App {
     fn replicate_prespawned(&mut self) -> &mut Self {
         if self.resource::<Types>().part::<Prespawned, ComponentPart>().is_none() {
             self.replicate::<Prespawned>().once();
-            Setup::of(self).hook(Role::Client, Step::Types, |app| {
+            Setup::of(self).client(Step::Types, |app| {
                 let types = replicated_types(app.resource()).cloned().collect();
                 Prespawns::install(app, types);
             });
@@ -179,15 +180,11 @@ impl NetApp for App {
     fn message<M: Replicate>(&mut self) -> MessageOptions<'_> {
         Setup::open::<M>(self);
         let events = message_check::events_of::<M>().map(|(id, _)| id);
-        if self
-            .resource_mut::<Types>()
-            .attach::<M, _>(MessagePart { kind: Kind::of::<M>(), events })
-        {
-            Setup::of(self).hook(Role::Server, Step::Types, server::add_message::<M>).hook(
-                Role::Client,
-                Step::Types,
-                client::add_message::<M>,
-            );
+        let part = MessagePart { kind: Kind::of::<M>(), events };
+        if self.resource_mut::<Types>().attach::<M, _>(part) {
+            Setup::of(self)
+                .server(Step::Types, server::add_message::<M>)
+                .client(Step::Types, client::add_message::<M>);
         }
         let part = self.resource_mut::<Types>().part_mut::<M, MessagePart>();
         MessageOptions(&mut part.expect("it is attached").kind)
@@ -195,11 +192,8 @@ impl NetApp for App {
 
     #[track_caller]
     fn input<M: 'static>(&mut self, read: impl IntoSystem<M, Output: Input>) -> &mut Self {
-        #[track_caller]
-        fn add<M: 'static, F: IntoSystem<M, Output: Input>>(app: &mut App, read: F) -> &mut App {
-            add_input::<F::Output>(app, Systems::sending(read))
-        }
-        add(self, read)
+        add_input(self, read);
+        self
     }
 
     fn shared<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
@@ -266,11 +260,9 @@ impl NetApp for App {
         Setup::of(self).check_has_no_role()?;
         let protocol = self.protocol()?;
         server::install(self, config, protocol)?;
-        Setup::of(self).hook(Role::Server, Step::Reading, server::add_reading).hook(
-            Role::Server,
-            Step::Last,
-            server::add_sending,
-        );
+        Setup::of(self)
+            .server(Step::Reading, server::add_reading)
+            .server(Step::Last, server::add_sending);
         Setup::take_role(self, Role::Server)?;
         Ok(self.add_systems(Stage::Startup, message_check::check_messages))
     }
@@ -280,11 +272,9 @@ impl NetApp for App {
         let (protocol, types) = (self.protocol()?, self.resource::<Types>());
         let writers = types.parts::<ComponentPart>().map(|(_, part)| (part.new_writer)()).collect();
         client::install(self, config, protocol, writers);
-        Setup::of(self).hook(Role::Client, Step::Playhead, client::add_playhead).hook(
-            Role::Client,
-            Step::Last,
-            client::add_sending,
-        );
+        Setup::of(self)
+            .client(Step::Playhead, client::add_playhead)
+            .client(Step::Last, client::add_sending);
         Setup::take_role(self, Role::Client)?;
         Ok(self.add_systems(Stage::Startup, message_check::check_messages))
     }

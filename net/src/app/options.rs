@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use hecaton::{App, Tracked, short_type_name};
 
 use super::parts::ComponentPart;
-use super::roles::{Role, Setup, Step};
+use super::roles::{Setup, Step};
 use crate::client::TypedWriter;
 use crate::prediction::{self, Exact, Predictor, SpawnKey, StateTick};
 use crate::protocol::Kind;
@@ -38,54 +38,54 @@ impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
 
     /// On a [`Predicted`](crate::Predicted) entity, the owner's [shared](NetApp::shared) systems
     /// change it, and a rollback restores it. Ask for this on everything that they write.
-    pub fn predicted(mut self) -> Self
+    pub fn predicted(self) -> Self
     where
         T: Debug,
     {
-        if self.turn_on(|part| &mut part.is_predicted) {
-            self.app.add_plugin(register_prediction);
-            let name = format!("prediction of {}", short_type_name::<T>());
-            self.app.replicate::<Exact<T>>().owner_only().kind().name = name;
-            Setup::of(self.app)
-                .hook(Role::Server, Step::Stamps, prediction::install_exact::<T>)
-                .hook(Role::Client, Step::Received, prediction::add_history::<T>);
-        }
+        self.app.add_plugin(predict::<T>);
         self
     }
 
     /// A client shows it a little in the past, moving smoothly from one snapshot to the next.
-    pub fn interpolated(mut self) -> Self
+    pub fn interpolated(self) -> Self
     where
         T: Interpolate,
     {
-        if self.turn_on(|part| &mut part.is_interpolated) {
-            Setup::of(self.app).hook(Role::Client, Step::Show, interpolation::install_show::<T>);
-        }
+        self.app.add_plugin(interpolate::<T>);
         self
     }
+}
 
-    /// Turns on prediction or interpolation, and returns whether it was off. With either, a client
-    /// receives the component as [`Confirmed`].
-    fn turn_on(&mut self, flag: fn(&mut ComponentPart) -> &mut bool) -> bool {
-        let part = ComponentPart::of::<T>(self.app.add_plugin(register_teleports));
-        let was_confirmed = part.is_confirmed();
-        let was_on = std::mem::replace(flag(part), true);
-        if !was_confirmed {
-            part.new_writer = TypedWriter::<Confirmed<T>>::boxed;
-            Setup::of(self.app).hook(Role::Client, Step::Received, |app| {
-                let is_predicted = ComponentPart::of::<T>(app).is_predicted;
-                interpolation::install::<T>(app, is_predicted);
-            });
-        }
-        !was_on
-    }
+fn predict<T: Replicate + Tracked + Debug>(app: &mut App) {
+    ComponentPart::of::<T>(app).is_predicted = true;
+    app.add_plugin(receive_confirmed::<T>).add_plugin(register_prediction);
+    let name = format!("prediction of {}", short_type_name::<T>());
+    app.replicate::<Exact<T>>().owner_only().kind().name = name;
+    Setup::of(app)
+        .server(Step::Stamps, prediction::install_exact::<T>)
+        .client(Step::Received, prediction::add_history::<T>);
+}
+
+fn interpolate<T: Replicate + Tracked + Interpolate>(app: &mut App) {
+    ComponentPart::of::<T>(app).is_interpolated = true;
+    app.add_plugin(receive_confirmed::<T>);
+    Setup::of(app).client(Step::Show, interpolation::install_show::<T>);
+}
+
+/// With prediction or interpolation, a client receives the component as [`Confirmed`].
+fn receive_confirmed<T: Replicate + Tracked>(app: &mut App) {
+    ComponentPart::of::<T>(app).new_writer = TypedWriter::<Confirmed<T>>::boxed;
+    Setup::of(app.add_plugin(register_teleports)).client(Step::Received, |app| {
+        let is_predicted = ComponentPart::of::<T>(app).is_predicted;
+        interpolation::install::<T>(app, is_predicted);
+    });
 }
 
 fn register_teleports(app: &mut App) {
     app.replicate::<Teleports>().kind().name = "teleports".into();
     Setup::of(app)
-        .hook(Role::Server, Step::Stamps, |app| _ = app.require::<crate::Replicated, Teleports>())
-        .hook(Role::Client, Step::Last, teleport::install);
+        .server(Step::Stamps, |app| _ = app.require::<crate::Replicated, Teleports>())
+        .client(Step::Last, teleport::install);
 }
 
 pub fn register_prediction(app: &mut App) {
@@ -93,9 +93,9 @@ pub fn register_prediction(app: &mut App) {
     app.replicate::<StateTick>().owner_only().kind().name = "prediction ticks".into();
     app.replicate::<SpawnKey>().owner_only().once().kind().name = "predicted spawns".into();
     Setup::of(app)
-        .hook(Role::Server, Step::Stamps, prediction::install_server)
-        .hook(Role::Client, Step::Input, |app| _ = app.insert_resource(Predictor::default()))
-        .hook(Role::Client, Step::Rollback, prediction::install_rollback);
+        .server(Step::Stamps, prediction::install_server)
+        .client(Step::Input, |app| _ = app.insert_resource(Predictor::default()))
+        .client(Step::Rollback, prediction::install_rollback);
 }
 
 /// The options of a message.

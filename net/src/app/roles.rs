@@ -58,8 +58,13 @@ impl Setup {
         setup
     }
 
-    pub fn hook(&mut self, role: Role, step: Step, add: fn(&mut App)) -> &mut Self {
-        self.hooks.push((role, step, add));
+    pub fn server(&mut self, step: Step, add: fn(&mut App)) -> &mut Self {
+        self.hooks.push((Role::Server, step, add));
+        self
+    }
+
+    pub fn client(&mut self, step: Step, add: fn(&mut App)) -> &mut Self {
+        self.hooks.push((Role::Client, step, add));
         self
     }
 

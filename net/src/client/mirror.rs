@@ -8,10 +8,10 @@ use hecaton::hecs::{Entity, EntityBuilder};
 use hecaton::{Edit, Resources};
 
 use super::references::References;
-use super::replica::{Observer, Replica};
+use super::replica::{Applied, Observer, Replica};
 use super::writer::{ComponentWriter, EntityTable, Target};
 use crate::prespawned::Prespawns;
-use crate::protocol::Kinds;
+use crate::protocol::Kind;
 use crate::wire::columns::Row;
 use crate::{Disconnect, NetId, Prespawned};
 
@@ -30,38 +30,44 @@ pub struct Owned;
 /// Finds the entity that the client has spawned ahead of time for one that is arriving.
 pub type FindPredicted = fn(&EntityBuilder, &Edit, &Resources) -> Option<Entity>;
 
-/// The client's entity for each slot, and a writer for each replicated component.
+/// The resource with the client's entity for each slot, and a writer for each replicated component.
 #[derive(Default)]
 pub struct Mirror {
     pub table: EntityTable,
     pub components: Vec<Box<dyn ComponentWriter>>,
-    /// The components that refer to entities.
-    referrers: Vec<usize>,
-    /// Those that only an owner is sent.
-    owner_only: Vec<usize>,
+    /// Of each of those.
+    kinds: Vec<Kind>,
     references: References,
     /// Whether anything that a reference depends on has changed in this frame.
     unsettled: bool,
+    /// Lets an arriving entity take the place of one that the client has predicted.
     pub find_predicted: Option<FindPredicted>,
     /// The connection that the entities came from.
     pub epoch: u64,
     /// Scratch space.
     builder: EntityBuilder,
     targets: Vec<NetId>,
-    settling: Vec<u32>,
 }
 
 impl Mirror {
-    pub fn new(kinds: &Kinds, components: Vec<Box<dyn ComponentWriter>>) -> Self {
-        let refers = |&number: &usize| kinds.components[number].has_entities;
-        Self {
-            referrers: (0..components.len()).filter(refers).collect(),
-            owner_only: (0..components.len())
-                .filter(|&it| kinds.components[it].owner_only)
-                .collect(),
-            components,
-            ..Self::default()
-        }
+    pub fn new(kinds: Vec<Kind>, components: Vec<Box<dyn ComponentWriter>>) -> Self {
+        Self { kinds, components, ..Self::default() }
+    }
+
+    /// Whether a component's values refer to entities.
+    fn is_referrer(&self, number: usize) -> bool {
+        self.kinds[number].has_entities
+    }
+
+    /// The components in the world that differ from the replica, and the entities that are missing.
+    pub fn mismatches(&self, replica: &Replica, edit: &mut Edit) -> usize {
+        let wrong = |(slot, _)| {
+            let all = self.components.iter().zip(&replica.values);
+            usize::from(!edit.contains(self.table.by_slot[slot]))
+                + all.filter(|(it, values)| !it.matches(values, slot, &self.table, edit)).count()
+        };
+        let held = replica.held().map(wrong).sum::<usize>();
+        held + edit.world().query::<&Remote>().iter().len().saturating_sub(replica.len())
     }
 }
 
@@ -79,16 +85,15 @@ impl<'w> Applier<'_, 'w> {
     }
 
     /// Resolves again the references to entities that have come or gone.
-    pub fn settle(&mut self, replica: &Replica) -> Result<(), Disconnect> {
+    pub fn settle(&mut self, replica: &Replica) -> Applied {
         if !std::mem::take(&mut self.mirror.unsettled) {
             return Ok(());
         }
-        let mut slots = std::mem::take(&mut self.mirror.settling);
-        slots.append(&mut self.mirror.references.stale);
+        let mut slots = std::mem::take(&mut self.mirror.references.stale);
         self.resolve(replica, &mut slots)?;
         slots.append(&mut self.mirror.references.withheld);
         self.resolve(replica, &mut slots)?;
-        self.mirror.settling = slots;
+        self.mirror.references.stale = slots;
         self.compact(replica);
         Ok(())
     }
@@ -101,13 +106,12 @@ impl<'w> Applier<'_, 'w> {
         }
     }
 
-    fn resolve(&mut self, replica: &Replica, slots: &mut Vec<u32>) -> Result<(), Disconnect> {
+    fn resolve(&mut self, replica: &Replica, slots: &mut Vec<u32>) -> Applied {
         slots.sort_unstable();
         slots.dedup();
         for slot in slots.drain(..).map(|slot| slot as usize) {
-            for at in 0..self.mirror.referrers.len() {
-                let number = self.mirror.referrers[at];
-                if replica.values[number].get(slot).is_some() {
+            for (number, values) in replica.values.iter().enumerate() {
+                if self.mirror.is_referrer(number) && values.get(slot).is_some() {
                     self.refresh_referrer(replica, number, slot)?;
                 }
             }
@@ -115,12 +119,7 @@ impl<'w> Applier<'_, 'w> {
         Ok(())
     }
 
-    fn refresh_referrer(
-        &mut self,
-        replica: &Replica,
-        number: usize,
-        slot: usize,
-    ) -> Result<(), Disconnect> {
+    fn refresh_referrer(&mut self, replica: &Replica, number: usize, slot: usize) -> Applied {
         let (components, _, mut to) = self.split();
         components[number].refresh(&replica.values[number], slot, &mut to)?;
         self.index(replica, number, slot);
@@ -141,8 +140,11 @@ impl<'w> Applier<'_, 'w> {
     }
 
     fn index_all(&mut self, replica: &Replica, slot: usize) {
-        (0..self.mirror.referrers.len())
-            .for_each(|at| self.index(replica, self.mirror.referrers[at], slot));
+        for number in 0..replica.values.len() {
+            if self.mirror.is_referrer(number) {
+                self.index(replica, number, slot);
+            }
+        }
     }
 
     /// Despawns everything.
@@ -151,19 +153,7 @@ impl<'w> Applier<'_, 'w> {
         (self.mirror.table, self.mirror.references) = Default::default();
     }
 
-    /// The components in the world that differ from the replica, and the entities that are missing.
-    pub fn mismatches(&mut self, replica: &Replica) -> usize {
-        let (components, _, to) = self.split();
-        let wrong = |(slot, _)| {
-            let all = components.iter().zip(&replica.values);
-            usize::from(!to.edit.contains(to.table.by_slot[slot]))
-                + all.filter(|(component, values)| !component.matches(values, slot, &to)).count()
-        };
-        let held = replica.held().map(wrong).sum::<usize>();
-        held + to.edit.world().query::<&Remote>().iter().len().saturating_sub(replica.len())
-    }
-
-    fn spawn(&mut self, replica: &Replica, slot: usize, id: NetId) -> Result<(), Disconnect> {
+    fn spawn(&mut self, replica: &Replica, slot: usize, id: NetId) -> Applied {
         let (components, builder, to) = self.split();
         if to.table.entities.contains_key(&id) {
             let what = format_args!("the snapshot is inconsistent: {id:?} arrives twice");
@@ -230,8 +220,8 @@ impl Observer for Applier<'_, '_> {
             if self.edit.get::<Prespawned>(entity).is_some() {
                 self.edit.remove::<Remote>(entity);
                 self.edit.remove::<Owned>(entity);
-                let Mirror { components, owner_only, .. } = &*self.mirror;
-                owner_only.iter().for_each(|&number| components[number].remove(entity, self.edit));
+                let all = self.mirror.kinds.iter().zip(&self.mirror.components);
+                all.filter(|it| it.0.owner_only).for_each(|it| it.1.remove(entity, self.edit));
             } else {
                 // The game may have despawned it first.
                 let _ = self.edit.despawn(entity);
@@ -239,7 +229,7 @@ impl Observer for Applier<'_, '_> {
         }
     }
 
-    fn arrived(&mut self, replica: &Replica, slot: usize) -> Result<(), Disconnect> {
+    fn arrived(&mut self, replica: &Replica, slot: usize) -> Applied {
         let Some(id) = replica.slots[slot].id else { return Ok(()) };
         let by_slot = &mut self.mirror.table.by_slot;
         by_slot.resize(by_slot.len().max(slot + 1), Entity::DANGLING);
@@ -262,13 +252,8 @@ impl Observer for Applier<'_, '_> {
         Ok(())
     }
 
-    fn updated(
-        &mut self,
-        replica: &Replica,
-        number: usize,
-        rows: &[Row],
-    ) -> Result<(), Disconnect> {
-        if self.mirror.referrers.contains(&number) {
+    fn updated(&mut self, replica: &Replica, number: usize, rows: &[Row]) -> Applied {
+        if self.mirror.is_referrer(number) {
             self.mirror.unsettled = true;
             for row in rows {
                 self.refresh_referrer(replica, number, row.slot as usize)?;

@@ -24,15 +24,15 @@ pub use config::{Budget, ClientConfig};
 pub use confirmed::Confirmed;
 pub(crate) use confirmed::confirmed_listener;
 use hecaton::profiling::Recorder;
-use hecaton::{App, IntoSystems, Stage, Tracked, short_type_name};
+use hecaton::{App, IntoSystems, Stage, Tracked};
 use inbound::Inbound;
+pub(crate) use mirror::Mirror;
 pub use mirror::{Owned, Remote};
 pub use session::Received;
 use session::Session;
 pub use stats::{ClientStats, Overrun};
+pub(crate) use systems::world_mismatches;
 pub use systems::{FromServer, ToServer};
-pub(crate) use systems::{merge_predicted_spawns, world_mismatches};
-use tape::Tape;
 pub use writer::Change;
 use writer::EntityTable;
 pub(crate) use writer::{ComponentWriter, Listener, TypedWriter};
@@ -64,7 +64,10 @@ pub(crate) struct Link {
     transport: Box<dyn ClientTransport>,
     /// The thread that validates packets, unless the connection is in memory.
     worker: Option<JoinHandle<()>>,
-    tape: Tape,
+    /// The file that its packets are written to.
+    recording: Option<recording::Writer>,
+    /// The one that they come from, in place of a server.
+    playback: Option<recording::Recording>,
     /// The entity ids for a leaving client's last messages, once its entities are despawned.
     last_table: Option<EntityTable>,
 }
@@ -78,7 +81,7 @@ impl Link {
 
     /// Stops receiving, and goes on sending until [`finish_leaving`](Self::finish_leaving).
     fn begin_leaving(&mut self) {
-        self.tape = Tape::None;
+        (self.recording, self.playback) = (None, None);
         // A server takes no messages from a client that it has not let in.
         if self.session.is_connected() && self.inbound.ended().is_none() {
             self.inbound.outbound.lock().begin_leaving(&mut self.session, self.worker.is_some());
@@ -188,7 +191,8 @@ impl Client {
             inbox: Vec::new(),
             transport: Box::new(InMemory),
             worker: None,
-            tape: Tape::None,
+            recording: None,
+            playback: None,
             last_table: None,
         })
     }
@@ -233,16 +237,14 @@ impl Client {
 }
 
 /// Adds the client, and the systems that begin its frame.
-pub(crate) fn install(
+pub fn install(
     app: &mut App,
     config: ClientConfig,
     protocol: Protocol,
     components: Vec<Box<dyn ComponentWriter>>,
 ) {
-    let (mirror, recorder) =
-        (mirror::Mirror::new(&protocol.kinds, components), app.recorder().clone());
-
-    app.insert_resource(systems::MirrorCell(Some(Box::new(mirror))))
+    let recorder = app.recorder().clone();
+    app.insert_resource(Mirror::new(protocol.kinds.components.clone(), components))
         .insert_resource(ClientStats::new(&protocol.kinds))
         .insert_resource(Client {
             config,
@@ -261,30 +263,24 @@ pub(crate) fn install(
         );
 }
 
-pub(crate) fn add_playhead(app: &mut App) {
+pub fn add_playhead(app: &mut App) {
     app.add_systems(Stage::Receive, clock::follow_snapshots.in_set(Replication));
 }
 
-pub(crate) fn add_sending(app: &mut App) {
+pub fn add_sending(app: &mut App) {
     app.add_systems(Stage::Receive, systems::clear_inbox.in_set(Replication))
         // After `Frame`, so that what the game sends in its last frame is not left as events.
         .add_systems(Stage::Propagate, systems::send_requests);
 }
 
-pub(crate) fn add_message<M: Replicate>(app: &mut App) {
-    let name = |verb: &str| format!("{verb} {}", short_type_name::<M>());
-    let deliver = systems::deliver::<M>.named(&name("deliver")).in_set(Replication);
-    app.add_systems(Stage::Receive, deliver)
-        .add_systems(Stage::Propagate, systems::post::<M>.named(&name("post")));
+pub fn add_message<M: Replicate>(app: &mut App) {
+    app.add_systems(Stage::Receive, systems::deliver::<M>.in_set(Replication))
+        .add_systems(Stage::Propagate, systems::post::<M>);
 }
 
 /// `None` if the app is no client, or does not replicate `T`.
-pub(crate) fn add_listener<T: Replicate + Tracked>(
-    app: &mut App,
-    listener: Listener<T>,
-) -> Option<()> {
-    let mut components =
-        app.resources().get_mut::<systems::MirrorCell>()?.0.as_mut()?.components.iter_mut();
+pub fn add_listener<T: Replicate + Tracked>(app: &mut App, listener: Listener<T>) -> Option<()> {
+    let mut components = app.resources().get_mut::<Mirror>()?.components.iter_mut();
     let typed = components
         .find_map(|any| (&mut **any as &mut dyn std::any::Any).downcast_mut::<TypedWriter<T>>());
     typed?.listeners.push(listener);

@@ -18,17 +18,15 @@ pub struct Slot {
     pub owned: bool,
 }
 
+/// An error ends the connection.
+pub type Applied = Result<(), Disconnect>;
+
 /// Told of each change once the replica has made it.
 pub trait Observer {
     fn left(&mut self, slot: usize);
     /// The slot has a new entity, or its entity has a new set of components.
-    fn arrived(&mut self, replica: &Replica, slot: usize) -> Result<(), Disconnect>;
-    fn updated(
-        &mut self,
-        replica: &Replica,
-        component: usize,
-        rows: &[Row],
-    ) -> Result<(), Disconnect>;
+    fn arrived(&mut self, replica: &Replica, slot: usize) -> Applied;
+    fn updated(&mut self, replica: &Replica, component: usize, rows: &[Row]) -> Applied;
 }
 
 #[derive(Default)]
@@ -49,7 +47,7 @@ fn inconsistent(slot: u32, what: &str) -> Disconnect {
     Disconnect::corrupt(format_args!("the row for slot {slot} is inconsistent: {what}"))
 }
 
-fn spend(room: &mut usize, bytes: usize) -> Result<(), Disconnect> {
+fn spend(room: &mut usize, bytes: usize) -> Applied {
     let detail = "the server sent more state than ClientConfig::max_replica_bytes allows";
     *room = room.checked_sub(bytes).ok_or_else(|| Disconnect::new(Cause::Overflow, detail))?;
     Ok(())
@@ -106,15 +104,15 @@ impl Replica {
         let mut columns = snapshot.get().read_columns(kinds);
         let mut buffer = std::mem::take(&mut self.rows);
         while let Some(column) = columns.next()? {
-            if buffer.len() < column.len() {
-                buffer.resize(column.len(), Row::default());
+            if buffer.len() < column.len {
+                buffer.resize(column.len, Row::default());
             }
             let count = select_newer_rows(&column, round, &mut self.rounds, &mut buffer)?;
             let rows = &mut buffer[..count];
             for part in column.parts() {
-                self.values[part.component].received_bits += (part.bits() * column.len()) as u64;
+                self.values[part.component].received_bits += (part.bits() * column.len) as u64;
             }
-            match column.action() {
+            match column.action {
                 Action::Update => self.update(&column, rows, observer)?,
                 Action::Leave => {
                     rows.iter().for_each(|row| self.empty(row.slot as usize, observer))
@@ -133,7 +131,7 @@ impl Replica {
         column: &Column,
         rows: &mut [Row],
         observer: &mut impl Observer,
-    ) -> Result<(), Disconnect> {
+    ) -> Applied {
         for part in column.parts() {
             if let Err(slot) = self.values[part.component].decode(&part, column.rows, rows) {
                 let what = format!("it changes a {} that is not there", part.kind.name);
@@ -148,7 +146,7 @@ impl Replica {
     }
 
     /// Sets a slot's tail to the row's, or empties it if the column has none.
-    fn read_tail(&mut self, column: &Column, part: &Part, row: &mut Row) -> Result<(), Disconnect> {
+    fn read_tail(&mut self, column: &Column, part: &Part, row: &mut Row) -> Applied {
         let tail = column.has_tail(part).then(|| column.tail(&mut row.tails));
         let (tail, values) = (tail.flatten().unwrap_or_default(), &mut self.values[part.component]);
         if !values.has_tail {
@@ -171,12 +169,7 @@ impl Replica {
         Ok(())
     }
 
-    fn arrive(
-        &mut self,
-        column: &Column,
-        mut row: Row,
-        observer: &mut impl Observer,
-    ) -> Result<(), Disconnect> {
+    fn arrive(&mut self, column: &Column, mut row: Row, observer: &mut impl Observer) -> Applied {
         let (slot, read) =
             (row.slot as usize, |at| bits::read(column.rows, row.at as usize * 8 + at));
         let id = NetId::from_bits(u64::from(read(8)) | u64::from(read(40)) << 32);
@@ -185,8 +178,7 @@ impl Replica {
             self.empty(slot, observer);
             self.len += 1;
         }
-        (self.slots[slot].id, self.slots[slot].owned) =
-            (Some(id), column.action() == Action::ArriveOwned);
+        self.slots[slot] = Slot { id: Some(id), owned: column.action == Action::ArriveOwned };
         let mut next = 0;
         for part in column.parts() {
             self.remove(slot, std::mem::replace(&mut next, part.component + 1)..part.component);

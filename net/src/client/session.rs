@@ -2,14 +2,14 @@
 
 use hecaton::Tick;
 
-use super::replica::{Observer, Replica};
+use super::replica::{Applied, Observer, Replica};
 use crate::ids::EntityMap;
 use crate::value::{Origin, Reader};
 use crate::wire::frames::{Channel, Frames};
 use crate::wire::messages::{self, Queue};
 use crate::wire::packets::{AckRun, Request, Valid};
 use crate::wire::{FIRST_SEQUENCE, MAX_ACK_RUNS, VERSION};
-use crate::{Credentials, Disconnect, Error, Protocol, Replicate};
+use crate::{Credentials, Error, Protocol, Replicate};
 
 /// How many packets repeat each acknowledgement.
 const ACK_REPEATS: u8 = 4;
@@ -50,12 +50,12 @@ impl Received {
 pub struct Session {
     pub protocol: Protocol,
     pub name: String,
-    token: String,
+    /// Until the hello has carried it.
+    token: Option<String>,
     pub replica: Replica,
     pub received: Received,
     /// The latest round, and a bit for it and each of the 63 before it that has had a snapshot arrive.
     rounds: (u32, u64),
-    has_sent_hello: bool,
     /// The datagrams to acknowledge.
     acks: Vec<AckRun>,
     /// For each of `acks`, how many more times it is sent.
@@ -73,11 +73,10 @@ impl Session {
         Self {
             protocol: protocol.clone(),
             name: credentials.name,
-            token: credentials.token,
+            token: Some(credentials.token),
             replica: Replica::new(&protocol.kinds, max_replica_bytes),
             received: Received::default(),
             rounds: (0, 0),
-            has_sent_hello: false,
             acks: Vec::new(),
             repeats: Vec::new(),
             has_new_acks: false,
@@ -99,7 +98,7 @@ impl Session {
         (channel, snapshot, bytes): (Channel, Valid, usize),
         observer: &mut impl Observer,
         inbox: &mut Vec<u8>,
-    ) -> Result<(), Disconnect> {
+    ) -> Applied {
         inbox.extend_from_slice(self.replica.apply(snapshot, &self.protocol.kinds, observer)?);
         let (header, received) = (snapshot.get(), &mut self.received);
         let (sequence, round) = (header.sequence.to_native(), header.round.to_native());
@@ -146,12 +145,8 @@ impl Session {
     }
 
     pub fn send<M: Replicate>(&mut self, message: &M, map: &dyn EntityMap) -> Result<(), Error> {
-        let refused = |why: &str| {
-            Err(Error::Invalid(format!(
-                "a {} was not sent: {why}",
-                hecaton::short_type_name::<M>()
-            )))
-        };
+        let name = hecaton::short_type_name::<M>;
+        let refused = |why: &str| Err(Error::Invalid(format!("a {} was not sent: {why}", name())));
         let Some(number) = self.protocol.kinds.message::<M>() else {
             return refused("register it with `message`, on both sides");
         };
@@ -188,12 +183,10 @@ impl Session {
 
     /// Appends the packets that are due.
     pub fn flush(&mut self, out: &mut Frames) {
-        if !std::mem::replace(&mut self.has_sent_hello, true) {
-            let (name, token, manifest) = (&*self.name, &*self.token, &*self.protocol.manifest);
-            out.archive(
-                Channel::Reliable,
-                &Request::Hello { version: VERSION, name, token, manifest },
-            );
+        if let Some(token) = &self.token.take() {
+            let (name, manifest) = (&*self.name, &*self.protocol.manifest);
+            let hello = Request::Hello { version: VERSION, name, token, manifest };
+            out.archive(Channel::Reliable, &hello);
         }
         let messages = &mut self.scratch;
         if self.reliable_ack.is_some() || self.reliable.bytes() > 0 {

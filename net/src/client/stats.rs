@@ -28,7 +28,7 @@ impl Overrun {
         let mut most = (0, "messages");
         while let Ok(Some(column)) = columns.next() {
             let sizes =
-                column.parts().map(|part| ((part.bits() + 1) * column.len(), &*part.kind.name));
+                column.parts().map(|part| ((part.bits() + 1) * column.len, &*part.kind.name));
             most = sizes.fold(most, Ord::max);
         }
         let (sequence, component) = (snapshot.get().sequence.to_native(), most.1.to_owned());

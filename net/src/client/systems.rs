@@ -5,7 +5,7 @@ use std::time::Instant;
 use hecaton::profiling::zone;
 use hecaton::{App, Edit, EventReader, EventWriter, Res, ResMut, Resources};
 
-use super::mirror::{Applier, FindPredicted, Mirror};
+use super::mirror::{Applier, Mirror};
 use super::stats::{ClientStats, Overrun};
 use super::{Budget, Client, Link, Status};
 use crate::{Disconnect, Error, Replicate, Timeline};
@@ -18,19 +18,11 @@ pub struct FromServer<M>(pub M);
 #[derive(Clone, Debug)]
 pub struct ToServer<M>(pub M);
 
-/// The resource that holds the mirror. It is taken out while it writes, so that listeners can have all
-/// the resources.
-pub struct MirrorCell(pub Option<Box<Mirror>>);
-
-fn with_applier<T>(
-    edit: &mut Edit,
-    resources: &mut Resources,
-    work: impl FnOnce(&mut Applier) -> T,
-) -> Option<T> {
-    let mut mirror = resources.get_mut::<MirrorCell>()?.0.take()?;
-    let output = work(&mut Applier { mirror: &mut mirror, edit, resources });
-    resources.get_mut::<MirrorCell>()?.0 = Some(mirror);
-    Some(output)
+/// The mirror is taken out of its resource while it writes, so that listeners can have all the resources.
+fn with_applier(edit: &mut Edit, resources: &mut Resources, work: impl FnOnce(&mut Applier)) {
+    let Some(mut mirror) = resources.get_mut::<Mirror>().map(std::mem::take) else { return };
+    work(&mut Applier { mirror: &mut mirror, edit, resources });
+    *resources.get_or_insert_with(Mirror::default) = mirror;
 }
 
 impl Client {
@@ -61,18 +53,10 @@ impl Client {
     }
 }
 
-/// Lets an arriving entity take the place of one that the client has predicted.
-pub fn merge_predicted_spawns(app: &mut App, find: FindPredicted) {
-    app.resource_mut::<MirrorCell>()
-        .0
-        .iter_mut()
-        .for_each(|mirror| mirror.find_predicted = Some(find));
-}
-
 pub fn apply_snapshots(mut edit: Edit, resources: &mut Resources) {
     match resources.get::<Client>().and_then(|client| client.config.budget) {
         Some(budget) => Client::apply(&mut edit, resources, budget),
-        None => drop(with_applier(&mut edit, resources, forget_ended)),
+        None => with_applier(&mut edit, resources, forget_ended),
     }
 }
 
@@ -106,7 +90,9 @@ impl Link {
             let (channel, snapshot, size) = packet.view();
             if let Some(timeline) = world.resources.get_mut::<Timeline>() {
                 timeline.applying = snapshot.tick();
-                self.tape.note(timeline.age, channel, packet.bytes());
+                self.recording
+                    .iter_mut()
+                    .for_each(|it| it.note(timeline.age, channel, packet.bytes()));
             }
             self.session.apply(packet.view(), world, &mut self.inbox)?;
             (packets, bytes) = (packets + 1, bytes + size);
@@ -128,10 +114,10 @@ impl Link {
 
 pub fn deliver<M: Replicate>(
     client: Option<Res<Client>>,
-    cell: Res<MirrorCell>,
+    mirror: Res<Mirror>,
     mut events: EventWriter<FromServer<M>>,
 ) {
-    if let (Some(link), Some(mirror)) = (client.as_ref().and_then(|c| c.link.as_ref()), &cell.0) {
+    if let Some(link) = client.as_ref().and_then(|client| client.link.as_ref()) {
         events.send_all(link.session.read(&link.inbox, &mirror.table).map(FromServer));
     }
 }
@@ -145,11 +131,11 @@ pub fn clear_inbox(client: Option<ResMut<Client>>) {
 pub fn post<M: Replicate>(
     mut events: EventReader<ToServer<M>>,
     client: Option<ResMut<Client>>,
-    cell: Res<MirrorCell>,
+    mirror: Res<Mirror>,
 ) -> Result<(), Error> {
     let link =
         client.map(ResMut::into_inner).and_then(|it| it.link.as_mut().or(it.leaving.as_mut()));
-    let (Some(link), Some(mirror)) = (link, &cell.0) else { return Ok(()) };
+    let Some(link) = link else { return Ok(()) };
     let table = link.last_table.as_ref().unwrap_or(&mirror.table);
     let sent = events.read().iter().map(|event| link.session.send(&event.0, table));
     sent.fold(Ok(()), Result::and)
@@ -164,13 +150,8 @@ pub fn send_requests(client: Option<ResMut<Client>>) {
 
 /// How much of a client's world differs from its replica.
 pub fn world_mismatches(app: &mut App) -> usize {
-    let count = |mut edit: Edit, resources: &mut Resources| {
-        with_applier(&mut edit, resources, |world| {
-            let link = world.resources.get_mut::<Client>()?.link.take()?;
-            let count = world.mismatches(&link.session.replica);
-            world.resources.get_mut::<Client>()?.link = Some(link);
-            Some(count)
-        })
+    let count = |mut edit: Edit, mirror: Res<Mirror>, client: Res<Client>| {
+        Some(mirror.mismatches(&client.session()?.replica, &mut edit))
     };
-    app.run_once(count).ok().flatten().flatten().unwrap_or(1)
+    app.run_once(count).ok().flatten().unwrap_or(1)
 }

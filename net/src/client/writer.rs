@@ -8,6 +8,7 @@ use hecaton::profiling::zone;
 use hecaton::{Edit, Resources, Tracked, short_type_name};
 use parking_lot::Mutex;
 
+use super::replica::Applied;
 use super::values::Values;
 use crate::ids::EntityMap;
 use crate::value::Reader;
@@ -31,8 +32,6 @@ pub enum Change<'a, T> {
 }
 
 pub type Listener<T> = Box<dyn FnMut(Entity, Change<T>, &mut Resources) + Send + Sync>;
-
-type Applied = Result<(), Disconnect>;
 
 /// The client's entities, by slot and by id.
 #[derive(Clone, Default)]
@@ -91,7 +90,7 @@ pub trait ComponentWriter: Any + Send + Sync {
     /// Takes the component off an entity, and tells no listener.
     fn remove(&self, entity: Entity, edit: &mut Edit);
     /// Whether the entity matches the slot.
-    fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool;
+    fn matches(&self, values: &Values, slot: usize, table: &EntityTable, edit: &Edit) -> bool;
 }
 
 pub struct TypedWriter<T> {
@@ -108,21 +107,22 @@ impl<T: Replicate + Tracked> TypedWriter<T> {
         Disconnect::corrupt(format_args!("a value is not a valid {}", short_type_name::<T>()))
     }
 
-    /// The value that `entity` should have.
+    /// The value that the slot's entity should have. That is `Entity::DANGLING` until it is spawned.
     fn wanted(
         values: &Values,
         slot: usize,
-        entity: Entity,
-        to: &Target,
+        table: &EntityTable,
+        edit: &Edit,
     ) -> Result<Option<T>, Disconnect> {
         let Some((fields, tail)) = values.get(slot) else { return Ok(None) };
-        let value: T = Reader::value(fields, tail, to.table).ok_or_else(Self::invalid)?;
-        if value.fits(entity, to.edit) {
+        let value: T = Reader::value(fields, tail, table).ok_or_else(Self::invalid)?;
+        let entity = table.by_slot[slot];
+        if value.fits(entity, edit) {
             return Ok(Some(value));
         }
         // A prespawned entity's parent may be one that both sides have, and that is never sent.
-        let own = to.edit.get::<Prespawned>(entity).and(to.edit.get::<T>(entity));
-        Ok(own.filter(|own| own.fits(entity, to.edit)).cloned())
+        let own = edit.get::<Prespawned>(entity).and(edit.get::<T>(entity));
+        Ok(own.filter(|own| own.fits(entity, edit)).cloned())
     }
 
     #[inline(always)]
@@ -184,7 +184,7 @@ impl<T: Replicate + Tracked> TypedWriter<T> {
 
 impl<T: Replicate + Tracked> ComponentWriter for TypedWriter<T> {
     fn stage(&self, values: &Values, slot: usize, to: &Target, new: &mut EntityBuilder) -> Applied {
-        if let Some(value) = Self::wanted(values, slot, Entity::DANGLING, to)? {
+        if let Some(value) = Self::wanted(values, slot, to.table, to.edit)? {
             new.add(value);
         }
         Ok(())
@@ -201,7 +201,7 @@ impl<T: Replicate + Tracked> ComponentWriter for TypedWriter<T> {
 
     fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Applied {
         let entity = to.table.by_slot[slot];
-        match (Self::wanted(values, slot, entity, to)?, to.edit.get::<T>(entity)) {
+        match (Self::wanted(values, slot, to.table, to.edit)?, to.edit.get::<T>(entity)) {
             (new, old) if new.as_ref() == old => {}
             (Some(new), Some(old)) => {
                 self.tell(entity, || Change::Changed { old, new: &new }, to.resources);
@@ -241,8 +241,8 @@ impl<T: Replicate + Tracked> ComponentWriter for TypedWriter<T> {
         edit.remove::<T>(entity);
     }
 
-    fn matches(&self, values: &Values, slot: usize, to: &Target) -> bool {
-        let entity = to.table.by_slot[slot];
-        Self::wanted(values, slot, entity, to).is_ok_and(|new| new.as_ref() == to.edit.get(entity))
+    fn matches(&self, values: &Values, slot: usize, table: &EntityTable, edit: &Edit) -> bool {
+        let held = edit.get(table.by_slot[slot]);
+        Self::wanted(values, slot, table, edit).is_ok_and(|new| new.as_ref() == held)
     }
 }

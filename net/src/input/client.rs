@@ -15,8 +15,8 @@ pub struct Scripted<I>(pub I);
 pub fn install_first<I: Input>(app: &mut App) {
     app.insert_resource(Sender::<I>::default())
         .insert_resource(InputStats::default())
-        .add_systems(Stage::PreTick, commit_input::<I>.named("commit input"))
-        .add_systems(Stage::Frame, (send_inputs::<I>.named("send inputs"), steer_clock));
+        .add_systems(Stage::PreTick, commit_input::<I>)
+        .add_systems(Stage::Frame, (send_inputs::<I>, steer_clock));
     let predictor = app.resource_mut::<Predictor>();
     predictor.replay_input = Some(replay_input::<I>);
     predictor.set_controlled = Some(set_controlled::<I>);
@@ -25,8 +25,7 @@ pub fn install_first<I: Input>(app: &mut App) {
 /// Goes after everything else that receives, so that the game aims at what it will show.
 pub fn install_last<I: Input>(app: &mut App, read: Systems) {
     let is_live = |script: Option<Res<Scripted<I>>>| script.is_none();
-    let sample = sample_input::<I>.named("sample input");
-    app.add_systems(Stage::Receive, (read.run_if(is_live), sample).after(Replication));
+    app.add_systems(Stage::Receive, (read.run_if(is_live), sample_input::<I>).after(Replication));
 }
 
 fn sample_input<I: Input>(

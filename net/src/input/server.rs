@@ -22,13 +22,13 @@ pub fn install_first<I: Input>(app: &mut App) {
     app.insert_resource(InputStats::default())
         .require::<Connection, Buffer<I>>()
         .require::<I, SeenAt>()
-        .add_systems(Stage::PreTick, feed_inputs::<I>.named("feed inputs"))
+        .add_systems(Stage::PreTick, feed_inputs::<I>)
         .add_systems(Stage::PostTick, marks.in_set(Replication));
 }
 
 /// Goes after the systems that deliver messages.
 pub fn install<I: Input>(app: &mut App) {
-    app.add_systems(Stage::Receive, buffer_inputs::<I>.named("buffer inputs").in_set(Replication));
+    app.add_systems(Stage::Receive, buffer_inputs::<I>.in_set(Replication));
 }
 
 fn buffer_inputs<I: Input>(

@@ -1,7 +1,7 @@
 //! Takes a component from what the server confirmed to what the client shows.
 
 use hecaton::prelude::*;
-use hecaton::{QueryFilter, Tracked, short_type_name};
+use hecaton::{QueryFilter, Tracked};
 
 use super::Interpolate;
 use super::track::{Blend, Track};
@@ -28,25 +28,23 @@ pub fn install<T: Replicate + Tracked>(app: &mut App, is_predicted: bool) {
         }
     };
     add_listener(app, Box::new(note));
-    let name = format!("confirm {}", short_type_name::<T>());
     app.insert_resource(Changes::<T> { changes: Vec::new(), is_predicted, blend: None })
-        .add_systems(Stage::Receive, take_changes::<T>.named(&name).in_set(Replication));
+        .add_systems(Stage::Receive, confirm::<T>.in_set(Replication));
 }
 
 pub fn install_show<T: Interpolate>(app: &mut App) {
     let pending = app.resource_mut::<Changes<T>>();
     pending.blend = Some(T::interpolate);
     let show = match pending.is_predicted {
-        true => show::<T, Without<Predicted>>.into_systems(),
-        false => show::<T, ()>.into_systems(),
+        true => interpolate::<T, Without<Predicted>>.into_systems(),
+        false => interpolate::<T, ()>.into_systems(),
     };
-    let name = format!("interpolate {}", short_type_name::<T>());
-    app.add_systems(Stage::Receive, show.named(&name).in_set(Replication));
+    app.add_systems(Stage::Receive, show.in_set(Replication));
 }
 
 /// Adds each change to its track, or writes it at once if the component is not interpolated. The
 /// component of a predicted entity is left to the rollback.
-fn take_changes<T: Tracked>(
+fn confirm<T: Tracked>(
     mut edit: Edit,
     pending: ResMut<Changes<T>>,
     (timeline, teleported): (Res<Timeline>, Res<Teleported>),
@@ -85,7 +83,7 @@ fn take_changes<T: Tracked>(
     }
 }
 
-fn show<T: Interpolate, F: QueryFilter>(
+fn interpolate<T: Interpolate, F: QueryFilter>(
     timeline: Res<Timeline>,
     mut tracks: Query<(&mut T, &mut Track<T>), F>,
 ) {

@@ -7,18 +7,18 @@ mod signals;
 mod stderr;
 
 use std::io::Write;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::process::{Child, ExitCode, Stdio};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
-use arguments::{Arguments, Command, Dev, Join, Player, Serve};
+use arguments::{Address, Arguments, Command, Dev, Join, Player, Serve};
 use clap::Parser;
 use hecaton::{App, Result};
 use roles::Launch;
 pub use signals::stop_on_signal;
 pub use stderr::StderrLog;
 
-use crate::{Client, Credentials, Fingerprint, Identity, Ticket, TokenKey, Trust};
+use crate::{Client, Credentials, Fingerprint, Ticket, Trust};
 
 /// Runs `game` as its command line says: `dev`, `serve`, `host`, `join`, `token` or `replay`. It is
 /// the whole of a `main`.
@@ -52,14 +52,18 @@ fn run(game: &(dyn Fn(&mut App) + Sync), arguments: Arguments) -> Result {
     }
     let program = std::env::current_exe()?;
     let named = || format!("{}-data", program.file_stem().unwrap_or_default().display()).into();
-    let launch = Launch::new(game, arguments.data.unwrap_or_else(named), arguments.seconds)?;
+    let data = arguments.data.unwrap_or_else(named);
+    let deadline = arguments.seconds.map(|seconds| Instant::now() + seconds);
+    let launch = Launch { game, data, deadline, stop: Default::default() };
+    stop_on_signal(&launch.stop)?;
     match arguments.command.unwrap_or_else(|| Command::Dev(Dev::parse_from([""]))) {
-        Command::Dev(dev) => develop(&launch, &dev),
-        Command::Serve(serve) => listen(&launch, &serve)?.0.play(),
-        Command::Host { serve, player } => {
-            let (server, address, trust) = listen(&launch, &serve)?;
-            launch.beside(server, || play(&launch, address, trust.into(), None, &player))
+        Command::Dev(Dev { clients, link, player }) => {
+            let listen = Address { host: String::new(), socket: (Ipv4Addr::LOCALHOST, 0).into() };
+            let serve = Serve { listen, open: false, certificate: None, key: None, link };
+            host(&launch, &serve, &player, clients)
         }
+        Command::Serve(serve) => launch.listen(&serve)?.0.play(),
+        Command::Host { serve, player } => host(&launch, &serve, &player, 1),
         Command::Join(Join { address, fingerprint, token, player }) => {
             let is_pinned = launch.data.join("fingerprint.txt").exists();
             let own = is_pinned.then(|| Fingerprint::load(&launch.data)).transpose()?;
@@ -77,27 +81,6 @@ fn run(game: &(dyn Fn(&mut App) + Sync), arguments: Arguments) -> Result {
         }
         Command::Replay { file } => launch.play(|client| client.play_back(&file)),
     }
-}
-
-/// Starts a server, and returns it with what a client on this machine needs to reach it.
-fn listen(launch: &Launch, serve: &Serve) -> Result<(App, SocketAddr, Fingerprint)> {
-    let identity = match serve.certificate.as_ref().zip(serve.key.as_ref()) {
-        Some((certificate, key)) => Identity::from_pem(certificate, key)?,
-        None => Identity::load_or_create(&launch.data)?,
-    };
-    let (fingerprint, key) = (identity.fingerprint(), TokenKey::load_or_create(&launch.data)?);
-    let socket = (serve.listen.socket, identity);
-    let (server, mut address) =
-        launch.serve(socket, (!serve.open).then_some(key), serve.link.into())?;
-    writeln!(std::io::stdout(), "listening on {address}\nfingerprint {fingerprint}")?;
-    if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            Ipv6Addr::LOCALHOST.into()
-        });
-    }
-    Ok((server, address, fingerprint))
 }
 
 fn play(
@@ -118,21 +101,18 @@ fn play(
     })
 }
 
-fn develop(launch: &Launch, dev: &Dev) -> Result {
-    let listen_on =
-        arguments::Address { host: String::new(), socket: (Ipv4Addr::LOCALHOST, 0).into() };
-    let serve =
-        Serve { listen: listen_on, open: false, certificate: None, key: None, link: dev.link };
-    let (server, address, trust) = listen(launch, &serve)?;
+/// Runs a server and so many `players`: the first here, and each other in a process of its own.
+fn host(launch: &Launch, serve: &Serve, player: &Player, players: u8) -> Result {
+    let (server, address, trust) = launch.listen(serve)?;
     // The other players go when this one does.
     let end = |mut other: Child| _ = other.kill().and_then(|()| other.wait());
     let mut others = scopeguard::guard(Vec::new(), |others| others.into_iter().for_each(end));
-    for number in 2..=dev.clients {
+    for number in 2..=players {
         let mut other = std::process::Command::new(std::env::current_exe()?);
-        other.args(["join", &address.to_string(), &format!("--name={}-{number}", dev.player.name)]);
-        other.args(dev.player.explain_rollbacks.then_some("--explain-rollbacks"));
+        other.args(["join", &address.to_string(), &format!("--name={}-{number}", player.name)]);
+        other.args(player.explain_rollbacks.then_some("--explain-rollbacks"));
         let started = other.arg("--data").arg(&launch.data).stdin(Stdio::null()).spawn();
         others.push(started.map_err(|cause| format!("cannot start player {number}: {cause}"))?);
     }
-    launch.beside(server, || play(launch, address, trust.into(), None, &dev.player))
+    launch.beside(server, || play(launch, address, trust.into(), None, player))
 }

@@ -1,39 +1,30 @@
 //! Builds a launched game's server and client, and stops them together.
 
-use std::net::SocketAddr;
+use std::io::Write;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use hecaton::Exit;
 use hecaton::prelude::*;
 
-use super::stop_on_signal;
+use super::arguments::Serve;
 use crate::{
-    Cause, Client, Conditions, DataFolder, Error, Identity, Joined, Left, NetApp, Server,
+    Cause, Client, DataFolder, Error, Fingerprint, Identity, Joined, Left, NetApp, Server,
     ServerConfig, Status, TokenKey,
 };
 
 pub struct Launch<'a> {
-    game: &'a (dyn Fn(&mut App) + Sync),
+    pub game: &'a (dyn Fn(&mut App) + Sync),
     pub data: PathBuf,
-    deadline: Option<Instant>,
-    stop: Arc<AtomicBool>,
+    pub deadline: Option<Instant>,
+    pub stop: Arc<AtomicBool>,
 }
 
-impl<'a> Launch<'a> {
-    pub fn new(
-        game: &'a (dyn Fn(&mut App) + Sync),
-        data: PathBuf,
-        seconds: Option<Duration>,
-    ) -> Result<Self> {
-        let stop = Arc::new(AtomicBool::new(false));
-        stop_on_signal(&stop)?;
-        Ok(Self { game, data, deadline: seconds.map(|seconds| Instant::now() + seconds), stop })
-    }
-
+impl Launch<'_> {
     fn new_app(&self) -> Result<App> {
         let mut app = App::with_threads(&Threads::builder().build()?);
         let (stop, deadline) = (self.stop.clone(), self.deadline);
@@ -54,22 +45,29 @@ impl<'a> Launch<'a> {
         Ok(own.map_or_else(|| TokenKey::load(&self.data), Ok)?)
     }
 
-    /// With no `tokens`, it is open to anyone.
-    pub fn serve(
-        &self,
-        (address, identity): (SocketAddr, Identity),
-        tokens: Option<TokenKey>,
-        conditions: Conditions,
-    ) -> Result<(App, SocketAddr)> {
+    /// Starts a server, and returns it with what a client on this machine needs to reach it.
+    pub fn listen(&self, serve: &Serve) -> Result<(App, SocketAddr, Fingerprint)> {
+        let identity = match serve.certificate.as_ref().zip(serve.key.as_ref()) {
+            Some((certificate, key)) => Identity::from_pem(certificate, key)?,
+            None => Identity::load_or_create(&self.data)?,
+        };
+        let (fingerprint, key) = (identity.fingerprint(), TokenKey::load_or_create(&self.data)?);
         let mut app = self.new_app()?;
         let config = app.resources().remove().unwrap_or_else(ServerConfig::in_memory);
-        let own = config.tokens.as_ref().map(|key| key.with_folder(&self.data));
-        let (open, tokens) = (tokens.is_none(), tokens.map(|made| own.unwrap_or(made)));
-        let socket = ServerConfig::listen(address, identity).socket;
+        let key = config.tokens.as_ref().map_or(key, |own| own.with_folder(&self.data));
+        let (open, tokens, conditions) =
+            (serve.open, (!serve.open).then_some(key), serve.link.into());
+        let socket = ServerConfig::listen(serve.listen.socket, identity).socket;
         app.add_server(ServerConfig { socket, tokens, open, conditions, ..config })?
             .add_systems(Stage::Receive, log_connections);
-        let address = app.resource::<Server>().address().ok_or("the server has no socket")?;
-        Ok((app, address))
+        let mut address = app.resource::<Server>().address().ok_or("the server has no socket")?;
+        writeln!(std::io::stdout(), "listening on {address}\nfingerprint {fingerprint}")?;
+        match address.ip().is_unspecified() {
+            true if address.is_ipv4() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            true => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+            false => {}
+        }
+        Ok((app, address, fingerprint))
     }
 
     /// Runs a server on a thread of its own, for as long as `player` plays.
@@ -97,23 +95,16 @@ impl<'a> Launch<'a> {
     pub fn play(&self, connect: impl FnOnce(&mut Client) -> Result<(), Error>) -> Result {
         let mut app = self.new_app()?;
         let config = app.resources().remove().unwrap_or_default();
-        connect(
-            app.add_client(config)?
-                .add_systems(Stage::Frame, exit_when_disconnected)
-                .resource_mut(),
-        )?;
+        app.add_client(config)?.add_systems(Stage::Frame, exit_when_disconnected);
+        connect(app.resource_mut())?;
         app.play()?;
         let client = app.resource_mut::<Client>();
         client.finish_recording()?;
-        match client.status() {
-            Status::Disconnected(reason) if reason.cause() != Cause::Closed => {
-                return Err(reason.clone().into());
-            }
-            Status::Disconnected(reason) => {
-                tracing::info!(reason = reason.to_string(), "disconnected")
-            }
-            _ => {}
+        let Status::Disconnected(reason) = client.status() else { return Ok(()) };
+        if reason.cause() != Cause::Closed {
+            return Err(reason.clone().into());
         }
+        tracing::info!(reason = reason.to_string(), "disconnected");
         Ok(())
     }
 }

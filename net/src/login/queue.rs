@@ -91,15 +91,13 @@ impl Logins {
         token: &str,
         key: Option<&TokenKey>,
         has_socket: bool,
-        now: SystemTime,
     ) -> Result<LoginId, Disconnect> {
         let (connection, unproven) = match key {
             Some(key) => {
                 let signed = token.parse::<Token>().ok().filter(|token| key.has_signed(token));
                 let token = signed.ok_or_else(|| invalid(token))?;
-                let spending = key.used.spend(token.stamp, now, has_socket)?;
-                let unproven = (!spending.is_done(now)).then_some(spending);
-                (Connection { name: token.name().to_owned(), claims: token.claims }, unproven)
+                let spending = key.used.spend(token.stamp, SystemTime::now(), has_socket)?;
+                (Connection { name: token.name().to_owned(), claims: token.claims }, Some(spending))
             }
             None => (Connection { name: name.to_owned(), claims: String::new() }, None),
         };

@@ -23,22 +23,17 @@ const MAX_SKEW_US: u64 = 10_000_000;
 #[derive(Debug)]
 pub struct Spending {
     issued_us: Option<u64>,
-    receipt: Option<Receipt>,
+    receipt: Receipt,
 }
 
 impl Spending {
     pub fn waits_for_disk(&self) -> bool {
-        self.receipt.as_ref().is_some_and(|receipt| receipt.get().is_none())
+        self.receipt.get().is_none()
     }
 
     pub fn outcome(&self, now: SystemTime) -> Option<Result<(), Refusal>> {
-        let recorded = self.receipt.as_ref().map_or(Some(Ok(())), |it| it.get().copied())?;
+        let recorded = *self.receipt.get()?;
         (recorded.is_err() || self.issued_us <= Some(unix_micros(now))).then_some(recorded)
-    }
-
-    /// Whether the token counts already.
-    pub fn is_done(&self, now: SystemTime) -> bool {
-        self.receipt.is_none() && self.outcome(now).is_some()
     }
 }
 
@@ -103,8 +98,7 @@ impl UsedTokens {
         let mut store = self.store.lock();
         let used = match &mut *store {
             Store::Disk(record) => {
-                let receipt = Some(record.spend(stamp)?);
-                return Ok(Spending { issued_us: stamp.issued_us, receipt });
+                return Ok(Spending { issued_us: stamp.issued_us, receipt: record.spend(stamp)? });
             }
             Store::Unopened(_) => return Err(Refusal::Unrecorded),
             Store::Memory(used) => used,
@@ -126,7 +120,7 @@ impl UsedTokens {
         } else if !used.insert((stamp.expires, stamp.nonce)) {
             Err(Refusal::Used)
         } else {
-            Ok(Spending { issued_us: stamp.issued_us, receipt: None })
+            Ok(Spending { issued_us: stamp.issued_us, receipt: Receipt::new(Ok(()).into()) })
         }
     }
 }

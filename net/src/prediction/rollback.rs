@@ -9,7 +9,7 @@ use super::predictor::Predictor;
 use super::server::StateTick;
 use super::spawn_key::SpawnKeys;
 use super::{Mispredicted, Predicted, PredictionStats, Shared, spawns};
-use crate::client::{add_listener, merge_predicted_spawns};
+use crate::client::{Mirror, add_listener};
 use crate::teleport::Teleported;
 use crate::{Client, Replication, Timeline};
 
@@ -24,7 +24,7 @@ pub fn install_rollback(app: &mut App) {
         .add_systems(Stage::PreTick, SpawnKeys::begin_tick)
         .add_systems(Stage::PostTick, record_predictions);
     add_listener::<StateTick>(app, Box::new(|entity, _, all| predictor(all).changed.push(entity)));
-    merge_predicted_spawns(app, spawns::find_predicted);
+    app.resource_mut::<Mirror>().find_predicted = Some(spawns::find_predicted);
 }
 
 fn predictor(resources: &mut Resources) -> &mut Predictor {

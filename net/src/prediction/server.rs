@@ -1,7 +1,7 @@
 //! What the server tells an owner about each entity that it predicts.
 
+use hecaton::Tracked;
 use hecaton::prelude::*;
-use hecaton::{Tracked, short_type_name};
 
 use super::Predicted;
 use super::spawn_key::SpawnKeys;
@@ -63,12 +63,12 @@ pub fn install_server(app: &mut App) {
 
 /// Goes before the systems that quantise.
 pub fn install_exact<T: Tracked>(app: &mut App) {
-    let copy = |mut all: Query<(Option<&T>, &mut Exact<T>), With<Predicted>>| {
-        all.iter_mut().for_each(|(value, exact)| exact.0 = value.cloned());
-    };
-    let name = format!("copy exact {}", short_type_name::<T>());
     app.require::<Predicted, Exact<T>>()
-        .add_systems(Stage::PostTick, copy.named(&name).in_set(Replication));
+        .add_systems(Stage::PostTick, copy_exact::<T>.in_set(Replication));
+}
+
+fn copy_exact<T: Tracked>(mut all: Query<(Option<&T>, &mut Exact<T>), With<Predicted>>) {
+    all.iter_mut().for_each(|(value, exact)| exact.0 = value.cloned());
 }
 
 fn write_state_ticks(

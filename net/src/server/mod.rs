@@ -35,7 +35,7 @@ pub use components::{Group, Joined, Left, Owner, Replicated, Viewer};
 pub use config::ServerConfig;
 use hecaton::hecs::Entity;
 use hecaton::spatial::{self, Category, Grid, UpdateIndex};
-use hecaton::{App, Clock, IntoSystems, Resources, Stage, Tracked, short_type_name};
+use hecaton::{App, Clock, IntoSystems, Resources, Stage, Tracked};
 pub use messages::{FromClient, To, ToClients};
 pub(crate) use replicate::settled_views;
 pub use resource::{Server, ServerStats};
@@ -44,11 +44,7 @@ use crate::ids::EntityMap;
 use crate::{Error, Logins, NetId, Protocol, Replicate, Replication};
 
 /// Starts the server, and adds its resources.
-pub(crate) fn install(
-    app: &mut App,
-    config: ServerConfig,
-    protocol: Protocol,
-) -> Result<(), Error> {
+pub fn install(app: &mut App, config: ServerConfig, protocol: Protocol) -> Result<(), Error> {
     let step = app.resource::<Clock>().step();
     config.check_rewind(step)?;
     let rounds = config.history_rounds(step)?;
@@ -63,34 +59,29 @@ pub(crate) fn install(
     Ok(())
 }
 
-pub(crate) fn add_reading(app: &mut App) {
+pub fn add_reading(app: &mut App) {
     app.add_plugin(spatial::plugin(Grid::default()))
         .require::<Replicated, Category>()
         .add_systems(Stage::Receive, receive::receive_requests.in_set(Replication))
         .add_systems(Stage::PostTick, state::track_replicated.in_set(Replication));
 }
 
-pub(crate) fn add_sending(app: &mut App) {
+pub fn add_sending(app: &mut App) {
     let send = replicate::send_snapshots.after(UpdateIndex);
     app.add_systems(Stage::PostTick, closing::close_dismissed.in_set(Replication))
         .add_systems(Stage::PostTick, send.in_set(Replication));
 }
 
 /// The id of an entity that a server replicates.
-pub(crate) fn net_id(resources: &Resources, entity: Entity) -> Option<NetId> {
+pub fn net_id(resources: &Resources, entity: Entity) -> Option<NetId> {
     resources.get::<state::Store>()?.entities.net_id(entity)
 }
 
-pub(crate) fn add_component<T: Replicate + Tracked>(app: &mut App) {
-    let name = format!("quantise {}", short_type_name::<T>());
-    app.add_systems(Stage::PostTick, state::quantise::<T>.named(&name).in_set(Replication));
+pub fn add_component<T: Replicate + Tracked>(app: &mut App) {
+    app.add_systems(Stage::PostTick, state::quantise::<T>.in_set(Replication));
 }
 
-pub(crate) fn add_message<M: Replicate>(app: &mut App) {
-    let name = |verb: &str| format!("{verb} {}", short_type_name::<M>());
-    app.add_systems(
-        Stage::Receive,
-        messages::deliver::<M>.named(&name("deliver")).in_set(Replication),
-    )
-    .add_systems(Stage::PostTick, replicate::post::<M>.named(&name("post")).in_set(Replication));
+pub fn add_message<M: Replicate>(app: &mut App) {
+    app.add_systems(Stage::Receive, messages::deliver::<M>.in_set(Replication))
+        .add_systems(Stage::PostTick, replicate::post::<M>.in_set(Replication));
 }

@@ -74,8 +74,6 @@ pub struct Inbox {
     pub packets: Frames,
     /// The messages in them, once the client has been let in.
     pub messages: SmallVec<[u8; USUAL_MESSAGE_BYTES]>,
-    /// Whether any of those are reliable.
-    pub has_reliable: bool,
     /// The server's tick when reliable messages last arrived, in this frame or an earlier one.
     pub reliable_at: Option<Tick>,
     pub ended: Option<Disconnect>,

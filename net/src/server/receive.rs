@@ -1,6 +1,6 @@
 //! Takes in what clients have sent: hellos, acknowledgements and messages.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use hecaton::{Changes, Commands, EventWriter, Local, Parallel, Res, ResMut, Tick, Time};
 
@@ -9,7 +9,7 @@ use super::peer::{Inbox, Peer};
 use super::{Joined, Left, Server, closing};
 use crate::transport::CLOSE_TIMEOUT;
 use crate::wire::VERSION;
-use crate::wire::frames::{Channel, Frames};
+use crate::wire::frames::Channel;
 use crate::wire::packets::{ArchivedRequest, check_request};
 use crate::{Cause, Connection, Disconnect, Logins, Protocol, ServerConfig};
 
@@ -17,6 +17,9 @@ use crate::{Cause, Connection, Disconnect, Logins, Protocol, ServerConfig};
 const MAX_EARLY_BYTES: usize = 256 << 10;
 /// A client may save up this many seconds of its message rate.
 const BURST_SECONDS: f32 = 5.0;
+
+/// What packets are checked against, and the tick after which they arrived.
+type Context<'a> = (&'a ServerConfig, &'a Protocol, Tick);
 
 /// Reads every connection's packets, lets clients in, and removes those that have ended.
 pub fn receive_requests(
@@ -31,7 +34,7 @@ pub fn receive_requests(
     let server = server.into_inner();
     accept_connections(server);
     let Server { config, protocol, peers, leaving, latest, outgoing, stats, losses, .. } = server;
-    let settings = (&*config, &*protocol);
+    let context = (&*config, &*protocol, time.tick());
     // A paused game still hears its clients.
     let passed = if time.delta().is_zero() { time.step() } else { time.delta() };
     let rate = config.max_messages_per_second as f32;
@@ -41,7 +44,7 @@ pub fn receive_requests(
             peer.take_packets();
             peer.allowance = (peer.allowance + earned).min(rate * BURST_SECONDS);
             if peer.client.is_some() {
-                peer.read_packets(settings, None);
+                peer.read_packets(context, None);
             }
         }
     });
@@ -59,7 +62,7 @@ pub fn receive_requests(
                 }
             }
             None => {
-                peer.read_packets(settings, Some(&mut logins));
+                peer.read_packets(context, Some(&mut logins));
                 if let Some(connection) = peer.poll_login(&mut logins, config, passed) {
                     peer.name.clone_from(&connection.name);
                     let client = commands.spawn((connection, config.viewer.clone()));
@@ -78,7 +81,7 @@ pub fn receive_requests(
         }
         true
     });
-    for mut peer in ended {
+    for peer in ended {
         let is_open = peer.inbox.ended.is_none();
         let dismissal = || Some((**peer.dismissal.get()?).clone());
         let Some(reason) = peer.inbox.ended.clone().or_else(dismissal) else { continue };
@@ -90,11 +93,7 @@ pub fn receive_requests(
             _ => true,
         });
         if let Some(client) = peer.client {
-            left.send(Left {
-                client,
-                name: std::mem::take(&mut peer.name),
-                reason: reason.clone(),
-            });
+            left.send(Left { client, name: peer.name.clone(), reason: reason.clone() });
         }
         match is_open {
             true => leaving.push(peer),
@@ -163,9 +162,6 @@ impl Peer {
     /// Whether the game is to hear now that the connection has ended. A client that leaves keeps its
     /// entity until a tick has had its last reliable messages, which the game may need it for.
     fn has_ended(&mut self, tick: Tick, passed: Duration) -> bool {
-        if self.inbox.has_reliable {
-            self.inbox.reliable_at = Some(tick);
-        }
         match &self.inbox.ended {
             _ if self.dismissal.get().is_some() => true,
             Some(reason) if reason.is_orderly() && self.inbox.reliable_at == Some(tick) => {
@@ -178,31 +174,28 @@ impl Peer {
 
     /// Swaps the pipe's packets into the inbox.
     fn take_packets(&mut self) {
-        let Inbox { packets, messages, has_reliable, ended, .. } = &mut self.inbox;
+        let Inbox { packets, messages, ended, .. } = &mut self.inbox;
         packets.clear();
         messages.clear();
-        *has_reliable = false;
         let mut ends = self.pipe.lock();
         std::mem::swap(&mut ends.inbound, packets);
         ended.clone_from(&ends.closed);
     }
 
     /// A bad packet ends the connection. Only one that has yet to be let in needs `logins`.
-    fn read_packets(&mut self, settings: (&ServerConfig, &Protocol), logins: Option<&mut Logins>) {
-        let packets = std::mem::take(&mut self.inbox.packets);
-        if let Err(fault) = self.read(&packets, settings, logins) {
+    fn read_packets(&mut self, context: Context, logins: Option<&mut Logins>) {
+        if let Err(fault) = self.read(context, logins) {
             self.inbox.ended.get_or_insert(fault);
         }
-        self.inbox.packets = packets;
     }
 
     fn read(
         &mut self,
-        packets: &Frames,
-        (config, protocol): (&ServerConfig, &Protocol),
+        context: Context,
         mut logins: Option<&mut Logins>,
     ) -> Result<(), Disconnect> {
-        for (channel, packet) in packets.iter() {
+        let (config, protocol, tick) = context;
+        for (channel, packet) in self.inbox.packets.iter() {
             let (request, count) = check_request(packet, &protocol.kinds)?;
             self.allowance -= count.max(1) as f32;
             if self.allowance < 0.0 {
@@ -212,7 +205,9 @@ impl Peer {
             match (request, &mut logins) {
                 (ArchivedRequest::Update { acks, messages }, None) => {
                     self.inbox.messages.extend_from_slice(messages);
-                    self.inbox.has_reliable |= channel == Channel::Reliable && count > 0;
+                    if channel == Channel::Reliable && count > 0 {
+                        self.inbox.reliable_at = Some(tick);
+                    }
                     for run in acks.iter() {
                         self.recipient.acknowledge(channel, run.first.into(), run.count.into());
                     }
@@ -231,8 +226,7 @@ impl Peer {
                 {
                     check_builds(version.to_native(), manifest, protocol)?;
                     let (key, has_socket) = (config.tokens.as_ref(), config.socket.is_some());
-                    self.admission.login =
-                        Some(logins.apply(name, token, key, has_socket, SystemTime::now())?);
+                    self.admission.login = Some(logins.apply(name, token, key, has_socket)?);
                 }
                 _ => return Err(Disconnect::corrupt("a hello must come first, and only once")),
             }

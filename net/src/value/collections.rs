@@ -30,7 +30,6 @@ macro_rules! collection {
             fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
                 Vec::<$Item>::read(input, precision).map(Self::from_iter)
             }
-
         }
     )*};
 }

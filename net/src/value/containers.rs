@@ -49,7 +49,6 @@ macro_rules! tuple {
             fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
                 Some(($($T::read(input, precision)?),*))
             }
-
         }
     )*};
 }

@@ -72,8 +72,8 @@ pub struct Writer<'a> {
     pub(super) fits: bool,
     /// Whether every float so far that has no precision of its own is from -1 to 1.
     pub(super) has_valid_axes: bool,
-    pub(super) is_escaped: bool,
-    pub(super) is_from_client: bool,
+    /// The side that sends the value, if that is escaped.
+    pub(super) escape: Option<Origin>,
     fault: Option<Fault>,
     pub(super) map: &'a dyn EntityMap,
 }
@@ -81,25 +81,13 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     #[inline(always)]
     fn new(fields: &'a mut [u32], tail: &'a mut Vec<u8>, map: &'a dyn EntityMap) -> Self {
-        let (fits, has_valid_axes, is_escaped, is_from_client) = (true, true, false, false);
-        let (depth, room, fault) = (0, 0, None);
-        Self {
-            fields,
-            tail,
-            depth,
-            room,
-            fits,
-            has_valid_axes,
-            is_escaped,
-            is_from_client,
-            fault,
-            map,
-        }
+        let (depth, room, fits, has_valid_axes) = (0, 0, true, true);
+        Self { fields, tail, depth, room, fits, has_valid_axes, escape: None, fault: None, map }
     }
 
     /// A writer that appends an escaped value to `tail`.
-    pub(crate) fn escaped(tail: &'a mut Vec<u8>, map: &'a dyn EntityMap) -> Self {
-        Self { depth: 1, is_escaped: true, ..Self::new(&mut [], tail, map) }
+    pub(crate) fn escaped(tail: &'a mut Vec<u8>, origin: Origin, map: &'a dyn EntityMap) -> Self {
+        Self { depth: 1, escape: Some(origin), ..Self::new(&mut [], tail, map) }
     }
 
     /// Puts a server's `value` in `fields`, of which there are `T::FIELDS`, and in the empty `tail`.
@@ -140,8 +128,7 @@ impl<'a> Writer<'a> {
         tail: &mut Vec<u8>,
         map: &dyn EntityMap,
     ) -> Result<(), Fault> {
-        let is_from_client = origin == Origin::Client;
-        let mut out = Writer { is_from_client, ..Writer::escaped(tail, map) };
+        let mut out = Writer::escaped(tail, origin, map);
         let written = out.all(value).map(drop);
         out.fault.map_or(written, Err)
     }
@@ -188,7 +175,7 @@ impl<'a> Writer<'a> {
             len >>= 7;
         }
         self.tail.push(len as u8);
-        if self.depth == max_depth(self.is_escaped) {
+        if self.depth == max_depth(self.escape.is_some()) {
             self.room = usize::MAX;
             return;
         }
@@ -205,16 +192,15 @@ pub struct Reader<'a> {
     depth: u32,
     /// The memory that lists may still take.
     room: usize,
-    pub(super) is_escaped: bool,
-    pub(super) is_from_client: bool,
+    /// The side that sends the value, if that is escaped.
+    pub(super) escape: Option<Origin>,
     pub(super) map: &'a dyn EntityMap,
 }
 
 impl<'a> Reader<'a> {
     #[inline(always)]
     fn new(fields: &'a [u32], tail: &'a [u8], map: &'a dyn EntityMap) -> Self {
-        let room = tail.len() * ROOM_PER_BYTE;
-        Self { fields, tail, depth: 0, room, is_escaped: false, is_from_client: false, map }
+        Self { fields, tail, depth: 0, room: tail.len() * ROOM_PER_BYTE, escape: None, map }
     }
 
     /// A reader for a component whose type is known only by its schema.
@@ -228,7 +214,8 @@ impl<'a> Reader<'a> {
     /// The same for a server's message.
     #[inline(always)]
     pub(crate) fn of_message(payload: Payload<'a>, map: &'a dyn EntityMap) -> Self {
-        Self { depth: 1, is_escaped: payload.is_escaped, ..Self::new(&[], payload.bytes, map) }
+        let escape = payload.is_escaped.then_some(Origin::Server);
+        Self { depth: 1, escape, ..Self::new(&[], payload.bytes, map) }
     }
 
     #[inline(always)]
@@ -257,8 +244,7 @@ impl<'a> Reader<'a> {
     #[cold]
     #[inline(never)]
     fn escaped<T: Replicate>(bytes: &[u8], origin: Origin, map: &dyn EntityMap) -> Option<T> {
-        let input = Reader::of_message(Payload { bytes, is_escaped: true }, map);
-        Reader { is_from_client: origin == Origin::Client, ..input }.all()
+        Reader { depth: 1, escape: Some(origin), ..Reader::new(&[], bytes, map) }.all()
     }
 
     #[inline(always)]
@@ -310,7 +296,7 @@ impl<'a> Reader<'a> {
         for shift in [0, 7, 14, 21] {
             let byte = self.bytes(1)?[0];
             len |= usize::from(byte & 0x7f) << shift;
-            if byte < 0x80 && self.depth < max_depth(self.is_escaped) {
+            if byte < 0x80 && self.depth < max_depth(self.escape.is_some()) {
                 self.room = self.room.checked_sub(len.checked_mul(size_of::<T>().max(1))?)?;
                 self.depth += 1;
                 let list = items(self, len);

@@ -1,7 +1,7 @@
 //! `Replicate` for `f32` and `f64`.
 
 use super::encoding::{Encoding, Quantiser};
-use super::{Fault, OpenLists, Precision, Quantize, Reader, Replicate, Schema, Writer};
+use super::{Fault, OpenLists, Origin, Precision, Quantize, Reader, Replicate, Schema, Writer};
 
 /// Rounding can leave a client's value outside its range, by up to this share of the larger end.
 const SLACK: f32 = 1e-6;
@@ -19,7 +19,7 @@ impl Replicate for f32 {
 
     #[inline(always)]
     fn write(&self, out: &mut Writer, Precision { quantiser, .. }: Precision) {
-        if out.is_escaped {
+        if out.escape.is_some() {
             return write_escaped(*self, out, &quantiser);
         }
         let (code, fits) = quantiser.encode(*self);
@@ -31,7 +31,7 @@ impl Replicate for f32 {
 
     #[inline(always)]
     fn read(input: &mut Reader, Precision { quantiser, .. }: Precision) -> Option<Self> {
-        if input.is_escaped {
+        if input.escape.is_some() {
             return read_escaped(input, quantiser.encoding);
         }
         let value = quantiser.decode(input.field(quantiser.encoding.bits())?);
@@ -48,7 +48,7 @@ fn write_escaped(value: f32, out: &mut Writer, quantiser: &Quantiser) {
     let arrival = match quantiser.encode(value) {
         (code, true) => Ok(quantiser.decode(code)),
         _ if !value.is_finite() => Err(Fault::NotFinite(value.into())),
-        _ if !out.is_from_client => Ok(value),
+        _ if out.escape == Some(Origin::Server) => Ok(value),
         _ if (value - within).abs() <= slack => Ok(within),
         _ => Err(Fault::OutOfRange { value, min, max }),
     };
@@ -60,7 +60,8 @@ fn write_escaped(value: f32, out: &mut Writer, quantiser: &Quantiser) {
 
 #[cold]
 fn read_escaped(input: &mut Reader, encoding: Encoding) -> Option<f32> {
-    let [min, max] = if input.is_from_client { encoding } else { Encoding::Exact }.bounds();
+    let is_from_client = input.escape == Some(Origin::Client);
+    let [min, max] = if is_from_client { encoding } else { Encoding::Exact }.bounds();
     Some(f32::from_bits(input.field(32)?)).filter(|value| (min..=max).contains(value))
 }
 

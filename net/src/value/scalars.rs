@@ -62,7 +62,7 @@ impl Replicate for Duration {
 
     #[inline(always)]
     fn write(&self, out: &mut Writer, precision: Precision) {
-        if out.is_escaped {
+        if out.escape.is_some() {
             return (self.as_secs(), self.subsec_nanos()).write(out, precision);
         }
         let nanos = u64::try_from(self.as_nanos());
@@ -72,7 +72,7 @@ impl Replicate for Duration {
 
     #[inline(always)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
-        if input.is_escaped {
+        if input.escape.is_some() {
             let (seconds, nanos) = <(u64, u32)>::read(input, precision)?;
             return Self::from_secs(seconds).checked_add(Self::from_nanos(nanos.into()));
         }

@@ -25,7 +25,6 @@ macro_rules! vector {
                 $(let $axis = <$Part>::read(input, precision)?;)*
                 Some(Self::new($($axis),*))
             }
-
         }
     )*};
 }

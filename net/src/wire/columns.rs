@@ -68,24 +68,21 @@ pub struct Row {
     pub tails: u32,
 }
 
-struct Shape<'a> {
-    action: Action,
+pub struct Column<'a> {
+    pub action: Action,
     has_all_tails: bool,
-    /// Its bytes after the action.
+    /// Its shape's bytes after the action.
     parts: &'a [u8],
-    kinds: &'a Kinds,
     /// The bytes in each row.
     stride: usize,
     /// The tails of each row.
     tails: usize,
-}
-
-pub struct Column<'a> {
-    shape: Shape<'a>,
-    count: usize,
+    /// How many rows it has.
+    pub len: usize,
     /// The rows and all that follows them, so that a field can be read as a whole word.
     pub rows: &'a [u8],
     extras: &'a [u8],
+    kinds: &'a Kinds,
     first: u32,
     span: u32,
 }
@@ -141,12 +138,24 @@ impl<'a> Columns<'a> {
             tails += usize::from(has_all_tails | part.kind.layout.has_tail);
             least = part.component + 1;
         }
-        let (stride, count, rows) = (bits.div_ceil(8), header.rows.to_native().into(), self.data);
-        self.data.split_off(..stride * count).ok_or_else(cut_short)?;
+        let (stride, len, rows) = (bits.div_ceil(8), header.rows.to_native().into(), self.data);
+        self.data.split_off(..stride * len).ok_or_else(cut_short)?;
         let extras = self.data.split_off(..header.extra_bytes.to_native() as usize);
         let extras = extras.ok_or_else(cut_short)?;
-        let shape = Shape { action, has_all_tails, parts, kinds: self.kinds, stride, tails };
-        Ok(Some(Column { shape, count, rows, extras, first: self.first, span: self.span }))
+        let Self { kinds, first, span, .. } = *self;
+        Ok(Some(Column {
+            action,
+            has_all_tails,
+            parts,
+            stride,
+            tails,
+            len,
+            rows,
+            extras,
+            kinds,
+            first,
+            span,
+        }))
     }
 
     /// After the last column, the messages.
@@ -170,17 +179,9 @@ fn next_part<'a>(shape: &mut &'a [u8], kinds: &'a Kinds, at: usize) -> Option<Pa
 }
 
 impl<'a> Column<'a> {
-    pub fn action(&self) -> Action {
-        self.shape.action
-    }
-
-    pub fn len(&self) -> usize {
-        self.count
-    }
-
     pub fn parts(&self) -> impl Iterator<Item = Part<'a>> + use<'a> {
-        let (mut rest, kinds) = (self.shape.parts, self.shape.kinds);
-        let mut at = first_field(self.action());
+        let (mut rest, kinds) = (self.parts, self.kinds);
+        let mut at = first_field(self.action);
         std::iter::from_fn(move || {
             next_part(&mut rest, kinds, at).inspect(|part| at += part.bits())
         })
@@ -189,15 +190,15 @@ impl<'a> Column<'a> {
     /// Whether its rows have a tail for one of its parts.
     #[inline]
     pub fn has_tail(&self, part: &Part) -> bool {
-        self.shape.has_all_tails | part.kind.layout.has_tail
+        self.has_all_tails | part.kind.layout.has_tail
     }
 
     /// Checks all that [`for_each_row`](Self::for_each_row) would. With no extras, the sum of the gaps
     /// is enough.
     pub fn check_rows(&self) -> Result<(), Disconnect> {
-        if self.shape.tails == 0 {
+        if self.tails == 0 {
             let (mut offset, mut long) = (0, 0);
-            for row in self.rows[..self.count * self.shape.stride].chunks_exact(self.shape.stride) {
+            for row in self.rows[..self.len * self.stride].chunks_exact(self.stride) {
                 (offset, long) = (offset + u32::from(row[0]), long | (u32::from(row[0]) + 1));
             }
             if offset < self.span && long <= LONG_GAP.into() {
@@ -214,11 +215,11 @@ impl<'a> Column<'a> {
         mut each: impl FnMut(Row) -> Result<(), Disconnect>,
     ) -> Result<(), Disconnect> {
         let (mut offset, mut extras) = (0_u64, 0);
-        let (span, rows) = (u64::from(self.span), &self.rows[..self.count * self.shape.stride]);
+        let (span, rows) = (u64::from(self.span), &self.rows[..self.len * self.stride]);
         let (mut at, mut next) = (0, rows.first().copied());
         while let Some(gap) = next {
             // Read ahead, because on some processors a load waits for the stores in `each`.
-            next = rows.get(at + self.shape.stride).copied();
+            next = rows.get(at + self.stride).copied();
             offset += match gap {
                 LONG_GAP => self.number(&mut extras).ok_or_else(cut_short)?.into(),
                 gap => u64::from(gap),
@@ -229,11 +230,11 @@ impl<'a> Column<'a> {
             let slot = offset + u64::from(self.first);
             let slot = if slot >= span { slot - span } else { slot } as u32;
             let tails = extras;
-            for _ in 0..self.shape.tails {
+            for _ in 0..self.tails {
                 self.tail(&mut extras).ok_or_else(cut_short)?;
             }
             each(Row { slot, at: at as u32, tails })?;
-            at += self.shape.stride;
+            at += self.stride;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::convert::Converter;
 use super::manifest::Manifest;
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::frames::Channel;
-use crate::{Disconnect, Protocol};
+use crate::{Cause, Disconnect, Protocol};
 
 pub const MAGIC: &[u8; 8] = b"HECARECD";
 /// A recording is read whole, so that playing it never waits for a disk.
@@ -52,7 +52,6 @@ pub struct Recording {
     at: usize,
     /// The time of the last packet that was taken.
     time_us: u64,
-    game: Protocol,
     /// `None` if the game is the one that was recorded.
     converter: Option<Converter>,
     /// The packet at `at`, if it has been converted and not yet taken.
@@ -71,17 +70,20 @@ impl Recording {
         }
         let (manifest, rest) = take_sized(rest).ok_or("its header is cut short")?;
         let converter = Converter::new((version, manifest), &game.kinds, max_replica_bytes)?;
-        let (at, game) = (bytes.len() - rest.len(), game.clone());
-        Ok(Self { bytes, at, time_us: 0, game, converter, converted: None })
+        Ok(Self { at: bytes.len() - rest.len(), bytes, time_us: 0, converter, converted: None })
     }
 
-    /// Offers the packets that are due until one is not taken, and returns whether there are more. A
-    /// last one that a crash cut short counts as the end.
+    /// Offers the packets that are due until one is not taken. An error is the reason why the
+    /// connection ends. A last packet that a crash cut short counts as the end.
     pub fn play(
         &mut self,
         now: Duration,
         mut take: impl FnMut(Channel, &[u8]) -> Result<bool, Disconnect>,
-    ) -> Result<bool, Disconnect> {
+    ) -> Result<(), Disconnect> {
+        // It ends a frame after its last packet, so that the game sees the last state.
+        if take_packet(&self.bytes[self.at..]).is_none() {
+            return Err(Disconnect::new(Cause::Closed, "the recording has ended"));
+        }
         while let Some((time, channel, packet, rest)) = take_packet(&self.bytes[self.at..]) {
             if time.wrapping_sub(self.time_us) > MAX_PAUSE_US {
                 return Err(Disconnect::corrupt(
@@ -90,16 +92,16 @@ impl Recording {
             } else if packet.len() > MAX_PACKET_BYTES {
                 return Err(Disconnect::corrupt("it is larger than any that a server sends"));
             } else if Duration::from_micros(time) > now {
-                return Ok(true);
+                break;
             }
             if let (Some(converter), None) = (&mut self.converter, &self.converted) {
-                self.converted = Some(converter.convert(packet, &self.game.kinds)?);
+                self.converted = Some(converter.convert(packet)?);
             }
             if !take(channel, self.converted.as_deref().unwrap_or(packet))? {
-                return Ok(true);
+                break;
             }
             (self.at, self.time_us, self.converted) = (self.bytes.len() - rest.len(), time, None);
         }
-        Ok(false)
+        Ok(())
     }
 }

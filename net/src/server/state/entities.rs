@@ -23,7 +23,7 @@ pub struct Record {
 }
 
 /// Lists are by index unless they say otherwise, and times are rounds.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Entities {
     pub records: Vec<Record>,
     /// When anything changed that every viewer is sent.
@@ -49,19 +49,7 @@ pub struct Entities {
 
 impl Entities {
     pub fn new(ids: IdPools) -> Self {
-        Self {
-            records: Vec::new(),
-            changed: Vec::new(),
-            restructured: Vec::new(),
-            population_changed: 0,
-            audience_changed: 0,
-            audiences: Audiences::default(),
-            added: Vec::new(),
-            indices: Vec::new(),
-            nearby: Vec::new(),
-            ids,
-            retired: VecDeque::new(),
-        }
+        Self { ids, ..Self::default() }
     }
 
     /// The index of a live entity, or of one that has only just gone.

@@ -32,6 +32,7 @@ const PATIENCE_ROUND_TRIPS: u32 = 8;
 /// Above 4 GB, QUIC does not pace either.
 const LIFTED_WINDOW: u64 = 1 << 40;
 
+#[derive(Default)]
 pub struct LossTolerant {
     window: u64,
     /// When it last backed off. Until it has, the window doubles each round trip.
@@ -63,18 +64,8 @@ pub fn lift(controller: &dyn Controller) {
 
 impl LossTolerant {
     pub fn new(is_client: bool) -> Self {
-        Self {
-            window: INITIAL_WINDOW,
-            backed_off: None,
-            loss: 0.0,
-            acked: 0,
-            is_queueing: false,
-            floor: Duration::ZERO,
-            stuck: None,
-            is_lifted: false.into(),
-            limit: RateLimit::default(),
-            client_ack_time: is_client.then_some(Duration::ZERO),
-        }
+        let client_ack_time = is_client.then_some(Duration::ZERO);
+        Self { window: INITIAL_WINDOW, client_ack_time, ..Self::default() }
     }
 
     /// Tells whether there is a queue, from the round trip and the least that it has ever been.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use quinn_proto::crypto::rustls::{QuicClientConfig, QuicServerConfig};
 use quinn_proto::{
     ClientConfig, ConnectionError, EndpointConfig, ServerConfig, TransportConfig,
-    TransportErrorCode, VarInt,
+    TransportErrorCode as Code, VarInt,
 };
 use rustls::client::danger::ServerCertVerifier;
 use rustls::pki_types::PrivateKeyDer;
@@ -111,41 +111,29 @@ pub fn explain(error: ConnectionError, address: SocketAddr) -> Disconnect {
     const NO_SUCH_PROTOCOL: u8 = 120;
     let stranger = || (Cause::Mismatch, "is another kind of server: check the address".into());
     // TLS's alerts for a bad, unsupported, revoked, expired or unknown certificate or issuer.
-    let is_distrust =
-        |code| [42, 43, 44, 45, 46, 48].map(TransportErrorCode::crypto).contains(&code);
-    let (cause, what) = match error {
+    let is_distrust = |code| [42, 43, 44, 45, 46, 48].map(Code::crypto).contains(&code);
+    let gone = || (Cause::Closed, format!("is gone: {error}"));
+    let (cause, what) = match &error {
         ConnectionError::ApplicationClosed(close) => {
             return Disconnect::from_peer(close.error_code.into(), &close.reason);
         }
         ConnectionError::TimedOut => (Cause::TimedOut, "has stopped answering".into()),
         ConnectionError::TransportError(error) if is_distrust(error.code) => {
             let fix = "use that server's fingerprint, or the name that its certificate is for";
-            (
-                Cause::Untrusted,
-                format!("has a certificate that is not trusted ({}): {fix}", error.reason),
-            )
+            let what = format!("has a certificate that is not trusted ({}): {fix}", error.reason);
+            (Cause::Untrusted, what)
         }
-        ConnectionError::ConnectionClosed(close)
-            if close.error_code == TransportErrorCode::CONNECTION_REFUSED =>
-        {
-            (Cause::Full, "is full: try again later".into())
-        }
-        ConnectionError::VersionMismatch => stranger(),
-        ConnectionError::ConnectionClosed(close)
-            if close.error_code == TransportErrorCode::crypto(NO_SUCH_PROTOCOL) =>
-        {
-            stranger()
-        }
-        // The two that are left out are how QUIC says goodbye during a handshake.
-        ConnectionError::ConnectionClosed(close)
-            if ![TransportErrorCode::NO_ERROR, TransportErrorCode::APPLICATION_ERROR]
-                .contains(&close.error_code) =>
-        {
-            (Cause::Corrupt, format!("gave up: {close}").replace(char::is_control, " "))
-        }
-        ConnectionError::Reset => (Cause::TimedOut, "has dropped this connection".into()),
         ConnectionError::TransportError(error) => (Cause::Corrupt, format!("broke QUIC: {error}")),
-        other => (Cause::Closed, format!("is gone: {other}").replace(char::is_control, " ")),
+        ConnectionError::VersionMismatch => stranger(),
+        ConnectionError::ConnectionClosed(close) => match close.error_code {
+            Code::CONNECTION_REFUSED => (Cause::Full, "is full: try again later".into()),
+            code if code == Code::crypto(NO_SUCH_PROTOCOL) => stranger(),
+            // These two are how QUIC says goodbye during a handshake.
+            Code::NO_ERROR | Code::APPLICATION_ERROR => gone(),
+            _ => (Cause::Corrupt, format!("gave up: {close}")),
+        },
+        ConnectionError::Reset => (Cause::TimedOut, "has dropped this connection".into()),
+        _ => gone(),
     };
-    Disconnect::new(cause, format!("{address} {what}"))
+    Disconnect::new(cause, format!("{address} {what}").replace(char::is_control, " "))
 }

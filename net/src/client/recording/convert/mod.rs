@@ -4,13 +4,15 @@
 //! A delta means something only beside the value before it, under the layout that it was made with. So
 //! the converter applies each packet to a replica of its own, which has the recorded types, and writes
 //! a new packet with the whole values that changed. `matching` pairs the types by name, `values`
-//! converts those whose floats are quantised differently, and `version_1` describes that version's
-//! types as a present manifest would.
+//! escapes each value, so that its floats may be quantised differently, and `version_1` describes that
+//! version's types as a present manifest would.
 
 mod matching;
 mod rows;
 mod values;
 mod version_1;
+
+use std::sync::Arc;
 
 use matching::{Conversion, conversions, refusal};
 use rkyv::util::AlignedVec;
@@ -18,10 +20,10 @@ use rows::Rows;
 
 use super::VERSION;
 use super::manifest::{Entry, Manifest};
-use crate::client::replica::{Observer, Replica};
+use crate::client::replica::{Applied, Observer, Replica};
 use crate::ids::Unmapped;
 use crate::protocol::{Kind, Kinds, MAX_COMPONENTS, MAX_FIELDS, MAX_MESSAGES};
-use crate::value::{ESCAPE, Payload, Reader};
+use crate::value::{ESCAPE, Payload, Reader, Schema};
 use crate::wire::columns::{Action, Row};
 use crate::wire::messages;
 use crate::wire::packets::Valid;
@@ -30,11 +32,12 @@ use crate::{Cause, Disconnect};
 const DAMAGED: &str = "it is damaged: its list of types cannot be read";
 
 pub struct Converter {
+    game: Arc<Kinds>,
     recorded: Kinds,
-    components: Vec<Conversion>,
     messages: Vec<Conversion>,
-    /// The game's number and the recorded one of each component that both have, in the game's order.
-    shared: Vec<(usize, usize)>,
+    /// Each component that both have, in the game's order: its number there, and its recorded number
+    /// and schema.
+    shared: Vec<(usize, usize, Schema)>,
     replica: Replica,
     input: AlignedVec,
 }
@@ -49,12 +52,12 @@ impl Observer for Touched {
         self.0.insert(slot, None);
     }
 
-    fn arrived(&mut self, _: &Replica, slot: usize) -> Result<(), Disconnect> {
+    fn arrived(&mut self, _: &Replica, slot: usize) -> Applied {
         self.0.insert(slot, None);
         Ok(())
     }
 
-    fn updated(&mut self, _: &Replica, component: usize, rows: &[Row]) -> Result<(), Disconnect> {
+    fn updated(&mut self, _: &Replica, component: usize, rows: &[Row]) -> Applied {
         for row in rows {
             let updated = self.0.entry(row.slot as usize).or_default();
             *updated = Some(updated.unwrap_or(0) | 1 << component);
@@ -67,7 +70,7 @@ impl Converter {
     /// For a recording of `version` with this `manifest`. `None` if `game` can play it as it is.
     pub fn new(
         (version, manifest): (u32, &[u8]),
-        game: &Kinds,
+        game: &Arc<Kinds>,
         max_replica_bytes: usize,
     ) -> Result<Option<Self>, String> {
         let manifest = match version {
@@ -86,12 +89,12 @@ impl Converter {
         let components = conversions("component", &manifest.components, &game.components);
         let messages = conversions("message", &manifest.messages, &game.messages);
         let (mut recorded, mut shared) = (Kinds::default(), Vec::new());
-        for (number, (entry, conversion)) in manifest.components.iter().zip(&components).enumerate()
+        for (number, (entry, conversion)) in manifest.components.iter().zip(components).enumerate()
         {
             match conversion {
-                Conversion::Kept(own) | Conversion::Escaped(own, _) => shared.push((*own, number)),
+                Conversion::Matched(own, schema) => shared.push((own, number, schema)),
                 Conversion::Skipped => {}
-                Conversion::Refused(why) => return Err(why.clone()),
+                Conversion::Refused(why) => return Err(why),
             }
             let layout = entry.layout.clone().ok_or_else(|| {
                 refusal("component", entry, "is not in this game, and its size was not recorded")
@@ -101,20 +104,14 @@ impl Converter {
             }
             recorded.components.push(Kind { layout, ..opaque(entry) });
         }
-        shared.sort_unstable();
+        shared.sort_unstable_by_key(|it| it.0);
         recorded.messages = manifest.messages.iter().map(opaque).collect();
-        let entries = manifest.components.iter().chain(&manifest.messages);
-        for (entry, conversion) in entries.zip(components.iter().chain(&messages)) {
-            if matches!(conversion, Conversion::Skipped) && entry.name != version_1::OBSOLETE {
-                tracing::warn!("the recording's {:?} is skipped: the game lacks it", entry.name);
-            }
-        }
         let (replica, input) = (Replica::new(&recorded, max_replica_bytes), AlignedVec::new());
-        Ok(Some(Self { recorded, components, messages, shared, replica, input }))
+        Ok(Some(Self { game: game.clone(), recorded, messages, shared, replica, input }))
     }
 
     /// Takes each of the recording's packets once, in order.
-    pub fn convert(&mut self, packet: &[u8], game: &Kinds) -> Result<AlignedVec, Disconnect> {
+    pub fn convert(&mut self, packet: &[u8]) -> Result<AlignedVec, Disconnect> {
         self.input.clear();
         self.input.extend_from_slice(packet);
         let snapshot = Valid::check(&self.input, &self.recorded)?;
@@ -124,18 +121,12 @@ impl Converter {
         let (left, held): (Vec<_>, Vec<_>) =
             touched.0.into_iter().partition(|&(slot, _)| self.replica.slots[slot].id.is_none());
         for (slot, updated) in left.into_iter().chain(held) {
-            self.add_row(slot, updated, game, &mut rows)?;
+            self.add_row(slot, updated, &mut rows)?;
         }
         Ok(rows.finish(snapshot.get(), &self.convert_messages(messages)?))
     }
 
-    fn add_row(
-        &self,
-        slot: usize,
-        updated: Option<u128>,
-        game: &Kinds,
-        rows: &mut Rows,
-    ) -> Result<(), Disconnect> {
+    fn add_row(&self, slot: usize, updated: Option<u128>, rows: &mut Rows) -> Applied {
         let held = self.replica.slots[slot];
         let action = match (held.id, updated) {
             (None, _) => Action::Leave,
@@ -143,33 +134,26 @@ impl Converter {
             _ if held.owned => Action::ArriveOwned,
             _ => Action::Arrive,
         };
-        let mut row = rows::Row::new(slot, action, held.id);
-        for &(own, number) in &self.shared {
+        let mut escaped = Vec::new();
+        for &(own, number, ref schema) in &self.shared {
             let is_due = updated.is_none_or(|set| set >> number & 1 == 1);
-            let value = self.replica.values[number].get(slot).filter(|_| is_due);
-            let (Some((fields, tail)), kind) = (value, &game.components[own]) else { continue };
-            if let Conversion::Escaped(_, schema) = &self.components[number] {
-                let (input, mut tail) =
-                    (Reader::of_value(fields, tail, &Unmapped), ESCAPE.to_vec());
-                values::escape(schema, input, &mut tail).ok_or_else(|| invalid(kind))?;
-                row.add(own, &kind.layout.widths, (&[], &tail));
-            } else {
-                row.add(own, &kind.layout.widths, (fields, tail));
+            if let Some((fields, tail)) = self.replica.values[number].get(slot).filter(|_| is_due) {
+                let value =
+                    values::escape(schema, Reader::of_value(fields, tail, &Unmapped), ESCAPE);
+                escaped.push((own, value.ok_or_else(|| invalid(&self.game.components[own]))?));
             }
         }
-        rows.push(row)
+        rows.push((slot, action, held.id), &escaped, &self.game)
     }
 
     fn convert_messages(&self, recorded: &[u8]) -> Result<Vec<u8>, Disconnect> {
-        let (mut out, mut escaped) = (Vec::new(), Vec::new());
+        let mut out = Vec::new();
         for (number, payload) in messages::split(recorded) {
             match &self.messages[number] {
-                Conversion::Kept(own) => messages::put(&mut out, *own, payload),
-                Conversion::Escaped(own, schema) => {
-                    escaped.clear();
-                    values::escape(schema, Reader::of_message(payload, &Unmapped), &mut escaped)
-                        .ok_or_else(|| invalid(&self.recorded.messages[number]))?;
-                    messages::put(&mut out, *own, Payload { bytes: &escaped, is_escaped: true });
+                Conversion::Matched(own, schema) => {
+                    let value = values::escape(schema, Reader::of_message(payload, &Unmapped), &[]);
+                    let bytes = &value.ok_or_else(|| invalid(&self.recorded.messages[number]))?;
+                    messages::put(&mut out, *own, Payload { bytes, is_escaped: true });
                 }
                 Conversion::Skipped => {}
                 // Only here is it known to matter: a recording has none of the client's own.

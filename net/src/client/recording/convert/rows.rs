@@ -1,10 +1,10 @@
-//! Writes a snapshot in the plainest way: whole values, and a column for each row.
+//! Writes a snapshot in the plainest way: escaped values, and a column for each row.
 
 use rkyv::api::serialize_using;
 use rkyv::rancor::{Panic, ResultExt};
 use rkyv::util::AlignedVec;
 
-use crate::wire::bits::Packer;
+use crate::protocol::Kinds;
 use crate::wire::columns::{ALL_TAILS, Action, LONG_GAP, put_tail};
 use crate::wire::packets::{ArchivedSnapshot, ColumnHeader, Snapshot, Written};
 use crate::{Disconnect, NetId};
@@ -18,42 +18,29 @@ pub struct Rows {
     data: Vec<u8>,
 }
 
-pub struct Row {
-    shape: Vec<u8>,
-    bytes: Vec<u8>,
-    packer: Packer,
-    extras: Vec<u8>,
-}
-
-impl Row {
-    pub fn new(slot: usize, action: Action, id: Option<NetId>) -> Self {
-        let mut bytes = vec![LONG_GAP];
-        if let Some(id) = id.filter(|_| action != Action::Update) {
-            bytes.extend_from_slice(&id.to_bits().to_le_bytes());
-        }
-        let (shape, extras) = (vec![action as u8 | ALL_TAILS], (slot as u32).to_le_bytes().into());
-        Self { shape, bytes, packer: Packer::default(), extras }
-    }
-
-    /// Adds a component with a higher number than the last. Fields that are left out are 0.
-    pub fn add(&mut self, number: usize, widths: &[u8], (fields, tail): (&[u32], &[u8])) {
-        self.shape.push(number as u8);
-        for (&bits, &field) in widths.iter().zip(fields.iter().chain(std::iter::repeat(&0))) {
-            self.packer.put(field.into(), bits.into(), &mut self.bytes);
-        }
-        put_tail(tail, &mut self.extras);
-    }
-}
-
 impl Rows {
+    /// Adds a row with the escaped `values` of the game's components, in the order of their numbers.
     pub fn push(
         &mut self,
-        Row { shape, mut bytes, packer, extras }: Row,
+        (slot, action, id): (usize, Action, Option<NetId>),
+        values: &[(usize, Vec<u8>)],
+        game: &Kinds,
     ) -> Result<(), Disconnect> {
-        packer.finish(&mut bytes);
-        let (shape_bytes, extra_bytes) = (shape.len() as u16, extras.len() as u32);
+        let data = &mut self.data;
+        data.push(action as u8 | ALL_TAILS);
+        data.extend(values.iter().map(|(number, _)| *number as u8));
+        data.push(LONG_GAP);
+        if let Some(id) = id.filter(|_| action != Action::Update) {
+            data.extend(id.to_bits().to_le_bytes());
+        }
+        // The fields of an escaped value mean nothing, and still take their space.
+        let widths = values.iter().flat_map(|(number, _)| &game.components[*number].layout.widths);
+        let extras = data.len() + widths.copied().map(usize::from).sum::<usize>().div_ceil(8);
+        data.resize(extras, 0);
+        data.extend((slot as u32).to_le_bytes());
+        values.iter().for_each(|(_, tail)| put_tail(tail, data));
+        let (shape_bytes, extra_bytes) = (1 + values.len() as u16, (data.len() - extras) as u32);
         self.headers.push(ColumnHeader { rows: 1, shape_bytes, extra_bytes });
-        [shape, bytes, extras].iter().for_each(|part| self.data.extend_from_slice(part));
         match self.data.len() {
             ..=MAX_BYTES => Ok(()),
             _ => Err(Disconnect::corrupt("it is too large once it is converted")),

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use crate::Replicate;
 use crate::ids::Unmapped;
-use crate::value::{Encoding, Precision, Reader, Schema, Writer};
+use crate::value::{Encoding, Origin, Precision, Reader, Schema, Writer};
 
-/// Appends the value to `out`. `None` if the input is no value of `schema`, which must be
+/// The value, after `prefix`. `None` if the input is no value of `schema`, which must be
 /// [like](Schema::is_like) that of a real type.
-pub fn escape(schema: &Schema, mut input: Reader, out: &mut Vec<u8>) -> Option<()> {
-    copy(schema, &mut Vec::new(), &mut input, &mut Writer::escaped(out, &Unmapped))?;
-    input.is_at_end().then_some(())
+pub fn escape(schema: &Schema, mut input: Reader, prefix: &[u8]) -> Option<Vec<u8>> {
+    let mut bytes = prefix.to_vec();
+    let out = &mut Writer::escaped(&mut bytes, Origin::Server, &Unmapped);
+    copy(schema, &mut Vec::new(), &mut input, out)?;
+    input.is_at_end().then_some(bytes)
 }
 
 /// `lists` has the items of the list schemas that `schema` is in, from the outermost.
