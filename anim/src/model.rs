@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hecaton::render::Bounds;
 
 use crate::data::{self, Hashes, ModelData};
-use crate::error::{Error, Result, find};
+use crate::error::{Result, ensure, find};
 use crate::{Animator, Curve, Graph, GraphBuilder, Joint, ModelBuilder, file, gltf};
 
 /// A skeleton with its clips and meshes. Clones share it.
@@ -71,15 +71,11 @@ impl ModelBuilder {
     /// Reads a `.glb` or `.gltf` file, to add clips or curves to it before it is built.
     pub fn import(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let import = |bytes: Vec<u8>| match data::is_baked(&bytes) {
-            true => Err(Error::invalid(
-                "it is baked, and cannot be changed: import the glTF that it came from",
-            )),
-            false => gltf::import(&bytes, path.parent()),
-        };
-        file::read(path, file::MAX_MODEL_BYTES)
-            .and_then(import)
-            .map_err(|fault| fault.in_file(path))
+        file::load(path, file::MAX_MODEL_BYTES, |bytes| {
+            let fix = "import the glTF that it came from";
+            ensure!(!data::is_baked(bytes), "it is baked, and cannot be changed: {fix}");
+            gltf::import(bytes, path.parent())
+        })
     }
 
     /// Checks everything, and resamples the clips.
@@ -101,10 +97,7 @@ impl Model {
     /// from the network.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = file::read(path, file::MAX_MODEL_BYTES);
-        bytes
-            .and_then(|bytes| Self::decode(&bytes, path.parent()))
-            .map_err(|fault| fault.in_file(path))
+        file::load(path, file::MAX_MODEL_BYTES, |bytes| Self::decode(bytes, path.parent()))
     }
 
     /// Like [`load`](Self::load), for a model that needs no side files.

@@ -28,7 +28,7 @@ impl Pose<'_> {
         match self.scaled.get(joint / LANES) {
             Some(true) => layout.transform(self.rows, joint),
             Some(false) => layout.transform(self.rows, joint).with_scale(Vec3::ONE),
-            None => layout.transform(&self.model.rest, joint),
+            None => self.model.rest_of(joint),
         }
     }
 

@@ -33,9 +33,8 @@ pub(crate) fn add_shape(
     let (mut material_ids, mut forms) = (vec![None; materials.len()], AHashMap::new());
     let (mut deformed, mut at_rest) = (Vec::new(), Vec::new());
     let names = named_by.part_names();
-    for (&StoredPart { mesh, material, first_entry, first_curve }, name) in
-        parts.iter().zip(&names.of_part)
-    {
+    for (stored, name) in parts.iter().zip(&names.of_part) {
+        let StoredPart { mesh, material, first_entry, first_curve } = *stored;
         let material = *material_ids[material as usize]
             .get_or_insert_with(|| adder.assets.add_material(materials[material as usize].clone()));
         let key = (mesh, first_entry, first_curve);
@@ -61,9 +60,8 @@ pub(crate) fn add_shape(
     let entries = parts.iter().map(last_entry).max().map_or(0, |last| last + 1);
     let shape =
         Shape::new(deformed).with_bounds(bounds).with_rest(at_rest).with_part_names(&names.all);
-    assets
-        .add_shape(shape.with_skeleton(posed_by.data.hashes.skeleton_id(entries)))
-        .map_err(Error::invalid)
+    let skeleton = posed_by.data.hashes.skeleton_id(entries);
+    assets.add_shape(shape.with_skeleton(skeleton)).map_err(Error::invalid)
 }
 
 pub(crate) fn morph(mesh: &mut Mesh, target: &MorphTarget, weight: f32) {

@@ -76,10 +76,7 @@ impl SceneFile {
     /// from the network.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = file::read(path, file::MAX_MODEL_BYTES);
-        bytes
-            .and_then(|bytes| Self::decode(&bytes, path.parent()))
-            .map_err(|fault| fault.in_file(path))
+        file::load(path, file::MAX_MODEL_BYTES, |bytes| Self::decode(bytes, path.parent()))
     }
 
     /// Like [`load`](Self::load), for a file that needs no side files.
@@ -104,13 +101,10 @@ impl SceneFile {
             parts[usize::from(joint)].push((part.mesh as usize, part.material as usize));
         }
         let is_animated = !(model.clips.is_empty() && skinned.is_empty());
-        let ignored = is_animated.then(|| "a baked model's clips and skinned meshes".into());
-        let mut scene = Self {
-            is_animated,
-            is_baked: true,
-            ignored: Vec::from_iter(ignored),
-            ..Self::default()
-        };
+        let mut scene = Self { is_animated, is_baked: true, ..Self::default() };
+        if is_animated {
+            scene.ignored.push("a baked model's clips and skinned meshes".into());
+        }
         let (materials, mut known) = (Vec::from_iter(visuals.to_materials()), AHashMap::new());
         for (index, (joint, parts)) in model.joints.iter().zip(&parts).enumerate() {
             let add_mesh = || {
@@ -125,7 +119,7 @@ impl SceneFile {
             scene.nodes.push(SceneNode {
                 name: joint.name.clone(),
                 parent: model.parent(index),
-                transform: model.layout().transform(&model.rest, index),
+                transform: model.rest_of(index),
                 mesh,
                 ..SceneNode::default()
             });

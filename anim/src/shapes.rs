@@ -38,14 +38,13 @@ impl Model {
     fn counterpart(&self, joint: usize, leader: &Self) -> Result<(usize, Affine3A)> {
         let (ours, theirs, mut offset) = (&self.data, &leader.data.joints, Affine3A::IDENTITY);
         for ancestor in ours.self_and_ancestors(joint) {
-            let (name, bare) =
-                (&ours.joints[ancestor].name, bare_name(&ours.joints[ancestor].name));
+            let name = &ours.joints[ancestor].name;
+            let (same, bare) = (theirs.iter().position(|it| it.name == *name), bare_name(name));
             let alike = || theirs.iter().position(|other| bare_name(&other.name) == bare);
-            if let Some(found) = theirs.iter().position(|other| other.name == *name).or_else(alike)
-            {
+            if let Some(found) = same.or_else(alike) {
                 return Ok((found, offset));
             }
-            offset = ours.layout().transform(&ours.rest, ancestor).to_affine() * offset;
+            offset = ours.rest_of(ancestor).to_affine() * offset;
         }
         leader.data.joint(&ours.joints[joint].name).map(|found| (found, offset))
     }
@@ -63,9 +62,8 @@ impl Model {
         let mut links = vec![None; stored.entries()];
         for vertex in 0..mesh.positions.len() {
             let (mut position, mut normal, mut joints) = (Vec3::ZERO, Vec3::ZERO, [0; 4]);
-            for (slot, weight) in
-                mesh.weights[vertex].into_iter().enumerate().filter(|&(_, weight)| weight > 0.0)
-            {
+            let weights = mesh.weights[vertex].into_iter().enumerate().filter(|it| it.1 > 0.0);
+            for (slot, weight) in weights.clone() {
                 let ours = usize::from(mesh.joints[vertex][slot]);
                 let (entry, to_leader) = match links[ours] {
                     Some(link) => link,
@@ -73,10 +71,8 @@ impl Model {
                         let entry = self.data.palette[part.first_entry as usize + ours];
                         let (joint, offset) = self.counterpart(entry.joint.into(), leader)?;
                         let (theirs, bind) = leader.data.bind_of(joint);
-                        *links[ours].insert((
-                            theirs,
-                            bind * offset * Affine3A::from(Matrix3x4(entry.inverse_bind)),
-                        ))
+                        let to_joint = Affine3A::from(Matrix3x4(entry.inverse_bind));
+                        *links[ours].insert((theirs, bind * offset * to_joint))
                     }
                 };
                 joints[slot] = entry as u16;
@@ -84,10 +80,8 @@ impl Model {
                 let own = mesh.normals.get(vertex).copied().unwrap_or_default();
                 normal += to_leader.transform_vector3(own) * weight;
             }
-            for (joint, _) in
-                joints.into_iter().zip(mesh.weights[vertex]).filter(|&(_, weight)| weight > 0.0)
-            {
-                let entry = leader.data.palette[usize::from(joint)];
+            for (slot, _) in weights {
+                let entry = leader.data.palette[usize::from(joints[slot])];
                 let local =
                     Affine3A::from(Matrix3x4(entry.inverse_bind)).transform_point3(position);
                 let stretch = leader.data.joints[usize::from(entry.joint)].stretch;

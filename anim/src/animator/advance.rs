@@ -56,11 +56,8 @@ impl Animator {
         }
         instance.unposed += seconds as f32;
         let splits = graph.has_root_motion && seconds > LONGEST_MOTION_STEP_S;
-        let steps = if splits {
-            (seconds / LONGEST_MOTION_STEP_S).ceil().min(MAX_MOTION_STEPS)
-        } else {
-            1.0
-        };
+        let needed = || (seconds / LONGEST_MOTION_STEP_S).ceil().min(MAX_MOTION_STEPS);
+        let steps = if splits { needed() } else { 1.0 };
         let (seconds, motion) = (seconds / steps, MotionSum::default());
         let mut step = Step { graph, instance, seconds, entity, on_event, motion };
         if !step.instance.has_advanced {
@@ -225,13 +222,8 @@ impl Step<'_> {
                 let heaviest = heaviest(weights.iter().map(|&(_, weight)| weight));
                 let mut now = from;
                 for (at, &(clip, weight)) in weights.iter().enumerate() {
-                    now = self.play(
-                        clip.into(),
-                        from,
-                        loops,
-                        true,
-                        influence.part(weight, at == heaviest),
-                    );
+                    let influence = influence.part(weight, at == heaviest);
+                    now = self.play(clip.into(), from, loops, true, influence);
                 }
                 self.instance.state[phase] = now;
                 f64::INFINITY

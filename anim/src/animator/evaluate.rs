@@ -50,13 +50,12 @@ impl Evaluation<'_> {
                     self.with_spare(|this, spare| {
                         this.pose(over, spare);
                         match reference {
-                            Some(reference) => kernel::add_scaled_difference(
-                                extent,
-                                rows,
-                                [spare, reference],
-                                &mask.rows,
-                                weight,
-                            ),
+                            Some(reference) => {
+                                let poses = [&*spare, &reference[..]];
+                                kernel::add_scaled_difference(
+                                    extent, rows, poses, &mask.rows, weight,
+                                )
+                            }
                             None => kernel::overlay(extent, rows, spare, &mask.rows, weight),
                         }
                     });
@@ -136,12 +135,8 @@ impl Evaluation<'_> {
             }
             Op::States(ref machine) => {
                 self.add_held(node, weight * state[machine.state + Machine::HELD] as f32, sum);
-                for (branch, &share) in machine
-                    .branches
-                    .iter()
-                    .zip(&state[machine.weights()])
-                    .filter(|(_, share)| **share > 0.0)
-                {
+                let branches = machine.branches.iter().zip(&state[machine.weights()]);
+                for (branch, &share) in branches.filter(|(_, share)| **share > 0.0) {
                     self.add(branch.node, weight * share as f32, sum);
                 }
             }
@@ -199,11 +194,8 @@ impl Evaluation<'_> {
     /// The slot's montages are summed first, so the pose below does not show through a hand-over.
     fn montages(&mut self, slot: usize, mask: &[Lanes], rows: &mut [Lanes]) {
         let graph = self.graph;
-        let runs = self
-            .instance
-            .montages
-            .iter()
-            .map(|run| (run, &graph.montages[usize::from(run.montage)]));
+        let runs = self.instance.montages.iter();
+        let runs = runs.map(|run| (run, &graph.montages[usize::from(run.montage)]));
         let runs = runs.filter(|(run, montage)| montage.slot == slot && run.weight > 0.0);
         let total: f32 = runs.clone().map(|(run, _)| run.weight).sum();
         if total > 0.0 {

@@ -27,10 +27,8 @@ impl Step<'_> {
             self.node(machine.branches[current].node, influence)
         } else {
             // A fade of no length is over even in a step of none.
-            let [end, mean] = fade(
-                state[weights.start + current],
-                state[at + Machine::FADE_RATE] * self.seconds.max(2e-9),
-            );
+            let amount = state[at + Machine::FADE_RATE] * self.seconds.max(2e-9);
+            let [end, mean] = fade(state[weights.start + current], amount);
             let held = state[at + Machine::HELD];
             state[at + Machine::HELD] = held * end.1;
             let mut remaining = f64::INFINITY;
@@ -70,10 +68,9 @@ impl Step<'_> {
             self.instance.state[inner.clone()].copy_from_slice(&self.graph.fresh.state[inner]);
             self.instance.state[own] = 0.0;
         }
-        self.instance.state[at..at + Machine::REMAINING].copy_from_slice(&[
-            next as f64,
-            1.0 / f64::from(fade).max(1e-9),
-            0.0,
-        ]);
+        let state = &mut self.instance.state[at..];
+        state[Machine::CURRENT] = next as f64;
+        state[Machine::FADE_RATE] = 1.0 / f64::from(fade).max(1e-9);
+        state[Machine::ELAPSED] = 0.0;
     }
 }

@@ -10,17 +10,13 @@ const FOLLOW_TOLERANCE_S: f64 = 1.0 / 15.0;
 
 impl Animator {
     fn run_of(&self, montage: usize) -> Option<usize> {
-        self.instance
-            .montages
-            .iter()
-            .position(|run| usize::from(run.montage) == montage && run.interruption.is_none())
+        let mut runs = self.instance.montages.iter();
+        runs.position(|run| usize::from(run.montage) == montage && run.interruption.is_none())
     }
 
     fn ensure_room(&self, name: &str) -> Result {
-        ensure!(
-            self.instance.montages.len() < MAX_MONTAGES,
-            "{MAX_MONTAGES} montages are playing: let some end before {name:?}"
-        );
+        let has_room = self.instance.montages.len() < MAX_MONTAGES;
+        ensure!(has_room, "{MAX_MONTAGES} montages are playing: let some end before {name:?}");
         Ok(())
     }
 
@@ -47,12 +43,8 @@ impl Animator {
         let (index, montages) = (self.graph.montage(name)?, &self.graph.0.montages);
         self.ensure_room(name)?;
         let montage = &montages[index];
-        for run in self
-            .instance
-            .montages
-            .iter_mut()
-            .filter(|run| montages[usize::from(run.montage)].slot == montage.slot)
-        {
+        let runs = self.instance.montages.iter_mut();
+        for run in runs.filter(|run| montages[usize::from(run.montage)].slot == montage.slot) {
             run.interruption = Some(montage.blend_in.min(run.interruption.unwrap_or(f32::MAX)));
         }
         self.instance.montages.push(MontageRun {

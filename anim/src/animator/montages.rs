@@ -63,10 +63,8 @@ impl Step<'_> {
         let (motion, left) = montage.play(&mut run.place, self.seconds, track, |pass| {
             if notifies {
                 // A clip of no length is passed whole in its one step.
-                self.pass_notifies(
-                    clip,
-                    if montage.duration > 0.0 { pass } else { Pass { to: 1.0, ..pass } },
-                );
+                let to = if montage.duration > 0.0 { pass.to } else { 1.0 };
+                self.pass_notifies(clip, Pass { to, ..pass });
             }
         });
         (track.map(|_| motion), if left > 0.0 { (1.0 - left / self.seconds) as f32 } else { 1.0 })

@@ -15,9 +15,8 @@ impl Animator {
         for (name, &value) in old.names.numbers.iter().zip(values) {
             let _ = next.set(name, value);
         }
-        for (name, point) in
-            old.names.points.iter().zip(values[old.names.numbers.len()..].chunks(3))
-        {
+        let points = values[old.names.numbers.len()..].chunks(3);
+        for (name, point) in old.names.points.iter().zip(points) {
             let _ = next.set_point(name, hecaton::glam::Vec3::from_slice(point));
         }
         let mut outgoing = 0;

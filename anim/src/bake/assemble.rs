@@ -2,10 +2,10 @@
 
 use ahash::AHashSet;
 use hecaton::Transform;
-use hecaton::glam::{Affine3A, Vec3, Vec4};
+use hecaton::glam::{Affine3A, Quat, Vec3, Vec4};
 use hecaton::render::Matrix3x4;
 
-use super::builder::RawJoint;
+use super::builder::{RawCurve, RawJoint};
 use super::reach::Reach;
 use super::resample::Resampler;
 use super::{ClipBuilder, ModelBuilder};
@@ -33,15 +33,12 @@ fn unique_names<'a>(kind: &str, names: impl Iterator<Item = &'a mut String>) {
 
 impl ModelBuilder {
     pub(crate) fn assemble(mut self) -> Result<ModelData> {
+        let skin_joints = self.skins.iter().map(Vec::len).sum();
         for (what, count, limit) in [
             ("joints and nodes", self.joints.len(), MAX_JOINTS),
             ("curves and morph weights", self.curves.len(), MAX_CURVES),
             ("clips", self.clips.len(), MAX_CLIPS),
-            (
-                "joints in its skins",
-                self.skins.iter().map(Vec::len).sum(),
-                MAX_PALETTE - 2 * MAX_JOINTS,
-            ),
+            ("joints in its skins", skin_joints, MAX_PALETTE - 2 * MAX_JOINTS),
         ] {
             ensure!(
                 count <= limit,
@@ -63,7 +60,7 @@ impl ModelBuilder {
         data.ignored = self.ignored;
         // The meshes are measured next, which relies on their being sound.
         data.check()?;
-        Reach::of_clips(&data, &clips, self.skins.iter().map(Vec::len).sum()).apply_to(&mut data);
+        Reach::of_clips(&data, &clips, skin_joints).apply_to(&mut data);
         let mut resampler = Resampler::new(&data, depths.iter().copied().max().unwrap_or(0) + 1);
         data.clips =
             clips.into_iter().map(|clip| resampler.resample(clip)).collect::<Result<_>>()?;
@@ -89,10 +86,9 @@ impl ModelBuilder {
         let mut by_depth: Vec<_> = (0..self.joints.len()).collect();
         by_depth.sort_by_key(|&source| depths[source]);
         let mut source_order = vec![0; by_depth.len()];
-        by_depth
-            .iter()
-            .enumerate()
-            .for_each(|(index, &source)| source_order[source] = index as u16);
+        for (index, &source) in by_depth.iter().enumerate() {
+            source_order[source] = index as u16;
+        }
 
         let layout = Layout::new(self.joints.len(), self.curves.len());
         let (mut rest, mut scaled) =
@@ -100,41 +96,29 @@ impl ModelBuilder {
         (0..layout.blocks * LANES)
             .for_each(|index| layout.set_transform(&mut rest, index, &Transform::IDENTITY));
         let mut joints = Vec::new();
-        for (index, raw) in by_depth.iter().map(|&source| &self.joints[source]).enumerate() {
-            let Transform { translation, rotation, scale } = raw.rest;
+        for (index, &source) in by_depth.iter().enumerate() {
+            let RawJoint { name, parent, rest: local } = self.joints[source].clone();
             ensure!(
-                translation.is_finite() && rotation.is_finite() && scale.is_finite(),
-                "the transform of joint {:?} is not finite",
-                raw.name
+                local.translation.is_finite()
+                    && local.rotation.is_finite()
+                    && local.scale.is_finite(),
+                "the transform of joint {name:?} is not finite"
             );
-            layout.set_transform(&mut rest, index, &raw.rest);
-            layout.set(
-                &mut rest,
-                Target::Rotation(index as u32),
-                Vec4::from(rotation).normalize_or(Vec4::W),
-            );
-            scaled[index / LANES] |= !scale.abs_diff_eq(Vec3::ONE, SCALE_NOISE);
-            let parent = raw.parent.map(|parent| source_order[parent]);
-            joints.push(JointData {
-                name: raw.name.clone(),
-                parent,
-                entry: u32::MAX,
-                stretch: 1.0,
-            });
+            let rotation = Quat::from_vec4(Vec4::from(local.rotation).normalize_or(Vec4::W));
+            layout.set_transform(&mut rest, index, &Transform { rotation, ..local });
+            scaled[index / LANES] |= !local.scale.abs_diff_eq(Vec3::ONE, SCALE_NOISE);
+            let parent = parent.map(|parent| source_order[parent]);
+            joints.push(JointData { name, parent, entry: u32::MAX, stretch: 1.0 });
         }
         let mut curves = Vec::new();
-        for (index, raw) in self.curves.iter().enumerate() {
-            ensure!(
-                raw.joint.is_none_or(|joint| joint < joints.len()),
-                "the joint of curve {:?} does not exist",
-                raw.name
-            );
-            layout.set(&mut rest, Target::Curve(index as u32), Vec4::splat(raw.rest));
-            curves.push(CurveData {
-                name: raw.name.clone(),
-                joint: raw.joint.map(|joint| source_order[joint]),
-                is_morph: raw.is_morph,
-            });
+        for (index, RawCurve { name, joint, rest: value, is_morph }) in
+            (0..).zip(self.curves.clone())
+        {
+            let has_joint = joint.is_none_or(|joint| joint < joints.len());
+            ensure!(has_joint, "the joint of curve {name:?} does not exist");
+            layout.set(&mut rest, Target::Curve(index), Vec4::splat(value));
+            let joint = joint.map(|joint| source_order[joint]);
+            curves.push(CurveData { name, joint, is_morph });
         }
         Ok(ModelData { joints, source_order, curves, rest, scaled, ..ModelData::default() })
     }
@@ -142,15 +126,12 @@ impl ModelBuilder {
     /// The skins come first. Then every joint that they leave out gets an entry of its own, as does
     /// each that carries a rigid mesh. Returns the parts, which point into the palette.
     fn lay_out_palette(&self, data: &mut ModelData) -> Result<Vec<StoredPart>> {
-        let add = |data: &mut ModelData, joint: u16, inverse_bind: Affine3A| {
-            data.palette.push(Entry {
-                inverse_bind: Matrix3x4::from(inverse_bind).0,
-                joint,
-                radius: NO_VERTICES,
-            });
-            let (entry, own) =
-                (data.palette.len() as u32 - 1, &mut data.joints[usize::from(joint)].entry);
-            if *own == u32::MAX && inverse_bind.inverse().is_finite() {
+        let add = |data: &mut ModelData, joint: u16, to_joint: Affine3A| {
+            let entry = data.palette.len() as u32;
+            let inverse_bind = Matrix3x4::from(to_joint).0;
+            data.palette.push(Entry { inverse_bind, joint, radius: NO_VERTICES });
+            let own = &mut data.joints[usize::from(joint)].entry;
+            if *own == u32::MAX && to_joint.inverse().is_finite() {
                 *own = entry;
             }
             entry
@@ -171,10 +152,11 @@ impl ModelBuilder {
         for part in &self.parts {
             let joint = sorted(data, part.joint)
                 .ok_or_else(|| Error::invalid("a mesh is on a joint that does not exist"))?;
-            let (name, used) = (&self.joints[part.joint].name, entries[part.mesh]);
+            let (name, mesh) = (&self.joints[part.joint].name, &self.visuals.meshes[part.mesh]);
             let first_entry = match part.skin {
                 Some(skin) => {
-                    let has = self.skins.get(skin).map_or(0, Vec::len);
+                    let (used, has) =
+                        (entries[part.mesh], self.skins.get(skin).map_or(0, Vec::len));
                     ensure!(
                         used <= has,
                         "the mesh on {name:?} uses joint {} of skin {skin}, which has {has} joints",
@@ -183,36 +165,23 @@ impl ModelBuilder {
                     skin_starts[skin]
                 }
                 None => {
-                    ensure!(
-                        self.visuals.meshes[part.mesh].joints.is_empty(),
-                        "the mesh on {name:?} has joints, and no skin"
-                    );
+                    ensure!(mesh.joints.is_empty(), "the mesh on {name:?} has joints, and no skin");
                     *rigid[part.joint].get_or_insert_with(|| add(data, joint, Affine3A::IDENTITY))
                 }
             };
-            let targets = self.visuals.meshes[part.mesh].morph_targets.len();
+            let targets = mesh.morph_targets.len();
             let is_its_weight = |curve: &CurveData| curve.is_morph && curve.joint == Some(joint);
-            let first_curve = if targets == 0 {
-                0
-            } else {
-                data.curves.iter().position(is_its_weight).unwrap_or(0)
-            };
-            let weights = data.curves[first_curve..]
-                .iter()
-                .take(targets)
-                .take_while(|curve| is_its_weight(curve))
-                .count();
+            let first = (targets > 0).then(|| data.curves.iter().position(is_its_weight));
+            let first_curve = first.flatten().unwrap_or(0);
+            let curves = data.curves[first_curve..].iter().take(targets);
+            let weights = curves.take_while(|curve| is_its_weight(curve)).count();
             ensure!(
                 weights == targets,
                 "the mesh on {name:?} has {targets} morph targets, and {weights} weights"
             );
             data.part_joints.push(joint);
-            parts.push(StoredPart {
-                mesh: part.mesh as u32,
-                material: part.material,
-                first_entry,
-                first_curve: first_curve as u32,
-            });
+            let (mesh, first_curve) = (part.mesh as u32, first_curve as u32);
+            parts.push(StoredPart { mesh, material: part.material, first_entry, first_curve });
         }
         for joint in 0..data.joints.len() {
             if data.joints[joint].entry == u32::MAX {

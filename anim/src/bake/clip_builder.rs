@@ -27,11 +27,7 @@ impl<T> Keys<T> {
     /// A Hermite spline. Each key has its tangent in, its value and its tangent out, as in glTF.
     pub fn cubic(keys: impl IntoIterator<Item = (f32, [T; 3])>) -> Self {
         let Keys { times, values, .. } = Keys::linear(keys);
-        Self {
-            interpolation: Interpolation::Cubic,
-            times,
-            values: values.into_iter().flatten().collect(),
-        }
+        Self { interpolation: Interpolation::Cubic, times, values: values.into_flattened() }
     }
 }
 
@@ -71,13 +67,9 @@ impl ClipBuilder {
     }
 
     fn add<T>(&mut self, target: Target, keys: Keys<T>, widen: fn(T) -> [f32; 4]) -> &mut Self {
-        let Keys { interpolation, times, values, .. } = keys;
-        self.tracks.push(Track {
-            target,
-            interpolation,
-            times,
-            values: values.into_iter().map(widen).collect(),
-        });
+        let Keys { interpolation, times, values } = keys;
+        let values = values.into_iter().map(widen).collect();
+        self.tracks.push(Track { target, interpolation, times, values });
         self
     }
 }

@@ -28,11 +28,8 @@ impl<'a> Ranges<'a> {
     pub fn empty(model: &'a ModelData) -> Self {
         let (min, max) = (Vec3::MAX, Vec3::MIN);
         let joint = JointRange { min, max, length: 0.0, scale: Vec3::ZERO, moves: false };
-        Self {
-            model,
-            joints: vec![joint; model.joints.len()],
-            curves: vec![0.0; model.curves.len()],
-        }
+        let joints = vec![joint; model.joints.len()];
+        Self { model, joints, curves: vec![0.0; model.curves.len()] }
     }
 
     pub fn include(&mut self, target: Target, value: Vec4) {
@@ -86,10 +83,9 @@ impl<'a> Ranges<'a> {
                 moves: ours.moves || theirs.moves,
             };
         }
-        self.curves
-            .iter_mut()
-            .zip(&other.curves)
-            .for_each(|(ours, theirs)| *ours = ours.max(*theirs));
+        for (ours, theirs) in self.curves.iter_mut().zip(&other.curves) {
+            *ours = ours.max(*theirs);
+        }
     }
 
     /// Widens them by any share of the difference from the one pose `reference` to `over`, for the
@@ -106,11 +102,8 @@ impl<'a> Ranges<'a> {
             joint.min += low.min(Vec3::ZERO);
             joint.max += high.max(Vec3::ZERO);
             joint.length += low.abs().max(high.abs()).length();
-            let ratio = Vec3::select(
-                from.scale.cmpgt(Vec3::splat(1e-12)),
-                over.scale / from.scale,
-                Vec3::ONE,
-            );
+            let has_size = from.scale.cmpgt(Vec3::splat(1e-12));
+            let ratio = Vec3::select(has_size, over.scale / from.scale, Vec3::ONE);
             joint.scale *= ratio.max(Vec3::ONE);
             joint.moves |= over.moves || from.moves;
         }

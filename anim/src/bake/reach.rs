@@ -47,12 +47,8 @@ impl Reach {
     }
 
     pub fn of(Ranges { model: data, joints, curves: weights }: Ranges) -> Self {
-        let origin = Span {
-            around: Bounds::default(),
-            radius: 0.0,
-            stretch: 1.0,
-            fixed: Some(Affine3A::IDENTITY),
-        };
+        let fixed = Some(Affine3A::IDENTITY);
+        let origin = Span { around: Bounds::default(), radius: 0.0, stretch: 1.0, fixed };
         let mut spans: Vec<Span> = Vec::new();
         for (joint, JointRange { min, max, length, scale, moves }) in joints.into_iter().enumerate()
         {
@@ -61,10 +57,8 @@ impl Reach {
                 Some(place) => (Bounds::from_corners(min, max).transformed(&place), 0.0),
                 None => (parent.around, parent.radius + parent.stretch * length),
             };
-            let fixed = parent
-                .fixed
-                .filter(|_| !moves)
-                .map(|place| place * data.layout().transform(&data.rest, joint).to_affine());
+            let placed = |place: Affine3A| place * data.rest_of(joint).to_affine();
+            let fixed = parent.fixed.filter(|_| !moves).map(placed);
             let stretch = parent.stretch * scale.max_element();
             spans.push(Span { around, radius, stretch, fixed });
         }
@@ -78,10 +72,9 @@ impl Reach {
 
     /// Fills in the joints' stretch, the entries' radii and the model's bounds.
     pub fn apply_to(&self, data: &mut ModelData) {
-        data.joints
-            .iter_mut()
-            .zip(self.stretches())
-            .for_each(|(joint, stretch)| joint.stretch = stretch);
+        for (joint, stretch) in data.joints.iter_mut().zip(self.stretches()) {
+            joint.stretch = stretch;
+        }
         let (palette, bounds) = self.measure(data);
         (data.palette, data.bounds) = (palette, [bounds.min().into(), bounds.max().into()]);
     }
@@ -96,10 +89,8 @@ impl Reach {
             }
             let mesh = &data.visuals.meshes[part.mesh as usize];
             for (vertex, &position) in mesh.positions.iter().enumerate() {
-                let (joints, shares) =
-                    mesh.joints.get(vertex).map_or(([0; 4], [1.0, 0.0, 0.0, 0.0]), |&joints| {
-                        (joints, mesh.weights[vertex])
-                    });
+                let joints = mesh.joints.get(vertex).copied().unwrap_or_default();
+                let shares = mesh.weights.get(vertex).copied().unwrap_or([1.0, 0.0, 0.0, 0.0]);
                 for (joint, _) in joints.into_iter().zip(shares).filter(|&(_, share)| share > 0.0) {
                     let entry = &mut palette[part.first_entry as usize + usize::from(joint)];
                     let to_joint = Affine3A::from(Matrix3x4(entry.inverse_bind));
@@ -111,9 +102,8 @@ impl Reach {
                     });
                     let distance =
                         to_joint.transform_point3(position.into()).length() + morphs.sum::<f32>();
-                    entry.radius = entry
-                        .radius
-                        .max(distance * self.spans[usize::from(entry.joint)].stretch * MARGIN);
+                    let stretch = self.spans[usize::from(entry.joint)].stretch;
+                    entry.radius = entry.radius.max(distance * stretch * MARGIN);
                 }
             }
         }

@@ -94,11 +94,8 @@ impl<'a> Resampler<'a> {
             };
             let (first, tolerance) = (track.sample(0.0), self.error * size);
             self.layout.set(&mut held, track.target, first);
-            if duration == 0.0
-                || track
-                    .hull()
-                    .all(|value| distance(track.target, first, value) <= tolerance / 16.0)
-            {
+            let stays = |value| distance(track.target, first, value) <= tolerance / 16.0;
+            if duration == 0.0 || track.hull().all(stays) {
                 continue;
             }
             match track.interpolation {
@@ -148,19 +145,15 @@ impl<'a> Resampler<'a> {
 
 /// The number of intervals, and which tracks fit it.
 fn choose_intervals(tracks: &[Moving], duration: f32) -> (usize, Vec<bool>) {
-    let gaps = tracks
-        .iter()
-        .flat_map(|moving| moving.track.times.windows(2))
-        .map(|pair| pair[1] - pair[0]);
+    let spans = tracks.iter().flat_map(|moving| moving.track.times.array_windows());
+    let gaps = spans.map(|[start, end]| end - start);
     let own_rate = gaps.filter(|&gap| gap > 0.0).fold(duration, f32::min).recip();
     let own_rates = (0..8).map(|doublings| own_rate * (1 << doublings) as f32);
     let source_keys: usize = tracks.iter().map(|moving| moving.track.times.len()).sum();
     let most = MAX_GROWTH * source_keys / tracks.len().max(1);
     let rates = own_rates.chain(USUAL_RATES).filter(|&rate| rate <= MAX_RATE);
-    let mut candidates: Vec<_> = rates
-        .map(|rate| (rate * duration).round() as usize)
-        .filter(|count| (2..=most).contains(count))
-        .collect();
+    let counts = rates.map(|rate| (rate * duration).round() as usize);
+    let mut candidates: Vec<_> = counts.filter(|count| (2..=most).contains(count)).collect();
     candidates.push(1);
     candidates.sort_unstable();
     candidates.dedup();

@@ -5,7 +5,7 @@ use rkyv::rancor::Failure;
 use rkyv::ser::{Positional, Writer};
 use rkyv::util::AlignedVec;
 use rkyv::with::Inline;
-use rkyv::{Archive, Deserialize, Serialize};
+use rkyv::{Archive, Serialize};
 
 use super::ModelData;
 use crate::error::{Context, Error, Result, ensure};
@@ -16,15 +16,9 @@ const MAGIC: &[u8; 8] = b"HECAMODL";
 const VERSION: u32 = 3;
 const HEADER_BYTES: usize = 16;
 
-#[derive(Archive, Deserialize)]
-struct Root {
-    model: ModelData,
-    part_joints: Vec<u16>,
-}
-
-/// Is archived as a [`Root`] is, without a copy of the model.
+/// Is archived as the pair `(ModelData, Vec<u16>)` is, without a copy of the model.
 #[derive(Archive, Serialize)]
-struct RootRef<'a> {
+struct Root<'a> {
     #[rkyv(with = Inline)]
     model: &'a ModelData,
     #[rkyv(with = Inline)]
@@ -76,7 +70,7 @@ impl ModelData {
         let too_large = |Failure| {
             Error::invalid(format!("baked, the model is over the limit of {limit} bytes: split it"))
         };
-        let root = RootRef { model: self, part_joints: &self.part_joints };
+        let root = Root { model: self, part_joints: &self.part_joints };
         let archive = to_bytes_in(&root, writer).map_err(too_large)?.bytes;
         Ok([MAGIC, &VERSION.to_le_bytes()[..], &crc32fast::hash(&archive).to_le_bytes(), &archive]
             .concat())
@@ -100,8 +94,8 @@ impl ModelData {
         aligned.extend_from_slice(archive);
         let data = match version {
             1 | 2 => rkyv::from_bytes::<Self, Failure>(&aligned),
-            _ => rkyv::from_bytes::<Root, Failure>(&aligned)
-                .map(|Root { model, part_joints }| Self { part_joints, ..model }),
+            _ => rkyv::from_bytes::<(Self, Vec<u16>), Failure>(&aligned)
+                .map(|(model, part_joints)| Self { part_joints, ..model }),
         };
         let data = data.map_err(|_| damaged("malformed"))?;
         data.check().within("the baked model is malformed")?;

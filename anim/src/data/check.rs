@@ -68,18 +68,16 @@ impl ModelData {
             "it has no valid length"
         );
         let streams = layout.streams().count();
+        let sizes = (clip.streams.len(), clip.steps.len(), clip.middle.len());
+        ensure!(sizes == (streams, streams, layout.rows()), "it is for another skeleton");
+        let (keys, stride) = (u64::from(clip.intervals) + 1, u64::from(clip.stride));
+        let streams = clip.streams.iter().zip(layout.streams());
+        let mut ends =
+            streams.filter_map(|(&first, rows)| Some(u64::from(first?) + rows.len() as u64));
         ensure!(
-            (clip.streams.len(), clip.steps.len(), clip.middle.len())
-                == (streams, streams, layout.rows()),
-            "it is for another skeleton"
-        );
-        let mut streams = clip.streams.iter().zip(layout.streams());
-        ensure!(
-            streams.all(|(first, rows)| first
-                .is_none_or(|first| u64::from(first) + rows.len() as u64 <= clip.stride.into()))
-                && (u64::from(clip.intervals) + 1) * u64::from(clip.stride)
-                    == clip.keys.len() as u64
-                && (clip.stride > 0 || clip.intervals == 1),
+            ends.all(|end| end <= stride)
+                && keys * stride == clip.keys.len() as u64
+                && (stride > 0 || keys == 2),
             "its keys are cut short"
         );
         ensure!(

@@ -72,19 +72,17 @@ impl Clip {
                 values[key] = -values[key];
             }
         }
-        let (min, max) = values
-            .iter()
-            .fold((Vec4::MAX, Vec4::MIN), |(min, max), &value| (min.min(value), max.max(value)));
+        let min = values.iter().copied().fold(Vec4::MAX, Vec4::min);
+        let max = values.iter().copied().fold(Vec4::MIN, Vec4::max);
         let (middle, lane) = (min / 2.0 + max / 2.0, target.index() % LANES);
         let step = (max - middle).max_element() / f32::from(i16::MAX);
         layout.set(&mut self.middle, target, middle);
         self.steps[layout.stream_of(target)].0[lane] = step;
         for (key, value) in values.into_iter().enumerate() {
             let (rows, steps) = (self.rows(layout, target, key), ((value - middle) / step).round());
-            self.keys[rows]
-                .iter_mut()
-                .zip(steps.to_array())
-                .for_each(|(row, steps)| row.0[lane] = steps as i16);
+            for (row, steps) in self.keys[rows].iter_mut().zip(steps.to_array()) {
+                row.0[lane] = steps as i16;
+            }
         }
     }
 

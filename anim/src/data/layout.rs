@@ -115,11 +115,10 @@ impl Layout {
     #[inline]
     pub fn transform(self, pose: &[Lanes], joint: usize) -> Transform {
         let joint = joint as u32;
+        let rotation = self.get(pose, Target::Rotation(joint)).normalize_or(Vec4::W);
         Transform {
             translation: self.get(pose, Target::Translation(joint)).truncate(),
-            rotation: Quat::from_vec4(
-                self.get(pose, Target::Rotation(joint)).normalize_or(Vec4::W),
-            ),
+            rotation: Quat::from_vec4(rotation),
             scale: self.get(pose, Target::Scale(joint)).truncate(),
         }
     }

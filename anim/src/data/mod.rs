@@ -13,6 +13,7 @@ mod visuals;
 pub(crate) use archive::is_baked;
 pub(crate) use clip::{Clip, KeyRow, whole_loops};
 pub(crate) use hashes::Hashes;
+use hecaton::Transform;
 use hecaton::glam::{Affine3A, Vec3};
 use hecaton::render::{Bounds, Matrix3x4};
 pub(crate) use layout::{BLOCK_ROWS, LANES, Lanes, Layout, Target};
@@ -109,6 +110,11 @@ impl ModelData {
 
     pub fn parent(&self, joint: usize) -> Option<usize> {
         self.joints[joint].parent.map(usize::from)
+    }
+
+    /// A joint relative to its parent, at rest.
+    pub fn rest_of(&self, joint: usize) -> Transform {
+        self.layout().transform(&self.rest, joint)
     }
 
     /// A palette entry, and what to multiply its matrix by to get the joint's own.

@@ -28,15 +28,10 @@ impl Track {
         let needed = keys * if self.interpolation == Interpolation::Cubic { 3 } else { 1 };
         ensure!(keys > 0, "it has no keys");
         ensure!(values == needed, "it has {values} values, and its {keys} key times need {needed}");
-        ensure!(
-            self.times.iter().all(|time| time.is_finite()),
-            "a key time is not a finite number"
-        );
+        let is_finite = |numbers: &[f32]| numbers.iter().all(|x| x.is_finite());
+        ensure!(is_finite(&self.times), "a key time is not a finite number");
         ensure!(self.times.is_sorted(), "its key times go backwards");
-        ensure!(
-            self.values.iter().flatten().all(|x| x.is_finite()),
-            "a value is not a finite number"
-        );
+        ensure!(is_finite(self.values.as_flattened()), "a value is not a finite number");
         Ok(())
     }
 
@@ -52,25 +47,24 @@ impl Track {
     /// Before the first key and after the last, it holds their values.
     pub fn sample(&self, time: f32) -> Vec4 {
         let next = self.times.partition_point(|&key| key <= time);
+        let is_held =
+            next == 0 || next == self.times.len() || self.interpolation == Interpolation::Step;
         let value =
-            if next == 0 || next == self.times.len() || self.interpolation == Interpolation::Step {
-                self.key(next.saturating_sub(1))
-            } else {
-                let span = self.times[next] - self.times[next - 1];
-                let t = (time - self.times[next - 1]) / span;
-                match self.interpolation {
-                    Interpolation::Cubic => {
-                        let ([a, b, c, d], u) = (self.control_points(next), 1.0 - t);
-                        a * (u * u * u)
-                            + b * (3.0 * u * u * t)
-                            + c * (3.0 * u * t * t)
-                            + d * (t * t * t)
-                    }
-                    _ if self.is_rotation() => slerp(self.key(next - 1), self.key(next), t),
-                    _ => self.key(next - 1) * (1.0 - t) + self.key(next) * t,
-                }
-            };
+            if is_held { self.key(next.saturating_sub(1)) } else { self.in_span(next, time) };
         if self.is_rotation() { value.normalize_or(Vec4::W) } else { value }
+    }
+
+    /// The value at a time in the span that ends at key `next`.
+    fn in_span(&self, next: usize, time: f32) -> Vec4 {
+        let t = (time - self.times[next - 1]) / (self.times[next] - self.times[next - 1]);
+        match self.interpolation {
+            Interpolation::Cubic => {
+                let ([a, b, c, d], u) = (self.control_points(next), 1.0 - t);
+                a * (u * u * u) + b * (3.0 * u * u * t) + c * (3.0 * u * t * t) + d * (t * t * t)
+            }
+            _ if self.is_rotation() => slerp(self.key(next - 1), self.key(next), t),
+            _ => self.key(next - 1) * (1.0 - t) + self.key(next) * t,
+        }
     }
 
     /// The Bézier form of the cubic span that ends at key `next`.

@@ -53,10 +53,8 @@ impl Source<'_> {
     /// Like [`read`](Self::read), and every number must be finite.
     pub fn floats<const N: usize>(&mut self, index: usize) -> Result<Vec<[f32; N]>> {
         let elements = self.read::<f32, N>(index)?;
-        ensure!(
-            elements.as_flattened().iter().all(|x| x.is_finite()),
-            "accessor {index} holds NaN or infinity"
-        );
+        let is_finite = elements.as_flattened().iter().all(|x| x.is_finite());
+        ensure!(is_finite, "accessor {index} holds NaN or infinity");
         Ok(elements)
     }
 
@@ -73,11 +71,8 @@ impl Source<'_> {
             16 => "MAT4".to_owned(),
             _ => format!("VEC{N}"),
         };
-        ensure!(
-            accessor.r#type == expected,
-            "its type is {:?}, and {expected} is needed here",
-            accessor.r#type
-        );
+        let found = &accessor.r#type;
+        ensure!(*found == expected, "its type is {found:?}, and {expected} is needed here");
         let whole = Placement { buffer_view, byte_offset, component_type };
         let mut elements = match buffer_view {
             Some(_) => self.elements(whole, count, normalized)?,
@@ -90,11 +85,9 @@ impl Source<'_> {
             let values = Placement { component_type, ..sparse.values };
             let values = self.elements(values, sparse.count, normalized)?;
             for ([place], value) in places.into_iter().zip(values) {
-                ensure!(
-                    (place as usize) < count,
-                    "its sparse index {place} is past its {count} elements"
-                );
-                elements[place as usize] = value;
+                let place = place as usize;
+                ensure!(place < count, "its sparse index {place} is past its {count} elements");
+                elements[place] = value;
             }
         }
         Ok(elements)
@@ -110,23 +103,21 @@ impl Source<'_> {
             || Error::invalid(format!("the component type {component_type} cannot be used here"));
         let (size, read) = T::reader(component_type, normalized).ok_or_else(unusable)?;
         let (data, stride) = self.view(buffer_view)?;
-        let (has, stride) = (data.len(), stride.filter(|&stride| stride > 0).unwrap_or(N * size));
+        let (has, bytes) = (data.len(), N * size);
+        let stride = stride.filter(|&stride| stride > 0).unwrap_or(bytes);
         ensure!(
-            stride >= N * size,
-            "its stride of {stride} is less than its {} bytes an element",
-            N * size
+            stride >= bytes,
+            "its stride of {stride} is less than its {bytes} bytes an element"
         );
-        let end = count
-            .checked_sub(1)
-            .map_or(0, |last| last.saturating_mul(stride).saturating_add(N * size));
+        let end_of = |element: usize| element.saturating_mul(stride).saturating_add(bytes);
+        let end = count.checked_sub(1).map_or(0, end_of);
         ensure!(
             end.saturating_add(byte_offset) <= has,
             "its {count} elements do not fit in the {has} bytes of its buffer view"
         );
         self.spend(count, size_of::<[T; N]>())?;
         let elements = self.view(buffer_view)?.0[byte_offset..].chunks(stride).take(count);
-        Ok(elements
-            .map(|element| std::array::from_fn(|component| read(&element[component * size..])))
-            .collect())
+        let decode = |element: &[u8]| std::array::from_fn(|at| read(&element[at * size..]));
+        Ok(elements.map(decode).collect())
     }
 }

@@ -20,15 +20,11 @@ pub(super) fn import(
         // Even a clip that moves nothing holds a whole pose.
         source.spend(model.joints.len(), 40).within(format_args!("animation {index}"))?;
         for (number, channel) in animation.channels.iter().enumerate() {
-            let found = read_channel(source, animation, channel, morphs).within(format_args!(
-                "animation {index} ({:?}), channel {number}",
-                animation.name
-            ))?;
+            let part = format_args!("animation {index} ({:?}), channel {number}", animation.name);
+            let found = read_channel(source, animation, channel, morphs).within(part)?;
             if found.is_empty() {
-                model.ignored.push(format!(
-                    "channels for {:?} with no node or morph target",
-                    channel.target.path
-                ));
+                let path = &channel.target.path;
+                model.ignored.push(format!("channels for {path:?} with no node or morph target"));
             }
             tracks.extend(found);
         }
@@ -77,15 +73,14 @@ fn read_channel(
         "scale" => Ok(vec![track(Target::Scale(joint), source.extended(output?, 0.0)?)?]),
         "weights" if !curves.is_empty() => {
             let values = source.floats::<1>(output?)?.into_flattened();
+            let (count, targets) = (values.len(), curves.len());
             ensure!(
-                values.len() % curves.len() == 0,
-                "its {} values are not a multiple of the {} morph targets",
-                values.len(),
-                curves.len()
+                count % targets == 0,
+                "its {count} values are not a multiple of the {targets} morph targets"
             );
-            source.spend(values.len(), 16)?;
+            source.spend(count, 16)?;
             let of_target = |(at, curve): (usize, usize)| {
-                let weights = values.iter().skip(at).step_by(curves.len());
+                let weights = values.iter().skip(at).step_by(targets);
                 track(Target::Curve(curve as u32), weights.map(|&x| [x, 0.0, 0.0, 0.0]).collect())
             };
             curves.clone().enumerate().map(of_target).collect()

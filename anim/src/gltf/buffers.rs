@@ -15,6 +15,11 @@ const EXPANSION: usize = 128;
 const FREE_BYTES: usize = 32 << 20;
 const MAX_BYTES: usize = 2 << 30;
 
+/// The limit after more bytes of input.
+fn raised(limit: usize, input_bytes: usize) -> usize {
+    input_bytes.saturating_mul(EXPANSION).saturating_add(limit).min(MAX_BYTES)
+}
+
 pub(super) struct Source<'a> {
     pub document: &'a Document,
     binary: Option<&'a [u8]>,
@@ -22,8 +27,9 @@ pub(super) struct Source<'a> {
     buffers: AHashMap<usize, Cow<'a, [u8]>>,
     decompressed: AHashMap<usize, Vec<u8>>,
     side_files: AHashSet<u32>,
-    input_bytes: usize,
-    spent_bytes: usize,
+    /// What the input so far may decode to, and what it has decoded to, in bytes.
+    limit: usize,
+    spent: usize,
 }
 
 impl<'a> Source<'a> {
@@ -34,25 +40,16 @@ impl<'a> Source<'a> {
         input_bytes: usize,
     ) -> Self {
         let (buffers, decompressed, side_files) = Default::default();
-        Self {
-            document,
-            binary,
-            folder,
-            buffers,
-            decompressed,
-            side_files,
-            input_bytes,
-            spent_bytes: 0,
-        }
+        let limit = raised(FREE_BYTES, input_bytes);
+        Self { document, binary, folder, buffers, decompressed, side_files, limit, spent: 0 }
     }
 
     /// Accounts for `count` items of `size` bytes, before they are allocated.
     pub fn spend(&mut self, count: usize, size: usize) -> Result {
-        let limit =
-            self.input_bytes.saturating_mul(EXPANSION).saturating_add(FREE_BYTES).min(MAX_BYTES);
-        self.spent_bytes = self.spent_bytes.saturating_add(count.saturating_mul(size));
+        self.spent = self.spent.saturating_add(count.saturating_mul(size));
+        let limit = self.limit;
         ensure!(
-            self.spent_bytes <= limit,
+            self.spent <= limit,
             "its {count} items take the model past {limit} bytes, the limit for a file of this size"
         );
         Ok(())
@@ -62,7 +59,7 @@ impl<'a> Source<'a> {
         let bytes = uri::read(uri, self.folder)?;
         // One file named many times, in many spellings, counts as input once.
         if self.side_files.insert(crc32fast::hash(&bytes)) {
-            self.input_bytes += bytes.len();
+            self.limit = raised(self.limit, bytes.len());
         }
         self.spend(bytes.len(), 1)?;
         Ok(bytes)
@@ -88,13 +85,12 @@ impl<'a> Source<'a> {
             self.buffers.insert(index, bytes);
         }
         let bytes = &self.buffers[&index];
-        let outside = || {
-            Error::invalid(format!(
-                "{length} bytes from {offset} do not fit in the {} of buffer {index}",
-                bytes.len()
-            ))
-        };
-        bytes.get(offset..offset.saturating_add(length)).ok_or_else(outside)
+        let (has, end) = (bytes.len(), offset.saturating_add(length));
+        ensure!(
+            end <= has,
+            "{length} bytes from {offset} do not fit in the {has} of buffer {index}"
+        );
+        Ok(&bytes[offset..end])
     }
 
     /// The view's bytes, and its stride if it has one.

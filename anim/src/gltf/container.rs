@@ -101,19 +101,16 @@ fn split_glb<'a>(
     };
     let (version, length) = (word(bytes, 4).unwrap_or(2), word(bytes, 8).unwrap_or(0).max(20));
     ensure!(version == 2, "it is a .glb of version {version}: export it as glTF 2.0");
+    let has = bytes.len();
     ensure!(
-        length <= bytes.len(),
-        "it is cut off, at {} of {length} bytes: download or export it again",
-        bytes.len()
+        length <= has,
+        "it is cut off, at {has} of {length} bytes: download or export it again"
     );
     let (mut rest, mut json, mut binary) = (&bytes[12..length], None, None);
     let mut other_bytes = 0;
     while let (Some(size), Some(kind)) = (word(rest, 0), rest.get(4..8)) {
-        ensure!(
-            size <= rest.len() - 8,
-            "a chunk claims {size} bytes, and {} are left: export it again",
-            rest.len() - 8
-        );
+        let left = rest.len() - 8;
+        ensure!(size <= left, "a chunk claims {size} bytes, and {left} are left: export it again");
         let (chunk, after) = rest[8..].split_at(size);
         match kind {
             b"JSON" if json.is_none() => json = Some(chunk),

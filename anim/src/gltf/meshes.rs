@@ -6,7 +6,7 @@ use hecaton::render::{Mesh, MorphTarget};
 
 use super::buffers::Source;
 use super::document::{Attributes, Document, Primitive, item, required};
-use super::materials;
+use super::{materials, nodes};
 use crate::ModelBuilder;
 use crate::bake::RawPart;
 use crate::error::{Context, Error, Result, ensure};
@@ -16,9 +16,10 @@ pub(super) const MAX_PARTS: usize = 1 << 16;
 pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
     materials::import(source, model)?;
     let (document, mut decoded) = (source.document, AHashMap::new());
-    for (joint, (node, shown)) in document.nodes.iter().zip(nodes_shown(document)?).enumerate() {
+    let shown: AHashSet<_> = nodes::default_scene(document)?.into_iter().map(|it| it.0).collect();
+    for (joint, node) in document.nodes.iter().enumerate() {
         let Some(mesh) = node.mesh else { continue };
-        if !shown {
+        if !shown.contains(&joint) {
             model.ignored.push("meshes outside the default scene".into());
             continue;
         }
@@ -41,9 +42,8 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result {
                 model.visuals.meshes.extend(found.map(Into::into));
             }
             let Some(mesh) = decoded[&key] else { continue };
-            source
-                .spend(model.visuals.meshes[mesh].positions.len(), 1 + primitive.targets.len())
-                .within(part)?;
+            let vertices = model.visuals.meshes[mesh].positions.len();
+            source.spend(vertices, 1 + primitive.targets.len()).within(part)?;
             ensure!(
                 model.parts.len() < MAX_PARTS,
                 "it draws more than {MAX_PARTS} primitives: split the model"
@@ -73,22 +73,6 @@ fn list_unused(document: &Document, ignored: &mut Vec<String>) {
     }
 }
 
-/// Which nodes are in the default scene. With no scene, all are.
-fn nodes_shown(document: &Document) -> Result<Vec<bool>> {
-    if document.scenes.is_empty() {
-        return Ok(vec![true; document.nodes.len()]);
-    }
-    let mut shown = vec![false; document.nodes.len()];
-    let mut open = item("scene", &document.scenes, document.scene.unwrap_or(0))?.nodes.clone();
-    while let Some(index) = open.pop() {
-        let node = item("node", &document.nodes, index).within("the scene")?;
-        if !std::mem::replace(&mut shown[index], true) {
-            open.extend(&node.children);
-        }
-    }
-    Ok(shown)
-}
-
 fn vectors(source: &mut Source, attributes: &Attributes, name: &str) -> Result<Vec<Vec3>> {
     let Some(&accessor) = attributes.get(name) else { return Ok(Vec::new()) };
     Ok(source.floats::<3>(accessor).within(name)?.into_iter().map(Vec3::from).collect())
@@ -116,10 +100,8 @@ pub(super) fn read_primitive(
         ignored.push("vertices that make no whole triangle".into());
     }
     let mut mesh = Mesh::new(positions, triangles(mode, corners));
-    mesh.normals = vectors(source, attributes, "NORMAL")?
-        .into_iter()
-        .map(|normal| normal.normalize_or(Vec3::Y))
-        .collect();
+    mesh.normals = vectors(source, attributes, "NORMAL")?;
+    mesh.normals.iter_mut().for_each(|normal| *normal = normal.normalize_or(Vec3::Y));
     let material =
         primitive.material.map(|index| item("material", &document.materials, index)).transpose()?;
     let (set, mapping) = materials::uv_mapping(material);
@@ -146,8 +128,8 @@ pub(super) fn read_primitive(
             attributes.keys().filter(|name| !matches!(name.as_str(), "POSITION" | "NORMAL"));
         ignored.extend(unread.map(|name| format!("the attribute {name:?} of morph targets")));
         let mut target = MorphTarget::default();
-        (target.positions, target.normals) =
-            (vectors(source, attributes, "POSITION")?, vectors(source, attributes, "NORMAL")?);
+        target.positions = vectors(source, attributes, "POSITION")?;
+        target.normals = vectors(source, attributes, "NORMAL")?;
         mesh.morph_targets.push(target);
     }
     mesh.check().map_err(Error::invalid)?;
@@ -179,11 +161,9 @@ fn read_influences(
     let (count, mut dropped, mut sets) = (mesh.positions.len(), false, 0);
     source.spend(count, 24)?;
     (mesh.joints, mesh.weights) = (vec![[0; 4]; count], vec![[0.0; 4]; count]);
-    for (set, &accessor) in
-        (0..).map_while(|set| Some((set, attributes.get(&format!("JOINTS_{set}"))?)))
-    {
+    while let Some(&accessor) = attributes.get(&format!("JOINTS_{sets}")) {
+        let name = format!("WEIGHTS_{sets}");
         sets += 1;
-        let name = format!("WEIGHTS_{set}");
         let joints = source.read::<u32, 4>(accessor)?;
         let weights = required("accessor", attributes.get(&name).copied()).within(&name)?;
         let weights = source.floats::<4>(weights).within(&name)?;
@@ -191,9 +171,8 @@ fn read_influences(
             joints.len() == count && weights.len() == count,
             "its joints and weights are not one for each of its {count} positions"
         );
-        for (at, (&joint, &weight)) in
-            joints.as_flattened().iter().zip(weights.as_flattened()).enumerate()
-        {
+        let influences = joints.as_flattened().iter().zip(weights.as_flattened());
+        for (at, (&joint, &weight)) in influences.enumerate() {
             let kept = &mut mesh.weights[at / 4];
             let weakest = Vec4::from(*kept).min_position();
             dropped |= weight > 0.0 && kept[weakest] > 0.0;

@@ -43,9 +43,7 @@ pub(crate) fn import(bytes: &[u8], folder: Option<&Path>) -> Result<ModelBuilder
     if !document.cameras.is_empty() {
         model.ignored.push(format!("{} cameras", document.cameras.len()));
     }
-    model.ignored.extend(unread.into_notes());
-    let mut seen = ahash::AHashSet::new();
-    model.ignored.retain(|note| seen.insert(note.clone()));
+    unread.end_notes(&mut model.ignored, |_| false);
     Ok(model)
 }
 

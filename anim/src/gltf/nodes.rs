@@ -1,4 +1,4 @@
-//! Nodes as joints, with their morph weights, and skins.
+//! The tree of nodes, and nodes as joints, with their morph weights and skins.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use super::buffers::Source;
 use super::document::{Document, Node, item};
 use crate::ModelBuilder;
 use crate::data::{MAX_CURVES, MAX_JOINTS};
-use crate::error::{Context, Result, ensure};
+use crate::error::{Context, Error, Result, ensure};
 
 /// Returns the curves that are each node's morph weights.
 pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Vec<Range<usize>>> {
@@ -24,8 +24,8 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Ve
     for (index, node) in document.nodes.iter().enumerate() {
         let rest = rest(index, node, &mut model.ignored);
         model.add_joint(&node.name, parents[index], rest);
-        morphs
-            .push(add_morph_weights(document, index, model).within(format_args!("node {index}"))?);
+        let weights = add_morph_weights(document, index, model);
+        morphs.push(weights.within(format_args!("node {index}"))?);
     }
     for (index, skin) in document.skins.iter().enumerate() {
         let part = format_args!("skin {index}");
@@ -45,18 +45,48 @@ pub(super) fn import(source: &mut Source, model: &mut ModelBuilder) -> Result<Ve
 }
 
 /// The parent of each node.
-pub(super) fn parents(document: &Document) -> Result<Vec<Option<usize>>> {
+fn parents(document: &Document) -> Result<Vec<Option<usize>>> {
     let mut parents = vec![None; document.nodes.len()];
     for (index, node) in document.nodes.iter().enumerate() {
         for &child in &node.children {
             item("node", &parents, child).within(format_args!("node {index}"))?;
-            ensure!(
-                parents[child].replace(index).is_none_or(|old| old == index),
-                "node {child} is the child of two nodes"
-            );
+            let old = parents[child].replace(index);
+            ensure!(old.is_none_or(|old| old == index), "node {child} is the child of two nodes");
         }
     }
     Ok(parents)
+}
+
+/// The default scene's nodes, depth first, each with its parent's place in this list. With no scene,
+/// it has every node.
+pub(super) fn default_scene(document: &Document) -> Result<Vec<(usize, Option<usize>)>> {
+    let parents = parents(document)?;
+    let roots = (0..parents.len()).filter(|&index| parents[index].is_none());
+    let (mut order, mut is_reached) = (Vec::new(), vec![false; parents.len()]);
+    let mut is_shown = vec![document.scenes.is_empty(); parents.len()];
+    if !document.scenes.is_empty() {
+        for &root in &item("scene", &document.scenes, document.scene.unwrap_or(0))?.nodes {
+            item("node", &parents, root).within("the scene")?;
+            is_shown[root] = true;
+        }
+    }
+    let mut open: Vec<_> = roots.rev().map(|root| (root, None)).collect();
+    while let Some((index, parent)) = open.pop() {
+        // A node may list one child twice.
+        if std::mem::replace(&mut is_reached[index], true) {
+            continue;
+        }
+        let place = (is_shown[index] || parent.is_some()).then_some(order.len());
+        order.extend(place.map(|_| (index, parent)));
+        open.extend(document.nodes[index].children.iter().rev().map(|&child| (child, place)));
+    }
+    // No root leads to a circle, or to what hangs from it. Enough steps up end on the circle itself.
+    let Some(lost) = is_reached.iter().position(|&is_reached| !is_reached) else {
+        return Ok(order);
+    };
+    let index = (0..parents.len()).fold(lost, |index, _| parents[index].unwrap_or(index));
+    let name = &document.nodes[index].name;
+    Err(Error::invalid(format!("node {name:?} (nodes[{index}]) is its own ancestor")))
 }
 
 fn add_morph_weights(

@@ -7,10 +7,11 @@ use hecaton::render::Material;
 use serde::Deserialize;
 
 use super::buffers::Source;
-use super::document::{Document, item};
-use super::{check_extensions, container, materials, meshes, nodes, uri};
+use super::document::item;
+use super::meshes::{MAX_PARTS, read_primitive};
+use super::{check_extensions, container, materials, nodes, uri};
 use crate::ModelBuilder;
-use crate::error::{Context, Error, Result, ensure};
+use crate::error::{Context, Result, ensure};
 use crate::scene_file::{Extras, SceneFile, SceneMesh, SceneNode};
 
 /// A second reading of the JSON, for what a model has no use for.
@@ -27,7 +28,7 @@ pub(crate) fn import_scene(bytes: &[u8], folder: Option<&Path>) -> Result<SceneF
     // It collects the materials and the notes.
     let mut model = ModelBuilder::new();
     let (text, binary) = container::open(bytes, &mut model.ignored)?;
-    let (document, mut unread) = container::parse_document(&text)?;
+    let (document, unread) = container::parse_document(&text)?;
     check_extensions(&document, &mut model)?;
     let mut extras = container::parse::<AllExtras>(&text)?.0;
     let mut source = Source::new(&document, binary, folder, bytes.len());
@@ -37,7 +38,7 @@ pub(crate) fn import_scene(bytes: &[u8], folder: Option<&Path>) -> Result<SceneF
 
     let mut scene = SceneFile { ignored: model.ignored, ..SceneFile::default() };
     let mut decoded = vec![None; document.meshes.len()];
-    for (index, parent) in walk(&document)? {
+    for (index, parent) in nodes::default_scene(&document)? {
         let node = &document.nodes[index];
         let part = format_args!("node {:?} (nodes[{index}])", node.name);
         if let Some(mesh) = node.mesh
@@ -72,11 +73,10 @@ pub(crate) fn import_scene(bytes: &[u8], folder: Option<&Path>) -> Result<SceneF
     ];
     let left_out = moving.into_iter().chain(others).filter(|&(count, _)| count > 0);
     scene.ignored.extend(left_out.map(|(count, what)| format!("{count} {what}")));
-    unread.forget(&["nodes[].extras", "nodes[].extensions", "meshes[].extensions"]);
-    unread.forget(&["materials[].extras", "materials[].name", "meshes[].name", "scenes[].name"]);
-    scene.ignored.extend(unread.into_notes());
-    let mut seen = ahash::AHashSet::new();
-    scene.ignored.retain(|note| seen.insert(note.clone()));
+    let kept =
+        ["nodes[].extras", "nodes[].extensions", "meshes[].extensions", "materials[].extras"];
+    let names = ["materials[].name", "meshes[].name", "scenes[].name"];
+    unread.end_notes(&mut scene.ignored, |kind| kept.contains(&kind) || names.contains(&kind));
 
     let buffers = document.buffers.iter().map(|buffer| &buffer.uri);
     let uris = buffers.chain(document.images.iter().map(|image| &image.uri)).flatten();
@@ -84,38 +84,6 @@ pub(crate) fn import_scene(bytes: &[u8], folder: Option<&Path>) -> Result<SceneF
     scene.side_files.sort_unstable();
     scene.side_files.dedup();
     Ok(scene)
-}
-
-/// The default scene's nodes, depth first, each with its parent's place in this list. With no scene,
-/// it has every node.
-fn walk(document: &Document) -> Result<Vec<(usize, Option<usize>)>> {
-    let parents = nodes::parents(document)?;
-    let roots = (0..parents.len()).filter(|&index| parents[index].is_none());
-    let (mut order, mut is_reached) = (Vec::new(), vec![false; parents.len()]);
-    let mut is_shown = vec![document.scenes.is_empty(); parents.len()];
-    if !document.scenes.is_empty() {
-        for &root in &item("scene", &document.scenes, document.scene.unwrap_or(0))?.nodes {
-            item("node", &parents, root).within("the scene")?;
-            is_shown[root] = true;
-        }
-    }
-    let mut open: Vec<_> = roots.rev().map(|root| (root, None)).collect();
-    while let Some((index, parent)) = open.pop() {
-        // A node may list one child twice.
-        if std::mem::replace(&mut is_reached[index], true) {
-            continue;
-        }
-        let place = (is_shown[index] || parent.is_some()).then_some(order.len());
-        order.extend(place.map(|_| (index, parent)));
-        open.extend(document.nodes[index].children.iter().rev().map(|&child| (child, place)));
-    }
-    // No root leads to a circle, or to what hangs from it. Enough steps up end on the circle itself.
-    let Some(lost) = is_reached.iter().position(|&is_reached| !is_reached) else {
-        return Ok(order);
-    };
-    let index = (0..parents.len()).fold(lost, |index, _| parents[index].unwrap_or(index));
-    let name = &document.nodes[index].name;
-    Err(Error::invalid(format!("node {name:?} (nodes[{index}]) is its own ancestor")))
 }
 
 fn read_mesh(
@@ -127,12 +95,11 @@ fn read_mesh(
     let (document, mut mesh, mut used) = (source.document, SceneMesh::default(), Vec::new());
     let primitives = &document.meshes[index].primitives;
     ensure!(
-        primitives.len() <= meshes::MAX_PARTS,
-        "mesh {index} has more than {} primitives: split it",
-        meshes::MAX_PARTS
+        primitives.len() <= MAX_PARTS,
+        "mesh {index} has more than {MAX_PARTS} primitives: split it"
     );
     for (number, primitive) in primitives.iter().enumerate() {
-        let read = meshes::read_primitive(source, primitive, false, ignored);
+        let read = read_primitive(source, primitive, false, ignored);
         if let Some(triangles) = read.within(format_args!("mesh {index}, primitive {number}"))? {
             let material = primitive.material.unwrap_or(document.materials.len());
             mesh.parts.push((triangles, materials[material].0.clone()));

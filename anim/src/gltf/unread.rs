@@ -1,8 +1,6 @@
 //! Lists the fields of a file that nothing reads, whether glTF defines them or not.
 
-use std::fmt::Write;
-
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use serde_ignored::Path;
 
 const MAX_KINDS: usize = 256;
@@ -28,8 +26,8 @@ const NO_CONTENT: [&str; 12] = [
 /// Fields are of one kind if their paths differ only in indices.
 #[derive(Default)]
 pub(super) struct Unread {
-    /// The first path of each kind, and how many more there are.
-    kinds: Vec<(String, usize)>,
+    /// Each kind, its first path, and how many more there are.
+    kinds: Vec<(String, String, usize)>,
     by_kind: AHashMap<String, usize>,
     unlisted: usize,
 }
@@ -37,11 +35,8 @@ pub(super) struct Unread {
 fn spell(path: &Path, with_indices: bool) -> String {
     match path {
         Path::Root => String::new(),
-        Path::Seq { parent, index } => {
-            let mut text = spell(parent, with_indices);
-            _ = if with_indices { write!(text, "[{index}]") } else { write!(text, "[]") };
-            text
-        }
+        Path::Seq { parent, index } if with_indices => format!("{}[{index}]", spell(parent, true)),
+        Path::Seq { parent, .. } => spell(parent, false) + "[]",
         Path::Map { parent, key } => {
             let mut text = spell(parent, with_indices);
             text.extend((!text.is_empty()).then_some('.'));
@@ -61,28 +56,25 @@ impl Unread {
             return;
         }
         match self.by_kind.get(&kind) {
-            Some(&at) => self.kinds[at].1 += 1,
+            Some(&at) => self.kinds[at].2 += 1,
             None if self.kinds.len() == MAX_KINDS => self.unlisted += 1,
             None => {
-                self.by_kind.insert(kind, self.kinds.len());
-                self.kinds.push((spell(path, true), 0));
+                self.by_kind.insert(kind.clone(), self.kinds.len());
+                self.kinds.push((kind, spell(path, true), 0));
             }
         }
     }
 
-    /// Leaves out these kinds of field, which something else has read.
-    pub fn forget(&mut self, kinds: &[&str]) {
-        for &at in kinds.iter().filter_map(|&kind| self.by_kind.get(kind)) {
-            self.kinds[at].0.clear();
-        }
-    }
-
-    pub fn into_notes(self) -> impl Iterator<Item = String> {
-        let note = |(first, more)| match more {
+    /// Ends a file's `notes` with these fields, and takes out repeats. It leaves out the kinds of field
+    /// that something else has read.
+    pub fn end_notes(self, notes: &mut Vec<String>, was_read: impl Fn(&str) -> bool) {
+        let note = |(_, first, more)| match more {
             0 => first,
             _ => format!("{first}, and {more} more like it"),
         };
-        let rest = (self.unlisted > 0).then(|| format!("{} more fields", self.unlisted));
-        self.kinds.into_iter().filter(|(first, _)| !first.is_empty()).map(note).chain(rest)
+        notes.extend(self.kinds.into_iter().filter(|(kind, ..)| !was_read(kind)).map(note));
+        notes.extend((self.unlisted > 0).then(|| format!("{} more fields", self.unlisted)));
+        let mut seen = AHashSet::new();
+        notes.retain(|note| seen.insert(note.clone()));
     }
 }

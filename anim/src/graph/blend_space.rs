@@ -32,13 +32,12 @@ impl Space {
     ) -> Result<Self> {
         let (x, y) = (names.number(x)?, y.map(|y| names.number(y)).transpose()?);
         let speed = names.operand(speed)?;
-        let mut points = clips
-            .map(|(at, name)| Ok((at, model.clip(name)? as u16)))
-            .collect::<Result<Vec<_>>>()?;
+        let point = |(at, name): (Vec2, &String)| Ok((at, model.clip(name)? as u16));
+        let mut points = clips.map(point).collect::<Result<Vec<_>>>()?;
+        let count = points.len();
         ensure!(
-            (1..=MAX_CLIPS).contains(&points.len()),
-            "a blend space has {} clips: use 1 to {MAX_CLIPS}",
-            points.len()
+            (1..=MAX_CLIPS).contains(&count),
+            "a blend space has {count} clips: use 1 to {MAX_CLIPS}"
         );
         for (index, &(at, _)) in points.iter().enumerate() {
             let apart = points[..index].iter().all(|other| other.0.distance(at) > 1e-6);

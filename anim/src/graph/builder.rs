@@ -135,8 +135,8 @@ impl GraphBuilder {
     /// Reads a graph's text from a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let parsed = file::read(path, MAX_TEXT_BYTES).and_then(|bytes| Self::decode(&bytes));
-        Ok(Self { file: Some(path.to_owned()), ..parsed.map_err(|fault| fault.in_file(path))? })
+        let graph = file::load(path, MAX_TEXT_BYTES, Self::decode)?;
+        Ok(Self { file: Some(path.to_owned()), ..graph })
     }
 
     /// Declares a number that the game sets, with its starting value.
@@ -173,12 +173,8 @@ impl GraphBuilder {
 
     /// Sends begin, tick and end events while `clip` is within a range of seconds.
     pub fn ranged_notify(mut self, clip: &str, name: &str, seconds: std::ops::Range<f32>) -> Self {
-        self.notifies.push(NotifySource {
-            clip: clip.into(),
-            name: name.into(),
-            at: seconds.start,
-            until: Some(seconds.end),
-        });
+        let (at, until) = (seconds.start, Some(seconds.end));
+        self.notifies.push(NotifySource { clip: clip.into(), name: name.into(), at, until });
         self
     }
 

@@ -18,12 +18,9 @@ const MAX_DETAILS: usize = 16;
 
 impl GraphBuilder {
     pub(crate) fn compile(&self, model: &Arc<ModelData>) -> Result<Graph> {
+        let parameters = self.parameters.len() + self.triggers.len() + self.points.len();
         for (what, count, limit) in [
-            (
-                "parameters",
-                self.parameters.len() + self.triggers.len() + self.points.len(),
-                MAX_NAMED,
-            ),
+            ("parameters", parameters, MAX_NAMED),
             ("montages", self.montages.len(), MAX_NAMED),
             ("notifies", self.notifies.len(), MAX_NAMED),
             ("levels of detail", self.details.len(), MAX_DETAILS),
@@ -94,10 +91,8 @@ impl GraphBuilder {
             fresh.values.iter().all(|value| value.is_finite()),
             "a parameter's starting value is not finite"
         );
-        Ok(Names {
-            numbers: numbers.into_keys().collect(),
-            points: self.points.keys().cloned().collect(),
-        })
+        let points = self.points.keys().cloned().collect();
+        Ok(Names { numbers: numbers.into_keys().collect(), points })
     }
 
     fn compile_notifies(&self, model: &ModelData, clips: &mut [ClipUse]) -> Result<Vec<Notify>> {
@@ -144,11 +139,10 @@ impl GraphBuilder {
                 .try_for_each(|name| model.joint(name).map(|joint| needed[joint] = true))?;
             Ok(Level { below, every, rig: Rig::new(model, needed, palette, &scaled) })
         };
-        let coarser =
-            self.details.iter().map(|detail| level(detail.below, detail.every, &detail.joints));
-        let mut levels = std::iter::once(level(f32::INFINITY, 1, &[]))
-            .chain(coarser)
-            .collect::<Result<Vec<_>>>()?;
+        let mut levels = vec![level(f32::INFINITY, 1, &[])?];
+        for detail in &self.details {
+            levels.push(level(detail.below, detail.every, &detail.joints)?);
+        }
         levels.sort_by(|a, b| b.below.total_cmp(&a.below));
         Ok(levels)
     }

@@ -8,7 +8,7 @@ use super::node::Kind;
 use super::parameters::Names;
 use super::{GraphBuilder, Machine, Node, Op, Space, Spring, Transition};
 use crate::Joint;
-use crate::data::{LANES, Lanes, ModelData};
+use crate::data::{CurveData, LANES, Lanes, ModelData};
 use crate::error::{Context, Error, Result, ensure, find};
 use crate::procedural::Chain;
 
@@ -75,10 +75,8 @@ impl<'a> NodeCompiler<'a> {
             Kind::Linked { graph, input: passed } => {
                 let graphs = &self.source.graphs;
                 find("linked graph", graph, graphs.keys().map(String::as_str))?;
-                self.node(
-                    &graphs[graph],
-                    passed.as_ref().map(|node| Input { node, outer: input }).as_ref(),
-                )?
+                let passed = passed.as_ref().map(|node| Input { node, outer: input });
+                self.node(&graphs[graph], passed.as_ref())?
             }
             kind => {
                 let op = self.op(kind, input)?;
@@ -124,10 +122,9 @@ impl<'a> NodeCompiler<'a> {
                 over: self.node(over, input)?,
                 mask: self.mask(mask)?,
                 weight: names.operand(weight)?,
-                reference: if let Kind::Additive { reference, .. } = kind {
-                    Some(self.first_pose(reference)?)
-                } else {
-                    None
+                reference: match kind {
+                    Kind::Additive { reference, .. } => Some(self.first_pose(reference)?),
+                    _ => None,
                 },
             },
             Kind::Slot { base, name, mask } => {
@@ -137,15 +134,10 @@ impl<'a> NodeCompiler<'a> {
                 Op::Slot { base: self.node(base, input)?, slot, mask: self.mask(mask)? }
             }
             Kind::Reach { base, tip, target, pole, weight } => {
-                let [end, middle, root] =
-                    self.self_and_ancestors(tip)?.take(3).collect::<Vec<_>>()[..]
-                else {
-                    return Err(Error::invalid(format!(
-                        "joint {tip:?} needs two joints above it to reach with"
-                    )));
-                };
+                let limb: Vec<_> = self.self_and_ancestors(tip)?.take(3).collect();
+                ensure!(limb.len() == 3, "joint {tip:?} needs two joints above it to reach with");
                 Op::Reach {
-                    limb: [root, middle, end],
+                    limb: [limb[2], limb[1], limb[0]],
                     target: names.point(target)?,
                     pole: pole.as_ref().map(|pole| names.point(pole)).transpose()?,
                     base: self.node(base, input)?,
@@ -203,10 +195,8 @@ impl<'a> NodeCompiler<'a> {
         self.state[machine.state + Machine::REMAINING] = f64::INFINITY;
         self.state[machine.state + Machine::WEIGHTS] = 1.0;
         for (name, node) in states {
-            ensure!(
-                machine.branches.iter().all(|other| other.name != *name),
-                "two states are called {name:?}"
-            );
+            let is_new = machine.branches.iter().all(|other| other.name != *name);
+            ensure!(is_new, "two states are called {name:?}");
             let (first, first_op, node) =
                 (self.state.len(), self.ops.len(), self.node(node, input)?);
             let plays_once = |op: &Op| matches!(op, Op::Clip { looping: false, .. });
@@ -242,19 +232,14 @@ impl<'a> NodeCompiler<'a> {
         }
         let (outside, mut inside) = (!named.contains(&Some(true)), Vec::new());
         for (joint, named) in named.into_iter().enumerate() {
-            inside.push(
-                named.unwrap_or(model.parent(joint).map_or(outside, |parent| inside[parent])),
-            );
+            let inherited = model.parent(joint).map_or(outside, |parent| inside[parent]);
+            inside.push(named.unwrap_or(inherited));
         }
         let mut rows = vec![Lanes::default(); layout.blocks + layout.curve_rows];
         // A curve with no joint belongs to every layer.
-        let curves = model
-            .curves
-            .iter()
-            .map(|curve| curve.joint.is_none_or(|joint| inside[usize::from(joint)]));
-        for (lane, inside) in
-            inside.iter().copied().enumerate().chain((layout.blocks * LANES..).zip(curves))
-        {
+        let has = |curve: &CurveData| curve.joint.is_none_or(|joint| inside[usize::from(joint)]);
+        let curves = (layout.blocks * LANES..).zip(model.curves.iter().map(has));
+        for (lane, inside) in inside.iter().copied().enumerate().chain(curves) {
             rows[lane / LANES].0[lane % LANES] = f32::from(inside);
         }
         Ok(Mask { rows, has_root: self.root_joint.is_some_and(|joint| inside[joint]) })

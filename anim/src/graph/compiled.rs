@@ -127,10 +127,8 @@ impl Compiled {
     /// A clip as it is posed, which is without its root motion.
     #[inline]
     pub fn clip(&self, index: usize) -> &Clip {
-        self.clips[index]
-            .root_motion
-            .as_ref()
-            .map_or(&self.model.clips[index], |extracted| &extracted.1)
+        let extracted = self.clips[index].root_motion.as_ref();
+        extracted.map_or(&self.model.clips[index], |extracted| &extracted.1)
     }
 
     #[inline]
@@ -178,11 +176,8 @@ impl Graph {
         for name in joints {
             let joint = model.joint(name)?;
             needed[joint] = true;
-            entries.push(Entry {
-                inverse_bind: Matrix3x4::IDENTITY.0,
-                joint: joint as u16,
-                radius: 0.0,
-            });
+            let inverse_bind = Matrix3x4::IDENTITY.0;
+            entries.push(Entry { inverse_bind, joint: joint as u16, radius: 0.0 });
         }
         for op in &self.0.ops {
             // A limb's upper joints depend on where its tip is.

@@ -43,14 +43,8 @@ impl Default for Montage {
 impl Montage {
     /// Plays `clip` in `slot`, blending in and out over 0.15 s each.
     pub fn new(clip: &str, slot: &str) -> Self {
-        Self {
-            clip: clip.into(),
-            slot: slot.into(),
-            blend_in: 0.15,
-            blend_out: 0.15,
-            speed: 1.0,
-            sections: Vec::new(),
-        }
+        let (clip, slot) = (clip.into(), slot.into());
+        Self { clip, slot, blend_in: 0.15, blend_out: 0.15, speed: 1.0, sections: Vec::new() }
     }
 
     /// With these seconds to blend in, and to blend out before its end.
@@ -101,13 +95,8 @@ impl Montage {
                 }
                 None => Some(index + 1).filter(|&next| next < sources.len()),
             };
-            sections.push(Section {
-                name: name.clone(),
-                start: (*start).into(),
-                end: end.into(),
-                next,
-                afterwards: 0.0,
-            });
+            let (name, start, end) = (name.clone(), (*start).into(), end.into());
+            sections.push(Section { name, start, end, next, afterwards: 0.0 });
         }
         for index in 0..sections.len() {
             let path: Vec<_> = std::iter::successors(sections[index].next, |&at| sections[at].next)
@@ -117,17 +106,9 @@ impl Montage {
             sections[index].afterwards =
                 if path.len() == sections.len() { f64::INFINITY } else { length };
         }
-        let (blend_in, blend_out, speed) = (self.blend_in, self.blend_out, self.speed.into());
-        Ok(CompiledMontage {
-            name: name.into(),
-            clip,
-            duration: duration.into(),
-            slot,
-            blend_in,
-            blend_out,
-            speed,
-            sections,
-        })
+        let Self { blend_in, blend_out, speed, .. } = *self;
+        let (name, duration, speed) = (name.into(), duration.into(), speed.into());
+        Ok(CompiledMontage { name, clip, duration, slot, blend_in, blend_out, speed, sections })
     }
 }
 

@@ -81,15 +81,8 @@ impl Default for Spring {
 impl Spring {
     /// The joints from `root`, which turns but stays in place, down to `tip`.
     pub fn new(root: &str, tip: &str) -> Self {
-        let gravity = Vec3::new(0.0, -9.8, 0.0);
-        Self {
-            root: root.into(),
-            tip: tip.into(),
-            stiffness: 100.0,
-            damping: 6.0,
-            gravity,
-            colliders: Vec::new(),
-        }
+        let (root, tip, gravity) = (root.into(), tip.into(), Vec3::new(0.0, -9.8, 0.0));
+        Self { root, tip, stiffness: 100.0, damping: 6.0, gravity, colliders: Vec::new() }
     }
 
     /// The pull back to the animated pose, per second squared (100 by default), and the loss of speed,
@@ -301,12 +294,8 @@ impl Node {
 
     /// Replaces the joints in `mask` with those of `over`, by `weight`.
     pub fn layer(self, over: Self, mask: &[&str], weight: impl Into<Value>) -> Self {
-        Self(Kind::Layer {
-            base: self.into(),
-            over: over.into(),
-            mask: names(mask),
-            weight: weight.into(),
-        })
+        let (mask, weight) = (names(mask), weight.into());
+        Self(Kind::Layer { base: self.into(), over: over.into(), mask, weight })
     }
 
     /// Adds to the joints in `mask` how `over` differs from the start of the clip `reference`.

@@ -45,12 +45,8 @@ impl Motion {
     /// Travel that is too far for an `f32` is left out, so that no entity's place becomes NaN.
     pub fn to_transform(self) -> Transform {
         let travel = if self.travel.is_finite() { self.travel } else { Vec2::ZERO };
-        Transform::from_xyz(travel.x, 0.0, travel.y).with_rotation(Quat::from_xyzw(
-            0.0,
-            self.turn.y,
-            0.0,
-            self.turn.x,
-        ))
+        let rotation = Quat::from_xyzw(0.0, self.turn.y, 0.0, self.turn.x);
+        Transform::from_xyz(travel.x, 0.0, travel.y).with_rotation(rotation)
     }
 
     /// By squaring, so a step of any length is quick.
@@ -163,10 +159,8 @@ impl RootTrack {
             let yaw = Quat::from_vec4(twist.normalize_or(Vec4::W));
             let turn = Vec2::new(yaw.w, yaw.y);
             let flips = motions.last().is_some_and(|last| last.turn.dot(turn) < 0.0);
-            motions.push(Motion {
-                travel: (position - yaw * start).xz(),
-                turn: if flips { -turn } else { turn },
-            });
+            let travel = (position - yaw * start).xz();
+            motions.push(Motion { travel, turn: if flips { -turn } else { turn } });
             let local = translation + parent.from_model * (start - position).with_y(0.0);
             on_the_spot[0]
                 .push(if local.is_finite() { local } else { translation }.extend(0.0).to_array());
@@ -180,12 +174,8 @@ impl RootTrack {
             if uneven {
                 let times =
                     (0..=intervals).map(|key| clip.time(key as f64 / intervals as f64)).collect();
-                clip.exact.push(Track {
-                    target,
-                    interpolation: Interpolation::Linear,
-                    times,
-                    values,
-                });
+                let interpolation = Interpolation::Linear;
+                clip.exact.push(Track { target, interpolation, times, values });
             } else {
                 clip.set_keys(layout, target, values.into_iter().map(Vec4::from).collect());
             }

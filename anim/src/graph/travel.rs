@@ -35,12 +35,9 @@ impl Graph {
     }
 
     fn track(&self, clip: usize) -> Result<&RootTrack> {
-        self.0.root_track(clip).ok_or_else(|| {
-            Error::invalid(format!(
-                "clip {:?} has no root motion: list it in the graph's root_motion",
-                self.0.model.clips[clip].name
-            ))
-        })
+        let (name, fix) = (&self.0.model.clips[clip].name, "list it in the graph's root_motion");
+        let missing = || Error::invalid(format!("clip {name:?} has no root motion: {fix}"));
+        self.0.root_track(clip).ok_or_else(missing)
     }
 }
 

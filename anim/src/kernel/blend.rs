@@ -94,14 +94,9 @@ pub(crate) fn sample(extent: Extent, out: &mut [Lanes], clip: &Clip, phase: f64,
         share: Share,
     ) {
         let ((key, t), stride) = (clip.locate(phase), clip.stride as usize);
-        let moment = Moment {
-            clip,
-            keys: clip.keys[key * stride..][..2 * stride].split_at(stride).into(),
-            t,
-        };
-        for (index, (block, &scaled)) in
-            out.as_chunks_mut::<BLOCK_ROWS>().0.iter_mut().zip(extent.scaled).enumerate()
-        {
+        let keys = clip.keys[key * stride..][..2 * stride].split_at(stride).into();
+        let (moment, blocks) = (Moment { clip, keys, t }, out.as_chunks_mut::<BLOCK_ROWS>().0);
+        for (index, (block, &scaled)) in blocks.iter_mut().zip(extent.scaled).enumerate() {
             let (stream, row) = (3 * index, BLOCK_ROWS * index);
             for lane in lanes::<S>() {
                 add::<S, 3>(simd, block, lane, moment.read(simd, stream, row, lane), share);
@@ -111,25 +106,15 @@ pub(crate) fn sample(extent: Extent, out: &mut [Lanes], clip: &Clip, phase: f64,
                 let rotation = rotation.times(rotation.dot(rotation).mul_add(-0.5, 1.5));
                 add_rotation(simd, &mut block[3..], lane, rotation, share);
                 if scaled {
-                    add::<S, 3>(
-                        simd,
-                        &mut block[7..],
-                        lane,
-                        moment.read(simd, stream + 2, row + 7, lane),
-                        share,
-                    );
+                    let scale = moment.read(simd, stream + 2, row + 7, lane);
+                    add::<S, 3>(simd, &mut block[7..], lane, scale, share);
                 }
             }
         }
         for (stream, row) in (3 * extent.layout.blocks..).zip(extent.curves()) {
             for lane in lanes::<S>() {
-                add::<S, 1>(
-                    simd,
-                    &mut out[row..],
-                    lane,
-                    moment.read(simd, stream, row, lane),
-                    share,
-                );
+                let curves = moment.read(simd, stream, row, lane);
+                add::<S, 1>(simd, &mut out[row..], lane, curves, share);
             }
         }
     }
@@ -153,32 +138,20 @@ pub(crate) fn add_pose<const FINISHED: bool>(
     ) {
         for lane in lanes::<S>() {
             for (index, &scaled) in extent.scaled.iter().enumerate() {
-                let (out, pose) = (
-                    &mut out[index * BLOCK_ROWS..][..BLOCK_ROWS],
-                    &pose[index * BLOCK_ROWS..][..BLOCK_ROWS],
-                );
+                let out = &mut out[index * BLOCK_ROWS..][..BLOCK_ROWS];
+                let pose = &pose[index * BLOCK_ROWS..][..BLOCK_ROWS];
                 add::<S, 3>(simd, out, lane, Rows::load(simd, pose, lane), share);
                 let rotation = Rows::load(simd, &pose[3..], lane);
                 let rotation = if FINISHED { rotation.normalized(simd) } else { rotation };
                 add_rotation(simd, &mut out[3..], lane, rotation, share);
                 if scaled {
-                    add::<S, 3>(
-                        simd,
-                        &mut out[7..],
-                        lane,
-                        Rows::load(simd, &pose[7..], lane),
-                        share,
-                    );
+                    let scale = Rows::load(simd, &pose[7..], lane);
+                    add::<S, 3>(simd, &mut out[7..], lane, scale, share);
                 }
             }
             for row in extent.curves() {
-                add::<S, 1>(
-                    simd,
-                    &mut out[row..],
-                    lane,
-                    Rows::load(simd, &pose[row..], lane),
-                    share,
-                );
+                let curves = Rows::load(simd, &pose[row..], lane);
+                add::<S, 1>(simd, &mut out[row..], lane, curves, share);
             }
         }
     }
@@ -217,10 +190,8 @@ pub(crate) fn overlay(
     ) {
         for lane in lanes::<S>() {
             for (index, &scaled) in extent.scaled.iter().enumerate() {
-                let (base, over) = (
-                    &mut base[index * BLOCK_ROWS..][..BLOCK_ROWS],
-                    &over[index * BLOCK_ROWS..][..BLOCK_ROWS],
-                );
+                let base = &mut base[index * BLOCK_ROWS..][..BLOCK_ROWS];
+                let over = &over[index * BLOCK_ROWS..][..BLOCK_ROWS];
                 let t = Rows::<S, 1>::load(simd, &mask[index..], lane).0[0] * weight;
                 mix::<S, 3>(simd, base, over, lane, t);
                 let from = Rows::load(simd, &base[3..], lane).normalized(simd);
@@ -275,19 +246,13 @@ pub(crate) fn add_scaled_difference(
         let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
         for lane in lanes::<S>() {
             for (index, &scaled) in extent.scaled.iter().enumerate() {
-                let at = index * BLOCK_ROWS;
-                let (base, over, reference) = (
-                    &mut base[at..][..BLOCK_ROWS],
-                    &over[at..][..BLOCK_ROWS],
-                    &reference[at..][..BLOCK_ROWS],
-                );
+                let base = &mut base[index * BLOCK_ROWS..][..BLOCK_ROWS];
+                let over = &over[index * BLOCK_ROWS..][..BLOCK_ROWS];
+                let reference = &reference[index * BLOCK_ROWS..][..BLOCK_ROWS];
                 let t = Rows::<S, 1>::load(simd, &mask[index..], lane).0[0] * weight;
                 shift::<S, 3>(simd, base, [over, reference], lane, t);
-                let change = Rows::load(simd, &reference[3..], lane).conjugate().then(Rows::load(
-                    simd,
-                    &over[3..],
-                    lane,
-                ));
+                let undone = Rows::load(simd, &reference[3..], lane).conjugate();
+                let change = undone.then(Rows::load(simd, &over[3..], lane));
                 let part = Rows([zero, zero, zero, one - t])
                     .plus(change.normalized(simd), t.copysign(change.0[3]));
                 Rows::load(simd, &base[3..], lane).then(part).store(&mut base[3..], lane);

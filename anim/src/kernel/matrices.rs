@@ -32,10 +32,8 @@ impl Matrices {
     ) -> Bounds {
         if self.model.len() <= rig.scaled.len() * LANES {
             self.local.resize(rig.scaled.len(), Default::default());
-            self.model.resize(
-                rig.scaled.len() * LANES + 1,
-                Lanes(std::array::from_fn(|at| f32::from(at % 5 == 0))),
-            );
+            let identity = Lanes(std::array::from_fn(|at| f32::from(at % 5 == 0)));
+            self.model.resize(rig.scaled.len() * LANES + 1, identity);
         }
         let [min, max] = dispatch!(simd.level, simd => self.build_with(simd, rig, pose, palette));
         let corner = |rows: [[f32; 4]; 3]| Vec3::from(rows.map(|row| row[3]));
@@ -60,9 +58,8 @@ impl Matrices {
         pose: &[Lanes],
         palette: &mut [Matrix3x4],
     ) -> [[[f32; 4]; 3]; 2] {
-        for ((block, &scaled), local) in
-            pose.as_chunks::<BLOCK_ROWS>().0.iter().zip(&rig.scaled).zip(&mut self.local)
-        {
+        let blocks = pose.as_chunks::<BLOCK_ROWS>().0;
+        for ((block, &scaled), local) in blocks.iter().zip(&rig.scaled).zip(&mut self.local) {
             for lane in lanes::<S>() {
                 local_matrices(simd, block, scaled, lane, local);
             }

@@ -31,14 +31,11 @@ impl Rig {
         }
         let mut stand_ins: Vec<(usize, Affine3A)> = Vec::new();
         for (joint, &needed) in needed.iter().enumerate() {
-            stand_ins.push(
-                match data.parent(joint).filter(|_| !needed).map(|parent| stand_ins[parent]) {
-                    Some((ancestor, offset)) => {
-                        (ancestor, offset * data.layout().transform(&data.rest, joint).to_affine())
-                    }
-                    None => (joint, Affine3A::IDENTITY),
-                },
-            );
+            let above = data.parent(joint).filter(|_| !needed).map(|parent| stand_ins[parent]);
+            stand_ins.push(match above {
+                Some((ancestor, offset)) => (ancestor, offset * data.rest_of(joint).to_affine()),
+                None => (joint, Affine3A::IDENTITY),
+            });
         }
         let follow = |entry: &Entry| {
             let (ancestor, offset) = stand_ins[usize::from(entry.joint)];
@@ -51,10 +48,7 @@ impl Rig {
             |joint: usize| [joint as u16, data.parent(joint).map_or(0, |parent| parent as u16 + 1)];
         let joints: Vec<_> = (0..needed.len()).filter(|&joint| needed[joint]).map(link).collect();
         let blocks = joints.last().map_or(0, |&[joint, _]| usize::from(joint) / LANES + 1);
-        Self {
-            joints,
-            entries: entries.iter().map(follow).collect(),
-            scaled: scaled[..blocks].to_vec(),
-        }
+        let entries = entries.iter().map(follow).collect();
+        Self { joints, entries, scaled: scaled[..blocks].to_vec() }
     }
 }

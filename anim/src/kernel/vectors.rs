@@ -8,15 +8,8 @@ use fearless_simd::prelude::*;
 use crate::data::{KeyRow, LANES, Lanes};
 
 /// `N` rows of a pose, for as many joints as a register holds.
+#[derive(Clone, Copy)]
 pub(super) struct Rows<S: Simd, const N: usize>(pub [S::f32s; N]);
-
-impl<S: Simd, const N: usize> Clone for Rows<S, N> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<S: Simd, const N: usize> Copy for Rows<S, N> {}
 
 /// The first lane of each register's worth of a row.
 #[inline(always)]
@@ -45,9 +38,8 @@ impl<S: Simd, const N: usize> Rows<S, N> {
         for (value, row) in loaded.iter_mut().zip(&rows[..N]) {
             // The compiler makes this one widening load.
             let mut wide = S::i32s::splat(simd, 0);
-            for (wide, &narrow) in
-                wide.as_mut_slice().iter_mut().zip(&row.0[lane..lane + S::f32s::LEN])
-            {
+            let narrow = &row.0[lane..lane + S::f32s::LEN];
+            for (wide, &narrow) in wide.as_mut_slice().iter_mut().zip(narrow) {
                 *wide = narrow.into();
             }
             *value = wide.to_float();

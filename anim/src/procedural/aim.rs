@@ -13,11 +13,8 @@ fn arc(from: Vec3, to: Vec3) -> Quat {
     from.try_normalize().zip(to.try_normalize()).map_or(Quat::IDENTITY, |(from, to)| {
         // The half-way form stays accurate for the small angles at which a pose settles.
         let turn = from.cross(to).extend(1.0 + from.dot(to));
-        Quat::from_vec4(if turn.w < 1e-6 {
-            from.any_orthonormal_vector().extend(0.0)
-        } else {
-            turn.normalize()
-        })
+        let half_turn = || from.any_orthonormal_vector().extend(0.0);
+        Quat::from_vec4(if turn.w < 1e-6 { half_turn() } else { turn.normalize() })
     })
 }
 

@@ -86,14 +86,11 @@ impl Chain {
         let length: f32 = animated.windows(2).map(|bone| bone[0].distance(bone[1])).sum();
         let continuous = particles[0].position.distance(animated[0]) <= LONGEST_JUMP * length;
         let mut seconds = particles[0].behind;
-        if !(continuous
-            && seconds <= LONGEST_GAP_S
-            && particles.iter().all(|p| p.position.is_finite()))
-        {
-            particles
-                .iter_mut()
-                .zip(&animated)
-                .for_each(|(p, &position)| *p = Particle { position, ..Particle::NEW });
+        let is_finite = particles.iter().all(|particle| particle.position.is_finite());
+        if !(continuous && seconds <= LONGEST_GAP_S && is_finite) {
+            for (particle, &position) in particles.iter_mut().zip(&animated) {
+                *particle = Particle { position, ..Particle::NEW };
+            }
             seconds = LONGEST_STEP_S;
         }
         let (steps, start) = ((seconds / LONGEST_STEP_S - 0.01).ceil(), particles[0].position);
@@ -150,9 +147,8 @@ impl Chain {
 fn outside(anchor: Vec3, point: Vec3, center: Vec3, radius: f32) -> Vec3 {
     let (length, distance) = (anchor.distance(point), anchor.distance(center));
     let Some(axis) = (center - anchor).try_normalize() else { return point };
-    let along = ((length * length - radius * radius + distance * distance) / (2.0 * distance))
-        .max(-length)
-        .min(length);
+    let along = (length * length - radius * radius + distance * distance) / (2.0 * distance);
+    let along = along.max(-length).min(length);
     let sideways =
         (point - anchor).reject_from_normalized(axis).normalize_or(axis.any_orthonormal_vector());
     anchor + axis * along + sideways * (length * length - along * along).max(0.0).sqrt()

@@ -32,10 +32,8 @@ pub(super) fn place_sockets(
         let Some((deformed, fitted)) = poses.get(parent.0) else {
             return Some(Affine3A::from_cols_array(&socket.rest) * local.to_affine());
         };
-        let matrix = frame
-            .palettes
-            .get((deformed.palette? + socket.entry) as usize)
-            .filter(|_| socket.entry < fitted.matrices)?;
+        let entry = (deformed.palette? + socket.entry) as usize;
+        let matrix = frame.palettes.get(entry).filter(|_| socket.entry < fitted.matrices)?;
         Some(Affine3A::from(*matrix) * socket.bind * local.to_affine())
     };
     attached.par_gather(
@@ -53,11 +51,8 @@ pub(super) fn place_sockets(
     );
     for entity in with_children.drain().flat_map(|top| hierarchy.descendants(top)) {
         let above = hierarchy.ancestors(entity).find_map(|it| Some(attached.get_mut(it)?.4.0));
-        if let (Some(above), Some((_, parent, local, socket, global))) =
-            (above, attached.get_mut(entity))
-        {
-            global.0 =
-                above * in_parent(parent, local, socket).unwrap_or_else(|| local.to_affine());
-        }
+        let (Some(above), Some(parts)) = (above, attached.get_mut(entity)) else { continue };
+        let (_, parent, local, socket, global) = parts;
+        global.0 = above * in_parent(parent, local, socket).unwrap_or_else(|| local.to_affine());
     }
 }

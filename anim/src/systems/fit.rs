@@ -118,10 +118,8 @@ pub(super) fn fit_bounds(
     for top in relinked.filter(|&entity| parts.contains(entity)) {
         let anchors = [anchor_of(top), was_anchored(top)];
         refit.extend(anchors.into_iter().flatten());
-        for entity in std::iter::once(top)
-            .chain(hierarchy.descendants(top))
-            .take_while(|_| anchors != [None; 2])
-        {
+        let subtree = std::iter::once(top).chain(hierarchy.descendants(top));
+        for entity in subtree.take_while(|_| anchors != [None; 2]) {
             if let Some(anchor) = anchor_of(entity) {
                 refit.push(anchor);
                 commands.insert(entity, (Anchor(anchor), PlacedLate));

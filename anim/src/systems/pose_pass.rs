@@ -107,11 +107,8 @@ pub(super) fn pose_characters(
         posers.lock().push(poser);
     });
 
-    *stats = PoseStats {
-        visible,
-        evaluated: evaluated.into_inner(),
-        time: Timestamp::now().since(start),
-    };
+    let time = Timestamp::now().since(start);
+    *stats = PoseStats { visible, evaluated: evaluated.into_inner(), time };
     budget.observe(stats.time);
     plot!("characters posed", stats.evaluated as f64);
     match refused {

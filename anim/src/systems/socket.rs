@@ -40,9 +40,8 @@ impl Model {
 impl Socket {
     fn at(model: &ModelData, joint: usize) -> Self {
         let (entry, bind) = model.bind_of(joint);
-        let rest = |joint| model.layout().transform(&model.rest, joint).to_affine();
-        let rest =
-            model.self_and_ancestors(joint).fold(Affine3A::IDENTITY, |below, it| rest(it) * below);
+        let upwards = model.self_and_ancestors(joint).map(|it| model.rest_of(it).to_affine());
+        let rest = upwards.fold(Affine3A::IDENTITY, |below, above| above * below);
         let (place, bounds) = (Vec3::from(rest.translation), model.bounds());
         let overhang = ((place - bounds.center).abs() - bounds.half_extents).max_element();
         Self {
