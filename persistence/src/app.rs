@@ -89,10 +89,8 @@ impl PersistApp for App {
         let threads = link::Threads::start(execute, self.recorder())?;
         let queue = SaveQueue::new(settings, wait_for_lease(&*store, &server)?);
         if queue.is_new_zone() {
-            tracing::info!(
-                "{location} has no save of the zone {:?}: making a new world",
-                server.zone
-            );
+            let zone = &server.zone;
+            tracing::info!("{location} has no save of the zone {zone:?}: making a new world");
         }
         systems::install(self.add_plugin(plugin), Saves::new(queue, Box::new(threads)));
         Ok(self)

@@ -126,10 +126,8 @@ impl Reader {
     }
 
     fn corrupt(&self, cause: impl std::fmt::Display) -> Error {
-        Error::Corrupt {
-            place: self.place.clone(),
-            cause: format!("line {}: {cause}", self.number),
-        }
+        let cause = format!("line {}: {cause}", self.number);
+        Error::Corrupt { place: self.place.clone(), cause }
     }
 
     fn entry(&mut self) -> Result<Option<Entry>, Error> {

@@ -138,11 +138,8 @@ impl Game {
         };
         let (price, number) = (random.i64(1..100), old.map_or(serial, |(_, item)| item.0));
         let is_destroyed = name.is_none();
-        let deed = Deed {
-            serial,
-            payment: (payer.1.clone(), payee.1.clone(), price),
-            item: (number, name),
-        };
+        let payment = (payer.1.clone(), payee.1.clone(), price);
+        let deed = Deed { serial, payment, item: (number, name) };
         let saves = self.app.resource_mut::<Saves>();
         if saves.record(&[payer.0, payee.0], deed).is_err() {
             return;

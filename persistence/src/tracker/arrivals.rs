@@ -60,10 +60,9 @@ pub(crate) fn fill(
     let _ = edit.insert(entity, components.add(Saved).build());
     if edit.get::<Parent>(entity).is_some_and(|parent| !edit.contains(parent.0)) {
         edit.remove::<Parent>(entity);
-        edit.get_mut(entity)
-            .zip(world_transform)
-            .into_iter()
-            .for_each(|(local, world)| *local = world);
+        if let Some((local, world)) = edit.get_mut(entity).zip(world_transform) {
+            *local = world;
+        }
     }
 }
 
@@ -76,10 +75,7 @@ pub(crate) fn refuse(entity: Entity, error: Error, edit: &mut Edit) {
 impl Tracker {
     /// Loads the zone's world if a lease has come, and discards what a lost lease left.
     pub fn follow_lease(&mut self, edit: &mut Edit, queue: &mut SaveQueue) -> Result<(), Error> {
-        if self
-            .lease_number
-            .is_some_and(|lease_number| lease_number != queue.batcher.lease_number())
-        {
+        if self.lease_number.is_some_and(|loaded| loaded != queue.batcher.lease_number()) {
             self.discard(edit);
         }
         let Some(leased) = queue.take_leased_zone() else { return Ok(()) };
@@ -204,10 +200,8 @@ impl Tracker {
                 let own = entities.iter().filter(|entity| entity.id == id);
                 let lost: Vec<_> = own.flat_map(|own| self.types.set_aside(own)).collect();
                 if let Some(&(component, _)) = lost.first().filter(|_| !accepts_losses) {
-                    return Err(Error::SetAside {
-                        name: name.to_string(),
-                        component: component.into(),
-                    });
+                    let (name, component) = (name.to_string(), component.into());
+                    return Err(Error::SetAside { name, component });
                 }
                 let decoded = decode(&self.types, &name, entities)?;
                 self.outdated.extend(lost.into_iter().map(|(_, mark)| (id, mark)));

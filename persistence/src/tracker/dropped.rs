@@ -36,10 +36,8 @@ impl Tracker {
             for (kind, value) in &mut values {
                 value.visit(&mut |target| {
                     *target = *moves.get(target).unwrap_or(target);
-                    self.targets.push(*target);
+                    self.references.link(new, *kind, *target);
                 });
-                self.references.note(new, *kind, &self.targets);
-                self.targets.clear();
             }
             let world_transform = self.carried.remove(&old).flatten();
             self.carried.insert(new, world_transform);

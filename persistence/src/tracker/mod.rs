@@ -74,8 +74,6 @@ pub(crate) struct Tracker {
     carried: BTreeMap<Entity, Option<Transform>>,
     /// For the few entities that have any.
     unknown_fields: AHashMap<StableId, UnknownByName>,
-    /// Scratch space for the entities that one value refers to.
-    targets: Vec<Entity>,
 }
 
 impl Tracker {
@@ -121,15 +119,12 @@ impl Tracker {
             (Some(value), Some(old)) => value.copy_to(&mut **old),
             _ => *slot = value.map(AnyValue::boxed),
         }
-        let mut targets = std::mem::take(&mut self.targets);
-        if let Some(copy) = slot {
-            copy.visit(&mut |entity| {
-                targets.push(std::mem::replace(entity, self.stand_in(*entity)))
-            });
-        }
-        self.references.note(holder, kind, &targets);
-        targets.clear();
-        self.targets = targets;
+        self.references.forget(holder, Some(kind));
+        let Some(copy) = slot else { return };
+        copy.visit(&mut |target| {
+            self.references.link(holder, kind, *target);
+            *target = self.stand_in(*target);
+        });
     }
 
     /// Begins a round: gives ids to new entities, and notes who moved, left or was destroyed.
@@ -248,9 +243,8 @@ impl Tracker {
             match (self.types.all[kind].component(now), saved) {
                 (None, None) if is_alive => {}
                 (Some(now), Some((_, saved))) if now.equals(&**saved) => {
-                    saved.visit(&mut |target| self.targets.push(*target));
-                    self.references.note(entity, kind, &self.targets);
-                    self.targets.clear();
+                    self.references.forget(entity, Some(kind));
+                    saved.visit(&mut |target| self.references.link(entity, kind, *target));
                 }
                 (now, _) => self.put((entity, id), kind, now, unsaved),
             }

@@ -18,22 +18,12 @@ pub(super) struct References {
 }
 
 impl References {
-    /// Replaces what one value refers to.
+    /// Forgets what one of the holder's values refers to, or what all do.
     #[inline]
-    pub fn note(&mut self, holder: Entity, kind: TypeIndex, targets: &[Entity]) {
-        if targets.is_empty() && self.ever.get(kind) != Some(&true) {
+    pub fn forget(&mut self, holder: Entity, only: Option<TypeIndex>) {
+        if only.is_some_and(|kind| self.ever.get(kind) != Some(&true)) {
             return;
         }
-        self.ever.resize(self.ever.len().max(kind + 1), false);
-        self.ever[kind] = true;
-        self.forget(holder, Some(kind));
-        for &target in targets.iter().filter(|&&target| target != Entity::DANGLING) {
-            self.link(holder, kind, target);
-        }
-    }
-
-    /// Forgets one of the holder's values, or all.
-    pub fn forget(&mut self, holder: Entity, only: Option<TypeIndex>) {
         let matches = |&(kind, _): &(TypeIndex, Entity)| only.is_none_or(|only| only == kind);
         for (kind, target) in self.from.get(holder).filter(matches).collect::<Vec<_>>() {
             self.unlink(holder, kind, target);
@@ -45,6 +35,11 @@ impl References {
     }
 
     pub fn link(&mut self, holder: Entity, kind: TypeIndex, target: Entity) {
+        if target == Entity::DANGLING {
+            return;
+        }
+        self.ever.resize(self.ever.len().max(kind + 1), false);
+        self.ever[kind] = true;
         self.to.insert(target, (holder, kind));
         self.from.insert(holder, (kind, target));
     }

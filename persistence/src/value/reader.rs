@@ -20,10 +20,8 @@ impl Mismatch {
     }
 
     pub(crate) fn expected(wanted: &str, found: &Value) -> Self {
-        Self(format!(
-            "{:.40} is not {wanted}: raise the type's version, and migrate it",
-            found.to_string()
-        ))
+        let found = found.to_string();
+        Self(format!("{found:.40} is not {wanted}: raise the type's version, and migrate it"))
     }
 }
 

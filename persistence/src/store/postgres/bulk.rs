@@ -110,14 +110,8 @@ pub(super) async fn fill(
                 }
                 Entry::Record(it) => {
                     let (about, value) = (about_text(&it.about), it.value.to_string());
-                    log.extend([(
-                        it.zone,
-                        it.tick.0 as i64,
-                        it.unix_ms as i64,
-                        it.name,
-                        about,
-                        value,
-                    )]);
+                    let (tick, unix_ms) = (it.tick.0 as i64, it.unix_ms as i64);
+                    log.extend([(it.zone, tick, unix_ms, it.name, about, value)]);
                 }
             }
         }

@@ -138,10 +138,8 @@ impl Options {
         // Only one host can be the primary, and the driver speaks UTF-8 with no GSSAPI.
         given.choose("load_balance_hosts", &[("disable", ()), ("random", ())])?;
         given.choose("gssencmode", &[("disable", ()), ("prefer", ())])?;
-        given.choose(
-            "client_encoding",
-            &[("UTF8", ()), ("utf8", ()), ("UTF-8", ()), ("auto", ())],
-        )?;
+        let encodings = ["UTF8", "utf8", "UTF-8", "auto"];
+        given.choose("client_encoding", &encodings.map(|name| (name, ())))?;
         given.choose("sslsni", &[("1", ())])?;
         given.choose("sslcompression", &[("0", ())])?;
 

@@ -97,12 +97,12 @@ impl Session {
 
     /// The first value that `sql` returns, as text. It leaves no prepared statement on the server.
     pub async fn ask(&self, sql: &str) -> Result<String, Failure> {
-        let value =
-            self.client.simple_query(sql).await?.into_iter().find_map(|message| match message {
-                SimpleQueryMessage::Row(row) => row.get(0).map(str::to_owned),
-                _ => None,
-            });
-        Ok(value.unwrap_or_default())
+        let messages = self.client.simple_query(sql).await?;
+        let value = messages.iter().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.get(0),
+            _ => None,
+        });
+        Ok(value.unwrap_or_default().to_owned())
     }
 }
 
@@ -115,10 +115,8 @@ impl Connection {
     pub fn open(host: &Host, place: &str, limit: Duration) -> Result<Self, Failure> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|cause| Error::storage(place, cause, REACH))?;
-        Ok(Self {
-            session: finish(&runtime, limit, Session::connect(host, &host.config))?,
-            runtime,
-        })
+        let session = finish(&runtime, limit, Session::connect(host, &host.config))?;
+        Ok(Self { session, runtime })
     }
 
     pub fn run<T>(

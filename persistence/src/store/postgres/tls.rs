@@ -69,10 +69,8 @@ impl Tls {
             reason = "QUIC uses ring too, so a game builds one cryptography library"
         )]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let verifier = Verifier {
-            trust: self.trust(mode)?,
-            algorithms: provider.signature_verification_algorithms,
-        };
+        let algorithms = provider.signature_verification_algorithms;
+        let verifier = Verifier { trust: self.trust(mode)?, algorithms };
         let versions =
             if self.needs_1_3 { &[&rustls::version::TLS13] } else { rustls::ALL_VERSIONS };
         let config =
@@ -84,10 +82,8 @@ impl Tls {
         };
         let key = self.key.as_ref().ok_or("sslcert needs sslkey")?;
         let key = read_pem::<PrivateKeyDer>("sslkey", key)?.swap_remove(0);
-        let key = provider
-            .key_provider
-            .load_private_key(key)
-            .map_err(|cause| format!("sslkey: {cause}"))?;
+        let key = provider.key_provider.load_private_key(key);
+        let key = key.map_err(|cause| format!("sslkey: {cause}"))?;
         let own = SingleCertAndKey::from(CertifiedKey::new(read_pem("sslcert", certificate)?, key));
         Ok(MakeRustlsConnect::new(config.with_client_cert_resolver(Arc::new(own))))
     }
@@ -118,13 +114,10 @@ fn read_pem<T: PemObject>(option: &str, file: &str) -> Result<Vec<T>, String> {
     let unreadable = |cause: &dyn std::fmt::Display| format!("{option} {file:?}: {cause}");
     let pem = std::fs::read(file).map_err(|cause| unreadable(&cause))?;
     let pem = hecaton::text::decode_lossy(&pem);
-    let all: Vec<_> = T::pem_slice_iter(pem.as_bytes())
-        .collect::<Result<_, _>>()
-        .map_err(|cause| unreadable(&cause))?;
-    if all.is_empty() {
-        Err(unreadable(&"it is not that kind of PEM file, or is encrypted"))
-    } else {
-        Ok(all)
+    match T::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>() {
+        Ok(all) if !all.is_empty() => Ok(all),
+        Ok(_) => Err(unreadable(&"it is not that kind of PEM file, or is encrypted")),
+        Err(cause) => Err(unreadable(&cause)),
     }
 }
 
@@ -148,7 +141,7 @@ impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
         server: &CertificateDer,
-        intermediates: &[CertificateDer],
+        chain: &[CertificateDer],
         name: &ServerName,
         _: &[u8],
         now: UnixTime,
@@ -158,18 +151,10 @@ impl ServerCertVerifier for Verifier {
         };
         let parsed = ParsedCertificate::try_from(server)?;
         let fields = Certificate::from_der(server).map(|certificate| certificate.tbs_certificate);
+        let known = self.algorithms.all;
         match &fields {
             Ok(fields) if certificates.contains(server) => check_dates(fields, now)?,
-            _ => {
-                let algorithms = self.algorithms.all;
-                verify_server_cert_signed_by_trust_anchor(
-                    &parsed,
-                    roots,
-                    intermediates,
-                    now,
-                    algorithms,
-                )?;
-            }
+            _ => verify_server_cert_signed_by_trust_anchor(&parsed, roots, chain, now, known)?,
         }
         if *checks_name && !fields.is_ok_and(|fields| is_named_by_subject(&fields, name)) {
             verify_server_name(&parsed, name)?;

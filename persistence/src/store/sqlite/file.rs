@@ -136,12 +136,10 @@ impl DatabaseFile {
     pub fn check_has_journal(&self, db: &Connection) -> Result<(), Error> {
         let has_journal = || self.beside("-wal").metadata().is_ok_and(|journal| journal.len() > 0);
         let latest = Stamp::latest(db).map_err(self.explain())?;
-        match latest.needs_journal && !has_journal() && latest.main_file_needs_journal(db) {
-            true => self.refuse_loss(
-                "it was not closed, and its latest saves are in a -wal that is missing",
-            ),
-            false => Ok(()),
-        }
+        let is_parted =
+            latest.needs_journal && !has_journal() && latest.main_file_needs_journal(db);
+        let cause = "it was not closed, and its latest saves are in a -wal that is missing";
+        if is_parted { self.refuse_loss(cause) } else { Ok(()) }
     }
 
     pub fn refuse_loss(&self, cause: &str) -> Result<(), Error> {

@@ -68,10 +68,8 @@ impl Sqlite {
     /// If the database was replaced, ends every lease: the zones' worlds no longer match it.
     fn check_files(&self, writer: &mut Writer) -> Result<(), Error> {
         if writer.check_files(&self.file, &self.reader)? == Contents::Replaced {
-            tracing::error!(
-                "{} is no longer as it was saved, so its zones reload",
-                self.file.place
-            );
+            let place = &self.file.place;
+            tracing::error!("{place} is no longer as it was saved, so its zones reload");
             self.leases.lock().end_all();
         }
         self.lock.iter().for_each(|lock| lock.note(writer.stamp()));
@@ -101,21 +99,17 @@ impl Store for Sqlite {
     fn acquire(&self, server: &ZoneServer, _is_starting: bool) -> Result<LeasedZone, Error> {
         // With the writer held, no save can come between reading the progress and the new epoch.
         let mut writer = self.writer()?;
+        let (name, explain) = (&server.zone, self.file.explain());
         let (zone, progress) = loop {
-            if let Some(known) =
-                statements::zone(writer.db(), &server.zone).map_err(self.file.explain())?
-            {
+            if let Some(known) = statements::zone(writer.db(), name).map_err(&explain)? {
                 break known;
             }
-            let add = |db: &Connection| {
-                statements::add_zone(db, &server.zone).map_err(self.file.explain())
-            };
-            writer.commit(&self.file, add)?;
+            writer.commit(&self.file, |db| statements::add_zone(db, name).map_err(&explain))?;
         };
         super::check_zone_number(zone)?;
         let lease = self.leases.lock().acquire(zone, server)?;
         let entities = statements::kept_with(writer.db(), StableId::new(zone, 0));
-        Ok(LeasedZone { lease, progress, entities: entities.map_err(self.file.explain())? })
+        Ok(LeasedZone { lease, progress, entities: entities.map_err(explain)? })
     }
 
     /// Also checks the files, so that an idle zone notices when they are deleted or replaced.

@@ -98,14 +98,10 @@ impl Stamp {
             let stamp = Self::read(only_value(&read_main_page(db, page, size)?)?);
             // The file's header has the cookie at byte 40.
             let cookie = u32::from_be_bytes(*read_main_page(db, 1, size)?[40..].first_chunk()?);
+            let cookie = cookie & COOKIE_BITS;
             // A copy that SQLite made has another cookie, and is whole even if it caught the flag.
-            let needs_journal = stamp.needs_journal && stamp.cookie == cookie & COOKIE_BITS;
-            (stamp.file == self.file).then_some(Self {
-                needs_journal,
-                cookie: cookie & COOKIE_BITS,
-                page,
-                ..stamp
-            })
+            let needs_journal = stamp.needs_journal && stamp.cookie == cookie;
+            (stamp.file == self.file).then_some(Self { needs_journal, cookie, page, ..stamp })
         });
         Ok(found.max_by_key(|stamp| (stamp.commit, stamp.page)))
     }

@@ -69,12 +69,10 @@ pub(super) fn write(db: &Connection, (zone, name): (u32, &str), rows: &Rows) -> 
     for (id, name, value) in &rows.values {
         put.execute((id, name, rows.json(value)))?;
     }
-    let mut arrive = db.prepare_cached(
-        "INSERT INTO characters VALUES (?1, ?2, ?3, ?4)
-         ON CONFLICT (name) DO UPDATE SET zone = ?3, bound_for = ?4",
-    )?;
-    for (character, id, bound_for) in &rows.characters {
-        arrive.execute((character, id, name, bound_for))?;
+    for &(character, id, bound_for) in &rows.characters {
+        let arrive = "INSERT INTO characters VALUES (?1, ?2, ?3, ?4)
+                      ON CONFLICT (name) DO UPDATE SET zone = ?3, bound_for = ?4";
+        db.prepare_cached(arrive)?.execute((character, id, name, bound_for))?;
         take_name(db, character)?;
     }
     rows.records.iter().try_for_each(|(it, value)| {
@@ -117,16 +115,13 @@ pub(super) fn insert(db: &Connection, entry: &Entry) -> Result<()> {
         ),
         Entry::Character(CharacterEntry { name, id, zone, bound_for }) => {
             take_name(db, name)?;
-            run(
-                "INSERT INTO characters VALUES (?1, ?2, ?3, ?4)",
-                params![name, id.0 as i64, zone, bound_for],
-            )
+            let add = "INSERT INTO characters VALUES (?1, ?2, ?3, ?4)";
+            run(add, params![name, id.0 as i64, zone, bound_for])
         }
         Entry::Entity(EntityEntry { id, root, components }) => {
-            run("INSERT INTO entities VALUES (?1, ?2)", params![id.0 as i64, root.0 as i64])?;
-            (components.iter()).try_for_each(|(name, value)| {
-                run(PUT, params![id.0 as i64, name, value.to_string()])
-            })
+            let id = id.0 as i64;
+            run("INSERT INTO entities VALUES (?1, ?2)", params![id, root.0 as i64])?;
+            components.iter().try_for_each(|(name, it)| run(PUT, params![id, name, it.to_string()]))
         }
         Entry::Record(Record { zone, tick, unix_ms, name, about, value }) => {
             append(db, (zone, *tick, *unix_ms, name), about, &value.to_string())
@@ -153,9 +148,8 @@ fn gather(entities: &mut Vec<EntityEntry>, row: &Row) -> Result<()> {
 
 pub(super) fn kept_with(db: &Connection, root: StableId) -> Result<Vec<EntityEntry>> {
     let (mut statement, mut entities) = (db.prepare_cached(KEPT_WITH)?, Vec::new());
-    statement
-        .query_map([root.0 as i64], |row| gather(&mut entities, row))?
-        .collect::<Result<()>>()?;
+    let rows = statement.query_map([root.0 as i64], |row| gather(&mut entities, row))?;
+    rows.collect::<Result<()>>()?;
     Ok(entities)
 }
 
