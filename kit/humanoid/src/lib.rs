@@ -64,12 +64,8 @@ pub fn model() -> Model {
         }
         let binds = SKELETON.joints.iter().map(|joint| Affine3A::from_translation(-joint.place));
         let skin = model.add_skin(binds.enumerate());
-        model.add_mesh(
-            Look::Knight.mesh(&looks::WHOLE, Level::Near),
-            &shapes::material(),
-            0,
-            Some(skin),
-        );
+        let mesh = Look::Knight.mesh(&looks::WHOLE, Level::Near);
+        model.add_mesh(mesh, &shapes::material(), 0, Some(skin));
         clips::add_to(&mut model);
         model.build().expect("the humanoid is always the same, and a test builds it")
     });

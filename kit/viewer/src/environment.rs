@@ -19,9 +19,8 @@ pub(crate) fn apply(app: &mut App) -> Result<(), Error> {
         Some([width.parse().ok()?, height.parse().ok()?])
             .filter(|size: &[u32; 2]| size.iter().all(|side| (1..=8192).contains(side)))
     };
-    if let Some(size) =
-        variable("HECATON_SIZE", "a size up to 8192 each way, such as 1280x720", size)?
-    {
+    let expected = "a size up to 8192 each way, such as 1280x720";
+    if let Some(size) = variable("HECATON_SIZE", expected, size)? {
         app.resource_mut::<Window>().size = size;
     }
     let switch = |text: &str| ["0", "1"].contains(&text).then(|| text == "1");

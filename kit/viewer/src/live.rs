@@ -1,6 +1,6 @@
 //! Models and graphs that are loaded again when their files change.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -61,7 +61,7 @@ impl LiveModel {
         let shape =
             model.add_shape(app.add_plugin(crate::plugin).add_plugin(plugin).resource_mut())?;
         let live = Self(Arc::new(Mutex::new(Version { model, graph, shape })));
-        let watch = Watch { files, times, live: live.clone(), looked: Some(Instant::now()) };
+        let watch = Watch { files, times, live: live.clone(), looked: Instant::now() };
         app.resource_mut::<Watches>().0.push(watch);
         Ok(live)
     }
@@ -82,7 +82,6 @@ impl LiveModel {
     }
 }
 
-#[derive(Clone)]
 struct Files {
     model: PathBuf,
     graph: Option<PathBuf>,
@@ -90,9 +89,10 @@ struct Files {
 
 impl Files {
     fn times(&self) -> FileTimes {
-        let time =
-            |path: &Path| path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
-        std::iter::once(&self.model).chain(&self.graph).map(|path| time(path)).collect()
+        let time = |path: &PathBuf| {
+            path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok()
+        };
+        std::iter::once(&self.model).chain(&self.graph).map(time).collect()
     }
 
     fn load(&self) -> Loaded {
@@ -109,19 +109,15 @@ struct Watch {
     files: Files,
     times: FileTimes,
     live: LiveModel,
-    /// `None` while a task is looking.
-    looked: Option<Instant>,
+    looked: Instant,
 }
 
+/// Those that wait for their next look. Each then goes to a background task and back.
 #[derive(Default)]
 struct Watches(Vec<Watch>);
 
 /// What a background task found. It loads the files only if they have been written.
-struct Look {
-    watch: usize,
-    times: FileTimes,
-    loaded: Option<Loaded>,
-}
+type Look = (Watch, Option<Loaded>);
 
 fn plugin(app: &mut App) {
     app.add_tasks::<Look>()
@@ -136,11 +132,10 @@ fn reload_models(
     mut drawables: Query<&mut Drawable>,
 ) -> Result {
     while let Some(finished) = tasks.take_finished() {
-        let Look { watch, times, loaded } = finished.result?;
-        let subject = format!("model {watch}");
-        let watch = &mut watches.0[watch];
-        (watch.times, watch.looked) = (times, Some(Instant::now()));
+        let (watch, loaded) = finished.result?;
+        let watch = watches.0.push_mut(Watch { looked: Instant::now(), ..watch });
         let Some(loaded) = loaded else { continue };
+        let subject = format!("model {:p}", watch.live.0);
         match loaded.and_then(|(model, graph)| {
             Ok(Version { shape: model.add_shape(&mut assets)?, model, graph })
         }) {
@@ -157,14 +152,12 @@ fn reload_models(
             }
         }
     }
-    for (index, watch) in watches.0.iter_mut().enumerate() {
-        if watch.looked.take_if(|looked| looked.elapsed() >= LOOK_EVERY).is_some() {
-            let (files, known) = (watch.files.clone(), watch.times.clone());
-            tasks.spawn(move || {
-                let times = files.times();
-                Ok(Look { watch: index, loaded: (times != known).then(|| files.load()), times })
-            })?;
-        }
+    for watch in watches.0.extract_if(.., |watch| watch.looked.elapsed() >= LOOK_EVERY) {
+        tasks.spawn(move || {
+            let times = watch.files.times();
+            let loaded = (times != watch.times).then(|| watch.files.load());
+            Ok((Watch { times, ..watch }, loaded))
+        })?;
     }
     Ok(())
 }

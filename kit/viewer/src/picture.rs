@@ -76,30 +76,27 @@ impl Picture {
             let four =
                 [(0, 0), (1, 0), (0, 1), (1, 1)].map(|(i, j)| self.pixel(2 * x + i, 2 * y + j));
             // Squares are close to linear light, so that detail does not darken with distance.
-            let light = |c: usize| {
-                (four.iter().map(|p| f32::from(p[c]).powi(2)).sum::<f32>() / 4.0).sqrt().round()
-                    as u8
-            };
-            [
-                light(0),
-                light(1),
-                light(2),
-                (four.iter().map(|p| u32::from(p[3])).sum::<u32>() / 4) as u8,
-            ]
+            let squares = |c: usize| four.iter().map(|p| f32::from(p[c]).powi(2)).sum::<f32>();
+            let [r, g, b] = [0, 1, 2].map(|c| (squares(c) / 4.0).sqrt().round() as u8);
+            let alpha = four.iter().map(|p| u32::from(p[3])).sum::<u32>() / 4;
+            [r, g, b, alpha as u8]
         };
         let pixels = (0..height).flat_map(|y| (0..width).map(move |x| mean(x, y)));
         (self.pixels.len() > 1).then(|| Self::new([width, height], pixels.collect()))
     }
 
-    fn from_channels(size: [u32; 2], bytes: &[u8], channels: usize) -> hecaton::Result<Self> {
+    /// `bytes` has one to four channels for each pixel.
+    fn from_channels(size: [u32; 2], bytes: &[u8]) -> hecaton::Result<Self> {
+        let count = (size[0] * size[1]) as usize;
         let pixel = |channels: &[u8]| match *channels {
             [grey, alpha] => [grey, grey, grey, alpha],
             [r, g, b] => [r, g, b, 255],
             [r, g, b, a] => [r, g, b, a],
             _ => [channels[0], channels[0], channels[0], 255],
         };
-        let pixels: Vec<_> = bytes.chunks_exact(channels.max(1)).map(pixel).collect();
-        if pixels.is_empty() || pixels.len() != (size[0] * size[1]) as usize {
+        let channels = (bytes.len() / count.max(1)).max(1);
+        let pixels: Vec<_> = bytes.chunks_exact(channels).map(pixel).collect();
+        if pixels.is_empty() || pixels.len() != count {
             return Err("its pixels do not fill its size".into());
         }
         Ok(Self::new(size, pixels))
@@ -114,11 +111,7 @@ fn from_png(file: &[u8]) -> hecaton::Result<Picture> {
     let size = reader.output_buffer_size().filter(|_| width.max(height) <= MAX_SIDE);
     let mut bytes = vec![0; size.ok_or(format!("it is over {MAX_SIDE} pixels wide or high"))?];
     let frame = reader.next_frame(&mut bytes)?;
-    Picture::from_channels(
-        [frame.width, frame.height],
-        &bytes[..frame.buffer_size()],
-        frame.color_type.samples(),
-    )
+    Picture::from_channels([frame.width, frame.height], &bytes[..frame.buffer_size()])
 }
 
 fn from_jpeg(file: &[u8]) -> hecaton::Result<Picture> {
@@ -128,9 +121,5 @@ fn from_jpeg(file: &[u8]) -> hecaton::Result<Picture> {
     let mut decoder = zune_jpeg::JpegDecoder::new_with_options(Cursor::new(file), options);
     let bytes = decoder.decode().map_err(|cause| cause.to_string().trim().to_owned())?;
     let (width, height) = decoder.dimensions().unwrap_or_default();
-    Picture::from_channels(
-        [width as u32, height as u32],
-        &bytes,
-        bytes.len() / (width * height).max(1),
-    )
+    Picture::from_channels([width as u32, height as u32], &bytes)
 }

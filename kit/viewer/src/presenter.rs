@@ -74,12 +74,8 @@ impl Presenter {
         self.drawings = app.resource_mut::<Canvas>().close(tick);
         let free = self.panels.show(&self.egui, app, &mut self.drawings);
         self.drawings.trace_skeletons(app);
-        draw::paint(
-            &self.egui,
-            free,
-            &self.drawings,
-            cameras::views(app).0.unwrap_or(&View::default()),
-        );
+        let (eye, blind) = (cameras::views(app).0, View::default());
+        draw::paint(&self.egui, free, &self.drawings, eye.unwrap_or(&blind));
         let notices = app.resource_mut::<Notices>();
         if self.drawings.overflowed {
             let text =

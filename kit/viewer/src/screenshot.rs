@@ -109,11 +109,8 @@ fn read_back(gpu: &Gpu, texture: &wgpu::Texture) -> Result<Picture, Error> {
     let buffer = gpu.buffer(wgpu::BufferUsages::MAP_READ, u64::from(stride) * u64::from(height));
     let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(stride), ..Default::default() };
     let mut encoder = gpu.device.create_command_encoder(&Default::default());
-    encoder.copy_texture_to_buffer(
-        texture.as_image_copy(),
-        wgpu::TexelCopyBufferInfo { buffer: &buffer, layout },
-        texture.size(),
-    );
+    let to = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout };
+    encoder.copy_texture_to_buffer(texture.as_image_copy(), to, texture.size());
     gpu.queue.submit([encoder.finish()]);
     // If mapping fails, so does reading the range.
     buffer.map_async(wgpu::MapMode::Read, .., drop);

@@ -25,11 +25,8 @@ pub(crate) fn paint(context: &egui::Context, area: Rect, drawings: &Drawings, ey
                 let clip = clip_from_world * at.extend(1.0);
                 let at = clip.truncate() / clip.w;
                 if clip.w > 0.0 && at.abs().max_element() <= 1.05 && at.z >= 0.0 {
-                    in_world.push((
-                        at.z,
-                        screen.lerp_inside(vec2(0.5 + at.x / 2.0, 0.5 - at.y / 2.0)),
-                        note,
-                    ));
+                    let point = screen.lerp_inside(vec2(0.5 + at.x / 2.0, 0.5 - at.y / 2.0));
+                    in_world.push((at.z, point, note));
                 }
             }
         }
@@ -65,14 +62,8 @@ pub(crate) fn paint(context: &egui::Context, area: Rect, drawings: &Drawings, ey
                 Content::Bar(caption, share) => {
                     let outline = anchor.anchor_size(at, vec2(240.0, 22.0));
                     bar(&painter, outline, *share, *color);
-                    text(
-                        &painter,
-                        outline.center(),
-                        Align2::CENTER_CENTER,
-                        caption,
-                        14.0,
-                        [1.0; 4],
-                    );
+                    let middle = outline.center();
+                    text(&painter, middle, Align2::CENTER_CENTER, caption, 14.0, [1.0; 4]);
                     outline
                 }
             };

@@ -16,6 +16,12 @@ pub(crate) use hud::paint;
 
 const CIRCLE_STEPS: usize = 32;
 
+/// The first `steps` of a circle that starts at `center + x`, and turns towards `y`.
+fn arc(center: Vec3, x: Vec3, y: Vec3, steps: usize) -> impl Iterator<Item = Vec3> {
+    let turns = (0..=steps).map(|step| Vec2::from_angle(TAU * step as f32 / CIRCLE_STEPS as f32));
+    turns.map(move |turn| center + x * turn.x + y * turn.y)
+}
+
 /// A corner of the window, in which text and bars are stacked in the order of their calls in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -66,6 +72,10 @@ impl Draw<'_> {
         self.canvas.inspect(|canvas| canvas.add(self.tick, add));
     }
 
+    fn note(&self, place: Place, content: impl FnOnce() -> Content, color: Color) {
+        self.add(|drawings| drawings.note(place, content, color));
+    }
+
     /// A line. Where something hides it, it is fainter.
     pub fn line(&self, from: Vec3, to: Vec3, color: Color) {
         self.add(|drawings| drawings.path([from, to], color));
@@ -84,10 +94,8 @@ impl Draw<'_> {
     /// A circle around `axis`.
     pub fn circle(&self, center: Vec3, axis: Vec3, radius: f32, color: Color) {
         let (x, y) = axis.normalize_or(Vec3::Y).any_orthonormal_pair();
-        let turns = (0..=CIRCLE_STEPS)
-            .map(|step| Vec2::from_angle(TAU * step as f32 / CIRCLE_STEPS as f32));
         self.add(|drawings| {
-            drawings.path(turns.map(|turn| center + (x * turn.x + y * turn.y) * radius), color)
+            drawings.path(arc(center, x * radius, y * radius, CIRCLE_STEPS), color)
         });
     }
 
@@ -100,13 +108,10 @@ impl Draw<'_> {
     pub fn capsule(&self, from: Vec3, to: Vec3, radius: f32, color: Color) {
         let along = (to - from).normalize_or(Vec3::Y);
         let (x, y) = along.any_orthonormal_pair();
-        for side in [x, y] {
-            let half = |end: Vec3, sign: f32| {
-                let turns = (0..=CIRCLE_STEPS / 2)
-                    .map(|step| Vec2::from_angle(TAU * step as f32 / CIRCLE_STEPS as f32));
-                turns.map(move |turn| end + (side * turn.x + along * turn.y) * radius * sign)
-            };
-            let outline = half(to, 1.0).chain(half(from, -1.0)).chain([to + side * radius]);
+        for side in [x * radius, y * radius] {
+            let half =
+                |end, sign: f32| arc(end, side * sign, along * radius * sign, CIRCLE_STEPS / 2);
+            let outline = half(to, 1.0).chain(half(from, -1.0)).chain([to + side]);
             self.add(|drawings| drawings.path(outline, color));
         }
         [from, to].into_iter().for_each(|end| self.circle(end, along, radius, color));
@@ -124,32 +129,26 @@ impl Draw<'_> {
 
     /// Text above a point in the world.
     pub fn label(&self, at: Vec3, text: impl Display, color: Color) {
-        self.add(|drawings| {
-            drawings.note(Place::World(at), || Content::Text(text.to_string()), color)
-        });
+        self.note(Place::World(at), || Content::Text(text.to_string()), color);
     }
 
     /// A small bar below a point in the world, filled by a `share` from 0 to 1.
     pub fn bar_at(&self, at: Vec3, share: f32, color: Color) {
-        self.add(|drawings| {
-            drawings.note(Place::World(at), || Content::Bar(String::new(), share), color)
-        });
+        self.note(Place::World(at), || Content::Bar(String::new(), share), color);
     }
 
     /// Text in a corner of the window.
     #[track_caller]
     pub fn text(&self, corner: Corner, text: impl Display) {
         let place = Place::Screen(corner, Location::caller());
-        self.add(|drawings| drawings.note(place, || Content::Text(text.to_string()), color::WHITE));
+        self.note(place, || Content::Text(text.to_string()), color::WHITE);
     }
 
     /// A bar with a caption in a corner of the window, filled by a `share` from 0 to 1.
     #[track_caller]
     pub fn bar(&self, corner: Corner, caption: impl Display, share: f32, color: Color) {
         let place = Place::Screen(corner, Location::caller());
-        self.add(|drawings| {
-            drawings.note(place, || Content::Bar(caption.to_string(), share), color)
-        });
+        self.note(place, || Content::Bar(caption.to_string(), share), color);
     }
 
     /// A movable panel of [`egui`] widgets. It is shown only from outside the tick stages, because it

@@ -43,14 +43,9 @@ impl Frames {
             (chart.width() / KEPT as f32, |ms: f32| chart.bottom() - chart.height() * ms / top);
         for (age, &[whole, systems, submit]) in self.times.iter().rev().enumerate() {
             let right = chart.right() - age as f32 * width;
-            for (ms, color) in
-                [(whole, COLORS[0]), (systems + submit, COLORS[2]), (systems, COLORS[1])]
-            {
-                painter.rect_filled(
-                    Rect::from_x_y_ranges(right - width..=right, y(ms)..=chart.bottom()),
-                    0.0,
-                    color,
-                );
+            for (ms, part) in [(whole, 0), (systems + submit, 2), (systems, 1)] {
+                let bar = Rect::from_x_y_ranges(right - width..=right, y(ms)..=chart.bottom());
+                painter.rect_filled(bar, 0.0, COLORS[part]);
             }
         }
         table(ui, "frames", |ui| {

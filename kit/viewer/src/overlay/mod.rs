@@ -82,12 +82,8 @@ impl Overlay {
         if found.is_none() && self.rows.len() < MAX_ROWS {
             let last = self.rows.iter().rposition(|row| row.section == section);
             let at = last.map_or(self.rows.len(), |last| last + 1);
-            let row = Row {
-                section: section.into(),
-                name: name.into(),
-                text: String::new(),
-                slider: None,
-            };
+            let (section, name) = (section.into(), name.into());
+            let row = Row { section, name, text: String::new(), slider: None };
             return Some(self.rows.insert_mut(at, row));
         }
         self.overflowed |= found.is_none();

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use egui::{Align2, Rect, Ui};
+use egui::{Align2, Rect, Ui, Vec2};
 use hecaton::prelude::*;
 use hecaton::profiling::{is_tracy_started, start_tracy};
 use hecaton_anim::PoseStats;
@@ -65,22 +65,14 @@ impl Panels {
             let text = format!("Some rows are left out: the overlay holds {MAX_ROWS}.");
             app.resource_mut::<Notices>().post("overlay", text);
         }
-        let panel =
-            |title: &str, anchor: Align2, size: egui::Vec2, contents: &mut dyn FnMut(&mut Ui)| {
-                let window =
-                    egui::Window::new(egui::RichText::new(title).size(14.0)).resizable(false);
-                let size = size.max(egui::Vec2::splat(40.0));
-                let shown = window.anchor(anchor, -anchor.to_sign() * GAP).fixed_size(size).show(
-                    context,
-                    |ui| {
-                        egui::ScrollArea::vertical()
-                            .max_height(size.y)
-                            .auto_shrink([false, true])
-                            .show(ui, contents);
-                    },
-                );
-                shown.map_or(Rect::ZERO, |shown| shown.response.rect)
-            };
+        let panel = |title: &str, anchor: Align2, size: Vec2, contents: &mut dyn FnMut(&mut Ui)| {
+            let size = size.max(Vec2::splat(40.0));
+            let window = egui::Window::new(egui::RichText::new(title).size(14.0)).resizable(false);
+            let window = window.anchor(anchor, -anchor.to_sign() * GAP).fixed_size(size);
+            let area = egui::ScrollArea::vertical().max_height(size.y).auto_shrink([false, true]);
+            let shown = window.show(context, |ui| area.show(ui, contents));
+            shown.map_or(Rect::ZERO, |shown| shown.response.rect)
+        };
         let height = screen.height() - 2.0 * GAP - TRIM;
         let left = panel("Frame", Align2::LEFT_TOP, egui::vec2(SIDE_WIDTH, height), &mut |ui| {
             self.frames.show(ui);

@@ -16,21 +16,15 @@ pub(super) fn pick(app: &App, (origin, direction): (Vec3, Vec3)) -> Option<Entit
             let entity = Entity::from_bits(instance.entity)?;
             let bounds = app.get::<Animator>(entity).map(Animator::bounds).or(of_mesh)?;
             let to_local = Affine3A::from(instance.transform).inverse();
-            Some((
-                entry(
-                    &bounds,
-                    to_local.transform_point3(origin),
-                    to_local.transform_vector3(direction),
-                )?,
-                entity,
-            ))
+            let ray = (to_local.transform_point3(origin), to_local.transform_vector3(direction));
+            Some((entry(&bounds, ray)?, entity))
         })
     });
     hits.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, entity)| entity)
 }
 
 /// How many lengths of `direction` lead into the box from outside.
-fn entry(bounds: &Bounds, origin: Vec3, direction: Vec3) -> Option<f32> {
+fn entry(bounds: &Bounds, (origin, direction): (Vec3, Vec3)) -> Option<f32> {
     let [a, b] = [bounds.min(), bounds.max()].map(|corner| (corner - origin) / direction);
     let (enters, leaves) = (a.min(b).max_element(), a.max(b).min_element());
     (0.0 <= enters && enters <= leaves).then_some(enters)

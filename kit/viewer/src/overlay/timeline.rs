@@ -56,18 +56,12 @@ impl Timeline {
             graph.critical_path().into_iter().map(|job| &graph.jobs[job]).collect();
         self.length = frame.duration;
         self.threads = trace.threads.iter().map(|name| (name.clone(), Vec::new())).collect();
-        for span in
-            trace.spans.iter().filter(|span| span.start >= frame.start && span.name != "update")
-        {
+        let within = trace.spans.iter().filter(|span| span.start >= frame.start);
+        for span in within.filter(|span| span.name != "update") {
             let (name, start) = (span.name, span.start - frame.start);
             let critical = path.iter().any(|job| job.name == name);
-            self.threads[span.thread].1.push(Bar {
-                name,
-                start,
-                end: start + span.duration,
-                depth: 0,
-                critical,
-            });
+            let bar = Bar { name, start, end: start + span.duration, depth: 0, critical };
+            self.threads[span.thread].1.push(bar);
         }
         self.threads.retain(|(name, bars)| !bars.is_empty() || name.starts_with("jobs"));
         self.threads.sort_by(|a, b| (a.0.len(), &a.0).cmp(&(b.0.len(), &b.0)));
@@ -87,13 +81,8 @@ impl Timeline {
             let (lane, response) = ui.allocate_exact_size(size, egui::Sense::hover());
             let (track, font) =
                 (lane.with_min_x(lane.left() + NAME_WIDTH), FontId::proportional(11.0));
-            ui.painter().text(
-                lane.left_center(),
-                Align2::LEFT_CENTER,
-                thread,
-                font.clone(),
-                ui.visuals().text_color(),
-            );
+            let color = ui.visuals().text_color();
+            ui.painter().text(lane.left_center(), Align2::LEFT_CENTER, thread, font.clone(), color);
             ui.painter().rect_filled(track, 2.0, Color32::from_black_alpha(120));
             let x = |time: Duration| {
                 track.left() + track.width() * time.div_duration_f32(self.length).min(1.0)
@@ -111,11 +100,8 @@ impl Timeline {
                     painter.text(at, Align2::LEFT_CENTER, bar.name, font.clone(), Color32::WHITE);
                 }
                 if response.hover_pos().is_some_and(|pointer| area.contains(pointer)) {
-                    response.clone().on_hover_text_at_pointer(format!(
-                        "{}: {:.3} ms",
-                        bar.name,
-                        ms(bar.end - bar.start)
-                    ));
+                    let text = format!("{}: {:.3} ms", bar.name, ms(bar.end - bar.start));
+                    response.clone().on_hover_text_at_pointer(text);
                 }
             }
         }
@@ -125,12 +111,8 @@ impl Timeline {
                 true => "- ms across.".into(),
                 false => format!("{:.2} ms across.", ms(self.length)),
             });
-            ui.add(
-                egui::Label::new(
-                    egui::RichText::new(&self.path).color(Color32::from_rgb(250, 140, 120)),
-                )
-                .truncate(),
-            );
+            let path = egui::RichText::new(&self.path).color(Color32::from_rgb(250, 140, 120));
+            ui.add(egui::Label::new(path).truncate());
         });
     }
 }

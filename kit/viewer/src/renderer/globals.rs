@@ -57,12 +57,8 @@ impl Globals {
         Self { shadow_map, for_eye, for_sun, buffers }
     }
 
-    pub fn write(
-        &self,
-        gpu: &Gpu,
-        &Scene { eye, sun, scenery, .. }: &Scene,
-        [width, height]: [u32; 2],
-    ) {
+    pub fn write(&self, gpu: &Gpu, scene: &Scene, [width, height]: [u32; 2]) {
+        let Scene { eye, sun, scenery, .. } = *scene;
         let clip_from_world = |view: &View| view.clip_from_view * view.view_from_world;
         let (world_from_view, view_from_clip) =
             (eye.view_from_world.inverse(), eye.clip_from_view.inverse());
@@ -87,10 +83,7 @@ impl Globals {
             line_pixels: (height as f32 / 400.0).max(1.5),
         };
         gpu.write(&self.buffers[0], 0, &[values]);
-        gpu.write(
-            &self.buffers[1],
-            0,
-            &[Values { clip_from_world: values.shadow_from_world, ..values }],
-        );
+        let from_sun = Values { clip_from_world: values.shadow_from_world, ..values };
+        gpu.write(&self.buffers[1], 0, &[from_sun]);
     }
 }

@@ -79,11 +79,8 @@ impl Gpu {
         data: &[impl bytemuck::Pod],
     ) -> wgpu::Buffer {
         let contents = bytemuck::cast_slice(data);
-        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
-            label: None,
-            contents,
-            usage,
-        })
+        let settings = wgpu::util::BufferInitDescriptor { label: None, contents, usage };
+        self.device.create_buffer_init(&settings)
     }
 
     /// Replaces `buffer` if it is smaller than `bytes`, and returns whether it did.
@@ -106,21 +103,13 @@ impl Gpu {
     pub fn target(
         &self,
         format: wgpu::TextureFormat,
-        [width, height]: [u32; 2],
+        size: [u32; 2],
         sample_count: u32,
         usage: wgpu::TextureUsages,
     ) -> wgpu::TextureView {
-        let texture = self.device.create_texture(&wgpu::TextureDescriptor {
-            label: None,
-            size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
-            mip_level_count: 1,
-            sample_count,
-            dimension: wgpu::TextureDimension::D2,
-            format,
-            usage: usage | wgpu::TextureUsages::RENDER_ATTACHMENT,
-            view_formats: &[],
-        });
-        texture.create_view(&Default::default())
+        let usage = usage | wgpu::TextureUsages::RENDER_ATTACHMENT;
+        let settings = wgpu::TextureDescriptor { sample_count, usage, ..flat(format, size) };
+        self.device.create_texture(&settings).create_view(&Default::default())
     }
 
     /// The resources get the bindings 0, 1 and so on.
@@ -131,11 +120,8 @@ impl Gpu {
     ) -> wgpu::BindGroup {
         let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
         let entries: Vec<_> = (0..).zip(resources.iter().cloned()).map(entry).collect();
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout,
-            entries: &entries,
-        })
+        let settings = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries };
+        self.device.create_bind_group(&settings)
     }
 
     /// Waits until the device has done all that was submitted.
@@ -143,5 +129,22 @@ impl Gpu {
         let waited = self.device.poll(wgpu::PollType::wait_indefinitely());
         self.check()?;
         waited.map(drop).map_err(|cause| Error::Device(cause.to_string()))
+    }
+}
+
+/// A texture of one level, for shaders to read.
+pub(super) fn flat(
+    format: wgpu::TextureFormat,
+    size: [u32; 2],
+) -> wgpu::TextureDescriptor<'static> {
+    wgpu::TextureDescriptor {
+        label: None,
+        size: wgpu::Extent3d { width: size[0], height: size[1], depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage: wgpu::TextureUsages::TEXTURE_BINDING,
+        view_formats: &[],
     }
 }

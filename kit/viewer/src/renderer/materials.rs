@@ -3,7 +3,7 @@
 use hecaton::render::{Material, Opacity};
 use wgpu::util::DeviceExt;
 
-use super::Gpu;
+use super::gpu::{Gpu, flat};
 use crate::Picture;
 
 pub(super) struct DeviceMaterial {
@@ -49,23 +49,11 @@ pub(super) fn texture(gpu: &Gpu, picture: Picture) -> wgpu::TextureView {
     let levels = std::iter::successors(Some(picture), Picture::halved);
     let levels: Vec<_> =
         levels.filter(|level| level.width().max(level.height()) <= gpu.max_side()).collect();
-    let (width, height) = (levels[0].width(), levels[0].height());
-    let settings = wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
-        mip_level_count: levels.len() as u32,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format: wgpu::TextureFormat::Rgba8UnormSrgb,
-        usage: wgpu::TextureUsages::TEXTURE_BINDING,
-        view_formats: &[],
-    };
+    let mut settings =
+        flat(wgpu::TextureFormat::Rgba8UnormSrgb, [levels[0].width(), levels[0].height()]);
+    settings.mip_level_count = levels.len() as u32;
     let pixels = Vec::from_iter(levels.iter().map(Picture::pixels)).concat();
-    let texture = gpu.device.create_texture_with_data(
-        &gpu.queue,
-        &settings,
-        Default::default(),
-        pixels.as_flattened(),
-    );
+    let (order, bytes) = (Default::default(), pixels.as_flattened());
+    let texture = gpu.device.create_texture_with_data(&gpu.queue, &settings, order, bytes);
     texture.create_view(&Default::default())
 }

@@ -141,9 +141,8 @@ impl Renderer {
             .take_if(|(depth, _)| [depth.texture().width(), depth.texture().height()] != size);
         let (format, samples) = (self.pipelines.format, self.pipelines.samples);
         let make = |format| self.gpu.target(format, size, samples, wgpu::TextureUsages::empty());
-        self.targets
-            .get_or_insert_with(|| (make(DEPTH), (samples > 1).then(|| make(format))))
-            .clone()
+        let both = || (make(DEPTH), (samples > 1).then(|| make(format)));
+        self.targets.get_or_insert_with(both).clone()
     }
 
     fn draw_meshes(&mut self, pass: &mut wgpu::RenderPass, which: Pass, stats: &mut RenderStats) {
@@ -153,14 +152,10 @@ impl Renderer {
             // A rigid part may be mirrored by its joint, of which the batch knows nothing.
             let two_sided = material.double_sided || batch.deformed && !mesh.skinned;
             let back = if batch.mirrored { wgpu::Face::Front } else { wgpu::Face::Back };
-            let (deformed, masked, culled) =
-                (batch.deformed, material.masked, (!two_sided).then_some(back));
-            pass.set_pipeline(self.pipelines.get(Kind::Mesh {
-                pass: which,
-                deformed,
-                masked,
-                culled,
-            }));
+            let (deformed, masked) = (batch.deformed, material.masked);
+            let culled = (!two_sided).then_some(back);
+            let kind = Kind::Mesh { pass: which, deformed, masked, culled };
+            pass.set_pipeline(self.pipelines.get(kind));
             pass.set_bind_group(1, &page.poses, &[]);
             pass.set_bind_group(2, &material.group, &[]);
             pass.set_bind_group(3, &mesh.morphs, &[]);

@@ -120,12 +120,8 @@ impl Pages {
         if index == self.pages.len() {
             let [palettes, weights] = [(); 2].map(|()| gpu.buffer(BufferUsages::STORAGE, 256));
             let instances = gpu.buffer(BufferUsages::VERTEX, 256);
-            self.pages.push(Page {
-                instances,
-                poses: bind(&palettes, &weights),
-                palettes,
-                weights,
-            });
+            let poses = bind(&palettes, &weights);
+            self.pages.push(Page { instances, poses, palettes, weights });
         }
         let page = &mut self.pages[index];
         gpu.grow(&mut page.instances, size_of_val(first) + size_of_val(second));
@@ -142,12 +138,8 @@ impl Pages {
 }
 
 fn fits(gpu: &Gpu, instances: usize, matrices: usize, weights: usize) -> bool {
-    let bytes = [
-        instances * size_of::<Instance>(),
-        matrices * size_of::<Matrix3x4>(),
-        weights * size_of::<f32>(),
-    ];
-    bytes.iter().all(|&bytes| bytes as u64 <= gpu.max_bytes)
+    let bytes = (instances * size_of::<Instance>()).max(matrices * size_of::<Matrix3x4>());
+    bytes.max(weights * size_of::<f32>()) as u64 <= gpu.max_bytes
 }
 
 /// Copies up to `count` items from `first` on, and returns where they now start.

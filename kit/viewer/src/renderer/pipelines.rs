@@ -57,11 +57,9 @@ impl Pipelines {
                 ty,
                 count: None,
             };
-            let entries: Vec<_> = (0..).zip(types).map(entry).collect();
-            gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
-                label: None,
-                entries: &entries,
-            })
+            let entries = &Vec::from_iter((0..).zip(types).map(entry));
+            let settings = wgpu::BindGroupLayoutDescriptor { label: None, entries };
+            gpu.device.create_bind_group_layout(&settings)
         };
         let buffer =
             |ty| BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
@@ -70,12 +68,11 @@ impl Pipelines {
         let sampled = |sample_type, sampler| {
             let view_dimension = wgpu::TextureViewDimension::D2;
             let texture = BindingType::Texture { sample_type, view_dimension, multisampled: false };
-            layout(
-                ShaderStages::VERTEX_FRAGMENT,
-                &[uniform, texture, BindingType::Sampler(sampler)],
-            )
+            let types = [uniform, texture, BindingType::Sampler(sampler)];
+            layout(ShaderStages::VERTEX_FRAGMENT, &types)
         };
         let source = wgpu::ShaderSource::Wgsl(SOURCE.into());
+        let shaders = wgpu::ShaderModuleDescriptor { label: None, source };
         Self {
             globals: sampled(wgpu::TextureSampleType::Depth, wgpu::SamplerBindingType::Comparison),
             poses: layout(ShaderStages::VERTEX, &[storage, storage]),
@@ -87,9 +84,7 @@ impl Pipelines {
             format,
             samples,
             device: gpu.device.clone(),
-            module: gpu
-                .device
-                .create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            module: gpu.device.create_shader_module(shaders),
             compiled: HashMap::default(),
         }
     }
@@ -147,11 +142,10 @@ impl Pipelines {
             }
         };
         let blend = blends.then_some(wgpu::BlendState::ALPHA_BLENDING);
-        let color = [Some(wgpu::ColorTargetState {
-            format: self.format,
-            blend,
-            write_mask: wgpu::ColorWrites::COLOR,
-        })];
+        let write_mask = wgpu::ColorWrites::COLOR;
+        let color = [Some(wgpu::ColorTargetState { format: self.format, blend, write_mask })];
+        let bias =
+            wgpu::DepthBiasState { constant: 8 * bias, slope_scale: bias as f32, clamp: 0.0 };
         let casts = matches!(kind, Kind::Mesh { pass: Pass::Shadow, .. });
         let layout =
             wgpu::PipelineLayoutDescriptor { bind_group_layouts: &groups, ..Default::default() };
@@ -170,11 +164,7 @@ impl Pipelines {
                 depth_write_enabled: Some(!blends),
                 depth_compare: Some(compare),
                 stencil: Default::default(),
-                bias: wgpu::DepthBiasState {
-                    constant: 8 * bias,
-                    slope_scale: bias as f32,
-                    clamp: 0.0,
-                },
+                bias,
             }),
             multisample: wgpu::MultisampleState { count: samples, ..Default::default() },
             fragment: fragment.map(|name| wgpu::FragmentState {

@@ -52,9 +52,8 @@ impl Store {
             };
             self.meshes.entry(batch.mesh).or_insert_with(|| {
                 let made = DeviceMesh::new(gpu, &pipelines.morphs, mesh);
-                made.map_err(|fault| self.faults.push(fault))
-                    .ok()
-                    .filter(|mesh| mesh.index_count > 0)
+                let mesh = made.map_err(|fault| self.faults.push(fault)).ok();
+                mesh.filter(|mesh| mesh.index_count > 0)
             });
             if !self.materials.contains_key(&batch.material) {
                 let texture = material.texture.as_ref().map(|image| self.texture(gpu, image));

@@ -107,9 +107,8 @@ impl Loop<'_> {
             }
             other => other?,
         };
-        std::thread::sleep(
-            if shown { SHORTEST_FRAME } else { HIDDEN_FRAME }.saturating_sub(start.elapsed()),
-        );
+        let least = if shown { SHORTEST_FRAME } else { HIDDEN_FRAME };
+        std::thread::sleep(least.saturating_sub(start.elapsed()));
         Ok(())
     }
 }
@@ -136,12 +135,8 @@ impl ApplicationHandler for Loop<'_> {
             WindowEvent::Occluded(hidden) => screen.hidden = hidden,
             _ => {
                 let taken = screen.offer(&event);
-                events::apply(
-                    self.app.resource_mut::<UserInput>(),
-                    &event,
-                    taken,
-                    screen.window.scale_factor(),
-                );
+                let input = self.app.resource_mut::<UserInput>();
+                events::apply(input, &event, taken, screen.window.scale_factor());
             }
         }
     }

@@ -30,36 +30,24 @@ impl Screen {
             .map_err(|_| Error::NoAdapter("no driver can draw in this window".into()))?;
         let gpu = Gpu::open(&instance, Some(&surface), graphics)?;
         let plain = [wgpu::TextureFormat::Bgra8Unorm, wgpu::TextureFormat::Rgba8Unorm];
-        let format = surface
-            .get_capabilities(&gpu.adapter)
-            .formats
-            .into_iter()
-            .find(|format| plain.contains(format));
-        let (Some(format), Some(defaults)) =
-            (format, surface.get_default_config(&gpu.adapter, 1, 1))
+        let formats = surface.get_capabilities(&gpu.adapter).formats;
+        let format = formats.into_iter().find(|format| plain.contains(format));
+        let Some((format, defaults)) = format.zip(surface.get_default_config(&gpu.adapter, 1, 1))
         else {
             return Err(Error::NoAdapter("the driver has no 8-bit format for this window".into()));
         };
-        let settings = wgpu::SurfaceConfiguration {
-            format,
-            present_mode: wgpu::PresentMode::AutoVsync,
-            ..defaults
-        };
-        let (scale, max_side) = (window.scale_factor() as f32, gpu.max_side() as usize);
+        let present_mode = wgpu::PresentMode::AutoVsync;
+        let settings = wgpu::SurfaceConfiguration { format, present_mode, ..defaults };
+        let (scale, max_side) = (Some(window.scale_factor() as f32), Some(gpu.max_side() as usize));
         let presenter = Presenter::new(gpu, format, graphics);
-        let egui = egui_winit::State::new(
-            presenter.egui.clone(),
-            egui::ViewportId::ROOT,
-            &window,
-            Some(scale),
-            None,
-            Some(max_side),
-        );
+        let (context, root) = (presenter.egui.clone(), egui::ViewportId::ROOT);
+        let egui = egui_winit::State::new(context, root, &window, scale, None, max_side);
+        let surface = Some(surface);
         Ok(Self {
             window,
             hidden: false,
             instance,
-            surface: Some(surface),
+            surface,
             settings,
             stale: true,
             presenter,
