@@ -119,13 +119,13 @@ fn stoop(body: &Body, motion: Vec3, walls: &[Hit]) -> Option<f32> {
     walls.iter().any(|wall| wall.normal.y < -MAX_OVERHANG).then(|| -body.slope_over(motion))
 }
 
-/// Whether a ceiling keeps the feet too far in the ground, by `sunk`. One whose feet are in the ground at
-/// `start` may go wherever it is no worse.
+/// Whether a ceiling keeps the feet too far in the ground, by `sunk`. One who has jumped or fallen into
+/// such a place at `start` goes wherever its capsule fits, or it could be trapped there.
 fn lacks_headroom(body: &Body, mut start: Vec3, depth: f32, sunk: f32) -> bool {
     sunk > SKIN_M
         && ground::under(body, start, depth).is_none_or(|ground| {
             ground::settle(body, &mut start, ground.point.y);
-            sunk > ground.point.y - start.y + LEVEL_M / 10.0
+            ground.point.y - start.y <= SKIN_M + LEVEL_M
         })
 }
 

@@ -60,11 +60,18 @@ fn clearance(blocks: &[Transform], feet: Vec3) -> f32 {
     blocks.iter().flat_map(|block| axis.map(|point| distance(block, point))).fold(9.0, f32::min)
 }
 
+fn are_legs_in_ground(blocks: &[Transform], feet: Vec3) -> bool {
+    let mut legs = (1..42).map(|cm| feet + Vec3::Y * 0.01 * cm as f32);
+    legs.any(|point| blocks.iter().any(|block| distance(block, point) < 0.0))
+}
+
 /// `COLLISION_SEEDS` sets how many levels there are.
 #[test]
 fn nobody_ends_in_a_wall_or_is_trapped_and_the_order_of_spawns_changes_no_bit() {
     let seeds = std::env::var("COLLISION_SEEDS").map_or(8, |count| count.parse().unwrap());
-    for seed in 0..seeds {
+    // In these, a jump ends in a nook under a low ceiling.
+    let nooks = [155, 310, 314, 593, 873, 1340];
+    for seed in (0..seeds).chain(nooks) {
         let random = &mut fastrand::Rng::with_seed(seed);
         let blocks = random_yard(random);
         let apps = [build(blocks.iter().enumerate()), build(blocks.iter().enumerate().rev())];
@@ -73,6 +80,7 @@ fn nobody_ends_in_a_wall_or_is_trapped_and_the_order_of_spawns_changes_no_bit() 
         let mut starts = std::iter::repeat_with(|| vector(random).with_y(0.0) * YARD_M);
         let (start, mut velocity) = (starts.find(has_room).unwrap(), Vec3::ZERO);
         let (mut walkers, mut walked) = ([(start, Footing::default()); 2], 0.0);
+        let mut is_low = false;
         for tick in 0..500 {
             if tick % 15 == 0 {
                 velocity = vector(random) * [1.0, 6.0, 6.0, 9.0, 60.0][random.usize(..5)];
@@ -87,9 +95,10 @@ fn nobody_ends_in_a_wall_or_is_trapped_and_the_order_of_spawns_changes_no_bit() 
             assert_eq!(walkers[0], walkers[1], "{case}");
             assert!(clearance(&blocks, feet) > 0.35, "{case}");
             assert!(feet.xz().abs().max_element() < YARD_M, "{case}");
-            // Falling down a steep slope, the legs go into it, and a ceiling may then keep them low.
-            let is_low = !footing.is_grounded() || (last.y < -0.02 && feet.y >= last.y - 1e-3);
+            // Only a jump or a fall puts the legs in the ground. A ceiling may then keep them there.
+            is_low |= !footing.is_grounded();
             assert!(feet.y > if is_low { -0.41 } else { -0.02 }, "{case}");
+            is_low &= !footing.is_grounded() || are_legs_in_ground(&blocks, feet);
             walked += feet.xz().distance(last.xz()) * f32::from(tick >= 300);
         }
         assert!(walked > 1.0, "seed {seed}: trapped at {}", walkers[0].0);
