@@ -195,7 +195,6 @@ impl Worker {
         self.dropped_messages += outgoing.fill_outbox(to, outbox, &mut self.messages);
 
         let ends = &mut *pipe.lock();
-        Prefetch::room(&ends.outbound);
         let (bytes, packets) = (ends.outbound.bytes(), ends.outbound.len());
         recipient.send(round, viewer, ends, (&mut self.send, &mut next));
         self.bytes += (ends.outbound.bytes() - bytes) as u64;

@@ -40,11 +40,6 @@ impl Frames {
         self.bytes.len() - self.len * HEADER_BYTES
     }
 
-    /// Where the next packet will go, unless the buffer has to grow.
-    pub fn end(&self) -> *const u8 {
-        self.bytes.as_ptr_range().end
-    }
-
     pub fn clear(&mut self) {
         if self.bytes.capacity() > KEPT_BYTES {
             *self = Self::default();

@@ -7,8 +7,6 @@
 
 use super::Recipient;
 use crate::server::view::{Block, LANES};
-use crate::wire::MIN_DATAGRAM_BYTES;
-use crate::wire::frames::Frames;
 
 const LINE_BYTES: usize = 64;
 
@@ -40,18 +38,8 @@ impl<'a> Prefetch<'a> {
     /// Asks for something small.
     #[inline(always)]
     pub fn now<T: ?Sized>(value: &T) {
-        Self::bytes(std::ptr::from_ref(value).cast(), size_of_val(value));
-    }
-
-    /// Asks for the memory that the next datagram will be written to.
-    pub fn room(out: &Frames) {
-        Self::bytes(out.end(), MIN_DATAGRAM_BYTES);
-    }
-
-    #[inline(always)]
-    fn bytes(start: *const u8, count: usize) {
-        for offset in (0..count).step_by(LINE_BYTES) {
-            let _line = start.cast::<i8>().wrapping_add(offset);
+        for offset in (0..size_of_val(value)).step_by(LINE_BYTES) {
+            let _line = std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset);
             #[cfg(target_arch = "x86_64")]
             // SAFETY: a prefetch is only a hint, and never faults.
             unsafe {
