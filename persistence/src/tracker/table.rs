@@ -3,42 +3,81 @@
 
 use hecaton::hecs::Entity;
 
-/// By id, the entities that have it. There may be several: a despawned one stays until its round ends.
-#[derive(Default)]
-pub(crate) struct Table<T>(Vec<Vec<(Entity, T)>>);
+const NONE: u32 = u32::MAX;
+
+struct Row<T> {
+    entity: Entity,
+    /// Another row with the same id: a despawned entity stays until its round ends.
+    next: u32,
+    value: T,
+}
+
+pub(crate) struct Table<T> {
+    /// By id, the newest row.
+    first: Vec<u32>,
+    rows: Vec<Option<Row<T>>>,
+    free: Vec<u32>,
+}
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self { first: Vec::new(), rows: Vec::new(), free: Vec::new() }
+    }
+}
 
 impl<T> Table<T> {
+    /// The rows with the entity's id, and where each is.
+    #[inline]
+    fn chain(&self, entity: Entity) -> impl Iterator<Item = (usize, &Row<T>)> {
+        let row = |at: u32| Some((at as usize, self.rows.get(at as usize)?.as_ref()?));
+        let first = self.first.get(entity.id() as usize).and_then(|&at| row(at));
+        std::iter::successors(first, move |(_, before)| row(before.next))
+    }
+
+    #[inline]
+    fn find(&self, entity: Entity) -> Option<(usize, &Row<T>)> {
+        self.chain(entity).find(|(_, row)| row.entity == entity)
+    }
+
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&T> {
-        let rows = self.0.get(entity.id() as usize)?;
-        Some(&rows.iter().find(|row| row.0 == entity)?.1)
+        Some(&self.find(entity)?.1.value)
     }
 
     pub fn get_mut(&mut self, entity: Entity) -> Option<&mut T> {
-        let rows = self.0.get_mut(entity.id() as usize)?;
-        Some(&mut rows.iter_mut().find(|row| row.0 == entity)?.1)
+        let (at, _) = self.find(entity)?;
+        Some(&mut self.rows[at].as_mut()?.value)
     }
 
     pub fn contains(&self, entity: Entity) -> bool {
-        self.get(entity).is_some()
+        self.find(entity).is_some()
     }
 
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
-        self.0.iter().flatten().map(|row| row.0)
+        self.rows.iter().flatten().map(|row| row.entity)
     }
 
     pub fn insert(&mut self, entity: Entity, value: T) -> &mut T {
         self.remove(entity);
         let id = entity.id() as usize;
-        self.0.resize_with(self.0.len().max(id + 1), Vec::new);
-        self.0[id].reserve_exact(1);
-        &mut self.0[id].push_mut((entity, value)).1
+        self.first.resize(self.first.len().max(id + 1), NONE);
+        let at = self.free.pop().unwrap_or_else(|| {
+            self.rows.push(None);
+            self.rows.len() as u32 - 1
+        });
+        let next = std::mem::replace(&mut self.first[id], at);
+        &mut self.rows[at as usize].insert(Row { entity, next, value }).value
     }
 
     pub fn remove(&mut self, entity: Entity) -> Option<T> {
-        let rows = self.0.get_mut(entity.id() as usize)?;
-        let (_, value) = rows.swap_remove(rows.iter().position(|row| row.0 == entity)?);
-        rows.shrink_to_fit();
+        let (at, _) = self.find(entity)?;
+        let before = self.chain(entity).find(|(_, row)| row.next == at as u32).map(|it| it.0);
+        let Row { next, value, .. } = self.rows[at].take()?;
+        match before.and_then(|before| self.rows[before].as_mut()) {
+            Some(before) => before.next = next,
+            None => self.first[entity.id() as usize] = next,
+        }
+        self.free.push(at as u32);
         Some(value)
     }
 }
@@ -58,7 +97,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_agrees_with_a_map_while_generations_share_ids_and_frees_its_rows() {
+    fn it_agrees_with_a_map_while_generations_share_ids_and_reuses_its_rows() {
         let entity =
             |number: u64| Entity::from_bits((1 + number / 5) << 32 | (number % 5)).unwrap();
         let (mut table, mut map) = (Table::default(), BTreeMap::new());
@@ -74,6 +113,6 @@ mod tests {
             assert!((0..20).map(entity).all(|it| table.get(it) == map.get(&it)));
             assert_eq!(table.entities().count(), map.len());
         }
-        assert_eq!(table.0.iter().map(Vec::capacity).sum::<usize>(), map.len());
+        assert!(table.rows.len() <= 20);
     }
 }
