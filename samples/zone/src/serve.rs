@@ -36,8 +36,14 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
         key,
     };
     let rules = |zone: &Zone| Rules { ground: ground.clone(), ..Rules::of(zone) };
-    let build = |zone: &Zone| span(zone).in_scope(|| ZoneServer::new(zone, rules(zone), &realm));
     let hosted = zones.iter().filter(|zone| zone.is_hosted);
+    let build = |zone: &Zone| -> Result<ZoneServer> {
+        let mut server = span(zone).in_scope(|| ZoneServer::new(zone, rules(zone), &realm))?;
+        if hosted.clone().next().is_some_and(|first| first.name == zone.name) {
+            hecaton_inspect::listen_if_asked(&mut server.app)?;
+        }
+        Ok(server)
+    };
     crate::heap::prepare_for(hosted.clone().count());
     let servers =
         hosted.clone().map(|zone| Ok((zone, build(zone)?))).collect::<Result<Vec<_>>>()?;
@@ -73,7 +79,7 @@ pub fn serve(serve: &Serve, settings: &Settings) -> Result {
         reports.into_iter().collect::<Result<Vec<_>>>()
     })?;
     let server = reports.first().cloned();
-    let names = hosted.map(|zone| zone.name.clone());
+    let names = hosted.clone().map(|zone| zone.name.clone());
     let zones = (reports.len() > 1).then(|| names.zip(reports).collect());
     Report { server, zones, ..Report::default() }.publish(file)
 }

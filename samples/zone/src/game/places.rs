@@ -9,6 +9,9 @@ use super::{CENTRE, Rules};
 
 /// The side of the square at the centre that one character in five stays in, if there is a throng.
 pub const THRONG_SIDE_M: f32 = 80.0;
+/// In the town, the throng fills the streets round the square too, and the observer starts in one.
+const TOWN_THRONG_SIDE_M: f32 = 170.0;
+const STREET: Vec3 = Vec3::new(CENTRE.x, 0.0, CENTRE.z + 68.0);
 /// The side of the square that everybody stays in when they are gathered on the plain.
 const GATHERED_SIDE_M: f32 = 16.0;
 /// In a level they take up room, so that square grows until each has this much.
@@ -65,10 +68,16 @@ impl Rules {
         self.spawns().map_or(Reach(side / 2.0), |_| Reach::ANYWHERE)
     }
 
+    /// Where the observer starts, if there is a throng.
+    pub(super) fn viewpoint(&self) -> Transform {
+        Transform::from_translation(if self.ground.is_some() { STREET } else { CENTRE })
+    }
+
     /// Where a character starts, and how far it may go.
     pub(super) fn settle(&self, mesh: Option<&NavMesh>, random: &mut Rng) -> (Transform, Reach) {
         let is_in_throng = self.throng && self.spawns().is_none() && random.u8(..5) == 0;
-        let reach = if is_in_throng { Reach(THRONG_SIDE_M / 2.0) } else { self.everywhere() };
+        let side = if mesh.is_some() { TOWN_THRONG_SIDE_M.min(self.side_m) } else { THRONG_SIDE_M };
+        let reach = if is_in_throng { Reach(side / 2.0) } else { self.everywhere() };
         (self.random_place(reach, mesh, random), reach)
     }
 

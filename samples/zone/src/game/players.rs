@@ -10,7 +10,7 @@ use hecaton_net::{Joined, Left, Replicated, Server, Viewer};
 use hecaton_persistence::{Character, Login};
 
 use super::combat::Down;
-use super::{CENTRE, Gait, Health, Kind, Name, PLAYER, Rules, Steer};
+use super::{Gait, Health, Kind, Name, PLAYER, Rules, Steer};
 
 const VIEW_M: f32 = 128.0;
 const HYSTERESIS_M: f32 = 4.0;
@@ -58,13 +58,9 @@ pub fn enter(
         (rules.seed, character.name()).hash(&mut seed);
         let is_observer = rules.observer == Some(character.name());
         let (start, reach) = rules.settle(mesh, &mut fastrand::Rng::with_seed(seed.finish()));
-        // In a throng, the observer starts in its middle.
-        let is_central = is_observer && rules.throng;
-        let reach = if is_central { rules.everywhere() } else { reach };
-        let wanted = saved_places
-            .get(player)
-            .copied()
-            .or(is_central.then(|| Transform::from_translation(CENTRE)));
+        let has_viewpoint = is_observer && rules.throng;
+        let reach = if has_viewpoint { rules.everywhere() } else { reach };
+        let wanted = saved_places.get(player).copied().or(has_viewpoint.then(|| rules.viewpoint()));
         let place = wanted.and_then(|it| rules.resettle(&it, reach, mesh)).unwrap_or(start);
         if mesh.is_some() {
             commands.insert(player, (Footing::default(),));

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use hecaton::prelude::*;
 use hecaton_scene::Level;
-use hecaton_viewer::{Scenery, Window};
+use hecaton_viewer::Window;
 
 /// Where a client is shown.
 pub enum Screen {
@@ -47,7 +47,7 @@ impl Screen {
         if client.resources().get::<Level>().is_none() {
             return woods::plant(client);
         }
-        client.add_systems(Stage::Frame, loot::show_chests).resource_mut::<Scenery>().ground = None;
+        client.add_systems(Stage::Frame, loot::show_chests);
         Ok(())
     }
 
