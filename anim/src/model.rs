@@ -115,7 +115,13 @@ impl Model {
 
     /// The model as one file that loads with no parsing or resampling, in this and all later versions.
     pub fn to_baked(&self) -> Result<Vec<u8>> {
-        self.data.bake_within(file::MAX_MODEL_BYTES as usize)
+        self.to_baked_within(file::MAX_MODEL_BYTES as usize)
+    }
+
+    /// The same with another limit, which tests can reach.
+    #[doc(hidden)]
+    pub fn to_baked_within(&self, limit: usize) -> Result<Vec<u8>> {
+        self.data.bake_within(limit)
     }
 
     /// An animator that loops `clip`, and can play the model's others by name.

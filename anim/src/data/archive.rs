@@ -102,16 +102,3 @@ impl ModelData {
         Ok(data)
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_model_bakes_up_to_the_limit_and_no_further() {
-        let file = include_bytes!("../../tests/anim/fixtures/parts-v3.model");
-        let model = ModelData::from_baked(file).unwrap();
-        assert_eq!(model.bake_within(file.len()).unwrap(), file);
-        assert!(model.bake_within(file.len() - 1).unwrap_err().to_string().contains("split it"));
-    }
-}

@@ -93,3 +93,11 @@ fn no_change_behind_a_valid_checksum_causes_a_panic() {
     }
     assert!(refused > 300, "only {refused} were refused");
 }
+
+#[test]
+fn a_model_bakes_up_to_the_limit_and_no_further() {
+    let file = include_bytes!("fixtures/parts-v3.model");
+    let model = Model::from_bytes(file).unwrap();
+    assert_eq!(model.to_baked_within(file.len()).unwrap(), file);
+    assert!(model.to_baked_within(file.len() - 1).unwrap_err().to_string().contains("split it"));
+}
