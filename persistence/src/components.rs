@@ -13,12 +13,14 @@ use crate::{Error, StableId};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Saved;
 
-/// Says that the game spawns this entity at every start, with the same key, before anything is loaded.
-/// It takes `persist::<SaveKey>()`, and `hecaton-scene` does both for a level.
+/// Says that the game spawns this entity for itself, always with the same key: before anything is
+/// loaded, or else just before [`load_keyed`](crate::load_keyed). It takes `persist::<SaveKey>()`, and
+/// `hecaton-scene` does all this for a level.
 ///
 /// Loading gives that entity the saved components in place of its own, and spawns no second one. Where
 /// loading would despawn it, it only loses them, and its [`Saved`]. What is saved under a key that the
-/// world lacks is not loaded, and stays in the save. Take the key off an entity that a character gets.
+/// world lacks is not loaded, and stays in the save with all that it holds. So does what is
+/// [unloaded](crate::unload_keyed). Take the key off an entity that a character gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SaveKey(pub u64);
 stored_as!(SaveKey, named "hecaton.SaveKey" => u64: |key| key.0, Self;);

@@ -52,6 +52,7 @@ mod stats;
 mod store;
 mod systems;
 mod tracker;
+mod unloading;
 mod value;
 
 pub use app::PersistApp;
@@ -69,6 +70,7 @@ pub use stats::SaveStats;
 pub use store::{Database, Location};
 pub use systems::{LoadWorld, SaveTick};
 pub use tracker::types::saved_types;
+pub use unloading::{load_keyed, unload_keyed};
 pub use value::Persist;
 
 /// What a migration works on: a saved value, as JSON. See [`Persist`].

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ahash::AHashMap;
 use hecaton::hecs::Entity;
-use hecaton::{Clock, Edit, Parent, Resources, Tick};
+use hecaton::{Clock, Edit, Parent, Resources, Tick, Transform};
 use serde_json::Value;
 
 use crate::archive::lines;
@@ -13,9 +13,9 @@ use crate::entry::{EntityEntry, Entry, ZoneEntry};
 use crate::tracker::arrivals::{decode, fill, resolve};
 use crate::tracker::carried::world_transform;
 use crate::tracker::holdings::{Holdings, Place};
-use crate::tracker::keyed::{match_keys, unload};
+use crate::tracker::keyed::{Unloaded, match_keys, strip};
 use crate::tracker::source::{Dead, Source};
-use crate::tracker::types::{Decoded, SavedTypes, WORLD_TRANSFORM};
+use crate::tracker::types::{Decoded, SavedTypes, Values, WORLD_TRANSFORM};
 use crate::value::erased::AnyValue;
 use crate::value::to_json;
 use crate::value::unknown_fields::UnknownFields;
@@ -28,12 +28,42 @@ const ABSENT: &str = "@absent";
 /// The resource that keeps what this build does not know from a load to the next save. Ids stay the
 /// same too, as unknown components and fields may hold them.
 #[derive(Default)]
-struct Loaded {
-    entities: AHashMap<Entity, (StableId, Decoded)>,
+pub(crate) struct Loaded {
+    pub entities: AHashMap<Entity, (StableId, Decoded)>,
     resources: Decoded,
-    /// Those with a key that the world lacked.
-    not_loaded: Vec<EntityEntry>,
+    /// Those with a key that the world lacks, and all that they hold.
+    pub unloaded: Unloaded,
     last_id: u64,
+}
+
+impl Loaded {
+    pub fn id_of(&self, entity: Entity) -> Option<StableId> {
+        StableId::behind(entity).or(self.entities.get(&entity).map(|known| known.0))
+    }
+
+    pub fn give_id(&mut self, entity: Entity) -> StableId {
+        self.last_id += 1;
+        self.entities.insert(entity, (StableId(self.last_id), Decoded::default()));
+        StableId(self.last_id)
+    }
+
+    /// Spawns `decoded`, apart from the `keyed` entities. Returns the entity of every id that is here.
+    pub fn arrive(
+        &mut self,
+        (decoded, keyed): (Unloaded, AHashMap<StableId, Entity>),
+        types: &SavedTypes,
+        edit: &mut Edit,
+    ) -> AHashMap<StableId, Entity> {
+        let mut entities = keyed;
+        entities.extend(self.entities.iter().map(|(&entity, known)| (known.0, entity)));
+        decoded.iter().for_each(|it| _ = entities.entry(it.0).or_insert_with(|| edit.spawn(())));
+        for (id, mut decoded) in decoded {
+            resolve(&mut decoded, &entities);
+            fill(entities[&id], types.bundle(&decoded.values), decoded.world_transform, edit);
+            self.entities.insert(entities[&id], (id, Decoded { values: Vec::new(), ..decoded }));
+        }
+        entities
+    }
 }
 
 /// The [`Saved`] entities and saved resources of a world, as
@@ -67,7 +97,7 @@ fn saved_types(resources: &Resources) -> Result<SavedTypes, Error> {
     types.mistake.clone().map_or(Ok(types), Err)
 }
 
-fn marked(edit: &mut Edit) -> Vec<Entity> {
+pub(crate) fn marked(edit: &mut Edit) -> Vec<Entity> {
     let marks = edit.world().query_mut::<(Entity, hecaton::hecs::Or<&Saved, &BelongsTo>)>();
     let mut entities: Vec<_> = marks.into_iter().map(|(entity, _)| entity).collect();
     entities.sort_unstable();
@@ -87,86 +117,68 @@ impl SavedWorld {
         let mut loaded = resources.remove::<Loaded>().unwrap_or_default();
         let mut known = std::mem::take(&mut loaded.entities);
         for &entity in &kept {
-            let entry = known.remove(&entity).unwrap_or_else(|| {
-                loaded.last_id += 1;
-                (StableId(loaded.last_id), Decoded::default())
-            });
-            loaded.entities.insert(entity, entry);
+            match known.remove(&entity) {
+                Some(entry) => drop(loaded.entities.insert(entity, entry)),
+                None => drop(loaded.give_id(entity)),
+            }
         }
-        let (mut entities, mut failure) = (Vec::new(), Ok(()));
-        for entity in [None].into_iter().chain(kept.into_iter().map(Some)) {
-            let (id, stored) = match entity {
-                None => (ROOT, &loaded.resources),
-                Some(entity) => (loaded.entities[&entity].0, &loaded.entities[&entity].1),
-            };
+        let all = types.all.iter().enumerate();
+        let own = all.filter_map(|(kind, it)| Some((kind, it.resource_mut(resources)?.boxed())));
+        let own: Values = own.collect();
+        let absent = (0..types.all.len()).filter(|&kind| own.iter().all(|it| it.0 != kind));
+        let mut absent = Vec::from_iter(absent.map(|kind| types.all[kind].part.name));
+        absent.sort_unstable();
+
+        type Last = (Values, Option<Transform>);
+        let entry = |owner: &dyn Fn() -> String, id, stored: &Decoded, (values, place): Last| {
             let mut components: BTreeMap<_, _> = stored.unknown.iter().cloned().collect();
-            let is_unsaved = |parent: &Parent| !loaded.entities.contains_key(&parent.0);
-            if let Some(child) = entity.filter(|&it| edit.get(it).is_some_and(is_unsaved))
-                && let Some(place) = world_transform(child, edit, &Dead::default())
-            {
-                components.extend(to_json(&place).map(|json| (WORLD_TRANSFORM.into(), json)));
+            let place = place.and_then(|it| to_json(&it).ok());
+            components.extend(place.map(|json| (WORLD_TRANSFORM.into(), json)));
+            components.extend((id == ROOT).then(|| (ABSENT.into(), absent.clone().into())));
+            for (kind, value) in values {
+                let name = types.all[kind].part.name;
+                let json = encode(value, stored.unknown_fields.get(name), &loaded);
+                let json = json.map_err(|cause| Error::unsavable(owner(), name, cause))?;
+                components.insert(name.into(), json);
             }
-            for saved_type in &types.all {
-                let name = saved_type.part.name;
-                let value = match entity {
-                    None => saved_type.resource_mut(resources).map(|value| value.boxed()),
-                    Some(it) => saved_type.component(Source::Alive(edit, it)).map(AnyValue::boxed),
-                };
-                match value.map(|value| encode(value, stored.unknown_fields.get(name), &loaded)) {
-                    Some(Ok(value)) => drop(components.insert(name.into(), value)),
-                    Some(Err(cause)) => {
-                        let owner =
-                            entity.map_or("the world".into(), |it| format!("entity {it:?}"));
-                        failure = Err(Error::unsavable(owner, name, cause));
-                    }
-                    None => {}
-                }
-            }
-            if entity.is_none() {
-                let names = types.all.iter().map(|saved_type| saved_type.part.name);
-                let mut absent: Vec<_> =
-                    names.filter(|name| !components.contains_key(*name)).collect();
-                absent.sort_unstable();
-                components.insert(ABSENT.into(), absent.into());
-            }
-            entities.push(EntityEntry { id, root: ROOT, components });
-        }
-        entities.extend(loaded.not_loaded.iter().cloned());
+            Ok::<_, Error>(EntityEntry { id, root: ROOT, components })
+        };
+        let world = entry(&|| "the world".into(), ROOT, &loaded.resources, (own, None));
+        let here = kept.into_iter().map(|entity| {
+            let place = (edit.get::<Parent>(entity).filter(|it| loaded.id_of(it.0).is_none()))
+                .and_then(|_| world_transform(entity, edit, &Dead::default()));
+            let ((id, stored), now) = (&loaded.entities[&entity], Source::Alive(edit, entity));
+            entry(&|| format!("entity {entity:?}"), *id, stored, (types.values(now), place))
+        });
+        let unloaded = loaded.unloaded.iter().map(|(id, it)| {
+            let owner = || format!("the unloaded entity {}", id.0);
+            entry(&owner, *id, it, (it.values.clone(), it.world_transform))
+        });
+        let entities: Result<_, _> = [world].into_iter().chain(here).chain(unloaded).collect();
         let (tick, last_id) =
             (resources.get().map(Clock::tick).unwrap_or_default(), loaded.last_id);
         resources.insert(loaded);
-        failure.map(|()| Self { place: "the saved world".into(), tick, last_id, entities })
+        Ok(Self { place: "the saved world".into(), tick, last_id, entities: entities? })
     }
 
     /// Despawns the world's [`Saved`] entities, and puts these in their place. After an error the
     /// world is as it was.
     pub fn restore(&self, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error> {
         let types = saved_types(resources)?;
-        let mut decoded = decode(&types, &self.place, self.entities.clone())?;
-        marked(edit).into_iter().for_each(|entity| unload(entity, &types, edit));
-        let keyed = match_keys(&mut decoded, &types, edit);
-        let ids = decoded.iter().map(|&(id, _)| id).filter(|&id| id != ROOT);
-        let entities: AHashMap<_, _> =
-            ids.map(|id| (id, keyed.get(&id).copied().unwrap_or_else(|| edit.spawn(())))).collect();
-        let rest =
-            self.entities.iter().filter(|it| it.id != ROOT && !entities.contains_key(&it.id));
-        let not_loaded = rest.cloned().collect();
-        let mut loaded = Loaded { last_id: self.last_id, not_loaded, ..Loaded::default() };
-        for (id, mut decoded) in decoded {
-            resolve(&mut decoded, &entities);
-            if let Some(&entity) = entities.get(&id) {
-                fill(entity, types.bundle(&decoded.values), decoded.world_transform, edit);
-                loaded.entities.insert(entity, (id, Decoded { values: Vec::new(), ..decoded }));
-            } else {
-                let lists = decoded.unknown.iter().filter(|(name, _)| name == ABSENT);
-                let absent = lists.filter_map(|(_, list)| list.as_array()).flatten();
-                for saved_type in absent.filter_map(|name| types.named(name.as_str()?)) {
-                    saved_type.entry.remove_resource(resources);
-                }
-                types.insert_resources(&decoded.values, resources);
-                loaded.resources = Decoded { values: Vec::new(), ..decoded };
-            }
+        let mut unloaded = decode(&types, &self.place, self.entities.clone())?;
+        let own = unloaded.extract_if(.., |it| it.0 == ROOT).last();
+        let mut own = own.map(|it| it.1).unwrap_or_default();
+        marked(edit).into_iter().for_each(|entity| strip(entity, &types, edit));
+        let arrivals = match_keys(&mut unloaded, |_| true, &types, edit);
+        let mut loaded = Loaded { last_id: self.last_id, unloaded, ..Loaded::default() };
+        resolve(&mut own, &loaded.arrive(arrivals, &types, edit));
+        let lists = own.unknown.iter().filter(|(name, _)| name == ABSENT);
+        let absent = lists.filter_map(|(_, list)| list.as_array()).flatten();
+        for saved_type in absent.filter_map(|name| types.named(name.as_str()?)) {
+            saved_type.entry.remove_resource(resources);
         }
+        types.insert_resources(&own.values, resources);
+        loaded.resources = Decoded { values: Vec::new(), ..own };
         resources.insert(loaded);
         resources.get_or_insert_with(Clock::default).set_tick(self.tick);
         Ok(())
@@ -213,8 +225,7 @@ fn encode(
     loaded: &Loaded,
 ) -> Result<Value, String> {
     value.visit(&mut |entity| {
-        let id = StableId::behind(*entity).or(loaded.entities.get(entity).map(|known| known.0));
-        *entity = id.map_or(Entity::DANGLING, StableId::stand_in);
+        *entity = loaded.id_of(*entity).map_or(Entity::DANGLING, StableId::stand_in);
     });
     match unknown_fields {
         Some(fields) => to_json(&fields.added_to(&*value)?),

@@ -112,7 +112,8 @@ impl Saves {
     pub fn correct<T: Persist + Tracked>(&mut self, id: StableId, mut value: T) -> bool {
         let Self { tracker, queue: SaveQueue { batcher, .. }, .. } = self;
         let waiting = batcher.unsaved.value_mut(id, T::NAME);
-        let Some(waiting) = waiting.filter(|_| !tracker.entities.contains_key(&id)) else {
+        let Some(waiting) = waiting.filter(|_| id == tracker.zone_id() || !tracker.is_here(id))
+        else {
             return false;
         };
         value.visit_entities(&mut |entity| *entity = tracker.stand_in(*entity));

@@ -91,8 +91,8 @@ impl Tracker {
     ) -> Result<(), Error> {
         self.types.mistake.clone().map_or(Ok(()), Err)?;
         (self.zone, self.is_new) = (leased.lease.zone, leased.entities.is_empty());
-        let mut decoded = decode(&self.types, &queue.settings.zone, leased.entities)?;
-        let keyed = match_keys(&mut decoded, &self.types, edit);
+        self.unloaded = decode(&self.types, &queue.settings.zone, leased.entities)?;
+        let (decoded, keyed) = match_keys(&mut self.unloaded, |_| true, &self.types, edit);
         if self.lease_number.replace(queue.batcher.lease_number()).is_some() {
             self.reset_resources();
         }
@@ -122,8 +122,8 @@ impl Tracker {
     }
 
     /// Spawns what was loaded, apart from the `keyed` entities. `root` is the character or the zone,
-    /// which is among `decoded` unless it is new.
-    fn arrive(
+    /// which is among `decoded` unless it is new or already here.
+    pub fn arrive(
         &mut self,
         decoded: Vec<(StableId, Decoded)>,
         keyed: &AHashMap<StableId, Entity>,
@@ -133,6 +133,7 @@ impl Tracker {
         let mut moves = AHashMap::new();
         for &(id, _) in decoded.iter().filter(|(id, _)| *id != root.1) {
             let entity = keyed.get(&id).copied().unwrap_or_else(|| edit.spawn(()));
+            self.holdings.remove(entity);
             self.holdings.nodes.insert(entity, Node::new(Some(id), Some(root.1), None));
             self.entities.insert(id, entity);
             moves.insert(id.stand_in(), entity);

@@ -14,7 +14,7 @@ use super::types::WORLD_TRANSFORM;
 use crate::queue::unsaved::Unsaved;
 
 /// Ends the walk on a circle of parents, which the engine has yet to undo.
-const MAX_ANCESTORS: usize = 1 << 16;
+pub(crate) const MAX_ANCESTORS: usize = 1 << 16;
 
 /// Where an entity with a `Transform` is, or was when it was despawned.
 pub(crate) fn world_transform(entity: Entity, edit: &Edit, dead: &Dead) -> Option<Transform> {

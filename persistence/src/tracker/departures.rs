@@ -1,13 +1,14 @@
-//! Taking things out of the world: at a logout, at a hand-off, and when the lease is lost.
+//! Taking things out of the world: at a logout, at a hand-off, with a keyed entity, and when the lease is lost.
 
 use ahash::AHashMap;
 use hecaton::Edit;
 use hecaton::hecs::Entity;
 
 use super::Tracker;
-use super::holdings::{Place, is_marked};
-use super::keyed::unload;
+use super::holdings::{Node, Place, is_marked};
+use super::keyed::strip;
 use super::source::{Dead, Source};
+use super::types::{Decoded, WORLD_TRANSFORM};
 use crate::names::check_name;
 use crate::queue::messages::Name;
 use crate::queue::{Durability, SaveQueue};
@@ -55,8 +56,44 @@ impl Tracker {
         queue.logins.leave(name, &mut queue.batcher);
     }
 
+    /// Gives an entity its id ahead of its first round.
+    pub fn give_id(&mut self, entity: Entity, queue: &mut SaveQueue) -> StableId {
+        let id = self.new_id(queue);
+        self.holdings.remove(entity);
+        self.holdings.nodes.insert(entity, Node::new(Some(id), None, None));
+        self.entities.insert(id, entity);
+        self.baselines.insert(entity, Vec::new());
+        self.newly_saved.push(entity);
+        id
+    }
+
+    /// Forgets an entity that is about to be despawned, and has the next round save it as `last`. Its
+    /// tombstone then finds no id, and so deletes nothing.
+    pub fn keep_unloaded(&mut self, entity: Entity, id: StableId, mut last: Decoded) {
+        self.holdings.remove(entity);
+        self.entities.remove(&id);
+        self.baselines.remove(&entity);
+        self.references.forget(entity, None);
+        self.just_unloaded.insert(entity, id);
+
+        let (zone, changes) = (self.zone_id(), &mut self.last_changes);
+        changes.place(id, zone, false);
+        last.unknown_fields = self.unknown_fields.remove(&id).unwrap_or_default();
+        for (kind, saved_type) in self.types.all.iter().enumerate() {
+            let value = last.values.iter().find(|it| it.0 == kind).map(|it| it.1.clone());
+            if value.is_none() {
+                last.unknown_fields.remove(saved_type.part.name);
+            }
+            *changes.slot(id, saved_type.part.name) = value;
+        }
+        *changes.slot(id, WORLD_TRANSFORM) = last.world_transform.map(|it| Box::new(it) as _);
+        changes.unknown_fields.insert(id, last.unknown_fields.clone());
+        self.unloaded.push((id, last));
+    }
+
     /// Ends a round: unloads those who left, now that their last changes are collected.
     pub fn unload(&mut self, edit: &mut Edit, queue: &SaveQueue) {
+        self.just_unloaded.clear();
         let mut moves = AHashMap::new();
         for entity in std::mem::take(&mut self.departing) {
             let Some(node) = self.holdings.remove(entity) else { continue };
@@ -119,7 +156,7 @@ impl Tracker {
             } else if nodes.get(entity).is_some_and(|node| node.character.is_some()) {
                 self.strip(entity, edit);
             } else if is_marked(Source::Alive(edit, entity)) {
-                unload(entity, &self.types, edit);
+                strip(entity, &self.types, edit);
             }
         }
         // One that has stayed for its key may be marked again before the feed sees a change.

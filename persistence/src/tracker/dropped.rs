@@ -13,9 +13,7 @@ use super::source::Source;
 impl Tracker {
     /// Copies its saved components, for the end of the round.
     pub(super) fn keep_dropped(&mut self, entity: Entity, tombstone: Source) {
-        let all = self.types.all.iter().enumerate();
-        let values = all.filter_map(|(kind, it)| Some((kind, it.component(tombstone)?.boxed())));
-        self.dropped.push((entity, values.collect()));
+        self.dropped.push((entity, self.types.values(tombstone)));
     }
 
     /// Loads each into a new entity with the same id, and adds that to `moves`. Returns the entities

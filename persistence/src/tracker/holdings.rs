@@ -81,7 +81,7 @@ fn is_loading(source: Source) -> bool {
     source.has::<Login>() || source.has::<LoginFailed>()
 }
 
-pub(super) fn is_marked(source: Source) -> bool {
+pub(crate) fn is_marked(source: Source) -> bool {
     (source.has::<Saved>() || source.has::<BelongsTo>()) && !is_loading(source)
 }
 

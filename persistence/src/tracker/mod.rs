@@ -12,7 +12,7 @@ mod dropped;
 pub(crate) mod holdings;
 pub(crate) mod keyed;
 mod multimap;
-mod references;
+pub(crate) mod references;
 pub(crate) mod source;
 mod table;
 pub(crate) mod types;
@@ -23,6 +23,7 @@ use ahash::AHashMap;
 use hecaton::hecs::Entity;
 use hecaton::{Changes, Edit, Parent, Resources, Tick, Tracked, Transform};
 use holdings::{Holdings, Place};
+use keyed::Unloaded;
 use references::{RESOURCES, References};
 use source::{Dead, Source};
 use types::{SavedTypes, TypeIndex, Values};
@@ -38,6 +39,13 @@ pub(crate) struct Tracker {
     pub types: SavedTypes,
     pub holdings: Holdings,
     pub entities: AHashMap<StableId, Entity>,
+    /// What the zone has saved under keys that the world lacks, and all that those hold.
+    pub unloaded: Unloaded,
+    /// What those that were unloaded since the last round have to save. It waits for the next, as a
+    /// batch may be cut before then, and must not have one side of a trade.
+    last_changes: Unsaved,
+    /// Their ids, for the records and tombstones that refer to them.
+    just_unloaded: AHashMap<Entity, StableId>,
     /// Entities whose marks or holder may have changed since the last round.
     pub touched: Vec<Entity>,
     /// Those of them that went with no tombstone: through a bare `hecs::World`, or with their world.
@@ -77,16 +85,20 @@ pub(crate) struct Tracker {
 }
 
 impl Tracker {
-    fn zone_id(&self) -> StableId {
+    pub fn zone_id(&self) -> StableId {
         StableId::new(self.zone, 0)
     }
 
+    /// Whether the zone has the entity's values, in the world or unloaded.
     pub fn is_here(&self, id: StableId) -> bool {
-        id == self.zone_id() || self.entities.contains_key(&id)
+        id == self.zone_id()
+            || self.entities.contains_key(&id)
+            || self.unloaded.iter().any(|it| it.0 == id)
     }
 
     pub fn id_of(&self, entity: Entity) -> Option<StableId> {
-        StableId::behind(entity).or_else(|| self.holdings.nodes.get(entity)?.id)
+        let id = StableId::behind(entity).or_else(|| self.holdings.nodes.get(entity)?.id);
+        id.or_else(|| self.just_unloaded.get(&entity).copied())
     }
 
     pub fn stand_in(&self, entity: Entity) -> Entity {
@@ -147,6 +159,7 @@ impl Tracker {
         if std::mem::take(&mut self.must_create_zone) {
             queue.batcher.unsaved.place(self.zone_id(), self.zone_id(), true);
         }
+        queue.batcher.unsaved.absorb(std::mem::take(&mut self.last_changes));
         for (id, name) in self.outdated.drain(..) {
             *queue.batcher.unsaved.slot(id, name) = None;
         }

@@ -6,7 +6,7 @@ use super::multimap::Multimap;
 use super::types::TypeIndex;
 
 /// The holder of the values that are resources.
-pub(super) const RESOURCES: Entity = Entity::DANGLING;
+pub(crate) const RESOURCES: Entity = Entity::DANGLING;
 
 #[derive(Default)]
 pub(super) struct References {

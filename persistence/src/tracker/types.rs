@@ -1,6 +1,7 @@
 //! The saved types: what saving attaches to the engine's type registry, and a table made from that.
 
 use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ahash::AHashMap;
 use hecaton::hecs::{Entity, EntityBuilder};
@@ -9,9 +10,9 @@ use serde_json::Value;
 
 use super::source::Source;
 use crate::entry::EntityEntry;
-use crate::value::decode;
 use crate::value::erased::{AnyValue, check_name};
 use crate::value::unknown_fields::{UnknownByName, UnknownFields};
+use crate::value::{decode, to_json};
 use crate::{Error, Persist};
 
 /// The name of the row that has the world transform of a [carried](super::carried) child.
@@ -184,6 +185,21 @@ impl SavedTypes {
             decoded.values.push((index, value));
         }
         Ok(decoded)
+    }
+
+    /// Copies of an entity's saved components.
+    pub fn values(&self, source: Source) -> Values {
+        let all = self.all.iter().enumerate();
+        all.filter_map(|(kind, it)| Some((kind, it.component(source)?.boxed()))).collect()
+    }
+
+    /// Makes a value what a restart would find, without the state that its type does not save. One that
+    /// cannot be saved stays as it is, even if its own serde code panics.
+    pub fn write_and_read(&self, kind: TypeIndex, value: &mut Box<dyn AnyValue>) {
+        let read = || (self.all[kind].part.decode)(&to_json(&**value)?);
+        if let Ok(Ok(read)) = catch_unwind(AssertUnwindSafe(read)) {
+            *value = read;
+        }
     }
 
     /// Copies of `values`, as the components of an entity.

@@ -45,5 +45,6 @@ mod saving;
 mod scratch;
 #[cfg(feature = "postgres")]
 mod tls;
+mod unloading;
 mod unsavable;
 mod values;

@@ -107,13 +107,15 @@ pub(super) fn settle_despawns(
 impl LevelEntities {
     /// The node's marker, which is made if it has none.
     pub(super) fn mark(&mut self, id: LevelId, edit: &mut Edit) -> Entity {
-        *self.markers.entry(id).or_insert_with(|| {
-            self.fresh.push(id);
-            let marker = edit.spawn((DespawnedNode(id),));
-            #[cfg(feature = "persistence")]
-            let _ = edit.insert(marker, (hecaton_persistence::Saved,));
-            marker
-        })
+        if let Some(&marker) = self.markers.get(&id) {
+            return marker;
+        }
+        let marker = edit.spawn((DespawnedNode(id),));
+        #[cfg(feature = "persistence")]
+        super::saves::save_marker(self, marker, edit);
+        self.markers.insert(id, marker);
+        self.fresh.push(id);
+        marker
     }
 
     #[cfg_attr(not(feature = "net"), allow(unused_variables))]

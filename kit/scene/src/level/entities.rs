@@ -22,6 +22,9 @@ pub struct LevelEntities {
     pub(super) markers: AHashMap<LevelId, Entity>,
     /// For nodes that have no entity, an empty one into which a save can be loaded.
     pub(super) reserved: AHashMap<LevelId, Entity>,
+    /// What the markers belong to, so that they are unloaded and loaded with their level.
+    #[cfg(feature = "persistence")]
+    pub(super) anchor: Option<Entity>,
     /// On a client, the entities that arrived for nodes which had none.
     pub(super) arrived: AHashMap<LevelId, Entity>,
     /// Nodes whose entity or marker is too new for the change feed to report its despawn.
@@ -68,21 +71,28 @@ impl LevelEntities {
     pub(super) fn switch(
         &mut self,
         new: Option<Bound>,
-        assets: Option<&mut Assets>,
         edit: &mut Edit,
+        resources: &mut Resources,
     ) {
         let (old, level) = (self.bound.take(), new.as_ref().map(|new| &*new.level.data));
         let nodes = level.map_or(&[][..], |level| &level.nodes);
-        assets.into_iter().for_each(|assets| self.shapes.update(nodes, assets));
+        resources
+            .get_mut::<Assets>()
+            .into_iter()
+            .for_each(|assets| self.shapes.update(nodes, assets));
         // A client's entities may already be the server's for the new level.
         let is_edit = self.role == Role::Client
             || old.as_ref().is_none_or(|old| Some(old.level.name()) == level.map(|it| &*it.name));
         let has = |id| level.is_some_and(|level| level.node(id).is_some());
         let mut unwanted = Vec::from_iter(self.entities.extract_if(|&id, _| !(is_edit && has(id))));
-        unwanted.extend(self.reserved.extract_if(|&id, _| !has(id)));
+        unwanted.extend(self.reserved.extract_if(|&id, _| !(is_edit && has(id))));
         unwanted.extend(self.markers.extract_if(|_, _| !is_edit));
         // The order of despawns decides the ids of later entities.
         unwanted.sort_unstable();
+        #[cfg(feature = "persistence")]
+        if self.role != Role::Client {
+            super::saves::unload(self, std::mem::take(&mut unwanted), is_edit, edit, resources);
+        }
         unwanted.into_iter().for_each(|(_, entity)| drop(edit.despawn(entity)));
 
         let Some(new) = new else { return };
@@ -94,6 +104,11 @@ impl LevelEntities {
             }
         }
         self.bound = Some(new);
+        #[cfg(feature = "persistence")]
+        if self.role != Role::Client {
+            super::saves::anchor(self, edit);
+            hecaton_persistence::load_keyed(edit, resources);
+        }
     }
 
     /// Spawns the nodes that have neither an entity nor a marker.
@@ -142,7 +157,7 @@ impl LevelEntities {
         #[cfg(feature = "net")]
         bundle.add(hecaton_net::Prespawned(node.id.0));
         #[cfg(feature = "persistence")]
-        bundle.add(hecaton_persistence::SaveKey(node.id.0));
+        bundle.add(super::saves::key(&bound.level, Some(node.id)));
 
         let entity = match found {
             Some(entity) => edit.insert(entity, bundle.build()).map_or(entity, |()| entity),

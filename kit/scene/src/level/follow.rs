@@ -2,9 +2,10 @@
 
 use hecaton::Types;
 use hecaton::prelude::*;
-use hecaton::render::{Assets, HasGround};
+use hecaton::render::HasGround;
 
 use super::bound::Bound;
+use super::entities::Role;
 use super::{Level, LevelEntities};
 use crate::Error;
 use crate::watch::Watch;
@@ -25,6 +26,8 @@ pub(super) struct Following {
     /// The resource as it last was, be it spawned or refused.
     seen: Option<Level>,
     watch: Option<Watch<Result<Level, Error>>>,
+    /// What [`switch_level`] is to spawn in this frame: a level, or none.
+    next: Option<Option<Bound>>,
     /// What [`load_level`](crate::SceneApp::load_level) could not return.
     pub load_error: Option<Error>,
 }
@@ -47,10 +50,8 @@ impl Following {
 pub(super) fn follow_level(
     (mut wanted, mut following): (Option<ResMut<Level>>, ResMut<Following>),
     (types, threads): (Res<Types>, Res<Threads>),
-    (mut entities, mut assets): (ResMut<LevelEntities>, Option<ResMut<Assets>>),
+    mut entities: ResMut<LevelEntities>,
     (mut changes, mut has_ground): (EventWriter<LevelChanged>, ResMut<HasGround>),
-    #[cfg(feature = "persistence")] saves: Option<Res<hecaton_persistence::Saves>>,
-    mut edit: Edit,
 ) -> Result<(), Error> {
     following.load_error.take().map_or(Ok(()), Err)?;
     let is_replaced = match (wanted.as_deref(), &following.seen) {
@@ -62,11 +63,6 @@ pub(super) fn follow_level(
         wanted.as_deref().map(|level| Bound::new(level, &types)).transpose()?
     } else {
         let Some(loaded) = following.poll(&threads) else { return Ok(()) };
-        #[cfg(feature = "persistence")]
-        let loaded = loaded.and_then(|level| match saves {
-            Some(_) => super::saves::check_reload(&entities, &level, &edit).map(|()| level),
-            None => Ok(level),
-        });
         match loaded.and_then(|level| Bound::new(&level, &types)) {
             Ok(bound) => {
                 tracing::info!("reloaded the level {:?}", bound.level.name());
@@ -81,10 +77,22 @@ pub(super) fn follow_level(
             }
         }
     };
-    zone!("spawn level");
     entities.reload_error = None;
-    entities.switch(bound, assets.as_deref_mut(), &mut edit);
-    has_ground.0 = entities.level().is_some();
-    changes.send(LevelChanged { level: entities.level().cloned() });
+    has_ground.0 = bound.is_some();
+    changes.send(LevelChanged { level: bound.as_ref().map(|it| it.level.clone()) });
+    following.next = Some(bound);
     Ok(())
+}
+
+/// Whether the spawned level is about to change, in an app that may save it.
+pub(super) fn is_leaving(following: Res<Following>, entities: Res<LevelEntities>) -> bool {
+    following.next.is_some() && entities.role != Role::Client
+}
+
+pub(super) fn switch_level(mut edit: Edit, resources: &mut Resources) {
+    let Some(next) = resources.get_mut::<Following>().and_then(|it| it.next.take()) else { return };
+    zone!("spawn level");
+    let mut entities = resources.remove::<LevelEntities>().unwrap_or_default();
+    entities.switch(next, &mut edit, resources);
+    resources.insert(entities);
 }

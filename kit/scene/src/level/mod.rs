@@ -30,7 +30,7 @@ pub use despawned::DespawnedNode;
 use despawned::{BeginTick, Despawns, settle_despawns, watch_despawns};
 pub use entities::LevelEntities;
 pub use follow::LevelChanged;
-use follow::{FollowLevel, Following, follow_level};
+use follow::{FollowLevel, Following, follow_level, switch_level};
 use hecaton::{App, IntoSystems, Stage, Systems};
 pub use id::LevelId;
 pub use mesh::{ColliderKind, LevelMesh};
@@ -38,7 +38,7 @@ pub use node::LevelNode;
 
 use crate::error::Result;
 
-/// The set of the `Startup` system that spawns the level. It comes where the level was added.
+/// The set of the `Startup` systems that spawn the level. They come where the level was added.
 #[derive(Clone, Copy, Debug)]
 pub struct SpawnLevel;
 
@@ -50,24 +50,20 @@ pub(crate) fn add(app: &mut App, level: Result<Level>) {
     };
     #[cfg(feature = "net")]
     net::announce(app, &level);
-    // A save may be loaded before the first frame has spawned anything.
-    #[cfg(feature = "persistence")]
-    if let Some(mut entities) = app.resources().remove::<LevelEntities>() {
-        let mut edit = app.edit();
-        level.data.nodes.iter().for_each(|node| saves::reserve(&mut entities, node.id, &mut edit));
-        app.insert_resource(entities);
-    }
     app.insert_resource(level);
 }
 
 fn plugin(app: &mut App) {
+    let spawn = (follow_level.named("spawn_level"), switch_level);
+    // A level leaves with all that has happened to it since the last tick.
+    let follow = (follow_level, settle().run_if(follow::is_leaving), switch_level);
     app.add_plugin(hecaton_collision::plugin)
         .insert_resource(LevelEntities::default())
         .insert_resource(hecaton::render::HasGround(false))
         .insert_resource(Following::default())
         .insert_resource(Despawns::default())
-        .add_systems(Stage::Startup, follow_level.named("spawn_level").in_set(SpawnLevel))
-        .add_systems(Stage::Receive, follow_level.in_set(FollowLevel))
+        .add_systems(Stage::Startup, spawn.chain().in_set(SpawnLevel))
+        .add_systems(Stage::Receive, follow.chain().in_set(FollowLevel))
         // A tick starts from what was loaded or has arrived, and is sent and saved with its despawns.
         .add_systems(
             Stage::PreTick,

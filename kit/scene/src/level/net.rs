@@ -40,11 +40,7 @@ pub(super) fn plugin(app: &mut App) {
         app.add_systems(Stage::Receive, check_clients);
     });
     app.on_client(|app| {
-        let level = app.resource_mut::<LevelEntities>();
-        level.role = Role::Client;
-        let mut reserved = Vec::from_iter(level.reserved.drain());
-        reserved.sort_unstable();
-        reserved.into_iter().for_each(|(_, entity)| drop(app.edit().despawn(entity)));
+        app.resource_mut::<LevelEntities>().role = Role::Client;
         app.add_systems(Stage::Receive, (report_level, undo_quantising).after(Replication))
             .add_systems(Stage::Receive, find_arrivals.before(FollowLevel))
             .add_systems(Stage::PreTick, find_arrivals.before(BeginTick));

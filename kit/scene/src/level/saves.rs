@@ -2,16 +2,17 @@
 //!
 //! Persistence loads into a node's own entity, by its key. Each saved entity carries the [`Stamp`] that
 //! the file had when it was saved. Whatever that shows to have been edited since takes the file's new
-//! value, and all else keeps the saved one.
+//! value, and all else keeps the saved one. A node that goes with its level or in an edit is unloaded,
+//! and not deleted.
 
 use hecaton::prelude::*;
 use hecaton_persistence::{BelongsTo, Character, Persist, PersistApp, SaveKey, Saved};
 
 use super::bound::{Bound, Stamp};
 use super::data::Node;
+use super::digest::Digest;
 use super::entities::Role;
 use super::{DespawnedNode, Level, LevelEntities, LevelId};
-use crate::error::{Error, Result};
 
 #[derive(Clone, PartialEq, Persist)]
 #[persist(name = "hecaton.Authored")]
@@ -23,7 +24,7 @@ pub(super) struct Stamped;
 /// What [`watch_saved`] has seen, for [`settle_saved`] to act on.
 #[derive(Default)]
 pub(super) struct Unsettled {
-    /// Loaded, unloaded, or newly marked by the game.
+    /// Loaded, unloaded, newly marked by the game, or given a saved child.
     stale: Vec<(LevelId, Entity)>,
     /// Taken into a character's keeping, and whether it is the topmost of those.
     taken: Vec<(LevelId, Entity, bool)>,
@@ -34,25 +35,54 @@ pub(super) fn plugin(app: &mut App) {
     app.insert_resource(Unsettled::default());
 }
 
+/// The key of a node, or else of the level itself. Two levels may have nodes with the same id.
+pub(super) fn key(level: &Level, node: Option<LevelId>) -> SaveKey {
+    let level = Digest::default().number(LevelId::of(level.name()).0);
+    SaveKey(level.list(node.map(u64::from).as_slice()).finish())
+}
+
 /// Gives a node that has no entity an empty one, as a save is loaded only for keys that the world has.
 pub(super) fn reserve(level: &mut LevelEntities, id: LevelId, edit: &mut Edit) {
-    if level.role != Role::Client && !level.entities.contains_key(&id) {
-        level.reserved.entry(id).or_insert_with(|| edit.spawn((SaveKey(id.0),)));
+    if let Some(bound) = level.bound.as_ref().filter(|_| level.role != Role::Client) {
+        level.reserved.entry(id).or_insert_with(|| edit.spawn((key(&bound.level, Some(id)),)));
     }
 }
 
-/// Refuses a reload that lacks a saved node, as despawning that would delete it from the database with
-/// all that it holds. A new name in the editor is enough for that.
-pub(super) fn check_reload(entities: &LevelEntities, new: &Level, edit: &Edit) -> Result {
-    let Some(old) = entities.level() else { return Ok(()) };
-    let is_saved = |it| edit.get::<Saved>(it).is_some() && edit.get::<SaveKey>(it).is_some();
-    let is_lost = |id| new.data.node(id).is_none() && entities.get(id).is_some_and(is_saved);
-    let Some(lost) = old.data.nodes.iter().find(|node| is_lost(node.id)) else { return Ok(()) };
-    let cause = Error::invalid(
-        "it is saved, and a reload without it would delete it from the database: put it back, or \
-         restart, which keeps it in the save",
-    );
-    Err(old.data.blame(old.path(), old.data.fault(&lost.given, cause)))
+/// The entity with the level's own key, which is made if there is none.
+pub(super) fn anchor(level: &mut LevelEntities, edit: &mut Edit) -> Option<Entity> {
+    if !level.anchor.is_some_and(|it| edit.contains(it)) {
+        level.anchor = level.level().map(|it| edit.spawn((key(it, None),)));
+    }
+    level.anchor
+}
+
+pub(super) fn save_marker(level: &mut LevelEntities, marker: Entity, edit: &mut Edit) {
+    if let Some(anchor) = anchor(level, edit) {
+        let _ = edit.insert(anchor, (Saved,));
+        let _ = edit.insert(marker, (Saved, BelongsTo(anchor)));
+    }
+}
+
+/// Takes entities of the old level out of the world, and leaves them in the save.
+pub(super) fn unload(
+    level: &mut LevelEntities,
+    mut unwanted: Vec<(LevelId, Entity)>,
+    is_edit: bool,
+    edit: &mut Edit,
+    resources: &mut Resources,
+) {
+    // A node that was taken is its holder's, and only stops being a node.
+    unwanted.retain(|&(_, entity)| {
+        let is_taken =
+            edit.get::<SaveKey>(entity).is_none() && edit.remove::<LevelId>(entity).is_some();
+        #[cfg(feature = "net")]
+        if is_taken {
+            edit.remove::<hecaton_net::Prespawned>(entity);
+        }
+        !is_taken
+    });
+    let entities = unwanted.into_iter().map(|it| it.1).chain(level.anchor.take_if(|_| !is_edit));
+    hecaton_persistence::unload_keyed(&Vec::from_iter(entities), edit, resources);
 }
 
 /// Applies the edits since an entity was stamped, and stamps it anew if it is to be saved.
@@ -88,14 +118,22 @@ pub(super) fn follow_file(
 }
 
 type Keyed<'a, Filter> = Query<'a, (&'static LevelId, Entity), (With<SaveKey>, Filter)>;
+type SavedChildren<'a> =
+    Query<'a, &'static Parent, (With<Saved>, Without<BelongsTo>, Without<Character>)>;
 
 pub(super) fn watch_saved(
     (stamps, parents, hierarchy): (Changes<Authored>, Changes<Parent>, Res<Hierarchy>),
     (nodes, owned): (Keyed<()>, Keyed<With<BelongsTo>>),
     unstamped: Keyed<(Either<With<Saved>, With<Stamped>>, Without<Authored>)>,
     (saved, keepers): (Keyed<With<Saved>>, Query<(), Either<With<Character>, With<BelongsTo>>>),
+    (marks, children, unsaved): (Changes<Saved>, SavedChildren, Keyed<Without<Saved>>),
     mut unsettled: ResMut<Unsettled>,
 ) {
+    // A saved child leaves and returns with its node only if that is saved too.
+    let new = marks.entities().chain(parents.entities());
+    let holders = new.filter_map(|child| unsaved.get(children.get(child)?.0));
+    unsettled.stale.extend(holders.map(|(&id, entity)| (id, entity)));
+
     let loaded = stamps.changed().filter_map(|(entity, _)| nodes.get(entity));
     unsettled.stale.extend(loaded.chain(&unstamped).map(|(&id, entity)| (id, entity)));
 
@@ -125,6 +163,7 @@ pub(super) fn settle_saved(
     }
     for (id, entity) in stale.drain(..) {
         if let Some((bound, node)) = level.bound.as_ref().and_then(|it| Some((it, it.node(id)?))) {
+            let _ = edit.insert(entity, (Saved,));
             follow_file(level, bound, (node, entity), &mut edit);
         }
     }

@@ -18,7 +18,7 @@ fn nodes_become_entities_with_names_parents_and_components() {
     assert_eq!(get(&app, "Wall/Door"), Some(LevelId::of("Wall/Door")));
     assert_eq!(get(&app, "Wall/Door"), Some(Door { open: false, turns: 1 }));
     assert!(place(&mut app, "Wall/Door/Handle").abs_diff_eq(Vec3::new(12.0, 0.0, 2.0), 0.01));
-    assert_eq!(app.world().len(), 4);
+    assert_eq!(app.world().len(), 5, "the nodes, and the level's own entity");
     assert!(all::<Drawable>(&mut app).is_empty(), "a headless app draws nothing");
 }
 
@@ -129,7 +129,7 @@ fn a_despawned_node_comes_back_when_its_marker_goes() {
     app.edit().despawn(marker).unwrap();
     app.tick().unwrap();
     assert_eq!(get(&app, "Wall/Door/Handle"), Some(Parent(node(&app, "Wall/Door"))));
-    assert_eq!((height(&app, 12.2513, 0.25), app.world().len()), (Some(0.5), 4));
+    assert_eq!((height(&app, 12.2513, 0.25), app.world().len()), (Some(0.5), 5));
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn a_node_with_its_own_id_outlives_a_new_name_and_its_old_parent() {
     (0..2).for_each(|_| app.tick().unwrap());
     assert_eq!(app.get(entity), Some(&hecaton::Name::new("Arch")));
     assert_eq!(app.get(entity), Some(&Parent(node(&app, "New"))));
-    assert_eq!(app.world().len(), 2, "a node that the file drops leaves no marker");
+    assert_eq!(app.world().len(), 3, "a node that the file drops leaves no marker");
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn an_edit_of_one_field_keeps_the_others_and_what_serde_skips() {
 }
 
 #[test]
-fn a_reload_that_would_delete_a_node_from_the_database_is_refused() {
+fn a_saved_node_that_a_reload_lacks_is_back_as_it_was_when_the_file_has_it_again() {
     use hecaton_persistence::PersistApp;
 
     let (folder, mut app, mut file) = (tempfile::tempdir().unwrap(), new_app(), keep());
@@ -172,16 +172,13 @@ fn a_reload_that_would_delete_a_node_from_the_database_is_refused() {
     set(&mut app, "Chest", Gold(5000));
     file["nodes"][3]["name"] = json!("Coffer");
     write(folder.path(), &file);
-    let refusal =
-        |app: &App| app.resource::<LevelEntities>().reload_error().map(|it| it.to_string());
-    run_until(&mut app, |app| refusal(app).is_some() || has_node(app, "Coffer"));
-    assert_eq!(get(&app, "Chest"), Some(Gold(5000)));
-    assert_says(refusal(&app).unwrap(), &["keep.gltf", "\"Chest\"", "restart"]);
+    run_until(&mut app, |app| has_node(app, "Coffer"));
+    assert_eq!((get(&app, "Coffer"), all::<Gold>(&mut app).len()), (Some(Gold(10)), 1));
 
     file["nodes"][3]["name"] = json!("Chest");
-    file["nodes"][2]["name"] = json!("Doorknob");
     write(folder.path(), &file);
-    run_until(&mut app, |app| has_node(app, "Wall/Door/Doorknob"));
+    run_until(&mut app, |app| has_node(app, "Chest"));
+    assert_eq!((get(&app, "Chest"), all::<Gold>(&mut app).len()), (Some(Gold(5000)), 1));
 }
 
 #[test]

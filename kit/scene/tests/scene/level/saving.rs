@@ -56,7 +56,7 @@ fn a_door_is_loaded_into_its_own_entity_at_every_start() {
         for _ in 0..2 {
             session(&keep(), &|app| {
                 assert_open(app, 10.0);
-                assert_eq!((app.world().len(), all::<Saved>(app).len()), (4, 3));
+                assert_eq!((app.world().len(), all::<Saved>(app).len()), (5, 3));
             });
         }
     });
@@ -113,7 +113,7 @@ fn a_despawned_node_stays_gone_until_its_marker_goes() {
             let [marker] = all::<DespawnedNode>(app)[..] else { panic!("there is one marker") };
             app.edit().despawn(marker).unwrap();
         });
-        session(&keep(), &|app| assert_eq!((all::<LevelId>(app).len(), app.world().len()), (4, 4)));
+        session(&keep(), &|app| assert_eq!((all::<LevelId>(app).len(), app.world().len()), (4, 5)));
     });
 }
 
@@ -134,6 +134,106 @@ fn a_plain_node_is_saved_once_the_game_marks_it_and_holds_what_belongs_to_it() {
     });
 }
 
+/// Another level, whose nodes have the same paths.
+fn cellar() -> Level {
+    Level::from_bytes("cellar", keep().to_string().as_bytes()).unwrap()
+}
+
+/// Changes the level in a frame that has no tick.
+fn go_to(app: &mut App, level: Level) {
+    let tick = app.resource::<Clock>().tick();
+    app.insert_resource(level).advance(std::time::Duration::ZERO).unwrap();
+    assert_eq!(app.resource::<Clock>().tick(), tick);
+}
+
+/// Of every entity in the world, in order.
+fn gold(app: &mut App) -> Vec<u32> {
+    let mut all = Vec::from_iter(app.world().query_mut::<&Gold>().into_iter().map(|it| it.0));
+    all.sort_unstable();
+    all
+}
+
+fn fill_the_chest(app: &mut App) {
+    let chest = node(app, "Chest");
+    let purse = app.spawn((Gold(20), BelongsTo(chest)));
+    app.spawn((Gold(30), Saved, Parent(purse)));
+}
+
+#[test]
+fn each_level_is_as_it_was_left_in_the_same_run_and_after_a_restart() {
+    let assert_both = |app: &mut App| {
+        assert_open(app, 10.0);
+        assert_eq!(gold(app), [10, 20, 30]);
+        go_to(app, cellar());
+        assert_eq!(gold(app), [3], "it is loaded before any system sees it");
+        app.tick().unwrap();
+        assert_eq!(all::<LevelId>(app), [node(app, "Chest")]);
+    };
+    for ticks in [0, 2] {
+        let wait = |app: &mut App| (0..ticks).for_each(|_| app.tick().unwrap());
+        in_both_ways(|session| {
+            session(&keep(), &|app| {
+                open_the_door(app);
+                fill_the_chest(app);
+                wait(app);
+                go_to(app, cellar());
+                assert_eq!((gold(app), get(app, "Wall/Door")), (vec![10], Some(Locked)));
+                set(app, "Chest", Gold(3));
+                despawn(app, "Wall");
+                wait(app);
+                // A level's markers take effect at the next tick, or as it leaves.
+                for level in [level(&keep()), cellar(), level(&keep())] {
+                    go_to(app, level);
+                    wait(app);
+                }
+                app.tick().unwrap();
+                assert_both(app);
+            });
+            (0..2).for_each(|_| session(&keep(), &assert_both));
+        });
+    }
+}
+
+#[test]
+fn what_a_node_holds_waits_in_the_save_while_the_level_lacks_the_node() {
+    in_both_ways(|session| {
+        session(&keep(), &|app| {
+            fill_the_chest(app);
+            let handle = node(app, "Wall/Door/Handle");
+            app.spawn((Gold(40), Saved, Transform::IDENTITY, Parent(handle)));
+        });
+        let mut file = keep();
+        (file["nodes"][2]["name"], file["nodes"][3]["name"]) = (json!("Knob"), json!("Coffer"));
+        session(&file, &|app| assert_eq!(gold(app), [10]));
+        session(&file, &|app| {
+            go_to(app, level(&keep()));
+            assert_eq!(gold(app), [10, 20, 30, 40]);
+        });
+        session(&keep(), &|app| {
+            assert_eq!(gold(app), [10, 20, 30, 40]);
+            let handle = node(app, "Wall/Door/Handle");
+            assert_eq!(app.resource::<Hierarchy>().children(handle).count(), 1);
+        });
+    });
+}
+
+#[test]
+fn a_node_that_was_taken_leaves_the_level_with_its_holder() {
+    in_both_ways(|session| {
+        session(&keep(), &|app| {
+            let hero = app.spawn((Saved, Gold(1)));
+            set(app, "Chest", Gold(50));
+            set(app, "Chest", BelongsTo(hero));
+            go_to(app, cellar());
+            assert_eq!(gold(app), [1, 10, 50]);
+            go_to(app, level(&keep()));
+            app.tick().unwrap();
+            assert_eq!(gold(app), [1, 50]);
+        });
+        session(&keep(), &|app| assert_eq!(gold(app), [1, 50]));
+    });
+}
+
 #[test]
 fn loading_an_earlier_world_undoes_what_came_after() {
     let (folder, mut app) = (tempfile::tempdir().unwrap(), game(&keep()));
@@ -149,7 +249,7 @@ fn loading_an_earlier_world_undoes_what_came_after() {
     app.tick().unwrap();
     assert_open(&mut app, 10.0);
     assert!(get::<Collider>(&app, "Wall").is_some());
-    assert_eq!((get(&app, "Chest"), app.world().len()), (Some(Gold(10)), 4));
+    assert_eq!((get(&app, "Chest"), app.world().len()), (Some(Gold(10)), 5));
 }
 
 #[test]
@@ -222,5 +322,5 @@ fn a_zone_that_loses_its_lease_goes_back_to_its_saved_level() {
     }
     app.tick().unwrap();
     assert_open(&mut app, 10.0);
-    assert_eq!((app.get(chest).cloned(), app.world().len()), (Some(Gold(10)), 4));
+    assert_eq!((app.get(chest).cloned(), app.world().len()), (Some(Gold(10)), 5));
 }

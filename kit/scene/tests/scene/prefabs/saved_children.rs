@@ -88,6 +88,19 @@ fn a_node_has_the_children_of_the_world_that_was_loaded_last() {
     }
 }
 
+#[test]
+fn a_node_has_its_own_children_when_its_level_is_back() {
+    let folder = Folder::with(&[("mule", MULE)]);
+    let mut app = with_level(&folder);
+    let mule = the_mule(&mut app);
+    fill_the_bag_and_lose_the_bell(&mut app, mule);
+    let yard = app.resources().remove::<hecaton_scene::Level>().unwrap();
+    app.tick().unwrap();
+    assert!(gold(&mut app).is_empty());
+    let mule = the_mule(app.insert_resource(yard));
+    assert_is_back(&mut app, mule);
+}
+
 fn dress(app: &mut App, player: Entity) {
     let insert = move |prefabs: Res<Prefabs>, mut commands: Commands| {
         commands.insert_prefab(player, prefabs.get("mule").unwrap(), ());
