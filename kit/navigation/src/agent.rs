@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::marks::PlacedLink;
 use crate::navigation::MeshVersion;
 use crate::path::{Corner, Corridor};
-use crate::{Navigation, Path};
+use crate::{Navigation, Path, checked};
 
 /// Moves its entity to a goal, round walls and other characters. The entity's `Transform` is at its feet.
 /// A game can still move that: the agent goes on from wherever it is put.
@@ -15,19 +15,25 @@ use crate::{Navigation, Path};
 #[non_exhaustive]
 pub struct Agent {
     /// 0.4 m by default. It must fit one of the [sizes](crate::NavigationConfig::sizes), as must `height`.
+    #[serde(deserialize_with = "checked::positive")]
     pub radius: f32,
     /// 1.8 m by default.
+    #[serde(deserialize_with = "checked::positive")]
     pub height: f32,
     /// Its top speed, 3.5 m/s by default. At 0 it stands, and nobody pushes it.
+    #[serde(deserialize_with = "checked::amount")]
     pub speed: f32,
     /// How fast it speeds up, slows down and swerves. 16 m/s² by default. Contact stops it sooner.
+    #[serde(deserialize_with = "checked::positive")]
     pub acceleration: f32,
     /// Those with a lower priority give way. 0 by default.
     pub priority: u8,
     /// How near its goal it stops, 0.1 m by default. From an entity, it keeps twice its radius more.
+    #[serde(deserialize_with = "checked::amount")]
     pub stop_within: f32,
     /// The share of a turn that it makes in a second, to face where it goes. 10 by default, and at 0 it
     /// leaves the rotation alone.
+    #[serde(deserialize_with = "checked::amount")]
     pub turn_rate: f32,
     /// Whether it writes the `Transform`, as it does by default. If not, the game moves it by its
     /// [`velocity`](Self::velocity), as with a `Controller`, and takes it across every link.
@@ -135,6 +141,10 @@ pub(crate) struct State {
     pub stalled: f32,
     /// Which way it goes round those who stand in its way: 1 for left, or -1.
     pub veer: f32,
+    /// Whether it has met those who stand at its goal, and has yet to stand too.
+    pub is_joining: bool,
+    /// How long it has been so, on its way to this goal.
+    pub joining_s: f32,
     /// Whether it stands at its goal, or behind others who do.
     pub is_settled: bool,
     pub crossing: Option<Box<Crossing>>,
@@ -196,7 +206,7 @@ impl Agent {
         let state = &mut self.state;
         if state.goal != goal {
             (state.goal, state.aimed_at, state.is_settled) = (goal, None, false);
-            state.interim_corner = None;
+            (state.interim_corner, state.joining_s) = (None, 0.0);
             if state.crossing.is_none() {
                 (state.status, state.reported) = (status, status);
             }

@@ -26,6 +26,7 @@
 
 mod agent;
 mod bake;
+mod checked;
 mod crowd;
 mod marks;
 mod mesh;
@@ -57,13 +58,18 @@ pub fn plugin(app: &mut App) {
         .insert_resource(rebuild::Rebuild::default())
         .insert_resource(crowd::Neighbours::default())
         .require::<Agent, hecaton::Transform>()
-        .register_keeping::<Agent>(|old, new| new.state = old.state.clone())
-        .register::<Area>()
-        .register::<Link>()
+        .add_plugin(register_types)
         .add_systems(
             Stage::PreTick,
             (bake, crowd).in_set(Navigating).after(hecaton_collision::Indexing),
         );
+}
+
+/// Only lets files name [`Agent`], [`Area`] and [`Link`], for an app that does not navigate.
+pub fn register_types(app: &mut App) {
+    app.register_keeping::<Agent>(|old, new| new.state = old.state.clone())
+        .register::<Area>()
+        .register::<Link>();
 }
 
 #[cfg(doctest)]

@@ -3,6 +3,8 @@
 use hecaton::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::checked::{self, AMOUNT, COST};
+
 /// A box, centred on its entity and scaled with it, in which the ground costs more or less to cross.
 /// Where several overlap, the dearest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,6 +15,7 @@ pub struct Area {
     pub size: Vec3,
     /// What a metre here costs, where plain ground costs 1. It is at least 0.1. From
     /// [`BLOCKED`](Self::BLOCKED) up, the ground is no part of the mesh.
+    #[serde(deserialize_with = "checked::cost")]
     pub cost: f32,
 }
 
@@ -42,6 +45,7 @@ pub struct Link {
     /// Whether it can be taken backwards too.
     pub both_ways: bool,
     /// What taking it costs on top of its length, in metres of plain ground.
+    #[serde(deserialize_with = "checked::amount")]
     pub extra_cost: f32,
     /// How high an agent rises above the straight line, half way.
     pub arc: f32,
@@ -78,7 +82,7 @@ impl PlacedArea {
         let (centre, half) =
             (Vec3::from(from_cube.translation), from_cube.matrix3.abs() * Vec3::ONE);
         let to_cube = from_cube.inverse();
-        if !(0.1..).contains(&area.cost) {
+        if !COST.contains(&area.cost) {
             Err("its cost must be 0.1 or more")
         } else if !(from_cube.is_finite() && to_cube.is_finite()) {
             Err("its place must be finite, and its size and scale above 0 each way")
@@ -110,7 +114,7 @@ impl PlacedLink {
         place: Affine3A,
     ) -> Result<impl Iterator<Item = Self> + use<>, &'static str> {
         let (start, end) = (place.translation.into(), place.transform_point3(link.to));
-        if !(end.is_finite() && link.arc.is_finite() && (0.0..1e6).contains(&link.extra_cost)) {
+        if !(end.is_finite() && link.arc.is_finite() && AMOUNT.contains(&link.extra_cost)) {
             return Err("its ends and arc must be finite, and its extra cost from 0 to a million");
         }
         let forwards = Self { entity, start, end, link: *link };

@@ -6,6 +6,7 @@ use super::avoid::{Choice, Choices};
 use super::neighbours::Neighbours;
 use crate::agent::{Goal, State};
 use crate::marks::PlacedLink;
+use crate::path::Turn;
 use crate::{Agent, NavMesh, Navigation, Status, StatusChanged};
 
 /// An agent looks for a shortcut once in this many ticks, and whenever it leaves its corridor.
@@ -16,6 +17,8 @@ const HELD_UP: f32 = 0.25;
 const SETTLE_S: f32 = 1.0;
 const BLOCKED_S: f32 = 2.0;
 const MAX_STALL_S: f32 = 3.0;
+/// The crowd at its goal makes room for it for this long at most.
+const JOINING_S: f32 = 20.0;
 
 pub fn move_agents(
     (time, navigation): (Res<Time>, Res<Navigation>),
@@ -72,6 +75,10 @@ fn walk(
         true => 1.0,
         false => -1.0,
     };
+    // One that keeps its distance from its goal does not want a crowd centred on it.
+    let gathers = matches!(state.goal, Goal::Point(_)) && agent.stop_within <= agent.radius;
+    state.is_joining = gathers && choice.settled_ahead > 0 && !state.is_settled;
+    state.joining_s += if state.is_joining { seconds } else { 0.0 };
     note_progress(state, stall * seconds, choice.settled_ahead);
     if looks_ahead {
         state.corridor.shorten(mesh);
@@ -92,8 +99,13 @@ fn walk(
 fn note_progress(state: &mut State, stall_s: f32, settled_ahead: u8) {
     state.stalled = (state.stalled + stall_s).clamp(0.0, MAX_STALL_S);
     // Behind only one, it goes on looking for longer, so that a crowd is round and not a queue.
-    let is_crowded_in =
-        state.stalled > SETTLE_S && settled_ahead > u8::from(state.stalled < MAX_STALL_S);
+    let is_held = state.stalled > SETTLE_S && settled_ahead > u8::from(state.stalled < MAX_STALL_S);
+    // Round a corner from its goal, as behind a doorway, it waits for the crowd to make room.
+    let is_round_a_corner = state.corner.is_none_or(|corner| corner.turn != Turn::Goal);
+    let is_crowded_in = match state.is_joining {
+        true => (is_held && !is_round_a_corner) || state.joining_s > JOINING_S,
+        false => is_held,
+    };
     state.status = match state.status {
         Status::Blocked if state.is_settled => {
             state.is_settled = settled_ahead > 0;

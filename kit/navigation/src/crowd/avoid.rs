@@ -43,7 +43,7 @@ const CREEP: f32 = 0.1;
 pub struct Choice {
     pub velocity: Vec2,
     pub veer: f32,
-    /// How many of its contacts have settled at its goal, nearer than it is.
+    /// How many of its contacts have settled at its goal, ahead of it.
     pub settled_ahead: u8,
 }
 
@@ -70,7 +70,8 @@ impl Choices {
                 let others = touched[..count].iter().map(|&it| neighbours.body(it as usize));
                 contacts.clear();
                 contacts.extend(others.map(|other| Contact::new(own, other, closing)));
-                *choice = choose(own, intent, sidestep, &contacts, seconds);
+                let drift = neighbours.gatherings.drift(own).clamp_length_max(intent.speed);
+                *choice = choose(own, intent, (sidestep, drift), &contacts, seconds);
             }
         });
         &self.by_place
@@ -81,21 +82,24 @@ impl Choices {
 fn choose(
     own: &Body,
     intent: &Intent,
-    sidestep: Vec2,
+    (sidestep, drift): (Vec2, Vec2),
     contacts: &[Contact],
     seconds: f32,
 ) -> Choice {
     let stands = own.heading == Vec2::ZERO;
     let (swerving, veer) =
-        if stands { (Vec2::ZERO, intent.veer) } else { go_round(own, intent, sidestep, contacts) };
+        if stands { (drift, intent.veer) } else { go_round(own, intent, sidestep, contacts) };
     let eased = own.velocity.move_towards(swerving, intent.acceleration * seconds);
     let mut velocity = limit(eased, contacts).clamp_length_max(intent.speed);
     if stands && velocity.length() < CREEP * own.radius {
         velocity = Vec2::ZERO;
     }
-    let is_ahead =
-        |body: &Body| body.is_settled && body.shares_goal(own) && body.distance < own.distance;
-    let settled_ahead = contacts.iter().filter(|contact| is_ahead(contact.body)).count() as u8;
+    // Round a corner, one who is in its way can be further from the goal.
+    let is_ahead = |&&Contact { body, towards, .. }: &&Contact| {
+        (body.is_settled && body.shares_goal(own))
+            && (body.distance < own.distance || towards.dot(own.heading) > 0.5)
+    };
+    let settled_ahead = contacts.iter().filter(is_ahead).count() as u8;
     Choice { velocity, veer, settled_ahead }
 }
 

@@ -19,6 +19,7 @@ pub struct Body {
     pub heading: Vec2,
     pub rank: u16,
     pub is_settled: bool,
+    pub is_joining: bool,
     pub goal: Goal,
     /// How far its goal is, in a straight line.
     pub distance: f32,
@@ -52,6 +53,7 @@ impl Body {
             heading: if is_fixed { Vec2::ZERO } else { state.heading },
             rank: if is_fixed { IMMOVABLE } else { agent.priority.into() },
             is_settled: state.is_settled,
+            is_joining: state.is_joining,
             goal: state.goal,
             distance: state.corridor.start.at.distance(state.corridor.goal.at),
             intent: (state.mesh.is_some() && state.crossing.is_none()).then(|| Intent {
@@ -80,6 +82,7 @@ impl Body {
             heading: Vec2::ZERO,
             rank: IMMOVABLE,
             is_settled: false,
+            is_joining: false,
             goal: Goal::None,
             distance: 0.0,
             intent: None,

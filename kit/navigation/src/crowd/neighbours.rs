@@ -9,6 +9,7 @@ use std::ops::Range;
 use hecaton::prelude::*;
 
 use super::body::Body;
+use super::gatherings::Gatherings;
 
 pub const LANES: usize = 8;
 /// How many of the usual radius an agent looks beyond the largest body that it could touch.
@@ -66,6 +67,7 @@ pub struct Neighbours {
     order: Vec<u32>,
     /// By entity id.
     places: Vec<u32>,
+    pub gatherings: Gatherings,
     parallel: Parallel,
 }
 
@@ -82,6 +84,7 @@ impl Neighbours {
         self.most_in_range = (MAX_CROWDING * 3.0 * (self.range / (2.0 * usual)).powi(2)) as usize;
         self.places.resize(last_id + 1, 0);
         self.assign_places(bodies);
+        self.gatherings.find(bodies);
 
         let Some(&first) = bodies.first() else { return self.blocks.clear() };
         self.blocks.resize(bodies.len().div_ceil(LANES), Block::new([*first; LANES]));

@@ -10,8 +10,9 @@ use super::searches::{Request, Searches};
 use super::steer::steer;
 use super::track::{adopt, aim, locate};
 use crate::agent::Goal;
+use crate::checked::{AMOUNT, POSITIVE};
 use crate::path::Outcome;
-use crate::{Agent, NavMesh, Navigation};
+use crate::{Agent, NavMesh, Navigation, Status};
 
 /// A character that moves faster than this was put somewhere else.
 const MAX_CHARACTER_M_PER_S: f32 = 50.0;
@@ -75,8 +76,7 @@ pub fn plan_agents(
         let Some(index) =
             navigation.mesh_for(agent.radius, agent.height).filter(|_| is_sound(agent))
         else {
-            (agent.state.mesh, agent.state.crossing) = (None, None);
-            return planned.push(Planned::Refused(entity));
+            return planned.extend(refuse(entity, agent));
         };
         let local = transform.translation;
         let position = agent.state.parent.as_ref().map_or(local, |it| it.transform_point3(local));
@@ -157,9 +157,19 @@ fn set_off(entity: Entity, agent: &mut Agent, mesh: &NavMesh, seconds: f32) -> B
 
 #[inline]
 fn is_sound(agent: &Agent) -> bool {
-    let is_amount = |value: f32| (0.0..1e6).contains(&value);
-    [agent.radius, agent.height, agent.acceleration].into_iter().all(|it| it > 0.0)
-        && [agent.speed, agent.stop_within, agent.turn_rate].into_iter().all(is_amount)
+    [agent.radius, agent.height, agent.acceleration].iter().all(|it| POSITIVE.contains(it))
+        && [agent.speed, agent.stop_within, agent.turn_rate].iter().all(|it| AMOUNT.contains(it))
+}
+
+/// A new agent that cannot move fails the frame. One that was changed since must not end a running game.
+#[cold]
+fn refuse(entity: Entity, agent: &mut Agent) -> Option<Planned> {
+    let is_new = agent.state.turn.is_none();
+    if !is_new && std::mem::replace(&mut agent.state.status, Status::OffMesh) != Status::OffMesh {
+        tracing::error!("{}", refusal(entity, agent));
+    }
+    (agent.state.mesh, agent.state.crossing, agent.state.velocity) = (None, None, Vec2::ZERO);
+    is_new.then_some(Planned::Refused(entity))
 }
 
 fn refusal(entity: Entity, agent: &Agent) -> Error {

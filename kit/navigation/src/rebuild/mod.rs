@@ -44,6 +44,8 @@ pub struct Rebuild {
     areas: Vec<(Entity, PlacedArea)>,
     links: Vec<PlacedLink>,
     are_links_stale: bool,
+    /// The areas and links that have been refused.
+    left_out: AHashSet<Entity>,
     /// With the game time at which it takes over.
     running: Option<(Arc<Job>, Duration)>,
 }
@@ -110,9 +112,13 @@ pub fn note_marks(
         Local<Vec<(Entity, PlacedArea)>>,
         Local<Vec<PlacedLink>>,
     ),
+    mut was_placed: Local<Vec<Entity>>,
 ) -> Result {
-    let mut outcome = Ok(());
-    let mut refuse = |entity, cause| outcome = Err(refusal(entity, &names, cause).into());
+    let mut refused = Vec::new();
+    let mut refuse = |entity, cause| refused.push((entity, cause));
+    let known = rebuild.areas.iter().map(|it| it.0).chain(rebuild.links.iter().map(|it| it.entity));
+    was_placed.clear();
+    was_placed.extend(known);
     placed_areas.clear();
     for (entity, area) in &areas {
         match PlacedArea::new(area, world.get(entity)) {
@@ -148,6 +154,15 @@ pub fn note_marks(
         rebuild.links.clone_from(&placed_links);
         rebuild.are_links_stale = true;
     }
+    // A new one that makes no sense fails the frame. One that was changed since must not end a running game.
+    let mut outcome = Ok(());
+    for &(entity, cause) in refused.iter().filter(|it| !rebuild.left_out.contains(&it.0)) {
+        match was_placed.contains(&entity) {
+            true => tracing::error!("{}", refusal(entity, &names, cause)),
+            false => outcome = Err(refusal(entity, &names, cause).into()),
+        }
+    }
+    rebuild.left_out = refused.iter().map(|it| it.0).collect();
     outcome
 }
 

@@ -167,3 +167,22 @@ fn an_agent_that_waits_at_a_lift_is_told_when_that_is_gone() {
     yard.app.edit().despawn(lift).unwrap();
     yard.expect(agent, Status::Unreachable, 0.5);
 }
+
+#[test]
+fn a_bad_edit_is_refused_or_stops_only_what_was_edited() {
+    let read = |text| serde_json::from_str::<Agent>(text).unwrap_err().to_string();
+    assert!(read(r#"{"speed": -0.1}"#).contains("-0.1, and must be from 0"));
+    assert!(read(r#"{"radius": 0}"#).contains("above 0"));
+    assert!(serde_json::from_str::<Area>(r#"{"cost": 0}"#).is_err());
+
+    let mut yard = Yard::new(10.0);
+    let agent = yard.add(Vec3::ZERO, Agent::default().going_to(at(8.0, 0.0)));
+    let mud = yard.app.spawn((Transform::IDENTITY, Area::new(Vec3::ONE, 4.0)));
+    yard.run(0.5);
+    yard.order(agent, |agent| agent.radius = 5.0);
+    yard.app.edit().get_mut::<Transform>(mud).unwrap().scale.x = 0.0;
+    yard.run(0.5);
+    assert_eq!(yard.status(agent), Status::OffMesh);
+    yard.order(agent, |agent| agent.radius = 0.4);
+    yard.expect(agent, Status::Arrived, 4.0);
+}

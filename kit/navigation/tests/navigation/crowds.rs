@@ -188,3 +188,34 @@ fn any_number_of_threads_gives_the_same_bits() {
     };
     assert!(run(1) == run(4));
 }
+
+#[test]
+fn those_who_gather_beyond_a_doorway_do_not_plug_it() {
+    for (count, beyond, speed) in [(75, 7.0, 1.5), (150, 11.0, 1.5), (150, 11.0, 4.0)] {
+        let (mut yard, goal) = (Yard::new(24.0), at(beyond, 0.0));
+        yard.wall_with_doorway(2.0);
+        let all = troop(&mut yard, count, 15, -3.0);
+        for &agent in &all {
+            yard.order(agent, |agent| *agent = Agent::new(speed).going_to(goal));
+        }
+        all_arrive(&mut yard, &all, 20.0 + 1.2 * count as f32 / speed);
+        let inside = all.iter().filter(|&&agent| yard.place(agent).x < 0.0).count();
+        let middle = all.iter().map(|&agent| yard.place(agent)).sum::<Vec3>() / count as f32;
+        assert_eq!(inside, 0, "of {count}, with the goal {beyond} m beyond");
+        assert_near(middle, goal, 1.5);
+    }
+}
+
+#[test]
+fn a_crowd_that_is_sent_into_a_corner_comes_to_rest() {
+    let mut yard = Yard::new(12.0);
+    let all = troop(&mut yard, 60, 10, -3.0);
+    all.iter().for_each(|&agent| yard.order(agent, |agent| agent.go_to(at(11.0, 11.0))));
+    all_arrive(&mut yard, &all, 45.0);
+    yard.run(6.0);
+    let before = Vec::from_iter(all.iter().map(|&agent| yard.place(agent)));
+    yard.run(1.0);
+    all.iter()
+        .zip(before)
+        .for_each(|(&agent, before)| assert_near(yard.place(agent), before, 0.05));
+}
