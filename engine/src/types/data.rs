@@ -171,23 +171,33 @@ impl Data {
         &self,
         from: impl Deserializer<'de>,
     ) -> Result<Value, Refusal<erased_serde::Error>> {
-        let mut unknown = None;
+        let mut unknown = Vec::new();
         let mut note = |path: serde_ignored::Path| {
             if let serde_ignored::Path::Map { key, .. } = path {
-                unknown.get_or_insert(key);
+                unknown.push(key);
             }
         };
         let from = serde_ignored::Deserializer::new(from, &mut note);
         let read = (self.read)(&mut <dyn erased_serde::Deserializer>::erase(from));
         let written = read.as_ref().ok().and_then(|value| (self.write)(&**value));
         let survey = written.map(|value| Survey::of(&value)).unwrap_or_default();
-        if let Some(word) = unknown {
-            // A misspelt field that has no default is also missing, and that error names it.
-            let cause = match (&read, text::nearest(&word, survey.fields)) {
-                (Err(also), _) => format!("it has no field {word:?}, and {also}"),
-                (_, Some(near)) => format!("it has no field {word:?}: the nearest is {near:?}"),
-                (_, None) => format!("it has no field {word:?}"),
+        // A misspelt field that has no default is also missing, and then there is no value to survey.
+        let missing = read.as_ref().err().and_then(|error| missing_field(&error.to_string()));
+        let misspelt = missing.as_deref().and_then(|field| {
+            let is_near = |word: &String| {
+                word.len() <= 2 * field.len()
+                    && 2 * strsim::osa_distance(&word.to_lowercase(), field) <= field.len()
             };
+            Some((unknown.iter().find(|word| is_near(word))?, Some(field)))
+        });
+        let first = || unknown.first().map(|word| (word, text::nearest(word, survey.fields)));
+        if let Some((word, near)) = misspelt.or_else(first) {
+            let cause = match (near, &missing) {
+                (Some(near), _) => format!("it has no field {word:?}: the nearest is {near:?}"),
+                (None, Some(field)) => format!("it has no field {word:?}, and needs {field:?}"),
+                (None, None) => format!("it has no field {word:?}"),
+            };
+            let word = word.clone();
             return Err(Refusal::Word { word, cause });
         }
         if survey.has_nan {
@@ -204,6 +214,12 @@ const WOULD_LOSE: &str = "an edit would lose what its text does not give back, s
 
 fn copy<T: Component + Clone>(value: &dyn Any) -> Option<Value> {
     Some(Box::new(value.downcast_ref::<T>()?.clone()))
+}
+
+/// The field that an error of serde's or ron's says is missing. Both put it in backticks.
+fn missing_field(error: &str) -> Option<String> {
+    let field = error.split_once("missing field")?.1.split('`').nth(1)?;
+    Some(field.trim_start_matches("r#").into())
 }
 
 fn ron() -> ron::Options {

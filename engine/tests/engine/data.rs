@@ -57,7 +57,11 @@ fn a_misspelt_field_is_refused_at_its_line_in_any_format() {
     let (line, cause) = refusal("Health", "(\n  most: 3, // wieght\n  armour: (wieght: 2),\n)");
     assert_eq!((line, &*cause), (3, "it has no field \"wieght\": the nearest is \"weight\""));
     let (line, cause) = refusal("Health", "(\n  mots: 3,\n\n)");
-    assert!(line == 2 && cause.contains("\"mots\"") && cause.contains("`most`"), "{line} {cause}");
+    assert_eq!((line, &*cause), (2, "it has no field \"mots\": the nearest is \"most\""));
+    assert_eq!(
+        refusal("Health", "(colour: 1)").1,
+        "it has no field \"colour\", and needs \"most\""
+    );
     assert_eq!(refusal("Health", "(\n\n  most: \"three\",\n)").0, 3);
     assert_eq!(refusal("Health", "(most: 3)\n 4").0, 2);
     let json = serde_json::json!({ "most": 3, "armor": null });

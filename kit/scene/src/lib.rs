@@ -20,6 +20,7 @@ mod error;
 mod features;
 mod level;
 mod prefab;
+mod types;
 mod watch;
 
 pub use app::SceneApp;

@@ -10,7 +10,7 @@ use hecaton::{Data, TypeEntry, Types};
 use super::components::{self, Component};
 use super::data::Node;
 use super::{Level, LevelId};
-use crate::features;
+use crate::{Prefab, Prefabs, features};
 
 /// What a file says of one entity: a hash and a text for each component by its name, and a hash for its
 /// place. Where two hashes differ, someone has edited the file, and the texts say in which fields. All
@@ -47,6 +47,23 @@ impl Bound {
 
     pub fn components(&self, node: &Node) -> impl Iterator<Item = &Component> {
         self.components[self.level.data.indices[&node.id]].iter().map(|it| &**it)
+    }
+
+    /// Fails at the first node that names a prefab which is not among `prefabs`.
+    pub fn check_prefabs(&self, prefabs: &Prefabs) -> Result<(), crate::Error> {
+        let level = &self.level;
+        self.prefabs().try_for_each(|(node, name)| {
+            let blame =
+                |cause| level.data.blame(level.path(), level.data.fault(&node.given, cause));
+            prefabs.get(name).map(drop).map_err(blame)
+        })
+    }
+
+    /// Each node that names a prefab, with that name.
+    pub fn prefabs(&self) -> impl Iterator<Item = (&Node, &str)> {
+        self.level.data.nodes.iter().zip(&self.components).filter_map(|(node, components)| {
+            Some((node, components.iter().find_map(|it| it.get::<Prefab>())?.name()))
+        })
     }
 
     /// Whether the file gives the node a component of one of these types.

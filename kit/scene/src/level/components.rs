@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::Level;
 use super::digest::Digest;
 use super::extras::{fold, switch};
-use super::node::{Property, tidy_numbers};
+use super::node::{LevelNode, Property, tidy_numbers};
 use crate::error::{Context, Error, Result};
 
 /// The most properties that the log names as unused.
@@ -42,6 +42,10 @@ impl Component {
         Ok(self.entry.add_to(bundle, self.data.edit(own, &before, &self.text)?)?)
     }
 
+    pub fn get<T: 'static>(&self) -> Option<&T> {
+        self.value.downcast_ref()
+    }
+
     pub fn add_to(&self, bundle: &mut EntityBuilder) {
         let copy = self.data.copy(&*self.value).expect("its own data has read the value");
         self.entry.add_to(bundle, copy).expect("the data is that of its entry");
@@ -57,6 +61,7 @@ pub(super) fn read(level: &Level, types: &Types) -> Result<Vec<Vec<Arc<Component
         for property in &node.properties {
             if !known.contains_key(property) {
                 let read = read_property(property, types, level.skips_unknown);
+                let read = read.map_err(|own| misspelling(property, node, types).unwrap_or(own));
                 let blame = |cause| level.data.blame(level.path(), level.data.fault(node, cause));
                 known.insert(property, read.map_err(blame)?);
             }
@@ -78,6 +83,15 @@ pub(super) fn read(level: &Level, types: &Types) -> Result<Vec<Vec<Arc<Component
     Ok(all)
 }
 
+/// The error for another property that misspells the type of `broken`, and so may hold what that lacks.
+fn misspelling(broken: &Property, node: &LevelNode, types: &Types) -> Option<Error> {
+    let name = fold(find_type(&broken.name, types).ok()?.0.name());
+    let is_near = |other: &&Property| {
+        other.name.len() < 2 * name.len() && strsim::osa_distance(&fold(&other.name), &name) == 1
+    };
+    node.properties.iter().filter(is_near).find_map(|other| find_type(&other.name, types).err())
+}
+
 /// `None` for a property that is not meant as a component: add-ons leave many, all in lower case.
 fn read_property(
     Property { name, json }: &Property,
@@ -88,7 +102,7 @@ fn read_property(
     let (entry, data) = match find_type(name, types) {
         Ok(found) => found,
         Err(_) if skips_unknown || !is_type_name => return Ok(None),
-        Err(cause) => return Err(Error::invalid(cause)),
+        Err(cause) => return Err(cause),
     };
     let part = format_args!("its {}", entry.name());
     let value = read_value(data, serde_json::from_str(json).within(part)?).within(part)?;
@@ -98,7 +112,7 @@ fn read_property(
 }
 
 /// Skein's path for a type need not be ours, and people vary letter case and underscores.
-fn find_type<'a>(name: &str, types: &'a Types) -> hecaton::Result<(&'a TypeEntry, &'a Data)> {
+fn find_type<'a>(name: &str, types: &'a Types) -> Result<(&'a TypeEntry, &'a Data)> {
     let short = without_modules(name);
     let loosely = || {
         // Other programs write a `name` or a `transform`, and mean something else.
@@ -108,7 +122,9 @@ fn find_type<'a>(name: &str, types: &'a Types) -> hecaton::Result<(&'a TypeEntry
         alike.next().filter(|_| alike.next().is_none())
     };
     let exact = types.parts::<Data>().find(|(entry, _)| entry.path() == name);
-    Ok(exact.map_or_else(|| types.data(&short), Ok).or_else(|error| loosely().ok_or(error))?)
+    exact
+        .map_or_else(|| crate::types::find(&short, types), Ok)
+        .or_else(|error| loosely().ok_or(error))
 }
 
 /// Tries what a person may have meant, as Blender has only numbers, switches, text and lists of numbers.

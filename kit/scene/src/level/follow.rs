@@ -1,14 +1,17 @@
 //! Makes the world follow the [`Level`] resource, and that resource follow its file.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use hecaton::Types;
 use hecaton::prelude::*;
 use hecaton::render::HasGround;
 
 use super::bound::Bound;
 use super::entities::Role;
-use super::{Level, LevelEntities};
-use crate::Error;
+use super::{Level, LevelEntities, LevelId};
 use crate::watch::Watch;
+use crate::{Error, Prefabs};
 
 /// The event that a level has been spawned, edited or replaced.
 #[derive(Clone, Debug)]
@@ -28,13 +31,19 @@ pub(super) struct Following {
     watch: Option<Watch<Result<Level, Error>>>,
     /// What [`switch_level`] is to spawn in this frame: a level, or none.
     next: Option<Option<Bound>>,
+    /// A reload that was refused, and the prefab that it lacks. It is tried again when that appears.
+    waiting: Option<(Level, String)>,
+    /// Whether the level was spawned before the prefabs that it names were loaded.
+    is_unchecked: bool,
+    /// The name and the last hash of each file's level that has been spawned.
+    had: BTreeMap<PathBuf, (LevelId, u64)>,
     /// What [`load_level`](crate::SceneApp::load_level) could not return.
     pub load_error: Option<Error>,
 }
 
 impl Following {
     fn see(&mut self, level: Option<&Level>) {
-        self.seen = level.cloned();
+        (self.seen, self.waiting) = (level.cloned(), None);
         self.watch = level.and_then(|it| it.source.as_ref()).map(|it| Watch::new(it.1.clone()));
     }
 
@@ -45,25 +54,72 @@ impl Following {
         let load = move || Level::load(&source.0).map(|level| Level { skips_unknown, ..level });
         watch.poll(threads.background(), load)
     }
+
+    /// Readies a level to be spawned, unless it is refused.
+    fn admit(
+        &mut self,
+        level: &Level,
+        types: &Types,
+        prefabs: Option<&Prefabs>,
+    ) -> Result<Bound, Error> {
+        let bound = Bound::new(level, types)?;
+        prefabs.map_or(Ok(()), |prefabs| bound.check_prefabs(prefabs)).inspect_err(|_| {
+            let lacking = bound.prefabs().find(|(_, name)| prefabs.is_some_and(|it| !it.has(name)));
+            self.waiting = lacking.map(|(_, name)| (level.clone(), name.into()));
+        })?;
+        self.claim_name(level)?;
+        self.is_unchecked = prefabs.is_none();
+        Ok(bound)
+    }
+
+    /// Two levels with one name would share their saved state. A source and its bake are one level.
+    fn claim_name(&mut self, level: &Level) -> Result<(), Error> {
+        let Some(given) = level.path() else { return Ok(()) };
+        let path = given.canonicalize().unwrap_or_else(|_| given.into());
+        let name = LevelId::of(level.name());
+        let mut namesakes = self.had.iter().filter(|(_, had)| had.0 == name);
+        let is_known = namesakes.clone().any(|(file, had)| *file == path || had.1 == level.hash());
+        if let Some((other, _)) = namesakes.next().filter(|_| !is_known) {
+            let cause = format!(
+                "{} is another level with the name {:?}, and the two would share their saved state: \
+                 rename one file, and bake it again if it is baked",
+                other.display(),
+                level.name()
+            );
+            return Err(Error::Invalid(cause).in_file(given));
+        }
+        self.had.insert(path, (name, level.hash()));
+        Ok(())
+    }
 }
 
 pub(super) fn follow_level(
     (mut wanted, mut following): (Option<ResMut<Level>>, ResMut<Following>),
-    (types, threads): (Res<Types>, Res<Threads>),
+    (types, threads, prefabs): (Res<Types>, Res<Threads>, Option<Res<Prefabs>>),
     mut entities: ResMut<LevelEntities>,
     (mut changes, mut has_ground): (EventWriter<LevelChanged>, ResMut<HasGround>),
 ) -> Result<(), Error> {
     following.load_error.take().map_or(Ok(()), Err)?;
+    let prefabs = prefabs.as_deref().filter(|it| it.is_loaded());
+    if let Some((bound, prefabs)) = entities.bound.as_ref().zip(prefabs)
+        && std::mem::take(&mut following.is_unchecked)
+    {
+        bound.check_prefabs(prefabs)?;
+    }
     let is_replaced = match (wanted.as_deref(), &following.seen) {
         (Some(wanted), Some(seen)) => !wanted.is(seen),
         (wanted, seen) => wanted.is_some() != seen.is_some(),
     };
     let bound = if is_replaced {
         following.see(wanted.as_deref());
-        wanted.as_deref().map(|level| Bound::new(level, &types)).transpose()?
+        wanted.as_deref().map(|level| following.admit(level, &types, prefabs)).transpose()?
     } else {
-        let Some(loaded) = following.poll(&threads) else { return Ok(()) };
-        match loaded.and_then(|level| Bound::new(&level, &types)) {
+        let retry = following.waiting.take_if(|(_, name)| prefabs.is_some_and(|it| it.has(name)));
+        let Some(loaded) = following.poll(&threads).or(retry.map(|it| Ok(it.0))) else {
+            return Ok(());
+        };
+        following.waiting = None;
+        match loaded.and_then(|level| following.admit(&level, &types, prefabs)) {
             Ok(bound) => {
                 tracing::info!("reloaded the level {:?}", bound.level.name());
                 following.see(Some(&bound.level));

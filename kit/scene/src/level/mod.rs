@@ -57,7 +57,7 @@ fn plugin(app: &mut App) {
     let spawn = (follow_level.named("spawn_level"), switch_level);
     // A level leaves with all that has happened to it since the last tick.
     let follow = (follow_level, settle().run_if(follow::is_leaving), switch_level);
-    app.add_plugin(hecaton_collision::plugin)
+    app.add_plugin(crate::types::plugin)
         .insert_resource(LevelEntities::default())
         .insert_resource(hecaton::render::HasGround(false))
         .insert_resource(Following::default())

@@ -117,13 +117,21 @@ fn report_level(
 }
 
 /// Lists what net has spawned because the client had no entity for the node, and despawns that again
-/// if it leaves before the node wants it.
+/// if it leaves before the node wants it. A node whose key the server has removed was taken by a
+/// character and has outlived its level, so it stops being a node here too.
 fn find_arrivals(
+    taken: Query<(Entity, &LevelId), (With<Remote>, Without<Prespawned>)>,
     arrivals: Query<(Entity, &Prespawned, Satisfies<&Remote>), Without<LevelId>>,
     level: ResMut<LevelEntities>,
     mut commands: Commands,
 ) {
     let level = level.into_inner();
+    for (entity, id) in &taken {
+        if level.get(*id) == Some(entity) {
+            level.entities.remove(id);
+        }
+        commands.remove::<LevelId>(entity);
+    }
     for (entity, &Prespawned(id), is_held) in &arrivals {
         let id = LevelId(id);
         if is_held {

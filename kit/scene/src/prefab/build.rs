@@ -28,12 +28,15 @@ pub(super) fn apply(
     edit: &mut Edit,
     resources: &Resources,
 ) {
+    #[cfg(feature = "persistence")]
+    super::saves::follow_file(entity, node, edit, resources);
     let mut components = stage(entity, node, is_new, edit, resources);
     finish(&mut components);
     let _ = edit.insert(entity, components.build());
     #[cfg(feature = "persistence")]
     if !crate::features::is_client(resources) {
         super::saves::list_children(entity, edit);
+        super::saves::stamp(entity, edit);
     }
 }
 
@@ -81,10 +84,7 @@ impl Builder<'_, '_> {
                 (Some(before), Some(own))
                     if !is_same(before, &*component.value) && is_same(before, own) =>
                 {
-                    if let Err(cause) = add_edit(component, own, &mut self.added) {
-                        let (name, entity) = (component.entry.name(), self.entity);
-                        tracing::warn!("the {name} of {entity:?} is not changed: {cause}");
-                    }
+                    component.add_edit_to(&mut self.added, own, self.entity);
                 }
                 _ => {}
             }
@@ -207,12 +207,6 @@ impl Builder<'_, '_> {
             let _ = self.edit.despawn(child);
         }
     }
-}
-
-/// Adds `new` in place of an entity's `own` value, whose state outside its text stays.
-fn add_edit(new: &Component, own: &dyn Any, bundle: &mut EntityBuilder) -> Result {
-    let Component { entry, data, value, .. } = new;
-    Ok(entry.add_to(bundle, data.edit(own, &data.print(own)?, &data.print(&**value)?)?)?)
 }
 
 /// Values are compared as text, which is all that a file can give.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hecaton::hecs::EntityBuilder;
+use hecaton::hecs::{Entity, EntityBuilder};
 use hecaton::render::color::Color;
 use hecaton::{Data, Transform, TypeEntry};
 use ron::value::RawValue;
@@ -37,6 +37,16 @@ impl Component {
         let (entry, data) = catalog.built_in::<T>();
         let sharing = catalog.sharing(entry, false);
         Arc::new(Self { entry: entry.clone(), data, value: Box::new(value), sharing })
+    }
+
+    /// Adds it in place of the `own` value of `entity`, whose state outside its text stays.
+    pub fn add_edit_to(&self, bundle: &mut EntityBuilder, own: &dyn Any, entity: Entity) {
+        let Self { entry, data, value, .. } = self;
+        let mut add =
+            || entry.add_to(bundle, data.edit(own, &data.print(own)?, &data.print(&**value)?)?);
+        if let Err(cause) = add() {
+            tracing::warn!("the {} of {entity:?} is not changed: {cause}", entry.name());
+        }
     }
 
     pub fn add_to(&self, bundle: &mut EntityBuilder) {
@@ -210,7 +220,8 @@ impl<'a> Resolver<'a> {
             shared.chain(source.server.0.iter().map(|it| (it, true)))
         {
             let Located { value: name, place } = file.value::<String>(name)?;
-            let (entry, data) = self.catalog.types.data(&name).map_err(|it| place.error(it))?;
+            let (entry, data) =
+                crate::types::find(&name, &self.catalog.types).map_err(|it| place.error(it))?;
             if entry.is::<Prefab>() {
                 return Err(place.error("to take from another prefab, name it as the `base`"));
             }

@@ -1,6 +1,6 @@
 //! All of an app's prefabs, checked and ready to build entities from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -33,6 +33,8 @@ pub(super) struct Node {
 pub(super) struct Library {
     /// By the names of their prefabs, with those of children.
     pub nodes: BTreeMap<String, Arc<Node>>,
+    /// Those of them that the files no longer have. They stay, as a level or the game may name them.
+    pub deleted: BTreeSet<String>,
     pub looks: Looks,
 }
 
@@ -51,7 +53,14 @@ impl Library {
         for name in files.keys() {
             compiler.compile(name.clone(), name, &*resolver.resolve(name)?, None)?;
         }
-        Ok(Self { nodes: compiler.nodes, looks: compiler.looks.new })
+        let (mut nodes, mut deleted) = (compiler.nodes, BTreeSet::new());
+        for (name, node) in &old.nodes {
+            if !nodes.contains_key(name) {
+                nodes.insert(name.clone(), node.clone());
+                deleted.insert(name.clone());
+            }
+        }
+        Ok(Self { nodes, deleted, looks: compiler.looks.new })
     }
 }
 

@@ -72,11 +72,13 @@ impl Looks {
         Ok(())
     }
 
-    /// Frees the shapes that `kept` does not have too.
-    pub fn remove_shapes(&self, kept: &Self, assets: &mut Assets) {
+    /// Frees the shapes that `kept` does not have too, and that are not still `shown`.
+    pub fn remove_shapes(&self, kept: &Self, shown: &[ShapeId], assets: &mut Assets) {
         for (key, shared) in &self.models {
             let is_kept = kept.models.get(key).is_some_and(|other| Arc::ptr_eq(other, shared));
-            if let Some(&shape) = shared.shape.get().filter(|_| !is_kept) {
+            if let Some(&shape) =
+                shared.shape.get().filter(|shape| !is_kept && !shown.contains(shape))
+            {
                 assets.remove_shape(shape);
             }
         }

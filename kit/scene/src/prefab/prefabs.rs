@@ -46,6 +46,15 @@ impl Prefabs {
         self.failure.as_ref()
     }
 
+    /// Whether the folders have been read.
+    pub(crate) fn is_loaded(&self) -> bool {
+        self.watch.is_some()
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.library.nodes.contains_key(name)
+    }
+
     pub(super) fn node(&self, name: &str) -> Result<&Arc<Node>> {
         self.library.nodes.get(name).ok_or_else(|| {
             Error::Invalid(match self.watch {

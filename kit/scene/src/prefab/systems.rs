@@ -12,7 +12,7 @@ use super::component::Prefab;
 use super::library::Library;
 use super::prefabs::Prefabs;
 #[cfg(feature = "persistence")]
-use super::saves::{SavedChildren, Unlisted};
+use super::saves::{self, Given, SavedChildren, Unlisted, Unstamped};
 use super::sharing::Catalog;
 use crate::error::{Error, Result};
 use crate::watch::{FileTimes, Watch};
@@ -37,7 +37,7 @@ pub(crate) fn add_folder(app: &mut App, folder: PathBuf) {
 /// An entity is built before the next tick or picture, whichever stage gave it its `Prefab`. One that
 /// gets it in a tick is built in that tick, so the frame rate has no say.
 fn plugin(app: &mut App) {
-    app.add_plugin(hecaton_collision::plugin);
+    app.add_plugin(crate::types::plugin);
     #[cfg(feature = "net")]
     super::net::plugin(app, build);
     #[cfg(feature = "persistence")]
@@ -91,14 +91,12 @@ fn install(library: Library, edit: &mut Edit, resources: &mut Resources) -> Resu
     let mut entities = Vec::from_iter(edit.world().query_mut::<Entity>().with::<&Prefab>());
     entities.sort_unstable();
     entities.iter().for_each(|&entity| build(entity, edit, resources));
-    // An entity whose prefab has been deleted stays as it is, and may still show an old shape.
-    let is_old = |entity| {
-        let node = &edit.get::<Built>(entity)?.node;
-        Some(!new.nodes.contains_key(node.prefab.name()))
-    };
-    let has_orphans = entities.into_iter().any(|entity| is_old(entity) == Some(true));
-    if let Some(assets) = resources.get_mut::<Assets>().filter(|_| !has_orphans) {
-        old.looks.remove_shapes(&new.looks, assets);
+    for name in new.deleted.difference(&old.deleted).filter(|name| !name.contains('#')) {
+        tracing::warn!("the prefab {name:?} has lost its file, and stays only until the app ends");
+    }
+    if let Some(assets) = resources.get_mut::<Assets>() {
+        let shown = new.deleted.iter().filter_map(|name| new.nodes[name].look.drawable());
+        old.looks.remove_shapes(&new.looks, &Vec::from_iter(shown.map(|it| it.shape)), assets);
     }
     Ok(())
 }
@@ -107,6 +105,7 @@ fn build_prefabs(
     changes: Changes<Prefab>,
     states: Query<(&Prefab, Option<&Built>, Option<&Missing>)>,
     #[cfg(feature = "persistence")] (lists, unlisted): (Changes<SavedChildren>, Unlisted),
+    #[cfg(feature = "persistence")] (stamps, unstamped): (Changes<Given>, Unstamped),
     prefabs: Res<Prefabs>,
     mut commands: Commands,
 ) -> Result {
@@ -134,16 +133,33 @@ fn build_prefabs(
             outcome = prefabs.node(prefab.name()).map(drop).map_err(named);
         }
     }
+    // It has been loaded after it was built, or has begun to be saved.
+    #[cfg(feature = "persistence")]
+    for entity in stamps.changed().map(|(entity, _)| entity).chain(&unstamped) {
+        commands.queue(move |edit, resources| {
+            if let Some(node) = own_node(entity, edit) {
+                saves::follow_file(entity, &node, edit, resources);
+            }
+            saves::stamp(entity, edit);
+        });
+    }
     // Its saved children have been loaded or unloaded, or it has begun to be saved.
     #[cfg(feature = "persistence")]
     for entity in lists.changed().map(|(entity, _)| entity).chain(&unlisted) {
         commands.queue(move |edit, resources| {
-            if let Some(node) = edit.get::<Built>(entity).map(|built| built.node.clone()) {
+            if let Some(node) = own_node(entity, edit) {
                 build::apply((entity, &node, false), |_| {}, edit, resources);
             }
         });
     }
     outcome
+}
+
+/// What an entity was built from, unless it has since named a prefab that is not here.
+#[cfg(feature = "persistence")]
+fn own_node(entity: Entity, edit: &Edit) -> Option<Arc<super::library::Node>> {
+    let node = &edit.get::<Built>(entity)?.node;
+    edit.get::<Prefab>(entity).is_none_or(|own| *own == node.prefab).then(|| node.clone())
 }
 
 /// Builds an entity from the prefab that it names, if that is known and it has not been already.

@@ -112,3 +112,33 @@ fn a_tool_can_skip_unknown_components() {
     app.add_level(level).tick().unwrap();
     assert_eq!(get(&app, "Hall/It"), Some(Gold(2)));
 }
+
+#[test]
+fn a_typo_is_named_in_place_of_the_field_that_it_leaves_missing() {
+    #[derive(Clone, PartialEq, Serialize, Deserialize)]
+    struct Gate {
+        open: bool,
+        speed: f32,
+    }
+    for (extras, says) in [
+        (json!({"Gte.open": true, "Gate.speed": 2}), "\"Gte\", and the nearest is \"Gate\""),
+        (json!({"gte.open": true, "gate.speed": 2}), "\"gte\", and the nearest is \"Gate\""),
+        (json!({"Gate.open": true, "Gate.sped": 2}), "\"sped\": the nearest is \"speed\""),
+        (json!({"Gate": "(open: true, sped: 2)"}), "\"sped\": the nearest is \"speed\""),
+        (json!({"Trap": 1}), "registered on both server and client"),
+    ] {
+        let mut app = new_app();
+        let error = app.register::<Gate>().add_level(level(&with(extras))).tick().unwrap_err();
+        assert_says(error, &[says]);
+    }
+}
+
+#[test]
+fn navigations_types_need_no_plugin_and_give_way_to_a_games_own() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Area(u32);
+    let (mut app, file) = (new_app(), with(json!({"Link.to": [0, 0, 2], "Area": 7})));
+    app.register::<Area>().add_level(level(&file)).tick().unwrap();
+    assert_eq!(get::<hecaton_navigation::Link>(&app, "Hall/It").unwrap().to.z, 2.0);
+    assert_eq!(get(&app, "Hall/It"), Some(Area(7)));
+}

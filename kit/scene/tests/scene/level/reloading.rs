@@ -204,3 +204,22 @@ fn the_endless_floor_gives_way_to_a_level_unless_it_is_asked_for() {
     app.resources().remove::<Level>();
     assert!(has_floor(&mut app));
 }
+
+#[test]
+fn another_file_with_the_name_of_an_earlier_level_is_refused_unless_it_is_its_bake() {
+    let ([a, b], mut app) = ([(); 2].map(|()| tempfile::tempdir().unwrap()), new_app());
+    let other = gltf(json!([{"name": "Chest", "extras": {"Gold": 3}}]));
+    let (source, baked) = (write(a.path(), &keep()), b.path().join("keep.level"));
+    std::fs::write(&baked, Level::load(&source).unwrap().to_baked().unwrap()).unwrap();
+    app.load_level(&source).tick().unwrap();
+    app.load_level(&baked).tick().unwrap();
+    app.add_level(Level::from_bytes("cave", keep().to_string().as_bytes()).unwrap())
+        .tick()
+        .unwrap();
+
+    let error = app.load_level(write(b.path(), &other)).tick().unwrap_err();
+    assert_says(error, &[b.path().to_str().unwrap(), "name \"keep\"", "rename one file"]);
+    assert_eq!(get(&app, "Chest"), Some(Gold(10)));
+    app.load_level(write(a.path(), &other)).tick().unwrap();
+    assert_eq!(get(&app, "Chest"), Some(Gold(3)), "its own file may have been edited");
+}

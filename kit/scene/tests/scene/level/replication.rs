@@ -302,3 +302,33 @@ fn after_a_reload_only_clients_with_the_new_level_play_on() {
         assert_eq!((get(client, "Safe"), all::<Gold>(client).len()), (Some(Gold(50)), 2));
     }
 }
+
+#[test]
+fn a_node_that_a_character_has_taken_outlives_its_level_on_a_client() {
+    use hecaton_persistence::{BelongsTo, PersistApp, Saved};
+    let named = |file: &Value| Level::from_bytes("cave", file.to_string().as_bytes()).unwrap();
+    let bare = named(&gltf(json!([{"name": "Rock"}])));
+    for (next, wanted) in [(bare, &[50][..]), (named(&keep()), &[10, 50])] {
+        for lag in -2..5 {
+            let (mut bed, _) = bed(|app| _ = app.persist::<Gold>());
+            let ada = join(&mut bed, "Ada");
+            let (hero, chest) = (bed.server.spawn((Saved,)), node(&bed.server, "Chest"));
+            bed.server.edit().insert(chest, (Gold(50), BelongsTo(hero))).unwrap();
+            run(&mut bed);
+            for frame in -2..5 {
+                (frame == 0).then(|| bed.server.insert_resource(next.clone()));
+                (frame == lag).then(|| bed.client(ada).insert_resource(next.clone()));
+                bed.step().unwrap();
+            }
+            run(&mut bed);
+            let replica = bed.replica(ada, chest).unwrap_or_else(|| panic!("lost at lag {lag}"));
+            let client = bed.client(ada);
+            let mut gold =
+                Vec::from_iter(client.world().query_mut::<&Gold>().into_iter().map(|it| it.0));
+            gold.sort_unstable();
+            assert_eq!((&*gold, client.get::<LevelId>(replica)), (wanted, None), "lag {lag}");
+            assert!(wanted.len() == 1 || get(client, "Chest") == Some(Gold(10)), "lag {lag}");
+            assert_in_step(&mut bed, ada);
+        }
+    }
+}

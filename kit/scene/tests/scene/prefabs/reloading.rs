@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use hecaton::render::{Assets, Drawable};
 use hecaton_anim::Animator;
+use hecaton_scene::{LevelEntities, Prefab};
 
 use super::*;
 
@@ -139,4 +140,110 @@ fn a_side_file_of_a_model_is_watched() {
         let shape = app.resource::<Assets>().shape(app.get::<Drawable>(flag).unwrap().shape);
         shape.unwrap().bounds().half_extents.y > 4.0
     });
+}
+
+/// Saves a level whose one node names `prefab`.
+fn write_yard(folder: &Folder, prefab: &str) -> PathBuf {
+    let nodes = serde_json::json!([{"name": "Post", "extras": {"Prefab": prefab}}]);
+    let file = serde_json::json!({"asset": {"version": "2.0"}, "nodes": nodes});
+    folder.write("yard.gltf", file.to_string());
+    folder.path().join("yard.gltf")
+}
+
+const NO_GAURD: &str =
+    r#"yard.gltf: node "Post": there is no prefab "gaurd": the nearest is "guard""#;
+
+#[test]
+fn a_level_that_names_no_prefab_fails_the_first_frame_whichever_is_added_first() {
+    let folder = Folder::with(&[("guard", GUARD)]);
+    let (path, mut level_first) = (write_yard(&folder, "gaurd"), App::new());
+    game(level_first.load_level(&path), &folder.path());
+    for app in [&mut level_first, folder.new_app().load_level(&path)] {
+        let error = app.tick().unwrap_err().to_string();
+        assert!(error.contains(NO_GAURD), "{error}");
+    }
+}
+
+#[test]
+fn a_reload_that_names_no_prefab_is_refused_until_there_is_one() {
+    let folder = Folder::with(&[("guard", GUARD)]);
+    let mut app = folder.new_app();
+    app.load_level(write_yard(&folder, "creature")).tick().unwrap();
+    let post = app.resource::<LevelEntities>().find("Post").unwrap();
+    let error = |app: &App| app.resource::<LevelEntities>().reload_error().map(|it| it.to_string());
+    write_yard(&folder, "gaurd");
+    until(&mut app, |app| error(app).is_some());
+    assert!(error(&app).unwrap().contains(NO_GAURD), "{:?}", error(&app));
+    assert_eq!(app.get::<Prefab>(post).unwrap().name(), "creature");
+
+    folder.prefab("gaurd", r#"(components: {"Gold": 5})"#);
+    until(&mut app, |app| app.get(post) == Some(&Gold(5)));
+    assert_eq!(error(&app), None);
+}
+
+#[test]
+fn a_prefab_whose_file_is_deleted_stays_for_the_level_and_the_game() {
+    let folder = Folder::with(&[("guard", GUARD)]);
+    let mut app = folder.new_app();
+    app.load_level(write_yard(&folder, "guard")).tick().unwrap();
+    std::fs::remove_file(folder.path().join("guard.prefab.ron")).unwrap();
+    folder.prefab("wolf", "()");
+    until(&mut app, |app| app.resource::<Prefabs>().get("wolf").is_ok());
+
+    let yard = app.resources().remove::<hecaton_scene::Level>().unwrap();
+    app.tick().unwrap();
+    let guard = spawn(app.insert_resource(yard), "guard", ());
+    (0..2).for_each(|_| app.tick().unwrap());
+    let post = app.resource::<LevelEntities>().find("Post").unwrap();
+    assert_eq!([drawn(&app, post).len(), drawn(&app, guard).len()], [2; 2]);
+}
+
+#[test]
+fn edits_reach_the_saved_values_that_the_game_has_not_changed() {
+    use hecaton_persistence::{PersistApp, Saved};
+    let (folder, saves) = (Folder::with(&[]), tempfile::tempdir().unwrap());
+    let edit = |most: u32, more: &str| {
+        let health = format!(r#""Health": (most: {most}, regrowth: 0)"#);
+        folder.prefab("orc", &format!("(components: {{{health}, {more}}})"));
+    };
+    let start = || {
+        let mut app = folder.new_app();
+        app.persist::<Health>().persist::<Gold>().persist::<Locked>();
+        app.load_level(write_yard(&folder, "orc"));
+        app.open_saves(saves.path().join("world.db")).unwrap().tick().unwrap();
+        app
+    };
+    let state = |app: &App| {
+        let post = app.resource::<LevelEntities>().find("Post");
+        let all = app.resource::<Orcs>().0.iter().chain(&post);
+        let of = |&it| {
+            (
+                app.get::<Health>(it).unwrap().most,
+                app.get::<Locked>(it).is_some(),
+                app.get(it).cloned(),
+            )
+        };
+        let mut all: Vec<(u32, bool, Option<Gold>)> = all.map(of).collect();
+        all.sort_by_key(|it| it.0);
+        all
+    };
+    struct Orcs(Vec<Entity>);
+
+    edit(10, r#""Locked": (), "Saved": ()"#);
+    let mut app = start();
+    spawn(&mut app, "orc", ());
+    spawn(&mut app, "orc", (Health { most: 1, regrowth: 0.0 },));
+    app.tick().unwrap();
+    drop(app);
+
+    edit(20, r#""Gold": 3, "Saved": ()"#);
+    let mut app = start();
+    type Spawned<'a> =
+        Query<'a, Entity, (With<Health>, With<Saved>, Without<hecaton_scene::LevelId>)>;
+    let orcs = app.run_once(|all: Spawned| all.iter().collect()).unwrap();
+    app.insert_resource(Orcs(orcs));
+    assert_eq!(state(&app), [1, 20, 20].map(|most| (most, false, Some(Gold(3)))));
+    edit(300, r#""Gold": 3, "Saved": ()"#);
+    until(&mut app, |app| state(app)[2].0 == 300);
+    assert_eq!(state(&app), [1, 300, 300].map(|most| (most, false, Some(Gold(3)))));
 }

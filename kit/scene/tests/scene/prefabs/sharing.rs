@@ -216,3 +216,17 @@ fn a_prefab_that_a_level_places_is_built_once_on_each_side_and_after_a_restart()
         bed.run(Duration::from_millis(100)).unwrap();
     }
 }
+
+#[test]
+fn a_client_that_does_not_navigate_reads_a_prefab_with_an_agent() {
+    let wolf = r#"(components: {"Replicated": Everywhere}, server: {"Agent": (speed: 1.5)})"#;
+    let folder = Folder::with(&[("wolf", wolf)]);
+    let path = folder.path();
+    let game = move |app: &mut App| game(app.on_server(hecaton_navigation::plugin), &path);
+    let mut bed = Testbed::new(game).unwrap();
+    let ada = bed.join("Ada").unwrap();
+    bed.step().unwrap();
+    let wolf = spawn(&mut bed.server, "wolf", ());
+    bed.run_until(|bed| bed.replica(ada, wolf).is_some()).unwrap();
+    assert_eq!(bed.server.get::<hecaton_navigation::Agent>(wolf).unwrap().speed, 1.5);
+}
