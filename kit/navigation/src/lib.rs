@@ -28,6 +28,7 @@ mod agent;
 mod bake;
 mod checked;
 mod crowd;
+mod faults;
 mod marks;
 mod mesh;
 mod navigation;

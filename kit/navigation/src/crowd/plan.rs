@@ -11,6 +11,7 @@ use super::steer::steer;
 use super::track::{adopt, aim, locate};
 use crate::agent::Goal;
 use crate::checked::{AMOUNT, POSITIVE};
+use crate::faults::Faults;
 use crate::path::Outcome;
 use crate::{Agent, NavMesh, Navigation, Status};
 
@@ -68,7 +69,7 @@ pub fn plan_agents(
     characters: Query<(Entity, &Character, &Transform, Option<&Parent>), Without<Agent>>,
     (world, placed): (WorldTransforms, Query<Entity, With<Transform>>),
     (mut planned, mut searches): (Local<Gather<Planned>>, Local<Searches>),
-    mut last_seen: Local<LastSeen>,
+    (mut last_seen, mut faults): (Local<LastSeen>, Local<Faults>),
 ) -> Result {
     let seconds = time.delta_secs();
     let place_of = |entity| placed.contains(entity).then(|| world.get(entity).translation.into());
@@ -116,11 +117,11 @@ pub fn plan_agents(
     });
 
     let (mut bodies, mut requests, mut refused) =
-        (Vec::with_capacity(agents.len()), Vec::new(), None);
+        (Vec::with_capacity(agents.len()), Vec::new(), Vec::new());
     planned.iter().for_each(|planned| match planned {
         Planned::Body(body) => bodies.push(body),
         Planned::Search(request) => requests.push(*request),
-        Planned::Refused(entity) => refused = refused.or(Some(*entity)),
+        Planned::Refused(entity) => refused.push(*entity),
     });
     searches.run(&navigation, requests.iter().copied());
     for (request, outcome, corridor) in searches.answers() {
@@ -140,10 +141,8 @@ pub fn plan_agents(
     bodies.extend(&others);
     neighbours.sort(&bodies);
 
-    match refused.and_then(|entity| agents.get_mut(entity)) {
-        Some((entity, agent, _)) => Err(refusal(entity, agent).into()),
-        None => Ok(()),
-    }
+    let refused = refused.into_iter().filter_map(|it| Some(refusal(it, agents.get_mut(it)?.1)));
+    faults.report(refused)
 }
 
 /// Has an agent steer, if it is on the ground, and returns what the others see of it.
@@ -161,15 +160,13 @@ fn is_sound(agent: &Agent) -> bool {
         && [agent.speed, agent.stop_within, agent.turn_rate].iter().all(|it| AMOUNT.contains(it))
 }
 
-/// A new agent that cannot move fails the frame. One that was changed since must not end a running game.
+/// Stops an agent that cannot move, and returns the fault if that is new.
 #[cold]
 fn refuse(entity: Entity, agent: &mut Agent) -> Option<Planned> {
-    let is_new = agent.state.turn.is_none();
-    if !is_new && std::mem::replace(&mut agent.state.status, Status::OffMesh) != Status::OffMesh {
-        tracing::error!("{}", refusal(entity, agent));
-    }
-    (agent.state.mesh, agent.state.crossing, agent.state.velocity) = (None, None, Vec2::ZERO);
-    is_new.then_some(Planned::Refused(entity))
+    let state = &mut agent.state;
+    (state.mesh, state.crossing, state.velocity) = (None, None, Vec2::ZERO);
+    (std::mem::replace(&mut state.status, Status::OffMesh) != Status::OffMesh)
+        .then_some(Planned::Refused(entity))
 }
 
 fn refusal(entity: Entity, agent: &Agent) -> Error {

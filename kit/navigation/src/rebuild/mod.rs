@@ -19,6 +19,7 @@ use job::{Job, TileJob};
 use motion::Motion;
 
 use crate::bake::Grid;
+use crate::faults::Faults;
 use crate::marks::{PlacedArea, PlacedLink};
 use crate::tile::{TILE_CELLS, each_between, tiles_under};
 use crate::{Agent, Area, Link, Navigation};
@@ -67,6 +68,7 @@ pub fn note_solids(
     (time, solids, mut navigation): (Res<Time>, Res<Solids>, ResMut<Navigation>),
     (bodies, hierarchy, names): (Bodies, Res<Hierarchy>, Query<&Name>),
     (colliders, rebuild): (Query<Entity, With<Collider>>, ResMut<Rebuild>),
+    mut faults: Local<Faults>,
 ) -> Result {
     let (rebuild, layers) = (rebuild.into_inner(), navigation.config.layers);
     let counts = |solid| colliders.contains(solid) && is_scenery(solid, &bodies, &hierarchy);
@@ -96,12 +98,10 @@ pub fn note_solids(
             };
         }
     }
-    let mut outcome = Ok(());
-    for (entity, bounds) in stale {
-        let marked = rebuild.mark(&navigation, bounds);
-        outcome = outcome.and(marked.map_err(|cause| refusal(entity, &names, cause).into()));
-    }
-    outcome
+    let refused = stale.into_iter().filter_map(|(entity, bounds)| {
+        Some(refusal(entity, &names, rebuild.mark(&navigation, bounds).err()?))
+    });
+    faults.report(Vec::from_iter(refused))
 }
 
 pub fn note_marks(
@@ -112,13 +112,10 @@ pub fn note_marks(
         Local<Vec<(Entity, PlacedArea)>>,
         Local<Vec<PlacedLink>>,
     ),
-    mut was_placed: Local<Vec<Entity>>,
+    mut faults: Local<Faults>,
 ) -> Result {
     let mut refused = Vec::new();
     let mut refuse = |entity, cause| refused.push((entity, cause));
-    let known = rebuild.areas.iter().map(|it| it.0).chain(rebuild.links.iter().map(|it| it.entity));
-    was_placed.clear();
-    was_placed.extend(known);
     placed_areas.clear();
     for (entity, area) in &areas {
         match PlacedArea::new(area, world.get(entity)) {
@@ -154,16 +151,9 @@ pub fn note_marks(
         rebuild.links.clone_from(&placed_links);
         rebuild.are_links_stale = true;
     }
-    // A new one that makes no sense fails the frame. One that was changed since must not end a running game.
-    let mut outcome = Ok(());
-    for &(entity, cause) in refused.iter().filter(|it| !rebuild.left_out.contains(&it.0)) {
-        match was_placed.contains(&entity) {
-            true => tracing::error!("{}", refusal(entity, &names, cause)),
-            false => outcome = Err(refusal(entity, &names, cause).into()),
-        }
-    }
-    rebuild.left_out = refused.iter().map(|it| it.0).collect();
-    outcome
+    let known = std::mem::replace(&mut rebuild.left_out, refused.iter().map(|it| it.0).collect());
+    let new = refused.into_iter().filter(|(entity, _)| !known.contains(entity));
+    faults.report(new.map(|(entity, cause)| refusal(entity, &names, cause)))
 }
 
 pub fn rebuild_meshes(

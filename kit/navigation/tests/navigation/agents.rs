@@ -181,6 +181,7 @@ fn a_bad_edit_is_refused_or_stops_only_what_was_edited() {
     yard.run(0.5);
     yard.order(agent, |agent| agent.radius = 5.0);
     yard.app.edit().get_mut::<Transform>(mud).unwrap().scale.x = 0.0;
+    yard.block([-4e5, -9.0, -4e5], [4e5, -8.0, 4e5]);
     yard.run(0.5);
     assert_eq!(yard.status(agent), Status::OffMesh);
     yard.order(agent, |agent| agent.radius = 0.4);
