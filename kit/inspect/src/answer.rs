@@ -10,6 +10,7 @@ use hecaton::render::{Assets, Drawable, PartStyles};
 use hecaton::{Data, Error, Name, TypeEntry, Types};
 
 use crate::messages::{Change, Details, Id, Report, Request, Row, Shown};
+use crate::sketch;
 
 /// Listing a large world takes milliseconds, so it is not done for every request.
 const REFRESH: Duration = Duration::from_secs(1);
@@ -62,6 +63,7 @@ pub(crate) fn answer(request: &Request, edit: &mut Edit, resources: &mut Resourc
         rows: listed.map(row).collect(),
         selected: selected.map(|entity| details(entity, &kinds, edit, resources.get())),
         changed,
+        lines: sketch::lines(request, edit, resources),
     };
     resources.insert(list);
     report

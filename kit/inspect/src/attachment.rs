@@ -24,7 +24,7 @@ pub struct Attachment {
     link: Link,
     /// The key that the server has yet to send. Nothing is asked before that.
     expected: Option<Key>,
-    /// The last request without its changes, and when it was sent.
+    /// The last request without its changes and its eye, and when it was sent.
     asked: Option<(Request, Instant)>,
     is_waiting: bool,
 }
@@ -49,7 +49,8 @@ impl Attachment {
     /// Call it in each frame. It never waits, and returns a report when one has come.
     ///
     /// One request is under way at a time. The next is sent, and its changes taken, as soon as it
-    /// differs from the last, or else after 100 ms. After an error, make a new attachment.
+    /// differs from the last in more than its eye, or else after 100 ms. After an error, make a new
+    /// attachment.
     pub fn poll(&mut self, request: &mut Request) -> Result<Option<Report>, Error> {
         self.exchange(request).map_err(|cause| failure(&self.file, cause))
     }
@@ -68,7 +69,12 @@ impl Attachment {
             self.is_waiting = line.is_none();
             return Ok(line.map(|line| serde_json::from_slice(&line)).transpose()?);
         }
-        if self.asked.as_ref().is_none_or(|(last, at)| last != request || at.elapsed() >= REPEAT) {
+        let blind = |request: &Request| Request { eye: None, ..request.clone() };
+        if self
+            .asked
+            .as_ref()
+            .is_none_or(|(last, at)| *last != blind(request) || at.elapsed() >= REPEAT)
+        {
             let line = serde_json::to_vec(&request.take())?;
             if line.len() > MAX_REQUEST_BYTES {
                 return Err(io::Error::other(format!(
@@ -76,7 +82,7 @@ impl Attachment {
                 )));
             }
             self.link.send(&line)?;
-            (self.asked, self.is_waiting) = (Some((request.clone(), Instant::now())), true);
+            (self.asked, self.is_waiting) = (Some((blind(request), Instant::now())), true);
         }
         Ok(None)
     }

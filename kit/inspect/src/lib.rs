@@ -17,6 +17,7 @@
 //! - [`ask`] puts one to an app in this process.
 //! - A server can [`listen`], or [`listen_if_asked`], and an [`Attachment`] then asks it from another
 //!   process of the same user. The viewer's overlay does both kinds of asking.
+//! - With [`add_sketcher`], an app draws lines in the world for whoever asks.
 
 mod answer;
 mod attachment;
@@ -24,11 +25,13 @@ mod key_file;
 mod link;
 mod listener;
 mod messages;
+mod sketch;
 
 pub use answer::{ask, show, show_with};
 pub use attachment::Attachment;
 pub use listener::{VARIABLE, listen, listen_if_asked};
-pub use messages::{Details, Id, Report, Request, Row, Shown};
+pub use messages::{Details, Id, Line, Report, Request, Row, Shown};
+pub use sketch::{Sketch, add_sketcher};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/inspector.md")]

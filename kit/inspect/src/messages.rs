@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use hecaton::hecs::Entity;
+use hecaton::prelude::{Entity, Vec3};
+use hecaton::render::color::Color;
 use serde::{Deserialize, Serialize};
 
 /// An entity of the app that is inspected, which may be in another process.
@@ -31,6 +32,8 @@ pub struct Request {
     pub rows: Range<usize>,
     /// The entity whose components to show.
     pub selected: Option<Id>,
+    /// Where the camera is, to ask for the [lines](Report::lines) around it.
+    pub eye: Option<Vec3>,
     pub(crate) changes: Vec<Change>,
 }
 
@@ -46,7 +49,7 @@ pub(crate) struct Change {
 
 impl Default for Request {
     fn default() -> Self {
-        Self { filter: String::new(), rows: 0..64, selected: None, changes: Vec::new() }
+        Self { filter: String::new(), rows: 0..64, selected: None, eye: None, changes: Vec::new() }
     }
 }
 
@@ -74,10 +77,10 @@ impl Request {
         self.change(Change { entity, component: component.into(), text: None, shown: None });
     }
 
-    /// A copy with the changes, which leave this.
+    /// A copy with the changes, which leave this. JSON has no form for an eye that is not finite.
     pub(crate) fn take(&mut self) -> Self {
         let changes = std::mem::take(&mut self.changes);
-        Self { changes, ..self.clone() }
+        Self { changes, eye: self.eye.filter(|eye| eye.is_finite()), ..self.clone() }
     }
 
     /// Of two changes to one component only the later counts, so a drag cannot pile up.
@@ -102,6 +105,20 @@ pub struct Report {
     /// `None` if there were no changes, or else why the first that was refused was. The others are
     /// made anyway.
     pub changed: Option<Result<(), String>>,
+    /// What the app has [sketched](crate::add_sketcher), if the request has an [eye](Request::eye).
+    pub lines: Vec<Line>,
+}
+
+/// A line in the world.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Line {
+    /// Where it starts and ends.
+    pub ends: [Vec3; 2],
+    /// Its colour.
+    pub color: Color,
+    /// Whether it is seen, fainter, through what is in front of it.
+    pub shows_through: bool,
 }
 
 /// An entity in the list.

@@ -35,6 +35,7 @@ mod navigation;
 mod path;
 mod rebuild;
 mod size;
+mod sketch;
 mod tile;
 
 pub use agent::{Agent, Status, StatusChanged};
@@ -55,6 +56,7 @@ pub fn plugin(app: &mut App) {
     let bake = (rebuild::note_solids, rebuild::note_marks, rebuild::rebuild_meshes);
     let crowd = (crowd::note_parents, crowd::plan_agents, crowd::move_agents);
     app.resources().get_or_insert_with(Navigation::default);
+    hecaton_inspect::add_sketcher(app, sketch::sketch_navigation);
     app.add_plugin(hecaton_collision::plugin)
         .insert_resource(rebuild::Rebuild::default())
         .insert_resource(crowd::Neighbours::default())

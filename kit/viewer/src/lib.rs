@@ -69,7 +69,7 @@ pub fn plugin(app: &mut App) {
         .insert_resource(cameras::OwnCameras::default())
         .require::<CameraRig, Camera>()
         .require::<CameraRig, Transform>()
-        .add_systems(Stage::Frame, (cameras::provide_cameras, overlay::draw_navigation))
+        .add_systems(Stage::Frame, cameras::provide_cameras)
         .add_systems(Stage::Propagate, (rig::steer_rigs, cameras::fit_cameras))
         .add_systems(Stage::Batch, input::settle_input)
         .set_runner(runner::play);

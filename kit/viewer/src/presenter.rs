@@ -101,6 +101,7 @@ impl Presenter {
             sun,
             scenery: &scenery,
             lines: &self.drawings.lines,
+            surface_lines: &self.drawings.surface_lines,
         };
         let stats = {
             let _entered = app.recorder().enter();

@@ -2,6 +2,7 @@
 
 mod attaching;
 mod editing;
+mod sketching;
 
 use hecaton::prelude::*;
 use serde::{Deserialize, Serialize};

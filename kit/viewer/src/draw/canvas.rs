@@ -45,6 +45,8 @@ pub(super) struct Note {
 #[derive(Default)]
 pub(crate) struct Drawings {
     pub lines: Vec<Line>,
+    /// Unlike the others, these do not show through what is in front of them.
+    pub surface_lines: Vec<Line>,
     pub(super) notes: Vec<Note>,
     skeletons: Vec<(Entity, Color)>,
     /// Whether anything was left out for being past a limit.
@@ -64,6 +66,16 @@ impl Drawings {
             }
             to
         });
+    }
+
+    pub fn sketch(&mut self, lines: &[hecaton_inspect::Line]) {
+        for &hecaton_inspect::Line { ends, color, shows_through, .. } in lines {
+            if shows_through {
+                self.path(ends, color);
+            } else {
+                self.surface_lines.push(Line { ends, color });
+            }
+        }
     }
 
     pub fn cuboid(&mut self, place: Affine3A, size: Vec3, color: Color) {

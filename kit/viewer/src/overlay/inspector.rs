@@ -11,8 +11,8 @@ use hecaton_anim::Animator;
 use hecaton_inspect::{Attachment, Details, Id, Report, Request, Shown};
 
 use super::{Overlay, values};
-use crate::CameraRig;
 use crate::draw::Drawings;
+use crate::{CameraRig, cameras};
 
 const RETRY: Duration = Duration::from_secs(1);
 /// Rows beyond those in view, which a scroll finds already there.
@@ -32,6 +32,18 @@ struct Attempt {
 }
 
 impl Inspector {
+    /// Asks this app and the server, and draws the lines of both, whichever tab is in front.
+    pub fn ask(&mut self, app: &mut App, drawings: &mut Drawings) {
+        let eye =
+            cameras::views(app).0.map(|view| view.view_from_world.inverse().translation.into());
+        self.ask_here(app, eye);
+        drawings.sketch(&self.here.report.lines);
+        if let Some(file) = app.resource::<Overlay>().server.clone() {
+            self.ask_server(file, eye);
+            drawings.sketch(&self.server.report.lines);
+        }
+    }
+
     pub fn show(&mut self, ui: &mut Ui, app: &mut App, drawings: &mut Drawings) {
         let overlay = app.resource_mut::<Overlay>();
         if overlay.server.is_some() {
@@ -40,40 +52,32 @@ impl Inspector {
                 ui.selectable_value(&mut overlay.shows_server, true, "Server");
             });
         }
-        let shown = match overlay.server.clone().filter(|_| overlay.shows_server) {
-            Some(file) => self.show_server(ui, file),
-            None => self.show_here(ui, app, drawings),
-        };
-        if let Err(fault) = shown {
-            ui.colored_label(ui.visuals().warn_fg_color, fault);
+        if overlay.server.is_some() && overlay.shows_server {
+            ui.push_id("server", |ui| self.server.show(ui, "Click one."));
+        } else {
+            self.here.show(ui, "Click one here or in the world.");
+            overlay.selected = self.here.request.selected.map(Entity::from);
+            overlay.selected.inspect(|&entity| outline(app, entity, drawings));
         }
     }
 
-    fn show_here(
-        &mut self,
-        ui: &mut Ui,
-        app: &mut App,
-        drawings: &mut Drawings,
-    ) -> Result<(), String> {
-        let overlay = app.resource_mut::<Overlay>();
-        self.here.request.selected = overlay.selected.map(Id::from);
+    fn ask_here(&mut self, app: &mut App, eye: Option<Vec3>) {
+        let (overlay, page) = (app.resource_mut::<Overlay>(), &mut self.here);
+        (page.request.selected, page.request.eye) = (overlay.selected.map(Id::from), eye);
         let added = std::mem::take(&mut overlay.to_inspect);
         let types = app.resource_mut::<Types>();
         added.into_iter().for_each(|(_, add)| add(types));
         show_built_in_types(types);
 
-        let report = hecaton_inspect::ask(app, &mut self.here.request);
-        self.here.take(report.map_err(|fault| fault.to_string())?);
-        self.here.request.selected = self.here.report.selected.as_ref().map(|it| it.entity);
-        self.here.show(ui, "Click one here or in the world.");
-        let selected = self.here.request.selected.map(Entity::from);
-        app.resource_mut::<Overlay>().selected = selected;
-        selected.inspect(|&entity| outline(app, entity, drawings));
-        Ok(())
+        match hecaton_inspect::ask(app, &mut page.request) {
+            Ok(report) => page.take(report),
+            Err(fault) => return page.fail(&fault),
+        }
+        page.request.selected = page.report.selected.as_ref().map(|it| it.entity);
     }
 
     /// A server that is not there yet, or has restarted, is tried again.
-    fn show_server(&mut self, ui: &mut Ui, file: PathBuf) -> Result<(), String> {
+    fn ask_server(&mut self, file: PathBuf, eye: Option<Vec3>) {
         self.attachment
             .take_if(|it| it.file != file || it.outcome.is_err() && it.at.elapsed() > RETRY);
         let attempt = self.attachment.get_or_insert_with(|| {
@@ -81,15 +85,16 @@ impl Inspector {
             self.server = Page::default();
             Attempt { outcome: Attachment::new(&file), file, at: Instant::now() }
         });
+        self.server.request.eye = eye;
         if let Ok(attachment) = &mut attempt.outcome {
             match attachment.poll(&mut self.server.request) {
                 Ok(report) => report.into_iter().for_each(|report| self.server.take(report)),
                 Err(fault) => (attempt.outcome, attempt.at) = (Err(fault), Instant::now()),
             }
         }
-        attempt.outcome.as_ref().map_err(ToString::to_string)?;
-        ui.push_id("server", |ui| self.server.show(ui, "Click one."));
-        Ok(())
+        if let Err(fault) = &attempt.outcome {
+            self.server.fail(fault);
+        }
     }
 }
 
@@ -108,6 +113,8 @@ struct Page {
     report: Report,
     draft: Option<Draft>,
     refusal: Option<String>,
+    /// Why the app cannot be asked.
+    fault: Option<String>,
 }
 
 /// A component that is being typed.
@@ -127,10 +134,18 @@ impl Page {
             self.draft.take_if(|draft| std::mem::take(&mut draft.is_sent) && outcome.is_ok());
             self.refusal = outcome.err();
         }
-        self.report = report;
+        (self.report, self.fault) = (report, None);
+    }
+
+    fn fail(&mut self, fault: &hecaton::Error) {
+        (self.report, self.fault) = (Report::default(), Some(fault.to_string()));
     }
 
     fn show(&mut self, ui: &mut Ui, hint: &str) {
+        if let Some(fault) = &self.fault {
+            ui.colored_label(ui.visuals().warn_fg_color, fault);
+            return;
+        }
         let before = self.request.selected;
         ui.add(
             egui::TextEdit::singleline(&mut self.request.filter)

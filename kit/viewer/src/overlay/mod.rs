@@ -2,7 +2,6 @@
 
 mod frames;
 mod inspector;
-mod navigation;
 mod panels;
 mod picking;
 mod table;
@@ -17,7 +16,6 @@ use std::path::PathBuf;
 use hecaton::Types;
 use hecaton::hecs::Component;
 use hecaton::prelude::*;
-pub(crate) use navigation::draw_navigation;
 pub(crate) use panels::Panels;
 
 const MAX_ROWS: usize = 256;
@@ -51,7 +49,7 @@ pub struct Overlay {
     /// The entity in the inspector. A click in the world or in the list sets this.
     pub selected: Option<Entity>,
     /// The file of a server on this machine that listens for an inspector. The inspector then has a tab
-    /// for that server. The variable `HECATON_INSPECT` sets this.
+    /// for that server, and the overlay draws its lines. The variable `HECATON_INSPECT` sets this.
     pub server: Option<PathBuf>,
     /// Whether that tab is in front.
     pub shows_server: bool,

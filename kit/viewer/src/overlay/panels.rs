@@ -65,6 +65,7 @@ impl Panels {
             let text = format!("Some rows are left out: the overlay holds {MAX_ROWS}.");
             app.resource_mut::<Notices>().post("overlay", text);
         }
+        self.inspector.ask(app, drawings);
         let panel = |title: &str, anchor: Align2, size: Vec2, contents: &mut dyn FnMut(&mut Ui)| {
             let size = size.max(Vec2::splat(40.0));
             let window = egui::Window::new(egui::RichText::new(title).size(14.0)).resizable(false);

@@ -47,6 +47,8 @@ pub(crate) struct Scene<'a> {
     pub sun: Option<&'a View>,
     pub scenery: &'a Scenery,
     pub lines: &'a [Line],
+    /// Lines that are hidden by what is in front of them.
+    pub surface_lines: &'a [Line],
 }
 
 pub(crate) struct Renderer {
@@ -95,10 +97,13 @@ impl Renderer {
         self.store.update(gpu, &self.pipelines, &scene.frame.assets, batches);
         self.pages.upload(gpu, &self.store, scene.frame, scene.eye, scene.sun);
         self.globals.write(gpu, scene, size);
-        let lines =
-            &scene.lines[..scene.lines.len().min(gpu.max_bytes as usize / size_of::<Line>())];
-        gpu.grow(&mut self.lines, size_of_val(lines));
-        gpu.write(&self.lines, 0, lines);
+        let room = gpu.max_bytes as usize / size_of::<Line>();
+        let lines = &scene.lines[..scene.lines.len().min(room)];
+        let surface_lines =
+            &scene.surface_lines[..scene.surface_lines.len().min(room - lines.len())];
+        gpu.grow(&mut self.lines, size_of_val(lines) + size_of_val(surface_lines));
+        gpu.write(&self.lines, 0, surface_lines);
+        gpu.write(&self.lines, size_of_val(surface_lines), lines);
 
         let mut stats = RenderStats { adapter: self.adapter.clone(), ..RenderStats::default() };
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
@@ -124,10 +129,12 @@ impl Renderer {
             pass.draw(0..4, 0..1);
         }
         self.draw_meshes(&mut pass, Pass::Transparent, &mut stats);
-        for behind in [true, false].into_iter().filter(|_| !lines.is_empty()) {
+        let end = (surface_lines.len() + lines.len()) as u32;
+        let passes = [(true, surface_lines.len() as u32..end), (false, 0..end)];
+        for (behind, range) in passes.into_iter().filter(|(_, range)| !range.is_empty()) {
             pass.set_pipeline(self.pipelines.get(Kind::Lines { behind }));
             pass.set_vertex_buffer(0, self.lines.slice(..));
-            pass.draw(0..4, 0..lines.len() as u32);
+            pass.draw(0..4, range);
         }
         drop(pass);
 

@@ -4,6 +4,7 @@
 mod crowds;
 mod interface;
 mod meshes;
+mod navigation;
 mod refusals;
 mod reloading;
 mod scenery;
