@@ -25,6 +25,7 @@ mod key_file;
 mod link;
 mod listener;
 mod messages;
+mod packed_lines;
 mod sketch;
 
 pub use answer::{ask, show, show_with};

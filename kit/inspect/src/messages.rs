@@ -106,11 +106,12 @@ pub struct Report {
     /// made anyway.
     pub changed: Option<Result<(), String>>,
     /// What the app has [sketched](crate::add_sketcher), if the request has an [eye](Request::eye).
+    #[serde(with = "crate::packed_lines")]
     pub lines: Vec<Line>,
 }
 
 /// A line in the world.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Line {
     /// Where it starts and ends.

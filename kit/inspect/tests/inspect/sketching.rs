@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hecaton::prelude::*;
-use hecaton_inspect::{Request, Sketch, add_sketcher, ask};
+use hecaton_inspect::{Report, Request, Sketch, add_sketcher, ask};
 
 use crate::den;
 
@@ -36,4 +36,21 @@ fn lines_that_are_not_finite_or_past_the_limit_are_left_out() {
     request.eye = Some(Vec3::ZERO);
     let lines = ask(&mut app, &mut request).unwrap().lines;
     assert_eq!((lines.len(), lines[0].ends), (Sketch::MAX_LINES, [Vec3::ZERO, Vec3::X]));
+}
+
+#[test]
+fn lines_are_the_same_after_they_are_sent() {
+    let (mut app, _) = den();
+    add_sketcher(&mut app, |sketch, _, _| {
+        sketch.path([Vec3::new(1.0, 2.0, 3.0), Vec3::new(4.0, 5.0, 6.0)], [0.1, 0.2, 0.3, 0.4]);
+        sketch.surface_path([Vec3::X, Vec3::Y], color::BLUE);
+    });
+    let mut request = Request::default();
+    request.eye = Some(Vec3::ZERO);
+    let report = ask(&mut app, &mut request).unwrap();
+    let mut sent = serde_json::to_value(&report).unwrap();
+    assert_eq!(report.lines.len(), 2);
+    assert_eq!(serde_json::from_value::<Report>(sent.clone()).unwrap(), report);
+    sent["lines"] = "AAAA".into();
+    assert!(serde_json::from_value::<Report>(sent).unwrap_err().to_string().contains("cut short"));
 }
