@@ -161,7 +161,13 @@ impl Builder<'_, '_> {
             }
             children.push(child);
         }
-        old.into_iter().flat_map(|old| old.children).for_each(|gone| self.despawn(gone));
+        for gone in old.into_iter().flat_map(|old| old.children) {
+            #[cfg(feature = "persistence")]
+            if let Some(gone) = gone.filter(|&gone| self.is_parent_of(gone)) {
+                super::saves::unlist(self.entity, gone, self.edit);
+            }
+            self.despawn(gone);
+        }
         children
     }
 

@@ -129,10 +129,17 @@ pub(super) fn list_children(entity: Entity, edit: &mut Edit) {
             (None, false) => {}
         }
     }
-    // A child that the prefab has lost since the save is still here, and is back when the prefab has it.
-    list.extend(old.into_iter().filter(|&(_, child)| edit.contains(child)));
+    // A child that the prefab has lost stays as the game left it, here or gone, for when the prefab has it again.
+    list.extend(old);
     let _ = edit.insert(entity, (SavedChildren(list), WantsList));
     edit.get_mut::<Built>(entity).into_iter().for_each(|built| built.is_listed = true);
+}
+
+/// Forgets a child that its prefab takes away, and so may make again.
+pub(super) fn unlist(entity: Entity, child: Entity, edit: &mut Edit) {
+    if let Some(SavedChildren(list)) = edit.get_mut(entity) {
+        list.retain(|_, listed| *listed != child);
+    }
 }
 
 #[derive(serde::Serialize, serde::Deserialize)]

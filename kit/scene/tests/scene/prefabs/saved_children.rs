@@ -163,3 +163,24 @@ fn a_child_that_was_given_away_outlives_its_prefab() {
     app.tick().unwrap();
     assert_eq!(gold(&mut app), [3]);
 }
+
+#[test]
+fn a_change_of_prefab_and_back_does_not_replace_a_child_that_the_game_despawned() {
+    let folder = Folder::with(&[("mule", MULE), ("ghost", "()")]);
+    let mut app = saving(&folder);
+    let mule = app.spawn((Saved,));
+    let change = |app: &mut App, name: &'static str| {
+        let insert = move |prefabs: Res<Prefabs>, mut commands: Commands| {
+            commands.insert_prefab(mule, prefabs.get(name).unwrap(), ());
+        };
+        app.tick().unwrap();
+        app.run_once(insert).unwrap();
+        app.tick().unwrap();
+    };
+    change(&mut app, "mule");
+    fill_the_bag_and_lose_the_bell(&mut app, mule);
+    change(&mut app, "ghost");
+    assert!(gold(&mut app).is_empty());
+    change(&mut app, "mule");
+    assert_eq!(child_names(&app, mule), ["bag"]);
+}
