@@ -108,8 +108,9 @@ impl Queue {
             }
             end = next;
         }
-        if end > 0 {
-            out.extend(self.0.drain(..end));
-        }
+        let (front, back) = self.0.as_slices();
+        out.extend_from_slice(&front[..end.min(front.len())]);
+        out.extend_from_slice(&back[..end.saturating_sub(front.len())]);
+        self.0.drain(..end);
     }
 }
