@@ -202,6 +202,11 @@ impl Agent {
         self.set_goal(Goal::None, Status::Idle);
     }
 
+    /// Whether it joins a crowd that is centred on its goal. One that keeps its distance does not.
+    pub(crate) fn gathers(&self) -> bool {
+        matches!(self.state.goal, Goal::Point(_)) && self.stop_within <= self.radius
+    }
+
     fn set_goal(&mut self, goal: Goal, status: Status) {
         let state = &mut self.state;
         if state.goal != goal {

@@ -17,7 +17,10 @@ impl Faults {
         if !std::mem::replace(&mut self.is_running, true) {
             return faults.next().map_or(Ok(()), |fault| Err(fault.into()));
         }
-        faults.take(MAX_LINES).for_each(|fault| tracing::error!("{fault}"));
+        faults.by_ref().take(MAX_LINES).for_each(|fault| tracing::error!("{fault}"));
+        if let more @ 1.. = faults.count() {
+            tracing::error!("navigation leaves out {more} more entities");
+        }
         Ok(())
     }
 }

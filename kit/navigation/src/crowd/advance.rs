@@ -60,7 +60,7 @@ fn walk(
     mut looks_ahead: bool,
     seconds: f32,
 ) -> (Vec3, Vec2) {
-    let (state, mut velocity) = (&mut agent.state, choice.velocity);
+    let (gathers, state, mut velocity) = (agent.gathers(), &mut agent.state, choice.velocity);
     let (from, heading, wanted) = (state.corridor.start, state.heading, state.wanted);
     if agent.moves && velocity != Vec2::ZERO {
         looks_ahead |= state.corridor.move_start(mesh, velocity * seconds);
@@ -75,8 +75,6 @@ fn walk(
         true => 1.0,
         false => -1.0,
     };
-    // One that keeps its distance from its goal does not want a crowd centred on it.
-    let gathers = matches!(state.goal, Goal::Point(_)) && agent.stop_within <= agent.radius;
     state.is_joining = gathers && choice.settled_ahead > 0 && !state.is_settled;
     state.joining_s += if state.is_joining { seconds } else { 0.0 };
     note_progress(state, stall * seconds, choice.settled_ahead);
@@ -84,7 +82,7 @@ fn walk(
         state.corridor.shorten(mesh);
     }
     if looks_ahead || state.corridor.start.polygon != from.polygon {
-        state.corner = None;
+        state.corner = Some(state.corridor.corner_after(state.corridor.start.at, 0));
     }
     let facing = match state.goal {
         Goal::Entity(_) if state.is_settled => state.corridor.goal.at - state.corridor.start.at,

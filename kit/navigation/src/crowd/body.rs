@@ -19,6 +19,8 @@ pub struct Body {
     pub heading: Vec2,
     pub rank: u16,
     pub is_settled: bool,
+    /// Whether it stands in a gathering, and whether it is about to.
+    pub is_gathered: bool,
     pub is_joining: bool,
     pub goal: Goal,
     /// How far its goal is, in a straight line.
@@ -53,6 +55,7 @@ impl Body {
             heading: if is_fixed { Vec2::ZERO } else { state.heading },
             rank: if is_fixed { IMMOVABLE } else { agent.priority.into() },
             is_settled: state.is_settled,
+            is_gathered: state.is_settled && agent.gathers(),
             is_joining: state.is_joining,
             goal: state.goal,
             distance: state.corridor.start.at.distance(state.corridor.goal.at),
@@ -82,6 +85,7 @@ impl Body {
             heading: Vec2::ZERO,
             rank: IMMOVABLE,
             is_settled: false,
+            is_gathered: false,
             is_joining: false,
             goal: Goal::None,
             distance: 0.0,

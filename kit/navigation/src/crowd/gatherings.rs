@@ -64,7 +64,7 @@ impl Gatherings {
         if self.0.is_empty() {
             return;
         }
-        for body in bodies.iter().filter(|body| body.is_settled) {
+        for body in bodies.iter().filter(|body| body.is_gathered) {
             if let Some((goal, offset)) = place_of(body)
                 && let Some(gathering) = self.0.get_mut(&goal)
             {
@@ -76,7 +76,7 @@ impl Gatherings {
     /// The velocity that one who stands wants. It is zero unless somebody is joining its crowd.
     #[inline]
     pub fn drift(&self, body: &Body) -> Vec2 {
-        let place = place_of(body).filter(|_| body.is_settled);
+        let place = place_of(body).filter(|_| body.is_gathered);
         place.and_then(|(goal, offset)| Some(self.0.get(&goal)?.drift(offset))).unwrap_or_default()
     }
 }

@@ -51,6 +51,28 @@ impl Block {
     }
 }
 
+/// One tick's bodies, and the little that sorting needs of each, so that it reads them only once more.
+#[derive(Default)]
+pub struct Roll<'a> {
+    bodies: Vec<&'a Body>,
+    /// The place on the ground and the entity id of each.
+    spots: Vec<(Vec2, u32)>,
+    gathered: Vec<&'a Body>,
+    /// The sum of their radii, and the largest.
+    radii: f32,
+    largest: f32,
+}
+
+impl<'a> Roll<'a> {
+    #[inline]
+    pub fn add(&mut self, body: &'a Body) {
+        self.bodies.push(body);
+        self.spots.push((body.position.xz(), body.entity.id()));
+        self.gathered.extend((body.is_joining || body.is_gathered).then_some(body));
+        (self.radii, self.largest) = (self.radii + body.radius, self.largest.max(body.radius));
+    }
+}
+
 #[derive(Default)]
 pub struct Neighbours {
     /// The side of a cell, which is how far an agent looks.
@@ -72,19 +94,14 @@ pub struct Neighbours {
 }
 
 impl Neighbours {
-    pub fn sort(&mut self, bodies: &[&Body]) {
+    pub fn sort(&mut self, roll: &Roll) {
         zone!("sort neighbours");
-        let (mut largest, mut sum, mut last_id) = (0.0_f32, 0.0, 0);
-        for body in bodies {
-            (largest, sum) = (largest.max(body.radius), sum + body.radius);
-            last_id = last_id.max(body.entity.id() as usize);
-        }
-        let usual = sum / bodies.len().max(1) as f32;
-        self.range = 2.0 * largest + LOOK_RADII * usual;
+        let bodies = &roll.bodies[..];
+        let usual = roll.radii / bodies.len().max(1) as f32;
+        self.range = 2.0 * roll.largest + LOOK_RADII * usual;
         self.most_in_range = (MAX_CROWDING * 3.0 * (self.range / (2.0 * usual)).powi(2)) as usize;
-        self.places.resize(last_id + 1, 0);
-        self.assign_places(bodies);
-        self.gatherings.find(bodies);
+        self.assign_places(&roll.spots);
+        self.gatherings.find(&roll.gathered);
 
         let Some(&first) = bodies.first() else { return self.blocks.clear() };
         self.blocks.resize(bodies.len().div_ceil(LANES), Block::new([*first; LANES]));
@@ -95,13 +112,14 @@ impl Neighbours {
     }
 
     /// A counting sort by bucket.
-    fn assign_places(&mut self, bodies: &[&Body]) {
-        let buckets = (BUCKETS_PER_BODY * bodies.len()).next_power_of_two().max(64);
+    fn assign_places(&mut self, spots: &[(Vec2, u32)]) {
+        let buckets = (BUCKETS_PER_BODY * spots.len()).next_power_of_two().max(64);
         self.stride = buckets.isqrt() as u32 | 1;
         self.starts.clear();
         self.starts.resize(buckets + 3, 0);
-        let key = |body: &&Body| (self.bucket(self.cell(body.position)) as u32, body.entity.id());
-        let keys = Vec::from_iter(bodies.iter().map(key));
+        self.places.resize(spots.iter().map(|it| it.1 as usize + 1).max().unwrap_or(0), 0);
+        let key = |&(at, id): &(Vec2, u32)| (self.bucket(self.cell(at)) as u32, id);
+        let keys = Vec::from_iter(spots.iter().map(key));
         keys.iter().for_each(|&(bucket, _)| self.starts[bucket as usize] += 1);
         let mut total = 0;
         for start in &mut self.starts {
@@ -109,7 +127,7 @@ impl Neighbours {
             *start = total;
         }
         // Each bucket is filled from its end, which leaves its start.
-        self.order.resize(bodies.len(), 0);
+        self.order.resize(spots.len(), 0);
         for (index, &(bucket, id)) in keys.iter().enumerate().rev() {
             let place = &mut self.starts[bucket as usize];
             *place -= 1;
@@ -129,8 +147,8 @@ impl Neighbours {
 
     /// The offset makes truncation round down wherever a mesh can be.
     #[inline(always)]
-    fn cell(&self, position: Vec3) -> IVec2 {
-        (position.xz() / self.range + 65536.0).as_ivec2()
+    fn cell(&self, at: Vec2) -> IVec2 {
+        (at / self.range + 65536.0).as_ivec2()
     }
 
     #[inline(always)]
@@ -143,7 +161,7 @@ impl Neighbours {
     /// the table, it is in two parts.
     #[inline(always)]
     pub fn near(&self, position: Vec3) -> [Range<usize>; 4] {
-        let (cell, last) = (self.cell(position), self.starts.len() - 3);
+        let (cell, last) = (self.cell(position.xz()), self.starts.len() - 3);
         let range = |first: usize, end: usize| {
             let start = self.starts[first] as usize;
             start..(self.starts[end] as usize).min(start.saturating_add(self.most_in_range))

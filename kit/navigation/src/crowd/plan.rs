@@ -5,7 +5,7 @@ use hecaton::prelude::*;
 use hecaton_collision::Character;
 
 use super::body::Body;
-use super::neighbours::Neighbours;
+use super::neighbours::{Neighbours, Roll};
 use super::searches::{Request, Searches};
 use super::steer::steer;
 use super::track::{adopt, aim, locate};
@@ -116,10 +116,9 @@ pub fn plan_agents(
         }
     });
 
-    let (mut bodies, mut requests, mut refused) =
-        (Vec::with_capacity(agents.len()), Vec::new(), Vec::new());
+    let (mut roll, mut requests, mut refused) = (Roll::default(), Vec::new(), Vec::new());
     planned.iter().for_each(|planned| match planned {
-        Planned::Body(body) => bodies.push(body),
+        Planned::Body(body) => roll.add(body),
         Planned::Search(request) => requests.push(*request),
         Planned::Refused(entity) => refused.push(*entity),
     });
@@ -138,8 +137,8 @@ pub fn plan_agents(
         let at = parent.map_or(local.translation, |_| world.get(entity).translation.into());
         others.extend(last_seen.body((entity, size), at, &time));
     }
-    bodies.extend(&others);
-    neighbours.sort(&bodies);
+    others.iter().for_each(|body| roll.add(body));
+    neighbours.sort(&roll);
 
     let refused = refused.into_iter().filter_map(|it| Some(refusal(it, agents.get_mut(it)?.1)));
     faults.report(refused)

@@ -219,3 +219,15 @@ fn a_crowd_that_is_sent_into_a_corner_comes_to_rest() {
         .zip(before)
         .for_each(|(&agent, before)| assert_near(yard.place(agent), before, 0.05));
 }
+
+#[test]
+fn one_who_keeps_its_distance_is_not_drawn_into_a_gathering() {
+    let (mut yard, goal) = (Yard::new(20.0), at(5.0, 0.0));
+    let mut archer = Agent::default().going_to(goal);
+    archer.stop_within = 8.0;
+    let archer = yard.add(at(5.0, 9.0), archer);
+    let all = troop(&mut yard, 12, 4, -3.0);
+    all.iter().for_each(|&agent| yard.order(agent, |agent| agent.go_to(goal)));
+    all_arrive(&mut yard, &all, 20.0);
+    assert_near(yard.place(archer), at(5.0, 8.0), 0.2);
+}
