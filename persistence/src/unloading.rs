@@ -38,8 +38,9 @@ pub fn unload_keyed(entities: &[Entity], edit: &mut Edit, resources: &mut Resour
     // One whose ancestor the game has despawned is only waiting to be deleted with it.
     let is_whole = |&entity: &Entity| ancestors(entity).all(|it| edit.contains(it));
     let mut gone = AHashSet::from_iter(entities.iter().copied().filter(is_whole));
-    let movable = all.iter().copied();
-    let movable = movable.filter(|&it| is_saved(it) && edit.get::<Character>(it).is_none());
+    let keeper = keeper(resources);
+    let is_character = |it| edit.get::<Character>(it).is_some() || keeper.is_character(it);
+    let movable = all.iter().copied().filter(|&it| is_saved(it) && !is_character(it));
     let keyed = movable.clone().filter(|&it| has_key(it) && gone.contains(&it));
     let holders = movable
         .filter(|&it| !has_key(it))
@@ -47,7 +48,6 @@ pub fn unload_keyed(entities: &[Entity], edit: &mut Edit, resources: &mut Resour
     let leaving = with_all_held(keyed.collect(), holders);
     gone.extend(&leaving);
 
-    let keeper = keeper(resources);
     let mut id_for =
         |entity| keeper.id_of(entity).or_else(|| is_saved(entity).then(|| keeper.give_id(entity)));
     let ids: AHashMap<_, _> = leaving.iter().filter_map(|&it| Some((it, id_for(it)?))).collect();
@@ -120,6 +120,8 @@ fn keeper(resources: &mut Resources) -> &mut dyn Keeper {
 trait Keeper {
     fn id_of(&self, entity: Entity) -> Option<StableId>;
     fn give_id(&mut self, entity: Entity) -> StableId;
+    /// Whether it is logged in, which it is until the round after it loses its [`Character`].
+    fn is_character(&self, entity: Entity) -> bool;
     /// Takes the last values of an entity that is about to be despawned.
     fn keep(&mut self, entity: Entity, id: StableId, last: Decoded);
     /// Loads what it can. Unless it has nothing, it returns the entity of every id that is here.
@@ -133,6 +135,10 @@ impl Keeper for Saves {
 
     fn give_id(&mut self, entity: Entity) -> StableId {
         self.tracker.give_id(entity, &mut self.queue)
+    }
+
+    fn is_character(&self, entity: Entity) -> bool {
+        self.tracker.holdings.nodes.get(entity).is_some_and(|it| it.character.is_some())
     }
 
     fn keep(&mut self, entity: Entity, id: StableId, last: Decoded) {
@@ -155,6 +161,10 @@ impl Keeper for Loaded {
 
     fn give_id(&mut self, entity: Entity) -> StableId {
         self.give_id(entity)
+    }
+
+    fn is_character(&self, _: Entity) -> bool {
+        false
     }
 
     fn keep(&mut self, entity: Entity, id: StableId, last: Decoded) {

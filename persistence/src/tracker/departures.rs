@@ -75,6 +75,7 @@ impl Tracker {
         self.baselines.remove(&entity);
         self.references.forget(entity, None);
         self.just_unloaded.insert(entity, id);
+        self.holdings.just_unloaded.insert(entity);
 
         let (zone, changes) = (self.zone_id(), &mut self.last_changes);
         changes.place(id, zone, false);
@@ -93,7 +94,6 @@ impl Tracker {
 
     /// Ends a round: unloads those who left, now that their last changes are collected.
     pub fn unload(&mut self, edit: &mut Edit, queue: &SaveQueue) {
-        self.just_unloaded.clear();
         let mut moves = AHashMap::new();
         for entity in std::mem::take(&mut self.departing) {
             let Some(node) = self.holdings.remove(entity) else { continue };
@@ -108,6 +108,11 @@ impl Tracker {
                 Place::Leaving(_) | Place::Destroyed => drop(edit.despawn(entity)),
                 _ => {}
             }
+        }
+        self.holdings.just_unloaded.clear();
+        for (old, id) in self.just_unloaded.drain() {
+            let reloaded = self.entities.get(&id).copied().filter(|&it| edit.contains(it));
+            moves.insert(old, reloaded.unwrap_or(id.stand_in()));
         }
         let revived = self.revive(&mut moves, edit);
         if !moves.is_empty() {

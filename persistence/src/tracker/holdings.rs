@@ -1,6 +1,6 @@
 //! Who holds each saved entity, and so with which character or zone it is kept.
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use hecaton::hecs::Entity;
 use hecaton::{Edit, Parent};
 
@@ -75,6 +75,9 @@ pub(crate) struct Holdings {
     pub nodes: Table<Node>,
     /// By the holder, which need not be saved.
     held: Multimap<Entity>,
+    /// Those that were unloaded since the last round. As owners they count as their stand-ins, which
+    /// a tombstone cannot be given.
+    pub just_unloaded: AHashSet<Entity>,
 }
 
 fn is_loading(source: Source) -> bool {
@@ -186,16 +189,16 @@ impl Holdings {
     /// The node's place, or else the holder whose place it shares.
     fn own_place(&self, node: &Node, zone: StableId, edit: &Edit) -> Result<Place, Entity> {
         let is_saved = |holder| self.nodes.get(holder).is_some_and(|node| !node.is_unmarked());
+        let is_away =
+            |owner| StableId::behind(owner).is_some() || self.just_unloaded.contains(&owner);
         Ok(match (node.fate, node.id, node.holder) {
             (Fate::LogsOut, Some(id), _) => Place::Leaving(id),
             (_, Some(id), _) if node.character.is_some() => Place::Kept(id),
             (Fate::Despawned, ..) => Place::Destroyed,
             (Fate::Unmarked, ..) => Place::Unsaved,
             (.., None) => Place::Kept(zone),
+            (.., Some(holder)) if node.is_owned && is_away(holder) => Place::Kept(zone),
             (.., Some(holder)) if is_saved(holder) => return Err(holder),
-            (.., Some(holder)) if node.is_owned && StableId::behind(holder).is_some() => {
-                Place::Kept(zone)
-            }
             _ if node.is_stray => Place::Kept(zone),
             (.., Some(holder)) if !edit.contains(holder) => Place::Destroyed,
             (.., Some(holder)) if is_loading(Source::Alive(edit, holder)) => Place::Unsaved,

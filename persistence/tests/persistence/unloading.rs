@@ -117,3 +117,62 @@ fn references_follow_an_entity_out_and_back_in_a_saved_world() {
         app.load_world(folder.path().join("slot")).unwrap();
     }
 }
+
+#[test]
+fn a_character_that_leaves_as_its_parent_is_unloaded_keeps_what_it_owns() {
+    let ways: [fn(&mut App, Entity); 3] = [
+        |app, ada| _ = app.edit().remove::<Character>(ada),
+        |app, ada| app.despawn(ada),
+        |app, ada| app.set(ada, HandOff::to("cave")),
+    ];
+    for leave in ways {
+        let db = Db::sqlite();
+        let mut app = keyed_server(&db.location);
+        let (ada, chest) = (app.log_in("Ada").unwrap(), load_chest(&mut app));
+        app.set(ada, Parent(chest));
+        app.spawn((SWORD, BelongsTo(ada)));
+        app.tick_and_flush();
+        app.set(ada, Gold(7));
+        leave(&mut app, ada);
+        unload(&mut app, chest);
+        app.tick_and_flush();
+        drop(app);
+
+        let mut app = keyed_server(&db.location);
+        let ada = app.spawn((Login::new("Ada").overriding_hand_off(),));
+        app.finish_login(ada).unwrap();
+        assert_eq!(app.get(ada), Some(&Gold(7)));
+        let sword = app.the::<Sword>();
+        assert_eq!(app.get(sword), Some(&BelongsTo(ada)));
+    }
+}
+
+#[test]
+fn a_bag_that_is_dropped_as_its_owner_is_unloaded_is_kept_for_it() {
+    let assert_holds_all = |app: &mut App, chest| {
+        let (bag, sword) = (app.the::<Bag>(), app.the::<Sword>());
+        assert_eq!(app.get(bag), Some(&BelongsTo(chest)));
+        assert_eq!(app.get(sword), Some(&BelongsTo(bag)));
+    };
+    for is_back_before_the_round in [false, true] {
+        let db = Db::sqlite();
+        let mut app = keyed_server(&db.location);
+        let (ada, chest) = (app.log_in("Ada").unwrap(), load_chest(&mut app));
+        let bag = app.spawn((Bag, BelongsTo(chest), Parent(ada)));
+        app.spawn((SWORD, BelongsTo(bag)));
+        app.tick_and_flush();
+        app.run_once(move |mut commands: Commands| commands.despawn(ada)).unwrap();
+        assert_eq!(app.all::<Bag>(), []);
+        unload(&mut app, chest);
+        let early = is_back_before_the_round.then(|| load_chest(&mut app));
+        app.tick_and_flush();
+        let chest = early.unwrap_or_else(|| load_chest(&mut app));
+        assert_holds_all(&mut app, chest);
+        app.tick_and_flush();
+        drop(app);
+
+        let mut app = keyed_server(&db.location);
+        let chest = load_chest(&mut app);
+        assert_holds_all(&mut app, chest);
+    }
+}
