@@ -21,6 +21,8 @@ pub struct Saved;
 /// loading would despawn it, it only loses them, and its [`Saved`]. What is saved under a key that the
 /// world lacks is not loaded, and stays in the save with all that it holds. So does what is
 /// [unloaded](crate::unload_keyed). Take the key off an entity that a character gets.
+///
+/// Once a saved value refers to it, it is saved with its ancestors, if those have keys too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SaveKey(pub u64);
 stored_as!(SaveKey, named "hecaton.SaveKey" => u64: |key| key.0, Self;);
@@ -58,8 +60,9 @@ impl Login {
         Self { overrides_hand_off: true, ..self }
     }
 
-    /// Also takes a character with a component that was [set aside](Error::SetAside), and gives that
-    /// component up for good. A default that is spawned with this login takes its place.
+    /// Also takes a character with components that were [set aside](Error::SetAside), on it or on what
+    /// it holds, and gives those up for good. A default that is spawned with this login takes the
+    /// place of the character's own.
     #[must_use]
     pub fn accepting_losses(self) -> Self {
         Self { accepts_losses: true, ..self }

@@ -145,11 +145,12 @@ pub enum Error {
         /// What is wrong, and the fix.
         cause: String,
     },
-    /// The character left with a component that [could not be saved](Self::Unsavable). Loading it
-    /// without would give it that component's starting value again, whatever it had given away.
+    /// The character, or something that it holds, left with a component that
+    /// [could not be saved](Self::Unsavable). Loading it without would lose that component, or give it
+    /// its starting value again, whatever it had given away.
     #[error(
-        "the {component:?} of {name:?} could not be saved, so the character is kept as it is: repair \
-         it, or log in with Login::accepting_losses"
+        "the {component:?} of {name:?}, or of something that it holds, could not be saved, so the \
+         character is kept as it is: repair it, or log in with Login::accepting_losses"
     )]
     #[non_exhaustive]
     SetAside {
@@ -189,6 +190,12 @@ impl Error {
 
     pub(crate) fn unsavable(owner: impl Display, component: &str, cause: String) -> Self {
         Self::Unsavable { owner: owner.to_string(), id: None, component: component.into(), cause }
+    }
+
+    pub(crate) fn unsavable_in_zone(id: StableId, component: &str, cause: String) -> Self {
+        let id = Some(id).filter(|id| id.zone_and_count().1 != 0);
+        let owner = id.map_or("the zone".into(), |id| format!("entity {}", id.0));
+        Self::Unsavable { owner, id, component: component.into(), cause }
     }
 
     pub(crate) fn storage(place: &str, cause: impl Display, fix: &'static str) -> Self {

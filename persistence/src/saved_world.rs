@@ -15,6 +15,7 @@ use crate::tracker::carried::world_transform;
 use crate::tracker::holdings::{Holdings, Place};
 use crate::tracker::keyed::{Unloaded, match_keys, strip};
 use crate::tracker::source::{Dead, Source};
+use crate::tracker::targets::mark_targets;
 use crate::tracker::types::{Decoded, SavedTypes, Values, WORLD_TRANSFORM};
 use crate::value::erased::AnyValue;
 use crate::value::to_json;
@@ -109,7 +110,11 @@ impl SavedWorld {
     pub fn capture(edit: &mut Edit, resources: &mut Resources) -> Result<Self, Error> {
         let (types, mut holdings) = (saved_types(resources)?, Holdings::default());
         let mut kept = marked(edit);
+        let own_marks = kept.len();
+        mark_targets(&mut kept, &types, edit, resources);
         holdings.update(&kept, ROOT, edit, &Dead::default());
+        // A capture leaves the world as it was.
+        kept[own_marks..].iter().for_each(|&target| _ = edit.remove::<Saved>(target));
         kept.retain(|entity| {
             holdings.nodes.get(*entity).is_some_and(|it| it.place == Place::Kept(ROOT))
         });

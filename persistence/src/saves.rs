@@ -99,9 +99,9 @@ impl Saves {
     }
 
     /// Why saving is failing, or else a value that [cannot be saved](Error::Unsavable) and is left
-    /// out. A failed save is tried again.
+    /// out, or else one that the zone was loaded without for that reason. A failed save is tried again.
     pub fn failure(&self) -> Option<&Error> {
-        self.queue.failure()
+        self.queue.failure().or(self.tracker.loss.as_ref())
     }
 
     /// Replaces a value that [cannot be saved](Error::Unsavable), of an entity that has since left
@@ -143,7 +143,7 @@ impl Saves {
     pub fn flush(&mut self, timeout: Duration) -> Result<(), Error> {
         let start = self.link.now();
         loop {
-            let failure = self.failure().cloned();
+            let failure = self.queue.failure().cloned();
             self.send(true);
             if self.queue.batcher.is_idle() {
                 // A renewal that failed has lost nothing.

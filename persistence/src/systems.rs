@@ -104,6 +104,7 @@ fn submit_saves(
     mut edit: Edit,
 ) {
     let saves = saves.into_inner();
+    saves.tracker.save_targets(&mut edit, &mut saves.queue);
     saves.tracker.unload(&mut edit, &saves.queue);
     saves.queue.batcher.forget_departed(|id| saves.tracker.is_here(id));
     queue_logins(saves, &mut edit);

@@ -14,6 +14,7 @@ use crate::tracker::holdings::is_marked;
 use crate::tracker::keyed::{match_keys, with_all_held};
 use crate::tracker::references::RESOURCES;
 use crate::tracker::source::{Dead, Source};
+use crate::tracker::targets::mark_targets;
 use crate::tracker::types::{Decoded, SavedTypes};
 use crate::{BelongsTo, Character, SaveKey, Saves, StableId};
 
@@ -29,7 +30,8 @@ pub fn unload_keyed(entities: &[Entity], edit: &mut Edit, resources: &mut Resour
     if entities.is_empty() || types.all.is_empty() {
         return entities.iter().for_each(|&entity| _ = edit.despawn(entity));
     }
-    let (all, none) = (marked(edit), Dead::default());
+    let (mut all, none) = (marked(edit), Dead::default());
+    mark_targets(&mut all, &types, edit, resources);
     let is_saved = |entity| is_marked(Source::Alive(edit, entity));
     let has_key = |entity| edit.get::<SaveKey>(entity).is_some();
     let parent = |&entity: &Entity| edit.get::<Parent>(entity).map(|it| it.0);

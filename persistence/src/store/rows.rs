@@ -64,9 +64,12 @@ impl<'a> Rows<'a> {
                 };
                 match encode(value, unknown.and_then(|all| all.get(name))) {
                     Ok(at) => rows.values.push((key, name, at)),
-                    Err(cause) if !may_set_aside => return Err(unsavable(id, name, cause)),
+                    Err(cause) if !may_set_aside => {
+                        return Err(Error::unsavable_in_zone(id, name, cause));
+                    }
                     Err(cause) => {
-                        let (mark, error) = (value.set_aside_name(), unsavable(id, name, cause));
+                        let (mark, error) =
+                            (value.set_aside_name(), Error::unsavable_in_zone(id, name, cause));
                         rows.set_aside.push(SetAside { id, name, mark, error });
                         rows.removed.push((key, name));
                     }
@@ -106,12 +109,6 @@ impl<'a> Rows<'a> {
         let of_entities = self.placed.len() + self.deleted.len() + self.characters.len();
         of_entities + self.values.len() + self.removed.len() + self.records.len()
     }
-}
-
-fn unsavable(id: StableId, component: &str, cause: String) -> Error {
-    let id = Some(id).filter(|id| id.zone_and_count().1 != 0);
-    let owner = id.map_or("the zone".into(), |id| format!("entity {}", id.0));
-    Error::Unsavable { owner, id, component: component.into(), cause }
 }
 
 /// The `about` column: a JSON list of ids.

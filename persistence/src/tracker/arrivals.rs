@@ -91,6 +91,17 @@ impl Tracker {
     ) -> Result<(), Error> {
         self.types.mistake.clone().map_or(Ok(()), Err)?;
         (self.zone, self.is_new) = (leased.lease.zone, leased.entities.is_empty());
+        for entity in &leased.entities {
+            for (name, mark) in self.types.set_aside(entity) {
+                let cause = format!(
+                    "it was set aside, so the zone is loaded without it, and the row {mark:?} has \
+                     its earlier value"
+                );
+                let loss = Error::unsavable_in_zone(entity.id, name, cause);
+                tracing::error!("{loss}");
+                self.loss.get_or_insert(loss);
+            }
+        }
         self.unloaded = decode(&self.types, &queue.settings.zone, leased.entities)?;
         let (decoded, keyed) = match_keys(&mut self.unloaded, |_| true, &self.types, edit);
         if self.lease_number.replace(queue.batcher.lease_number()).is_some() {
@@ -198,14 +209,15 @@ impl Tracker {
             }
             Some(StoredCharacter { id, zone, bound_for, entities, records }) => {
                 let has_moved = bound_for.is_some() || Some(&zone) != here;
-                let own = entities.iter().filter(|entity| entity.id == id);
-                let lost: Vec<_> = own.flat_map(|own| self.types.set_aside(own)).collect();
-                if let Some(&(component, _)) = lost.first().filter(|_| !accepts_losses) {
+                let lost = Vec::from_iter(entities.iter().flat_map(|entity| {
+                    self.types.set_aside(entity).map(|(name, mark)| (entity.id, name, mark))
+                }));
+                if let Some(&(_, component, _)) = lost.first().filter(|_| !accepts_losses) {
                     let (name, component) = (name.to_string(), component.into());
                     return Err(Error::SetAside { name, component });
                 }
                 let decoded = decode(&self.types, &name, entities)?;
-                self.outdated.extend(lost.into_iter().map(|(_, mark)| (id, mark)));
+                self.outdated.extend(lost.into_iter().map(|(id, _, mark)| (id, mark)));
                 (id, Some(zone), decoded, records, has_moved)
             }
             None => (self.new_id(queue), None, Vec::new(), Vec::new(), true),

@@ -15,6 +15,7 @@ mod multimap;
 pub(crate) mod references;
 pub(crate) mod source;
 mod table;
+pub(crate) mod targets;
 pub(crate) mod types;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -56,6 +57,8 @@ pub(crate) struct Tracker {
     pub resource_edits: Vec<Box<dyn FnOnce(&mut Resources) + Send + Sync>>,
     /// Whether the zone had never been saved when it was loaded.
     pub is_new: bool,
+    /// The first value that the zone was loaded without, as it had been set aside.
+    pub loss: Option<Error>,
     must_create_zone: bool,
     /// Rows to remove: those under a type's former name, and the marks of losses that were accepted.
     outdated: Vec<(StableId, &'static str)>,
@@ -73,6 +76,8 @@ pub(crate) struct Tracker {
     initial_resources: Values,
     /// Entities that have just got an id. Values that refer to them were saved without it.
     newly_saved: Vec<Entity>,
+    /// This round's values that refer to an entity with no id, each with its holder.
+    unresolved: Vec<((Entity, StableId), TypeIndex, Box<dyn AnyValue>)>,
     /// Entities that are forgotten at the end of this round.
     departing: Vec<Entity>,
     /// Entities that were despawned with a parent, and are loaded again at the end of this round.
@@ -133,10 +138,15 @@ impl Tracker {
         }
         self.references.forget(holder, Some(kind));
         let Some(copy) = slot else { return };
+        let mut is_unresolved = false;
         copy.visit(&mut |target| {
             self.references.link(holder, kind, *target);
-            *target = self.stand_in(*target);
+            let entity = std::mem::replace(target, self.stand_in(*target));
+            is_unresolved |= *target == Entity::DANGLING && entity != Entity::DANGLING;
         });
+        if is_unresolved {
+            self.unresolved.extend(value.map(|value| ((holder, id), kind, value.boxed())));
+        }
     }
 
     /// Begins a round: gives ids to new entities, and notes who moved, left or was destroyed.

@@ -14,6 +14,8 @@ on_both!(
     the_failure_ends_when_the_value_is_gone,
     a_value_can_be_corrected_as_its_character_leaves,
     a_character_that_leaves_with_one_comes_back_only_if_the_game_accepts_the_loss,
+    a_loss_in_what_a_character_holds_must_be_accepted_too,
+    a_zone_that_is_loaded_without_a_value_says_so_and_saves_on,
 );
 
 #[derive(Clone, Debug, PartialEq, Persist)]
@@ -128,6 +130,40 @@ fn a_character_that_leaves_with_one_comes_back_only_if_the_game_accepts_the_loss
     app.despawn(ada);
     app.log_in("Ada").unwrap();
     assert_eq!(app.saves().failure(), None);
+}
+
+fn a_loss_in_what_a_character_holds_must_be_accepted_too(db: &Db) {
+    let mut app = server_with_purses(db);
+    let ada = app.log_in("Ada").unwrap();
+    app.spawn((Bag, Purse(5, Seam::Torn), BelongsTo(ada)));
+    app.despawn(ada);
+    assert!(matches!(app.log_in("Ada"), Err(Error::SetAside { .. })));
+    let ada = app.spawn((Login::new("Ada").accepting_losses(),));
+    app.finish_login(ada).unwrap();
+    let bag = app.the::<Bag>();
+    assert_eq!(app.get::<Purse>(bag), None);
+    app.despawn(ada);
+    app.log_in("Ada").unwrap();
+    assert_eq!(db.count("components WHERE name = '@last Purse'"), 0);
+}
+
+fn a_zone_that_is_loaded_without_a_value_says_so_and_saves_on(db: &Db) {
+    let mut app = server_with_purses(db);
+    app.spawn((Saved, Bag, Purse(5, Seam::Torn)));
+    let id = refused_id(&mut app, &["\"Purse\""]);
+    drop(app);
+
+    let mut app = server_with_purses(db);
+    let (bag, failure) = (app.the::<Bag>(), app.saves().failure().cloned().unwrap());
+    assert!(matches!(failure, Error::Unsavable { id: lacking, .. } if lacking == id));
+    assert_says(Err::<(), _>(failure), &["loaded without", "@last Purse"]);
+    app.set(bag, Purse(6, Seam::Whole));
+    app.tick_and_flush();
+    drop(app);
+
+    let mut app = server_with_purses(db);
+    let bag = app.the::<Bag>();
+    assert_eq!((app.get(bag).cloned(), app.saves().failure()), (Some(Purse(6, Seam::Whole)), None));
 }
 
 #[test]

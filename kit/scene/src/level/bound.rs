@@ -1,8 +1,10 @@
 //! A level together with one app's types: what each node's entity gets, and what an edit changes.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
+use ahash::AHashSet;
 use hecaton::hecs::EntityBuilder;
 use hecaton::prelude::*;
 use hecaton::{Data, TypeEntry, Types};
@@ -10,6 +12,7 @@ use hecaton::{Data, TypeEntry, Types};
 use super::components::{self, Component};
 use super::data::Node;
 use super::{Level, LevelId};
+use crate::prefab::no_such;
 use crate::{Prefab, Prefabs, features};
 
 /// What a file says of one entity: a hash and a text for each component by its name, and a hash for its
@@ -18,7 +21,7 @@ use crate::{Prefab, Prefabs, features};
 pub(super) type Stamp = BTreeMap<String, (u64, String)>;
 
 /// The key of the parent and the transform, which no type has as its name.
-const PLACE: &str = "@place";
+pub(super) const PLACE: &str = "@place";
 
 pub(super) struct Bound {
     pub level: Level,
@@ -32,13 +35,74 @@ pub(super) struct Bound {
 
 impl Bound {
     pub fn new(level: &Level, types: &Types) -> Result<Self, crate::Error> {
-        Ok(Self {
+        let bound = Self {
             level: level.clone(),
             components: components::read(level, types)?,
             registered: types.parts::<Data>().map(|(entry, _)| entry.clone()).collect(),
             replicated: features::replicated_types(types),
             saved: features::saved_types(types),
+        };
+        let mut checked = AHashSet::new();
+        for node in &level.data.nodes {
+            bound.check_twins(node)?;
+            // Nodes share their equal values, and the first to have one is checked for all.
+            if bound.components(node).filter(|&it| checked.insert(std::ptr::from_ref(it))).count()
+                > 0
+            {
+                bound.check_paths(node)?;
+            }
+        }
+        Ok(bound)
+    }
+
+    fn fault(&self, node: &Node, cause: impl Display) -> crate::Error {
+        self.level.data.blame(self.level.path(), self.level.data.fault(&node.given, cause))
+    }
+
+    /// The node and its ancestors, as far as its id depends on them.
+    fn line<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Node> {
+        std::iter::successors(Some(node), |node| {
+            self.level.data.parent(&node.given).filter(|_| node.given.own_id.is_none())
         })
+    }
+
+    /// Refuses saved state under an id that depends on the order of siblings with one name, as an edit
+    /// would give it to another of them.
+    fn check_twins(&self, node: &Node) -> Result<(), crate::Error> {
+        let saved = self.components(node).find(|it| self.saved.contains(&it.entry));
+        let Some(saved) = saved.map(|it| it.entry.name()) else { return Ok(()) };
+        let has_twin = |Node { given, .. }: &&Node| {
+            let second = LevelId::below(given.parent, given.name.as_str()).numbered(1);
+            given.own_id.is_none() && self.node(second).is_some()
+        };
+        self.line(node).find(has_twin).map_or(Ok(()), |twin| {
+            let cause = format_args!(
+                "its {saved} is saved, and only their order tells the nodes {:.400?} apart, so an edit \
+                 could swap their saved state: give each its own name, or a level_id",
+                self.level.data.path(&twin.given)
+            );
+            Err(self.fault(node, cause))
+        })
+    }
+
+    /// Refuses a path to a node that the level lacks. A text in a property was read as a [`LevelId`] if
+    /// a component prints its hash.
+    fn check_paths(&self, node: &Node) -> Result<(), crate::Error> {
+        let printed = self.components(node).flat_map(|it| it.text.split(|c: char| !c.is_numeric()));
+        let ids: AHashSet<_> = printed.filter_map(|it| it.parse().ok().map(LevelId)).collect();
+        // Within RON or JSON that is itself a text, a closing quote has a backslash before it.
+        let texts = node.given.properties.iter().flat_map(|it| it.json.split('"'));
+        let mut paths = texts.map(|it| it.trim_end_matches('\\')).map(|it| (it, LevelId::of(it)));
+        let Some((path, _)) = paths.find(|(_, id)| ids.contains(id) && self.node(*id).is_none())
+        else {
+            return Ok(());
+        };
+        let all = Vec::from_iter(self.level.data.nodes.iter().map(|node| {
+            let names = self.line(node).map(|it| &it.given);
+            let names = names.map(|it| it.own_id.as_deref().unwrap_or(it.name.as_str()).to_owned());
+            names.reduce(|below, above| format!("{above}/{below}")).unwrap_or_default()
+        }));
+        Err(self.fault(node, no_such("node", path, all.iter().map(String::as_str))))
     }
 
     pub fn node(&self, id: LevelId) -> Option<&Node> {
@@ -51,11 +115,8 @@ impl Bound {
 
     /// Fails at the first node that names a prefab which is not among `prefabs`.
     pub fn check_prefabs(&self, prefabs: &Prefabs) -> Result<(), crate::Error> {
-        let level = &self.level;
         self.prefabs().try_for_each(|(node, name)| {
-            let blame =
-                |cause| level.data.blame(level.path(), level.data.fault(&node.given, cause));
-            prefabs.get(name).map(drop).map_err(blame)
+            prefabs.get(name).map(drop).map_err(|cause| self.fault(node, cause))
         })
     }
 

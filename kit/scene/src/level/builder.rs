@@ -73,7 +73,8 @@ impl LevelBuilder {
         self.meshes.make(parts)
     }
 
-    /// Adds a node, and returns its id. Siblings with one name are told apart by their order.
+    /// Adds a node, and returns its id. Siblings with one name are told apart by their order, so an app
+    /// refuses a saved component on or below one that has no [id of its own](LevelNode::with_id).
     pub fn add_node(&mut self, mut node: LevelNode) -> LevelId {
         let id = node.own_id.as_deref().map(LevelId::of).unwrap_or_else(|| {
             let path = LevelId::below(node.parent, node.name.as_str());

@@ -158,6 +158,10 @@ impl LevelEntities {
         bundle.add(hecaton_net::Prespawned(node.id.0));
         #[cfg(feature = "persistence")]
         bundle.add(super::saves::key(&bound.level, Some(node.id)));
+        #[cfg(feature = "persistence")]
+        if filled_in.is_empty() && !bound.has_any(node, &bound.saved) {
+            bundle.add(super::saves::Placed(node.place_hash()));
+        }
 
         let entity = match found {
             Some(entity) => edit.insert(entity, bundle.build()).map_or(entity, |()| entity),

@@ -8,7 +8,7 @@
 use hecaton::prelude::*;
 use hecaton_persistence::{BelongsTo, Character, Persist, PersistApp, SaveKey, Saved};
 
-use super::bound::{Bound, Stamp};
+use super::bound::{Bound, PLACE, Stamp};
 use super::data::Node;
 use super::digest::Digest;
 use super::entities::Role;
@@ -18,20 +18,26 @@ use super::{DespawnedNode, Level, LevelEntities, LevelId};
 #[persist(name = "hecaton.Authored")]
 pub(super) struct Authored(Stamp);
 
+/// The hash of the place of a node that has no [`Authored`] yet. It stands for one if persistence saves
+/// the node first, as it does when a saved value refers to it.
+#[derive(Clone, PartialEq, Persist)]
+#[persist(name = "hecaton.Placed")]
+pub(super) struct Placed(pub u64);
+
 /// On an entity that was given an [`Authored`]. Without that, it has been unloaded.
 pub(super) struct Stamped;
 
 /// What [`watch_saved`] has seen, for [`settle_saved`] to act on.
 #[derive(Default)]
 pub(super) struct Unsettled {
-    /// Loaded, unloaded, newly marked by the game, or given a saved child.
+    /// Loaded, unloaded, newly marked by the game, or given something to hold.
     stale: Vec<(LevelId, Entity)>,
     /// Taken into a character's keeping, and whether it is the topmost of those.
     taken: Vec<(LevelId, Entity, bool)>,
 }
 
 pub(super) fn plugin(app: &mut App) {
-    app.persist::<SaveKey>().persist::<Authored>().persist::<DespawnedNode>();
+    app.persist::<SaveKey>().persist::<Authored>().persist::<Placed>().persist::<DespawnedNode>();
     app.insert_resource(Unsettled::default());
 }
 
@@ -92,46 +98,63 @@ pub(super) fn follow_file(
     (node, entity): (&Node, Entity),
     edit: &mut Edit,
 ) {
-    let stamp = |node| bound.stamp(node, |entry| bound.saved.contains(entry));
     let has_stamp = |entity, edit: &Edit| {
         edit.get::<Stamped>(entity).is_some() || edit.get::<Authored>(entity).is_some()
     };
     let is_saved = edit.get::<Saved>(entity).is_some() || bound.has_any(node, &bound.saved);
     if edit.get::<SaveKey>(entity).is_none() || !(is_saved || has_stamp(entity, edit)) {
-        return;
+        return edit.get_mut::<Placed>(entity).into_iter().for_each(|it| it.0 = node.place_hash());
     }
-    let now = stamp(node);
-    if has_stamp(entity, edit) {
-        let old = edit.get::<Authored>(entity).map(|old| old.0.clone()).unwrap_or_default();
+    restamp(level, bound, (node, entity), edit);
+    // A saved child keeps its `Parent` only if that is saved too.
+    let parent = |node: &Node| bound.level.data.parent(&node.given);
+    for above in std::iter::successors(parent(node), |&node| parent(node)) {
+        let Some(entity) = level.get(above.id).filter(|&it| !has_stamp(it, edit)) else { break };
+        restamp(level, bound, (above, entity), edit);
+    }
+}
+
+fn restamp(level: &LevelEntities, bound: &Bound, (node, entity): (&Node, Entity), edit: &mut Edit) {
+    let now = bound.stamp(node, |entry| bound.saved.contains(entry));
+    let placed = edit.remove::<Placed>(entity);
+    let old = (edit.get::<Authored>(entity).map(|old| old.0.clone()))
+        .or(placed.map(|it| Stamp::from([(PLACE.into(), (it.0, String::new()))])))
+        .or(edit.get::<Stamped>(entity).map(|_| Stamp::new()));
+    if let Some(old) = old {
         bound.apply_edits((node, entity, level.parent_of(node)), [&old, &now], edit);
         if old.is_empty() {
             crate::prefab::restore_saved(entity, edit);
         }
     }
     let _ = edit.insert(entity, (Saved, Stamped, Authored(now)));
-    // A saved child keeps its `Parent` only if that is saved too.
-    let parent = |node: &Node| bound.level.data.parent(&node.given);
-    for above in std::iter::successors(parent(node), |&node| parent(node)) {
-        let Some(entity) = level.get(above.id).filter(|&it| !has_stamp(it, edit)) else { break };
-        let _ = edit.insert(entity, (Saved, Stamped, Authored(stamp(above))));
-    }
 }
 
 type Keyed<'a, Filter> = Query<'a, (&'static LevelId, Entity), (With<SaveKey>, Filter)>;
-type SavedChildren<'a> =
-    Query<'a, &'static Parent, (With<Saved>, Without<BelongsTo>, Without<Character>)>;
+type Held<'a> = Query<
+    'a,
+    (Option<&'static BelongsTo>, Option<&'static Parent>),
+    (Either<With<Saved>, With<BelongsTo>>, Without<Character>),
+>;
 
 pub(super) fn watch_saved(
     (stamps, parents, hierarchy): (Changes<Authored>, Changes<Parent>, Res<Hierarchy>),
     (nodes, owned): (Keyed<()>, Keyed<With<BelongsTo>>),
     unstamped: Keyed<(Either<With<Saved>, With<Stamped>>, Without<Authored>)>,
     (saved, keepers): (Keyed<With<Saved>>, Query<(), Either<With<Character>, With<BelongsTo>>>),
-    (marks, children, unsaved): (Changes<Saved>, SavedChildren, Keyed<Without<Saved>>),
+    (marks, owners, held, unsaved): (
+        Changes<Saved>,
+        Changes<BelongsTo>,
+        Held,
+        Keyed<Without<Saved>>,
+    ),
     mut unsettled: ResMut<Unsettled>,
 ) {
-    // A saved child leaves and returns with its node only if that is saved too.
-    let new = marks.entities().chain(parents.entities());
-    let holders = new.filter_map(|child| unsaved.get(children.get(child)?.0));
+    // What a node holds leaves and returns with it only if the node is saved too.
+    let new = marks.entities().chain(parents.entities()).chain(owners.entities());
+    let holders = new.filter_map(|thing| {
+        let (owner, parent) = held.get(thing)?;
+        unsaved.get(owner.map(|it| it.0).or(parent.map(|it| it.0))?)
+    });
     unsettled.stale.extend(holders.map(|(&id, entity)| (id, entity)));
 
     let loaded = stamps.changed().filter_map(|(entity, _)| nodes.get(entity));
@@ -156,6 +179,7 @@ pub(super) fn settle_saved(
     for (id, entity, is_topmost) in taken.drain(..) {
         edit.remove::<SaveKey>(entity);
         edit.remove::<Authored>(entity);
+        edit.remove::<Placed>(entity);
         edit.remove::<Stamped>(entity);
         if is_topmost && level.role != Role::Client {
             level.mark(id, &mut edit);

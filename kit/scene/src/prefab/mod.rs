@@ -27,5 +27,6 @@ pub(crate) use built::restore_saved;
 pub use commands::PrefabCommands;
 pub use component::Prefab;
 pub use prefabs::Prefabs;
+pub(crate) use source::no_such;
 pub use systems::LoadPrefabs;
 pub(crate) use systems::add_folder;

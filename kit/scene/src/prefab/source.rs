@@ -175,7 +175,7 @@ fn describe(error: &SpannedError) -> String {
 }
 
 /// Says that `name` is not among `names`, and which of them is nearest.
-pub(super) fn no_such<'a>(kind: &str, name: &str, names: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn no_such<'a>(kind: &str, name: &str, names: impl Iterator<Item = &'a str>) -> String {
     match hecaton::text::nearest(name, names) {
         Some(near) => format!("there is no {kind} {name:?}: the nearest is {near:?}"),
         None => format!("there is no {kind} {name:?}, nor any other"),

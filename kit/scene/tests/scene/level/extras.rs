@@ -66,6 +66,21 @@ fn skein_gives_components_by_their_paths_in_extras_or_its_extension() {
 }
 
 #[test]
+fn a_path_to_no_node_is_refused_with_the_nearest() {
+    let tick = |point: Value| {
+        let file = with(json!({"SpawnPoint": point}));
+        new_app().register::<SpawnPoint>().add_level(level(&file)).tick()
+    };
+    let group = |path| json!({"team": {"Led": {"by": "Ada"}}, "offset": [0, 0, 0], "guards": path});
+    let text = |path| json!(format!("(team: Red, offset: (0, 0, 0), guards: Some({path:?}))"));
+    for misspelt in [group("Hal/It"), text("Hal/It")] {
+        assert_says(tick(misspelt).unwrap_err(), &["no node \"Hal/It\"", "nearest is \"Hall/It\""]);
+    }
+    tick(group("Hall")).unwrap();
+    tick(text("Hall/It")).unwrap();
+}
+
+#[test]
 fn a_node_takes_the_components_of_its_mesh_and_material_unless_it_has_its_own() {
     let mut file = with(json!({"gold": 3}));
     file["materials"][0]["extras"] = json!({"skein": [{"api::Locked": {}}]});

@@ -8,9 +8,13 @@ use super::*;
 
 fn game(file: &Value) -> App {
     let mut app = new_app();
-    app.persist::<Door>().persist::<Locked>().persist::<Gold>().add_level(level(file));
+    app.persist::<Door>().persist::<Locked>().persist::<Gold>().persist::<Quest>();
+    app.add_level(level(file));
     app
 }
+
+#[derive(Clone, Debug, PartialEq, Persist)]
+struct Quest(Entity);
 
 /// Plays one session, and saves it in one of the two ways.
 type Session<'a> = &'a dyn Fn(&Value, &dyn Fn(&mut App));
@@ -132,6 +136,89 @@ fn a_plain_node_is_saved_once_the_game_marks_it_and_holds_what_belongs_to_it() {
             assert_eq!(app.get(loot), Some(&BelongsTo(node(app, "Chest"))));
         });
     });
+}
+
+/// No node has a saved component.
+fn bare_keep() -> Value {
+    let mut file = keep();
+    [1, 3].into_iter().for_each(|node| file["nodes"][node]["extras"] = json!({}));
+    file
+}
+
+#[test]
+fn a_plain_node_is_saved_in_the_tick_in_which_it_is_given_something() {
+    in_both_ways(|session| {
+        session(&bare_keep(), &|app| {
+            let (chest, handle) = (node(app, "Chest"), node(app, "Wall/Door/Handle"));
+            let old = app.spawn((Gold(1), Saved));
+            app.tick().unwrap();
+            app.edit().insert(old, (BelongsTo(handle),)).unwrap();
+            app.spawn((Gold(2), BelongsTo(chest)));
+        });
+        session(&bare_keep(), &|app| {
+            assert_eq!(gold(app), [1, 2]);
+            for item in all::<Gold>(app) {
+                let path =
+                    if app.get(item) == Some(&Gold(1)) { "Wall/Door/Handle" } else { "Chest" };
+                assert_eq!(app.get(item), Some(&BelongsTo(node(app, path))));
+            }
+        });
+    });
+}
+
+#[test]
+fn a_reference_to_a_plain_node_is_that_node_after_a_restart_or_another_level() {
+    let assert_quests = |app: &mut App| {
+        let [hero] = all::<Quest>(app)[..] else { panic!("there is one hero") };
+        assert_eq!(app.get(hero), Some(&Quest(node(app, "Wall/Door/Handle"))));
+        assert_eq!(app.resource::<Quest>(), &Quest(node(app, "Chest")));
+    };
+    for (ticks, travels) in [(0, false), (2, false), (0, true)] {
+        in_both_ways(|session| {
+            session(&bare_keep(), &|app| {
+                let (chest, handle) = (node(app, "Chest"), node(app, "Wall/Door/Handle"));
+                app.insert_resource(Quest(chest)).spawn((Saved, Quest(handle)));
+                (0..ticks).for_each(|_| app.tick().unwrap());
+                if travels {
+                    go_to(app, cellar());
+                    go_to(app, level(&bare_keep()));
+                    assert_quests(app);
+                }
+            });
+            let mut file = bare_keep();
+            for x in [40.0, 50.0] {
+                file["nodes"][0]["translation"] = json!([x, 0, 0]);
+                session(&file, &|app| {
+                    assert_quests(app);
+                    assert_eq!(place(app, "Wall/Door/Handle"), Vec3::new(x + 2.0013, 0.0, 2.0));
+                });
+            }
+        });
+    }
+}
+
+#[test]
+fn saved_state_on_or_below_siblings_with_one_name_needs_a_level_id() {
+    let tick = |first: Value, second: Value, lid: Value| {
+        let twins = json!([
+            {"name": "Box", "extras": first, "children": [2]},
+            {"name": "Box", "extras": second},
+            {"name": "Lid", "extras": lid},
+        ]);
+        game(&gltf(twins)).tick()
+    };
+    let (plain, gold) = (|| json!({}), || json!({"Gold": 1}));
+    let named = || json!({"Gold": 1, "level_id": "mine"});
+    for refused in [
+        tick(gold(), plain(), plain()),
+        tick(plain(), gold(), plain()),
+        tick(plain(), plain(), gold()),
+    ] {
+        assert_says(refused.unwrap_err(), &["its Gold is saved", "nodes \"Box\"", "level_id"]);
+    }
+    tick(plain(), plain(), plain()).unwrap();
+    tick(named(), plain(), gold()).unwrap();
+    tick(plain(), plain(), named()).unwrap();
 }
 
 /// Another level, whose nodes have the same paths.
