@@ -1,12 +1,12 @@
 //! Keeps the `Solids` in line with the world, at a cost that follows what has changed.
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 use hecaton::prelude::*;
 
 use crate::characters::Standing;
 use crate::movers::Mover;
 use crate::placed::WORLD_M;
-use crate::{Character, Collider, Layers, Solid, Solids};
+use crate::{Character, Collider, Footing, Layers, Solid, Solids};
 
 /// The set of the `PreTick` systems that bring the [`Solids`] up to date.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +35,7 @@ impl Faults {
             tracing::error!("entity {entity:?}: {fault}");
         }
         if more > 0 {
-            tracing::error!("{more} more entities have a size or a place that makes no sense");
+            tracing::error!("{more} more entities have faults in their colliders or characters");
         }
     }
 }
@@ -117,7 +117,9 @@ pub fn index_characters(
     world: WorldTransforms,
     solids: ResMut<Solids>,
     mut faults: Local<Faults>,
+    (walkers, mut check): (Walkers, Local<WalkerCheck>),
 ) {
+    check.run(&walkers, &world);
     let characters = &mut solids.into_inner().characters;
     characters.clear();
     faults.named.retain(|&entity| all.contains(entity));
@@ -132,4 +134,50 @@ pub fn index_characters(
         }
     });
     faults.log();
+}
+
+/// The entities that a controller may move wrongly. Most games have none.
+type Walkers<'a> = Query<
+    'a,
+    (Entity, &'static Transform, Option<&'static Parent>, Option<&'static Collider>),
+    (With<Footing>, Either<With<Parent>, With<Collider>>),
+>;
+
+/// Names the entities that a controller moves wrongly.
+#[derive(Default)]
+pub struct WalkerCheck {
+    faults: Faults,
+    /// Each one's parent in the last tick, and its place in that.
+    seats: AHashMap<Entity, (Entity, Vec3)>,
+}
+
+impl WalkerCheck {
+    fn run(&mut self, all: &Walkers, world: &WorldTransforms) {
+        const COLLIDER: &str = "it has a Footing and a Collider on Layers::DEFAULT, so a controller \
+            that sees that layer makes it collide with itself: use a Character in place of the \
+            Collider, or put the Collider on a layer that is not in the controller's `layers`";
+        const PARENT: &str = "it has a Footing and moves within a Parent, but a controller takes its \
+            Transform for its place in the world: detach it, as a moving solid carries it anyway";
+        self.faults.named.retain(|&entity| all.contains(entity));
+        self.seats.retain(|&entity, _| all.get(entity).is_some_and(|it| it.2.is_some()));
+        for (entity, place, parent, collider) in all.iter() {
+            // A controller's layers are not in the world, but nearly all have the default one.
+            let is_solid =
+                |it: &Collider| !it.is_trigger() && it.layers().intersects(Layers::DEFAULT);
+            // A parent at the origin does no harm. Nor does one whose passenger keeps its seat.
+            let is_offset = |it: &Parent| !world.get(it.0).abs_diff_eq(Affine3A::IDENTITY, 1e-4);
+            let has_moved = parent.is_some_and(|&Parent(parent)| {
+                let before = self.seats.insert(entity, (parent, place.translation));
+                before.is_some_and(|(old, seat)| old == parent && seat != place.translation)
+            });
+            if collider.is_some_and(is_solid) {
+                self.faults.set(entity, Some(COLLIDER.into()));
+            } else if !parent.is_some_and(is_offset) {
+                self.faults.set(entity, None);
+            } else if has_moved {
+                self.faults.set(entity, Some(PARENT.into()));
+            }
+        }
+        self.faults.log();
+    }
 }

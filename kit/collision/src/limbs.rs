@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use hecaton::glam::Mat3A;
 use hecaton::prelude::*;
 use hecaton_anim::{Animator, Error, Graph, Hitboxes, Poser};
 use parking_lot::Mutex;
@@ -19,17 +20,21 @@ use crate::{Collider, Hit};
 pub struct Limbs {
     shared: Arc<(Hitboxes, Vec<Collider>)>,
     places: SmallVec<[Transform; 4]>,
+    /// The entity's world scale, in each place's directions. An uneven one shears a turned limb.
+    scales: SmallVec<[Mat3A; 4]>,
 }
 
 hecaton::opaque_debug!(Limbs);
 
 impl Limbs {
-    /// A collider on each of these joints, in that joint's directions and in metres.
+    /// A collider on each of these joints, in that joint's directions and in metres, whatever the
+    /// joint's own scale. It is scaled with the entity and its ancestors.
     pub fn new(graph: &Graph, limbs: &[(&str, Collider)]) -> Result<Self, Error> {
         let (joints, colliders): (Vec<_>, _) = limbs.iter().cloned().unzip();
         Ok(Self {
             shared: Arc::new((graph.hitboxes(&joints)?, colliders)),
             places: SmallVec::new(),
+            scales: SmallVec::new(),
         })
     }
 
@@ -55,9 +60,10 @@ impl Limbs {
 
     fn cast(&self, cast: &Cast) -> Option<(usize, Hit)> {
         let mut first = None;
-        for (number, (collider, place)) in self.shared.1.iter().zip(&self.places).enumerate() {
-            // A joint's scale depends on the units that its model was made in.
-            let limb = collider.at(place.with_scale(Vec3::ONE).to_affine());
+        let limbs = self.shared.1.iter().zip(&self.places).zip(&self.scales);
+        for (number, ((collider, place), &scale)) in limbs.enumerate() {
+            let matrix3 = Mat3A::from_quat(place.rotation) * scale;
+            let limb = collider.at(Affine3A { matrix3, translation: place.translation.into() });
             let near = limb.filter(|limb| cast.may_touch(&limb.bounds));
             if let Some(hit) = near.and_then(|limb| cast.against(&limb)) {
                 keep_first(&mut first, (number, hit));
@@ -74,7 +80,8 @@ impl hecaton_net::Interpolate for Limbs {
             return to.clone();
         }
         let places = self.places.iter().zip(&to.places).map(|(from, to)| from.lerp(to, t));
-        Self { shared: self.shared.clone(), places: places.collect() }
+        let scales = self.scales.iter().zip(&to.scales).map(|(&from, &to)| from + (to - from) * t);
+        Self { shared: self.shared.clone(), places: places.collect(), scales: scales.collect() }
     }
 }
 
@@ -86,11 +93,18 @@ pub fn place_limbs(
     let failure = Mutex::new(Ok(()));
     characters.par_batches(|batch| {
         let mut poser = posers.lock().pop().unwrap_or_default();
-        for (entity, animator, Limbs { shared, places }) in batch {
+        for (entity, animator, Limbs { shared, places, scales }) in batch {
             let body = world.get(entity);
             places.clear();
+            scales.clear();
             match poser.hitboxes(animator, &shared.0) {
-                Ok(joints) => places.extend(joints.map(|at| Transform::from_affine(body * at))),
+                Ok(joints) => joints.for_each(|joint| {
+                    let place = Transform::from_affine(body * joint);
+                    // A joint's own scale is left out: it depends on the units of its model.
+                    let turn = Mat3A::from_quat(Transform::from_affine(joint).rotation);
+                    scales.push(Mat3A::from_quat(place.rotation.inverse()) * body.matrix3 * turn);
+                    places.push(place);
+                }),
                 Err(error) => *failure.lock() = Err(error),
             }
         }

@@ -132,7 +132,8 @@ fn suggest_key<T: DeserializeOwned>(text: &str, faulty: &str) -> Option<String> 
 }
 
 /// Sets each top-level key for which `variables` has `PREFIX_KEY`, in capitals. A list is written
-/// with commas. Other variables with the prefix are ignored, because Kubernetes makes its own.
+/// with commas. Any other variable with the prefix is refused, unless it is empty, is `PREFIX_CONFIG`,
+/// which is kept for naming the file, or has a name that Kubernetes makes for a Service.
 pub fn overlay<T: DeserializeOwned + Serialize>(
     mut settings: T,
     prefix: &str,
@@ -145,7 +146,10 @@ pub fn overlay<T: DeserializeOwned + Serialize>(
         let Some(key) = key.filter(|key| !key.is_empty()).map(str::to_lowercase) else { continue };
         let layers = Figment::from(Serialized::defaults(&settings));
         let old = match layers.find_value(&key) {
-            Err(error) if error.missing() => continue,
+            Err(error) if error.missing() && is_exempt(&key) => continue,
+            Err(error) if error.missing() => {
+                return Err(refusal(name.display(), list_keys(&key, &settings)));
+            }
             found => found.map_err(|error| refusal(name.display(), error.kind))?,
         };
         let text = text.to_str().ok_or_else(|| refusal(name.display(), "it is not UTF-8"))?;
@@ -157,6 +161,19 @@ pub fn overlay<T: DeserializeOwned + Serialize>(
         settings = merged.map_err(|error| refusal(name.display(), error.kind))?;
     }
     Ok(settings)
+}
+
+/// For a Service, Kubernetes sets `NAME_SERVICE_HOST`, and several variables with the word `PORT`.
+fn is_exempt(key: &str) -> bool {
+    let words = Vec::from_iter(key.split('_'));
+    matches!(words[..], ["config"] | [.., "service", "host"]) || words.contains(&"port")
+}
+
+/// Gives all keys, as the nearest can mislead: `database` is more like `data` than `db`.
+fn list_keys(unknown: &str, settings: &impl Serialize) -> String {
+    let table = Value::serialize(settings).ok().and_then(Value::into_dict).unwrap_or_default();
+    let keys = Vec::from_iter(table.into_keys()).join(", ");
+    format!("there is no key `{unknown}`: unset the variable, or use one of {keys}")
 }
 
 fn refusal(place: impl ToString, cause: impl ToString) -> Error {

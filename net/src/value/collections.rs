@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hash};
 use super::{OpenLists, Precision, Reader, Replicate, Schema, Writer};
 
 macro_rules! collection {
-    ($([$($generics:tt)*] $Collection:ty: $Item:ty, $pattern:pat => $key:ident $($value:ident)?;)*) => {$(
+    ($([$($generics:tt)*] $Collection:ty: $Item:ty, $pattern:tt => $key:ident $($value:ident)?;)*) => {$(
         impl<$($generics)*> Replicate for $Collection {
             const FIELDS: usize = 0;
 
@@ -28,7 +28,15 @@ macro_rules! collection {
             }
 
             fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
-                Vec::<$Item>::read(input, precision).map(Self::from_iter)
+                input.list::<$Item, _>(|input, len| {
+                    let (mut items, mut absent) = (Vec::with_capacity(len), 0);
+                    for _ in 0..len {
+                        let $key = input.key(&mut absent, precision)?;
+                        $(let $value = Replicate::read(input, precision)?;)?
+                        items.push($pattern);
+                    }
+                    Some(Self::from_iter::<Vec<$Item>>(items))
+                })
             }
         }
     )*};

@@ -3,6 +3,8 @@
 //! A value is first written as if every number fits its field, which takes no branch. If one did not,
 //! the value is written again, escaped. Only that second pass looks for what cannot be sent at all.
 
+use hecaton::hecs::Entity;
+
 use super::{Precision, Replicate};
 use crate::ids::{EntityMap, Unmapped};
 
@@ -192,6 +194,8 @@ pub struct Reader<'a> {
     depth: u32,
     /// The memory that lists may still take.
     room: usize,
+    /// While a key is read, how many entities in its map's or set's keys have been absent.
+    absent: Option<u32>,
     /// The side that sends the value, if that is escaped.
     pub(super) escape: Option<Origin>,
     pub(super) map: &'a dyn EntityMap,
@@ -200,7 +204,8 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     #[inline(always)]
     fn new(fields: &'a [u32], tail: &'a [u8], map: &'a dyn EntityMap) -> Self {
-        Self { fields, tail, depth: 0, room: tail.len() * ROOM_PER_BYTE, escape: None, map }
+        let room = tail.len() * ROOM_PER_BYTE;
+        Self { fields, tail, depth: 0, room, absent: None, escape: None, map }
     }
 
     /// A reader for a component whose type is known only by its schema.
@@ -285,6 +290,33 @@ impl<'a> Reader<'a> {
     #[inline]
     pub(super) fn bytes(&mut self, len: usize) -> Option<&'a [u8]> {
         self.tail.split_off(..len)
+    }
+
+    /// Reads a key. `absent` counts the entities in its map's or set's keys that this side lacks.
+    pub(super) fn key<K: Replicate>(
+        &mut self,
+        absent: &mut u32,
+        precision: Precision,
+    ) -> Option<K> {
+        // A collection inside a key shares the outer count, or two such keys could be equal.
+        if self.absent.is_some() {
+            return K::read(self, precision);
+        }
+        self.absent = Some(*absent);
+        let key = K::read(self, precision);
+        *absent = self.absent.take()?;
+        key
+    }
+
+    /// What stands for an entity that this side lacks: `Entity::DANGLING`, except that each later one
+    /// in a collection's keys is a dead entity of its own, so that no two keys become one.
+    #[inline]
+    pub(super) fn absent_entity(&mut self) -> Entity {
+        let Some(count) = &mut self.absent else { return Entity::DANGLING };
+        let generation = u64::from(*count);
+        *count += 1;
+        // No entity has the generation 0, which the first gets.
+        Entity::from_bits(generation << 32 | u64::from(u32::MAX)).unwrap_or(Entity::DANGLING)
     }
 
     /// Reads the length of a list of `T` and, if there is room for it, calls `items` with it.

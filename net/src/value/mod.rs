@@ -48,7 +48,8 @@ pub use schema::{Layout, OpenLists, Schema};
 /// infinity instead, and plays on.
 ///
 /// An `Entity` arrives as the receiver's own entity. While the receiver does not hold that one, it
-/// is `Entity::DANGLING`, and a map or a set keeps one of all such keys.
+/// is `Entity::DANGLING`. In the keys of a map or a set only the first is, and the others are different
+/// dead entities, so no entry is lost.
 ///
 /// ```
 /// use hecaton::prelude::*;

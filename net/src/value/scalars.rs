@@ -95,6 +95,6 @@ impl Replicate for Entity {
     #[inline]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
         let id = NetId::from_bits(u64::read(input, precision)?);
-        Some(id.and_then(|id| input.map.entity(id)).unwrap_or(Self::DANGLING))
+        Some(id.and_then(|id| input.map.entity(id)).unwrap_or_else(|| input.absent_entity()))
     }
 }

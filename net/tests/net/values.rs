@@ -269,3 +269,40 @@ fn a_client_of_version_1_is_told_to_update() {
     let reason = ended(&rig.players[0].app).unwrap();
     assert!(reason.to_string().contains("version 2 and the client 1"), "{reason}");
 }
+
+#[test]
+fn a_map_or_a_set_keeps_every_key_that_the_client_lacks() {
+    #[derive(Clone, Debug, PartialEq, Replicate)]
+    struct Threat {
+        by_foe: HashMap<Entity, (u8, Entity)>,
+        teams: BTreeSet<BTreeSet<Entity>>,
+        last: Entity,
+    }
+
+    let protocol = |app: &mut App| {
+        app.replicate::<Tag>();
+        app.replicate::<Threat>();
+    };
+    let mut rig = Rig::with(1, protocol, ServerConfig::in_memory());
+    // Two are hidden from the client, and two are not replicated at all.
+    let [a, b] = [2, 3].map(|tag| rig.server.spawn((Replicated::PRIVATE, Tag(tag))));
+    let foes = [a, b, rig.server.spawn(()), rig.server.spawn(())];
+    let threat = Threat {
+        by_foe: foes.into_iter().zip(0..).map(|(foe, amount)| (foe, (amount, a))).collect(),
+        teams: foes.map(|foe| BTreeSet::from([foe])).into(),
+        last: a,
+    };
+    rig.server.spawn((Replicated::NEARBY, Tag(1), threat));
+    for (audience, held) in [(Replicated::PRIVATE, 0), (Replicated::NEARBY, 1)] {
+        rig.set(b, audience);
+        rig.run(3);
+        let player = &mut rig.players[0];
+        let Threat { by_foe, teams, last } = player.get(1).unwrap();
+        let values = BTreeSet::from_iter(by_foe.values().copied());
+        assert_eq!(values, [0, 1, 2, 3].map(|amount| (amount, Entity::DANGLING)).into());
+        assert_eq!((teams.len(), last), (4, Entity::DANGLING));
+        assert!(by_foe.contains_key(&Entity::DANGLING));
+        assert_eq!(by_foe.keys().filter(|&&foe| player.app.world().contains(foe)).count(), held);
+        assert!(player.find(3).is_none_or(|b| by_foe[&b].0 == 1));
+    }
+}

@@ -1,7 +1,7 @@
 //! What the index lists, and the changes that it reports.
 
 use hecaton::prelude::*;
-use hecaton_collision::{Character, Collider, Indexing, Layers, Solid, Solids};
+use hecaton_collision::{Character, Collider, Footing, Indexing, Layers, Solid, Solids};
 
 use crate::{all_solids, empty, vector};
 
@@ -68,20 +68,35 @@ fn a_cast_sees_only_its_layers_and_no_trigger() {
 }
 
 #[test]
-fn the_log_names_an_entity_with_a_bad_size_or_place_once() {
+fn the_log_names_an_entity_with_a_bad_size_or_place_or_that_walks_wrongly_once() {
     let log = tempfile::NamedTempFile::new().unwrap();
     let subscriber = tracing_subscriber::fmt().with_writer(log.reopen().unwrap()).finish();
     tracing::subscriber::set_global_default(subscriber).unwrap();
     let mut app = empty();
     // Other tests write to the same log, about entities with lower ids.
     (0..1000).for_each(|_| _ = app.spawn(()));
+    let [origin, ship] = [0.0, 5.0].map(|x| app.spawn((Transform::from_xyz(x, 0.0, 0.0),)));
+    let (at, footing, ball) = (Transform::IDENTITY, Footing::default(), Collider::sphere(1.0));
+    let walker = app.spawn((at, footing, Parent(ship)));
+    let passenger = app.spawn((at, footing, Parent(ship)));
+    let sound = [
+        app.spawn((at, footing, Parent(origin))),
+        app.spawn((at, footing, ball.clone().trigger())),
+        app.spawn((at, footing, ball.clone().with_layers(GLASS))),
+    ];
     let all = [
+        (walker, "detach it"),
+        (app.spawn((at, footing, ball)), "collide with itself"),
         (app.spawn((Transform::IDENTITY, Collider::sphere(-17.0))), "size -17"),
         (app.spawn((Transform::from_xyz(0.0, f32::NAN, 0.0), Collider::sphere(1.0))), "not within"),
         (app.spawn((Transform::IDENTITY, Character::new(-19.0, 1.0))), "radius: -19"),
     ];
-    for _ in 0..3 {
+    for x in [0.0, 1.0, 1.0, 2.0] {
         all.iter().for_each(|it| app.edit().get_mut::<Transform>(it.0).unwrap().rotate_y(1.0));
+        app.edit().get_mut::<Transform>(passenger).unwrap().rotate_y(1.0);
+        for entity in sound.into_iter().chain([walker]) {
+            app.edit().get_mut::<Transform>(entity).unwrap().translation.x = x;
+        }
         app.tick().unwrap();
     }
     let log = std::fs::read_to_string(log.path()).unwrap();
@@ -89,6 +104,9 @@ fn the_log_names_an_entity_with_a_bad_size_or_place_once() {
         let name = format!("entity {entity:?}:");
         let lines = log.lines().filter(|line| line.contains(&name) && line.contains(cause));
         assert_eq!(lines.count(), 1, "{cause}: {log}");
+    }
+    for entity in sound.into_iter().chain([passenger]) {
+        assert!(!log.contains(&format!("entity {entity:?}:")), "{log}");
     }
 }
 

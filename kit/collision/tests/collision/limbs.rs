@@ -63,6 +63,50 @@ fn limbs_follow_a_parent() {
     assert_near(hit.point, [6.5, 0.0, 0.0]);
 }
 
+/// A ball of 0.5 m, 1 m up, on a turned joint of a model in centimetres, under a scaled parent.
+fn scaled_heads<const N: usize>(scales: [(Vec3, f32); N]) -> [Limbs; N] {
+    let mut model = ModelBuilder::new();
+    let root = model.add_joint("root", None, Transform::from_scale(Vec3::splat(0.01)));
+    let turned = Transform::from_rotation(Quat::from_rotation_z(0.7));
+    model.add_joint("head", Some(root), turned.with_translation(Vec3::Y * 100.0));
+    let graph = model.build().unwrap().graph(&GraphBuilder::new(Node::rest())).unwrap();
+    let limbs = Limbs::new(&graph, &[("head", Collider::sphere(0.5))]).unwrap();
+    let mut app = level(&[]);
+    scales.map(|(own, above)| {
+        let parent = Parent(app.spawn((Transform::from_scale(Vec3::splat(above)),)));
+        let boss =
+            app.spawn((Transform::from_scale(own), Animator::new(&graph), limbs.clone(), parent));
+        app.tick().unwrap();
+        app.get::<Limbs>(boss).unwrap().clone()
+    })
+}
+
+#[track_caller]
+fn assert_head_has_scale(limbs: &Limbs, scale: Vec3) {
+    for axis in Vec3::AXES {
+        let centre = Vec3::Y * scale;
+        let (_, hit) = limbs.cast_ray(centre + axis * 9.0, axis * -9.0).unwrap();
+        assert_near(hit.point, (centre + axis * scale * 0.5).into());
+    }
+}
+
+#[test]
+fn limbs_are_scaled_with_their_entity_and_not_by_their_models_units() {
+    let uneven = Vec3::new(-1.0, 2.0, 1.5);
+    let scales = [(Vec3::ONE, 1.0), (Vec3::splat(3.0), 1.0), (uneven, 2.0)];
+    for (limbs, (own, above)) in scaled_heads(scales).iter().zip(scales) {
+        assert_head_has_scale(limbs, own.abs() * above);
+    }
+}
+
+#[cfg(feature = "net")]
+#[test]
+fn past_limbs_have_the_scale_of_their_moment() {
+    let [small, large] = scaled_heads([(Vec3::ONE, 1.0), (Vec3::ONE, 3.0)]);
+    let between = hecaton_net::Interpolate::interpolate(&small, &large, 0.5);
+    assert_head_has_scale(&between, Vec3::splat(2.0));
+}
+
 #[test]
 fn a_wrong_joint_or_another_models_limbs_are_named() {
     let (mut app, graph, ball) = (level(&[]), waver(), Collider::sphere(1.0));

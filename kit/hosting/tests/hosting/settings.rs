@@ -70,5 +70,26 @@ fn variables_go_over_the_file() {
             "{error}"
         );
     }
-    assert_eq!(overlay(&[("GAME_", "x"), ("GAME_NAME.X", "x")]).unwrap(), overlay(&[]).unwrap());
+    assert_eq!(overlay(&[("GAME_", "x")]).unwrap(), overlay(&[]).unwrap());
+}
+
+#[test]
+fn an_unknown_variable_is_refused_unless_it_names_the_file_or_a_service() {
+    let overlay = |name: &str, value: &str| {
+        settings::overlay(Settings::default(), "GAME", [(name.into(), value.into())])
+    };
+    assert_eq!(
+        overlay("GAME_DATABASE", "postgres://u:secret@h").unwrap_err().to_string(),
+        "GAME_DATABASE: there is no key `database`: unset the variable, or use one of host, \
+         max_players, name, rooms"
+    );
+    for name in ["GAME_NAME.X", "GAME_EXPORT", "GAME_PORTAL", "GAME_DB_HOST", "GAME_CONFIGS"] {
+        assert!(overlay(name, "x").unwrap_err().to_string().starts_with(name));
+    }
+    let ends = ["SERVICE_HOST", "SERVICE_PORT", "SERVICE_PORT_QUIC", "PORT", "PORT_4433_UDP_ADDR"];
+    let services = ends.iter().flat_map(|end| [format!("GAME_{end}"), format!("GAME_DB_{end}")]);
+    for name in services.chain(["GAME_CONFIG".into(), "GAMES_DIR".into()]) {
+        assert_eq!(overlay(&name, "x").unwrap(), Settings::default(), "{name}");
+    }
+    assert_eq!(overlay("GAME_DATABASE", "").unwrap(), Settings::default());
 }
