@@ -46,6 +46,7 @@
 extern crate self as hecaton_net;
 
 mod app;
+mod branch;
 mod client;
 mod commands;
 mod compensation;
@@ -89,7 +90,7 @@ pub use interpolation::Interpolate;
 #[cfg(feature = "launch")]
 pub use launch::{StderrLog, launch, stop_on_signal};
 pub use login::{Applicant, Connection, Credentials, Logins, Ticket, Token, TokenKey};
-pub use prediction::{Mispredicted, Predicted, PredictionStats, Shared};
+pub use prediction::{Mispredicted, Predicted, PredictedWithin, PredictionStats, Shared};
 pub use prespawned::Prespawned;
 pub use protocol::Protocol;
 pub use replication::Replication;

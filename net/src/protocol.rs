@@ -23,6 +23,8 @@ pub(crate) struct Kind {
     pub layout: Layout,
     pub has_entities: bool,
     pub owner_only: bool,
+    /// Whether only the clients that predict an entity are sent it. An owner always does.
+    pub predictors_only: bool,
     pub once: bool,
     pub unreliable: bool,
     /// Whether some bytes are a message of this type.
@@ -44,6 +46,7 @@ impl Kind {
             has_entities: schema.has_entities(),
             schema,
             owner_only: false,
+            predictors_only: false,
             once: false,
             unreliable: false,
             is_message: |payload, origin| {

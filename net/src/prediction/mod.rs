@@ -29,6 +29,16 @@ pub use spawns::spawn_predicted;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Predicted;
 
+/// On the server, makes every client that looks from within this many metres predict the entity, as
+/// its owner does. That suits what players push, ride or open: a ball, a lift, a door.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PredictedWithin(pub f32);
+
+impl PredictedWithin {
+    /// Predicted by every client that sees it.
+    pub const SIGHT: Self = Self(f32::INFINITY);
+}
+
 /// The set of the [shared](crate::NetApp::shared) systems.
 #[derive(Clone, Copy, Debug)]
 pub struct Shared;
