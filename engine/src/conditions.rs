@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use hecs::{Component, Entity};
 
+use crate::time::Periods;
 use crate::{
     EventReader, IntoSystem, Local, Param, Query, Res, Resource, State, States, Time, With,
 };
@@ -41,14 +42,14 @@ pub fn in_state<S: States>(state: S) -> impl Fn(Res<State<S>>) -> bool + Clone {
 }
 
 /// True in the first run of each `period` of game time, after the first period.
-pub fn every(period: Duration) -> impl Fn(Res<Time>, Local<u128>) -> bool + Clone {
+pub fn every(period: Duration) -> impl Fn(Res<Time>, Local<Periods>) -> bool + Clone {
     move |time, mut last| {
         let periods = |at: Duration| (at + time.rounding()).as_nanos() / period.as_nanos().max(1);
         let now = periods(time.elapsed());
         if time.is_replay() {
             return periods(time.elapsed().saturating_sub(time.delta())) != now;
         }
-        std::mem::replace(&mut *last, now) != now
+        std::mem::replace(&mut last.0, now) != now
     }
 }
 

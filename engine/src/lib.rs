@@ -31,6 +31,7 @@ mod opaque;
 mod query;
 pub mod render;
 mod resources;
+mod rollback;
 mod schedule;
 pub mod spatial;
 mod state;
@@ -54,7 +55,8 @@ pub use jobs::{Gather, Parallel, Pool, Threads, ThreadsBuilder};
 pub use name::Name;
 pub use query::{Either, Everyone, Query, QueryData, QueryFilter, QueryIter, With, Without};
 pub use resources::{Resource, Resources};
-pub use schedule::{Edge, Job, JobGraph, Stage};
+pub use rollback::{Restorable, Rollback};
+pub use schedule::{Edge, Job, JobGraph, RestoresItself, Stage};
 pub use state::{State, States, despawn_all};
 pub use system::{
     CommandStats, Commands, CustomParam, IntoSystem, IntoSystems, Local, Outcome, Param, Replay,

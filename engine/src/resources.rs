@@ -71,6 +71,14 @@ impl Resources {
         self.table.slots[slot].get_mut().take()?.downcast().ok().map(|old| *old)
     }
 
+    /// Inserts or removes it.
+    pub(crate) fn set<T: Resource>(&mut self, value: Option<T>) {
+        match value {
+            Some(value) => self.insert(value),
+            None => self.remove(),
+        };
+    }
+
     /// The resource, if there is one.
     pub fn get<T: Resource>(&self) -> Option<&T> {
         // SAFETY: a safe `&Resources` exists only while no job holds a slot.

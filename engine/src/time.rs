@@ -14,6 +14,8 @@ pub struct Tick(pub u64);
 pub struct Time {
     delta: Duration,
     elapsed: Duration,
+    /// `elapsed` at the last tick.
+    ticked: Duration,
     step: Duration,
     tick: Tick,
     overstep: f32,
@@ -32,7 +34,8 @@ impl Time {
         self.delta.as_secs_f32()
     }
 
-    /// Game time since the app began, without the time that was dropped or paused.
+    /// Game time since the app began, without the time that was dropped or paused. In a system that is
+    /// [rolled back](crate::Rollback) it is the tick's number times its length, so all apps agree on it.
     pub fn elapsed(&self) -> Duration {
         self.elapsed
     }
@@ -68,13 +71,20 @@ impl Time {
         self.step / 16
     }
 
+    /// With the elapsed time that follows from the tick's number alone.
+    pub(crate) fn by_tick(&self) -> Self {
+        let nanos = (self.step.as_nanos() as u64).saturating_mul(self.tick.0);
+        Self { elapsed: Duration::from_nanos(nanos), ..*self }
+    }
+
     pub(crate) fn replaying(&self, tick: Tick) -> Self {
         let ahead = i128::from(tick.0) - i128::from(self.tick.0);
-        let nanos = self.elapsed.as_nanos() as i128 + ahead * self.step.as_nanos() as i128;
+        let nanos = self.ticked.as_nanos() as i128 + ahead * self.step.as_nanos() as i128;
         let elapsed = Duration::from_nanos(nanos.clamp(0, u64::MAX.into()) as u64);
         Self {
             delta: self.step,
             elapsed,
+            ticked: elapsed,
             tick,
             overstep: 0.0,
             replay: true,
@@ -201,6 +211,7 @@ impl Clock {
         Time {
             delta,
             elapsed: self.ticked + self.pending,
+            ticked: self.ticked,
             step: self.step,
             tick: self.tick,
             overstep: self.pending.as_secs_f32() / self.step.as_secs_f32(),
@@ -240,3 +251,7 @@ impl Clock {
         times.push(self.now(delta));
     }
 }
+
+/// How many periods had passed when [`every`](crate::conditions::every) was last asked.
+#[derive(Default)]
+pub struct Periods(pub(crate) u128);

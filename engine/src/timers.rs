@@ -9,7 +9,8 @@ use hecs::Entity;
 use smallvec::SmallVec;
 
 use crate::feed::Despawns;
-use crate::{App, Error, EventWriter, Res, ResMut, Resource, Stage, Time};
+use crate::schedule::Driver;
+use crate::{App, Error, EventWriter, IntoSystems, Res, ResMut, Resource, Stage, Time};
 
 const MAX_TIMERS: usize = 1 << 22;
 
@@ -29,6 +30,7 @@ pub struct Fired<T> {
     pub value: T,
 }
 
+#[derive(Clone)]
 struct Timer<T> {
     entity: Entity,
     /// Its index in its entity's list.
@@ -39,7 +41,8 @@ struct Timer<T> {
 
 /// A resource of timers that each send a [`Fired<T>`] in `PreTick`, in the first tick at or after
 /// their time. Add it with [`App::add_timers`]. A timer ends with its entity, timers that are due
-/// together fire in the order in which they were started, and there can be 4,194,304.
+/// together fire in the order in which they were started, and there can be 4,194,304. A
+/// [rollback](crate::Rollback) restores the timers that its systems start, and a replay fires them.
 ///
 /// ```
 /// # use hecaton::prelude::*;
@@ -58,6 +61,7 @@ struct Timer<T> {
 /// assert!(app.world().is_empty());
 /// # Ok::<(), hecaton::Error>(())
 /// ```
+#[derive(Clone)]
 pub struct Timers<T> {
     now: Duration,
     started: u64,
@@ -85,7 +89,8 @@ impl App {
             by_entity: AHashMap::new(),
             unchecked: Vec::new(),
         };
-        self.insert_resource(timers).add_systems(Stage::PreTick, fire_timers::<T>)
+        self.insert_resource(timers).roll_back::<Timers<T>>().roll_back::<Fired<T>>();
+        self.add_systems(Stage::PreTick, fire_timers::<T>.in_set(Driver))
     }
 }
 
@@ -165,6 +170,11 @@ fn fire_timers<T: Resource + Clone>(
     while let Some(&Reverse((due, id))) = timers.due.peek().filter(|next| next.0.0 <= reach) {
         timers.due.pop();
         let Some(timer) = timers.timers.get(&id) else { continue };
+        // A replay hears of no despawns, and a rollback may bring back the timers of the dead.
+        if !despawns.exists(timer.entity) {
+            timers.cancel(id);
+            continue;
+        }
         fired.send(Fired { timer: id, entity: timer.entity, value: timer.value.clone() });
         match timer.period {
             Some(period) => {

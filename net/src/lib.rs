@@ -75,7 +75,7 @@ mod wire;
 
 pub use app::{ComponentOptions, MessageOptions, NetApp, replicated_types};
 pub use client::{
-    Budget, Change, Client, ClientConfig, ClientStats, Confirmed, FromServer, Overrun, Owned,
+    Budget, Change, Client, ClientConfig, ClientStats, Confirmed, FromServer, InputDelay, Overrun, Owned,
     Received, Remote, Status, ToServer,
 };
 pub use commands::NetCommands;
@@ -90,7 +90,7 @@ pub use interpolation::Interpolate;
 #[cfg(feature = "launch")]
 pub use launch::{StderrLog, launch, stop_on_signal};
 pub use login::{Applicant, Connection, Credentials, Logins, Ticket, Token, TokenKey};
-pub use prediction::{Mispredicted, Predicted, PredictedWithin, PredictionStats, Shared};
+pub use prediction::{Mispredicted, Predicted, PredictedWithin, PredictionStats, Random, Shared, Verdict};
 pub use prespawned::Prespawned;
 pub use protocol::Protocol;
 pub use replication::Replication;

@@ -1,7 +1,6 @@
 //! Entities that both sides spawn for themselves, such as a level's.
 
 use ahash::AHashMap;
-use hecaton::TypeEntry;
 use hecaton::prelude::*;
 
 use crate::{Replicate, Replication};
@@ -16,15 +15,14 @@ use crate::{Replicate, Replication};
 pub struct Prespawned(pub u64);
 
 /// A client's resource for merging them.
+#[derive(Default)]
 pub struct Prespawns {
     entities: AHashMap<Prespawned, Entity>,
-    /// The replicated types, by their numbers on the wire.
-    pub types: Vec<TypeEntry>,
 }
 
 impl Prespawns {
-    pub fn install(app: &mut App, types: Vec<TypeEntry>) {
-        app.insert_resource(Self { entities: AHashMap::new(), types })
+    pub fn install(app: &mut App) {
+        app.insert_resource(Self::default())
             .add_systems(Stage::Receive, Self::index_prespawned.before(Replication));
     }
 

@@ -1,18 +1,40 @@
 //! A replicated resource travels as the one component of an entity that everyone sees.
 
-use hecaton::{App, IntoSystems, Query, Res, Stage, Tracked};
+use hecaton::prelude::*;
+use hecaton::{RestoresItself, Tracked};
 
 use crate::client::add_listener;
-use crate::{Change, Replicate, Replicated, Replication};
+use crate::{Change, Predicted, PredictedWithin, Replicate, Replicated, Replication};
 
 /// `None` while the server lacks the resource. The entity stays, so that an insertion and a removal
 /// cannot arrive out of order.
-#[derive(Clone, PartialEq, Replicate)]
+#[derive(Clone, Debug, PartialEq, Replicate)]
 pub struct Carried<R>(Option<R>);
 
 pub fn add_to_server<R: Replicate + Tracked>(app: &mut App) {
     app.spawn((Replicated::EVERYWHERE, Carried::<R>(None)));
     app.add_systems(Stage::PostTick, carry::<R>.in_set(Replication));
+}
+
+/// Has every client predict the carrier.
+pub fn predict_on_server<R: Replicate + Tracked>(app: &mut App) {
+    let mut edit = app.edit();
+    for carrier in Vec::from_iter(edit.entities_with::<Carried<R>>()) {
+        let _ = edit.insert(carrier, (PredictedWithin::SIGHT,));
+    }
+}
+
+/// The carrier's component is what is predicted. The resource is loaded from it before each tick and after
+/// any rollback, and stored in it after each tick.
+pub fn predict_on_client<R: Replicate + Tracked>(app: &mut App) {
+    let load = |carrier: Query<&Carried<R>, With<Predicted>>, resource: Option<ResMut<R>>| {
+        if let (Some(Carried(Some(carried))), Some(mut resource)) = (carrier.single(), resource) {
+            resource.clone_from(carried);
+        }
+    };
+    app.add_systems(Stage::Receive, load.named("load resource").in_set(Replication))
+        .add_systems(Stage::PreTick, load.named("load resource").in_set(RestoresItself))
+        .add_systems(Stage::PostTick, carry::<R>.only_on::<Predicted>().in_set(RestoresItself));
 }
 
 fn carry<R: Replicate + Tracked>(resource: Option<Res<R>>, mut carriers: Query<&mut Carried<R>>) {

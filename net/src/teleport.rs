@@ -1,6 +1,6 @@
 //! Teleports: moves that interpolation, easing and lag compensation must not smooth.
 
-use ahash::AHashSet;
+use ahash::AHashMap;
 use hecaton::prelude::*;
 
 use crate::client::add_listener;
@@ -11,18 +11,18 @@ use crate::{Change, Replicate, Replication, Server, Timeline};
 #[derive(Clone, Copy, Default, PartialEq, Replicate)]
 pub struct Teleports(u8);
 
-/// The teleports that a client has heard of in this frame.
+/// The teleports that a client has yet to show, and whether it heard of each in this frame.
 #[derive(Default)]
-pub struct Teleported(AHashSet<(Entity, Tick)>);
+pub struct Teleported(AHashMap<(Entity, Tick), bool>);
 
 impl Teleported {
     #[inline]
     pub fn contains(&self, entity: Entity, tick: Tick) -> bool {
-        !self.0.is_empty() && self.0.contains(&(entity, tick))
+        !self.0.is_empty() && self.0.contains_key(&(entity, tick))
     }
 
-    pub fn has(&self, entity: Entity) -> bool {
-        self.0.iter().any(|teleport| teleport.0 == entity)
+    pub fn is_news(&self, entity: Entity) -> bool {
+        self.0.iter().any(|(teleport, &is_new)| is_new && teleport.0 == entity)
     }
 }
 
@@ -38,7 +38,10 @@ pub fn teleport(edit: &mut Edit, resources: &Resources, entity: Entity) {
 
 /// Goes after the systems that read `Teleported`.
 pub fn install(app: &mut App) {
-    let forget = |mut teleported: ResMut<Teleported>| teleported.0.clear();
+    let forget = |timeline: Res<Timeline>, mut teleported: ResMut<Teleported>| {
+        teleported.0.values_mut().for_each(|is_new| *is_new = false);
+        teleported.0.retain(|&(_, tick), _| !timeline.playhead().has_reached(tick));
+    };
     app.insert_resource(Teleported::default())
         .add_systems(Stage::Receive, forget.named("forget teleports").in_set(Replication));
     add_listener(app, Box::new(note_teleport));
@@ -48,6 +51,6 @@ fn note_teleport(entity: Entity, change: Change<Teleports>, resources: &mut Reso
     if let Some(tick) = resources.get::<Timeline>().map(|timeline| timeline.applying)
         && !matches!(change, Change::Removed(_) | Change::Added(Teleports(0)))
     {
-        resources.get_or_insert_with(Teleported::default).0.insert((entity, tick));
+        resources.get_or_insert_with(Teleported::default).0.insert((entity, tick), true);
     }
 }

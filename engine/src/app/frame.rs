@@ -109,6 +109,7 @@ impl App {
     fn sort(&mut self) -> Result<(), Error> {
         if self.sorted != self.registry.entries.len() {
             self.registry.sort()?;
+            self.rolled_back.map_or(Ok(()), |it| it.prepare(&mut self.registry, &mut self.shared))?;
             self.plans.clear();
             self.sorted = self.registry.entries.len();
         }

@@ -5,6 +5,7 @@ mod hitches;
 mod play;
 mod register;
 mod required;
+mod rollback;
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -17,6 +18,7 @@ use required::{Requirements, add_required};
 
 use crate::events::Events;
 use crate::jobs::executor::Executor;
+use crate::rollback::RolledBack;
 use crate::schedule::{Phase, Plan, Registry};
 use crate::system::config::set_key;
 use crate::system::context::Shared;
@@ -64,6 +66,7 @@ pub struct App {
     times: Vec<Time>,
     last_update: Option<Instant>,
     plugins: Vec<std::any::TypeId>,
+    rolled_back: Option<RolledBack>,
 }
 
 crate::opaque_debug!(App);
@@ -100,6 +103,7 @@ impl App {
             times: Vec::new(),
             last_update: None,
             plugins: Vec::new(),
+            rolled_back: None,
         };
         app.insert_resource(threads.clone())
             .insert_resource(Clock::default())
@@ -118,6 +122,7 @@ impl App {
                 Stage::Propagate,
                 (transform::propagate_transforms, transform::inherit_visibility),
             );
+        app.never_roll_back::<crate::time::Periods>();
         register::register_built_in(&mut app);
         app
     }

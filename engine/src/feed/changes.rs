@@ -11,6 +11,7 @@ use super::scan::{Feed, scan};
 use super::shadow::{Shadow, Tracked};
 use crate::SystemParam;
 use crate::id_set::IdSet;
+use crate::system::access::Use;
 use crate::system::context::{Context, Grant, ResourceSlot};
 use crate::system::erased::{Missing, Setup};
 use crate::system::function::unbuilt;
@@ -126,6 +127,7 @@ impl<T: Tracked> SystemParam for Changes<'_, T> {
 
     fn init(setup: &mut Setup) -> Cursor<T> {
         setup.declaration.feeds.push(TypeId::of::<T>());
+        setup.declaration.uses.push((Use::ReadsChanges, TypeKey::of::<T>()));
         let grant = setup.declaration.resource(setup.resources);
         let feed = setup.resources.get_or_insert_with(|| {
             setup.scans.push((TypeKey::of::<T>(), unbuilt(scan::<T>, |()| Ok(true))));

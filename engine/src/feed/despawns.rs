@@ -19,13 +19,19 @@ impl CustomParam for Despawns<'_> {
 }
 
 impl Despawns<'_> {
+    /// This includes an entity whose spawn has yet to be applied.
+    pub fn exists(&self, entity: Entity) -> bool {
+        self.world.storage().world().contains(entity)
+    }
+
     /// Calls `gone` with each entity that was despawned. The feed does not report one that came and went
     /// between two runs, so the `unchecked` ones are looked up in the world until the feed knows them.
     pub fn for_each(&self, unchecked: &mut Vec<Entity>, mut gone: impl FnMut(Entity)) {
-        self.alive.removed().iter().for_each(|removed| gone(removed.entity));
+        // A rollback may have brought one back.
+        let removed = self.alive.removed().iter().map(|removed| removed.entity);
+        removed.filter(|&entity| !self.exists(entity)).for_each(&mut gone);
         unchecked.retain(|&entity| {
-            // This includes an entity whose spawn has yet to be applied.
-            let exists = self.world.storage().world().contains(entity);
+            let exists = self.exists(entity);
             if !exists {
                 gone(entity);
             }

@@ -1,5 +1,6 @@
 //! From systems to a frame: their order, the job graph, and running it.
 
+mod audit;
 mod graph;
 mod order;
 mod plan;
@@ -8,6 +9,8 @@ mod registry;
 mod run;
 mod stage;
 
+pub use audit::RestoresItself;
+pub(crate) use audit::{Driver, Need, Registration};
 pub use graph::{Edge, Job, JobGraph};
 pub(crate) use plan::Plan;
 pub(crate) use registry::Registry;

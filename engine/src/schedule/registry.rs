@@ -1,6 +1,6 @@
 //! Every system of an app, and how to run one.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 
 use hecaton_profiling::{Label, Zone};
 use parking_lot::Mutex;
@@ -24,6 +24,12 @@ pub(crate) struct Entry {
     pub declaration: Declaration,
     pub order: Order,
     only: Option<TypeId>,
+    /// Whether its time follows from the tick's number alone.
+    pub is_timed_by_tick: bool,
+    /// Whether a rollback may take its runs back.
+    pub is_undoable: bool,
+    /// A set that it is replayed with, although it may not be in it.
+    pub replayed_with: Option<TypeId>,
     /// `None` once a startup system has run. The graph never runs a system twice at once, so this
     /// lock is never contended.
     code: Mutex<Option<Code>>,
@@ -89,7 +95,8 @@ impl Registry {
         };
         let conditions = conditions.into_iter().map(build).collect();
         let (label, code) = (Label::new(&name), Mutex::new(Some(Code { system, conditions })));
-        self.entries.push(Entry { label, phase, declaration, order, only, code });
+        let (is_timed_by_tick, is_undoable, replayed_with) = Default::default();
+        self.entries.push(Entry { label, phase, declaration, order, only, is_timed_by_tick, is_undoable, replayed_with, code });
         self.entries.len() - 1
     }
 
@@ -106,14 +113,18 @@ impl Registry {
 
     /// For a system that runs while no other does.
     pub fn lone_job<'a>(&'a self, time: &'a Time) -> JobInfo<'a> {
-        JobInfo { time, ids: IdStream::ONLY, only: None, replayer: self }
+        JobInfo { time, ids: IdStream::ONLY, only: None, is_undoable: false, replayer: self }
     }
 
     /// Asks a system's conditions, and runs or skips it. `context` is for its declaration.
     #[inline]
-    pub fn run(&self, index: usize, mut context: Context) -> Result<(), Error> {
+    pub fn run(&self, index: usize, context: Context) -> Result<(), Error> {
         let entry = &self.entries[index];
+        let by_tick = entry.is_timed_by_tick.then(|| context.job.time.by_tick());
+        let mut context = context;
+        context.job.time = by_tick.as_ref().unwrap_or(context.job.time);
         context.job.only = context.job.only.or(entry.only);
+        context.job.is_undoable = entry.is_undoable;
         // Only a replay that includes its own system finds the lock taken.
         let Some(mut code) = entry.code.try_lock() else { return Ok(()) };
         let Some(Code { system, conditions }) = &mut *code else { return Ok(()) };
@@ -180,7 +191,9 @@ impl Replayer for Registry {
         time: &Time,
     ) -> Result<(), Error> {
         let job = JobInfo { only: Some(only), ..self.lone_job(time) };
-        let in_set = |&index: &usize| self.entries[index].order.sets.contains(&set);
+        let in_set = |&index: &usize| {
+            self.entries[index].order.sets.contains(&set) || self.entries[index].replayed_with == Some(set)
+        };
         let (mut issuers, mut result) = (SmallVec::<[usize; 16]>::new(), Ok(()));
         for index in self.sorted.iter().copied().filter(in_set) {
             let entry = &self.entries[index];
@@ -198,5 +211,13 @@ impl Replayer for Registry {
             }
         }
         result.and(if issuers.is_empty() { Ok(()) } else { self.apply(&issuers, shared) })
+    }
+
+    fn visit_state(&self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        let undoable = self.entries.iter().filter(|entry| entry.is_undoable);
+        for mut code in undoable.filter_map(|entry| entry.code.try_lock()) {
+            let Some(Code { system, conditions }) = &mut *code else { continue };
+            conditions.iter_mut().chain([system]).for_each(|function| function.visit_state(visit));
+        }
     }
 }

@@ -43,6 +43,7 @@ pub fn plugin(grid: Grid) -> impl FnOnce(&mut App) {
         if app.resources().get::<SpatialIndex>().is_none() {
             let systems = (index::update_spatial_index, influence::sense_influences);
             app.insert_resource(SpatialIndex::new(grid))
+                .never_roll_back::<SpatialIndex>()
                 .add_systems(Stage::PostTick, systems.in_set(UpdateIndex));
         }
     }

@@ -79,6 +79,19 @@ impl Access {
     }
 }
 
+/// A way in which a system depends on earlier ticks, or changes later ones.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Use {
+    WritesComponent,
+    WritesResource,
+    ReadsResource,
+    KeepsLocal,
+    ReadsEvents,
+    ReadsChanges,
+    /// The world or the resources, as a whole.
+    WritesAll,
+}
+
 /// What one system and its run conditions access. That only ever grows.
 #[derive(Default)]
 pub(crate) struct Declaration {
@@ -93,6 +106,8 @@ pub(crate) struct Declaration {
     pub needs: Vec<TypeKey>,
     /// Components whose change feed must be current when it runs.
     pub feeds: Vec<TypeId>,
+    /// What a rollback of it has to know about.
+    pub uses: Vec<(Use, TypeKey)>,
     pub commands: bool,
     /// It may run any other system, so none may run beside it, even one that borrows nothing.
     pub replays: bool,
@@ -121,6 +136,10 @@ impl Declaration {
 
     pub fn conflict(&self, other: &Self) -> Option<Reason> {
         self.parameters.iter().find_map(|ours| ours.conflict(&other.parameters))
+    }
+
+    pub fn has_use(&self, kind: Use, of: TypeId) -> bool {
+        self.uses.iter().any(|&(it, key)| it == kind && key.id == of)
     }
 
     pub fn may_write(&self, component: TypeId) -> bool {

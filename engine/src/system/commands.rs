@@ -9,8 +9,8 @@ use super::access::Access;
 use super::context::{Context, Grant, SharedWorld};
 use super::erased::{Missing, Setup};
 use super::param::SystemParam;
-use crate::world::{IdStream, Storage};
-use crate::{Edit, Error, Resource, Resources};
+use crate::world::{IdStream, Storage, Undo};
+use crate::{Edit, Error, Resource, Resources, Tick};
 
 const MAX_COMMANDS: usize = 1 << 24;
 
@@ -52,6 +52,8 @@ pub struct Buffer {
     queues: Vec<Box<dyn Queue>>,
     order: VecDeque<u32>,
     overflowed: bool,
+    /// The tick of the commands, if a rollback may undo them.
+    undoable: Option<Tick>,
 }
 
 /// Spawns, despawns, inserts and removes.
@@ -87,39 +89,46 @@ impl Commands<'_> {
             return Entity::DANGLING;
         }
         let entity = self.storage.reserve(self.ids);
+        if self.buffer.undoable.is_some() {
+            self.queue(move |edit, _| edit.0.note_spawn(entity));
+        }
         self.insert(entity, components);
         entity
     }
 
     /// Adds or replaces a tuple of components.
     pub fn insert(&mut self, entity: Entity, components: impl DynamicBundle + Send + 'static) {
-        self.push(move |edit, _| Ok(edit.insert(entity, components)?));
+        self.push(move |edit, _| Ok(edit.insert_undoably(entity, components)?));
     }
 
     /// Takes the component `T` off an entity, if it has one.
     pub fn remove<T: Component>(&mut self, entity: Entity) {
         self.push(move |edit, _| {
-            edit.remove::<T>(entity);
+            edit.remove_undoably::<T>(entity);
             if edit.contains(entity) { Ok(()) } else { Err(Refusal::Gone) }
         });
     }
 
     /// Removes an entity and its descendants.
     pub fn despawn(&mut self, entity: Entity) {
-        self.push(move |edit, _| Ok(edit.despawn(entity)?));
+        self.push(move |edit, _| match edit.0.journal.tick {
+            Some(tick) => Ok(edit.0.bury(entity, tick, None)?),
+            None => Ok(edit.despawn(entity)?),
+        });
     }
 
     /// Adds or replaces a resource.
     pub fn insert_resource<T: Resource>(&mut self, value: T) {
-        self.queue(|_, resources| drop(resources.insert(value)));
+        self.queue(|edit, resources| note_resource(edit, resources.insert(value)));
     }
 
     /// Removes a resource, if the app has it.
     pub fn remove_resource<T: Resource>(&mut self) {
-        self.queue(|_, resources| drop(resources.remove::<T>()));
+        self.queue(|edit, resources| note_resource(edit, resources.remove::<T>()));
     }
 
-    /// Runs `command` in its turn.
+    /// Runs `command` in its turn. A [rollback](crate::Rollback) undoes any other command, but of what this
+    /// one does it restores only the types that are registered.
     pub fn queue(&mut self, command: impl FnOnce(&mut Edit, &mut Resources) + Send + 'static) {
         self.push(|edit, resources| {
             command(edit, resources);
@@ -151,6 +160,11 @@ impl Commands<'_> {
     }
 }
 
+/// Journals that a resource was `old`.
+fn note_resource<T: Resource>(edit: &mut Edit, old: Option<T>) {
+    edit.0.note(|| Undo::Resource(Box::new(|resources| resources.set(old))));
+}
+
 impl SystemParam for Commands<'_> {
     type State = (Grant<SharedWorld>, Buffer);
     type Item<'a> = Commands<'a>;
@@ -164,6 +178,7 @@ impl SystemParam for Commands<'_> {
         (grant, buffer): &'a mut Self::State,
         context: &'a Context,
     ) -> Result<Commands<'a>, Missing> {
+        buffer.undoable = context.job.is_undoable.then(|| context.job.time.tick());
         Ok(Commands { buffer, storage: context.storage(grant), ids: context.job.ids })
     }
 
@@ -173,6 +188,7 @@ impl SystemParam for Commands<'_> {
         resources: &mut Resources,
     ) -> Result<(), Error> {
         let mut result = Ok(());
+        edit.0.journal.tick = buffer.undoable;
         while let Some(queue) = buffer.order.pop_front() {
             match buffer.queues[queue as usize].run_next(edit, resources) {
                 Ok(()) => {}
@@ -182,6 +198,7 @@ impl SystemParam for Commands<'_> {
                 Err(Refusal::Failed(error)) => result = result.and(Err(error)),
             }
         }
+        edit.0.journal.tick = None;
         if std::mem::take(&mut buffer.overflowed) {
             return Err(Error::Invalid(format!(
                 "a system issued more than {MAX_COMMANDS} commands in one run, and the rest were \

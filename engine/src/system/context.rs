@@ -9,13 +9,13 @@
 //! job graph answers.
 #![expect(unsafe_code, reason = "jobs borrow disjoint parts of one value")]
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use hecs::{Component, Entity};
 
-use super::access::{Access, Borrow, Declaration};
+use super::access::{Access, Borrow, Declaration, Use};
 use crate::identity::Identity;
 use crate::type_key::TypeKey;
 use crate::world::columns::Reader;
@@ -104,20 +104,25 @@ impl Declaration {
     }
 
     pub fn shared_world(&mut self, mut query: Access) -> Grant<SharedWorld> {
+        let written = query.borrows.iter().filter(|borrow| borrow.writes);
+        self.uses.extend(written.map(|borrow| (Use::WritesComponent, borrow.data)));
         query.borrows.push(Borrow::world(false));
         self.grant(query, SharedWorld)
     }
 
     pub fn exclusive_world(&mut self) -> Grant<ExclusiveWorld> {
+        self.uses.push((Use::WritesAll, Borrow::world(true).data));
         self.grant(Access::of(&[Borrow::world(true)]), ExclusiveWorld)
     }
 
     pub fn all_resources(&mut self) -> Grant<AllResources> {
+        self.uses.push((Use::WritesAll, Borrow::resource_table(true).data));
         self.grant(Access::of(&[Borrow::resource_table(true)]), AllResources)
     }
 
     pub fn everything(&mut self) -> Grant<Everything> {
         self.replays = true;
+        self.uses.push((Use::WritesAll, Borrow::world(true).data));
         self.grant(Access::of(&[Borrow::world(true), Borrow::resource_table(true)]), Everything)
     }
 
@@ -144,6 +149,9 @@ pub(crate) trait Replayer: Sync {
         only: TypeId,
         time: &Time,
     ) -> Result<(), Error>;
+
+    /// Visits what the undoable systems keep from run to run, always in the same order.
+    fn visit_state(&self, visit: &mut dyn FnMut(&mut dyn Any));
 }
 
 /// What a system is told about the job in which it runs.
@@ -153,6 +161,8 @@ pub(crate) struct JobInfo<'a> {
     pub ids: IdStream,
     /// Queries match only archetypes with this component.
     pub only: Option<TypeId>,
+    /// Whether a rollback may take this run back.
+    pub is_undoable: bool,
     pub replayer: &'a dyn Replayer,
 }
 

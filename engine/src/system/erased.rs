@@ -1,5 +1,7 @@
 //! Systems with their types erased, and what builds one for an app.
 
+use std::any::Any;
+
 use super::access::Declaration;
 use super::context::Context;
 use crate::type_key::TypeKey;
@@ -13,6 +15,9 @@ pub(crate) trait System: Send {
 
     /// Stands in for `run` when a run condition is false.
     fn skip(&mut self, context: &Context);
+
+    /// Visits what its parameters keep from run to run.
+    fn visit_state(&mut self, visit: &mut dyn FnMut(&mut dyn Any));
 
     /// Applies its commands.
     fn apply(&mut self, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error>;

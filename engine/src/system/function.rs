@@ -1,5 +1,7 @@
 //! Turns a function into a system.
 
+use std::any::Any;
+
 use super::context::Context;
 use super::erased::{Missing, System, Unbuilt};
 use super::param::{Param, SystemParam, for_tuples};
@@ -102,6 +104,10 @@ where
 
     fn skip(&mut self, context: &Context) {
         F::Params::skip(&mut self.state, context);
+    }
+
+    fn visit_state(&mut self, visit: &mut dyn FnMut(&mut dyn Any)) {
+        F::Params::visit(&mut self.state, visit);
     }
 
     fn apply(&mut self, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error> {

@@ -1,9 +1,12 @@
 //! The trait behind system parameters, and the parameters that need no file of their own.
 
+use std::any::Any;
 use std::ops::{Deref, DerefMut};
 
+use super::access::Use;
 use super::context::{AllResources, Context, ExclusiveWorld, Grant};
 use super::erased::{Missing, Setup};
+use crate::type_key::TypeKey;
 use crate::{Edit, Error, Resources, World};
 
 /// Something that a system can take as a parameter. To make your own, implement [`CustomParam`].
@@ -45,6 +48,10 @@ pub trait SystemParam {
     /// Stands in for `fetch` and `commit` when a run condition is false.
     #[doc(hidden)]
     fn skip(_state: &mut Self::State, _context: &Context) {}
+
+    /// Visits the part of its state that a rollback has to restore.
+    #[doc(hidden)]
+    fn visit(_state: &mut Self::State, _visit: &mut dyn FnMut(&mut dyn Any)) {}
 
     /// Applies what the system deferred.
     #[doc(hidden)]
@@ -118,6 +125,10 @@ impl<T: CustomParam> SystemParam for T {
         T::Parts::skip(state, context);
     }
 
+    fn visit(state: &mut Self::State, visit: &mut dyn FnMut(&mut dyn Any)) {
+        T::Parts::visit(state, visit);
+    }
+
     fn apply(
         state: &mut Self::State,
         edit: &mut Edit,
@@ -165,6 +176,10 @@ macro_rules! tuple_param {
                 $($P::skip($P, context);)*
             }
 
+            fn visit(($($P,)*): &mut Self::State, visit: &mut dyn FnMut(&mut dyn Any)) {
+                $($P::visit($P, visit);)*
+            }
+
             fn apply(($($P,)*): &mut Self::State, edit: &mut Edit, resources: &mut Resources) -> Result<(), Error> {
                 Ok(())$(.and($P::apply($P, edit, resources)))*
             }
@@ -203,12 +218,17 @@ impl<T: Default + Send + 'static> SystemParam for Local<'_, T> {
     type State = T;
     type Item<'a> = Local<'a, T>;
 
-    fn init(_: &mut Setup) -> T {
+    fn init(setup: &mut Setup) -> T {
+        setup.declaration.uses.push((Use::KeepsLocal, TypeKey::of::<T>()));
         T::default()
     }
 
     fn fetch<'a>(state: &'a mut T, _: &'a Context) -> Result<Local<'a, T>, Missing> {
         Ok(Local(state))
+    }
+
+    fn visit(state: &mut T, visit: &mut dyn FnMut(&mut dyn Any)) {
+        visit(state);
     }
 }
 

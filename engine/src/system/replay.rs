@@ -33,8 +33,8 @@ use crate::{Edit, Error, Resources, Tick};
 /// # Ok::<(), hecaton::Error>(())
 /// ```
 pub struct Replay<'a> {
-    shared: &'a mut Shared,
-    job: JobInfo<'a>,
+    pub(crate) shared: &'a mut Shared,
+    pub(crate) job: JobInfo<'a>,
 }
 
 impl Replay<'_> {

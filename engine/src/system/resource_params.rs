@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::fmt::{self, Debug, Formatter};
 use std::ops::{Deref, DerefMut};
 
+use super::access::Use;
 use super::context::{Context, Grant, ResourceSlot};
 use super::erased::{Missing, Setup};
 use super::param::SystemParam;
@@ -85,6 +86,7 @@ impl<T: Resource> SystemParam for Option<Res<'_, T>> {
     type Item<'a> = Option<Res<'a, T>>;
 
     fn init(setup: &mut Setup) -> Self::State {
+        setup.declaration.uses.push((Use::ReadsResource, TypeKey::of::<T>()));
         (!is_time::<T>()).then(|| setup.declaration.resource(setup.resources))
     }
 
@@ -103,6 +105,7 @@ impl<T: Resource> SystemParam for Option<ResMut<'_, T>> {
     type Item<'a> = Option<ResMut<'a, T>>;
 
     fn init(setup: &mut Setup) -> Self::State {
+        setup.declaration.uses.push((Use::WritesResource, TypeKey::of::<T>()));
         setup.declaration.resource(setup.resources)
     }
 

@@ -179,6 +179,8 @@ impl Hierarchy {
         self.unlink(root);
         tree.push(root);
         tree.extend(self.descendants(root));
+        // What goes with a buried entity must be able to return with it.
+        let buried_in = edit.0.journal.graves.get(&root).map(|grave| grave.tick);
         // All links are cut first, so that a `drop` that panics leaves a forest.
         for &entity in tree.iter() {
             if self.holds(entity) {
@@ -186,7 +188,12 @@ impl Hierarchy {
                 self.set_parent(entity.id(), NONE);
             }
         }
-        tree.drain(..).for_each(|entity| _ = edit.0.despawn(entity, true));
+        for entity in tree.drain(..) {
+            let _ = match buried_in {
+                Some(tick) => edit.0.bury(entity, tick, edit.get(entity).map(|it: &Parent| it.0)),
+                None => edit.0.despawn(entity, true),
+            };
+        }
     }
 }
 

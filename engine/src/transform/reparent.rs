@@ -3,7 +3,7 @@
 use glam::Affine3A;
 use hecs::Entity;
 
-use super::{Parent, Transform};
+use super::{Interpolated, Parent, Transform};
 use crate::system::Refusal;
 use crate::{Commands, CustomParam, Edit, Error, Everyone, Param, Query};
 
@@ -73,6 +73,22 @@ impl WorldTransforms<'_> {
     }
 }
 
+impl Edit<'_> {
+    /// What [`WorldTransforms::get`] gives.
+    pub fn world_transform(&self, entity: Entity) -> Affine3A {
+        compose(self.upwards(entity).filter_map(|entity| self.get(entity)))
+    }
+
+    /// The world transform of the entity's parent, to which its [`Transform`] is relative.
+    pub fn parent_transform(&self, entity: Entity) -> Affine3A {
+        self.get(entity).map_or(Affine3A::IDENTITY, |&Parent(parent)| self.world_transform(parent))
+    }
+
+    fn upwards(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        self_and_ancestors(entity, |child| self.get::<Parent>(child).map(|parent| parent.0))
+    }
+}
+
 impl Commands<'_> {
     /// Makes `child` a child of `parent`, in place of any parent that it has. If that would make a
     /// circle nothing changes, and the frame returns an error.
@@ -106,25 +122,21 @@ fn reparent(
         return Err(Refusal::Gone);
     }
     if keep == Keep::World && edit.get::<Transform>(child).is_some() {
-        let upwards = |entity| {
-            self_and_ancestors(entity, |child| edit.get::<Parent>(child).map(|parent| parent.0))
-        };
         // Other circles are caught when the hierarchy is linked, but this must not move the child.
-        if let Some(parent) =
-            parent.filter(|&parent| upwards(parent).any(|ancestor| ancestor == child))
-        {
+        if let Some(parent) = parent.filter(|&parent| edit.upwards(parent).any(|it| it == child)) {
             return Err(Refusal::Failed(Error::OwnAncestor { child, parent }));
         }
-        let world = |entity| compose(upwards(entity).filter_map(|entity| edit.get(entity)));
-        let local = parent.map_or(Affine3A::IDENTITY, world).inverse() * world(child);
+        let inward = parent.map_or(Affine3A::IDENTITY, |it| edit.world_transform(it)).inverse();
+        let (local, change) = (inward * edit.world_transform(child), inward * edit.parent_transform(child));
         // Under a parent scaled to nothing, no local transform keeps the place.
         if local.is_finite() {
-            edit.insert(child, (Transform::from_affine(local),))?;
+            edit.insert_undoably(child, (Transform::from_affine(local),))?;
+            edit.get_mut(child).into_iter().for_each(|it: &mut Interpolated| it.rebase(change));
         }
     }
     match parent {
-        Some(parent) => edit.insert(child, (Parent(parent),))?,
-        None => drop(edit.remove::<Parent>(child)),
+        Some(parent) => edit.insert_undoably(child, (Parent(parent),))?,
+        None => edit.remove_undoably::<Parent>(child),
     }
     Ok(())
 }

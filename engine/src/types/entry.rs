@@ -59,6 +59,10 @@ impl TypeEntry {
         self.name() == name || self.path() == name
     }
 
+    pub(crate) fn id(&self) -> std::any::TypeId {
+        self.key.id
+    }
+
     /// Whether this is the entry of `T`.
     pub fn is<T: 'static>(&self) -> bool {
         self.key.id == std::any::TypeId::of::<T>()

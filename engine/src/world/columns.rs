@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use hecs::{
-    Access, Archetype, Component, DynamicBundle, Entity, EntityMeta, Fetch, Query, TakenEntity,
-    World,
+    Access, Archetype, Component, DynamicBundle, Entity, EntityBuilder, EntityMeta, Fetch, Query,
+    TakenEntity, TypeInfo, World,
 };
 
 /// hecs's table of entity generations and locations.
@@ -233,4 +233,33 @@ unsafe impl Fetch for ArchetypeAddress {
     fn release(_: &Archetype, (): ()) {}
 
     fn for_each_borrow(_: impl FnMut(TypeId, bool)) {}
+}
+
+/// One component that is being moved out of an entity.
+struct Moved(*mut u8, TypeInfo);
+
+// SAFETY: only `split` makes one, from a value that hecs has given up, and it is put once.
+unsafe impl DynamicBundle for Moved {
+    fn with_ids<T>(&self, with: impl FnOnce(&[TypeId]) -> T) -> T {
+        with(&[self.1.id()])
+    }
+
+    fn type_info(&self) -> Vec<TypeInfo> {
+        vec![self.1]
+    }
+
+    unsafe fn put(self, mut take: impl FnMut(*mut u8, TypeInfo)) {
+        take(self.0, self.1);
+    }
+}
+
+/// An entity's components, in two builders. The second has those of `types`.
+pub(super) fn split(entity: TakenEntity, types: &[TypeId]) -> [EntityBuilder; 2] {
+    let mut halves = [EntityBuilder::new(), EntityBuilder::new()];
+    let take = |value, info: TypeInfo| {
+        halves[usize::from(types.contains(&info.id()))].add_bundle(Moved(value, info));
+    };
+    // SAFETY: each value is moved into one of the builders.
+    unsafe { entity.put(take) };
+    halves
 }

@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use hecs::{Component, DynamicBundle, Entity, NoSuchEntity};
 
-use super::columns::{Reader, locate};
+use super::columns::{Meta, Reader, locate};
 use super::{Storage, Tombstone, World};
 
 /// The world, for a system that must see its own structural changes at once.
@@ -32,7 +32,31 @@ impl Edit<'_> {
 
     /// Removes an entity. Its descendants follow at the end of the stage.
     pub fn despawn(&mut self, entity: Entity) -> Result<(), NoSuchEntity> {
-        self.0.despawn(entity, false)
+        self.0.despawn(entity, false).inspect_err(|_| self.0.drop_grave(entity))
+    }
+
+    /// Whether the entity was despawned in a tick that may yet be [rolled back](crate::Rollback), and so
+    /// may return. To despawn it again makes that final.
+    pub fn may_return(&self, entity: Entity) -> bool {
+        self.0.journal.graves.contains_key(&entity)
+    }
+
+    /// [`insert`](Self::insert) for a command, which a rollback may have to undo.
+    pub(crate) fn insert_undoably(
+        &mut self,
+        entity: Entity,
+        components: impl DynamicBundle,
+    ) -> Result<(), NoSuchEntity> {
+        components.with_ids(|types| self.0.note_change(entity, types));
+        self.insert(entity, components)
+    }
+
+    /// The same for [`remove`](Self::remove).
+    pub(crate) fn remove_undoably<T: Component>(&mut self, entity: Entity) {
+        if self.get::<T>(entity).is_some() {
+            self.0.note_change(entity, &[TypeId::of::<T>()]);
+            self.remove::<T>(entity);
+        }
     }
 
     /// Adds or replaces a tuple of components.
@@ -52,6 +76,23 @@ impl Edit<'_> {
         let removed = self.0.restructure().remove_one(entity).ok()?;
         self.0.touch(entity);
         Some(removed)
+    }
+
+    /// Inserts, replaces or removes one component, unless the entity is gone.
+    pub fn set<T: Component + Clone>(&mut self, entity: Entity, value: Option<&T>) {
+        match (value, self.get_mut::<T>(entity)) {
+            (Some(value), Some(old)) => old.clone_from(value),
+            (Some(value), None) => drop(self.insert(entity, (value.clone(),))),
+            (None, Some(_)) => drop(self.remove::<T>(entity)),
+            (None, None) => {}
+        }
+    }
+
+    /// The entities that have a `T`.
+    pub fn entities_with<T: Component>(&self) -> impl Iterator<Item = Entity> {
+        let (world, meta) = (self.0.world(), Meta::of(self.0.world()));
+        let ids = world.archetypes().filter(|it| it.has::<T>()).flat_map(|it| it.ids());
+        ids.filter_map(move |&id| meta.entity_at(world, id))
     }
 
     /// Whether the entity is alive.

@@ -4,6 +4,7 @@ mod bundles;
 pub(crate) mod columns;
 mod edit;
 mod fingerprint;
+mod journal;
 mod last_values;
 mod marks;
 mod reservations;
@@ -13,6 +14,7 @@ mod wrapper;
 mod writer;
 
 pub use edit::Edit;
+pub(crate) use journal::Undo;
 pub use last_values::Alive;
 pub(crate) use last_values::LastValue;
 pub(crate) use marks::Marks;

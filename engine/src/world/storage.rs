@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 
 use super::columns::Meta;
 use super::fingerprint::Fingerprint;
+use super::journal::Journal;
 use super::last_values::LastValues;
 use super::reservations::{IdStream, Reservations};
 use super::{Marks, Tombstone, World};
@@ -28,6 +29,7 @@ pub(crate) struct Storage {
     tombstoned: Vec<TypeId>,
     /// Those that were collected from the world, which a game may carry off.
     tombstones: Vec<Tombstone>,
+    pub journal: Journal,
     /// Since the last `sync`: whether rows may have moved, and whether a game had `&mut World`.
     restructured: bool,
     exposed: bool,
@@ -47,6 +49,7 @@ impl Storage {
             reservations: Mutex::default(),
             tombstoned: Vec::new(),
             tombstones: Vec::new(),
+            journal: Journal::default(),
             restructured: true,
             exposed: false,
         }

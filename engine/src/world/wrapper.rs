@@ -164,6 +164,22 @@ impl World {
         self.exchange(entity, (component,)).map(|(old,)| old)
     }
 
+    /// Takes those of `types` that an entity has off it.
+    pub(super) fn take_some(
+        &mut self,
+        entity: Entity,
+        types: &[TypeId],
+    ) -> Result<EntityBuilder, NoSuchEntity> {
+        let row = Row::of(&mut self.hecs, entity).ok_or(NoSuchEntity)?;
+        if !types.iter().any(|&id| row.has(id)) {
+            return Ok(EntityBuilder::new());
+        }
+        types.iter().for_each(|&id| self.keep_last_values(entity, &[id]));
+        let [mut kept, taken] = columns::split(self.hecs.take(entity)?, types);
+        self.hecs.spawn_at(entity, kept.build());
+        Ok(taken)
+    }
+
     pub(super) fn despawn_as(
         &mut self,
         entity: Entity,

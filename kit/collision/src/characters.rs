@@ -6,6 +6,7 @@ use hecaton::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Layers;
+use crate::placed::WORLD_M;
 
 /// The side of the index's cells.
 const CELL_M: f32 = 2.0;
@@ -45,10 +46,19 @@ pub struct Standing {
     pub layers: Layers,
 }
 
+impl Standing {
+    pub fn is_sound(&self) -> bool {
+        let is_usable = |metres| (0.0..WORLD_M).contains(&metres);
+        self.feet.is_finite() && is_usable(self.size.radius) && is_usable(self.size.height)
+    }
+}
+
 /// Most characters move in every tick, so they are listed afresh, and put in cells only if somebody asks.
 #[derive(Default)]
 pub struct Characters {
     all: Vec<Standing>,
+    /// In a replay, these take the places of those with the same entities.
+    replayed: Vec<Standing>,
     widest: f32,
     cells: OnceLock<Cells>,
 }
@@ -95,6 +105,7 @@ fn cell_of(at: Vec3) -> IVec2 {
 impl Characters {
     pub fn clear(&mut self) {
         self.all.clear();
+        self.replayed.clear();
         (self.widest, self.cells) = Default::default();
     }
 
@@ -103,12 +114,24 @@ impl Characters {
         self.all.push(character);
     }
 
+    #[cfg(feature = "net")]
+    pub fn replace_some(&mut self, replayed: impl Iterator<Item = Standing>) {
+        self.replayed.clear();
+        self.replayed.extend(replayed);
+    }
+
     pub fn all(&self) -> &[Standing] {
         &self.all
     }
 
     /// Gives at least those whose sides are within `reach` of `center`, over the ground.
     pub fn near(&self, center: Vec3, reach: f32, mut each: impl FnMut(&Standing)) {
+        self.replayed.iter().for_each(&mut each);
+        let mut each = |it: &Standing| {
+            if self.replayed.iter().all(|replayed| replayed.entity != it.entity) {
+                each(it);
+            }
+        };
         let reach = reach + self.widest;
         if (2.0 * reach / CELL_M).powi(2) > self.all.len() as f32 {
             return self.all.iter().for_each(each);

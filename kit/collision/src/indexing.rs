@@ -125,12 +125,11 @@ pub fn index_characters(
     faults.named.retain(|&entity| all.contains(entity));
     all.iter().for_each(|(entity, &size, place, parent, layers)| {
         let feet = parent.map_or(place.translation, |_| world.get(entity).translation.into());
-        let is_usable = |metres| (0.0..WORLD_M).contains(&metres);
-        let is_sound = feet.is_finite() && is_usable(size.radius) && is_usable(size.height);
+        let standing = Standing { entity, feet, size, layers: layers.copied().unwrap_or_default() };
+        let is_sound = standing.is_sound();
         faults.set(entity, (!is_sound).then(|| format!("its {size:?} at {feet} is left out")));
         if is_sound {
-            let layers = layers.copied().unwrap_or_default();
-            characters.push(Standing { entity, feet, size, layers });
+            characters.push(standing);
         }
     });
     faults.log();

@@ -66,6 +66,8 @@ pub fn plugin(app: &mut App) {
         .register_as::<Footing, forms::FootingForm>()
         .register::<Character>()
         .register::<Layers>()
+        .never_roll_back::<Solids>()
+        .roll_back::<TriggerEvent>()
         .require::<Limbs, hecaton_anim::OnTick>()
         .add_systems(Stage::PreTick, index.in_set(Indexing))
         .add_systems(Stage::PostTick, limbs::place_limbs);

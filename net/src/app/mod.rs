@@ -1,10 +1,11 @@
 //! The verbs that networking adds to an app.
 
-mod message_check;
+mod checks;
 mod options;
 mod parts;
 mod roles;
 
+use std::fmt::Debug;
 use std::marker::PhantomData;
 
 use hecaton::hecs::Entity;
@@ -17,8 +18,7 @@ pub use parts::replicated_types;
 use parts::{ComponentPart, MessagePart};
 use roles::{Role, Setup, Step};
 
-use crate::client::TypedWriter;
-use crate::input::{self, InputAck, Inputs};
+use crate::input::{self, InputAck, Inputs, Relayed};
 use crate::prespawned::Prespawns;
 use crate::protocol::{Kind, Kinds};
 use crate::{
@@ -34,12 +34,16 @@ pub trait NetApp: sealed::Sealed {
     /// Sends the `T` of each [`Replicated`](crate::Replicated) entity to the clients that see it.
     ///
     /// # Panics
-    /// If the app has a role already. So do the next four.
+    /// If the app has a role already. So do the next five.
     fn replicate<T: Replicate + Tracked>(&mut self) -> ComponentOptions<'_, T>;
 
     /// Sends the resource `R` to every client. Until it arrives, once the connection ends, and while
     /// the server has none, a client has the `R` that it inserted itself, or none.
     fn replicate_resource<R: Replicate + Tracked>(&mut self) -> &mut Self;
+
+    /// [Sends](Self::replicate_resource) the resource `R`, and lets [shared](Self::shared) systems change it.
+    /// Every client predicts it, and the server corrects it.
+    fn predict_resource<R: Replicate + Tracked + Debug>(&mut self) -> &mut Self;
 
     /// Merges each [`Prespawned`] entity that arrives on a client with the client's own.
     fn replicate_prespawned(&mut self) -> &mut Self;
@@ -48,7 +52,7 @@ pub trait NetApp: sealed::Sealed {
     /// [`ToClients`](crate::ToClients) and [`ToServer`](crate::ToServer), which arrive as
     /// [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient). If a system
     /// takes one of those for a type that is not registered, the first frame fails.
-    fn message<M: Replicate>(&mut self) -> MessageOptions<'_>;
+    fn message<M: Replicate>(&mut self) -> MessageOptions<'_, M>;
 
     /// Gives the game its [`Input`], which the system `read` returns in each of a client's frames.
     ///
@@ -59,7 +63,8 @@ pub trait NetApp: sealed::Sealed {
     /// Runs systems in each tick of the server, and of a client on the entities that it
     /// [predicts](Predicted). A query with the filter `Everyone` can still read all the others.
     ///
-    /// In a rollback they run again, with no events in or out, so show effects through events.
+    /// A rollback takes back all that they did, and runs them again. If they use anything that it could
+    /// not restore, the first frame fails and says what to register.
     fn shared<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
 
     /// Runs systems in each tick of the server only.
@@ -97,7 +102,7 @@ pub trait NetApp: sealed::Sealed {
     fn add_client(&mut self, config: ClientConfig) -> Result<&mut Self, Error>;
 
     /// On a client, calls `listener` with each change that the server makes to a `T`, in order, as it
-    /// is applied. `T` must be replicated.
+    /// is shown. `T` must be replicated.
     fn listen<T: Replicate + Tracked>(
         &mut self,
         listener: impl FnMut(Entity, Change<T>, &mut Resources) + Send + Sync + 'static,
@@ -130,8 +135,11 @@ fn add_input<M: 'static, I: Input>(app: &mut App, read: impl IntoSystem<M, Outpu
         before.unwrap_or_default()
     );
     app.add_plugin(options::register_prediction);
-    app.message::<Inputs<I>>().unreliable().0.name = format!("input {}", short_type_name::<I>());
+    app.message::<Inputs<I>>().unreliable().part().kind.name = format!("input {}", short_type_name::<I>());
     app.message::<InputAck>().unreliable();
+    options::replicate_unwritten::<Relayed<I>>(app, "relayed input".into()).kind.predictors_only = true;
+    // Each tick is given its input anew.
+    app.never_roll_back::<I>();
     Setup::of(app)
         .server(Step::Input, input::server::install_first::<I>)
         .server(Step::Last, input::server::install::<I>)
@@ -144,9 +152,7 @@ impl NetApp for App {
     #[track_caller]
     fn replicate<T: Replicate + Tracked>(&mut self) -> ComponentOptions<'_, T> {
         Setup::open::<T>(self);
-        let (kind, new_writer) = (Kind::of::<T>(), TypedWriter::<T>::boxed);
-        let part = ComponentPart { kind, new_writer, is_predicted: false, is_interpolated: false };
-        if self.resource_mut::<Types>().attach::<T, _>(part) {
+        if self.resource_mut::<Types>().attach::<T, _>(ComponentPart::new::<T>()) {
             Setup::of(self).server(Step::Types, server::add_component::<T>);
         }
         ComponentOptions { app: self, component: PhantomData }
@@ -165,29 +171,36 @@ impl NetApp for App {
     }
 
     #[track_caller]
-    fn replicate_prespawned(&mut self) -> &mut Self {
-        if self.resource::<Types>().part::<Prespawned, ComponentPart>().is_none() {
-            self.replicate::<Prespawned>().once();
-            Setup::of(self).client(Step::Types, |app| {
-                let types = replicated_types(app.resource()).cloned().collect();
-                Prespawns::install(app, types);
-            });
+    fn predict_resource<R: Replicate + Tracked + Debug>(&mut self) -> &mut Self {
+        if !ComponentPart::of::<resources::Carried<R>>(self.replicate_resource::<R>()).is_predicted {
+            self.never_roll_back::<R>().replicate::<resources::Carried<R>>().predicted();
+            Setup::of(self)
+                .server(Step::Types, resources::predict_on_server::<R>)
+                .client(Step::Show, resources::predict_on_client::<R>);
         }
         self
     }
 
     #[track_caller]
-    fn message<M: Replicate>(&mut self) -> MessageOptions<'_> {
+    fn replicate_prespawned(&mut self) -> &mut Self {
+        if self.resource::<Types>().part::<Prespawned, ComponentPart>().is_none() {
+            self.replicate::<Prespawned>().on_arrival().once();
+            Setup::of(self).client(Step::Types, Prespawns::install);
+        }
+        self
+    }
+
+    #[track_caller]
+    fn message<M: Replicate>(&mut self) -> MessageOptions<'_, M> {
         Setup::open::<M>(self);
-        let events = message_check::events_of::<M>().map(|(id, _)| id);
-        let part = MessagePart { kind: Kind::of::<M>(), events };
+        let events = checks::events_of::<M>().map(|(id, _)| id);
+        let part = MessagePart { kind: Kind::of::<M>(), is_predicted: false, events };
         if self.resource_mut::<Types>().attach::<M, _>(part) {
             Setup::of(self)
                 .server(Step::Types, server::add_message::<M>)
                 .client(Step::Types, client::add_message::<M>);
         }
-        let part = self.resource_mut::<Types>().part_mut::<M, MessagePart>();
-        MessageOptions(&mut part.expect("it is attached").kind)
+        MessageOptions { app: self, message: PhantomData }
     }
 
     #[track_caller]
@@ -247,8 +260,9 @@ impl NetApp for App {
         let types = self.resource::<Types>();
         let components = || types.parts::<ComponentPart>().map(|(_, part)| part);
         let counts_ticks = has_input || components().any(|part| part.is_interpolated);
+        checks::check_options(types)?;
         let mut protocol = Protocol::new(Kinds {
-            components: components().map(|part| part.kind.clone()).collect(),
+            components: components().map(|part| part.kind(types)).collect(),
             messages: types.parts::<MessagePart>().map(|(_, part)| part.kind.clone()).collect(),
             step: counts_ticks.then_some(self.resource::<Clock>().step()),
         })?;
@@ -264,19 +278,20 @@ impl NetApp for App {
             .server(Step::Reading, server::add_reading)
             .server(Step::Last, server::add_sending);
         Setup::take_role(self, Role::Server)?;
-        Ok(self.add_systems(Stage::Startup, message_check::check_messages))
+        Ok(self.add_systems(Stage::Startup, checks::check_messages))
     }
 
     fn add_client(&mut self, config: ClientConfig) -> Result<&mut Self, Error> {
         Setup::of(self).check_has_no_role()?;
-        let (protocol, types) = (self.protocol()?, self.resource::<Types>());
-        let writers = types.parts::<ComponentPart>().map(|(_, part)| (part.new_writer)()).collect();
-        client::install(self, config, protocol, writers);
+        let protocol = self.protocol()?;
+        let mirror = parts::new_mirror(self.resource(), &protocol.kinds);
+        client::install(self, config, protocol, mirror);
         Setup::of(self)
+            .client(Step::Reading, client::add_reading)
             .client(Step::Playhead, client::add_playhead)
             .client(Step::Last, client::add_sending);
         Setup::take_role(self, Role::Client)?;
-        Ok(self.add_systems(Stage::Startup, message_check::check_messages))
+        Ok(self.add_systems(Stage::Startup, checks::check_messages))
     }
 
     fn listen<T: Replicate + Tracked>(
@@ -284,11 +299,7 @@ impl NetApp for App {
         listener: impl FnMut(Entity, Change<T>, &mut Resources) + Send + Sync + 'static,
     ) -> &mut Self {
         self.on_client(|app| {
-            let part = app.resource::<Types>().part::<T, ComponentPart>();
-            let added = match part.is_some_and(ComponentPart::is_confirmed) {
-                true => client::add_listener(app, client::confirmed_listener(Box::new(listener))),
-                false => client::add_listener(app, Box::new(listener)),
-            };
+            let added = client::add_listener(app, Box::new(listener));
             let name = short_type_name::<T>();
             added.ok_or_else(|| format!("cannot listen to {name}: call replicate::<{name}>() too"))
         })

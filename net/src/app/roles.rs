@@ -14,17 +14,19 @@ pub enum Role {
 /// When a role's systems are added, which is the order in which they run within a stage.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 pub enum Step {
+    First,
     /// Before snapshots are built or messages sent.
     Input,
     Stamps,
-    /// The server reads its clients' packets, and the world.
+    /// Each side reads the other's packets, and the server its world.
     Reading,
     Resources,
+    /// A client shows what is due.
+    Playhead,
     Types,
     /// From here on, this frame's snapshots and messages have arrived.
     Received,
     Rollback,
-    Playhead,
     Show,
     Last,
 }

@@ -33,6 +33,17 @@ impl Default for Budget {
     }
 }
 
+/// How long a client holds its input back before it acts on it. It then predicts that much less, so what
+/// other players do causes smaller corrections. A delay is at most 64 ticks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum InputDelay {
+    /// Always this long, to the nearest tick.
+    Fixed(Duration),
+    /// As much of the round trip as it can cover, up to this long.
+    UpTo(Duration),
+}
+
 /// How a client runs. Start from the default, and set the fields that you need.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -49,6 +60,8 @@ pub struct ClientConfig {
     pub connect_timeout: Duration,
     /// How long remote entities keep moving once the server falls silent. 100 ms by default.
     pub max_extrapolation: Duration,
+    /// None by default. A change holds at once.
+    pub input_delay: InputDelay,
     /// Logs each rollback's component, tick and both values, and sends them as
     /// [`Mispredicted`](crate::Mispredicted) events. Off by default.
     pub explain_rollbacks: bool,
@@ -63,6 +76,7 @@ impl Default for ClientConfig {
             max_replica_bytes: 256 << 20,
             connect_timeout: Duration::from_secs(10),
             max_extrapolation: Duration::from_millis(100),
+            input_delay: InputDelay::Fixed(Duration::ZERO),
             explain_rollbacks: false,
         }
     }

@@ -1,12 +1,9 @@
-//! The server's value of a component that the client shows at another tick.
+//! The server's latest value of a component that the client shows at another tick.
 
-use hecaton::Edit;
-use hecaton::hecs::Entity;
-
-use super::writer::{Change, Listener};
 use crate::value::{OpenLists, Precision, Reader, Replicate, Schema, Writer};
 
-/// On a client, the server's latest value of a component that is predicted or interpolated.
+/// On a client that predicts or interpolates, the latest value of a component to have arrived. An entity
+/// has these from then on, which may be before it is shown.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Confirmed<T>(pub T);
 
@@ -26,20 +23,4 @@ impl<T: Replicate> Replicate for Confirmed<T> {
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
         T::read(input, precision).map(Self)
     }
-
-    fn fits(&self, entity: Entity, world: &Edit) -> bool {
-        self.0.fits(entity, world)
-    }
-}
-
-/// Lets a listener to `T` hear its confirmed values.
-pub fn confirmed_listener<T: 'static>(mut inner: Listener<T>) -> Listener<Confirmed<T>> {
-    Box::new(move |entity, change, resources| {
-        let change = match change {
-            Change::Added(new) => Change::Added(&new.0),
-            Change::Changed { old, new } => Change::Changed { old: &old.0, new: &new.0 },
-            Change::Removed(old) => Change::Removed(&old.0),
-        };
-        inner(entity, change, resources);
-    })
 }

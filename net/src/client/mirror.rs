@@ -2,33 +2,38 @@
 //!
 //! Most rows are plain writes. A component that holds an `Entity` takes more work, because its decoded
 //! value also changes when that entity arrives or leaves. `references` lists the slots that this affects,
-//! and they are decoded again once, after the frame's packets.
+//! and they are decoded again after the packet.
+//!
+//! In a game that predicts, interpolates or has hierarchies, the mirror is *staged*. What it writes then is
+//! only each entity's `Confirmed` values, and `show` makes them visible later.
 
 use hecaton::hecs::{Entity, EntityBuilder};
-use hecaton::{Edit, Resources};
+use hecaton::{Edit, Parent, Resources, Tick};
 
+use super::gates::Gates;
 use super::references::References;
 use super::replica::{Applied, Observer, Replica};
-use super::writer::{ComponentWriter, EntityTable, Target};
+use super::structure::{Owned, Remote, Standing, Structure};
+use super::table::EntityTable;
+use super::writer::{ComponentWriter, Target};
+use crate::branch::Branch;
+use crate::ids::EntityMap;
+use crate::prediction::StateTick;
 use crate::prespawned::Prespawns;
-use crate::protocol::Kind;
+use crate::protocol::{Kind, Kinds};
 use crate::wire::columns::Row;
 use crate::{Disconnect, NetId, Prespawned};
 
-/// On each of a client's entities that came from the server.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Remote {
-    /// The same on every client.
-    pub id: NetId,
-}
-
-/// On each of a client's entities of which it is the [`Owner`](crate::Owner).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Owned;
-
 /// Finds the entity that the client has spawned ahead of time for one that is arriving.
 pub type FindPredicted = fn(&EntityBuilder, &Edit, &Resources) -> Option<Entity>;
+
+/// The numbers of the components that make up an entity's standing, if the game has them.
+#[derive(Clone, Copy, Default)]
+struct Numbers {
+    parent: Option<usize>,
+    branch: Option<usize>,
+    state_tick: Option<usize>,
+}
 
 /// The resource with the client's entity for each slot, and a writer for each replicated component.
 #[derive(Default)]
@@ -37,21 +42,32 @@ pub struct Mirror {
     pub components: Vec<Box<dyn ComponentWriter>>,
     /// Of each of those.
     kinds: Vec<Kind>,
+    numbers: Numbers,
     references: References,
-    /// Whether anything that a reference depends on has changed in this frame.
-    unsettled: bool,
+    pub is_staged: bool,
+    /// Whether changes wait for the shown tick, and not only for the rest of their hierarchy.
+    pub is_delayed: bool,
+    pub structure: Structure,
+    pub gates: Gates,
     /// Lets an arriving entity take the place of one that the client has predicted.
     pub find_predicted: Option<FindPredicted>,
     /// The connection that the entities came from.
     pub epoch: u64,
+    /// The tick of the snapshot that is being applied, or was last.
+    pub tick: Tick,
     /// Scratch space.
     builder: EntityBuilder,
     targets: Vec<NetId>,
 }
 
 impl Mirror {
-    pub fn new(kinds: Vec<Kind>, components: Vec<Box<dyn ComponentWriter>>) -> Self {
-        Self { kinds, components, ..Self::default() }
+    pub fn new(kinds: &Kinds, components: Vec<Box<dyn ComponentWriter>>) -> Self {
+        let numbers = Numbers {
+            parent: kinds.component::<Parent>(),
+            branch: kinds.component::<Branch>(),
+            state_tick: kinds.component::<StateTick>(),
+        };
+        Self { kinds: kinds.components.clone(), numbers, components, ..Self::default() }
     }
 
     /// Whether a component's values refer to entities.
@@ -59,15 +75,37 @@ impl Mirror {
         self.kinds[number].has_entities
     }
 
+    /// How many changes wait to be shown.
+    pub fn waiting(&mut self) -> usize {
+        let stages = self.components.iter_mut().filter_map(|it| it.stage());
+        self.structure.len() + stages.map(|stage| stage.len()).sum::<usize>()
+    }
+
     /// The components in the world that differ from the replica, and the entities that are missing.
-    pub fn mismatches(&self, replica: &Replica, edit: &mut Edit) -> usize {
-        let wrong = |(slot, _)| {
-            let all = self.components.iter().zip(&replica.values);
-            usize::from(!edit.contains(self.table.by_slot[slot]))
+    pub fn mismatches(&self, replica: &Replica, edit: &Edit) -> usize {
+        let wrong = |(slot, id)| {
+            let (entity, all) = (self.table.by_slot[slot], self.components.iter().zip(&replica.values));
+            usize::from(edit.get(entity) != Some(&Remote { id }) || !self.structure.has_shown(entity, edit))
                 + all.filter(|(it, values)| !it.matches(values, slot, &self.table, edit)).count()
         };
-        let held = replica.held().map(wrong).sum::<usize>();
-        held + edit.world().query::<&Remote>().iter().len().saturating_sub(replica.len())
+        let extra = edit.entities_with::<Remote>().filter(|&it| self.table.slot(it).is_none());
+        replica.held().map(wrong).sum::<usize>() + extra.count()
+    }
+
+    /// Passes a slot's standing on to be shown.
+    fn note_standing(&mut self, replica: &Replica, slot: usize) {
+        let (entity, table, numbers) = (self.table.by_slot[slot], &self.table, self.numbers);
+        let standing = Standing {
+            id: replica.slots[slot].id,
+            is_owned: replica.slots[slot].owned,
+            parent: replica.read(numbers.parent, slot, table).map(|Parent(parent)| parent),
+            branch: replica.read(numbers.branch, slot, table).unwrap_or_default(),
+        };
+        self.structure.push(entity, self.tick, standing);
+        match numbers.state_tick.and_then(|number| replica.values[number].get(slot)) {
+            Some(_) => self.gates.predicted.insert(entity),
+            None => self.gates.predicted.remove(&entity),
+        };
     }
 }
 
@@ -79,20 +117,33 @@ pub struct Applier<'a, 'w> {
 }
 
 impl<'w> Applier<'_, 'w> {
-    fn split(&mut self) -> (&mut [Box<dyn ComponentWriter>], &mut EntityBuilder, Target<'_, 'w>) {
-        let Mirror { table, components, builder, .. } = &mut *self.mirror;
-        (components, builder, Target { edit: self.edit, resources: self.resources, table })
+    /// The mirror is taken out of its resource while it writes, so that listeners can have all the resources.
+    pub fn with(edit: &mut Edit, resources: &mut Resources, work: impl FnOnce(&mut Applier)) {
+        let Some(mut mirror) = resources.get_mut::<Mirror>().map(std::mem::take) else { return };
+        work(&mut Applier { mirror: &mut mirror, edit, resources });
+        *resources.get_or_insert_with(Mirror::default) = mirror;
+    }
+
+    fn split(&mut self) -> (&mut [Box<dyn ComponentWriter>], Target<'_, 'w>) {
+        let Mirror { table, components, tick, .. } = &mut *self.mirror;
+        (components, Target { edit: self.edit, resources: self.resources, table, tick: *tick })
     }
 
     /// Resolves again the references to entities that have come or gone.
     pub fn settle(&mut self, replica: &Replica) -> Applied {
-        if !std::mem::take(&mut self.mirror.unsettled) {
+        if self.mirror.references.stale.is_empty() {
             return Ok(());
         }
         let mut slots = std::mem::take(&mut self.mirror.references.stale);
-        self.resolve(replica, &mut slots)?;
-        slots.append(&mut self.mirror.references.withheld);
-        self.resolve(replica, &mut slots)?;
+        slots.sort_unstable();
+        slots.dedup();
+        for slot in slots.drain(..).map(|slot| slot as usize) {
+            for (number, values) in replica.values.iter().enumerate() {
+                if self.mirror.is_referrer(number) && values.get(slot).is_some() {
+                    self.refresh_referrer(replica, number, slot)?;
+                }
+            }
+        }
         self.mirror.references.stale = slots;
         self.compact(replica);
         Ok(())
@@ -106,36 +157,27 @@ impl<'w> Applier<'_, 'w> {
         }
     }
 
-    fn resolve(&mut self, replica: &Replica, slots: &mut Vec<u32>) -> Applied {
-        slots.sort_unstable();
-        slots.dedup();
-        for slot in slots.drain(..).map(|slot| slot as usize) {
-            for (number, values) in replica.values.iter().enumerate() {
-                if self.mirror.is_referrer(number) && values.get(slot).is_some() {
-                    self.refresh_referrer(replica, number, slot)?;
-                }
-            }
+    fn refresh_referrer(&mut self, replica: &Replica, number: usize, slot: usize) -> Applied {
+        let (components, mut to) = self.split();
+        components[number].refresh(&replica.values[number], slot, &mut to)?;
+        self.index(replica, number, slot);
+        if Some(number) == self.mirror.numbers.parent {
+            self.mirror.note_standing(replica, slot);
         }
         Ok(())
     }
 
-    fn refresh_referrer(&mut self, replica: &Replica, number: usize, slot: usize) -> Applied {
-        let (components, _, mut to) = self.split();
-        components[number].refresh(&replica.values[number], slot, &mut to)?;
-        self.index(replica, number, slot);
-        Ok(())
+    /// Makes all of an entity's components match its slot.
+    pub fn refresh(&mut self, replica: &Replica, slot: usize) -> Applied {
+        let (components, mut to) = self.split();
+        let mut all = components.iter_mut().zip(&replica.values);
+        all.try_for_each(|(component, values)| component.refresh(values, slot, &mut to))
     }
 
     /// Indexes the entities that one component of a slot refers to.
     fn index(&mut self, replica: &Replica, number: usize, slot: usize) {
-        let Mirror { table, components, references, targets, .. } = &mut *self.mirror;
+        let Mirror { components, references, targets, .. } = &mut *self.mirror;
         components[number].targets(&replica.values[number], slot, targets);
-        if !targets.is_empty()
-            && targets.iter().all(|id| table.entities.contains_key(id))
-            && !components[number].is_on(table.by_slot[slot], self.edit)
-        {
-            references.withheld.push(slot as u32);
-        }
         targets.drain(..).for_each(|target| references.add(target, slot as u32));
     }
 
@@ -151,81 +193,64 @@ impl<'w> Applier<'_, 'w> {
     pub fn clear(&mut self) {
         (0..self.mirror.table.by_slot.len()).for_each(|slot| self.left(slot));
         (self.mirror.table, self.mirror.references) = Default::default();
+        self.show(None);
     }
 
     fn spawn(&mut self, replica: &Replica, slot: usize, id: NetId) -> Applied {
-        let (components, builder, to) = self.split();
-        if to.table.entities.contains_key(&id) {
+        let Mirror { table, components, builder, is_staged, .. } = &mut *self.mirror;
+        if table.entity(id).is_some() {
             let what = format_args!("the snapshot is inconsistent: {id:?} arrives twice");
             return Err(Disconnect::corrupt(what));
         }
         builder.clear();
         for (component, values) in components.iter().zip(&replica.values) {
-            component.stage(values, slot, &to, builder)?;
+            component.add_to(values, slot, table, builder)?;
         }
-        if replica.slots[slot].owned {
-            builder.add(Owned);
+        if !*is_staged {
+            builder.add(Remote { id });
+            replica.slots[slot].owned.then(|| builder.add(Owned));
         }
-        builder.add(Remote { id });
         let prespawned = self.take_prespawned(replica, slot);
         let Mirror { table, builder, find_predicted, .. } = &mut *self.mirror;
         let predicted = || find_predicted.and_then(|find| find(builder, self.edit, self.resources));
-        let entity = match prespawned.or_else(predicted) {
+        let entity = match prespawned.or_else(predicted).filter(|&it| table.slot(it).is_none()) {
             Some(entity) => self.edit.insert(entity, builder.build()).map_or(entity, |()| entity),
             None => self.edit.spawn(builder.build()),
         };
-        table.by_slot[slot] = entity;
-        table.entities.insert(id, entity);
-        table.ids.insert(entity, id);
-        self.index_all(replica, slot);
+        table.insert(slot, id, entity);
         self.mirror.references.invalidate(id);
-        let (components, _, mut to) = self.split();
+        let (components, mut to) = self.split();
         components.iter_mut().for_each(|component| component.announce(entity, true, &mut to));
         Ok(())
     }
 
-    /// The client's own entity for the one that is staged, less the components that the server's lacks.
+    /// The client's own entity for the one that is arriving, less the components that the server's lacks.
     fn take_prespawned(&mut self, replica: &Replica, slot: usize) -> Option<Entity> {
         let key = *self.mirror.builder.get::<&Prespawned>()?;
         let entity = self.resources.get::<Prespawns>()?.find(key, self.edit)?;
         // The server has replaced its entity, and the old one has yet to leave.
-        if self.mirror.table.ids.contains_key(&entity) {
-            self.left(self.mirror.table.by_slot.iter().position(|&held| held == entity)?);
-        }
-        let types = self.resources.get::<Prespawns>()?.types.iter();
-        for ((entry, values), component) in types.zip(&replica.values).zip(&self.mirror.components)
-        {
-            if values.get(slot).is_none() {
-                entry.remove(self.edit, entity);
-                component.remove(entity, self.edit);
-            }
-        }
+        self.mirror.table.slot(entity).into_iter().for_each(|old| self.left(old));
+        let (components, mut to) = self.split();
+        let all = components.iter_mut().zip(&replica.values);
+        all.filter(|it| it.1.get(slot).is_none()).for_each(|it| it.0.remove(entity, &mut to));
         Some(entity)
     }
 }
 
 impl Observer for Applier<'_, '_> {
     fn left(&mut self, slot: usize) {
-        let EntityTable { by_slot, entities, ids } = &mut self.mirror.table;
-        let Some(entity) = by_slot.get_mut(slot).map(|at| std::mem::replace(at, Entity::DANGLING))
-        else {
-            return;
-        };
-        if let Some(id) = ids.remove(&entity) {
-            entities.remove(&id);
-            self.mirror.references.invalidate(id);
-            self.mirror.unsettled = true;
-            let (components, _, mut to) = self.split();
-            components.iter_mut().for_each(|component| component.announce(entity, false, &mut to));
-            if self.edit.get::<Prespawned>(entity).is_some() {
-                self.edit.remove::<Remote>(entity);
-                self.edit.remove::<Owned>(entity);
-                let all = self.mirror.kinds.iter().zip(&self.mirror.components);
-                all.filter(|it| it.0.owner_only).for_each(|it| it.1.remove(entity, self.edit));
-            } else {
-                // The game may have despawned it first.
-                let _ = self.edit.despawn(entity);
-            }
+        let Some((id, entity)) = self.mirror.table.remove(slot) else { return };
+        self.mirror.references.invalidate(id);
+        let Mirror { table, components, kinds, tick, .. } = &mut *self.mirror;
+        let mut to = Target { edit: self.edit, resources: self.resources, table, tick: *tick };
+        let stays = to.edit.get::<Prespawned>(entity).is_some();
+        for (component, kind) in components.iter_mut().zip(kinds) {
+            component.announce(entity, false, &mut to);
+            (stays && kind.owner_only).then(|| component.remove(entity, &mut to));
+        }
+        match self.mirror.is_staged {
+            true => self.mirror.structure.push(entity, self.mirror.tick, Standing::default()),
+            false => self.depart(entity),
         }
     }
 
@@ -234,34 +259,33 @@ impl Observer for Applier<'_, '_> {
         let by_slot = &mut self.mirror.table.by_slot;
         by_slot.resize(by_slot.len().max(slot + 1), Entity::DANGLING);
         let entity = by_slot[slot];
-        self.mirror.unsettled = true;
-        if !self.edit.contains(entity) {
+        if self.edit.contains(entity) || self.edit.may_return(entity) {
+            if !self.mirror.is_staged {
+                self.edit.set(entity, replica.slots[slot].owned.then_some(&Owned));
+            }
+            self.refresh(replica, slot)?;
+        } else {
             self.left(slot);
-            return self.spawn(replica, slot, id).map(|()| self.compact(replica));
+            self.spawn(replica, slot, id)?;
         }
-        match (replica.slots[slot].owned, self.edit.get::<Owned>(entity)) {
-            (true, None) => drop(self.edit.insert(entity, (Owned,))),
-            (false, Some(_)) => drop(self.edit.remove::<Owned>(entity)),
-            _ => {}
+        if self.mirror.is_staged {
+            self.mirror.note_standing(replica, slot);
         }
-        let (components, _, mut to) = self.split();
-        let mut all = components.iter_mut().zip(&replica.values);
-        all.try_for_each(|(component, values)| component.refresh(values, slot, &mut to))?;
         self.index_all(replica, slot);
         self.compact(replica);
         Ok(())
     }
 
     fn updated(&mut self, replica: &Replica, number: usize, rows: &[Row]) -> Applied {
+        let mut slots = rows.iter().map(|row| row.slot as usize);
         if self.mirror.is_referrer(number) {
-            self.mirror.unsettled = true;
-            for row in rows {
-                self.refresh_referrer(replica, number, row.slot as usize)?;
-            }
+            slots.try_for_each(|slot| self.refresh_referrer(replica, number, slot))?;
             self.compact(replica);
             return Ok(());
+        } else if Some(number) == self.mirror.numbers.branch {
+            slots.for_each(|slot| self.mirror.note_standing(replica, slot));
         }
-        let (components, _, mut to) = self.split();
+        let (components, mut to) = self.split();
         components[number].update(&replica.values[number], rows, &mut to)
     }
 }

@@ -1,18 +1,26 @@
 //! The client. A packet goes through `inbound` (validated once), `session` (acknowledged), `replica`
-//! (quantised values) and `mirror` (the world). A bot has only the middle two.
+//! (quantised values) and `mirror` (the world). A bot has only the middle two. If the mirror is staged,
+//! `structure` and `staged` then hold its changes until `show` lets them through the `gates`.
 
 mod clock;
 mod config;
 mod confirmed;
+mod gates;
 pub mod inbound;
+mod listeners;
+mod messages;
 mod mirror;
 mod outbound;
 mod recording;
 mod references;
 pub mod replica;
 pub mod session;
+mod show;
+mod staged;
 mod stats;
+mod structure;
 mod systems;
+mod table;
 mod tape;
 mod values;
 mod writer;
@@ -20,22 +28,25 @@ mod writer;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-pub use config::{Budget, ClientConfig};
+pub use config::{Budget, ClientConfig, InputDelay};
 pub use confirmed::Confirmed;
-pub(crate) use confirmed::confirmed_listener;
 use hecaton::profiling::Recorder;
-use hecaton::{App, IntoSystems, Stage, Tracked};
+use hecaton::{App, IntoSystems, Stage, Tick, Tracked};
 use inbound::Inbound;
+pub use listeners::Change;
+pub(crate) use listeners::{Listener, Listeners};
+use messages::Inbox;
+pub use messages::{FromServer, ToServer};
 pub(crate) use mirror::Mirror;
-pub use mirror::{Owned, Remote};
 pub use session::Received;
 use session::Session;
+pub(crate) use show::reset;
+pub(crate) use staged::Staged;
 pub use stats::{ClientStats, Overrun};
+pub use structure::{Owned, Remote};
 pub(crate) use systems::world_mismatches;
-pub use systems::{FromServer, ToServer};
-pub use writer::Change;
-use writer::EntityTable;
-pub(crate) use writer::{ComponentWriter, Listener, TypedWriter};
+pub(crate) use table::EntityTable;
+pub(crate) use writer::{ComponentWriter, TypedWriter, Unwritten};
 
 use crate::transport::ClientTransport;
 use crate::transport::memory::InMemory;
@@ -60,7 +71,11 @@ pub(crate) struct Link {
     session: Session,
     pub(crate) inbound: Arc<Inbound>,
     /// The messages that have been applied and not delivered.
-    inbox: Vec<u8>,
+    inbox: Inbox,
+    /// Whether it has ended, and has one more frame in which to show all that waits.
+    is_ending: bool,
+    /// The tick with which the first sync was complete.
+    synced_in: Option<Tick>,
     transport: Box<dyn ClientTransport>,
     /// The thread that validates packets, unless the connection is in memory.
     worker: Option<JoinHandle<()>>,
@@ -188,7 +203,9 @@ impl Client {
         Box::new(Link {
             session: Session::new(&self.protocol, credentials, self.config.max_replica_bytes),
             inbound: Arc::new(Inbound::new(&self.protocol, &self.config, has_worker)),
-            inbox: Vec::new(),
+            inbox: Inbox::default(),
+            is_ending: false,
+            synced_in: None,
             transport: Box::new(InMemory),
             worker: None,
             recording: None,
@@ -236,15 +253,10 @@ impl Client {
     }
 }
 
-/// Adds the client, and the systems that begin its frame.
-pub fn install(
-    app: &mut App,
-    config: ClientConfig,
-    protocol: Protocol,
-    components: Vec<Box<dyn ComponentWriter>>,
-) {
+/// Adds the client's resources.
+pub fn install(app: &mut App, config: ClientConfig, protocol: Protocol, mirror: Mirror) {
     let recorder = app.recorder().clone();
-    app.insert_resource(Mirror::new(protocol.kinds.components.clone(), components))
+    app.insert_resource(mirror)
         .insert_resource(ClientStats::new(&protocol.kinds))
         .insert_resource(Client {
             config,
@@ -256,33 +268,42 @@ pub fn install(
             leaving: None,
             closing: Vec::new(),
         })
-        .insert_resource(Timeline::default())
-        .add_systems(
-            Stage::Receive,
-            (clock::pass_time, tape::play_back, systems::apply_snapshots).in_set(Replication),
-        );
+        .insert_resource(Timeline::default());
+}
+
+pub fn add_reading(app: &mut App) {
+    let read = (clock::pass_time, tape::play_back, systems::apply_snapshots);
+    app.add_systems(Stage::Receive, read.in_set(Replication));
 }
 
 pub fn add_playhead(app: &mut App) {
     app.add_systems(Stage::Receive, clock::follow_snapshots.in_set(Replication));
+    if app.resource::<Mirror>().is_delayed {
+        app.add_systems(Stage::Receive, show::show_changes.in_set(Replication));
+    }
 }
 
 pub fn add_sending(app: &mut App) {
-    app.add_systems(Stage::Receive, systems::clear_inbox.in_set(Replication))
+    app.add_systems(Stage::Receive, messages::clear_inbox.in_set(Replication))
         // After `Frame`, so that what the game sends in its last frame is not left as events.
         .add_systems(Stage::Propagate, systems::send_requests);
 }
 
 pub fn add_message<M: Replicate>(app: &mut App) {
-    app.add_systems(Stage::Receive, systems::deliver::<M>.in_set(Replication))
-        .add_systems(Stage::Propagate, systems::post::<M>);
+    app.add_systems(Stage::Receive, messages::deliver::<M>.in_set(Replication))
+        .add_systems(Stage::Propagate, messages::post::<M>);
 }
 
 /// `None` if the app is no client, or does not replicate `T`.
 pub fn add_listener<T: Replicate + Tracked>(app: &mut App, listener: Listener<T>) -> Option<()> {
     let mut components = app.resources().get_mut::<Mirror>()?.components.iter_mut();
-    let typed = components
-        .find_map(|any| (&mut **any as &mut dyn std::any::Any).downcast_mut::<TypedWriter<T>>());
-    typed?.listeners.push(listener);
+    let listeners = components.find_map(|any| {
+        let any = &mut **any as &mut dyn std::any::Any;
+        if any.is::<TypedWriter<T, Listeners<T>>>() {
+            return Some(&mut any.downcast_mut::<TypedWriter<T, Listeners<T>>>()?.sink);
+        }
+        Some(&mut any.downcast_mut::<TypedWriter<Confirmed<T>, Staged<T>>>()?.sink.listeners)
+    });
+    listeners?.0.push(listener);
     Some(())
 }

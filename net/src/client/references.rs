@@ -19,9 +19,6 @@ pub struct References {
     rebuilt_len: usize,
     /// The slots with a reference that now resolves differently.
     pub stale: Vec<u32>,
-    /// The slots with a value that cannot be inserted yet, such as a parent that would close a
-    /// cycle. They are tried again after any change.
-    pub withheld: Vec<u32>,
 }
 
 impl References {
@@ -41,11 +38,10 @@ impl References {
 
     /// Drops all links if enough have been added to pay for a rebuild from all `slots`.
     pub fn clear_if_outgrown(&mut self, slots: usize) -> bool {
-        let is_outgrown = self.links.len() + self.withheld.len() > 2 * self.rebuilt_len + slots;
+        let is_outgrown = self.links.len() > 2 * self.rebuilt_len + slots;
         if is_outgrown {
             self.heads.clear();
             self.links.clear();
-            self.withheld.clear();
             self.stale.sort_unstable();
             self.stale.dedup();
         }

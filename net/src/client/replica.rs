@@ -6,11 +6,13 @@
 use std::ops::Range;
 
 use super::values::Values;
+use crate::ids::EntityMap;
 use crate::protocol::Kinds;
+use crate::value::Reader;
 use crate::wire::bits;
 use crate::wire::columns::{Action, Column, Part, Row};
 use crate::wire::packets::Valid;
-use crate::{Cause, Disconnect, NetId};
+use crate::{Cause, Disconnect, NetId, Replicate};
 
 #[derive(Clone, Copy, Default)]
 pub struct Slot {
@@ -86,6 +88,12 @@ impl Replica {
 
     pub fn held(&self) -> impl Iterator<Item = (usize, NetId)> {
         self.slots.iter().enumerate().filter_map(|(at, slot)| Some((at, slot.id?)))
+    }
+
+    /// Decodes the component with this number in a slot, if the game and the slot have it.
+    pub fn read<T: Replicate>(&self, number: Option<usize>, slot: usize, map: &dyn EntityMap) -> Option<T> {
+        let (fields, tail) = self.values[number?].get(slot)?;
+        Reader::value(fields, tail, map)
     }
 
     /// Applies the columns, and returns the messages that follow them.

@@ -1,36 +1,21 @@
-//! A client's frame: apply what has arrived, deliver its messages, and send what is due.
+//! A client's frame: apply what has arrived, and send what is due.
 
 use std::time::Instant;
 
 use hecaton::profiling::zone;
-use hecaton::{App, Edit, EventReader, EventWriter, Res, ResMut, Resources};
+use hecaton::{App, Edit, Res, ResMut, Resources};
 
 use super::mirror::{Applier, Mirror};
 use super::stats::{ClientStats, Overrun};
 use super::{Budget, Client, Link, Status};
-use crate::{Disconnect, Error, Replicate, Timeline};
-
-/// The event that the server's message becomes on a client.
-#[derive(Clone, Debug)]
-pub struct FromServer<M>(pub M);
-
-/// The event that a client's game sends to reach the server. With no connection it goes nowhere.
-#[derive(Clone, Debug)]
-pub struct ToServer<M>(pub M);
-
-/// The mirror is taken out of its resource while it writes, so that listeners can have all the resources.
-fn with_applier(edit: &mut Edit, resources: &mut Resources, work: impl FnOnce(&mut Applier)) {
-    let Some(mut mirror) = resources.get_mut::<Mirror>().map(std::mem::take) else { return };
-    work(&mut Applier { mirror: &mut mirror, edit, resources });
-    *resources.get_or_insert_with(Mirror::default) = mirror;
-}
+use crate::{Disconnect, Timeline};
 
 impl Client {
     /// Applies what has arrived, within `budget`, for a client whose [config](crate::ClientConfig) has
     /// none. Call it from a system that takes `Edit` and `&mut Resources`. Prediction and interpolation
     /// take it up when [`Replication`](crate::Replication) next runs.
     pub fn apply(edit: &mut Edit, resources: &mut Resources, budget: Budget) {
-        with_applier(edit, resources, |world| {
+        Applier::with(edit, resources, |world| {
             forget_ended(world);
             let Some(client) = world.resources.get_mut::<Client>() else { return };
             let (epoch, Some(mut link)) = (client.epoch, client.link.take()) else { return };
@@ -49,6 +34,9 @@ impl Client {
                 client.leave(link);
             }
             forget_ended(world);
+            if world.mirror.is_staged && !world.mirror.is_delayed {
+                world.show_due();
+            }
         });
     }
 }
@@ -56,7 +44,7 @@ impl Client {
 pub fn apply_snapshots(mut edit: Edit, resources: &mut Resources) {
     match resources.get::<Client>().and_then(|client| client.config.budget) {
         Some(budget) => Client::apply(&mut edit, resources, budget),
-        None => with_applier(&mut edit, resources, forget_ended),
+        None => Applier::with(&mut edit, resources, forget_ended),
     }
 }
 
@@ -76,25 +64,34 @@ impl Link {
     fn apply(&mut self, world: &mut Applier, budget: &Budget) -> Result<(), Disconnect> {
         let (start, mut packets, mut bytes) = (Instant::now(), 0, 0);
         let (mut done, mut late, mut overrun) = (None, false, None);
-        let had_messages = self.inbox.len();
+        let had_messages = self.inbox.bytes.len();
         while packets < budget.min_packets.max(1)
             || (packets < budget.max_packets && bytes < budget.max_bytes && !late)
         {
             let packet = match self.inbound.next(done.take()) {
                 Ok(Some(packet)) => packet,
                 // The game gets the server's last messages first, and the disconnect a frame later.
-                Err(reason) if self.inbox.len() == had_messages => return Err(reason),
-                Ok(None) | Err(_) => break,
+                Err(reason) => {
+                    let may_have_waiting = world.mirror.is_staged && !std::mem::replace(&mut self.is_ending, true);
+                    if self.inbox.bytes.len() == had_messages && !may_have_waiting {
+                        return Err(reason);
+                    }
+                    break;
+                }
+                Ok(None) => break,
             };
             zone!("apply");
             let (channel, snapshot, size) = packet.view();
+            world.mirror.tick = snapshot.tick();
             if let Some(timeline) = world.resources.get_mut::<Timeline>() {
                 timeline.applying = snapshot.tick();
                 self.recording
                     .iter_mut()
                     .for_each(|it| it.note(timeline.age, channel, packet.bytes()));
             }
-            self.session.apply(packet.view(), world, &mut self.inbox)?;
+            self.session.apply(packet.view(), world, &mut self.inbox.bytes)?;
+            self.inbox.end_packet(snapshot.tick());
+            world.settle(&self.session.replica)?;
             (packets, bytes) = (packets + 1, bytes + size);
             let elapsed = start.elapsed();
             if !late && elapsed > budget.time {
@@ -108,37 +105,14 @@ impl Link {
         stats.overrun = overrun.or(stats.overrun.take());
         self.inbound.finish(done, stats);
         stats.observe(&self.session);
-        world.settle(&self.session.replica)
+        // The first sync is complete once it has been shown.
+        if stats.received.synced {
+            let tick = *self.synced_in.get_or_insert(stats.received.tick);
+            stats.received.synced = !world.mirror.is_delayed
+                || world.mirror.gates.playhead.is_some_and(|it| it.has_reached(tick));
+        }
+        Ok(())
     }
-}
-
-pub fn deliver<M: Replicate>(
-    client: Option<Res<Client>>,
-    mirror: Res<Mirror>,
-    mut events: EventWriter<FromServer<M>>,
-) {
-    if let Some(link) = client.as_ref().and_then(|client| client.link.as_ref()) {
-        events.send_all(link.session.read(&link.inbox, &mirror.table).map(FromServer));
-    }
-}
-
-pub fn clear_inbox(client: Option<ResMut<Client>>) {
-    if let Some(link) = client.and_then(|client| client.into_inner().link.as_mut()) {
-        link.inbox.clear();
-    }
-}
-
-pub fn post<M: Replicate>(
-    mut events: EventReader<ToServer<M>>,
-    client: Option<ResMut<Client>>,
-    mirror: Res<Mirror>,
-) -> Result<(), Error> {
-    let link =
-        client.map(ResMut::into_inner).and_then(|it| it.link.as_mut().or(it.leaving.as_mut()));
-    let Some(link) = link else { return Ok(()) };
-    let table = link.last_table.as_ref().unwrap_or(&mirror.table);
-    let sent = events.read().iter().map(|event| link.session.send(&event.0, table));
-    sent.fold(Ok(()), Result::and)
 }
 
 pub fn send_requests(client: Option<ResMut<Client>>) {
@@ -150,8 +124,8 @@ pub fn send_requests(client: Option<ResMut<Client>>) {
 
 /// How much of a client's world differs from its replica.
 pub fn world_mismatches(app: &mut App) -> usize {
-    let count = |mut edit: Edit, mirror: Res<Mirror>, client: Res<Client>| {
-        Some(mirror.mismatches(&client.session()?.replica, &mut edit))
+    let count = |edit: Edit, mirror: Res<Mirror>, client: Res<Client>| {
+        Some(mirror.mismatches(&client.session()?.replica, &edit))
     };
     app.run_once(count).ok().flatten().unwrap_or(1)
 }

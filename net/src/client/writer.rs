@@ -1,56 +1,20 @@
-//! Turns one component's quantised values into typed writes to the world, and tells its listeners.
+//! Turns one component's quantised values into typed writes to the world.
 
 use std::any::Any;
 
-use ahash::AHashMap;
 use hecaton::hecs::{Entity, EntityBuilder};
 use hecaton::profiling::zone;
-use hecaton::{Edit, Resources, Tracked, short_type_name};
+use hecaton::{Edit, Resources, Tick, Tracked, short_type_name};
 use parking_lot::Mutex;
 
+use super::gates::Gates;
 use super::replica::Applied;
+use super::table::EntityTable;
 use super::values::Values;
 use crate::ids::EntityMap;
 use crate::value::Reader;
 use crate::wire::columns::Row;
-use crate::{Disconnect, NetId, Prespawned, Replicate};
-
-/// What the server did to one component of one of a client's entities.
-#[derive(Debug, PartialEq)]
-pub enum Change<'a, T> {
-    /// The entity gained it, or arrived with it.
-    Added(&'a T),
-    /// It has a different value.
-    Changed {
-        /// The value before.
-        old: &'a T,
-        /// The value now.
-        new: &'a T,
-    },
-    /// The entity lost it, or left with it.
-    Removed(&'a T),
-}
-
-pub type Listener<T> = Box<dyn FnMut(Entity, Change<T>, &mut Resources) + Send + Sync>;
-
-/// The client's entities, by slot and by id.
-#[derive(Clone, Default)]
-pub struct EntityTable {
-    /// `Entity::DANGLING` for an empty slot.
-    pub by_slot: Vec<Entity>,
-    pub entities: AHashMap<NetId, Entity>,
-    pub ids: AHashMap<Entity, NetId>,
-}
-
-impl EntityMap for EntityTable {
-    fn net_id(&self, entity: Entity) -> Option<NetId> {
-        self.ids.get(&entity).copied()
-    }
-
-    fn entity(&self, id: NetId) -> Option<Entity> {
-        self.entities.get(&id).copied()
-    }
-}
+use crate::{Disconnect, NetId, Replicate};
 
 /// Lists the entities that a value asks for while it is read.
 struct Referenced<'a>(Mutex<&'a mut Vec<NetId>>);
@@ -71,35 +35,83 @@ pub struct Target<'a, 'w> {
     pub edit: &'a mut Edit<'w>,
     pub resources: &'a mut Resources,
     pub table: &'a EntityTable,
+    /// The tick that they are from.
+    pub tick: Tick,
 }
 
-/// Writes one replicated component, whatever its type.
+/// Writes one replicated component, whatever its type. With these defaults, it stays in the replica.
 pub trait ComponentWriter: Any + Send + Sync {
     /// Adds the slot's value, if it has one, to an entity that is about to be spawned.
-    fn stage(&self, values: &Values, slot: usize, to: &Target, new: &mut EntityBuilder) -> Applied;
-    /// Tells the listeners that an entity has arrived, or is about to leave.
-    fn announce(&mut self, entity: Entity, arrived: bool, to: &mut Target);
+    fn add_to(&self, _: &Values, _slot: usize, _: &EntityTable, _: &mut EntityBuilder) -> Applied {
+        Ok(())
+    }
+    /// Reports that an entity has arrived, or is leaving.
+    fn announce(&mut self, _: Entity, _has_arrived: bool, _: &mut Target) {}
     /// Inserts, replaces or removes the component, so that the entity matches the slot.
-    fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Applied;
+    fn refresh(&mut self, _: &Values, _slot: usize, _: &mut Target) -> Applied {
+        Ok(())
+    }
     /// Replaces the component in many entities. Only for a type that holds no `Entity`.
-    fn update(&mut self, values: &Values, rows: &[Row], to: &mut Target) -> Applied;
+    fn update(&mut self, _: &Values, _: &[Row], _: &mut Target) -> Applied {
+        Ok(())
+    }
     /// Appends the entities that the slot's value refers to.
-    fn targets(&self, values: &Values, slot: usize, ids: &mut Vec<NetId>);
-    /// Whether the entity has the component.
-    fn is_on(&self, entity: Entity, edit: &Edit) -> bool;
+    fn targets(&self, _: &Values, _slot: usize, _ids: &mut Vec<NetId>) {}
     /// Takes the component off an entity, and tells no listener.
-    fn remove(&self, entity: Entity, edit: &mut Edit);
+    fn remove(&mut self, _: Entity, _: &mut Target) {}
     /// Whether the entity matches the slot.
-    fn matches(&self, values: &Values, slot: usize, table: &EntityTable, edit: &Edit) -> bool;
+    fn matches(&self, _: &Values, _slot: usize, _: &EntityTable, _: &Edit) -> bool {
+        true
+    }
+    /// Its changes that wait for the shown tick, if they do.
+    fn stage(&mut self) -> Option<&mut dyn Stage> {
+        None
+    }
 }
 
-pub struct TypedWriter<T> {
-    pub listeners: Vec<Listener<T>>,
+/// For a component that is read straight from the replica when it is needed.
+pub struct Unwritten;
+
+impl ComponentWriter for Unwritten {}
+
+/// What is told of each change that a writer makes to a `T`.
+pub trait Sink<T>: Send + Sync + 'static {
+    /// Whether it has no use for changes.
+    fn is_idle(&self) -> bool;
+    /// `values` are the old and the new.
+    fn changed(&mut self, at: (Entity, Tick), values: [Option<&T>; 2], resources: &mut Resources);
+    fn left(&mut self, at: (Entity, Tick), last: &T, resources: &mut Resources);
+    /// The component was taken off without a word to the listeners.
+    fn dropped(&mut self, _at: (Entity, Tick)) {}
+    /// Whether the entity shows all that it should of its latest value.
+    fn has_shown(&self, _: Entity, _: &Edit) -> bool {
+        true
+    }
+    fn stage(&mut self) -> Option<&mut dyn Stage> {
+        None
+    }
 }
 
-impl<T: Replicate + Tracked> TypedWriter<T> {
-    pub fn boxed() -> Box<dyn ComponentWriter> {
-        Box::new(Self { listeners: Vec::new() })
+/// One component's changes on their way from the latest tick to the shown one.
+pub trait Stage {
+    /// How many wait.
+    fn len(&self) -> usize;
+    /// Shows those that `gates` let through.
+    fn show(&mut self, gates: &Gates, edit: &mut Edit, resources: &mut Resources);
+    /// Gives an entity the latest value, in place of what a prediction has made of it.
+    fn reset(&self, entity: Entity, edit: &mut Edit);
+    /// Stops moving an entity that stays on the client without the server's.
+    fn freeze(&self, entity: Entity, edit: &mut Edit);
+}
+
+pub struct TypedWriter<T, S> {
+    pub sink: S,
+    component: std::marker::PhantomData<fn(T)>,
+}
+
+impl<T: Replicate + Tracked, S: Sink<T>> TypedWriter<T, S> {
+    pub fn boxed(sink: S) -> Box<dyn ComponentWriter> {
+        Box::new(Self { sink, component: std::marker::PhantomData })
     }
 
     #[cold]
@@ -107,50 +119,26 @@ impl<T: Replicate + Tracked> TypedWriter<T> {
         Disconnect::corrupt(format_args!("a value is not a valid {}", short_type_name::<T>()))
     }
 
-    /// The value that the slot's entity should have. That is `Entity::DANGLING` until it is spawned.
-    fn wanted(
-        values: &Values,
-        slot: usize,
-        table: &EntityTable,
-        edit: &Edit,
-    ) -> Result<Option<T>, Disconnect> {
-        let Some((fields, tail)) = values.get(slot) else { return Ok(None) };
-        let value: T = Reader::value(fields, tail, table).ok_or_else(Self::invalid)?;
-        let entity = table.by_slot[slot];
-        if value.fits(entity, edit) {
-            return Ok(Some(value));
-        }
-        // A prespawned entity's parent may be one that both sides have, and that is never sent.
-        let own = edit.get::<Prespawned>(entity).and(edit.get::<T>(entity));
-        Ok(own.filter(|own| own.fits(entity, edit)).cloned())
+    fn read(values: &Values, slot: usize, table: &EntityTable) -> Result<Option<T>, Disconnect> {
+        let read = |(fields, tail)| Reader::value(fields, tail, table).ok_or_else(Self::invalid);
+        values.get(slot).map(read).transpose()
     }
 
-    #[inline(always)]
-    fn tell<'a>(
-        &mut self,
-        entity: Entity,
-        change: impl Fn() -> Change<'a, T>,
-        resources: &mut Resources,
-    ) {
-        for listener in &mut self.listeners {
-            listener(entity, change(), resources);
-        }
-    }
-
-    /// The hot loop. It is compiled apart for a component with no listener, and for one with no tails.
+    /// The hot loop. It is compiled apart for a sink that is idle, and for a component with no tails.
     fn update_rows<const HAS_TAIL: bool>(
         &mut self,
         values: &Values,
         rows: &[Row],
         to: &mut Target,
     ) -> Applied {
-        if self.listeners.is_empty() {
+        if self.sink.is_idle() {
             return Self::write_rows::<HAS_TAIL>(values, rows, to, |_, _, _, _| {});
         }
         zone!("listeners");
+        let tick = to.tick;
         Self::write_rows::<HAS_TAIL>(values, rows, to, |entity, old, new, resources| {
             if old != new {
-                self.tell(entity, || Change::Changed { old, new }, resources);
+                self.sink.changed((entity, tick), [Some(old), Some(new)], resources);
             }
         })
     }
@@ -159,7 +147,7 @@ impl<T: Replicate + Tracked> TypedWriter<T> {
     fn write_rows<const HAS_TAIL: bool>(
         values: &Values,
         rows: &[Row],
-        Target { edit, resources, table }: &mut Target,
+        Target { edit, resources, table, .. }: &mut Target,
         mut changing: impl FnMut(Entity, &T, &T, &mut Resources),
     ) -> Applied {
         let (table, get) = (*table, values.getter::<T, HAS_TAIL>());
@@ -182,40 +170,28 @@ impl<T: Replicate + Tracked> TypedWriter<T> {
     }
 }
 
-impl<T: Replicate + Tracked> ComponentWriter for TypedWriter<T> {
-    fn stage(&self, values: &Values, slot: usize, to: &Target, new: &mut EntityBuilder) -> Applied {
-        if let Some(value) = Self::wanted(values, slot, to.table, to.edit)? {
-            new.add(value);
-        }
-        Ok(())
+impl<T: Replicate + Tracked, S: Sink<T>> ComponentWriter for TypedWriter<T, S> {
+    fn add_to(&self, values: &Values, slot: usize, table: &EntityTable, new: &mut EntityBuilder) -> Applied {
+        Self::read(values, slot, table).map(|value| _ = value.map(|value| new.add(value)))
     }
 
-    fn announce(&mut self, entity: Entity, arrived: bool, to: &mut Target) {
-        if !self.listeners.is_empty()
+    fn announce(&mut self, entity: Entity, has_arrived: bool, to: &mut Target) {
+        if !self.sink.is_idle()
             && let Some(value) = to.edit.get::<T>(entity)
         {
-            let change = || if arrived { Change::Added(value) } else { Change::Removed(value) };
-            self.tell(entity, change, to.resources);
+            match has_arrived {
+                true => self.sink.changed((entity, to.tick), [None, Some(value)], to.resources),
+                false => self.sink.left((entity, to.tick), value, to.resources),
+            }
         }
     }
 
     fn refresh(&mut self, values: &Values, slot: usize, to: &mut Target) -> Applied {
-        let entity = to.table.by_slot[slot];
-        match (Self::wanted(values, slot, to.table, to.edit)?, to.edit.get::<T>(entity)) {
-            (new, old) if new.as_ref() == old => {}
-            (Some(new), Some(old)) => {
-                self.tell(entity, || Change::Changed { old, new: &new }, to.resources);
-                to.edit.get_mut(entity).into_iter().zip([new]).for_each(|(old, new)| *old = new);
-            }
-            (Some(new), None) => {
-                if to.edit.insert(entity, (new,)).is_ok() {
-                    self.announce(entity, true, to);
-                }
-            }
-            (None, _) => {
-                self.announce(entity, false, to);
-                to.edit.remove::<T>(entity);
-            }
+        let (entity, new) = (to.table.by_slot[slot], Self::read(values, slot, to.table)?);
+        let old = to.edit.get::<T>(entity);
+        if old != new.as_ref() && to.edit.contains(entity) {
+            self.sink.changed((entity, to.tick), [old, new.as_ref()], to.resources);
+            to.edit.set(entity, new.as_ref());
         }
         Ok(())
     }
@@ -233,16 +209,18 @@ impl<T: Replicate + Tracked> ComponentWriter for TypedWriter<T> {
         }
     }
 
-    fn is_on(&self, entity: Entity, edit: &Edit) -> bool {
-        edit.get::<T>(entity).is_some()
-    }
-
-    fn remove(&self, entity: Entity, edit: &mut Edit) {
-        edit.remove::<T>(entity);
+    fn remove(&mut self, entity: Entity, to: &mut Target) {
+        to.edit.remove::<T>(entity);
+        self.sink.dropped((entity, to.tick));
     }
 
     fn matches(&self, values: &Values, slot: usize, table: &EntityTable, edit: &Edit) -> bool {
-        let held = edit.get(table.by_slot[slot]);
-        Self::wanted(values, slot, table, edit).is_ok_and(|new| new.as_ref() == held)
+        let entity = table.by_slot[slot];
+        Self::read(values, slot, table).is_ok_and(|new| new.as_ref() == edit.get(entity))
+            && self.sink.has_shown(entity, edit)
+    }
+
+    fn stage(&mut self) -> Option<&mut dyn Stage> {
+        self.sink.stage()
     }
 }

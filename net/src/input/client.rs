@@ -4,12 +4,16 @@ use hecaton::prelude::*;
 use hecaton::{Systems, short_type_name};
 
 use super::sender::Sender;
-use super::{Input, InputAck, InputStats, Inputs};
-use crate::prediction::Predictor;
+use super::{Input, InputAck, InputStats, Inputs, Relayed};
+use crate::prediction::{Control, InputHooks, Predictor, Reported, StateTick};
 use crate::{Client, FromServer, Predicted, Replication, Status, Timeline, ToServer};
 
 /// The resource that takes the place of the game's input system, in a test.
 pub struct Scripted<I>(pub I);
+
+/// On a predicted entity whose input is not this client's.
+#[derive(Clone)]
+struct ControlledByAnother;
 
 /// Goes before the systems that post messages.
 pub fn install_first<I: Input>(app: &mut App) {
@@ -17,9 +21,8 @@ pub fn install_first<I: Input>(app: &mut App) {
         .insert_resource(InputStats::default())
         .add_systems(Stage::PreTick, commit_input::<I>)
         .add_systems(Stage::Frame, (send_inputs::<I>, steer_clock));
-    let predictor = app.resource_mut::<Predictor>();
-    predictor.replay_input = Some(replay_input::<I>);
-    predictor.set_controlled = Some(set_controlled::<I>);
+    let hooks = InputHooks { set_control: set_control::<I>, replay: replay_input::<I> };
+    app.resource_mut::<Predictor>().input = Some(hooks);
 }
 
 /// Goes after everything else that receives, so that the game aims at what it will show.
@@ -61,28 +64,43 @@ fn sample_input<I: Input>(
 fn commit_input<I: Input>(
     (time, timeline, client): (Res<Time>, Res<Timeline>, Option<Res<Client>>),
     mut sender: ResMut<Sender<I>>,
-    mut controlled: Query<&mut I, With<Predicted>>,
+    mut controlled: Query<&mut I, (With<Predicted>, Without<ControlledByAnother>)>,
 ) {
     let Some(resyncs) = timeline.resyncs() else {
         let is_live = |it: Res<Client>| *it.status() == Status::Connected && !it.is_playing_back();
         return sender.idle(client.is_some_and(is_live));
     };
-    let input = sender.commit(resyncs as u8, time.tick(), timeline.shown());
-    controlled.iter_mut().for_each(|controls| controls.clone_from(input));
+    sender.commit_ahead(resyncs as u8, time.tick(), timeline.input_delay_ticks(), timeline.shown());
+    let input = sender.get(time.tick()).cloned().unwrap_or_default();
+    controlled.iter_mut().for_each(|controls| controls.clone_from(&input));
 }
 
-fn set_controlled<I: Input>(edit: &mut Edit, entity: Entity, controlled: bool) {
-    match (controlled, edit.get::<I>(entity)) {
-        (true, None) => drop(edit.insert(entity, (I::default(),))),
-        (false, Some(_)) => drop(edit.remove::<I>(entity)),
-        _ => {}
+fn set_control<I: Input>(edit: &mut Edit, resources: &Resources, entity: Entity, control: Control) {
+    edit.set(entity, (control == Control::Another).then_some(&ControlledByAnother));
+    match control {
+        Control::Nobody => edit.set::<I>(entity, None),
+        Control::ThisClient if edit.get::<I>(entity).is_some() => {}
+        Control::ThisClient => edit.set(entity, Some(&I::default())),
+        Control::Another => edit.set(entity, Some(&relayed::<I>(resources, entity, None))),
     }
 }
 
+/// The best guess at another's input: what it last held. Its presses are only for their own `tick`.
+fn relayed<I: Input>(resources: &Resources, entity: Entity, tick: Option<Tick>) -> I {
+    let reported = Reported::of(resources);
+    let Relayed::<I>(mut input) = reported.and_then(|it| it.get(entity)).unwrap_or_default();
+    let state = reported.and_then(|it| it.get::<StateTick>(entity));
+    if tick.zip(state).is_none_or(|(tick, state)| state.tick(tick) != tick) {
+        super::presses::split_off_presses(&mut input);
+    }
+    input
+}
+
 fn replay_input<I: Input>(edit: &mut Edit, resources: &Resources, entity: Entity, tick: Tick) {
+    let is_anothers = edit.get::<ControlledByAnother>(entity).is_some();
     if let Some(controls) = edit.get_mut::<I>(entity) {
-        let sent = resources.get::<Sender<I>>().and_then(|sender| sender.get(tick));
-        *controls = sent.cloned().unwrap_or_default();
+        let sent = || resources.get::<Sender<I>>()?.get(tick).cloned();
+        *controls = if is_anothers { relayed(resources, entity, Some(tick)) } else { sent().unwrap_or_default() };
     }
 }
 
@@ -105,8 +123,8 @@ fn steer_clock(
     (mut timeline, mut clock): (ResMut<Timeline>, ResMut<Clock>),
 ) {
     // In a recording, the player's own character is one more remote entity.
-    if client.is_some_and(|client| !client.is_playing_back()) {
+    if let Some(client) = client.filter(|client| !client.is_playing_back()) {
         acks.read().iter().for_each(|ack| timeline.lead.measure(ack.0.lead_ticks()));
-        timeline.steer(&mut clock, time.overstep().into());
+        timeline.steer(&mut clock, time.overstep().into(), client.config.input_delay);
     }
 }

@@ -76,6 +76,10 @@ pub struct InputStats {
     pub dropped_presses: u64,
 }
 
+/// An entity's input in the tick of its state, for the clients that predict it and do not own it.
+#[derive(Clone, Default, PartialEq, Replicate)]
+pub struct Relayed<I>(I);
+
 /// An input, and the server tick that its player was looking at.
 #[derive(Clone, Default)]
 struct Timed<I> {

@@ -107,6 +107,13 @@ impl<I: Input> Sender<I> {
         &self.history[self.history.len() - 1].timed.input
     }
 
+    /// Fixes the input of each tick up to `delay` after `tick` that has none yet.
+    pub fn commit_ahead(&mut self, resyncs: u8, tick: Tick, delay: u64, seen: f64) {
+        let goes_on = resyncs == self.resyncs && !self.history.is_empty() && self.newest.0 + 1 >= tick.0;
+        let first = if goes_on { self.newest.0 + 1 } else { tick.0 };
+        (first..=tick.0 + delay).for_each(|ahead| _ = self.commit(resyncs, Tick(ahead), seen));
+    }
+
     /// Runs in place of `commit` while the clock is not set. New presses wait if a server is there.
     pub fn idle(&mut self, is_connected: bool) {
         self.history.clear();

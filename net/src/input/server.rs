@@ -5,9 +5,9 @@ use std::time::Duration;
 use hecaton::prelude::*;
 
 use super::buffer::Buffer;
-use super::{Input, InputAck, InputStats, Inputs};
+use super::{Input, InputAck, InputStats, Inputs, Relayed};
 use crate::prediction::StateTick;
-use crate::{Connection, FromClient, Owner, Predicted, Replication, SeenAt, To, ToClients};
+use crate::{Connection, FromClient, Owner, Predicted, PredictedWithin, Replication, SeenAt, To, ToClients};
 
 /// A client that has been silent for this long lets go of its controls.
 const MAX_SILENCE: Duration = Duration::from_millis(250);
@@ -18,11 +18,12 @@ type Owned = Either<With<Owner>, With<Connection>>;
 
 /// Goes before the systems that quantise.
 pub fn install_first<I: Input>(app: &mut App) {
-    let marks = (predict_controlled::<I>, mark_controlled::<I>).chain();
+    let marks = (predict_controlled::<I>, mark_controlled::<I>, relay_inputs::<I>).chain();
     app.insert_resource(InputStats::default())
         .require::<Connection, Buffer<I>>()
         .require::<I, SeenAt>()
-        .add_systems(Stage::PreTick, feed_inputs::<I>)
+        .require::<PredictedWithin, Relayed<I>>()
+        .add_systems(Stage::PreTick, (let_go::<I>, feed_inputs::<I>))
         .add_systems(Stage::PostTick, marks.in_set(Replication));
 }
 
@@ -40,6 +41,22 @@ fn buffer_inputs<I: Input>(
     for packet in packets.read() {
         if let Some(buffer) = buffers.get_mut(packet.client) {
             stats.ignored += u64::from(!buffer.receive(&packet.message, time.tick()));
+        }
+    }
+}
+
+/// An entity that has lost its owner stops acting on that one's input, unless the game has given it another.
+fn let_go<I: Input>(
+    owners: Changes<Owner>,
+    buffers: Query<&Buffer<I>>,
+    mut orphans: Query<(&mut I, &mut SeenAt), Without<Owner>>,
+) {
+    for gone in owners.removed() {
+        if let Some((input, seen)) = orphans.get_mut(gone.entity) {
+            *seen = SeenAt::default();
+            if buffers.get(gone.value.0).is_none_or(|buffer| buffer.current.input == *input) {
+                *input = I::default();
+            }
         }
     }
 }
@@ -76,4 +93,8 @@ fn predict_controlled<I: Input>(
 
 fn mark_controlled<I: Input>(mut all: Query<(&mut StateTick, hecaton::hecs::Satisfies<&I>)>) {
     all.iter_mut().for_each(|(state, has_input)| state.controlled = has_input);
+}
+
+fn relay_inputs<I: Input>(mut all: Query<(&I, &mut Relayed<I>)>) {
+    all.iter_mut().for_each(|(input, relayed)| relayed.0.clone_from(input));
 }

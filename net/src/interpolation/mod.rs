@@ -1,12 +1,15 @@
 //! Shows remote entities between their snapshots.
 //!
-//! A component that is interpolated or predicted arrives as a `Confirmed`. `systems` adds each change to
-//! the entity's `track` of samples, and in each frame writes the component from the two samples around
-//! the shown tick. `blend` has the arithmetic.
+//! Each change to an interpolated component is added to the entity's `track` of samples, and in each frame
+//! `systems` writes the component from the two around the shown tick. `blend` has the arithmetic, and
+//! `handover` brings an entity back from the predicted tick.
 
 mod blend;
+mod handover;
 mod systems;
 mod track;
 
 pub use blend::Interpolate;
-pub use systems::{install, install_show};
+pub use handover::Handover;
+pub use systems::install;
+pub use track::{Blend, Track};

@@ -31,6 +31,8 @@ struct Sample<T> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Motion {
+    /// Nothing has been shown yet, so no sample has come too late.
+    Starting,
     Interpolating,
     /// Extrapolated to this fraction, above 1, of the way from `from` to `to`.
     Extrapolating(f32),
@@ -51,13 +53,23 @@ impl<T: Clone> Track<T> {
     pub fn new(tick: Tick, value: T) -> Self {
         let to = Sample { due: tick.0 as f64, value, is_teleport: true };
         Self {
-            motion: Motion::Resting,
+            motion: Motion::Starting,
             from: to.clone(),
             to,
             tick,
             gap: 0.0,
             waiting: VecDeque::new(),
         }
+    }
+
+    /// Jumps to the last sample, and starts again from it in `tick`.
+    pub fn cut(&mut self, tick: Tick) {
+        *self = Self::new(tick, self.waiting.back().unwrap_or(&self.to).value.clone());
+    }
+
+    /// Its value, unless it is moving.
+    pub fn at_rest(&self) -> Option<&T> {
+        (self.motion == Motion::Resting).then_some(&self.to.value)
     }
 
     pub fn push(
@@ -72,7 +84,7 @@ impl<T: Clone> Track<T> {
         let spacing = if is_moving { gap.min(self.gap) } else { 0.0 };
         (self.tick, self.gap) = (tick, if is_moving { gap } else { 0.0 });
         let last = self.waiting.back().unwrap_or(&self.to).due;
-        if playhead.shown < last && gap >= 0.0 {
+        if (playhead.shown < last || self.motion == Motion::Starting) && gap >= 0.0 {
             self.waiting.truncate(MAX_WAITING - 1);
             self.waiting.push_back(Sample {
                 due: at.max(last + CATCH_UP * spacing),
@@ -85,7 +97,9 @@ impl<T: Clone> Track<T> {
             self.restart(start, blend);
             self.to = Sample { due: at.max(start + spacing), value, is_teleport };
         }
-        self.motion = Motion::Interpolating;
+        if self.motion != Motion::Starting {
+            self.motion = Motion::Interpolating;
+        }
     }
 
     /// Starts again from what is shown, at the time `due`.
@@ -101,8 +115,10 @@ impl<T: Clone> Track<T> {
     /// The value to show, unless it is the same as before.
     #[inline(always)]
     pub fn show(&mut self, playhead: &Playhead, blend: Blend<T>) -> Option<T> {
-        if self.motion == Motion::Resting {
-            return None;
+        match self.motion {
+            Motion::Resting => return None,
+            Motion::Starting => self.motion = Motion::Interpolating,
+            _ => {}
         }
         while playhead.shown >= self.to.due
             && let Some(next) = self.waiting.pop_front()

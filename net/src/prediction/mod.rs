@@ -1,31 +1,37 @@
-//! Client-side prediction: a client runs the shared systems on its own entities, ahead of the server.
+//! Client-side prediction: a client runs the shared systems on some entities, ahead of the server.
 //!
-//! The `server` sends each owner the exact state of those entities, with the tick that it is from. The
-//! client keeps a `history` of what it predicted in each tick, and the `predictor` compares the two. If
-//! they differ, `rollback` takes the server's state and replays the ticks since. `spawns` merges an
-//! entity that both sides have made, by its `spawn_key`.
+//! The `server` sends it the exact state of those entities, with the tick that it is from. The engine saves
+//! what was predicted in each tick, and the `predictor` compares each `component` of the two. If they differ,
+//! `rollback` takes the server's state and replays the ticks since, and `easing` hides that. `spawns` merges
+//! an entity that both sides have made, by its `spawn_key`, and `messages` a message that both have sent.
 
-mod history;
+mod component;
+mod easing;
+pub mod messages;
 mod predictor;
-mod rollback;
+mod random;
+mod reported;
+pub mod rollback;
 mod server;
 mod spawn_key;
 mod spawns;
 
 use hecaton::Tick;
 use hecaton::hecs::Entity;
-pub use history::set;
-pub use predictor::{Predictor, add_history};
-pub use rollback::install_rollback;
+pub use messages::{Unconfirmed, Verdict};
+pub use predictor::{Control, InputHooks, Predictor, add_component};
+pub use random::Random;
+pub use reported::Reported;
 pub use server::{Exact, StateTick, install_exact, install_server};
 pub use spawn_key::SpawnKey;
 pub use spawns::spawn_predicted;
 
 /// On the server, marks an entity that its owner predicts. On a client, marks the entities that this
-/// client predicts, which are all that its [shared](crate::NetApp::shared) systems can change.
+/// client predicts, which are all that the queries of its [shared](crate::NetApp::shared) systems match.
 ///
-/// An owned entity with the game's [`Input`](crate::Input) gets it by itself, and so does a
-/// [predicted spawn](crate::NetCommands::spawn_predicted).
+/// An owned entity with the game's [`Input`](crate::Input) gets it by itself, and so do one with a
+/// [`PredictedWithin`] and what a shared system spawns. Give it to an entity that each side spawns for
+/// itself, such as a lift, for shared systems to move that.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Predicted;
 

@@ -2,10 +2,11 @@
 
 use std::fmt::Debug;
 
-use hecaton::Tracked;
 use hecaton::prelude::*;
+use hecaton::{Rollback, Tracked};
 
-use super::history::{History, TypedHistory, set};
+use super::component::{PredictedComponent, Typed};
+use super::reported::Reported;
 use super::server::StateTick;
 use super::spawn_key::SpawnKey;
 use super::{Mispredicted, Predicted};
@@ -14,38 +15,66 @@ use crate::timeline::MAX_TICKS;
 
 pub struct PredictedEntity {
     pub entity: Entity,
-    /// The first tick of its history.
+    /// The first tick of its history. In a replay it lacks its `Predicted` until then.
     pub first_tick: Tick,
-    /// The tick of its exact components. A predicted spawn has none until the server's arrives.
+    /// The tick of the server's latest state, unless the entity is only the client's so far.
     pub confirmed: Option<Tick>,
+    /// Whether it has been saved since `first_tick`. One that the server has just reported has not.
+    pub has_history: bool,
+    /// The last report, so that each is compared once.
+    reported: Option<StateTick>,
+    /// That of a predicted spawn.
     pub key: Option<SpawnKey>,
-    /// Whether it has its `Predicted`. In a replay it lacks that until `first_tick`.
-    pub active: bool,
-    /// Where it was before a replay.
-    pub place: Option<Transform>,
+}
+
+impl PredictedEntity {
+    pub fn new(entity: Entity, first_tick: Tick, key: Option<SpawnKey>) -> Self {
+        Self { entity, first_tick, confirmed: None, has_history: true, reported: None, key }
+    }
+
+    /// Whether the server has reported on it.
+    pub fn is_remote(&self) -> bool {
+        self.reported.is_some()
+    }
+}
+
+/// Who controls a predicted entity.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Control {
+    Nobody,
+    ThisClient,
+    /// Another player or the server, whose input is passed on.
+    Another,
+}
+
+/// What a game with input does for its predicted entities.
+#[derive(Clone, Copy)]
+pub struct InputHooks {
+    /// Adds or removes the input component, and gives it what has been passed on.
+    pub set_control: fn(&mut Edit, &Resources, Entity, Control),
+    /// Gives an entity its input of an earlier tick.
+    pub replay: fn(&mut Edit, &Resources, Entity, Tick),
 }
 
 /// A client's resource for prediction.
 #[derive(Default)]
 pub struct Predictor {
+    /// Sorted by entity, apart from this tick's spawns.
     pub entities: Vec<PredictedEntity>,
-    pub histories: Vec<Box<dyn History>>,
-    /// The entities whose [`StateTick`] has come, changed or gone in this frame.
-    pub changed: Vec<Entity>,
+    pub components: Vec<Box<dyn PredictedComponent>>,
+    pub input: Option<InputHooks>,
     /// This frame's, until a system that can send events takes them.
     pub explanations: Vec<Mispredicted>,
-    /// The latest tick of any state from the server.
-    pub latest: Tick,
+    /// The earliest tick that a rollback can go back to.
+    pub horizon: Tick,
     /// The timeline's count of resyncs when the histories began.
     pub resyncs: Option<u64>,
-    /// A game with input has these two. One gives an entity its input of an earlier tick, and the
-    /// other adds or removes the input component.
-    pub replay_input: Option<fn(&mut Edit, &Resources, Entity, Tick)>,
-    pub set_controlled: Option<fn(&mut Edit, Entity, bool)>,
+    /// Scratch space.
+    listed: Vec<Entity>,
 }
 
-pub fn add_history<T: Replicate + Tracked + Debug>(app: &mut App) {
-    app.resource_mut::<Predictor>().histories.push(Box::new(TypedHistory::<T>::new()));
+pub fn add_component<T: Replicate + Tracked + Debug>(app: &mut App) {
+    app.resource_mut::<Predictor>().components.push(Box::new(Typed::<T>::default()));
 }
 
 /// How the states that arrived in this frame compare with what was predicted.
@@ -57,110 +86,125 @@ pub struct Comparison {
     pub was_wrong: bool,
 }
 
-impl PredictedEntity {
-    pub fn new(entity: Entity, first_tick: Tick, key: Option<SpawnKey>) -> Self {
-        Self { entity, first_tick, confirmed: None, key, active: false, place: None }
-    }
-
-    pub fn set_active(&mut self, edit: &mut Edit, active: bool) {
-        if std::mem::replace(&mut self.active, active) != active {
-            set(edit, self.entity, active.then_some(&Predicted));
-        }
-    }
-}
-
 impl Predictor {
-    pub fn record(&mut self, edit: &Edit, tick: Tick) {
+    /// Takes up the entities that the client has marked as `Predicted` itself, as of `tick`, and lists all
+    /// that have the mark.
+    pub fn list(&mut self, edit: &Edit, tick: Tick) -> &[Entity] {
+        self.listed.clear();
+        self.listed.extend(edit.entities_with::<Predicted>());
+        self.listed.sort_unstable();
         self.entities.sort_unstable_by_key(|it| it.entity);
-        for history in &mut self.histories {
-            let active = self.entities.iter().filter(|it| it.active);
-            history.record(edit, tick, &mut active.map(|it| it.entity));
+        let known = self.entities.len();
+        for &entity in &self.listed {
+            if self.entities[..known].binary_search_by_key(&entity, |it| it.entity).is_err() {
+                self.entities.push(PredictedEntity::new(entity, tick, None));
+            }
         }
+        self.entities.sort_unstable_by_key(|it| it.entity);
+        &self.listed
+    }
+
+    /// Saves the end of `tick`, live or replayed.
+    pub fn save(rollback: &mut Rollback, tick: Tick) {
+        let (edit, resources) = rollback.parts();
+        let predictor = resources.get_or_insert_with(Self::default);
+        predictor.list(&edit, tick);
+        let listed = std::mem::take(&mut predictor.listed);
+        rollback.save(tick, &listed);
+        rollback.parts().1.get_or_insert_with(Self::default).listed = listed;
     }
 
     /// Starts the histories again after a resync, which makes their ticks meaningless.
     pub fn restart(&mut self, edit: &mut Edit, resyncs: Option<u64>, now: Tick) {
-        (self.resyncs, self.latest) = (resyncs, Tick(0));
-        // A prespawned entity outlives the connection that it was predicted in.
-        for at in (0..self.entities.len()).rev() {
-            let PredictedEntity { entity, key, .. } = self.entities[at];
-            if key.is_none() && edit.get::<StateTick>(entity).is_none() {
-                self.release(edit, at);
-            }
-        }
+        (self.resyncs, self.horizon) = (resyncs, now);
         for predicted in &mut self.entities {
-            if edit.get::<StateTick>(predicted.entity).is_none() && predicted.key.is_some() {
+            if predicted.key.is_some() && !predicted.is_remote() {
                 let _ = edit.despawn(predicted.entity);
             }
             (predicted.first_tick, predicted.confirmed) = (now, None);
         }
-        self.record(edit, now);
     }
 
-    /// Compares each state that arrived in this frame with what was predicted for its tick. It also
-    /// starts and ends the prediction of entities.
-    pub fn compare(&mut self, edit: &mut Edit, now: Tick, explain: bool) -> Comparison {
+    /// Stops predicting the entities that the server no longer reports on, and lists them.
+    pub fn release(&mut self, edit: &mut Edit, resources: &Resources, released: &mut Vec<Entity>) {
+        let reported = Reported::of(resources).filter(|_| self.resyncs.is_some());
+        self.entities.retain(|&PredictedEntity { entity, reported: last, .. }| {
+            let stays = last.is_none() || reported.is_some_and(|it| it.get::<StateTick>(entity).is_some());
+            // One that may return is released once it has.
+            if stays || edit.may_return(entity) {
+                return true;
+            }
+            edit.remove::<Predicted>(entity);
+            self.input.inspect(|input| (input.set_control)(edit, resources, entity, Control::Nobody));
+            released.push(entity);
+            false
+        });
+    }
+
+    /// Compares each state that is new with what was predicted for its tick, and takes up new entities.
+    pub fn compare(&mut self, edit: &mut Edit, resources: &Resources, now: Tick, explain: bool) -> Comparison {
         let mut comparison = Comparison::default();
-        let mut changed = std::mem::take(&mut self.changed);
-        changed.sort_unstable();
-        changed.dedup();
-        for entity in changed.drain(..) {
-            let known = self.entities.iter().position(|it| it.entity == entity);
-            let Some(state) = edit.get::<StateTick>(entity).copied() else {
-                known.into_iter().for_each(|at| self.release(edit, at));
-                continue;
-            };
-            self.latest = self.latest.max(state.tick(now));
-            // A state from the future, or from before the history, is taken as the present one.
+        let Some(reported) = Reported::of(resources).filter(|_| self.resyncs.is_some()) else {
+            return comparison;
+        };
+        let gates = &reported.mirror.gates;
+        // A state is of no use until the entity, and the parent that it is relative to, are shown.
+        self.listed.clear();
+        self.listed.extend(gates.predicted.iter().filter(|&&it| gates.is_open(it, Tick(u64::MAX))));
+        self.listed.sort_unstable();
+        let known = self.entities.len();
+        for &entity in &self.listed {
+            let found = self.entities[..known].binary_search_by_key(&entity, |it| it.entity).ok();
+            let is_news = |state: &StateTick| found.is_none_or(|at| self.entities[at].reported != Some(*state));
+            let Some(state) = reported.get(entity).filter(is_news) else { continue };
+            // A state from the future, or from before any history, is taken as the present one.
             let tick = Some(state.tick(now)).filter(|tick| now.0.wrapping_sub(tick.0) < MAX_TICKS);
             let tick = tick.unwrap_or(now);
-            self.set_controlled.inspect(|set| set(edit, entity, state.controlled));
-            let at = known.unwrap_or_else(|| {
-                self.entities.push(PredictedEntity::new(entity, tick, edit.get(entity).copied()));
+            if tick < self.horizon || !(edit.contains(entity) || edit.may_return(entity)) {
+                continue;
+            }
+            let control = match state.controlled {
+                true if reported.is_owned(entity) => Control::ThisClient,
+                true => Control::Another,
+                false => Control::Nobody,
+            };
+            self.input.inspect(|input| (input.set_control)(edit, resources, entity, control));
+            let at = found.unwrap_or_else(|| {
+                let new = PredictedEntity::new(entity, tick, edit.get(entity).copied());
+                self.entities.push(PredictedEntity { has_history: false, ..new });
                 self.entities.len() - 1
             });
             let predicted = &mut self.entities[at];
-            let mut wrong = known.is_some() && tick < predicted.first_tick;
-            let has_history = known.is_some() && !wrong;
-            for history in self.histories.iter_mut().filter(|_| has_history) {
-                if history.differs(edit, entity, tick) {
-                    let explanation = explain.then(|| history.explain(edit, entity, tick));
-                    self.explanations.extend(explanation);
+            let mut wrong = found.is_some() && tick < predicted.first_tick;
+            let has_history = found.is_some() && !wrong;
+            for component in self.components.iter_mut().filter(|_| has_history) {
+                if component.differs(resources, entity, tick) {
+                    self.explanations.extend(explain.then(|| component.explain(resources, entity, tick)));
                     wrong = true;
                 }
             }
             predicted.first_tick = predicted.first_tick.min(tick);
-            predicted.confirmed = Some(tick);
-            if wrong || known.is_none() {
+            (predicted.confirmed, predicted.reported) = (Some(tick), Some(state));
+            if wrong || found.is_none() {
                 comparison.start = Some(comparison.start.map_or(tick, |start| start.min(tick)));
             }
             comparison.was_wrong |= wrong;
         }
-        self.changed = changed;
         comparison
     }
 
-    /// Makes a predicted entity an ordinary remote one again.
-    fn release(&mut self, edit: &mut Edit, at: usize) {
-        let mut predicted = self.entities.remove(at);
-        predicted.set_active(edit, false);
-        edit.remove::<Interpolated>(predicted.entity);
-        self.set_controlled.inspect(|set| set(edit, predicted.entity, false));
-        self.histories.iter().for_each(|it| it.release(edit, predicted.entity));
-    }
-
-    /// Despawns the predicted spawns that the server did not make, and counts them. A spawn is given up
-    /// once the server's state is `grace` ticks past it.
-    pub fn drop_wrong_spawns(&mut self, edit: &mut Edit, grace: u64, now: Tick) -> u64 {
-        let overdue = |at: Tick| self.latest.0 > at.0 + grace || now.0 > at.0 + MAX_TICKS;
+    /// Forgets the entities that are gone, and despawns and counts the predicted spawns that the server did
+    /// not make: those that a replay has not made again, and those from before the horizon.
+    pub fn drop_wrong_spawns(&mut self, edit: &mut Edit, is_held: impl Fn(Entity) -> bool) -> u64 {
         let mut count = 0;
         self.entities.retain(|predicted| {
-            let is_unmatched =
-                predicted.key.is_some() && edit.get::<StateTick>(predicted.entity).is_none();
-            if is_unmatched && (!predicted.active || overdue(predicted.first_tick)) {
-                count += u64::from(edit.despawn(predicted.entity).is_ok());
+            let PredictedEntity { entity, first_tick, key, .. } = *predicted;
+            let is_marked = edit.get::<Predicted>(entity).is_some() || edit.may_return(entity);
+            if key.is_some() && !is_held(entity) && !predicted.is_remote() && (!is_marked || first_tick < self.horizon) {
+                count += u64::from(edit.despawn(entity).is_ok());
+                return false;
             }
-            edit.contains(predicted.entity)
+            is_marked || (edit.contains(entity) && (predicted.is_remote() || key.is_some()))
         });
         count
     }

@@ -2,37 +2,46 @@
 
 use std::time::Duration;
 
+use hecaton::Rollback;
 use hecaton::prelude::*;
 use hecaton::profiling::{plot, zone};
 
+use super::easing::{Looks, remember_looks};
 use super::predictor::Predictor;
-use super::server::StateTick;
 use super::spawn_key::SpawnKeys;
 use super::{Mispredicted, Predicted, PredictionStats, Shared, spawns};
-use crate::client::{Mirror, add_listener};
+use crate::client::{self, Mirror};
 use crate::teleport::Teleported;
-use crate::{Client, Replication, Timeline};
+use crate::timeline::MAX_TICKS;
+use crate::{Client, Prespawned, Replicated, Replication, Timeline};
 
-/// How long the server's entity has to arrive after the tick in which it should have been made.
-const SPAWN_GRACE: Duration = Duration::from_millis(150);
+/// How long after its tick a packet may still come. What the server has not confirmed by then was wrong.
+pub const GRACE: Duration = Duration::from_millis(150);
+
+/// Goes before snapshots are applied.
+pub fn install_first(app: &mut App) {
+    app.insert_resource(Predictor::default())
+        .insert_resource(Looks::default())
+        .add_systems(Stage::Receive, remember_looks.in_set(Replication));
+}
 
 pub fn install_rollback(app: &mut App) {
     app.insert_resource(SpawnKeys::default())
         .insert_resource(PredictionStats::default())
+        .enable_rollback::<Predicted>(Shared)
         .require::<Predicted, Interpolated>()
         .add_systems(Stage::Receive, (reconcile, explain_rollbacks).in_set(Replication))
-        .add_systems(Stage::PreTick, SpawnKeys::begin_tick)
-        .add_systems(Stage::PostTick, record_predictions);
-    add_listener::<StateTick>(app, Box::new(|entity, _, all| predictor(all).changed.push(entity)));
+        .add_systems(Stage::PreTick, SpawnKeys::begin_tick);
     app.resource_mut::<Mirror>().find_predicted = Some(spawns::find_predicted);
 }
 
-fn predictor(resources: &mut Resources) -> &mut Predictor {
-    resources.get_or_insert_with(Predictor::default)
+/// Goes after all else in a tick that a replay repeats.
+pub fn install_last(app: &mut App) {
+    app.add_systems(Stage::PostTick, save_predictions);
 }
 
-fn record_predictions(time: Res<Time>, edit: Edit, mut predictor: ResMut<Predictor>) {
-    predictor.record(&edit, time.tick());
+fn save_predictions(time: Res<Time>, mut rollback: Rollback) {
+    Predictor::save(&mut rollback, time.tick());
 }
 
 fn explain_rollbacks(predictor: ResMut<Predictor>, mut events: EventWriter<Mispredicted>) {
@@ -40,110 +49,148 @@ fn explain_rollbacks(predictor: ResMut<Predictor>, mut events: EventWriter<Mispr
     events.send_all(found.inspect(|explanation| tracing::info!("{explanation}")));
 }
 
-/// Checks this frame's states from the server, and rolls back if they call for it.
-fn reconcile(mut replay: Replay) -> Result {
-    let (mut edit, resources) = replay.parts();
-    let Some(timeline) = resources.get::<Timeline>() else { return Ok(()) };
-    let (now, resyncs, grace) =
-        (timeline.began, timeline.resyncs(), timeline.in_ticks(SPAWN_GRACE).ceil());
-    let explain = resources.get::<Client>().is_some_and(|client| client.config.explain_rollbacks);
-    let all = predictor(resources);
-    if all.resyncs != resyncs {
-        all.restart(&mut edit, resyncs, now);
-    }
-    if resyncs.is_none() {
-        all.changed.clear();
-    }
-    let comparison = all.compare(&mut edit, now, explain);
-    let replayed = comparison.start.map_or(Ok(false), |start| roll_back(&mut replay, start, now));
+/// Takes one resource out of the others while `work` uses them.
+fn with<R: Default + Send + Sync + 'static, T>(
+    rollback: &mut Rollback,
+    work: impl FnOnce(&mut R, &mut Rollback) -> T,
+) -> T {
+    let mut resource = std::mem::take(rollback.parts().1.get_or_insert_with(R::default));
+    let result = work(&mut resource, rollback);
+    *rollback.parts().1.get_or_insert_with(R::default) = resource;
+    result
+}
 
-    let (mut edit, resources) = replay.parts();
-    let wrong_spawns = predictor(resources).drop_wrong_spawns(&mut edit, grace as u64, now);
+/// Checks this frame's states from the server, and rolls back if they call for it.
+fn reconcile(time: Res<Time>, mut rollback: Rollback) -> Result {
+    let (_, resources) = rollback.parts();
+    let Some(timeline) = resources.get::<Timeline>() else { return Ok(()) };
+    let (now, resyncs, playhead) = (timeline.began, timeline.resyncs(), *timeline.playhead());
+    let grace = timeline.in_ticks(GRACE).ceil() as u64;
+    let ahead = timeline.ticks(now.0 as f64 - playhead.shown).unwrap_or_default();
+    let explain = resources.get::<Client>().is_some_and(|client| client.config.explain_rollbacks);
+
+    if resources.get::<Predictor>().is_some_and(|predictor| predictor.resyncs != resyncs) {
+        with(&mut rollback, |all: &mut Predictor, it| all.restart(&mut it.parts().0, resyncs, now));
+        commit(&mut rollback, |rollback, is_held, touched| rollback.restart(now, is_held, touched));
+        Predictor::save(&mut rollback, now);
+    }
+    let mut released = Vec::new();
+    let comparison = with(&mut rollback, |predictor: &mut Predictor, rollback| {
+        let (mut edit, resources) = rollback.parts();
+        predictor.release(&mut edit, resources, &mut released);
+        client::reset(&released, &mut edit, resources);
+        let known = predictor.entities.len();
+        let comparison = predictor.compare(&mut edit, resources, now, explain);
+        let looks = resources.get_or_insert_with(Looks::default);
+        predictor.entities[known..].iter().for_each(|new| looks.add(new.entity, &edit));
+        comparison
+    });
+    let replayed = comparison.start.map_or(Ok(()), |start| roll_back(&mut rollback, start, now));
+    let has_moved = (comparison.start.is_some() || !released.is_empty())
+        && with(&mut rollback, |looks: &mut Looks, rollback| {
+            let (mut edit, resources) = rollback.parts();
+            looks.ease(&mut edit, resources.get_or_insert_with(Teleported::default), ahead, time.overstep())
+        });
+
+    let unconfirmed = if resyncs.is_some() { playhead.latest.min(now) } else { now };
+    let horizon = Tick(unconfirmed.0.saturating_sub(grace).max((now.0 + 1).saturating_sub(MAX_TICKS)));
+    commit(&mut rollback, |rollback, is_held, touched| rollback.commit(horizon, is_held, touched));
+    let wrong_spawns = with(&mut rollback, |predictor: &mut Predictor, rollback| {
+        let (mut edit, resources) = rollback.parts();
+        let table = &resources.get_or_insert_with(Mirror::default).table;
+        predictor.horizon = predictor.horizon.max(horizon);
+        predictor.drop_wrong_spawns(&mut edit, |entity| table.slot(entity).is_some())
+    });
 
     let ticks = comparison.start.map_or(0, |start| now.0 - start.0);
-    let stats = resources.get_or_insert_with(PredictionStats::default);
+    let stats = rollback.parts().1.get_or_insert_with(PredictionStats::default);
     stats.rollbacks += u64::from(comparison.was_wrong);
-    stats.corrections += u64::from(comparison.was_wrong && matches!(replayed, Ok(true)));
+    stats.corrections += u64::from(comparison.was_wrong && has_moved);
     stats.replayed_ticks += ticks;
     stats.wrong_spawns += wrong_spawns;
     plot!("net: replayed ticks", ticks as f64);
-    replayed.map(drop)
+    replayed
 }
 
-/// Takes every predicted entity back to the end of `start` and on to `now`. Returns whether one has moved.
-fn roll_back(replay: &mut Replay, start: Tick, now: Tick) -> Result<bool> {
-    zone!("roll back");
-    let (mut edit, resources) = replay.parts();
-    let Predictor { entities, histories, .. } = predictor(resources);
-    for predicted in entities {
-        predicted.place = edit.get(predicted.entity).copied().filter(|_| predicted.active);
-        predicted.set_active(&mut edit, predicted.first_tick <= start);
-        if predicted.active && predicted.confirmed != Some(start) {
-            histories.iter().for_each(|it| it.restore(&mut edit, predicted.entity, start));
-        }
+/// Lets `make_final` end the prediction of some ticks. The server has had its say on those, so whatever
+/// their commands did to its entities gives way to that.
+fn commit(rollback: &mut Rollback, make_final: impl FnOnce(&mut Rollback, &dyn Fn(Entity) -> bool, &mut Vec<Entity>)) {
+    let mut touched = Vec::new();
+    with(rollback, |mirror: &mut Mirror, rollback| {
+        make_final(rollback, &|entity| mirror.table.slot(entity).is_some(), &mut touched);
+    });
+    let (mut edit, resources) = rollback.parts();
+    client::reset(&touched, &mut edit, resources);
+    // A plain spawn of a replicated entity stood in for the server's, which has come by now.
+    let Some(predictor) = resources.get::<Predictor>().filter(|_| !touched.is_empty()) else { return };
+    for it in predictor.entities.iter().filter(|it| it.key.is_none() && !it.is_remote()) {
+        let is_copy = edit.get::<Replicated>(it.entity).is_some() && edit.get::<Prespawned>(it.entity).is_none();
+        (is_copy && touched.contains(&it.entity)).then(|| edit.despawn(it.entity));
     }
+}
+
+/// Takes all that is predicted back to the end of `start`, and on to `now`.
+fn roll_back(rollback: &mut Rollback, start: Tick, now: Tick) -> Result {
+    zone!("roll back");
+    let mut touched = Vec::new();
+    rollback.restore(start, &mut touched);
+    let (mut edit, resources) = rollback.parts();
+    client::reset(&touched, &mut edit, resources);
+    with(rollback, |predictor: &mut Predictor, rollback| {
+        predictor.list(&rollback.parts().0, start);
+        for predicted in &predictor.entities {
+            let has_begun = predicted.first_tick <= start;
+            rollback.parts().0.set(predicted.entity, has_begun.then_some(&Predicted));
+            if has_begun && predicted.has_history {
+                rollback.restore_entity(predicted.entity, start);
+            }
+        }
+    });
     // A failure is reported, but the entities must still reach the present.
     let mut result = Ok(());
     for tick in (start.0..=now.0).map(Tick) {
         if tick > start {
-            give_inputs(replay, tick);
-            result = result.and(replay.run::<Predicted>(Shared, tick));
+            give_inputs(rollback, tick);
+            result = result.and(rollback.replay(tick));
         }
-        let (mut edit, resources) = replay.parts();
-        end_tick(predictor(resources), &mut edit, tick);
+        with(rollback, |predictor: &mut Predictor, rollback| end_tick(predictor, rollback, tick));
+        Predictor::save(rollback, tick);
     }
-    let moved = smooth(replay);
-    Ok(result.map(|()| moved)?)
+    Ok(result?)
 }
 
-fn give_inputs(replay: &mut Replay, tick: Tick) {
-    let (mut edit, resources) = replay.parts();
+fn give_inputs(rollback: &mut Rollback, tick: Tick) {
+    let (mut edit, resources) = rollback.parts();
     resources.get_or_insert_with(SpawnKeys::default).begin(tick);
-    if let Some(Predictor { entities, replay_input: Some(give), .. }) = resources.get() {
-        for predicted in entities.iter().filter(|it| it.active) {
-            give(&mut edit, resources, predicted.entity, tick);
-        }
+    if let Some(Predictor { entities, input: Some(input), .. }) = resources.get() {
+        entities.iter().for_each(|it| (input.replay)(&mut edit, resources, it.entity, tick));
     }
 }
 
 /// What the server has confirmed for this tick takes the place of what was just replayed.
-fn end_tick(predictor: &mut Predictor, edit: &mut Edit, tick: Tick) {
+fn end_tick(predictor: &mut Predictor, rollback: &mut Rollback, tick: Tick) {
     for predicted in &mut predictor.entities {
         let entity = predicted.entity;
-        if predicted.confirmed == Some(tick) {
-            predictor.histories.iter().for_each(|it| it.confirm(edit, entity));
-            predicted.set_active(edit, true);
-        } else if !predicted.active
-            && predicted.first_tick == tick
-            && edit.get::<StateTick>(entity).is_some()
-        {
-            predictor.histories.iter().for_each(|it| it.restore(edit, entity, tick));
-            predicted.set_active(edit, true);
+        let is_confirmed = predicted.confirmed == Some(tick);
+        if is_confirmed && rollback.parts().0.may_return(entity) {
+            rollback.revive(entity);
+            let (mut edit, resources) = rollback.parts();
+            client::reset(&[entity], &mut edit, resources);
         }
-    }
-    predictor.record(edit, tick);
-}
-
-/// Eases the corrections of a replay on screen, and returns whether there were any.
-fn smooth(replay: &mut Replay) -> bool {
-    let (mut edit, resources) = replay.parts();
-    let (Some(predictor), Some(teleported)) =
-        (resources.get::<Predictor>(), resources.get::<Teleported>())
-    else {
-        return false;
-    };
-    let mut moved = false;
-    for predicted in predictor.entities.iter().filter(|it| it.active) {
-        let places = predicted.place.zip(edit.get::<Transform>(predicted.entity).copied());
-        let Some((before, after)) = places.filter(|(before, after)| before != after) else {
-            continue;
-        };
-        moved = true;
-        match edit.get_mut::<Interpolated>(predicted.entity) {
-            Some(shown) if teleported.has(predicted.entity) => shown.teleport(),
-            Some(shown) => shown.ease(&before, &after),
-            None => {}
+        // A predicted spawn begins only if the replay makes it, unless the server has.
+        let may_begin = predicted.key.is_none() || predicted.is_remote();
+        let is_marked = rollback.parts().0.get::<Predicted>(entity).is_some();
+        let begins = predicted.first_tick == tick && may_begin && !is_marked;
+        if begins && predicted.has_history {
+            rollback.restore_entity(entity, tick);
         }
+        let (mut edit, resources) = rollback.parts();
+        if is_confirmed {
+            predictor.components.iter().for_each(|it| it.confirm(&mut edit, resources, entity));
+        }
+        if begins || is_confirmed {
+            edit.set(entity, Some(&Predicted));
+        }
+        predicted.has_history |= is_confirmed;
     }
-    moved
 }

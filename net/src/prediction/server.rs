@@ -56,6 +56,7 @@ impl<T: Replicate> Replicate for Exact<T> {
 /// Goes before the systems that quantise.
 pub fn install_server(app: &mut App) {
     app.insert_resource(SpawnKeys::default())
+        .check_rollback(super::Shared)
         .require::<Predicted, StateTick>()
         .add_systems(Stage::PreTick, SpawnKeys::begin_tick)
         .add_systems(Stage::PostTick, write_state_ticks.in_set(Replication));

@@ -37,7 +37,7 @@ pub fn spawn_predicted(
     let predicted = &mut predictor.entities[at];
     let _ = edit.insert(predicted.entity, components);
     predicted.first_tick = tick;
-    predicted.set_active(edit, true);
+    edit.set(predicted.entity, Some(&Predicted));
 }
 
 /// The entity that the client has predicted for one that is arriving from the server.
@@ -49,5 +49,5 @@ pub fn find_predicted(
     let key = *arriving.get::<&SpawnKey>()?;
     let entities = resources.get::<Predictor>()?.entities.iter();
     let mut same = entities.filter(|it| it.key == Some(key)).map(|it| it.entity);
-    same.find(|&entity| edit.contains(entity) && edit.get::<Remote>(entity).is_none())
+    same.find(|&entity| edit.contains(entity) || edit.may_return(entity))
 }

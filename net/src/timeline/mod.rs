@@ -3,16 +3,21 @@
 //! `lead` works out how far ahead to run, and `playhead` how far behind to show. Both change speed a
 //! little to reach their target, and jump only when they are far from it.
 
+mod delay;
 mod lead;
 mod playhead;
 mod recent;
 
 use std::time::Duration;
 
+use delay::Delay;
 use hecaton::prelude::*;
 use hecaton::profiling::plot;
 pub use lead::Lead;
+use playhead::JitterBuffer;
 pub use playhead::Playhead;
+
+use crate::InputDelay;
 
 /// The most ticks that a client runs ahead, replays, or remembers.
 pub const MAX_TICKS: u64 = 256;
@@ -41,7 +46,8 @@ pub struct Timeline {
     resyncs: u64,
     is_set: bool,
     pub(crate) lead: Lead,
-    pub(crate) playhead: Playhead,
+    input_delay: Delay,
+    buffer: JitterBuffer,
     /// The last tick before this frame.
     pub(crate) began: Tick,
     /// The tick of the snapshot that is being applied.
@@ -58,12 +64,12 @@ impl Timeline {
 
     /// The tick that the server is estimated to be at.
     pub fn server(&self) -> f64 {
-        self.playhead.arriving(self.now()) + self.half_round_trip
+        self.buffer.arriving(self.now()) + self.half_round_trip
     }
 
     /// The server's tick at which interpolated components are shown in this frame.
     pub fn shown(&self) -> f64 {
-        self.playhead.shown
+        self.buffer.playhead.shown
     }
 
     /// How far the client's ticks run ahead of the server's.
@@ -73,10 +79,23 @@ impl Timeline {
 
     /// How long a snapshot waits before it is shown. It follows the link's jitter and loss.
     pub fn delay(&self) -> Duration {
-        self.ticks(self.playhead.arriving(self.now()) - self.shown()).unwrap_or_default()
+        self.ticks(self.buffer.arriving(self.now()) - self.shown()).unwrap_or_default()
     }
 
-    fn ticks(&self, count: f64) -> Option<Duration> {
+    /// How long input is held back, by [`ClientConfig::input_delay`](crate::ClientConfig::input_delay).
+    pub fn input_delay(&self) -> Duration {
+        self.step * self.input_delay.ticks as u32
+    }
+
+    pub(crate) fn input_delay_ticks(&self) -> u64 {
+        self.input_delay.ticks
+    }
+
+    pub(crate) fn playhead(&self) -> &Playhead {
+        &self.buffer.playhead
+    }
+
+    pub(crate) fn ticks(&self, count: f64) -> Option<Duration> {
         Duration::try_from_secs_f64(count * self.step.as_secs_f64()).ok()
     }
 
@@ -95,9 +114,15 @@ impl Timeline {
     }
 
     /// Moves the clock towards the lead that the server asks for, at the end of a frame's ticks.
-    pub(crate) fn steer(&mut self, clock: &mut Clock, overstep: f64) {
-        let Some(target) = self.lead.target(self.now()) else { return };
+    pub(crate) fn steer(&mut self, clock: &mut Clock, overstep: f64, delay: InputDelay) {
+        let Some(sending) = self.lead.target(self.now()) else { return };
+        let delay = match delay {
+            InputDelay::Fixed(time) => (self.in_ticks(time), false),
+            InputDelay::UpTo(time) => (self.in_ticks(time), true),
+        };
+        let target = self.input_delay.target(delay, sending, self.buffer.arriving(self.now()));
         let behind = target - (clock.tick().0 as f64 + overstep);
+        self.input_delay.follow(behind);
         let seconds = behind * self.step.as_secs_f64();
         let is_near =
             (-JUMP_S.1..JUMP_S.0).contains(&seconds) && behind.abs() < (MAX_TICKS / 2) as f64;
@@ -124,14 +149,14 @@ impl Timeline {
         (self.step, self.began, self.dropped) = (time.step(), time.tick(), clock.dropped());
         self.delta = Duration::try_from_secs_f64(real).unwrap_or_default();
         self.age += self.delta;
-        self.playhead.second = self.in_ticks(Duration::from_secs(1));
+        self.buffer.playhead.second = self.in_ticks(Duration::from_secs(1));
     }
 
     /// Moves the shown tick, once this frame's snapshots up to `latest` have been applied.
     pub(crate) fn follow(&mut self, latest: Tick, round_trip: Duration, extrapolation: Duration) {
         let (now, passed) = (self.now(), self.in_ticks(self.delta));
-        self.playhead.measure(latest, now, passed);
-        self.playhead.advance(now, passed, self.in_ticks(extrapolation));
+        self.buffer.measure(latest, now, passed);
+        self.buffer.advance(now, passed, self.in_ticks(extrapolation));
         self.half_round_trip = self.in_ticks(round_trip) / 2.0;
         plot!("net: lead ms", self.lead().as_secs_f64() * 1e3);
         plot!("net: interpolation delay ms", self.delay().as_secs_f64() * 1e3);

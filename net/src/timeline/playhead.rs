@@ -12,7 +12,8 @@ const MAX_RATE_CHANGE: f64 = 0.1;
 /// Past the last snapshot it may slow down to this.
 const STARVED_RATE: f64 = 0.5;
 
-#[derive(Default)]
+/// Where a client stands in what has arrived.
+#[derive(Clone, Copy, Default)]
 pub struct Playhead {
     pub shown: f64,
     /// The latest tick that has arrived.
@@ -21,13 +22,26 @@ pub struct Playhead {
     pub interval: f64,
     /// The ticks in a second.
     pub second: f64,
+}
+
+impl Playhead {
+    /// A tick past the latest counts too, as it is from before the server set its clock back.
+    #[inline]
+    pub fn has_reached(&self, tick: Tick) -> bool {
+        tick.0 as f64 <= self.shown || tick > self.latest
+    }
+}
+
+#[derive(Default)]
+pub struct JitterBuffer {
+    pub playhead: Playhead,
     /// Real time minus the latest tick, just before each new one arrived.
     staleness: Recent<96>,
     /// The mean of real time minus the tick, as each arrives.
     transit: Option<f64>,
 }
 
-impl Playhead {
+impl JitterBuffer {
     /// The tick that is arriving at the real time `now`.
     pub fn arriving(&self, now: f64) -> f64 {
         self.transit.map_or(0.0, |transit| now - transit)
@@ -36,40 +50,34 @@ impl Playhead {
     /// Notes the latest tick, in a frame that took `passed`.
     pub fn measure(&mut self, latest: Tick, now: f64, passed: f64) {
         let (before, transit) =
-            (std::mem::replace(&mut self.latest, latest), now - latest.0 as f64);
+            (std::mem::replace(&mut self.playhead.latest, latest), now - latest.0 as f64);
         match &mut self.transit {
             Some(_) if latest == before => {}
             Some(mean) if latest > before => {
                 *mean += (transit - *mean) / 8.0;
                 // Loss and slow frames lengthen a gap, so the shortest is the true one.
                 let gap = (latest.0 - before.0) as f64;
-                self.interval =
-                    if self.staleness.high().is_some() { self.interval.min(gap) } else { gap };
+                self.playhead.interval =
+                    if self.staleness.high().is_some() { self.playhead.interval.min(gap) } else { gap };
                 self.staleness.push(now - passed - before.0 as f64);
             }
             // This is the first tick, or the server has set its clock back.
             _ => {
-                *self = Self {
-                    shown: latest.0 as f64 - 2.0,
-                    latest,
-                    interval: 1.0,
-                    second: self.second,
-                    transit: Some(transit),
-                    ..Self::default()
-                };
+                let playhead = Playhead { shown: latest.0 as f64 - 2.0, interval: 1.0, ..self.playhead };
+                *self = Self { playhead, transit: Some(transit), ..Self::default() };
             }
         }
     }
 
     /// Lets `passed` go by, but shows no more than `reach` past the latest tick.
     pub fn advance(&mut self, now: f64, passed: f64, reach: f64) {
-        let (latest, free) = (self.latest.0 as f64, self.shown + passed);
+        let (latest, free) = (self.playhead.latest.0 as f64, self.playhead.shown + passed);
         // One more interval covers a lost packet with some of a tick's entities in it.
-        let target = self.staleness.high().map_or(free, |high| now - high - self.interval);
+        let target = self.staleness.high().map_or(free, |high| now - high - self.playhead.interval);
         let behind = target - free;
-        let slowest = if self.shown > latest { STARVED_RATE - 1.0 } else { -MAX_RATE_CHANGE };
-        let change = (4.0 * behind / self.second).clamp(slowest, MAX_RATE_CHANGE);
-        let next = if behind > self.second / 2.0 { target } else { free + passed * change };
-        self.shown = next.min(latest + reach);
+        let slowest = if self.playhead.shown > latest { STARVED_RATE - 1.0 } else { -MAX_RATE_CHANGE };
+        let change = (4.0 * behind / self.playhead.second).clamp(slowest, MAX_RATE_CHANGE);
+        let next = if behind > self.playhead.second / 2.0 { target } else { free + passed * change };
+        self.playhead.shown = next.min(latest + reach);
     }
 }

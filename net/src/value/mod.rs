@@ -20,8 +20,6 @@ mod spatial;
 
 pub use cursor::{ESCAPE, Fault, Origin, Payload, Reader, Writer, has_valid_axes};
 pub use encoding::Encoding;
-use hecaton::Edit;
-use hecaton::hecs::Entity;
 pub use precision::{Precision, Quantize};
 pub use schema::{Layout, OpenLists, Schema};
 
@@ -87,10 +85,4 @@ pub trait Replicate: Sized + Send + Sync + 'static {
     /// `None` if the input is no value of this type.
     #[doc(hidden)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self>;
-
-    /// Whether a client can put this on `entity` yet. Only types that hold entities are asked.
-    #[doc(hidden)]
-    fn fits(&self, _entity: Entity, _world: &Edit) -> bool {
-        true
-    }
 }

@@ -2,7 +2,7 @@
 
 use hecaton::glam::{DVec4, IVec2, Quat, Vec2, Vec3, Vec4};
 use hecaton::hecs::Entity;
-use hecaton::{Edit, Parent, Transform};
+use hecaton::{Parent, Transform};
 
 use super::{Encoding, OpenLists, Precision, Quantize, Reader, Replicate, Schema, Writer};
 
@@ -100,7 +100,6 @@ impl Replicate for Transform {
     }
 }
 
-/// A client's entity has its `Parent` only while the client holds the parent.
 impl Replicate for Parent {
     const FIELDS: usize = Entity::FIELDS;
 
@@ -114,21 +113,5 @@ impl Replicate for Parent {
 
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
         Entity::read(input, precision).map(Self)
-    }
-
-    /// A parent and child that swap roles can arrive in different packets. The first waits for the
-    /// second, or the two would form a cycle.
-    fn fits(&self, entity: Entity, world: &Edit) -> bool {
-        const MAX_ANCESTORS: usize = 1024;
-        let above = |&child: &Entity| world.get::<Self>(child).map(|parent| parent.0);
-        let mut ancestors = std::iter::successors(Some(self.0), above);
-        let is_circle = ancestors.by_ref().take(MAX_ANCESTORS).any(|ancestor| ancestor == entity);
-        let is_too_deep = !is_circle && ancestors.next().is_some();
-        if is_too_deep {
-            tracing::error!(
-                "{entity:?} is left with no Parent: it has over {MAX_ANCESTORS} ancestors"
-            );
-        }
-        world.contains(self.0) && !is_circle && !is_too_deep
     }
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use hecaton::RestoresItself;
 use hecaton::hecs::EntityBuilder;
 use hecaton::prelude::*;
-use hecaton_net::{NetApp, Predicted, Remote, Replicated, Shared};
+use hecaton_net::{NetApp, Predicted, Remote, Replicated};
 
 use super::component::Prefab;
 use super::inherit::Component;
@@ -17,7 +18,7 @@ pub(super) fn plugin(app: &mut App, build: Build) {
     app.register_as::<Replicated, Reach>().replicate::<Prefab>();
     app.replicate::<Parent>();
     app.on_client(move |app| {
-        // A replay runs only shared systems. If the game's come before these, a spawn is built with
+        // A replay runs these with the shared systems. If the game's come first, a spawn is built with
         // its tick's commands. If they come after, it is built before they run again.
         let later = move |all: SpawnQuery, mut spawns: ResMut<Spawns>, mut commands: Commands| {
             spawns.0 = all.iter().collect();
@@ -28,7 +29,7 @@ pub(super) fn plugin(app: &mut App, build: Build) {
         };
         let now = move |mut edit: Edit, all: &mut Resources| build_spawns(build, &mut edit, all);
         let systems = (later.named("find_predicted_prefabs"), now.named("build_predicted_prefabs"));
-        app.insert_resource(Spawns(Vec::new())).add_systems(Stage::Tick, systems.in_set(Shared));
+        app.insert_resource(Spawns(Vec::new())).add_systems(Stage::Tick, systems.in_set(RestoresItself));
     });
 }
 

@@ -1,16 +1,21 @@
 //! Events: values that one system sends, and that every system which reads them sees once.
 
-use std::any::{TypeId, type_name};
+mod log;
+
+use std::any::{Any, TypeId, type_name};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub(crate) use log::{EventLog, LogPosition};
+
+use crate::system::access::Use;
 use crate::system::config::Config;
-use crate::system::context::Context;
+use crate::system::context::{Context, Grant, ResourceSlot};
 use crate::system::erased::{Missing, Setup};
 use crate::system::function::unbuilt;
 use crate::type_key::TypeKey;
-use crate::{Error, IntoSystem, Param, Res, ResMut, Resource, Resources, SystemParam, Systems};
+use crate::{Error, IntoSystem, Param, Resource, Resources, SystemParam, Systems};
 
 const MAX_UNREAD: usize = 1 << 22;
 
@@ -22,6 +27,8 @@ pub struct Events<E> {
     /// The number of the next event for each reader.
     cursors: Vec<Arc<AtomicU64>>,
     refused: u64,
+    /// For the readers that are rolled back, if there are any.
+    pub(crate) log: Option<EventLog<E>>,
 }
 
 impl<E: Resource> Events<E> {
@@ -36,10 +43,30 @@ impl<E: Resource> Events<E> {
             first: 0,
             cursors: Vec::new(),
             refused: 0,
+            log: None,
         })
     }
 
+    /// Starts the log, with the events that are waiting.
+    pub(crate) fn start_log(&mut self, copy: fn(&E) -> E) {
+        self.log.get_or_insert_with(|| {
+            let mut log = EventLog::new(copy);
+            self.events.iter().for_each(|event| log.push(copy(event), false));
+            log
+        });
+    }
+
     pub(crate) fn send(&mut self, event: E) {
+        self.send_in(event, Run::default());
+    }
+
+    fn send_in(&mut self, event: E, run: Run) {
+        if let Some(log) = self.log.as_mut().filter(|log| log.len() < MAX_UNREAD) {
+            log.push((log.copy)(&event), run.is_undoable);
+        }
+        if run.is_replay {
+            return;
+        }
         if self.events.len() < MAX_UNREAD {
             self.events.push(event);
         } else {
@@ -70,6 +97,17 @@ impl<E: Resource> Events<E> {
     }
 }
 
+/// How the system that sends an event is being run.
+#[derive(Clone, Copy, Default)]
+struct Run {
+    is_undoable: bool,
+    is_replay: bool,
+}
+
+fn missing<E: 'static>() -> Missing {
+    Missing(TypeKey::of::<Events<E>>())
+}
+
 /// Every type of event in the app.
 #[derive(Default)]
 pub(crate) struct EventQueues {
@@ -91,7 +129,8 @@ impl EventQueues {
     }
 }
 
-/// Sends events of type `E`, which needs no registration. During a replay it sends nothing.
+/// Sends events of type `E`, which needs no registration. What it sends in a replay reaches only the
+/// systems that are [rolled back](crate::Rollback) with it.
 ///
 /// An event is kept until every reader has seen it. Past 4,194,304 unread events of one type, more
 /// are refused and the frame reports it.
@@ -114,14 +153,12 @@ impl EventQueues {
 /// assert_eq!(app.resource::<Damage>().0, 3);
 /// # Ok::<(), hecaton::Error>(())
 /// ```
-pub struct EventWriter<'a, E>(Option<&'a mut Events<E>>);
+pub struct EventWriter<'a, E>(&'a mut Events<E>, Run);
 
 impl<E: Resource> EventWriter<'_, E> {
     /// Sends one event.
     pub fn send(&mut self, event: E) {
-        if let Some(queue) = &mut self.0 {
-            queue.send(event);
-        }
+        self.0.send_in(event, self.1);
     }
 
     /// Sends each of `events`, in order.
@@ -131,25 +168,26 @@ impl<E: Resource> EventWriter<'_, E> {
 }
 
 impl<E: Resource> SystemParam for EventWriter<'_, E> {
-    type State = <ResMut<'static, Events<E>> as SystemParam>::State;
+    type State = Grant<ResourceSlot<Events<E>, true>>;
     type Item<'a> = EventWriter<'a, E>;
 
     fn init(setup: &mut Setup) -> Self::State {
         Events::<E>::register(setup.resources);
-        ResMut::<Events<E>>::init(setup)
+        setup.declaration.resource(setup.resources)
     }
 
     fn fetch<'a>(
         state: &'a mut Self::State,
         context: &'a Context,
     ) -> Result<Self::Item<'a>, Missing> {
-        let queue = ResMut::<Events<E>>::fetch(state, context)?.into_inner();
-        Ok(EventWriter((!context.job.time.is_replay()).then_some(queue)))
+        let run = Run { is_undoable: context.job.is_undoable, is_replay: context.job.time.is_replay() };
+        Ok(EventWriter(context.resource_mut(state).ok_or_else(missing::<E>)?, run))
     }
 }
 
 /// The events of type `E` that were sent since this system last ran, whatever the number of ticks
-/// in a frame. Those that it does not read in a run are passed over. During a replay there are none.
+/// in a frame. Those that it does not read in a run are passed over. During a replay there are none,
+/// unless `E` is [rolled back](crate::App::roll_back).
 ///
 /// If the system panics before it reads them, or cannot run for lack of a resource, they are kept.
 pub struct EventReader<'a, E> {
@@ -180,29 +218,38 @@ impl<'a, E> EventReader<'a, E> {
 }
 
 impl<E: Resource> SystemParam for EventReader<'_, E> {
-    type State = (<Res<'static, Events<E>> as SystemParam>::State, Cursor);
+    type State = (Grant<ResourceSlot<Events<E>, false>>, Cursor, LogPosition);
     type Item<'a> = EventReader<'a, E>;
 
     fn init(setup: &mut Setup) -> Self::State {
         let queue = Events::<E>::register(setup.resources);
         let cursor = Cursor { next: Arc::new(AtomicU64::new(queue.first)), end: queue.first };
         queue.cursors.push(cursor.next.clone());
-        (Res::<Events<E>>::init(setup), cursor)
+        setup.declaration.uses.push((Use::ReadsEvents, TypeKey::of::<E>()));
+        (setup.declaration.resource(setup.resources), cursor, LogPosition::default())
     }
 
     fn fetch<'a>(
-        (queue, cursor): &'a mut Self::State,
+        (queue, cursor, position): &'a mut Self::State,
         context: &'a Context,
     ) -> Result<Self::Item<'a>, Missing> {
         let (queue, next) =
-            (Res::<Events<E>>::fetch(queue, context)?.into_inner(), cursor.next.load(Relaxed));
+            (context.resource(queue).ok_or_else(missing::<E>)?, cursor.next.load(Relaxed));
         cursor.end = if context.job.time.is_replay() { next } else { queue.end() };
         let unread = (next - queue.first) as usize..(cursor.end - queue.first) as usize;
-        Ok(EventReader { events: &queue.events[unread], cursor })
+        let events = match &queue.log {
+            Some(log) if context.job.is_undoable => log.read(position),
+            _ => &queue.events[unread],
+        };
+        Ok(EventReader { events, cursor })
     }
 
-    fn commit((_, cursor): &mut Self::State) {
+    fn commit((_, cursor, _): &mut Self::State) {
         cursor.advance();
+    }
+
+    fn visit((.., position): &mut Self::State, visit: &mut dyn FnMut(&mut dyn Any)) {
+        visit(position);
     }
 
     fn skip(state: &mut Self::State, context: &Context) {

@@ -1,26 +1,20 @@
-//! Takes the moving solids back in time while a client replays ticks.
+//! Takes back the moves of the solids that a client moves itself, outside of prediction.
 //!
-//! A journal holds each recent move as the place that the solid does not have now. Swapping the two
+//! The journal holds each recent move as the place that the solid does not have now. Swapping the two
 //! undoes the move, and swapping them again redoes it, so a rollback costs only the moves that it spans.
-//!
-//! Only what the client moves itself is rewound. What it hears of from the server it knows late, so the
-//! latest place is the best guess for every tick. So is the latest news of a solid that came or went.
 
 use std::collections::VecDeque;
 
 use ahash::AHashSet;
 use hecaton::prelude::*;
-use hecaton_net::{Predicted, Remote, Shared, Timeline};
+use hecaton_net::{Predicted, Remote};
 
-use crate::indexing::{Indexing, index_colliders};
+use super::MAX_TICKS;
 use crate::movers::Mover;
 use crate::{Solid, Solids};
 
-/// As far back as a rollback goes.
-const MAX_TICKS: u64 = 256;
-
 #[derive(Default)]
-struct Journal {
+pub struct Journal {
     /// Oldest first.
     moves: VecDeque<Move>,
     /// How many of the last moves are undone.
@@ -28,7 +22,7 @@ struct Journal {
     /// The tick that the solids are as of, and the last one that was indexed.
     shown: Tick,
     latest: Tick,
-    /// The solids that the server moved in that one.
+    /// The solids that the server or a prediction moved in that one.
     remote: AHashSet<Entity>,
 }
 
@@ -38,16 +32,9 @@ struct Move {
     other_place: Affine3A,
 }
 
-pub fn plugin(app: &mut App) {
-    let index = (return_to_present.before(index_colliders), record_moves.after(index_colliders));
-    app.insert_resource(Journal::default())
-        .add_systems(Stage::PreTick, index.in_set(Indexing))
-        .add_systems(Stage::Tick, rewind_solids.in_set(Shared).before(Shared));
-}
-
-fn record_moves(
-    (time, timeline, hierarchy): (Res<Time>, Option<Res<Timeline>>, Res<Hierarchy>),
-    remote: Query<Entity, (With<Remote>, Without<Predicted>)>,
+pub fn record_moves(
+    (time, hierarchy): (Res<Time>, Res<Hierarchy>),
+    remote: Query<Entity, Either<With<Remote>, With<Predicted>>>,
     solids: Res<Solids>,
     journal: ResMut<Journal>,
 ) {
@@ -59,7 +46,7 @@ fn record_moves(
     while journal.moves.pop_front_if(|old| tick.0 - old.tick.0 > MAX_TICKS).is_some() {}
     (journal.shown, journal.latest) = (tick, tick);
     journal.remote.clear();
-    for Mover { before, .. } in solids.movers.all().iter().take_while(|_| timeline.is_some()) {
+    for Mover { before, .. } in solids.movers.all() {
         let entity = before.entity;
         if remote.contains(entity) || hierarchy.ancestors(entity).any(|it| remote.contains(it)) {
             journal.remote.insert(entity);
@@ -69,14 +56,10 @@ fn record_moves(
     }
 }
 
-fn rewind_solids(time: Res<Time>, mut solids: ResMut<Solids>, mut journal: ResMut<Journal>) {
+/// Any tick that is not a replay starts from the present.
+pub fn rewind_solids(time: Res<Time>, mut solids: ResMut<Solids>, mut journal: ResMut<Journal>) {
     let tick = if time.is_replay() { time.tick() } else { journal.latest };
     journal.show(&mut solids, tick);
-}
-
-fn return_to_present(mut solids: ResMut<Solids>, journal: ResMut<Journal>) {
-    let journal = journal.into_inner();
-    journal.show(&mut solids, journal.latest);
 }
 
 impl Journal {

@@ -1,0 +1,88 @@
+//! Makes what a staged mirror has received visible, in each frame.
+
+use hecaton::prelude::*;
+
+use super::Client;
+use super::mirror::Applier;
+use super::structure::{Owned, Remote, has_remote_parent};
+use crate::timeline::Playhead;
+use crate::{Cause, Disconnect, Prespawned, Timeline};
+
+/// The most changes that wait for the shown tick, or for the rest of their hierarchy.
+const MAX_WAITING: usize = 1 << 22;
+
+pub fn show_changes(mut edit: Edit, resources: &mut Resources) {
+    Applier::with(&mut edit, resources, |world| world.show_due());
+}
+
+impl Applier<'_, '_> {
+    /// Shows what is due. A connection that is ending has nothing more to wait for.
+    pub fn show_due(&mut self) {
+        let (timeline, client) = (self.resources.get::<Timeline>(), self.resources.get::<Client>());
+        let is_live = client.and_then(|it| it.link.as_ref()).is_some_and(|link| !link.is_ending);
+        self.mirror.gates.is_predicting = timeline.is_some_and(Timeline::is_synced);
+        let playhead = timeline.map(|it| *it.playhead());
+        self.show(playhead.filter(|_| is_live && self.mirror.is_delayed));
+        if self.mirror.waiting() > MAX_WAITING
+            && let Some(client) = self.resources.get_mut::<Client>()
+        {
+            let detail = format!("over {MAX_WAITING} of the server's changes wait to be shown");
+            client.end(Disconnect::new(Cause::Overflow, detail));
+        }
+    }
+
+    /// Shows the changes up to `playhead`, or all.
+    pub fn show(&mut self, playhead: Option<Playhead>) {
+        let (mirror, mut departed) = (&mut *self.mirror, Vec::new());
+        mirror.gates.playhead = playhead;
+        mirror.structure.show(&mut mirror.gates, self.edit, &mut departed);
+        for stage in mirror.components.iter_mut().filter_map(|it| it.stage()) {
+            stage.show(&mirror.gates, self.edit, self.resources);
+        }
+        // Those that stay go first, while their parents can still say where they are.
+        departed.sort_by_key(|&entity| self.edit.get::<Prespawned>(entity).is_none());
+        departed.into_iter().for_each(|entity| self.depart(entity));
+    }
+
+    /// Despawns an entity that has left. A prespawned one stays as it is.
+    pub fn depart(&mut self, entity: Entity) {
+        if self.mirror.table.slot(entity).is_none() {
+            self.mirror.gates.predicted.remove(&entity);
+        }
+        if self.edit.get::<Prespawned>(entity).is_none() {
+            // The game may have despawned it first.
+            return drop(self.edit.despawn(entity));
+        }
+        if has_remote_parent(entity, self.edit) {
+            let place = Transform::from_affine(self.edit.world_transform(entity));
+            self.edit.remove::<Parent>(entity);
+            self.edit.get_mut(entity).into_iter().for_each(|old| *old = place);
+        }
+        self.edit.remove::<Remote>(entity);
+        self.edit.remove::<Owned>(entity);
+        let stages = self.mirror.components.iter_mut().filter_map(|it| it.stage());
+        stages.for_each(|stage| stage.freeze(entity, self.edit));
+    }
+}
+
+/// Gives entities what the server last said of them, in place of what predicted commands did. What is
+/// predicted of them stays as it is.
+pub fn reset(entities: &[Entity], edit: &mut Edit, resources: &mut Resources) {
+    let link = |resources: &mut Resources| resources.get_mut::<Client>()?.link.take();
+    let Some(link) = (!entities.is_empty()).then(|| link(resources)).flatten() else { return };
+    Applier::with(edit, resources, |world| {
+        for &entity in entities {
+            let Some(slot) = world.mirror.table.slot(entity) else { continue };
+            // An entity that was despawned for a while has missed its rows. A bad one fails in the next.
+            let _ = world.refresh(&link.session.replica, slot);
+            if world.mirror.gates.is_open(entity, Tick(u64::MAX)) {
+                world.mirror.structure.write(entity, true, world.edit);
+                let stages = world.mirror.components.iter_mut().filter_map(|it| it.stage());
+                stages.for_each(|stage| stage.reset(entity, world.edit));
+            }
+        }
+    });
+    if let Some(client) = resources.get_mut::<Client>() {
+        client.link = Some(link);
+    }
+}
