@@ -108,6 +108,7 @@ pub struct Clock {
     pub(crate) ticked: Duration,
     pending: Duration,
     dropped: Duration,
+    unscaled_delta: Duration,
     pub(crate) last_frame: Duration,
 }
 
@@ -123,6 +124,7 @@ impl Default for Clock {
             ticked: Duration::ZERO,
             pending: Duration::ZERO,
             dropped: Duration::ZERO,
+            unscaled_delta: Duration::ZERO,
             last_frame: Duration::ZERO,
         }
     }
@@ -186,6 +188,12 @@ impl Clock {
         self.dropped
     }
 
+    /// The time that passes in the frame that is running or has run, before the speed scales it or any
+    /// is dropped. It is what [`App::advance`](crate::App::advance) was given, so it goes on in a pause.
+    pub fn unscaled_delta(&self) -> Duration {
+        self.unscaled_delta
+    }
+
     /// The real time that the last whole frame took. It differs from run to run, so keep it out of
     /// gameplay.
     pub fn last_frame(&self) -> Duration {
@@ -211,6 +219,7 @@ impl Clock {
 
     /// Lets `real` time pass, and writes the times of `Receive`, each tick, and the frame.
     pub(crate) fn advance(&mut self, real: Duration, times: &mut Vec<Time>) {
+        self.unscaled_delta = real;
         // What lies beyond a day is dropped first, which keeps the arithmetic from overflowing.
         let beyond = real.saturating_sub(Duration::from_secs(86_400));
         let dropped = Duration::try_from_secs_f64(beyond.as_secs_f64() * self.speed);
