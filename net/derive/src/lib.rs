@@ -4,6 +4,7 @@ mod input;
 mod interpolate;
 mod member;
 mod replicate;
+mod request;
 
 use proc_macro::TokenStream;
 use syn::{Error, parse_macro_input};
@@ -18,6 +19,12 @@ pub fn derive_replicate(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Input, attributes(input, replicate))]
 pub fn derive_input(input: TokenStream) -> TokenStream {
     input::expand(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Implements `hecaton_net::Request` and `hecaton_net::Replicate` for a struct or an enum.
+#[proc_macro_derive(Request, attributes(request, replicate))]
+pub fn derive_request(input: TokenStream) -> TokenStream {
+    request::expand(parse_macro_input!(input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
 /// Implements `hecaton_net::Interpolate` for a struct.

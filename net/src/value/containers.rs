@@ -31,6 +31,20 @@ impl<T: Replicate, const N: usize> Replicate for [T; N] {
     }
 }
 
+impl Replicate for () {
+    const FIELDS: usize = 0;
+
+    fn describe(_: &mut OpenLists, _: Precision) -> Schema {
+        Schema::Tuple(Vec::new())
+    }
+
+    fn write(&self, _: &mut Writer, _: Precision) {}
+
+    fn read(_: &mut Reader, _: Precision) -> Option<Self> {
+        Some(())
+    }
+}
+
 macro_rules! tuple {
     ($($($T:ident $index:tt)*;)*) => {$(
         impl<$($T: Replicate),*> Replicate for ($($T),*) {

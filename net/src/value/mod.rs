@@ -27,7 +27,7 @@ pub use schema::{Layout, OpenLists, Schema};
 
 /// A component, resource or message that can cross the network. Derive it.
 ///
-/// Fields may be numbers, `bool`, `char`, `String`, `Duration`, `Entity`, `Tick`,
+/// Fields may be numbers, `()`, `bool`, `char`, `String`, `Duration`, `Entity`, `Tick`,
 /// `Vec2`, `Vec3`, `Vec4`, `Quat`, `IVec2`, `Transform`, other `Replicate` types, and arrays, tuples
 /// of two to four, `Option`s, `Vec`s, maps and sets of those. A key is `Ord`.
 ///
