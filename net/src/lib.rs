@@ -37,6 +37,7 @@
 //! - On the server, [`Replicated`], [`Owner`] and [`Viewer`] decide who sees what, and [`TokenKey`]
 //!   and [`Logins`] who comes in.
 //! - On a client, [`Client`] connects, [`Budget`] paces it and [`ClientStats`] measures it.
+//! - A [`Request`](trait@Request) gets a typed answer, an error or a timeout.
 //! - [`Input`], [`Predicted`], [`Interpolate`], [`Timeline`] and [`Past`] hide the lag.
 //! - [`Testbed`], [`MemoryLink`], [`Bot`], [`Swarm`] and [`Truth`] are for tests and load tests.
 //!
@@ -64,6 +65,7 @@ mod prediction;
 mod prespawned;
 mod protocol;
 mod replication;
+mod request;
 mod resources;
 mod server;
 mod teleport;
@@ -83,7 +85,7 @@ pub use compensation::{Moment, Past, SeenAt};
 pub use content::Content;
 pub use data_folder::DataFolder;
 pub use error::{Cause, Disconnect, Error};
-pub use hecaton_net_derive::{Input, Interpolate, Replicate};
+pub use hecaton_net_derive::{Input, Interpolate, Replicate, Request};
 pub use ids::{IdPools, NetId};
 pub use input::{Input, InputStats};
 pub use interpolation::Interpolate;
@@ -94,6 +96,9 @@ pub use prediction::{Mispredicted, Predicted, PredictedWithin, PredictionStats, 
 pub use prespawned::Prespawned;
 pub use protocol::Protocol;
 pub use replication::Replication;
+pub use request::{
+    BotRequester, Completed, Reply, Request, RequestError, RequestId, Requester, Responder,
+};
 pub use server::{
     FromClient, Group, Joined, Left, Owner, Replicated, Server, ServerConfig, ServerStats, To,
     ToClients, Viewer,

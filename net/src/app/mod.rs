@@ -21,9 +21,11 @@ use crate::client::TypedWriter;
 use crate::input::{self, InputAck, Inputs};
 use crate::prespawned::Prespawns;
 use crate::protocol::{Kind, Kinds};
+use crate::request::registry::check_requests;
+use crate::request::wire::{Call, Response};
 use crate::{
     Change, ClientConfig, Error, Input, Interpolate, Logins, Predicted, Prespawned, Protocol,
-    Replicate, ServerConfig, Shared, client, compensation, resources, server,
+    Replicate, Request, ServerConfig, Shared, client, compensation, request, resources, server,
 };
 
 /// Networking for an [`App`]. Describe the game in the same way on both sides, and then give the app
@@ -34,7 +36,7 @@ pub trait NetApp: sealed::Sealed {
     /// Sends the `T` of each [`Replicated`](crate::Replicated) entity to the clients that see it.
     ///
     /// # Panics
-    /// If the app has a role already. So do the next four.
+    /// If the app has a role already. So do the next five.
     fn replicate<T: Replicate + Tracked>(&mut self) -> ComponentOptions<'_, T>;
 
     /// Sends the resource `R` to every client. Until it arrives, once the connection ends, and while
@@ -49,6 +51,11 @@ pub trait NetApp: sealed::Sealed {
     /// [`FromServer`](crate::FromServer) and [`FromClient`](crate::FromClient). If a system
     /// takes one of those for a type that is not registered, the first frame fails.
     fn message<M: Replicate>(&mut self) -> MessageOptions<'_>;
+
+    /// Lets a client send `R` with a [`Requester`](crate::Requester), and the server answer it with a
+    /// [`Responder`](crate::Responder). If a system takes one of those for a type that is not
+    /// registered, the first frame fails.
+    fn request<R: Request>(&mut self) -> &mut Self;
 
     /// Gives the game its [`Input`], which the system `read` returns in each of a client's frames.
     ///
@@ -191,6 +198,22 @@ impl NetApp for App {
     }
 
     #[track_caller]
+    fn request<R: Request>(&mut self) -> &mut Self {
+        Setup::open::<R>(self);
+        if request::registry::register::<R>(self) {
+            self.message::<Call<R>>().0.name = format!("request {}", short_type_name::<R>());
+            self.message::<Response<R>>().0.name =
+                format!("response to {}", short_type_name::<R>());
+            Setup::of(self)
+                .server(Step::Input, request::server::add_sending::<R>)
+                .server(Step::Received, request::server::add_receiving::<R>)
+                .client(Step::Input, request::client::add_sending::<R>)
+                .client(Step::Received, request::client::add_receiving::<R>);
+        }
+        self
+    }
+
+    #[track_caller]
     fn input<M: 'static>(&mut self, read: impl IntoSystem<M, Output: Input>) -> &mut Self {
         add_input(self, read);
         self
@@ -264,7 +287,7 @@ impl NetApp for App {
             .server(Step::Reading, server::add_reading)
             .server(Step::Last, server::add_sending);
         Setup::take_role(self, Role::Server)?;
-        Ok(self.add_systems(Stage::Startup, message_check::check_messages))
+        Ok(self.add_systems(Stage::Startup, (message_check::check_messages, check_requests)))
     }
 
     fn add_client(&mut self, config: ClientConfig) -> Result<&mut Self, Error> {
@@ -276,7 +299,7 @@ impl NetApp for App {
             .client(Step::Playhead, client::add_playhead)
             .client(Step::Last, client::add_sending);
         Setup::take_role(self, Role::Client)?;
-        Ok(self.add_systems(Stage::Startup, message_check::check_messages))
+        Ok(self.add_systems(Stage::Startup, (message_check::check_messages, check_requests)))
     }
 
     fn listen<T: Replicate + Tracked>(
