@@ -17,6 +17,7 @@ mod playing;
 mod quic;
 mod ranges;
 mod relay;
+mod requests;
 mod restarts;
 mod rig;
 mod simulator;
