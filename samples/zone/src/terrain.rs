@@ -52,7 +52,11 @@ impl Terrain {
 
     /// Adds what a server and its clients both need.
     pub fn add_to(&self, app: &mut App) {
-        let Some(level) = self.level() else { return };
+        let Some(level) = self.level() else {
+            // Nobody on the plain has one.
+            app.never_roll_back::<Footing>();
+            return;
+        };
         app.replicate::<Footing>().predicted().owner_only();
         app.replicate::<Loot>().once();
         app.register::<Spawn>().require::<Kind, Character>().add_level(level.clone());
