@@ -5,6 +5,7 @@
 //! type still waits.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use hecaton::prelude::*;
 use parking_lot::Mutex;
@@ -35,6 +36,8 @@ pub struct Inbox {
     pub bytes: Vec<u8>,
     /// Where each packet's end, and its tick.
     ends: Vec<(usize, Tick)>,
+    /// Whether any of an earlier frame are yet to be delivered.
+    pub has_waiting: AtomicBool,
 }
 
 impl Inbox {
@@ -120,6 +123,7 @@ pub fn deliver<M: Replicate>(
             next => waiting.extend(next),
         }
     }
+    link.inbox.has_waiting.fetch_or(!waiting.is_empty(), Ordering::Relaxed);
 }
 
 pub fn clear_inbox(client: Option<ResMut<Client>>) {

@@ -192,8 +192,9 @@ impl<'w> Applier<'_, 'w> {
     /// Despawns everything.
     pub fn clear(&mut self) {
         (0..self.mirror.table.by_slot.len()).for_each(|slot| self.left(slot));
-        (self.mirror.table, self.mirror.references) = Default::default();
         self.show(None);
+        let Mirror { table, references, structure, gates, .. } = &mut *self.mirror;
+        (*table, *references, *structure, *gates) = Default::default();
     }
 
     fn spawn(&mut self, replica: &Replica, slot: usize, id: NetId) -> Applied {

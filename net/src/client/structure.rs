@@ -137,7 +137,8 @@ impl Structure {
         if self.attempts.iter().any(|attempt| nodes[&attempt.entity].latest.id.is_none()) {
             departing.retain(|_, it| nodes.get(it).is_some_and(|node| node.steps > 0));
         }
-        for Attempt { entity, before, reframed } in std::mem::take(&mut self.attempts) {
+        self.attempts.reverse();
+        while let Some(Attempt { entity, before, reframed }) = self.attempts.pop() {
             let Node { shown, steps, .. } = self.nodes[&entity];
             if shown.id.is_none() {
                 departed.push(entity);

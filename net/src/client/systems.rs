@@ -65,6 +65,7 @@ impl Link {
         let (start, mut packets, mut bytes) = (Instant::now(), 0, 0);
         let (mut done, mut late, mut overrun) = (None, false, None);
         let had_messages = self.inbox.bytes.len();
+        let has_waiting = std::mem::take(self.inbox.has_waiting.get_mut());
         while packets < budget.min_packets.max(1)
             || (packets < budget.max_packets && bytes < budget.max_bytes && !late)
         {
@@ -72,8 +73,8 @@ impl Link {
                 Ok(Some(packet)) => packet,
                 // The game gets the server's last messages first, and the disconnect a frame later.
                 Err(reason) => {
-                    let may_have_waiting = world.mirror.is_staged && !std::mem::replace(&mut self.is_ending, true);
-                    if self.inbox.bytes.len() == had_messages && !may_have_waiting {
+                    let was_ending = std::mem::replace(&mut self.is_ending, true);
+                    if self.inbox.bytes.len() == had_messages && (was_ending || !has_waiting) {
                         return Err(reason);
                     }
                     break;

@@ -84,7 +84,7 @@ impl<T: Clone> Track<T> {
         let spacing = if is_moving { gap.min(self.gap) } else { 0.0 };
         (self.tick, self.gap) = (tick, if is_moving { gap } else { 0.0 });
         let last = self.waiting.back().unwrap_or(&self.to).due;
-        if (playhead.shown < last || self.motion == Motion::Starting) && gap >= 0.0 {
+        if (playhead.before < last || self.motion == Motion::Starting) && gap >= 0.0 {
             self.waiting.truncate(MAX_WAITING - 1);
             self.waiting.push_back(Sample {
                 due: at.max(last + CATCH_UP * spacing),
@@ -93,7 +93,7 @@ impl<T: Clone> Track<T> {
             });
         } else {
             let start =
-                if is_moving { playhead.shown } else { playhead.shown.max(at - playhead.interval) };
+                if is_moving { playhead.before } else { playhead.before.max(at - playhead.interval) };
             self.restart(start, blend);
             self.to = Sample { due: at.max(start + spacing), value, is_teleport };
         }

@@ -16,6 +16,8 @@ const STARVED_RATE: f64 = 0.5;
 #[derive(Clone, Copy, Default)]
 pub struct Playhead {
     pub shown: f64,
+    /// What was shown in the frame before.
+    pub before: f64,
     /// The latest tick that has arrived.
     pub latest: Tick,
     /// The ticks between two of the server's sends.
@@ -78,6 +80,6 @@ impl JitterBuffer {
         let slowest = if self.playhead.shown > latest { STARVED_RATE - 1.0 } else { -MAX_RATE_CHANGE };
         let change = (4.0 * behind / self.playhead.second).clamp(slowest, MAX_RATE_CHANGE);
         let next = if behind > self.playhead.second / 2.0 { target } else { free + passed * change };
-        self.playhead.shown = next.min(latest + reach);
+        self.playhead.before = std::mem::replace(&mut self.playhead.shown, next.min(latest + reach));
     }
 }
