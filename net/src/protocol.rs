@@ -25,6 +25,8 @@ pub(crate) struct Kind {
     pub owner_only: bool,
     /// Whether only the clients that predict an entity are sent it. An owner always does.
     pub predictors_only: bool,
+    /// Whether only its owner and the members of its groups are sent it.
+    pub group_only: bool,
     pub once: bool,
     pub unreliable: bool,
     /// Whether some bytes are a message of this type.
@@ -47,12 +49,18 @@ impl Kind {
             schema,
             owner_only: false,
             predictors_only: false,
+            group_only: false,
             once: false,
             unreliable: false,
             is_message: |payload, origin| {
                 Reader::message::<T>(payload, origin, &Unmapped).is_some()
             },
         }
+    }
+
+    /// Whether some of the clients that see an entity are not sent it.
+    pub fn is_restricted(&self) -> bool {
+        self.owner_only || self.predictors_only || self.group_only
     }
 
     /// Of its schema. It is FNV-1a, so that it is the same in every build.
@@ -113,7 +121,9 @@ impl Protocol {
         }
         let line = |role: &str, kind: &Kind| {
             let options = [kind.owner_only, kind.once, kind.unreliable].map(u8::from);
-            format!("{role} {}\t{:x}{options:?}\n", kind.name, kind.hash())
+            let predictors = if kind.predictors_only { " predictors" } else { "" };
+            let groups = if kind.group_only { " groups" } else { "" };
+            format!("{role} {}\t{:x}{options:?}{predictors}{groups}\n", kind.name, kind.hash())
         };
         let manifest: String = (kinds.components.iter().map(|kind| line("component", kind)))
             .chain(kinds.messages.iter().map(|kind| line("message", kind)))

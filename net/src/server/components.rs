@@ -9,9 +9,8 @@ use crate::{Disconnect, IdPools};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Group(pub u64);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Reach {
-    #[default]
     Nearby,
     Everywhere,
     Private,
@@ -19,31 +18,81 @@ pub(super) enum Reach {
 
 /// Sends an entity's [registered](crate::NetApp::replicate) components to the clients that may
 /// see it. Its [`Owner`] and its groups always may.
-#[derive(Clone, Debug, Default, PartialEq)]
+///
+/// If the game replicates `Parent`, a client that may see one member of a hierarchy is sent all of it,
+/// apart from what is [private](Self::PRIVATE).
+#[derive(Clone, Debug, PartialEq)]
 pub struct Replicated {
     pub(super) reach: Reach,
     pub(super) groups: SmallVec<[Group; 2]>,
+    /// The groups that are sent its group-only components, and see it no further for that.
+    pub(super) access: SmallVec<[Group; 1]>,
     pub(super) pool: u8,
+    pub(super) priority: f32,
+    pub(super) send_rate: f32,
+}
+
+impl Default for Replicated {
+    fn default() -> Self {
+        Self::NEARBY
+    }
 }
 
 impl Replicated {
     /// Seen within each [`Viewer`]'s radius, which is the default. An entity with no `Transform`
-    /// is near everyone.
+    /// is near everyone, or is where its replicated parent is.
     pub const NEARBY: Self = Self::new(Reach::Nearby);
     /// Seen by every client.
     pub const EVERYWHERE: Self = Self::new(Reach::Everywhere);
-    /// Seen only by its owner and its groups.
+    /// Seen only by its owner and its groups. In a hierarchy it hides all that is below it, and the
+    /// owners and groups of those see it too.
     pub const PRIVATE: Self = Self::new(Reach::Private);
 
     const fn new(reach: Reach) -> Self {
-        Self { reach, groups: SmallVec::new_const(), pool: IdPools::SHARED }
+        Self {
+            reach,
+            groups: SmallVec::new_const(),
+            access: SmallVec::new_const(),
+            pool: IdPools::SHARED,
+            priority: 1.0,
+            send_rate: f32::INFINITY,
+        }
     }
 
-    /// Also seen by the members of `group`, wherever they are.
+    /// Also seen by the members of `group`, wherever they are. They are sent its
+    /// [group-only](crate::ComponentOptions::group_only) components.
     #[must_use]
     pub fn in_group(mut self, group: Group) -> Self {
         self.groups.push(group);
         self
+    }
+
+    /// Whose [group-only](crate::ComponentOptions::group_only) components are sent to the members of
+    /// `group` while they see it. Unlike [`in_group`](Self::in_group), it lets nobody see it from further
+    /// away, which suits a large faction.
+    #[must_use]
+    pub fn with_group_access(mut self, group: Group) -> Self {
+        self.access.push(group);
+        self
+    }
+
+    /// While a client's bytes are short, updated about `priority` times as often as another entity at its
+    /// distance. The default is 1. Even at 0 it gets a sixteenth of a near entity's updates.
+    ///
+    /// If it is negative or not finite, the frame returns an error.
+    #[must_use]
+    pub fn with_priority(self, priority: f32) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// Updated at most `hz` times a second on each client that neither owns nor predicts it. Its last
+    /// change always arrives. Its arrival, its departure, a component that it gains or loses, and a new
+    /// place in a hierarchy do not wait.
+    ///
+    /// Unless `hz` is above 0, the frame returns an error.
+    #[must_use]
+    pub fn with_send_rate(self, hz: f32) -> Self {
+        Self { send_rate: hz, ..self }
     }
 
     /// With an id from this one of the server's [`IdPools`].

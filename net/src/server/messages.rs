@@ -4,14 +4,17 @@ use std::ops::Range;
 
 use hecaton::hecs::Entity;
 use hecaton::{EventWriter, Res};
+use parking_lot::Mutex;
 
-use super::state::Store;
+use super::outbox::Outbox;
+use super::state::{Entities, Store};
 use super::view::View;
+use crate::ids::EntityMap;
 use crate::value::{Origin, Reader};
 use crate::wire::MIN_DATAGRAM_BYTES;
-use crate::wire::messages::{self, Queue};
+use crate::wire::messages;
 use crate::wire::packets::SNAPSHOT_BYTES;
-use crate::{Error, Group, Replicate};
+use crate::{Error, Group, NetId, Replicate};
 
 /// Unreliable messages for one client beyond this are dropped, and counted.
 const MAX_UNRELIABLE_BYTES: usize = 64 << 10;
@@ -105,6 +108,10 @@ pub struct Posted {
     start: usize,
     end: usize,
     is_reliable: bool,
+    /// Where the entities that it names start and end in [`Outgoing::named`].
+    named: (u32, u32),
+    /// The round in which the newest of those was spawned, or 0.
+    pub newest: u32,
 }
 
 /// The messages of this round. Each is encoded once, and every client then finds its own.
@@ -112,6 +119,11 @@ pub struct Posted {
 pub struct Outgoing {
     bytes: Vec<u8>,
     posted: Vec<(Address, Posted)>,
+    /// The indices of the entities that they name.
+    named: Vec<u32>,
+    /// The rounds in which the newest of those, and the newest subject, were spawned.
+    pub newest_named: u32,
+    pub newest_subject: u32,
     round: u32,
     /// The indices of the entities with a message to their viewers.
     subjects: Vec<u32>,
@@ -123,6 +135,19 @@ pub struct Outgoing {
     addressed: [u64; 32],
 }
 
+/// Lists the replicated entities that a message names, while it is written.
+struct Naming<'a>(&'a Entities, Mutex<&'a mut Vec<u32>>);
+
+impl EntityMap for Naming<'_> {
+    fn net_id(&self, entity: Entity) -> Option<NetId> {
+        self.0.net_id(entity).inspect(|id| self.1.lock().push(id.index() as u32))
+    }
+
+    fn entity(&self, id: NetId) -> Option<Entity> {
+        self.0.entity(id)
+    }
+}
+
 /// Encodes messages, and reports those that cannot be sent.
 pub fn encode<M: Replicate>(
     events: &[ToClients<M>],
@@ -132,24 +157,22 @@ pub fn encode<M: Replicate>(
     let Some(number) = store.protocol.kinds.message::<M>() else { return Ok(()) };
     let (kind, mut result) = (&store.protocol.kinds.messages[number], Ok(()));
     for ToClients(to, message) in events {
-        let start = outgoing.bytes.len();
-        let (out, map) = (&mut outgoing.bytes, &store.entities);
-        if let Err(fault) = messages::append(out, (number, message), Origin::Server, map) {
+        let (start, first_named) = (outgoing.bytes.len(), outgoing.named.len());
+        let (out, map) =
+            (&mut outgoing.bytes, Naming(&store.entities, Mutex::new(&mut outgoing.named)));
+        if let Err(fault) = messages::append(out, (number, message), Origin::Server, &map) {
             result = result.and(store.unsent.report(format_args!("a {}", kind.name), fault));
         } else if let Some(address) = outgoing.address(*to, store) {
             let end = outgoing.bytes.len();
             let is_reliable = !kind.unreliable || end - start + SNAPSHOT_BYTES > MIN_DATAGRAM_BYTES;
-            outgoing.posted.push((address, Posted { start, end, is_reliable }));
+            let spawned = |&index: &u32| store.entities.records[index as usize].spawned;
+            let newest = outgoing.named[first_named..].iter().map(spawned).max().unwrap_or(0);
+            let named = (first_named as u32, outgoing.named.len() as u32);
+            outgoing.newest_named = outgoing.newest_named.max(newest);
+            outgoing.posted.push((address, Posted { start, end, is_reliable, named, newest }));
         }
     }
     result
-}
-
-/// One client's messages, until a send has room for them.
-#[derive(Default)]
-pub struct Outbox {
-    pub reliable: Queue,
-    pub unreliable: Queue,
 }
 
 impl Outgoing {
@@ -166,6 +189,8 @@ impl Outgoing {
             To::Viewers(entity) => {
                 let index = store.entities.last_index(entity)?;
                 self.round = store.round;
+                self.newest_subject =
+                    self.newest_subject.max(store.entities.records[index].spawned);
                 self.subject_rounds.resize(store.entities.records.len(), 0);
                 if std::mem::replace(&mut self.subject_rounds[index], self.round) != self.round {
                     self.subjects.push(index as u32);
@@ -195,39 +220,54 @@ impl Outgoing {
 
     pub fn clear(&mut self) {
         self.posted.clear();
+        self.named.clear();
+        (self.newest_named, self.newest_subject) = (0, 0);
         self.subjects.clear();
         self.despawned.clear();
         self.addressed.fill(0);
         self.bytes.clear();
     }
 
-    /// Adds a client's messages to its `outbox`, and returns how many unreliable ones had no room. It stops
-    /// once the reliable ones are over `limit`. `found` is scratch space.
+    /// Adds the messages that were [found](Self::find) for a client to its `outbox`, and returns how many
+    /// unreliable ones had no room. It stops once the reliable ones are over `limit`.
+    ///
+    /// An unreliable message goes reliably if it names an entity that `is_arriving`, by index.
     pub fn fill_outbox(
         &self,
-        to: (Entity, &[Group], &View),
+        found: &[Posted],
         (outbox, limit): (&mut Outbox, usize),
-        found: &mut Vec<Posted>,
+        mut is_arriving: impl FnMut(u32) -> bool,
     ) -> u64 {
-        if self.posted.is_empty() {
-            return 0;
-        }
-        self.find(to, found);
         let mut dropped = 0;
-        for &Posted { start, end, is_reliable } in &*found {
-            match is_reliable {
-                true if outbox.reliable.bytes() > limit => break,
-                true => outbox.reliable.push(&self.bytes[start..end]),
-                false if outbox.unreliable.bytes() >= MAX_UNRELIABLE_BYTES => dropped += 1,
-                false => outbox.unreliable.push(&self.bytes[start..end]),
+        for &Posted { start, end, is_reliable, named, .. } in found {
+            let (bytes, named) =
+                (&self.bytes[start..end], &self.named[named.0 as usize..named.1 as usize]);
+            if is_reliable {
+                if outbox.reliable_bytes() > limit {
+                    break;
+                }
+                outbox.push_reliable(bytes, named);
+            } else if named.iter().any(|&index| is_arriving(index)) {
+                // It must not be what ends the connection for its backlog.
+                match outbox.reliable_bytes() + bytes.len() <= MAX_UNRELIABLE_BYTES.min(limit / 2) {
+                    true => outbox.push_reliable(bytes, named),
+                    false => dropped += 1,
+                }
+            } else if outbox.unreliable.bytes() < MAX_UNRELIABLE_BYTES {
+                outbox.unreliable.push(bytes);
+            } else {
+                dropped += 1;
             }
         }
         dropped
     }
 
     /// Lists a client's messages, in the order in which they were posted.
-    fn find(&self, (client, groups, view): (Entity, &[Group], &View), found: &mut Vec<Posted>) {
+    pub fn find(&self, (client, groups, view): (Entity, &[Group], &View), found: &mut Vec<Posted>) {
         found.clear();
+        if self.posted.is_empty() {
+            return;
+        }
         let mut add = |address: Address| {
             let from = &self.posted[self.posted.partition_point(|it| it.0 < address)..];
             found.extend(from.iter().take_while(|it| it.0 == address).map(|it| it.1));

@@ -5,7 +5,7 @@
 //! | Stage | Runs | Takes | Gives |
 //! | --- | --- | --- | --- |
 //! | [`state`] | for each change | the change feed | quantised values, stamped with their round |
-//! | [`interest`] | for each client | positions and audiences | a slot in its [`view`] for each relevant entity |
+//! | [`interest`] | for each client | positions, audiences and trees | a slot in its [`view`] for each relevant entity |
 //! | [`delta`] | for each age of baseline | values and their history | rows that all clients share |
 //! | [`send`] | for each client | its view, those rows and its budget | packets, and later new baselines |
 //!
@@ -22,6 +22,7 @@ mod delta;
 mod interest;
 mod losses;
 mod messages;
+mod outbox;
 mod peer;
 mod receive;
 mod replicate;
@@ -41,7 +42,7 @@ pub(crate) use replicate::settled_views;
 pub use resource::{Server, ServerStats};
 
 use crate::ids::EntityMap;
-use crate::{Error, Logins, NetId, Protocol, Replicate, Replication};
+use crate::{Error, Logins, NetId, Predicted, PredictedWithin, Protocol, Replicate, Replication};
 
 /// Starts the server, and adds its resources.
 pub fn install(app: &mut App, config: ServerConfig, protocol: Protocol) -> Result<(), Error> {
@@ -62,8 +63,12 @@ pub fn install(app: &mut App, config: ServerConfig, protocol: Protocol) -> Resul
 pub fn add_reading(app: &mut App) {
     app.add_plugin(spatial::plugin(Grid::default()))
         .require::<Replicated, Category>()
+        .require::<PredictedWithin, Predicted>()
         .add_systems(Stage::Receive, receive::receive_requests.in_set(Replication))
         .add_systems(Stage::PostTick, state::track_replicated.in_set(Replication));
+    if app.resource::<state::Store>().has_hierarchy {
+        app.add_systems(Stage::PostTick, state::write_branches.in_set(Replication));
+    }
 }
 
 pub fn add_sending(app: &mut App) {

@@ -49,8 +49,9 @@ impl Peer {
         let Some(reason) = self.dismissal.get() else { return };
         let (ends, recipient) = (&mut *self.pipe.lock(), &mut self.recipient);
         if let Some(client) = self.client.filter(|_| ends.closed.is_none()) {
-            let to = (client, &self.groups[..], &recipient.view);
-            outgoing.fill_outbox(to, (&mut recipient.outbox, usize::MAX), &mut Vec::new());
+            let mut found = Vec::new();
+            outgoing.find((client, &self.groups, &recipient.view), &mut found);
+            outgoing.fill_outbox(&found, (&mut recipient.outbox, usize::MAX), |_| false);
             recipient.flush_reliable(latest, &mut ends.outbound);
         }
         ends.close((**reason).clone());

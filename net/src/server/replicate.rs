@@ -84,7 +84,7 @@ pub fn send_snapshots(
         return Err(Error::Invalid("the server has made 2^32 sends, its limit: restart it".into()));
     }
 
-    let scene = Scene { entities: &store.entities, index: &index, round: store.round };
+    let scene = Scene { store: &store, index: &index };
     let blind = blind().with_bytes_per_second(config.viewer.bytes_per_second);
     let mut tasks = recycle(std::mem::take(spare));
     tasks.extend(peers.iter_mut().filter_map(|peer| Task::new(peer, (&viewers, &blind), &scene)));
@@ -97,7 +97,10 @@ pub fn send_snapshots(
             outgoing.sort();
             outgoing.follow(store);
             tasks.sort_unstable_by_key(|task| task.locality);
-            if tasks.iter().any(|task| task.is_stale) {
+            let newest = outgoing.newest_named.max(outgoing.newest_subject);
+            let may_update =
+                |task: &Task| task.is_stale || task.peer.recipient.view.updated < newest;
+            if !store.forest.regrouped.is_empty() || tasks.iter().any(may_update) {
                 positions.refresh(&store.entities, scene.index);
             }
         };
@@ -135,9 +138,9 @@ pub fn send_snapshots(
 /// every few rounds, so it may not be there yet.
 pub fn settled_views(app: &App) -> impl Iterator<Item = (&str, View)> {
     let (store, index) = (app.resource::<Store>(), app.resource::<SpatialIndex>());
-    let scene = Scene { entities: &store.entities, index, round: store.round };
+    let scene = Scene { store, index };
     let (mut interest, mut positions, blind) = (Interest::default(), Positions::default(), blind());
-    positions.refresh(scene.entities, index);
+    positions.refresh(&store.entities, index);
     app.resource::<Server>().peers.iter().map(move |peer| {
         let mut view = peer.recipient.view.clone();
         if let Some(client) = peer.client {
@@ -186,13 +189,23 @@ impl Worker {
             (task.client, task.viewer, &mut *task.peer);
         recipient.apply_acks();
         next.step();
-        if task.is_stale {
-            self.interest.update(scene, (client, viewer, task.eye), &mut recipient.view);
+        let view = &mut recipient.view;
+        if task.is_stale || view.updated < outgoing.newest_subject || scene.0.holds_regrouped(view)
+        {
+            self.interest.update(scene, (client, viewer, task.eye), view);
         }
         next.step();
-        let to = (client, &viewer.groups[..], &recipient.view);
+        outgoing.find((client, &viewer.groups, view), &mut self.messages);
+        // The view must have what the client's messages name, which may then bring it other messages.
+        if self.messages.iter().any(|message| view.updated < message.newest) {
+            self.interest.update(scene, (client, viewer, task.eye), view);
+            outgoing.find((client, &viewer.groups, view), &mut self.messages);
+        }
+        let arriving = &mut self.send.arriving;
+        arriving.reset();
+        let is_arriving = |index| arriving.needed_for(round.store, view, index).next().is_some();
         let outbox = (&mut recipient.outbox, round.config.max_backlog_bytes);
-        self.dropped_messages += outgoing.fill_outbox(to, outbox, &mut self.messages);
+        self.dropped_messages += outgoing.fill_outbox(&self.messages, outbox, is_arriving);
 
         let ends = &mut *pipe.lock();
         let (bytes, packets) = (ends.outbound.bytes(), ends.outbound.len());

@@ -11,6 +11,7 @@ use fearless_simd::{Level, dispatch, mask32x16, prelude::*, u32x16};
 use smallvec::SmallVec;
 
 use super::simd::{CHUNK, QUARTERS, gather, load, ones};
+use super::state::Role;
 
 /// The slots in a block.
 pub const LANES: usize = 64;
@@ -25,15 +26,22 @@ pub struct Block {
     /// The index of each slot's entity, or of the last one there.
     pub index: [u32; LANES],
     /// The client holds the entity as it was in this round or a later one. While the slot is
-    /// unconfirmed, it is when the slot was filled or emptied: earlier packets say nothing about it.
+    /// unconfirmed, it is when the slot was filled or emptied, or took its role: earlier packets say
+    /// nothing about it.
     pub baseline: [u32; LANES],
     /// When a row was last sent, or 0.
     pub sent: [u32; LANES],
     /// The slots whose entity is relevant.
     pub visible: u64,
-    /// The slots whose filling or emptying the client has not acknowledged.
+    /// The slots whose filling, emptying or role the client has not acknowledged.
     pub unconfirmed: u64,
     pub owned: u64,
+    /// The slots whose entity the client predicts, which includes those that it owns.
+    pub predicting: u64,
+    /// The slots with group-only components that the client is sent as a member, and not as the owner.
+    pub member: u64,
+    /// The slots whose entity has a priority or a send rate, and is not the client's own.
+    pub paced: u64,
     /// For each of the viewer's two distance bands, the slots that are beyond it.
     pub beyond: [u64; 2],
     /// What each slot has accumulated by waiting for bytes.
@@ -48,6 +56,9 @@ impl Block {
         visible: 0,
         unconfirmed: 0,
         owned: 0,
+        predicting: 0,
+        member: 0,
+        paced: 0,
         beyond: [0; 2],
         priority: [0; LANES],
     };
@@ -61,7 +72,28 @@ impl Block {
     /// The slots that a shared row can serve: the client has the entity, and sees what anyone does.
     #[inline(always)]
     pub fn shareable(&self) -> u64 {
-        self.visible & !(self.unconfirmed | self.owned)
+        self.patient() & !self.member
+    }
+
+    /// The slots whose updates may have to wait, for their priority or their send rate.
+    #[inline(always)]
+    pub fn patient(&self) -> u64 {
+        self.visible & !(self.unconfirmed | self.predicting)
+    }
+
+    #[inline]
+    pub fn role(&self, lane: usize) -> Role {
+        let [is_owner, is_predictor, is_member] =
+            [self.owned, self.predicting, self.member].map(|set| set >> lane & 1 == 1);
+        Role { is_owner, is_predictor, is_member }
+    }
+
+    /// Says whether a slot is beyond each distance band.
+    #[inline]
+    pub fn set_band(&mut self, lane: usize, is_beyond: [bool; 2]) {
+        for (beyond, is_beyond) in self.beyond.iter_mut().zip(is_beyond) {
+            *beyond = *beyond & !(1 << lane) | u64::from(is_beyond) << lane;
+        }
     }
 
     pub fn fill(&mut self, lane: usize, index: u32, round: u32) {
@@ -71,9 +103,17 @@ impl Block {
     }
 
     pub fn empty(&mut self, lane: usize, round: u32) {
+        self.restart(lane, round);
+        let Self { visible, owned, predicting, member, paced, .. } = self;
+        for set in [visible, owned, predicting, member, paced] {
+            *set &= !(1 << lane);
+        }
+    }
+
+    /// Forgets what the client holds in a slot. Until it acknowledges a row of this round or a later one,
+    /// every row is an arrival or a departure, so any of them may be lost.
+    pub fn restart(&mut self, lane: usize, round: u32) {
         (self.baseline[lane], self.sent[lane], self.priority[lane]) = (round, 0, 0);
-        self.visible &= !(1 << lane);
-        self.owned &= !(1 << lane);
         self.unconfirmed |= 1 << lane;
     }
 
@@ -109,25 +149,26 @@ pub struct View {
     pub visible: u32,
     /// When its interest was last updated.
     pub updated: u32,
-    /// The numbers of the blocks with an entity that the client owns.
-    pub owning: SmallVec<[u32; 4]>,
+    /// The numbers of the blocks with a slot that may go ahead of the round robin.
+    pub urgent: SmallVec<[u32; 4]>,
 }
 
 impl View {
-    /// Drops the free blocks at the end, and works out `span` and `owning`.
+    /// Drops the free blocks at the end, and works out `span` and `urgent`.
     pub fn tidy(&mut self) {
         while self.blocks.pop_if(|block| block.taken() == 0).is_some() {}
         let unused = self.blocks.last().map_or(0, |last| last.taken().leading_zeros() as usize);
         self.span = self.blocks.len() * LANES - unused;
-        self.owning.clear();
-        self.owning.extend((0..).zip(&self.blocks).filter(|it| it.1.owned != 0).map(|it| it.0));
+        let urgent = (0..).zip(&self.blocks).filter(|(_, it)| it.predicting | it.paced != 0);
+        self.urgent.clear();
+        self.urgent.extend(urgent.map(|it| it.0));
     }
 
-    /// The index of each relevant entity, and whether the client owns it.
-    pub fn entities(&self) -> impl Iterator<Item = (u32, bool)> {
-        self.blocks.iter().flat_map(|block| {
-            ones(block.visible).map(|lane| (block.index[lane], block.owned >> lane & 1 == 1))
-        })
+    /// The index of each relevant entity, and the client's role for it.
+    pub fn entities(&self) -> impl Iterator<Item = (u32, Role)> {
+        self.blocks
+            .iter()
+            .flat_map(|block| ones(block.visible).map(|lane| (block.index[lane], block.role(lane))))
     }
 
     /// Calls `each` with the block and lane of each taken slot whose entity is among `indices`. Just

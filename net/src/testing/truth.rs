@@ -5,15 +5,15 @@ use hecaton::App;
 
 use crate::client::replica::Replica;
 use crate::server::settled_views;
-use crate::server::state::{Store, numbers};
+use crate::server::state::{Role, Store, numbers};
 use crate::{Bot, Client};
 
 /// What each client should hold as of the server's last send, for tests and audits. Stop the game
 /// from changing, take this, and count mismatches until the links have drained.
 pub struct Truth {
     store: Store,
-    /// By client name, the indices that it may see, and whether it owns each.
-    views: AHashMap<String, Vec<(u32, bool)>>,
+    /// By client name, the indices that it may see, and its role for each.
+    views: AHashMap<String, Vec<(u32, Role)>>,
 }
 
 hecaton::opaque_debug!(Truth);
@@ -50,16 +50,16 @@ impl Truth {
         let Some(view) = self.views.get(name) else { return 1 + replica.len() };
         let (records, mut wrong) = (&self.store.entities.records, 0);
         let mut missing = vec![None; records.len()];
-        view.iter().for_each(|&(index, owned)| missing[index as usize] = Some(owned));
+        view.iter().for_each(|&(index, role)| missing[index as usize] = Some(role));
         for (slot, held) in replica.held() {
             let index = held.index();
             let wanted = missing.get_mut(index).filter(|_| records[index].id == held);
-            let Some(owned) = wanted.and_then(Option::take) else {
+            let Some(role) = wanted.and_then(Option::take) else {
                 wrong += 1;
                 continue;
             };
-            let mut expected = numbers(self.store.components(index, owned)).peekable();
-            wrong += usize::from(replica.slots[slot].owned != owned);
+            let mut expected = numbers(self.store.components(index, role)).peekable();
+            wrong += usize::from(replica.slots[slot].owned != role.is_owner);
             for (number, kind) in self.store.protocol.kinds.components.iter().enumerate() {
                 let values = &self.store.values[number];
                 let truth = expected

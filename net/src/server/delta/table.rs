@@ -11,9 +11,9 @@ const REDUNDANT_PERCENT: usize = 3;
 /// The size of the compact copies of short rows.
 const SHORT_BYTES: usize = 8;
 
-/// Whether a component's updates go in shared rows. The others are for an owner, or come with an arrival.
+/// Whether a component's updates go in shared rows. The others are for some roles, or come with an arrival.
 pub fn is_shared(kind: &Kind) -> bool {
-    !kind.owner_only && !kind.once
+    !kind.is_restricted() && !kind.once
 }
 
 /// A table, as a send reads it.

@@ -1,12 +1,15 @@
 //! Interest management: which entities are relevant to each client.
 //!
 //! An entity is relevant if it is within the viewer's [`area`], or [`pinned`] by being its own, in one of
-//! its groups or seen everywhere. [`Interest::update`] makes a client's view match that. It reads a
-//! [`Scene`], and changes only the view, so all clients are updated in parallel.
+//! its groups or seen everywhere. It brings the rest of its [tree](trees) along. [`Interest::update`] makes a
+//! client's view match that, and gives the slots their [`roles`]. It reads a [`Scene`], and changes only
+//! the view, so all clients are updated in parallel.
 
 mod area;
 mod pinned;
 mod positions;
+mod roles;
+mod trees;
 mod update;
 
 use hecaton::glam::Vec3;
@@ -15,7 +18,7 @@ use hecaton::spatial::SpatialIndex;
 pub use positions::Positions;
 pub use update::Interest;
 
-use super::state::{Entities, MAX_STALE_ROUNDS};
+use super::state::{MAX_STALE_ROUNDS, Store};
 use super::view::View;
 use crate::Viewer;
 
@@ -24,9 +27,8 @@ const ENTITIES_PER_ROUND: u32 = 512;
 
 /// The world as interest sees it in one round.
 pub struct Scene<'a> {
-    pub entities: &'a Entities,
+    pub store: &'a Store,
     pub index: &'a SpatialIndex,
-    pub round: u32,
 }
 
 impl Scene<'_> {
@@ -37,15 +39,37 @@ impl Scene<'_> {
 
     /// Whether a view whose [`Viewer`] has not changed needs an update in this round.
     pub fn is_stale(&self, view: &View, viewer: &Viewer, eye: Option<Vec3>) -> bool {
-        let waited = self.round - view.updated;
-        if self.entities.audience_changed > view.updated {
+        let (entities, waited) = (&self.store.entities, self.store.round - view.updated);
+        let wait = (view.visible / ENTITIES_PER_ROUND).min(MAX_STALE_ROUNDS);
+        if entities.audience_changed > view.updated {
             true
         } else if viewer.radius == f32::INFINITY {
-            // Movement changes only its distance bands.
-            self.entities.population_changed > view.updated
+            // Movement changes only its distance bands, and what it predicts.
+            entities.population_changed > view.updated
+                || (self.store.policies.has_ranged() && waited >= wait)
                 || (waited >= MAX_STALE_ROUNDS && eye.is_some())
         } else {
-            waited >= (view.visible / ENTITIES_PER_ROUND).min(MAX_STALE_ROUNDS)
+            waited >= wait
+        }
+    }
+
+    /// Whether a view holds any of a tree that has changed in this round, and so needs an update too.
+    pub fn holds_regrouped(&self, view: &View) -> bool {
+        let mut has_any = false;
+        self.find_regrouped(view, |_| has_any = true);
+        has_any
+    }
+
+    /// Calls `each` with the index of each such entity.
+    fn find_regrouped(&self, view: &View, mut each: impl FnMut(u32)) {
+        let forest = &self.store.forest;
+        if !forest.regrouped.is_empty() {
+            let stamps = (&forest.regrouped_rounds[..], self.store.round);
+            view.find(&forest.regrouped, stamps, |block, lane| {
+                if block.visible >> lane & 1 == 1 {
+                    each(block.index[lane]);
+                }
+            });
         }
     }
 

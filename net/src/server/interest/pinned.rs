@@ -5,9 +5,10 @@ use hecaton::hecs::Entity;
 
 use super::area::Area;
 use super::positions::Positions;
+use super::trees::Visited;
 use crate::Viewer;
 use crate::server::simd::{gather, load};
-use crate::server::state::{Audience, Entities};
+use crate::server::state::{Audience, Forest, Store};
 use crate::server::view::FEW_INDICES;
 
 /// The distance that an entity counts as if the client owns it, which sorts it first.
@@ -19,13 +20,15 @@ pub struct Pinned {
     pub indices: Vec<u32>,
     /// By index, the squared distance that it counts as for its priority.
     pub distances: Vec<f32>,
+    /// The heads of the sections that are pinned whole.
+    sections: Visited,
 }
 
 impl Pinned {
     /// Replaces them with those of `client`.
     pub fn collect(
         &mut self,
-        (entities, positions): (&Entities, &Positions),
+        (Store { entities, forest, .. }, positions): (&Store, &Positions),
         (client, viewer, area): (Entity, &Viewer, &Area),
     ) {
         self.indices.drain(..).for_each(|index| self.distances[index as usize] = NOT_PINNED);
@@ -40,6 +43,29 @@ impl Pinned {
         let others = [(Audience::Everyone, 0.0), (Audience::Owner(client), OWNED)];
         for (audience, distance) in groups.chain(others) {
             entities.audiences.members(audience).for_each(|index| self.pin(index, distance));
+        }
+        if !forest.is_empty() {
+            self.pin_trees(forest);
+        }
+    }
+
+    /// Adds the section of each pinned entity, and those above it.
+    fn pin_trees(&mut self, forest: &Forest) {
+        self.sections.reset(self.distances.len());
+        for at in 0..self.indices.len() {
+            let index = self.indices[at];
+            // To own one member is not to own the others.
+            let distance = self.distances[index as usize].max(0.0);
+            for head in forest.sections(index) {
+                if !self.sections.insert(head) {
+                    break;
+                }
+                for member in forest.members(head) {
+                    if self.distances[member as usize].is_nan() {
+                        self.pin(member, distance);
+                    }
+                }
+            }
         }
     }
 

@@ -10,10 +10,11 @@ use fearless_simd::{Level, dispatch, f32x16, prelude::*, u64x8};
 use hecaton::glam::Vec3;
 use hecaton::hecs::Entity;
 
-use super::Scene;
 use super::area::Area;
 use super::pinned::{OWNED, Pinned};
 use super::positions::Positions;
+use super::trees::Trees;
+use super::{Scene, roles};
 use crate::Viewer;
 use crate::server::simd::{CHUNK, QUARTERS, gather, load, ones};
 use crate::server::view::{Block, View};
@@ -22,6 +23,7 @@ use crate::server::view::{Block, View};
 #[derive(Default)]
 pub struct Interest {
     pinned: Pinned,
+    trees: Trees,
     /// By rank, `stamp` if the entity has a slot.
     has_slot: Vec<u32>,
     stamp: u32,
@@ -47,45 +49,60 @@ impl Interest {
         view: &mut View,
     ) {
         let mut area = Area::new(viewer, eye);
-        self.pinned.collect((scene.entities, positions), (client, viewer, &area));
+        self.pinned.collect((scene.store, positions), (client, viewer, &area));
         if viewer.radius == f32::INFINITY {
             // Everything in it is pinned, so there is no area to search.
             area.eye = Vec3::NAN;
         }
+        let (round, has_trees) = (scene.store.round, !scene.store.forest.is_empty());
+        if has_trees {
+            self.trees.reset(positions.by_index.len());
+        }
         let has_all = dispatch!(Level::new(), simd => {
-            let held = self.review_slots(simd, positions, area, view, scene.round);
+            let held = self.review_slots(simd, (scene, positions), area, view);
             held == self.pinned.indices.len() + area.count_inside(simd, positions)
         });
-        if !has_all {
-            dispatch!(Level::new(), simd => self.find_newcomers(simd, positions, area, view));
-            self.admit_newcomers(area, view, scene.round);
+        if has_trees {
+            scene.find_regrouped(view, |index| self.trees.seeds.push(index));
         }
+        if !has_all || !self.trees.seeds.is_empty() {
+            dispatch!(Level::new(), simd => self.find_newcomers(simd, positions, area, view));
+            if has_trees {
+                self.complete_trees((scene, positions), area, view);
+            }
+            self.admit_newcomers(area, view, round);
+        }
+        roles::assign(scene, (client, viewer, eye), view);
         view.tidy();
-        view.updated = scene.round;
+        view.updated = round;
     }
 
     /// Empties the slots of what is no longer relevant, and gives the rest their distance bands. Returns
     /// how many of the rest are pinned, plus how many are inside the area.
     #[inline(always)]
     fn review_slots(
-        &self,
+        &mut self,
         simd: impl Simd,
-        positions: &Positions,
+        (scene, positions): (&Scene, &Positions),
         area: Area,
         view: &mut View,
-        round: u32,
     ) -> usize {
+        let (round, has_trees) = (scene.store.round, !scene.store.forest.is_empty());
         let mut held = 0;
         view.visible = 0;
         for block in &mut view.blocks {
             let now = self.relevance(simd, positions, area, block);
-            let departed = block.visible & !(now.within_leave | now.pinned);
+            let mut departed = block.visible & !(now.within_leave | now.pinned);
             // An entity that comes back takes its old slot, so a client never holds it twice.
             let back = block.taken() & !block.visible & (now.within_enter | now.pinned);
+            block.beyond = [!now.within_band[0], !now.within_band[1]];
+            if has_trees {
+                departed &= !self.trees.keep((scene, positions), &area, block, departed);
+                self.trees.seeds.extend(ones(back).map(|lane| block.index[lane]));
+            }
             ones(departed).for_each(|lane| block.empty(lane, round));
             ones(back).for_each(|lane| block.fill(lane, block.index[lane], round));
             block.owned = now.owned & block.visible;
-            block.beyond = [!now.within_band[0], !now.within_band[1]];
             view.visible += block.visible.count_ones();
             held += (now.within_enter & block.visible).count_ones();
             held += (now.pinned & block.visible).count_ones();
@@ -157,6 +174,35 @@ impl Interest {
         }
     }
 
+    /// Adds the members that the seeds' and the newcomers' sections lack. It follows `find_newcomers`.
+    fn complete_trees(&mut self, scene: (&Scene, &Positions), area: Area, view: &mut View) {
+        let Self { trees, has_slot, stamp, newcomers, .. } = self;
+        let (stamp, rank) = (*stamp, |index: u32| scene.1.ranks[index as usize] as usize);
+        for &(_, index) in &*newcomers {
+            has_slot[rank(index)] = stamp;
+            trees.seeds.push(index);
+        }
+        let direct = newcomers.len();
+        trees.complete(scene, &area, |member, distance| {
+            if std::mem::replace(&mut has_slot[rank(member)], stamp) != stamp {
+                newcomers.push((distance, member));
+            }
+        });
+        if newcomers.len() == direct {
+            return;
+        }
+        // These too take their old slots, if they come back.
+        for block in &mut view.blocks {
+            for lane in ones(block.taken() & !block.visible) {
+                if std::mem::take(&mut has_slot[rank(block.index[lane])]) == stamp {
+                    block.fill(lane, block.index[lane], scene.0.store.round);
+                    view.visible += 1;
+                }
+            }
+        }
+        newcomers.retain(|&(_, index)| has_slot[rank(index)] == stamp);
+    }
+
     /// Gives the newcomers the lowest free slots, nearest first, so that those are sent first.
     fn admit_newcomers(&mut self, area: Area, view: &mut View, round: u32) {
         self.newcomers.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
@@ -173,9 +219,7 @@ impl Interest {
             let lane = block.taken().trailing_ones() as usize;
             block.fill(lane, index, round);
             block.owned |= u64::from(distance == OWNED) << lane;
-            for (beyond, band) in block.beyond.iter_mut().zip(area.bands) {
-                *beyond = *beyond & !(1 << lane) | u64::from(distance > band) << lane;
-            }
+            block.set_band(lane, area.bands.map(|band| distance > band));
         }
     }
 }

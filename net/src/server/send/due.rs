@@ -6,8 +6,9 @@
 
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 
+use super::Round;
 use crate::server::delta::Summary;
-use crate::server::simd::{CHUNK, QUARTERS, gather, load};
+use crate::server::simd::{CHUNK, QUARTERS, gather, load, ones};
 use crate::server::state::{ComponentSet, Store};
 use crate::server::view::Block;
 use crate::wire::columns::Action;
@@ -66,6 +67,21 @@ pub fn in_block<S: Simd>(
     Due { any: due | among & block.taken() & !shareable, common: due & !uncommon }
 }
 
+/// Those of the slots in `among` whose entity's send rate allows no update yet. The time counts from the
+/// slot's last row, so one whose turn comes late is not passed over again.
+pub fn held_back(round: &Round, block: &Block, among: u64) -> u64 {
+    let (store, mut held) = (round.store, 0);
+    // A little more, so that a rate that divides the server's own is not missed by rounding.
+    let round_secs = round.interval.as_secs_f32() * 1.001;
+    for lane in ones(among & block.paced & block.patient()) {
+        let (index, rounds) = (block.index[lane], store.round.saturating_sub(block.sent[lane]));
+        let is_early = rounds as f32 * round_secs * store.policies.get(index).send_rate < 1.0;
+        let is_update = store.entities.restructured[index as usize] <= block.baseline[lane];
+        held |= u64::from(is_early && is_update) << lane;
+    }
+    held
+}
+
 /// Tests one slot that no shared row serves. Returns what its row must do, and with which components.
 #[inline]
 pub fn client_row(
@@ -74,16 +90,17 @@ pub fn client_row(
     resend_before: u32,
 ) -> Option<(Action, ComponentSet)> {
     let (index, has) = (block.index[lane] as usize, |set: u64| set >> lane & 1 == 1);
-    let (is_confirmed, is_owned) = (!has(block.unconfirmed), has(block.owned));
+    let (is_confirmed, role) = (!has(block.unconfirmed), block.role(lane));
     let (baseline, sent) = (block.baseline[lane], block.sent[lane]);
     let (action, components, changed) = if has(block.visible) {
         let (all, restructured) =
-            (store.components(index, is_owned), store.entities.restructured[index]);
+            (store.components(index, role), store.entities.restructured[index]);
         if is_confirmed && restructured <= baseline {
             let (components, changed) = store.changed_since(index, all, baseline);
             (Action::Update, components, changed)
-        } else if is_owned {
-            (Action::ArriveOwned, all, store.changed_since(index, all, 0).1.max(restructured))
+        } else if role.is_predictor || role.is_member {
+            let action = if role.is_owner { Action::ArriveOwned } else { Action::Arrive };
+            (action, all, store.changed_since(index, all, 0).1.max(restructured))
         } else {
             (Action::Arrive, all, store.entities.changed[index])
         }

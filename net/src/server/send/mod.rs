@@ -6,13 +6,17 @@
 //! | [`due`] | which slots need a row |
 //! | [`priority`] | which of those wait, while bytes are short |
 //! | [`schedule`] | the order in which the rest are served |
+//! | [`ahead`] | which of them do not wait for their turn |
+//! | [`named`] | which arrivals go on the stream, before a message |
 //! | [`packets`], [`snapshot`] | how rows and messages become packets |
 //! | [`acks`] | what an acknowledgement does to the baselines, and which packets were lost |
 
 mod acks;
+mod ahead;
 mod block_rows;
 mod budget;
 mod due;
+mod named;
 mod packets;
 mod prefetch;
 mod priority;
@@ -25,13 +29,15 @@ use hecaton::Tick;
 pub use prefetch::Prefetch;
 
 use self::acks::SentLog;
+use self::ahead::Candidate;
 use self::budget::Budget;
+use self::named::{Arriving, Copies};
 use self::packets::{Builders, Packets};
 use self::priority::Threshold;
 use self::schedule::{Cursor, Progress, Scheduler};
 use super::config::ServerConfig;
 use super::delta::{AGE_CLASSES, ClientRow, Deltas, Rows};
-use super::messages::Outbox;
+use super::outbox::Outbox;
 use super::state::Store;
 use super::view::View;
 use crate::transport::pipe::Ends;
@@ -60,6 +66,8 @@ pub struct Scratch {
     row: ClientRow,
     /// By block, the slots that the first pass has left for the second.
     left_over: Vec<u64>,
+    candidates: Vec<Candidate>,
+    pub arriving: Arriving,
     /// A bit for each age class that a client was in.
     pub wanted_classes: u64,
 }
@@ -72,6 +80,7 @@ pub struct Recipient {
     /// Whether its [`Viewer`] is as it was when `view` was last updated.
     pub is_viewer_known: bool,
     log: SentLog,
+    copies: Copies,
     cursor: Cursor,
     threshold: Threshold,
 }
@@ -89,13 +98,8 @@ impl Recipient {
 
     /// Writes every reliable message in the outbox, as of this round and tick, before the connection closes.
     pub fn flush_reliable(&mut self, now: (u32, Tick), out: &mut Frames) {
-        if self.outbox.reliable.bytes() > 0 {
-            packets::flush_messages(
-                (&self.view, &mut self.log),
-                &mut self.outbox.reliable,
-                now,
-                out,
-            );
+        if self.outbox.reliable_bytes() > 0 {
+            packets::flush_messages((&self.view, &mut self.log), &mut self.outbox, now, out);
         }
     }
 
@@ -108,7 +112,7 @@ impl Recipient {
         (scratch, next): (&mut Scratch, &mut Prefetch),
     ) {
         let limit = round.config.max_backlog_bytes;
-        if self.outbox.reliable.bytes() > limit {
+        if self.outbox.reliable_bytes() > limit {
             let detail =
                 format!("the client is too slow: over {limit} bytes of messages wait for it");
             ends.close(Disconnect::new(Cause::Overflow, detail));
@@ -116,11 +120,11 @@ impl Recipient {
         if ends.closed.is_some() || ends.outbound.bytes() > MAX_UNTAKEN_BYTES {
             return;
         }
-        let Self { view, outbox, log, cursor, threshold, .. } = self;
-        let Scratch { builders, row, left_over, wanted_classes } = scratch;
+        let Self { view, outbox, log, copies, cursor, threshold, .. } = self;
+        let Scratch { builders, row, left_over, candidates, arriving, wanted_classes } = scratch;
         let Budget { bytes, resend_before } = Budget::new(round, viewer, &ends.path);
         let mut packets = Packets::new(round, bytes, log, ends, builders);
-        packets.send_reliable_messages(view, outbox, round.config.max_drain_bytes);
+        copies.send_messages((round, &mut packets), (view, outbox), (arriving, row));
         if !cursor.is_stuck {
             packets.send_unreliable_messages(view, outbox);
         }
@@ -135,6 +139,7 @@ impl Recipient {
             resend_before,
             row,
             left_over,
+            candidates,
             wanted_classes,
             next,
         };

@@ -6,12 +6,11 @@ use super::Round;
 use super::acks::SentLog;
 use super::snapshot::SnapshotBuilder;
 use crate::server::delta::ClientRow;
-use crate::server::messages::Outbox;
+use crate::server::outbox::Outbox;
 use crate::server::view::{LANES, SENT_RELIABLY, View};
 use crate::transport::pipe::Ends;
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::frames::{Channel, Frames};
-use crate::wire::messages::Queue;
 use crate::wire::packets::{SNAPSHOT_BYTES, Snapshot, Written};
 use crate::{Cause, Disconnect};
 
@@ -19,6 +18,8 @@ use crate::{Cause, Disconnect};
 const MAX_QUEUED_RELIABLE_BYTES: usize = 256 << 10;
 /// The messages in each of a closing connection's last packets.
 const FLUSHED_PACKET_BYTES: usize = 64 << 10;
+/// The copies of arrivals in one packet.
+const COPIED_PACKET_BYTES: usize = 16 << 10;
 
 /// The snapshot that is being filled for each channel.
 #[derive(Default)]
@@ -37,6 +38,8 @@ pub struct Packets<'a> {
     ends: &'a mut Ends,
     builders: &'a mut Builders,
     queued_reliable_bytes: usize,
+    /// The slot of the last copy of an arrival.
+    last_copied: usize,
 }
 
 impl<'a> Packets<'a> {
@@ -51,7 +54,7 @@ impl<'a> Packets<'a> {
         assert!(builders.datagram.is_empty() && builders.reliable.is_empty());
         builders.datagram.expect_shapes(round.deltas);
         let queued_reliable_bytes = ends.path.queued_reliable_bytes + ends.outbound.bytes();
-        Self { budget, first: 0, log, round, ends, builders, queued_reliable_bytes }
+        Self { budget, first: 0, log, round, ends, builders, queued_reliable_bytes, last_copied: 0 }
     }
 
     /// The most bytes in the next datagram.
@@ -64,10 +67,40 @@ impl<'a> Packets<'a> {
         &mut self.builders.datagram
     }
 
-    /// Sends up to `bytes` of reliable messages.
-    pub fn send_reliable_messages(&mut self, view: &View, outbox: &mut Outbox, bytes: usize) {
-        if self.queued_reliable_bytes < MAX_QUEUED_RELIABLE_BYTES && outbox.reliable.bytes() > 0 {
-            outbox.reliable.take(bytes, &mut self.builders.reliable.messages);
+    pub fn has_reliable_room(&self) -> bool {
+        self.queued_reliable_bytes < MAX_QUEUED_RELIABLE_BYTES
+    }
+
+    /// The messages of the next reliable packet, which a client applies after its rows.
+    pub fn reliable_messages(&mut self) -> &mut Vec<u8> {
+        &mut self.builders.reliable.messages
+    }
+
+    /// Adds a copy of a slot's arrival to the next reliable packet. If no datagram could hold the row, the
+    /// copy is the only one that the slot needs.
+    pub fn push_copy(&mut self, view: &mut View, row: &ClientRow, slot: usize) {
+        let size = row.size_alone();
+        if size > self.ends.path.datagram_bytes {
+            self.finish_reliable(view);
+            self.send_large_row(view, row, slot, true);
+            return;
+        }
+        let builder = &mut self.builders.reliable;
+        if std::mem::replace(&mut self.last_copied, slot) > slot {
+            builder.close_columns();
+        }
+        if builder.is_empty() {
+            builder.set_limit(COPIED_PACKET_BYTES);
+        }
+        if builder.push_client_row(row, slot).is_none() {
+            self.finish_reliable(view);
+            self.builders.reliable.push_client_row(row, slot);
+        }
+    }
+
+    /// Sends the copies and the messages that have been added, if any.
+    pub fn finish_reliable(&mut self, view: &View) {
+        if !self.builders.reliable.is_empty() {
             self.send_reliable(view, 0);
         }
     }
@@ -94,26 +127,34 @@ impl<'a> Packets<'a> {
         slot: usize,
         offset: usize,
     ) -> bool {
-        let (store, size) = (self.round.store, row.size_alone());
-        let (block, lane) = (&mut view.blocks[slot / LANES], slot % LANES);
-        if size <= self.ends.path.datagram_bytes {
-            if self.builders.datagram.push_client_row(row, offset).is_none() {
-                return false;
-            }
-            self.builders.datagram.note_carried(slot / LANES, 1 << lane);
-            block.sent[lane] = store.round;
-        } else if size > MAX_PACKET_BYTES {
-            let entity = store.entities.records[block.index[lane] as usize].entity;
-            let detail = format!("entity {entity:?} takes {size} bytes, over {MAX_PACKET_BYTES}");
-            self.ends.close(Disconnect::new(Cause::Overflow, detail));
-        } else if self.queued_reliable_bytes < MAX_QUEUED_RELIABLE_BYTES
-            && self.log.note_reliable_row(slot, store.round)
-        {
-            self.builders.reliable.push_client_row(row, 0);
-            block.sent[lane] = SENT_RELIABLY;
-            self.send_reliable(view, slot);
+        if row.size_alone() > self.ends.path.datagram_bytes {
+            self.send_large_row(view, row, slot, false);
+        } else if self.builders.datagram.push_client_row(row, offset).is_some() {
+            self.builders.datagram.note_carried(slot / LANES, 1 << (slot % LANES));
+            view.blocks[slot / LANES].sent[slot % LANES] = self.round.store.round;
+        } else {
+            return false;
         }
         true
+    }
+
+    /// Sends a row in a reliable packet of its own. Unless it `is_needed` now, it may be left for later.
+    fn send_large_row(&mut self, view: &mut View, row: &ClientRow, slot: usize, is_needed: bool) {
+        let (store, size) = (self.round.store, row.size_alone());
+        let (block, lane) = (&mut view.blocks[slot / LANES], slot % LANES);
+        if size > MAX_PACKET_BYTES {
+            let entity = store.entities.records[block.index[lane] as usize].entity;
+            let detail = format!("entity {entity:?} takes {size} bytes, over {MAX_PACKET_BYTES}");
+            return self.ends.close(Disconnect::new(Cause::Overflow, detail));
+        }
+        let is_logged = self.has_reliable_room() && self.log.note_reliable_row(slot, store.round);
+        if is_logged {
+            block.sent[lane] = SENT_RELIABLY;
+        }
+        if is_logged || is_needed {
+            self.builders.reliable.push_client_row(row, 0);
+            self.send_reliable(view, slot);
+        }
     }
 
     pub fn begin_datagram(&mut self, first: usize) {
@@ -152,16 +193,16 @@ impl<'a> Packets<'a> {
     }
 }
 
-/// Writes all of `messages` as reliable snapshots with no rows, whatever the budget.
+/// Writes all the reliable messages as reliable snapshots with no rows, whatever the budget.
 pub fn flush_messages(
     (view, log): (&View, &mut SentLog),
-    messages: &mut Queue,
+    outbox: &mut Outbox,
     now: (u32, Tick),
     out: &mut Frames,
 ) {
     let mut builder = Builders::default().reliable;
-    while messages.bytes() > 0 {
-        messages.take(FLUSHED_PACKET_BYTES, &mut builder.messages);
+    while outbox.reliable_bytes() > 0 {
+        outbox.take_reliable(FLUSHED_PACKET_BYTES, &mut builder.messages);
         builder.finish(header(view, now, log.note_reliable(), 0), Channel::Reliable, out);
     }
 }

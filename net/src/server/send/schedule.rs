@@ -1,7 +1,7 @@
 //! The order in which a client's due slots are served.
 //!
 //! It is a round robin: each round goes on from the slot at which the last ran out of bytes, so nothing
-//! starves. Two things go ahead of it while bytes are short. One is the client's own entities. The other
+//! starves. Two things go ahead of it while bytes are short. One is the slots that `ahead` picks. The other
 //! is an extra turn for the slots of each lost datagram, so that the near ones among them need not wait
 //! for the round robin to come back.
 //!
@@ -11,6 +11,7 @@
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::Round;
+use super::ahead::Candidate;
 use super::block_rows::BlockRows;
 use super::budget::LEAST_DATAGRAM_BYTES;
 use super::due::{self, Criteria, Due};
@@ -19,16 +20,18 @@ use super::prefetch::Prefetch;
 use super::priority::{self, Threshold};
 use super::snapshot::Origin;
 use crate::server::delta::{ClientRow, NOT_SHARED};
-use crate::server::simd::{below, ones};
+use crate::server::simd::below;
 use crate::server::view::{LANES, View};
 
 /// Where a client's round robin stands.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Cursor {
     pub slot: usize,
-    /// Whether the last round had no room for that slot's row. The client's own entities and its unreliable
+    /// Whether the last round had no room for that slot's row. What goes ahead, and the unreliable
     /// messages then give way for a round, as an empty datagram takes any row.
     pub is_stuck: bool,
+    /// How many slots the last round got past, if it ran out of bytes.
+    advance: usize,
 }
 
 /// How far a round's budget went.
@@ -81,6 +84,7 @@ pub struct Scheduler<'a, 'p> {
     pub resend_before: u32,
     pub row: &'a mut ClientRow,
     pub left_over: &'a mut Vec<u64>,
+    pub candidates: &'a mut Vec<Candidate>,
     pub wanted_classes: &'a mut u64,
     pub next: &'a mut Prefetch<'p>,
 }
@@ -90,24 +94,25 @@ impl Scheduler<'_, '_> {
     pub fn run(&mut self, cursor: &mut Cursor) -> Progress {
         let start = if cursor.slot < self.view.span { cursor.slot } else { 0 };
         // A cursor at 0 means that the last round served every slot, and this one is likely to as well.
-        let resent = if start == 0 { None } else { self.resend_lost(cursor.is_stuck) };
+        let resent = if start == 0 { None } else { self.resend_lost(*cursor) };
         let stopped = match resent {
             Some(Progress::OnlyResent) => return Progress::OnlyResent,
             Some(_) => None,
-            None => self.serve_from(start, cursor.is_stuck).err().map(|OutOfBytes(slot)| slot),
+            None => self.serve_from(start, *cursor).err().map(|OutOfBytes(slot)| slot),
         };
-        *cursor = Cursor { slot: stopped.unwrap_or(0), is_stuck: stopped == Some(start) };
+        let advance = stopped.map_or(0, |slot| (slot + self.view.span - start) % self.view.span);
+        *cursor = Cursor { slot: stopped.unwrap_or(0), is_stuck: stopped == Some(start), advance };
         if stopped.is_some() { Progress::Partial } else { Progress::Complete }
     }
 
     /// Fills one datagram from the first slot of each that was lost. Returns `None` if the round robin
     /// should follow: not if one datagram had room for every due slot, or if the budget is spent.
-    fn resend_lost(&mut self, is_stuck: bool) -> Option<Progress> {
+    fn resend_lost(&mut self, cursor: Cursor) -> Option<Progress> {
         loop {
             let first = self.packets.log.next_lost(self.view).filter(|&it| it < self.view.span)?;
             let beyond_one_datagram = self.packets.budget - self.packets.limit();
             self.packets.budget -= beyond_one_datagram;
-            let has_served_all = self.serve_from(first, is_stuck).is_ok();
+            let has_served_all = self.serve_from(first, cursor).is_ok();
             self.packets.budget += beyond_one_datagram;
             if has_served_all {
                 return Some(Progress::Complete);
@@ -118,8 +123,8 @@ impl Scheduler<'_, '_> {
     }
 
     /// Serves each slot once from `start`, and sends the last datagram even if the bytes run out.
-    fn serve_from(&mut self, start: usize, is_stuck: bool) -> Result<(), OutOfBytes> {
-        dispatch!(Level::new(), simd => self.make_passes(simd, start, is_stuck))
+    fn serve_from(&mut self, start: usize, cursor: Cursor) -> Result<(), OutOfBytes> {
+        dispatch!(Level::new(), simd => self.make_passes(simd, start, cursor))
     }
 
     #[inline(always)]
@@ -127,7 +132,7 @@ impl Scheduler<'_, '_> {
         &mut self,
         simd: impl Simd,
         start: usize,
-        is_stuck: bool,
+        cursor: Cursor,
     ) -> Result<(), OutOfBytes> {
         let (span, has_two_passes) = (self.view.span, !self.threshold.is_raised());
         let (class, criteria) = self.main_class();
@@ -141,8 +146,8 @@ impl Scheduler<'_, '_> {
                 self.send_common(simd, segment, due.common, class)?;
             }
             self.packets.begin_pass(self.view);
-        } else if !is_stuck {
-            self.send_owned();
+        } else if !cursor.is_stuck {
+            self.send_ahead(cursor.advance);
         }
         for segment in pass(self.packets.first, span) {
             let due = match has_two_passes {
@@ -175,22 +180,12 @@ impl Scheduler<'_, '_> {
     fn find_due(&mut self, simd: impl Simd, segment: Segment, criteria: Criteria) -> Due {
         self.next.step();
         let block = &mut self.view.blocks[segment.block];
-        due::in_block(simd, block, segment.lanes, &self.round.deltas.summaries, criteria)
-    }
-
-    /// Starts the first datagram with the client's own entities, up to a quarter of it.
-    fn send_owned(&mut self) {
-        let (first, span) = (self.packets.first, self.view.span);
-        for at in 0..self.view.owning.len() {
-            let block = self.view.owning[at] as usize;
-            for lane in ones(self.view.blocks[block].owned) {
-                if self.packets.datagram().size() > self.packets.limit() / 4 {
-                    return;
-                }
-                self.send_client_row(block, lane, (block * LANES + lane + span - first) % span);
-                self.packets.datagram().close_columns();
-            }
+        let due = due::in_block(simd, block, segment.lanes, &self.round.deltas.summaries, criteria);
+        if block.paced == 0 {
+            return due;
         }
+        let held = due::held_back(self.round, block, due.any);
+        Due { any: due.any & !held, common: due.common & !held }
     }
 
     /// Copies the rows of the slots in `common`, which all have the commonest shape of one table.
@@ -231,9 +226,10 @@ impl Scheduler<'_, '_> {
         class: usize,
     ) -> Result<(), OutOfBytes> {
         let (is_raised, block) = (self.threshold.is_raised(), &self.view.blocks[segment.block]);
-        let shareable = due.any & block.shareable();
-        let waiting = if is_raised { self.threshold.must_wait(simd, block) & shareable } else { 0 };
-        *self.wanted_classes |= u64::from(is_raised && shareable != 0) << class;
+        let (patient, policies) = (due.any & block.patient(), &self.round.store.policies);
+        let waiting =
+            if is_raised { self.threshold.must_wait(simd, block, policies) & patient } else { 0 };
+        *self.wanted_classes |= u64::from(is_raised && patient != 0) << class;
 
         let chosen = Due { any: due.any & !waiting, ..due };
         let (copied, outcome) = self.send_mixed(simd, segment, chosen, class);
@@ -244,8 +240,14 @@ impl Scheduler<'_, '_> {
         }
         if is_raised {
             let reached = below(outcome.as_ref().err().map_or(LANES, |out| out.0 % LANES));
-            let had_turn = shareable & reached;
-            priority::accumulate(simd, block, had_turn & waiting, had_turn & !waiting | copied);
+            let had_turn = patient & reached;
+            priority::accumulate(
+                simd,
+                block,
+                policies,
+                had_turn & waiting,
+                had_turn & !waiting | copied,
+            );
         }
         outcome
     }
@@ -297,7 +299,7 @@ impl Scheduler<'_, '_> {
 
     /// Encodes and sends a slot's own row, if it needs one. It is `offset` slots after the datagram's
     /// first. Returns `false` if the datagram is full.
-    fn send_client_row(&mut self, number: usize, lane: usize, offset: usize) -> bool {
+    pub(super) fn send_client_row(&mut self, number: usize, lane: usize, offset: usize) -> bool {
         let (store, block) = (self.round.store, &mut self.view.blocks[number]);
         let index = block.index[lane] as usize;
         // A despawn does not wait for the next update of the interest.

@@ -32,6 +32,10 @@ impl Audiences {
         members.flat_map(|it| it.first.into_iter().chain(it.others.iter().copied()))
     }
 
+    pub fn of(&self, index: usize) -> &[Audience] {
+        self.by_index.get(index).map_or(&[], |list| list)
+    }
+
     /// Replaces an entity's audiences, and returns those that it had.
     pub fn replace(&mut self, index: usize, new: &[Audience]) -> AudienceList {
         if self.by_index.len() <= index {

@@ -19,6 +19,10 @@ pub struct Record {
     pub entity: Entity,
     pub id: NetId,
     pub alive: bool,
+    /// Whether its `Transform` is sent in world space, because its parent is not sent.
+    pub is_in_world_space: bool,
+    /// The round in which it got its id.
+    pub spawned: u32,
     pub components: ComponentSet,
 }
 
@@ -31,9 +35,9 @@ pub struct Entities {
     /// When it was spawned or despawned, gained or lost a component, or changed owner. A client whose
     /// baseline is older cannot take a delta, and is sent the whole entity.
     pub restructured: Vec<u32>,
-    /// When any entity came or went.
+    /// When any entity came or went, or gained or lost its priority and send rate.
     pub population_changed: u32,
-    /// When an entity that stayed changed its audiences.
+    /// When an entity that stayed changed its audiences, or what decides its viewers' roles.
     pub audience_changed: u32,
     pub audiences: Audiences,
     /// The entities that got their ids in this tick.
@@ -74,6 +78,13 @@ impl Entities {
         (self.changed[index], self.restructured[index]) = (round, round);
     }
 
+    /// Has every view updated in this round, unless the entity is too new to be in any.
+    pub(super) fn note_audience_change(&mut self, index: usize, round: u32) {
+        if self.records[index].spawned < round {
+            self.audience_changed = round;
+        }
+    }
+
     pub(super) fn begin_tick(&mut self, round: u32) {
         self.added.clear();
         let has_rested = |(retired, _): &mut (u32, NetId)| round - *retired > MAX_STALE_ROUNDS;
@@ -87,7 +98,14 @@ impl Entities {
     pub(super) fn add(&mut self, entity: Entity, pool: u8, round: u32) -> Option<usize> {
         let id = self.ids.take(pool)?;
         let (index, at) = (id.index(), entity.id() as usize);
-        let record = Record { entity, id, alive: true, components: 0 };
+        let record = Record {
+            entity,
+            id,
+            alive: true,
+            is_in_world_space: false,
+            spawned: round,
+            components: 0,
+        };
         if self.records.len() <= index {
             self.records.resize(index + 1, Record { alive: false, ..record.clone() });
             self.changed.resize(index + 1, 0);
@@ -115,6 +133,9 @@ impl Entities {
 
     /// Returns whether they differ from before.
     pub(super) fn set_audiences(&mut self, index: usize, new: &[Audience], round: u32) -> bool {
+        if self.audiences.of(index) == new {
+            return false;
+        }
         let old = self.audiences.replace(index, new);
         self.nearby[self.records[index].entity.id() as usize] =
             if new.contains(&Audience::Nearby) { index as u32 } else { NO_INDEX };
@@ -123,7 +144,7 @@ impl Entities {
         if owner(&old) != owner(new) {
             self.restructure(index, round);
         }
-        *old != *new
+        true
     }
 }
 

@@ -6,21 +6,29 @@
 
 mod audience;
 mod entities;
+mod forest;
 mod history;
+mod policy;
 mod quantise;
 mod track;
 mod unsent;
 mod values;
+mod world_space;
 
 pub use audience::Audience;
 pub use entities::{Entities, MAX_STALE_ROUNDS};
+pub use forest::{Forest, write_branches};
+use hecaton::Parent;
 pub use history::{FieldHistory, History, LONG_STEP};
+pub use policy::Policies;
 pub use quantise::quantise;
 pub use track::track_replicated;
 pub use values::Values;
 
 use self::unsent::Unsent;
+use self::world_space::WorldSpace;
 use super::simd::ones;
+use crate::protocol::Kind;
 use crate::{IdPools, Protocol};
 
 /// A bit for each component, by its number in the protocol.
@@ -36,6 +44,16 @@ pub fn numbers(mut set: ComponentSet) -> impl Iterator<Item = usize> {
     })
 }
 
+/// What a client is to an entity that it sees, which decides the components that it is sent.
+#[derive(Clone, Copy)]
+pub struct Role {
+    /// An owner is sent all of them.
+    pub is_owner: bool,
+    pub is_predictor: bool,
+    /// Whether it is in one of the entity's groups.
+    pub is_member: bool,
+}
+
 /// Every replicated entity and value, as clients should hold them.
 #[derive(Clone)]
 pub struct Store {
@@ -43,9 +61,16 @@ pub struct Store {
     /// The round that the next send will be. Changes are stamped with it.
     pub round: u32,
     pub entities: Entities,
+    /// Whether the game replicates `Parent`.
+    pub has_hierarchy: bool,
+    pub forest: Forest,
+    pub policies: Policies,
+    world_space: WorldSpace,
     /// By component.
     pub values: Vec<Values>,
     owner_only: ComponentSet,
+    predictors_only: ComponentSet,
+    pub group_only: ComponentSet,
     pub unsent: Unsent,
 }
 
@@ -53,11 +78,20 @@ impl Store {
     /// `is_live` says whether the server has a socket, and so real players.
     pub fn new(protocol: Protocol, ids: IdPools, is_live: bool) -> Self {
         let kinds = &protocol.kinds.components;
+        let set = |has: fn(&Kind) -> bool| -> ComponentSet {
+            (0..).zip(kinds).map(|(at, kind)| u128::from(has(kind)) << at).sum()
+        };
         Self {
             round: 1,
             entities: Entities::new(ids),
             values: kinds.iter().map(Values::new).collect(),
-            owner_only: (0..).zip(kinds).map(|(at, kind)| u128::from(kind.owner_only) << at).sum(),
+            has_hierarchy: protocol.kinds.component::<Parent>().is_some(),
+            forest: Forest::default(),
+            policies: Policies::default(),
+            world_space: WorldSpace::default(),
+            owner_only: set(|kind| kind.owner_only),
+            predictors_only: set(|kind| kind.predictors_only),
+            group_only: set(|kind| kind.group_only),
             unsent: Unsent::new(is_live),
             protocol,
         }
@@ -65,8 +99,12 @@ impl Store {
 
     /// The components of an entity that a client is sent.
     #[inline]
-    pub fn components(&self, index: usize, is_owner: bool) -> ComponentSet {
-        self.entities.records[index].components & !(if is_owner { 0 } else { self.owner_only })
+    pub fn components(&self, index: usize, role: Role) -> ComponentSet {
+        let unless = |may_see: bool, set| if may_see || role.is_owner { 0 } else { set };
+        let withheld = unless(false, self.owner_only)
+            | unless(role.is_predictor, self.predictors_only)
+            | unless(role.is_member, self.group_only);
+        self.entities.records[index].components & !withheld
     }
 
     /// Those of an entity's `components` that changed after `round`, and when the last of them did.

@@ -1,15 +1,17 @@
 //! The system that puts one component's changes into the store.
 
+use std::any::{Any, TypeId};
 use std::cell::RefCell;
 
 use fearless_simd::{Level, dispatch};
 use hecaton::hecs::Entity;
-use hecaton::{Changes, Local, Parallel, ResMut, Tracked};
+use hecaton::{Changes, Local, Parallel, Parent, ResMut, Tracked};
 use parking_lot::Mutex;
 
 use super::Store;
 use super::entities::Entities;
 use super::values::{Outcome, Values};
+use super::world_space::Substitutes;
 use crate::protocol::Kind;
 use crate::value::{Fault, Writer};
 use crate::wire::max_tail_bytes;
@@ -20,6 +22,7 @@ struct Task {
     entity: Entity,
     index: u32,
     is_replacing: bool,
+    has_substitute: bool,
     /// `None` if the value cannot be sent.
     outcome: Option<Outcome>,
 }
@@ -46,11 +49,22 @@ pub fn quantise<T: Replicate + Tracked>(
     store: ResMut<Store>,
     mut scratch: Local<Scratch>,
 ) -> Result<(), Error> {
-    let Store { unsent, protocol, round, entities, values, .. } = store.into_inner();
+    let Store { unsent, protocol, round, entities, values, forest, world_space, .. } =
+        store.into_inner();
     let Some(number) = protocol.kinds.component::<T>() else { return Ok(()) };
     let (kind, values) = (&protocol.kinds.components[number], &mut values[number]);
-    let mut column =
-        Column { changes: &changes, kind, bit: 1 << number, round: *round, entities, values };
+    let mut column = Column {
+        source: Source {
+            changes: &changes,
+            substitutes: (&*world_space as &dyn Any).downcast_ref(),
+        },
+        relinked: (TypeId::of::<T>() == TypeId::of::<Parent>()).then_some(&forest.moved[..]),
+        kind,
+        bit: 1 << number,
+        round: *round,
+        entities,
+        values,
+    };
     column.take_removals();
     column.list_tasks(&mut scratch);
     column.write_values(&mut scratch);
@@ -64,9 +78,28 @@ pub fn quantise<T: Replicate + Tracked>(
     unsent.report(format_args!("the {} of entity {entity:?}{others}", kind.name), *fault)
 }
 
+/// Where one component's values come from.
+struct Source<'a, 'w, T: Tracked> {
+    changes: &'a Changes<'w, T>,
+    /// Only `Transform` has any.
+    substitutes: Option<&'a Substitutes<T>>,
+}
+
+impl<T: Tracked> Source<'_, '_, T> {
+    #[inline(always)]
+    fn get(&self, task: &Task) -> Option<&T> {
+        match self.substitutes {
+            Some(substitutes) if task.has_substitute => substitutes.values.get(&task.entity),
+            _ => self.changes.get(task.entity),
+        }
+    }
+}
+
 /// One component's part of the store, and the changes to put into it.
 struct Column<'a, 'w, T: Tracked> {
-    changes: &'a Changes<'w, T>,
+    source: Source<'a, 'w, T>,
+    /// For `Parent`, all the entities whose parent may have got or lost its id. It saves a search.
+    relinked: Option<&'a [Entity]>,
     kind: &'a Kind,
     bit: u128,
     round: u32,
@@ -82,11 +115,14 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
         for index in entities.added.iter().filter_map(|&new| entities.index(new)) {
             values.set_held(index, false);
         }
-        for gone in self.changes.removed() {
+        for gone in self.source.changes.removed() {
             if let Some(index) = entities.index(gone.entity) {
                 entities.records[index].components &= !self.bit;
                 values.set_held(index, false);
                 entities.restructure(index, self.round);
+                if self.kind.group_only {
+                    entities.note_audience_change(index, self.round);
+                }
             }
         }
     }
@@ -94,9 +130,12 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
     /// Lists the values to store. One that has not changed is still new to an entity that has just got
     /// its id, and so is one that may refer to such an entity.
     fn list_tasks(&self, Scratch { unchanged, tasks, .. }: &mut Scratch) {
-        let (changes, entities, bit) = (self.changes, &*self.entities, self.bit);
+        let (changes, entities, bit) = (self.source.changes, &*self.entities, self.bit);
         unchanged.clone_from(&entities.added);
-        if self.kind.has_entities && !entities.added.is_empty() {
+        unchanged.extend(self.source.substitutes.iter().flat_map(|it| &it.changed));
+        if let Some(relinked) = self.relinked {
+            unchanged.extend_from_slice(relinked);
+        } else if self.kind.has_entities && !entities.added.is_empty() {
             let holders = entities.records.iter().filter(|record| record.components & bit != 0);
             unchanged.extend(holders.map(|record| record.entity));
         }
@@ -108,14 +147,20 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
         let due = changes.changed().map(|(entity, _)| entity).chain(unchanged.iter().copied());
         due.for_each(|entity| {
             let Some(index) = entities.index(entity) else { return };
-            let is_replacing = entities.records[index].components & bit != 0;
-            tasks.push(Task { entity, index: index as u32, is_replacing, outcome: None });
+            let record = &entities.records[index];
+            tasks.push(Task {
+                entity,
+                index: index as u32,
+                is_replacing: record.components & bit != 0,
+                has_substitute: record.is_in_world_space,
+                outcome: None,
+            });
         });
     }
 
     /// Quantises and stores each task's value, in parallel, and gives the task its outcome.
     fn write_values(&mut self, Scratch { tasks, parallel, .. }: &mut Scratch) {
-        let (changes, entities) = (self.changes, &*self.entities);
+        let (source, entities) = (&self.source, &*self.entities);
         let (setter, varies) = self.values.setter();
         let varies = Mutex::new(varies);
         let write_all = |tasks: &mut [Task], Buffers { fields, tail, flipped }: &mut Buffers| {
@@ -123,7 +168,7 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
             flipped.resize(T::FIELDS, 0);
             fields.resize(T::FIELDS, 0);
             dispatch!(Level::new(), _ => for task in tasks {
-                let Some(value) = changes.get(task.entity) else { continue };
+                let Some(value) = source.get(task) else { continue };
                 // A small value stays in registers.
                 let mut few = [0; 16];
                 let fields = few.get_mut(..T::FIELDS).unwrap_or_else(|| &mut fields[..T::FIELDS]);
@@ -146,10 +191,10 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
         let (kind, round, entities, values) =
             (self.kind, self.round, &mut *self.entities, &mut *self.values);
         let mut faults = Vec::new();
-        for &Task { entity, index, is_replacing, outcome } in tasks {
+        for task @ &Task { entity, index, is_replacing, outcome, .. } in tasks {
             let index = index as usize;
             if matches!(outcome, None | Some(Outcome::NeedsTail)) {
-                match self.changes.get(entity).map(|value| tail_of(value, entities)) {
+                match self.source.get(task).map(|value| tail_of(value, entities)) {
                     Some(Ok(tail)) if outcome.is_some() => values.set_tail(index, tail),
                     Some(Err(fault)) => faults.push((entity, fault)),
                     _ => {}
@@ -160,6 +205,9 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
                 entities.records[index].components |= self.bit;
                 values.set_held(index, true);
                 entities.restructure(index, round);
+                if kind.group_only {
+                    entities.note_audience_change(index, round);
+                }
             } else if outcome == Outcome::Same || kind.once {
                 continue;
             } else if outcome != Outcome::Changed && !kind.layout.has_tail {
@@ -167,7 +215,7 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
                 entities.restructure(index, round);
             }
             (values.changed[index], values.last_change) = (round, round);
-            if !kind.owner_only {
+            if !kind.is_restricted() {
                 entities.changed[index] = round;
             }
         }
