@@ -5,18 +5,20 @@ mod options;
 mod parts;
 mod roles;
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 
 use hecaton::hecs::Entity;
 use hecaton::{
-    App, Clock, IntoSystem, IntoSystems, Outcome, Resources, Stage, Systems, Tracked, Types,
-    short_type_name,
+    App, Clock, IntoSystem, IntoSystems, Outcome, Parent, Resources, Stage, Systems, Tracked,
+    Types, short_type_name,
 };
 pub use options::{ComponentOptions, MessageOptions};
 pub use parts::replicated_types;
 use parts::{ComponentPart, MessagePart};
 use roles::{Role, Setup, Step};
 
+use crate::branch::Branch;
 use crate::client::TypedWriter;
 use crate::input::{self, InputAck, Inputs};
 use crate::prespawned::Prespawns;
@@ -148,6 +150,9 @@ impl NetApp for App {
         let part = ComponentPart { kind, new_writer, is_predicted: false, is_interpolated: false };
         if self.resource_mut::<Types>().attach::<T, _>(part) {
             Setup::of(self).server(Step::Types, server::add_component::<T>);
+            if TypeId::of::<T>() == TypeId::of::<Parent>() {
+                self.replicate::<Branch>().kind().name = "places in hierarchies".into();
+            }
         }
         ComponentOptions { app: self, component: PhantomData }
     }
