@@ -30,6 +30,21 @@ impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
         self
     }
 
+    /// Only the entity's [`Owner`](crate::Owner) and the members of its groups are sent it. Give it those
+    /// with [`in_group`](crate::Replicated::in_group) or
+    /// [`with_group_access`](crate::Replicated::with_group_access).
+    pub fn group_only(mut self) -> Self {
+        self.kind().group_only = true;
+        self
+    }
+
+    /// Only the entity's [`Owner`](crate::Owner) and the clients that it is
+    /// [`PredictedWithin`](crate::PredictedWithin) reach of are sent it.
+    pub fn predictors_only(mut self) -> Self {
+        self.kind().predictors_only = true;
+        self
+    }
+
     /// A client keeps the value that it had when it arrived. Changes are not sent.
     pub fn once(mut self) -> Self {
         self.kind().once = true;
