@@ -75,7 +75,7 @@ fn predict<T: Replicate + Tracked + Debug>(app: &mut App) {
     ComponentPart::of::<T>(app).is_predicted = true;
     app.add_plugin(receive_confirmed::<T>).add_plugin(register_prediction);
     let name = format!("prediction of {}", short_type_name::<T>());
-    app.replicate::<Exact<T>>().owner_only().kind().name = name;
+    app.replicate::<Exact<T>>().predictors_only().kind().name = name;
     Setup::of(app)
         .server(Step::Stamps, prediction::install_exact::<T>)
         .client(Step::Received, prediction::add_history::<T>);
@@ -105,7 +105,7 @@ fn register_teleports(app: &mut App) {
 
 pub fn register_prediction(app: &mut App) {
     app.add_plugin(register_teleports);
-    app.replicate::<StateTick>().owner_only().kind().name = "prediction ticks".into();
+    app.replicate::<StateTick>().predictors_only().kind().name = "prediction ticks".into();
     app.replicate::<SpawnKey>().owner_only().once().kind().name = "predicted spawns".into();
     Setup::of(app)
         .server(Step::Stamps, prediction::install_server)

@@ -221,7 +221,7 @@ impl Observer for Applier<'_, '_> {
                 self.edit.remove::<Remote>(entity);
                 self.edit.remove::<Owned>(entity);
                 let all = self.mirror.kinds.iter().zip(&self.mirror.components);
-                all.filter(|it| it.0.owner_only).for_each(|it| it.1.remove(entity, self.edit));
+                all.filter(|it| it.0.is_restricted()).for_each(|it| it.1.remove(entity, self.edit));
             } else {
                 // The game may have despawned it first.
                 let _ = self.edit.despawn(entity);
