@@ -11,7 +11,7 @@ fn drift(mut all: Query<&mut Transform, With<Tag>>) {
     all.iter_mut().for_each(|transform| transform.translation.y += 0.125);
 }
 
-fn drifting(rig: &mut Rig, count: u32, x: impl Fn(u32) -> f32) {
+pub fn drifting(rig: &mut Rig, count: u32, x: impl Fn(u32) -> f32) {
     (0..count).for_each(|tag| _ = rig.spawn(tag, x(tag)));
     rig.server.add_systems(Stage::Tick, drift);
 }
@@ -116,7 +116,7 @@ fn the_budget_follows_the_congestion_window() {
 }
 
 /// By tag, how often the first player hears of each of `N` entities in the next ticks.
-fn count_updates<const N: usize>(rig: &mut Rig, ticks: usize) -> [u32; N] {
+pub fn count_updates<const N: usize>(rig: &mut Rig, ticks: usize) -> [u32; N] {
     rig.players[0].app.insert_resource(Heard::<Entity>(Vec::new())).listen::<Transform>(
         |entity, _, resources| {
             resources.get_mut::<Heard<Entity>>().unwrap().0.push(entity);

@@ -72,6 +72,7 @@ fn small_messages_share_datagrams_and_a_flood_is_dropped_and_counted() {
     let mut rig = Rig::new(1);
     rig.players[0].app.add_plugin(record::<FromServer<Spark>>);
     let anvil = rig.spawn(1, 0.0);
+    rig.run(2);
     let mut send = |count: usize| {
         let before = *rig.server.resource::<Server>().stats();
         (0..count).for_each(|_| _ = rig.server.send(ToClients(To::All, Spark(anvil, 0.0))));

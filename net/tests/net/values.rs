@@ -179,18 +179,20 @@ fn a_clients_own_resource_stands_in_while_it_lacks_the_servers() {
 }
 
 #[test]
-fn a_child_has_its_parent_only_while_the_client_holds_both() {
+fn a_child_is_held_only_with_its_parent() {
     let mut rig = Rig::new(1);
     let cart = rig.spawn(1, 10.0);
     rig.server.spawn((Replicated::EVERYWHERE, Tag(2), at(1.0), Parent(cart)));
-    for (audience, x) in
-        [(Replicated::NEARBY, 11.0), (Replicated::PRIVATE, 1.0), (Replicated::NEARBY, 11.0)]
-    {
+    for (audience, x) in [
+        (Replicated::NEARBY, Some(11.0)),
+        (Replicated::PRIVATE, None),
+        (Replicated::NEARBY, Some(11.0)),
+    ] {
         rig.set(cart, audience);
         rig.run(1);
         let player = &mut rig.players[0];
         assert_eq!(player.get(2), player.find(1).map(Parent));
-        assert_eq!(player.get::<GlobalTransform>(2).unwrap().translation().x, x);
+        assert_eq!(player.get::<GlobalTransform>(2).map(|it| it.translation().x), x);
     }
 }
 
