@@ -5,19 +5,21 @@ mod options;
 mod parts;
 mod roles;
 
+use std::any::TypeId;
 use std::fmt::Debug;
 use std::marker::PhantomData;
 
 use hecaton::hecs::Entity;
 use hecaton::{
-    App, Clock, IntoSystem, IntoSystems, Outcome, Resources, Stage, Systems, Tracked, Types,
-    short_type_name,
+    App, Clock, IntoSystem, IntoSystems, Outcome, Parent, Resources, Stage, Systems, Tracked,
+    Types, short_type_name,
 };
 pub use options::{ComponentOptions, MessageOptions};
 pub use parts::replicated_types;
 use parts::{ComponentPart, MessagePart};
 use roles::{Role, Setup, Step};
 
+use crate::branch::Branch;
 use crate::input::{self, InputAck, Inputs, Relayed};
 use crate::prespawned::Prespawns;
 use crate::protocol::{Kind, Kinds};
@@ -161,6 +163,9 @@ impl NetApp for App {
         Setup::open::<T>(self);
         if self.resource_mut::<Types>().attach::<T, _>(ComponentPart::new::<T>()) {
             Setup::of(self).server(Step::Types, server::add_component::<T>);
+            if TypeId::of::<T>() == TypeId::of::<Parent>() {
+                options::replicate_unwritten::<Branch>(self, "places in hierarchies".into());
+            }
         }
         ComponentOptions { app: self, component: PhantomData }
     }

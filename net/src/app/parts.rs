@@ -66,7 +66,7 @@ impl ComponentPart {
     pub fn kind(&self, types: &Types) -> Kind {
         let mut all = types.parts::<Self>().map(|(_, part)| &part.kind);
         let of = all.find(|kind| Some(kind.type_id) == self.exact_of).unwrap_or(&self.kind);
-        Kind { owner_only: of.owner_only, ..self.kind.clone() }
+        Kind { owner_only: of.owner_only, group_only: of.group_only, ..self.kind.clone() }
     }
 }
 

@@ -247,7 +247,7 @@ impl Observer for Applier<'_, '_> {
         let stays = to.edit.get::<Prespawned>(entity).is_some();
         for (component, kind) in components.iter_mut().zip(kinds) {
             component.announce(entity, false, &mut to);
-            (stays && kind.owner_only).then(|| component.remove(entity, &mut to));
+            (stays && kind.is_restricted()).then(|| component.remove(entity, &mut to));
         }
         match self.mirror.is_staged {
             true => self.mirror.structure.push(entity, self.mirror.tick, Standing::default()),
