@@ -7,6 +7,7 @@
 //!   what was added, changed and removed.
 //! - [`Transform`] and [`Parent`] place entities, [`spatial`] finds them, and [`render`] turns them
 //!   into batches for any renderer.
+//! - [`math`] gives the same bits on every platform, for whatever a client predicts.
 //! - [`Timers`], [`Channels`], [`Tasks`] and [`State`] cover what happens later, elsewhere or once.
 //! - [`Types`] is the registry through which a library, such as one that saves or replicates, handles
 //!   a game's types.
@@ -26,6 +27,7 @@ mod feed;
 mod id_set;
 mod identity;
 mod jobs;
+pub mod math;
 mod name;
 mod opaque;
 mod query;

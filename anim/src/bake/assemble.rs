@@ -1,8 +1,11 @@
 //! Checks a builder, orders its joints by depth, and lays out its palette.
 
+#![warn(clippy::disallowed_methods)]
+
 use ahash::AHashSet;
 use hecaton::Transform;
 use hecaton::glam::{Affine3A, Quat, Vec3, Vec4};
+use hecaton::math::vec4;
 use hecaton::render::Matrix3x4;
 
 use super::builder::{RawCurve, RawJoint};
@@ -104,7 +107,7 @@ impl ModelBuilder {
                     && local.scale.is_finite(),
                 "the transform of joint {name:?} is not finite"
             );
-            let rotation = Quat::from_vec4(Vec4::from(local.rotation).normalize_or(Vec4::W));
+            let rotation = Quat::from_vec4(vec4::normalize_or(local.rotation.into(), Vec4::W));
             layout.set_transform(&mut rest, index, &Transform { rotation, ..local });
             scaled[index / LANES] |= !local.scale.abs_diff_eq(Vec3::ONE, SCALE_NOISE);
             let parent = parent.map(|parent| source_order[parent]);

@@ -3,7 +3,10 @@
 //! It picks the lowest rate at which the most tracks stay within the error. The rest, and all steps,
 //! keep their own keys and are evaluated exactly, at a higher cost.
 
+#![warn(clippy::disallowed_methods)]
+
 use hecaton::glam::Vec4;
+use hecaton::math::vec4;
 
 use super::ClipBuilder;
 use crate::data::{Clip, Interpolation, KeyRow, Lanes, Layout, ModelData, Target, Track};
@@ -35,8 +38,8 @@ struct Moving {
 /// Half the angle between two rotations, or the largest difference between two other values.
 fn distance(target: Target, a: Vec4, b: Vec4) -> f32 {
     if let Target::Rotation(_) = target {
-        let (a, b) = (a.normalize_or(Vec4::W), b.normalize_or(Vec4::W));
-        return a.distance(b).min(a.distance(-b));
+        let (a, b) = (vec4::normalize_or(a, Vec4::W), vec4::normalize_or(b, Vec4::W));
+        return vec4::length(a - b).min(vec4::length(a + b));
     }
     (a - b).abs().max_element()
 }
@@ -55,7 +58,7 @@ impl Moving {
             let (start, end) =
                 (key_time(duration, intervals, key), key_time(duration, intervals, key + 1));
             let (a, mut b) = (from, track.sample(end));
-            if matches!(track.target, Target::Rotation(_)) && a.dot(b) < 0.0 {
+            if matches!(track.target, Target::Rotation(_)) && vec4::dot(a, b) < 0.0 {
                 b = -b;
             }
             from = b;

@@ -1,6 +1,7 @@
 //! A clip as evenly spaced 16-bit keys, so that sampling needs no search and no cursor.
 
 use hecaton::glam::Vec4;
+use hecaton::math::vec4;
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{LANES, Lanes, Layout, Target, Track};
@@ -68,7 +69,7 @@ impl Clip {
     /// Stores a value for each key, to within 1/131,068 of their range.
     pub fn set_keys(&mut self, layout: Layout, target: Target, mut values: Vec<Vec4>) {
         for key in (1..values.len()).filter(|_| matches!(target, Target::Rotation(_))) {
-            if values[key].dot(values[key - 1]) < 0.0 {
+            if vec4::dot(values[key], values[key - 1]) < 0.0 {
                 values[key] = -values[key];
             }
         }

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use hecaton::Transform;
 use hecaton::glam::{Quat, Vec4};
+use hecaton::math::vec4;
 use rkyv::{Archive, Deserialize, Serialize};
 
 pub(crate) const LANES: usize = 16;
@@ -115,7 +116,7 @@ impl Layout {
     #[inline]
     pub fn transform(self, pose: &[Lanes], joint: usize) -> Transform {
         let joint = joint as u32;
-        let rotation = self.get(pose, Target::Rotation(joint)).normalize_or(Vec4::W);
+        let rotation = vec4::normalize_or(self.get(pose, Target::Rotation(joint)), Vec4::W);
         Transform {
             translation: self.get(pose, Target::Translation(joint)).truncate(),
             rotation: Quat::from_vec4(rotation),

@@ -2,6 +2,8 @@
 //!
 //! Changing any type here changes the baked format: raise its version, and keep reading the old one.
 
+#![warn(clippy::disallowed_methods)]
+
 mod archive;
 mod check;
 mod clip;

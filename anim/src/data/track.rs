@@ -1,6 +1,7 @@
 //! One animated value with its own key times, evaluated as glTF defines.
 
 use hecaton::glam::Vec4;
+use hecaton::math::{acos, sin, vec4};
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::Target;
@@ -51,7 +52,7 @@ impl Track {
             next == 0 || next == self.times.len() || self.interpolation == Interpolation::Step;
         let value =
             if is_held { self.key(next.saturating_sub(1)) } else { self.in_span(next, time) };
-        if self.is_rotation() { value.normalize_or(Vec4::W) } else { value }
+        if self.is_rotation() { vec4::normalize_or(value, Vec4::W) } else { value }
     }
 
     /// The value at a time in the span that ends at key `next`.
@@ -86,13 +87,14 @@ impl Track {
     }
 }
 
-/// With `libm`, so that the result does not depend on the system's maths library or processor.
+/// Of any length, as is the result.
 fn slerp(from: Vec4, to: Vec4, t: f32) -> Vec4 {
-    let (from, to) = (from.normalize_or(Vec4::W), to.normalize_or(Vec4::W));
-    let (to, cosine) = if from.dot(to) < 0.0 { (-to, -from.dot(to)) } else { (to, from.dot(to)) };
+    let (from, to) = (vec4::normalize_or(from, Vec4::W), vec4::normalize_or(to, Vec4::W));
+    let dot = vec4::dot(from, to);
+    let (to, cosine) = if dot < 0.0 { (-to, -dot) } else { (to, dot) };
     if cosine > 0.99999 {
         return from * (1.0 - t) + to * t;
     }
-    let angle = libm::acosf(cosine);
-    from * libm::sinf((1.0 - t) * angle) + to * libm::sinf(t * angle)
+    let angle = acos(cosine);
+    from * sin((1.0 - t) * angle) + to * sin(t * angle)
 }

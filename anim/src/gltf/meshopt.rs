@@ -22,7 +22,7 @@ pub(super) fn decode(packed: &Compressed, bytes: &[u8]) -> Result<Vec<u8>> {
         match packed.filter.as_deref().unwrap_or("NONE") {
             "NONE" => (None, true),
             "OCTAHEDRAL" => (Some(ffi::meshopt_decodeFilterOct), matches!(stride, 4 | 8)),
-            "QUATERNION" => (Some(ffi::meshopt_decodeFilterQuat), stride == 8),
+            "QUATERNION" => (None, stride == 8),
             "EXPONENTIAL" => (Some(ffi::meshopt_decodeFilterExp), stride % 4 == 0),
             "COLOR" => (Some(ffi::meshopt_decodeFilterColor), matches!(stride, 4 | 8)),
             filter => return Err(Error::invalid(format!("{filter:?} is not a meshopt filter"))),
@@ -41,5 +41,18 @@ pub(super) fn decode(packed: &Compressed, bytes: &[u8]) -> Result<Vec<u8>> {
         // SAFETY: as above, and a filter works in place.
         unsafe { filter(words.as_mut_ptr().cast(), count, stride) };
     }
+    if packed.filter.as_deref() == Some("QUATERNION") {
+        bytemuck::cast_slice_mut(&mut words).iter_mut().for_each(unpack_rotation);
+    }
     Ok(bytemuck::cast_slice(&words)[..size].to_vec())
+}
+
+/// The filter for quaternions. The library's rounds by the instruction set, and root motion comes from
+/// these. The last number holds the scale of the other three, and which part was left out.
+fn unpack_rotation(parts: &mut [i16; 4]) {
+    let [x, y, z, scale] = [parts[0], parts[1], parts[2], parts[3] | 3].map(f32::from);
+    let largest = (2.0 * scale * scale - x * x - y * y - z * z).max(0.0).sqrt();
+    let (step, left_out) = (f32::from(i16::MAX) / std::f32::consts::SQRT_2 / scale, parts[3] & 3);
+    *parts = [largest, x, y, z].map(|part| (part * step).round() as i16);
+    parts.rotate_right(left_out as usize);
 }

@@ -1,6 +1,8 @@
 //! Reads glTF 2.0 into a `ModelBuilder` or a `SceneFile`. Every index, count and offset in the file is
 //! checked here.
 
+#![warn(clippy::disallowed_methods)]
+
 mod accessor;
 mod animations;
 mod buffers;

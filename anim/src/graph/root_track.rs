@@ -1,9 +1,12 @@
 //! Root motion: a clip's travel over the ground, taken out of its pose.
 //!
-//! Only scalar sums, products and square roots are used, so every processor gets the same bits.
+//! Clients predict with it, so every platform must get the same bits.
+
+#![warn(clippy::disallowed_methods)]
 
 use hecaton::Transform;
 use hecaton::glam::{Affine3A, Mat3A, Quat, Vec2, Vec3, Vec3Swizzles, Vec4, Vec4Swizzles};
+use hecaton::math::{quat, vec4};
 
 use crate::data::{Clip, Interpolation, ModelData, Target, Track, whole_loops};
 
@@ -88,6 +91,10 @@ impl MotionSum {
     }
 }
 
+fn unit(rotation: Vec4) -> Quat {
+    Quat::from_vec4(vec4::normalize_or(rotation, Vec4::W))
+}
+
 /// The space of a joint's parent at one moment of a clip.
 #[derive(Clone, Copy)]
 struct ParentSpace {
@@ -106,7 +113,7 @@ impl ParentSpace {
         for ancestor in model.self_and_ancestors(joint).skip(1) {
             let targets = Target::of_joint(ancestor);
             let [translation, rotation, scale] = targets.map(|target| sample(target, phase));
-            let (rotation, scale) = (Quat::from_vec4(rotation.normalize_or(Vec4::W)), scale.xyz());
+            let (rotation, scale) = (unit(rotation), scale.xyz());
             to_model =
                 Affine3A::from_scale_rotation_translation(scale, rotation, translation.xyz())
                     * to_model;
@@ -117,7 +124,7 @@ impl ParentSpace {
             let signs = Vec3::select(mirrors, Vec3::NEG_ONE, Vec3::ONE);
             let kept = (signs * signs.element_product()).max(Vec3::ZERO);
             let flip = if kept == Vec3::ONE { Vec4::W } else { kept.extend(0.0) };
-            total = rotation * Quat::from_vec4(flip) * total;
+            total = quat::mul(quat::mul(rotation, Quat::from_vec4(flip)), total);
         }
         Self { to_model, from_model, rotation: total }
     }
@@ -146,7 +153,7 @@ impl RootTrack {
             let [translation, rotation] = targets.map(|target| clip.sample(layout, target, phase));
             (
                 parent.to_model.transform_point3(translation.xyz()),
-                parent.rotation * Quat::from_vec4(rotation.normalize_or(Vec4::W)),
+                quat::mul(parent.rotation, unit(rotation)),
                 (parent, translation.xyz()),
             )
         };
@@ -154,18 +161,18 @@ impl RootTrack {
         let (start, facing, _) = in_model(0);
         let (mut motions, mut on_the_spot) = (Vec::<Motion>::new(), [Vec::new(), Vec::new()]);
         for (position, rotation, (parent, translation)) in (0..=intervals).map(in_model) {
-            let twist = Vec4::from(rotation * facing.conjugate())
+            let twist = Vec4::from(quat::mul(rotation, facing.conjugate()))
                 * Vec4::new(0.0, f32::from(turns), 0.0, 1.0);
-            let yaw = Quat::from_vec4(twist.normalize_or(Vec4::W));
+            let yaw = unit(twist);
             let turn = Vec2::new(yaw.w, yaw.y);
             let flips = motions.last().is_some_and(|last| last.turn.dot(turn) < 0.0);
-            let travel = (position - yaw * start).xz();
+            let travel = (position - quat::mul_vec3(yaw, start)).xz();
             motions.push(Motion { travel, turn: if flips { -turn } else { turn } });
             let local = translation + parent.from_model * (start - position).with_y(0.0);
             on_the_spot[0]
                 .push(if local.is_finite() { local } else { translation }.extend(0.0).to_array());
-            on_the_spot[1]
-                .push((parent.rotation.conjugate() * yaw.conjugate() * rotation).to_array());
+            let back = quat::mul(parent.rotation.conjugate(), yaw.conjugate());
+            on_the_spot[1].push(quat::mul(back, rotation).to_array());
         }
 
         let mut clip = clip.clone();

@@ -1,5 +1,8 @@
 //! The systems that advance every animator, seen or not.
 
+#![warn(clippy::disallowed_methods)]
+
+use hecaton::math::quat;
 use hecaton::prelude::*;
 
 use super::fit::Fitted;
@@ -82,12 +85,13 @@ pub(super) fn advance_animations_on_tick(
         let Some((root_motion, transform)) = moved else { return };
         root_motion.last = motion;
         if !root_motion.manual {
-            transform.translation += transform.rotation * (transform.scale * motion.translation);
+            transform.translation +=
+                quat::mul_vec3(transform.rotation, transform.scale * motion.translation);
             if motion.rotation != Quat::IDENTITY {
                 // A mirror on the ground makes a left turn a right one.
                 let mirrors = (transform.scale.x < 0.0) != (transform.scale.z < 0.0);
                 let turn = if mirrors { motion.rotation.conjugate() } else { motion.rotation };
-                transform.rotation = (transform.rotation * turn).normalize();
+                transform.rotation = quat::normalize(quat::mul(transform.rotation, turn));
             }
         }
     });

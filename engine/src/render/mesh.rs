@@ -1,10 +1,13 @@
 //! Triangle meshes, as a renderer needs them.
 
+#![warn(clippy::disallowed_methods)]
+
 use std::f32::consts::{PI, TAU};
 
 use glam::{Vec2, Vec3};
 
 use super::Bounds;
+use crate::math::sin_cos;
 
 /// What one morph target adds to each vertex at a weight of 1.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -86,7 +89,7 @@ impl Mesh {
         for (ring, lift) in top.chain((RINGS / 2..=RINGS).map(|ring| (ring, -straight))) {
             for side in 0..=SIDES {
                 let uv = Vec2::new(side as f32 / SIDES as f32, ring as f32 / RINGS as f32);
-                let ((x, z), (across, y)) = ((uv.x * TAU).sin_cos(), (uv.y * PI).sin_cos());
+                let ((x, z), (across, y)) = (sin_cos(uv.x * TAU), sin_cos(uv.y * PI));
                 let normal = Vec3::new(x * across, y, z * across);
                 let (here, above) = (mesh.positions.len() as u32, SIDES + 1);
                 if side > 0 && here > above {

@@ -1,11 +1,15 @@
 //! The components that place an entity.
 
-use glam::{Affine3A, Mat3, Quat, Vec3};
+#![warn(clippy::disallowed_methods)]
+
+use glam::{Affine3, Affine3A, Mat3, Quat, Vec3};
 use hecs::Entity;
 use serde::{Deserialize, Serialize};
 
+use crate::math::quat;
+
 /// An entity's place relative to its [`Parent`], or to the world if it has none. Y is up, and an
-/// entity faces -Z.
+/// entity faces -Z. Its methods give the same bits on every platform.
 ///
 /// ```
 /// # use hecaton::prelude::*;
@@ -72,9 +76,10 @@ impl Transform {
 
     /// The nearest transform to a matrix. Shear is lost.
     pub fn from_affine(matrix: Affine3A) -> Self {
-        let (scale, rotation, translation) = matrix.to_scale_rotation_translation();
+        let (scale, rotation, translation) = Affine3::from(matrix).to_scale_rotation_translation();
         // A scale of zero leaves the rotation undefined.
-        let rotation = if rotation.is_finite() { rotation.normalize() } else { Quat::IDENTITY };
+        let rotation =
+            if rotation.is_finite() { quat::normalize(rotation) } else { Quat::IDENTITY };
         Self { translation, rotation, scale }
     }
 
@@ -112,37 +117,37 @@ impl Transform {
     /// Turns about the parent's axes. The rotation stays of unit length, however often this is done.
     #[inline]
     pub fn rotate(&mut self, rotation: Quat) {
-        self.rotation = (rotation * self.rotation).normalize();
+        self.rotation = quat::normalize(quat::mul(rotation, self.rotation));
     }
 
     /// Turns to the left about the parent's Y axis, in radians.
     #[inline]
     pub fn rotate_y(&mut self, angle: f32) {
-        self.rotate(Quat::from_rotation_y(angle));
+        self.rotate(quat::from_rotation_y(angle));
     }
 
     /// The direction that it faces.
     #[inline]
     pub fn forward(&self) -> Vec3 {
-        self.rotation * Vec3::NEG_Z
+        quat::mul_vec3(self.rotation, Vec3::NEG_Z)
     }
 
     /// The direction to its right.
     #[inline]
     pub fn right(&self) -> Vec3 {
-        self.rotation * Vec3::X
+        quat::mul_vec3(self.rotation, Vec3::X)
     }
 
     /// The direction of its top.
     #[inline]
     pub fn up(&self) -> Vec3 {
-        self.rotation * Vec3::Y
+        quat::mul_vec3(self.rotation, Vec3::Y)
     }
 
     /// Where a point of its own space is in the parent's.
     #[inline]
     pub fn transform_point(&self, point: Vec3) -> Vec3 {
-        self.rotation * (point * self.scale) + self.translation
+        quat::mul_vec3(self.rotation, point * self.scale) + self.translation
     }
 
     /// The transform a fraction `t` of the way to `other`, turning by the shorter arc.
@@ -151,7 +156,7 @@ impl Transform {
     pub fn lerp(&self, other: &Self, t: f32) -> Self {
         Self {
             translation: self.translation.lerp(other.translation, t),
-            rotation: self.rotation.lerp(other.rotation, t),
+            rotation: quat::lerp(self.rotation, other.rotation, t),
             scale: self.scale.lerp(other.scale, t),
         }
     }

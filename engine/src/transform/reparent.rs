@@ -1,9 +1,12 @@
 //! Exact world transforms on demand, and changing an entity's parent.
 
+#![warn(clippy::disallowed_methods)]
+
 use glam::Affine3A;
 use hecs::Entity;
 
 use super::{Parent, Transform};
+use crate::math::affine3a;
 use crate::system::Refusal;
 use crate::{Commands, CustomParam, Edit, Error, Everyone, Param, Query};
 
@@ -116,7 +119,7 @@ fn reparent(
             return Err(Refusal::Failed(Error::OwnAncestor { child, parent }));
         }
         let world = |entity| compose(upwards(entity).filter_map(|entity| edit.get(entity)));
-        let local = parent.map_or(Affine3A::IDENTITY, world).inverse() * world(child);
+        let local = affine3a::inverse(&parent.map_or(Affine3A::IDENTITY, world)) * world(child);
         // Under a parent scaled to nothing, no local transform keeps the place.
         if local.is_finite() {
             edit.insert(child, (Transform::from_affine(local),))?;

@@ -1,8 +1,11 @@
 //! Ray casts and shape casts, and the choice of the first hit.
 
+#![warn(clippy::disallowed_methods)]
+
 use std::cell::Cell;
 
 use hecaton::glam::DVec3;
+use hecaton::math::mat3a;
 use hecaton::prelude::*;
 use parry3d::bounding_volume::Aabb;
 
@@ -143,7 +146,7 @@ impl<'a> Cast<'a> {
 
     /// Gives at least the triangles on its path.
     fn triangles(&self, target: &Placed, each: impl FnMut([Vec3; 3])) {
-        let inverse = target.place.matrix3.inverse();
+        let inverse = mat3a::inverse(&target.place.matrix3);
         let origin = inverse * (self.path.origin - Vec3::from(target.place.translation));
         let path = Path::new(origin, stretch(&inverse, self.path.half), inverse * self.way);
         target.triangles(|bounds| path.touches(bounds, self.reach.get()), each);

@@ -1,5 +1,7 @@
 //! The component that makes a character an obstacle, and the index of where they all stand.
 
+#![warn(clippy::disallowed_methods)]
+
 use std::sync::OnceLock;
 
 use hecaton::prelude::*;
@@ -110,7 +112,8 @@ impl Characters {
     /// Gives at least those whose sides are within `reach` of `center`, over the ground.
     pub fn near(&self, center: Vec3, reach: f32, mut each: impl FnMut(&Standing)) {
         let reach = reach + self.widest;
-        if (2.0 * reach / CELL_M).powi(2) > self.all.len() as f32 {
+        let side = 2.0 * reach / CELL_M;
+        if side * side > self.all.len() as f32 {
             return self.all.iter().for_each(each);
         }
         let cells = self.cells.get_or_init(|| Cells::new(&self.all));

@@ -8,6 +8,8 @@
 //! A round shape is a *core* and a radius, so that the search ends exactly, in a few steps. It runs in
 //! `f64`: beside a wall that is a kilometre long, `f32` leaves normals too rough to slide along.
 
+#![warn(clippy::disallowed_methods)]
+
 use hecaton::glam::{DAffine3, DMat3, DVec3};
 use hecaton::prelude::*;
 

@@ -1,5 +1,8 @@
 //! The solids that have moved since the tick before.
 
+#![warn(clippy::disallowed_methods)]
+
+use hecaton::math::mat3a;
 use hecaton::prelude::*;
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 use parry3d::partitioning::{Bvh, BvhBuildStrategy};
@@ -19,14 +22,14 @@ impl Mover {
     /// How far a point that was fixed to it has moved.
     pub fn shift(&self, point: Vec3) -> Vec3 {
         let (before, after) = (&self.before.placed.place, &self.after.place);
-        let local = before.matrix3.inverse() * (point - Vec3::from(before.translation));
+        let local = mat3a::inverse(&before.matrix3) * (point - Vec3::from(before.translation));
         (after.matrix3 - before.matrix3) * local
             + Vec3::from(after.translation - before.translation)
     }
 
     /// How far it has turned about the vertical.
     pub fn turn(&self) -> Quat {
-        let change = self.after.place.matrix3 * self.before.placed.place.matrix3.inverse();
+        let change = self.after.place.matrix3 * mat3a::inverse(&self.before.placed.place.matrix3);
         let (x, z) = (change.x_axis, change.z_axis);
         let heading = Vec2::new(x.x + z.z, z.x - x.z).normalize_or(Vec2::X);
         // By the half angle's tangent, since platforms do not all round a sine alike.

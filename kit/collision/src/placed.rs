@@ -1,6 +1,9 @@
 //! A shape under any affine transform. Nothing is scaled ahead of time, so all instances share it.
 
+#![warn(clippy::disallowed_methods)]
+
 use hecaton::glam::{Mat3A, Vec3A};
+use hecaton::math::{mat3a, vec3a};
 use hecaton::prelude::*;
 use parry3d::bounding_volume::{Aabb, BoundingVolume};
 
@@ -36,7 +39,7 @@ impl Placed {
         }
         let center = place.transform_point3(local.center());
         let is_in_world = (center.abs() + half).cmplt(Vec3::splat(WORLD_M)).all();
-        (is_in_world && place.matrix3.determinant().is_normal()).then(|| Self {
+        (is_in_world && mat3a::determinant(&place.matrix3).is_normal()).then(|| Self {
             shape,
             place,
             bounds: Aabb::from_half_extents(center, half),
@@ -65,7 +68,7 @@ impl Placed {
     /// Gives at least the triangles whose bounds in the shape's own space are `wanted`. They are in
     /// the world, and counter-clockwise from outside.
     pub fn triangles(&self, wanted: impl Fn(&Aabb) -> bool, mut each: impl FnMut([Vec3; 3])) {
-        let is_mirrored = self.place.matrix3.determinant() < 0.0;
+        let is_mirrored = mat3a::determinant(&self.place.matrix3) < 0.0;
         self.shape.triangles(wanted, |corners| {
             let [a, b, c] = corners.map(|corner| self.place.transform_point3(corner));
             each(if is_mirrored { [a, c, b] } else { [a, b, c] });
@@ -75,7 +78,7 @@ impl Placed {
     /// Gives at least the triangles that touch a box in the world.
     pub fn triangles_in(&self, bounds: &Aabb, each: impl FnMut([Vec3; 3])) {
         let Some(bounds) = bounds.intersection(&self.bounds) else { return };
-        let (inverse, center) = (self.place.matrix3.inverse(), bounds.center());
+        let (inverse, center) = (mat3a::inverse(&self.place.matrix3), bounds.center());
         let half = stretch(&inverse, bounds.half_extents() + rounding(center));
         let center = inverse * (Vec3A::from(center) - self.place.translation);
         let local = Aabb::from_half_extents(center.into(), half);
@@ -93,7 +96,7 @@ impl Placed {
 
 /// The same matrix, unless it flattens shapes. Then it leaves them a little thickness.
 fn thickened(mut matrix: Mat3A) -> Option<Mat3A> {
-    let face = |axis: usize| matrix.col((axis + 1) % 3).cross(matrix.col((axis + 2) % 3));
+    let face = |axis: usize| vec3a::cross(matrix.col((axis + 1) % 3), matrix.col((axis + 2) % 3));
     let faces = [0, 1, 2].map(face);
     let widest = Vec3::from(faces.map(Vec3A::length_squared)).max_position();
     let normal = faces[widest].try_normalize()?;

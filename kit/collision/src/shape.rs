@@ -1,5 +1,7 @@
 //! A collider's geometry in its own space.
 
+#![warn(clippy::disallowed_methods)]
+
 use std::f32::consts::FRAC_1_SQRT_2;
 use std::sync::Arc;
 

@@ -1,5 +1,7 @@
 //! The resource that answers queries about the colliders in the world.
 
+#![warn(clippy::disallowed_methods)]
+
 use std::fmt;
 
 use hecaton::prelude::*;

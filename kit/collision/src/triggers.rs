@@ -1,5 +1,7 @@
 //! Reports who enters and leaves each trigger.
 
+#![warn(clippy::disallowed_methods)]
+
 use ahash::AHashMap;
 use hecaton::prelude::*;
 use parry3d::bounding_volume::BoundingVolume;

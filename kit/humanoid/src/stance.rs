@@ -1,6 +1,9 @@
 //! A whole pose in a few numbers, which keeps the lower foot on the ground.
 
+#![warn(clippy::disallowed_methods)]
+
 use bytemuck::{Pod, Zeroable};
+use hecaton::math::{cos, quat, sin};
 use hecaton::prelude::*;
 
 use crate::skeleton::{FINGERS, HIP_HEIGHT, SHIN, SIDES, SKELETON, THIGH};
@@ -38,26 +41,25 @@ impl Stance {
 
     /// The joints that move, each with its place in its parent.
     pub fn translations(&self) -> Vec<(usize, Vec3)> {
-        let [left, right] =
-            self.legs.map(|[hip, knee]| THIGH * hip.cos() + SHIN * (hip - knee).cos());
-        let height = (HIP_HEIGHT - THIGH - SHIN + left.max(right)) * self.topple.cos() + self.lift;
+        let [left, right] = self.legs.map(|[hip, knee]| THIGH * cos(hip) + SHIN * cos(hip - knee));
+        let height = (HIP_HEIGHT - THIGH - SHIN + left.max(right)) * cos(self.topple) + self.lift;
         vec![
             (SKELETON.index("root", ""), Vec3::NEG_Z * self.advance),
-            (SKELETON.index("hips", ""), Vec3::new(0.0, height, 0.5 * self.topple.sin())),
+            (SKELETON.index("hips", ""), Vec3::new(0.0, height, 0.5 * sin(self.topple))),
         ]
     }
 
     /// The joints that turn, each with its rotation.
     pub fn rotations(&self) -> Vec<(usize, Quat)> {
         let (pitch, yaw, roll) =
-            (Quat::from_rotation_x, Quat::from_rotation_y, Quat::from_rotation_z);
+            (quat::from_rotation_x, quat::from_rotation_y, quat::from_rotation_z);
         let Self { topple, lean, twist, cape, .. } = *self;
         let trunk = [
-            ("hips", pitch(topple) * yaw(-0.2 * twist)),
-            ("waist", pitch(-0.6 * lean) * yaw(0.4 * twist)),
-            ("spine", pitch(-0.4 * lean) * yaw(0.4 * twist)),
+            ("hips", quat::mul(pitch(topple), yaw(-0.2 * twist))),
+            ("waist", quat::mul(pitch(-0.6 * lean), yaw(0.4 * twist))),
+            ("spine", quat::mul(pitch(-0.4 * lean), yaw(0.4 * twist))),
             ("chest", yaw(0.4 * twist)),
-            ("head", yaw(-0.8 * twist) * pitch(0.6 * lean)),
+            ("head", quat::mul(yaw(-0.8 * twist), pitch(0.6 * lean))),
             ("cape1", pitch(-cape[0])),
             ("cape2", pitch(-cape[1])),
             ("cape3", pitch(-cape[2])),
@@ -66,10 +68,10 @@ impl Stance {
         for (((side, sign), arm), leg) in SIDES.into_iter().zip(self.arms).zip(self.legs) {
             let ([raise, out, elbow, wrist], [hip, knee]) = (arm, leg);
             let mut turn = |name: &str, turn| all.push((SKELETON.index(name, side), turn));
-            turn("shoulder", pitch(raise) * roll(sign * out));
+            turn("shoulder", quat::mul(pitch(raise), roll(sign * out)));
             turn("elbow", pitch(elbow));
             turn("hand", pitch(wrist));
-            turn("hip", pitch(hip) * roll(sign * 0.03));
+            turn("hip", quat::mul(pitch(hip), roll(sign * 0.03)));
             turn("knee", pitch(-knee));
             // The sole stays level until the ankle can bend no further.
             turn("ankle", pitch((knee - hip).clamp(-0.25, 0.4)));

@@ -8,6 +8,8 @@
 //! `cursor` writes and reads one value, `encoding` quantises a float, and `schema` describes a type as
 //! data. To keep the two apart, the code here calls a field of a Rust struct a *member*.
 
+#![warn(clippy::disallowed_methods)]
+
 mod collections;
 mod containers;
 mod cursor;

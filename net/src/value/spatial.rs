@@ -2,6 +2,7 @@
 
 use hecaton::glam::{DVec4, IVec2, Quat, Vec2, Vec3, Vec4};
 use hecaton::hecs::Entity;
+use hecaton::math::vec4;
 use hecaton::{Edit, Parent, Transform};
 
 use super::{Encoding, OpenLists, Precision, Quantize, Reader, Replicate, Schema, Writer};
@@ -60,7 +61,7 @@ impl Replicate for Quat {
     #[inline(always)]
     fn write(&self, out: &mut Writer, precision: Precision) {
         let parts = Vec4::from(*self);
-        let is_near_unit = (parts.length_squared() - 1.0).abs() < 0.1;
+        let is_near_unit = (vec4::dot(parts, parts) - 1.0).abs() < 0.1;
         let parts = if is_near_unit { parts } else { normalised(parts) };
         parts.write(out, precision.member(ROTATION));
     }
@@ -68,8 +69,8 @@ impl Replicate for Quat {
     #[inline(always)]
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {
         let read = Vec4::read(input, precision.member(ROTATION))?;
-        let is_exact = precision.lossless && read.is_normalized();
-        Some(Self::from_vec4(if is_exact { read } else { read.normalize_or(Vec4::W) }))
+        let is_exact = precision.lossless && vec4::is_normalized(read);
+        Some(Self::from_vec4(if is_exact { read } else { vec4::normalize_or(read, Vec4::W) }))
     }
 }
 

@@ -1,5 +1,8 @@
 //! What a fighter is, and the rules that both the server and its owner run.
 
+#![warn(clippy::disallowed_methods)]
+
+use hecaton::math::quat;
 use hecaton::prelude::*;
 use hecaton_anim::{Animator, Graph, Node, Transition};
 use hecaton_collision::{Controller, Footing, Solids};
@@ -75,13 +78,13 @@ pub fn move_fighters(
         let mut velocity = controls.walk.with_y(0.0).clamp_length_max(1.0) * RUN_SPEED;
         if let Some(played) = swing.0 {
             let lunge = rig.0.montage_motion("attack", played, seconds)?;
-            velocity = place.rotation * lunge.translation / seconds;
+            velocity = quat::mul_vec3(place.rotation, lunge.translation) / seconds;
             swing.0 = Some(played + seconds).filter(|&played| played < ATTACK_SECONDS);
         } else {
             if velocity != Vec3::ZERO {
                 let wanted = Transform::IDENTITY.looking_at(velocity, Vec3::Y).rotation;
                 place.rotation =
-                    place.rotation.rotate_towards(wanted, TURN_RADIANS_PER_S * seconds);
+                    quat::rotate_towards(place.rotation, wanted, TURN_RADIANS_PER_S * seconds);
             }
             footing.jump(if controls.jump { JUMP_M_PER_S } else { 0.0 });
             swing.0 = controls.slash.then_some(0.0);

@@ -8,6 +8,8 @@
 //! A client must find the same bits as the server, whose solids have other ids and another tree. So
 //! wherever several solids are in question, the choice is made by geometry and not by their order.
 
+#![warn(clippy::disallowed_methods)]
+
 mod body;
 mod crowd;
 mod ground;

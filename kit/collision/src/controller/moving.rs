@@ -119,5 +119,6 @@ fn strength(push: Vec3) -> [u32; 4] {
 
 /// The capsule has room to go down, where the legs have none.
 fn above_ground(push: Vec3, is_grounded: bool) -> Vec3 {
-    if is_grounded { push.with_y(push.y.max(0.0)) } else { push }
+    // Not `max`, which leaves the sign of a zero to the platform.
+    if is_grounded && push.y < 0.0 { push.with_y(0.0) } else { push }
 }

@@ -8,6 +8,7 @@ mod index;
 mod levels;
 mod limbs;
 mod moving;
+mod portable;
 #[cfg(feature = "net")]
 mod prediction;
 mod shapes;

@@ -146,3 +146,36 @@ fn a_hull_holds_its_points_even_when_many_share_a_plane() {
         }
     }
 }
+
+fn hull_triangles(points: &[Vec3]) -> Vec<[Vec3; 3]> {
+    let mut app = empty();
+    app.spawn((Transform::IDENTITY, Collider::hull(points).unwrap()));
+    app.tick().unwrap();
+    triangles(&all_solids(&app)[0])
+}
+
+#[test]
+fn a_hull_is_closed_and_convex_and_has_no_corners_in_its_flat_sides() {
+    let lattice = |at: u8| Vec3::from([at % 5, at / 5 % 5, at / 25].map(f32::from));
+    assert_eq!(hull_triangles(&Vec::from_iter((0..125).map(lattice))).len(), 12);
+    assert_eq!(hull_triangles(&Vec::from_iter((0..25).map(lattice))).len(), 4);
+
+    let random = &mut fastrand::Rng::with_seed(5);
+    for round in 0..30 {
+        let turn = Quat::from_scaled_axis(vector(random) * 2.0);
+        let points = Vec::from_iter((0..125).map(|at| match round % 3 {
+            0 => turn * lattice(at),
+            1 => vector(random).normalize(),
+            _ => turn * (vector(random) * Vec3::new(1.0, 1e-3, 1.0)),
+        }));
+        let all = hull_triangles(&points);
+        let edges = Vec::from_iter(all.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]));
+        assert!(edges.iter().all(|&[a, b]| edges.contains(&[b, a])), "{round}");
+        assert!(round % 3 != 0 || all.len() <= 24, "{round}: {}", all.len());
+        for [a, b, c] in all.iter().map(|corners| corners.map(|corner| corner.as_dvec3())) {
+            let normal = (b - a).cross(c - a).normalize();
+            let is_behind = |point: &Vec3| (point.as_dvec3() - a).dot(normal) < 1e-4;
+            assert!(points.iter().all(is_behind), "{round}");
+        }
+    }
+}

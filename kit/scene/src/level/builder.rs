@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ahash::{AHashMap, AHashSet};
-use hecaton::glam::{Affine3A, Quat, Vec4};
+use hecaton::glam::{Affine3A, Quat};
+use hecaton::math::vec4;
 use hecaton::render::{Bounds, Material, Mesh};
 
 use super::data::{LevelData, Node};
@@ -152,8 +153,8 @@ impl LevelBuilder {
             place.translation.is_finite() && place.rotation.is_finite() && place.scale.is_finite(),
             "its transform holds a NaN or an infinity"
         );
-        if !place.rotation.is_normalized() {
-            let unit = Vec4::from(place.rotation).try_normalize().map(Quat::from_vec4);
+        if !vec4::is_normalized(place.rotation.into()) {
+            let unit = vec4::try_normalize(place.rotation.into()).map(Quat::from_vec4);
             place.rotation = unit.ok_or_else(|| Error::invalid("its rotation has no length"))?;
         }
         let world = above.world * place.to_affine();

@@ -4,6 +4,8 @@
 //! that the runtime sees: `bound` reads its components with an app's types, `entities` spawns and edits
 //! them, and `follow` does so again when the file is saved. `net` and `saves` share what then changes.
 
+#![warn(clippy::disallowed_methods)]
+
 mod baked;
 mod bound;
 mod builder;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ahash::AHashMap;
 use hecaton::hecs::Satisfies;
+use hecaton::math::quat;
 use hecaton::prelude::*;
 use hecaton_net::{
     Client, Confirmed, Content, FromClient, Joined, Left, NetApp, Predicted, Prespawned, Remote,
@@ -153,7 +154,7 @@ fn undo_quantising(
     let Some(bound) = &level.bound else { return };
     for (&id, place) in &mut sent {
         let Some(own) = bound.node(id).map(|node| node.given.transform) else { continue };
-        let turn = own.rotation.conjugate() * place.rotation;
+        let turn = quat::mul(own.rotation.conjugate(), place.rotation);
         if own.translation.abs_diff_eq(place.translation, 1.0 / 500.0)
             && turn.xyz().length() < 0.1_f32.to_radians()
             && own.scale.abs_diff_eq(place.scale, 1.0 / 2000.0)

@@ -1,5 +1,8 @@
 //! Moves every character the way that it is steered.
 
+#![warn(clippy::disallowed_methods)]
+
+use hecaton::math::{atan2, quat};
 use hecaton::prelude::*;
 use hecaton_collision::{Controller, Footing, Solids};
 use hecaton_navigation::Agent;
@@ -23,7 +26,7 @@ impl Gait {
 
 /// The heading that faces along `way`.
 pub fn heading_of(way: Vec3) -> f32 {
-    (-way.x).atan2(-way.z)
+    atan2(-way.x, -way.z)
 }
 
 /// Takes everybody's controls away, so that the world stands still.
@@ -44,7 +47,7 @@ pub fn walk(
     >,
 ) {
     let seconds = time.delta_secs();
-    let most = Quat::from_rotation_y(TURN_RADIANS_PER_S * seconds);
+    let most = quat::from_rotation_y(TURN_RADIANS_PER_S * seconds);
     characters.par_for_each(
         |(entity, (transform, gait, footing), steer, &Reach(reach), health)| {
             *gait = if health.0 > 0 { steer.gait } else { Gait::Idle };
@@ -68,12 +71,11 @@ pub fn walk(
 
 fn turn(transform: &mut Transform, heading: f32, most: Quat) {
     // Its y is the sine of half the angle, the shorter way round.
-    let turn = Quat::from_rotation_y(heading) * transform.rotation.conjugate();
+    let turn = quat::mul(quat::from_rotation_y(heading), transform.rotation.conjugate());
     let turn = turn * turn.w.signum();
     // Within the precision of a heading, it is facing the right way.
     if turn.y.abs() > 5e-4 {
         let y = turn.y.clamp(-most.y, most.y);
-        let turned = Quat::from_xyzw(0.0, y, 0.0, turn.w.max(most.w)) * transform.rotation;
-        transform.rotation = turned.normalize();
+        transform.rotate(Quat::from_xyzw(0.0, y, 0.0, turn.w.max(most.w)));
     }
 }

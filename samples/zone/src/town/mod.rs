@@ -1,9 +1,12 @@
 //! The generated town: streets of houses round a square, a wall with gates, and terraces with bridges.
 
+#![warn(clippy::disallowed_methods)]
+
 mod pieces;
 
 use std::f32::consts::FRAC_PI_2;
 
+use hecaton::math::quat;
 use hecaton::prelude::*;
 use hecaton_scene::{Level, LevelBuilder};
 use pieces::{GATE_M, Kit};
@@ -45,7 +48,7 @@ pub fn build() -> Result<Level> {
 /// A place this far from the centre, turned by so many right angles.
 fn facing(offset: Vec2, quarters: u8) -> Transform {
     Transform::from_translation(CENTRE + Vec3::new(offset.x, 0.0, offset.y))
-        .with_rotation(Quat::from_rotation_y(FRAC_PI_2 * f32::from(quarters)))
+        .with_rotation(quat::from_rotation_y(FRAC_PI_2 * f32::from(quarters)))
 }
 
 /// Four lots, with a house on each within the wall, and on half of them outside it.

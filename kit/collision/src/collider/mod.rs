@@ -1,12 +1,15 @@
 //! The component that gives an entity a shape.
 
+#![warn(clippy::disallowed_methods)]
+
+mod hull;
+
 use std::sync::Arc;
 
 use hecaton::Error;
 use hecaton::prelude::*;
 use hecaton::render::Mesh;
 use parry3d::bounding_volume::Aabb;
-use parry3d::transformation::try_convex_hull;
 
 use crate::Layers;
 use crate::placed::Placed;
@@ -81,19 +84,21 @@ impl Collider {
             return Err(refuse(&format!("it takes 3 to {MAX_HULL_POINTS}, and there are {count}")));
         }
         let bounds = Aabb::from_points(points.iter().copied());
-        let (center, size) = (bounds.center(), bounds.extents().max(Vec3::splat(SIZES_M.0)));
+        let size = bounds.extents().max(Vec3::splat(SIZES_M.0));
         if size.max_element() > SIZES_M.1 {
             return Err(refuse("they are more than 1000 km apart"));
         }
         // Stretched to a cube, a wide and thin slab is not taken for a flat one.
-        let stretched = Vec::from_iter(points.iter().map(|&point| (point - center) / size));
-        let (first, line) = (stretched[0], furthest(&stretched, |point| point - stretched[0]));
-        if furthest(&stretched, |point| (point - first).cross(line)).length() < 1e-3 {
-            return Err(refuse("they are all on one line"));
+        let stretch = |point: &Vec3| (point.as_dvec3() - bounds.mins.as_dvec3()) / size.as_dvec3();
+        let mut corners = hull::triangles(points.iter().map(stretch))
+            .ok_or_else(|| refuse("they are all on one line"))?;
+        let mut used = corners.as_flattened().to_vec();
+        used.sort_unstable();
+        used.dedup();
+        for corner in corners.as_flattened_mut() {
+            *corner = used.partition_point(|at| at < corner) as u32;
         }
-        let (mut points, corners) =
-            try_convex_hull(&stretched).map_err(|cause| refuse(&cause.to_string()))?;
-        points.iter_mut().for_each(|point| *point = *point * size + center);
+        let points = used.iter().map(|&at| points[at as usize]).collect();
         Ok(Self::of(Shape::Hull(Arc::new(Triangles::new(points, corners))), &[]))
     }
 
@@ -164,10 +169,4 @@ impl Collider {
         place.translation = place.transform_point3a(self.offset.into());
         Placed::new(self.shape.clone(), place)
     }
-}
-
-/// The longest of the vectors that `measure` gives.
-fn furthest(points: &[Vec3], measure: impl Fn(Vec3) -> Vec3) -> Vec3 {
-    let longer = |a: Vec3, b: Vec3| if b.length_squared() > a.length_squared() { b } else { a };
-    points.iter().map(|&point| measure(point)).fold(Vec3::ZERO, longer)
 }
