@@ -5,7 +5,7 @@
 use ahash::AHashSet;
 use hecaton::Transform;
 use hecaton::glam::{Affine3A, Quat, Vec3, Vec4};
-use hecaton::math::vec4;
+use hecaton::math::{affine3a, vec4};
 use hecaton::render::Matrix3x4;
 
 use super::builder::{RawCurve, RawJoint};
@@ -134,7 +134,7 @@ impl ModelBuilder {
             let inverse_bind = Matrix3x4::from(to_joint).0;
             data.palette.push(Entry { inverse_bind, joint, radius: NO_VERTICES });
             let own = &mut data.joints[usize::from(joint)].entry;
-            if *own == u32::MAX && to_joint.inverse().is_finite() {
+            if *own == u32::MAX && affine3a::inverse(&to_joint).is_finite() {
                 *own = entry;
             }
             entry

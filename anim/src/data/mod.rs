@@ -17,6 +17,7 @@ pub(crate) use clip::{Clip, KeyRow, whole_loops};
 pub(crate) use hashes::Hashes;
 use hecaton::Transform;
 use hecaton::glam::{Affine3A, Vec3};
+use hecaton::math::affine3a;
 use hecaton::render::{Bounds, Matrix3x4};
 pub(crate) use layout::{BLOCK_ROWS, LANES, Lanes, Layout, Target};
 use rkyv::{Archive, Deserialize, Serialize};
@@ -122,7 +123,7 @@ impl ModelData {
     /// A palette entry, and what to multiply its matrix by to get the joint's own.
     pub fn bind_of(&self, joint: usize) -> (usize, Affine3A) {
         let entry = self.joints[joint].entry as usize;
-        (entry, Affine3A::from(Matrix3x4(self.palette[entry].inverse_bind)).inverse())
+        (entry, affine3a::inverse(&Affine3A::from(Matrix3x4(self.palette[entry].inverse_bind))))
     }
 
     /// All that a clip can animate.

@@ -79,7 +79,7 @@ pub fn angle_between(a: Quat, b: Quat) -> f32 {
 /// A fraction `t` of the way along the shorter arc. It is quick, and turns fastest in the middle.
 #[inline]
 pub fn lerp(from: Quat, to: Quat, t: f32) -> Quat {
-    normalize(from * (1.0 - t) + to * (t * dot(from, to).signum()))
+    normalize(from * (1.0 - t) + to * (t * 1_f32.copysign(dot(from, to))))
 }
 
 /// A fraction `t` of the way along the shorter arc, at an even speed.
