@@ -1,9 +1,12 @@
 //! Exact world transforms on demand, and changing an entity's parent.
 
+#![warn(clippy::disallowed_methods)]
+
 use glam::Affine3A;
 use hecs::Entity;
 
 use super::{Interpolated, Parent, Transform};
+use crate::math::affine3a;
 use crate::system::Refusal;
 use crate::{Commands, CustomParam, Edit, Error, Everyone, Param, Query};
 
@@ -126,7 +129,7 @@ fn reparent(
         if let Some(parent) = parent.filter(|&parent| edit.upwards(parent).any(|it| it == child)) {
             return Err(Refusal::Failed(Error::OwnAncestor { child, parent }));
         }
-        let inward = parent.map_or(Affine3A::IDENTITY, |it| edit.world_transform(it)).inverse();
+        let inward = affine3a::inverse(&parent.map_or(Affine3A::IDENTITY, |it| edit.world_transform(it)));
         let (local, change) = (inward * edit.world_transform(child), inward * edit.parent_transform(child));
         // Under a parent scaled to nothing, no local transform keeps the place.
         if local.is_finite() {

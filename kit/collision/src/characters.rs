@@ -1,5 +1,7 @@
 //! The component that makes a character an obstacle, and the index of where they all stand.
 
+#![warn(clippy::disallowed_methods)]
+
 use std::sync::OnceLock;
 
 use hecaton::prelude::*;
@@ -133,7 +135,8 @@ impl Characters {
             }
         };
         let reach = reach + self.widest;
-        if (2.0 * reach / CELL_M).powi(2) > self.all.len() as f32 {
+        let side = 2.0 * reach / CELL_M;
+        if side * side > self.all.len() as f32 {
             return self.all.iter().for_each(each);
         }
         let cells = self.cells.get_or_init(|| Cells::new(&self.all));

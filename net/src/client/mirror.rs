@@ -207,9 +207,12 @@ impl<'w> Applier<'_, 'w> {
         for (component, values) in components.iter().zip(&replica.values) {
             component.add_to(values, slot, table, builder)?;
         }
-        if !*is_staged {
+        // A prespawned entity is there all along, so only its values wait.
+        if !*is_staged || builder.has::<Prespawned>() {
             builder.add(Remote { id });
-            replica.slots[slot].owned.then(|| builder.add(Owned));
+        }
+        if !*is_staged && replica.slots[slot].owned {
+            builder.add(Owned);
         }
         let prespawned = self.take_prespawned(replica, slot);
         let Mirror { table, builder, find_predicted, .. } = &mut *self.mirror;

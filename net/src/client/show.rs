@@ -46,7 +46,9 @@ impl Applier<'_, '_> {
 
     /// Despawns an entity that has left. A prespawned one stays as it is.
     pub fn depart(&mut self, entity: Entity) {
-        if self.mirror.table.slot(entity).is_none() {
+        // A prespawned one may have come back already.
+        let is_held = self.mirror.table.slot(entity).is_some();
+        if !is_held {
             self.mirror.gates.predicted.remove(&entity);
         }
         if self.edit.get::<Prespawned>(entity).is_none() {
@@ -58,7 +60,7 @@ impl Applier<'_, '_> {
             self.edit.remove::<Parent>(entity);
             self.edit.get_mut(entity).into_iter().for_each(|old| *old = place);
         }
-        self.edit.remove::<Remote>(entity);
+        (!is_held).then(|| self.edit.remove::<Remote>(entity));
         self.edit.remove::<Owned>(entity);
         let stages = self.mirror.components.iter_mut().filter_map(|it| it.stage());
         stages.for_each(|stage| stage.freeze(entity, self.edit));
