@@ -71,10 +71,8 @@ fn a_cast_sees_only_its_layers_and_no_trigger() {
 fn the_log_names_an_entity_with_a_bad_size_or_place_or_that_walks_wrongly_once() {
     let log = tempfile::NamedTempFile::new().unwrap();
     let subscriber = tracing_subscriber::fmt().with_writer(log.reopen().unwrap()).finish();
-    tracing::subscriber::set_global_default(subscriber).unwrap();
+    let subscriber = tracing::Dispatch::new(subscriber);
     let mut app = empty();
-    // Other tests write to the same log, about entities with lower ids.
-    (0..1000).for_each(|_| _ = app.spawn(()));
     let [origin, ship] = [0.0, 5.0].map(|x| app.spawn((Transform::from_xyz(x, 0.0, 0.0),)));
     let (at, footing, ball) = (Transform::IDENTITY, Footing::default(), Collider::sphere(1.0));
     let walker = app.spawn((at, footing, Parent(ship)));
@@ -97,7 +95,8 @@ fn the_log_names_an_entity_with_a_bad_size_or_place_or_that_walks_wrongly_once()
         for entity in sound.into_iter().chain([walker]) {
             app.edit().get_mut::<Transform>(entity).unwrap().translation.x = x;
         }
-        app.tick().unwrap();
+        app.run_in_pool(|app| tracing::dispatcher::with_default(&subscriber, || app.tick()))
+            .unwrap();
     }
     let log = std::fs::read_to_string(log.path()).unwrap();
     for (entity, cause) in all {
