@@ -4,8 +4,8 @@
 /// hash differs, and names both. Insert it before the app has a role. `hecaton-scene` does so for a level.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Content {
-    name: String,
-    hash: u64,
+    pub(crate) name: String,
+    pub(crate) hash: u64,
 }
 
 const MAX_NAME_CHARS: usize = 200;
@@ -16,6 +16,11 @@ impl Content {
     /// `name` is for messages, such as `the level "keep"`. Only `hash` is compared.
     pub fn new(name: &str, hash: u64) -> Self {
         Self { name: name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect(), hash }
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub(crate) fn to_line(&self) -> String {

@@ -13,11 +13,12 @@ use parking_lot::Mutex;
 use super::Recording;
 use super::format::{self, MAGIC, MAX_BYTES};
 use crate::wire::frames::Channel;
-use crate::{Error, Protocol};
+use crate::{Content, Error, Protocol};
 
 /// A crash loses no more than this.
 const WRITE_INTERVAL: Duration = Duration::from_millis(100);
 const MAX_UNWRITTEN_BYTES: usize = 64 << 20;
+const MAX_HEADER_BYTES: u64 = 16 << 20;
 
 #[derive(Default)]
 struct Pending {
@@ -105,5 +106,15 @@ impl Recording {
         }
         file.take(MAX_BYTES).read_to_end(&mut bytes)?;
         Self::new(bytes, protocol, max_replica_bytes).map_err(io::Error::other)
+    }
+}
+
+impl Content {
+    /// What the client had when it began this recording, if anything.
+    pub fn of_recording(path: impl AsRef<Path>) -> Result<Option<Self>, Error> {
+        let (path, mut start) = (path.as_ref(), Vec::new());
+        let read =
+            File::open(path).and_then(|it| it.take(MAX_HEADER_BYTES).read_to_end(&mut start));
+        read.map(|_| format::content(&start)).map_err(Error::file(path))
     }
 }

@@ -9,7 +9,7 @@ use super::convert::Converter;
 use super::manifest::Manifest;
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::frames::Channel;
-use crate::{Cause, Disconnect, Protocol};
+use crate::{Cause, Content, Disconnect, Protocol};
 
 pub const MAGIC: &[u8; 8] = b"HECARECD";
 /// A recording is read whole, so that playing it never waits for a disk.
@@ -36,8 +36,15 @@ fn take_packet(bytes: &[u8]) -> Option<(u64, Channel, &[u8], &[u8])> {
 
 pub fn header(protocol: &Protocol) -> Vec<u8> {
     let mut out = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
-    put_sized(&Manifest::of(&protocol.kinds).to_json(), &mut out);
+    let content = Content::split(&protocol.manifest).1.map(|it| (it.name, it.hash));
+    put_sized(&Manifest::of(&protocol.kinds, content).to_json(), &mut out);
     out
+}
+
+/// That of the client which made the recording that begins with `start`.
+pub fn content(start: &[u8]) -> Option<Content> {
+    let (manifest, _) = take_sized(start.strip_prefix(MAGIC)?.get(size_of_val(&VERSION)..)?)?;
+    Manifest::content(manifest).map(|(name, hash)| Content::new(&name, hash))
 }
 
 pub fn put_packet(time: Duration, channel: Channel, packet: &[u8], out: &mut Vec<u8>) {

@@ -12,6 +12,8 @@ pub struct Manifest {
     /// These two are in the order of their numbers on the wire.
     pub components: Vec<Entry>,
     pub messages: Vec<Entry>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub content: Option<(String, u64)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -25,7 +27,7 @@ pub struct Entry {
 }
 
 impl Manifest {
-    pub fn of(kinds: &Kinds) -> Self {
+    pub fn of(kinds: &Kinds, content: Option<(String, u64)>) -> Self {
         let entry = |kind: &Kind, layout| Entry {
             name: kind.name.clone(),
             schema: Some(kind.schema.clone()),
@@ -37,7 +39,13 @@ impl Manifest {
             tick_hz: kinds.tick_hz(),
             components: kinds.components.iter().map(component).collect(),
             messages: kinds.messages.iter().map(|kind| entry(kind, None)).collect(),
+            content,
         }
+    }
+
+    /// The name and hash of the [`Content`](crate::Content) in a manifest's bytes.
+    pub fn content(json: &[u8]) -> Option<(String, u64)> {
+        serde_json::from_slice::<Self>(json).ok()?.content
     }
 
     pub fn to_json(&self) -> Vec<u8> {

@@ -123,3 +123,19 @@ fn a_damaged_recording_never_panics() {
     }
     assert!(refused > 10);
 }
+
+#[test]
+fn a_recording_says_what_content_it_was_made_with() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, town) = (folder.path().join("run.rec"), || hecaton_net::Content::new("the town", 7));
+    record(&path);
+    assert_eq!(hecaton_net::Content::of_recording(&path).unwrap(), None);
+
+    let mut bed = Testbed::new(move |app: &mut App| game(app.insert_resource(town()))).unwrap();
+    bed.join("Ada").unwrap();
+    bed.client(0).resource_mut::<Client>().record(&path).unwrap();
+    bed.run(ms(200)).unwrap();
+    bed.client(0).resource_mut::<Client>().finish_recording().unwrap();
+    assert_eq!(hecaton_net::Content::of_recording(&path).unwrap(), Some(town()));
+    play(&path, game).unwrap();
+}

@@ -74,7 +74,9 @@ impl Converter {
         max_replica_bytes: usize,
     ) -> Result<Option<Self>, String> {
         let manifest = match version {
-            VERSION if manifest == Manifest::of(game).to_json() => return Ok(None),
+            VERSION if manifest == Manifest::of(game, Manifest::content(manifest)).to_json() => {
+                return Ok(None);
+            }
             1 => version_1::manifest(manifest, game),
             _ => serde_json::from_slice::<Manifest>(manifest).ok(),
         };
