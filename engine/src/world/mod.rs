@@ -3,7 +3,6 @@
 mod bundles;
 pub(crate) mod columns;
 mod edit;
-mod fingerprint;
 mod last_values;
 mod marks;
 mod reservations;

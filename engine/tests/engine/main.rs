@@ -11,6 +11,7 @@ mod harness;
 mod hierarchy;
 mod jobs;
 mod library;
+mod log;
 mod ordering;
 mod profiling;
 mod render;

@@ -21,7 +21,7 @@ const RESTART_PAUSES: (Duration, Duration) = (Duration::from_millis(250), Durati
 const POLL: Duration = Duration::from_millis(20);
 
 /// One process's zones. Clones share them.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Host(Arc<Shared>);
 
 hecaton::opaque_debug!(Host);
@@ -33,10 +33,17 @@ struct Shared {
     metrics: Metrics,
 }
 
+impl Default for Host {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Host {
-    /// With no zones yet.
+    /// With no zones yet. It calls [`hecaton::log_to_stderr`], so install any subscriber first.
     pub fn new() -> Self {
-        Self::default()
+        hecaton::log_to_stderr();
+        Self(Arc::default())
     }
 
     /// Makes Ctrl-C, SIGTERM and SIGHUP [`stop`](Self::stop) it, as [`hecaton_net::stop_on_signal`] says.
