@@ -1,6 +1,7 @@
 //! The calls that add saving to an app.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use hecaton::prelude::*;
@@ -9,6 +10,7 @@ use hecaton::{Tracked, Types};
 use crate::queue::SaveQueue;
 use crate::queue::messages::LeasedZone;
 use crate::store::{Store, ZoneServer};
+use crate::tracker::admission::Admission;
 use crate::tracker::types::SavedPart;
 use crate::{
     BelongsTo, Database, Error, Login, Persist, SaveConfig, Saved, SavedWorld, Saves, link, systems,
@@ -20,6 +22,18 @@ pub trait PersistApp: sealed::Sealed {
     /// resource. `Transform`, `Parent` and [`BelongsTo`] are saved without asking. Call it before the
     /// first frame. It tracks nothing in an app that never saves, so a client can share the plugin.
     fn persist<T: Persist + Tracked>(&mut self) -> &mut Self;
+
+    /// Says that the type which was saved as `name` is gone, and that no new type is it renamed. A load
+    /// that needs to know says so. The type's rows stay. Call it before the first frame.
+    fn retire(&mut self, name: &str) -> &mut Self;
+
+    /// Has `check` shown the saved resource `T` and the world, before a zone or a saved world is loaded.
+    /// An error refuses the load, and leaves the world and the save as they were. Call it before the
+    /// first frame.
+    fn check_loaded<T: Persist + Tracked>(
+        &mut self,
+        check: fn(&T, &mut Edit) -> Result<(), String>,
+    ) -> &mut Self;
 
     /// Opens a database, takes the zone's lease, and from then on saves continuously. It takes a
     /// path, a `postgres://` URL or a [`SaveConfig`], and adds [`Saves`] and
@@ -73,6 +87,22 @@ impl PersistApp for App {
                 self.add_systems(Stage::Startup, report.named("persist"));
             }
         }
+        self
+    }
+
+    fn retire(&mut self, name: &str) -> &mut Self {
+        self.resources().get_or_insert_with(Admission::default).retired.insert(name.into());
+        self
+    }
+
+    fn check_loaded<T: Persist + Tracked>(
+        &mut self,
+        check: fn(&T, &mut Edit) -> Result<(), String>,
+    ) -> &mut Self {
+        let checks = &mut self.resources().get_or_insert_with(Admission::default).checks;
+        checks.push(Arc::new(move |any, edit| {
+            any.downcast_ref().map_or(Ok(()), |it| check(it, edit))
+        }));
         self
     }
 

@@ -30,7 +30,7 @@ stored_as!(SaveKey, named "hecaton.SaveKey" => u64: |key| key.0, Self;);
 /// Puts an entity in a character's keeping, or in a container's: it is loaded, unloaded and
 /// despawned with its holder. It brings [`Saved`], but saving starts only once the holder is saved.
 /// Changing it moves the entity and all that it holds in one step. If the new holder is gone or is not
-/// saved, the zone keeps the entity. If it is a [stand-in](StableId::behind), the zone keeps it until
+/// saved, the zone keeps the entity as a [stray](crate::Saves::strays), and logs that. If it is a [stand-in](StableId::behind), the zone keeps it until
 /// that holder is loaded here. If it is despawned with a `Parent` that logs out or is not saved, it is
 /// loaded again in that tick, with no parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

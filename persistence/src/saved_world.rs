@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use crate::archive::lines;
 use crate::entry::{EntityEntry, Entry, ZoneEntry};
+use crate::tracker::admission::{ABSENT, listed};
 use crate::tracker::arrivals::{decode, fill, resolve};
 use crate::tracker::carried::world_transform;
-use crate::tracker::holdings::{Holdings, Place};
+use crate::tracker::holdings::{Holdings, Node, Place};
 use crate::tracker::keyed::{Unloaded, match_keys, strip};
 use crate::tracker::source::{Dead, Source};
 use crate::tracker::targets::mark_targets;
@@ -23,8 +24,6 @@ use crate::value::unknown_fields::UnknownFields;
 use crate::{BelongsTo, Error, Saved, Saves, StableId};
 
 const ROOT: StableId = StableId(0);
-/// Lists the saved types that were no resource, which tells those from the types of a later build.
-const ABSENT: &str = "@absent";
 
 /// The resource that keeps what this build does not know from a load to the next save. Ids stay the
 /// same too, as unknown components and fields may hold them.
@@ -94,7 +93,7 @@ fn saved_types(resources: &Resources) -> Result<SavedTypes, Error> {
         return Err(invalid("this app saves to a database: use archive::export and import"));
     }
     let types = resources.get().map(SavedTypes::new).filter(|types| !types.all.is_empty());
-    let types = types.ok_or(invalid("nothing is saved: call persist"))?;
+    let types = types.ok_or(invalid("nothing is saved: call persist"))?.admitting(resources.get());
     types.mistake.clone().map_or(Ok(types), Err)
 }
 
@@ -112,7 +111,14 @@ impl SavedWorld {
         let mut kept = marked(edit);
         let own_marks = kept.len();
         mark_targets(&mut kept, &types, edit, resources);
+        // What the last save had stays in this one, whoever has been given it.
+        for &entity in &kept {
+            let id = resources.get::<Loaded>().and_then(|loaded| loaded.id_of(entity));
+            id.into_iter()
+                .for_each(|id| _ = holdings.nodes.insert(entity, Node::new(Some(id), None, None)));
+        }
         holdings.update(&kept, ROOT, edit, &Dead::default());
+        holdings.report_strays(edit);
         // A capture leaves the world as it was.
         kept[own_marks..].iter().for_each(|&target| _ = edit.remove::<Saved>(target));
         kept.retain(|entity| {
@@ -173,13 +179,12 @@ impl SavedWorld {
         let mut unloaded = decode(&types, &self.place, self.entities.clone())?;
         let own = unloaded.extract_if(.., |it| it.0 == ROOT).last();
         let mut own = own.map(|it| it.1).unwrap_or_default();
+        types.check_resources(&self.place, &own, edit)?;
         marked(edit).into_iter().for_each(|entity| strip(entity, &types, edit));
         let arrivals = match_keys(&mut unloaded, |_| true, &types, edit);
         let mut loaded = Loaded { last_id: self.last_id, unloaded, ..Loaded::default() };
         resolve(&mut own, &loaded.arrive(arrivals, &types, edit));
-        let lists = own.unknown.iter().filter(|(name, _)| name == ABSENT);
-        let absent = lists.filter_map(|(_, list)| list.as_array()).flatten();
-        for saved_type in absent.filter_map(|name| types.named(name.as_str()?)) {
+        for saved_type in listed(&own, ABSENT).filter_map(|name| types.named(name)) {
             saved_type.entry.remove_resource(resources);
         }
         types.insert_resources(&own.values, resources);

@@ -137,6 +137,13 @@ impl Saves {
         self.tracker.holdings.held_by(holder)
     }
 
+    /// The saved entities that the zone keeps, as of the end of the last tick, because they were given
+    /// to a holder that is gone or is not saved. It visits every saved entity.
+    pub fn strays(&self) -> impl Iterator<Item = Entity> {
+        let nodes = &self.tracker.holdings.nodes;
+        nodes.entities().filter(|&entity| nodes[entity].is_stray)
+    }
+
     /// Saves everything up to the end of the last tick, and waits for up to `timeout` until it is on
     /// disk. It blocks, so call it at shutdown and not from a system. If a value
     /// [cannot be saved](Error::Unsavable), it saves the rest and returns that error.

@@ -5,6 +5,7 @@ use hecaton::prelude::*;
 use hecaton::{Tracked, Types};
 
 use crate::saves::LAST_FLUSH;
+use crate::tracker::admission::Admission;
 use crate::tracker::arrivals::refuse;
 use crate::tracker::types::{SavedTypes, TypeIndex};
 use crate::{BelongsTo, Character, Error, HandOff, Login, Persist, SaveStats, Saved, Saves};
@@ -51,9 +52,13 @@ pub(crate) fn watch<T: Persist + Tracked>(app: &mut App, kind: TypeIndex) {
     app.add_systems(Stage::PostTick, collect);
 }
 
-fn load_world(types: Res<Types>, saves: ResMut<Saves>, mut edit: Edit) -> Result<(), Error> {
+fn load_world(
+    (types, admission): (Res<Types>, Option<Res<Admission>>),
+    saves: ResMut<Saves>,
+    mut edit: Edit,
+) -> Result<(), Error> {
     let Saves { tracker, queue, .. } = saves.into_inner();
-    tracker.types = SavedTypes::new(&types);
+    tracker.types = SavedTypes::new(&types).admitting(admission.as_deref());
     tracker.follow_lease(&mut edit, queue)
 }
 

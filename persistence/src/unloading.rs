@@ -66,7 +66,8 @@ pub fn unload_keyed(entities: &[Entity], edit: &mut Edit, resources: &mut Resour
     copies.into_iter().for_each(|(entity, last)| keeper.keep(entity, ids[&entity], last));
 
     let is_orphaned = |&entity: &Entity| {
-        let next = ancestors(entity).find(|it| gone.contains(it) || is_saved(*it));
+        let stays = |it| is_saved(it) || keeper.is_character(it);
+        let next = ancestors(entity).find(|it| gone.contains(it) || stays(*it));
         !gone.contains(&entity) && next.is_some_and(|it| gone.contains(&it))
     };
     let orphans = all.iter().copied().filter(is_orphaned);

@@ -37,7 +37,8 @@ pub(crate) fn decode(
         }
         Ok((entity.id, types.decode(owner, entity.components)?))
     };
-    entities.into_iter().map(decode).collect()
+    let decoded: Vec<_> = entities.into_iter().map(decode).collect::<Result<_, _>>()?;
+    types.check_renames(owner, &decoded).map(|()| decoded)
 }
 
 /// Swaps stand-ins for the entities that are here.
@@ -102,7 +103,12 @@ impl Tracker {
                 self.loss.get_or_insert(loss);
             }
         }
-        self.unloaded = decode(&self.types, &queue.settings.zone, leased.entities)?;
+        let (zone, id) = (&queue.settings.zone, self.zone_id());
+        let decoded = decode(&self.types, zone, leased.entities)?;
+        let root = decoded.iter().find(|it| it.0 == id).map(|it| &it.1);
+        root.map_or(Ok(()), |root| self.types.check_resources(zone, root, edit))?;
+        self.new_lists.extend(self.types.new_list(root).map(|list| (id, list)));
+        self.unloaded = decoded;
         let (decoded, keyed) = match_keys(&mut self.unloaded, |_| true, &self.types, edit);
         if self.lease_number.replace(queue.batcher.lease_number()).is_some() {
             self.reset_resources();
@@ -222,6 +228,8 @@ impl Tracker {
             }
             None => (self.new_id(queue), None, Vec::new(), Vec::new(), true),
         };
+        let own = decoded.iter().find(|it| it.0 == id).map(|it| &it.1);
+        self.new_lists.extend(self.types.new_list(own).map(|list| (id, list)));
         if has_moved {
             queue.batcher.unsaved.characters.insert(name.clone(), (id, None));
         }

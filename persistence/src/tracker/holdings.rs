@@ -8,7 +8,7 @@ use super::multimap::Multimap;
 use super::source::{Dead, Source};
 use super::table::Table;
 use crate::queue::messages::Name;
-use crate::{BelongsTo, Character, HandOff, Login, LoginFailed, Saved, StableId};
+use crate::{BelongsTo, Character, HandOff, Login, LoginFailed, SaveKey, Saved, StableId};
 
 /// With whom an entity is saved.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -55,8 +55,10 @@ pub(crate) struct Node {
     pub holder: Option<Entity>,
     /// Whether the holder is named by `BelongsTo`, and not by `Parent`.
     is_owned: bool,
-    /// It was saved, and then given to something that is not, such as a character who has left.
-    is_stray: bool,
+    /// It was saved when it was given to its holder, and has yet to be saved with that.
+    was_given: bool,
+    /// The zone keeps it, as what it was given to is not saved, such as a character who has left.
+    pub is_stray: bool,
 }
 
 impl Node {
@@ -78,6 +80,8 @@ pub(crate) struct Holdings {
     /// Those that were unloaded since the last round. As owners they count as their stand-ins, which
     /// a tombstone cannot be given.
     pub just_unloaded: AHashSet<Entity>,
+    /// Strays that have yet to be reported.
+    new_strays: Vec<Entity>,
 }
 
 fn is_loading(source: Source) -> bool {
@@ -147,16 +151,45 @@ impl Holdings {
                 }
             };
             for entity in path.drain(..).rev() {
-                let Some(node) = self.nodes.get_mut(entity) else { continue };
-                place = match (node.fate, place) {
-                    (Fate::DeletedWithParent, Place::Kept(_) | Place::Unsaved) => Place::Destroyed,
-                    (Fate::Dropped, Place::Unsaved) => Place::Destroyed,
-                    _ => place,
-                };
-                node.place = place;
+                place = self.settle(entity, place, zone);
             }
         }
         (affected, circle)
+    }
+
+    /// Gives a node its place, from the one that its own fate or its holder calls for.
+    fn settle(&mut self, entity: Entity, offered: Place, zone: StableId) -> Place {
+        let holder = self.nodes[entity].holder.and_then(|holder| self.nodes.get(holder));
+        let (is_marked, has_id) = (holder.is_some(), holder.is_some_and(|it| it.id.is_some()));
+        let Some(node) = self.nodes.get_mut(entity) else { return offered };
+        let is_wanted = node.fate == Fate::Stays || node.fate == Fate::Dropped && node.is_owned;
+        let has_no_keeper = offered == Place::Unsaved || offered == Place::Destroyed && !has_id;
+        let is_stray = node.was_given && is_wanted && has_no_keeper;
+        node.was_given &= has_no_keeper || !is_marked;
+        if !std::mem::replace(&mut node.is_stray, is_stray) && is_stray {
+            self.new_strays.push(entity);
+        }
+        node.place = match (node.fate, offered) {
+            _ if is_stray => Place::Kept(zone),
+            (Fate::DeletedWithParent, Place::Kept(_) | Place::Unsaved) => Place::Destroyed,
+            (Fate::Dropped, Place::Unsaved) => Place::Destroyed,
+            _ => offered,
+        };
+        node.place
+    }
+
+    /// Logs the strays that are new. A holder with a key is about to be saved.
+    pub fn report_strays(&mut self, edit: &Edit) {
+        let holder = |stray| Some((stray, self.nodes.get(stray)?.holder?));
+        let strays = self.new_strays.drain(..).filter_map(holder);
+        let mut strays = strays.filter(|&(_, holder)| edit.get::<SaveKey>(holder).is_none());
+        if let Some((stray, holder)) = strays.next() {
+            tracing::error!(
+                others = strays.count(),
+                "the saved entity {stray:?} is held by {holder:?}, which is gone or is not saved, so \
+                 it is loaded with the world and with no holder: mark the holder Saved, or give it another"
+            );
+        }
     }
 
     /// Tells [`Fate::Dropped`] from [`Fate::DeletedWithParent`], by the highest despawned ancestor.
@@ -199,7 +232,6 @@ impl Holdings {
             (.., None) => Place::Kept(zone),
             (.., Some(holder)) if node.is_owned && is_away(holder) => Place::Kept(zone),
             (.., Some(holder)) if is_saved(holder) => return Err(holder),
-            _ if node.is_stray => Place::Kept(zone),
             (.., Some(holder)) if !edit.contains(holder) => Place::Destroyed,
             (.., Some(holder)) if is_loading(Source::Alive(edit, holder)) => Place::Unsaved,
             _ if node.is_owned => Place::Unsaved,
@@ -210,11 +242,7 @@ impl Holdings {
     /// Reads an entity's marks and holder from the world into its node.
     fn observe(&mut self, entity: Entity, edit: &Edit, dead: &Dead) {
         let owner_of = |source: Source| source.get::<BelongsTo>().map(|owner| owner.0);
-        let is_unsaved = |owner| {
-            !self.nodes.contains(owner) && !Source::of(owner, edit, dead).is_some_and(is_marked)
-        };
         let source = Source::of(entity, edit, dead);
-        let has_unsaved_owner = source.and_then(owner_of).is_some_and(is_unsaved);
         let marked = source.is_some_and(is_marked);
         if !marked && !self.nodes.contains(entity) {
             return;
@@ -238,8 +266,7 @@ impl Holdings {
         let owner = source.and_then(owner_of);
         let holder = owner.or(source.and_then(Source::get::<Parent>).map(|parent| parent.0));
         node.is_owned = owner.is_some();
-        node.is_stray =
-            has_unsaved_owner && (node.is_stray || (node.id.is_some() && holder != node.holder));
+        node.was_given |= node.id.is_some() && holder != node.holder;
         if let Some(old) = std::mem::replace(&mut node.holder, holder) {
             self.held.remove(old, entity);
         }

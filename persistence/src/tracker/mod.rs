@@ -5,6 +5,7 @@
 //! copies the changes of each saved type, and [`Tracker::unload`] takes out those who have left.
 //! Wherever a copy refers to an entity, that is replaced by its *stand-in*, which holds its stable id.
 
+pub(crate) mod admission;
 pub(crate) mod arrivals;
 pub(crate) mod carried;
 mod departures;
@@ -49,7 +50,7 @@ pub(crate) struct Tracker {
     just_unloaded: AHashMap<Entity, StableId>,
     /// Entities whose marks or holder may have changed since the last round.
     pub touched: Vec<Entity>,
-    /// Those of them that went with no tombstone: through a bare `hecs::World`, or with their world.
+    /// Those of them that went with their world, and so left no tombstone.
     pub vanished: Vec<Entity>,
     /// Records whose entities have yet to be turned into ids.
     pub records: Vec<(NewRecord, Vec<Entity>)>,
@@ -62,6 +63,8 @@ pub(crate) struct Tracker {
     must_create_zone: bool,
     /// Rows to remove: those under a type's former name, and the marks of losses that were accepted.
     outdated: Vec<(StableId, &'static str)>,
+    /// Characters and zones that have just been loaded, each with its new list of known types.
+    new_lists: Vec<(StableId, Vec<String>)>,
     zone: u32,
     /// The number of the lease under which the world was loaded, if it was.
     lease_number: Option<usize>,
@@ -173,6 +176,9 @@ impl Tracker {
         for (id, name) in self.outdated.drain(..) {
             *queue.batcher.unsaved.slot(id, name) = None;
         }
+        for (root, list) in self.new_lists.drain(..) {
+            *queue.batcher.unsaved.slot(root, admission::KNOWN_TYPES) = Some(Box::new(list));
+        }
         let mut touched = std::mem::take(&mut self.touched);
         // The feed would miss a `Saved` that loading added and the game removed before the feed's next
         // scan. So what has just been loaded is looked at in the next round too.
@@ -181,6 +187,7 @@ impl Tracker {
         touched.sort_unstable();
         touched.dedup();
         let (affected, circle) = self.holdings.update(&touched, self.zone_id(), edit, &dead);
+        self.holdings.report_strays(edit);
         affected.iter().for_each(|&entity| self.place(entity, edit, &dead, queue));
 
         let unsaved = &mut queue.batcher.unsaved;

@@ -8,6 +8,7 @@ use hecaton::hecs::{Entity, EntityBuilder};
 use hecaton::{App, Edit, Resources, Tracked, Transform, TypeEntry, Types};
 use serde_json::Value;
 
+use super::admission::Admission;
 use super::source::Source;
 use crate::entry::EntityEntry;
 use crate::value::erased::{AnyValue, check_name};
@@ -67,6 +68,19 @@ pub(crate) struct SavedType {
 }
 
 impl SavedType {
+    /// Whether `stored` reads as this type, other than by ignoring all that it has.
+    pub fn can_read(&self, stored: &Value) -> bool {
+        let Ok(read) = (self.part.decode)(stored) else { return false };
+        let fields = |value: &Value| {
+            Vec::from_iter(value.as_object().into_iter().flatten().map(|it| it.0.clone()))
+        };
+        let (theirs, own) = (fields(stored), fields(&to_json(&*read).unwrap_or_default()));
+        let blank = (self.part.decode)(&Value::Object(Default::default()));
+        theirs.is_empty()
+            || theirs.iter().any(|field| own.contains(field))
+            || !blank.is_ok_and(|blank| blank.equals(&*read))
+    }
+
     pub fn component<'a>(&self, source: Source<'a>) -> Option<&'a dyn AnyValue> {
         (self.part.cast)(match source {
             Source::Alive(edit, entity) => self.entry.get(edit, entity)?,
@@ -107,6 +121,7 @@ pub(crate) struct SavedTypes {
     by_name: AHashMap<&'static str, TypeIndex>,
     /// The first mistake in naming a type, which is reported before anything is loaded.
     pub mistake: Option<Error>,
+    pub admission: Admission,
 }
 
 impl SavedTypes {
@@ -128,6 +143,11 @@ impl SavedTypes {
             }
         }
         types
+    }
+
+    /// With what the game has said about loading, if anything.
+    pub fn admitting(self, admission: Option<&Admission>) -> Self {
+        Self { admission: admission.cloned().unwrap_or_default(), ..self }
     }
 
     pub fn named(&self, name: &str) -> Option<&SavedType> {

@@ -219,3 +219,43 @@ fn containers_nest_to_any_depth() {
     app.log_in("Ada").unwrap();
     assert_eq!(app.all::<Bag>().len(), 20_000);
 }
+
+#[test]
+fn an_item_that_is_given_to_an_unsaved_holder_or_its_bag_is_kept_and_listed() {
+    for (is_in_bag, thief_dies) in [(false, false), (true, false), (true, true)] {
+        let db = Db::sqlite();
+        let mut app = server(&db);
+        let (ada, thief) = (app.log_in("Ada").unwrap(), app.spawn(()));
+        let (sword, bag) = (app.spawn((SWORD, BelongsTo(ada))), app.spawn((Bag, BelongsTo(thief))));
+        app.tick_and_flush();
+        app.set(sword, BelongsTo(if is_in_bag { bag } else { thief }));
+        app.tick().unwrap();
+        thief_dies.then(|| app.despawn(thief));
+        app.tick().unwrap();
+        assert!(app.saves().strays().eq([sword]));
+        drop(app);
+
+        let mut app = server(&db);
+        let (sword, ada) = (app.the::<Sword>(), app.log_in("Ada").unwrap());
+        assert!(app.saves().strays().eq([sword]) && app.all::<Bag>().is_empty());
+        app.set(sword, BelongsTo(ada));
+        app.tick().unwrap();
+        assert_eq!(app.saves().strays().count(), 0);
+    }
+}
+
+#[test]
+fn a_saved_world_keeps_an_item_that_is_given_to_an_unsaved_holder() {
+    let (db, mut app) = (Db::sqlite(), game());
+    let (hero, thief) = (app.spawn((Saved,)), app.spawn(()));
+    let sword = app.spawn((SWORD, BelongsTo(hero)));
+    app.spawn((Bag, BelongsTo(thief)));
+    app.save_world(db.file("slot")).unwrap();
+    app.set(sword, BelongsTo(thief));
+    for _ in 0..2 {
+        app.save_world(db.file("slot")).unwrap();
+        app = game();
+        app.load_world(db.file("slot")).unwrap();
+        assert_eq!((app.all::<Sword>().len(), app.all::<Bag>().len()), (1, 0));
+    }
+}

@@ -17,7 +17,8 @@ fn stored<T: Persist + Tracked>(value: T) -> String {
     let (db, mut app) = (Db::sqlite(), bare_app());
     app.insert_resource(value).persist::<T>().open_saves(&db.location).unwrap().tick_and_flush();
     let file = rusqlite::Connection::open(&db.location).unwrap();
-    file.query_row("SELECT value FROM components", [], |row| row.get(0)).unwrap()
+    file.query_row("SELECT value FROM components WHERE name <> '@types'", [], |row| row.get(0))
+        .unwrap()
 }
 
 fn read<T: Persist>(json: &str) -> Result<T, Error> {

@@ -11,6 +11,8 @@ on_both!(
     format_2_loads,
     a_type_can_be_renamed_and_gain_fields,
     migrations_run_in_turn_and_an_older_build_refuses_the_result,
+    a_rename_with_no_former_name_is_refused_both_ways,
+    a_type_can_be_added_and_removed_beside_others_of_its_shape,
     a_newer_format_is_refused_untouched,
     servers_that_start_at_once_make_the_tables_once,
 );
@@ -134,4 +136,76 @@ fn servers_that_start_at_once_make_the_tables_once(db: &Db) {
     assert_eq!(refusals.len(), if db.is_postgres() { 0 } else { 3 });
     drop(opened);
     server(db).log_in("Ada").unwrap();
+}
+
+#[derive(Clone, Debug, PartialEq, Persist)]
+struct Coins(u32);
+
+fn a_rename_with_no_former_name_is_refused_both_ways(db: &Db) {
+    #[derive(Clone, Debug, PartialEq, Persist)]
+    #[persist(name = "Coins", was = "Gold")]
+    struct Renamed(u32);
+
+    db.write_format_1();
+    let build = |add: fn(&mut App) -> &mut App| {
+        let mut app = bare_app();
+        add(app.persist::<Season>().persist::<Friend>()).open_saves(&db.location).unwrap();
+        app
+    };
+    let assert_refused = || {
+        let mut app = build(|app| app.persist::<Coins>());
+        assert_says(app.log_in("Ada"), &["\"Gold\"", "was = \"Gold\"", "retire(\"Gold\")"]);
+    };
+    assert_refused();
+    server(db).log_in("Ada").unwrap();
+    let mut app = build(|app| app.persist::<Coins>());
+    assert_says(app.log_in("Ada"), &["Coins is new", "was = \"Gold\""]);
+    drop(app);
+
+    let mut app = build(|app| app.persist::<Renamed>());
+    let ada = app.log_in("Ada").unwrap();
+    assert_eq!(app.get(ada), Some(&Renamed(500)));
+    drop(app);
+    assert_says(server(db).log_in("Ada"), &["\"Coins\"", "Gold is new"]);
+}
+
+fn a_type_can_be_added_and_removed_beside_others_of_its_shape(db: &Db) {
+    #[derive(Clone, Debug, PartialEq, Persist)]
+    struct Fame(u32);
+
+    let with_coins = || {
+        let mut app = game();
+        let ada = app.persist::<Coins>().open_saves(&db.location).unwrap().log_in("Ada").unwrap();
+        (app, ada)
+    };
+    server(db).log_in("Ada").unwrap();
+    let (mut app, ada) = with_coins();
+    app.set(ada, Coins(3));
+    app.tick_and_flush();
+    drop(app);
+    // Ada has no `Season`, which could read those coins.
+    server(db).log_in("Ada").unwrap();
+
+    assert!(game().persist::<Fame>().open_saves(&db.location).unwrap().log_in("Ada").is_err());
+    game()
+        .persist::<Fame>()
+        .retire("Coins")
+        .open_saves(&db.location)
+        .unwrap()
+        .log_in("Ada")
+        .unwrap();
+    let (app, ada) = with_coins();
+    assert_eq!(app.get(ada), Some(&Coins(3)));
+}
+
+#[test]
+fn a_zone_or_a_saved_world_with_a_renamed_resource_is_refused() {
+    let (db, mut app) = (Db::sqlite(), game());
+    app.insert_resource(Gold(5)).save_world(db.file("slot")).unwrap();
+    server(&db).insert_resource(Gold(5)).tick_and_flush();
+    let says = ["\"Gold\"", "Coins is new"];
+    assert_says(bare_app().persist::<Coins>().load_world(db.file("slot")), &says);
+    assert_says(later_build::<Coins>(&db).tick(), &says);
+    bare_app().persist::<Season>().load_world(db.file("slot")).unwrap();
+    assert_eq!(server(&db).resource::<Gold>(), &Gold(5));
 }

@@ -32,8 +32,31 @@ fn catch_up(primary: &Server, standby: &Server) {
 }
 
 fn both(primary: &Server, standby: &Server) -> String {
+    format!("{}&accept_failover_loss=true", both_with_no_loss(primary, standby))
+}
+
+fn both_with_no_loss(primary: &Server, standby: &Server) -> String {
     let hosts = format!("127.0.0.1:{},127.0.0.1:{}", primary.port, standby.port);
     format!("postgres://hecaton@{hosts}/postgres?connect_timeout=2")
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
+fn several_postgres_hosts_need_a_synchronous_standby_and_every_save_waits_for_it() {
+    let primary = Server::new("echo 'synchronous_commit = local' >> postgresql.conf");
+    let standby = primary.standby();
+    let url = both_with_no_loss(&primary, &standby);
+    assert_says(Database::open(&url), &["synchronous_standby_names", "accept_failover_loss=true"]);
+
+    primary.run("echo \"synchronous_standby_names = '*'\" >> data/postgresql.conf");
+    primary.run("pg_ctl -D data -l log -m fast -w restart");
+    let mut app = server_with(url.into());
+    app.tick_and_flush();
+    standby.run("pg_ctl -D data -m fast -w stop");
+    app.insert_resource(Season(1)).tick().unwrap();
+    assert!(app.saves().flush(Duration::from_millis(500)).is_err(), "no standby has it");
+    standby.run("pg_ctl -D data -l log -w restart");
+    app.tick_and_flush();
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn a_file_that_is_moved_away_is_reported_until_it_is_back() {
     std::fs::remove_dir_all(db.file("mes données")).unwrap();
     std::fs::rename(db.file("elsewhere"), db.file("mes données")).unwrap();
     app.tick_and_flush();
-    assert_eq!(db.count("components"), 1);
+    assert_eq!(db.count(VALUES), 1);
 }
 
 fn a_login_that_fails_in_an_outage_says_nothing_of_the_database(db: &Db) {
@@ -128,10 +128,10 @@ fn a_batch_too_large_for_one_statement_is_saved_whole_or_not_at_all(db: &Db) {
     (0..4).for_each(|_| _ = app.spawn((Saved, Kill("x".repeat(11 << 20)))));
     app.saves().record(&[], Gold(1)).unwrap();
     app.tick_until(|app| app.saves().failure().is_some());
-    assert_eq!(db.count("components"), 0);
+    assert_eq!(db.count(VALUES), 0);
     db.execute("ALTER TABLE hidden RENAME TO log_index");
     app.tick_and_flush();
-    assert_eq!((db.count("components"), db.count("entities"), db.count("log")), (4, 5, 1));
+    assert_eq!((db.count(VALUES), db.count("entities"), db.count("log")), (4, 5, 1));
 }
 
 #[test]

@@ -8,6 +8,8 @@ use hecaton_persistence::*;
 
 use crate::scratch::Db;
 
+/// The rows of components and resources, without the lists of types.
+pub const VALUES: &str = "components WHERE name <> '@types'";
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Persist)]

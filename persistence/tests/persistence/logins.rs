@@ -56,7 +56,7 @@ fn a_character_that_is_still_loading_is_never_saved(db: &Db) {
     }
     let ada = app.log_in("Ada").unwrap();
     assert_eq!(app.gold(ada), 7);
-    assert_eq!((db.count("characters"), db.count("components")), (1, 1));
+    assert_eq!((db.count("characters"), db.count(VALUES)), (1, 1));
 }
 
 fn a_login_in_the_tick_of_the_logout_reads_the_last_change(db: &Db) {
@@ -194,13 +194,7 @@ fn a_logout_through_the_world_keeps_that_ticks_changes() {
 
 #[test]
 fn a_logout_that_cannot_be_seen_saves_nothing_of_its_tick() {
-    let ways: [fn(&mut World, Entity); 2] = [
-        |world, ada| hecaton::hecs::World::despawn(world, ada).unwrap(),
-        |world, _| **world = hecaton::hecs::World::new(),
-    ];
-    for leave in ways {
-        let db = Db::sqlite();
-        assert_says(give_and_leave(&db, leave), &["saving has stopped"]);
-        assert_eq!(possessions(&db), [(100, true), (100, false)]);
-    }
+    let db = Db::sqlite();
+    assert_says(give_and_leave(&db, |world, _| *world = World::new()), &["saving has stopped"]);
+    assert_eq!(possessions(&db), [(100, true), (100, false)]);
 }

@@ -187,7 +187,7 @@ fn a_connection_that_cannot_write_is_made_again() {
     });
     admin.execute(&format!("{alter} RESET ALL"));
     app.tick_and_flush();
-    assert_eq!(db.count("components"), 1);
+    assert_eq!(db.count(VALUES), 1);
 }
 
 #[test]

@@ -156,7 +156,7 @@ fn a_field_that_is_renamed_or_migrated_is_not_kept_under_its_old_name() {
         app.set(ada, value);
         app.tick_and_flush();
         let export = db.export();
-        let line = export.lines().find(|line| line.contains("Item")).unwrap();
+        let line = export.lines().find(|line| line.contains("\"Item\":")).unwrap();
         line.parse::<migration::Value>().unwrap()["entity"]["components"]["Item"].take()
     }
 

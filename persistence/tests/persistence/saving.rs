@@ -29,8 +29,8 @@ fn many_ticks_of_changes_become_one_batch_and_no_change_becomes_none(db: &Db) {
     let tick = app.resource::<Clock>().tick();
     app.set(ada, Gold(49));
     app.tick_and_flush();
-    assert_eq!((db.number("SELECT batch FROM zones"), db.count("components")), (1, 1));
-    assert_eq!(app.resource::<SaveStats>().rows, 4, "the zone, and Ada's name, entity and gold");
+    assert_eq!((db.number("SELECT batch FROM zones"), db.count(VALUES)), (1, 1));
+    assert_eq!(app.resource::<SaveStats>().rows, 6, "two entities with types, a name and gold");
     drop(app);
     let mut app = server(db);
     assert_eq!((app.saves().durable_tick(), app.resource::<Clock>().tick().0), (tick, tick.0 + 1));
@@ -41,7 +41,7 @@ fn a_change_becomes_durable_by_itself(db: &Db) {
     app.open_saves(&db.location).unwrap().log_in("Ada").unwrap();
     let joined = app.resource::<Clock>().tick();
     app.tick_until(|app| app.saves().durable_tick() >= joined);
-    assert_eq!(db.count("components"), 1);
+    assert_eq!(db.count(VALUES), 1);
     let of_nothing = app.saves().receipt();
     app.tick_until(|app| app.saves().durability(of_nothing) == Durability::Durable);
 }

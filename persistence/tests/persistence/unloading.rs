@@ -120,8 +120,12 @@ fn references_follow_an_entity_out_and_back_in_a_saved_world() {
 
 #[test]
 fn a_character_that_leaves_as_its_parent_is_unloaded_keeps_what_it_owns() {
-    let ways: [fn(&mut App, Entity); 3] = [
+    let ways: [fn(&mut App, Entity); 4] = [
         |app, ada| _ = app.edit().remove::<Character>(ada),
+        |app, ada| {
+            app.edit().remove::<Character>(ada);
+            app.set(ada, Login::new("Bob"));
+        },
         |app, ada| app.despawn(ada),
         |app, ada| app.set(ada, HandOff::to("cave")),
     ];
@@ -131,6 +135,7 @@ fn a_character_that_leaves_as_its_parent_is_unloaded_keeps_what_it_owns() {
         let (ada, chest) = (app.log_in("Ada").unwrap(), load_chest(&mut app));
         app.set(ada, Parent(chest));
         app.spawn((SWORD, BelongsTo(ada)));
+        app.spawn((Bag, Saved, Parent(ada)));
         app.tick_and_flush();
         app.set(ada, Gold(7));
         leave(&mut app, ada);
@@ -142,8 +147,8 @@ fn a_character_that_leaves_as_its_parent_is_unloaded_keeps_what_it_owns() {
         let ada = app.spawn((Login::new("Ada").overriding_hand_off(),));
         app.finish_login(ada).unwrap();
         assert_eq!(app.get(ada), Some(&Gold(7)));
-        let sword = app.the::<Sword>();
-        assert_eq!(app.get(sword), Some(&BelongsTo(ada)));
+        let (sword, bag) = (app.the::<Sword>(), app.the::<Bag>());
+        assert_eq!((app.get(sword), app.get(bag)), (Some(&BelongsTo(ada)), Some(&Parent(ada))));
     }
 }
 

@@ -92,13 +92,13 @@ fn the_failure_ends_when_the_value_is_gone(db: &Db) {
     refused_id(&mut app, &["\"Kill\"", "16 MiB"]);
     app.despawn(book);
     app.tick_and_flush();
-    assert_eq!((db.count("entities"), db.count("components")), (1, 0));
+    assert_eq!((db.count("entities"), db.count(VALUES)), (1, 0));
 
     app.insert_resource(Purse(1, Seam::Torn)).insert_resource(Season(1));
     assert_eq!(refused_id(&mut app, &["\"Purse\" of the zone"]), None);
     app.run_once(|all: &mut Resources| all.remove::<Purse>().is_some()).unwrap();
     app.tick_and_flush();
-    assert_eq!(db.count("components"), 1);
+    assert_eq!(db.count(VALUES), 1);
 }
 
 fn a_value_can_be_corrected_as_its_character_leaves(db: &Db) {

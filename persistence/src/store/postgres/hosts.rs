@@ -23,6 +23,8 @@ struct Choice {
 pub(super) struct Hosts {
     pub place: String,
     options: Options,
+    /// Whether a failover has to keep every confirmed save.
+    needs_standby: bool,
     choice: Mutex<Choice>,
 }
 
@@ -33,10 +35,12 @@ impl Hosts {
         place: String,
         access: Access,
     ) -> Result<(Self, Connection), Error> {
-        if access == Access::Write && options.hosts.len() > 1 {
+        let fails_over = access == Access::Write && options.hosts.len() > 1;
+        if fails_over {
             options.role.get_or_insert(IS_WRITABLE);
         }
-        let hosts = Self { place, options, choice: Mutex::default() };
+        let needs_standby = fails_over && !options.accepts_failover_loss;
+        let hosts = Self { place, options, needs_standby, choice: Mutex::default() };
         let (mut first, _) = hosts.search(access == Access::Write)?;
         let (host, limit) =
             (&hosts.options.hosts[hosts.choice.lock().host], hosts.options.connect_timeout);
@@ -46,7 +50,26 @@ impl Hosts {
             let fix = "put the pooler in session mode, or connect to the server itself";
             return Err(Error::storage(&hosts.place, cause, fix));
         }
+        hosts.check_standby(&mut first)?;
         Ok((hosts, first))
+    }
+
+    /// Fails if the primary confirms saves that no standby has. A zone that is stopped when the standby
+    /// takes over cannot notice that they are gone.
+    fn check_standby(&self, primary: &mut Connection) -> Result<(), Error> {
+        if !self.needs_standby {
+            return Ok(());
+        }
+        let ask = async |db: &mut Session| db.ask("SHOW synchronous_standby_names").await;
+        let names = primary.run(self.options.connect_timeout, ask);
+        if !names.map_err(|failure| failure.explain(&self.place))?.trim().is_empty() {
+            return Ok(());
+        }
+        let cause = "it has several hosts and no synchronous standby, so a failover would lose \
+                     confirmed saves";
+        let fix = "set synchronous_standby_names on the primary, or add accept_failover_loss=true \
+                   to the URL";
+        Err(Error::storage(&self.place, cause, fix))
     }
 
     pub fn generation(&self) -> Generation {
@@ -63,7 +86,12 @@ impl Hosts {
     }
 
     pub fn connect(&self) -> Result<(Connection, Generation), Error> {
-        self.search(false)
+        let (mut connection, generation) = self.search(false)?;
+        // A standby that was just promoted has none of its own. To refuse it would lose more.
+        if let Err(risk) = self.check_standby(&mut connection) {
+            tracing::error!("saving goes on, but at the next start {risk}");
+        }
+        Ok((connection, generation))
     }
 
     fn search(&self, asks_all: bool) -> Result<(Connection, Generation), Error> {

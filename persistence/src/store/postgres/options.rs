@@ -70,6 +70,8 @@ pub(in crate::store) struct Options {
     /// The query that is true on the kind of server that is wanted, unless any will do.
     pub(super) role: Option<&'static str>,
     pub(super) pool_size: usize,
+    /// Whether several hosts may be used although a failover can lose confirmed saves.
+    pub(super) accepts_failover_loss: bool,
     /// For one host, up to the end of the login.
     pub(super) connect_timeout: Duration,
 }
@@ -135,6 +137,9 @@ impl Options {
         let size = |text: &str| text.parse().ok().filter(|size| (1..=256).contains(size));
         let pool_size = given.parse("pool_size", "from 1 to 256", size)?.unwrap_or(4);
         let role = given.choose("target_session_attrs", ROLES)?.flatten();
+        let accepts_failover_loss = given
+            .choose("accept_failover_loss", &[("true", true), ("false", false)])?
+            == Some(true);
         // Only one host can be the primary, and the driver speaks UTF-8 with no GSSAPI.
         given.choose("load_balance_hosts", &[("disable", ()), ("random", ())])?;
         given.choose("gssencmode", &[("disable", ()), ("prefer", ())])?;
@@ -179,7 +184,7 @@ impl Options {
             Ok(Host { name, config, tls: tls.connector(mode)? })
         };
         let hosts = addresses.into_iter().map(host).collect::<Result<_, String>>()?;
-        Ok(Self { hosts, role, pool_size, connect_timeout })
+        Ok(Self { hosts, role, pool_size, accepts_failover_loss, connect_timeout })
     }
 }
 

@@ -97,7 +97,7 @@ impl Pool {
         let set_up = format!(
             "SET default_transaction_isolation = 'read committed'; SET lock_timeout = '5s';
              SELECT set_config('synchronous_commit', 'on', false)
-             WHERE current_setting('synchronous_commit') = 'off';
+             WHERE current_setting('synchronous_commit') IN ('off', 'local');
              SELECT pg_advisory_lock_shared({}); {more}",
             self.process
         );

@@ -47,7 +47,8 @@ fn its_world_balances_and_is_played_on_under_the_same_names() {
     assert!(server.0.wait().unwrap().success());
     assert_eq!(figure(&books(folder), "/characters"), 4.0);
     archive::export(folder.join("world.db"), folder.join("now")).unwrap();
-    let (now, then) = (names(&folder.join("now")), names(&fixture));
+    let (mut now, then) = (names(&folder.join("now")), names(&fixture));
+    assert!(now.remove("@types"));
     assert!(now.is_subset(&then), "a saved name is new or has changed: {:?}", &now - &then);
 }
 
