@@ -116,7 +116,12 @@ impl LevelBuilder {
         let made = self.fault.take().map_or_else(|| self.make_colliders(), Err);
         made.map_err(|fault| self.level.blame(file, fault))?;
         self.level.hash = hash(&self.level.nodes);
-        Ok(Level { data: Arc::new(self.level), source: None, skips_unknown: false })
+        Ok(Level {
+            data: Arc::new(self.level),
+            source: None,
+            skips_unknown: false,
+            moved_from: None,
+        })
     }
 
     /// Checks a node and makes its rotation a unit one. Returns how it collides, and what it passes on.

@@ -23,6 +23,7 @@ pub struct Level {
     /// The file that it came from, and the times of all that were read.
     pub(super) source: Option<Arc<(PathBuf, FileTimes)>>,
     pub(super) skips_unknown: bool,
+    pub(super) moved_from: Option<Arc<Path>>,
 }
 
 hecaton::opaque_debug!(Level);
@@ -166,8 +167,17 @@ impl Level {
         Self { skips_unknown: true, ..self }
     }
 
+    /// Says that this is the level which a save knows as `file`. It is needed once, when a level's file
+    /// has been both moved and edited since, and the error that asks for it has the path.
+    #[must_use]
+    pub fn moved_from(self, file: impl AsRef<Path>) -> Self {
+        Self { moved_from: Some(file.as_ref().into()), ..self }
+    }
+
     /// Whether this is a clone of `other`.
     pub(super) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.data, &other.data) && self.skips_unknown == other.skips_unknown
+        Arc::ptr_eq(&self.data, &other.data)
+            && self.skips_unknown == other.skips_unknown
+            && self.moved_from == other.moved_from
     }
 }

@@ -6,7 +6,7 @@ use siphasher::sip::SipHasher13;
 
 /// Ids are made with it and are saved, so what it computes must never change.
 #[derive(Default)]
-pub(super) struct Digest(SipHasher13);
+pub(crate) struct Digest(SipHasher13);
 
 impl Digest {
     pub fn number(mut self, number: u64) -> Self {

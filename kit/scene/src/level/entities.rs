@@ -1,5 +1,7 @@
 //! Keeps one entity for each node: spawning them, and carrying an edit of the level over to them.
 
+use std::sync::Arc;
+
 use ahash::AHashMap;
 use hecaton::TypeEntry;
 use hecaton::hecs::EntityBuilder;
@@ -9,6 +11,7 @@ use hecaton_collision::Collider;
 
 use super::bound::Bound;
 use super::data::Node;
+use super::files::Origin;
 use super::shapes::Shapes;
 use super::{Level, LevelId};
 use crate::features::is_remote;
@@ -17,6 +20,7 @@ use crate::features::is_remote;
 #[derive(Default)]
 pub struct LevelEntities {
     pub(super) bound: Option<Bound>,
+    pub(super) origin: Option<Arc<Origin>>,
     pub(super) entities: AHashMap<LevelId, Entity>,
     /// The entity with the [`DespawnedNode`](super::DespawnedNode) of each node that has one.
     pub(super) markers: AHashMap<LevelId, Entity>,

@@ -1,7 +1,6 @@
 //! Makes the world follow the [`Level`] resource, and that resource follow its file.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use hecaton::Types;
 use hecaton::prelude::*;
@@ -9,7 +8,8 @@ use hecaton::render::HasGround;
 
 use super::bound::Bound;
 use super::entities::Role;
-use super::{Level, LevelEntities, LevelId};
+use super::files::{LevelFiles, Origin};
+use super::{Level, LevelEntities};
 use crate::watch::Watch;
 use crate::{Error, Prefabs};
 
@@ -35,8 +35,8 @@ pub(super) struct Following {
     waiting: Option<(Level, String)>,
     /// Whether the level was spawned before the prefabs that it names were loaded.
     is_unchecked: bool,
-    /// The name and the last hash of each file's level that has been spawned.
-    had: BTreeMap<PathBuf, (LevelId, u64)>,
+    /// That of the next level.
+    origin: Option<Origin>,
     /// What [`load_level`](crate::SceneApp::load_level) could not return.
     pub load_error: Option<Error>,
 }
@@ -51,7 +51,10 @@ impl Following {
     fn poll(&mut self, threads: &Threads) -> Option<Result<Level, Error>> {
         let (seen, watch) = self.seen.as_ref().zip(self.watch.as_mut())?;
         let (source, skips_unknown) = (seen.source.clone()?, seen.skips_unknown);
-        let load = move || Level::load(&source.0).map(|level| Level { skips_unknown, ..level });
+        let moved_from = seen.moved_from.clone();
+        let load = move || {
+            Level::load(&source.0).map(|level| Level { skips_unknown, moved_from, ..level })
+        };
         watch.poll(threads.background(), load)
     }
 
@@ -59,7 +62,7 @@ impl Following {
     fn admit(
         &mut self,
         level: &Level,
-        types: &Types,
+        (types, files): (&Types, Option<&LevelFiles>),
         prefabs: Option<&Prefabs>,
     ) -> Result<Bound, Error> {
         let bound = Bound::new(level, types)?;
@@ -67,36 +70,20 @@ impl Following {
             let lacking = bound.prefabs().find(|(_, name)| prefabs.is_some_and(|it| !it.has(name)));
             self.waiting = lacking.map(|(_, name)| (level.clone(), name.into()));
         })?;
-        self.claim_name(level)?;
-        self.is_unchecked = prefabs.is_none();
-        Ok(bound)
-    }
-
-    /// Two levels with one name would share their saved state. A source and its bake are one level.
-    fn claim_name(&mut self, level: &Level) -> Result<(), Error> {
-        let Some(given) = level.path() else { return Ok(()) };
-        let path = given.canonicalize().unwrap_or_else(|_| given.into());
-        let name = LevelId::of(level.name());
-        let mut namesakes = self.had.iter().filter(|(_, had)| had.0 == name);
-        let is_known = namesakes.clone().any(|(file, had)| *file == path || had.1 == level.hash());
-        if let Some((other, _)) = namesakes.next().filter(|_| !is_known) {
-            let cause = format!(
-                "{} is another level with the name {:?}, and the two would share their saved state: \
-                 rename one file, and bake it again if it is baked",
-                other.display(),
-                level.name()
-            );
-            return Err(Error::Invalid(cause).in_file(given));
+        let origin = Origin::of(level);
+        if let Some((files, origin)) = files.zip(origin.as_ref()) {
+            let refusal = |cause| level.data.blame(level.path(), Error::Invalid(cause));
+            files.check(origin).map_err(refusal)?;
         }
-        self.had.insert(path, (name, level.hash()));
-        Ok(())
+        (self.origin, self.is_unchecked) = (origin, prefabs.is_none());
+        Ok(bound)
     }
 }
 
 pub(super) fn follow_level(
     (mut wanted, mut following): (Option<ResMut<Level>>, ResMut<Following>),
     (types, threads, prefabs): (Res<Types>, Res<Threads>, Option<Res<Prefabs>>),
-    mut entities: ResMut<LevelEntities>,
+    (mut entities, files): (ResMut<LevelEntities>, Option<Res<LevelFiles>>),
     (mut changes, mut has_ground): (EventWriter<LevelChanged>, ResMut<HasGround>),
 ) -> Result<(), Error> {
     following.load_error.take().map_or(Ok(()), Err)?;
@@ -106,20 +93,21 @@ pub(super) fn follow_level(
     {
         bound.check_prefabs(prefabs)?;
     }
+    let known = (&*types, files.as_deref());
     let is_replaced = match (wanted.as_deref(), &following.seen) {
         (Some(wanted), Some(seen)) => !wanted.is(seen),
         (wanted, seen) => wanted.is_some() != seen.is_some(),
     };
     let bound = if is_replaced {
         following.see(wanted.as_deref());
-        wanted.as_deref().map(|level| following.admit(level, &types, prefabs)).transpose()?
+        wanted.as_deref().map(|level| following.admit(level, known, prefabs)).transpose()?
     } else {
         let retry = following.waiting.take_if(|(_, name)| prefabs.is_some_and(|it| it.has(name)));
         let Some(loaded) = following.poll(&threads).or(retry.map(|it| Ok(it.0))) else {
             return Ok(());
         };
         following.waiting = None;
-        match loaded.and_then(|level| following.admit(&level, &types, prefabs)) {
+        match loaded.and_then(|level| following.admit(&level, known, prefabs)) {
             Ok(bound) => {
                 tracing::info!("reloaded the level {:?}", bound.level.name());
                 following.see(Some(&bound.level));
@@ -146,9 +134,16 @@ pub(super) fn is_leaving(following: Res<Following>, entities: Res<LevelEntities>
 }
 
 pub(super) fn switch_level(mut edit: Edit, resources: &mut Resources) {
-    let Some(next) = resources.get_mut::<Following>().and_then(|it| it.next.take()) else { return };
-    zone!("spawn level");
-    let mut entities = resources.remove::<LevelEntities>().unwrap_or_default();
-    entities.switch(next, &mut edit, resources);
-    resources.insert(entities);
+    let take = |it: &mut Following| Some((it.next.take()?, it.origin.take().map(Arc::new)));
+    if let Some((next, origin)) = resources.get_mut().and_then(take) {
+        zone!("spawn level");
+        let mut entities = resources.remove::<LevelEntities>().unwrap_or_default();
+        entities.origin = origin;
+        entities.switch(next, &mut edit, resources);
+        resources.insert(entities);
+    }
+    // This is for every frame, as a load replaces the resource.
+    if let Some(origin) = resources.get::<LevelEntities>().and_then(|it| it.origin.clone()) {
+        resources.get_or_insert_with(LevelFiles::default).claim(&origin);
+    }
 }

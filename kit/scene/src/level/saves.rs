@@ -5,6 +5,8 @@
 //! value, and all else keeps the saved one. A node that goes with its level or in an edit is unloaded,
 //! and not deleted.
 
+use std::sync::Arc;
+
 use hecaton::prelude::*;
 use hecaton_persistence::{BelongsTo, Character, Persist, PersistApp, SaveKey, Saved};
 
@@ -12,6 +14,7 @@ use super::bound::{Bound, PLACE, Stamp};
 use super::data::Node;
 use super::digest::Digest;
 use super::entities::Role;
+use super::files::{LevelFiles, Origin};
 use super::{DespawnedNode, Level, LevelEntities, LevelId};
 
 #[derive(Clone, PartialEq, Persist)]
@@ -38,7 +41,16 @@ pub(super) struct Unsettled {
 
 pub(super) fn plugin(app: &mut App) {
     app.persist::<SaveKey>().persist::<Authored>().persist::<Placed>().persist::<DespawnedNode>();
-    app.insert_resource(Unsettled::default());
+    app.persist::<LevelFiles>().check_loaded(check_files).insert_resource(Unsettled::default());
+}
+
+/// On the level's own entity.
+struct SpawnedFrom(Option<Arc<Origin>>);
+
+/// Refuses a save in which another level has the name of the one that is spawned.
+fn check_files(saved: &LevelFiles, edit: &mut Edit) -> Result<(), String> {
+    let anchors = edit.world().query_mut::<&SpawnedFrom>().into_iter();
+    anchors.filter_map(|it| it.0.as_deref()).try_for_each(|origin| saved.check(origin))
 }
 
 /// The key of a node, or else of the level itself. Two levels may have nodes with the same id.
@@ -59,7 +71,7 @@ pub(super) fn anchor(level: &mut LevelEntities, edit: &mut Edit) -> Option<Entit
     if !level.anchor.is_some_and(|it| edit.contains(it)) {
         level.anchor = level.level().map(|it| edit.spawn((key(it, None),)));
     }
-    level.anchor
+    level.anchor.inspect(|&it| _ = edit.insert(it, (SpawnedFrom(level.origin.clone()),)))
 }
 
 pub(super) fn save_marker(level: &mut LevelEntities, marker: Entity, edit: &mut Edit) {

@@ -20,7 +20,7 @@ use crate::error::Result;
 const MAX_DEPTH: usize = 64;
 const MAX_ENTITIES: usize = 4096;
 /// In all prefabs, with what they inherit.
-const MAX_ALL_ENTITIES: usize = 1 << 18;
+pub(super) const MAX_ALL_ENTITIES: usize = 1 << 18;
 const MAX_ALL_TEXT_BYTES: usize = 64 << 20;
 
 /// One component's value. Prefabs that inherit it share it.
@@ -61,7 +61,7 @@ pub(super) struct Written {
     pub component: Arc<Component>,
     pub place: Place,
     /// With the fields that it inherits.
-    text: Arc<str>,
+    pub text: Arc<str>,
 }
 
 /// An entity with all that it inherits. Nothing in it has been checked against a model yet.
@@ -241,6 +241,12 @@ impl<'a> Resolver<'a> {
                 own.place.error_below(lines, format_args!("{name}: {}", error.cause))
             })?;
             let sharing = self.catalog.sharing(entry, is_servers);
+            if is_servers && sharing.is_replicated {
+                return Err(place.error(format!(
+                    "{name} is under `server`, but its type is replicated, so clients would get it: \
+                     move it to `components`, or keep what is secret in a type that is not replicated"
+                )));
+            }
             let component =
                 Arc::new(Component { entry: entry.clone(), data: data.clone(), value, sharing });
             spec.components.push(Written { component, place, text: text.into() });

@@ -36,6 +36,9 @@ pub(super) struct Library {
     /// Those of them that the files no longer have. They stay, as a level or the game may name them.
     pub deleted: BTreeSet<String>,
     pub looks: Looks,
+    /// The name of each prefab that has a file, by a hash of what gameplay needs to be the same.
+    #[cfg(feature = "net")]
+    pub hashes: BTreeMap<u64, String>,
 }
 
 impl Library {
@@ -50,8 +53,13 @@ impl Library {
         let mut resolver = Resolver::new(catalog, &files);
         let looks = LookLoader { old: &old.looks, new: Looks::default(), times };
         let mut compiler = Compiler { nodes: BTreeMap::new(), looks, catalog };
+        #[cfg(feature = "net")]
+        let mut hashes = BTreeMap::new();
         for name in files.keys() {
-            compiler.compile(name.clone(), name, &*resolver.resolve(name)?, None)?;
+            let spec = resolver.resolve(name)?;
+            compiler.compile(name.clone(), name, &spec, None)?;
+            #[cfg(feature = "net")]
+            hashes.insert(super::agreement::hash(name, &spec), name.clone());
         }
         let (mut nodes, mut deleted) = (compiler.nodes, BTreeSet::new());
         for (name, node) in &old.nodes {
@@ -60,7 +68,13 @@ impl Library {
                 deleted.insert(name.clone());
             }
         }
-        Ok(Self { nodes, deleted, looks: compiler.looks.new })
+        Ok(Self {
+            nodes,
+            deleted,
+            looks: compiler.looks.new,
+            #[cfg(feature = "net")]
+            hashes,
+        })
     }
 }
 

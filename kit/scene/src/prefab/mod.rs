@@ -4,6 +4,8 @@
 //! the models, and `library` checks the result and makes a node for each entity. None of that needs
 //! the app, so a reload does it in the background. `build` then makes an entity match its node.
 
+#[cfg(feature = "net")]
+mod agreement;
 mod build;
 mod built;
 mod commands;

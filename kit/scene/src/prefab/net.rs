@@ -16,6 +16,7 @@ use super::sharing::Origin;
 pub(super) fn plugin(app: &mut App, build: Build) {
     app.register_as::<Replicated, Reach>().replicate::<Prefab>();
     app.replicate::<Parent>();
+    super::agreement::plugin(app);
     app.on_client(move |app| {
         // A replay runs only shared systems. If the game's come before these, a spawn is built with
         // its tick's commands. If they come after, it is built before they run again.

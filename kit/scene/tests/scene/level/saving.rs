@@ -411,3 +411,62 @@ fn a_zone_that_loses_its_lease_goes_back_to_its_saved_level() {
     assert_open(&mut app, 10.0);
     assert_eq!((app.get(chest).cloned(), app.world().len()), (Some(Gold(10)), 5));
 }
+
+#[test]
+fn a_save_follows_its_level_through_edits_moves_and_bakes_and_refuses_a_namesake() {
+    for is_database in [false, true] {
+        let root = tempfile::tempdir().unwrap();
+        let at = |name: &str| root.path().join(name);
+        let export = |folder: &str, x: u32| {
+            let mut file = keep();
+            file["nodes"][0]["translation"] = json!([x, 0, 0]);
+            std::fs::create_dir_all(at(folder)).unwrap();
+            Level::load(write(&at(folder), &file)).unwrap()
+        };
+        // Adds one to the gold in the chest, and returns it.
+        let play = |level: Level| -> Result<u32> {
+            let mut app = new_app();
+            app.persist::<Gold>().add_level(level);
+            match is_database {
+                true => app.open_saves(at("save"))?.tick()?,
+                false => app.tick()?,
+            }
+            if !is_database && at("save").exists() {
+                app.load_world(at("save"))?;
+            }
+            let gold = get::<Gold>(&app, "Chest").unwrap().0 + 1;
+            set(&mut app, "Chest", Gold(gold));
+            app.tick()?;
+            if !is_database {
+                app.save_world(at("save"))?;
+            }
+            Ok(gold)
+        };
+        assert_eq!(play(export("castle", 1)).unwrap(), 11);
+        let refusal = play(export("forest", 2)).unwrap_err();
+        assert_says(refusal, &["castle/keep.gltf", "forest/keep.gltf", "rename one file"]);
+        assert_eq!(play(export("castle", 3)).unwrap(), 12, "it was edited");
+
+        std::fs::rename(at("castle"), at("moved")).unwrap();
+        assert_eq!(play(Level::load(at("moved/keep.gltf")).unwrap()).unwrap(), 13);
+        std::fs::write(at("built.level"), export("moved", 4).to_baked().unwrap()).unwrap();
+        assert_eq!(play(Level::load(at("built.level")).unwrap()).unwrap(), 14);
+
+        assert_says(play(export("again", 5)).unwrap_err(), &["moved_from"]);
+        assert_eq!(play(export("again", 5).moved_from(at("moved/keep.gltf"))).unwrap(), 15);
+        assert_eq!(play(export("again", 6)).unwrap(), 16);
+    }
+}
+
+#[test]
+fn a_level_that_comes_later_is_refused_if_the_save_has_a_namesake() {
+    let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let database = folders[0].path().join("world.db");
+    let visit = |folder: &tempfile::TempDir, file: &Value| {
+        let mut app = new_app();
+        app.add_level(cellar()).open_saves(&database).unwrap().tick().unwrap();
+        app.insert_resource(Level::load(write(folder.path(), file)).unwrap()).tick()
+    };
+    visit(&folders[0], &keep()).unwrap();
+    assert_says(visit(&folders[1], &bare_keep()).unwrap_err(), &["another level"]);
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hecaton::render::Drawable;
-use hecaton_net::{NetApp, Replicated, Testbed};
+use hecaton_net::{Client, NetApp, Replicated, Status, Testbed};
 use hecaton_persistence::{PersistApp, Saved};
 use hecaton_scene::{LevelBuilder, LevelEntities, LevelNode, Prefab};
 
@@ -87,15 +87,73 @@ fn an_entity_that_names_a_prefab_in_a_tick_arrives_whole_and_can_change_it() {
     );
 }
 
+fn refusal(bed: &mut Testbed, client: usize) -> Option<String> {
+    match bed.client(client).resource::<Client>().status() {
+        Status::Disconnected(reason) => Some(reason.to_string()),
+        _ => None,
+    }
+}
+
 #[test]
-fn a_client_that_lacks_a_prefab_says_so_and_plays_on() {
-    let (new, old) = (Folder::with(&[("guard", GUARD), ("sent", SENT)]), Folder::with(&[]));
-    let mut bed = networked(&new, &old);
-    spawn(&mut bed.server, "sent", ());
-    let ada = bed.join("Ada").unwrap();
-    bed.run(Duration::from_millis(200)).unwrap();
-    let failure = bed.client(ada).resource::<Prefabs>().failure().unwrap().to_string();
-    assert!(failure.contains("there is no prefab \"sent"), "{failure}");
+fn a_client_whose_prefab_plays_differently_is_refused_by_its_name() {
+    let server = Folder::with(&[("guard", GUARD)]);
+    for (from, to, is_refused) in [
+        ("radius: 0.4", "radius: 0.5", true),
+        ("[\"Locked\"]", "[]", true),
+        ("clip: \"wave\"", "components: {\"Speed\": 1}", true),
+        ("radius: 0.4, ", "radius:0.4, // Slim.\r\n", false),
+        ("(radius: 5)", "(radius: 0)", false),
+        ("(0.5, 0.5, 0.5, 1)", "(1, 1, 1, 1)", false),
+        ("radius: 0.1", "radius: 0.2", false),
+        ("(1, 0, 0))", "(2, 0, 0))", false),
+    ] {
+        assert!(GUARD.contains(from), "{from}");
+        let client = Folder::with(&[("guard", &GUARD.replace(from, to)), ("spark", "()")]);
+        let mut bed = networked(&server, &client);
+        let ada = bed.join("Ada").unwrap();
+        bed.run(Duration::from_millis(300)).unwrap();
+        let names_it = refusal(&mut bed, ada).map(|it| it.contains("the prefab \"guard\""));
+        assert_eq!(names_it, is_refused.then_some(true), "{to}");
+    }
+}
+
+#[test]
+fn after_a_reload_a_client_plays_on_for_a_while_without_a_prefab_and_for_good_with_it() {
+    for follows in [false, true] {
+        let [server, client] = [(); 2].map(|()| Folder::with(&[("guard", GUARD)]));
+        let mut bed = networked(&server, &client);
+        let ada = bed.join("Ada").unwrap();
+        bed.run(Duration::from_millis(200)).unwrap();
+        let has_it = |app: &App| {
+            std::thread::sleep(Duration::from_millis(10));
+            app.resource::<Prefabs>().get("sent").is_ok()
+        };
+        server.prefab("sent", SENT);
+        bed.run_until(|bed| has_it(&bed.server)).unwrap();
+        spawn(&mut bed.server, "sent", ());
+        bed.run(Duration::from_millis(200)).unwrap();
+        let failure = bed.client(ada).resource::<Prefabs>().failure().unwrap().to_string();
+        assert!(failure.contains("there is no prefab \"sent"), "{failure}");
+        assert_eq!(refusal(&mut bed, ada), None);
+
+        if follows {
+            client.prefab("sent", SENT);
+            bed.run_until(|bed| has_it(bed.client(ada))).unwrap();
+        }
+        std::thread::sleep(Duration::from_secs(1));
+        bed.run(Duration::from_secs(11)).unwrap();
+        let names_it = refusal(&mut bed, ada).map(|it| it.contains("the prefab \"sent\""));
+        assert_eq!(names_it, (!follows).then_some(true));
+    }
+}
+
+#[test]
+fn a_replicated_type_cannot_be_the_servers_alone() {
+    let folder = Folder::with(&[("chest", "(\nserver: {\"Gold\": 5})")]);
+    let mut app = folder.new_app();
+    app.replicate::<Gold>();
+    let error = app.tick().unwrap_err().to_string();
+    assert!(error.contains("chest.prefab.ron: line 2: Gold is under `server`"), "{error}");
 }
 
 #[test]
