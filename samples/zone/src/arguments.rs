@@ -255,6 +255,9 @@ pub struct Join {
 pub struct Replay {
     /// The recording
     pub file: PathBuf,
+    /// The file of the level, if it was recorded in one [default: the town or the plain, as recorded]
+    #[arg(long, value_name = "LEVEL")]
+    pub level: Option<String>,
     /// A glTF file to dress every character in [default: a generated humanoid]
     #[arg(long, value_name = "FILE")]
     pub model: Option<PathBuf>,

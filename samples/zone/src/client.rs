@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use hecaton::prelude::*;
 use hecaton::render::Camera;
 use hecaton_net::{
-    Cause, Client, ClientConfig, ClientStats, Confirmed, NetApp, Owned, PredictionStats, Remote,
-    Status,
+    Cause, Client, ClientConfig, ClientStats, Confirmed, Content, NetApp, Owned, PredictionStats,
+    Remote, Status,
 };
 
 use crate::access::Access;
@@ -110,9 +110,21 @@ impl FullClient {
     }
 }
 
-/// Plays a recording on the plain, with no window, and measures the frames after it holds the whole zone.
-pub fn play_back(file: &Path, wardrobe: Wardrobe) -> Result<ClientReport> {
-    let mut app = new_client(crate::settings::cores(), &Terrain::Plain, wardrobe)?;
+/// Plays a recording in its level, with no window, and measures the frames after it holds the whole zone.
+pub fn play_back(file: &Path, level: Option<&str>, wardrobe: Wardrobe) -> Result<ClientReport> {
+    let recorded = Content::of_recording(file)?;
+    let usual = if recorded.is_some() { crate::terrain::DEFAULT } else { "plain" };
+    let terrain = Terrain::load(level.unwrap_or(usual))?;
+    let mut app = new_client(crate::settings::cores(), &terrain, wardrobe)?;
+    let own = app.resources().get::<Content>();
+    if Content::difference(recorded.as_ref(), own).is_some() {
+        let name = recorded.as_ref().map_or("the plain", Content::name);
+        if own.is_none_or(|own| own.name() != name) {
+            let file = file.display();
+            return Err(format!("{file} is a recording of {name}: give that as --level").into());
+        }
+        tracing::warn!("{name} has changed since it was recorded");
+    }
     app.insert_resource(Measured::default())
         .add_systems(Stage::Frame, measure_updates)
         .spawn(lookout());

@@ -142,8 +142,11 @@ pub fn bots(bots: &Bots, settings: &Settings) -> Result {
 pub fn replay(replay: &Replay) -> Result {
     let wardrobe = Wardrobe::load(replay.model.as_deref())?;
     let file = ReportFile::open(replay.report.as_deref())?;
-    Report { client: Some(client::play_back(&replay.file, wardrobe)?), ..Report::default() }
-        .publish(file)
+    Report {
+        client: Some(client::play_back(&replay.file, replay.level.as_deref(), wardrobe)?),
+        ..Report::default()
+    }
+    .publish(file)
 }
 
 pub fn token(name: &str, zone: Option<&str>, data: &Path) -> Result {

@@ -75,3 +75,15 @@ fn characters_that_were_saved_on_the_plain_go_on_in_a_level_and_other_clients_ar
     let served = std::fs::read_to_string(folder.join("served.json")).unwrap().parse().unwrap();
     assert_eq!(figure(&served, "/server/crowd/in_walls"), 0.0);
 }
+
+#[test]
+fn a_recording_of_the_town_is_played_in_the_town() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    std::fs::write(folder.join("z.toml"), SMALL_TOWN).unwrap();
+    let words = "--level town --players 2 --mobs 2 --seconds 1 --record run.rec";
+    report(&mut zone(folder, &format!("demo --headless --config z.toml {words}")));
+    assert!(figure(&report(&mut zone(folder, "replay run.rec")), "/client/entities") >= 5.0);
+    let refused = zone(folder, "replay run.rec --level plain").output().unwrap();
+    assert!(errors(&refused).contains("a recording of the level \"town\""), "{}", errors(&refused));
+}
