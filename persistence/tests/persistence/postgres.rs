@@ -131,7 +131,7 @@ fn a_zone_whose_saves_fail_keeps_its_lease() {
     let mut app =
         server_with(SaveConfig::new(&db.location).with_lease(std::time::Duration::from_secs(1)));
     app.tick_and_flush();
-    db.execute("ALTER TABLE components ADD CONSTRAINT no_room CHECK (false)");
+    db.execute("ALTER TABLE components ADD CONSTRAINT no_room CHECK (false) NOT VALID");
     app.insert_resource(Season(1)).saves().hurry();
     app.tick_until(|app| app.saves().failure().is_some());
     let renewed = || db.number("SELECT (extract(epoch FROM renewed) * 1000)::int8 FROM zones");
@@ -199,5 +199,5 @@ fn a_host_that_does_not_answer_is_passed_over() {
     // With its queue full, it ignores whoever comes next.
     assert!((0..10_000).any(|_| std::net::TcpStream::connect_timeout(&silent, wait).is_err()));
     let both = db.location.replace('@', &format!("@{silent},"));
-    Database::open(format!("{both}?connect_timeout=2")).unwrap();
+    Database::open(format!("{both}?connect_timeout=2&accept_failover_loss=true")).unwrap();
 }
