@@ -20,7 +20,7 @@ const MAX_WAITING_LINES: usize = 1024;
 const PATIENCE: Duration = Duration::from_millis(100);
 
 /// Has the errors and warnings that go to `tracing` written to stderr, unless the process has a
-/// subscriber already. Making an [`App`](crate::App) calls it, so install your own before that.
+/// subscriber already. Each frame of an [`App`](crate::App) calls it, so install your own before the first.
 ///
 /// Up to 1024 lines wait for a reader that has stalled. Later ones are dropped, and counted in the log.
 pub fn log_to_stderr() {

@@ -140,6 +140,7 @@ impl App {
     }
 
     fn frame(&mut self, time: Duration) -> Result<(), Error> {
+        crate::log_to_stderr();
         self.sort()?;
         let start = Timestamp::now();
         let result = {

@@ -85,7 +85,6 @@ impl App {
 
     /// An app that runs on `threads`, which it may share with other apps.
     pub fn with_threads(threads: &Threads) -> Self {
-        crate::log_to_stderr();
         let size = threads.jobs().size();
         let mut app = Self {
             shared: Shared::new(),

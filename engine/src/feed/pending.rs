@@ -14,8 +14,8 @@ pub struct Removed<T> {
     pub value: T,
     /// Whether the entity went with it.
     pub despawned: bool,
-    /// Whether it left unseen, with a [`World`](crate::World) that was replaced. `value` is then the
-    /// last that the feed saw, and later changes may be missing from it.
+    /// Whether it left unseen: through a bare `hecs::World`, or with a [`World`](crate::World) that was
+    /// replaced. `value` is then the last that the feed saw, and later changes may be missing from it.
     pub stale: bool,
 }
 

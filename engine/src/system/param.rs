@@ -240,6 +240,13 @@ exclusive_param!(&mut World, &'a mut World, ExclusiveWorld, exclusive_world, |co
     context.storage_mut(grant).expose()
 });
 exclusive_param!(
+    &mut hecs::World,
+    &'a mut hecs::World,
+    ExclusiveWorld,
+    exclusive_world,
+    |context, grant| { &mut **context.storage_mut(grant).expose() }
+);
+exclusive_param!(
     &mut Resources,
     &'a mut Resources,
     AllResources,

@@ -3,6 +3,7 @@
 mod bundles;
 pub(crate) mod columns;
 mod edit;
+mod fingerprint;
 mod last_values;
 mod marks;
 mod reservations;

@@ -6,16 +6,15 @@ use hecs::{Entity, NoSuchEntity};
 use parking_lot::Mutex;
 
 use super::columns::Meta;
+use super::fingerprint::Fingerprint;
 use super::last_values::LastValues;
 use super::reservations::{IdStream, Reservations};
 use super::{Marks, Tombstone, World};
-use crate::identity::Identity;
 
 /// After any use of `&mut Storage`, [`sync`](Self::sync) runs before the storage is shared again.
 pub(crate) struct Storage {
     world: World,
-    /// The world has it too, unless a game has replaced or swapped that.
-    identity: Identity,
+    fingerprint: Fingerprint,
     meta: Meta,
     /// Goes up when columns may have moved or changed length.
     version: u64,
@@ -36,10 +35,10 @@ pub(crate) struct Storage {
 
 impl Storage {
     pub fn new() -> Self {
-        let world = World::new();
+        let mut world = World::new();
         Self {
             meta: Meta::of(&world),
-            identity: world.owner.clone(),
+            fingerprint: Fingerprint::new(&mut world),
             world,
             version: 0,
             epoch: 0,
@@ -124,7 +123,7 @@ impl Storage {
         let reservations = self.reservations.get_mut();
         if !reservations.is_empty() {
             self.restructured = true;
-            reservations.flush(&mut self.world.hecs, |entity| {
+            reservations.flush(&mut self.world, |entity| {
                 self.marks.iter_mut().for_each(|marks| marks.restructured.insert(entity.id()));
             });
         }
@@ -140,12 +139,11 @@ impl Storage {
 
     /// Collects the world's tombstones, or adopts it if it is not the one that was handed out.
     fn reclaim(&mut self) {
-        if !self.exposed || self.identity == self.world.owner {
+        if !self.exposed || self.fingerprint.matches(&self.world) {
             return self.tombstones.append(&mut self.world.tombstones);
         }
         self.marks.iter().for_each(|marks| marks.replaced.raise());
-        self.identity = Identity::default();
-        self.world.owner = self.identity.clone();
+        self.fingerprint = Fingerprint::new(&mut self.world);
         self.world.tombstoned.clone_from(&self.tombstoned);
         let last_values = self.marks.iter().map(Marks::new_last_values).collect();
         // Dropping these may panic, so they stay until all is in order.
@@ -190,7 +188,7 @@ impl Storage {
 
     pub fn writer<T: hecs::Component>(&mut self) -> super::ComponentWriter<'_, T> {
         let marks = self.marks.iter_mut().find(|marks| marks.component == TypeId::of::<T>());
-        super::ComponentWriter::new(&mut self.world.hecs, marks.map(|marks| &mut marks.written))
+        super::ComponentWriter::new(&mut self.world, marks.map(|marks| &mut marks.written))
     }
 
     /// Itself, checked to be fit for sharing: queries trust the version with memory.

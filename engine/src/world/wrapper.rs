@@ -1,11 +1,11 @@
 //! The world that games get: hecs's, with hooks that run just before a despawn or a removal.
 
 use std::any::TypeId;
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 use hecs::{
     BuiltEntity, Bundle, Component, ComponentError, DynamicBundle, Entity, EntityBuilder,
-    NoSuchEntity, Query, QueryMut, QueryOneError, SpawnBatchIter, View,
+    NoSuchEntity,
 };
 
 use super::Tombstone;
@@ -14,7 +14,7 @@ use super::columns::{self, Meta, Row};
 use super::last_values::KeepLast;
 use crate::identity::Identity;
 
-/// A [`hecs::World`], to which it dereferences for reading, that lets no change get lost with its entity.
+/// A [`hecs::World`], to which it dereferences, that lets no change get lost with its entity.
 ///
 /// hecs tells nobody of a despawn. So the methods here stand in for those of hecs that take an entity
 /// or a component away, and first keep its last value for [`Changes`](crate::Changes) and for saves.
@@ -40,17 +40,9 @@ use crate::identity::Identity;
 /// # app.tick().unwrap();
 /// ```
 ///
-/// Every entity of a world that is replaced or swapped is reported as [stale](crate::Removed::stale),
-/// and those of the new one as added.
-///
-/// It never lends the `hecs::World` mutably, as safe calls can corrupt that: a `Drop` or a `Clone` that
-/// panics, a bundle with one type twice, `set_freelist`, and the two `spawn_column_batch` methods.
-///
-/// ```compile_fail,E0596
-/// fn bypass(world: &mut hecaton::World) {
-///     hecaton::hecs::World::clear(world);
-/// }
-/// ```
+/// Code that is given the `&mut hecs::World` inside, such as [`hecs::CommandBuffer::run_on`], goes
+/// around these methods. What it removes is reported as [stale](crate::Removed::stale). So is every
+/// entity of a world that is replaced or swapped, and those of the new one are reported as added.
 #[derive(Default)]
 pub struct World {
     pub(super) hecs: hecs::World,
@@ -95,56 +87,6 @@ impl World {
             let _ = self.despawn(old);
         }
         self.hecs.spawn_at(handle, components);
-    }
-
-    /// Creates an entity from each tuple, more quickly than one at a time.
-    pub fn spawn_batch<I>(&mut self, all: I) -> SpawnBatchIter<'_, I::IntoIter>
-    where
-        I: IntoIterator<Item: Bundle + 'static>,
-    {
-        self.hecs.spawn_batch(all)
-    }
-
-    /// Makes room for `additional` entities with the tuple `B`.
-    pub fn reserve<B: Bundle + 'static>(&mut self, additional: u32) {
-        self.hecs.reserve::<B>(additional);
-    }
-
-    /// Makes empty entities of those that were [reserved](hecs::World::reserve_entity).
-    pub fn flush(&mut self) {
-        self.hecs.flush();
-    }
-
-    /// As [`hecs::World::query_mut`].
-    #[inline]
-    pub fn query_mut<Q: Query>(&mut self) -> QueryMut<'_, Q> {
-        self.hecs.query_mut()
-    }
-
-    /// As [`hecs::World::view_mut`].
-    #[inline]
-    pub fn view_mut<Q: Query>(&mut self) -> View<'_, Q> {
-        self.hecs.view_mut()
-    }
-
-    /// As [`hecs::World::query_one_mut`].
-    #[inline]
-    pub fn query_one_mut<Q: Query>(&mut self, of: Entity) -> Result<Q::Item<'_>, QueryOneError> {
-        self.hecs.query_one_mut::<Q>(of)
-    }
-
-    /// As [`hecs::World::query_disjoint_mut`].
-    #[inline]
-    pub fn query_disjoint_mut<Q: Query, const N: usize>(
-        &mut self,
-        entities: [Entity; N],
-    ) -> [Result<Q::Item<'_>, QueryOneError>; N] {
-        self.hecs.query_disjoint_mut::<Q, N>(entities)
-    }
-
-    /// Adds or replaces one component.
-    pub fn insert_one(&mut self, entity: Entity, new: impl Component) -> Result<(), NoSuchEntity> {
-        self.hecs.insert_one(entity, new)
     }
 
     /// Adds or replaces a tuple of components.
@@ -273,9 +215,10 @@ impl Deref for World {
     }
 }
 
-impl<B: DynamicBundle> Extend<B> for World {
-    fn extend<I: IntoIterator<Item = B>>(&mut self, all: I) {
-        all.into_iter().for_each(|components| _ = self.spawn(components));
+impl DerefMut for World {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut hecs::World {
+        &mut self.hecs
     }
 }
 

@@ -25,7 +25,7 @@ fn stderr(program: Child) -> String {
 #[test]
 fn errors_and_warnings_reach_stderr() {
     let log = stderr(program("errors_and_warnings_reach_stderr", || {
-        app_on(1);
+        app_on(1).tick().unwrap();
         tracing::info!("all is well");
         tracing::warn!(target: "game", name = "Ada", "a login was refused");
         tracing::error!(target: "game", "the disk is full");
@@ -37,8 +37,9 @@ fn errors_and_warnings_reach_stderr() {
 #[test]
 fn a_subscriber_that_came_first_stays() {
     let log = stderr(program("a_subscriber_that_came_first_stays", || {
+        let mut app = app_on(1);
         tracing::subscriber::set_global_default(tracing::subscriber::NoSubscriber::new()).unwrap();
-        app_on(1);
+        app.tick().unwrap();
         tracing::error!("the disk is full");
     }));
     assert!(!log.contains("disk"), "{log}");
@@ -47,7 +48,7 @@ fn a_subscriber_that_came_first_stays() {
 #[test]
 fn a_reader_that_stalls_stops_nobody() {
     let mut program = program("a_reader_that_stalls_stops_nobody", || {
-        app_on(1);
+        app_on(1).tick().unwrap();
         (0..5000).for_each(|line| tracing::error!("{line:>200}"));
     });
     let start = Instant::now();

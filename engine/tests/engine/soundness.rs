@@ -115,7 +115,6 @@ fn a_clone_that_panics_in_a_bundle_leaves_no_row_half_filled() {
     panics(|| app.edit().insert(entity, &prefab));
     panics(|| app.world().exchange::<(u8,), _>(entity, &prefab));
     panics(|| app.world().spawn_at(entity, &prefab));
-    panics(|| app.world().extend([&prefab]));
     assert_eq!(app.run_once(|all: Query<&Fragile>| all.len()).unwrap(), 0);
     assert_eq!((app.world().len(), app.get(entity)), (1, Some(&0_u8)));
 }

@@ -138,17 +138,40 @@ fn app_that_audits() -> (App, Entity) {
 
 #[test]
 fn a_despawn_is_stale_exactly_if_it_went_unseen() {
-    let ends: [(fn(&mut World, Entity), bool); 4] = [
+    let ends: [(fn(&mut World, Entity), bool); 8] = [
         (|world, hero| world.despawn(hero).unwrap(), false),
         (|world, hero| drop(world.take(hero)), false),
         (|world, _| world.clear(), false),
+        (|world, hero| hecs::World::despawn(world, hero).unwrap(), true),
+        (|world, _| hecs::World::clear(world), true),
         (|world, _| *world = hecs::World::from_iter([(Gold(1),)]).into(), true),
+        (|world, _| **world = hecs::World::from_iter([(Gold(1),)]), true),
+        (
+            |world, hero| {
+                hecs::World::despawn(world, hero).unwrap();
+                let heir = world.spawn((Gold(1),));
+                world.despawn(heir).unwrap();
+            },
+            true,
+        ),
     ];
     for (end, stale) in ends {
         let (mut app, hero) = app_that_audits();
         pay_and(&mut app, hero, end);
         assert_eq!(take_log::<bool>(&mut app), [stale]);
     }
+}
+
+#[test]
+fn a_system_can_take_the_world_of_hecs_itself() {
+    let (mut app, hero) = app_that_audits();
+    let bury = move |world: &mut hecs::World| {
+        let mut commands = hecs::CommandBuffer::new();
+        commands.despawn(hero);
+        commands.run_on(world);
+    };
+    frame(app.add_systems(Stage::Tick, bury), 1);
+    assert_eq!(take_log::<bool>(&mut app), [true]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ const RESTART_PAUSES: (Duration, Duration) = (Duration::from_millis(250), Durati
 const POLL: Duration = Duration::from_millis(20);
 
 /// One process's zones. Clones share them.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Host(Arc<Shared>);
 
 hecaton::opaque_debug!(Host);
@@ -33,17 +33,10 @@ struct Shared {
     metrics: Metrics,
 }
 
-impl Default for Host {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl Host {
-    /// With no zones yet. It calls [`hecaton::log_to_stderr`], so install any subscriber first.
+    /// With no zones yet.
     pub fn new() -> Self {
-        hecaton::log_to_stderr();
-        Self(Arc::default())
+        Self::default()
     }
 
     /// Makes Ctrl-C, SIGTERM and SIGHUP [`stop`](Self::stop) it, as [`hecaton_net::stop_on_signal`] says.
@@ -116,6 +109,8 @@ impl Host {
             };
             let (least, most) = RESTART_PAUSES;
             pause = if start.elapsed() > most { least } else { (2 * pause).clamp(least, most) };
+            // It may have failed before its first frame.
+            hecaton::log_to_stderr();
             tracing::error!(zone, error = error.to_string(), ?pause, "a zone has failed");
             self.0.health.note_failure(zone);
             self.0.metrics.note_end(zone);

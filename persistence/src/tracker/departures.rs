@@ -32,8 +32,8 @@ impl Tracker {
         };
         vanished.into_iter().chain(arrivals.copied()).find(matters).map_or(Ok(()), |entity| {
             Err(Error::Invalid(format!(
-                "{entity:?} went with a world that was replaced, so its last changes are unknown and \
-                 saving has stopped: call World::clear instead"
+                "{entity:?} went with a world that was replaced, or through a bare hecs::World, so its \
+                 last changes are unknown and saving has stopped: despawn through World, Edit or Commands"
             )))
         })
     }

@@ -50,7 +50,7 @@ pub(crate) struct Tracker {
     just_unloaded: AHashMap<Entity, StableId>,
     /// Entities whose marks or holder may have changed since the last round.
     pub touched: Vec<Entity>,
-    /// Those of them that went with their world, and so left no tombstone.
+    /// Those of them that went with no tombstone: through a bare `hecs::World`, or with their world.
     pub vanished: Vec<Entity>,
     /// Records whose entities have yet to be turned into ids.
     pub records: Vec<(NewRecord, Vec<Entity>)>,

@@ -194,7 +194,13 @@ fn a_logout_through_the_world_keeps_that_ticks_changes() {
 
 #[test]
 fn a_logout_that_cannot_be_seen_saves_nothing_of_its_tick() {
-    let db = Db::sqlite();
-    assert_says(give_and_leave(&db, |world, _| *world = World::new()), &["saving has stopped"]);
-    assert_eq!(possessions(&db), [(100, true), (100, false)]);
+    let ways: [fn(&mut World, Entity); 2] = [
+        |world, ada| hecaton::hecs::World::despawn(world, ada).unwrap(),
+        |world, _| **world = hecaton::hecs::World::new(),
+    ];
+    for leave in ways {
+        let db = Db::sqlite();
+        assert_says(give_and_leave(&db, leave), &["saving has stopped"]);
+        assert_eq!(possessions(&db), [(100, true), (100, false)]);
+    }
 }
