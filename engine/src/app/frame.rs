@@ -109,7 +109,8 @@ impl App {
     fn sort(&mut self) -> Result<(), Error> {
         if self.sorted != self.registry.entries.len() {
             self.registry.sort()?;
-            self.rolled_back.map_or(Ok(()), |it| it.prepare(&mut self.registry, &mut self.shared))?;
+            self.rolled_back
+                .map_or(Ok(()), |it| it.prepare(&mut self.registry, &mut self.shared))?;
             self.plans.clear();
             self.sorted = self.registry.entries.len();
         }
@@ -141,6 +142,7 @@ impl App {
     }
 
     fn frame(&mut self, time: Duration) -> Result<(), Error> {
+        crate::log_to_stderr();
         self.sort()?;
         let start = Timestamp::now();
         let result = {

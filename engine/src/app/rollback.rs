@@ -29,17 +29,22 @@ impl App {
     /// Makes the first frame fail if the systems of `set` use anything that a rollback could not restore.
     /// It is for an app, such as a server, whose systems another rolls back.
     pub fn check_rollback(&mut self, set: impl Sized + 'static) -> &mut Self {
-        (self.rolled_back, self.sorted) = (Some(RolledBack { set: set_key(&set).id, mark: None }), 0);
+        (self.rolled_back, self.sorted) =
+            (Some(RolledBack { set: set_key(&set).id, mark: None }), 0);
         self
     }
 
     /// [Checks](Self::check_rollback) `set`, and lets a [`Rollback`](crate::Rollback) take its ticks back.
     /// A replay runs it on the entities with a `Mark`, which all that it spawns are given. An app has one
     /// such set.
-    pub fn enable_rollback<Mark: Component + Default>(&mut self, set: impl Sized + 'static) -> &mut Self {
+    pub fn enable_rollback<Mark: Component + Default>(
+        &mut self,
+        set: impl Sized + 'static,
+    ) -> &mut Self {
         let mark = Some(TypeId::of::<Mark>());
         (self.rolled_back, self.sorted) = (Some(RolledBack { set: set_key(&set).id, mark }), 0);
-        self.shared.storage.journal.mark = Some(|world, it| _ = world.insert(it, (Mark::default(),)));
+        self.shared.storage.journal.mark =
+            Some(|world, it| _ = world.insert(it, (Mark::default(),)));
         self
     }
 }

@@ -180,7 +180,8 @@ impl<E: Resource> SystemParam for EventWriter<'_, E> {
         state: &'a mut Self::State,
         context: &'a Context,
     ) -> Result<Self::Item<'a>, Missing> {
-        let run = Run { is_undoable: context.job.is_undoable, is_replay: context.job.time.is_replay() };
+        let run =
+            Run { is_undoable: context.job.is_undoable, is_replay: context.job.time.is_replay() };
         Ok(EventWriter(context.resource_mut(state).ok_or_else(missing::<E>)?, run))
     }
 }

@@ -46,7 +46,8 @@ impl RolledBack {
     /// Audits the systems, and starts the histories that they need.
     pub fn prepare(self, registry: &mut Registry, shared: &mut Shared) -> Result<(), Error> {
         let types = shared.resources.get_or_insert_with(Types::default);
-        let parts = Vec::from_iter(types.parts::<Restorable>().map(|(entry, &part)| (entry.id(), part)));
+        let parts =
+            Vec::from_iter(types.parts::<Restorable>().map(|(entry, &part)| (entry.id(), part)));
         let part = |id| Some(parts.iter().find(|part| part.0 == id)?.1);
         let registration = |id| match part(id) {
             _ if types.parts::<Exempt>().any(|(entry, _)| entry.id() == id) => Registration::Exempt,
@@ -165,7 +166,8 @@ impl Rollback<'_> {
     pub fn replay(&mut self, tick: Tick) -> Result<(), Error> {
         let swap = |all: &mut Histories, replay: &mut Replay| {
             for (history, lag) in &mut all.shown {
-                history.swap_resource(&mut replay.shared.resources, Tick(tick.0.saturating_sub(*lag)));
+                history
+                    .swap_resource(&mut replay.shared.resources, Tick(tick.0.saturating_sub(*lag)));
             }
             all.set_and_mark
         };
@@ -179,13 +181,23 @@ impl Rollback<'_> {
     /// Gives up going back to before the end of `tick`, which frees what was kept for that. An entity that
     /// was despawned by then comes back if it `must_return`. It lists the entities that those ticks'
     /// commands touched and no later one has.
-    pub fn commit(&mut self, tick: Tick, must_return: impl Fn(Entity) -> bool, touched: &mut Vec<Entity>) {
+    pub fn commit(
+        &mut self,
+        tick: Tick,
+        must_return: impl Fn(Entity) -> bool,
+        touched: &mut Vec<Entity>,
+    ) {
         undo::commit(&mut self.parts().0, tick, must_return, touched);
         self.forget(tick, LogStep::ForgetBefore(tick));
     }
 
     /// Commits all ticks, after the clock has been set to `now`.
-    pub fn restart(&mut self, now: Tick, must_return: impl Fn(Entity) -> bool, touched: &mut Vec<Entity>) {
+    pub fn restart(
+        &mut self,
+        now: Tick,
+        must_return: impl Fn(Entity) -> bool,
+        touched: &mut Vec<Entity>,
+    ) {
         undo::commit(&mut self.parts().0, Tick(u64::MAX), must_return, touched);
         self.forget(Tick(u64::MAX), LogStep::Renumber(now));
     }
@@ -193,15 +205,21 @@ impl Rollback<'_> {
     fn forget(&mut self, before: Tick, step: LogStep) {
         self.with(|all, replay| {
             all.components.iter_mut().for_each(|history| history.forget_before(before));
-            let (shown, states) = (all.shown.iter_mut().map(|it| &mut it.0), all.states.iter_mut().flatten());
-            all.restored.iter_mut().chain(shown).chain(states).for_each(|it| it.forget_before(before));
+            let (shown, states) =
+                (all.shown.iter_mut().map(|it| &mut it.0), all.states.iter_mut().flatten());
+            all.restored
+                .iter_mut()
+                .chain(shown)
+                .chain(states)
+                .for_each(|it| it.forget_before(before));
             all.logs.iter().for_each(|log| log(&mut replay.shared.resources, step));
         });
     }
 
     /// The histories are out of their resource while they work on the others.
     fn with<T>(&mut self, work: impl FnOnce(&mut Histories, &mut Replay) -> T) -> T {
-        let mut all = std::mem::take(self.0.shared.resources.get_or_insert_with(Histories::default));
+        let mut all =
+            std::mem::take(self.0.shared.resources.get_or_insert_with(Histories::default));
         let result = work(&mut all, &mut self.0);
         *self.0.shared.resources.get_or_insert_with(Histories::default) = all;
         result
@@ -209,7 +227,11 @@ impl Rollback<'_> {
 }
 
 impl Histories {
-    fn visit_states(&mut self, replay: &Replay, mut each: impl FnMut(&mut dyn ValueHistory, &mut dyn Any)) {
+    fn visit_states(
+        &mut self,
+        replay: &Replay,
+        mut each: impl FnMut(&mut dyn ValueHistory, &mut dyn Any),
+    ) {
         if self.states.iter().any(Option::is_some) {
             let mut histories = self.states.iter_mut();
             replay.job.replayer.visit_state(&mut |state| {

@@ -6,7 +6,12 @@ use crate::world::Undo;
 use crate::{Edit, Resources, Tick};
 
 /// Undoes the commands of the ticks after `tick`, last first, and lists the entities that they touched.
-pub fn undo_after(edit: &mut Edit, resources: &mut Resources, tick: Tick, touched: &mut Vec<Entity>) {
+pub fn undo_after(
+    edit: &mut Edit,
+    resources: &mut Resources,
+    tick: Tick,
+    touched: &mut Vec<Entity>,
+) {
     while let Some((_, undo)) = edit.0.journal.entries.pop_back_if(|last| last.0 > tick) {
         touched.extend(undo.entity());
         match undo {
@@ -38,7 +43,8 @@ pub fn commit(
         }
     }
     if !touched.is_empty() {
-        let mut later = Vec::from_iter(edit.0.journal.entries.iter().filter_map(|it| it.1.entity()));
+        let mut later =
+            Vec::from_iter(edit.0.journal.entries.iter().filter_map(|it| it.1.entity()));
         later.sort_unstable();
         touched.retain(|entity| later.binary_search(entity).is_err());
     }

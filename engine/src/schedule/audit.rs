@@ -44,7 +44,8 @@ impl Entry {
 
     /// Whether what it reads can make a difference to a later tick.
     fn has_effects(&self) -> bool {
-        let writes = |kind| !matches!(kind, Use::ReadsResource | Use::ReadsEvents | Use::ReadsChanges);
+        let writes =
+            |kind| !matches!(kind, Use::ReadsResource | Use::ReadsEvents | Use::ReadsChanges);
         self.declaration.commands || self.declaration.uses.iter().any(|&(kind, _)| writes(kind))
     }
 }
@@ -58,7 +59,8 @@ impl Registry {
         rolls_back: bool,
         registration: impl Fn(TypeId) -> Registration,
     ) -> Result<Vec<(TypeId, Need)>, Error> {
-        let is_member = |entry: &Entry| entry.order.sets.contains(&set) && !entry.is_in::<RestoresItself>();
+        let is_member =
+            |entry: &Entry| entry.order.sets.contains(&set) && !entry.is_in::<RestoresItself>();
         for entry in &mut self.entries {
             entry.is_timed_by_tick = is_member(entry);
             entry.is_undoable = rolls_back && is_member(entry);
@@ -69,7 +71,9 @@ impl Registry {
         let is_written = |id| sorted().any(|(_, entry)| is_member(entry) && writes(entry, id));
         // On a server they are never replayed, so what its other systems write does not matter.
         let other_writers = |id| {
-            sorted().filter(move |(_, it)| rolls_back && !is_member(it) && !it.is_startup() && writes(it, id))
+            sorted().filter(move |(_, it)| {
+                rolls_back && !is_member(it) && !it.is_startup() && writes(it, id)
+            })
         };
 
         let mut needs = Vec::new();
@@ -79,10 +83,15 @@ impl Registry {
                 let is_needed = match kind {
                     _ if registration == Registration::Exempt && kind != Use::ReadsChanges => false,
                     Use::KeepsLocal => !is_scratch(key),
-                    Use::ReadsEvents => entry.has_effects() || registration == Registration::RolledBack,
+                    Use::ReadsEvents => {
+                        entry.has_effects() || registration == Registration::RolledBack
+                    }
                     Use::ReadsChanges => entry.has_effects(),
                     Use::ReadsResource => {
-                        !is_written(key.id) && writers.clone().any(|(_, it)| it.phase.is_some_and(|it| it.is_tick()))
+                        !is_written(key.id)
+                            && writers
+                                .clone()
+                                .any(|(_, it)| it.phase.is_some_and(|it| it.is_tick()))
                     }
                     Use::WritesComponent | Use::WritesResource | Use::WritesAll => true,
                 };
@@ -98,16 +107,20 @@ impl Registry {
                         None => Need::Restore,
                     },
                     Use::ReadsResource => Need::Show {
-                        lags: writers.any(|(at, it)| at > place && it.phase.is_some_and(|it| it.is_tick())),
+                        lags: writers
+                            .any(|(at, it)| at > place && it.phase.is_some_and(|it| it.is_tick())),
                     },
                     Use::ReadsEvents => Need::Log,
                     _ => continue,
                 };
-                let is_new = !needs.iter().any(|&(id, old)| id == key.id && (old == Need::Log) == (need == Need::Log));
+                let is_new = !needs
+                    .iter()
+                    .any(|&(id, old)| id == key.id && (old == Need::Log) == (need == Need::Log));
                 needs.extend(is_new.then_some((key.id, need)));
             }
         }
-        for driver in self.entries.iter_mut().filter(|entry| rolls_back && entry.is_in::<Driver>()) {
+        for driver in self.entries.iter_mut().filter(|entry| rolls_back && entry.is_in::<Driver>())
+        {
             let drives = |&(id, need): &(TypeId, Need)| need == Need::Restore && writes(driver, id);
             driver.is_undoable = needs.iter().any(drives);
             driver.replayed_with = driver.is_undoable.then_some(set);
@@ -137,7 +150,9 @@ fn cannot_restore(entry: &Entry, kind: Use, key: TypeKey) -> Error {
             format!("writes the resource {name}"),
             format!("if it is replicated use predict_resource, and otherwise {register}"),
         ),
-        Use::ReadsResource => (format!("reads the resource {name} that other ticks change"), register),
+        Use::ReadsResource => {
+            (format!("reads the resource {name} that other ticks change"), register)
+        }
         Use::KeepsLocal => (format!("keeps a Local<{name}>"), register),
         Use::ReadsEvents => (format!("reads the event {name}"), register),
         Use::ReadsChanges => (

@@ -96,7 +96,17 @@ impl Registry {
         let conditions = conditions.into_iter().map(build).collect();
         let (label, code) = (Label::new(&name), Mutex::new(Some(Code { system, conditions })));
         let (is_timed_by_tick, is_undoable, replayed_with) = Default::default();
-        self.entries.push(Entry { label, phase, declaration, order, only, is_timed_by_tick, is_undoable, replayed_with, code });
+        self.entries.push(Entry {
+            label,
+            phase,
+            declaration,
+            order,
+            only,
+            is_timed_by_tick,
+            is_undoable,
+            replayed_with,
+            code,
+        });
         self.entries.len() - 1
     }
 
@@ -192,7 +202,8 @@ impl Replayer for Registry {
     ) -> Result<(), Error> {
         let job = JobInfo { only: Some(only), ..self.lone_job(time) };
         let in_set = |&index: &usize| {
-            self.entries[index].order.sets.contains(&set) || self.entries[index].replayed_with == Some(set)
+            self.entries[index].order.sets.contains(&set)
+                || self.entries[index].replayed_with == Some(set)
         };
         let (mut issuers, mut result) = (SmallVec::<[usize; 16]>::new(), Ok(()));
         for index in self.sorted.iter().copied().filter(in_set) {

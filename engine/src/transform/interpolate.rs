@@ -63,8 +63,9 @@ impl Interpolated {
     pub fn rebase(&mut self, change: Affine3A) {
         self.previous = self.previous.map(|it| Transform::from_affine(change * it.to_affine()));
         let turned = Transform::from_affine(change).rotation;
-        self.error = (self.error)
-            .map(|(shift, turn)| (change.transform_vector3(shift), turned * turn * turned.inverse()));
+        self.error = (self.error).map(|(shift, turn)| {
+            (change.transform_vector3(shift), turned * turn * turned.inverse())
+        });
     }
 
     #[inline(always)]

@@ -129,8 +129,10 @@ fn reparent(
         if let Some(parent) = parent.filter(|&parent| edit.upwards(parent).any(|it| it == child)) {
             return Err(Refusal::Failed(Error::OwnAncestor { child, parent }));
         }
-        let inward = affine3a::inverse(&parent.map_or(Affine3A::IDENTITY, |it| edit.world_transform(it)));
-        let (local, change) = (inward * edit.world_transform(child), inward * edit.parent_transform(child));
+        let inward =
+            affine3a::inverse(&parent.map_or(Affine3A::IDENTITY, |it| edit.world_transform(it)));
+        let (local, change) =
+            (inward * edit.world_transform(child), inward * edit.parent_transform(child));
         // Under a parent scaled to nothing, no local transform keeps the place.
         if local.is_finite() {
             edit.insert_undoably(child, (Transform::from_affine(local),))?;

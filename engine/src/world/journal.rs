@@ -17,7 +17,11 @@ use crate::{Resources, Tick};
 pub(crate) enum Undo {
     Spawn(Entity),
     /// The entity loses the types that were `added`, and gets its `old` components.
-    Change { entity: Entity, added: SmallVec<[TypeId; 4]>, old: EntityBuilder },
+    Change {
+        entity: Entity,
+        added: SmallVec<[TypeId; 4]>,
+        old: EntityBuilder,
+    },
     Despawn(Entity),
     Resource(Box<dyn FnOnce(&mut Resources) + Send + Sync>),
 }
@@ -25,7 +29,9 @@ pub(crate) enum Undo {
 impl Undo {
     pub fn entity(&self) -> Option<Entity> {
         match *self {
-            Self::Spawn(entity) | Self::Change { entity, .. } | Self::Despawn(entity) => Some(entity),
+            Self::Spawn(entity) | Self::Change { entity, .. } | Self::Despawn(entity) => {
+                Some(entity)
+            }
             Self::Resource(_) => None,
         }
     }

@@ -109,6 +109,8 @@ impl Host {
             };
             let (least, most) = RESTART_PAUSES;
             pause = if start.elapsed() > most { least } else { (2 * pause).clamp(least, most) };
+            // It may have failed before its first frame.
+            hecaton::log_to_stderr();
             tracing::error!(zone, error = error.to_string(), ?pause, "a zone has failed");
             self.0.health.note_failure(zone);
             self.0.metrics.note_end(zone);

@@ -17,7 +17,8 @@ pub fn events_of<M: 'static>() -> [(TypeId, &'static str); 4] {
 
 pub fn check_options(types: &Types) -> Result<(), Error> {
     // A replicated resource has its own name.
-    let is_restored = |name: &str| types.parts::<Restorable>().any(|(entry, _)| entry.name() == name);
+    let is_restored =
+        |name: &str| types.parts::<Restorable>().any(|(entry, _)| entry.name() == name);
     let mut components = types.parts::<ComponentPart>().map(|(_, part)| part);
     if let Some(part) = components.find(|part| !part.is_predicted && is_restored(&part.kind.name)) {
         return Err(Error::Invalid(format!(

@@ -144,9 +144,11 @@ fn add_input<M: 'static, I: Input>(app: &mut App, read: impl IntoSystem<M, Outpu
         before.unwrap_or_default()
     );
     app.add_plugin(options::register_prediction);
-    app.message::<Inputs<I>>().unreliable().part().kind.name = format!("input {}", short_type_name::<I>());
+    app.message::<Inputs<I>>().unreliable().part().kind.name =
+        format!("input {}", short_type_name::<I>());
     app.message::<InputAck>().unreliable();
-    options::replicate_unwritten::<Relayed<I>>(app, "relayed input".into()).kind.predictors_only = true;
+    options::replicate_unwritten::<Relayed<I>>(app, "relayed input".into()).kind.predictors_only =
+        true;
     // Each tick is given its input anew.
     app.never_roll_back::<I>();
     Setup::of(app)
@@ -184,7 +186,8 @@ impl NetApp for App {
 
     #[track_caller]
     fn predict_resource<R: Replicate + Tracked + Debug>(&mut self) -> &mut Self {
-        if !ComponentPart::of::<resources::Carried<R>>(self.replicate_resource::<R>()).is_predicted {
+        if !ComponentPart::of::<resources::Carried<R>>(self.replicate_resource::<R>()).is_predicted
+        {
             self.never_roll_back::<R>().replicate::<resources::Carried<R>>().predicted();
             Setup::of(self)
                 .server(Step::Types, resources::predict_on_server::<R>)
@@ -219,7 +222,8 @@ impl NetApp for App {
     fn request<R: Request>(&mut self) -> &mut Self {
         Setup::open::<R>(self);
         if request::registry::register::<R>(self) {
-            self.message::<Call<R>>().part().kind.name = format!("request {}", short_type_name::<R>());
+            self.message::<Call<R>>().part().kind.name =
+                format!("request {}", short_type_name::<R>());
             self.message::<Response<R>>().part().kind.name =
                 format!("response to {}", short_type_name::<R>());
             Setup::of(self)

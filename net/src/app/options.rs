@@ -78,7 +78,10 @@ impl<T: Replicate + Tracked> ComponentOptions<'_, T> {
 }
 
 /// Replicates a component that a client reads from its replica, and never writes to its world.
-pub fn replicate_unwritten<T: Replicate + Tracked>(app: &mut App, name: String) -> &mut ComponentPart {
+pub fn replicate_unwritten<T: Replicate + Tracked>(
+    app: &mut App,
+    name: String,
+) -> &mut ComponentPart {
     if app.resource_mut::<Types>().attach::<T, _>(ComponentPart::unwritten::<T>()) {
         Setup::of(app).server(Step::Types, server::add_component::<T>);
     }
@@ -90,7 +93,8 @@ pub fn replicate_unwritten<T: Replicate + Tracked>(app: &mut App, name: String) 
 fn predict<T: Replicate + Tracked + Debug>(app: &mut App) {
     ComponentPart::of::<T>(app).is_predicted = true;
     app.roll_back::<T>().add_plugin(register_prediction);
-    let exact = replicate_unwritten::<Exact<T>>(app, format!("prediction of {}", short_type_name::<T>()));
+    let exact =
+        replicate_unwritten::<Exact<T>>(app, format!("prediction of {}", short_type_name::<T>()));
     (exact.exact_of, exact.kind.predictors_only) = (Some(TypeId::of::<T>()), true);
     Setup::of(app)
         .server(Step::Stamps, prediction::install_exact::<T>)
@@ -115,7 +119,8 @@ fn register_teleports(app: &mut App) {
 pub fn register_prediction(app: &mut App) {
     app.add_plugin(register_teleports);
     replicate_unwritten::<StateTick>(app, "prediction ticks".into()).kind.predictors_only = true;
-    app.replicate::<SpawnKey>().on_arrival().owner_only().once().kind().name = "predicted spawns".into();
+    app.replicate::<SpawnKey>().on_arrival().owner_only().once().kind().name =
+        "predicted spawns".into();
     Setup::of(app)
         .server(Step::Stamps, prediction::install_server)
         .client(Step::First, rollback::install_first)
@@ -155,7 +160,8 @@ impl<M: Replicate> MessageOptions<'_, M> {
         M: Clone + PartialEq,
     {
         if !std::mem::replace(&mut self.part().is_predicted, true) {
-            Setup::of(self.app.add_plugin(register_fences)).client(Step::Show, messages::install::<M>);
+            Setup::of(self.app.add_plugin(register_fences))
+                .client(Step::Show, messages::install::<M>);
         }
         self
     }

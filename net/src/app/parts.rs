@@ -59,7 +59,8 @@ impl ComponentPart {
 
     pub fn interpolate<T: Replicate + Tracked + Interpolate>(&mut self) {
         self.is_interpolated = true;
-        self.staged_writer = |it| TypedWriter::<Confirmed<T>, _>::boxed(Staged::new(it, Some(T::interpolate)));
+        self.staged_writer =
+            |it| TypedWriter::<Confirmed<T>, _>::boxed(Staged::new(it, Some(T::interpolate)));
     }
 
     /// Its kind. An exact value goes only to those who may see the component itself.
@@ -73,7 +74,9 @@ impl ComponentPart {
 /// A client's mirror for the components of `kinds`.
 pub fn new_mirror(types: &Types, kinds: &Kinds) -> Mirror {
     let parts = || types.parts::<ComponentPart>().map(|(_, part)| part);
-    let is_staged = kinds.step.is_some() || parts().any(|it| it.is_predicted) || kinds.component::<Parent>().is_some();
+    let is_staged = kinds.step.is_some()
+        || parts().any(|it| it.is_predicted)
+        || kinds.component::<Parent>().is_some();
     let writer = |part: &ComponentPart| match part.timing {
         Timing::Shown if is_staged => (part.staged_writer)(part.is_predicted),
         _ => (part.direct_writer)(),

@@ -53,7 +53,12 @@ impl<T: 'static> Sink<T> for Listeners<T> {
     }
 
     #[inline(always)]
-    fn changed(&mut self, (entity, _): (Entity, Tick), values: [Option<&T>; 2], all: &mut Resources) {
+    fn changed(
+        &mut self,
+        (entity, _): (Entity, Tick),
+        values: [Option<&T>; 2],
+        all: &mut Resources,
+    ) {
         self.tell(entity, values, all);
     }
 

@@ -49,7 +49,9 @@ impl Inbox {
 
     fn packets(&self) -> impl Iterator<Item = (&[u8], Tick)> {
         let mut start = 0;
-        self.ends.iter().map(move |&(end, tick)| (&self.bytes[std::mem::replace(&mut start, end)..end], tick))
+        self.ends
+            .iter()
+            .map(move |&(end, tick)| (&self.bytes[std::mem::replace(&mut start, end)..end], tick))
     }
 }
 

@@ -84,9 +84,11 @@ impl Mirror {
     /// The components in the world that differ from the replica, and the entities that are missing.
     pub fn mismatches(&self, replica: &Replica, edit: &Edit) -> usize {
         let wrong = |(slot, id)| {
-            let (entity, all) = (self.table.by_slot[slot], self.components.iter().zip(&replica.values));
-            usize::from(edit.get(entity) != Some(&Remote { id }) || !self.structure.has_shown(entity, edit))
-                + all.filter(|(it, values)| !it.matches(values, slot, &self.table, edit)).count()
+            let (entity, all) =
+                (self.table.by_slot[slot], self.components.iter().zip(&replica.values));
+            usize::from(
+                edit.get(entity) != Some(&Remote { id }) || !self.structure.has_shown(entity, edit),
+            ) + all.filter(|(it, values)| !it.matches(values, slot, &self.table, edit)).count()
         };
         let extra = edit.entities_with::<Remote>().filter(|&it| self.table.slot(it).is_none());
         replica.held().map(wrong).sum::<usize>() + extra.count()

@@ -91,7 +91,12 @@ impl Replica {
     }
 
     /// Decodes the component with this number in a slot, if the game and the slot have it.
-    pub fn read<T: Replicate>(&self, number: Option<usize>, slot: usize, map: &dyn EntityMap) -> Option<T> {
+    pub fn read<T: Replicate>(
+        &self,
+        number: Option<usize>,
+        slot: usize,
+        map: &dyn EntityMap,
+    ) -> Option<T> {
         let (fields, tail) = self.values[number?].get(slot)?;
         Reader::value(fields, tail, map)
     }

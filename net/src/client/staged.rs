@@ -7,8 +7,8 @@
 use std::any::TypeId;
 
 use ahash::AHashSet;
+use hecaton::Tracked;
 use hecaton::prelude::*;
-use hecaton::{Tracked};
 
 use super::gates::Gates;
 use super::listeners::Listeners;
@@ -106,7 +106,12 @@ impl<T: Tracked> Sink<Confirmed<T>> for Staged<T> {
     }
 
     #[inline(always)]
-    fn changed(&mut self, at: (Entity, Tick), values: [Option<&Confirmed<T>>; 2], _: &mut Resources) {
+    fn changed(
+        &mut self,
+        at: (Entity, Tick),
+        values: [Option<&Confirmed<T>>; 2],
+        _: &mut Resources,
+    ) {
         self.push(at, values[1]);
         self.push_unheard(at, values);
     }
@@ -120,8 +125,13 @@ impl<T: Tracked> Sink<Confirmed<T>> for Staged<T> {
     }
 
     fn has_shown(&self, entity: Entity, edit: &Edit) -> bool {
-        let (latest, shown) = (edit.get::<Confirmed<T>>(entity).map(|it| &it.0), edit.get::<T>(entity));
-        let is_equal = if self.blend.is_some() { latest.is_some() == shown.is_some() } else { latest == shown };
+        let (latest, shown) =
+            (edit.get::<Confirmed<T>>(entity).map(|it| &it.0), edit.get::<T>(entity));
+        let is_equal = if self.blend.is_some() {
+            latest.is_some() == shown.is_some()
+        } else {
+            latest == shown
+        };
         is_equal || self.is_ahead(entity, edit) || is::<T, Parent>()
     }
 

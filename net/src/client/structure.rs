@@ -124,7 +124,10 @@ impl Structure {
         let Self { nodes, steps, places, blocked, departing, .. } = self;
         steps.retain(|&(entity, tick, standing)| {
             let Some(node) = nodes.get_mut(&entity) else { return false };
-            if places.contains_key(&entity) && gates.is_due(entity, tick) && !blocked.contains(&entity) {
+            if places.contains_key(&entity)
+                && gates.is_due(entity, tick)
+                && !blocked.contains(&entity)
+            {
                 node.steps -= 1;
                 return false;
             }
@@ -206,10 +209,16 @@ impl Structure {
         let is_circle = ancestors.by_ref().take(MAX_ANCESTORS).any(|ancestor| ancestor == entity);
         let beyond = ancestors.next();
         // Others that are in a circle are taken back in their turn.
-        let is_deep = |far| !std::iter::successors(Some(far), |it| self.nodes.get(it)?.shown.link())
-            .skip(1).take(MAX_ANCESTORS).any(|it| it == far);
+        let is_deep = |far| {
+            !std::iter::successors(Some(far), |it| self.nodes.get(it)?.shown.link())
+                .skip(1)
+                .take(MAX_ANCESTORS)
+                .any(|it| it == far)
+        };
         if !is_circle && beyond.is_some_and(is_deep) {
-            tracing::error!("{entity:?} is left with no Parent: it has over {MAX_ANCESTORS} ancestors");
+            tracing::error!(
+                "{entity:?} is left with no Parent: it has over {MAX_ANCESTORS} ancestors"
+            );
             self.set_shown(entity, Standing { parent: None, ..shown });
         }
         !is_circle
@@ -232,13 +241,16 @@ impl Structure {
 
     /// Gives an entity the marks of its shown standing, and its parent if `is_linked`.
     pub fn write(&self, entity: Entity, is_linked: bool, edit: &mut Edit) {
-        let Some(&Node { shown: shown @ Standing { id: Some(id), .. }, .. }) = self.nodes.get(&entity) else {
+        let Some(&Node { shown: shown @ Standing { id: Some(id), .. }, .. }) =
+            self.nodes.get(&entity)
+        else {
             return;
         };
         edit.set(entity, Some(&Remote { id }));
         edit.set(entity, shown.is_owned.then_some(&Owned));
         // A prespawned entity's parent may be one that both sides have, and that is never sent.
-        let has_own_parent = || edit.get::<Prespawned>(entity).is_some() && !has_remote_parent(entity, edit);
+        let has_own_parent =
+            || edit.get::<Prespawned>(entity).is_some() && !has_remote_parent(entity, edit);
         if is_linked && (shown.parent == shown.link() || !has_own_parent()) {
             edit.set(entity, shown.link().map(Parent).as_ref());
         }

@@ -171,7 +171,13 @@ impl<T: Replicate + Tracked, S: Sink<T>> TypedWriter<T, S> {
 }
 
 impl<T: Replicate + Tracked, S: Sink<T>> ComponentWriter for TypedWriter<T, S> {
-    fn add_to(&self, values: &Values, slot: usize, table: &EntityTable, new: &mut EntityBuilder) -> Applied {
+    fn add_to(
+        &self,
+        values: &Values,
+        slot: usize,
+        table: &EntityTable,
+        new: &mut EntityBuilder,
+    ) -> Applied {
         Self::read(values, slot, table).map(|value| _ = value.map(|value| new.add(value)))
     }
 

@@ -100,7 +100,11 @@ fn replay_input<I: Input>(edit: &mut Edit, resources: &Resources, entity: Entity
     let is_anothers = edit.get::<ControlledByAnother>(entity).is_some();
     if let Some(controls) = edit.get_mut::<I>(entity) {
         let sent = || resources.get::<Sender<I>>()?.get(tick).cloned();
-        *controls = if is_anothers { relayed(resources, entity, Some(tick)) } else { sent().unwrap_or_default() };
+        *controls = if is_anothers {
+            relayed(resources, entity, Some(tick))
+        } else {
+            sent().unwrap_or_default()
+        };
     }
 }
 

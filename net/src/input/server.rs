@@ -7,7 +7,9 @@ use hecaton::prelude::*;
 use super::buffer::Buffer;
 use super::{Input, InputAck, InputStats, Inputs, Relayed};
 use crate::prediction::StateTick;
-use crate::{Connection, FromClient, Owner, Predicted, PredictedWithin, Replication, SeenAt, To, ToClients};
+use crate::{
+    Connection, FromClient, Owner, Predicted, PredictedWithin, Replication, SeenAt, To, ToClients,
+};
 
 /// A client that has been silent for this long lets go of its controls.
 const MAX_SILENCE: Duration = Duration::from_millis(250);

@@ -29,7 +29,8 @@ pub fn hand_over(
     time: Res<Time>,
     mut all: Query<(&mut Transform, &Track<Transform>, &mut Handover), Without<Predicted>>,
 ) {
-    for (place, track, handover) in all.iter_mut().filter(|(.., handover)| handover.progress < 1.0) {
+    for (place, track, handover) in all.iter_mut().filter(|(.., handover)| handover.progress < 1.0)
+    {
         let (base, last) = (*track.at_rest().unwrap_or(place), handover.last);
         let offset = (last.translation - base.translation, last.rotation * base.rotation.inverse());
         let (shift, turn) = *handover.offset.get_or_insert(offset);

@@ -92,8 +92,11 @@ impl<T: Clone> Track<T> {
                 is_teleport,
             });
         } else {
-            let start =
-                if is_moving { playhead.before } else { playhead.before.max(at - playhead.interval) };
+            let start = if is_moving {
+                playhead.before
+            } else {
+                playhead.before.max(at - playhead.interval)
+            };
             self.restart(start, blend);
             self.to = Sample { due: at.max(start + spacing), value, is_teleport };
         }

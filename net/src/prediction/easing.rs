@@ -61,7 +61,13 @@ impl Looks {
 
     /// Lets each entity glide from its look to where it is now, and returns whether one that was predicted
     /// before has moved. `ahead` is the time from the shown tick to the predicted one.
-    pub fn ease(&mut self, edit: &mut Edit, teleported: &Teleported, ahead: Duration, overstep: f32) -> bool {
+    pub fn ease(
+        &mut self,
+        edit: &mut Edit,
+        teleported: &Teleported,
+        ahead: Duration,
+        overstep: f32,
+    ) -> bool {
         let mut has_moved = false;
         for mut look in self.0.drain(..) {
             let entity = look.entity;
@@ -71,13 +77,16 @@ impl Looks {
             let is_predicted = edit.get::<Predicted>(entity).is_some();
             if !is_predicted && edit.get::<Track<Transform>>(entity).is_some() {
                 edit.remove::<Interpolated>(entity);
-                let _ = edit.insert(entity, (Handover::new(eased.shown(&before, overstep), ahead),));
+                let _ =
+                    edit.insert(entity, (Handover::new(eased.shown(&before, overstep), ahead),));
                 continue;
             }
             has_moved |= was_predicted && is_predicted && before != after;
             match (before == after, was_predicted == is_predicted) {
                 (true, _) => {}
-                _ if teleported.is_news(entity) || !before.translation.is_finite() => eased.teleport(),
+                _ if teleported.is_news(entity) || !before.translation.is_finite() => {
+                    eased.teleport()
+                }
                 (_, true) => eased.ease(&before, &after),
                 (_, false) => eased.ease_over(&before, &after, ahead),
             }

@@ -11,7 +11,10 @@ use hecaton::prelude::*;
 use super::rollback::GRACE;
 use crate::client::EntityTable;
 use crate::value::{Origin, Payload, Reader, Writer};
-use crate::{Client, FromClient, FromServer, Owned, Replicate, Replication, Timeline, To, ToClients, ToServer};
+use crate::{
+    Client, FromClient, FromServer, Owned, Replicate, Replication, Timeline, To, ToClients,
+    ToServer,
+};
 
 /// The most of one type that wait for a verdict. Further ones are not predicted, and come from the server.
 const MAX_UNCONFIRMED: usize = 4096;
@@ -70,21 +73,33 @@ impl<M: Replicate> Unconfirmed<M> {
 }
 
 pub fn install_fence_on_server(app: &mut App) {
-    let answer = |time: Res<Time>, mut asked: EventReader<FromClient<Fence>>, mut out: EventWriter<ToClients<Fence>>| {
-        out.send_all(asked.read().iter().map(|it| ToClients(To::Client(it.client), Fence(time.tick()))));
+    let answer = |time: Res<Time>,
+                  mut asked: EventReader<FromClient<Fence>>,
+                  mut out: EventWriter<ToClients<Fence>>| {
+        out.send_all(
+            asked.read().iter().map(|it| ToClients(To::Client(it.client), Fence(time.tick()))),
+        );
     };
     app.add_systems(Stage::Receive, answer.named("answer fences").in_set(Replication));
 }
 
 pub fn install_fence_on_client(app: &mut App) {
-    app.insert_resource(Fenced::default()).add_systems(Stage::Receive, follow_fences.in_set(Replication));
+    app.insert_resource(Fenced::default())
+        .add_systems(Stage::Receive, follow_fences.in_set(Replication));
 }
 
 pub fn install<M: Replicate + Clone + PartialEq>(app: &mut App) {
     let (messages, confirmed, resyncs, grace, scratch) = Default::default();
-    app.insert_resource(Unconfirmed::<M> { messages, confirmed, resyncs, grace, is_equal: M::eq, scratch })
-        .add_systems(Stage::Receive, give_verdicts::<M>.in_set(Replication))
-        .add_systems(Stage::PostTick, predict::<M>);
+    app.insert_resource(Unconfirmed::<M> {
+        messages,
+        confirmed,
+        resyncs,
+        grace,
+        is_equal: M::eq,
+        scratch,
+    })
+    .add_systems(Stage::Receive, give_verdicts::<M>.in_set(Replication))
+    .add_systems(Stage::PostTick, predict::<M>);
 }
 
 fn follow_fences(
@@ -98,7 +113,9 @@ fn follow_fences(
     }
     if let Some(&FromServer(Fence(tick))) = answers.read().last() {
         (fenced.tick, fenced.is_asked) = (tick, false);
-    } else if std::mem::take(&mut fenced.is_wanted) && !std::mem::replace(&mut fenced.is_asked, true) {
+    } else if std::mem::take(&mut fenced.is_wanted)
+        && !std::mem::replace(&mut fenced.is_asked, true)
+    {
         ask.send(ToServer(Fence(fenced.tick)));
     }
 }
@@ -136,7 +153,11 @@ fn give_verdicts<M: Replicate>(
         // Their ticks are of the old clock.
         messages.iter_mut().for_each(|(tick, _)| *tick = timeline.began.min(*tick));
     }
-    let is_wrong = |(tick, _): &mut (Tick, M)| resyncs.is_none() || tick.0 + *grace <= fenced.tick.0;
-    verdicts.send_all(std::iter::from_fn(|| messages.pop_front_if(is_wrong)).map(|it| Verdict::Cancelled(it.1)));
-    fenced.is_wanted |= messages.front().is_some_and(|(tick, _)| tick.0 + *grace < timeline.began.0);
+    let is_wrong =
+        |(tick, _): &mut (Tick, M)| resyncs.is_none() || tick.0 + *grace <= fenced.tick.0;
+    verdicts.send_all(
+        std::iter::from_fn(|| messages.pop_front_if(is_wrong)).map(|it| Verdict::Cancelled(it.1)),
+    );
+    fenced.is_wanted |=
+        messages.front().is_some_and(|(tick, _)| tick.0 + *grace < timeline.began.0);
 }

@@ -129,20 +129,28 @@ impl Predictor {
     pub fn release(&mut self, edit: &mut Edit, resources: &Resources, released: &mut Vec<Entity>) {
         let reported = Reported::of(resources).filter(|_| self.resyncs.is_some());
         self.entities.retain(|&PredictedEntity { entity, reported: last, .. }| {
-            let stays = last.is_none() || reported.is_some_and(|it| it.get::<StateTick>(entity).is_some());
+            let stays =
+                last.is_none() || reported.is_some_and(|it| it.get::<StateTick>(entity).is_some());
             // One that may return is released once it has.
             if stays || edit.may_return(entity) {
                 return true;
             }
             edit.remove::<Predicted>(entity);
-            self.input.inspect(|input| (input.set_control)(edit, resources, entity, Control::Nobody));
+            self.input
+                .inspect(|input| (input.set_control)(edit, resources, entity, Control::Nobody));
             released.push(entity);
             false
         });
     }
 
     /// Compares each state that is new with what was predicted for its tick, and takes up new entities.
-    pub fn compare(&mut self, edit: &mut Edit, resources: &Resources, now: Tick, explain: bool) -> Comparison {
+    pub fn compare(
+        &mut self,
+        edit: &mut Edit,
+        resources: &Resources,
+        now: Tick,
+        explain: bool,
+    ) -> Comparison {
         let mut comparison = Comparison::default();
         let Some(reported) = Reported::of(resources).filter(|_| self.resyncs.is_some()) else {
             return comparison;
@@ -155,7 +163,9 @@ impl Predictor {
         let known = self.entities.len();
         for &entity in &self.listed {
             let found = self.entities[..known].binary_search_by_key(&entity, |it| it.entity).ok();
-            let is_news = |state: &StateTick| found.is_none_or(|at| self.entities[at].reported != Some(*state));
+            let is_news = |state: &StateTick| {
+                found.is_none_or(|at| self.entities[at].reported != Some(*state))
+            };
             let Some(state) = reported.get(entity).filter(is_news) else { continue };
             // A state from the future, or from before any history, is taken as the present one.
             let tick = Some(state.tick(now)).filter(|tick| now.0.wrapping_sub(tick.0) < MAX_TICKS);
@@ -179,7 +189,8 @@ impl Predictor {
             let has_history = found.is_some() && !wrong;
             for component in self.components.iter_mut().filter(|_| has_history) {
                 if component.differs(resources, entity, tick) {
-                    self.explanations.extend(explain.then(|| component.explain(resources, entity, tick)));
+                    self.explanations
+                        .extend(explain.then(|| component.explain(resources, entity, tick)));
                     wrong = true;
                 }
             }
@@ -200,7 +211,11 @@ impl Predictor {
         self.entities.retain(|predicted| {
             let PredictedEntity { entity, first_tick, key, .. } = *predicted;
             let is_marked = edit.get::<Predicted>(entity).is_some() || edit.may_return(entity);
-            if key.is_some() && !is_held(entity) && !predicted.is_remote() && (!is_marked || first_tick < self.horizon) {
+            if key.is_some()
+                && !is_held(entity)
+                && !predicted.is_remote()
+                && (!is_marked || first_tick < self.horizon)
+            {
                 count += u64::from(edit.despawn(entity).is_ok());
                 return false;
             }

@@ -6,9 +6,9 @@
 use hecaton::Resources;
 use hecaton::hecs::Entity;
 
+use crate::Replicate;
 use crate::client::session::Session;
 use crate::client::{Client, Mirror};
-use crate::Replicate;
 
 #[derive(Clone, Copy)]
 pub struct Reported<'a> {

@@ -89,11 +89,17 @@ fn reconcile(time: Res<Time>, mut rollback: Rollback) -> Result {
     let has_moved = (comparison.start.is_some() || !released.is_empty())
         && with(&mut rollback, |looks: &mut Looks, rollback| {
             let (mut edit, resources) = rollback.parts();
-            looks.ease(&mut edit, resources.get_or_insert_with(Teleported::default), ahead, time.overstep())
+            looks.ease(
+                &mut edit,
+                resources.get_or_insert_with(Teleported::default),
+                ahead,
+                time.overstep(),
+            )
         });
 
     let unconfirmed = if resyncs.is_some() { playhead.latest.min(now) } else { now };
-    let horizon = Tick(unconfirmed.0.saturating_sub(grace).max((now.0 + 1).saturating_sub(MAX_TICKS)));
+    let horizon =
+        Tick(unconfirmed.0.saturating_sub(grace).max((now.0 + 1).saturating_sub(MAX_TICKS)));
     commit(&mut rollback, |rollback, is_held, touched| rollback.commit(horizon, is_held, touched));
     let wrong_spawns = with(&mut rollback, |predictor: &mut Predictor, rollback| {
         let (mut edit, resources) = rollback.parts();
@@ -114,7 +120,10 @@ fn reconcile(time: Res<Time>, mut rollback: Rollback) -> Result {
 
 /// Lets `make_final` end the prediction of some ticks. The server has had its say on those, so whatever
 /// their commands did to its entities gives way to that.
-fn commit(rollback: &mut Rollback, make_final: impl FnOnce(&mut Rollback, &dyn Fn(Entity) -> bool, &mut Vec<Entity>)) {
+fn commit(
+    rollback: &mut Rollback,
+    make_final: impl FnOnce(&mut Rollback, &dyn Fn(Entity) -> bool, &mut Vec<Entity>),
+) {
     let mut touched = Vec::new();
     with(rollback, |mirror: &mut Mirror, rollback| {
         make_final(rollback, &|entity| mirror.table.slot(entity).is_some(), &mut touched);
@@ -122,9 +131,12 @@ fn commit(rollback: &mut Rollback, make_final: impl FnOnce(&mut Rollback, &dyn F
     let (mut edit, resources) = rollback.parts();
     client::reset(&touched, &mut edit, resources);
     // A plain spawn of a replicated entity stood in for the server's, which has come by now.
-    let Some(predictor) = resources.get::<Predictor>().filter(|_| !touched.is_empty()) else { return };
+    let Some(predictor) = resources.get::<Predictor>().filter(|_| !touched.is_empty()) else {
+        return;
+    };
     for it in predictor.entities.iter().filter(|it| it.key.is_none() && !it.is_remote()) {
-        let is_copy = edit.get::<Replicated>(it.entity).is_some() && edit.get::<Prespawned>(it.entity).is_none();
+        let is_copy = edit.get::<Replicated>(it.entity).is_some()
+            && edit.get::<Prespawned>(it.entity).is_none();
         (is_copy && touched.contains(&it.entity)).then(|| edit.despawn(it.entity));
     }
 }

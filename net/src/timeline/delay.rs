@@ -18,7 +18,8 @@ impl Delay {
     /// The tick to be running, if input must be on its way for `sending`, and `arriving` is what the server's
     /// packets have. A delay that `follows` the link is at most `most`, and any other is just that.
     pub fn target(&mut self, (most, follows): (f64, bool), sending: f64, arriving: f64) -> f64 {
-        let (most, room) = (most.round().min(MAX_TICKS), (sending - arriving - MARGIN_TICKS).max(0.0));
+        let (most, room) =
+            (most.round().min(MAX_TICKS), (sending - arriving - MARGIN_TICKS).max(0.0));
         // It moves only once the link has changed by a tick, so that it does not flicker.
         if !follows {
             self.wanted = most;

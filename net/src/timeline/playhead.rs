@@ -59,13 +59,17 @@ impl JitterBuffer {
                 *mean += (transit - *mean) / 8.0;
                 // Loss and slow frames lengthen a gap, so the shortest is the true one.
                 let gap = (latest.0 - before.0) as f64;
-                self.playhead.interval =
-                    if self.staleness.high().is_some() { self.playhead.interval.min(gap) } else { gap };
+                self.playhead.interval = if self.staleness.high().is_some() {
+                    self.playhead.interval.min(gap)
+                } else {
+                    gap
+                };
                 self.staleness.push(now - passed - before.0 as f64);
             }
             // This is the first tick, or the server has set its clock back.
             _ => {
-                let playhead = Playhead { shown: latest.0 as f64 - 2.0, interval: 1.0, ..self.playhead };
+                let playhead =
+                    Playhead { shown: latest.0 as f64 - 2.0, interval: 1.0, ..self.playhead };
                 *self = Self { playhead, transit: Some(transit), ..Self::default() };
             }
         }
@@ -77,9 +81,12 @@ impl JitterBuffer {
         // One more interval covers a lost packet with some of a tick's entities in it.
         let target = self.staleness.high().map_or(free, |high| now - high - self.playhead.interval);
         let behind = target - free;
-        let slowest = if self.playhead.shown > latest { STARVED_RATE - 1.0 } else { -MAX_RATE_CHANGE };
+        let slowest =
+            if self.playhead.shown > latest { STARVED_RATE - 1.0 } else { -MAX_RATE_CHANGE };
         let change = (4.0 * behind / self.playhead.second).clamp(slowest, MAX_RATE_CHANGE);
-        let next = if behind > self.playhead.second / 2.0 { target } else { free + passed * change };
-        self.playhead.before = std::mem::replace(&mut self.playhead.shown, next.min(latest + reach));
+        let next =
+            if behind > self.playhead.second / 2.0 { target } else { free + passed * change };
+        self.playhead.before =
+            std::mem::replace(&mut self.playhead.shown, next.min(latest + reach));
     }
 }

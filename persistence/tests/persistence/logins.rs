@@ -56,7 +56,7 @@ fn a_character_that_is_still_loading_is_never_saved(db: &Db) {
     }
     let ada = app.log_in("Ada").unwrap();
     assert_eq!(app.gold(ada), 7);
-    assert_eq!((db.count("characters"), db.count("components")), (1, 1));
+    assert_eq!((db.count("characters"), db.count(VALUES)), (1, 1));
 }
 
 fn a_login_in_the_tick_of_the_logout_reads_the_last_change(db: &Db) {

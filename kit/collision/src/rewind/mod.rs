@@ -19,7 +19,8 @@ const MAX_TICKS: u64 = 256;
 pub fn plugin(app: &mut App) {
     app.on_client(|app| {
         let before = journal::rewind_solids.before(index_colliders).in_set(RestoresItself);
-        let again = (predicted::index_predicted, predicted::move_characters.after(index_characters));
+        let again =
+            (predicted::index_predicted, predicted::move_characters.after(index_characters));
         let after = (journal::record_moves, again.in_set(RestoresItself)).after(index_colliders);
         app.insert_resource(journal::Journal::default())
             .add_systems(Stage::PreTick, (before, after).in_set(Indexing));

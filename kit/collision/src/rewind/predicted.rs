@@ -25,7 +25,8 @@ pub fn index_predicted(
     solids: ResMut<Solids>,
     mut history: Local<History>,
 ) {
-    let (solids, History { ticks, indexed }, tick) = (solids.into_inner(), &mut *history, time.tick());
+    let (solids, History { ticks, indexed }, tick) =
+        (solids.into_inner(), &mut *history, time.tick());
     let solid = |entity| {
         let collider = colliders.get(entity).filter(|it| !it.is_trigger())?;
         Some(Solid { entity, layers: collider.layers(), placed: collider.at(world.get(entity))? })
@@ -78,7 +79,8 @@ pub fn move_characters(
     mut solids: ResMut<Solids>,
 ) {
     let standing = |(entity, &size, layers): (Entity, &Character, Option<&Layers>)| {
-        let (feet, layers) = (world.get(entity).translation.into(), layers.copied().unwrap_or_default());
+        let (feet, layers) =
+            (world.get(entity).translation.into(), layers.copied().unwrap_or_default());
         Standing { entity, feet, size, layers }
     };
     if time.is_replay() {

@@ -72,3 +72,96 @@ fn one_correction_on_a_moving_solid_takes_one_rollback() -> Result {
     assert!(bed.server.get::<Footing>(player).unwrap().is_grounded());
     Ok(())
 }
+
+#[derive(Clone, Debug, PartialEq, Replicate)]
+struct Ferry;
+
+/// How far it has slid open.
+#[derive(Clone, Debug, PartialEq, Replicate)]
+struct Door(f32);
+
+#[derive(Clone, PartialEq, Replicate)]
+struct Size(Vec3);
+
+#[derive(Clone, Debug, PartialEq, Replicate)]
+struct Noise(u32);
+
+/// A game whose solids are predicted. The server changes a `Noise` in each tick, so each is replayed.
+fn predicted_solids(app: &mut App) {
+    let sail = |time: Res<Time>, mut ferries: Query<&mut Transform, With<Ferry>>| {
+        let (sin, cos) = hecaton::math::sin_cos(time.elapsed().as_secs_f32());
+        ferries.iter_mut().for_each(|it| it.translation = Vec3::new(2.0 * sin, cos - 1.0, 0.0));
+    };
+    let open = |players: Query<&Transform, With<Controls>>,
+                mut doors: Query<(&mut Door, &mut Transform), Without<Controls>>| {
+        for (door, place) in &mut doors {
+            let is_near =
+                players.iter().any(|it| (it.translation.x - place.translation.x).abs() < 0.8);
+            door.0 = (door.0 + if is_near { 0.1 } else { 0.0 }).min(3.0);
+            place.translation.z = door.0;
+        }
+    };
+    let build = |new: Query<(Entity, &Size), Without<Collider>>, mut commands: Commands| {
+        new.iter().for_each(|(it, size)| commands.insert(it, (Collider::cuboid(size.0),)));
+    };
+    app.replicate::<Transform>().predicted().interpolated();
+    app.replicate::<Footing>().predicted();
+    app.replicate::<Door>().predicted();
+    app.replicate::<Noise>().predicted();
+    app.replicate::<Ferry>();
+    app.replicate::<Size>();
+    app.input(Controls::default).shared((sail, open, walk)).server(welcome);
+    app.server(|mut all: Query<&mut Noise>| all.iter_mut().for_each(|noise| noise.0 += 1));
+    app.add_plugin(hecaton_collision::plugin).add_systems(Stage::Frame, build);
+}
+
+/// Walks for four seconds, with every tick replayed, and returns how far. No step may be mispredicted.
+fn walk_among(solids: impl Fn(&mut App) + Send + 'static) -> Result<f32> {
+    let mut bed = Testbed::new(move |app| solids(app.add_plugin(predicted_solids)))?;
+    bed.conditions = Conditions::new(Duration::from_millis(150), Duration::ZERO, 0.0);
+    let ada = bed.join("Ada")?;
+    bed.run(Duration::from_secs(3))?;
+    let (player, before) =
+        (bed.connection(ada).unwrap(), *bed.client(ada).resource::<PredictionStats>());
+    bed.set_input(ada, Controls { walk: Vec3::X });
+    bed.run(Duration::from_secs(1))?;
+    assert_eq!(bed.client(ada).resource::<PredictionStats>().rollbacks, before.rollbacks);
+    bed.server.edit().insert(player, (Noise(0),))?;
+    bed.run(Duration::from_secs(3))?;
+    let stats = bed.client(ada).resource::<PredictionStats>();
+    assert_eq!(
+        (stats.corrections, stats.rollbacks > before.rollbacks + 100),
+        (before.corrections, true)
+    );
+    assert!(bed.server.get::<Footing>(player).unwrap().is_grounded());
+    Ok(bed.server.get::<Transform>(player).unwrap().translation.x)
+}
+
+const DECK: Size = Size(Vec3::new(30.0, 0.2, 30.0));
+
+#[test]
+fn a_ride_on_a_predicted_ferry_is_never_corrected() -> Result {
+    let ferry = || (Transform::IDENTITY, Ferry, DECK);
+    walk_among(move |app| _ = app.require::<Ferry, Predicted>().spawn(ferry()))?;
+    walk_among(move |app| {
+        app.on_server(move |app| {
+            let ferry = app.spawn(ferry());
+            app.edit().insert(ferry, (Replicated::EVERYWHERE, PredictedWithin::SIGHT))
+        });
+    })
+    .map(drop)
+}
+
+#[test]
+fn nor_is_a_walk_through_a_door_that_one_has_opened() -> Result {
+    let walked = walk_among(|app| {
+        app.spawn((Transform::IDENTITY, DECK));
+        let (place, size) = (Transform::from_xyz(2.0, 1.0, 0.0), Size(Vec3::new(0.8, 2.0, 4.0)));
+        app.on_server(move |app| {
+            _ = app.spawn((Replicated::NEARBY, PredictedWithin(5.0), Door(0.0), place, size))
+        });
+    })?;
+    // It stood at the door for a moment.
+    assert!((2.8..3.9).contains(&walked), "{walked}");
+    Ok(())
+}

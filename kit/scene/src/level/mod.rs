@@ -12,9 +12,10 @@ mod builder;
 mod components;
 mod data;
 mod despawned;
-mod digest;
+pub(crate) mod digest;
 mod entities;
 mod extras;
+mod files;
 mod follow;
 mod id;
 mod import;
@@ -61,6 +62,7 @@ fn plugin(app: &mut App) {
     let follow = (follow_level, settle().run_if(follow::is_leaving), switch_level);
     app.add_plugin(crate::types::plugin)
         .insert_resource(LevelEntities::default())
+        .never_roll_back::<LevelEntities>()
         .insert_resource(hecaton::render::HasGround(false))
         .insert_resource(Following::default())
         .insert_resource(Despawns::default())

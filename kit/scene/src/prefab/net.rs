@@ -17,6 +17,7 @@ use super::sharing::Origin;
 pub(super) fn plugin(app: &mut App, build: Build) {
     app.register_as::<Replicated, Reach>().replicate::<Prefab>();
     app.replicate::<Parent>();
+    super::agreement::plugin(app);
     app.on_client(move |app| {
         // A replay runs these with the shared systems. If the game's come first, a spawn is built with
         // its tick's commands. If they come after, it is built before they run again.
@@ -29,7 +30,8 @@ pub(super) fn plugin(app: &mut App, build: Build) {
         };
         let now = move |mut edit: Edit, all: &mut Resources| build_spawns(build, &mut edit, all);
         let systems = (later.named("find_predicted_prefabs"), now.named("build_predicted_prefabs"));
-        app.insert_resource(Spawns(Vec::new())).add_systems(Stage::Tick, systems.in_set(RestoresItself));
+        app.insert_resource(Spawns(Vec::new()))
+            .add_systems(Stage::Tick, systems.in_set(RestoresItself));
     });
 }
 

@@ -2,12 +2,18 @@
 
 mod clock;
 mod compensation;
+mod delay;
+mod handover;
 mod input;
 mod interpolation;
+mod nearby;
 mod prediction;
 mod recording;
+mod restoring;
+mod shown;
 mod spawns;
 mod testbed;
+mod verdicts;
 
 use hecaton::prelude::*;
 use hecaton_net::*;
@@ -118,6 +124,28 @@ fn settled_in(game: impl Fn(&mut App) + Send + 'static, link: Conditions, seed: 
 fn character(bed: &mut Testbed, player: usize) -> (Entity, Entity) {
     let entity = bed.connection(player).unwrap();
     (entity, bed.replica(player, entity).unwrap())
+}
+
+/// The game with more in it, and one player at 150 ms.
+fn settled_with(more: impl Fn(&mut App) + Send + 'static) -> Testbed {
+    settled_in(move |app| more(app.add_plugin(game)), link(150, 0, 0.0), 0)
+}
+
+/// Runs for `time` while the server pushes the first player, so that every tick is rolled back.
+fn run_in_wind(bed: &mut Testbed, time: std::time::Duration) {
+    let (entity, before) = (character(bed, 0).0, predictions(bed).rollbacks);
+    bed.server.edit().insert(entity, (Drift(Vec3::Z),)).unwrap();
+    bed.run(time).unwrap();
+    bed.server.edit().remove::<Drift>(entity);
+    assert!(predictions(bed).rollbacks > before + 5);
+}
+
+fn hop(bed: &mut Testbed) {
+    bed.set_input(0, Controls { hop: true, ..Controls::default() });
+}
+
+fn count<T: hecaton::hecs::Component>(app: &mut App) -> usize {
+    app.edit().entities_with::<T>().count()
 }
 
 fn place(app: &App, entity: Entity) -> Vec3 {

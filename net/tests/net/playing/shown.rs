@@ -1,0 +1,142 @@
+//! All that is not predicted happens at the shown tick.
+
+use super::*;
+
+#[derive(Clone, Debug, PartialEq, Replicate)]
+struct Stamp(u64);
+#[derive(Clone, Debug, PartialEq, Replicate)]
+struct About(Entity);
+#[derive(Clone, Debug, PartialEq, Replicate)]
+struct News;
+
+fn bed() -> Testbed {
+    settled_with(|app| {
+        app.replicate::<Stamp>();
+        app.replicate::<Parent>();
+        app.message::<About>();
+        app.message::<News>();
+        app.on_client(record::<FromServer<About>>).on_client(record::<FromServer<News>>);
+    })
+}
+
+/// Lets `change` be part of the server's next tick, and checks that it shows in the first frame at that tick.
+fn assert_shows_in_time(
+    bed: &mut Testbed,
+    change: impl FnOnce(&mut App),
+    mut has_shown: impl FnMut(&mut App) -> bool,
+) {
+    change(&mut bed.server);
+    let due = (tick(&bed.server) + 1) as f64;
+    loop {
+        bed.step().unwrap();
+        let is_due = bed.client(0).resource::<Timeline>().shown() >= due;
+        assert_eq!(has_shown(bed.client(0)), is_due);
+        if is_due {
+            return;
+        }
+    }
+}
+
+#[test]
+fn arrivals_values_components_messages_and_departures_wait_for_it() {
+    let (mut bed, mut entity) = (bed(), Entity::DANGLING);
+    let spawn =
+        |app: &mut App| entity = app.spawn((Replicated::NEARBY, Transform::IDENTITY, Stone));
+    assert_shows_in_time(&mut bed, spawn, |app| count::<Stone>(app) == 1);
+    let seen = bed.replica(0, entity).unwrap();
+    for stamp in [Some(Stamp(1)), Some(Stamp(2)), None] {
+        let set = |app: &mut App| app.edit().set(entity, stamp.as_ref());
+        assert_shows_in_time(&mut bed, set, |app| app.get(seen) == stamp.as_ref());
+    }
+    let tell = |app: &mut App| _ = app.send(ToClients(To::All, About(entity)));
+    assert_shows_in_time(&mut bed, tell, |app| {
+        !crate::rig::take::<FromServer<About>>(app).is_empty()
+    });
+    let despawn = |app: &mut App| app.edit().despawn(entity).unwrap();
+    assert_shows_in_time(&mut bed, despawn, |app| !app.edit().contains(seen));
+}
+
+#[test]
+fn a_message_that_names_nothing_waits_for_nothing() {
+    let mut bed = bed();
+    let entity = bed.server.spawn((Replicated::NEARBY, Transform::IDENTITY));
+    bed.server.send(ToClients(To::All, About(entity))).send(ToClients(To::All, News));
+    let due = (tick(&bed.server) + 1) as f64;
+    bed.run_until(|bed| !crate::rig::take::<FromServer<News>>(bed.client(0)).is_empty()).unwrap();
+    assert!(bed.client(0).resource::<Timeline>().shown() < due - 0.5);
+}
+
+#[test]
+fn a_message_that_waits_still_comes_before_the_disconnect() {
+    let mut bed = bed();
+    let (player, entity) = (character(&mut bed, 0).0, bed.server.spawn((Replicated::NEARBY,)));
+    bed.server
+        .send(ToClients(To::All, About(entity)))
+        .resource::<Server>()
+        .disconnect(player, "bye");
+    bed.run(ms(500)).unwrap();
+    assert_eq!(crate::rig::take::<FromServer<About>>(bed.client(0)).len(), 1);
+}
+
+#[test]
+fn a_new_parent_moves_nothing_on_screen() {
+    for (is_own, teleports) in [(false, false), (false, true), (true, false)] {
+        let mut bed = bed();
+        let mut at_sea = Transform::from_xyz(100.0, 0.0, 0.0);
+        at_sea.rotate_y(1.0);
+        let ship = bed.server.spawn((Replicated::EVERYWHERE, at_sea));
+        let barrel = bed.server.spawn((Replicated::EVERYWHERE, Transform::from_xyz(1.0, 0.0, 0.0)));
+        let cargo = if is_own { character(&mut bed, 0).0 } else { barrel };
+        bed.run(ms(500)).unwrap();
+        let seen = bed.replica(0, cargo).unwrap();
+        let before = shown(bed.client(0), seen);
+        for is_aboard in [true, false] {
+            let shift = move |mut commands: Commands| {
+                match is_aboard {
+                    true => commands.attach(cargo, ship, Keep::World),
+                    false => commands.detach(cargo, Keep::World),
+                }
+                teleports.then(|| commands.teleport(cargo));
+            };
+            bed.server.run_once(shift).unwrap();
+            for _ in 0..60 {
+                bed.step().unwrap();
+                // The ship's turn arrives rounded, and it is 100 m away.
+                assert!(shown(bed.client(0), seen).distance(before) < 0.2);
+            }
+            assert_eq!(bed.client(0).get::<Parent>(seen).is_some(), is_aboard);
+        }
+    }
+}
+
+#[test]
+fn a_hierarchy_of_many_datagrams_comes_and_goes_whole_under_loss() {
+    let mut bed = bed();
+    bed.conditions = link(150, 40, 0.3);
+    for _ in 0..3 {
+        let mut members =
+            vec![bed.server.spawn((Replicated::NEARBY, Transform::IDENTITY, Stamp(0)))];
+        for at in 1..200 {
+            let part = (
+                Replicated::NEARBY,
+                Transform::IDENTITY,
+                Stamp(at as u64),
+                Parent(members[at / 3]),
+            );
+            members.push(bed.server.spawn(part));
+        }
+        for wanted in [200, 0] {
+            bed.run_until(|bed| {
+                let (parts, links) =
+                    (count::<Stamp>(bed.client(0)), count::<Parent>(bed.client(0)));
+                assert!(
+                    [(0, 0), (200, 199)].contains(&(parts, links)),
+                    "{parts} with {links} links"
+                );
+                parts == wanted
+            })
+            .unwrap();
+            let _ = bed.server.edit().despawn(members[0]);
+        }
+    }
+}
