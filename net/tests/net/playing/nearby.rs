@@ -48,7 +48,7 @@ fn another_players_input_is_passed_on_and_its_presses_do_not_repeat() {
         assert!(bed.client(0).get::<Hops>(seen).unwrap().0 <= 1);
     }
     assert_eq!(
-        (bed.client(0).get(seen), predictions(&mut bed).rollbacks),
-        (Some(&Hops(1)), rollbacks + 1)
+        (bed.client(0).get(seen).copied(), predictions(&mut bed).rollbacks),
+        (Some(Hops(1)), rollbacks + 1)
     );
 }
