@@ -3,6 +3,7 @@
 use ahash::AHashMap;
 use hecaton::prelude::*;
 
+use crate::client::Mirror;
 use crate::{Replicate, Replication};
 
 /// Says that the server and each client have spawned this entity, with the same key. It takes
@@ -18,6 +19,10 @@ pub struct Prespawned(pub u64);
 #[derive(Default)]
 pub struct Prespawns {
     entities: AHashMap<Prespawned, Entity>,
+    /// Those that the game has despawned while the server's is still sent.
+    lost: AHashMap<Prespawned, Entity>,
+    /// Those of them whose keys it has spawned again, which are to be merged anew.
+    pub replaced: Vec<Entity>,
 }
 
 impl Prespawns {
@@ -26,13 +31,16 @@ impl Prespawns {
             .add_systems(Stage::Receive, Self::index_prespawned.before(Replication));
     }
 
-    fn index_prespawned(keys: Changes<Prespawned>, prespawns: ResMut<Self>) {
-        let entities = &mut prespawns.into_inner().entities;
+    fn index_prespawned(keys: Changes<Prespawned>, mirror: Res<Mirror>, prespawns: ResMut<Self>) {
+        let Self { entities, lost, replaced } = prespawns.into_inner();
         for gone in keys.removed() {
             if entities.get(&gone.value) == Some(&gone.entity) {
                 entities.remove(&gone.value);
+                lost.insert(gone.value, gone.entity);
             }
         }
+        lost.retain(|_, entity| mirror.table.slot(*entity).is_some());
+        replaced.extend(keys.changed().filter_map(|(_, key)| lost.remove(key)));
         entities.extend(keys.changed().map(|(entity, &key)| (key, entity)));
     }
 

@@ -33,6 +33,13 @@ pub fn teleport(edit: &mut Edit, resources: &Resources, entity: Entity) {
     if resources.get::<Server>().is_some() {
         let Teleports(count) = edit.get(entity).copied().unwrap_or_default();
         let _ = edit.insert(entity, (Teleports(count.wrapping_add(1)),));
+        // A descendant whose parent is not sent has its place sent in the world.
+        for below in resources.get::<Hierarchy>().into_iter().flat_map(|it| it.descendants(entity))
+        {
+            edit.get_mut(below)
+                .into_iter()
+                .for_each(|Teleports(count)| *count = count.wrapping_add(1));
+        }
     }
 }
 

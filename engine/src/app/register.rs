@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::App;
+use crate::math::{quat, vec4};
 use crate::render::{Camera, PartStyles, PartStylesForm, Primitive, PrimitiveForm, Projection};
 use crate::spatial::{Categories, Category, Influence};
 use crate::types::Unwritten;
@@ -161,8 +162,8 @@ impl TryFrom<TransformForm> for Transform {
             return Err("it holds a NaN or an infinity: write a number");
         }
         let [pitch, yaw, roll] = degrees.to_array().map(f32::to_radians);
-        let rotation = match rotation.map(Vec4::try_normalize) {
-            None => Quat::from_euler(EulerRot::YXZ, yaw, pitch, roll),
+        let rotation = match rotation.map(vec4::try_normalize) {
+            None => quat::from_yaw_pitch_roll(yaw, pitch, roll),
             Some(_) if degrees != Vec3::ZERO => {
                 return Err("give `degrees` or `rotation`, not both");
             }

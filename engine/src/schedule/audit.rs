@@ -43,10 +43,11 @@ impl Entry {
     }
 
     /// Whether what it reads can make a difference to a later tick.
-    fn has_effects(&self) -> bool {
-        let writes =
-            |kind| !matches!(kind, Use::ReadsResource | Use::ReadsEvents | Use::ReadsChanges);
-        self.declaration.commands || self.declaration.uses.iter().any(|&(kind, _)| writes(kind))
+    fn has_effects(&self, is_exempt: impl Fn(TypeKey) -> bool) -> bool {
+        let reads =
+            |kind| matches!(kind, Use::ReadsResource | Use::ReadsEvents | Use::ReadsChanges);
+        let writes = |&(kind, key): &(Use, TypeKey)| !reads(kind) && !is_exempt(key);
+        self.declaration.commands || self.declaration.uses.iter().any(writes)
     }
 }
 
@@ -78,15 +79,15 @@ impl Registry {
 
         let mut needs = Vec::new();
         for (place, entry) in sorted().filter(|(_, entry)| is_member(entry)) {
+            let has_effects = entry
+                .has_effects(|key| registration(key.id) == Registration::Exempt || is_scratch(key));
             for &(kind, key) in &entry.declaration.uses {
                 let (registration, mut writers) = (registration(key.id), other_writers(key.id));
                 let is_needed = match kind {
                     _ if registration == Registration::Exempt && kind != Use::ReadsChanges => false,
                     Use::KeepsLocal => !is_scratch(key),
-                    Use::ReadsEvents => {
-                        entry.has_effects() || registration == Registration::RolledBack
-                    }
-                    Use::ReadsChanges => entry.has_effects(),
+                    Use::ReadsEvents => has_effects || registration == Registration::RolledBack,
+                    Use::ReadsChanges => has_effects,
                     Use::ReadsResource => {
                         !is_written(key.id)
                             && writers

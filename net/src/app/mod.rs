@@ -177,8 +177,8 @@ impl NetApp for App {
         Setup::open::<R>(self);
         if self.resource::<Types>().part::<resources::Carried<R>, ComponentPart>().is_none() {
             Setup::of(self)
-                .server(Step::Resources, resources::add_to_server::<R>)
-                .client(Step::Resources, resources::add_to_client::<R>);
+                .server(Step::First, resources::add_to_server::<R>)
+                .client(Step::Types, resources::add_to_client::<R>);
             self.replicate::<resources::Carried<R>>().kind().name = short_type_name::<R>();
         }
         self

@@ -20,7 +20,6 @@ pub enum Step {
     Stamps,
     /// Each side reads the other's packets, and the server its world.
     Reading,
-    Resources,
     /// A client shows what is due.
     Playhead,
     Types,

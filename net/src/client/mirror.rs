@@ -191,6 +191,15 @@ impl<'w> Applier<'_, 'w> {
         }
     }
 
+    /// Merges the server's entities with the prespawned ones that the game has put in the place of others.
+    pub fn merge_replaced(&mut self, replica: &Replica) -> Applied {
+        while let Some(old) = self.resources.get_mut::<Prespawns>().and_then(|it| it.replaced.pop())
+        {
+            self.mirror.table.slot(old).map_or(Ok(()), |slot| self.arrived(replica, slot))?;
+        }
+        self.settle(replica)
+    }
+
     /// Despawns everything.
     pub fn clear(&mut self) {
         (0..self.mirror.table.by_slot.len()).for_each(|slot| self.left(slot));

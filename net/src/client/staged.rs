@@ -101,6 +101,10 @@ impl<T: Tracked> Staged<T> {
 }
 
 impl<T: Tracked> Sink<Confirmed<T>> for Staged<T> {
+    fn name() -> String {
+        hecaton::short_type_name::<T>()
+    }
+
     fn is_idle(&self) -> bool {
         false
     }

@@ -64,6 +64,7 @@ impl Link {
     fn apply(&mut self, world: &mut Applier, budget: &Budget) -> Result<(), Disconnect> {
         let (start, mut packets, mut bytes) = (Instant::now(), 0, 0);
         let (mut done, mut late, mut overrun) = (None, false, None);
+        world.merge_replaced(&self.session.replica)?;
         let had_messages = self.inbox.bytes.len();
         let has_waiting = std::mem::take(self.inbox.has_waiting.get_mut());
         while packets < budget.min_packets.max(1)

@@ -76,6 +76,10 @@ impl ComponentWriter for Unwritten {}
 
 /// What is told of each change that a writer makes to a `T`.
 pub trait Sink<T>: Send + Sync + 'static {
+    /// The name by which the game knows the component.
+    fn name() -> String {
+        short_type_name::<T>()
+    }
     /// Whether it has no use for changes.
     fn is_idle(&self) -> bool;
     /// `values` are the old and the new.
@@ -116,7 +120,7 @@ impl<T: Replicate + Tracked, S: Sink<T>> TypedWriter<T, S> {
 
     #[cold]
     fn invalid() -> Disconnect {
-        Disconnect::corrupt(format_args!("a value is not a valid {}", short_type_name::<T>()))
+        Disconnect::corrupt(format_args!("a value is not a valid {}", S::name()))
     }
 
     fn read(values: &Values, slot: usize, table: &EntityTable) -> Result<Option<T>, Disconnect> {

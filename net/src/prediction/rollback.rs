@@ -67,6 +67,8 @@ fn reconcile(time: Res<Time>, mut rollback: Rollback) -> Result {
     let (now, resyncs, playhead) = (timeline.began, timeline.resyncs(), *timeline.playhead());
     let grace = timeline.in_ticks(GRACE).ceil() as u64;
     let ahead = timeline.ticks(now.0 as f64 - playhead.shown).unwrap_or_default();
+    // As this frame would have shown it.
+    let overstep = time.overstep() + time.delta().div_duration_f32(time.step());
     let explain = resources.get::<Client>().is_some_and(|client| client.config.explain_rollbacks);
 
     if resources.get::<Predictor>().is_some_and(|predictor| predictor.resyncs != resyncs) {
@@ -93,7 +95,7 @@ fn reconcile(time: Res<Time>, mut rollback: Rollback) -> Result {
                 &mut edit,
                 resources.get_or_insert_with(Teleported::default),
                 ahead,
-                time.overstep(),
+                overstep,
             )
         });
 

@@ -120,9 +120,10 @@ impl Timeline {
             InputDelay::Fixed(time) => (self.in_ticks(time), false),
             InputDelay::UpTo(time) => (self.in_ticks(time), true),
         };
-        let target = self.input_delay.target(delay, sending, self.buffer.arriving(self.now()));
-        let behind = target - (clock.tick().0 as f64 + overstep);
-        self.input_delay.follow(behind);
+        let (link, position) =
+            ((sending, self.buffer.arriving(self.now())), clock.tick().0 as f64 + overstep);
+        let target = self.input_delay.target(delay, link, self.is_set.then_some(position));
+        let behind = target - position;
         let seconds = behind * self.step.as_secs_f64();
         let is_near =
             (-JUMP_S.1..JUMP_S.0).contains(&seconds) && behind.abs() < (MAX_TICKS / 2) as f64;

@@ -122,6 +122,14 @@ impl LevelEntities {
             if !self.entities.contains_key(&node.id) {
                 self.spawn(&bound, node, &mut bundle, edit);
             }
+            // The server's entity may have come before the news that its parent is back.
+            #[cfg(feature = "net")]
+            if let (Some(entity), Some(parent)) = (self.get(node.id), self.parent_of(node))
+                && super::net::lacks_unsent_parent(entity, &bound, edit)
+                && edit.contains(parent)
+            {
+                let _ = edit.insert(entity, (Parent(parent),));
+            }
         }
         self.bound = Some(bound);
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ahash::AHashMap;
+use hecaton::TypeEntry;
 use hecaton::hecs::Satisfies;
 use hecaton::math::quat;
 use hecaton::prelude::*;
@@ -11,6 +12,7 @@ use hecaton_net::{
     Replicate, Replicated, Replication, Server, ToServer,
 };
 
+use super::bound::Bound;
 use super::despawned::BeginTick;
 use super::entities::Role;
 use super::follow::FollowLevel;
@@ -59,6 +61,15 @@ pub(super) fn replicate(entity: Entity, edit: &mut Edit) {
     if edit.get::<Replicated>(entity).is_none() {
         let _ = edit.insert(entity, (Replicated::EVERYWHERE,));
     }
+}
+
+/// Whether a client's entity has no parent, where the server's has one that is not sent.
+pub(super) fn lacks_unsent_parent(entity: Entity, bound: &Bound, edit: &Edit) -> bool {
+    let is_unsent = match edit.get::<Confirmed<Parent>>(entity) {
+        Some(Confirmed(Parent(parent))) => *parent == Entity::DANGLING,
+        None => !bound.replicated.iter().any(TypeEntry::is::<Parent>),
+    };
+    is_unsent && edit.get::<Remote>(entity).is_some() && edit.get::<Parent>(entity).is_none()
 }
 
 #[derive(Default)]

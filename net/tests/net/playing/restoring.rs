@@ -229,8 +229,8 @@ fn a_predicted_resource_changes_at_once_and_is_corrected() {
     });
     hop(&mut bed);
     bed.run(ms(50)).unwrap();
-    for _ in 0..60 {
-        assert_eq!(bed.client(0).resource::<Score>().0, 1);
+    for frame in 0..60 {
+        assert_eq!(bed.client(0).resource::<Score>().0, 1, "frame {frame}");
         bed.step().unwrap();
     }
     assert_eq!(predictions(&mut bed).rollbacks, 0);
