@@ -115,7 +115,7 @@ impl Game {
         Ok(Self { threads, server, client, crowd })
     }
 
-    /// The same in every play: arrivals, deltas, full values, tails, departures and messages.
+    /// The same in every play: arrivals, deltas, full values, tails, patches, departures and messages.
     fn change(&mut self, tick: u32) -> Result {
         let [a, b, c, d] = self.crowd;
         let order = match tick % 4 {
@@ -128,7 +128,8 @@ impl Game {
         let place = Transform::from_xyz(tick as f32 / 8.0, 0.0, 0.0);
         let mut edit = self.server.edit();
         edit.insert(a, (Replicated::NEARBY, place, Health(3e38 - tick as f32 * 1e33)))?;
-        edit.insert(b, (Replicated::NEARBY, place))?;
+        let queue = (tick..tick + 12 + tick % 2).map(|at| self.crowd[at as usize % 3]).collect();
+        edit.insert(b, (Replicated::NEARBY, place, Order::Follow(queue, tick.to_string())))?;
         edit.insert(c, (Replicated::NEARBY, order))?;
         edit.insert(d, (audience,))?;
         drop(edit);

@@ -5,13 +5,13 @@
 
 use std::ops::Range;
 
-use super::values::Values;
+use super::values::{HeldTail, Values};
 use crate::ids::EntityMap;
 use crate::protocol::Kinds;
 use crate::value::Reader;
-use crate::wire::bits;
-use crate::wire::columns::{Action, Column, Part, Row};
+use crate::wire::columns::{Action, Column, Part, Row, Tail};
 use crate::wire::packets::Valid;
+use crate::wire::{bits, max_tail_bytes, patch};
 use crate::{Cause, Disconnect, NetId, Replicate};
 
 #[derive(Clone, Copy, Default)]
@@ -42,6 +42,7 @@ pub struct Replica {
     room: usize,
     /// Scratch space.
     rows: Vec<Row>,
+    patched: Vec<u8>,
 }
 
 #[cold]
@@ -158,20 +159,38 @@ impl Replica {
         Ok(())
     }
 
-    /// Sets a slot's tail to the row's, or empties it if the column has none.
+    /// Sets a slot's tail to the row's or patches it, or empties it if the column has none.
     fn read_tail(&mut self, column: &Column, part: &Part, row: &mut Row) -> Applied {
         let tail = column.has_tail(part).then(|| column.tail(&mut row.tails));
-        let (tail, values) = (tail.flatten().unwrap_or_default(), &mut self.values[part.component]);
+        let (tail, values) =
+            (tail.flatten().unwrap_or(Tail::Whole(&[])), &mut self.values[part.component]);
+        let (Tail::Whole(sent) | Tail::Patch(sent)) = tail;
         if !values.has_tail {
-            if tail.is_empty() {
+            if sent.is_empty() {
                 return Ok(());
             }
-            spend(&mut self.room, values.present.len() * size_of::<Box<[u8]>>())?;
+            spend(&mut self.room, values.present.len() * size_of::<HeldTail>())?;
             values.has_tail = true;
             values.grow(values.present.len());
         }
-        let old = &mut values.tails[row.slot as usize];
-        values.received_bits += 8 * tail.len() as u64;
+        values.received_bits += 8 * sent.len() as u64;
+        let HeldTail { bytes: old, round } = &mut values.tails[row.slot as usize];
+        let now = self.rounds[row.slot as usize];
+        let held = std::mem::replace(round, now);
+        let tail = match tail {
+            Tail::Whole(tail) => tail,
+            Tail::Patch(patch) => {
+                let new = &mut self.patched;
+                let fits = column.action == Action::Update
+                    && patch::apply((patch, now), (old, held), new).is_some()
+                    && new.len() <= max_tail_bytes(new);
+                if !fits {
+                    let what = format!("its patch does not fit the {} there", part.kind.name);
+                    return Err(inconsistent(row.slot, &what));
+                }
+                &new[..]
+            }
+        };
         if old.len() == tail.len() {
             old.copy_from_slice(tail);
         } else {
@@ -225,8 +244,10 @@ impl Replica {
         for values in &mut self.values[components] {
             if let Some(present) = values.present.get_mut(slot) {
                 *present = false;
-                self.room +=
-                    values.tails.get_mut(slot).map_or(0, |tail| std::mem::take(tail).len());
+                self.room += values
+                    .tails
+                    .get_mut(slot)
+                    .map_or(0, |tail| std::mem::take(&mut tail.bytes).len());
             }
         }
     }

@@ -14,6 +14,13 @@ const fn stride(width: usize) -> usize {
     if width == 1 { 1 } else { width.next_multiple_of(GROUP) }
 }
 
+#[derive(Clone, Default)]
+pub(super) struct HeldTail {
+    pub bytes: Box<[u8]>,
+    /// That of the row which set it. A patch is read by this.
+    pub round: u32,
+}
+
 /// One component's values, by slot.
 #[derive(Default)]
 pub struct Values {
@@ -22,7 +29,7 @@ pub struct Values {
     pub(super) has_tail: bool,
     pub(super) present: Vec<bool>,
     fields: Vec<u32>,
-    pub(super) tails: Vec<Box<[u8]>>,
+    pub(super) tails: Vec<HeldTail>,
     /// The bits that it has taken on the wire.
     pub received_bits: u64,
 }
@@ -34,19 +41,19 @@ impl Values {
 
     /// The memory that a slot takes, without its tail's bytes.
     pub fn slot_bytes(&self) -> usize {
-        1 + 4 * stride(self.width) + usize::from(self.has_tail) * size_of::<Box<[u8]>>()
+        1 + 4 * stride(self.width) + usize::from(self.has_tail) * size_of::<HeldTail>()
     }
 
     pub fn grow(&mut self, slots: usize) {
         self.present.resize(slots, false);
         self.fields.resize(slots * stride(self.width), 0);
-        self.tails.resize(if self.has_tail { slots } else { 0 }, Box::default());
+        self.tails.resize(if self.has_tail { slots } else { 0 }, HeldTail::default());
     }
 
     #[inline(always)]
     pub fn get(&self, slot: usize) -> Option<(&[u32], &[u8])> {
         let fields = || &self.fields[slot * stride(self.width)..][..self.width];
-        let tail = self.tails.get(slot).map_or(&[][..], |tail| tail);
+        let tail = self.tails.get(slot).map_or(&[][..], |tail| &tail.bytes);
         self.present.get(slot)?.then(|| (fields(), tail))
     }
 
@@ -59,7 +66,10 @@ impl Values {
         let (fields, tails) = (&self.fields[..], if HAS_TAIL { &self.tails[..] } else { &[] });
         move |slot| {
             let start = slot as usize * stride(T::FIELDS);
-            (&fields[start..start + T::FIELDS], tails.get(slot as usize).map_or(&[], |tail| tail))
+            (
+                &fields[start..start + T::FIELDS],
+                tails.get(slot as usize).map_or(&[], |tail| &tail.bytes),
+            )
         }
     }
 

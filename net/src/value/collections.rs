@@ -21,6 +21,7 @@ macro_rules! collection {
                 items.sort_unstable_by_key(|&$pattern| $key);
                 out.list::<$Item>(items.len(), |out| {
                     for $pattern in items {
+                        out.cut();
                         $key.write(out, precision);
                         $($value.write(out, precision);)?
                     }

@@ -102,7 +102,12 @@ impl<T: Replicate> Replicate for Vec<T> {
     }
 
     fn write(&self, out: &mut Writer, precision: Precision) {
-        out.list::<T>(self.len(), |out| self.iter().for_each(|item| item.write(out, precision)));
+        out.list::<T>(self.len(), |out| {
+            for item in self {
+                out.cut();
+                item.write(out, precision);
+            }
+        });
     }
 
     fn read(input: &mut Reader, precision: Precision) -> Option<Self> {

@@ -66,6 +66,8 @@ pub struct Writer<'a> {
     /// The fields that are still to be written.
     fields: &'a mut [u32],
     pub(super) tail: &'a mut Vec<u8>,
+    /// Where in the tail each item starts and each list ends, if that is wanted.
+    cuts: Option<&'a mut Vec<u32>>,
     /// How many lists it is inside. Above 0, everything goes to the tail.
     depth: u32,
     /// The memory that a reader will need for the lists, or `usize::MAX` if they nest too deep.
@@ -84,7 +86,8 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     fn new(fields: &'a mut [u32], tail: &'a mut Vec<u8>, map: &'a dyn EntityMap) -> Self {
         let (depth, room, fits, has_valid_axes) = (0, 0, true, true);
-        Self { fields, tail, depth, room, fits, has_valid_axes, escape: None, fault: None, map }
+        let (cuts, escape, fault) = (None, None, None);
+        Self { fields, tail, cuts, depth, room, fits, has_valid_axes, escape, fault, map }
     }
 
     /// A writer that appends an escaped value to `tail`.
@@ -100,11 +103,23 @@ impl<'a> Writer<'a> {
         tail: &mut Vec<u8>,
         map: &dyn EntityMap,
     ) -> Result<(), Fault> {
-        if Writer::new(fields, tail, map).all(value)? {
+        Self::value_with_cuts(value, fields, (tail, None), map)
+    }
+
+    /// The same, and fills the empty `cuts`. A value with no tail has none.
+    #[inline(always)]
+    pub(crate) fn value_with_cuts<T: Replicate>(
+        value: &T,
+        fields: &mut [u32],
+        (tail, mut cuts): (&mut Vec<u8>, Option<&mut Vec<u32>>),
+        map: &dyn EntityMap,
+    ) -> Result<(), Fault> {
+        if (Writer { cuts: cuts.as_deref_mut(), ..Writer::new(fields, tail, map) }).all(value)? {
             return Ok(());
         }
         ESCAPE.clone_into(tail);
-        Self::escape(value, Origin::Server, tail, map)
+        cuts.iter_mut().for_each(|cuts| cuts.clear());
+        Self::escape(value, Origin::Server, (tail, cuts), map)
     }
 
     /// Appends a message, which is all tail, and returns whether it is escaped.
@@ -119,7 +134,7 @@ impl<'a> Writer<'a> {
             return Ok(false);
         }
         tail.truncate(start);
-        Self::escape(value, origin, tail, map).map(|()| true)
+        Self::escape(value, origin, (tail, None), map).map(|()| true)
     }
 
     #[cold]
@@ -127,10 +142,10 @@ impl<'a> Writer<'a> {
     fn escape<T: Replicate>(
         value: &T,
         origin: Origin,
-        tail: &mut Vec<u8>,
+        (tail, cuts): (&mut Vec<u8>, Option<&mut Vec<u32>>),
         map: &dyn EntityMap,
     ) -> Result<(), Fault> {
-        let mut out = Writer::escaped(tail, origin, map);
+        let mut out = Writer { cuts, ..Writer::escaped(tail, origin, map) };
         let written = out.all(value).map(drop);
         out.fault.map_or(written, Err)
     }
@@ -184,6 +199,16 @@ impl<'a> Writer<'a> {
         self.depth += 1;
         each(self);
         self.depth -= 1;
+        self.cut();
+    }
+
+    /// Notes that an item starts here, or a list ends.
+    #[inline]
+    pub(super) fn cut(&mut self) {
+        let at = self.tail.len() as u32;
+        if let Some(cuts) = self.cuts.as_mut().filter(|cuts| cuts.last() != Some(&at)) {
+            cuts.push(at);
+        }
     }
 }
 

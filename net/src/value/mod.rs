@@ -2,8 +2,9 @@
 //!
 //! A value is a fixed number of *fields*, each a quantised integer of at most 32 bits, and a *tail* of
 //! bytes for its strings and lists. `Option<Vec3>` is four fields, for example. Fields can be sent as
-//! deltas, and a tail is always sent whole. A value with a number that its field cannot hold is
-//! *escaped*: all of it goes in the tail, where every float has 32 bits.
+//! deltas, and a tail as a patch. To find what to patch, the server has the writer note the *cuts* of a
+//! tail, the places where its items meet. A value with a number that its field cannot hold is *escaped*:
+//! all of it goes in the tail, where every float has 32 bits.
 //!
 //! `cursor` writes and reads one value, `encoding` quantises a float, and `schema` describes a type as
 //! data. To keep the two apart, the code here calls a field of a Rust struct a *member*.

@@ -3,7 +3,7 @@
 //! A shape is a byte for the [`Action`], and then a byte for each component, in rising order. Alone,
 //! that byte means whole fields. With [`DELTA`] set, the bit width of each field follows it. The extras
 //! are in the order of the rows: a `u32` gap where the row has [`LONG_GAP`], and then each of the row's
-//! tails after a `u32` length.
+//! tails after a `u32` length. With [`PATCH`] set in that, it is a [`patch`](super::patch) to the tail.
 //!
 //! A type with no strings or lists has a tail only while its value is escaped, and the action then has
 //! [`ALL_TAILS`] set. When the value fits again the server sends the entity as an arrival, which clears
@@ -11,6 +11,7 @@
 
 use rkyv::{Archive, Serialize};
 
+use super::{MAX_ESCAPED_BYTES, max_tail_bytes};
 use crate::Disconnect;
 use crate::protocol::{Kind, Kinds};
 
@@ -19,6 +20,14 @@ pub const DELTA: u8 = 0x80;
 pub const ALL_TAILS: u8 = 0x80;
 pub const LONG_GAP: u8 = u8::MAX;
 pub const ID_BYTES: usize = 8;
+const PATCH: u32 = 1 << 31;
+
+/// What a row has for one tail.
+#[derive(Clone, Copy)]
+pub enum Tail<'a> {
+    Whole(&'a [u8]),
+    Patch(&'a [u8]),
+}
 
 /// The sizes that it takes to find a column's parts.
 #[derive(Archive, Serialize)]
@@ -102,6 +111,19 @@ pub struct Columns<'a> {
 pub fn put_tail(tail: &[u8], extras: &mut Vec<u8>) {
     extras.extend_from_slice(&(tail.len() as u32).to_le_bytes());
     extras.extend_from_slice(tail);
+}
+
+/// Appends the patch that `write` appends, unless that returns `false`. Returns the same.
+pub fn put_patch(extras: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>) -> bool) -> bool {
+    let start = extras.len();
+    extras.extend_from_slice(&[0; 4]);
+    let is_written = write(extras);
+    let len = (extras.len() - start - 4) as u32;
+    match is_written {
+        true => extras[start..][..4].copy_from_slice(&(len | PATCH).to_le_bytes()),
+        false => extras.truncate(start),
+    }
+    is_written
 }
 
 #[cold]
@@ -240,11 +262,14 @@ impl<'a> Column<'a> {
     }
 
     /// The tail at `at` in the extras. It moves `at` on to the next.
-    pub fn tail(&self, at: &mut u32) -> Option<&'a [u8]> {
-        let len = self.number(at)?;
-        let tail = self.extras.get(*at as usize..)?.get(..len as usize)?;
-        *at += len;
-        Some(tail).filter(|tail| tail.len() <= super::max_tail_bytes(tail))
+    pub fn tail(&self, at: &mut u32) -> Option<Tail<'a>> {
+        let head = self.number(at)?;
+        let bytes = self.extras.get(*at as usize..)?.get(..(head & !PATCH) as usize)?;
+        *at += bytes.len() as u32;
+        match head & PATCH {
+            0 => (bytes.len() <= max_tail_bytes(bytes)).then_some(Tail::Whole(bytes)),
+            _ => (bytes.len() <= MAX_ESCAPED_BYTES).then_some(Tail::Patch(bytes)),
+        }
     }
 
     fn number(&self, at: &mut u32) -> Option<u32> {

@@ -12,21 +12,23 @@
 //! column    = shape, rows, extras
 //! shape     = action, then for each component: its number, and for a delta each field's bit width
 //! row       = gap from the previous slot (1 byte), id if it arrives (8 bytes), fields packed as bits
-//! extras    = what has no fixed width: long gaps, and the tails of values
+//! extras    = what has no fixed width: long gaps, and the tails of values or their patches
 //! ```
 //!
 //! Every row of a column has the same size, so the server can encode a row once and copy it to each
 //! client, and a client can decode a column in one tight loop. `columns` reads this, `bits` explains
-//! the deltas, and `messages` has the messages. `frames` holds packets on their way to a transport.
+//! the deltas and `patch` the patches, and `messages` has the messages. `frames` holds packets on their way
+//! to a transport.
 
 pub mod bits;
 pub mod columns;
 pub mod frames;
 pub mod messages;
 pub mod packets;
+pub mod patch;
 
 /// The version of the format. A server refuses any other.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 /// The most bytes in one packet from a server.
 pub const MAX_PACKET_BYTES: usize = 4 << 20;
 /// The most bytes in the strings and lists of one component, and in one message from a server.

@@ -115,7 +115,7 @@ fn note(tick: usize, app: &mut App, lines: &mut Vec<String>) {
 
 const TICKS: usize = 8;
 
-/// Records arrivals, deltas, removals, departures and messages, and returns what the client had.
+/// Records arrivals, deltas, patches, removals, departures and messages, and returns what the client had.
 fn record_game(path: &Path) -> Vec<String> {
     let mut rig = Rig::with(0, game, ServerConfig::in_memory());
     let (mut app, mut link) = (client_app(&rig.threads, game), rig.link());
@@ -139,7 +139,7 @@ fn record_game(path: &Path) -> Vec<String> {
         rig.set(b, order);
         let pack = Pack {
             names: vec!["Zoë".into(); tick / 2],
-            counts: [("ore".into(), (7, -1))].into(),
+            counts: (tick..tick + 7).map(|it| (format!("ore {it}"), (7, -1))).collect(),
             wear: vec![1.0, t / 9.0],
             numbers: (i64::MIN, 0.1, IVec2::NEG_ONE, [true, false]),
         };
@@ -223,7 +223,7 @@ fn a_new_recording_plays_in_its_own_game_and_in_one_with_more_types_in_another_o
 
 #[test]
 fn every_version_plays_with_the_values_that_were_recorded() {
-    for (path, lived) in [1, 2].map(fixture) {
+    for (path, lived) in [1, 2, 3].map(fixture) {
         assert_eq!(play(&path, game).unwrap(), lived);
         assert_eq!(play(&path, grown).unwrap(), lived);
     }
@@ -240,7 +240,7 @@ fn a_component_whose_ranges_have_changed_plays_with_the_values_that_were_recorde
 
 #[test]
 fn a_message_that_the_game_lacks_is_skipped() {
-    for (path, lived) in [1, 2].map(fixture) {
+    for (path, lived) in [1, 2, 3].map(fixture) {
         assert_eq!(play(&path, |app| without("Hit", app)).unwrap(), lacking("Hit", lived));
     }
 }
@@ -263,7 +263,7 @@ fn a_changed_or_ambiguous_type_is_refused_by_name() {
         ("message Chat", |app| without("Chat", app.add_plugin(message::<other::Chat>))),
         ("component Birth", |app| game(app.add_plugin(component::<other::Birth>))),
     ];
-    for (path, _) in [1, 2].map(fixture) {
+    for (path, _) in [1, 2, 3].map(fixture) {
         for (name, game) in games {
             let refusal = play(&path, game).unwrap_err().to_string();
             assert!(refusal.contains(name), "{refusal}");
@@ -274,7 +274,7 @@ fn a_changed_or_ambiguous_type_is_refused_by_name() {
 #[test]
 fn a_damaged_recording_of_any_version_never_panics() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    for (path, _) in [1, 2].map(fixture) {
+    for (path, _) in [1, 2, 3].map(fixture) {
         let (whole, mut refused) = (std::fs::read(path).unwrap(), 0);
         for seed in 0..300 {
             let (mut random, mut bytes) = (fastrand::Rng::with_seed(seed), whole.clone());

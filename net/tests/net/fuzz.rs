@@ -6,6 +6,7 @@ use hecaton_net::internal::Direction;
 use hecaton_net::*;
 
 use crate::allocation::LARGEST;
+use crate::lists::Shelf;
 use crate::rig::*;
 use crate::simulator::for_seeds;
 
@@ -29,10 +30,11 @@ fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
     }
 }
 
-/// Returns how many connections the damage ended.
-fn fuzz(threads: &Threads, seed: u64, direction: Direction) -> usize {
+/// Returns why the damage ended each connection that it did.
+fn fuzz(threads: &Threads, seed: u64, direction: Direction) -> Vec<String> {
+    let game = |app: &mut App| _ = app.add_plugin(protocol).replicate::<Shelf>();
     let (mut random, mut rig) =
-        (Rng::with_seed(seed), Rig::on(threads.clone(), 2, protocol, ServerConfig::in_memory()));
+        (Rng::with_seed(seed), Rig::on(threads.clone(), 2, game, ServerConfig::in_memory()));
     let check = |mut sparks: EventReader<FromClient<Spark>>| {
         assert!(sparks.read().iter().all(|it| it.message.1.is_finite()))
     };
@@ -42,9 +44,10 @@ fn fuzz(threads: &Threads, seed: u64, direction: Direction) -> usize {
     rig.players[1].client().disconnect();
     rig.run(1);
     LARGEST.set(0);
-    let mut endings = 0;
+    let mut endings = Vec::new();
     for tick in 0..100 {
-        if ended(&rig.players[1].app).is_some() {
+        if let Some(reason) = ended(&rig.players[1].app) {
+            endings.extend((tick > 0).then(|| reason.to_string()));
             let (mut link, mut random) = (rig.link(), random.fork());
             link.set_tap(move |to, _, bytes| {
                 if to == direction && random.u8(..3) == 0 {
@@ -53,7 +56,6 @@ fn fuzz(threads: &Threads, seed: u64, direction: Direction) -> usize {
             });
             rig.players[1].client().connect_in_memory(&mut link, "1");
             rig.players[1].link = link;
-            endings += usize::from(tick > 0);
         }
         for &entity in &crowd {
             let other = crowd[random.usize(..crowd.len())];
@@ -68,6 +70,10 @@ fn fuzz(threads: &Threads, seed: u64, direction: Direction) -> usize {
                 4..8 => rig.set(entity, Health(random.f32() * 3e38)),
                 _ => rig.set(entity, at(tick as f32 + random.f32())),
             }
+        }
+        for &entity in &crowd[..3] {
+            let shelf: Shelf = rig.server.get(entity).cloned().unwrap_or_default();
+            rig.set(entity, shelf.edited(&mut random));
         }
         rig.server
             .send(ToClients(To::All, Chat("héllo".into())))
@@ -94,15 +100,24 @@ fn fuzz(threads: &Threads, seed: u64, direction: Direction) -> usize {
 #[test]
 fn no_bytes_from_a_server_harm_a_client() {
     assert!(
-        for_seeds("FUZZ_SEEDS", 0..100, |threads, seed| fuzz(threads, seed, Direction::ToClient))
+        for_seeds("FUZZ_SEEDS", 0..100, |threads, seed| fuzz(threads, seed, Direction::ToClient)
+            .len())
             > 0
     );
 }
 
 #[test]
+fn the_damage_reaches_patches() {
+    let threads = Threads::new(1).unwrap();
+    let mut endings = (0..100).flat_map(|seed| fuzz(&threads, seed, Direction::ToClient));
+    assert!(threads.jobs().run(|| endings.any(|reason| reason.contains("patch does not fit"))));
+}
+
+#[test]
 fn no_bytes_from_a_client_harm_a_server() {
     assert!(
-        for_seeds("FUZZ_SEEDS", 0..100, |threads, seed| fuzz(threads, seed, Direction::ToServer))
+        for_seeds("FUZZ_SEEDS", 0..100, |threads, seed| fuzz(threads, seed, Direction::ToServer)
+            .len())
             > 0
     );
 }

@@ -11,6 +11,7 @@ mod ids;
 mod interest;
 mod key_files;
 mod limits;
+mod lists;
 mod log;
 mod logins;
 mod messages;

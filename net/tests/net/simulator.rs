@@ -11,6 +11,7 @@ use hecaton::prelude::*;
 use hecaton::spatial::SpatialIndex;
 use hecaton_net::*;
 
+use crate::lists::Shelf;
 use crate::rig::*;
 use crate::roles::{self, Feint, Orders, Spin};
 
@@ -52,6 +53,7 @@ struct About<const IS_RELIABLE: bool>(Entity, u32, u32);
 fn game(app: &mut App) {
     app.add_plugin(roles::game).message::<About<true>>();
     app.message::<About<false>>().unreliable();
+    app.replicate::<Shelf>();
     app.on_client(record::<FromServer<About<true>>>).on_client(record::<FromServer<About<false>>>);
 }
 
@@ -61,6 +63,7 @@ struct Seen {
     place: Option<Transform>,
     health: Option<Health>,
     label_bytes: Option<usize>,
+    shelf: Option<Shelf>,
     secret: Option<Secret>,
     spin: Option<Spin>,
     orders: Option<Orders>,
@@ -74,6 +77,7 @@ impl Seen {
             place: app.get(entity).copied(),
             health: app.get(entity).copied(),
             label_bytes: app.get::<Label>(entity).map(|label| label.0.len()),
+            shelf: app.get(entity).cloned(),
             secret: app.get(entity).copied(),
             spin: app.get(entity).copied(),
             orders: app.get(entity).copied(),
@@ -217,6 +221,11 @@ impl Simulation {
                 }
                 77..87 => {
                     _ = server.send(ToClients(To::All, About::<false>(entity, tag, self.tick)))
+                }
+                87 => _ = server.edit().remove::<Shelf>(entity),
+                88..180 if tag % 4 == 0 => {
+                    let shelf: Shelf = server.get(entity).cloned().unwrap_or_default();
+                    self.rig.set(entity, shelf.edited(&mut self.random));
                 }
                 _ => {}
             }

@@ -10,5 +10,5 @@ pub use file::Writer;
 pub use format::Recording;
 
 /// A new version of the wire format needs a new one here, and a way to convert the one before.
-const VERSION: u32 = 2;
-const _: () = assert!(crate::wire::VERSION == 2);
+const VERSION: u32 = 3;
+const _: () = assert!(crate::wire::VERSION == 3);

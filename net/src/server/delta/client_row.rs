@@ -3,10 +3,10 @@
 use super::Deltas;
 use crate::server::state::{ComponentSet, Store, numbers};
 use crate::wire::bits::Packer;
-use crate::wire::columns::{ALL_TAILS, Action, put_tail};
+use crate::wire::columns::{ALL_TAILS, Action};
 use crate::wire::packets::{COLUMN_BYTES, SNAPSHOT_BYTES};
 
-/// It needs no history: every field that it has is in full.
+/// Every field that it has is in full. A tail in an update may be a patch.
 #[derive(Default)]
 pub struct ClientRow {
     pub shape: Vec<u8>,
@@ -16,11 +16,12 @@ pub struct ClientRow {
 }
 
 impl ClientRow {
-    /// Replaces it with the row that does `action` with these `components` of an entity.
+    /// Replaces it with the row that does `action` with these `components` of an entity, for a slot with
+    /// this `baseline`.
     pub fn encode(
         &mut self,
         (store, deltas): (&Store, &Deltas),
-        index: usize,
+        (index, baseline): (usize, u32),
         (action, components): (Action, ComponentSet),
     ) {
         let Self { shape, bytes, tails } = self;
@@ -30,6 +31,7 @@ impl ClientRow {
         if matches!(action, Action::Arrive | Action::ArriveOwned) {
             bytes.extend_from_slice(&store.entities.records[index].id.to_bits().to_le_bytes());
         }
+        let baseline = (action == Action::Update).then_some(baseline);
         let (mut packer, mut is_escaped) = (Packer::default(), false);
         for number in numbers(components) {
             let (values, formats) = (&store.values[number], &deltas.formats[number]);
@@ -42,7 +44,7 @@ impl ClientRow {
                 packer.put(word, bits.into(), bytes);
             }
             if store.protocol.kinds.components[number].layout.has_tail {
-                put_tail(values.tail(index), tails);
+                values.put_tail(index, baseline, store.round, tails);
             } else {
                 is_escaped |= !values.tail(index).is_empty();
             }
@@ -51,8 +53,9 @@ impl ClientRow {
         if is_escaped {
             shape[0] |= ALL_TAILS;
             tails.clear();
-            numbers(components)
-                .for_each(|number| put_tail(store.values[number].tail(index), tails));
+            numbers(components).for_each(|number| {
+                store.values[number].put_tail(index, baseline, store.round, tails)
+            });
         }
     }
 

@@ -108,7 +108,7 @@ impl Copies {
         let action = if role.is_owner { Action::ArriveOwned } else { Action::Arrive };
         row.encode(
             (round.store, round.deltas),
-            index,
+            (index, block.baseline[lane]),
             (action, round.store.components(index, role)),
         );
         packets.push_copy(view, row, slot);

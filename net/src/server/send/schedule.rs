@@ -310,7 +310,7 @@ impl Scheduler<'_, '_> {
         let Some(need) = due::client_row(store, (block, lane), self.resend_before) else {
             return true;
         };
-        self.row.encode((store, self.round.deltas), index, need);
+        self.row.encode((store, self.round.deltas), (index, block.baseline[lane]), need);
         self.packets.push_client_row(self.view, self.row, number * LANES + lane, offset)
     }
 

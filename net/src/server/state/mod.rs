@@ -5,6 +5,7 @@
 //! lists are by an entity's *index*, the low part of its network id.
 
 mod audience;
+mod diff;
 mod entities;
 mod forest;
 mod history;
@@ -13,6 +14,7 @@ mod quantise;
 mod track;
 mod unsent;
 mod values;
+mod weave;
 mod world_space;
 
 pub use audience::Audience;

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 
 use super::Store;
 use super::entities::Entities;
-use super::values::{Outcome, Values};
+use super::values::{NewTail, Outcome, Values};
+use super::weave;
 use super::world_space::Substitutes;
 use crate::protocol::Kind;
 use crate::value::{Fault, Writer};
@@ -39,6 +40,8 @@ pub struct Scratch {
 struct Buffers {
     fields: Vec<u32>,
     tail: Vec<u8>,
+    cuts: Vec<u32>,
+    weave: weave::Scratch,
     flipped: Vec<u32>,
 }
 
@@ -161,9 +164,10 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
     /// Quantises and stores each task's value, in parallel, and gives the task its outcome.
     fn write_values(&mut self, Scratch { tasks, parallel, .. }: &mut Scratch) {
         let (source, entities) = (&self.source, &*self.entities);
-        let (setter, varies) = self.values.setter();
+        let (setter, varies) = self.values.setter(self.round);
         let varies = Mutex::new(varies);
-        let write_all = |tasks: &mut [Task], Buffers { fields, tail, flipped }: &mut Buffers| {
+        let write_all = |tasks: &mut [Task], buffers: &mut Buffers| {
+            let Buffers { fields, tail, cuts, weave, flipped } = buffers;
             flipped.clear();
             flipped.resize(T::FIELDS, 0);
             fields.resize(T::FIELDS, 0);
@@ -172,9 +176,13 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
                 // A small value stays in registers.
                 let mut few = [0; 16];
                 let fields = few.get_mut(..T::FIELDS).unwrap_or_else(|| &mut fields[..T::FIELDS]);
-                tail.clear();
-                if write(value, fields, tail, entities).is_ok() {
-                    let (index, value) = (task.index as usize, (&*fields, &tail[..]));
+                if !tail.is_empty() {
+                    tail.clear();
+                    cuts.clear();
+                }
+                if write(value, fields, (tail, Some(cuts)), entities).is_ok() {
+                    let tail = NewTail { bytes: tail, cuts, scratch: weave };
+                    let (index, value) = (task.index as usize, (&*fields, tail));
                     // SAFETY: the feed lists an entity once, `unchanged` has only others, and each has
                     // an index of its own.
                     task.outcome = Some(unsafe { setter.set(index, value, task.is_replacing, flipped) });
@@ -227,10 +235,10 @@ impl<T: Replicate + Tracked> Column<'_, '_, T> {
 fn write(
     value: &impl Replicate,
     fields: &mut [u32],
-    tail: &mut Vec<u8>,
+    (tail, cuts): (&mut Vec<u8>, Option<&mut Vec<u32>>),
     map: &Entities,
 ) -> Result<(), Fault> {
-    Writer::value(value, fields, tail, map)?;
+    Writer::value_with_cuts(value, fields, (tail, cuts), map)?;
     let (bytes, limit) = (tail.len(), max_tail_bytes(tail));
     if bytes <= limit { Ok(()) } else { Err(Fault::TooLarge { bytes, limit }) }
 }
@@ -239,5 +247,5 @@ fn write(
 #[cold]
 fn tail_of<T: Replicate>(value: &T, map: &Entities) -> Result<Vec<u8>, Fault> {
     let mut tail = Vec::new();
-    write(value, &mut vec![0; T::FIELDS], &mut tail, map).map(|()| tail)
+    write(value, &mut vec![0; T::FIELDS], (&mut tail, None), map).map(|()| tail)
 }

@@ -2,8 +2,24 @@
 
 use std::cell::Cell;
 
+use super::weave::{self, MIN_WOVEN_BYTES, Weave};
 use crate::protocol::Kind;
 use crate::server::simd::CHUNK;
+use crate::wire::columns::{put_patch, put_tail};
+
+#[derive(Clone, Default)]
+struct Tail {
+    bytes: Vec<u8>,
+    /// `None` if it always goes whole.
+    weave: Option<Box<Weave>>,
+}
+
+/// A tail that is to be stored.
+pub struct NewTail<'a> {
+    pub bytes: &'a [u8],
+    pub cuts: &'a [u32],
+    pub scratch: &'a mut weave::Scratch,
+}
 
 /// Lists are by index, and times are rounds.
 #[derive(Clone, Default)]
@@ -12,9 +28,11 @@ pub struct Values {
     stride: usize,
     /// One value after another, padded to whole chunks of entities.
     fields: Vec<u32>,
-    tails: Vec<Vec<u8>>,
+    tails: Vec<Tail>,
     /// Whether `tails` is in use. For a type with no strings or lists, that waits for an escaped value.
     pub has_tails: bool,
+    /// Whether its long tails have weaves.
+    is_patched: bool,
     /// By chunk, a bit for each entity that has the component. A despawned one may keep its bit.
     pub holders: Vec<u16>,
     pub changed: Vec<u32>,
@@ -28,7 +46,8 @@ pub struct Values {
 impl Values {
     pub(super) fn new(kind: &Kind) -> Self {
         let (stride, has_tails) = (kind.layout.widths.len(), kind.layout.has_tail);
-        Self { stride, has_tails, varies: vec![false; stride], ..Self::default() }
+        let is_patched = has_tails && !kind.once;
+        Self { stride, has_tails, is_patched, varies: vec![false; stride], ..Self::default() }
     }
 
     #[inline]
@@ -44,21 +63,33 @@ impl Values {
     }
 
     pub fn tail(&self, index: usize) -> &[u8] {
-        self.tails.get(index).map_or(&[], Vec::as_slice)
+        self.tails.get(index).map_or(&[], |tail| &tail.bytes)
+    }
+
+    /// Appends a tail to the extras of a row of `round`: as a patch, if it has one for the `baseline`.
+    pub fn put_tail(&self, index: usize, baseline: Option<u32>, round: u32, extras: &mut Vec<u8>) {
+        let (tail, weave) =
+            (self.tail(index), self.tails.get(index).and_then(|it| it.weave.as_ref()));
+        let is_patched = weave.zip(baseline).is_some_and(|(weave, baseline)| {
+            put_patch(extras, |out| weave.put_patch((tail, round), baseline, out))
+        });
+        if !is_patched {
+            put_tail(tail, extras);
+        }
     }
 
     pub(super) fn grow(&mut self, len: usize) {
         self.holders.resize(len.div_ceil(CHUNK), 0);
         self.changed.resize(len, 0);
         self.fields.resize(len.next_multiple_of(CHUNK) * self.stride, 0);
-        self.tails.resize(if self.has_tails { len } else { 0 }, Vec::new());
+        self.tails.resize(if self.has_tails { len } else { 0 }, Tail::default());
     }
 
     /// Completes a value whose outcome was [`NeedsTail`](Outcome::NeedsTail).
     pub(super) fn set_tail(&mut self, index: usize, tail: Vec<u8>) {
         self.has_tails = true;
         self.grow(self.changed.len());
-        self.tails[index] = tail;
+        self.tails[index].bytes = tail;
     }
 
     pub(super) fn set_held(&mut self, index: usize, is_held: bool) {
@@ -67,14 +98,12 @@ impl Values {
     }
 
     /// Also returns [`varies`](Self::varies), for each thread to add to.
-    pub(super) fn setter(&mut self) -> (Setter<'_>, &mut [bool]) {
+    pub(super) fn setter(&mut self, round: u32) -> (Setter<'_>, &mut [bool]) {
         fn cells<T>(items: &mut [T]) -> &[Cell<T>] {
             Cell::from_mut(items).as_slice_of_cells()
         }
-        (
-            Setter { fields: cells(&mut self.fields), tails: cells(&mut self.tails) },
-            &mut self.varies,
-        )
+        let (fields, tails) = (cells(&mut self.fields), cells(&mut self.tails));
+        (Setter { fields, tails, is_patched: self.is_patched, round }, &mut self.varies)
     }
 }
 
@@ -92,7 +121,9 @@ pub enum Outcome {
 /// Lets several threads set the values of different entities.
 pub struct Setter<'a> {
     fields: &'a [Cell<u32>],
-    tails: &'a [Cell<Vec<u8>>],
+    tails: &'a [Cell<Tail>],
+    is_patched: bool,
+    round: u32,
 }
 
 // SAFETY: only `set` reaches the cells, and its callers keep each index to one thread.
@@ -107,7 +138,7 @@ impl Setter<'_> {
     pub unsafe fn set(
         &self,
         index: usize,
-        (fields, tail): (&[u32], &[u8]),
+        (fields, tail): (&[u32], NewTail),
         is_replacing: bool,
         flipped: &mut [u32],
     ) -> Outcome {
@@ -121,20 +152,32 @@ impl Setter<'_> {
         let differs = overwrite(stored, fields, &mut flipped[..stride], counted);
         let of_fields = if differs { Outcome::Changed } else { Outcome::Same };
         let Some(stored) = self.tails.get(index) else {
-            return if tail.is_empty() { of_fields } else { Outcome::NeedsTail };
+            return if tail.bytes.is_empty() { of_fields } else { Outcome::NeedsTail };
         };
         let mut old = stored.take();
-        let outcome = match (old.is_empty(), tail.is_empty()) {
-            (true, true) => of_fields,
-            (false, false) if old == tail => of_fields,
-            (false, false) => Outcome::Changed,
-            _ => Outcome::TailToggled,
+        let of_tail = match (old.bytes.is_empty(), tail.bytes.is_empty()) {
+            (true, true) => None,
+            (false, false) => (old.bytes != tail.bytes).then_some(Outcome::Changed),
+            _ => Some(Outcome::TailToggled),
         };
-        if outcome != Outcome::Same {
-            tail.clone_into(&mut old);
+        if of_tail.is_some() {
+            self.change_tail(&mut old, tail, is_replacing);
         }
         stored.set(old);
-        outcome
+        of_tail.unwrap_or(of_fields)
+    }
+
+    #[inline(never)]
+    fn change_tail(&self, old: &mut Tail, new: NewTail, is_replacing: bool) {
+        let NewTail { bytes, cuts, scratch } = new;
+        match &mut old.weave {
+            weave if !self.is_patched || bytes.len() < MIN_WOVEN_BYTES => *weave = None,
+            Some(weave) if is_replacing => {
+                weave.record(&old.bytes, (bytes, cuts), self.round, scratch)
+            }
+            weave => *weave = Some(Box::new(Weave::new((bytes, cuts), self.round))),
+        }
+        bytes.clone_into(&mut old.bytes);
     }
 }
 

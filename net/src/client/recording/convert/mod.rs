@@ -1,7 +1,7 @@
 //! Turns the packets that another build recorded into packets for this one. Nothing outside this
 //! folder knows an older version.
 //!
-//! A delta means something only beside the value before it, under the layout that it was made with. So
+//! A delta or a patch means something only beside the value before it, under its own layout. So
 //! the converter applies each packet to a replica of its own, which has the recorded types, and writes
 //! a new packet with the whole values that changed. `matching` pairs the types by name, `values`
 //! escapes each value, so that its floats may be quantised differently, and `version_1` describes that
@@ -74,7 +74,10 @@ impl Converter {
         max_replica_bytes: usize,
     ) -> Result<Option<Self>, String> {
         let manifest = match version {
-            VERSION if manifest == Manifest::of(game, Manifest::content(manifest)).to_json() => {
+            // The packets of version 2 are those of version 3 with no patches.
+            2..=VERSION
+                if manifest == Manifest::of(game, Manifest::content(manifest)).to_json() =>
+            {
                 return Ok(None);
             }
             1 => version_1::manifest(manifest, game),
