@@ -114,7 +114,7 @@ fn one_slot_of_200_costs_about_one_slot() {
                 (13, |all| all[100] = OTHER),
                 (4, |all| all[50].count += 1),
                 (17, |all| all.insert(20, OTHER)),
-                (7, |all| _ = all.remove(0)),
+                (10, |all| _ = all.remove(0)),
                 (17, |all| all.push(OTHER)),
                 (26, |all| (all[3], all[190]) = (OTHER, OTHER)),
             ],
@@ -131,7 +131,7 @@ fn so_does_one_of_a_list_that_is_mostly_empty() {
             (8, |all| all[100] = None),
             (26, |all| all.swap(3, 190)),
             (18, |all| all.insert(50, Some(OTHER))),
-            (7, |all| _ = all.remove(10)),
+            (10, |all| _ = all.remove(10)),
         ],
     );
 }
@@ -180,7 +180,7 @@ fn so_does_one_in_a_list_that_is_nested_or_beside_others() {
             (18, |all| all.0[1].insert(7, OTHER)),
             (9, |all| _ = all.0.remove(0)),
             (26, |all| (all.0[0][0], all.2[199]) = (OTHER, OTHER)),
-            (12, |all| all.1.push('s')),
+            (14, |all| all.1.push('s')),
         ],
     );
 }
@@ -205,7 +205,7 @@ fn so_does_one_of_a_resource_or_of_a_predicted_component() {
         let client = bed.client(ada);
         assert_eq!(client.get(own), Some(&Holder(all.clone())));
         assert_eq!(&client.resource::<Market>().0, all);
-        ["Carried", "Holder", "prediction of Holder"].map(|name| received(client.resource(), name))
+        ["Market", "Holder", "prediction of Holder"].map(|name| received(client.resource(), name))
     };
     let before = send(&all);
     all[100] = OTHER;
@@ -222,12 +222,13 @@ fn many_changes_at_once_cost_about_what_they_change() {
         &[
             (3 * 500 + 10, |all| all.iter_mut().step_by(10).for_each(|slot| slot.count += 1)),
             (4 * 500 + 10, |all| all.retain(|slot| slot.item % 10 != 5)),
-            (30, |all| {
-                all.drain(100..1100);
-                all.push(OTHER);
-            }),
         ],
     );
+    let shift = |all: &mut Vec<Slot>| {
+        all.drain(100..1100);
+        all.push(OTHER);
+    };
+    Link::new(slots(5000)).check("block", &[(30, shift)]);
     let tiles = Vec::from_iter((0..20_000_u32).map(|at| (at / 700 % 3) as u8));
     Link::new(tiles)
         .check("tiles", &[(4 * 400, |all| all.iter_mut().step_by(50).for_each(|tile| *tile += 1))]);

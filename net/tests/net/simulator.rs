@@ -223,7 +223,7 @@ impl Simulation {
                     _ = server.send(ToClients(To::All, About::<false>(entity, tag, self.tick)))
                 }
                 87 => _ = server.edit().remove::<Shelf>(entity),
-                88..180 if tag % 4 == 0 => {
+                88..180 if tag.is_multiple_of(4) => {
                     let shelf: Shelf = server.get(entity).cloned().unwrap_or_default();
                     self.rig.set(entity, shelf.edited(&mut self.random));
                 }
