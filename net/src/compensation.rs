@@ -73,6 +73,7 @@ hecaton::opaque_debug!(Past<T>);
 pub struct Moment<'a, T> {
     frames: Option<[&'a Frame<T>; 2]>,
     fraction: f32,
+    is_clamped: bool,
 }
 
 impl<T: Interpolate> Past<T> {
@@ -82,11 +83,18 @@ impl<T: Interpolate> Past<T> {
         let after = self.frames.get(later).or(self.frames.back());
         let frames = self.frames.get(later.saturating_sub(1)).zip(after).map(<[_; 2]>::from);
         let fraction = frames.map_or(1.0, |[before, _]| (tick - before.tick.0 as f64) as f32);
-        Moment { frames, fraction: if fraction < 1.0 { fraction.max(0.0) } else { 1.0 } }
+        let is_clamped = self.frames.front().is_some_and(|oldest| tick < oldest.tick.0 as f64);
+        Moment { frames, is_clamped, fraction: if fraction < 1.0 { fraction.max(0.0) } else { 1.0 } }
     }
 }
 
 impl<T: Interpolate> Moment<'_, T> {
+    /// Whether the moment that was asked for is older than the past goes, so that this is a later one. The
+    /// limit keeps a slow player from hitting those who have long since taken cover.
+    pub fn is_clamped(&self) -> bool {
+        self.is_clamped
+    }
+
     /// One entity's value, in constant time, if it had one.
     pub fn get(&self, entity: Entity) -> Option<T> {
         let [before, after] = self.frames?;

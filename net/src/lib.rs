@@ -129,3 +129,7 @@ pub mod internal {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/networking.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/prediction.md")]
+struct PredictionManual;

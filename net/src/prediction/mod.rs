@@ -40,6 +40,13 @@ pub struct Predicted;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PredictedWithin(pub f32);
 
+/// 16 m.
+impl Default for PredictedWithin {
+    fn default() -> Self {
+        Self(16.0)
+    }
+}
+
 impl PredictedWithin {
     /// Predicted by every client that sees it.
     pub const SIGHT: Self = Self(f32::INFINITY);

@@ -25,12 +25,16 @@ fn range(app: &mut App, max_rewind: Duration) {
         all.iter_mut().for_each(|(feet, head)| head.0 = head_above(feet.translation));
     };
     app.add_plugin(game).insert_resource(config).insert_resource(Misses::default());
-    app.compensate::<Head>().server((bob, judge));
+    app.insert_resource(MaxRewind(max_rewind)).compensate::<Head>().server((bob, judge));
 }
 
-fn judge(past: Res<Past<Head>>, shots: Query<(&Controls, &SeenAt)>, mut misses: ResMut<Misses>) {
+struct MaxRewind(Duration);
+
+fn judge((past, keeps): (Res<Past<Head>>, Res<MaxRewind>), shots: Query<(&Controls, &SeenAt)>, mut misses: ResMut<Misses>) {
     for (controls, &seen) in &shots {
         if let Some(aim) = controls.aim {
+            // A rewind is cut short just when the server keeps no past.
+            assert_eq!(past.at(seen).is_clamped(), keeps.0.is_zero());
             misses.0.extend(past.at(seen).iter().map(|(_, head)| head.0.reject_from(aim).length()));
         }
     }
