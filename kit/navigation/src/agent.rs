@@ -4,6 +4,7 @@ use hecaton::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::marks::PlacedLink;
+use crate::mesh::FlatGround;
 use crate::navigation::MeshVersion;
 use crate::path::{Corner, Corridor};
 use crate::{Navigation, Path, checked};
@@ -130,6 +131,8 @@ pub(crate) struct State {
     pub left_m: f32,
     /// The corridor's next corner, unless that has to be found again. Most ticks then read no step.
     pub corner: Option<Corner>,
+    /// The polygon that it last walked on, if that is flat. Most ticks then do not read the mesh.
+    pub ground: Option<FlatGround>,
     /// Where the goal was when the corridor was last brought up to it.
     pub aimed_at: Option<Vec3>,
     /// Where the goal was when the corridor was planned, if it leads to the goal.

@@ -33,7 +33,7 @@ pub fn move_agents(
         let moved = match agent.state.mesh {
             _ if agent.state.crossing.is_some() => cross_link(agent, seconds),
             Some(mesh) => {
-                let choice = choices[neighbours.place_of(entity)];
+                let choice = choices[neighbours.index_of(entity)];
                 let looks_ahead = (tick + u64::from(entity.id())).is_multiple_of(SHORTCUT_TICKS);
                 Some(walk(agent, &navigation.meshes[mesh.index], choice, looks_ahead, seconds))
             }
@@ -62,8 +62,14 @@ fn walk(
 ) -> (Vec3, Vec2) {
     let (gathers, state, mut velocity) = (agent.gathers(), &mut agent.state, choice.velocity);
     let (from, heading, wanted) = (state.corridor.start, state.heading, state.wanted);
+    let mut ground = state.ground.filter(|ground| ground.polygon == from.polygon);
     if agent.moves && velocity != Vec2::ZERO {
-        looks_ahead |= state.corridor.move_start(mesh, velocity * seconds);
+        let (motion, to) = (velocity * seconds, from.at + velocity * seconds);
+        ground = ground.filter(|ground| ground.outline.contains(to));
+        match ground {
+            Some(_) => state.corridor.start.at = to,
+            None => looks_ahead |= state.corridor.move_start(mesh, motion),
+        }
         velocity = (state.corridor.start.at - from.at) / seconds;
     }
     (state.velocity, state.veer) = (velocity, choice.veer);
@@ -90,7 +96,12 @@ fn walk(
         // With some of its heading, one that is jostled does not spin.
         _ => velocity + 0.3 * wanted,
     };
-    (mesh.point(state.corridor.start), facing)
+    let spot = state.corridor.start;
+    let Some(ground) = ground else {
+        state.ground = mesh.flat_ground(spot.polygon);
+        return (mesh.point(spot), facing);
+    };
+    (Vec3::new(spot.at.x, ground.height, spot.at.y), facing)
 }
 
 #[inline]

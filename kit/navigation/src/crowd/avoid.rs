@@ -50,16 +50,19 @@ pub struct Choice {
 #[derive(Default)]
 pub struct Choices {
     by_place: Vec<Choice>,
-    parallel: Parallel,
+    by_index: Vec<Choice>,
+    choosing: Parallel,
+    reordering: Parallel,
 }
 
 impl Choices {
-    /// Everybody's choice for a tick of `seconds`, by place.
+    /// Everybody's choice for a tick of `seconds`, in the order of the roll, which is how the agents
+    /// then read them.
     pub fn make(&mut self, neighbours: &Neighbours, seconds: f32) -> &[Choice] {
         zone!("avoid neighbours");
         self.by_place.resize(neighbours.count(), Choice::default());
         let (level, closing) = (Level::new(), CLOSING_S.max(3.0 * seconds));
-        self.parallel.for_each_slice(&mut self.by_place, |first, choices| {
+        self.choosing.for_each_slice(&mut self.by_place, |first, choices| {
             let (mut touched, mut contacts) = ([0; MAX_CONTACTS + LANES], Vec::new());
             for (place, choice) in (first..).zip(choices) {
                 let own = neighbours.body(place);
@@ -74,7 +77,11 @@ impl Choices {
                 *choice = choose(own, intent, (sidestep, drift), &contacts, seconds);
             }
         });
-        &self.by_place
+        self.by_index.resize(neighbours.count(), Choice::default());
+        self.reordering.for_each_mut(&mut self.by_index, |index, choice| {
+            *choice = self.by_place[neighbours.places[index] as usize];
+        });
+        &self.by_index
     }
 }
 

@@ -19,8 +19,8 @@ const LOOK_RADII: f32 = 5.0;
 const MAX_CROWDING: f32 = 2.5;
 const BUCKETS_PER_BODY: usize = 3;
 
-/// The bodies in eight places that follow each other, and as columns what avoidance reads of them all.
-#[derive(Clone, Copy)]
+/// What avoidance reads of all the bodies in eight places that follow each other, as columns.
+#[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 pub struct Block {
     pub x: [f32; LANES],
@@ -31,12 +31,11 @@ pub struct Block {
     pub velocity_z: [f32; LANES],
     pub radius: [f32; LANES],
     pub rank: [f32; LANES],
-    bodies: [Body; LANES],
 }
 
 impl Block {
     #[inline]
-    fn new(bodies: [Body; LANES]) -> Self {
+    fn new(bodies: &[Body; LANES]) -> Self {
         Self {
             x: bodies.each_ref().map(|body| body.position.x),
             z: bodies.each_ref().map(|body| body.position.z),
@@ -46,7 +45,6 @@ impl Block {
             velocity_z: bodies.each_ref().map(|body| body.velocity.y),
             radius: bodies.each_ref().map(|body| body.radius),
             rank: bodies.each_ref().map(|body| body.rank.into()),
-            bodies,
         }
     }
 }
@@ -83,14 +81,18 @@ pub struct Neighbours {
     /// The place where each bucket starts, and where the last ends. The first and the last bucket are
     /// empty, so that every other has one on each side.
     starts: Vec<u32>,
-    /// By place. The last block is filled up with copies.
+    /// Both by place. The last block is filled up with copies.
+    bodies: Vec<Body>,
     pub blocks: Vec<Block>,
     /// By place, the index that the body was given with.
     order: Vec<u32>,
-    /// By entity id.
-    places: Vec<u32>,
+    /// By that index, its place.
+    pub places: Vec<u32>,
+    /// By entity id, that index.
+    indices: Vec<u32>,
     pub gatherings: Gatherings,
-    parallel: Parallel,
+    copying: Parallel,
+    transposing: Parallel,
 }
 
 impl Neighbours {
@@ -104,11 +106,14 @@ impl Neighbours {
         self.gatherings.find(&roll.gathered);
 
         let Some(&first) = bodies.first() else { return self.blocks.clear() };
-        self.blocks.resize(bodies.len().div_ceil(LANES), Block::new([*first; LANES]));
-        let body = |place| self.order.get(place).map_or(first, |&index| bodies[index as usize]);
-        self.parallel.for_each_mut(&mut self.blocks, |number, block| {
-            *block = Block::new(std::array::from_fn(|lane| *body(number * LANES + lane)));
+        self.bodies.resize(bodies.len().next_multiple_of(LANES), *first);
+        self.copying.for_each_mut(&mut self.bodies, |place, body| {
+            *body = *self.order.get(place).map_or(first, |&index| bodies[index as usize]);
         });
+        let (eights, _) = self.bodies.as_chunks();
+        self.blocks.resize(eights.len(), Block::default());
+        self.transposing
+            .for_each_mut(&mut self.blocks, |at, block| *block = Block::new(&eights[at]));
     }
 
     /// A counting sort by bucket.
@@ -117,7 +122,7 @@ impl Neighbours {
         self.stride = buckets.isqrt() as u32 | 1;
         self.starts.clear();
         self.starts.resize(buckets + 3, 0);
-        self.places.resize(spots.iter().map(|it| it.1 as usize + 1).max().unwrap_or(0), 0);
+        self.indices.resize(spots.iter().map(|it| it.1 as usize + 1).max().unwrap_or(0), 0);
         let key = |&(at, id): &(Vec2, u32)| (self.bucket(self.cell(at)) as u32, id);
         let keys = Vec::from_iter(spots.iter().map(key));
         keys.iter().for_each(|&(bucket, _)| self.starts[bucket as usize] += 1);
@@ -128,10 +133,12 @@ impl Neighbours {
         }
         // Each bucket is filled from its end, which leaves its start.
         self.order.resize(spots.len(), 0);
+        self.places.resize(spots.len(), 0);
         for (index, &(bucket, id)) in keys.iter().enumerate().rev() {
             let place = &mut self.starts[bucket as usize];
             *place -= 1;
-            (self.order[*place as usize], self.places[id as usize]) = (index as u32, *place);
+            (self.order[*place as usize], self.places[index]) = (index as u32, *place);
+            self.indices[id as usize] = index as u32;
         }
     }
 
@@ -139,10 +146,10 @@ impl Neighbours {
         self.order.len()
     }
 
-    /// The place of one who was sorted.
+    /// The index in the roll of one who was sorted.
     #[inline]
-    pub fn place_of(&self, entity: Entity) -> usize {
-        self.places[entity.id() as usize] as usize
+    pub fn index_of(&self, entity: Entity) -> usize {
+        self.indices[entity.id() as usize] as usize
     }
 
     /// The offset makes truncation round down wherever a mesh can be.
@@ -179,6 +186,6 @@ impl Neighbours {
 
     #[inline(always)]
     pub fn body(&self, place: usize) -> &Body {
-        &self.blocks[place / LANES].bodies[place % LANES]
+        &self.bodies[place]
     }
 }

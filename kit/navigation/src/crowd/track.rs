@@ -27,7 +27,7 @@ fn change_mesh(state: &mut State, mesh: &NavMesh, version: MeshVersion) -> bool 
         state.planned_for.and(Some(corner)).or(state.interim_corner).filter(|_| was_on_last);
     // The change may have opened a better way, so the plan counts as one for somewhere far off.
     (state.planned_for, state.aimed_at) = (state.planned_for.and(Some(Vec2::MAX)), None);
-    state.is_searching = false;
+    (state.is_searching, state.ground) = (false, None);
     is_kept
 }
 

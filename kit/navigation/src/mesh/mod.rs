@@ -15,7 +15,7 @@ pub use walk::Wall;
 
 use crate::AgentSize;
 use crate::marks::PlacedLink;
-use crate::tile::{Side, Surface, Tile};
+use crate::tile::{Heights, Side, Surface, Tile, Trapezoid};
 
 /// A polygon's number in one revision of a mesh.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,6 +51,14 @@ pub enum Through {
 pub struct Spot {
     pub polygon: PolygonId,
     pub at: Vec2,
+}
+
+/// A copy of all that it takes to walk within one flat polygon.
+#[derive(Clone, Copy, Debug)]
+pub struct FlatGround {
+    pub polygon: PolygonId,
+    pub outline: Trapezoid,
+    pub height: f32,
 }
 
 /// The ground on which the centre of an agent of one [size](AgentSize) can be. It never changes: a
@@ -131,6 +139,13 @@ impl NavMesh {
     #[inline]
     pub(crate) fn point(&self, spot: Spot) -> Vec3 {
         Vec3::new(spot.at.x, self.surface(spot.polygon).heights.at(spot.at), spot.at.y)
+    }
+
+    #[inline]
+    pub(crate) fn flat_ground(&self, polygon: PolygonId) -> Option<FlatGround> {
+        let Surface { outline, heights, .. } = self.surface(polygon);
+        let &Heights::Flat(height) = heights else { return None };
+        Some(FlatGround { polygon, outline: *outline, height })
     }
 
     pub(crate) fn is_same_island(&self, one: Spot, other: Spot) -> bool {
