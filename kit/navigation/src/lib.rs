@@ -60,6 +60,7 @@ pub fn plugin(app: &mut App) {
     app.add_plugin(hecaton_collision::plugin)
         .insert_resource(rebuild::Rebuild::default())
         .insert_resource(crowd::Neighbours::default())
+        .never_roll_back::<Navigation>()
         .require::<Agent, hecaton::Transform>()
         .add_plugin(register_types)
         .add_systems(
