@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::*;
 
-/// How far each shot passed from the target's head.
+/// How far each shot passed from the target's head, and whether its rewind was cut short.
 #[derive(Default)]
-struct Misses(Vec<f32>);
+struct Misses(Vec<(f32, bool)>);
 
 /// A hitbox that is not replicated, and bobs above its entity.
 #[derive(Clone, Interpolate)]
@@ -25,17 +25,15 @@ fn range(app: &mut App, max_rewind: Duration) {
         all.iter_mut().for_each(|(feet, head)| head.0 = head_above(feet.translation));
     };
     app.add_plugin(game).insert_resource(config).insert_resource(Misses::default());
-    app.insert_resource(MaxRewind(max_rewind)).compensate::<Head>().server((bob, judge));
+    app.compensate::<Head>().server((bob, judge));
 }
 
-struct MaxRewind(Duration);
-
-fn judge((past, keeps): (Res<Past<Head>>, Res<MaxRewind>), shots: Query<(&Controls, &SeenAt)>, mut misses: ResMut<Misses>) {
+fn judge(past: Res<Past<Head>>, shots: Query<(&Controls, &SeenAt)>, mut misses: ResMut<Misses>) {
     for (controls, &seen) in &shots {
         if let Some(aim) = controls.aim {
-            // A rewind is cut short just when the server keeps no past.
-            assert_eq!(past.at(seen).is_clamped(), keeps.0.is_zero());
-            misses.0.extend(past.at(seen).iter().map(|(_, head)| head.0.reject_from(aim).length()));
+            let moment = past.at(seen);
+            let passed = moment.iter().map(|(_, head)| head.0.reject_from(aim).length());
+            misses.0.extend(passed.map(|by| (by, moment.is_clamped())));
         }
     }
 }
@@ -56,7 +54,8 @@ fn hits(conditions: Conditions, max_rewind: Duration) -> usize {
     bed.run(ms(1000)).unwrap();
     let misses = &bed.server.resource::<Misses>().0;
     assert_eq!(misses.len(), 20);
-    misses.iter().filter(|&&miss| miss < RADIUS).count()
+    assert!(misses.iter().all(|&(miss, is_clamped)| is_clamped == (miss >= RADIUS)));
+    misses.iter().filter(|(miss, _)| *miss < RADIUS).count()
 }
 
 #[test]
