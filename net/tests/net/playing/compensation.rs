@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::*;
 
-/// How far each shot passed from the target's head.
+/// How far each shot passed from the target's head, and whether its rewind was cut short.
 #[derive(Default)]
-struct Misses(Vec<f32>);
+struct Misses(Vec<(f32, bool)>);
 
 /// A hitbox that is not replicated, and bobs above its entity.
 #[derive(Clone, Interpolate)]
@@ -31,7 +31,9 @@ fn range(app: &mut App, max_rewind: Duration) {
 fn judge(past: Res<Past<Head>>, shots: Query<(&Controls, &SeenAt)>, mut misses: ResMut<Misses>) {
     for (controls, &seen) in &shots {
         if let Some(aim) = controls.aim {
-            misses.0.extend(past.at(seen).iter().map(|(_, head)| head.0.reject_from(aim).length()));
+            let moment = past.at(seen);
+            let passed = moment.iter().map(|(_, head)| head.0.reject_from(aim).length());
+            misses.0.extend(passed.map(|by| (by, moment.is_clamped())));
         }
     }
 }
@@ -52,7 +54,8 @@ fn hits(conditions: Conditions, max_rewind: Duration) -> usize {
     bed.run(ms(1000)).unwrap();
     let misses = &bed.server.resource::<Misses>().0;
     assert_eq!(misses.len(), 20);
-    misses.iter().filter(|&&miss| miss < RADIUS).count()
+    assert!(misses.iter().all(|&(miss, is_clamped)| is_clamped == (miss >= RADIUS)));
+    misses.iter().filter(|(miss, _)| *miss < RADIUS).count()
 }
 
 #[test]
