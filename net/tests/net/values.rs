@@ -254,22 +254,24 @@ fn the_wire_format_is_as_recorded() {
         link.carry_bot(rig.now, &mut bot);
     }
     let packets = packets.lock().unwrap();
-    assert!(packets.lines().eq(include_str!("wire-2.txt").lines()), "{packets}");
+    assert!(packets.lines().eq(include_str!("wire-3.txt").lines()), "{packets}");
 }
 
 #[test]
-fn a_client_of_version_1_is_told_to_update() {
-    let hex = include_str!("wire-1.txt").split_whitespace().nth(2).unwrap();
-    let byte = |at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
-    let hello: Vec<_> = (0..hex.len()).step_by(2).map(byte).collect();
-    let mut rig = Rig::new(1);
-    let mut link = rig.link();
-    link.set_tap(move |_, _, bytes| bytes.clone_from(&hello));
-    rig.players[0].client().connect_in_memory(&mut link, "Ada");
-    rig.players[0].link = link;
-    rig.run(2);
-    let reason = ended(&rig.players[0].app).unwrap();
-    assert!(reason.to_string().contains("version 2 and the client 1"), "{reason}");
+fn a_client_of_an_older_version_is_told_to_update() {
+    for (version, packets) in [(1, include_str!("wire-1.txt")), (2, include_str!("wire-2.txt"))] {
+        let hex = packets.split_whitespace().nth(2).unwrap();
+        let byte = |at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
+        let hello: Vec<_> = (0..hex.len()).step_by(2).map(byte).collect();
+        let mut rig = Rig::new(1);
+        let mut link = rig.link();
+        link.set_tap(move |_, _, bytes| bytes.clone_from(&hello));
+        rig.players[0].client().connect_in_memory(&mut link, "Ada");
+        rig.players[0].link = link;
+        rig.run(2);
+        let reason = ended(&rig.players[0].app).unwrap().to_string();
+        assert!(reason.contains(&format!("version 3 and the client {version}")), "{reason}");
+    }
 }
 
 #[test]
