@@ -79,8 +79,7 @@ pub fn index_colliders(
             continue;
         };
         let place = world.get(entity);
-        let mut solid =
-            collider.at(place).map(|placed| Solid { entity, layers: collider.layers(), placed });
+        let mut solid = Solid::new(entity, collider, place);
         // To scale a collider to nothing is a way to turn it off.
         let is_lost = solid.is_none() && !(place.is_finite() && place.matrix3.determinant() == 0.0);
         let lost = || format!("its collider is left out, as it is not within {WORLD_M} m: {place}");

@@ -25,7 +25,7 @@
 //!   [`Layers`] choose among them, and a trigger sends a [`TriggerEvent`] in place of blocking.
 //! - A [`Controller`] walks a character among them, and among each other [`Character`] if asked.
 //! - [`Limbs`] are colliders that follow a character's joints.
-//! - `examples/skittles.rs` runs rapier as a system, for bodies that fall and tumble.
+//! - `hecaton-physics` adds bodies that fall and tumble.
 
 mod cast;
 mod characters;
@@ -54,7 +54,7 @@ use hecaton::{App, IntoSystems, Stage};
 pub use indexing::Indexing;
 pub use layers::Layers;
 pub use limbs::Limbs;
-pub use solid::{Solid, SolidChange};
+pub use solid::{Geometry, Solid, SolidChange};
 pub use solids::{Solids, SolidsOn};
 pub use triggers::{TriggerEvent, Visitor};
 

@@ -3,9 +3,9 @@
 use hecaton::prelude::*;
 use parry3d::bounding_volume::Aabb;
 
-use crate::Layers;
 use crate::placed::Placed;
 use crate::shape::Shape;
+use crate::{Collider, Layers};
 
 /// A snapshot of an entity's collider in the world. It shares the collider's triangles, so it is cheap
 /// to clone and to hand to a background task.
@@ -19,6 +19,12 @@ pub struct Solid {
 hecaton::opaque_debug!(Solid);
 
 impl Solid {
+    /// An entity's collider at a place in the world. It is `None` if that place is not finite, or scales
+    /// it to nothing.
+    pub fn new(entity: Entity, collider: &Collider, place: Affine3A) -> Option<Self> {
+        Some(Self { entity, layers: collider.layers(), placed: collider.at(place)? })
+    }
+
     /// The entity with the collider.
     pub fn entity(&self) -> Entity {
         self.entity
@@ -32,6 +38,20 @@ impl Solid {
     /// The least and the greatest corner of a box around it, in the world.
     pub fn bounds(&self) -> (Vec3, Vec3) {
         (self.placed.bounds.mins, self.placed.bounds.maxs)
+    }
+
+    /// Its shape, in its own space.
+    pub fn geometry(&self) -> Geometry {
+        match self.placed.shape {
+            Shape::Cuboid(half) => Geometry::Cuboid { size: half * 2.0 },
+            Shape::Capsule { ends, radius } => Geometry::Capsule { ends, radius },
+            Shape::Hull(_) | Shape::Mesh(_) => Geometry::Triangles,
+        }
+    }
+
+    /// The transform from its own space to the world, which includes its collider's offset.
+    pub fn place(&self) -> Affine3A {
+        self.placed.place
     }
 
     /// Whether it has an inside, as every shape but a mesh has.
@@ -49,6 +69,26 @@ impl Solid {
         let (min, max) = self.bounds();
         SolidChange { entity: self.entity, layers: self.layers, min, max }
     }
+}
+
+/// The shape of a [`Solid`], before it is scaled, turned and moved.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Geometry {
+    /// A box round the origin.
+    Cuboid {
+        /// Its full side lengths.
+        size: Vec3,
+    },
+    /// A capsule, or a ball if its ends are the same.
+    Capsule {
+        /// The centres of its round ends.
+        ends: [Vec3; 2],
+        /// The radius of those.
+        radius: f32,
+    },
+    /// A hull or a mesh, which [`Solid::triangles`] gives.
+    Triangles,
 }
 
 /// A box in the world that a solid has left or entered.

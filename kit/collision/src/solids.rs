@@ -57,6 +57,28 @@ impl Solids {
         near
     }
 
+    /// The [place](Solid::place) that a solid had in the tick before, if it has moved since.
+    pub fn moved_from(&self, solid: Entity) -> Option<Affine3A> {
+        let before = &self.movers.get(solid)?.before;
+        (before.entity == solid).then(|| before.place())
+    }
+
+    /// Gives at least each [`Character`](crate::Character) on one of `layers` that was within `reach` of
+    /// `center`, over the ground. Their order differs between a server and a client.
+    pub fn characters_near(
+        &self,
+        center: Vec3,
+        reach: f32,
+        layers: Layers,
+        mut each: impl FnMut(Entity),
+    ) {
+        self.characters.near(center, reach, |character| {
+            if character.layers.intersects(layers) {
+                each(character.entity);
+            }
+        });
+    }
+
     /// The boxes that solids left or entered when this tick [indexed](crate::Indexing) them. One that
     /// has moved or changed has two: the old, and then the new.
     pub fn changes(&self) -> &[SolidChange] {

@@ -70,8 +70,10 @@ impl Controller {
     ) -> Contacts {
         let (motion, start) = (velocity.with_y(0.0) * seconds, place.translation);
         if !(motion.is_finite() && start.is_finite() && seconds > 0.0) {
+            footing.wanted = Vec2::ZERO;
             return Contacts::default();
         }
+        footing.wanted = velocity.xz();
         let reach = self.radius + self.step + motion.length().min(self.radius) * 2.0;
         let region = Aabb::new(start - reach, start + Vec3::Y * self.height + reach);
         let nearby = Nearby::new(&solids.tree, self.layers, region);

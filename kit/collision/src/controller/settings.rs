@@ -53,11 +53,20 @@ impl Controller {
 
 /// The state that a [`Controller`] keeps between ticks. Predict it along with the `Transform`.
 // Recordings hold these fields, and do not play in a build that has others.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default)]
 #[cfg_attr(feature = "net", derive(hecaton_net::Replicate))]
 pub struct Footing {
     pub(super) rise: f32,
     pub(super) grounded: bool,
+    /// Each move sets it anew, so it is not state: it is neither sent nor compared.
+    #[cfg_attr(feature = "net", replicate(skip))]
+    pub(super) wanted: Vec2,
+}
+
+impl PartialEq for Footing {
+    fn eq(&self, other: &Self) -> bool {
+        (self.rise, self.grounded) == (other.rise, other.grounded)
+    }
 }
 
 impl Footing {
@@ -71,10 +80,15 @@ impl Footing {
         self.rise
     }
 
+    /// The horizontal velocity that its last move in this app asked for, even if something was in the way.
+    pub fn wanted_velocity(&self) -> Vec3 {
+        Vec3::new(self.wanted.x, 0.0, self.wanted.y)
+    }
+
     /// Leaves the ground at this upward speed. In the air it does nothing.
     pub fn jump(&mut self, speed: f32) {
         if self.grounded && speed > 0.0 {
-            *self = Self { rise: speed.min(MAX_FALL_M_PER_S), grounded: false };
+            (self.rise, self.grounded) = (speed.min(MAX_FALL_M_PER_S), false);
         }
     }
 }

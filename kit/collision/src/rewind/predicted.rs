@@ -29,7 +29,7 @@ pub fn index_predicted(
         (solids.into_inner(), &mut *history, time.tick());
     let solid = |entity| {
         let collider = colliders.get(entity).filter(|it| !it.is_trigger())?;
-        Some(Solid { entity, layers: collider.layers(), placed: collider.at(world.get(entity))? })
+        Solid::new(entity, collider, world.get(entity))
     };
     let all = predicted.iter().flat_map(|it| std::iter::once(it).chain(hierarchy.descendants(it)));
     let mut now = Vec::from_iter(all.filter_map(solid));
