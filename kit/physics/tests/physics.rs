@@ -36,7 +36,7 @@ fn state(app: &App, entity: Entity) -> (Transform, Velocity) {
 }
 
 fn at(app: &App, entity: Entity) -> Vec3 {
-    state(app, entity).0.translation
+    app.get::<Transform>(entity).unwrap().translation
 }
 
 #[track_caller]

@@ -129,7 +129,13 @@ fn a_ball_and_a_stack_at_rest_are_still_on_a_bad_link() -> Result {
 #[test]
 fn so_is_a_ball_that_a_player_pins_to_a_wall() -> Result {
     let (mut bed, ball) = kick_off(1, 30, 0.05);
-    *bed.server.edit().get_mut(ball).unwrap() = Transform::from_xyz(-4.0, BALL_RADIUS, 6.5);
+    // With nothing on either side, it would slip out.
+    for x in [-5.0, -2.9] {
+        let block = || (Transform::from_xyz(x, 0.5, 6.5), Collider::cuboid(Vec3::new(1.0, 1.0, 2.0)));
+        bed.server.spawn(block());
+        bed.client(0).spawn(block());
+    }
+    *bed.server.edit().get_mut(ball).unwrap() = Transform::from_xyz(-3.95, BALL_RADIUS, 6.5);
     run_towards(&mut bed, 0, Vec3::Z);
     bed.run(ms(4000))?;
     let player = bed.connection(0).unwrap();
@@ -140,18 +146,34 @@ fn so_is_a_ball_that_a_player_pins_to_a_wall() -> Result {
 }
 
 #[test]
+fn a_body_that_is_not_predicted_is_an_obstacle() -> Result {
+    let (mut bed, ball) = kick_off(1, 0, 0.0);
+    let block = bed.server.spawn((Replicated::EVERYWHERE, Transform::from_xyz(3.0, 0.5, 0.0), Crate));
+    bed.run(ms(1000))?;
+    bed.server.edit().get_mut::<Velocity>(ball).unwrap().linear = Vec3::X * 6.0;
+    let (seen, mut furthest) = (bed.replica(0, ball).unwrap(), 0.0_f32);
+    for _ in 0..FRAMES_PER_S {
+        bed.step()?;
+        furthest = furthest.max(place(bed.client(0), seen).x);
+    }
+    let face = shown(&mut bed, 0, block).translation().x - 0.5;
+    assert!((furthest + BALL_RADIUS - face).abs() < 0.05, "{furthest} {face}");
+    Ok(())
+}
+
+#[test]
 fn two_players_on_one_ball_see_it_move_smoothly_and_end_in_agreement() -> Result {
     let (mut bed, ball) = kick_off(2, 10, 0.02);
     let players = [0, 1].map(|client| bed.connection(client).unwrap());
     let mut last = [0, 1].map(|client| shown(&mut bed, client, ball).translation());
     let (mut longest, mut path, mut touches) = (0.0_f32, 0.0, [0; 2]);
-    for frame in 0..9 * FRAMES_PER_S {
-        for (client, aim) in [(0, Vec3::Z * 0.3), (1, Vec3::Z * 0.2)] {
-            // Each chases the ball on its own screen for three seconds, and turns five times a second.
+    for frame in 0..6 * FRAMES_PER_S {
+        for (client, aim) in [(0, Vec3::Z * 0.02), (1, Vec3::Z * -0.03)] {
+            // Each chases the ball on its own screen for four seconds, and turns five times a second.
             let at = shown(&mut bed, client, ball).translation();
             let way = (at + aim - shown(&mut bed, client, players[client]).translation()).with_y(0.0);
             if frame % 24 == 0 {
-                let is_playing = frame < 3 * FRAMES_PER_S;
+                let is_playing = frame < 4 * FRAMES_PER_S;
                 run_towards(&mut bed, client, if is_playing { way.normalize() } else { Vec3::ZERO });
             }
             let step = at.distance(std::mem::replace(&mut last[client], at));
