@@ -84,7 +84,11 @@ impl<T: Interpolate> Past<T> {
         let frames = self.frames.get(later.saturating_sub(1)).zip(after).map(<[_; 2]>::from);
         let fraction = frames.map_or(1.0, |[before, _]| (tick - before.tick.0 as f64) as f32);
         let is_clamped = self.frames.front().is_some_and(|oldest| tick < oldest.tick.0 as f64);
-        Moment { frames, is_clamped, fraction: if fraction < 1.0 { fraction.max(0.0) } else { 1.0 } }
+        Moment {
+            frames,
+            is_clamped,
+            fraction: if fraction < 1.0 { fraction.max(0.0) } else { 1.0 },
+        }
     }
 }
 

@@ -82,7 +82,8 @@ pub fn index_colliders(
         let place = world.get(entity);
         let mut solid = Solid::new(entity, collider, place);
         // To scale a collider to nothing is a way to turn it off.
-        let is_lost = solid.is_none() && !(place.is_finite() && mat3a::determinant(&place.matrix3) == 0.0);
+        let is_lost =
+            solid.is_none() && !(place.is_finite() && mat3a::determinant(&place.matrix3) == 0.0);
         let lost = || format!("its collider is left out, as it is not within {WORLD_M} m: {place}");
         let fault = collider.check().err().map(|error| error.to_string());
         faults.set(entity, fault.or_else(|| is_lost.then(lost)));

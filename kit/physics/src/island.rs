@@ -69,10 +69,12 @@ impl Member {
         place: &Transform,
         velocity: &Velocity,
     ) -> Result<Option<Self>, Error> {
-        let rotation = Quat::from_vec4(vec4::normalize_or(place.rotation.into(), Quat::IDENTITY.into()));
+        let rotation =
+            Quat::from_vec4(vec4::normalize_or(place.rotation.into(), Quat::IDENTITY.into()));
         let place = Transform { rotation, ..*place };
         let at = |place| Solid::new(entity, collider, place);
-        let Some((solid, placed)) = at(Affine3A::from_scale(place.scale)).zip(at(place.to_affine()))
+        let Some((solid, placed)) =
+            at(Affine3A::from_scale(place.scale)).zip(at(place.to_affine()))
         else {
             return Ok(None);
         };
@@ -81,7 +83,13 @@ impl Member {
             return Err(Error::Invalid(fix.into()));
         }
         let (min, max) = placed.bounds();
-        Ok(Some(Self { body, solid, place, velocity: velocity.limited(), bounds: Aabb::new(min, max) }))
+        Ok(Some(Self {
+            body,
+            solid,
+            place,
+            velocity: velocity.limited(),
+            bounds: Aabb::new(min, max),
+        }))
     }
 
     pub fn entity(&self) -> Entity {
@@ -97,12 +105,8 @@ type Parts = (
     Query<'static, &'static Body, Everyone>,
     Query<'static, CharacterParts, (Without<Body>, Without<Parent>, Everyone)>,
 );
-type CharacterParts = (
-    &'static Transform,
-    &'static Character,
-    Option<&'static Footing>,
-    Option<&'static Layers>,
-);
+type CharacterParts =
+    (&'static Transform, &'static Character, Option<&'static Footing>, Option<&'static Layers>);
 
 impl CustomParam for Surroundings<'_> {
     type Parts = Parts;
@@ -173,7 +177,12 @@ impl Surroundings<'_> {
         Island { members, obstacles, pushers, travel, region, physics: **physics, seconds }
     }
 
-    fn obstacles(&self, members: &[Member], reach: f32, moving: &AHashSet<Entity>) -> Vec<Obstacle> {
+    fn obstacles(
+        &self,
+        members: &[Member],
+        reach: f32,
+        moving: &AHashSet<Entity>,
+    ) -> Vec<Obstacle> {
         let ((_, _, solids, hierarchy), bodies, _) = &self.0;
         let mut near = Vec::new();
         for Member { bounds, body, .. } in members {

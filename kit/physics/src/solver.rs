@@ -38,7 +38,8 @@ pub fn step(island: &Island) -> Vec<(Option<Transform>, Velocity)> {
     // Contacts are found a tick ahead, so a fast body stops at a surface and not in it.
     parameters.normalized_prediction_distance += island.travel;
 
-    let handles = Vec::from_iter(island.members.iter().map(|it| add_member(&mut world, it, island)));
+    let handles =
+        Vec::from_iter(island.members.iter().map(|it| add_member(&mut world, it, island)));
     island.obstacles.iter().for_each(|it| add_obstacle(&mut world, it, island));
     for pusher in &island.pushers {
         // As a controller's, it floats a step above the feet.
@@ -66,7 +67,11 @@ fn collider(shape: SharedShape, surface: &Body, on: Layers, meets: Layers) -> Co
         .restitution_combine_rule(CoefficientCombineRule::Max)
 }
 
-fn add_member(world: &mut PhysicsWorld, member: &Member, island: &Island) -> Option<RigidBodyHandle> {
+fn add_member(
+    world: &mut PhysicsWorld,
+    member: &Member,
+    island: &Island,
+) -> Option<RigidBodyHandle> {
     let Member { body, solid, place, velocity, .. } = member;
     let (shape, offset) = shapes::of(solid, &island.region)?;
     let pose = Pose::from_parts(place.translation, place.rotation);
@@ -107,14 +112,21 @@ fn add_obstacle(world: &mut PhysicsWorld, obstacle: &Obstacle, island: &Island) 
 }
 
 /// `None` if the solver has lost the body.
-fn read(solved: &RigidBody, member: &Member, island: &Island) -> Option<(Option<Transform>, Velocity)> {
+fn read(
+    solved: &RigidBody,
+    member: &Member,
+    island: &Island,
+) -> Option<(Option<Transform>, Velocity)> {
     let (pose, old) = (solved.position(), member.place);
     let next = Velocity::new(solved.linvel(), solved.angvel());
     if !(pose.is_finite() && next.linear.is_finite() && next.angular.is_finite()) {
         return None;
     }
-    let place =
-        Transform { translation: pose.translation, rotation: quat::normalize(pose.rotation), ..old };
+    let place = Transform {
+        translation: pose.translation,
+        rotation: quat::normalize(pose.rotation),
+        ..old
+    };
 
     // By its move and not its velocity, since a ball that is pinned to a wall bounces on the spot.
     let angle = 2.0 * quat::mul(place.rotation, old.rotation.conjugate()).xyz().length();

@@ -52,7 +52,8 @@ pub fn step_bodies(
             continue;
         }
         let mut is_resting = true;
-        for (member, (new_place, new_velocity)) in island.members.iter().zip(solver::step(&island)) {
+        for (member, (new_place, new_velocity)) in island.members.iter().zip(solver::step(&island))
+        {
             is_resting &= member.velocity.is_asleep() && new_velocity.is_asleep();
             if let Some((.., place, velocity)) = bodies.get_mut(member.entity()) {
                 *place = new_place.unwrap_or(*place);

@@ -35,7 +35,11 @@ fn dress(
         // Its spots show how it rolls.
         for way in Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]) {
             let place = Transform::from_translation(way * BALL_RADIUS * 0.36);
-            commands.spawn((Parent(ball), place, Primitive::sphere(BALL_RADIUS * 0.68, color::BLACK)));
+            commands.spawn((
+                Parent(ball),
+                place,
+                Primitive::sphere(BALL_RADIUS * 0.68, color::BLACK),
+            ));
         }
         commands.insert(ball, (Dressed, Primitive::sphere(BALL_RADIUS, color::WHITE)));
     }

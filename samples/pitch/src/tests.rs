@@ -96,7 +96,10 @@ fn a_lone_player_dribbles_and_kicks_with_no_rollback_and_scores() -> Result {
     assert_eq!(rollbacks(&mut bed, 0), before);
 
     bed.run(ms(1000))?;
-    assert_eq!((bed.client(0).resource::<Score>().0, bed.client(0).resource::<Kicks>().0), ([1, 0], 1));
+    assert_eq!(
+        (bed.client(0).resource::<Score>().0, bed.client(0).resource::<Kicks>().0),
+        ([1, 0], 1)
+    );
     assert!(shown(&mut bed, 0, ball).translation().abs_diff_eq(CENTRE_SPOT.translation, 0.01));
     Ok(())
 }
@@ -131,7 +134,8 @@ fn so_is_a_ball_that_a_player_pins_to_a_wall() -> Result {
     let (mut bed, ball) = kick_off(1, 30, 0.05);
     // With nothing on either side, it would slip out.
     for x in [-5.0, -2.9] {
-        let block = || (Transform::from_xyz(x, 0.5, 6.5), Collider::cuboid(Vec3::new(1.0, 1.0, 2.0)));
+        let block =
+            || (Transform::from_xyz(x, 0.5, 6.5), Collider::cuboid(Vec3::new(1.0, 1.0, 2.0)));
         bed.server.spawn(block());
         bed.client(0).spawn(block());
     }
@@ -148,7 +152,8 @@ fn so_is_a_ball_that_a_player_pins_to_a_wall() -> Result {
 #[test]
 fn a_body_that_is_not_predicted_is_an_obstacle() -> Result {
     let (mut bed, ball) = kick_off(1, 0, 0.0);
-    let block = bed.server.spawn((Replicated::EVERYWHERE, Transform::from_xyz(3.0, 0.5, 0.0), Crate));
+    let block =
+        bed.server.spawn((Replicated::EVERYWHERE, Transform::from_xyz(3.0, 0.5, 0.0), Crate));
     bed.run(ms(1000))?;
     bed.server.edit().get_mut::<Velocity>(ball).unwrap().linear = Vec3::X * 6.0;
     let (seen, mut furthest) = (bed.replica(0, ball).unwrap(), 0.0_f32);
@@ -171,10 +176,15 @@ fn two_players_on_one_ball_see_it_move_smoothly_and_end_in_agreement() -> Result
         for (client, aim) in [(0, Vec3::Z * 0.02), (1, Vec3::Z * -0.03)] {
             // Each chases the ball on its own screen for four seconds, and turns five times a second.
             let at = shown(&mut bed, client, ball).translation();
-            let way = (at + aim - shown(&mut bed, client, players[client]).translation()).with_y(0.0);
+            let way =
+                (at + aim - shown(&mut bed, client, players[client]).translation()).with_y(0.0);
             if frame % 24 == 0 {
                 let is_playing = frame < 4 * FRAMES_PER_S;
-                run_towards(&mut bed, client, if is_playing { way.normalize() } else { Vec3::ZERO });
+                run_towards(
+                    &mut bed,
+                    client,
+                    if is_playing { way.normalize() } else { Vec3::ZERO },
+                );
             }
             let step = at.distance(std::mem::replace(&mut last[client], at));
             (longest, path) = (longest.max(step), path + step / 2.0);
