@@ -2,7 +2,7 @@
 
 use hecaton::prelude::*;
 
-use super::Client;
+use super::{Client, ClientStats};
 use super::mirror::Applier;
 use super::structure::{Owned, Remote, has_remote_parent};
 use crate::timeline::Playhead;
@@ -23,7 +23,9 @@ impl Applier<'_, '_> {
         self.mirror.gates.is_predicting = timeline.is_some_and(Timeline::is_synced);
         let playhead = timeline.map(|it| *it.playhead());
         self.show(playhead.filter(|_| is_live && self.mirror.is_delayed));
-        if self.mirror.waiting() > MAX_WAITING
+        let waiting = self.mirror.waiting();
+        self.resources.get_or_insert_with(ClientStats::default).waiting_changes = waiting;
+        if waiting > MAX_WAITING
             && let Some(client) = self.resources.get_mut::<Client>()
         {
             let detail = format!("over {MAX_WAITING} of the server's changes wait to be shown");

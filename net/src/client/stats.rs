@@ -59,6 +59,8 @@ pub struct ClientStats {
     pub queued_bytes: usize,
     /// How long the oldest of them has waited.
     pub backlog_age: Duration,
+    /// The changes that have been applied, and wait for the shown tick or for the rest of their hierarchy.
+    pub waiting_changes: usize,
     /// The datagrams that found the queues full. The server sends their state again.
     pub dropped_datagrams: u64,
     /// The latest packet that took a frame over its budget.

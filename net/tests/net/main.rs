@@ -6,6 +6,7 @@ mod bandwidth;
 mod conversion;
 mod faults;
 mod fuzz;
+mod games;
 mod hierarchies;
 mod ids;
 mod interest;

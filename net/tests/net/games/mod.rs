@@ -1,0 +1,65 @@
+//! Plays generated games over bad links, and checks what each client shows in every frame.
+//!
+//! A seed gives a `plan`, which varies the `game` and its links, and a `script` of what the players and the
+//! server do. The server's own `history` is the model. After each frame, each client's `screen` is held
+//! against it: what it has `predicted`, what is `shown`, the `places` of both, and the `messages` that it has
+//! heard. The `ending` checks that all converges. `GAME_SEEDS=0..100000` picks other seeds.
+
+mod ending;
+mod game;
+mod history;
+mod ledger;
+mod messages;
+mod places;
+mod plan;
+mod predicted;
+mod screen;
+mod script;
+mod session;
+mod shown;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hecaton::Threads;
+use session::Session;
+
+use crate::simulator::for_seeds;
+
+const QUICK_SEEDS: u64 = 300;
+
+/// Returns an error with this text unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($text:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err(format!($($text)+).into());
+        }
+    };
+}
+use ensure;
+
+/// Plays a seed if it is in this half of them, and returns 1 if it fails.
+fn failures<const HALF: u64>(_: &Threads, seed: u64) -> usize {
+    if seed % 2 != HALF {
+        return 0;
+    }
+    let mut session = Session::new(seed);
+    // On the job thread, a frame wakes no other.
+    let jobs = session.bed.server.resource::<Threads>().jobs().clone();
+    let played = catch_unwind(AssertUnwindSafe(|| jobs.run(|| session.play())));
+    let Err(failure) = played.unwrap_or_else(|_| Err("a panic".into())) else { return 0 };
+    let log = session.script.log.join("\n    ");
+    eprintln!("seed {seed}: {failure}\n  {:?}\n    {log}", session.plan);
+    if let Ok(dir) = std::env::var("GAME_TRACE") { std::fs::write(format!("{dir}/{seed}"), format!("{failure}\n{:?}\n{log}\n{}", session.plan, session.trace.join("\n"))).unwrap(); } // TEMP
+    1
+}
+
+#[test]
+fn generated_games_show_what_the_server_had_in_every_frame() {
+    let play = |half| for_seeds("GAME_SEEDS", 0..QUICK_SEEDS, half);
+    let failed = std::thread::scope(|scope| {
+        let odd = scope.spawn(|| play(failures::<1>));
+        play(failures::<0>) + odd.join().unwrap()
+    });
+    assert_eq!(failed, 0, "seeds have failed");
+}

@@ -1,0 +1,116 @@
+//! Checks where entities are on screen: near where the server had them, and with no jump.
+
+use std::collections::BTreeMap;
+use std::iter::successors;
+
+use hecaton::prelude::*;
+
+use super::ensure;
+use super::game::{Kind, SPEED, Tag};
+use super::screen::{Frame, Sight};
+
+/// In metres, for a place and a turn that arrive rounded, on a parent that may be far away.
+const ROUNDING: f32 = 0.02;
+const ROUNDING_OF_A_CHILD: f32 = 0.6;
+/// The seconds in which what is left of a correction shrinks by a factor of e.
+const EASE_S: f32 = 0.08;
+
+/// The worst that an entity has been through on this screen, in ticks.
+#[derive(Clone, Copy, Default)]
+struct Worst {
+    /// Between two of its states.
+    gap: f32,
+    /// From the shown tick, or its last state, to the predicted tick, while it was predicted.
+    lead: f32,
+}
+
+#[derive(Default)]
+pub struct Check(BTreeMap<Tag, Worst>);
+
+impl Check {
+    pub fn frame(&mut self, frame: Frame) -> Result {
+        let Frame { history, screen, before, .. } = frame;
+        for (&tag, sight) in &screen.sights {
+            let worst = self.0.entry(tag).or_default();
+            let since = before.sights.get(&tag).and_then(|old| old.stamp.and(Some(old.confirmed)));
+            let changes = history.records(tag, since.unwrap_or(sight.confirmed)..=screen.latest);
+            let newer = changes.filter(|record| Some(record.stamp) > since).count();
+            worst.gap = worst.gap.max(newer as f32);
+            if sight.is_predicted {
+                let from = sight.stamp.unwrap_or(u64::MAX).min(screen.due());
+                worst.lead = worst.lead.max(screen.now.abs_diff(from) as f32);
+            }
+        }
+        // A predicted spawn that is only the client's has no place on the server.
+        for (&tag, sight) in screen.sights.iter().filter(|it| it.1.stamp.is_some()) {
+            self.check(frame, tag, sight)?;
+        }
+        Ok(())
+    }
+
+    fn check(&self, frame: Frame, tag: Tag, sight: &Sight) -> Result {
+        let Frame { plan, history, screen, before, .. } = frame;
+        let (hz, a_tick) = (plan.hz as f32, SPEED / plan.hz as f32);
+        let lineage = Vec::from_iter(successors(Some(tag), |it| screen.sights[it].values.parent));
+        let rounding = if lineage.len() > 1 { ROUNDING_OF_A_CHILD } else { ROUNDING };
+        // Each member of its lineage moves by itself, and is as late or as early as its own states make it.
+        let total = |of: fn(&Worst) -> f32| lineage.iter().map(|it| of(&self.0[it])).sum::<f32>();
+        let (gap, lead) = (total(|it| it.gap), total(|it| it.lead));
+        let first = before.due().min(screen.due()).saturating_sub(2 * gap as u64 + 1);
+        let around = || history.records(tag, first..=screen.latest);
+        let depth = history.moments(first..=screen.latest).map(|it| it.lineage(tag).count()).max();
+        let depth = depth.unwrap_or(0).max(lineage.len()) as f32;
+
+        // One that has just left is where it last was.
+        let places = around().chain(history.get(sight.confirmed, tag));
+        let error = places.map(|it| it.world.distance(sight.world)).fold(f32::MAX, f32::min);
+        let limit = rounding + a_tick * depth * (0.1 * hz + 1.0 + gap + 2.0 * lead);
+        ensure!(error <= limit, "out of place: {tag:?} by {error}, over {limit}: {sight:?}");
+        if !plan.interpolates {
+            return Ok(());
+        }
+        if plan.is_clean && tag.0 == Kind::Prop && lineage.len() == 1 {
+            check_steady(frame, tag, sight)?;
+        }
+
+        let Some(old) = before.sights.get(&tag) else { return Ok(()) };
+        let was_teleported = || {
+            let moments = || history.moments(first..=screen.latest);
+            moments().flat_map(|it| it.lineage(tag)).chain(lineage.iter().copied()).any(|member| {
+                let mut jumps = history.records(member, first..=screen.latest).map(|it| it.jumps);
+                jumps.next().is_some_and(|first| jumps.any(|it| it != first))
+            })
+        };
+        // It may catch up with a late state, and glide over a correction as large as its whole lead.
+        let frame_ticks = 1.0 / plan.frames_a_tick as f32;
+        let eased = 2.0 * lead * (1.0 - (-1.0 / (hz * EASE_S)).exp()) * frame_ticks;
+        let passed = ((screen.shown - before.shown) as f32).max(frame_ticks);
+        let limit = rounding + a_tick * depth * (2.0 * passed + (gap - 1.0).max(0.0) + eased);
+        let step = old.world.distance(sight.world);
+        ensure!(
+            step <= limit || was_teleported(),
+            "jumped: {tag:?} by {step}, over {limit}, from {old:?} to {sight:?}"
+        );
+        Ok(())
+    }
+}
+
+/// On a clean link, what has moved steadily for a while is just where it was at the shown tick.
+fn check_steady(Frame { plan, history, screen, player, .. }: Frame, tag: Tag, sight: &Sight) -> Result {
+    let (due, first) = (screen.due(), screen.due().saturating_sub(plan.ticks(600)));
+    let records = Vec::from_iter(history.records(tag, first..=screen.latest));
+    let is_plain = |it: &&super::history::Record| {
+        it.is_visible[player as usize] && !it.audience.has_send_rate && it.values.parent.is_none()
+    };
+    let [a, b, ..] = records[..] else { return Ok(()) };
+    let velocity = b.world - a.world;
+    let is_steady = records.len() as u64 == screen.latest + 1 - first
+        && records.iter().all(is_plain)
+        && records.windows(2).all(|it| (it[1].world - it[0].world).distance(velocity) < 1e-3);
+    if is_steady && due < screen.latest {
+        let expected = a.world + velocity * (screen.shown - first as f64) as f32;
+        let error = sight.world.distance(expected);
+        ensure!(error < ROUNDING, "not moving with the shown tick: {tag:?} by {error}: {sight:?}");
+    }
+    Ok(())
+}
