@@ -2,9 +2,9 @@
 
 use hecaton::prelude::*;
 
-use super::{Client, ClientStats};
 use super::mirror::Applier;
 use super::structure::{Owned, Remote, has_remote_parent};
+use super::{Client, ClientStats};
 use crate::timeline::Playhead;
 use crate::{Cause, Disconnect, Prespawned, Timeline};
 

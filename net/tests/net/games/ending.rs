@@ -25,7 +25,11 @@ impl Totals {
 }
 
 /// Fails until the client has converged on a server where nothing happens any more.
-pub fn check(Frame { history, player, screen, .. }: Frame, app: &mut App, server: &Totals) -> Result {
+pub fn check(
+    Frame { history, player, screen, .. }: Frame,
+    app: &mut App,
+    server: &Totals,
+) -> Result {
     let visible = || history.last().0.iter().filter(|it| it.1.is_visible[player as usize]);
     let tags: [Vec<&Tag>; 2] = [screen.sights.keys().collect(), visible().map(|it| it.0).collect()];
     ensure!(tags[0] == tags[1], "other entities: {:?} for {:?}", tags[0], tags[1]);

@@ -97,9 +97,11 @@ impl Moment {
         let is_private = |tag: &Tag| self.0[tag].audience.is_private;
         let is_relevant = |&(&tag, record): &(&Tag, &Record)| {
             let is_near = record.audience.is_everywhere || self.distance(player, record) <= SIGHT;
-            record.owner == Some(player) || (is_near && !self.lineage(tag).any(|it| is_private(&it)))
+            record.owner == Some(player)
+                || (is_near && !self.lineage(tag).any(|it| is_private(&it)))
         };
-        let above = Vec::from_iter(self.0.iter().filter(is_relevant).flat_map(|it| self.lineage(*it.0)));
+        let above =
+            Vec::from_iter(self.0.iter().filter(is_relevant).flat_map(|it| self.lineage(*it.0)));
         let head = |tag| self.lineage(tag).find(is_private).or(self.lineage(tag).last());
         let seen = Vec::from_iter(self.0.keys().map(|&tag| above.contains(&head(tag).unwrap())));
         for (record, is_seen) in self.0.values_mut().zip(seen) {

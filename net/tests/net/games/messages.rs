@@ -39,7 +39,8 @@ pub fn install(app: &mut App) {
     app.message::<About>();
     app.message::<News>();
     app.message::<Whoosh>().predicted();
-    app.request::<Double>().server(|mut asked: Responder<Double>| asked.answer(|_, it| Ok(2 * it.0)));
+    app.request::<Double>()
+        .server(|mut asked: Responder<Double>| asked.answer(|_, it| Ok(2 * it.0)));
     app.insert_resource(Sent::default()).shared(swing).add_systems(Stage::PostTick, note_whooshes);
     app.on_client(record::<FromServer<About>>).on_client(record::<FromServer<News>>);
     app.on_client(record::<FromServer<Whoosh>>).on_client(record::<Verdict<Whoosh>>);
@@ -95,7 +96,10 @@ impl Check {
             let is_exact = plan.is_clean && tag.0 == Kind::Prop;
             let last = if is_exact { screen.due().max(tick) } else { screen.latest };
             let stayed = (tick..=last).all(|tick| history.is_visible(tick, tag, player));
-            ensure!(!stayed || app.get(entity) == Some(&tag), "heard before its entity: {tag:?} of {tick}");
+            ensure!(
+                !stayed || app.get(entity) == Some(&tag),
+                "heard before its entity: {tag:?} of {tick}"
+            );
             let is_early = tag.0 == Kind::Prop && screen.due() < tick;
             ensure!(!(stayed && is_early), "heard before its tick: {tag:?} of {tick}");
         }
@@ -126,7 +130,10 @@ impl Check {
             let (heard, least) = (self.heard(cast), u32::from(predicted.contains_key(cast)));
             let is_servers_due = least == 0 || self.verdicts.get(cast) == Some(&false);
             let most = least + u32::from(is_servers_due && server.whooshes.contains_key(cast));
-            ensure!((least..=most).contains(&heard), "heard too often or not at once: {cast}, {heard} times");
+            ensure!(
+                (least..=most).contains(&heard),
+                "heard too often or not at once: {cast}, {heard} times"
+            );
         }
         Ok(())
     }

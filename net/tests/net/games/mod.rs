@@ -50,7 +50,13 @@ fn failures<const HALF: u64>(_: &Threads, seed: u64) -> usize {
     let Err(failure) = played.unwrap_or_else(|_| Err("a panic".into())) else { return 0 };
     let log = session.script.log.join("\n    ");
     eprintln!("seed {seed}: {failure}\n  {:?}\n    {log}", session.plan);
-    if let Ok(dir) = std::env::var("GAME_TRACE") { std::fs::write(format!("{dir}/{seed}"), format!("{failure}\n{:?}\n{log}\n{}", session.plan, session.trace.join("\n"))).unwrap(); } // TEMP
+    if let Ok(dir) = std::env::var("GAME_TRACE") {
+        std::fs::write(
+            format!("{dir}/{seed}"),
+            format!("{failure}\n{:?}\n{log}\n{}", session.plan, session.trace.join("\n")),
+        )
+        .unwrap();
+    } // TEMP
     1
 }
 

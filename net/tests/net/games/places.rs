@@ -96,7 +96,11 @@ impl Check {
 }
 
 /// On a clean link, what has moved steadily for a while is just where it was at the shown tick.
-fn check_steady(Frame { plan, history, screen, player, .. }: Frame, tag: Tag, sight: &Sight) -> Result {
+fn check_steady(
+    Frame { plan, history, screen, player, .. }: Frame,
+    tag: Tag,
+    sight: &Sight,
+) -> Result {
     let (due, first) = (screen.due(), screen.due().saturating_sub(plan.ticks(600)));
     let records = Vec::from_iter(history.records(tag, first..=screen.latest));
     let is_plain = |it: &&super::history::Record| {

@@ -67,9 +67,13 @@ impl Check {
             }
             let record = frame.history.get(tick, tag).unwrap();
             let is_own_input = sight.controls.as_ref().is_some_and(|it| it.player == Some(player));
-            ensure!(!is_own_input || record.owner == Some(player), "kept control: {tag:?} {sight:?}");
+            ensure!(
+                !is_own_input || record.owner == Some(player),
+                "kept control: {tag:?} {sight:?}"
+            );
             // A client cannot go back to a state that others have overtaken by more than the grace.
-            let is_in_time = (before.latest.saturating_sub(plan.grace() - 1)..=before.now).contains(&tick)
+            let is_in_time = (before.latest.saturating_sub(plan.grace() - 1)..=before.now)
+                .contains(&tick)
                 && before.sights.get(&tag).is_none_or(|old| old.stamp != sight.stamp);
             if is_running && tick > first && (is_in_time || self.bases.get(&tag) == Some(&tick)) {
                 let is_own = record.owner == Some(player);
@@ -93,7 +97,11 @@ impl Check {
 }
 
 /// Runs an actor from its last state to the predicted tick. Another's input is what it last held.
-fn check_actor(frame: Frame, (tag, sight): (Tag, &Sight), inputs: &BTreeMap<u64, Controls>) -> Result {
+fn check_actor(
+    frame: Frame,
+    (tag, sight): (Tag, &Sight),
+    inputs: &BTreeMap<u64, Controls>,
+) -> Result {
     let record = frame.history.get(sight.confirmed, tag).unwrap();
     let held = Controls { cast: 0, ..record.controls.clone().unwrap() };
     let ((mut actor, mut dice), mut has_shield) =

@@ -38,7 +38,8 @@ impl Screen {
         let status = app.resource::<Client>().status();
         ensure!(!matches!(status, Status::Disconnected(_)), "disconnected: {status:?}");
         let latest = app.resource::<ClientStats>().received.tick.0;
-        let shown = if plan.interpolates { app.resource::<Timeline>().shown() } else { latest as f64 };
+        let shown =
+            if plan.interpolates { app.resource::<Timeline>().shown() } else { latest as f64 };
         let (now, mut sights) = (app.resource::<Clock>().tick().0, BTreeMap::new());
         let edit = app.edit();
         for entity in edit.entities_with::<Tag>() {

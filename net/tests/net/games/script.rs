@@ -128,7 +128,8 @@ impl Script {
     /// One of the entities of these kinds. In a calm game, none that is predicted.
     fn pick(&mut self, server: &App, kinds: &[Kind]) -> Option<(Tag, Entity)> {
         let all = server.resource::<History>().last().0.iter();
-        let is_fit = |tag: &Tag| kinds.contains(&tag.0) && (!self.plan.is_calm || tag.0 == Kind::Prop);
+        let is_fit =
+            |tag: &Tag| kinds.contains(&tag.0) && (!self.plan.is_calm || tag.0 == Kind::Prop);
         let fit = Vec::from_iter(all.filter(|it| is_fit(it.0)).map(|it| (*it.0, it.1.entity)));
         self.random.choice(fit)
     }
@@ -180,22 +181,30 @@ impl Script {
         }
     }
 
-    fn spawn_one(&mut self, server: &mut App, kind: Kind, parent: Option<(Tag, Entity)>) -> (Tag, Entity) {
+    fn spawn_one(
+        &mut self,
+        server: &mut App,
+        kind: Kind,
+        parent: Option<(Tag, Entity)>,
+    ) -> (Tag, Entity) {
         let tag = Tag(kind, self.next_number());
         let mut place = Transform::from_translation(self.place(kind == Kind::Prop));
         place.rotate_y(f32::from(self.random.u8(..3)));
         let (audience, replicated) = self.audience(kind != Kind::Coin);
         // In a narrow link, a few of these fill a datagram.
         let bag = Bag(vec![1; self.random.usize(..60)]);
-        let entity = server.spawn((tag, place, audience, replicated, bag, Secret(tag.1), Orders(tag.1)));
+        let entity =
+            server.spawn((tag, place, audience, replicated, bag, Secret(tag.1), Orders(tag.1)));
         let mut edit = server.edit();
         edit.set(entity, parent.map(|parent| Parent(parent.1)).as_ref());
         match kind {
             Kind::Cart => edit.insert(entity, actor(tag)).unwrap(),
             Kind::Ball => {
-                let reach = PredictedWithin(place.translation.length() + self.random.f32() * 4.0 - 2.0);
+                let reach =
+                    PredictedWithin(place.translation.length() + self.random.f32() * 4.0 - 2.0);
                 // A calm game cannot stop it, so it has to lie still.
-                let velocity = if self.plan.is_calm { Velocity(Vec3::ZERO) } else { self.velocity() };
+                let velocity =
+                    if self.plan.is_calm { Velocity(Vec3::ZERO) } else { self.velocity() };
                 edit.insert(entity, (velocity, PredictedWithin(reach.0.max(0.0)))).unwrap();
             }
             Kind::Prop if self.one_in(2) => edit.insert(entity, (self.velocity(),)).unwrap(),
@@ -312,7 +321,8 @@ impl Script {
     }
 
     fn tell(&mut self, server: &mut App) {
-        if let Some(named) = self.pick(server, &[Kind::Prop, Kind::Player, Kind::Cart, Kind::Ball]) {
+        if let Some(named) = self.pick(server, &[Kind::Prop, Kind::Player, Kind::Cart, Kind::Ball])
+        {
             self.tell_about(server, named);
         }
         let tick = next_tick(server);

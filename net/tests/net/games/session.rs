@@ -44,8 +44,13 @@ impl Session {
         let mut bed = Testbed::new(move |app| game::install(app, plan)).unwrap();
         let clock = bed.server.resource_mut::<Clock>();
         clock.set_tick(Tick(plan.first_tick));
-        (bed.frame, bed.conditions, bed.seed) = (clock.step() / plan.frames_a_tick, plan.link, seed);
-        Self { bed, plan, script: Script::new(plan, random), watches: Vec::new(),
+        (bed.frame, bed.conditions, bed.seed) =
+            (clock.step() / plan.frames_a_tick, plan.link, seed);
+        Self {
+            bed,
+            plan,
+            script: Script::new(plan, random),
+            watches: Vec::new(),
             trace: Vec::new(), // TEMP
         }
     }
@@ -107,7 +112,8 @@ impl Session {
 
     fn frame(&mut self) -> Result {
         self.bed.step()?;
-        let (stray, late) = (&self.history().stray_input, self.bed.server.resource::<InputStats>().late);
+        let (stray, late) =
+            (&self.history().stray_input, self.bed.server.resource::<InputStats>().late);
         ensure!(stray.is_none(), "acted on another's input: {stray:?}");
         self.with_records(|Self { bed, plan, watches,
             trace, // TEMP
@@ -139,7 +145,11 @@ impl Session {
             for (Watch { screen, messages, .. }, player) in watches.iter().zip(0..) {
                 ensure!(screen.due() > stopped, "the shown tick is stuck");
                 let app = bed.client(player as usize);
-                ending::check(Frame { plan, history, player, screen, before: screen }, app, &totals)?;
+                ending::check(
+                    Frame { plan, history, player, screen, before: screen },
+                    app,
+                    &totals,
+                )?;
                 messages.end(app.resource(), sent)?;
             }
             Ok(())
@@ -150,7 +160,8 @@ impl Session {
     fn drain(&mut self) -> Result {
         for _ in 0..self.plan.ticks(PATIENCE_MS) {
             let mut players = 0..self.plan.players;
-            if players.all(|it| self.bed.client(it).resource::<ClientStats>().waiting_changes == 0) {
+            if players.all(|it| self.bed.client(it).resource::<ClientStats>().waiting_changes == 0)
+            {
                 return Ok(());
             }
             self.bed.step()?;

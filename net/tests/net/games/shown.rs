@@ -72,10 +72,14 @@ fn check_children(Frame { history, player, screen, .. }: Frame, parent: Tag) -> 
         .filter(|it| it.0.get(&parent).is_some_and(|it| it.is_visible[player as usize]));
     let Some(first) = moments.next() else { return Ok(()) };
     let is_child = |moment: &super::history::Moment, tag: &Tag| {
-        moment.0.get(tag).is_some_and(|it| it.values.parent == Some(parent) && !it.audience.is_private)
+        moment
+            .0
+            .get(tag)
+            .is_some_and(|it| it.values.parent == Some(parent) && !it.audience.is_private)
     };
-    let mut missing =
-        Vec::from_iter(first.0.keys().filter(|it| !screen.sights.contains_key(it) && is_child(first, it)));
+    let mut missing = Vec::from_iter(
+        first.0.keys().filter(|it| !screen.sights.contains_key(it) && is_child(first, it)),
+    );
     while let Some(moment) = moments.next().filter(|_| !missing.is_empty()) {
         missing.retain(|tag| is_child(moment, tag));
     }
@@ -94,13 +98,20 @@ fn check_exactly(Frame { history, player, screen, .. }: Frame) -> Result {
         let has_predicted_kin = || {
             waiting().any(|moment| {
                 let root = moment.lineage(tag).last();
-                moment.0.keys().any(|&it| moment.may_predict(player, it) && moment.lineage(it).last() == root)
+                moment
+                    .0
+                    .keys()
+                    .any(|&it| moment.may_predict(player, it) && moment.lineage(it).last() == root)
             })
         };
         match (expected, sight) {
             (Some(record), Some(sight)) => {
                 let is_exact = record.audience.has_send_rate || sight.stamp == Some(record.stamp);
-                ensure!(is_exact, "not at the shown tick: {tag:?} is from {}: {sight:?}", record.stamp);
+                ensure!(
+                    is_exact,
+                    "not at the shown tick: {tag:?} is from {}: {sight:?}",
+                    record.stamp
+                );
             }
             (None, None) => {}
             _ => {
