@@ -59,7 +59,7 @@ pub use log::log_to_stderr;
 pub use name::Name;
 pub use query::{Either, Everyone, Query, QueryData, QueryFilter, QueryIter, With, Without};
 pub use resources::{Resource, Resources};
-pub use rollback::{Restorable, Rollback};
+pub use rollback::{Fate, Restorable, Rollback};
 pub use schedule::{Edge, Job, JobGraph, RestoresItself, Stage};
 pub use state::{State, States, despawn_all};
 pub use system::{

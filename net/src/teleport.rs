@@ -1,9 +1,10 @@
 //! Teleports: moves that interpolation, easing and lag compensation must not smooth.
 
-use ahash::AHashMap;
+use ahash::AHashSet;
 use hecaton::prelude::*;
 
-use crate::client::add_listener;
+use crate::client::{Mirror, add_listener};
+use crate::prediction::Predictor;
 use crate::{Change, Replicate, Replication, Server, Timeline};
 
 /// Counts an entity's teleports on the server. It arrives in the same row as the move. Every replicated
@@ -11,18 +12,18 @@ use crate::{Change, Replicate, Replication, Server, Timeline};
 #[derive(Clone, Copy, Default, PartialEq, Replicate)]
 pub struct Teleports(u8);
 
-/// The teleports that a client has yet to show, and whether it heard of each in this frame.
+/// The teleports that a client has yet to show.
 #[derive(Default)]
-pub struct Teleported(AHashMap<(Entity, Tick), bool>);
+pub struct Teleported(AHashSet<(Entity, Tick)>);
 
 impl Teleported {
     #[inline]
     pub fn contains(&self, entity: Entity, tick: Tick) -> bool {
-        !self.0.is_empty() && self.0.contains_key(&(entity, tick))
+        !self.0.is_empty() && self.0.contains(&(entity, tick))
     }
 
-    pub fn is_news(&self, entity: Entity) -> bool {
-        self.0.iter().any(|(teleport, &is_new)| is_new && teleport.0 == entity)
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        self.0.iter().map(|teleport| teleport.0)
     }
 }
 
@@ -45,19 +46,29 @@ pub fn teleport(edit: &mut Edit, resources: &Resources, entity: Entity) {
 
 /// Goes after the systems that read `Teleported`.
 pub fn install(app: &mut App) {
-    let forget = |timeline: Res<Timeline>, mut teleported: ResMut<Teleported>| {
-        teleported.0.values_mut().for_each(|is_new| *is_new = false);
-        teleported.0.retain(|&(_, tick), _| !timeline.playhead().has_reached(tick));
-    };
     app.insert_resource(Teleported::default())
-        .add_systems(Stage::Receive, forget.named("forget teleports").in_set(Replication));
+        .add_systems(Stage::Receive, forget_teleports.in_set(Replication));
     add_listener(app, Box::new(note_teleport));
+}
+
+/// A teleport is over once the entity's track and its prediction have both come to it.
+fn forget_teleports(
+    (mirror, predictor): (Res<Mirror>, Option<Res<Predictor>>),
+    mut teleported: ResMut<Teleported>,
+) {
+    let gates = &mirror.gates;
+    let predictor = predictor.filter(|_| gates.is_predicting);
+    teleported.0.retain(|&(entity, tick)| {
+        let is_awaited = gates.predicted.contains(&entity)
+            && predictor.as_ref().is_some_and(|it| !it.has_taken(entity, tick));
+        is_awaited || !gates.has_reached(tick) || !gates.is_open(entity, tick)
+    });
 }
 
 fn note_teleport(entity: Entity, change: Change<Teleports>, resources: &mut Resources) {
     if let Some(tick) = resources.get::<Timeline>().map(|timeline| timeline.applying)
         && !matches!(change, Change::Removed(_) | Change::Added(Teleports(0)))
     {
-        resources.get_or_insert_with(Teleported::default).0.insert((entity, tick), true);
+        resources.get_or_insert_with(Teleported::default).0.insert((entity, tick));
     }
 }

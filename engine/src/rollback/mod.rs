@@ -13,6 +13,7 @@ use std::any::{Any, TypeId};
 use hecs::{Component, Entity};
 pub use restorable::Restorable;
 use restorable::{ComponentHistory, LogStep, ValueHistory};
+pub use undo::Fate;
 
 use crate::events::LogPosition;
 use crate::schedule::{Need, Registration, Registry};
@@ -178,27 +179,17 @@ impl Rollback<'_> {
         result
     }
 
-    /// Gives up going back to before the end of `tick`, which frees what was kept for that. An entity that
-    /// was despawned by then comes back if it `must_return`. It lists the entities that those ticks'
+    /// Gives up going back to before the end of `tick`, which frees what was kept for that. Each entity that
+    /// was despawned by then meets its `fate`. It lists the entities that those ticks'
     /// commands touched and no later one has.
-    pub fn commit(
-        &mut self,
-        tick: Tick,
-        must_return: impl Fn(Entity) -> bool,
-        touched: &mut Vec<Entity>,
-    ) {
-        undo::commit(&mut self.parts().0, tick, must_return, touched);
+    pub fn commit(&mut self, tick: Tick, fate: impl Fn(Entity) -> Fate, touched: &mut Vec<Entity>) {
+        undo::commit(&mut self.parts().0, tick, fate, touched);
         self.forget(tick, LogStep::ForgetBefore(tick));
     }
 
     /// Commits all ticks, after the clock has been set to `now`.
-    pub fn restart(
-        &mut self,
-        now: Tick,
-        must_return: impl Fn(Entity) -> bool,
-        touched: &mut Vec<Entity>,
-    ) {
-        undo::commit(&mut self.parts().0, Tick(u64::MAX), must_return, touched);
+    pub fn restart(&mut self, now: Tick, fate: impl Fn(Entity) -> Fate, touched: &mut Vec<Entity>) {
+        undo::commit(&mut self.parts().0, Tick(u64::MAX), fate, touched);
         self.forget(Tick(u64::MAX), LogStep::Renumber(now));
     }
 

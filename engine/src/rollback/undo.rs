@@ -26,21 +26,45 @@ pub fn undo_after(
     }
 }
 
-/// Makes the commands up to `tick` final, apart from the despawns of entities that `must_return`. It lists
+/// What becomes of an entity whose despawn can no longer be rolled back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// The despawn is final.
+    Gone,
+    /// It comes back, as it was when it was despawned.
+    Returns,
+    /// It [may return](Edit::may_return) still, and the next commit asks again.
+    Undecided,
+}
+
+/// Makes the commands up to `tick` final, and gives each entity that they despawned its `fate`. It lists
 /// the entities that they touched and no later command has.
 pub fn commit(
     edit: &mut Edit,
     tick: Tick,
-    must_return: impl Fn(Entity) -> bool,
+    fate: impl Fn(Entity) -> Fate,
     touched: &mut Vec<Entity>,
 ) {
+    let mut undecided = Vec::new();
     while let Some((_, undo)) = edit.0.journal.entries.pop_front_if(|first| first.0 <= tick) {
         touched.extend(undo.entity());
         let Undo::Despawn(entity) = undo else { continue };
-        match must_return(entity) || has_parent_back(edit, entity) {
-            true => edit.0.revive(entity),
-            false => edit.0.drop_grave(entity),
+        // One that went only with its parent shares its fate.
+        let fate = match edit.0.journal.graves.get(&entity).map(|grave| grave.parent) {
+            None => Fate::Gone,
+            Some(Some(parent)) if edit.may_return(parent) => Fate::Undecided,
+            Some(Some(parent)) if edit.contains(parent) => Fate::Returns,
+            Some(_) => fate(entity),
+        };
+        match fate {
+            Fate::Gone => edit.0.drop_grave(entity),
+            Fate::Returns => edit.0.revive(entity),
+            Fate::Undecided => undecided.push(entity),
         }
+    }
+    // No rollback goes back to before tick 0.
+    for entity in undecided.into_iter().rev() {
+        edit.0.journal.entries.push_front((Tick(0), Undo::Despawn(entity)));
     }
     if !touched.is_empty() {
         let mut later =

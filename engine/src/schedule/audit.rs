@@ -30,8 +30,8 @@ pub(crate) enum Registration {
 pub(crate) enum Need {
     /// They write the resource, so it is restored.
     Restore,
-    /// Other systems write it in each tick, so a replay is shown what it was. If one of those runs later
-    /// than the reader, that is its value of the tick before.
+    /// Other systems write it in each tick, so a replay is shown what it was. If one of those runs
+    /// between the reader and the save, that is its value of the tick before.
     Show { lags: bool },
     /// They read the event.
     Log,
@@ -40,6 +40,10 @@ pub(crate) enum Need {
 impl Entry {
     fn is_in<Set: 'static>(&self) -> bool {
         self.order.sets.contains(&TypeId::of::<Set>())
+    }
+
+    fn is_in_tick(&self) -> bool {
+        self.phase.is_some_and(|phase| phase.is_tick())
     }
 
     /// Whether what it reads can make a difference to a later tick.
@@ -77,6 +81,10 @@ impl Registry {
             })
         };
 
+        // The place of the system that saves each tick.
+        let savers = sorted().filter(|(_, it)| it.is_in_tick() && it.declaration.replays);
+        let saved = savers.last().map_or(usize::MAX, |(place, _)| place);
+
         let mut needs = Vec::new();
         for (place, entry) in sorted().filter(|(_, entry)| is_member(entry)) {
             let has_effects = entry
@@ -89,10 +97,7 @@ impl Registry {
                     Use::ReadsEvents => has_effects || registration == Registration::RolledBack,
                     Use::ReadsChanges => has_effects,
                     Use::ReadsResource => {
-                        !is_written(key.id)
-                            && writers
-                                .clone()
-                                .any(|(_, it)| it.phase.is_some_and(|it| it.is_tick()))
+                        !is_written(key.id) && writers.clone().any(|(_, it)| it.is_in_tick())
                     }
                     Use::WritesComponent | Use::WritesResource | Use::WritesAll => true,
                 };
@@ -109,15 +114,19 @@ impl Registry {
                     },
                     Use::ReadsResource => Need::Show {
                         lags: writers
-                            .any(|(at, it)| at > place && it.phase.is_some_and(|it| it.is_tick())),
+                            .any(|(at, it)| (place..saved).contains(&at) && it.is_in_tick()),
                     },
                     Use::ReadsEvents => Need::Log,
                     _ => continue,
                 };
-                let is_new = !needs
-                    .iter()
-                    .any(|&(id, old)| id == key.id && (old == Need::Log) == (need == Need::Log));
-                needs.extend(is_new.then_some((key.id, need)));
+                let is_alike = |it: &&(TypeId, Need)| {
+                    it.0 == key.id && (it.1 == Need::Log) == (need == Need::Log)
+                };
+                match needs.iter().find(is_alike) {
+                    None => needs.push((key.id, need)),
+                    Some(&(_, old)) if old != need => return Err(reads_two_values(entry, key)),
+                    Some(_) => {}
+                }
             }
         }
         for driver in self.entries.iter_mut().filter(|entry| rolls_back && entry.is_in::<Driver>())
@@ -173,5 +182,14 @@ fn would_lose(member: &Entry, other: &Entry, key: TypeKey) -> Error {
         member.label.name(),
         key.name(),
         other.label.name()
+    ))
+}
+
+fn reads_two_values(reader: &Entry, key: TypeKey) -> Error {
+    Error::Invalid(format!(
+        "the resource {} changes between system \"{}\" and an earlier one that is rolled back, and \
+         a replay can show them only one value: write it in PreTick or PostTick",
+        key.name(),
+        reader.label.name()
     ))
 }

@@ -125,6 +125,7 @@ pub fn register_prediction(app: &mut App) {
         .server(Step::Stamps, prediction::install_server)
         .client(Step::First, rollback::install_first)
         .client(Step::Rollback, rollback::install_rollback)
+        .client(Step::Ease, rollback::install_easing)
         .client(Step::Last, rollback::install_last);
 }
 

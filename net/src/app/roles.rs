@@ -27,6 +27,7 @@ pub enum Step {
     Received,
     Rollback,
     Show,
+    Ease,
     Last,
 }
 

@@ -104,10 +104,11 @@ impl Mirror {
             branch: replica.read(numbers.branch, slot, table).unwrap_or_default(),
         };
         self.structure.push(entity, self.tick, standing);
-        match numbers.state_tick.and_then(|number| replica.values[number].get(slot)) {
-            Some(_) => self.gates.predicted.insert(entity),
-            None => self.gates.predicted.remove(&entity),
-        };
+        if numbers.state_tick.and_then(|number| replica.values[number].get(slot)).is_some() {
+            self.gates.predicted.insert(entity);
+        } else if self.gates.predicted.remove(&entity) && self.gates.is_predicting {
+            self.gates.ahead.insert(entity, self.tick);
+        }
     }
 }
 

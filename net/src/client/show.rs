@@ -2,7 +2,7 @@
 
 use hecaton::prelude::*;
 
-use super::mirror::Applier;
+use super::mirror::{Applier, Mirror};
 use super::structure::{Owned, Remote, has_remote_parent};
 use super::{Client, ClientStats};
 use crate::timeline::Playhead;
@@ -44,6 +44,7 @@ impl Applier<'_, '_> {
         // Those that stay go first, while their parents can still say where they are.
         departed.sort_by_key(|&entity| self.edit.get::<Prespawned>(entity).is_none());
         departed.into_iter().for_each(|entity| self.depart(entity));
+        self.mirror.gates.ahead.retain(|_, tick| playhead.is_some_and(|it| !it.has_reached(*tick)));
     }
 
     /// Despawns an entity that has left. A prespawned one stays as it is.
@@ -69,21 +70,24 @@ impl Applier<'_, '_> {
     }
 }
 
-/// Gives entities what the server last said of them, in place of what predicted commands did. What is
-/// predicted of them stays as it is.
-pub fn reset(entities: &[Entity], edit: &mut Edit, resources: &mut Resources) {
+/// Gives entities what the server says of them, in place of what predicted commands did. What is predicted
+/// of them stays as it is. One that has just been `released` from prediction has nothing to show until it
+/// gets its latest values, so those are due at once. Any other gets them in their time.
+pub fn reset(entities: &[Entity], released: bool, edit: &mut Edit, resources: &mut Resources) {
     let link = |resources: &mut Resources| resources.get_mut::<Client>()?.link.take();
     let Some(link) = (!entities.is_empty()).then(|| link(resources)).flatten() else { return };
     Applier::with(edit, resources, |world| {
+        let latest = link.session.received.tick;
+        world.mirror.tick = latest;
         for &entity in entities {
             let Some(slot) = world.mirror.table.slot(entity) else { continue };
             // An entity that was despawned for a while has missed its rows. A bad one fails in the next.
             let _ = world.refresh(&link.session.replica, slot);
-            if world.mirror.gates.is_open(entity, Tick(u64::MAX)) {
-                world.mirror.structure.write(entity, true, world.edit);
-                let stages = world.mirror.components.iter_mut().filter_map(|it| it.stage());
-                stages.for_each(|stage| stage.reset(entity, world.edit));
-            }
+            let Mirror { gates, structure, components, .. } = &mut *world.mirror;
+            gates.ahead.extend(released.then_some((entity, latest)));
+            structure.write(entity, true, world.edit);
+            let stages = components.iter_mut().filter_map(|it| it.stage());
+            stages.for_each(|stage| stage.reset((entity, latest), gates, world.edit));
         }
     });
     if let Some(client) = resources.get_mut::<Client>() {

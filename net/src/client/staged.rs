@@ -10,7 +10,7 @@ use ahash::AHashSet;
 use hecaton::Tracked;
 use hecaton::prelude::*;
 
-use super::gates::Gates;
+use super::gates::{Gates, Reparented};
 use super::listeners::Listeners;
 use super::writer::{Sink, Stage};
 use crate::interpolation::{Blend, Track};
@@ -151,7 +151,9 @@ impl<T: Tracked> Stage for Staged<T> {
 
     fn show(&mut self, gates: &Gates, edit: &mut Edit, resources: &mut Resources) {
         // No value under the old parent can be blended with one under the new.
-        for &(entity, tick) in gates.reparented.iter().filter(|_| is::<T, Transform>()) {
+        for &Reparented { entity, tick, .. } in
+            gates.reparented.iter().filter(|_| is::<T, Transform>())
+        {
             edit.get_mut(entity).into_iter().for_each(|track: &mut Track<T>| track.cut(tick));
         }
         if !self.changes.is_empty() {
@@ -169,10 +171,18 @@ impl<T: Tracked> Stage for Staged<T> {
         });
     }
 
-    fn reset(&self, entity: Entity, edit: &mut Edit) {
-        if !self.is_ahead(entity, edit) && !is::<T, Parent>() {
-            let latest = edit.get::<Confirmed<T>>(entity).map(|latest| latest.0.clone());
+    fn reset(&mut self, (entity, tick): (Entity, Tick), gates: &Gates, edit: &mut Edit) {
+        if self.is_ahead(entity, edit) || is::<T, Parent>() {
+            return;
+        }
+        let latest = edit.get::<Confirmed<T>>(entity).map(|latest| latest.0.clone());
+        if gates.lets_through(entity, tick) {
             edit.set(entity, latest.as_ref());
+        } else if let Some(track) = edit.get::<Track<T>>(entity) {
+            let shown = track.reached().clone();
+            edit.set(entity, Some(&shown));
+        } else if edit.get(entity) != latest.as_ref() {
+            self.changes.push((entity, tick, latest));
         }
     }
 

@@ -11,13 +11,17 @@
 //!
 //! The server's own state keeps the rules, so every step passes once the rest of its tick has arrived. While
 //! one waits, so do the entity's later values: its gate is closed.
+//!
+//! Even a predicted entity gets its new parent at the shown tick, because only then is that parent where
+//! the entity's `Transform` takes it to be. Only its latest state is at hand, so it skips any parent that it
+//! is known to leave again.
 
 use ahash::{AHashMap, AHashSet};
 use hecaton::prelude::*;
 
-use super::gates::Gates;
+use super::gates::{Gates, Reparented};
 use crate::branch::Branch;
-use crate::{NetId, Prespawned};
+use crate::{NetId, Predicted, Prespawned};
 
 const MAX_ANCESTORS: usize = 1024;
 
@@ -59,6 +63,8 @@ impl Standing {
 struct Node {
     latest: Standing,
     shown: Standing,
+    /// The tick of its last step to another frame.
+    reframed: Tick,
     /// How many of its steps wait.
     steps: u32,
     /// Its children that are shown, and those of them that are counted.
@@ -69,6 +75,8 @@ struct Node {
 struct Attempt {
     entity: Entity,
     before: Standing,
+    /// How many they are.
+    steps: usize,
     /// The tick of the first that changes its frame.
     reframed: Option<Tick>,
 }
@@ -100,6 +108,9 @@ impl Structure {
     pub fn push(&mut self, entity: Entity, tick: Tick, standing: Standing) {
         let node = self.nodes.entry(entity).or_default();
         let before = std::mem::replace(&mut node.latest, standing);
+        if before.frame() != standing.frame() {
+            node.reframed = tick;
+        }
         if before != standing {
             node.steps += 1;
             self.steps.push((entity, tick, standing));
@@ -115,25 +126,22 @@ impl Structure {
         if self.steps.is_empty() {
             return;
         }
-        self.attempt(gates);
+        self.attempt(gates, edit);
         while self.take_back(Self::is_whole) || self.take_back(Self::has_no_circle) {}
 
         self.places.clear();
-        self.places.extend(self.attempts.iter().map(|attempt| (attempt.entity, 0)));
-        self.blocked.clear();
-        let Self { nodes, steps, places, blocked, departing, .. } = self;
+        self.places.extend(self.attempts.iter().map(|attempt| (attempt.entity, attempt.steps)));
+        let Self { nodes, steps, places: taken, departing, .. } = self;
         steps.retain(|&(entity, tick, standing)| {
             let Some(node) = nodes.get_mut(&entity) else { return false };
-            if places.contains_key(&entity)
-                && gates.is_due(entity, tick)
-                && !blocked.contains(&entity)
-            {
-                node.steps -= 1;
+            if let Some(left @ 1..) = taken.get_mut(&entity) {
+                (*left, node.steps) = (*left - 1, node.steps - 1);
                 return false;
             }
-            blocked.insert(entity);
+            // A step that follows from another entity's row can be of a later tick than the next.
             if node.shown.frame() != standing.frame() {
-                gates.closed.entry(entity).or_insert(node.shown.id.map_or(Tick(0), |_| tick));
+                let from = node.shown.id.map_or(Tick(0), |_| tick);
+                gates.closed.entry(entity).and_modify(|old| *old = from.min(*old)).or_insert(from);
             }
             true
         });
@@ -141,7 +149,7 @@ impl Structure {
             departing.retain(|_, it| nodes.get(it).is_some_and(|node| node.steps > 0));
         }
         self.attempts.reverse();
-        while let Some(Attempt { entity, before, reframed }) = self.attempts.pop() {
+        while let Some(Attempt { entity, before, reframed, .. }) = self.attempts.pop() {
             let Node { shown, steps, .. } = self.nodes[&entity];
             if shown.id.is_none() {
                 departed.push(entity);
@@ -149,27 +157,35 @@ impl Structure {
                 continue;
             }
             if let Some(tick) = reframed.filter(|_| before.id.is_some()) {
-                gates.reparented.push((entity, tick));
+                gates.reparented.push(Reparented { entity, tick, old_parent: before.link() });
             }
             self.write(entity, before.id.is_none() || before.parent != shown.parent, edit);
         }
     }
 
     /// Gives each entity its last standing that is due.
-    fn attempt(&mut self, gates: &Gates) {
+    fn attempt(&mut self, gates: &Gates, edit: &Edit) {
         self.places.clear();
         self.blocked.clear();
         for at in 0..self.steps.len() {
             let (entity, tick, standing) = self.steps[at];
-            if !gates.is_due(entity, tick) || self.blocked.contains(&entity) {
+            let node = &self.nodes[&entity];
+            let is_due = if standing.id.is_none() || standing.link() == node.shown.link() {
+                gates.is_due(entity, tick)
+            } else {
+                let is_predicted = edit.get::<Predicted>(entity).is_some();
+                gates.has_reached(if is_predicted { node.reframed } else { tick })
+            };
+            if !is_due || self.blocked.contains(&entity) {
                 self.blocked.insert(entity);
                 continue;
             }
             let before = self.set_shown(entity, standing);
             let place = *self.places.entry(entity).or_insert(self.attempts.len());
             if place == self.attempts.len() {
-                self.attempts.push(Attempt { entity, before, reframed: None });
+                self.attempts.push(Attempt { entity, before, steps: 0, reframed: None });
             }
+            self.attempts[place].steps += 1;
             if before.frame() != standing.frame() {
                 self.attempts[place].reframed.get_or_insert(tick);
             }

@@ -102,8 +102,9 @@ pub trait Stage {
     fn len(&self) -> usize;
     /// Shows those that `gates` let through.
     fn show(&mut self, gates: &Gates, edit: &mut Edit, resources: &mut Resources);
-    /// Gives an entity the latest value, in place of what a prediction has made of it.
-    fn reset(&self, entity: Entity, edit: &mut Edit);
+    /// Gives an entity its value of the latest tick, now or when that is due, in place of what a prediction
+    /// has made of it.
+    fn reset(&mut self, latest: (Entity, Tick), gates: &Gates, edit: &mut Edit);
     /// Stops moving an entity that stays on the client without the server's.
     fn freeze(&self, entity: Entity, edit: &mut Edit);
 }

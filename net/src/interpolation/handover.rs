@@ -10,6 +10,7 @@ use hecaton::prelude::*;
 use super::track::Track;
 use crate::Predicted;
 
+#[derive(Clone)]
 pub struct Handover {
     /// Where it was last shown as predicted, and then that shift and turn from its track.
     last: Transform,
@@ -23,14 +24,17 @@ impl Handover {
     pub fn new(last: Transform, ahead: Duration) -> Self {
         Self { last, offset: None, seconds: 3.0 * ahead.as_secs_f32(), progress: 0.0 }
     }
+
+    pub fn is_over(&self) -> bool {
+        self.progress >= 1.0
+    }
 }
 
 pub fn hand_over(
     time: Res<Time>,
     mut all: Query<(&mut Transform, &Track<Transform>, &mut Handover), Without<Predicted>>,
 ) {
-    for (place, track, handover) in all.iter_mut().filter(|(.., handover)| handover.progress < 1.0)
-    {
+    for (place, track, handover) in all.iter_mut().filter(|(.., handover)| !handover.is_over()) {
         let (base, last) = (*track.at_rest().unwrap_or(place), handover.last);
         let offset = (last.translation - base.translation, last.rotation * base.rotation.inverse());
         let (shift, turn) = *handover.offset.get_or_insert(offset);

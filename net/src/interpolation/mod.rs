@@ -10,6 +10,6 @@ mod systems;
 mod track;
 
 pub use blend::Interpolate;
-pub use handover::Handover;
+pub use handover::{Handover, hand_over};
 pub use systems::install;
 pub use track::{Blend, Track};

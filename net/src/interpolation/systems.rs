@@ -1,23 +1,18 @@
 //! Writes an interpolated component from its track, in each frame.
 
-use std::any::TypeId;
-
 use hecaton::QueryFilter;
 use hecaton::prelude::*;
 
+use super::Interpolate;
 use super::track::Track;
-use super::{Interpolate, handover};
 use crate::{Predicted, Replication, Timeline};
 
 pub fn install<T: Interpolate>(app: &mut App, is_predicted: bool) {
     let show = match is_predicted {
-        true => interpolate::<T, Without<Predicted>>.into_systems(),
+        true => (interpolate::<T, Without<Predicted>>, keep_up::<T>).into_systems(),
         false => interpolate::<T, ()>.into_systems(),
     };
     app.add_systems(Stage::Receive, show.in_set(Replication));
-    if is_predicted && TypeId::of::<T>() == TypeId::of::<Transform>() {
-        app.add_systems(Stage::Receive, handover::hand_over.in_set(Replication));
-    }
 }
 
 fn interpolate<T: Interpolate, F: QueryFilter>(
@@ -30,4 +25,12 @@ fn interpolate<T: Interpolate, F: QueryFilter>(
             *value = shown;
         }
     });
+}
+
+/// A predicted entity's track plays on unseen, so that it is ready when the prediction ends.
+fn keep_up<T: Interpolate>(
+    timeline: Res<Timeline>,
+    mut tracks: Query<&mut Track<T>, With<Predicted>>,
+) {
+    tracks.iter_mut().for_each(|track| _ = track.show(timeline.playhead(), T::interpolate));
 }

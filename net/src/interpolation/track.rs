@@ -67,6 +67,17 @@ impl<T: Clone> Track<T> {
         *self = Self::new(tick, self.waiting.back().unwrap_or(&self.to).value.clone());
     }
 
+    /// Jumps to the last sample, and returns it.
+    pub fn skip_to_end(&mut self) -> &T {
+        self.cut(self.tick);
+        &self.to.value
+    }
+
+    /// The last sample that it has come to.
+    pub fn reached(&self) -> &T {
+        self.at_rest().unwrap_or(&self.from.value)
+    }
+
     /// Its value, unless it is moving.
     pub fn at_rest(&self) -> Option<&T> {
         (self.motion == Motion::Resting).then_some(&self.to.value)
@@ -81,8 +92,12 @@ impl<T: Clone> Track<T> {
         let (at, gap) = (tick.0 as f64, tick.0 as f64 - self.tick.0 as f64);
         let is_moving = (0.0..=longest_gap(playhead)).contains(&gap);
         // An entity that is sent seldom is shown later, so that it keeps its speed.
-        let spacing = if is_moving { gap.min(self.gap) } else { 0.0 };
+        let spacing = if is_moving && !is_teleport { gap.min(self.gap) } else { 0.0 };
         (self.tick, self.gap) = (tick, if is_moving { gap } else { 0.0 });
+        // A teleport is never put off, as its parent's, its children's and its prediction's are not.
+        for sample in self.waiting.iter_mut().chain([&mut self.to]).filter(|_| is_teleport) {
+            sample.due = sample.due.min(at);
+        }
         let last = self.waiting.back().unwrap_or(&self.to).due;
         if (playhead.before < last || self.motion == Motion::Starting) && gap >= 0.0 {
             self.waiting.truncate(MAX_WAITING - 1);

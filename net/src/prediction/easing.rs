@@ -1,11 +1,14 @@
-//! Keeps the screen smooth when an entity is corrected, or starts or stops being predicted.
+//! Keeps the screen smooth when an entity is corrected, starts or stops being predicted, or moves between a
+//! parent at the predicted tick and one at the shown tick.
 
-use std::time::Duration;
+use std::iter::successors;
 
 use hecaton::prelude::*;
 
-use super::Predicted;
 use super::predictor::Predictor;
+use super::{Predicted, PredictionStats};
+use crate::Timeline;
+use crate::client::Mirror;
 use crate::interpolation::{Handover, Track};
 use crate::teleport::Teleported;
 
@@ -22,7 +25,11 @@ struct Look {
 
 /// The resource with the look of each entity that is predicted, or is about to be.
 #[derive(Default)]
-pub struct Looks(Vec<Look>);
+pub struct Looks {
+    all: Vec<Look>,
+    /// Whether this frame has rolled back a wrong prediction.
+    pub were_wrong: bool,
+}
 
 impl Look {
     /// `None` for an entity that has never been on screen.
@@ -38,6 +45,17 @@ impl Look {
         })
     }
 
+    /// Where the last frame drew it, for an entity whose `Transform` and `Parent` may have changed since.
+    fn on_screen(entity: Entity, edit: &Edit) -> Option<Self> {
+        let drawn = |entity| edit.get::<GlobalTransform>(entity).map(|it| it.0);
+        let parent = edit.get::<Parent>(entity).copied();
+        let parent_place =
+            parent.and_then(|it| drawn(it.0)).unwrap_or_else(|| edit.parent_transform(entity));
+        let place = Transform::from_affine(parent_place.inverse() * drawn(entity)?);
+        let eased = Interpolated::default();
+        Some(Self { entity, place, eased, parent, parent_place, was_predicted: false })
+    }
+
     /// Makes it relative to the parent that the entity has now.
     fn rebase(&mut self, edit: &Edit) {
         if self.parent.as_ref() != edit.get(self.entity) {
@@ -50,48 +68,74 @@ impl Look {
 
 /// Goes before anything is shown. Those that are about to be predicted are added by [`Looks::add`].
 pub fn remember_looks(edit: Edit, predictor: Res<Predictor>, mut looks: ResMut<Looks>) {
-    looks.0.clear();
-    looks.0.extend(predictor.entities.iter().filter_map(|it| Look::of(it.entity, &edit)));
+    looks.all.extend(predictor.entities.iter().filter_map(|it| Look::of(it.entity, &edit)));
 }
 
 impl Looks {
     pub fn add(&mut self, entity: Entity, edit: &Edit) {
-        self.0.extend(Look::of(entity, edit));
+        self.all.extend(Look::on_screen(entity, edit));
+    }
+}
+
+/// Whether an entity or one of its ancestors is ahead of the shown tick.
+fn is_ahead(entity: Option<Entity>, edit: &Edit, hierarchy: &Hierarchy) -> bool {
+    successors(entity, |&it| hierarchy.parent(it)).any(|it| {
+        edit.get::<Predicted>(it).is_some()
+            || edit.get(it).is_some_and(|it: &Handover| !it.is_over())
+    })
+}
+
+/// Lets each entity glide from its look to where it is now.
+pub fn ease_changes(
+    mut edit: Edit,
+    (time, timeline, hierarchy): (Res<Time>, Res<Timeline>, Res<Hierarchy>),
+    (mirror, teleported): (Res<Mirror>, Res<Teleported>),
+    (mut looks, mut stats): (ResMut<Looks>, ResMut<PredictionStats>),
+) {
+    for change in &mirror.gates.reparented {
+        let (entity, parent) = (change.entity, edit.get::<Parent>(change.entity).map(|it| it.0));
+        let mut frames = [Some(entity), change.old_parent, parent].into_iter();
+        let changes_time = frames.any(|it| is_ahead(it, &edit, &hierarchy));
+        if changes_time && looks.all.iter().all(|look| look.entity != entity) {
+            looks.add(entity, &edit);
+        }
+    }
+    // One that is neither predicted nor on a track may still be easing from when it was predicted.
+    for entity in mirror.gates.reparented.iter().map(|it| it.entity).chain(teleported.entities()) {
+        if edit.get::<Predicted>(entity).is_none() {
+            edit.get_mut(entity).into_iter().for_each(Interpolated::teleport);
+        }
     }
 
-    /// Lets each entity glide from its look to where it is now, and returns whether one that was predicted
-    /// before has moved. `ahead` is the time from the shown tick to the predicted one.
-    pub fn ease(
-        &mut self,
-        edit: &mut Edit,
-        teleported: &Teleported,
-        ahead: Duration,
-        overstep: f32,
-    ) -> bool {
-        let mut has_moved = false;
-        for mut look in self.0.drain(..) {
-            let entity = look.entity;
-            let Some(&after) = edit.get::<Transform>(entity) else { continue };
-            look.rebase(edit);
-            let Look { place: before, mut eased, was_predicted, .. } = look;
-            let is_predicted = edit.get::<Predicted>(entity).is_some();
-            if !is_predicted && edit.get::<Track<Transform>>(entity).is_some() {
-                edit.remove::<Interpolated>(entity);
-                let _ =
-                    edit.insert(entity, (Handover::new(eased.shown(&before, overstep), ahead),));
-                continue;
-            }
-            has_moved |= was_predicted && is_predicted && before != after;
-            match (before == after, was_predicted == is_predicted) {
-                (true, _) => {}
-                _ if teleported.is_news(entity) || !before.translation.is_finite() => {
-                    eased.teleport()
-                }
-                (_, true) => eased.ease(&before, &after),
-                (_, false) => eased.ease_over(&before, &after, ahead),
-            }
-            edit.set(entity, Some(&eased));
+    let ahead = timeline.ticks(timeline.began.0 as f64 - timeline.shown()).unwrap_or_default();
+    // As this frame would have shown it.
+    let overstep = time.overstep() + time.delta().div_duration_f32(time.step());
+    let mut has_moved = false;
+    for mut look in looks.all.drain(..) {
+        let entity = look.entity;
+        let Some(&after) = edit.get::<Transform>(entity) else { continue };
+        look.rebase(&edit);
+        let Look { place: before, mut eased, was_predicted, .. } = look;
+        let is_predicted = edit.get::<Predicted>(entity).is_some();
+        let jumps =
+            || teleported.entities().any(|it| it == entity) || !before.translation.is_finite();
+        if !is_predicted && let Some(track) = edit.get_mut::<Track<Transform>>(entity) {
+            // The prediction may have shown a teleport that the track has yet to come to.
+            let place = if was_predicted && jumps() { *track.skip_to_end() } else { after };
+            edit.set(entity, Some(&place));
+            edit.remove::<Interpolated>(entity);
+            let handover = Handover::new(eased.shown(&before, overstep), ahead);
+            edit.set(entity, (!jumps()).then_some(&handover));
+            continue;
         }
-        has_moved
+        has_moved |= was_predicted && is_predicted && before != after;
+        match (before == after, was_predicted && is_predicted) {
+            (true, _) => {}
+            _ if jumps() => eased.teleport(),
+            (_, true) => eased.ease(&before, &after),
+            (_, false) => eased.ease_over(&before, &after, ahead),
+        }
+        edit.set(entity, Some(&eased));
     }
+    stats.corrections += u64::from(std::mem::take(&mut looks.were_wrong) && has_moved);
 }

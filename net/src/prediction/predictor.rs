@@ -23,13 +23,20 @@ pub struct PredictedEntity {
     pub has_history: bool,
     /// The last report, so that each is compared once.
     reported: Option<StateTick>,
+    control: Control,
     /// That of a predicted spawn.
     pub key: Option<SpawnKey>,
 }
 
 impl PredictedEntity {
     pub fn new(entity: Entity, first_tick: Tick, key: Option<SpawnKey>) -> Self {
-        Self { entity, first_tick, confirmed: None, has_history: true, reported: None, key }
+        let (confirmed, reported, control) = (None, None, Control::Nobody);
+        Self { entity, first_tick, confirmed, has_history: true, reported, control, key }
+    }
+
+    /// Whether the state that was last compared is still the latest, and so can be read.
+    pub fn has_state(&self, resources: &Resources) -> bool {
+        Reported::of(resources).and_then(|it| it.get(self.entity)) == self.reported
     }
 
     /// Whether the server has reported on it.
@@ -125,19 +132,29 @@ impl Predictor {
         }
     }
 
+    /// Whether the server's state of `tick`, or a later one, has been taken for an entity.
+    pub fn has_taken(&self, entity: Entity, tick: Tick) -> bool {
+        self.entities.iter().any(|it| it.entity == entity && it.confirmed >= Some(tick))
+    }
+
     /// Stops predicting the entities that the server no longer reports on, and lists them.
     pub fn release(&mut self, edit: &mut Edit, resources: &Resources, released: &mut Vec<Entity>) {
         let reported = Reported::of(resources).filter(|_| self.resyncs.is_some());
         self.entities.retain(|&PredictedEntity { entity, reported: last, .. }| {
             let stays =
                 last.is_none() || reported.is_some_and(|it| it.get::<StateTick>(entity).is_some());
-            // One that may return is released once it has.
-            if stays || edit.may_return(entity) {
+            if stays {
+                return true;
+            }
+            self.input
+                .inspect(|input| (input.set_control)(edit, resources, entity, Control::Nobody));
+            // It has nothing else to show until it has returned, and its departure or new parent is shown.
+            if edit.may_return(entity)
+                || reported.is_some_and(|it| !it.mirror.gates.is_current(entity))
+            {
                 return true;
             }
             edit.remove::<Predicted>(entity);
-            self.input
-                .inspect(|input| (input.set_control)(edit, resources, entity, Control::Nobody));
             released.push(entity);
             false
         });
@@ -158,7 +175,7 @@ impl Predictor {
         let gates = &reported.mirror.gates;
         // A state is of no use until the entity, and the parent that it is relative to, are shown.
         self.listed.clear();
-        self.listed.extend(gates.predicted.iter().filter(|&&it| gates.is_open(it, Tick(u64::MAX))));
+        self.listed.extend(gates.predicted.iter().filter(|&&it| gates.is_current(it)));
         self.listed.sort_unstable();
         let known = self.entities.len();
         for &entity in &self.listed {
@@ -170,6 +187,8 @@ impl Predictor {
             // A state from the future, or from before any history, is taken as the present one.
             let tick = Some(state.tick(now)).filter(|tick| now.0.wrapping_sub(tick.0) < MAX_TICKS);
             let tick = tick.unwrap_or(now);
+            // However old it is, nothing else says where the entity is in its new parent.
+            let tick = if gates.is_reparented(entity) { tick.max(self.horizon) } else { tick };
             if tick < self.horizon || !(edit.contains(entity) || edit.may_return(entity)) {
                 continue;
             }
@@ -185,6 +204,8 @@ impl Predictor {
                 self.entities.len() - 1
             });
             let predicted = &mut self.entities[at];
+            // The ticks since then were predicted with the input of another.
+            let is_handed_over = std::mem::replace(&mut predicted.control, control) != control;
             let mut wrong = found.is_some() && tick < predicted.first_tick;
             let has_history = found.is_some() && !wrong;
             for component in self.components.iter_mut().filter(|_| has_history) {
@@ -196,7 +217,7 @@ impl Predictor {
             }
             predicted.first_tick = predicted.first_tick.min(tick);
             (predicted.confirmed, predicted.reported) = (Some(tick), Some(state));
-            if wrong || found.is_none() {
+            if wrong || is_handed_over || found.is_none() {
                 comparison.start = Some(comparison.start.map_or(tick, |start| start.min(tick)));
             }
             comparison.was_wrong |= wrong;

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use hecaton::Rollback;
 use hecaton::prelude::*;
 use hecaton::profiling::{plot, zone};
+use hecaton::{Fate, Rollback};
 
-use super::easing::{Looks, remember_looks};
+use super::easing::{Looks, ease_changes, remember_looks};
 use super::predictor::Predictor;
 use super::spawn_key::SpawnKeys;
 use super::{Mispredicted, Predicted, PredictionStats, Shared, spawns};
 use crate::client::{self, Mirror};
-use crate::teleport::Teleported;
+use crate::interpolation::hand_over;
 use crate::timeline::MAX_TICKS;
 use crate::{Client, Prespawned, Replicated, Replication, Timeline};
 
@@ -33,6 +33,11 @@ pub fn install_rollback(app: &mut App) {
         .add_systems(Stage::Receive, (reconcile, explain_rollbacks).in_set(Replication))
         .add_systems(Stage::PreTick, SpawnKeys::begin_tick);
     app.resource_mut::<Mirror>().find_predicted = Some(spawns::find_predicted);
+}
+
+/// Goes after interpolation, so that every parent is where this frame shows it.
+pub fn install_easing(app: &mut App) {
+    app.add_systems(Stage::Receive, (ease_changes, hand_over).in_set(Replication));
 }
 
 /// Goes after all else in a tick that a replay repeats.
@@ -61,48 +66,36 @@ fn with<R: Default + Send + Sync + 'static, T>(
 }
 
 /// Checks this frame's states from the server, and rolls back if they call for it.
-fn reconcile(time: Res<Time>, mut rollback: Rollback) -> Result {
+fn reconcile(mut rollback: Rollback) -> Result {
     let (_, resources) = rollback.parts();
     let Some(timeline) = resources.get::<Timeline>() else { return Ok(()) };
     let (now, resyncs, playhead) = (timeline.began, timeline.resyncs(), *timeline.playhead());
     let grace = timeline.in_ticks(GRACE).ceil() as u64;
-    let ahead = timeline.ticks(now.0 as f64 - playhead.shown).unwrap_or_default();
-    // As this frame would have shown it.
-    let overstep = time.overstep() + time.delta().div_duration_f32(time.step());
     let explain = resources.get::<Client>().is_some_and(|client| client.config.explain_rollbacks);
 
     if resources.get::<Predictor>().is_some_and(|predictor| predictor.resyncs != resyncs) {
         with(&mut rollback, |all: &mut Predictor, it| all.restart(&mut it.parts().0, resyncs, now));
-        commit(&mut rollback, |rollback, is_held, touched| rollback.restart(now, is_held, touched));
+        commit(&mut rollback, |rollback, fate, touched| rollback.restart(now, fate, touched));
         Predictor::save(&mut rollback, now);
     }
     let mut released = Vec::new();
     let comparison = with(&mut rollback, |predictor: &mut Predictor, rollback| {
         let (mut edit, resources) = rollback.parts();
         predictor.release(&mut edit, resources, &mut released);
-        client::reset(&released, &mut edit, resources);
+        client::reset(&released, true, &mut edit, resources);
         let known = predictor.entities.len();
         let comparison = predictor.compare(&mut edit, resources, now, explain);
         let looks = resources.get_or_insert_with(Looks::default);
         predictor.entities[known..].iter().for_each(|new| looks.add(new.entity, &edit));
+        looks.were_wrong = comparison.was_wrong;
         comparison
     });
     let replayed = comparison.start.map_or(Ok(()), |start| roll_back(&mut rollback, start, now));
-    let has_moved = (comparison.start.is_some() || !released.is_empty())
-        && with(&mut rollback, |looks: &mut Looks, rollback| {
-            let (mut edit, resources) = rollback.parts();
-            looks.ease(
-                &mut edit,
-                resources.get_or_insert_with(Teleported::default),
-                ahead,
-                overstep,
-            )
-        });
 
     let unconfirmed = if resyncs.is_some() { playhead.latest.min(now) } else { now };
     let horizon =
         Tick(unconfirmed.0.saturating_sub(grace).max((now.0 + 1).saturating_sub(MAX_TICKS)));
-    commit(&mut rollback, |rollback, is_held, touched| rollback.commit(horizon, is_held, touched));
+    commit(&mut rollback, |rollback, fate, touched| rollback.commit(horizon, fate, touched));
     let wrong_spawns = with(&mut rollback, |predictor: &mut Predictor, rollback| {
         let (mut edit, resources) = rollback.parts();
         let table = &resources.get_or_insert_with(Mirror::default).table;
@@ -113,7 +106,6 @@ fn reconcile(time: Res<Time>, mut rollback: Rollback) -> Result {
     let ticks = comparison.start.map_or(0, |start| now.0 - start.0);
     let stats = rollback.parts().1.get_or_insert_with(PredictionStats::default);
     stats.rollbacks += u64::from(comparison.was_wrong);
-    stats.corrections += u64::from(comparison.was_wrong && has_moved);
     stats.replayed_ticks += ticks;
     stats.wrong_spawns += wrong_spawns;
     plot!("net: replayed ticks", ticks as f64);
@@ -124,14 +116,20 @@ fn reconcile(time: Res<Time>, mut rollback: Rollback) -> Result {
 /// their commands did to its entities gives way to that.
 fn commit(
     rollback: &mut Rollback,
-    make_final: impl FnOnce(&mut Rollback, &dyn Fn(Entity) -> bool, &mut Vec<Entity>),
+    make_final: impl FnOnce(&mut Rollback, &dyn Fn(Entity) -> Fate, &mut Vec<Entity>),
 ) {
     let mut touched = Vec::new();
     with(rollback, |mirror: &mut Mirror, rollback| {
-        make_final(rollback, &|entity| mirror.table.slot(entity).is_some(), &mut touched);
+        // One that the server reports on needs no guess: its next state or its departure will tell.
+        let fate = |entity| match mirror.table.slot(entity) {
+            None => Fate::Gone,
+            Some(_) if mirror.gates.predicted.contains(&entity) => Fate::Undecided,
+            Some(_) => Fate::Returns,
+        };
+        make_final(rollback, &fate, &mut touched);
     });
     let (mut edit, resources) = rollback.parts();
-    client::reset(&touched, &mut edit, resources);
+    client::reset(&touched, false, &mut edit, resources);
     // A plain spawn of a replicated entity stood in for the server's, which has come by now.
     let Some(predictor) = resources.get::<Predictor>().filter(|_| !touched.is_empty()) else {
         return;
@@ -149,7 +147,7 @@ fn roll_back(rollback: &mut Rollback, start: Tick, now: Tick) -> Result {
     let mut touched = Vec::new();
     rollback.restore(start, &mut touched);
     let (mut edit, resources) = rollback.parts();
-    client::reset(&touched, &mut edit, resources);
+    client::reset(&touched, false, &mut edit, resources);
     with(rollback, |predictor: &mut Predictor, rollback| {
         predictor.list(&rollback.parts().0, start);
         for predicted in &predictor.entities {
@@ -186,20 +184,22 @@ fn end_tick(predictor: &mut Predictor, rollback: &mut Rollback, tick: Tick) {
     for predicted in &mut predictor.entities {
         let entity = predicted.entity;
         let is_confirmed = predicted.confirmed == Some(tick);
-        if is_confirmed && rollback.parts().0.may_return(entity) {
+        // Once a state that cannot be used yet has taken its place, only the history has it.
+        let has_state = is_confirmed && predicted.has_state(rollback.parts().1);
+        if has_state && rollback.parts().0.may_return(entity) {
             rollback.revive(entity);
             let (mut edit, resources) = rollback.parts();
-            client::reset(&[entity], &mut edit, resources);
+            client::reset(&[entity], false, &mut edit, resources);
         }
         // A predicted spawn begins only if the replay makes it, unless the server has.
         let may_begin = predicted.key.is_none() || predicted.is_remote();
         let is_marked = rollback.parts().0.get::<Predicted>(entity).is_some();
         let begins = predicted.first_tick == tick && may_begin && !is_marked;
-        if begins && predicted.has_history {
+        if (begins || (is_confirmed && !has_state)) && predicted.has_history {
             rollback.restore_entity(entity, tick);
         }
         let (mut edit, resources) = rollback.parts();
-        if is_confirmed {
+        if has_state {
             predictor.components.iter().for_each(|it| it.confirm(&mut edit, resources, entity));
         }
         if begins || is_confirmed {

@@ -128,7 +128,12 @@ pub fn install(app: &mut App, plan: Plan) {
     app.insert_resource(Score(0)).predict_resource::<Score>();
 
     app.insert_resource(Tide(0)).roll_back::<Tide>().roll_back::<Gust>();
-    app.add_systems(if plan.is_tide_late { Stage::PostTick } else { Stage::PreTick }, rise);
+    let stage = if plan.is_tide_late { Stage::PostTick } else { Stage::PreTick };
+    let tide = move |app: &mut App| _ = app.add_systems(stage, rise);
+    match plan.is_tide_a_plugin {
+        true => app.on_server(tide).on_client(tide),
+        false => app.add_plugin(tide),
+    };
     app.add_systems(Stage::PreTick, blow);
     if plan.replicates_lift {
         app.replicate::<Height>().predicted();

@@ -1,6 +1,6 @@
 //! Checks where entities are on screen: near where the server had them, and with no jump.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::iter::successors;
 
 use hecaton::prelude::*;
@@ -31,11 +31,14 @@ impl Check {
     pub fn frame(&mut self, frame: Frame) -> Result {
         let Frame { history, screen, before, .. } = frame;
         for (&tag, sight) in &screen.sights {
+            let parent = sight.values.parent.and_then(|parent| self.0.get(&parent).copied());
             let worst = self.0.entry(tag).or_default();
             let since = before.sights.get(&tag).and_then(|old| old.stamp.and(Some(old.confirmed)));
             let changes = history.records(tag, since.unwrap_or(sight.confirmed)..=screen.latest);
             let newer = changes.filter(|record| Some(record.stamp) > since).count();
             worst.gap = worst.gap.max(newer as f32);
+            // One that has left a predicted parent glides back from where that took it.
+            worst.lead = worst.lead.max(parent.map_or(0.0, |parent| parent.lead));
             if sight.is_predicted {
                 let from = sight.stamp.unwrap_or(u64::MAX).min(screen.due());
                 worst.lead = worst.lead.max(screen.now.abs_diff(from) as f32);
@@ -61,38 +64,71 @@ impl Check {
         let depth = history.moments(first..=screen.latest).map(|it| it.lineage(tag).count()).max();
         let depth = depth.unwrap_or(0).max(lineage.len()) as f32;
 
+        let jumps = || count_jumps(frame, &lineage, first);
+
         // One that has just left is where it last was.
         let places = around().chain(history.get(sight.confirmed, tag));
         let error = places.map(|it| it.world.distance(sight.world)).fold(f32::MAX, f32::min);
         let limit = rounding + a_tick * depth * (0.1 * hz + 1.0 + gap + 2.0 * lead);
-        ensure!(error <= limit, "out of place: {tag:?} by {error}, over {limit}: {sight:?}");
+        // A child is placed in its parent as that is shown. So if they are at different ticks, and one is
+        // teleported, another jump between those ticks adds up to a place that the server never had.
+        let is_mixed = || {
+            let (teleports, new_parents) = jumps();
+            (depth > 1.0 && teleports > 0 && teleports + new_parents > 1)
+                && (!plan.is_clean || is_ahead(frame, &lineage, first))
+        };
+        ensure!(
+            error <= limit || is_mixed(),
+            "out of place: {tag:?} by {error}, over {limit}: {sight:?}"
+        );
         if !plan.interpolates {
             return Ok(());
         }
-        if plan.is_clean && tag.0 == Kind::Prop && lineage.len() == 1 {
+        if plan.is_clean && lead == 0.0 && tag.0 == Kind::Prop && lineage.len() == 1 {
             check_steady(frame, tag, sight)?;
         }
 
         let Some(old) = before.sights.get(&tag) else { return Ok(()) };
-        let was_teleported = || {
-            let moments = || history.moments(first..=screen.latest);
-            moments().flat_map(|it| it.lineage(tag)).chain(lineage.iter().copied()).any(|member| {
-                let mut jumps = history.records(member, first..=screen.latest).map(|it| it.jumps);
-                jumps.next().is_some_and(|first| jumps.any(|it| it != first))
-            })
-        };
         // It may catch up with a late state, and glide over a correction as large as its whole lead.
         let frame_ticks = 1.0 / plan.frames_a_tick as f32;
         let eased = 2.0 * lead * (1.0 - (-1.0 / (hz * EASE_S)).exp()) * frame_ticks;
+        let late = if plan.is_clean { 0.0 } else { gap + 0.1 * hz };
         let passed = ((screen.shown - before.shown) as f32).max(frame_ticks);
-        let limit = rounding + a_tick * depth * (2.0 * passed + (gap - 1.0).max(0.0) + eased);
+        let limit = rounding + a_tick * depth * (2.0 * passed + late + eased);
         let step = old.world.distance(sight.world);
         ensure!(
-            step <= limit || was_teleported(),
+            step <= limit || jumps().0 > 0,
             "jumped: {tag:?} by {step}, over {limit}, from {old:?} to {sight:?}"
         );
         Ok(())
     }
+}
+
+/// All that have been in an entity's lineage since the tick `first`, here or on the server.
+fn kin(Frame { history, screen, .. }: Frame, lineage: &[Tag], first: u64) -> BTreeSet<Tag> {
+    let moments = history.moments(first..=screen.latest);
+    let past = moments.flat_map(|moment| lineage.iter().flat_map(|&it| moment.lineage(it)));
+    past.chain(lineage.iter().copied()).collect()
+}
+
+/// Whether the client may have predicted any of those.
+fn is_ahead(frame: Frame, lineage: &[Tag], first: u64) -> bool {
+    let (kin, mut moments) =
+        (kin(frame, lineage, first), frame.history.moments(first..=frame.screen.latest));
+    moments.any(|moment| kin.iter().any(|&it| moment.may_predict(frame.player, it)))
+}
+
+/// How often those were teleported, and how often they got a new parent.
+fn count_jumps(frame: Frame, lineage: &[Tag], first: u64) -> (u32, u32) {
+    let mut counts = (0, 0);
+    for member in kin(frame, lineage, first) {
+        let records = || frame.history.records(member, first..=frame.screen.latest);
+        for (old, new) in records().zip(records().skip(1)) {
+            counts.0 += new.jumps - old.jumps;
+            counts.1 += u32::from(new.values.parent != old.values.parent);
+        }
+    }
+    counts
 }
 
 /// On a clean link, what has moved steadily for a while is just where it was at the shown tick.

@@ -27,6 +27,8 @@ pub struct Plan {
     pub replicates_lift: bool,
     /// Whether the tide changes after the shared systems have run, or before.
     pub is_tide_late: bool,
+    /// Whether a plugin adds the system for that, which puts it after the library's own.
+    pub is_tide_a_plugin: bool,
 }
 
 impl Plan {
@@ -55,6 +57,7 @@ impl Plan {
             has_hierarchies: random.u8(..4) > 0,
             replicates_lift: random.bool(),
             is_tide_late: random.bool(),
+            is_tide_a_plugin: random.bool(),
         }
     }
 

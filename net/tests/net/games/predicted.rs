@@ -61,8 +61,10 @@ impl Check {
         let mut bases = BTreeMap::new();
         for (&tag, sight) in screen.sights.iter().filter(|it| it.1.values.actor.is_some()) {
             let tick = sight.confirmed;
-            // A state waits for its parent to be shown.
-            if sight.stamp != Some(tick) {
+            // A state waits for its parent to be shown, and one that has left may be about to go.
+            let has_left =
+                (tick..=screen.latest).any(|it| !frame.history.is_visible(it, tag, player));
+            if sight.stamp != Some(tick) || has_left {
                 continue;
             }
             let record = frame.history.get(tick, tag).unwrap();

@@ -28,7 +28,7 @@ impl Check {
             let old = before.sights.get(&tag).and_then(|old| old.stamp);
             ensure!(old <= Some(stamp), "went back: {tag:?} from {old:?} to {sight:?}");
             let mut since = history.moments(old.unwrap_or(stamp)..=sight.confirmed);
-            if tag.0 == Kind::Coin || since.any(|moment| moment.may_predict(player, tag)) {
+            if since.any(|moment| moment.may_predict(player, tag)) {
                 self.ahead.insert(tag, sight.confirmed);
             }
             let limit = screen.due().max(self.ahead.get(&tag).copied().unwrap_or(0));
@@ -88,8 +88,9 @@ fn check_children(Frame { history, player, screen, .. }: Frame, parent: Tag) -> 
 }
 
 /// On a clean link, all that is never predicted is just as it was in the shown tick.
-fn check_exactly(Frame { history, player, screen, .. }: Frame) -> Result {
-    let (due, waiting) = (screen.due(), || history.moments(screen.due()..=screen.latest));
+fn check_exactly(Frame { plan, history, player, screen, .. }: Frame) -> Result {
+    let first = screen.due().saturating_sub(plan.grace());
+    let (due, waiting) = (screen.due(), || history.moments(first..=screen.latest));
     let known = history.moments(due..=due).flat_map(|moment| moment.0.keys());
     for &tag in known.chain(screen.sights.keys()).filter(|tag| tag.0 == Kind::Prop) {
         let expected = history.get(due, tag).filter(|it| it.is_visible[player as usize]);
