@@ -233,7 +233,6 @@ impl<'w> Applier<'_, 'w> {
             None => self.edit.spawn(builder.build()),
         };
         table.insert(slot, id, entity);
-        self.mirror.references.invalidate(id);
         let (components, mut to) = self.split();
         components.iter_mut().for_each(|component| component.announce(entity, true, &mut to));
         Ok(())
@@ -274,7 +273,8 @@ impl Observer for Applier<'_, '_> {
         let by_slot = &mut self.mirror.table.by_slot;
         by_slot.resize(by_slot.len().max(slot + 1), Entity::DANGLING);
         let entity = by_slot[slot];
-        if self.edit.contains(entity) || self.edit.may_return(entity) {
+        let is_held = self.edit.contains(entity) || self.edit.may_return(entity);
+        if is_held {
             if !self.mirror.is_staged {
                 self.edit.set(entity, replica.slots[slot].owned.then_some(&Owned));
             }
@@ -287,6 +287,10 @@ impl Observer for Applier<'_, '_> {
             self.mirror.note_standing(replica, slot);
         }
         self.index_all(replica, slot);
+        if !is_held {
+            // Its own references are indexed by now, and one may be to itself.
+            self.mirror.references.invalidate(id);
+        }
         self.compact(replica);
         Ok(())
     }

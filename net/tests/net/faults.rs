@@ -75,6 +75,19 @@ fn a_change_after_a_long_idle_is_newer_across_every_wrap() {
 }
 
 #[test]
+fn an_entity_that_refers_to_itself_arrives_so() {
+    let mut rig = Rig::new(1);
+    let healer = rig.spawn(1, 0.0);
+    rig.set(healer, Target(healer));
+    rig.run(2);
+    let world = rig.players[0].app.world();
+    let found = Vec::from_iter(
+        world.query_mut::<(Entity, &Target)>().into_iter().map(|(it, to)| it == to.0),
+    );
+    assert_eq!(found, [true]);
+}
+
+#[test]
 fn a_reference_resolves_when_its_target_comes_and_never_to_another_entity() {
     let mut rig = Rig::new(1);
     let prey = rig.server.spawn((Tag(2),));
