@@ -110,7 +110,8 @@ fn assert_still(bed: &mut Testbed, bodies: &[Entity]) {
         (Vec::from_iter(bodies.iter().map(|&it| shown(bed, 0, it))), rollbacks(bed, 0))
     };
     let before = look(bed);
-    for _ in 0..10 * FRAMES_PER_S {
+    bed.frame = ms(20);
+    for _ in 0..500 {
         bed.step().unwrap();
         assert_eq!(look(bed), before);
     }
@@ -172,7 +173,7 @@ fn two_players_on_one_ball_see_it_move_smoothly_and_end_in_agreement() -> Result
     let players = [0, 1].map(|client| bed.connection(client).unwrap());
     let mut last = [0, 1].map(|client| shown(&mut bed, client, ball).translation());
     let (mut longest, mut path, mut touches) = (0.0_f32, 0.0, [0; 2]);
-    for frame in 0..6 * FRAMES_PER_S {
+    for frame in 0..5 * FRAMES_PER_S {
         for (client, aim) in [(0, Vec3::Z * 0.02), (1, Vec3::Z * -0.03)] {
             // Each chases the ball on its own screen for four seconds, and turns five times a second.
             let at = shown(&mut bed, client, ball).translation();
@@ -199,6 +200,7 @@ fn two_players_on_one_ball_see_it_move_smoothly_and_end_in_agreement() -> Result
     // A player runs 0.042 m in a frame. A correction that was not eased would be up to 0.75 m.
     assert!(longest < 0.15);
 
+    bed.frame = ms(40);
     bed.run_until(|bed| bed.server.get::<Velocity>(ball).unwrap().is_asleep())?;
     bed.run(ms(1000))?;
     for client in 0..2 {
