@@ -70,10 +70,20 @@ impl Applier<'_, '_> {
     }
 }
 
+/// Why an entity is [`reset`].
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reset {
+    /// It is no longer predicted. It has nothing to show but its latest values, so those are due at once.
+    Released,
+    /// Commands on it were undone, which may have put back older values than the server has given it since.
+    Undone,
+    /// The server has had its say on them. If that is yet to be shown, what they did stays until then.
+    Committed,
+}
+
 /// Gives entities what the server says of them, in place of what predicted commands did. What is predicted
-/// of them stays as it is. One that has just been `released` from prediction has nothing to show until it
-/// gets its latest values, so those are due at once. Any other gets them in their time.
-pub fn reset(entities: &[Entity], released: bool, edit: &mut Edit, resources: &mut Resources) {
+/// of them stays as it is.
+pub fn reset(entities: &[Entity], why: Reset, edit: &mut Edit, resources: &mut Resources) {
     let link = |resources: &mut Resources| resources.get_mut::<Client>()?.link.take();
     let Some(link) = (!entities.is_empty()).then(|| link(resources)).flatten() else { return };
     Applier::with(edit, resources, |world| {
@@ -84,10 +94,10 @@ pub fn reset(entities: &[Entity], released: bool, edit: &mut Edit, resources: &m
             // An entity that was despawned for a while has missed its rows. A bad one fails in the next.
             let _ = world.refresh(&link.session.replica, slot);
             let Mirror { gates, structure, components, .. } = &mut *world.mirror;
-            gates.ahead.extend(released.then_some((entity, latest)));
+            gates.ahead.extend((why == Reset::Released).then_some((entity, latest)));
             structure.write(entity, true, world.edit);
             let stages = components.iter_mut().filter_map(|it| it.stage());
-            stages.for_each(|stage| stage.reset((entity, latest), gates, world.edit));
+            stages.for_each(|stage| stage.reset((entity, latest), why, gates, world.edit));
         }
     });
     if let Some(client) = resources.get_mut::<Client>() {

@@ -12,21 +12,31 @@ use hecaton::prelude::*;
 
 use super::gates::{Gates, Reparented};
 use super::listeners::Listeners;
+use super::show::Reset;
 use super::writer::{Sink, Stage};
 use crate::interpolation::{Blend, Track};
 use crate::teleport::Teleported;
 use crate::{Confirmed, Predicted};
 
+struct Change<T> {
+    entity: Entity,
+    tick: Tick,
+    /// `None` is a removal.
+    value: Option<T>,
+    /// The value before, unless a track has that.
+    old: Option<T>,
+}
+
 pub struct Staged<T> {
-    /// In the order of arrival. `None` is a removal.
-    changes: Vec<(Entity, Tick, Option<T>)>,
+    /// In the order of arrival.
+    changes: Vec<Change<T>>,
     /// The old and the new value of each, if anybody listens.
     unheard: Vec<(Entity, Tick, [Option<T>; 2])>,
     pub listeners: Listeners<T>,
     is_predicted: bool,
     blend: Option<Blend<T>>,
     /// Scratch space: the changes that go on waiting, and their entities, whose later changes must too.
-    kept: Vec<(Entity, Tick, Option<T>)>,
+    kept: Vec<Change<T>>,
     waiting: AHashSet<Entity>,
 }
 
@@ -40,10 +50,12 @@ impl<T: Tracked> Staged<T> {
         Self { changes, unheard, listeners, is_predicted, blend, kept, waiting }
     }
 
-    fn push(&mut self, (entity, tick): (Entity, Tick), value: Option<&Confirmed<T>>) {
+    fn push(&mut self, (entity, tick): (Entity, Tick), [old, value]: [Option<&Confirmed<T>>; 2]) {
         // A parent is part of the structure, which is shown by rules of its own.
         if !is::<T, Parent>() {
-            self.changes.push((entity, tick, value.map(|value| value.0.clone())));
+            let [old, value] =
+                [old.filter(|_| self.blend.is_none()), value].map(|it| Some(it?.0.clone()));
+            self.changes.push(Change { entity, tick, value, old });
         }
     }
 
@@ -66,21 +78,22 @@ impl<T: Tracked> Staged<T> {
             // Most changes go to tracks that exist. One writer serves a run of those.
             if let Some((blend, playhead)) = self.blend.zip(gates.playhead) {
                 let mut tracks = edit.writer::<Track<T>>();
-                while let Some(&(entity, tick, Some(_))) = changes.peek()
+                while let Some(&Change { entity, tick, value: Some(_), .. }) = changes.peek()
                     && gates.is_open(entity, tick)
                     && !self.waiting.contains(&entity)
                     && let Some(track) = tracks.get_mut(entity)
-                    && let Some((.., Some(value))) = changes.next()
+                    && let Some(Change { value: Some(value), .. }) = changes.next()
                 {
                     track.push((tick, value, teleported.contains(entity, tick)), &playhead, blend);
                 }
             }
-            let Some((entity, tick, value)) = changes.next() else { break };
+            let Some(change) = changes.next() else { break };
+            let Change { entity, tick, .. } = change;
             if gates.lets_through(entity, tick) && !self.waiting.contains(&entity) {
-                self.write(entity, tick, value, edit);
+                self.write(entity, tick, change.value, edit);
             } else {
                 self.waiting.insert(entity);
-                self.kept.push((entity, tick, value));
+                self.kept.push(change);
             }
         }
         drop(changes);
@@ -116,7 +129,7 @@ impl<T: Tracked> Sink<Confirmed<T>> for Staged<T> {
         values: [Option<&Confirmed<T>>; 2],
         _: &mut Resources,
     ) {
-        self.push(at, values[1]);
+        self.push(at, values);
         self.push_unheard(at, values);
     }
 
@@ -125,7 +138,7 @@ impl<T: Tracked> Sink<Confirmed<T>> for Staged<T> {
     }
 
     fn dropped(&mut self, at: (Entity, Tick)) {
-        self.push(at, None);
+        self.push(at, [None; 2]);
     }
 
     fn has_shown(&self, entity: Entity, edit: &Edit) -> bool {
@@ -171,19 +184,24 @@ impl<T: Tracked> Stage for Staged<T> {
         });
     }
 
-    fn reset(&mut self, (entity, tick): (Entity, Tick), gates: &Gates, edit: &mut Edit) {
+    fn reset(&self, (entity, tick): (Entity, Tick), why: Reset, gates: &Gates, edit: &mut Edit) {
         if self.is_ahead(entity, edit) || is::<T, Parent>() {
             return;
         }
-        let latest = edit.get::<Confirmed<T>>(entity).map(|latest| latest.0.clone());
-        if gates.lets_through(entity, tick) {
-            edit.set(entity, latest.as_ref());
+        let latest = || edit.get::<Confirmed<T>>(entity).map(|latest| &latest.0);
+        let shown = if gates.lets_through(entity, tick) {
+            latest()
         } else if let Some(track) = edit.get::<Track<T>>(entity) {
-            let shown = track.reached().clone();
-            edit.set(entity, Some(&shown));
-        } else if edit.get(entity) != latest.as_ref() {
-            self.changes.push((entity, tick, latest));
-        }
+            Some(track.reached())
+        } else {
+            match self.changes.iter().find(|change| change.entity == entity) {
+                Some(_) if why == Reset::Committed => return,
+                Some(next) => next.old.as_ref(),
+                None => latest(),
+            }
+        };
+        let shown = shown.cloned();
+        edit.set(entity, shown.as_ref());
     }
 
     fn freeze(&self, entity: Entity, edit: &mut Edit) {

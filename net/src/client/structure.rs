@@ -8,6 +8,7 @@
 //! 2. An entity arrives with all the children that its [`Branch`] counts.
 //! 3. It departs only once it has no children left.
 //! 4. A counted child departs only once its parent no longer counts it.
+//! 5. One that has left and come back is a new entity, which arrives only once the old has departed.
 //!
 //! The server's own state keeps the rules, so every step passes once the rest of its tick has arrived. While
 //! one waits, so do the entity's later values: its gate is closed.
@@ -23,7 +24,7 @@ use super::gates::{Gates, Reparented};
 use crate::branch::Branch;
 use crate::{NetId, Predicted, Prespawned};
 
-const MAX_ANCESTORS: usize = 1024;
+pub const MAX_ANCESTORS: usize = 1024;
 
 /// On each of a client's entities that came from the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,6 +89,8 @@ pub struct Structure {
     steps: Vec<(Entity, Tick, Standing)>,
     /// The entities that have left the replica and are still shown, for the messages that name them.
     departing: AHashMap<NetId, Entity>,
+    /// How many entities are shown for each id.
+    copies: AHashMap<NetId, u32>,
     /// Scratch space.
     attempts: Vec<Attempt>,
     places: AHashMap<Entity, usize>,
@@ -208,9 +211,10 @@ impl Structure {
     fn is_whole(&mut self, &Attempt { entity, before, .. }: &Attempt) -> bool {
         let Node { shown, children: [children, counted], .. } = self.nodes[&entity];
         let shown_node = |entity| self.nodes.get(&entity).filter(|node| node.shown.id.is_some());
-        if shown.id.is_some() {
+        if let Some(id) = shown.id {
             shown.link().is_none_or(|parent| shown_node(parent).is_some())
-                && (before.id.is_some() || counted >= shown.branch.children)
+                && (before.id.is_some()
+                    || (counted >= shown.branch.children && self.copies[&id] == 1))
         } else {
             let parent = before.link().filter(|_| before.branch.is_counted).and_then(shown_node);
             children == 0 && parent.is_none_or(|it| it.children[1] >= it.shown.branch.children)
@@ -244,6 +248,14 @@ impl Structure {
     fn set_shown(&mut self, entity: Entity, standing: Standing) -> Standing {
         let node = self.nodes.get_mut(&entity).expect("an entity with a step has a node");
         let before = std::mem::replace(&mut node.shown, standing);
+        if before.id != standing.id {
+            standing.id.into_iter().for_each(|id| *self.copies.entry(id).or_default() += 1);
+            if let Some(id) = before.id
+                && let Some(copies @ 2..) = self.copies.remove(&id)
+            {
+                self.copies.insert(id, copies - 1);
+            }
+        }
         for (standing, change) in [(before, -1), (standing, 1)] {
             if let Some(parent) = standing.link().and_then(|parent| self.nodes.get_mut(&parent)) {
                 let changes = [change, change * i32::from(standing.branch.is_counted)];

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::gates::Gates;
 use super::replica::Applied;
+use super::show::Reset;
 use super::table::EntityTable;
 use super::values::Values;
 use crate::ids::EntityMap;
@@ -102,9 +103,8 @@ pub trait Stage {
     fn len(&self) -> usize;
     /// Shows those that `gates` let through.
     fn show(&mut self, gates: &Gates, edit: &mut Edit, resources: &mut Resources);
-    /// Gives an entity its value of the latest tick, now or when that is due, in place of what a prediction
-    /// has made of it.
-    fn reset(&mut self, latest: (Entity, Tick), gates: &Gates, edit: &mut Edit);
+    /// Gives an entity the server's value, in place of what a prediction has made of it.
+    fn reset(&self, latest: (Entity, Tick), why: Reset, gates: &Gates, edit: &mut Edit);
     /// Stops moving an entity that stays on the client without the server's.
     fn freeze(&self, entity: Entity, edit: &mut Edit);
 }

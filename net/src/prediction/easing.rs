@@ -8,7 +8,7 @@ use hecaton::prelude::*;
 use super::predictor::Predictor;
 use super::{Predicted, PredictionStats};
 use crate::Timeline;
-use crate::client::Mirror;
+use crate::client::{MAX_ANCESTORS, Mirror};
 use crate::interpolation::{Handover, Track};
 use crate::teleport::Teleported;
 
@@ -31,35 +31,46 @@ pub struct Looks {
     pub were_wrong: bool,
 }
 
+/// How far past the last tick this frame would be, if no tick ran in it.
+fn overstep(time: &Time) -> f32 {
+    time.overstep() + time.delta().div_duration_f32(time.step())
+}
+
+/// Where an entity's parent is about to be drawn.
+fn parent_place(entity: Entity, edit: &Edit, overstep: f32) -> Affine3A {
+    let parent = |&child: &Entity| edit.get::<Parent>(child).map(|parent| parent.0);
+    let places = successors(parent(&entity), parent).take(MAX_ANCESTORS).filter_map(|it| {
+        let eased = edit.get::<Interpolated>(it).copied().unwrap_or_default();
+        Some(eased.shown(edit.get(it)?, overstep).to_affine())
+    });
+    places.fold(Affine3A::IDENTITY, |below, place| place * below)
+}
+
 impl Look {
     /// `None` for an entity that has never been on screen.
-    fn of(entity: Entity, edit: &Edit) -> Option<Self> {
+    fn of(entity: Entity, edit: &Edit, overstep: f32) -> Option<Self> {
         edit.get::<GlobalTransform>(entity)?;
         Some(Self {
             entity,
             place: *edit.get(entity)?,
             eased: edit.get(entity).copied().unwrap_or_default(),
             parent: edit.get(entity).copied(),
-            parent_place: edit.parent_transform(entity),
+            parent_place: parent_place(entity, edit, overstep),
             was_predicted: edit.get::<Predicted>(entity).is_some(),
         })
     }
 
     /// Where the last frame drew it, for an entity whose `Transform` and `Parent` may have changed since.
-    fn on_screen(entity: Entity, edit: &Edit) -> Option<Self> {
-        let drawn = |entity| edit.get::<GlobalTransform>(entity).map(|it| it.0);
-        let parent = edit.get::<Parent>(entity).copied();
-        let parent_place =
-            parent.and_then(|it| drawn(it.0)).unwrap_or_else(|| edit.parent_transform(entity));
-        let place = Transform::from_affine(parent_place.inverse() * drawn(entity)?);
-        let eased = Interpolated::default();
+    fn in_world(entity: Entity, edit: &Edit) -> Option<Self> {
+        let place = Transform::from_affine(edit.get::<GlobalTransform>(entity)?.0);
+        let (eased, parent, parent_place) = Default::default();
         Some(Self { entity, place, eased, parent, parent_place, was_predicted: false })
     }
 
     /// Makes it relative to the parent that the entity has now.
-    fn rebase(&mut self, edit: &Edit) {
+    fn rebase(&mut self, edit: &Edit, overstep: f32) {
         if self.parent.as_ref() != edit.get(self.entity) {
-            let change = edit.parent_transform(self.entity).inverse() * self.parent_place;
+            let change = parent_place(self.entity, edit, overstep).inverse() * self.parent_place;
             self.place = Transform::from_affine(change * self.place.to_affine());
             self.eased.rebase(change);
         }
@@ -67,13 +78,18 @@ impl Look {
 }
 
 /// Goes before anything is shown. Those that are about to be predicted are added by [`Looks::add`].
-pub fn remember_looks(edit: Edit, predictor: Res<Predictor>, mut looks: ResMut<Looks>) {
-    looks.all.extend(predictor.entities.iter().filter_map(|it| Look::of(it.entity, &edit)));
+pub fn remember_looks(
+    edit: Edit,
+    (time, predictor): (Res<Time>, Res<Predictor>),
+    mut looks: ResMut<Looks>,
+) {
+    let look = |entity| Look::of(entity, &edit, overstep(&time));
+    looks.all.extend(predictor.entities.iter().filter_map(|it| look(it.entity)));
 }
 
 impl Looks {
     pub fn add(&mut self, entity: Entity, edit: &Edit) {
-        self.all.extend(Look::on_screen(entity, edit));
+        self.all.extend(Look::in_world(entity, edit));
     }
 }
 
@@ -108,13 +124,12 @@ pub fn ease_changes(
     }
 
     let ahead = timeline.ticks(timeline.began.0 as f64 - timeline.shown()).unwrap_or_default();
-    // As this frame would have shown it.
-    let overstep = time.overstep() + time.delta().div_duration_f32(time.step());
+    let overstep = overstep(&time);
     let mut has_moved = false;
     for mut look in looks.all.drain(..) {
         let entity = look.entity;
         let Some(&after) = edit.get::<Transform>(entity) else { continue };
-        look.rebase(&edit);
+        look.rebase(&edit, overstep);
         let Look { place: before, mut eased, was_predicted, .. } = look;
         let is_predicted = edit.get::<Predicted>(entity).is_some();
         let jumps =

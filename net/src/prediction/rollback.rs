@@ -10,7 +10,7 @@ use super::easing::{Looks, ease_changes, remember_looks};
 use super::predictor::Predictor;
 use super::spawn_key::SpawnKeys;
 use super::{Mispredicted, Predicted, PredictionStats, Shared, spawns};
-use crate::client::{self, Mirror};
+use crate::client::{self, Mirror, Reset};
 use crate::interpolation::hand_over;
 use crate::timeline::MAX_TICKS;
 use crate::{Client, Prespawned, Replicated, Replication, Timeline};
@@ -82,7 +82,7 @@ fn reconcile(mut rollback: Rollback) -> Result {
     let comparison = with(&mut rollback, |predictor: &mut Predictor, rollback| {
         let (mut edit, resources) = rollback.parts();
         predictor.release(&mut edit, resources, &mut released);
-        client::reset(&released, true, &mut edit, resources);
+        client::reset(&released, Reset::Released, &mut edit, resources);
         let known = predictor.entities.len();
         let comparison = predictor.compare(&mut edit, resources, now, explain);
         let looks = resources.get_or_insert_with(Looks::default);
@@ -129,7 +129,7 @@ fn commit(
         make_final(rollback, &fate, &mut touched);
     });
     let (mut edit, resources) = rollback.parts();
-    client::reset(&touched, false, &mut edit, resources);
+    client::reset(&touched, Reset::Committed, &mut edit, resources);
     // A plain spawn of a replicated entity stood in for the server's, which has come by now.
     let Some(predictor) = resources.get::<Predictor>().filter(|_| !touched.is_empty()) else {
         return;
@@ -147,7 +147,7 @@ fn roll_back(rollback: &mut Rollback, start: Tick, now: Tick) -> Result {
     let mut touched = Vec::new();
     rollback.restore(start, &mut touched);
     let (mut edit, resources) = rollback.parts();
-    client::reset(&touched, false, &mut edit, resources);
+    client::reset(&touched, Reset::Undone, &mut edit, resources);
     with(rollback, |predictor: &mut Predictor, rollback| {
         predictor.list(&rollback.parts().0, start);
         for predicted in &predictor.entities {
@@ -189,7 +189,7 @@ fn end_tick(predictor: &mut Predictor, rollback: &mut Rollback, tick: Tick) {
         if has_state && rollback.parts().0.may_return(entity) {
             rollback.revive(entity);
             let (mut edit, resources) = rollback.parts();
-            client::reset(&[entity], false, &mut edit, resources);
+            client::reset(&[entity], Reset::Undone, &mut edit, resources);
         }
         // A predicted spawn begins only if the replay makes it, unless the server has.
         let may_begin = predicted.key.is_none() || predicted.is_remote();

@@ -31,18 +31,26 @@ impl Check {
     pub fn frame(&mut self, frame: Frame) -> Result {
         let Frame { history, screen, before, .. } = frame;
         for (&tag, sight) in &screen.sights {
-            let parent = sight.values.parent.and_then(|parent| self.0.get(&parent).copied());
             let worst = self.0.entry(tag).or_default();
-            let since = before.sights.get(&tag).and_then(|old| old.stamp.and(Some(old.confirmed)));
+            let since = before
+                .sights
+                .get(&tag)
+                .and_then(|old| old.stamp.and(Some(old.confirmed)))
+                .or(sight.stamp);
             let changes = history.records(tag, since.unwrap_or(sight.confirmed)..=screen.latest);
             let newer = changes.filter(|record| Some(record.stamp) > since).count();
             worst.gap = worst.gap.max(newer as f32);
-            // One that has left a predicted parent glides back from where that took it.
-            worst.lead = worst.lead.max(parent.map_or(0.0, |parent| parent.lead));
             if sight.is_predicted {
                 let from = sight.stamp.unwrap_or(u64::MAX).min(screen.due());
                 worst.lead = worst.lead.max(screen.now.abs_diff(from) as f32);
             }
+        }
+        // One that has left a predicted parent glides back from where that took it.
+        for (&tag, screen) in screen.sights.keys().flat_map(|tag| [(tag, screen), (tag, before)]) {
+            let ancestors = successors(Some(tag), |it| screen.sights.get(it)?.values.parent);
+            let lead =
+                ancestors.filter_map(|it| self.0.get(&it)).map(|it| it.lead).fold(0.0, f32::max);
+            self.0.entry(tag).or_default().lead = lead;
         }
         // A predicted spawn that is only the client's has no place on the server.
         for (&tag, sight) in screen.sights.iter().filter(|it| it.1.stamp.is_some()) {

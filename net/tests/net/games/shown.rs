@@ -6,6 +6,7 @@ use hecaton::prelude::*;
 
 use super::ensure;
 use super::game::{Kind, Tag};
+use super::history::Moment;
 use super::screen::{Frame, Sight};
 
 #[derive(Default)]
@@ -27,7 +28,8 @@ impl Check {
             };
             let old = before.sights.get(&tag).and_then(|old| old.stamp);
             ensure!(old <= Some(stamp), "went back: {tag:?} from {old:?} to {sight:?}");
-            let mut since = history.moments(old.unwrap_or(stamp)..=sight.confirmed);
+            let mut since = history
+                .moments(old.unwrap_or(stamp.saturating_sub(plan.hz.into()))..=sight.confirmed);
             if since.any(|moment| moment.may_predict(player, tag)) {
                 self.ahead.insert(tag, sight.confirmed);
             }
@@ -66,12 +68,12 @@ fn check_values(frame: Frame, tag: Tag, sight: &Sight, stamp: u64) -> Result {
 }
 
 /// A child that the entity had whenever the client could see it must be there with it.
-fn check_children(Frame { history, player, screen, .. }: Frame, parent: Tag) -> Result {
+fn check_children(Frame { plan, history, player, screen, .. }: Frame, parent: Tag) -> Result {
     let mut moments = history
         .moments(0..=screen.latest)
         .filter(|it| it.0.get(&parent).is_some_and(|it| it.is_visible[player as usize]));
     let Some(first) = moments.next() else { return Ok(()) };
-    let is_child = |moment: &super::history::Moment, tag: &Tag| {
+    let is_child = |moment: &Moment, tag: &Tag| {
         moment
             .0
             .get(tag)
@@ -83,7 +85,20 @@ fn check_children(Frame { history, player, screen, .. }: Frame, parent: Tag) -> 
     while let Some(moment) = moments.next().filter(|_| !missing.is_empty()) {
         missing.retain(|tag| is_child(moment, tag));
     }
-    ensure!(missing.is_empty(), "shown in part: {parent:?} lacks {missing:?}");
+    // A parent tells how many children it has, and not which. So while the news of one that has come or gone
+    // is late, that one can stand in for another.
+    let has_changed = || {
+        let children =
+            |it: &Moment| Vec::from_iter(it.0.keys().copied().filter(|tag| is_child(it, tag)));
+        let recent =
+            history.moments(screen.latest.saturating_sub(plan.ticks(3000))..=screen.latest);
+        let mut sets = recent.filter(|it| it.0.contains_key(&parent)).map(children);
+        sets.next().is_some_and(|first| sets.any(|set| set != first))
+    };
+    ensure!(
+        missing.is_empty() || (!plan.is_clean && has_changed()),
+        "shown in part: {parent:?} lacks {missing:?}"
+    );
     Ok(())
 }
 

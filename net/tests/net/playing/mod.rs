@@ -12,6 +12,7 @@ mod recording;
 mod restoring;
 mod shown;
 mod spawns;
+mod switching;
 mod testbed;
 mod verdicts;
 

@@ -286,3 +286,60 @@ fn what_cannot_be_restored_fails_the_first_frame_with_its_fix() {
     };
     first_frame(harmless).unwrap();
 }
+
+#[test]
+fn a_replay_sees_a_resource_that_a_plugin_writes_at_the_very_end_of_a_tick() {
+    let rise = |time: Res<Time>, mut tide: ResMut<Count<0>>| tide.0 = time.tick().0 as u32;
+    let feel = |tide: Res<Count<0>>, mut all: Query<&mut Stones>| {
+        all.iter_mut().for_each(|stones| stones.0 = stones.0.wrapping_mul(31) ^ tide.0);
+    };
+    let mut bed = settled_with(move |app| {
+        let tide = move |app: &mut App| _ = app.add_systems(Stage::PostTick, rise);
+        app.insert_resource(Count::<0>(0)).roll_back::<Count<0>>().shared(feel);
+        app.on_server(tide).on_client(tide);
+    });
+    crate::rig::take::<Mispredicted>(bed.client(0));
+    run_in_wind(&mut bed, ms(1000));
+    let wrong = crate::rig::take::<Mispredicted>(bed.client(0));
+    assert!(wrong.iter().all(|it| it.component == "Transform"), "{wrong:?}");
+}
+
+#[test]
+fn a_resource_that_changes_between_two_shared_readers_is_an_error() {
+    let mut bed = Testbed::new(|app| {
+        app.add_plugin(game).insert_resource(Count::<0>(0)).roll_back::<Count<0>>();
+        app.shared(|_: Res<Count<0>>| {});
+        app.on_client(|app| _ = app.add_systems(Stage::Tick, |_: ResMut<Count<0>>| {}));
+        app.shared(|_: Res<Count<0>>| {});
+    })
+    .unwrap();
+    bed.join("Ada").unwrap();
+    assert!(bed.step().unwrap_err().to_string().contains("write it in PreTick or PostTick"));
+}
+
+#[test]
+fn a_despawn_stays_until_the_server_says_otherwise() {
+    // The bomb's last states are lost, and so is its departure. Messages go on telling the tick.
+    #[derive(Clone, Replicate)]
+    struct Beat;
+    let throw = |all: Query<(Entity, &Controls)>, mut commands: Commands| {
+        hoppers(&all).for_each(|thrower| commands.spawn_predicted(thrower, (Fuse(20),)));
+    };
+    let burn = |mut bombs: Query<(Entity, &mut Fuse)>, mut commands: Commands| {
+        for (bomb, fuse) in &mut bombs {
+            fuse.0 = fuse.0.checked_sub(1).expect("it came back after it had gone off");
+            (fuse.0 == 0).then(|| commands.despawn(bomb));
+        }
+    };
+    let mut bed = settled_with(move |app| {
+        app.replicate::<Fuse>().predicted();
+        app.message::<Beat>();
+        let beat = |mut out: EventWriter<ToClients<Beat>>| out.send(ToClients(To::All, Beat));
+        app.shared((throw, burn)).server(beat);
+    });
+    hop(&mut bed);
+    bed.run(ms(400)).unwrap();
+    bed.conditions = link(150, 0, 1.0);
+    bed.run(ms(3000)).unwrap();
+    assert_eq!(count::<Fuse>(bed.client(0)), 0);
+}
