@@ -1,5 +1,6 @@
 //! Replays the shared systems from the tick at which the server disagreed.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use hecaton::prelude::*;
@@ -118,17 +119,21 @@ fn commit(
     rollback: &mut Rollback,
     make_final: impl FnOnce(&mut Rollback, &dyn Fn(Entity) -> Fate, &mut Vec<Entity>),
 ) {
-    let mut touched = Vec::new();
+    let (mut touched, returned) = (Vec::new(), RefCell::new(Vec::new()));
     with(rollback, |mirror: &mut Mirror, rollback| {
         // One that the server reports on needs no guess: its next state or its departure will tell.
         let fate = |entity| match mirror.table.slot(entity) {
             None => Fate::Gone,
             Some(_) if mirror.gates.predicted.contains(&entity) => Fate::Undecided,
-            Some(_) => Fate::Returns,
+            Some(_) => {
+                returned.borrow_mut().push(entity);
+                Fate::Returns
+            }
         };
         make_final(rollback, &fate, &mut touched);
     });
     let (mut edit, resources) = rollback.parts();
+    client::reset(&returned.into_inner(), Reset::Undone, &mut edit, resources);
     client::reset(&touched, Reset::Committed, &mut edit, resources);
     // A plain spawn of a replicated entity stood in for the server's, which has come by now.
     let Some(predictor) = resources.get::<Predictor>().filter(|_| !touched.is_empty()) else {

@@ -50,17 +50,6 @@ fn failures<const HALF: u64>(_: &Threads, seed: u64) -> usize {
     let Err(failure) = played.unwrap_or_else(|_| Err("a panic".into())) else { return 0 };
     let log = session.script.log.join("\n    ");
     eprintln!("seed {seed}: {failure}\n  {:?}\n    {log}", session.plan);
-    if let Ok(dir) = std::env::var("GAME_TRACE") {
-        let mut again = Session::new(seed);
-        again.trace.push(String::new());
-        let jobs = again.bed.server.resource::<Threads>().jobs().clone();
-        let _ = catch_unwind(AssertUnwindSafe(|| jobs.run(|| again.play().is_ok())));
-        std::fs::write(
-            format!("{dir}/{seed}"),
-            format!("{failure}\n{:?}\n{log}\n{}", session.plan, again.trace.join("\n")),
-        )
-        .unwrap();
-    } // TEMP
     1
 }
 
@@ -71,8 +60,5 @@ fn generated_games_show_what_the_server_had_in_every_frame() {
         let odd = scope.spawn(|| play(failures::<1>));
         play(failures::<0>) + odd.join().unwrap()
     });
-    eprintln!("test timing {STEP:?} us in {FRAMES:?} frames"); // TEMP
     assert_eq!(failed, 0, "seeds have failed");
 }
-static STEP: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0); // TEMP
-static FRAMES: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0); // TEMP

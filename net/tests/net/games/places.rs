@@ -25,13 +25,17 @@ struct Worst {
 }
 
 #[derive(Default)]
-pub struct Check(BTreeMap<Tag, Worst>);
+pub struct Check {
+    worst: BTreeMap<Tag, Worst>,
+    /// How far each entity moved in the frame before.
+    steps: BTreeMap<Tag, f32>,
+}
 
 impl Check {
     pub fn frame(&mut self, frame: Frame) -> Result {
         let Frame { history, screen, before, .. } = frame;
         for (&tag, sight) in &screen.sights {
-            let worst = self.0.entry(tag).or_default();
+            let worst = self.worst.entry(tag).or_default();
             let since = before
                 .sights
                 .get(&tag)
@@ -48,13 +52,19 @@ impl Check {
         // One that has left a predicted parent glides back from where that took it.
         for (&tag, screen) in screen.sights.keys().flat_map(|tag| [(tag, screen), (tag, before)]) {
             let ancestors = successors(Some(tag), |it| screen.sights.get(it)?.values.parent);
-            let lead =
-                ancestors.filter_map(|it| self.0.get(&it)).map(|it| it.lead).fold(0.0, f32::max);
-            self.0.entry(tag).or_default().lead = lead;
+            let lead = ancestors
+                .filter_map(|it| self.worst.get(&it))
+                .map(|it| it.lead)
+                .fold(0.0, f32::max);
+            self.worst.entry(tag).or_default().lead = lead;
         }
         // A predicted spawn that is only the client's has no place on the server.
         for (&tag, sight) in screen.sights.iter().filter(|it| it.1.stamp.is_some()) {
             self.check(frame, tag, sight)?;
+        }
+        for (&tag, sight) in &screen.sights {
+            let old = before.sights.get(&tag).unwrap_or(sight);
+            self.steps.insert(tag, old.world.distance(sight.world));
         }
         Ok(())
     }
@@ -65,7 +75,8 @@ impl Check {
         let lineage = Vec::from_iter(successors(Some(tag), |it| screen.sights[it].values.parent));
         let rounding = if lineage.len() > 1 { ROUNDING_OF_A_CHILD } else { ROUNDING };
         // Each member of its lineage moves by itself, and is as late or as early as its own states make it.
-        let total = |of: fn(&Worst) -> f32| lineage.iter().map(|it| of(&self.0[it])).sum::<f32>();
+        let total =
+            |of: fn(&Worst) -> f32| lineage.iter().map(|it| of(&self.worst[it])).sum::<f32>();
         let (gap, lead) = (total(|it| it.gap), total(|it| it.lead));
         let first = before.due().min(screen.due()).saturating_sub(2 * gap as u64 + 1);
         let around = || history.records(tag, first..=screen.latest);
@@ -102,7 +113,12 @@ impl Check {
         let eased = 2.0 * lead * (1.0 - (-1.0 / (hz * EASE_S)).exp()) * frame_ticks;
         let late = if plan.is_clean { 0.0 } else { gap + 0.1 * hz };
         let passed = ((screen.shown - before.shown) as f32).max(frame_ticks);
-        let limit = rounding + a_tick * depth * (2.0 * passed + late + eased);
+        let mut limit = rounding + a_tick * depth * (2.0 * passed + late + eased);
+        // Where its prediction ends it goes on as it was going, and where that begins it starts to catch up.
+        if plan.is_clean && depth == 1.0 && old.is_predicted != sight.is_predicted {
+            let speed = if sight.is_predicted { 3.5 } else { 2.0 };
+            limit = rounding + (speed * a_tick * passed).max(1.5 * self.steps[&tag]);
+        }
         let step = old.world.distance(sight.world);
         ensure!(
             step <= limit || jumps().0 > 0,

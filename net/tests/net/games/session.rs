@@ -34,7 +34,6 @@ pub struct Session {
     pub plan: Plan,
     pub script: Script,
     watches: Vec<Watch>,
-    pub trace: Vec<String>, // TEMP
 }
 
 impl Session {
@@ -46,13 +45,7 @@ impl Session {
         clock.set_tick(Tick(plan.first_tick));
         (bed.frame, bed.conditions, bed.seed) =
             (clock.step() / plan.frames_a_tick, plan.link, seed);
-        Self {
-            bed,
-            plan,
-            script: Script::new(plan, random),
-            watches: Vec::new(),
-            trace: Vec::new(), // TEMP
-        }
+        Self { bed, plan, script: Script::new(plan, random), watches: Vec::new() }
     }
 
     pub fn play(&mut self) -> Result {
@@ -111,21 +104,14 @@ impl Session {
     }
 
     fn frame(&mut self) -> Result {
-        let t0 = std::time::Instant::now(); // TEMP
         self.bed.step()?;
-        super::STEP
-            .fetch_add(t0.elapsed().as_micros() as u64, std::sync::atomic::Ordering::Relaxed);
-        super::FRAMES.fetch_add(1, std::sync::atomic::Ordering::Relaxed); // TEMP
         let (stray, late) =
             (&self.history().stray_input, self.bed.server.resource::<InputStats>().late);
         ensure!(stray.is_none(), "acted on another's input: {stray:?}");
-        self.with_records(|Self { bed, plan, watches,
-            trace, // TEMP
-            .. }, history, sent| {
+        self.with_records(|Self { bed, plan, watches, .. }, history, sent| {
             for (watch, player) in watches.iter_mut().zip(0..) {
                 let app = bed.client(player as usize);
                 let screen = Screen::of(app, plan)?;
-                if !trace.is_empty() { trace.push(format!("P{player} server {} now {} latest {} shown {:.2} rb {:?}", history.last_tick(), screen.now, screen.latest, screen.shown, app.resource::<PredictionStats>().rollbacks)); for (t, s) in &screen.sights { trace.push(format!("  P{player} {t:?} st {:?} cf {} pred {} own {} par {:?} loc {:.2} w {:.2} srv {:.2?}", s.stamp, s.confirmed, s.is_predicted, s.is_owned, s.values.parent, s.local.xz(), s.world.xz(), history.get(screen.due(), *t).map(|r| (r.world.x, r.world.z)))); } } // TEMP
                 let frame = Frame { plan, history, player, screen: &screen, before: &watch.screen };
                 let Screen { now, latest, shown, .. } = screen;
                 (watch.shown.frame(frame))

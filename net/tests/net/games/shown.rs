@@ -30,8 +30,9 @@ impl Check {
             ensure!(old <= Some(stamp), "went back: {tag:?} from {old:?} to {sight:?}");
             let mut since = history
                 .moments(old.unwrap_or(stamp.saturating_sub(plan.hz.into()))..=sight.confirmed);
-            if since.any(|moment| moment.may_predict(player, tag)) {
-                self.ahead.insert(tag, sight.confirmed);
+            let was_predicted = before.sights.get(&tag).is_some_and(|old| old.is_predicted);
+            if was_predicted || since.any(|moment| moment.may_predict(player, tag)) {
+                self.ahead.insert(tag, screen.latest);
             }
             let limit = screen.due().max(self.ahead.get(&tag).copied().unwrap_or(0));
             ensure!(stamp <= limit, "shown early: {tag:?} {sight:?}");
