@@ -21,6 +21,8 @@ pub struct Gates {
     pub closed: AHashMap<Entity, Tick>,
     /// Those whose new parent is shown in this frame.
     pub reparented: Vec<Reparented>,
+    /// Each new parent that is shown in the same frame as its entity's arrival, or as the parent before.
+    pub reparented_again: AHashSet<(Entity, Tick)>,
 }
 
 #[derive(Clone, Copy)]

@@ -71,6 +71,9 @@ impl<T: Tracked> Staged<T> {
     }
 
     fn show_changes(&mut self, gates: &Gates, edit: &mut Edit, teleported: &Teleported) {
+        let may_be_reframed = is::<T, Transform>() && !gates.reparented_again.is_empty();
+        let is_reframed =
+            |entity, tick| may_be_reframed && gates.reparented_again.contains(&(entity, tick));
         let mut all = std::mem::take(&mut self.changes);
         let mut changes = all.drain(..).peekable();
         self.waiting.clear();
@@ -84,7 +87,8 @@ impl<T: Tracked> Staged<T> {
                     && let Some(track) = tracks.get_mut(entity)
                     && let Some(Change { value: Some(value), .. }) = changes.next()
                 {
-                    track.push((tick, value, teleported.contains(entity, tick)), &playhead, blend);
+                    let jumps = teleported.contains(entity, tick) || is_reframed(entity, tick);
+                    track.push((tick, value, jumps), &playhead, blend);
                 }
             }
             let Some(change) = changes.next() else { break };

@@ -126,6 +126,7 @@ impl Structure {
     pub fn show(&mut self, gates: &mut Gates, edit: &mut Edit, departed: &mut Vec<Entity>) {
         gates.closed.clear();
         gates.reparented.clear();
+        gates.reparented_again.clear();
         if self.steps.is_empty() {
             return;
         }
@@ -167,7 +168,7 @@ impl Structure {
     }
 
     /// Gives each entity its last standing that is due.
-    fn attempt(&mut self, gates: &Gates, edit: &Edit) {
+    fn attempt(&mut self, gates: &mut Gates, edit: &Edit) {
         self.places.clear();
         self.blocked.clear();
         for at in 0..self.steps.len() {
@@ -190,7 +191,10 @@ impl Structure {
             }
             self.attempts[place].steps += 1;
             if before.frame() != standing.frame() {
-                self.attempts[place].reframed.get_or_insert(tick);
+                match &mut self.attempts[place].reframed {
+                    Some(_) => _ = gates.reparented_again.insert((entity, tick)),
+                    first => *first = Some(tick),
+                }
             }
         }
     }

@@ -90,7 +90,7 @@ impl Check {
         let error = places.map(|it| it.world.distance(sight.world)).fold(f32::MAX, f32::min);
         let limit = rounding + a_tick * depth * (0.1 * hz + 1.0 + gap + 2.0 * lead);
         // A child is placed in its parent as that is shown. So if they are at different ticks, and one is
-        // teleported, another jump between those ticks adds up to a place that the server never had.
+        // teleported, another jump or a departure between those ticks adds up to a place that the server never had.
         let is_mixed = || {
             let (teleports, new_parents) = jumps();
             (depth > 1.0 && teleports > 0 && teleports + new_parents > 1)
@@ -142,7 +142,7 @@ fn is_ahead(frame: Frame, lineage: &[Tag], first: u64) -> bool {
     moments.any(|moment| kin.iter().any(|&it| moment.may_predict(frame.player, it)))
 }
 
-/// How often those were teleported, and how often they got a new parent.
+/// How often those were teleported, and how often they got a new parent or left.
 fn count_jumps(frame: Frame, lineage: &[Tag], first: u64) -> (u32, u32) {
     let mut counts = (0, 0);
     for member in kin(frame, lineage, first) {
@@ -151,6 +151,7 @@ fn count_jumps(frame: Frame, lineage: &[Tag], first: u64) -> (u32, u32) {
             counts.0 += new.jumps - old.jumps;
             counts.1 += u32::from(new.values.parent != old.values.parent);
         }
+        counts.1 += u32::from(!frame.history.is_visible(frame.screen.latest, member, frame.player));
     }
     counts
 }

@@ -110,6 +110,28 @@ fn a_new_parent_moves_nothing_on_screen() {
 }
 
 #[test]
+fn one_that_is_shown_with_its_second_parent_at_once_is_not_carried_on_from_the_first() {
+    let mut bed = bed();
+    let ship = bed.server.spawn((Replicated::EVERYWHERE, Transform::from_xyz(100.0, 0.0, 0.0)));
+    bed.run(ms(500)).unwrap();
+    let barrel = bed.server.spawn((Replicated::EVERYWHERE, Transform::IDENTITY, Stone));
+    (0..FRAMES_A_TICK).for_each(|_| bed.step().unwrap());
+    let board = move |mut commands: Commands| commands.attach(barrel, ship, Keep::World);
+    bed.server.run_once(board).unwrap();
+    (0..FRAMES_A_TICK).for_each(|_| bed.step().unwrap());
+    // Both ticks are on their way, and arrive together when they are overdue.
+    for is_cut_off in [true, false] {
+        bed.link(0).outage = is_cut_off;
+        for _ in 0..60 {
+            bed.step().unwrap();
+            let seen = bed.replica(0, barrel);
+            assert!(seen.is_none_or(|seen| shown(bed.client(0), seen).length() < 0.1));
+        }
+    }
+    assert_eq!(count::<Parent>(bed.client(0)), 1);
+}
+
+#[test]
 fn a_hierarchy_of_many_datagrams_comes_and_goes_whole_under_loss() {
     let mut bed = bed();
     bed.conditions = link(150, 40, 0.3);
