@@ -82,8 +82,8 @@ impl Registry {
         };
 
         // The place of the system that saves each tick.
-        let savers = sorted().filter(|(_, it)| it.is_in_tick() && it.declaration.replays);
-        let saved = savers.last().map_or(usize::MAX, |(place, _)| place);
+        let mut savers = sorted().filter(|(_, it)| it.is_in_tick() && it.declaration.replays);
+        let saved = savers.next_back().map_or(usize::MAX, |(place, _)| place);
 
         let mut needs = Vec::new();
         for (place, entry) in sorted().filter(|(_, entry)| is_member(entry)) {
