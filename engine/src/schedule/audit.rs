@@ -6,7 +6,7 @@ use super::Registry;
 use super::registry::Entry;
 use crate::system::access::Use;
 use crate::type_key::TypeKey;
-use crate::{Error, Gather, Parallel};
+use crate::{Error, Fired, Gather, Parallel, Timers};
 
 /// The set for a tick's system that takes care of its own state, such as one that rewinds an index. A
 /// [rollback](crate::Rollback) replays it with the others, but neither checks it nor undoes what it does.
@@ -139,10 +139,14 @@ impl Registry {
     }
 }
 
-/// Whether it is one of the engine's types that only save work. Only its name tells a generic type.
+/// Whether it is one of the engine's types that only save work.
 fn is_scratch(key: TypeKey) -> bool {
-    key.id == TypeId::of::<Parallel>()
-        || key.path.starts_with(type_name::<Gather<()>>().trim_end_matches("()>"))
+    key.id == TypeId::of::<Parallel>() || is_like::<Gather<()>>(key)
+}
+
+/// Whether it is the generic type `T`, with any parameter in place of `()`. Only its name tells.
+fn is_like<T>(key: TypeKey) -> bool {
+    key.path.starts_with(type_name::<T>().trim_end_matches("()>"))
 }
 
 fn cannot_restore(entry: &Entry, kind: Use, key: TypeKey) -> Error {
@@ -152,13 +156,23 @@ fn cannot_restore(entry: &Entry, kind: Use, key: TypeKey) -> Error {
          it makes no difference to any tick"
     );
     let (what, fix) = match kind {
+        _ if is_like::<Timers<()>>(key) || is_like::<Fired<()>>(key) => {
+            let parameter = name.trim_start_matches(char::is_alphabetic);
+            (format!("uses {name}"), format!("call app.add_timers::{parameter}()"))
+        }
         Use::WritesComponent => (
             format!("writes the component {name}"),
-            format!("if it is replicated make it .predicted(), and otherwise {register}"),
+            format!(
+                "if clients get it from the server, call app.replicate::<{name}>().predicted(). \
+                 If each side adds its own, {register}"
+            ),
         ),
         Use::WritesResource => (
             format!("writes the resource {name}"),
-            format!("if it is replicated use predict_resource, and otherwise {register}"),
+            format!(
+                "if clients get it from the server, call app.predict_resource::<{name}>(). If \
+                 each side keeps its own, {register}"
+            ),
         ),
         Use::ReadsResource => {
             (format!("reads the resource {name} that other ticks change"), register)

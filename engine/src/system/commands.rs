@@ -101,9 +101,10 @@ impl Commands<'_> {
         self.push(move |edit, _| Ok(edit.insert_undoably(entity, components)?));
     }
 
-    /// Takes the component `T` off an entity, if it has one.
+    /// Takes the component `T` off an entity, if it has one. A bundle in place of `T` fails the frame.
     pub fn remove<T: Component>(&mut self, entity: Entity) {
         self.push(move |edit, _| {
+            edit.check_removal::<T>().map_err(Refusal::Failed)?;
             edit.remove_undoably::<T>(entity);
             if edit.contains(entity) { Ok(()) } else { Err(Refusal::Gone) }
         });

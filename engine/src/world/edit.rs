@@ -1,11 +1,12 @@
 //! Immediate changes to the world that cost the change feed only what they touch.
 
-use std::any::TypeId;
+use std::any::{TypeId, type_name};
 
 use hecs::{Component, DynamicBundle, Entity, NoSuchEntity};
 
 use super::columns::{Meta, Reader, locate};
 use super::{Storage, Tombstone, World};
+use crate::{Error, short_type_name};
 
 /// The world, for a system that must see its own structural changes at once.
 ///
@@ -73,9 +74,25 @@ impl Edit<'_> {
 
     /// Takes a component off an entity, if both exist.
     pub fn remove<T: Component>(&mut self, entity: Entity) -> Option<T> {
+        if let Err(error) = self.check_removal::<T>() {
+            tracing::error!("{error}");
+        }
         let removed = self.0.restructure().remove_one(entity).ok()?;
         self.0.touch(entity);
         Some(removed)
+    }
+
+    /// A tuple is a component like any other, so a bundle in its place compiles, and would remove nothing.
+    pub(crate) fn check_removal<T: Component>(&self) -> Result<(), Error> {
+        let is_tuple = type_name::<T>().starts_with('(') && type_name::<T>() != "()";
+        if !is_tuple || self.0.world().archetypes().any(|archetype| archetype.has::<T>()) {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!(
+            "remove::<{}> names a tuple, which no entity has: call remove for each component, \
+             with no brackets around it",
+            short_type_name::<T>()
+        )))
     }
 
     /// Inserts, replaces or removes one component, unless the entity is gone.

@@ -92,3 +92,15 @@ fn a_tuple_with_one_type_twice_panics_and_leaves_the_entity_as_it_was() {
     assert!(panic.downcast_ref::<String>().unwrap().contains("has a component twice"));
     assert_eq!((app.get(entity), Arc::strong_count(&old)), (Some(&old), 3));
 }
+
+#[test]
+fn removing_a_bundle_is_an_error_but_a_tuple_can_be_a_component() {
+    let mut app = app_on(1);
+    let entity = app.spawn((1_u8, (2_u8, 3_u8)));
+    let bundle = app.run_once(move |mut commands: Commands| commands.remove::<(u8,)>(entity));
+    assert!(bundle.unwrap_err().to_string().contains("remove::<(u8,)> names a tuple"));
+    for _ in 0..2 {
+        app.run_once(move |mut commands: Commands| commands.remove::<(u8, u8)>(entity)).unwrap();
+    }
+    assert_eq!((app.get::<u8>(entity), app.get::<(u8, u8)>(entity)), (Some(&1), None));
+}

@@ -244,7 +244,13 @@ fn a_predicted_resource_changes_at_once_and_is_corrected() {
 fn what_cannot_be_restored_fails_the_first_frame_with_its_fix() {
     #[derive(Clone, Debug, PartialEq, Replicate)]
     struct Mana(u32);
-    let cases: [(fn(&mut App), &str); 9] = [
+    let cases: [(fn(&mut App), &str); 12] = [
+        (|app| _ = app.shared(|_: Query<&mut Token>| {}), "app.replicate::<Token>().predicted()"),
+        (|app| _ = app.shared(|_: ResMut<Timers<Token>>| {}), "app.add_timers::<Token>()"),
+        (
+            |app| _ = app.shared(|_: EventReader<Fired<Token>>, _: Commands| {}),
+            "app.add_timers::<Token>()",
+        ),
         (|app| _ = app.shared(|_: Query<&mut Token>| {}), "app.roll_back::<Token>()"),
         (|app| _ = app.shared(|_: Option<ResMut<Token>>| {}), "writes the resource Token"),
         (|app| _ = app.shared(|_: Local<u8>| {}), "keeps a Local<u8>"),
