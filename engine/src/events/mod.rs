@@ -61,12 +61,19 @@ impl<E: Resource> Events<E> {
     }
 
     fn send_in(&mut self, event: E, run: Run) {
+        self.push_to_log(&event, run.is_undoable);
+        if !run.is_replay {
+            self.push_to_queue(event);
+        }
+    }
+
+    fn push_to_log(&mut self, event: &E, is_undoable: bool) {
         if let Some(log) = self.log.as_mut().filter(|log| log.len() < MAX_UNREAD) {
-            log.push((log.copy)(&event), run.is_undoable);
+            log.push((log.copy)(event), is_undoable);
         }
-        if run.is_replay {
-            return;
-        }
+    }
+
+    fn push_to_queue(&mut self, event: E) {
         if self.events.len() < MAX_UNREAD {
             self.events.push(event);
         } else {
@@ -164,6 +171,18 @@ impl<E: Resource> EventWriter<'_, E> {
     /// Sends each of `events`, in order.
     pub fn send_all(&mut self, events: impl IntoIterator<Item = E>) {
         events.into_iter().for_each(|event| self.send(event));
+    }
+
+    /// Sends an event only to the systems that this app rolls back, and has a rollback take it back. With
+    /// [`send_to_others`](Self::send_to_others), a system that [restores itself](crate::RestoresItself) can
+    /// keep each kind of reader's events in order, such as a beginning before each end.
+    pub fn send_to_rolled_back(&mut self, event: E) {
+        self.0.push_to_log(&event, true);
+    }
+
+    /// Sends an event only to the systems that this app does not roll back, even from a replay.
+    pub fn send_to_others(&mut self, event: E) {
+        self.0.push_to_queue(event);
     }
 }
 

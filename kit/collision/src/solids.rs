@@ -11,6 +11,7 @@ use crate::cast::{Cast, cast_pieces, keep_first};
 use crate::characters::Characters;
 use crate::movers::Movers;
 use crate::tree::Tree;
+use crate::triggers::Visits;
 use crate::{Collider, Hit, Layers, Solid, SolidChange};
 
 /// The resource with every entity that has a [`Collider`], as of the start of this tick. A cast costs
@@ -22,8 +23,7 @@ pub struct Solids {
     pub(crate) changes: Vec<SolidChange>,
     pub(crate) triggers: Tree,
     pub(crate) characters: Characters,
-    /// Each trigger with each entity that touches it, sorted.
-    pub(crate) visits: Vec<(Entity, Entity)>,
+    pub(crate) visits: Visits,
 }
 
 hecaton::opaque_debug!(Solids);

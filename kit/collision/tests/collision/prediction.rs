@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hecaton::prelude::*;
-use hecaton_collision::{Collider, Controller, Footing, Solids};
+use hecaton_collision::{Collider, Controller, Footing, Solids, TriggerEvent};
 use hecaton_net::*;
 
 #[derive(Clone, Default, PartialEq, Input)]
@@ -163,5 +163,58 @@ fn nor_is_a_walk_through_a_door_that_one_has_opened() -> Result {
     })?;
     // It stood at the door for a moment.
     assert!((2.8..3.9).contains(&walked), "{walked}");
+    Ok(())
+}
+
+/// Whether each trigger event that a system outside of prediction has read was an `Entered`.
+#[derive(Default)]
+struct Heard(Vec<bool>);
+
+fn jump_pad(app: &mut App) {
+    let launch = |mut events: EventReader<TriggerEvent>, mut all: Query<&mut Footing>| {
+        for event in events.read() {
+            if let TriggerEvent::Entered { entity, .. } = *event {
+                all.get_mut(entity).into_iter().for_each(|footing| footing.jump(8.0));
+            }
+        }
+    };
+    let hear = |mut events: EventReader<TriggerEvent>, mut heard: ResMut<Heard>| {
+        heard.0.extend(events.read().iter().map(|it| matches!(it, TriggerEvent::Entered { .. })));
+    };
+    app.replicate::<Transform>().predicted();
+    app.replicate::<Footing>().predicted();
+    app.add_plugin(hecaton_collision::plugin).insert_resource(Heard::default());
+    app.input(Controls::default).shared((launch, walk)).server(welcome).client(hear);
+    app.spawn((Transform::IDENTITY, Collider::cuboid(DECK.0)));
+    app.spawn((
+        Transform::from_xyz(1.0, 0.0, 0.0),
+        Collider::cuboid(Vec3::new(0.2, 20.0, 1.0)).trigger(),
+    ));
+}
+
+#[test]
+fn a_shove_just_before_a_jump_pad_takes_one_rollback() -> Result {
+    // Further along, off the pad's line, and not at all. The client hears of it once it has jumped.
+    for (shove, jumps) in [(Vec3::X * 0.05, true), (Vec3::Z * 3.0, false), (Vec3::ZERO, true)] {
+        let mut bed = Testbed::new(jump_pad)?;
+        bed.conditions = Conditions::new(Duration::from_millis(150), Duration::ZERO, 0.0);
+        let ada = bed.join("Ada")?;
+        bed.run(Duration::from_secs(3))?;
+        let rollbacks = |bed: &mut Testbed| bed.client(ada).resource::<PredictionStats>().rollbacks;
+        let (before, player) = (rollbacks(&mut bed), bed.connection(ada).unwrap());
+        let place = |bed: &Testbed| bed.server.get::<Transform>(player).unwrap().translation;
+        bed.set_input(ada, Controls { walk: Vec3::X });
+        for _ in 0..240 {
+            if bed.client(ada).resource::<Heard>().0.is_empty() {
+                bed.step()?;
+            }
+        }
+        bed.server.edit().get_mut::<Transform>(player).unwrap().translation += shove;
+        bed.run(Duration::from_millis(400))?;
+        assert_eq!(place(&bed).y > 0.3, jumps, "{shove}");
+        bed.run(Duration::from_secs(1))?;
+        assert_eq!(rollbacks(&mut bed) - before, u64::from(shove != Vec3::ZERO), "{shove}");
+        assert_eq!(bed.client(ada).resource::<Heard>().0, [true, false], "{shove}");
+    }
     Ok(())
 }
