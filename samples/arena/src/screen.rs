@@ -15,7 +15,8 @@ pub fn plugin(app: &mut App) -> Result {
     let assets: &mut Assets = app.add_plugin(hecaton_viewer::plugin).resource_mut();
     let knight = Knight(Look::Knight.add_shape(assets)?);
     app.insert_resource(knight).spawn((CameraRig::follow(6.0),));
-    app.add_systems(Stage::Frame, (dress, animate, show_scores));
+    // A new animator is told its swing before it first advances, so it starts there with no blend.
+    app.add_systems(Stage::Frame, (dress, animate.after(dress), show_scores));
     Ok(())
 }
 

@@ -90,7 +90,7 @@ fn a_zone_that_cannot_load_its_world_is_not_healthy_though_it_ticks() {
     let (host, folder) = (Host::new(), tempfile::tempdir().unwrap());
     let path = folder.path().join("world.db");
     scoring(SaveConfig::new(&path)).tick().unwrap();
-    let spoil = "UPDATE components SET value = '\"text\"'";
+    let spoil = "UPDATE components SET value = '\"text\"' WHERE name <> '@types'";
     assert_eq!(rusqlite::Connection::open(&path).unwrap().execute(spoil, []).unwrap(), 1);
     let mut app = scoring(SaveConfig::new(&path));
     host.watch("main", &mut app);
