@@ -142,8 +142,11 @@ impl Structure {
                 (*left, node.steps) = (*left - 1, node.steps - 1);
                 return false;
             }
+            // A new owner that is held back with a later step keeps the components that come with it.
+            let is_owner_late =
+                node.shown.is_owned != standing.is_owned && gates.is_due(entity, tick);
             // A step that follows from another entity's row can be of a later tick than the next.
-            if node.shown.frame() != standing.frame() {
+            if node.shown.frame() != standing.frame() || is_owner_late {
                 let from = node.shown.id.map_or(Tick(0), |_| tick);
                 gates.closed.entry(entity).and_modify(|old| *old = from.min(*old)).or_insert(from);
             }

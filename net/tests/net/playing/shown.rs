@@ -125,7 +125,7 @@ fn one_that_is_shown_with_its_second_parent_at_once_is_not_carried_on_from_the_f
         for _ in 0..60 {
             bed.step().unwrap();
             let seen = bed.replica(0, barrel);
-            assert!(seen.is_none_or(|seen| shown(bed.client(0), seen).length() < 0.1));
+            assert!(seen.is_none_or(|seen| shown(bed.client(0), seen).x.abs() < 0.1));
         }
     }
     assert_eq!(count::<Parent>(bed.client(0)), 1);

@@ -37,6 +37,7 @@ fn zone(mobs: u32, lag_ms: u64, places: &[f32]) -> (tempfile::TempDir, Testbed, 
         app.insert_resource(Clock::new(TICK_HZ).unwrap())
             .insert_resource(config)
             .add_plugin(protocol);
+        crate::terrain::Terrain::Plain.add_to(app);
         app.insert_resource(Intent::default()).insert_resource(Told::default()).client(note);
         app.on_server(move |app| -> Result {
             let rules = Rules { mobs, ..Rules::of(&Settings::default().zones()?[0]) };

@@ -97,9 +97,9 @@ fn the_audit_finds_each_way_of_cooking_the_books() {
     assert!(honest.contains(r#""name":"Looted""#));
     let forgeries = [
         (honest.replacen(r#""Gold":["#, r#""Gold":[1"#, 1), "gold is unaccounted for"),
-        (honest.replacen(r#"{"Gold""#, r#"{"Item":"Gem","Gold""#, 1), "1 items are copies"),
+        (honest.replacen(r#""Gold":["#, r#""Item":"Gem","Gold":["#, 1), "1 items are copies"),
         (honest.replace(r#""Pack""#, r#""Lost""#), "items are in no container"),
-        (honest.replacen(r#""Item""#, r#""Junk""#, 1), "1 items are missing"),
+        (honest.replacen(r#""Item":"#, r#""Junk":"#, 1), "1 items are missing"),
         (honest.replace(r#""buyer":"#, r#""buyer":9"#), "items are with the wrong character"),
     ];
     for (number, (forged, fault)) in forgeries.into_iter().enumerate() {
