@@ -21,6 +21,8 @@ use crate::window::Screen;
 
 pub const NAME: &str = "observer";
 const FRAME: Duration = Duration::from_nanos(1_000_000_000 / 120);
+/// How long it waits for what has arrived to be shown. In a busy zone there is always more on the way.
+const MAX_SHOWING: Duration = Duration::from_secs(1);
 /// With no screen, the camera stands here and looks at the centre. It sees a third of the zone.
 const LOOKOUT: Vec3 = Vec3::new(CENTRE.x, 3.0, CENTRE.z + 80.0);
 
@@ -153,6 +155,11 @@ pub fn play_back(file: &Path, level: Option<&str>, wardrobe: Wardrobe) -> Result
     })
 }
 
+fn shows_all(app: &mut App) -> bool {
+    let held = app.resource::<ClientStats>().entities;
+    app.edit().entities_with::<Remote>().count() >= held
+}
+
 /// Sleeps until the next frame is due.
 fn rest(next_frame: &mut Instant) {
     let now = Instant::now();
@@ -165,6 +172,7 @@ enum Progress {
     Waiting,
     Connecting,
     Syncing { logged_in: Instant },
+    Showing { until: Instant },
     Ready,
     Timed(Box<Timing>),
     Draining,
@@ -208,6 +216,9 @@ impl Player<'_> {
             }
             Progress::Syncing { logged_in } if app.resource::<ClientStats>().received.synced => {
                 report.sync_s = Some(logged_in.elapsed().as_secs_f64());
+                Some(Progress::Showing { until: Instant::now() + MAX_SHOWING })
+            }
+            &mut Progress::Showing { until } if shows_all(app) || Instant::now() >= until => {
                 cues.advance(Phase::Ready);
                 Some(Progress::Ready)
             }

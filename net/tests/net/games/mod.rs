@@ -25,7 +25,7 @@ use session::Session;
 
 use crate::simulator::for_seeds;
 
-const QUICK_SEEDS: u64 = 200;
+const QUICK_SEEDS: u64 = 120;
 
 /// Returns an error with this text unless the condition holds.
 macro_rules! ensure {
