@@ -74,6 +74,7 @@ mod timeline;
 mod transport;
 mod value;
 mod wire;
+mod zone;
 
 pub use app::{ComponentOptions, MessageOptions, NetApp, replicated_types};
 pub use client::{
@@ -114,6 +115,7 @@ pub use transport::memory::MemoryLink;
 #[cfg(feature = "quic")]
 pub use transport::quic::{Fingerprint, Identity, Trust};
 pub use value::Replicate;
+pub use zone::Zone;
 
 /// What Hecaton's own crates, derives and tests use. Any release may change it.
 #[doc(hidden)]

@@ -22,6 +22,8 @@ pub struct Connection {
     pub name: String,
     /// What its token [says about it](crate::Ticket::with_claims), if anything.
     pub claims: String,
+    /// The route of the zone that its token [is for](crate::Ticket::for_zone), if it names one.
+    pub zone: String,
 }
 
 /// What a client logs in with: a [`Token`], or just a name for a server that needs none.

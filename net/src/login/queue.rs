@@ -97,9 +97,13 @@ impl Logins {
                 let signed = token.parse::<Token>().ok().filter(|token| key.has_signed(token));
                 let token = signed.ok_or_else(|| invalid(token))?;
                 let spending = key.used.spend(token.stamp, SystemTime::now(), has_socket)?;
-                (Connection { name: token.name().to_owned(), claims: token.claims }, Some(spending))
+                let (name, zone) = (token.name().to_owned(), token.zone().to_owned());
+                (Connection { name, claims: token.claims, zone }, Some(spending))
             }
-            None => (Connection { name: name.to_owned(), claims: String::new() }, None),
+            None => (
+                Connection { name: name.to_owned(), claims: String::new(), zone: String::new() },
+                None,
+            ),
         };
         super::check_name(&connection.name).map_err(|fix| Disconnect::new(Cause::Refused, fix))?;
         self.last_id += 1;

@@ -19,9 +19,10 @@ use crate::key_files::{KeySet, read_generated, warn_if_exposed};
 const FILE: &str = "token.key";
 const KEY_SET: KeySet<1> =
     KeySet { files: [FILE], trace: record::FOLDER, cost: "no earlier token works" };
-const VERSION: u8 = 2;
+const VERSION: u8 = 3;
 const KEY_BYTES: usize = 32;
 const TAG_BYTES: usize = 32;
+const MAX_ZONE_BYTES: usize = 255;
 const MAX_CLAIMS_BYTES: usize = 4096;
 const MAX_TEXT_BYTES: usize = 8192;
 
@@ -127,20 +128,25 @@ impl TokenKey {
 
     /// A token that lets one client in once.
     pub fn issue(&self, ticket: &Ticket) -> Result<Token, Error> {
-        let Ticket { name, claims, expires } = ticket;
+        let Ticket { name, zone, claims, expires } = ticket;
         super::check_name(name).map_err(Error::Invalid)?;
-        if claims.len() > MAX_CLAIMS_BYTES {
+        if claims.len() > MAX_CLAIMS_BYTES || zone.len() > MAX_ZONE_BYTES {
             return Err(Error::Invalid(format!(
-                "a token's claims must be within {MAX_CLAIMS_BYTES} bytes"
+                "a token's claims must be within {MAX_CLAIMS_BYTES} bytes, and its zone within \
+                 {MAX_ZONE_BYTES}"
             )));
         }
         let (expires, issued_us) = (unix_seconds(*expires), unix_micros(SystemTime::now()));
         let (times, nonce) = ([expires, issued_us].map(u64::to_le_bytes), random::<16>()?);
-        let head = [&[VERSION][..], times.as_flattened(), &nonce, &[name.len() as u8]].concat();
-        let mut bytes = [&head, name.as_bytes(), claims.as_bytes()].concat();
+        let mut bytes = [&[VERSION][..], times.as_flattened(), &nonce].concat();
+        for text in [name, zone] {
+            bytes.push(text.len() as u8);
+            bytes.extend_from_slice(text.as_bytes());
+        }
+        bytes.extend_from_slice(claims.as_bytes());
         bytes.extend_from_slice(hmac::sign(&self.hmac(), &bytes).as_ref());
         let stamp = Stamp { expires, issued_us: Some(issued_us), nonce };
-        Ok(Token { bytes, name: name.clone(), claims: claims.clone(), stamp })
+        Ok(Token { bytes, name: name.clone(), zone: zone.clone(), claims: claims.clone(), stamp })
     }
 
     pub(super) fn has_signed(&self, token: &Token) -> bool {
@@ -157,6 +163,7 @@ impl TokenKey {
 #[derive(Clone, Debug)]
 pub struct Ticket {
     name: String,
+    zone: String,
     claims: String,
     expires: SystemTime,
 }
@@ -166,6 +173,7 @@ impl Ticket {
     pub fn new(name: &str) -> Self {
         Self {
             name: name.to_owned(),
+            zone: String::new(),
             claims: String::new(),
             expires: SystemTime::now() + DEFAULT_LIFETIME,
         }
@@ -175,6 +183,12 @@ impl Ticket {
     #[must_use]
     pub fn expiring_at(self, expires: SystemTime) -> Self {
         Self { expires, ..self }
+    }
+
+    /// Good only at the [`Zone`](crate::Zone) with this route.
+    #[must_use]
+    pub fn for_zone(self, route: &str) -> Self {
+        Self { zone: route.to_owned(), ..self }
     }
 
     /// With up to 4096 bytes for the server's game. The player can read them, but not change them.
@@ -189,6 +203,7 @@ impl Ticket {
 pub struct Token {
     bytes: Vec<u8>,
     name: String,
+    zone: String,
     pub(super) claims: String,
     pub(super) stamp: Stamp,
 }
@@ -199,6 +214,11 @@ impl Token {
         &self.name
     }
 
+    /// The route of the zone that it is for, or nothing if it names none.
+    pub fn zone(&self) -> &str {
+        &self.zone
+    }
+
     fn parse(text: &str) -> Option<Self> {
         let bytes = decode(text)?;
         let (body, _) = bytes.split_last_chunk::<TAG_BYTES>()?;
@@ -206,18 +226,25 @@ impl Token {
         let (&expires, rest) = rest.split_first_chunk()?;
         let (issued_us, rest) = match version {
             1 => (None, rest),
-            VERSION => {
+            2..=VERSION => {
                 rest.split_first_chunk().map(|(&at, rest)| (Some(u64::from_le_bytes(at)), rest))?
             }
             _ => return None,
         };
         let (&nonce, rest) = rest.split_first_chunk()?;
-        let (&len, rest) = rest.split_first()?;
-        let (name, claims) = str::from_utf8(rest).ok()?.split_at_checked(len.into())?;
-        let (name, claims) = (name.to_owned(), claims.to_owned());
+        let (name, rest) = split_text(rest)?;
+        let (zone, rest) = if version < 3 { (String::new(), rest) } else { split_text(rest)? };
+        let claims = str::from_utf8(rest).ok()?.to_owned();
         let stamp = Stamp { expires: u64::from_le_bytes(expires), issued_us, nonce };
-        Some(Self { bytes, name, claims, stamp })
+        Some(Self { bytes, name, zone, claims, stamp })
     }
+}
+
+/// The text after a byte with its length, and what follows.
+fn split_text(bytes: &[u8]) -> Option<(String, &[u8])> {
+    let (&length, rest) = bytes.split_first()?;
+    let (text, rest) = rest.split_at_checked(length.into())?;
+    Some((str::from_utf8(text).ok()?.to_owned(), rest))
 }
 
 impl std::str::FromStr for Token {
