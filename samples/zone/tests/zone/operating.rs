@@ -132,9 +132,9 @@ fn config_refuses_what_serve_would_and_neither_makes_a_file() {
 
 #[test]
 fn the_files_for_a_cluster_have_good_settings() {
-    let deploy = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy");
+    let deploy = concat!(env!("CARGO_MANIFEST_DIR"), "/../../kit/hosting/deploy");
     assert!(
-        printed(zone(deploy.as_ref(), "config zone.toml").env("ZONE_HOST", "town"))
+        printed(zone(deploy.as_ref(), "config game.toml").env("ZONE_HOST", "town"))
             .contains("forest")
     );
 }
