@@ -1,8 +1,10 @@
 //! What can go wrong around a server.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
 
-/// A failure in the settings, the metrics endpoint, the Agones sidecar or a zone's health.
+/// A failure in the settings, the metrics endpoint, a login, the Agones sidecar or a zone's health.
 #[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -22,6 +24,26 @@ pub enum Error {
         /// Where they were to be.
         address: SocketAddr,
         /// The system's reason.
+        cause: std::io::Error,
+    },
+    /// A login endpoint did not answer, or refused.
+    #[error("cannot log in at {url}: {cause}")]
+    #[non_exhaustive]
+    Login {
+        /// The endpoint.
+        url: String,
+        /// Why, in words for the player.
+        cause: String,
+        /// When to try again, or `None` if that will not help.
+        retry_after: Option<Duration>,
+    },
+    /// A guest's key cannot be read or made.
+    #[error("{}: {cause}", file.display())]
+    #[non_exhaustive]
+    GuestKey {
+        /// Where it is kept.
+        file: PathBuf,
+        /// What is wrong, and how to mend it.
         cause: std::io::Error,
     },
     /// The Agones sidecar did not answer, or refused.

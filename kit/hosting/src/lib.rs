@@ -22,6 +22,7 @@
 //! - [`shed_load`] queues logins, and degrades an overloaded zone by [`Strain`].
 //! - [`doze_when_empty`] slows a zone that nobody is in.
 //! - [`settings`] reads a TOML file with the environment over it.
+//! - [`login`] gives accounts and guests their connect tokens, over HTTP.
 //! - [`Agones`] talks to the sidecar on Kubernetes.
 
 mod agones;
@@ -30,6 +31,7 @@ mod endpoint;
 mod error;
 mod health;
 mod host;
+pub mod login;
 mod metrics;
 mod overload;
 pub mod settings;
@@ -44,3 +46,7 @@ pub use overload::{Door, Strain, shed_load};
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/hosting.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/login.md")]
+struct LoginManual;
