@@ -18,6 +18,7 @@
 #![deny(unsafe_code)]
 
 mod app;
+mod asset_cache;
 mod channels;
 pub mod conditions;
 mod cpu;
@@ -49,6 +50,7 @@ mod types;
 mod world;
 
 pub use app::{App, Exit, Hitch, Hitches};
+pub use asset_cache::AssetCache;
 pub use channels::{ChannelKey, Channels};
 pub use cpu::prefetch_ahead;
 pub use error::{BoxError, Error, Result};

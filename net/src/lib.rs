@@ -103,8 +103,8 @@ pub use request::{
     BotRequester, Completed, Reply, Request, RequestError, RequestId, Requester, Responder,
 };
 pub use server::{
-    FromClient, Group, Joined, Left, Owner, Replicated, Server, ServerConfig, ServerStats, To,
-    ToClients, Viewer,
+    FromClient, Group, Joined, Left, Owner, Port, Replicated, Server, ServerConfig, ServerStats,
+    To, ToClients, Viewer,
 };
 #[cfg(feature = "quic")]
 pub use testing::Swarm;

@@ -276,6 +276,13 @@ impl App {
         &self.recorder
     }
 
+    /// Records the app's zones in `recorder`, which other apps may share. A recorder takes 1 MB for each
+    /// thread, so many small apps should have one between them. Call it before any plugin is added.
+    pub fn set_recorder(&mut self, recorder: &Recorder) -> &mut Self {
+        self.recorder = recorder.clone();
+        self
+    }
+
     /// Gives the app a row of frames of its own in Tracy, for a process with more than one app.
     pub fn name_frames(&mut self, name: &str) -> &mut Self {
         self.frames = FrameSet::new(name);

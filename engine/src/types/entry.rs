@@ -121,6 +121,14 @@ impl PartialEq for TypeEntry {
     }
 }
 
+impl Eq for TypeEntry {}
+
+impl std::hash::Hash for TypeEntry {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.key.id.hash(state);
+    }
+}
+
 impl std::fmt::Debug for TypeEntry {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(self.path())

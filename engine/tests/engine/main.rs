@@ -1,5 +1,6 @@
 //! The engine as a game sees it. Fast code is checked against plain models kept here.
 
+mod asset_cache;
 mod channels;
 mod clock;
 mod commands;

@@ -127,3 +127,15 @@ fn a_frame_of_small_jobs_is_predicted_to_run_inline() {
     }
     assert_eq!(graph.predict(8), each * graph.jobs.len() as u32);
 }
+
+#[test]
+fn apps_can_share_a_recorder() {
+    let (threads, recorder) = (Threads::new(1).unwrap(), hecaton::profiling::Recorder::new());
+    for name in ["in the cave", "in the crypt"] {
+        let work = || std::thread::sleep(std::time::Duration::from_millis(1));
+        let mut app = App::with_threads(&threads);
+        app.set_recorder(&recorder).add_systems(Stage::Tick, work.named(name)).tick().unwrap();
+    }
+    let totals = recorder.totals();
+    assert!(totals.contains_key("in the cave") && totals.contains_key("in the crypt"));
+}

@@ -1,11 +1,10 @@
 //! A server's settings.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::Viewer;
+use super::port::Socket;
+use super::{Port, Viewer};
 use crate::timeline::MAX_TICKS;
-use crate::transport::Listen;
 use crate::{Conditions, Error, IdPools, TokenKey};
 
 pub(super) const MAX_HISTORY_ROUNDS: u128 = 256;
@@ -17,7 +16,7 @@ const DEFAULT_REWIND: Duration = Duration::from_millis(500);
 #[non_exhaustive]
 pub struct ServerConfig {
     /// `None` for a server in memory.
-    pub(crate) socket: Option<Arc<dyn Listen>>,
+    pub(crate) socket: Option<Socket>,
     /// More are refused, those still in their handshake included. 16,384 by default.
     pub max_connections: usize,
     /// The threads that run QUIC, from 1 to 64, and 1 by default. Allow one for each 1000 players.
@@ -63,7 +62,14 @@ impl ServerConfig {
     #[cfg(feature = "quic")]
     pub fn listen(address: std::net::SocketAddr, identity: crate::Identity) -> Self {
         let quic = crate::transport::quic::server::QuicListen(address, identity);
-        Self { socket: Some(Arc::new(quic)), ..Self::in_memory() }
+        Self { socket: Some(Socket::Own(std::sync::Arc::new(quic))), ..Self::in_memory() }
+    }
+
+    /// The same on a shared port, under the route of the app's [`Zone`](crate::Zone). The port has its own
+    /// `socket_threads` and `conditions`.
+    #[must_use]
+    pub fn on_port(self, port: &Port) -> Self {
+        Self { socket: Some(Socket::Shared(port.clone())), ..self }
     }
 
     /// A server with no socket and no thread, which only a [`MemoryLink`](crate::MemoryLink) reaches.
@@ -92,7 +98,7 @@ impl ServerConfig {
     /// Fails if strangers could join under any name, and nobody chose that.
     pub(super) fn check_access(&self) -> Result<(), Error> {
         let is_guarded = self.tokens.is_some() || self.open;
-        match self.socket.as_ref().map(|socket| socket.address()) {
+        match self.socket.as_ref().map(Socket::address) {
             Some(address) if !is_guarded && !address.ip().to_canonical().is_loopback() => {
                 Err(Error::Invalid(format!(
                     "anyone who reaches {address} could join under any name: give the \

@@ -24,6 +24,7 @@ mod losses;
 mod messages;
 mod outbox;
 mod peer;
+mod port;
 mod receive;
 mod replicate;
 mod resource;
@@ -38,6 +39,7 @@ use hecaton::hecs::Entity;
 use hecaton::spatial::{self, Category, Grid, UpdateIndex};
 use hecaton::{App, Clock, IntoSystems, Resources, Stage, Tracked};
 pub use messages::{FromClient, To, ToClients};
+pub use port::Port;
 pub(crate) use replicate::settled_views;
 pub use resource::{Server, ServerStats};
 

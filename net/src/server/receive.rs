@@ -118,11 +118,13 @@ pub fn receive_requests(
 /// Makes a peer of each new connection that there is room for.
 fn accept_connections(server: &mut Server) {
     let Server { config, peers, arrivals, stats, losses, transport, .. } = server;
-    let mut refusals = transport.take_refusals();
+    let mut refusals = transport.as_ref().map_or(0, |port| port.take_refusals());
     for pipe in arrivals.lock().drain(..) {
         if peers.len() < config.max_connections {
             let allowance = config.max_messages_per_second as f32 * BURST_SECONDS;
-            peers.push(Peer { pipe, allowance, ..Peer::default() });
+            let mut peer = Peer { pipe, allowance, ..Peer::default() };
+            peer.admission.waited = peer.pipe.lock().unrouted_for;
+            peers.push(peer);
         } else {
             pipe.lock().close(Disconnect::full());
             refusals += 1;

@@ -11,6 +11,7 @@ use super::delta::Deltas;
 use super::interest::{Interest, Positions, Scene};
 use super::messages::{self, Outgoing, Posted};
 use super::peer::Peer;
+use super::port::Binding;
 use super::send::{self, Prefetch, Round};
 use super::state::Store;
 use super::view::View;
@@ -68,7 +69,7 @@ pub fn send_snapshots(
     mut scratch: Local<Scratch>,
 ) -> Result<(), Error> {
     let server = server.into_inner();
-    server.transport.check()?;
+    server.transport.iter().try_for_each(Binding::check)?;
     let Server { config, peers, outgoing, stats, .. } = server;
     let Scratch { workers, tasks: spare, positions, parallel, ticks } = &mut *scratch;
     if !viewers.is_empty() {
@@ -129,7 +130,7 @@ pub fn send_snapshots(
     plot!("net: bytes sent", (stats.bytes_sent - before) as f64);
     plot!("net: clients", stats.clients as f64);
     outgoing.clear();
-    server.transport.flush();
+    server.transport.iter().for_each(Binding::flush);
     store.round += 1;
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The [`Server`] resource: its connections, and what a game may ask of them.
 
 use std::net::SocketAddr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use hecaton::hecs::Entity;
@@ -10,9 +11,8 @@ use super::config::ServerConfig;
 use super::losses::Losses;
 use super::messages::Outgoing;
 use super::peer::Peer;
-use crate::transport::memory::InMemory;
+use super::port::{Binding, Port};
 use crate::transport::pipe::Arrivals;
-use crate::transport::{ListenOptions, ServerTransport};
 use crate::{Cause, Conditions, Content, Disconnect, Error, Protocol};
 
 /// A server's totals since it started.
@@ -35,7 +35,8 @@ pub struct ServerStats {
 }
 
 /// The resource of an app that [serves](crate::NetApp::add_server). Dropping it tells the clients. It
-/// first waits until the reliable messages of its ticks have arrived, for two seconds at most.
+/// first waits until the reliable messages of its ticks have arrived, for two seconds at most. On a
+/// [`Port`] that stays open, that happens in the background.
 pub struct Server {
     pub(crate) config: ServerConfig,
     pub(super) protocol: Protocol,
@@ -49,7 +50,8 @@ pub struct Server {
     pub(crate) arrivals: Arrivals,
     pub(super) stats: ServerStats,
     pub(super) losses: Losses,
-    pub(super) transport: Box<dyn ServerTransport>,
+    /// `None` for a server in memory.
+    pub(super) transport: Option<Binding>,
 }
 
 impl Server {
@@ -62,14 +64,11 @@ impl Server {
         config.tokens.iter().try_for_each(|key| key.used.open())?;
         let arrivals = Arrivals::default();
         let transport = match &config.socket {
-            None => Box::new(InMemory),
-            Some(socket) => socket.start(ListenOptions {
-                arrivals: arrivals.clone(),
-                max_connections: config.max_connections,
-                threads: config.socket_threads,
-                conditions: config.conditions,
-                recorder: app.recorder(),
-            })?,
+            Some(_) => {
+                let port = Port::open(&config, app.recorder())?;
+                Some(port.bind(app.resources().get(), arrivals.clone())?)
+            }
+            None => None,
         };
 
         Ok(Self {
@@ -88,7 +87,7 @@ impl Server {
 
     /// Where it listens, unless it is in memory.
     pub fn address(&self) -> Option<SocketAddr> {
-        self.transport.address()
+        self.transport.as_ref().map(Binding::address)
     }
 
     /// Changes what a client must have to be let in. Those that are in already stay.
@@ -111,10 +110,10 @@ impl Server {
         self.config.conditions
     }
 
-    /// Changes them, from the next send on.
+    /// Changes them, from the next send on, for every server on its [`Port`].
     pub fn set_conditions(&mut self, conditions: Conditions) {
         self.config.conditions = conditions;
-        self.transport.set_conditions(conditions);
+        self.transport.iter().for_each(|port| port.set_conditions(conditions));
     }
 
     /// Sheds load: while this is on, entities beyond a viewer's [`near`](crate::Viewer::near) are in every
@@ -147,11 +146,15 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.outgoing.sort();
-        for peer in self.peers.iter_mut().chain(&mut self.leaving) {
-            peer.dismiss(Disconnect::server_stopped());
-            peer.close(&self.outgoing, self.latest);
-        }
+        // A frame that panicked may have left a view half changed, and a second panic must not end the
+        // process. The port closes whichever connections this does not reach.
+        let _ = catch_unwind(AssertUnwindSafe(|| {
+            self.outgoing.sort();
+            for peer in self.peers.iter_mut().chain(&mut self.leaving) {
+                peer.dismiss(Disconnect::server_stopped());
+                peer.close(&self.outgoing, self.latest);
+            }
+        }));
         for pipe in self.arrivals.lock().drain(..) {
             pipe.lock().close(Disconnect::server_stopped());
         }

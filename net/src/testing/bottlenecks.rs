@@ -11,9 +11,10 @@ use hecaton::prelude::*;
 use parking_lot::Mutex;
 
 use crate::transport::quic::driver::Driver;
-use crate::transport::quic::server::Pipes;
+use crate::transport::quic::pipes::Pipes;
 use crate::transport::quic::socket::Network;
 use crate::transport::quic::{Route, settings};
+use crate::transport::routes::Routes;
 use crate::{Bot, Identity, NetApp, Replicate, Replicated, Server, ServerConfig, Status};
 use crate::{To, ToClients, Trust};
 
@@ -186,7 +187,9 @@ fn run(case: Case) -> (f64, f64) {
         Driver::new(End { link: link.clone(), side, draft: Vec::new() }, config, server)
     };
     let (mut app, identity) = (server(case), Identity::generate().unwrap());
-    let mut pipes = Pipes::new(app.resource::<Server>().arrivals.clone(), 1, Arc::default());
+    let routes = Arc::<Routes>::default();
+    routes.add(None, app.resource::<Server>().arrivals.clone()).unwrap();
+    let mut pipes = Pipes::new(routes, Duration::MAX, 1, Arc::default());
     let mut bots = vec![Bot::new(&app.protocol().unwrap(), "bot")];
     let mut server = driver(SERVER, identity.server_config().ok());
     let mut client = driver(CLIENT, None);

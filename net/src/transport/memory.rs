@@ -1,36 +1,17 @@
 //! The transport with no socket and no thread, for tests and benchmarks. It runs on the caller's clock.
 
 use std::collections::VecDeque;
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use crate::transport::conditions::{Conditions, DelayLine};
 use crate::transport::pipe::{Arrivals, Path, Pipe};
-use crate::transport::{CLOSE_TIMEOUT, ClientTransport, Handler, ServerTransport};
+use crate::transport::{CLOSE_TIMEOUT, ClientTransport, Handler};
 use crate::wire::frames::{Channel, Frames};
-use crate::{Cause, Disconnect, Error};
+use crate::{Cause, Disconnect};
 
-/// Either side of connections in memory. It has nothing to do, because packets move only when the
+/// A client's side of a connection in memory. It has nothing to do, because packets move only when the
 /// owner of a [`MemoryLink`] carries them.
 pub struct InMemory;
-
-impl ServerTransport for InMemory {
-    fn flush(&self) {}
-
-    fn check(&self) -> Result<(), Error> {
-        Ok(())
-    }
-
-    fn address(&self) -> Option<SocketAddr> {
-        None
-    }
-
-    fn set_conditions(&self, _: Conditions) {}
-
-    fn take_refusals(&self) -> u64 {
-        0
-    }
-}
 
 impl ClientTransport for InMemory {
     fn flush(&self) {}

@@ -4,8 +4,9 @@
 //! which the sender works out its budget. It knows nothing of snapshots, logins or entities.
 //!
 //! - A transport calls a [`Handler`], which is the core's end of one connection. On a server that is a
-//!   [`Pipe`](pipe::Pipe), which the transport makes for each client that it accepts.
-//! - The server calls a [`ServerTransport`] and the client a [`ClientTransport`], once a send at most.
+//!   [`Pipe`](pipe::Pipe), which the transport makes for each client that it accepts. At the client's first
+//!   packet it offers that to the port's [`Routes`], which choose the server.
+//! - A server calls a [`ServerTransport`] and a client a [`ClientTransport`], once a send at most.
 //!
 //! **Closing.** When a handler ends a connection [in good order](Disconnect::is_orderly), the transport
 //! first delivers the reliable packets that it has been given, for up to [`CLOSE_TIMEOUT`]. Then, or at
@@ -20,13 +21,17 @@ pub mod memory;
 pub mod pipe;
 #[cfg(feature = "quic")]
 pub mod quic;
+#[cfg_attr(not(feature = "quic"), expect(dead_code, reason = "only sockets route"))]
+pub mod routes;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use conditions::Conditions;
 use hecaton::profiling::Recorder;
-use pipe::{Arrivals, Path};
+use pipe::Path;
+use routes::{Routes, ServerId};
 
 use crate::wire::frames::{Channel, Frames};
 use crate::{Disconnect, Error};
@@ -49,14 +54,17 @@ pub trait Handler {
     fn closed(&mut self, reason: Disconnect);
 }
 
-/// The server's side of a running transport. Dropping it closes every connection, and waits for that.
+/// The running transport of a port, which all of its servers call. Dropping it closes every connection,
+/// and waits for that.
 pub trait ServerTransport: Send + Sync {
-    /// Says that the pipes have been filled.
-    fn flush(&self);
+    /// Says that one server's pipes have been filled. Its cost does not depend on the other servers.
+    fn flush(&self, server: ServerId);
+    /// Ends the connections of a server that has left the routes, in good order. It does not wait.
+    fn close(&self, server: ServerId);
     /// Fails if it can carry nothing more.
     fn check(&self) -> Result<(), Error>;
-    /// Where it listens, if it has a socket.
-    fn address(&self) -> Option<SocketAddr>;
+    /// Where it listens.
+    fn address(&self) -> SocketAddr;
     /// Changes the delay and loss that it adds to its socket.
     fn set_conditions(&self, conditions: Conditions);
     /// How many it has refused for lack of room, before they had a pipe, since the last call.
@@ -72,12 +80,14 @@ pub trait ClientTransport: Send + Sync {
     fn is_finished(&self) -> bool;
 }
 
-/// What a server gives the transport that it starts.
+/// What a port gives the transport that it starts.
 #[cfg_attr(not(feature = "quic"), expect(dead_code, reason = "only sockets listen"))]
 pub struct ListenOptions<'a> {
     /// Where the pipe of each accepted connection goes.
-    pub arrivals: Arrivals,
+    pub routes: Arc<Routes>,
     pub max_connections: usize,
+    /// How long a connection may be without a server.
+    pub route_timeout: Duration,
     pub threads: usize,
     pub conditions: Conditions,
     pub recorder: &'a Recorder,

@@ -49,6 +49,8 @@ pub struct Ends {
     /// For the client, until the transport collects them.
     pub outbound: Frames,
     pub path: Path,
+    /// How long its port had it before a server did.
+    pub unrouted_for: Duration,
     /// Set by whichever side ends the connection first.
     pub closed: Option<Disconnect>,
 }

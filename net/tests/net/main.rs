@@ -19,6 +19,7 @@ mod messages;
 mod naming;
 mod pacing;
 mod playing;
+mod ports;
 mod quic;
 mod ranges;
 mod relay;

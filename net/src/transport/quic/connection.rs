@@ -34,6 +34,12 @@ pub trait Handlers {
         None
     }
 
+    /// The admitted handler's connection has this handle.
+    fn accepted(&mut self, _index: usize, _handle: usize) {}
+
+    /// The handler has been given all that a datagram held.
+    fn received(&mut self, _index: usize) {}
+
     /// The handler's connection has ended, so its index is free.
     fn release(&mut self, _index: usize) {}
 }

@@ -37,6 +37,28 @@ const MIN_SEND_INTERVAL: Duration = Duration::from_millis(1);
 /// QUIC repeats a lost close when the other side next sends. A driver that stops is gone by then.
 const STOPPING_REPEATS: usize = 3;
 
+/// When some connections were last sent on, and how often they are.
+#[derive(Clone, Copy)]
+pub struct Cadence {
+    pub last: Instant,
+    /// The mean time between two sends.
+    interval: Duration,
+    sends: usize,
+}
+
+impl Cadence {
+    pub fn new(now: Instant) -> Self {
+        Self { last: now, interval: MIN_SEND_INTERVAL, sends: 0 }
+    }
+
+    /// Counts a send, and returns a copy.
+    pub fn advance(&mut self, now: Instant) -> Self {
+        let interval = ((self.interval * 7 + (now - self.last)) / 8).max(MIN_SEND_INTERVAL);
+        *self = Self { last: now, interval, sends: self.sends + 1 };
+        *self
+    }
+}
+
 pub struct Driver<N = Socket> {
     endpoint: Endpoint,
     pub socket: N,
@@ -49,19 +71,18 @@ pub struct Driver<N = Socket> {
     arrived: Vec<(Route, BytesMut)>,
     frames: Frames,
     pool: Pool,
-    sends: usize,
     /// How many more times the packet that closes a connection is sent.
     close_repeats: usize,
-    /// When the last send was, and the mean time between two.
-    cadence: (Instant, Duration),
+    /// That of the sends on all connections.
+    cadence: Cadence,
 }
 
 impl<N: Network> Driver<N> {
     pub fn new(socket: N, config: EndpointConfig, server: Option<ServerConfig>) -> Self {
         let discover = !socket.may_fragment();
         let endpoint = Endpoint::new(config.into(), server.map(Arc::new), discover, None);
-        let (is_eager, connections, active, arrived, frames, pool, sends) = Default::default();
-        let cadence = (socket.now(), MIN_SEND_INTERVAL);
+        let (is_eager, connections, active, arrived, frames, pool) = Default::default();
+        let cadence = Cadence::new(socket.now());
         Self {
             close_repeats: 0,
             endpoint,
@@ -72,7 +93,6 @@ impl<N: Network> Driver<N> {
             arrived,
             frames,
             pool,
-            sends,
             cadence,
         }
     }
@@ -84,6 +104,11 @@ impl<N: Network> Driver<N> {
 
     pub fn is_empty(&self) -> bool {
         self.endpoint.open_connections() == 0
+    }
+
+    /// Whether there is a connection with this handle.
+    pub fn has(&self, handle: usize) -> bool {
+        self.connections[handle].is_some()
     }
 
     /// Starts a connection for the handler with the index `handler`.
@@ -145,7 +170,7 @@ impl<N: Network> Driver<N> {
                 || is_released
                 || connection.quic.poll_timeout().is_some_and(|due| due <= now)
             {
-                let is_busy = self.poll(at, now, handlers, false) || self.is_eager;
+                let is_busy = self.poll(at, now, handlers, None) || self.is_eager;
                 self.connections[at].iter_mut().for_each(|connection| connection.active = is_busy);
                 return is_busy;
             }
@@ -158,16 +183,25 @@ impl<N: Network> Driver<N> {
 
     /// Polls every connection, and sends what its handler has.
     pub fn send(&mut self, handlers: &mut impl Handlers) {
+        let cadence = self.cadence.advance(self.socket.now());
+        self.send_on(0..self.connections.len(), cadence, handlers);
+        self.socket.flush(self.socket.now());
+    }
+
+    /// The same for the connections with these handles. The last packets wait for the socket's flush.
+    pub fn send_on(
+        &mut self,
+        handles: impl Iterator<Item = usize>,
+        cadence: Cadence,
+        handlers: &mut impl Handlers,
+    ) {
         zone!("quic send");
-        self.sends += 1;
         let mut now = self.socket.now();
-        let (last, interval) = self.cadence;
-        self.cadence = (now, ((interval * 7 + (now - last)) / 8).max(MIN_SEND_INTERVAL));
-        for at in 0..self.connections.len() {
-            if at % 16 == 15 {
+        for (count, at) in handles.enumerate() {
+            if count % 16 == 15 {
                 now = self.socket.now();
             }
-            if self.poll(at, now, handlers, true)
+            if self.poll(at, now, handlers, Some(cadence))
                 && let Some(connection) = &mut self.connections[at]
                 && !connection.active
             {
@@ -175,7 +209,6 @@ impl<N: Network> Driver<N> {
                 self.active.push(at);
             }
         }
-        self.socket.flush(now);
     }
 
     /// Ends one handler's connection, if it has one, after all that the handler has to send.
@@ -214,7 +247,8 @@ impl<N: Network> Driver<N> {
         };
         while let Some(index) = connection.handler.filter(|_| connection.established) {
             // With an empty queue, a handler holds nothing back.
-            let path = Path { queued_reliable_bytes: 0, ..connection.path(now, self.cadence.1) };
+            let path =
+                Path { queued_reliable_bytes: 0, ..connection.path(now, self.cadence.interval) };
             let collected = handlers.get(index).collect(path, &mut self.frames);
             let is_drained = self.frames.is_empty();
             connection.write(&self.frames, &mut self.pool);
@@ -246,6 +280,7 @@ impl<N: Network> Driver<N> {
                     connection.quic.handle_event(event);
                     connection.has_received = true;
                     connection.read(now, handlers);
+                    connection.handler.into_iter().for_each(|index| handlers.received(index));
                 }
                 return false;
             }
@@ -262,6 +297,7 @@ impl<N: Network> Driver<N> {
                     match self.endpoint.accept(incoming, now, out, None) {
                         Ok((handle, quic)) => {
                             self.insert(handle, quic, handler);
+                            handlers.accepted(handler, handle.0);
                             return true;
                         }
                         Err(error) => {
@@ -280,14 +316,14 @@ impl<N: Network> Driver<N> {
         false
     }
 
-    /// Runs one connection's timers and sends what it can, with its handler's packets if `collect`.
+    /// Runs one connection's timers and sends what it can, with its handler's packets in a `send`.
     /// Returns whether it has more to do.
     fn poll(
         &mut self,
         at: usize,
         now: Instant,
         handlers: &mut impl Handlers,
-        collect: bool,
+        send: Option<Cadence>,
     ) -> bool {
         let Some(connection) = &mut self.connections[at] else { return false };
         connection.has_received = false;
@@ -295,8 +331,9 @@ impl<N: Network> Driver<N> {
             connection.quic.handle_timeout(now);
             connection.read(now, handlers);
         }
-        if let Some(index) = connection.handler.filter(|_| collect && connection.established) {
-            let path = connection.path(now, self.cadence.1);
+        if let Some((index, send)) = connection.handler.zip(send).filter(|_| connection.established)
+        {
+            let path = connection.path(now, send.interval);
             let collected = handlers.get(index).collect(path, &mut self.frames);
             connection.write(&self.frames, &mut self.pool);
             self.frames.clear();
@@ -316,7 +353,7 @@ impl<N: Network> Driver<N> {
         }
         // A routine poll stops at the first packet with room to spare, which saves a call to QUIC. But
         // QUIC probes the MTU only in a call that finds nothing to send, so some polls make that call.
-        let is_routine = collect && !(self.sends + at).is_multiple_of(SENDS_PER_PROBE);
+        let is_routine = send.is_some_and(|it| !(it.sends + at).is_multiple_of(SENDS_PER_PROBE));
         while !connection.is_held(now)
             && let draft = self.socket.draft()
             && let Some(transmit) = connection.quic.poll_transmit(now, 1, draft)

@@ -2,7 +2,7 @@
 //!
 //! A `server`, a player's `client` and a swarm of bots each run their quinn-proto `connection`s from a
 //! `driver`, over a non-blocking `socket`. `congestion`, `rate_limit` and `pacer` decide how fast they
-//! may send.
+//! may send. A server's threads keep their connections by server, in `pipes`.
 
 mod client;
 mod congestion;
@@ -13,6 +13,7 @@ mod identity;
 #[cfg(target_os = "linux")]
 mod linux;
 mod pacer;
+pub mod pipes;
 mod pool;
 mod rate_limit;
 pub mod server;

@@ -3,7 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -11,99 +11,32 @@ use std::time::{Duration, Instant};
 use hecaton::profiling::spawn_thread;
 use parking_lot::Mutex;
 
-use super::connection::Handlers;
 use super::driver::{Driver, READ_INTERVAL};
-use super::socket::{self, Socket};
+use super::pipes::Pipes;
+use super::socket::{self, Network, Socket};
 use super::steering::SteeringIds;
 use super::{Identity, settings};
-use crate::transport::pipe::{Arrivals, Path, Pipe};
-use crate::transport::{Handler, Listen, ListenOptions, ServerTransport};
-use crate::wire::frames::{Channel, Frames};
+use crate::transport::routes::ServerId;
+use crate::transport::{Listen, ListenOptions, ServerTransport};
 use crate::{Conditions, Disconnect, Error};
 
 /// How long a thread with no connection sleeps between reads.
 const IDLE_READ_INTERVAL: Duration = Duration::from_millis(20);
-/// Connections are polled this often while the game does not tick.
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// How often a thread polls the connections that no server has flushed.
+const POLL_INTERVAL: Duration = Duration::from_millis(30);
 
-/// The handler of one accepted connection. The server gets its pipe when the handshake is done.
-pub struct Accepted {
-    pipe: Pipe,
-    arrivals: Arrivals,
-}
-
-impl Handler for Accepted {
-    fn opened(&mut self) {
-        let mut arrivals = self.arrivals.lock();
-        // A game that has stalled takes none, and those that have closed meanwhile need no place.
-        if arrivals.len() == arrivals.capacity() {
-            arrivals.retain(|pipe| Arc::strong_count(pipe) > 1);
-        }
-        arrivals.push(self.pipe.clone());
-    }
-
-    fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
-        self.pipe.lock().deliver(channel, packet);
-        Ok(())
-    }
-
-    fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect> {
-        let ends = &mut *self.pipe.lock();
-        ends.path = path;
-        std::mem::swap(&mut ends.outbound, out);
-        ends.closed.clone().map_or(Ok(()), Err)
-    }
-
-    fn closed(&mut self, reason: Disconnect) {
-        self.pipe.lock().close(reason);
-    }
-}
-
-/// The handlers of one thread's connections.
-pub struct Pipes {
-    pipes: Vec<Accepted>,
-    free: Vec<usize>,
-    arrivals: Arrivals,
-    max_connections: usize,
-    refusals: Arc<AtomicU64>,
-}
-
-impl Pipes {
-    pub fn new(arrivals: Arrivals, max_connections: usize, refusals: Arc<AtomicU64>) -> Self {
-        Self { pipes: Vec::new(), free: Vec::new(), arrivals, max_connections, refusals }
-    }
-}
-
-impl Handlers for Pipes {
-    type Handler = Accepted;
-
-    fn get(&mut self, index: usize) -> &mut Accepted {
-        &mut self.pipes[index]
-    }
-
-    fn admit(&mut self, connections: usize) -> Option<usize> {
-        if connections >= self.max_connections {
-            self.refusals.fetch_add(1, Relaxed);
-            return None;
-        }
-        Some(self.free.pop().unwrap_or_else(|| {
-            self.pipes.push(Accepted { pipe: Pipe::default(), arrivals: self.arrivals.clone() });
-            self.pipes.len() - 1
-        }))
-    }
-
-    fn release(&mut self, index: usize) {
-        self.pipes[index].pipe = Pipe::default();
-        self.free.push(index);
-    }
-}
-
-/// What the game's thread asks of a socket thread.
+/// What the servers ask of a socket thread.
 #[derive(Default)]
 struct Signals {
-    send: AtomicBool,
+    orders: Mutex<Orders>,
     stop: AtomicBool,
-    conditions: Mutex<Option<Conditions>>,
+}
+
+#[derive(Default)]
+struct Orders {
+    flush: Vec<ServerId>,
+    close: Vec<ServerId>,
+    conditions: Option<Conditions>,
 }
 
 /// Where a QUIC server is to listen, and as whom.
@@ -129,13 +62,17 @@ struct QuicServer {
     /// Each has a socket and connections of its own.
     threads: Vec<(Arc<Signals>, JoinHandle<()>)>,
     refusals: Arc<AtomicU64>,
+    /// When a flush last woke the threads.
+    woken: Mutex<Instant>,
 }
 
 impl QuicServer {
     fn start(address: SocketAddr, identity: &Identity, options: ListenOptions) -> io::Result<Self> {
-        let ListenOptions { arrivals, max_connections, threads, conditions, recorder } = options;
+        let ListenOptions { routes, max_connections, route_timeout, threads, conditions, recorder } =
+            options;
         let quic = identity.server_config().map_err(io::Error::other)?;
-        let mut server = Self { address, threads: Vec::new(), refusals: Arc::default() };
+        let woken = Instant::now().into();
+        let mut server = Self { address, threads: Vec::new(), refusals: Arc::default(), woken };
         for (number, socket) in (0..).zip(socket::bind_many(address, threads)?) {
             server.address = socket.local_addr()?;
             let mut endpoint = settings::endpoint();
@@ -144,7 +81,8 @@ impl QuicServer {
             }
             let driver =
                 Driver::new(Socket::new(socket, conditions)?, endpoint, Some(quic.clone()));
-            let pipes = Pipes::new(arrivals.clone(), max_connections, server.refusals.clone());
+            let pipes =
+                Pipes::new(routes.clone(), route_timeout, max_connections, server.refusals.clone());
             let signals = Arc::<Signals>::default();
             let shared = signals.clone();
             let thread = spawn_thread("net server", recorder, move || run(driver, pipes, &shared))?;
@@ -152,14 +90,34 @@ impl QuicServer {
         }
         Ok(server)
     }
+
+    fn order(&self, give: impl Fn(&mut Orders)) {
+        self.threads.iter().for_each(|(signals, _)| give(&mut signals.orders.lock()));
+    }
+
+    fn wake(&self) {
+        self.threads.iter().for_each(|(_, thread)| thread.thread().unpark());
+    }
 }
 
 impl ServerTransport for QuicServer {
-    fn flush(&self) {
-        for (signals, thread) in &self.threads {
-            signals.send.store(true, Release);
-            thread.thread().unpark();
+    fn flush(&self, server: ServerId) {
+        self.order(|Orders { flush, .. }| {
+            flush.extend((!flush.contains(&server)).then_some(server))
+        });
+        // A thread with connections wakes by itself this often, so the flushes of many servers can
+        // share their wake-ups and their calls to the socket.
+        let (now, mut woken) = (Instant::now(), self.woken.lock());
+        if now >= *woken + READ_INTERVAL {
+            *woken = now;
+            drop(woken);
+            self.wake();
         }
+    }
+
+    fn close(&self, server: ServerId) {
+        self.order(|orders| orders.close.push(server));
+        self.wake();
     }
 
     fn check(&self) -> Result<(), Error> {
@@ -170,12 +128,12 @@ impl ServerTransport for QuicServer {
         }
     }
 
-    fn address(&self) -> Option<SocketAddr> {
-        Some(self.address)
+    fn address(&self) -> SocketAddr {
+        self.address
     }
 
     fn set_conditions(&self, conditions: Conditions) {
-        self.threads.iter().for_each(|(signals, _)| *signals.conditions.lock() = Some(conditions));
+        self.order(|orders| orders.conditions = Some(conditions));
     }
 
     fn take_refusals(&self) -> u64 {
@@ -186,7 +144,7 @@ impl ServerTransport for QuicServer {
 impl Drop for QuicServer {
     fn drop(&mut self) {
         self.threads.iter().for_each(|(signals, _)| signals.stop.store(true, Release));
-        self.flush();
+        self.wake();
         for (_, thread) in self.threads.drain(..) {
             thread.join().unwrap_or_else(|_| tracing::error!("a network thread panicked"));
         }
@@ -196,16 +154,21 @@ impl Drop for QuicServer {
 fn run(mut driver: Driver, mut pipes: Pipes, signals: &Signals) {
     #[cfg(target_os = "linux")]
     super::linux::lower_thread_priority();
-    let mut polled = Instant::now();
+    let (mut orders, mut polled) = (Orders::default(), Instant::now());
     while !signals.stop.load(Acquire) {
         let more = driver.receive(&mut pipes);
-        if signals.send.swap(false, AcqRel) || polled.elapsed() > POLL_INTERVAL {
-            if let Some(conditions) = signals.conditions.lock().take() {
-                driver.socket.set_conditions(conditions);
-            }
-            driver.send(&mut pipes);
+        std::mem::swap(&mut orders, &mut signals.orders.lock());
+        if let Some(conditions) = orders.conditions.take() {
+            driver.socket.set_conditions(conditions);
+        }
+        orders.flush.drain(..).for_each(|server| pipes.flush(server, &mut driver));
+        orders.close.drain(..).for_each(|server| pipes.close(server, &mut driver));
+        if polled.elapsed() > POLL_INTERVAL {
+            pipes.poll_the_rest(&mut driver);
             polled = Instant::now();
-        } else if !more {
+        }
+        driver.socket.flush(Instant::now());
+        if !more {
             std::thread::park_timeout(if driver.is_empty() {
                 IDLE_READ_INTERVAL
             } else {
