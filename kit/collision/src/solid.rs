@@ -54,6 +54,11 @@ impl Solid {
         self.placed.place
     }
 
+    /// Whether `other` has the same shape in the same place, whichever entity or app it belongs to.
+    pub fn coincides_with(&self, other: &Self) -> bool {
+        self.placed == other.placed
+    }
+
     /// Whether it has an inside, as every shape but a mesh has.
     pub fn is_convex(&self) -> bool {
         !matches!(self.placed.shape, Shape::Mesh(_))

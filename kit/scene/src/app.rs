@@ -36,7 +36,8 @@ mod sealed {
 
 impl SceneApp for App {
     fn load_level(&mut self, path: impl AsRef<Path>) -> &mut Self {
-        level::add(self, Level::load(path));
+        let level = Level::load_through(path.as_ref(), self.resources().get());
+        level::add(self, level);
         self
     }
 

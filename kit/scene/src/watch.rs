@@ -4,8 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use ahash::AHashSet;
 use hecaton::Pool;
 use parking_lot::Mutex;
+
+use crate::error::{Error, Result};
 
 const LOOK_EVERY: Duration = Duration::from_millis(150);
 
@@ -33,48 +36,112 @@ impl FileTimes {
     }
 }
 
-/// Follows some files. It waits until two looks in a row find them the same, so it seldom reads
-/// one that is half written.
-pub(crate) struct Watch<T> {
-    /// A look that is under way has the only clone, and holds the lock.
-    state: Arc<Mutex<State<T>>>,
-    looked: Instant,
+/// Counts the times that a [`Watched`] has been loaded. Each app keeps the last that it has seen.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(crate) struct Version(u64);
+
+/// Makes the value, given the last one. Whether or not it fails, it notes the files that it looked at.
+type Load<T> = dyn Fn(Option<&T>, &mut FileTimes) -> Result<T> + Send + Sync;
+
+/// A value that comes from some files, and follows them. Any number of apps can share one, and the
+/// files are then looked at and loaded once for all.
+pub(crate) struct Watched<T> {
+    load: Box<Load<T>>,
+    /// It is locked for as long as the disk takes, so a frame never asks for it.
+    files: Mutex<Files>,
+    latest: Mutex<Latest<T>>,
 }
 
-struct State<T> {
-    /// The files as of the last load, and as of the last look.
+/// The files as of the last load, and as of the last look.
+#[derive(Default)]
+struct Files {
     loaded: FileTimes,
     seen: FileTimes,
-    result: Option<T>,
 }
 
-impl<T: Send + 'static> Watch<T> {
-    pub fn new(files: FileTimes) -> Self {
-        let state = State { loaded: files.clone(), seen: files, result: None };
-        Self { state: Arc::new(Mutex::new(state)), looked: Instant::now() }
+struct Latest<T> {
+    version: Version,
+    /// What the last load that worked gave.
+    good: Option<(Version, T)>,
+    /// Why the last load failed, if it did.
+    failure: Option<Error>,
+    looked: Instant,
+    /// A look that is under way has the only clone.
+    looking: Arc<()>,
+}
+
+impl<T: Clone + Send + 'static> Watched<T> {
+    /// It reads nothing yet.
+    pub fn new(
+        load: impl Fn(Option<&T>, &mut FileTimes) -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
+        let (version, good, failure, looking) = Default::default();
+        let latest = Latest { version, good, failure, looked: Instant::now(), looking };
+        Self { load: Box::new(load), files: Mutex::default(), latest: latest.into() }
     }
 
-    /// Call it in each frame. It never waits. Once the files have changed it runs `load` on `pool`,
-    /// and a later call returns the result. It goes on following the same files, so make a new watch
-    /// for a result that came from others.
-    pub fn poll(&mut self, pool: &Pool, load: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-        let result = Arc::get_mut(&mut self.state)?.get_mut().result.take();
-        if result.is_none() && self.looked.elapsed() >= LOOK_EVERY {
-            self.looked = Instant::now();
-            let state = self.state.clone();
-            pool.spawn(move || state.lock().look(load));
+    /// The value, which is loaded now unless the files are as they were. If they have become broken it is
+    /// the last good one, as in the apps that are running, and the next poll has the error.
+    pub fn get(&self, seen: &mut Version) -> Result<T> {
+        let files = &mut *self.files.lock();
+        let is_missing = self.latest.lock().good.is_none();
+        if is_missing || files.loaded.now() != files.loaded {
+            self.reload(files);
         }
-        result
+        *seen = Version::default();
+        self.latest.lock().news(seen).expect("it has been loaded")
+    }
+
+    /// What has been loaded since `seen`. Call it in each frame. It never waits, and looks at the files
+    /// on `pool`.
+    pub fn poll(self: &Arc<Self>, seen: &mut Version, pool: &Pool) -> Option<Result<T>> {
+        let latest = &mut *self.latest.lock();
+        if latest.looked.elapsed() >= LOOK_EVERY && Arc::strong_count(&latest.looking) == 1 {
+            latest.looked = Instant::now();
+            let (this, looking) = (self.clone(), latest.looking.clone());
+            pool.spawn(move || {
+                this.look();
+                drop(looking);
+            });
+        }
+        latest.news(seen)
+    }
+
+    /// It waits until two looks in a row find the files the same, so it seldom reads one that is half
+    /// written.
+    fn look(&self) {
+        let files = &mut *self.files.lock();
+        let now = files.loaded.now();
+        match now == files.seen && now != files.loaded {
+            true => self.reload(files),
+            false => files.seen = now,
+        }
+    }
+
+    fn reload(&self, files: &mut Files) {
+        let (before, mut times) = (files.loaded.now(), FileTimes::default());
+        let old = self.latest.lock().good.clone().map(|(_, old)| old);
+        let loaded = (self.load)(old.as_ref(), &mut times);
+        if loaded.is_err() {
+            // The broken file may be one that this load did not get far enough to name.
+            let named = AHashSet::from_iter(times.0.iter().map(|(path, _)| path.clone()));
+            times.0.extend(before.0.into_iter().filter(|(path, _)| !named.contains(path)));
+        }
+        *files = Files { loaded: times.clone(), seen: times };
+        let latest = &mut *self.latest.lock();
+        latest.version.0 += 1;
+        latest.failure = loaded.map(|value| latest.good = Some((latest.version, value))).err();
     }
 }
 
-impl<T> State<T> {
-    fn look(&mut self, load: impl FnOnce() -> T) {
-        let now = self.loaded.now();
-        if now == self.seen && now != self.loaded {
-            self.loaded = now.clone();
-            self.result = Some(load());
-        }
-        self.seen = now;
+impl<T: Clone> Latest<T> {
+    fn news(&self, seen: &mut Version) -> Option<Result<T>> {
+        let (version, news) = match &self.good {
+            _ if *seen == self.version => return None,
+            Some((version, good)) if *version > *seen => (*version, Ok(good.clone())),
+            _ => (self.version, Err(self.failure.clone()?)),
+        };
+        *seen = version;
+        Some(news)
     }
 }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use ahash::AHashSet;
 use hecaton::prelude::*;
-use hecaton::{Error, Name};
+use hecaton::{AssetCache, Error, Name};
 use hecaton_collision::{Character, Collider, Footing, Solids};
 use job::{Job, TileJob};
 use motion::Motion;
@@ -49,6 +49,8 @@ pub struct Rebuild {
     left_out: AHashSet<Entity>,
     /// With the game time at which it takes over.
     running: Option<(Arc<Job>, Duration)>,
+    /// The first bake, which stays in the `AssetCache` for as long as an app holds it.
+    shared: Option<Arc<Job>>,
 }
 
 /// Finds the solids that belong to a character, which others avoid as they go.
@@ -158,7 +160,7 @@ pub fn note_marks(
 
 pub fn rebuild_meshes(
     (time, threads, solids): (Res<Time>, Res<Threads>, Res<Solids>),
-    (bodies, hierarchy): (Bodies, Res<Hierarchy>),
+    (bodies, hierarchy, cache): (Bodies, Res<Hierarchy>, Option<Res<AssetCache>>),
     (mut navigation, mut rebuild): (ResMut<Navigation>, ResMut<Rebuild>),
 ) {
     if let Some((job, _)) = rebuild.running.take_if(|(_, due)| *due <= time.elapsed()) {
@@ -180,11 +182,15 @@ pub fn rebuild_meshes(
         });
         let tiles = Vec::from_iter(tiles);
         let due = time.elapsed() + DELAY + DELAY_PER_TILE * tiles.len() as u32;
-        let job = Arc::new(Job::new(navigation.meshes.clone(), tiles, rebuild.links.clone()));
-        if navigation.meshes.iter().all(|mesh| mesh.is_empty()) {
+        let job = Job::new(navigation.meshes.clone(), tiles, rebuild.links.clone());
+        if let Some(cache) = cache.filter(|_| navigation.mesh().revision() == 0) {
+            let (meshes, shared) = job.finish_through(&cache);
+            (navigation.meshes, rebuild.shared) = (meshes, Some(shared));
+        } else if navigation.meshes.iter().all(|mesh| mesh.is_empty()) {
             // With no mesh to go on with, a level is better late than without its agents.
             navigation.meshes = job.finish().to_vec();
         } else {
+            let job = Arc::new(job);
             rebuild.running = Some((job.clone(), due));
             threads.background().spawn(move || _ = job.finish());
         }

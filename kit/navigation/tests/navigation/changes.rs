@@ -130,3 +130,30 @@ fn agents_go_on_when_the_resource_is_replaced() {
     yard.app.insert_resource(Navigation::default());
     yard.expect(agent, Status::Arrived, 3.0);
 }
+
+#[test]
+fn apps_with_one_cache_share_the_first_bake_of_the_same_solids() {
+    let cache = hecaton::AssetCache::default();
+    let yard = |doorway: f32, others: usize| {
+        let mut yard = Yard::new(20.0);
+        yard.app.insert_resource(cache.clone());
+        (0..others).for_each(|_| _ = yard.app.spawn((Transform::IDENTITY,)));
+        yard.wall_with_doorway(doorway);
+        yard
+    };
+    let [mut first, mut second, mut shut] = [yard(2.0, 0), yard(2.0, 3), yard(0.1, 0)];
+    assert!(std::ptr::eq(first.mesh(), second.mesh()));
+    let (from, to) = (at(-5.0, 0.0), at(5.0, 0.0));
+    assert!(shut.path(from, to).is_err());
+    second.wall_with_doorway(0.1);
+    assert!(first.path(from, to).is_ok() && second.path(from, to).is_err());
+
+    // Each app's agents are told that app's own link.
+    for others in [0, 3] {
+        let mut linked = yard(0.1, others);
+        let link = linked.app.spawn((Transform::from_translation(from), Link::manual(to - from)));
+        let agent = linked.add(from, Agent::default().going_to(to));
+        linked.expect(agent, Status::OnLink(link), 2.0);
+        assert!(!linked.app.recorder().totals().contains_key("bake a tile"));
+    }
+}

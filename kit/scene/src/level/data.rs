@@ -1,7 +1,7 @@
 //! A level that has been checked, and is ready to be spawned.
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use ahash::AHashMap;
@@ -11,7 +11,7 @@ use hecaton_collision::Collider;
 use super::digest::Digest;
 use super::{ColliderKind, LevelId, LevelNode};
 use crate::error::Error;
-use crate::watch::FileTimes;
+use crate::watch::{Version, Watched};
 
 /// Nodes with their meshes, colliders and components. It belongs to no app, and clones share it.
 ///
@@ -20,13 +20,20 @@ use crate::watch::FileTimes;
 #[derive(Clone)]
 pub struct Level {
     pub(super) data: Arc<LevelData>,
-    /// The file that it came from, and the times of all that were read.
-    pub(super) source: Option<Arc<(PathBuf, FileTimes)>>,
+    pub(super) source: Option<Source>,
     pub(super) skips_unknown: bool,
     pub(super) moved_from: Option<Arc<Path>>,
 }
 
 hecaton::opaque_debug!(Level);
+
+/// The file that a level came from. Its clones and later versions all share one watch on that.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub path: Arc<Path>,
+    pub file: Arc<Watched<Arc<LevelData>>>,
+    pub version: Version,
+}
 
 #[derive(Default)]
 pub(super) struct LevelData {
@@ -129,7 +136,7 @@ impl Level {
 
     /// The file that it was loaded from, which an app watches.
     pub fn path(&self) -> Option<&Path> {
-        self.source.as_ref().map(|source| &*source.0)
+        self.source.as_ref().map(|source| &*source.path)
     }
 
     /// Its nodes, each after its parent.

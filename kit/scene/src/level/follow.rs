@@ -10,7 +10,7 @@ use super::bound::Bound;
 use super::entities::Role;
 use super::files::{LevelFiles, Origin};
 use super::{Level, LevelEntities};
-use crate::watch::Watch;
+use crate::watch::Version;
 use crate::{Error, Prefabs};
 
 /// The event that a level has been spawned, edited or replaced.
@@ -28,7 +28,8 @@ pub(super) struct FollowLevel;
 pub(super) struct Following {
     /// The resource as it last was, be it spawned or refused.
     seen: Option<Level>,
-    watch: Option<Watch<Result<Level, Error>>>,
+    /// The last version of its file that was spawned or refused.
+    version: Version,
     /// What [`switch_level`] is to spawn in this frame: a level, or none.
     next: Option<Option<Bound>>,
     /// A reload that was refused, and the prefab that it lacks. It is tried again when that appears.
@@ -44,18 +45,12 @@ pub(super) struct Following {
 impl Following {
     fn see(&mut self, level: Option<&Level>) {
         (self.seen, self.waiting) = (level.cloned(), None);
-        self.watch = level.and_then(|it| it.source.as_ref()).map(|it| Watch::new(it.1.clone()));
+        self.version = level.map(Level::version).unwrap_or_default();
     }
 
     /// The level that the file now holds, once it has been saved and read.
     fn poll(&mut self, threads: &Threads) -> Option<Result<Level, Error>> {
-        let (seen, watch) = self.seen.as_ref().zip(self.watch.as_mut())?;
-        let (source, skips_unknown) = (seen.source.clone()?, seen.skips_unknown);
-        let moved_from = seen.moved_from.clone();
-        let load = move || {
-            Level::load(&source.0).map(|level| Level { skips_unknown, moved_from, ..level })
-        };
-        watch.poll(threads.background(), load)
+        self.seen.as_ref()?.poll_file(&mut self.version, threads.background())
     }
 
     /// Readies a level to be spawned, unless it is refused.

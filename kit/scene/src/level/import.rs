@@ -5,31 +5,48 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use hecaton::Name;
+use hecaton::{AssetCache, Name, Pool};
 use hecaton_anim::{SceneFile, SceneMesh, SceneNode};
 
+use super::data::{LevelData, Source};
 use super::{ColliderKind, Level, LevelBuilder, LevelNode, baked, extras};
 use crate::error::{Context, Error, Result};
-use crate::watch::FileTimes;
+use crate::watch::{FileTimes, Version, Watched};
 
 impl Level {
     /// Reads a `.glb`, a `.gltf` or a baked level, whatever its name says. A baked model is taken as a
     /// level with no components. Nothing is ever fetched from the network.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, mut times) = (path.as_ref(), FileTimes::default());
-        times.add(path);
-        let builder = if Self::is_baked(path) {
-            read_baked(path).map_err(|fault| fault.in_file(path))?
-        } else {
-            let mut scene = SceneFile::load(path).map_err(|fault| match fault {
-                hecaton_anim::Error::File { path, cause, .. } => Error::File { path, cause },
-                other => Error::invalid(other).in_file(path),
-            })?;
-            scene.side_files.drain(..).for_each(|file| times.add(file));
-            import(&path.file_stem().unwrap_or_default().to_string_lossy(), scene)
+        Self::load_through(path.as_ref(), None)
+    }
+
+    /// The same, but a file that is in `cache` and has not changed is not read again.
+    pub(crate) fn load_through(path: &Path, cache: Option<&AssetCache>) -> Result<Self> {
+        let (path, mut version) = (Arc::<Path>::from(path), Version::default());
+        let watch = || {
+            let path = path.clone();
+            Watched::new(move |_, times| read(&path, times))
         };
-        let source = Some(Arc::new((path.to_owned(), times)));
-        Ok(Self { source, ..builder.finish(Some(path))? })
+        let file = match cache {
+            Some(cache) => cache.get_or_insert_with(path.clone(), watch),
+            None => Arc::new(watch()),
+        };
+        let data = file.get(&mut version)?;
+        let source = Some(Source { path, file, version });
+        Ok(Self { data, source, skips_unknown: false, moved_from: None })
+    }
+
+    /// The version of its file that it has.
+    pub(super) fn version(&self) -> Version {
+        self.source.as_ref().map_or(Version::default(), |source| source.version)
+    }
+
+    /// The level that its file holds, once that has been saved and read since `seen`. It never waits.
+    pub(super) fn poll_file(&self, seen: &mut Version, pool: &Pool) -> Option<Result<Self>> {
+        let source = self.source.as_ref()?;
+        let loaded = source.file.poll(seen, pool)?;
+        let source = Some(Source { version: *seen, ..source.clone() });
+        Some(loaded.map(|data| Self { data, source, ..self.clone() }))
     }
 
     /// Like [`load`](Self::load), for a level that needs no side files. A baked level has its own name.
@@ -51,6 +68,21 @@ impl Level {
             && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
             && &start == baked::MAGIC
     }
+}
+
+fn read(path: &Path, times: &mut FileTimes) -> Result<Arc<LevelData>> {
+    times.add(path);
+    let builder = if Level::is_baked(path) {
+        read_baked(path).map_err(|fault| fault.in_file(path))?
+    } else {
+        let mut scene = SceneFile::load(path).map_err(|fault| match fault {
+            hecaton_anim::Error::File { path, cause, .. } => Error::File { path, cause },
+            other => Error::invalid(other).in_file(path),
+        })?;
+        scene.side_files.drain(..).for_each(|file| times.add(file));
+        import(&path.file_stem().unwrap_or_default().to_string_lossy(), scene)
+    };
+    Ok(builder.finish(Some(path))?.data)
 }
 
 fn read_baked(path: &Path) -> Result<LevelBuilder> {

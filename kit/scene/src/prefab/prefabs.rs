@@ -6,21 +6,19 @@ use std::sync::Arc;
 
 use super::component::Prefab;
 use super::library::{Library, Node};
-use super::sharing::Catalog;
 use super::source::no_such;
 use crate::error::{Error, Result};
-use crate::watch::{FileTimes, Watch};
+use crate::watch::{Version, Watched};
 
 const MAX_LOGGED_NAMES: usize = 256;
 
 /// The resource that [`load_prefabs`](crate::SceneApp::load_prefabs) adds.
 #[derive(Default)]
 pub struct Prefabs {
-    pub(super) folders: Arc<Vec<PathBuf>>,
-    pub(super) catalog: Arc<Catalog>,
+    pub(super) folders: Vec<PathBuf>,
     pub(super) library: Arc<Library>,
     /// `None` until the folders have been read.
-    pub(super) watch: Option<Watch<(FileTimes, Result<Library>)>>,
+    pub(super) watch: Option<(Arc<Watched<Arc<Library>>>, Version)>,
     pub(super) failure: Option<Error>,
     /// The unknown names that have been logged.
     logged: BTreeSet<String>,
@@ -81,8 +79,8 @@ impl Prefabs {
     }
 
     /// Puts `library` in use, and returns the one before.
-    pub(super) fn replace(&mut self, library: Library) -> Arc<Library> {
+    pub(super) fn replace(&mut self, library: Arc<Library>) -> Arc<Library> {
         (self.failure, self.logged) = Default::default();
-        std::mem::replace(&mut self.library, library.into())
+        std::mem::replace(&mut self.library, library)
     }
 }

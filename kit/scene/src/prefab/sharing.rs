@@ -72,6 +72,12 @@ impl Catalog {
         Self { types: types.copy_with::<Data>(), replicated, saved }
     }
 
+    /// It is equal for two apps that would read the same files in the same way.
+    pub fn key(&self) -> [Vec<TypeEntry>; 3] {
+        let registered = self.types.parts::<Data>().map(|(entry, _)| entry.clone());
+        [registered.collect(), self.replicated.clone(), self.saved.clone()]
+    }
+
     /// The entry of one of the engine's components, which every app registers.
     pub fn built_in<T: 'static>(&self) -> (&TypeEntry, Data) {
         let found = self.types.parts::<Data>().find(|(entry, _)| entry.is::<T>());

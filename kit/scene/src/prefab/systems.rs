@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use hecaton::AssetCache;
 use hecaton::prelude::*;
 use hecaton::render::Assets;
 
@@ -15,7 +16,7 @@ use super::prefabs::Prefabs;
 use super::saves::{self, Given, SavedChildren, Unlisted, Unstamped};
 use super::sharing::Catalog;
 use crate::error::{Error, Result};
-use crate::watch::{FileTimes, Watch};
+use crate::watch::{Version, Watched};
 
 /// The set of the `Startup` system that loads the prefabs. It comes where
 /// [`load_prefabs`](crate::SceneApp::load_prefabs) was called.
@@ -28,7 +29,7 @@ struct Missing(Prefab);
 pub(crate) fn add_folder(app: &mut App, folder: PathBuf) {
     let prefabs = app.add_plugin(plugin).resource_mut::<Prefabs>();
     if !prefabs.folders.contains(&folder) {
-        Arc::make_mut(&mut prefabs.folders).push(folder);
+        prefabs.folders.push(folder);
         prefabs.watch = None;
         app.add_systems(Stage::Startup, load_prefabs.in_set(LoadPrefabs));
     }
@@ -52,28 +53,27 @@ fn plugin(app: &mut App) {
 
 fn load_prefabs(mut edit: Edit, resources: &mut Resources) -> Result {
     let catalog = Arc::new(resources.get().map(Catalog::new).unwrap_or_default());
+    // In an app that draws, a library has the ids of that app's own shapes.
+    let cache = resources.get::<AssetCache>().filter(|_| resources.get::<Assets>().is_none());
+    let cache = cache.cloned().unwrap_or_default();
     let prefabs = resources.get_or_insert_with(Prefabs::default);
     if prefabs.watch.is_some() {
         return Ok(());
     }
-    let mut times = FileTimes::default();
-    let library = Library::load(&prefabs.folders, &catalog, &prefabs.library, &mut times);
-    (prefabs.catalog, prefabs.watch) = (catalog, Some(Watch::new(times)));
-    install(library?, &mut edit, resources)
+    let (folders, first) = (prefabs.folders.clone(), prefabs.library.clone());
+    let watched = cache.get_or_insert_with((folders.clone(), catalog.key()), || {
+        Watched::new(move |old: Option<&Arc<Library>>, times| {
+            Library::load(&folders, &catalog, old.unwrap_or(&first), times).map(Arc::new)
+        })
+    });
+    let (watched, seen) = prefabs.watch.insert((watched, Version::default()));
+    let library = watched.get(seen)?;
+    install(library, &mut edit, resources)
 }
 
 fn reload_prefabs(prefabs: ResMut<Prefabs>, threads: Res<Threads>, mut commands: Commands) {
-    let Prefabs { folders, catalog, library, watch: Some(watch), .. } = prefabs.into_inner() else {
-        return;
-    };
-    let (folders, catalog, old) = (folders.clone(), catalog.clone(), library.clone());
-    let load = move || {
-        let mut times = FileTimes::default();
-        let library = Library::load(&folders, &catalog, &old, &mut times);
-        (times, library)
-    };
-    let Some((times, library)) = watch.poll(threads.background(), load) else { return };
-    *watch = Watch::new(times);
+    let Some((watched, seen)) = &mut prefabs.into_inner().watch else { return };
+    let Some(library) = watched.poll(seen, threads.background()) else { return };
     commands.queue(|edit, resources| match library.and_then(|it| install(it, edit, resources)) {
         Ok(()) => tracing::info!("the prefabs are reloaded"),
         Err(failure) => {
@@ -84,7 +84,7 @@ fn reload_prefabs(prefabs: ResMut<Prefabs>, threads: Res<Threads>, mut commands:
 }
 
 /// Puts a library in use, and brings every entity up to date with it.
-fn install(library: Library, edit: &mut Edit, resources: &mut Resources) -> Result {
+fn install(library: Arc<Library>, edit: &mut Edit, resources: &mut Resources) -> Result {
     resources.get_mut().map_or(Ok(()), |assets| library.looks.add_shapes(assets))?;
     let prefabs = resources.get_or_insert_with(Prefabs::default);
     let (old, new) = (prefabs.replace(library), prefabs.library.clone());

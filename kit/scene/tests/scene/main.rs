@@ -1,4 +1,5 @@
 //! Levels and prefabs, through the public API.
 
+mod cache;
 mod level;
 mod prefabs;
