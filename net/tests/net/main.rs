@@ -3,6 +3,7 @@
 mod allocation;
 mod applying;
 mod bandwidth;
+mod certificates;
 mod conversion;
 mod faults;
 mod fuzz;

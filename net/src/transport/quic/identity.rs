@@ -1,24 +1,18 @@
 //! A server's certificate, and the fingerprint by which clients know it.
 
 use std::path::Path;
+use std::sync::Arc;
+use std::time::SystemTime;
 use std::{fmt, io};
 
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use parking_lot::Mutex;
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
 
+use super::certificate::{Certificate, FINGERPRINT, Files, KEY_SET};
+use super::renewal::{Renewal, Running};
 use crate::Error;
-use crate::key_files::{
-    KeySet, read_bytes, read_generated, read_text, warn_if_exposed, write_whole,
-};
-
-const CERTIFICATE: &str = "certificate.der";
-const KEY: &str = "key.der";
-const FINGERPRINT: &str = "fingerprint.txt";
-const KEY_SET: KeySet<2> = KeySet {
-    files: [KEY, CERTIFICATE],
-    trace: FINGERPRINT,
-    cost: "every client needs a new fingerprint",
-};
+use crate::key_files::read_generated;
 
 /// The SHA-256 of a server's certificate. It is no secret, and it prints and parses as 64 hex digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,11 +55,15 @@ impl std::str::FromStr for Fingerprint {
 }
 
 /// A server's certificate and its secret key.
+///
+/// One that came from files follows them, on a thread of its own, and so do its clones. New connections
+/// get a renewed certificate within about a second. If that is broken, has expired or does not go with
+/// the key, the old one stays and the log says why.
 #[derive(Clone)]
 pub struct Identity {
-    /// Its own certificate, and then those that vouch for it.
-    chain: Vec<Vec<u8>>,
-    key: Vec<u8>,
+    present: Arc<Mutex<Certificate>>,
+    is_from_authority: bool,
+    _renewal: Option<Running>,
 }
 
 impl fmt::Debug for Identity {
@@ -77,71 +75,71 @@ impl fmt::Debug for Identity {
 impl Identity {
     /// A new one, with a random P-256 key.
     pub fn generate() -> Result<Self, Error> {
-        let make = || -> Result<_, rcgen::Error> {
-            let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
-            let subject = rcgen::CertificateParams::new([super::settings::SERVER_NAME.to_owned()])?;
-            Ok(Self {
-                chain: vec![subject.self_signed(&key)?.der().to_vec()],
-                key: key.serialize_der(),
-            })
-        };
-        make().map_err(|cause| Error::Invalid(format!("cannot make a certificate: {cause}")))
+        let [key, certificate] = generate()?;
+        let present = Arc::new(Certificate::new(vec![certificate], key).map_err(unmade)?.into());
+        Ok(Self { present, is_from_authority: false, _renewal: None })
     }
 
     /// The one in `folder`, which is made on first use: `certificate.der`, `key.der` (PKCS #8,
     /// readable by this user only) and `fingerprint.txt`, the one file that clients need. It fails,
-    /// and changes nothing, if the key or the certificate is damaged or has gone missing.
+    /// and changes nothing, if the key or the certificate is damaged, has gone missing or has expired.
     pub fn load_or_create(folder: impl AsRef<Path>) -> Result<Self, Error> {
         let folder = folder.as_ref();
-        KEY_SET.ensure(folder, || Self::generate().map(|new| [new.key, new.chain.concat()]))?;
-        let read = |file: &str| read_bytes(&folder.join(file));
-        let identity = Self { chain: vec![read(CERTIFICATE)?], key: read(KEY)? };
-        identity.server_config().map_err(|cause| {
-            let what = format!("it or {KEY} is damaged, or they are no pair ({cause})");
-            KEY_SET.damaged(folder, CERTIFICATE, what)
-        })?;
-        warn_if_exposed(&folder.join(KEY));
-        let (written, own) = (Fingerprint::load(folder).ok(), identity.fingerprint());
-        if written != Some(own) {
-            write_whole(folder, FINGERPRINT, format!("{own}\n").as_bytes())
-                .map_err(Error::file(&folder.join(FINGERPRINT)))?;
-            if let Some(old) = written {
-                tracing::warn!(%old, new = %own, "the certificate has changed: tell the clients");
-            }
-        }
-        Ok(identity)
+        KEY_SET.ensure(folder, generate)?;
+        Self::follow(Files::Folder(folder.into()))
     }
 
     /// One that an authority issued, from the PEM files of its chain and its key. Clients can then
-    /// use [`Trust::public`](crate::Trust::public).
+    /// use [`Trust::public`](crate::Trust::public). It fails if that has expired, or is not valid yet.
     pub fn from_pem(chain: impl AsRef<Path>, key: impl AsRef<Path>) -> Result<Self, Error> {
-        let (chain, key) = (chain.as_ref(), key.as_ref());
-        let failed = |what: String| Error::file(key)(io::Error::other(what));
-        let secret = PrivateKeyDer::from_pem_slice(read_text(key)?.as_bytes())
-            .map_err(|cause| failed(format!("it holds no private key in PEM form: {cause}")))?;
-        let identity = Self { chain: read_certificates(chain)?, key: secret.secret_der().to_vec() };
-        identity
-            .server_config()
-            .map_err(|cause| failed(format!("it does not go with {}: {cause}", chain.display())))?;
-        warn_if_exposed(key);
-        Ok(identity)
+        Self::follow(Files::Pem { chain: chain.as_ref().into(), key: key.as_ref().into() })
     }
 
-    /// What clients must be given to trust it.
+    fn follow(files: Files) -> Result<Self, Error> {
+        let is_from_authority = matches!(files, Files::Pem { .. });
+        let renewal = Renewal::new(files, SystemTime::now())?;
+        let present = renewal.present.clone();
+        Ok(Self { present, is_from_authority, _renewal: Some(renewal.start()?) })
+    }
+
+    /// What clients must be given to trust its present certificate.
     pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.chain[0])
+        self.present.lock().fingerprint
+    }
+
+    /// Whether it came [from PEM files](Self::from_pem), so that clients may know it by its name.
+    pub fn is_from_authority(&self) -> bool {
+        self.is_from_authority
+    }
+
+    /// Gives a TLS server the present certificate at each handshake. It never reads the disk.
+    #[doc(hidden)]
+    pub fn resolver(&self) -> Arc<dyn ResolvesServerCert> {
+        Arc::new(Resolver(self.clone()))
     }
 
     pub(crate) fn server_config(&self) -> Result<quinn_proto::ServerConfig, hecaton::BoxError> {
-        super::settings::server(&self.chain, &self.key)
+        super::settings::server(self.resolver())
     }
 }
 
-/// The certificates of a PEM file, of which there is at least one.
-pub(super) fn read_certificates(path: &Path) -> Result<Vec<Vec<u8>>, Error> {
-    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(path)?.as_bytes())
-        .map(|certificate| certificate.map(|der| der.to_vec()))
-        .collect();
-    let none = || Error::file(path)(io::Error::other("it holds no certificates in PEM form"));
-    all.ok().filter(|all| !all.is_empty()).ok_or_else(none)
+#[derive(Debug)]
+struct Resolver(Identity);
+
+impl ResolvesServerCert for Resolver {
+    fn resolve(&self, _: ClientHello) -> Option<Arc<CertifiedKey>> {
+        Some(self.0.present.lock().certified.clone())
+    }
+}
+
+/// A new key, and a certificate that it has signed, both in DER.
+fn generate() -> Result<[Vec<u8>; 2], Error> {
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(unmade)?;
+    let subject = rcgen::CertificateParams::new([super::settings::SERVER_NAME.to_owned()]);
+    let certificate = subject.and_then(|subject| subject.self_signed(&key)).map_err(unmade)?;
+    Ok([key.serialize_der(), certificate.der().to_vec()])
+}
+
+fn unmade(cause: impl fmt::Display) -> Error {
+    Error::Invalid(format!("cannot make a certificate: {cause}"))
 }

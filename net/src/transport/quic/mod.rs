@@ -4,6 +4,7 @@
 //! `driver`, over a non-blocking `socket`. `congestion`, `rate_limit` and `pacer` decide how fast they
 //! may send. A server's threads keep their connections by server, in `pipes`.
 
+mod certificate;
 mod client;
 mod congestion;
 mod connection;
@@ -16,6 +17,7 @@ mod pacer;
 pub mod pipes;
 mod pool;
 mod rate_limit;
+mod renewal;
 pub mod server;
 pub mod settings;
 pub mod socket;

@@ -10,7 +10,7 @@ use quinn_proto::{
     TransportErrorCode as Code, VarInt,
 };
 use rustls::client::danger::ServerCertVerifier;
-use rustls::pki_types::PrivateKeyDer;
+use rustls::server::ResolvesServerCert;
 use rustls::{CipherSuite, NamedGroup, crypto};
 
 use super::congestion::LossTolerant;
@@ -64,13 +64,11 @@ fn transport(receive_window: u32, is_client: bool) -> Arc<TransportConfig> {
     Arc::new(config)
 }
 
-/// The settings of a server with this certificate chain and key, both in DER.
-pub fn server(chain: &[Vec<u8>], key: &[u8]) -> Result<ServerConfig, hecaton::BoxError> {
-    let key = PrivateKeyDer::try_from(key.to_vec())?;
+pub fn server(certificate: Arc<dyn ResolvesServerCert>) -> Result<ServerConfig, hecaton::BoxError> {
     let mut tls = rustls::ServerConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_no_client_auth()
-        .with_single_cert(chain.iter().cloned().map(Into::into).collect(), key)?;
+        .with_cert_resolver(certificate);
     (tls.alpn_protocols, tls.send_tls13_tickets) = (vec![SERVER_NAME.into()], 0);
     let mut config = ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls)?));
     config.transport_config(transport(256 << 10, false));

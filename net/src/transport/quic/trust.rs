@@ -9,7 +9,7 @@ use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
 
-use super::identity::read_certificates;
+use super::certificate::read_certificates;
 use super::{Fingerprint, settings};
 use crate::Error;
 
