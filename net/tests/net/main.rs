@@ -3,6 +3,7 @@
 mod allocation;
 mod applying;
 mod bandwidth;
+mod certificates;
 mod conversion;
 mod faults;
 mod fuzz;
@@ -19,6 +20,7 @@ mod messages;
 mod naming;
 mod pacing;
 mod playing;
+mod ports;
 mod quic;
 mod ranges;
 mod relay;

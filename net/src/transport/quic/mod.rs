@@ -2,8 +2,9 @@
 //!
 //! A `server`, a player's `client` and a swarm of bots each run their quinn-proto `connection`s from a
 //! `driver`, over a non-blocking `socket`. `congestion`, `rate_limit` and `pacer` decide how fast they
-//! may send.
+//! may send. A server's threads keep their connections by server, in `pipes`.
 
+mod certificate;
 mod client;
 mod congestion;
 mod connection;
@@ -13,8 +14,10 @@ mod identity;
 #[cfg(target_os = "linux")]
 mod linux;
 mod pacer;
+pub mod pipes;
 mod pool;
 mod rate_limit;
+mod renewal;
 pub mod server;
 pub mod settings;
 pub mod socket;
