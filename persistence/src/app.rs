@@ -7,6 +7,7 @@ use std::time::Duration;
 use hecaton::prelude::*;
 use hecaton::{Tracked, Types};
 
+use crate::link::Link;
 use crate::queue::SaveQueue;
 use crate::queue::messages::LeasedZone;
 use crate::store::{Store, ZoneServer};
@@ -112,17 +113,22 @@ impl PersistApp for App {
         }
         let SaveConfig { database, settings } = config.into();
         settings.check()?;
-        let (Database { store, location }, server) =
-            (database.or_else(Database::open)?, ZoneServer::new(&settings));
-        let (shared, zone) = (store.clone(), server.clone());
-        let execute = move |request: &_| link::execute(&*shared, &zone, request);
-        let threads = link::Threads::start(execute, self.recorder())?;
+        let Database { store, location, instances } = database.or_else(Database::open)?;
+        let (link, server): (Box<dyn Link>, _) = if settings.is_instance {
+            let (link, server) = instances.join(store.clone(), &settings)?;
+            (Box::new(link), server)
+        } else {
+            let server = ZoneServer::new(&settings);
+            let (shared, zone) = (store.clone(), server.clone());
+            let execute = move |request: &_| link::execute(&*shared, &zone, request);
+            (Box::new(link::Threads::start(execute, self.recorder())?), server)
+        };
         let queue = SaveQueue::new(settings, wait_for_lease(&*store, &server)?);
-        if queue.is_new_zone() {
+        if queue.is_new_zone() && !server.is_instance {
             let zone = &server.zone;
             tracing::info!("{location} has no save of the zone {zone:?}: making a new world");
         }
-        systems::install(self.add_plugin(plugin), Saves::new(queue, Box::new(threads)));
+        systems::install(self.add_plugin(plugin), Saves::new(queue, link));
         Ok(self)
     }
 

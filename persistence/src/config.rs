@@ -49,6 +49,18 @@ impl SaveConfig {
         self
     }
 
+    /// Makes the app an instance: a zone that always starts new, and whose own entities and resources
+    /// end with it. Characters, what they hold and the log are saved as in any zone.
+    ///
+    /// Instances that share a [`Database`] share its threads and its commits. Give each a
+    /// [name](Self::with_zone) that no zone has, and use that name again once the app is dropped,
+    /// because the database keeps a row for each name.
+    #[must_use]
+    pub fn for_instance(mut self) -> Self {
+        self.settings.is_instance = true;
+        self
+    }
+
     /// The real time between two saves, half a second by default. A logout or
     /// [`hurry`](crate::Saves::hurry) brings the next one forward.
     #[must_use]

@@ -37,6 +37,7 @@ mod app;
 pub mod archive;
 mod components;
 mod config;
+mod database;
 mod entry;
 mod error;
 mod ids;
@@ -60,6 +61,7 @@ pub use components::{
     BelongsTo, Character, HandOff, HandedOff, Login, LoginFailed, RecentRecords, SaveKey, Saved,
 };
 pub use config::SaveConfig;
+pub use database::Database;
 pub use error::Error;
 pub use hecaton_persistence_derive::Persist;
 pub use ids::StableId;
@@ -67,7 +69,7 @@ pub use queue::{Durability, Receipt};
 pub use saved_world::SavedWorld;
 pub use saves::Saves;
 pub use stats::SaveStats;
-pub use store::{Database, Location};
+pub use store::Location;
 pub use systems::{LoadWorld, SaveTick};
 pub use tracker::types::saved_types;
 pub use unloading::{load_keyed, unload_keyed};

@@ -39,7 +39,13 @@ impl Saves {
         &self.queue.settings.zone
     }
 
-    /// Whether the zone had no save when it was loaded, so that the game must make its world.
+    /// Whether the app is an [instance](crate::SaveConfig::for_instance).
+    pub fn is_instance(&self) -> bool {
+        self.queue.settings.is_instance
+    }
+
+    /// Whether the zone had no save when it was loaded, so that the game must make its world. An
+    /// instance never has one.
     pub fn is_new(&self) -> bool {
         self.tracker.is_new
     }

@@ -12,6 +12,7 @@ pub(crate) struct Settings {
     pub login_timeout: Duration,
     pub max_backlog: usize,
     pub recent_records: u16,
+    pub is_instance: bool,
 }
 
 impl Default for Settings {
@@ -23,6 +24,7 @@ impl Default for Settings {
             login_timeout: Duration::from_secs(15),
             max_backlog: 500_000,
             recent_records: 20,
+            is_instance: false,
         }
     }
 }

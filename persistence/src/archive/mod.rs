@@ -17,7 +17,7 @@ use std::path::Path;
 
 pub use crate::entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
 
-use crate::store::Access;
+use crate::store::{self, Access};
 use crate::{Database, Error, Location};
 
 /// Shows `visit` everything in a database: zones, characters, entities and then records, oldest
@@ -26,13 +26,13 @@ pub fn read(
     database: impl Into<Location>,
     mut visit: impl FnMut(Entry) -> Result<(), Error>,
 ) -> Result<(), Error> {
-    Database::with_access(database.into(), Access::Read)?.store.scan(&mut visit)
+    store::open(&database.into(), Access::Read)?.scan(&mut visit)
 }
 
 /// Writes a database as JSON lines. An earlier export is replaced, whole or not at all.
 pub fn export(database: impl Into<Location>, file: impl AsRef<Path>) -> Result<(), Error> {
-    let database = Database::with_access(database.into(), Access::Read)?;
-    lines::write(file.as_ref(), |visit| database.store.scan(visit))
+    let database = store::open(&database.into(), Access::Read)?;
+    lines::write(file.as_ref(), |visit| database.scan(visit))
 }
 
 /// Fills a new or empty database from an export or a saved world, whole or not at all.
@@ -43,7 +43,7 @@ pub fn import(file: impl AsRef<Path>, database: impl Into<Location>) -> Result<(
 
 /// Copies a database of either kind to a new SQLite file, which a server can run from.
 pub fn backup(database: impl Into<Location>, file: impl AsRef<Path>) -> Result<(), Error> {
-    let (source, file) = (Database::with_access(database.into(), Access::Read)?, file.as_ref());
+    let (source, file) = (store::open(&database.into(), Access::Read)?, file.as_ref());
     if file.exists() {
         let place = lines::place(file);
         return Err(Error::Invalid(format!("{place} exists: give the backup a new name")));
@@ -52,7 +52,7 @@ pub fn backup(database: impl Into<Location>, file: impl AsRef<Path>) -> Result<(
         let (copy, (sender, entries)) = (Database::open(draft)?, crossbeam_channel::bounded(1024));
         let scan = move || {
             let gone = |_| Error::Invalid("the backup has failed".into());
-            let scanned = source.store.scan(&mut |entry| sender.send(Ok(entry)).map_err(gone));
+            let scanned = source.scan(&mut |entry| sender.send(Ok(entry)).map_err(gone));
             if let Err(error) = scanned {
                 let _ = sender.send(Err(error));
             }

@@ -169,17 +169,17 @@ impl Batcher {
         if self.in_flight.is_none() && is_due && !self.is_idle() && !self.is_torn {
             self.progress.batch += 1;
             self.last_cut = now;
-            let mut changes = std::mem::take(&mut self.unsaved);
+            let mut changes = self.unsaved.take_batch();
             for &SetAside { id, name, mark, .. } in self.set_aside.values() {
                 if changes.has_change(id, name) {
                     *changes.slot(id, mark) = None;
                 }
             }
-            self.unsaved.entities.reserve(changes.entities.len().min(1 << 14));
             // A refusal gives the game one chance to correct a value, and then saving goes on.
             let may_set_aside =
                 self.refused_round > self.durable_round || !self.set_aside.is_empty();
-            let batch = Arc::new(Batch { progress: self.progress, changes, may_set_aside });
+            let (progress, is_awaited) = (self.progress, interval <= HURRIED_INTERVAL);
+            let batch = Arc::new(Batch { progress, changes, may_set_aside, is_awaited });
             let oldest = self.oldest.take().unwrap_or(now);
             self.in_flight = Some(InFlight { batch, round: self.round, oldest });
         }

@@ -34,12 +34,14 @@ pub(crate) struct LeasedZone {
 }
 
 /// The changes that one transaction saves.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Batch {
     pub progress: Progress,
     pub changes: Unsaved,
     /// Whether it is saved without a value that cannot be encoded, rather than refused.
     pub may_set_aside: bool,
+    /// Whether someone waits for it, as at a logout or a flush.
+    pub is_awaited: bool,
 }
 
 /// A value that could not be encoded, and that the save therefore lacks.

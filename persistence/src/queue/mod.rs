@@ -15,7 +15,7 @@ pub(crate) use logins::MAX_LOADS;
 use messages::{Lease, LeasedZone, Load, Reply, Request};
 
 use crate::settings::Settings;
-use crate::{Error, SaveStats};
+use crate::{Error, SaveStats, StableId};
 
 const FIRST_RETRY: Duration = Duration::from_millis(50);
 const LAST_RETRY: Duration = Duration::from_secs(2);
@@ -85,6 +85,8 @@ impl SaveQueue {
         let LeaseState::Acquired(leased) = &mut self.state else { return None };
         let leased = LeasedZone { entities: std::mem::take(&mut leased.entities), ..*leased };
         self.batcher.resume(leased.progress);
+        let root = StableId::new(leased.lease.zone, 0);
+        self.batcher.unsaved.instance = self.settings.is_instance.then_some(root);
         (self.state, self.failure) = (LeaseState::Saving(leased.lease), None);
         Some(leased)
     }

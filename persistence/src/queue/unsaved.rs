@@ -1,4 +1,7 @@
 //! The changes since the last batch, coalesced by entity and component.
+//!
+//! What an instance makes for itself is *withheld*: it stays here as a new entity with all of its values,
+//! and joins no batch. So it costs no writes, and is saved whole if a character takes it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,6 +27,12 @@ pub(crate) struct Change {
     pub values: SmallVec<[(&'static str, Slot); 2]>,
 }
 
+impl Change {
+    fn is_withheld(&self, instance: Option<StableId>) -> bool {
+        self.is_new && instance.is_some() && self.root == instance
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct NewRecord {
     pub name: &'static str,
@@ -46,22 +55,49 @@ pub(crate) struct Unsaved {
     /// must then claim nothing, as its names could have been released.
     pub void_load: u64,
     pub records: Vec<NewRecord>,
+    /// In an instance, the root of its own entities.
+    pub instance: Option<StableId>,
+    /// How many of the `entities` are withheld.
+    withheld: usize,
+    /// A withheld entity has a new id. It takes a batch to keep that from being given out again.
+    has_new_id: bool,
 }
 
 impl Unsaved {
+    /// How much the next batch would have.
     pub fn len(&self) -> usize {
-        self.entities.len() + self.characters.len() + self.released.len() + self.records.len()
+        let entities = (self.entities.len() - self.withheld).max(self.has_new_id.into());
+        entities + self.characters.len() + self.released.len() + self.records.len()
+    }
+
+    /// Takes all that is not withheld.
+    pub fn take_batch(&mut self) -> Self {
+        let (instance, withheld) = (self.instance, std::mem::take(&mut self.withheld));
+        let mut batch = std::mem::replace(self, Self { instance, withheld, ..Self::default() });
+        if withheld > 0 {
+            self.entities = std::mem::take(&mut batch.entities);
+            batch.entities.extend(self.entities.extract_if(|_, it| !it.is_withheld(instance)));
+        } else {
+            self.entities.reserve(batch.entities.len().min(1 << 14));
+        }
+        batch
     }
 
     pub fn place(&mut self, id: StableId, root: StableId, is_new: bool) {
         let change = self.entities.entry(id).or_default();
+        self.withheld -= usize::from(change.is_withheld(self.instance));
         change.root = Some(root);
         change.is_new |= is_new;
+        if change.is_withheld(self.instance) {
+            self.withheld += 1;
+            self.has_new_id |= id != root;
+        }
     }
 
     pub fn delete(&mut self, id: StableId) {
-        if self.entities.remove(&id).is_none_or(|change| !change.is_new) {
-            self.entities.insert(id, Change { is_deleted: true, ..Change::default() });
+        match self.entities.remove(&id).filter(|change| change.is_new) {
+            Some(change) => self.withheld -= usize::from(change.is_withheld(self.instance)),
+            None => _ = self.entities.insert(id, Change { is_deleted: true, ..Change::default() }),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::INSTANCE;
 use super::game::{Deed, DeedsDone, Gold, Holder, Item, Purse};
 use crate::entry::{EntityEntry, Entry};
 use crate::store::Store;
@@ -20,6 +21,19 @@ struct State {
     deeds_by_zone: BTreeMap<String, u64>,
 }
 
+impl State {
+    /// Leaves out what an instance has of its own, which need not be in the save.
+    fn forget(&mut self, instance: &str) {
+        let (all, ground) = (self.items.clone(), Holder::Ground(instance.into()));
+        let outer = |holder: &&Holder| match holder {
+            Holder::Item(bag) => all.get(bag),
+            _ => None,
+        };
+        self.items.retain(|_, it| std::iter::successors(Some(&*it), outer).last() != Some(&ground));
+        self.deeds_by_zone.remove(instance);
+    }
+}
+
 impl Audit {
     pub fn check(store: &dyn Store) -> Self {
         let (mut audit, mut roots, mut entities) =
@@ -34,6 +48,9 @@ impl Audit {
             Ok(())
         };
         store.scan(&mut note).unwrap();
+        let instance = Holder::Ground(INSTANCE.into());
+        entities.retain(|_, entity| roots[&entity.root] != instance);
+        audit.state.forget(INSTANCE);
         assert_eq!(saved_state(&roots, &entities), audit.state, "the save, and then the log");
         audit
     }

@@ -1,6 +1,6 @@
 //! Two zones and a real database, under seeded faults on a virtual clock: commits and loads that
 //! fail, come late or go unanswered, values that cannot be saved, quick re-logins, hand-offs, pauses
-//! past the lease, and crashes.
+//! past the lease, and crashes. In some runs, one of the two is an instance.
 //!
 //! Every action of the game, called a deed, is in the log. So after any write, replaying the log must give exactly the
 //! saved entities. A torn save, a repeated one, a stale zone's write or an older login all break that.
@@ -24,6 +24,8 @@ use crate::store::{Store, ZoneServer};
 use crate::{Database, Durability, Error, link};
 
 const ZONES: [&str; 2] = ["east", "west"];
+const WITH_INSTANCE: [&str; 2] = ["east", INSTANCE];
+const INSTANCE: &str = "west/0";
 const TICK: Duration = Duration::from_millis(33);
 const STORMY_TICKS: u32 = 900;
 const CALM_TICKS: u32 = 150;
@@ -56,6 +58,7 @@ struct Simulation {
     store: Arc<dyn Store>,
     threads: Threads,
     random: Rng,
+    names: [&'static str; 2],
     zones: Vec<Zone>,
     /// Saves and loads that were reported as failed, and have yet to reach the database.
     stragglers: Vec<(ZoneServer, Request)>,
@@ -69,7 +72,8 @@ struct Simulation {
 impl Simulation {
     fn start(&self, name: &str) -> Zone {
         // No lease runs out by the real clock.
-        let settings = Settings { zone: name.into(), ..Settings::default() };
+        let settings =
+            Settings { zone: name.into(), is_instance: name == INSTANCE, ..Settings::default() };
         let server = ZoneServer { lease: Duration::from_secs(3600), ..ZoneServer::new(&settings) };
         let leased = self.store.acquire(&server, true).unwrap();
         let wire = Wire::new(leased.lease);
@@ -133,7 +137,7 @@ impl Simulation {
         self.stragglers.extend(sent.map(|request| (zone.server.clone(), request)));
         zone.wire.lock().replies.clear();
         self.expire_lease(&zone);
-        self.zones.insert(at, self.start(ZONES[at]));
+        self.zones.insert(at, self.start(self.names[at]));
         self.tally.crashes += 1;
     }
 
@@ -149,12 +153,12 @@ impl Simulation {
             (0, _) => {}
             _ => return self.zones[at].paused_ticks -= 1,
         }
-        let game = &mut self.zones[at].game;
+        let (game, neighbour) = (&mut self.zones[at].game, self.names[1 - at]);
         if is_stormy {
-            self.tally.re_logins += u32::from(game.come_and_go(&mut self.random, ZONES[1 - at]));
+            self.tally.re_logins += u32::from(game.come_and_go(&mut self.random, neighbour));
             self.deeds += 1;
             game.act(&mut self.random, self.deeds);
-            self.tally.re_logins += u32::from(game.come_and_go(&mut self.random, ZONES[1 - at]));
+            self.tally.re_logins += u32::from(game.come_and_go(&mut self.random, neighbour));
         }
         game.correct_purse(&mut self.random);
         let handed_off = game.tick();
@@ -195,6 +199,7 @@ fn simulate(seed: u64, database: &Database, tally: Tally) -> Tally {
         store: database.store.clone(),
         threads: Threads::new(1).unwrap(),
         random: Rng::with_seed(seed),
+        names: if seed % 3 == 2 { WITH_INSTANCE } else { ZONES },
         zones: Vec::new(),
         stragglers: Vec::new(),
         last_loads: Vec::new(),
@@ -202,7 +207,7 @@ fn simulate(seed: u64, database: &Database, tally: Tally) -> Tally {
         deeds: 0,
         tally,
     };
-    all.zones = ZONES.map(|name| all.start(name)).into();
+    all.zones = all.names.map(|name| all.start(name)).into();
     all.run(STORMY_TICKS, true);
     all.run(CALM_TICKS, false);
     for zone in &mut all.zones {
@@ -246,7 +251,7 @@ fn scratch_folder() -> tempfile::TempDir {
 #[test]
 fn the_log_always_explains_the_save_on_sqlite() {
     let folder = scratch_folder();
-    simulate_seeds(0..6, |seed| Database::open(folder.path().join(seed.to_string())).unwrap());
+    simulate_seeds(0..9, |seed| Database::open(folder.path().join(seed.to_string())).unwrap());
 }
 
 #[test]
@@ -254,7 +259,7 @@ fn the_log_always_explains_the_save_on_sqlite() {
 #[ignore = "needs a PostgreSQL server: run it with .ci/postgres"]
 fn the_log_always_explains_the_save_on_postgres() {
     let server = std::env::var("HECATON_POSTGRES").expect("HECATON_POSTGRES is a server's URL");
-    simulate_seeds(100..103, |seed| {
+    simulate_seeds(100..104, |seed| {
         let name = format!("simulation_{}_{seed}", std::process::id());
         let mut admin = postgres::Client::connect(&server, postgres::NoTls).unwrap();
         admin.batch_execute(&format!("CREATE DATABASE {name}")).unwrap();

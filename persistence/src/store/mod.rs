@@ -30,21 +30,35 @@ pub(crate) struct ZoneServer {
     /// How long its lease lasts after each renewal.
     pub lease: Duration,
     pub recent_records: u16,
+    pub is_instance: bool,
 }
 
 impl ZoneServer {
     pub fn new(settings: &Settings) -> Self {
-        let Settings { ref zone, lease, recent_records, .. } = *settings;
-        Self { zone: zone.clone(), token: random_token(), lease, recent_records }
+        let Settings { ref zone, lease, recent_records, is_instance, .. } = *settings;
+        Self { zone: zone.clone(), token: random_token(), lease, recent_records, is_instance }
     }
 
     fn lease_lost(&self) -> Error {
         Error::LeaseLost { zone: self.zone.clone() }
     }
 
+    fn has_world(&self) -> Error {
+        let fix = "has a saved world, which an instance would lose: give the instance another name";
+        Error::Invalid(format!("the zone {:?} {fix}", self.zone))
+    }
+
     fn zone_in_use(&self) -> Error {
         Error::ZoneInUse { zone: self.zone.clone() }
     }
+}
+
+/// A batch, and who saves it.
+#[derive(Clone, Copy)]
+pub(crate) struct Save<'a> {
+    pub server: &'a ZoneServer,
+    pub lease: Lease,
+    pub rows: &'a Rows,
 }
 
 fn random_token() -> u64 {
@@ -63,20 +77,27 @@ pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Entry) -> Result<(), Error>;
 /// - A character is claimed under one lease at a time.
 /// - If the database loses anything that it confirmed to a running zone, that zone's lease is lost.
 ///
+/// A zone has a world once the entity with its count 0 is saved, which an instance never saves. What an
+/// instance has left under that root is deleted when its lease is acquired or released.
+///
 /// Calls block. One writer thread and `MAX_LOADS` loader threads for each zone make them at once.
 pub(crate) trait Store: Send + Sync {
     /// Starts a new epoch, if the zone's lease is free, has run out or is this server's. One that
-    /// `is_starting` also takes it from a process that is gone.
+    /// `is_starting` also takes it from a process that is gone. An instance is refused a zone that has
+    /// a world, and otherwise starts at tick 0 with no entities.
     fn acquire(&self, server: &ZoneServer, is_starting: bool) -> Result<LeasedZone, Error>;
     /// Gives the lease its whole time again.
     fn renew(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error>;
     /// Ends the epoch, and with it every claim.
-    fn release(&self, lease: Lease) -> Result<(), Error>;
+    fn release(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error>;
     /// Applies the batch and gives up its claims, unless a batch with this number has been applied.
     /// It also renews the lease.
     fn save(&self, server: &ZoneServer, lease: Lease, rows: &Rows) -> Result<(), Error>;
-    /// Claims and reads characters. Taking one from a zone whose lease ran out ends that epoch. It
-    /// claims nothing if its number is at most the `void_load` of a batch that has been saved.
+    /// Saves small batches of several instances, waits for the disk once, and returns each outcome.
+    fn save_group(&self, group: &[Save]) -> Result<Vec<Result<(), Error>>, Error>;
+    /// Claims and reads characters. Taking one from a zone whose lease ran out, or from an instance
+    /// whose process is gone, ends that epoch.
+    /// It claims nothing if its number is at most the `void_load` of a batch that has been saved.
     fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error>;
     /// Reads everything as of one moment: zones, characters, entities and then records.
     fn scan(&self, visit: Visitor) -> Result<(), Error>;
@@ -92,39 +113,16 @@ pub(crate) enum Access {
     Read,
 }
 
-/// An open database, which the zones of one process can share. Its clones are the same database.
-#[derive(Clone)]
-pub struct Database {
-    pub(crate) store: Arc<dyn Store>,
-    pub(crate) location: Location,
-}
-
-impl Database {
-    /// Opens a SQLite file or connects to PostgreSQL, and creates or upgrades the tables. One that
-    /// is corrupt, foreign or newer, or a file that another server has open, is left as it is.
-    pub fn open(location: impl Into<Location>) -> Result<Self, Error> {
-        Self::with_access(location.into(), Access::Write)
-    }
-
-    /// Finds what [`open`](Self::open) would refuse in the location itself, such as a bad URL or a
-    /// missing certificate. It opens no database, and connects to nothing.
-    pub fn check(location: impl Into<Location>) -> Result<(), Error> {
-        driver(&location.into()).map(drop)
-    }
-
-    pub(crate) fn with_access(location: Location, access: Access) -> Result<Self, Error> {
-        let store = driver(&location)?(access)?;
-        Ok(Self { store, location })
-    }
-}
-
-impl std::fmt::Debug for Database {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.location.fmt(f)
-    }
-}
-
 type Opener<'a> = Box<dyn FnOnce(Access) -> Result<Arc<dyn Store>, Error> + 'a>;
+
+pub(crate) fn open(location: &Location, access: Access) -> Result<Arc<dyn Store>, Error> {
+    driver(location)?(access)
+}
+
+/// Finds what [`open`] would refuse in the location itself.
+pub(crate) fn check(location: &Location) -> Result<(), Error> {
+    driver(location).map(drop)
+}
 
 /// Reads a location, and returns what opens it.
 fn driver(location: &Location) -> Result<Opener<'_>, Error> {

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
 
 use ahash::AHashSet;
 
-use crate::queue::messages::{Batch, Progress, SetAside};
+use crate::queue::messages::{Batch, Progress, SetAside, Written};
 use crate::queue::unsaved::NewRecord;
 use crate::value::unknown_fields::UnknownFields;
 use crate::value::{Encode, MAX_VALUE_MIB, Writer};
@@ -14,11 +16,12 @@ use crate::{Error, StableId};
 /// An entity, a component's name, and where its JSON is.
 pub(crate) type ValueRow = (i64, &'static str, Range<usize>);
 
-/// A record, and where its JSON is.
-pub(crate) type RecordRow<'a> = (&'a NewRecord, Range<usize>);
+/// A record's place in its batch, and where its JSON is.
+pub(crate) type RecordRow = (usize, Range<usize>);
 
 #[derive(Default)]
-pub(crate) struct Rows<'a> {
+pub(crate) struct Rows {
+    batch: Arc<Batch>,
     pub progress: Progress,
     /// Each entity and its root.
     pub placed: Vec<(i64, i64)>,
@@ -27,19 +30,18 @@ pub(crate) struct Rows<'a> {
     pub removed: Vec<(i64, &'static str)>,
     /// These are among the `removed` too.
     pub set_aside: Vec<SetAside>,
-    /// Each name, id, and the zone that it is bound for.
-    pub characters: Vec<(&'a str, i64, Option<&'a str>)>,
-    pub released: Vec<&'a str>,
     pub void_load: u64,
-    pub records: Vec<RecordRow<'a>>,
+    pub records: Vec<RecordRow>,
     json: String,
 }
 
-impl<'a> Rows<'a> {
+impl Rows {
     /// A value that cannot be encoded fails the batch, or is set aside if the batch allows that. Its
     /// earlier value is then removed too, because it may hold what has since been given away.
-    pub fn encode(Batch { progress, changes, may_set_aside }: &'a Batch) -> Result<Self, Error> {
-        let (mut rows, mut out) = (Self::default(), Writer::default());
+    pub fn encode(batch: &Arc<Batch>) -> Result<Self, Error> {
+        let Batch { progress, changes, may_set_aside, .. } = &**batch;
+        let mut rows = Self { batch: batch.clone(), progress: *progress, ..Self::default() };
+        let mut out = Writer::default();
         let mut encode = |value: &dyn Encode, unknown: Option<&UnknownFields>| {
             let append = || match unknown {
                 Some(fields) => out.append(&fields.added_to(value)?, MAX_VALUE_MIB),
@@ -79,7 +81,7 @@ impl<'a> Rows<'a> {
         let marks: AHashSet<_> =
             rows.set_aside.iter().map(|it| (it.id.0 as i64, it.mark)).collect();
         rows.removed.retain(|row| !marks.contains(row));
-        for record @ NewRecord { name, value, .. } in &changes.records {
+        for (record, NewRecord { name, value, .. }) in changes.records.iter().enumerate() {
             // It was encoded once when it was recorded, so this fails only if `Serialize` is erratic.
             match encode(&**value, None) {
                 Ok(value) => rows.records.push((record, value)),
@@ -88,26 +90,40 @@ impl<'a> Rows<'a> {
                 }
             }
         }
-        rows.characters = (changes.characters.iter())
-            .map(|(name, (id, bound_for))| (&**name, id.0 as i64, bound_for.as_deref()))
-            .collect();
-        rows.released = changes.released.iter().map(|name| &**name).collect();
-        rows.void_load = changes.void_load;
-        Ok(Self { progress: *progress, json: out.finish(), ..rows })
+        Ok(Self { void_load: changes.void_load, json: out.finish(), ..rows })
+    }
+
+    /// Each name, id, and the zone that it is bound for.
+    pub fn characters(&self) -> impl ExactSizeIterator<Item = (&str, i64, Option<&str>)> {
+        let all = self.batch.changes.characters.iter();
+        all.map(|(name, (id, bound_for))| (&**name, id.0 as i64, bound_for.as_deref()))
+    }
+
+    pub fn released(&self) -> impl Iterator<Item = &str> {
+        self.batch.changes.released.iter().map(|name| &**name)
+    }
+
+    /// The record, and its JSON.
+    pub fn record(&self, (at, value): &RecordRow) -> (&NewRecord, &str) {
+        (&self.batch.changes.records[*at], self.json(value))
     }
 
     pub fn json(&self, value: &Range<usize>) -> &str {
         &self.json[value.clone()]
     }
 
-    #[cfg(feature = "postgres")]
     pub fn bytes(&self) -> usize {
         self.json.len()
     }
 
     pub fn len(&self) -> usize {
-        let of_entities = self.placed.len() + self.deleted.len() + self.characters.len();
+        let of_entities = self.placed.len() + self.deleted.len() + self.characters().len();
         of_entities + self.values.len() + self.removed.len() + self.records.len()
+    }
+
+    /// The reply, once they are saved.
+    pub fn written(self, took: Duration) -> Written {
+        Written { rows: self.len(), set_aside: self.set_aside, took }
     }
 }
 

@@ -108,6 +108,7 @@ impl Tracker {
         let root = decoded.iter().find(|it| it.0 == id).map(|it| &it.1);
         root.map_or(Ok(()), |root| self.types.check_resources(zone, root, edit))?;
         self.new_lists.extend(self.types.new_list(root).map(|list| (id, list)));
+        self.must_create_zone = root.is_none();
         self.unloaded = decoded;
         let (decoded, keyed) = match_keys(&mut self.unloaded, |_| true, &self.types, edit);
         if self.lease_number.replace(queue.batcher.lease_number()).is_some() {
@@ -115,7 +116,6 @@ impl Tracker {
         }
         self.resources.resize_with(self.types.all.len(), || None);
         self.arrive(decoded, &keyed, (RESOURCES, self.zone_id()), edit);
-        self.must_create_zone = self.is_new;
         self.resource_edits.push(Box::new(move |resources| {
             if let Some(clock) = resources.get_mut::<Clock>() {
                 clock.set_tick(clock.tick().max(leased.progress.tick));

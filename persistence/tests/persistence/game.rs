@@ -59,6 +59,14 @@ pub fn server(db: &Db) -> App {
     server_with(SaveConfig::new(&db.location))
 }
 
+pub fn instance_config(database: &Database, name: &str) -> SaveConfig {
+    SaveConfig::new(database).with_zone(name).for_instance()
+}
+
+pub fn instance(database: &Database, name: &str) -> App {
+    server_with(instance_config(database, name))
+}
+
 pub trait Drive {
     fn saves(&mut self) -> &mut Saves;
     fn tick_until(&mut self, done: impl FnMut(&mut App) -> bool);

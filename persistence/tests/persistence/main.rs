@@ -26,6 +26,8 @@ mod belongings;
 mod carried;
 #[cfg(feature = "postgres")]
 mod cluster;
+#[cfg(target_os = "linux")]
+mod crowds;
 mod encoding;
 mod evolution;
 #[cfg(feature = "postgres")]
@@ -33,10 +35,13 @@ mod failover;
 mod faults;
 mod files;
 mod game;
+mod instances;
 mod journals;
+mod kills;
 mod logins;
 mod names;
 mod ownership;
+mod panics;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod rollbacks;

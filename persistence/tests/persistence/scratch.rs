@@ -3,6 +3,8 @@
 use std::any::Any;
 use std::path::PathBuf;
 
+const PARENTS: &str = "HECATON_PARENTS_DATABASE";
+
 pub struct Db {
     pub location: String,
     pub folder: tempfile::TempDir,
@@ -79,6 +81,22 @@ impl Db {
     pub fn export(&self) -> String {
         hecaton_persistence::archive::export(&self.location, self.file("export")).unwrap();
         std::fs::read_to_string(self.file("export")).unwrap()
+    }
+
+    /// Runs the test that is on this thread again, in a process of its own, with this database.
+    pub fn in_own_process(&self) -> std::process::Command {
+        let mut test = std::process::Command::new(std::env::current_exe().unwrap());
+        test.args(["--exact", "--include-ignored", "--nocapture"]);
+        test.arg(std::thread::current().name().unwrap());
+        // One that is killed leaves its scratch folders.
+        test.env(PARENTS, &self.location).env("TMPDIR", self.folder.path());
+        test
+    }
+
+    /// In such a process, that database.
+    pub fn of_parent() -> Option<Self> {
+        let location = std::env::var(PARENTS).ok()?;
+        Some(Self { location, folder: tempfile::tempdir().unwrap() })
     }
 
     pub fn write_format_2(&self) {

@@ -3,13 +3,40 @@
 -- The one spelling that a new character with this key may have. names.rs makes the keys.
 CREATE TABLE hecaton.names (key text COLLATE "C" PRIMARY KEY, name text COLLATE "C" NOT NULL);
 
--- `load`, and then a row 't' for each new name that the spelling t1 has taken.
+-- A zone has a world once the entity with its resources is saved. An instance never saves that.
+CREATE FUNCTION hecaton.has_world(_zone int4) RETURNS bool LANGUAGE sql SET enable_seqscan = off AS $$
+    SELECT EXISTS (SELECT FROM hecaton.entities WHERE id = _zone::int8 << 42)
+$$;
+
+-- Deletes what characters have left in an instance.
+CREATE FUNCTION hecaton.clear_instance(_zone int4) RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE own int8[] := ARRAY(SELECT id FROM hecaton.entities WHERE root = _zone::int8 << 42);
+BEGIN
+    IF hecaton.has_world(_zone) THEN RETURN; END IF;
+    DELETE FROM hecaton.entities WHERE id = ANY (own);
+    DELETE FROM hecaton.components WHERE entity = ANY (own);
+END $$;
+
+-- `load`, and then a row 't' for each new name that the spelling t1 has taken. No restart takes over the
+-- leases of a process's instances, so this ends those that hold the names, if that process is gone.
 CREATE FUNCTION hecaton.log_in(_zone int4, _epoch int8, _number int8, _names text[], _keys text[], _recent int4)
 RETURNS TABLE (kind "char", place int4, n1 int8, n2 int8, t1 text, t2 text, t3 text, t4 text)
 LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off
 SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE holder hecaton.zones;
 BEGIN
+    FOR holder IN SELECT z.* FROM hecaton.zones z
+        WHERE z.id = ANY (ARRAY(SELECT zone FROM hecaton.claims WHERE name = ANY (_names) AND zone <> _zone))
+            AND z.token IS NOT NULL AND z.process <> (SELECT process FROM hecaton.zones WHERE id = _zone)
+        ORDER BY z.id
+    LOOP
+        CONTINUE WHEN hecaton.has_world(holder.id) OR holder.renewed <= hecaton.serving_since();
+        -- This is the test of `acquire`. Of two logins that make it at once, one tries again.
+        CONTINUE WHEN NOT pg_try_advisory_xact_lock(holder.process);
+        UPDATE hecaton.zones SET epoch = epoch + 1, token = NULL WHERE id = holder.id AND epoch = holder.epoch;
+    END LOOP;
     INSERT INTO hecaton.names
     SELECT a.key, a.name FROM unnest(_keys, _names) WITH ORDINALITY a (key, name, at)
     ORDER BY a.key COLLATE "C", a.at ON CONFLICT DO NOTHING;

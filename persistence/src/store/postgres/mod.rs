@@ -16,11 +16,11 @@ use hecaton::Tick;
 pub(super) use options::Options;
 use pool::{Pool, REQUEST};
 use rollback::RollbackCheck;
-use save::Save;
+use save::unsynced;
 use session::{Arguments, Failure, Session};
 use tokio_postgres::Row;
 
-use super::{Access, Entries, Rows, Store, Visitor, ZoneServer, add_row};
+use super::{Access, Entries, Rows, Save, Store, Visitor, ZoneServer, add_row};
 use crate::entry::{EntityEntry, Record};
 use crate::names::name_key;
 use crate::queue::messages::{Lease, LeasedZone, Load, Loaded, Progress, StoredCharacter};
@@ -29,8 +29,6 @@ use crate::{Error, StableId};
 
 const ENTITY_COLUMNS: &str = "SELECT id, root, name, value
     FROM hecaton.entities LEFT JOIN hecaton.components ON entity = id";
-const PER_ROW: Duration = Duration::from_micros(500);
-const PER_KILOBYTE: Duration = Duration::from_millis(1);
 const WHOLE_ZONE: Duration = Duration::from_secs(600);
 const WHOLE_DATABASE: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -54,7 +52,7 @@ impl Postgres {
         limit: Duration,
         work: impl AsyncFnOnce(&mut Session) -> Result<T, Failure>,
     ) -> Result<T, Error> {
-        self.pool.run(limit, async |db| {
+        self.pool.run_for(server, limit, async |db| {
             self.rollback.check(db, server, lease).await?;
             work(db).await
         })
@@ -79,9 +77,18 @@ impl Lease {
 impl Store for Postgres {
     fn acquire(&self, server: &ZoneServer, is_starting: bool) -> Result<LeasedZone, Error> {
         let (token, length) = (server.token as i64, server.lease.as_millis() as i64);
-        let acquired = self.pool.run(REQUEST, async |db| {
-            let take =
-                "SELECT id, epoch, batch, tick, last_id FROM hecaton.acquire($1, $2, $3, $4, $5)";
+        let acquired = self.pool.run_for(server, REQUEST, async |db| {
+            let has_world = "SELECT FROM hecaton.zones WHERE name = $1 AND hecaton.has_world(id)";
+            let take = match server.is_instance {
+                false => {
+                    "SELECT id, epoch, batch, tick, last_id FROM hecaton.acquire($1, $2, $3, $4, $5)"
+                }
+                true if db.query(has_world, &[&server.zone]).await?.is_empty() => {
+                    "SELECT id, epoch, batch, 0::int8, last_id, hecaton.clear_instance(id)
+                     FROM hecaton.acquire($1, $2, $3, $4, $5)"
+                }
+                true => return Err(server.has_world().into()),
+            };
             let with: Arguments =
                 &[&server.zone, &token, &self.pool.process, &length, &is_starting];
             let Some(row) = db.query(take, with).await?.pop() else { return Ok(None) };
@@ -94,6 +101,9 @@ impl Store for Postgres {
         });
         let (lease, progress) = acquired?.ok_or_else(|| server.zone_in_use())?;
         super::check_zone_number(lease.zone)?;
+        if server.is_instance {
+            return Ok(LeasedZone { lease, progress, entities: Vec::new() });
+        }
         self.run_leased((server, lease), WHOLE_ZONE, async |db| {
             let world = format!("{ENTITY_COLUMNS} WHERE root = $1 ORDER BY id");
             let (root, mut entities) = (StableId::new(lease.zone, 0).0 as i64, Vec::new());
@@ -105,8 +115,17 @@ impl Store for Postgres {
     }
 
     fn renew(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
-        let renew = "UPDATE hecaton.zones SET renewed = clock_timestamp(), lease_ms = $3
-                     WHERE id = $1 AND epoch = $2 RETURNING id";
+        macro_rules! renew {
+            ($from:expr) => {
+                concat!(
+                    "UPDATE hecaton.zones SET renewed = clock_timestamp(), lease_ms = $3 ",
+                    $from,
+                    "WHERE id = $1 AND epoch = $2 RETURNING id"
+                )
+            };
+        }
+        // A crash of the database may lose a renewal, as it gives each lease its whole time again.
+        let renew = if server.is_instance { renew!(unsynced!()) } else { renew!("") };
         let ((zone, epoch), length) = (lease.columns(), server.lease.as_millis() as i64);
         let arguments: Arguments = &[&zone, &epoch, &length];
         let renewed =
@@ -114,20 +133,22 @@ impl Store for Postgres {
         renewed.first().map(drop).ok_or_else(|| server.lease_lost())
     }
 
-    fn release(&self, lease: Lease) -> Result<(), Error> {
+    fn release(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
         let end = "WITH ended AS (
                        UPDATE hecaton.zones SET epoch = epoch + 1, token = NULL
                        WHERE id = $1 AND epoch = $2 RETURNING id
-                   ) DELETE FROM hecaton.claims WHERE zone IN (SELECT id FROM ended) AND epoch <= $2";
+                   ), freed AS (
+                       DELETE FROM hecaton.claims WHERE zone IN (SELECT id FROM ended) AND epoch <= $2
+                   ) SELECT hecaton.clear_instance(id) FROM ended WHERE $3";
         let (zone, epoch) = lease.columns();
+        let arguments: Arguments = &[&zone, &epoch, &server.is_instance];
         self.rollback.released(lease);
-        self.pool.run(REQUEST, async |db| db.query(end, &[&zone, &epoch]).await).map(drop)
+        self.pool.run_for(server, REQUEST, async |db| db.query(end, arguments).await).map(drop)
     }
 
     fn save(&self, server: &ZoneServer, lease: Lease, rows: &Rows) -> Result<(), Error> {
-        let limit =
-            REQUEST + PER_ROW * rows.len() as u32 + PER_KILOBYTE * (rows.bytes() >> 10) as u32;
-        let save = Save { zone: &server.zone, lease, rows };
+        let save = Save { server, lease, rows };
+        let limit = REQUEST + save.time_limit();
         let holds = self.run_leased((server, lease), limit, async |db| {
             self.rollback.saving(server, lease, rows);
             save.write(db).await
@@ -135,6 +156,35 @@ impl Store for Postgres {
         holds
             .then(|| self.rollback.saved(server, lease, rows.progress.batch))
             .ok_or_else(|| server.lease_lost())
+    }
+
+    /// Each batch is a transaction of its own, so that it holds its locks briefly and fails alone. None
+    /// of those waits for the disk. One more write does, and the server syncs its log in order.
+    fn save_group(&self, group: &[Save]) -> Result<Vec<Result<(), Error>>, Error> {
+        let Some(first) = group.first() else { return Ok(Vec::new()) };
+        let limit = REQUEST + group.iter().map(Save::time_limit).sum();
+        self.pool.run_for(first.server, limit, async |db| {
+            let mut outcomes = Vec::new();
+            for save @ &Save { server, lease, rows } in group {
+                let write = async {
+                    self.rollback.check(db, server, lease).await?;
+                    self.rollback.saving(server, lease, rows);
+                    save.write_unsynced(db).await
+                };
+                outcomes.push(match write.await {
+                    Ok(holds) => holds.then_some(()).ok_or_else(|| server.lease_lost()),
+                    Err(failure) if failure.blames_host() => return Err(failure),
+                    Err(failure) => Err(failure.explain(self.pool.place())),
+                });
+            }
+            let saved = group.iter().zip(&outcomes).filter(|it| it.1.is_ok()).map(|it| it.0);
+            if let Some(last) = saved.clone().next_back() {
+                let sync = "UPDATE hecaton.zones SET renewed = renewed WHERE id = $1";
+                db.query(sync, &[&last.lease.columns().0]).await?;
+            }
+            saved.for_each(|it| self.rollback.saved(it.server, it.lease, it.rows.progress.batch));
+            Ok(outcomes)
+        })
     }
 
     fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error> {

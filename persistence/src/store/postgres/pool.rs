@@ -1,4 +1,4 @@
-//! A sized pool of connections.
+//! A sized pool of connections. Instances have as many again, so that they never take a zone's.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use super::hosts::{Generation, Hosts};
 use super::options::Options;
 use super::session::{Connection, Failure, Session};
 use crate::Error;
-use crate::store::Access;
+use crate::store::{Access, ZoneServer};
 
 /// After this with no answer, the host is left and the request is sent again. It is longer than the
 /// wait for a lock, and short enough to reach a promoted standby within a lease.
@@ -22,12 +22,29 @@ pub(super) struct Pool {
     pub process: i64,
     hosts: Hosts,
     access: Access,
-    /// One slot for each connection that is not in use, whether it is open or not.
+    for_zones: Slots,
+    for_instances: Slots,
+}
+
+struct Slots {
+    /// One for each connection that is not in use, whether it is open or not.
     free: Mutex<Vec<Slot>>,
     freed: Condvar,
 }
 
-struct Loan<'a>(&'a Pool, Slot);
+impl Slots {
+    fn new(count: usize) -> Self {
+        Self { free: Mutex::new((0..count).map(|_| None).collect()), freed: Condvar::new() }
+    }
+
+    fn borrow(&self) -> Loan<'_> {
+        let mut free = self.free.lock();
+        self.freed.wait_while(&mut free, |free| free.is_empty());
+        Loan(self, free.pop().flatten())
+    }
+}
+
+struct Loan<'a>(&'a Slots, Slot);
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
@@ -41,12 +58,12 @@ impl Drop for Loan<'_> {
 
 impl Pool {
     pub fn open(options: Options, place: String, access: Access) -> Result<Self, Error> {
-        let free = Mutex::new((1..options.pool_size).map(|_| None).collect());
+        let [for_zones, for_instances] = [options.pool_size; 2].map(Slots::new);
         let (hosts, mut first) = Hosts::new(options, place, access)?;
         let process = crate::store::random_token() as i64;
-        let pool = Self { process, hosts, access, free, freed: Condvar::new() };
+        let pool = Self { process, hosts, access, for_zones, for_instances };
         pool.set_up(&mut first, "")?;
-        pool.free.lock().push(Some((first, pool.hosts.generation())));
+        pool.for_zones.borrow().1 = Some((first, pool.hosts.generation()));
         Ok(pool)
     }
 
@@ -55,18 +72,34 @@ impl Pool {
         &self.hosts.place
     }
 
-    /// Runs `work` on a free connection. After a failure the connection is rolled back and kept,
-    /// because its advisory lock shows that this process is alive. If the host has hung or become a
-    /// standby, the connection is dropped and the next host is tried.
     pub fn run<T>(
         &self,
         limit: Duration,
         work: impl AsyncFnOnce(&mut Session) -> Result<T, Failure>,
     ) -> Result<T, Error> {
-        let mut free = self.free.lock();
-        self.freed.wait_while(&mut free, |free| free.is_empty());
-        let mut loan = Loan(self, free.pop().flatten());
-        drop(free);
+        self.run_on(&self.for_zones, limit, work)
+    }
+
+    pub fn run_for<T>(
+        &self,
+        server: &ZoneServer,
+        limit: Duration,
+        work: impl AsyncFnOnce(&mut Session) -> Result<T, Failure>,
+    ) -> Result<T, Error> {
+        let slots = if server.is_instance { &self.for_instances } else { &self.for_zones };
+        self.run_on(slots, limit, work)
+    }
+
+    /// Runs `work` on a free connection. After a failure the connection is rolled back and kept,
+    /// because its advisory lock shows that this process is alive. If the host has hung or become a
+    /// standby, the connection is dropped and the next host is tried.
+    fn run_on<T>(
+        &self,
+        slots: &Slots,
+        limit: Duration,
+        work: impl AsyncFnOnce(&mut Session) -> Result<T, Failure>,
+    ) -> Result<T, Error> {
+        let mut loan = slots.borrow();
         let (mut connection, generation) =
             match loan.1.take_if(|open| open.1 == self.hosts.generation()) {
                 Some(open) => open,

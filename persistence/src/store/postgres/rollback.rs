@@ -46,9 +46,7 @@ impl RollbackCheck {
 
     /// Call it before a batch is sent, because the batch may give up its claims without an answer.
     pub fn saving(&self, server: &ZoneServer, lease: Lease, rows: &Rows) {
-        self.with(server, lease, |it| {
-            rows.released.iter().for_each(|&name| _ = it.claims.remove(name))
-        });
+        self.with(server, lease, |it| rows.released().for_each(|name| _ = it.claims.remove(name)));
     }
 
     pub fn saved(&self, server: &ZoneServer, lease: Lease, batch: u64) {

@@ -64,16 +64,17 @@ impl Leases {
         Ok(())
     }
 
-    pub fn end(&mut self, lease: Lease) {
-        if let Some(held) = self.current(lease) {
-            (held.epoch, held.length) = (held.epoch + 1, Duration::ZERO);
-            self.end_claims(|claim| claim == lease);
-        }
+    /// Returns whether it was still held.
+    pub fn end(&mut self, lease: Lease) -> bool {
+        let Some(held) = self.current(lease) else { return false };
+        (held.epoch, held.length) = (held.epoch + 1, Duration::ZERO);
+        self.end_claims(|claim| claim == lease);
+        true
     }
 
     pub fn end_all(&mut self) {
         let leases = self.zones.iter().map(|(&zone, held)| Lease { zone, epoch: held.epoch });
-        leases.collect::<Vec<_>>().into_iter().for_each(|lease| self.end(lease));
+        leases.collect::<Vec<_>>().into_iter().for_each(|lease| _ = self.end(lease));
     }
 
     fn end_claims(&mut self, has_ended: impl Fn(Lease) -> bool) {
@@ -104,7 +105,7 @@ impl Leases {
         let batch = rows.progress.batch;
         let Some(held) = self.current(lease).filter(|held| held.batch < batch) else { return };
         (held.batch, held.void_load) = (batch, held.void_load.max(rows.void_load));
-        for &name in &rows.released {
+        for name in rows.released() {
             if self.claims.get(name) == Some(&lease) {
                 self.claims.remove(name);
                 let key = name_key(name);

@@ -14,6 +14,7 @@ mod writer;
 use std::path::Path;
 
 use file::{ACCEPT_LOSS, DatabaseFile};
+use hecaton::Tick;
 use leases::Leases;
 use lock::Lock;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -21,8 +22,8 @@ use rusqlite::Connection;
 use stamp::Stamp;
 use writer::{Contents, Reader, Writer};
 
-use super::{Access, Entries, Rows, Store, Visitor, ZoneServer};
-use crate::queue::messages::{Lease, LeasedZone, Load, Loaded, Name};
+use super::{Access, Entries, Rows, Save, Store, Visitor, ZoneServer};
+use crate::queue::messages::{Lease, LeasedZone, Load, Loaded, Name, Progress};
 use crate::{Error, StableId};
 
 pub(super) struct Sqlite {
@@ -82,6 +83,17 @@ impl Sqlite {
         writer.commit(&self.file, work)?;
         self.check_files(&mut writer)
     }
+
+    /// Deletes what characters have left in an instance. Most leave nothing, which takes no commit.
+    fn clear_instance(&self, writer: &mut Writer, zone: u32) -> Result<(), Error> {
+        let explain = self.file.explain();
+        match statements::contents(writer.db(), zone).map_err(&explain)? {
+            (false, true) => {
+                writer.commit(&self.file, |db| statements::clear(db, zone).map_err(&explain))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Drop for Sqlite {
@@ -107,7 +119,15 @@ impl Store for Sqlite {
             writer.commit(&self.file, |db| statements::add_zone(db, name).map_err(&explain))?;
         };
         super::check_zone_number(zone)?;
+        if server.is_instance && statements::contents(writer.db(), zone).map_err(&explain)?.0 {
+            return Err(server.has_world());
+        }
         let lease = self.leases.lock().acquire(zone, server)?;
+        if server.is_instance {
+            self.clear_instance(&mut writer, zone)?;
+            let progress = Progress { tick: Tick(0), ..progress };
+            return Ok(LeasedZone { lease, progress, entities: Vec::new() });
+        }
         let entities = statements::kept_with(writer.db(), StableId::new(zone, 0));
         Ok(LeasedZone { lease, progress, entities: entities.map_err(explain)? })
     }
@@ -119,24 +139,40 @@ impl Store for Sqlite {
         self.leases.lock().renew(server, lease).and(checked)
     }
 
-    fn release(&self, lease: Lease) -> Result<(), Error> {
-        let _after_any_save = self.writer.lock();
-        self.leases.lock().end(lease);
-        Ok(())
+    fn release(&self, server: &ZoneServer, lease: Lease) -> Result<(), Error> {
+        let mut after_any_save = self.writer.lock();
+        let was_held = self.leases.lock().end(lease);
+        let Some(writer) = after_any_save.as_mut().filter(|_| was_held && server.is_instance)
+        else {
+            return Ok(());
+        };
+        self.check_files(writer).and_then(|()| self.clear_instance(writer, lease.zone))
     }
 
     fn save(&self, server: &ZoneServer, lease: Lease, rows: &Rows) -> Result<(), Error> {
-        // The lease cannot run out in the middle of a write.
-        let hold = || self.leases.lock().hold(server, lease);
-        hold()?;
-        let written = self.write(|db| {
-            hold()?;
-            statements::write(db, (lease.zone, &server.zone), rows).map_err(self.file.explain())
-        });
-        if written.is_ok() {
-            self.leases.lock().give_up(lease, rows);
-        }
-        self.leases.lock().renew(server, lease).and(written)
+        self.save_group(&[Save { server, lease, rows }])?.remove(0)
+    }
+
+    fn save_group(&self, group: &[Save]) -> Result<Vec<Result<(), Error>>, Error> {
+        // A lease cannot run out in the middle of a write.
+        let hold = |save: &&Save| self.leases.lock().hold(save.server, save.lease).is_ok();
+        let written = match group.iter().filter(hold).count() {
+            0 => Ok(()),
+            _ => self.write(|db| {
+                group.iter().filter(hold).try_for_each(|&Save { server, lease, rows }| {
+                    let written = statements::write(db, (lease.zone, &server.zone), rows);
+                    written.map_err(self.file.explain())
+                })
+            }),
+        };
+        let mut leases = self.leases.lock();
+        let settle = |&Save { server, lease, rows }: &Save| {
+            if written.is_ok() {
+                leases.give_up(lease, rows);
+            }
+            leases.renew(server, lease).and(written.clone())
+        };
+        Ok(group.iter().map(settle).collect())
     }
 
     fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error> {

@@ -44,6 +44,21 @@ pub(super) fn add_zone(db: &Connection, name: &str) -> Result<()> {
     db.execute(add, [name]).map(drop)
 }
 
+/// Whether the zone has a saved world, and whether it has any entities.
+pub(super) fn contents(db: &Connection, zone: u32) -> Result<(bool, bool)> {
+    let find = "SELECT EXISTS (SELECT 1 FROM entities WHERE id = ?1),
+                       EXISTS (SELECT 1 FROM entities WHERE root = ?1)";
+    db.prepare_cached(find)?.query_row([StableId::new(zone, 0).0 as i64], |row| row.try_into())
+}
+
+/// Deletes a zone's own entities.
+pub(super) fn clear(db: &Connection, zone: u32) -> Result<()> {
+    let root = [StableId::new(zone, 0).0 as i64];
+    let values = "DELETE FROM components WHERE entity IN (SELECT id FROM entities WHERE root = ?1)";
+    db.execute(values, root)?;
+    db.execute("DELETE FROM entities WHERE root = ?1", root).map(drop)
+}
+
 pub(super) fn write(db: &Connection, (zone, name): (u32, &str), rows: &Rows) -> Result<()> {
     let Progress { batch, tick, last_id } = rows.progress;
     let advance =
@@ -69,14 +84,14 @@ pub(super) fn write(db: &Connection, (zone, name): (u32, &str), rows: &Rows) -> 
     for (id, name, value) in &rows.values {
         put.execute((id, name, rows.json(value)))?;
     }
-    for &(character, id, bound_for) in &rows.characters {
+    for (character, id, bound_for) in rows.characters() {
         let arrive = "INSERT INTO characters VALUES (?1, ?2, ?3, ?4)
                       ON CONFLICT (name) DO UPDATE SET zone = ?3, bound_for = ?4";
         db.prepare_cached(arrive)?.execute((character, id, name, bound_for))?;
         take_name(db, character)?;
     }
-    rows.records.iter().try_for_each(|(it, value)| {
-        append(db, (name, it.tick, it.unix_ms, it.name), &it.about, rows.json(value))
+    rows.records.iter().map(|row| rows.record(row)).try_for_each(|(it, value)| {
+        append(db, (name, it.tick, it.unix_ms, it.name), &it.about, value)
     })
 }
 

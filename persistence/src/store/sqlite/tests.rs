@@ -49,7 +49,7 @@ fn a_full_disk_is_reported_and_the_same_batch_is_saved_later() {
     changes.place(zone, zone, true);
     *changes.slot(zone, "Diary") = Some(Box::new(diary.clone()));
     let progress = Progress { batch: 1, ..Progress::default() };
-    let batch = Batch { progress, changes, may_set_aside: false };
+    let batch = std::sync::Arc::new(Batch { progress, changes, ..Batch::default() });
     let save_within = |pages: u32| {
         sqlite.writer().unwrap().db().pragma_update(None, "max_page_count", pages).unwrap();
         sqlite.save(&server, lease, &Rows::encode(&batch).unwrap())
