@@ -6,7 +6,8 @@ use hecaton::Tick;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::value::decode;
+use crate::value::erased::check_name;
+use crate::value::{decode, to_json};
 use crate::{Error, Persist, StableId};
 
 /// One thing in a save, and one line of an export.
@@ -117,6 +118,20 @@ impl Record {
         let (zone, tick, unix_ms, name) = head;
         let about = serde_json::from_slice(about).unwrap_or_default();
         Self { zone, tick: Tick(tick as u64), unix_ms: unix_ms as u64, name, about, value }
+    }
+
+    /// A record of `value` with this one's zone and times, and about no entity, for a
+    /// [`Summary`](crate::archive::Summary). Entities in it are [stand-ins](StableId::behind).
+    pub fn with_value<T: Persist>(&self, value: &T) -> Result<Self, Error> {
+        check_name::<T>()?;
+        let value = to_json(value).map_err(|cause| Error::unsavable("the log", T::NAME, cause))?;
+        Ok(Self {
+            zone: self.zone.clone(),
+            name: T::NAME.into(),
+            about: Vec::new(),
+            value,
+            ..*self
+        })
     }
 
     /// Its value, if it is a `T`. Entities in it are [stand-ins](StableId::behind).

@@ -9,11 +9,14 @@ use crate::StableId;
 #[derive(Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Another server has the file open. If the file's lock is new, that may be any program.
-    #[error("{place} is in use by another server or program: stop that one, or use another file")]
+    /// Another server has the file open. If the file's lock is new, or in a
+    /// [restore](crate::archive::restore), that may be any program.
+    #[error(
+        "{place} is in use by another server or program: stop that one, or use another database"
+    )]
     #[non_exhaustive]
     InUse {
-        /// The file.
+        /// The file or the database.
         place: String,
     },
     /// The file or the schema is something else. It was left as it is.

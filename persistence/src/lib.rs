@@ -20,10 +20,10 @@
 //!
 //! - [`Persist`] types are saved as resources, and on entities that are [`Saved`].
 //! - A [`Login`] loads a [`Character`] with all that [`BelongsTo`] it, and a [`HandOff`] passes it to
-//!   another zone.
+//!   another zone, or to an [instance](SaveConfig::for_instance).
 //! - [`Saves`] keeps the log, and says when a change is on disk. [`SaveStats`] has the figures.
 //! - [`save_world`](PersistApp::save_world) writes a single-player game to one file.
-//! - [`archive`] backs up, exports, imports and reads a whole database.
+//! - [`archive`] backs up, restores, exports, imports and reads a whole database, and compacts its log.
 //!
 //! Each back end is a feature: `sqlite`, which is the default, and `postgres`. A game that only saves
 //! worlds to files needs neither.
@@ -38,6 +38,7 @@ pub mod archive;
 mod components;
 mod config;
 mod database;
+mod draft;
 mod entry;
 mod error;
 mod ids;

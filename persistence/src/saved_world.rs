@@ -216,12 +216,12 @@ impl SavedWorld {
                 }
                 Entry::Entity(entity) if !ids.insert(entity.id) => {
                     let cause = format!("it has the entity {} twice", entity.id.0);
-                    return Err(Error::Corrupt { place: lines::place(path), cause });
+                    return Err(Error::Corrupt { place: crate::draft::place(path), cause });
                 }
                 Entry::Entity(entity) => world.entities.push(entity),
                 _ => {
                     let fix = "is the export of a server: read it with archive::import";
-                    return Err(Error::Invalid(format!("{} {fix}", lines::place(path))));
+                    return Err(Error::Invalid(format!("{} {fix}", crate::draft::place(path))));
                 }
             }
         }

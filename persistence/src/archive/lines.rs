@@ -7,6 +7,7 @@ use std::path::Path;
 use ahash::AHashMap;
 use serde::Deserialize;
 
+use crate::draft::{Draft, place};
 use crate::entry::Entry;
 use crate::names::check_name;
 use crate::store::Visitor;
@@ -27,33 +28,6 @@ struct End {
     end: u64,
 }
 
-pub(crate) fn place(path: &Path) -> String {
-    format!("\"{}\"", path.display())
-}
-
-/// Makes a file beside `path`, and then puts it in its place in one step.
-pub(super) fn replace(
-    path: &Path,
-    make: impl FnOnce(&Path) -> Result<(), Error>,
-) -> Result<(), Error> {
-    let failed = |cause| Error::file(&place(path), cause);
-    // A link keeps pointing at the file.
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(failed)?;
-    let folder = path.parent().unwrap_or(&path);
-    std::fs::create_dir_all(folder).map_err(failed)?;
-    let scratch = tempfile::Builder::new().prefix(".saving").tempdir_in(folder).map_err(failed)?;
-    let draft = scratch.path().join("draft");
-    make(&draft)?;
-    File::options().write(true).open(&draft).and_then(|file| file.sync_all()).map_err(failed)?;
-    if let Ok(old) = path.metadata() {
-        std::fs::set_permissions(&draft, old.permissions()).map_err(failed)?;
-    }
-    std::fs::rename(&draft, &path).map_err(failed)?;
-    // Not every system can sync a folder, and those that cannot do not need it.
-    let _ = File::open(folder).and_then(|folder| folder.sync_all());
-    Ok(())
-}
-
 /// Writes the entries that `source` gives. Only an earlier file of this kind is replaced.
 pub(crate) fn write(
     path: &Path,
@@ -63,16 +37,17 @@ pub(crate) fn write(
         Reader::open(path)?;
     }
     let failed = |cause| Error::file(&place(path), cause);
-    replace(path, |draft| {
-        let (mut out, mut count) = (BufWriter::new(File::create(draft).map_err(failed)?), 0_u64);
-        writeln!(out, "{SIGNATURE}{FORMAT}}}").map_err(failed)?;
-        source(&mut |entry| {
-            count += 1;
-            let written = serde_json::to_writer(&mut out, &entry).map_err(std::io::Error::from);
-            written.and_then(|()| writeln!(out)).map_err(failed)
-        })?;
-        writeln!(out, "{{\"end\":{count}}}").and_then(|()| out.flush()).map_err(failed)
-    })
+    let draft = Draft::new(path)?;
+    let (mut out, mut count) = (BufWriter::new(File::create(draft.path()).map_err(failed)?), 0_u64);
+    writeln!(out, "{SIGNATURE}{FORMAT}}}").map_err(failed)?;
+    source(&mut |entry| {
+        count += 1;
+        let written = serde_json::to_writer(&mut out, &entry).map_err(std::io::Error::from);
+        written.and_then(|()| writeln!(out)).map_err(failed)
+    })?;
+    writeln!(out, "{{\"end\":{count}}}").and_then(|()| out.flush()).map_err(failed)?;
+    drop(out);
+    draft.replace()
 }
 
 /// Yields the entries, and an error if the file is cut short or an id is one that no zone gave out.

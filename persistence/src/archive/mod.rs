@@ -1,4 +1,4 @@
-//! A whole database at once: backups, exports, imports and audits.
+//! A whole database at once: backups, exports, imports, audits and compaction.
 //!
 //! Each call that reads sees one moment, and works while servers run. They all block.
 //!
@@ -6,14 +6,20 @@
 //! use hecaton_persistence::archive;
 //!
 //! archive::backup("world.db", "backups/monday.db")?;
+//! archive::restore("backups/monday.db", "world.db")?;
 //! archive::export("world.db", "world.jsonl")?;
 //! archive::import("world.jsonl", "postgres://game@db.example/world")?;
 //! # Ok::<(), hecaton_persistence::Error>(())
 //! ```
 
+mod backups;
+mod compaction;
 pub(crate) mod lines;
 
 use std::path::Path;
+
+pub use backups::{backup, restore};
+pub use compaction::{Summary, compact};
 
 pub use crate::entry::{CharacterEntry, EntityEntry, Entry, Record, ZoneEntry};
 
@@ -39,34 +45,4 @@ pub fn export(database: impl Into<Location>, file: impl AsRef<Path>) -> Result<(
 pub fn import(file: impl AsRef<Path>, database: impl Into<Location>) -> Result<(), Error> {
     let mut entries = lines::read(file.as_ref())?;
     Database::open(database)?.store.fill(&mut entries)
-}
-
-/// Copies a database of either kind to a new SQLite file, which a server can run from.
-pub fn backup(database: impl Into<Location>, file: impl AsRef<Path>) -> Result<(), Error> {
-    let (source, file) = (store::open(&database.into(), Access::Read)?, file.as_ref());
-    if file.exists() {
-        let place = lines::place(file);
-        return Err(Error::Invalid(format!("{place} exists: give the backup a new name")));
-    }
-    lines::replace(file, |draft| {
-        let (copy, (sender, entries)) = (Database::open(draft)?, crossbeam_channel::bounded(1024));
-        let scan = move || {
-            let gone = |_| Error::Invalid("the backup has failed".into());
-            let scanned = source.scan(&mut |entry| sender.send(Ok(entry)).map_err(gone));
-            if let Err(error) = scanned {
-                let _ = sender.send(Err(error));
-            }
-        };
-        std::thread::scope(|scope| {
-            let reader = std::thread::Builder::new().name("save-backup".into());
-            reader.spawn_scoped(scope, scan).map_err(|cause| Error::Invalid(cause.to_string()))?;
-            copy.store.fill(&mut entries.into_iter())
-        })?;
-        // Closing moves the journal into the file, and says nothing if it cannot.
-        drop(copy);
-        match Path::new(&format!("{}-wal", draft.display())).exists() {
-            true => Err(Error::file(&lines::place(file), "it could not be finished")),
-            false => Ok(()),
-        }
-    })
 }

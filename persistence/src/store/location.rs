@@ -18,6 +18,12 @@ pub(super) enum Target<'a> {
 }
 
 impl Location {
+    /// Whether it is this file, which exists.
+    pub(crate) fn is_file(&self, path: &Path) -> bool {
+        let [own, other] = [Path::new(&self.0), path].map(|it| it.canonicalize().ok());
+        own.is_some() && own == other
+    }
+
     pub(super) fn target(&self) -> Result<Target<'_>, Error> {
         let text = self.0.to_str().unwrap_or_default().trim();
         let lower = text.to_ascii_lowercase();

@@ -1,6 +1,7 @@
 //! The `Store` trait, which is what a database must do for the save queue, and the choice of a driver.
 
 mod location;
+mod log;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod rows;
@@ -10,10 +11,11 @@ mod url;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 pub use location::Location;
 use location::Target;
+pub(crate) use log::LogRow;
 pub(crate) use rows::Rows;
 
 use crate::entry::{EntityEntry, Entry};
@@ -68,8 +70,9 @@ fn random_token() -> u64 {
 pub(crate) type Entries<'a> = &'a mut dyn Iterator<Item = Result<Entry, Error>>;
 pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Entry) -> Result<(), Error>;
 
-/// A database driver. A new one is a folder here, with an arm in [`driver`] and a `Target` for its
-/// locations. The suite in the tests' `on_both!` checks what it must promise:
+/// A database driver. A new one is a folder here, with an arm in [`driver`] and in [`restore`], and a
+/// `Target` for its locations.
+/// The suite in the tests' `on_both!` checks what it must promise:
 ///
 /// - Each call is atomic, and is safe to repeat, because after an error it is sent again.
 /// - A save returns `Ok` only once a restart would find it.
@@ -103,6 +106,11 @@ pub(crate) trait Store: Send + Sync {
     fn scan(&self, visit: Visitor) -> Result<(), Error>;
     /// Fills an empty database.
     fn fill(&self, entries: Entries) -> Result<(), Error>;
+    /// Reads the records that follow the number `after`, in order, up to one step of compaction.
+    fn read_log(&self, after: i64) -> Result<Vec<LogRow>, Error>;
+    /// Swaps a run of records for others with numbers among theirs. It returns `false`, and changes
+    /// nothing, if the log no longer has exactly that run. It takes [`Access::Compact`].
+    fn replace_log(&self, old: &[LogRow], new: &[LogRow]) -> Result<bool, Error>;
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,6 +119,8 @@ pub(crate) enum Access {
     Write,
     /// Changes nothing, and works beside a running server.
     Read,
+    /// Changes only the log, and works beside a running server.
+    Compact,
 }
 
 type Opener<'a> = Box<dyn FnOnce(Access) -> Result<Arc<dyn Store>, Error> + 'a>;
@@ -135,16 +145,53 @@ fn driver(location: &Location) -> Result<Opener<'_>, Error> {
         Target::File(_path) => Err(lacks_feature(location, "sqlite")),
         #[cfg(feature = "postgres")]
         Target::Postgres(url) => {
-            let place = location.to_string();
-            let options =
-                postgres::Options::new(url, |name| std::env::var(name).ok()).map_err(|cause| {
-                    Error::Invalid(format!("the URL of {place} cannot be used: {cause}"))
-                })?;
+            let (options, place) = postgres_options(url, location)?;
             Ok(Box::new(|access| Ok(Arc::new(postgres::Postgres::open(options, place, access)?))))
         }
         #[cfg(not(feature = "postgres"))]
         Target::Postgres(_url) => Err(lacks_feature(location, "postgres")),
     }
+}
+
+/// Replaces all that a database holds, whole or not at all, and returns where that is now kept.
+pub(crate) fn restore(location: &Location, entries: Entries) -> Result<Option<String>, Error> {
+    match location.target()? {
+        #[cfg(feature = "sqlite")]
+        Target::File(path) => sqlite::restore(path, entries),
+        #[cfg(not(feature = "sqlite"))]
+        Target::File(_path) => Err(lacks_feature(location, "sqlite")),
+        #[cfg(feature = "postgres")]
+        Target::Postgres(url) => {
+            let (options, place) = postgres_options(url, location)?;
+            postgres::restore(options, place, entries)
+        }
+        #[cfg(not(feature = "postgres"))]
+        Target::Postgres(_url) => Err(lacks_feature(location, "postgres")),
+    }
+}
+
+#[cfg(feature = "sqlite")]
+pub(crate) use sqlite::write_file;
+
+#[cfg(not(feature = "sqlite"))]
+pub(crate) fn write_file(_: &std::path::Path, _: Entries) -> Result<(), Error> {
+    Err(lacks_feature(&"a backup".into(), "sqlite"))
+}
+
+/// Names for what a restore keeps, by the time. The caller takes the first that is free.
+fn kept_names() -> impl Iterator<Item = String> {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    (now..).map(|time| format!("replaced_{time}"))
+}
+
+#[cfg(feature = "postgres")]
+fn postgres_options(
+    url: url::Url,
+    location: &Location,
+) -> Result<(postgres::Options, String), Error> {
+    let options = postgres::Options::new(url, |name| std::env::var(name).ok());
+    let refusal = |cause| Error::Invalid(format!("the URL of {location} cannot be used: {cause}"));
+    Ok((options.map_err(refusal)?, location.to_string()))
 }
 
 #[cfg(not(all(feature = "sqlite", feature = "postgres")))]

@@ -20,7 +20,7 @@ fn wal(db: &Db) -> String {
 }
 
 /// The files that a SIGKILL would leave now.
-fn after_a_crash(db: &Db) -> Db {
+pub fn after_a_crash(db: &Db) -> Db {
     let crashed = Db::sqlite();
     std::fs::create_dir(crashed.file("mes données")).unwrap();
     copy(&db.location, &crashed.location);

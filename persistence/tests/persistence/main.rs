@@ -26,6 +26,7 @@ mod belongings;
 mod carried;
 #[cfg(feature = "postgres")]
 mod cluster;
+mod compaction;
 #[cfg(target_os = "linux")]
 mod crowds;
 mod encoding;
@@ -44,6 +45,7 @@ mod ownership;
 mod panics;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod restoring;
 mod rollbacks;
 mod saved_worlds;
 mod saving;

@@ -84,6 +84,12 @@ pub(super) async fn fill(
     if !db.query("SELECT FROM hecaton.zones LIMIT 1", &[]).await?.is_empty() {
         return Err(not_empty(place).into());
     }
+    insert(db, entries).await?;
+    Ok(db.client.batch_execute("COMMIT").await?)
+}
+
+/// Call it in a transaction.
+pub(super) async fn insert(db: &mut Session, entries: Entries<'_>) -> Result<(), Failure> {
     while let chunk = entries.take(CHUNK).collect::<Result<Vec<_>, _>>()?
         && !chunk.is_empty()
     {
@@ -127,6 +133,6 @@ pub(super) async fn fill(
         append(db, &log).await?;
     }
     let finish = "ANALYZE hecaton.characters, hecaton.entities, hecaton.components, hecaton.log, \
-                  hecaton.log_index; COMMIT";
+                  hecaton.log_index";
     Ok(db.client.batch_execute(finish).await?)
 }

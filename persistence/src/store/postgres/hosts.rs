@@ -35,13 +35,13 @@ impl Hosts {
         place: String,
         access: Access,
     ) -> Result<(Self, Connection), Error> {
-        let fails_over = access == Access::Write && options.hosts.len() > 1;
+        let fails_over = access != Access::Read && options.hosts.len() > 1;
         if fails_over {
             options.role.get_or_insert(IS_WRITABLE);
         }
         let needs_standby = fails_over && !options.accepts_failover_loss;
         let hosts = Self { place, options, needs_standby, choice: Mutex::default() };
-        let (mut first, _) = hosts.search(access == Access::Write)?;
+        let (mut first, _) = hosts.search(access != Access::Read)?;
         let (host, limit) =
             (&hosts.options.hosts[hosts.choice.lock().host], hosts.options.connect_timeout);
         // The probe needs a second connection. A server that refuses one is not taken for a pooler.

@@ -2,8 +2,10 @@
 
 mod bulk;
 mod hosts;
+mod log;
 mod options;
 mod pool;
+mod restore;
 mod rollback;
 mod save;
 mod schema;
@@ -15,12 +17,13 @@ use std::time::Duration;
 use hecaton::Tick;
 pub(super) use options::Options;
 use pool::{Pool, REQUEST};
+pub(super) use restore::restore;
 use rollback::RollbackCheck;
 use save::unsynced;
 use session::{Arguments, Failure, Session};
 use tokio_postgres::Row;
 
-use super::{Access, Entries, Rows, Save, Store, Visitor, ZoneServer, add_row};
+use super::{Access, Entries, LogRow, Rows, Save, Store, Visitor, ZoneServer, add_row};
 use crate::entry::{EntityEntry, Record};
 use crate::names::name_key;
 use crate::queue::messages::{Lease, LeasedZone, Load, Loaded, Progress, StoredCharacter};
@@ -29,6 +32,7 @@ use crate::{Error, StableId};
 
 const ENTITY_COLUMNS: &str = "SELECT id, root, name, value
     FROM hecaton.entities LEFT JOIN hecaton.components ON entity = id";
+const STEP: Duration = Duration::from_secs(60);
 const WHOLE_ZONE: Duration = Duration::from_secs(600);
 const WHOLE_DATABASE: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -234,5 +238,13 @@ impl Store for Postgres {
 
     fn fill(&self, entries: Entries) -> Result<(), Error> {
         self.pool.run(WHOLE_DATABASE, async |db| bulk::fill(db, self.pool.place(), entries).await)
+    }
+
+    fn read_log(&self, after: i64) -> Result<Vec<LogRow>, Error> {
+        self.pool.run(STEP, async |db| log::read(db, after).await)
+    }
+
+    fn replace_log(&self, old: &[LogRow], new: &[LogRow]) -> Result<bool, Error> {
+        self.pool.run(STEP, async |db| log::replace(db, old, new).await)
     }
 }

@@ -126,12 +126,13 @@ impl Pool {
         Ok((connection, generation))
     }
 
+    /// The first lock shows that this process is alive, and the second keeps a restore out.
     fn set_up(&self, connection: &mut Connection, more: &str) -> Result<(), Error> {
         let set_up = format!(
             "SET default_transaction_isolation = 'read committed'; SET lock_timeout = '5s';
              SELECT set_config('synchronous_commit', 'on', false)
              WHERE current_setting('synchronous_commit') IN ('off', 'local');
-             SELECT pg_advisory_lock_shared({}); {more}",
+             SELECT pg_advisory_lock_shared({}), pg_advisory_lock_shared(1214477422, 2); {more}",
             self.process
         );
         let done = connection.run(REQUEST, async |db| db.ask(&set_up).await);

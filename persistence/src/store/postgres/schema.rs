@@ -19,16 +19,31 @@ pub(super) async fn check_encoding(db: &mut Session, place: &str) -> Result<(), 
     }
 }
 
-/// One transaction, under a lock that makes a second server wait and then find nothing to do.
+/// Begins a transaction, under a lock that makes a second server wait and then find nothing to do.
+pub(super) const BEGIN: &str =
+    "BEGIN; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(1214477422, 0)";
+
 pub(super) async fn migrate(db: &mut Session, place: &str, access: Access) -> Result<(), Failure> {
-    let begin = "BEGIN; SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(1214477422, 0)";
-    db.client.batch_execute(begin).await?;
+    db.client.batch_execute(BEGIN).await?;
+    upgrade(db, place, access).await?;
+    Ok(db.client.batch_execute("COMMIT").await?)
+}
+
+/// The names of what the schema has, if it exists.
+pub(super) async fn tables(db: &mut Session) -> Result<Option<Vec<String>>, Failure> {
     let tables = "SELECT c.relname FROM pg_namespace n
                   LEFT JOIN pg_class c ON c.relnamespace = n.oid WHERE n.nspname = 'hecaton'";
     let rows = db.query(tables, &[]).await?;
-    let tables: Vec<&str> = rows.iter().filter_map(|row| row.get(0)).collect();
+    Ok((!rows.is_empty()).then(|| rows.iter().filter_map(|row| row.get(0)).collect()))
+}
+
+/// Call it after [`BEGIN`].
+pub(super) async fn upgrade(db: &mut Session, place: &str, access: Access) -> Result<(), Failure> {
+    let tables = tables(db).await?;
+    let create = tables.is_none().then_some(&"CREATE SCHEMA hecaton");
+    let tables = tables.unwrap_or_default();
     let (place, supported) = (place.to_owned(), MIGRATIONS.len() as u32);
-    let found = match tables.contains(&"format") {
+    let found = match tables.iter().any(|table| table == "format") {
         true => db.query("SELECT max(version) FROM hecaton.format", &[]).await?[0].try_get(0)?,
         false => (tables.is_empty() && access == Access::Write).then_some(0_i32),
     };
@@ -39,7 +54,6 @@ pub(super) async fn migrate(db: &mut Session, place: &str, access: Access) -> Re
         return Err(Error::Newer { place, found, supported }.into());
     }
     if found < supported && access == Access::Write {
-        let create = rows.is_empty().then_some(&"CREATE SCHEMA hecaton");
         for statements in create.into_iter().chain(&MIGRATIONS[found as usize..]) {
             db.client.batch_execute(statements).await?;
         }
@@ -48,7 +62,7 @@ pub(super) async fn migrate(db: &mut Session, place: &str, access: Access) -> Re
         }
         db.query("UPDATE hecaton.format SET version = $1", &[&(supported as i32)]).await?;
     }
-    Ok(db.client.batch_execute("COMMIT").await?)
+    Ok(())
 }
 
 async fn take_every_name(db: &mut Session) -> Result<(), Failure> {

@@ -2,8 +2,9 @@
 
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
@@ -17,7 +18,7 @@ use crate::store::Access;
 pub(super) const KEEP_JOURNAL: DbConfig = DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 const BUSY_WHEN_OPENING: Duration = Duration::from_secs(5);
 /// How long to wait for another program's write. After it the save queue retries.
-const BUSY: Duration = Duration::from_millis(100);
+pub(super) const BUSY: Duration = Duration::from_millis(100);
 const REUNITE: &str = "put back the file that its -wal belongs to. To go on without the saves in that \
                        -wal, as when restoring a backup, stop the server and move the -wal, -shm and \
                        -lock files away";
@@ -46,14 +47,44 @@ pub(super) struct DatabaseFile {
     path: PathBuf,
     /// What errors call it.
     pub place: String,
+    /// When it last changed, if it is read as a file that cannot.
+    frozen: Option<SystemTime>,
 }
 
 impl DatabaseFile {
     pub fn new(path: &Path) -> Result<Self, Error> {
-        let place = format!("\"{}\"", path.display());
+        let place = crate::draft::place(path);
         // SQLite gives special meanings to some relative names.
         let path = std::path::absolute(path).map_err(|cause| Error::file(&place, cause))?;
-        Ok(Self { path, place })
+        Ok(Self { path, place, frozen: None })
+    }
+
+    /// For reading. SQLite makes a journal's files even for that, and fails where it cannot. So a file with
+    /// no saves in a journal is read without them, unless a server could start on it: that is, unless it
+    /// has a lock file that can be written to.
+    pub fn freeze_if_at_rest(&mut self) {
+        let has_server = || std::fs::File::options().write(true).open(self.beside("-lock")).is_ok();
+        let changed = self.changed();
+        if self.bytes("-wal") + self.bytes("-journal") == 0 && !has_server() {
+            self.frozen = changed;
+        }
+    }
+
+    /// Fails if a frozen file has changed after all, as no lock has protected what was read.
+    pub fn check_unchanged(&self) -> Result<(), Error> {
+        match self.frozen.is_none() || self.frozen == self.changed() {
+            true => Ok(()),
+            false => Err(Error::storage(&self.place, "it changed as it was read", "try again")),
+        }
+    }
+
+    fn changed(&self) -> Option<SystemTime> {
+        self.path.metadata().and_then(|file| file.modified()).ok()
+    }
+
+    /// The size of the file or of a companion, and 0 if that is missing.
+    pub fn bytes(&self, suffix: &str) -> u64 {
+        self.beside(suffix).metadata().map_or(0, |file| file.len())
     }
 
     /// The path of a companion file, such as the `-wal`. SQLite follows symbolic links first.
@@ -72,12 +103,19 @@ impl DatabaseFile {
         |error| explain(&self.place, &error)
     }
 
-    fn connect(&self, access: Access) -> Result<Connection, Error> {
+    pub fn connect(&self, access: Access) -> Result<Connection, Error> {
         let flags = match access {
             Access::Write => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
             Access::Read => OpenFlags::SQLITE_OPEN_READ_ONLY,
+            Access::Compact => OpenFlags::SQLITE_OPEN_READ_WRITE,
+        } | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let db = if self.frozen.is_some() {
+            let path = percent_encode(self.path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+            let uri = format!("file:{path}?immutable=1");
+            Connection::open_with_flags(uri, flags | OpenFlags::SQLITE_OPEN_URI)
+        } else {
+            Connection::open_with_flags(&self.path, flags)
         };
-        let db = Connection::open_with_flags(&self.path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX);
         let db = db.map_err(self.explain())?;
         db.busy_timeout(BUSY_WHEN_OPENING).map_err(self.explain())?;
         db.set_prepared_statement_cache_capacity(32);
@@ -110,12 +148,12 @@ impl DatabaseFile {
             // SQLite would take it for an empty file.
             Ok(1) => return Err(Error::Foreign { place: place.clone() }),
             Ok(_) => {}
-            Err(error) if access == Access::Read => return Err(unusable(error)),
+            Err(error) if access != Access::Write => return Err(unusable(error)),
             Err(_) => self.create().map_err(unusable)?,
         }
         let mut db = self.connect(access)?;
         db.set_db_config(KEEP_JOURNAL, journal.is_some()).map_err(self.explain())?;
-        if format(&db, place)? == 0 && access == Access::Read {
+        if format(&db, place)? == 0 && access != Access::Write {
             return Err(Error::Foreign { place: place.clone() });
         }
         if journal.is_some() {
@@ -134,10 +172,9 @@ impl DatabaseFile {
 
     /// Refuses a file that was left by a crash and has since been parted from its journal.
     pub fn check_has_journal(&self, db: &Connection) -> Result<(), Error> {
-        let has_journal = || self.beside("-wal").metadata().is_ok_and(|journal| journal.len() > 0);
         let latest = Stamp::latest(db).map_err(self.explain())?;
         let is_parted =
-            latest.needs_journal && !has_journal() && latest.main_file_needs_journal(db);
+            latest.needs_journal && self.bytes("-wal") == 0 && latest.main_file_needs_journal(db);
         let cause = "it was not closed, and its latest saves are in a -wal that is missing";
         if is_parted { self.refuse_loss(cause) } else { Ok(()) }
     }
@@ -166,7 +203,7 @@ impl DatabaseFile {
         }
         migrate(db, &self.place)?;
         let set_up = || {
-            // The log only grows, so it fills a page cache of any size. This one holds a batch's pages.
+            // The log grows, so it fills a page cache of any size. This one holds a batch's pages.
             db.execute_batch(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
                  PRAGMA cache_size = -4096; PRAGMA journal_size_limit = 16777216",

@@ -23,6 +23,23 @@ pub(super) struct Lock {
 }
 
 impl Lock {
+    /// Locks the file, whether or not it counts yet.
+    pub fn take(file: &DatabaseFile) -> Result<Self, Error> {
+        let unusable = |error| Error::file(&file.place, error);
+        let mut options = File::options();
+        options.read(true).write(true).create(true).truncate(false);
+        let lock = options.open(file.beside("-lock")).map_err(unusable)?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                return Err(Error::InUse { place: file.place.clone() });
+            }
+            Err(TryLockError::Error(error)) => return Err(unusable(error)),
+        }
+        let Identity(device, inode) = lock.metadata().map_err(unusable)?.into();
+        Ok(Self { file: lock, identity: format!("{device} {inode}\n") })
+    }
+
     /// Records the last commit that is on the disk. A blank stamp means that the file was closed. The
     /// note is not synced and may fail, which is safe: an old note only misses a loss.
     pub fn note(&self, last: Stamp) {
@@ -39,20 +56,8 @@ impl Drop for Lock {
 }
 
 pub(super) fn lock(file: &DatabaseFile, db: &Connection) -> Result<Lock, Error> {
-    let unusable = |error| Error::file(&file.place, error);
-    let in_use = || Error::InUse { place: file.place.clone() };
-    let mut options = File::options();
-    options.read(true).write(true).create(true).truncate(false);
-    let mut lock = options.open(file.beside("-lock")).map_err(unusable)?;
-    match lock.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::WouldBlock) => return Err(in_use()),
-        Err(TryLockError::Error(error)) => return Err(unusable(error)),
-    }
-    let Identity(device, inode) = lock.metadata().map_err(unusable)?.into();
-    let (identity, mut written) = (format!("{device} {inode}\n"), Vec::new());
-    lock.read_to_end(&mut written).map_err(unusable)?;
-    let lock = Lock { file: lock, identity };
+    let (mut lock, mut written) = (Lock::take(file)?, Vec::new());
+    lock.file.read_to_end(&mut written).map_err(|error| Error::file(&file.place, error))?;
     if let Some(note) = written.strip_prefix(lock.identity.as_bytes()) {
         let last = note.first_chunk().copied().map(Stamp::read).unwrap_or_default();
         if Stamp::latest(db).map_err(file.explain())?.is_before(last) {
@@ -62,12 +67,17 @@ pub(super) fn lock(file: &DatabaseFile, db: &Connection) -> Result<Lock, Error> 
         }
         return Ok(lock);
     }
+    be_alone(file, db)?;
+    lock.note(Stamp::default());
+    Ok(lock)
+}
+
+/// Fails if another connection has the database open.
+pub(super) fn be_alone(file: &DatabaseFile, db: &Connection) -> Result<(), Error> {
     let be_alone = "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK;
                     PRAGMA locking_mode = NORMAL; SELECT 1 FROM sqlite_schema WHERE false";
     db.execute_batch(be_alone).map_err(|error| match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseBusy) => in_use(),
+        Some(ErrorCode::DatabaseBusy) => Error::InUse { place: file.place.clone() },
         _ => file.explain()(error),
-    })?;
-    lock.note(Stamp::default());
-    Ok(lock)
+    })
 }

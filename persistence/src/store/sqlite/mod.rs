@@ -4,6 +4,8 @@ mod errors;
 mod file;
 mod leases;
 mod lock;
+mod log;
+mod restore;
 mod schema;
 mod stamp;
 mod statements;
@@ -18,19 +20,21 @@ use hecaton::Tick;
 use leases::Leases;
 use lock::Lock;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+pub(super) use restore::restore;
+pub(crate) use restore::write_file;
 use rusqlite::Connection;
 use stamp::Stamp;
 use writer::{Contents, Reader, Writer};
 
-use super::{Access, Entries, Rows, Save, Store, Visitor, ZoneServer};
+use super::{Access, Entries, LogRow, Rows, Save, Store, Visitor, ZoneServer};
 use crate::queue::messages::{Lease, LeasedZone, Load, Loaded, Name, Progress};
 use crate::{Error, StableId};
 
 pub(super) struct Sqlite {
     file: DatabaseFile,
-    /// A second connection, so that logins do not wait for a save to reach the disk.
+    /// A second connection, so that logins do not wait for a save to reach the disk. It is the only
+    /// one of a database that is read or compacted.
     reader: Reader,
-    /// A database that is only read has none.
     writer: Mutex<Option<Writer>>,
     leases: Mutex<Leases>,
     /// It is dropped after the connections.
@@ -39,11 +43,16 @@ pub(super) struct Sqlite {
 
 impl Sqlite {
     pub fn open(path: &Path, access: Access) -> Result<Self, Error> {
-        let file = DatabaseFile::new(path)?;
+        let mut file = DatabaseFile::new(path)?;
+        if access == Access::Read {
+            file.freeze_if_at_rest();
+        }
         let db = file.open(access)?;
         file.check_has_journal(&db)?;
         let (lock, reader, writer) = match access {
-            Access::Read => (None, file.check_pages(&db).map(|()| Some(db))?, None),
+            Access::Read | Access::Compact => {
+                (None, file.check_pages(&db).map(|()| Some(db))?, None)
+            }
             Access::Write => (Some(lock::lock(&file, &db)?), None, Some(Writer::new(&file, db)?)),
         };
         if writer.is_some() {
@@ -204,7 +213,8 @@ impl Store for Sqlite {
     fn scan(&self, visit: Visitor) -> Result<(), Error> {
         let mut reader = self.reader()?;
         let db = reader.transaction().map_err(self.file.explain())?;
-        statements::scan(&db, visit, self.file.explain())
+        let scanned = statements::scan(&db, visit, self.file.explain());
+        self.file.check_unchanged().and(scanned)
     }
 
     fn fill(&self, entries: Entries) -> Result<(), Error> {
@@ -218,5 +228,14 @@ impl Store for Sqlite {
             }
             Ok(())
         })
+    }
+
+    fn read_log(&self, after: i64) -> Result<Vec<LogRow>, Error> {
+        log::read(&*self.reader()?, after).map_err(self.file.explain())
+    }
+
+    /// It leaves the stamp alone, so a server goes on as if only it had written.
+    fn replace_log(&self, old: &[LogRow], new: &[LogRow]) -> Result<bool, Error> {
+        log::replace(&mut *self.reader()?, old, new).map_err(self.file.explain())
     }
 }

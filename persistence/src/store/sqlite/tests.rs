@@ -71,3 +71,17 @@ fn a_closed_file_opens_again_while_a_child_process_has_the_handle_of_its_lock() 
     let _inherited = open().lock.as_ref().unwrap().file.try_clone().unwrap();
     open();
 }
+
+/// Opening it again would read every page.
+#[test]
+fn a_server_keeps_the_file_open_when_another_writer_starts_the_journal_over() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("world.db");
+    let sqlite = Sqlite::open(&path, Access::Write).unwrap();
+    sqlite.acquire(&ZoneServer::new(&Settings::default()), true).unwrap();
+    let run = |sql| sqlite.writer().unwrap().db().execute_batch(sql);
+    run("CREATE TEMP TABLE same_connection (value)").unwrap();
+    let restart = "PRAGMA wal_checkpoint(FULL); INSERT INTO log_index VALUES (1, 1)";
+    Connection::open(&path).unwrap().execute_batch(restart).unwrap();
+    run("DROP TABLE same_connection").unwrap();
+}

@@ -54,7 +54,16 @@ impl Journal {
 
     fn continues(&self, earlier: &Self) -> bool {
         let is_valid = self.bytes == 0 || self.header.starts_with(&Self::MAGIC);
-        is_valid && self.header == earlier.header && self.bytes >= earlier.bytes
+        let has_grown = self.header == earlier.header && self.bytes >= earlier.bytes;
+        is_valid && (has_grown || self.is_restart_of(earlier))
+    }
+
+    /// Once all of a journal is in the main file, the next writer starts it over, and adds 1 to the salt
+    /// at byte 16. That may be a compaction, which does so often.
+    fn is_restart_of(&self, earlier: &Self) -> bool {
+        let salt = |it: &Self| Some(u32::from_be_bytes(*it.header.get(16..)?.first_chunk()?));
+        let restarts = salt(self).zip(salt(earlier)).map(|(now, then)| now.wrapping_sub(then));
+        restarts.is_some_and(|count| (1..=1024).contains(&count))
     }
 }
 

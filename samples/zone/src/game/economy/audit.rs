@@ -2,12 +2,12 @@
 
 use ahash::{AHashMap, AHashSet};
 use hecaton::prelude::*;
-use hecaton_persistence::archive::{self, EntityEntry, Entry, Record};
+use hecaton_persistence::archive::{self, EntityEntry, Entry};
 use hecaton_persistence::{BelongsTo, Error, Location, StableId};
 use serde::Serialize;
 
 use super::chests::Chest;
-use super::records::{Destroyed, Looted, Made, Trade};
+use super::summary::Summary;
 use super::{Gold, Item, Pack};
 
 #[derive(Default, Serialize)]
@@ -43,12 +43,7 @@ struct Books {
     entities: AHashMap<StableId, StableId>,
     containers: AHashSet<StableId>,
     items: AHashMap<StableId, SavedItem>,
-    /// The items that should exist, and who took each one last.
-    expected: AHashMap<StableId, Option<StableId>>,
-}
-
-fn ids(items: Vec<Entity>) -> impl Iterator<Item = StableId> {
-    items.into_iter().filter_map(StableId::behind)
+    log: Summary,
 }
 
 impl Books {
@@ -64,41 +59,20 @@ impl Books {
         Ok(())
     }
 
-    fn add_record(&mut self, record: &Record) -> Result<(), Error> {
-        if let Some(Made { gold, items }) = record.get()? {
-            self.audit.gold_expected += i128::from(gold);
-            self.expected.extend(ids(items).map(|item| (item, None)));
-        } else if let Some(Destroyed { gold, items }) = record.get()? {
-            self.audit.gold_expected -= i128::from(gold);
-            ids(items).for_each(|item| _ = self.expected.remove(&item));
-        } else if let Some(Looted { looter, items, .. }) = record.get()? {
-            self.pass(items, looter);
-        } else if let Some(Trade { buyer, item, fee, .. }) = record.get()? {
-            self.audit.trades += 1;
-            self.audit.gold_expected -= i128::from(fee);
-            self.pass(vec![item], buyer);
-        }
-        Ok(())
-    }
-
-    fn pass(&mut self, items: Vec<Entity>, to: Entity) {
-        for item in ids(items) {
-            self.expected.entry(item).and_modify(|taker| *taker = StableId::behind(to));
-        }
-    }
-
     fn close(mut self) -> Audit {
         for (id, item) in &self.items {
             let container = item.holder.filter(|holder| self.containers.contains(holder));
             let is_held = container.and_then(|it| self.entities.get(&it)) == Some(&item.root);
             self.audit.orphan_items += usize::from(!is_held || !self.roots.contains(&item.root));
-            match self.expected.remove(id) {
+            match self.log.made.remove(id) {
                 None => self.audit.duplicate_items += 1,
                 Some(Some(taker)) if taker != item.root => self.audit.misplaced_items += 1,
                 Some(_) => {}
             }
         }
-        Audit { items: self.items.len(), missing_items: self.expected.len(), ..self.audit }
+        let Summary { trades, gold: gold_expected, made, .. } = self.log;
+        let (items, missing_items) = (self.items.len(), made.len());
+        Audit { trades, gold_expected, items, missing_items, ..self.audit }
     }
 }
 
@@ -116,7 +90,7 @@ impl Audit {
                     books.roots.insert(character.id);
                 }
                 Entry::Entity(entity) => books.add_entity(&entity)?,
-                Entry::Record(record) => books.add_record(&record)?,
+                Entry::Record(record) => books.log.add(&record)?,
                 _ => {}
             }
             Ok(())

@@ -8,6 +8,7 @@ mod deals;
 mod market;
 mod records;
 mod shopper;
+pub mod summary;
 
 pub use chests::Loot;
 use hecaton::prelude::*;
