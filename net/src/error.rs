@@ -84,12 +84,14 @@ pub enum Cause {
     Untrusted,
     /// The server has no room.
     Full,
-    /// The server needs a token, and the client has none or one that the server's key did not sign.
+    /// The server needs a token, and the client has none, or one that is not for this server or zone.
     TokenInvalid,
     /// The token is too old.
     TokenExpired,
     /// The token has been used before, or is older than the server's record of those that were.
     TokenReplayed,
+    /// The server has [sent the client on](crate::Server::send_on) to another zone.
+    SentOn,
 }
 
 /// Why a connection ended. It prints as a sentence for a person.
@@ -122,13 +124,21 @@ impl Disconnect {
         Self::new(Cause::Closed, "the server has stopped")
     }
 
+    pub(crate) fn despawned() -> Self {
+        Self::new(Cause::Closed, "the server ended the connection")
+    }
+
+    /// Whether neither side chose this end: the other fell silent, or has lost the connection.
+    pub(crate) fn is_lost_link(&self) -> bool {
+        self.cause == Cause::TimedOut
+    }
+
     /// Whether a game chose this end, so that its last reliable messages are still delivered.
     pub(crate) fn is_orderly(&self) -> bool {
-        matches!(self.cause, Cause::Closed | Cause::Refused)
+        matches!(self.cause, Cause::Closed | Cause::Refused | Cause::SentOn)
     }
 
     /// The other side's own reason, made safe to print.
-    #[cfg(feature = "quic")]
     pub(crate) fn from_peer(code: u64, reason: &[u8]) -> Self {
         let known = u8::try_from(code).ok().and_then(|code| bytemuck::checked::try_cast(code).ok());
         let cause = known.unwrap_or(Cause::Closed);

@@ -36,7 +36,8 @@
 //! - [`NetApp`] has the verbs, and [`Replicate`] says how values are sent. [`launch`] runs a game.
 //! - On the server, [`Replicated`], [`Owner`] and [`Viewer`] decide who sees what, and [`TokenKey`]
 //!   and [`Logins`] who comes in.
-//! - On a client, [`Client`] connects, [`Budget`] paces it and [`ClientStats`] measures it.
+//! - On a client, [`Client`] connects, [`Budget`] paces it and [`ClientStats`] measures it. With a
+//!   [`Destination`], it rejoins by itself.
 //! - A [`Request`](trait@Request) gets a typed answer, an error or a timeout.
 //! - [`Input`], [`Predicted`], [`Interpolate`], [`Timeline`] and [`Past`] hide the lag.
 //! - [`Testbed`], [`MemoryLink`], [`Bot`], [`Swarm`] and [`Truth`] are for tests and load tests.
@@ -53,6 +54,8 @@ mod commands;
 mod compensation;
 mod content;
 mod data_folder;
+#[cfg(feature = "quic")]
+mod errand;
 mod error;
 mod ids;
 mod input;
@@ -68,6 +71,8 @@ mod replication;
 mod request;
 mod resources;
 mod server;
+#[cfg_attr(not(feature = "quic"), allow(dead_code, reason = "only sockets are dialled"))]
+mod session;
 mod teleport;
 mod testing;
 mod timeline;
@@ -107,6 +112,8 @@ pub use server::{
     ToClients, Viewer,
 };
 #[cfg(feature = "quic")]
+pub use session::{Destination, Invitation};
+#[cfg(feature = "quic")]
 pub use testing::Swarm;
 pub use testing::{Bot, Pilot, Sighting, Testbed, Truth};
 pub use timeline::Timeline;
@@ -126,6 +133,7 @@ pub mod internal {
         OpenLists, Precision, Quantize, Reader, Schema, Writer, has_valid_axes,
     };
     pub use crate::wire::frames::Channel;
+    pub use crate::wire::notices::Notices;
 }
 
 #[cfg(doctest)]

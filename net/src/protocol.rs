@@ -132,6 +132,10 @@ impl Protocol {
         Ok(Self { kinds: Arc::new(kinds), manifest: manifest.into() })
     }
 
+    pub(crate) fn content(&self) -> Option<Content> {
+        Content::split(&self.manifest).1
+    }
+
     pub(crate) fn set_content(&mut self, content: Option<&Content>) {
         let line = content.map(Content::to_line).unwrap_or_default();
         self.manifest = [Content::split(&self.manifest).0, &line].concat().into();

@@ -32,11 +32,22 @@ impl Zone {
 
     /// The name of the zone whose port it uses. That is its own, unless it is an instance.
     pub fn home(&self) -> &str {
-        self.route.split_once('/').map_or(&self.route, |(home, _)| home)
+        home_of(&self.route)
     }
 
     /// Whether it is an instance.
     pub fn is_instance(&self) -> bool {
         self.route.contains('/')
     }
+
+    /// Whether it takes a token that names `route`. A zone stands in for its instances, which may
+    /// have ended.
+    pub(crate) fn accepts(&self, route: &str) -> bool {
+        route.is_empty() || route == self.route || home_of(route) == self.route
+    }
+}
+
+/// The name of the zone whose port a route leads to.
+pub(crate) fn home_of(route: &str) -> &str {
+    route.split_once('/').map_or(route, |(home, _)| home)
 }

@@ -82,6 +82,12 @@ pub trait NetApp: sealed::Sealed {
     /// Runs systems in each frame of a client only, in `Stage::Frame`.
     fn client<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
 
+    /// Runs systems in each frame of a client that is not [connected](crate::Status::Connected), in
+    /// `Stage::Frame`. They can show [`Client::progress`](crate::Client::progress), and call
+    /// [`Client::join`](crate::Client::join). With a menu, [`launch`](crate::launch) leaves joining to
+    /// the game, and does not exit when the connection ends.
+    fn menu<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
+
     /// Adds a plugin to the server only. It may return a `Result`.
     fn on_server<O: Outcome>(
         &mut self,
@@ -260,6 +266,10 @@ impl NetApp for App {
     fn client<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
         let systems = systems.into_systems();
         self.on_client(|app| _ = app.add_systems(Stage::Frame, systems))
+    }
+
+    fn menu<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
+        self.insert_resource(client::HasMenu).client(systems.run_if(client::is_out_of_game))
     }
 
     fn on_server<O: Outcome>(

@@ -58,6 +58,9 @@ pub struct ClientConfig {
     pub max_replica_bytes: usize,
     /// How long a server has to answer. 10 seconds by default.
     pub connect_timeout: Duration,
+    /// How long a [session](crate::Client::join) tries to get a lost connection back. 60 seconds by
+    /// default, and zero turns rejoining off.
+    pub rejoin_for: Duration,
     /// How long remote entities keep moving once the server falls silent. 100 ms by default.
     pub max_extrapolation: Duration,
     /// None by default. A change holds at once.
@@ -75,6 +78,7 @@ impl Default for ClientConfig {
             max_queued_bytes: 128 << 20,
             max_replica_bytes: 256 << 20,
             connect_timeout: Duration::from_secs(10),
+            rejoin_for: Duration::from_secs(60),
             max_extrapolation: Duration::from_millis(100),
             input_delay: InputDelay::Fixed(Duration::ZERO),
             explain_rollbacks: false,

@@ -16,6 +16,7 @@ use super::{ClientConfig, ClientStats};
 use crate::transport::Handler;
 use crate::transport::pipe::Path;
 use crate::wire::frames::{Channel, Frames};
+use crate::wire::notices::Notices;
 use crate::wire::packets::Valid;
 use crate::{Cause, Disconnect, Protocol};
 
@@ -84,6 +85,7 @@ pub struct Inbound {
     max_packets: usize,
     max_bytes: usize,
     pub outbound: Mutex<Outbound>,
+    pub notices: Mutex<Notices>,
 }
 
 impl Inbound {
@@ -97,6 +99,7 @@ impl Inbound {
             max_packets: config.max_queued_packets,
             max_bytes: config.max_queued_bytes,
             outbound: Mutex::default(),
+            notices: Mutex::default(),
         }
     }
 
@@ -243,6 +246,9 @@ impl Inbound {
 
 impl Handler for Arc<Inbound> {
     fn deliver(&mut self, channel: Channel, packet: &[u8]) -> Result<(), Disconnect> {
+        if Notices::is_notice(channel, packet) {
+            return self.notices.lock().read(packet);
+        }
         self.push(channel, packet);
         Ok(())
     }
@@ -257,6 +263,7 @@ impl Handler for Arc<Inbound> {
     }
 
     fn closed(&mut self, reason: Disconnect) {
+        let reason = self.notices.lock().explain(reason);
         self.close(reason);
     }
 }

@@ -5,12 +5,16 @@
 mod clock;
 mod config;
 mod confirmed;
+mod content;
 mod gates;
 pub mod inbound;
+#[cfg(feature = "quic")]
+mod joining;
 mod listeners;
 mod messages;
 mod mirror;
 mod outbound;
+mod progress;
 mod recording;
 mod references;
 pub mod replica;
@@ -38,6 +42,7 @@ pub(crate) use listeners::{Listener, Listeners};
 use messages::Inbox;
 pub use messages::{FromServer, ToServer};
 pub(crate) use mirror::Mirror;
+pub(crate) use progress::{HasMenu, is_out_of_game};
 pub use session::Received;
 use session::Session;
 pub(crate) use show::{Reset, reset};
@@ -59,7 +64,7 @@ use crate::{Content, Credentials, Disconnect, Protocol, Replicate, Replication, 
 pub enum Status {
     /// None has been asked for.
     Idle,
-    /// The server has not accepted it yet.
+    /// The server has not accepted it yet, or a [session](Client::join) is between two connections.
     Connecting,
     /// Snapshots are arriving.
     Connected,
@@ -143,49 +148,27 @@ pub struct Client {
     leaving: Option<Box<Link>>,
     /// Ended connections whose transports are still at work, so that no frame waits for them.
     closing: Vec<Link>,
+    /// A recording that waits for a session's next attempt.
+    recording: Option<recording::Writer>,
+    /// The content that the game could change to, and the one of those that the server has.
+    offered: Vec<Content>,
+    wanted: Option<Content>,
+    #[cfg(feature = "quic")]
+    joining: joining::Joining,
 }
 
 hecaton::opaque_debug!(Client);
 
 impl Client {
-    /// Starts to connect over QUIC, in place of any connection before, and returns at once. `trust`
-    /// is a [`Fingerprint`](crate::Fingerprint) or a [`Trust`](crate::Trust), and `credentials` are a name or a
-    /// [`Token`](crate::Token).
-    #[cfg(feature = "quic")]
-    pub fn connect(
-        &mut self,
-        address: std::net::SocketAddr,
-        trust: impl Into<crate::Trust>,
-        credentials: impl Into<Credentials>,
-    ) -> Result<(), crate::Error> {
-        use crate::transport::quic::QuicClient;
-
-        self.disconnect();
-        let mut link = self.new_link(credentials.into(), true);
-        let failed = |cause| crate::Error::Socket { action: "connect to", address, cause };
-        let (handler, timeout) = (link.inbound.clone(), self.config.connect_timeout);
-        let quic = QuicClient::connect((address, &trust.into()), timeout, handler, &self.recorder);
-        link.transport = Box::new(quic.map_err(failed)?);
-        let inbound = link.inbound.clone();
-        let validate = move || inbound.validate_until_closed();
-        let worker = hecaton::profiling::spawn_thread("net inbound", &self.recorder, validate);
-        link.worker = Some(worker.map_err(failed)?);
-        self.begin(link);
-        Ok(())
-    }
-
-    /// Ends the connection, if there is one, and returns at once. The server is told after the
+    /// Ends the connection and any session, and returns at once. The server is told after the
     /// reliable messages that are sent until the end of this frame, or else of the next. The client
     /// keeps trying for up to three seconds, in the background.
     pub fn disconnect(&mut self) {
         if matches!(self.status, Status::Connecting | Status::Connected) {
+            #[cfg(feature = "quic")]
+            self.joining.stop(self.status == Status::Connected);
             self.end(Disconnect::client_left());
         }
-    }
-
-    /// Changes what it tells a server that it has, from the next connection on.
-    pub fn set_content(&mut self, content: Option<&Content>) {
-        self.protocol.set_content(content);
     }
 
     /// Where the connection stands.
@@ -215,23 +198,44 @@ impl Client {
         })
     }
 
-    /// Makes `link` the connection, in place of any other.
-    pub(crate) fn begin(&mut self, mut link: Box<Link>) {
+    /// Makes `link` the connection, in place of any other and of any session.
+    pub(crate) fn begin(&mut self, link: Box<Link>) {
         self.disconnect();
+        self.attach(link);
+    }
+
+    /// Makes `link` the connection, when there is none.
+    fn attach(&mut self, mut link: Box<Link>) {
         self.finish_leaving();
         link.flush();
+        link.recording = self.recording.take();
         self.epoch += 1;
         (self.status, self.link) = (Status::Connecting, Some(link));
     }
 
+    /// Takes an end that the game did not ask for, which a session may outlive.
+    fn lose(&mut self, reason: Disconnect) {
+        #[cfg(feature = "quic")]
+        let reason = match self.joining.handle_end(&reason, self.status == Status::Connected) {
+            Ok(()) => return self.await_next(&reason),
+            Err(last) => last,
+        };
+        self.end(reason);
+    }
+
     fn end(&mut self, reason: Disconnect) {
+        self.detach(&reason);
+        (self.status, self.recording) = (Status::Disconnected(reason), None);
+    }
+
+    fn detach(&mut self, reason: &Disconnect) {
+        self.wanted = None;
         if let Some(link) = self.link.take() {
             if !reason.is_orderly() {
                 link.inbound.abort(reason.clone());
             }
             self.leave(link);
         }
-        self.status = Status::Disconnected(reason);
     }
 
     fn leave(&mut self, mut link: Box<Link>) {
@@ -268,6 +272,11 @@ pub fn install(app: &mut App, config: ClientConfig, protocol: Protocol, mirror: 
             link: None,
             leaving: None,
             closing: Vec::new(),
+            recording: None,
+            offered: Vec::new(),
+            wanted: None,
+            #[cfg(feature = "quic")]
+            joining: joining::Joining::default(),
         })
         .insert_resource(Timeline::default());
 }

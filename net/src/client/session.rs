@@ -9,7 +9,7 @@ use crate::wire::frames::{Channel, Frames};
 use crate::wire::messages::{self, Queue};
 use crate::wire::packets::{AckRun, Request, Valid};
 use crate::wire::{FIRST_SEQUENCE, MAX_ACK_RUNS, VERSION};
-use crate::{Credentials, Error, Protocol, Replicate};
+use crate::{Content, Credentials, Error, Protocol, Replicate};
 
 /// How many packets repeat each acknowledgement.
 const ACK_REPEATS: u8 = 4;
@@ -50,8 +50,8 @@ impl Received {
 pub struct Session {
     pub protocol: Protocol,
     pub name: String,
-    /// Until the hello has carried it.
-    token: Option<String>,
+    token: String,
+    is_hello_due: bool,
     pub replica: Replica,
     pub received: Received,
     /// The latest round, and a bit for it and each of the 63 before it that has had a snapshot arrive.
@@ -73,7 +73,8 @@ impl Session {
         Self {
             protocol: protocol.clone(),
             name: credentials.name,
-            token: Some(credentials.token),
+            token: credentials.token,
+            is_hello_due: true,
             replica: Replica::new(&protocol.kinds, max_replica_bytes),
             received: Received::default(),
             rounds: (0, 0),
@@ -87,7 +88,18 @@ impl Session {
         }
     }
 
-    /// Whether the server has answered the hello.
+    #[cfg(feature = "quic")]
+    pub fn credentials(&self) -> Credentials {
+        Credentials { name: self.name.clone(), token: self.token.clone() }
+    }
+
+    /// Says hello again with other content, to a server that has asked for that.
+    pub fn greet_with(&mut self, content: Option<&Content>) {
+        self.protocol.set_content(content);
+        self.is_hello_due = !self.is_connected();
+    }
+
+    /// Whether the server has let the client in.
     pub fn is_connected(&self) -> bool {
         self.rounds.0 > 0
     }
@@ -183,8 +195,8 @@ impl Session {
 
     /// Appends the packets that are due.
     pub fn flush(&mut self, out: &mut Frames) {
-        if let Some(token) = &self.token.take() {
-            let (name, manifest) = (&*self.name, &*self.protocol.manifest);
+        if std::mem::take(&mut self.is_hello_due) {
+            let (name, token, manifest) = (&*self.name, &*self.token, &*self.protocol.manifest);
             let hello = Request::Hello { version: VERSION, name, token, manifest };
             out.archive(Channel::Reliable, &hello);
         }

@@ -80,6 +80,11 @@ impl ClientStats {
         self.components.iter().map(|(name, bytes, _)| (&**name, *bytes))
     }
 
+    /// For a session that is between two connections.
+    pub(super) fn forget_connection(&mut self) {
+        (self.received, self.entities, self.round_trip) = Default::default();
+    }
+
     pub(super) fn observe(&mut self, session: &Session) {
         (self.received, self.entities) = (session.received, session.replica.len());
         self.round_trip = self.round_trip.filter(|_| session.is_connected());

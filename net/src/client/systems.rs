@@ -18,7 +18,12 @@ impl Client {
         Applier::with(edit, resources, |world| {
             forget_ended(world);
             let Some(client) = world.resources.get_mut::<Client>() else { return };
-            let (epoch, Some(mut link)) = (client.epoch, client.link.take()) else { return };
+            let (epoch, Some(mut link)) = (client.epoch, client.link.take()) else {
+                if client.status == Status::Connecting {
+                    world.resources.get_or_insert_with(ClientStats::default).forget_connection();
+                }
+                return;
+            };
             let applied = link.apply(world, &budget);
             // A listener may have ended this connection, or begun another.
             let Some(client) = world.resources.get_mut::<Client>() else {
@@ -29,7 +34,7 @@ impl Client {
                     client.status = Status::Connected;
                 }
                 client.link = Some(link);
-                applied.unwrap_or_else(|reason| client.end(reason));
+                applied.unwrap_or_else(|reason| client.lose(reason));
             } else {
                 client.leave(link);
             }
@@ -119,6 +124,9 @@ impl Link {
 
 pub fn send_requests(client: Option<ResMut<Client>>) {
     if let Some(client) = client.map(ResMut::into_inner) {
+        client.agree_on_content();
+        #[cfg(feature = "quic")]
+        client.drive_session();
         client.link.iter_mut().for_each(|link| link.flush());
         client.finish_leaving();
     }

@@ -4,32 +4,46 @@ use std::path::Path;
 
 use hecaton::{Res, ResMut};
 
-use super::Client;
 use super::recording::{Recording, Writer};
+use super::{Client, Status};
 use crate::{Error, Timeline};
 
 impl Client {
-    /// Records all that this connection receives, with its timing. Call it between connecting and
-    /// the next frame. It replaces an older recording, and no other kind of file.
+    /// Records all that this connection receives, with its timing. Call it between connecting or
+    /// joining and the next frame. It replaces an older recording, and no other kind of file.
+    ///
+    /// In a session it holds the first connection that gets in, and ends with that.
     pub fn record(&mut self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        let is_new = !self.is_playing_back() && self.session().is_some_and(|it| !it.is_connected());
-        let Some(link) = self.link.as_mut().filter(|_| is_new) else {
+        if self.is_playing_back() || self.status != Status::Connecting {
             let late =
                 "a recording must start with its connection: call record right after connect";
             return Err(Error::Invalid(late.into()));
-        };
+        }
         // An earlier recording may be writing to the same file.
-        link.recording = None;
+        *self.writer() = None;
         let writer = Writer::create(path, &self.protocol, &self.recorder);
-        link.recording = Some(writer.map_err(Error::file(path))?);
+        *self.writer() = Some(writer.map_err(Error::file(path))?);
         Ok(())
     }
 
     /// Ends the recording, and says whether all of it was written. It also ends with the connection,
     /// and a failure is then logged.
     pub fn finish_recording(&mut self) -> Result<(), Error> {
-        self.link.as_mut().and_then(|link| link.recording.as_mut()).map_or(Ok(()), Writer::finish)
+        self.writer().as_mut().map_or(Ok(()), Writer::finish)
+    }
+
+    /// Begins a recording that has no packets yet again, if it names content that the client has left.
+    pub(super) fn restart_recording(&mut self) {
+        let (content, is_new) = (self.protocol.content(), self.status == Status::Connecting);
+        let stale = self.writer().as_ref().filter(|it| is_new && it.is_open_with_other(&content));
+        if let Some(path) = stale.map(|writer| writer.path.clone()) {
+            self.record(path).unwrap_or_else(|error| tracing::error!("{error}"));
+        }
+    }
+
+    fn writer(&mut self) -> &mut Option<Writer> {
+        self.link.as_mut().map_or(&mut self.recording, |link| &mut link.recording)
     }
 
     /// Plays a recording in place of any connection, in the app's own time. Nothing is predicted, so

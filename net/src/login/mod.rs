@@ -22,7 +22,8 @@ pub struct Connection {
     pub name: String,
     /// What its token [says about it](crate::Ticket::with_claims), if anything.
     pub claims: String,
-    /// The route of the zone that its token [is for](crate::Ticket::for_zone), if it names one.
+    /// The route of the zone that its token [is for](crate::Ticket::for_zone), if it names one. On a
+    /// server that needs no tokens, nothing proves it.
     pub zone: String,
 }
 

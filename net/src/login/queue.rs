@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::used::Spending;
 use super::{Connection, Token, TokenKey};
-use crate::{Cause, Disconnect};
+use crate::{Cause, Disconnect, Zone};
 
 /// Numbers logins in the order in which they came.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,6 +17,8 @@ pub struct Applicant {
     connection: Connection,
     verdict: Option<Result<(), Disconnect>>,
     is_held: bool,
+    /// Its place among those who have no answer, from 1. It is 0 until it has been counted.
+    pub(crate) place: usize,
     /// Until its token counts. The game does not see it before then.
     unproven: Option<Spending>,
 }
@@ -84,31 +86,34 @@ impl Logins {
         self.is_full = is_full;
     }
 
-    /// Checks a client's hello, and queues its login. With a `key`, it needs a token that the key signed.
+    /// Checks a client's hello, and queues its login. With a `key`, it needs a token that the key
+    /// signed. Without, a token proves nothing, and only its route counts.
     pub(crate) fn apply(
         &mut self,
-        name: &str,
-        token: &str,
-        key: Option<&TokenKey>,
+        (name, text): (&str, &str),
+        (key, own): (Option<&TokenKey>, Option<&Zone>),
         has_socket: bool,
     ) -> Result<LoginId, Disconnect> {
+        let token =
+            text.parse::<Token>().ok().filter(|it| key.is_none_or(|key| key.has_signed(it)));
+        let zone = token.as_ref().map_or("", Token::zone).to_owned();
+        if own.is_some_and(|own| !own.accepts(&zone)) {
+            return Err(Disconnect::new(Cause::TokenInvalid, "the token is for another zone"));
+        }
         let (connection, unproven) = match key {
             Some(key) => {
-                let signed = token.parse::<Token>().ok().filter(|token| key.has_signed(token));
-                let token = signed.ok_or_else(|| invalid(token))?;
+                let token = token.ok_or_else(|| invalid(text))?;
                 let spending = key.used.spend(token.stamp, SystemTime::now(), has_socket)?;
-                let (name, zone) = (token.name().to_owned(), token.zone().to_owned());
+                let name = token.name().to_owned();
                 (Connection { name, claims: token.claims, zone }, Some(spending))
             }
-            None => (
-                Connection { name: name.to_owned(), claims: String::new(), zone: String::new() },
-                None,
-            ),
+            None => (Connection { name: name.to_owned(), claims: String::new(), zone }, None),
         };
         super::check_name(&connection.name).map_err(|fix| Disconnect::new(Cause::Refused, fix))?;
         self.last_id += 1;
         let (id, verdict) = (LoginId(self.last_id), (!self.is_screened).then_some(Ok(())));
-        self.applicants.insert(id, Applicant { connection, verdict, is_held: false, unproven });
+        let applicant = Applicant { connection, verdict, is_held: false, place: 0, unproven };
+        self.applicants.insert(id, applicant);
         Ok(id)
     }
 
@@ -122,6 +127,18 @@ impl Logins {
             }
             applicant.unproven = None;
         }
+    }
+
+    /// Gives each applicant that has no answer its place.
+    pub(crate) fn count_places(&mut self) {
+        let unanswered = self.applicants.values_mut().filter(|it| it.verdict.is_none());
+        unanswered.zip(1..).for_each(|(applicant, place)| applicant.place = place);
+    }
+
+    /// An applicant whose token counts, and who has not been refused.
+    pub(crate) fn proven(&self, id: LoginId) -> Option<&Applicant> {
+        let applicant = self.applicants.get(&id).filter(|it| it.unproven.is_none());
+        applicant.filter(|it| !matches!(it.verdict, Some(Err(_))))
     }
 
     pub(crate) fn waits_for_disk(&self) -> bool {

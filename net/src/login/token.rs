@@ -52,6 +52,8 @@ fn random<const N: usize>() -> Result<[u8; N], Error> {
 #[derive(Clone)]
 pub struct TokenKey {
     secret: [u8; KEY_BYTES],
+    /// The secret and the name that [`for_server`](Self::for_server) made it from.
+    origin: Option<Arc<([u8; KEY_BYTES], String)>>,
     pub(crate) used: Arc<UsedTokens>,
 }
 
@@ -83,11 +85,11 @@ impl TokenKey {
     /// A new, random one.
     pub fn generate() -> Result<Self, Error> {
         // It never leaves this process, so no use of it goes unseen.
-        Ok(Self { secret: random()?, used: UsedTokens::in_memory(0).into() })
+        Ok(Self { secret: random()?, origin: None, used: UsedTokens::in_memory(0).into() })
     }
 
     fn parse(text: &str, used: UsedTokens) -> Option<Self> {
-        Some(Self { secret: decode(text)?.try_into().ok()?, used: used.into() })
+        Some(Self { secret: decode(text)?.try_into().ok()?, origin: None, used: used.into() })
     }
 
     /// Reads the `token.key` in `folder`. A server records used tokens beside it, in `used-tokens`.
@@ -115,15 +117,30 @@ impl TokenKey {
     /// that is on a read-only mount, so that a token from before a restart still works once.
     #[must_use]
     pub fn with_folder(&self, folder: impl AsRef<Path>) -> Self {
-        Self { secret: self.secret, used: UsedTokens::in_folder(folder.as_ref()).into() }
+        Self { used: UsedTokens::in_folder(folder.as_ref()).into(), ..self.clone() }
     }
 
     /// A key of its own for one of many servers, so that a token for that one opens no other.
+    ///
+    /// If `name` is that of the server's [`Zone`](crate::Zone), a client that it
+    /// [sends on](crate::Server::send_on) gets a token for the key with the other zone's name.
     #[must_use]
     pub fn for_server(&self, name: &str) -> Self {
         // No token begins with a zero.
         let tag = hmac::sign(&self.hmac(), &[&[0], name.as_bytes()].concat());
-        Self { secret: std::array::from_fn(|at| tag.as_ref()[at]), used: self.used.clone() }
+        let secret = std::array::from_fn(|at| tag.as_ref()[at]);
+        let origin = Some(Arc::new((self.secret, name.to_owned())));
+        Self { secret, origin, used: self.used.clone() }
+    }
+
+    /// The key of the zone `other`, given that this is the key of the zone `own`.
+    pub(crate) fn of_sibling(&self, own: &str, other: &str) -> Self {
+        match self.origin.as_deref() {
+            Some((secret, name)) if name == own && !other.is_empty() => {
+                Self { secret: *secret, ..self.clone() }.for_server(other)
+            }
+            _ => self.clone(),
+        }
     }
 
     /// A token that lets one client in once.
@@ -179,13 +196,18 @@ impl Ticket {
         }
     }
 
+    /// The same, with its five minutes counted from now.
+    pub(crate) fn renewed(&self) -> Self {
+        self.clone().expiring_at(SystemTime::now() + DEFAULT_LIFETIME)
+    }
+
     /// Good until then.
     #[must_use]
     pub fn expiring_at(self, expires: SystemTime) -> Self {
         Self { expires, ..self }
     }
 
-    /// Good only at the [`Zone`](crate::Zone) with this route.
+    /// Good only at the [`Zone`](crate::Zone) with this route, of up to 255 bytes.
     #[must_use]
     pub fn for_zone(self, route: &str) -> Self {
         Self { zone: route.to_owned(), ..self }

@@ -9,11 +9,15 @@ use crate::{Bot, Error, Status};
 
 /// Makes one [`Bot`]'s requests of type `R`, as a [`Requester`](crate::Requester) does a client's.
 /// Keep one for as long as its bot. `now` is the time on any steady clock.
-pub struct BotRequester<R: Request>(Pending<R>);
+pub struct BotRequester<R: Request> {
+    pending: Pending<R>,
+    /// The bot's, at the last poll.
+    epoch: Option<u64>,
+}
 
 impl<R: Request> Default for BotRequester<R> {
     fn default() -> Self {
-        Self(Pending::default())
+        Self { pending: Pending::default(), epoch: None }
     }
 }
 
@@ -26,18 +30,19 @@ impl<R: Request> std::fmt::Debug for BotRequester<R> {
 impl<R: Request> BotRequester<R> {
     /// Queues `request` for the next [`poll`](Self::poll), with its type's [timeout](Request::TIMEOUT).
     pub fn send(&mut self, now: Duration, request: R) -> RequestId {
-        self.0.add(request, now.saturating_add(R::TIMEOUT))
+        self.pending.add(request, now.saturating_add(R::TIMEOUT))
     }
 
     /// Hands the queued requests to the bot, and returns those that have ended. Call it each time
     /// before the bot sends, which discards its messages. It fails if [`Bot::send`] does.
     pub fn poll(&mut self, bot: &mut Bot, now: Duration) -> Result<Vec<Completed<R>>, Error> {
-        bot.messages::<Response<R>>().for_each(|response| self.0.handle_response(&response));
-        if matches!(bot.status(), Status::Disconnected(_)) {
-            self.0.handle_disconnect();
+        bot.messages::<Response<R>>().for_each(|response| self.pending.handle_response(&response));
+        let is_another = self.epoch.replace(bot.epoch).is_some_and(|last| last != bot.epoch);
+        if is_another || matches!(bot.status(), Status::Disconnected(_)) {
+            self.pending.handle_disconnect();
         }
-        self.0.handle_time(now);
-        self.0.poll_calls().try_for_each(|call| bot.send(&call))?;
-        Ok(self.0.poll_completed().collect())
+        self.pending.handle_time(now);
+        self.pending.poll_calls().try_for_each(|call| bot.send(&call))?;
+        Ok(self.pending.poll_completed().collect())
     }
 }

@@ -9,7 +9,7 @@ use super::pending::Pending;
 use super::registry::Uses;
 use super::wire::{Call, Response};
 use super::{Completed, Request, RequestId};
-use crate::{Client, FromServer, Replication, Status, ToServer};
+use crate::{Client, FromServer, Replication, ToServer};
 
 /// The parameter with which a client's system makes requests of type `R`. Each ends in one
 /// [`Completed`] event, in a later frame.
@@ -64,8 +64,7 @@ impl<R: Request> ClientRequests<R> {
     fn follow(&mut self, client: Option<&Client>) {
         // A recording's responses are to the requests of another run, which had the same ids.
         let epoch = client
-            .filter(|client| matches!(client.status(), Status::Connecting | Status::Connected))
-            .filter(|client| !client.is_playing_back())
+            .filter(|client| client.session().is_some() && !client.is_playing_back())
             .map(Client::epoch);
         let before = std::mem::replace(&mut self.epoch, epoch);
         if epoch.is_none() || (before.is_some() && before != epoch) {

@@ -7,12 +7,7 @@
 use hecaton::{Changes, Res, ResMut, Time};
 
 use super::state::Store;
-use crate::{Cause, Disconnect, Server, Viewer};
-
-/// The reason for a connection whose entity the game has despawned.
-pub fn despawned() -> Disconnect {
-    Disconnect::new(Cause::Closed, "the server ended the connection")
-}
+use crate::{Disconnect, Server, Viewer};
 
 pub fn close_dismissed(
     time: Res<Time>,
@@ -27,7 +22,7 @@ pub fn close_dismissed(
         match viewers.get(client) {
             Some(viewer) => peer.groups.clone_from(&viewer.groups),
             None if viewers.removed().iter().any(|it| it.entity == client && it.despawned) => {
-                peer.dismiss(despawned());
+                peer.dismiss(Disconnect::despawned());
             }
             None => peer.groups.clear(),
         }

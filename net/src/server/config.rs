@@ -31,6 +31,9 @@ pub struct ServerConfig {
     pub open: bool,
     /// How long a connection may wait to be let in. 20 seconds by default.
     pub login_timeout: Duration,
+    /// How long a resumption ticket is good for, with which a client comes back without a new token.
+    /// 15 minutes by default, and a day at most. With zero the server issues none.
+    pub ticket_lifetime: Duration,
     /// How far back the [`Past`](crate::Past) goes. 500 ms by default, and zero turns lag compensation
     /// off. Anything longer than the default must be within 256 ticks, or `add_server` fails.
     pub max_rewind: Duration,
@@ -75,6 +78,7 @@ impl ServerConfig {
             tokens: None,
             open: false,
             login_timeout: Duration::from_secs(20),
+            ticket_lifetime: Duration::from_secs(15 * 60),
             max_rewind: DEFAULT_REWIND,
             max_messages_per_second: 2000,
             max_backlog_bytes: 4 << 20,

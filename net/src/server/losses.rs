@@ -24,7 +24,7 @@ pub struct Losses {
 impl Losses {
     /// `name` is that of a client that had been let in.
     pub fn note(&mut self, count: u64, name: Option<&str>, reason: &Disconnect) {
-        if reason.cause() == Cause::Closed {
+        if matches!(reason.cause(), Cause::Closed | Cause::SentOn) {
             return;
         } else if self.tallies.is_empty() {
             self.until_report = self.until_report.max(GATHERING_TIME);

@@ -20,6 +20,7 @@ mod components;
 mod config;
 mod delta;
 mod interest;
+mod issuer;
 mod losses;
 mod messages;
 mod outbox;

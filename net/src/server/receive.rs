@@ -1,29 +1,35 @@
 //! Takes in what clients have sent: hellos, acknowledgements and messages.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hecaton::{Changes, Commands, EventWriter, Local, Parallel, Res, ResMut, Tick, Time};
 
+use super::issuer::Issuer;
 use super::messages::Incoming;
 use super::peer::{Inbox, Peer};
-use super::{Joined, Left, Server, closing};
+use super::{Joined, Left, Server};
 use crate::transport::CLOSE_TIMEOUT;
 use crate::wire::VERSION;
 use crate::wire::frames::Channel;
+use crate::wire::notices::Notice;
 use crate::wire::packets::{ArchivedRequest, check_request};
-use crate::{Cause, Connection, Disconnect, Logins, Protocol, ServerConfig};
+use crate::{Cause, Connection, Content, Disconnect, Logins, Protocol, ServerConfig, Ticket, Zone};
 
 /// The most messages that a client may send before it is let in.
 const MAX_EARLY_BYTES: usize = 256 << 10;
 /// A client may save up this many seconds of its message rate.
 const BURST_SECONDS: f32 = 5.0;
+/// How often a client may say hello with content that is not the server's.
+const MAX_HELLOS: u8 = 4;
+/// A client is told its place in the queue once it has waited this long, and then at most this often.
+const PLACE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// What packets are checked against, and the tick after which they arrived.
-type Context<'a> = (&'a ServerConfig, &'a Protocol, Tick);
+type Context<'a> = (&'a ServerConfig, &'a Protocol, Option<&'a Zone>, Tick);
 
 /// Reads every connection's packets, lets clients in, and removes those that have ended.
 pub fn receive_requests(
-    time: Res<Time>,
+    (time, zone): (Res<Time>, Option<Res<Zone>>),
     connections: Changes<Connection>,
     server: ResMut<Server>,
     (mut incoming, mut logins): (ResMut<Incoming>, ResMut<Logins>),
@@ -33,8 +39,14 @@ pub fn receive_requests(
 ) {
     let server = server.into_inner();
     accept_connections(server);
-    let Server { config, protocol, peers, leaving, latest, outgoing, stats, losses, .. } = server;
-    let context = (&*config, &*protocol, time.tick());
+    let Server {
+        config, protocol, peers, leaving, latest, outgoing, stats, losses, issuer, ..
+    } = server;
+    let (zone, now) = (zone.as_deref(), Instant::now());
+    if issuer.zone.as_ref() != zone {
+        issuer.zone = zone.cloned();
+    }
+    let context = (&*config, &*protocol, zone, time.tick());
     // A paused game still hears its clients.
     let passed = if time.delta().is_zero() { time.step() } else { time.delta() };
     let rate = config.max_messages_per_second as f32;
@@ -51,11 +63,12 @@ pub fn receive_requests(
 
     incoming.clear();
     logins.poll_tokens();
+    logins.count_places();
     let ended = peers.extract_if(.., |peer| {
         match peer.client {
             Some(client) => {
                 if connections.get(client).is_none() {
-                    peer.dismiss(closing::despawned());
+                    peer.dismiss(Disconnect::despawned());
                 }
                 if peer.dismissal.get().is_none() {
                     incoming.push(client, &peer.inbox.messages);
@@ -63,14 +76,20 @@ pub fn receive_requests(
             }
             None => {
                 peer.read_packets(context, Some(&mut logins));
+                peer.keep_informed(&logins, issuer, now);
                 if let Some(connection) = peer.poll_login(&mut logins, config, passed) {
                     peer.name.clone_from(&connection.name);
                     let client = commands.spawn((connection, config.viewer.clone()));
                     joined.send(Joined { client, name: peer.name.clone() });
                     incoming.push(client, &std::mem::take(&mut peer.admission).early);
                     peer.client = Some(client);
+                    // Its second ticket, so that it has a spare.
+                    issuer.renew(peer, now);
                 }
             }
+        }
+        if peer.ticket_due.is_some_and(|due| due <= now) {
+            issuer.renew(peer, now);
         }
         if !peer.has_ended(time.tick(), passed) {
             return false;
@@ -83,12 +102,16 @@ pub fn receive_requests(
     });
     for peer in ended {
         let is_open = peer.inbox.ended.is_none();
-        let dismissal = || Some((**peer.dismissal.get()?).clone());
+        let dismissal = || Some(peer.dismissal.get()?.reason.clone());
         let Some(reason) = peer.inbox.ended.clone().or_else(dismissal) else { continue };
+        // A client can close with any cause, and the game acts on this one.
+        let was_sent_on = peer.dismissal.get().is_some_and(|it| it.onward.is_some());
+        let is_false = reason.cause() == Cause::SentOn && !was_sent_on;
+        let reason = if is_false { Disconnect::client_left() } else { reason };
         tracing::debug!(name = peer.name, reason = reason.to_string(), "a connection ended");
         losses.note(1, peer.client.map(|_| &*peer.name), &reason);
         stats.refusals += u64::from(match reason.cause() {
-            Cause::Closed => false,
+            Cause::Closed | Cause::SentOn => false,
             Cause::TimedOut => peer.admission.waited > config.login_timeout,
             _ => true,
         });
@@ -135,6 +158,21 @@ fn accept_connections(server: &mut Server) {
 }
 
 impl Peer {
+    /// Replaces a waiting client's token as soon as that is spent, and tells it its place in the queue.
+    fn keep_informed(&mut self, logins: &Logins, issuer: &Issuer, now: Instant) {
+        let Some(applicant) = self.admission.login.and_then(|id| logins.proven(id)) else { return };
+        if self.holder.is_none() {
+            let Connection { name, claims, .. } = applicant.connection();
+            self.holder = Some(Ticket::new(name).with_claims(claims).into());
+            issuer.renew(self, now);
+        }
+        let ((place, told_at), waited) = (self.admission.told, self.admission.waited);
+        if applicant.place != place && waited >= told_at + PLACE_INTERVAL {
+            self.admission.told = (applicant.place, waited);
+            self.notify(&Notice::Place(applicant.place));
+        }
+    }
+
     /// Returns who the client is, if it has just been let in. A refusal or a timeout ends it.
     fn poll_login(
         &mut self,
@@ -194,7 +232,7 @@ impl Peer {
         context: Context,
         mut logins: Option<&mut Logins>,
     ) -> Result<(), Disconnect> {
-        let (config, protocol, tick) = context;
+        let (config, protocol, zone, tick) = context;
         for (channel, packet) in self.inbox.packets.iter() {
             let (request, count) = check_request(packet, &protocol.kinds)?;
             self.allowance -= count.max(1) as f32;
@@ -213,7 +251,7 @@ impl Peer {
                     }
                 }
                 (ArchivedRequest::Update { messages, .. }, Some(_))
-                    if self.admission.login.is_some() =>
+                    if self.admission.hellos > 0 =>
                 {
                     self.admission.early.extend_from_slice(messages);
                     if self.admission.early.len() > MAX_EARLY_BYTES {
@@ -224,9 +262,22 @@ impl Peer {
                 (ArchivedRequest::Hello { version, name, token, manifest }, Some(logins))
                     if channel == Channel::Reliable && self.admission.login.is_none() =>
                 {
-                    check_builds(version.to_native(), manifest, protocol)?;
+                    self.admission.hellos += 1;
+                    let version = version.to_native();
+                    if let Err(mismatch) = check_builds(version, manifest, protocol) {
+                        // If only its content differs, the client may have the server's too.
+                        let (types, content) = Content::split(&protocol.manifest);
+                        let is_same_build =
+                            (version, Content::split(manifest).0) == (VERSION, types);
+                        if !is_same_build || self.admission.hellos >= MAX_HELLOS {
+                            return Err(mismatch);
+                        }
+                        self.pipe.lock().notify(&Notice::Content(content));
+                        continue;
+                    }
                     let (key, has_socket) = (config.tokens.as_ref(), config.socket.is_some());
-                    self.admission.login = Some(logins.apply(name, token, key, has_socket)?);
+                    let login = logins.apply((&**name, &**token), (key, zone), has_socket)?;
+                    self.admission.login = Some(login);
                 }
                 _ => return Err(Disconnect::corrupt("a hello must come first, and only once")),
             }

@@ -7,9 +7,10 @@ use hecaton::hecs::Entity;
 use hecaton::{App, Tick};
 
 use super::config::ServerConfig;
+use super::issuer::Issuer;
 use super::losses::Losses;
 use super::messages::Outgoing;
-use super::peer::Peer;
+use super::peer::{Dismissal, Peer};
 use crate::transport::memory::InMemory;
 use crate::transport::pipe::Arrivals;
 use crate::transport::{ListenOptions, ServerTransport};
@@ -49,6 +50,7 @@ pub struct Server {
     pub(crate) arrivals: Arrivals,
     pub(super) stats: ServerStats,
     pub(super) losses: Losses,
+    pub(super) issuer: Issuer,
     pub(super) transport: Box<dyn ServerTransport>,
 }
 
@@ -59,6 +61,7 @@ impl Server {
         app: &mut App,
     ) -> Result<Self, Error> {
         config.check_access()?;
+        let issuer = Issuer::new(&config)?;
         config.tokens.iter().try_for_each(|key| key.used.open())?;
         let arrivals = Arrivals::default();
         let transport = match &config.socket {
@@ -82,6 +85,7 @@ impl Server {
             arrivals,
             stats: ServerStats::default(),
             losses: Losses::default(),
+            issuer,
             transport,
         })
     }
@@ -137,6 +141,27 @@ impl Server {
     pub fn disconnect(&self, client: Entity, reason: &str) {
         if let Some(peer) = self.peer(client) {
             peer.dismiss(Disconnect::new(Cause::Refused, reason));
+        }
+    }
+
+    /// Ends a client's connection as [`disconnect`](Self::disconnect) does, and gives it a token with
+    /// its name and claims for the [`Zone`](crate::Zone) with this route. The client follows by itself,
+    /// to `address`, which is `HOST:PORT`, or else to the address that it used. It trusts the same
+    /// certificates there. [`Left`](crate::Left) has the cause [`SentOn`](Cause::SentOn).
+    ///
+    /// If the address or the route is malformed, that is logged and the client is turned away.
+    pub fn send_on(&self, client: Entity, address: Option<&str>, route: &str) {
+        let Some(peer @ Peer { holder: Some(holder), .. }) = self.peer(client) else { return };
+        match self.issuer.onward(holder, address, route) {
+            Ok(onward) => {
+                let reason = Disconnect::new(Cause::SentOn, "the client was sent to another zone");
+                peer.dismissal.get_or_init(|| Dismissal { reason, onward: Some(onward) }.into());
+            }
+            Err(error) => {
+                tracing::error!(name = peer.name, %error, "a player could not be sent on");
+                let reason = format!("the server could not send this player on: {error}");
+                peer.dismiss(Disconnect::new(Cause::Refused, reason));
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! A client with no app and no world, for load tests.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rkyv::util::AlignedVec;
 
@@ -8,14 +8,16 @@ use crate::client::replica::{Observer, Replica};
 use crate::client::session::{Received, Session};
 use crate::client::{ClientConfig, Status};
 use crate::ids::Unmapped;
+use crate::session::{Dialer, Goal};
 use crate::transport::Handler;
 use crate::transport::pipe::Path;
 use crate::value::Reader;
 use crate::wire::MAX_PACKET_BYTES;
 use crate::wire::columns::Row;
 use crate::wire::frames::{Channel, Frames};
+use crate::wire::notices::Notices;
 use crate::wire::packets::Valid;
-use crate::{Cause, Credentials, Disconnect, Error, NetId, Protocol, Replicate};
+use crate::{Cause, Content, Credentials, Disconnect, Error, NetId, Protocol, Replicate};
 
 /// The most messages that a bot keeps between two sends.
 const MAX_INBOX_BYTES: usize = 16 << 20;
@@ -29,6 +31,14 @@ pub struct Bot {
     notes: Notes,
     inbox: Vec<u8>,
     aligned: AlignedVec,
+    notices: Notices,
+    /// While it has a session, which only a swarm gives it.
+    pub(crate) dialer: Option<Box<Dialer<()>>>,
+    /// How many of its connections and attempts have been followed by another.
+    pub(crate) epoch: u64,
+    connections: u64,
+    transfers: u64,
+    rejoins: u64,
 }
 
 hecaton::opaque_debug!(Bot);
@@ -99,6 +109,12 @@ impl Bot {
             notes: Notes::default(),
             inbox: Vec::new(),
             aligned: AlignedVec::new(),
+            notices: Notices::default(),
+            dialer: None,
+            epoch: 0,
+            connections: 0,
+            transfers: 0,
+            rejoins: 0,
         }
     }
 
@@ -107,7 +123,22 @@ impl Bot {
         &self.status
     }
 
-    /// What has arrived.
+    /// How many times it has been let in. Each time after the first, it starts with no entities.
+    pub fn connections(&self) -> u64 {
+        self.connections
+    }
+
+    /// How many of those followed a server's [`send_on`](crate::Server::send_on).
+    pub fn transfers(&self) -> u64 {
+        self.transfers
+    }
+
+    /// How many of those followed a lost link or a restart.
+    pub fn rejoins(&self) -> u64 {
+        self.rejoins
+    }
+
+    /// What has arrived on its present connection.
     pub fn received(&self) -> &Received {
         &self.session.received
     }
@@ -151,6 +182,42 @@ impl Bot {
         self.session.send(message, &Unmapped)
     }
 
+    /// Forgets its connection, apart from the last messages, and gets ready for another.
+    pub(crate) fn restart(&mut self, credentials: Credentials) {
+        let max_replica_bytes = ClientConfig::default().max_replica_bytes;
+        self.session = Session::new(&self.session.protocol, credentials, max_replica_bytes);
+        self.notes = Notes { watched: self.notes.watched, ..Notes::default() };
+        self.status = Status::Connecting;
+        self.epoch += 1;
+    }
+
+    /// Drops the messages and updates that the caller has had its chance to read.
+    pub(crate) fn clear_inbox(&mut self) {
+        self.inbox.clear();
+        self.notes.updates.clear();
+    }
+
+    /// A bot loads nothing, so it takes any content once its first server has accepted its own.
+    fn read_notice(&mut self, packet: &[u8]) -> Result<(), Disconnect> {
+        self.notices.read(packet)?;
+        let Some(servers) = self.notices.content.take() else { return Ok(()) };
+        let own = self.session.protocol.content();
+        if let (0, Some(difference)) =
+            (self.epoch, Content::difference(servers.as_ref(), own.as_ref()))
+        {
+            return Err(Disconnect::new(Cause::Mismatch, difference));
+        }
+        self.session.greet_with(servers.as_ref());
+        Ok(())
+    }
+
+    fn count_connection(&mut self) {
+        let goal = self.dialer.as_ref().map(|dialer| dialer.goal());
+        self.connections += 1;
+        self.transfers += u64::from(goal == Some(Goal::Transfer));
+        self.rejoins += u64::from(goal == Some(Goal::Rejoin));
+    }
+
     fn sighting(&self, slot: usize) -> Option<Sighting<'_>> {
         Some(Sighting { session: &self.session, slot, id: self.session.replica.slots[slot].id? })
     }
@@ -164,6 +231,9 @@ impl Handler for Bot {
         if self.inbox.len() > MAX_INBOX_BYTES {
             return Err(Disconnect::new(Cause::Overflow, "the bot's messages were left unread"));
         }
+        if Notices::is_notice(channel, packet) {
+            return self.read_notice(packet);
+        }
         let mut packet = packet;
         if !packet.as_ptr().cast::<u32>().is_aligned() {
             self.aligned.clear();
@@ -172,23 +242,34 @@ impl Handler for Bot {
         }
         let snapshot = Valid::check(packet, &self.session.protocol.kinds)?;
         self.session.apply((channel, snapshot, packet.len()), &mut self.notes, &mut self.inbox)?;
-        self.status = Status::Connected;
+        if std::mem::replace(&mut self.status, Status::Connected) == Status::Connecting {
+            self.count_connection();
+        }
         Ok(())
     }
 
     fn collect(&mut self, path: Path, out: &mut Frames) -> Result<(), Disconnect> {
         self.round_trip = path.round_trip;
         if path.queued_reliable_bytes < MAX_PACKET_BYTES {
-            self.inbox.clear();
-            self.notes.updates.clear();
+            self.clear_inbox();
             self.session.flush(out);
         }
         Ok(())
     }
 
     fn closed(&mut self, reason: Disconnect) {
-        if !matches!(self.status, Status::Disconnected(_)) {
-            self.status = Status::Disconnected(reason);
+        if matches!(self.status, Status::Disconnected(_)) {
+            return;
+        }
+        let reason = self.notices.explain(reason);
+        let told = (std::mem::take(&mut self.notices), self.status == Status::Connected);
+        let outcome = match &mut self.dialer {
+            Some(dialer) => dialer.handle_end(Instant::now(), reason, told),
+            None => Err(reason),
+        };
+        match outcome {
+            Ok(()) => self.restart("".into()),
+            Err(reason) => (self.status, self.dialer) = (Status::Disconnected(reason), None),
         }
     }
 }

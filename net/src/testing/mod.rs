@@ -1,6 +1,8 @@
 //! What tests and load tests use. It joins the server, the client and the transports, and none of
 //! them imports it.
 
+#[cfg(feature = "quic")]
+mod addresses;
 mod bot;
 #[cfg(all(test, feature = "quic"))]
 mod bottlenecks;

@@ -9,13 +9,16 @@ use crate::Error;
 use crate::input::{Input, InputAck, Sender};
 use crate::timeline::{Lead, MAX_TICKS};
 
-/// Sends one [`Bot`]'s input the way that a client does: ahead of the server, and with redundancy.
+/// Sends one [`Bot`]'s input the way that a client does: ahead of the server, and with redundancy. It
+/// starts afresh when its bot has rejoined or been sent on.
 #[derive(Default)]
 pub struct Pilot<I> {
     sender: Sender<I>,
     lead: Lead,
     resyncs: u8,
     tick: Option<Tick>,
+    /// The bot's, at the last call.
+    epoch: u64,
 }
 
 hecaton::opaque_debug!(Pilot<I>);
@@ -27,6 +30,11 @@ impl<I: Input> Pilot<I> {
         let name = short_type_name::<I>;
         let unknown = || Error::Invalid(format!("{} is not this game's input", name()));
         let now = now.div_duration_f64(bot.session.protocol.kinds.step.ok_or_else(unknown)?);
+        if self.epoch != bot.epoch {
+            let dropped_presses = self.sender.dropped_presses;
+            *self = Self { epoch: bot.epoch, ..Self::default() };
+            self.sender.dropped_presses = dropped_presses;
+        }
         for ack in bot.messages::<InputAck>() {
             self.sender.acknowledge(&ack);
             self.lead.measure(ack.lead_ticks());

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use crate::wire::MIN_DATAGRAM_BYTES;
 use crate::wire::frames::{Channel, Frames};
+use crate::wire::notices::Notice;
 use crate::{Cause, Disconnect};
 
 /// The most that a client's packets may hold while they wait for the server's next frame.
@@ -57,6 +58,13 @@ impl Ends {
     /// Ends the connection, unless it has ended. What `outbound` holds is still sent.
     pub fn close(&mut self, reason: Disconnect) {
         self.closed.get_or_insert(reason);
+    }
+
+    /// Queues a notice for the client, unless the connection has ended.
+    pub fn notify(&mut self, notice: &Notice) {
+        if self.closed.is_none() {
+            notice.write(&mut self.outbound);
+        }
     }
 
     /// Queues a client's packet for the server.

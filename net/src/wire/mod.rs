@@ -2,6 +2,7 @@
 //!
 //! A client sends *requests*: a hello, and then acknowledgements and messages. A server sends
 //! *snapshots*. Both are rkyv archives (`packets`), which are validated once and then read in place.
+//! A server also sends a few `notices`, about the connection itself.
 //!
 //! A snapshot does not name entities by id. Each entity that a client sees has a *slot* in that client's
 //! view, and its id is sent only when it arrives there. One entity's update is a *row*. Rows that carry
@@ -24,6 +25,7 @@ pub mod bits;
 pub mod columns;
 pub mod frames;
 pub mod messages;
+pub mod notices;
 pub mod packets;
 pub mod patch;
 

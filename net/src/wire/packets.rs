@@ -129,7 +129,7 @@ pub struct AckRun {
     pub count: u32,
 }
 
-/// Client to server. The first reliable packet is the only hello.
+/// Client to server. The first reliable packet is a hello, which comes again only with other content.
 #[derive(Archive, Serialize)]
 pub enum Request<'a> {
     Hello {

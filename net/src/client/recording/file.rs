@@ -28,7 +28,9 @@ struct Pending {
 }
 
 pub struct Writer {
-    path: PathBuf,
+    pub path: PathBuf,
+    /// What its header says that the client has.
+    content: Option<Content>,
     pending: Arc<Mutex<Pending>>,
     total: u64,
     thread: Option<JoinHandle<()>>,
@@ -48,7 +50,13 @@ impl Writer {
         let pending = Arc::<Mutex<Pending>>::default();
         let (shared, total) = (pending.clone(), header.len() as u64);
         let thread = spawn_thread("net recording", recorder, move || write(file, &shared))?;
-        Ok(Self { path: path.to_owned(), pending, total, thread: Some(thread) })
+        let (path, content) = (path.to_owned(), protocol.content());
+        Ok(Self { path, content, pending, total, thread: Some(thread) })
+    }
+
+    /// Whether it is still being written, and names other content than this.
+    pub fn is_open_with_other(&self, content: &Option<Content>) -> bool {
+        self.thread.is_some() && self.content != *content
     }
 
     pub fn note(&mut self, time: Duration, channel: Channel, packet: &[u8]) {

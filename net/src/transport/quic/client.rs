@@ -1,26 +1,23 @@
 //! A player's side: a driver with one connection, on a thread of its own.
 
 use std::io;
-use std::net::{SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{AcqRel, Release};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use hecaton::profiling::{Recorder, spawn_thread};
-use polling::{Event, Events, Poller};
+use polling::Events;
 
-use super::driver::Driver;
-use super::socket::{self, Socket};
+use super::lookup::look_up;
+use super::race::{self, Entrant, Timeouts};
+use super::waker::{POLL_INTERVAL, Waker};
 use super::{Trust, settings};
-use crate::Conditions;
+use crate::Disconnect;
+use crate::errand::Errand;
 use crate::transport::pipe::Path;
 use crate::transport::{ClientTransport, Handler};
 use crate::wire::frames::Frames;
-
-/// The handler is asked for packets this often when nothing flushes, as while it closes.
-const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct QuicClient {
     waker: Arc<Waker>,
@@ -28,30 +25,37 @@ pub struct QuicClient {
 }
 
 impl QuicClient {
-    /// Opens a socket, and starts the thread. That ends when the connection does.
+    /// Starts the thread, which ends when the connection does. `address` is `HOST:PORT`. If that is
+    /// an IP address, its socket is opened here, and otherwise the handler hears of a failure.
     pub fn connect(
-        (address, trust): (SocketAddr, &Trust),
-        connect_timeout: Duration,
-        handler: impl Handler + Send + 'static,
+        (address, trust): (&str, &Trust),
+        timeouts: Timeouts,
+        mut handler: impl Handler + Send + 'static,
         recorder: &Recorder,
     ) -> io::Result<Self> {
-        let socket = socket::bind_towards(address)?;
-        let waker = Arc::new(Waker::new(socket.try_clone()?)?);
-        let socket = Socket::new(socket, Conditions::default())?;
-        let mut driver = Driver::new(socket, settings::endpoint(), None);
-        driver.is_eager = true;
-        driver.connect(trust, address, 0).map_err(io::Error::other)?;
-        let shared = waker.clone();
-        let carry = move || run(driver, vec![handler], &shared, connect_timeout);
+        let waker = Waker::new()?;
+        let literal =
+            address.parse().ok().map(|it| Entrant::open(it, trust, &waker)).transpose()?;
+        let (address, trust, shared) = (address.to_owned(), trust.clone(), waker.clone());
+        let carry = move || {
+            let mut check = || check_still_wanted(&mut handler);
+            let field = match literal {
+                Some(entrant) => Ok((vec![entrant], Vec::new())),
+                None => wait_for(look_up(&address), (&address, timeouts), &mut check)
+                    .map(|addresses| (Vec::new(), addresses)),
+            };
+            match field.and_then(|field| race::run(field, (&trust, timeouts, &shared), check)) {
+                Ok(winner) => run(winner, vec![handler], &shared),
+                Err(reason) => handler.closed(reason),
+            }
+        };
         Ok(Self { waker, thread: Some(spawn_thread("net client", recorder, carry)?) })
     }
 }
 
 impl ClientTransport for QuicClient {
     fn flush(&self) {
-        self.waker.is_flushed.store(true, Release);
-        // If this fails, the thread still wakes at its next poll.
-        let _ = self.waker.poller.notify();
+        self.waker.flush();
     }
 
     fn is_finished(&self) -> bool {
@@ -68,58 +72,44 @@ impl Drop for QuicClient {
     }
 }
 
-/// Wakes the thread for each packet and each flush, so that neither waits as a server's may.
-struct Waker {
-    poller: Poller,
-    socket: UdpSocket,
-    is_flushed: AtomicBool,
+/// A full queue leaves the packets with the handler, which only says if it has given up.
+fn check_still_wanted(handler: &mut impl Handler) -> Result<(), Disconnect> {
+    let full = Path { queued_reliable_bytes: usize::MAX, ..Path::default() };
+    handler.collect(full, &mut Frames::default())
 }
 
-impl Waker {
-    fn new(socket: UdpSocket) -> io::Result<Self> {
-        let waker = Self { poller: Poller::new()?, socket, is_flushed: false.into() };
-        // SAFETY: `drop` deletes the socket from the poller before closing it.
-        unsafe { waker.poller.add(&waker.socket, Event::readable(0)) }.map(|()| waker)
-    }
-
-    fn sleep_until(&self, time: Instant, events: &mut Events) {
-        events.clear();
-        let armed = self.poller.modify(&self.socket, Event::readable(0));
-        if armed.and_then(|()| self.poller.wait_deadline(events, time)).is_err() {
-            std::thread::sleep(POLL_INTERVAL);
+/// Waits for a host's addresses, as long as a handshake may take, unless `check` fails first.
+fn wait_for(
+    lookup: Errand<Vec<SocketAddr>>,
+    (address, timeouts): (&str, Timeouts),
+    mut check: impl FnMut() -> Result<(), Disconnect>,
+) -> Result<Vec<SocketAddr>, Disconnect> {
+    let start = Instant::now();
+    loop {
+        check()?;
+        let late = || Err(io::Error::other("looking up its name takes too long"));
+        match lookup.poll().or_else(|| (start.elapsed() >= timeouts.handshake).then(late)) {
+            Some(found) => return found.map_err(|cause| settings::cannot_reach(address, &cause)),
+            None => std::thread::sleep(POLL_INTERVAL),
         }
-    }
-}
-
-impl Drop for Waker {
-    fn drop(&mut self) {
-        let _ = self.poller.delete(&self.socket);
     }
 }
 
 /// Carries the packets of the one handler, until its connection has ended.
-fn run(mut driver: Driver, mut handlers: Vec<impl Handler>, waker: &Waker, timeout: Duration) {
-    let (start, mut events) = (Instant::now(), Events::new());
-    let mut next_poll = start;
+fn run(winner: Entrant, mut handlers: Vec<impl Handler>, waker: &Waker) {
+    let (mut driver, socket) = (winner.driver, winner.socket);
+    let (mut next_poll, mut events) = (Instant::now(), Events::new());
+    handlers[0].opened();
     loop {
         let more = driver.receive(&mut handlers);
-        if waker.is_flushed.swap(false, AcqRel) || Instant::now() >= next_poll {
+        if waker.take_flush() || Instant::now() >= next_poll {
             driver.send(&mut handlers);
             next_poll = Instant::now() + POLL_INTERVAL;
         }
         let Some(connection) = driver.connection(0) else { break };
-        if !connection.established {
-            // A full queue leaves the packets with the handler, which only says if it has given up.
-            let full = Path { queued_reliable_bytes: usize::MAX, ..Path::default() };
-            let cancelled = handlers[0].collect(full, &mut Frames::default()).err();
-            let late = || (start.elapsed() >= timeout).then(|| connection.no_handshake());
-            if let Some(reason) = cancelled.or_else(late) {
-                break driver.close(0, &mut handlers, reason);
-            }
-        }
         if !more {
             let timer = connection.quic.poll_timeout().unwrap_or(next_poll);
-            waker.sleep_until(timer.min(next_poll), &mut events);
+            waker.sleep_until(timer.min(next_poll), [&socket], &mut events);
         }
     }
     driver.send(&mut handlers);

@@ -8,6 +8,7 @@ use quinn_proto::{ConnectionError, Dir, Event, ReadError, StreamId, VarInt};
 use super::framing::{Joiner, KEPT_BYTES, prefix};
 use super::pacer::Pacer;
 use super::pool::Pool;
+use super::reset::Prober;
 use super::settings;
 use crate::transport::pipe::Path;
 use crate::transport::{CLOSE_TIMEOUT, Handler};
@@ -58,6 +59,8 @@ pub struct Connection {
     pub has_received: bool,
     /// While the link is found to be limited.
     pub pacer: Option<Pacer>,
+    /// On a client.
+    pub prober: Option<Box<Prober>>,
     reading: Option<StreamId>,
     writing: Option<StreamId>,
     joiner: Joiner,
@@ -71,8 +74,9 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn new(mut quic: quinn_proto::Connection, handler: usize) -> Self {
+    pub fn new(mut quic: quinn_proto::Connection, handler: usize, now: Instant) -> Self {
         Self {
+            prober: quic.side().is_client().then(|| Prober::new(now).into()),
             datagram_room: quic.datagrams().send_buffer_space(),
             quic,
             handler: Some(handler),

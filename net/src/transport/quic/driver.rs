@@ -113,7 +113,7 @@ impl<N: Network> Driver<N> {
         handler: usize,
     ) {
         self.connections.resize_with(self.connections.len().max(at + 1), || None);
-        self.connections[at] = Some(Box::new(Connection::new(quic, handler)));
+        self.connections[at] = Some(Box::new(Connection::new(quic, handler, self.socket.now())));
         self.active.push(at);
     }
 
@@ -245,6 +245,7 @@ impl<N: Network> Driver<N> {
                 if let Some(connection) = &mut self.connections[at] {
                     connection.quic.handle_event(event);
                     connection.has_received = true;
+                    connection.prober.iter_mut().for_each(|prober| prober.on_received(now));
                     connection.read(now, handlers);
                 }
                 return false;
@@ -323,6 +324,7 @@ impl<N: Network> Driver<N> {
         {
             let repeats = if connection.quic.is_closed() { self.close_repeats } else { 0 };
             let close = (repeats > 0).then(|| draft.clone());
+            connection.prober.iter_mut().for_each(|prober| prober.on_sent(draft));
             connection.pacer.iter_mut().for_each(|pacer| pacer.on_sent(now, transmit.size));
             self.socket.send_draft(now, route_of(&transmit));
             for close in close.iter().cycle().take(repeats) {
@@ -332,6 +334,13 @@ impl<N: Network> Driver<N> {
             if is_routine && connection.is_spent_by(transmit.size) {
                 break;
             }
+        }
+        if let (Some(prober), Some(_)) = (&mut connection.prober, connection.handler)
+            && let Some(probe) = prober.poll(now)
+        {
+            self.socket.draft().extend_from_slice(&probe);
+            self.socket
+                .send_draft(now, Route { remote: connection.quic.remote_address(), local: None });
         }
         connection.is_busy(now)
     }

@@ -127,6 +127,10 @@ impl Identity {
         Ok(identity)
     }
 
+    pub(super) fn secret(&self) -> &[u8] {
+        &self.key
+    }
+
     /// What clients must be given to trust it.
     pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(&self.chain[0])

@@ -139,9 +139,8 @@ impl QuicServer {
         for (number, socket) in (0..).zip(socket::bind_many(address, threads)?) {
             server.address = socket.local_addr()?;
             let mut endpoint = settings::endpoint();
-            if threads > 1 {
-                endpoint.cid_generator(move || Box::new(SteeringIds::new(number)));
-            }
+            endpoint.cid_generator(move || Box::new(SteeringIds::new(number, threads)));
+            super::reset::enable(&mut endpoint, identity, server.address.port());
             let driver =
                 Driver::new(Socket::new(socket, conditions)?, endpoint, Some(quic.clone()));
             let pipes = Pipes::new(arrivals.clone(), max_connections, server.refusals.clone());

@@ -18,6 +18,8 @@ use crate::{Cause, Disconnect};
 
 pub const SERVER_NAME: &str = "hecaton";
 const IDLE_TIMEOUT_MS: u32 = 15_000;
+/// A client that has neither sent nor received for this long sends a ping.
+pub const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(1);
 /// The most stream bytes that QUIC holds for one connection.
 pub const SEND_WINDOW_BYTES: usize = 512 << 10;
 /// The most datagram bytes that wait to be sent on one connection.
@@ -55,7 +57,7 @@ fn transport(receive_window: u32, is_client: bool) -> Arc<TransportConfig> {
         .datagram_receive_buffer_size(Some(receive_window as usize))
         .datagram_send_buffer_size(DATAGRAM_BUFFER_BYTES)
         .max_idle_timeout(Some(VarInt::from(IDLE_TIMEOUT_MS).into()))
-        .keep_alive_interval(is_client.then_some(Duration::from_secs(2)))
+        .keep_alive_interval(is_client.then_some(KEEP_ALIVE_INTERVAL))
         .initial_rtt(Duration::from_millis(150))
         // Jitter reorders a tick's burst freely, so only time can tell that a packet was lost.
         .packet_threshold(1000)
@@ -94,6 +96,11 @@ pub fn client(verifier: Arc<dyn ServerCertVerifier>) -> ClientConfig {
 pub fn unreachable(address: SocketAddr) -> Disconnect {
     let fix = "check that it is running, and that UDP can reach it";
     Disconnect::new(Cause::Unreachable, format!("no server answers at {address}: {fix}"))
+}
+
+/// Why no packet could be sent to `address`.
+pub fn cannot_reach(address: &str, cause: &std::io::Error) -> Disconnect {
+    Disconnect::new(Cause::Unreachable, format!("cannot connect to {address:?}: {cause}"))
 }
 
 /// Why a handshake ran out of time.

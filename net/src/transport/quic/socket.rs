@@ -55,15 +55,19 @@ fn with_buffers(socket: socket2::Socket) -> UdpSocket {
     socket.into()
 }
 
-/// A socket from which to reach `server`. It is on loopback only, if the server is.
+/// A socket from which to reach `server`.
 pub fn bind_towards(server: SocketAddr) -> io::Result<UdpSocket> {
-    let own: IpAddr = match (server.is_ipv4(), server.ip().is_loopback()) {
+    bind((address_towards(server), 0).into())
+}
+
+/// The address of such a socket. It is on loopback only, if the server is.
+pub fn address_towards(server: SocketAddr) -> IpAddr {
+    match (server.is_ipv4(), server.ip().is_loopback()) {
         (true, true) => Ipv4Addr::LOCALHOST.into(),
         (true, false) => Ipv4Addr::UNSPECIFIED.into(),
         (false, true) => Ipv6Addr::LOCALHOST.into(),
         (false, false) => Ipv6Addr::UNSPECIFIED.into(),
-    };
-    bind((own, 0).into())
+    }
 }
 
 /// The state of simulated [`Conditions`].

@@ -6,28 +6,47 @@
 
 use std::time::Duration;
 
-use quinn_proto::{ConnectionId, ConnectionIdGenerator, HashedConnectionIdGenerator, InvalidCid};
+use quinn_proto::{ConnectionId, ConnectionIdGenerator, InvalidCid, RandomConnectionIdGenerator};
 
-/// A thread's number, and then one of QUIC's usual ids.
-pub struct SteeringIds(u8, HashedConnectionIdGenerator);
+const RANDOM_BYTES: usize = 5;
+const CHECK_BYTES: usize = 2;
+
+/// A thread's number, random bytes, and a checksum. That has no key, so a server knows the ids of its
+/// earlier runs and resets them, while stray packets get no answer.
+pub struct SteeringIds {
+    thread: u8,
+    threads: usize,
+    random: RandomConnectionIdGenerator,
+}
 
 impl SteeringIds {
-    pub fn new(thread: u8) -> Self {
-        Self(thread, HashedConnectionIdGenerator::new())
+    pub fn new(thread: u8, threads: usize) -> Self {
+        Self { thread, threads, random: RandomConnectionIdGenerator::new(RANDOM_BYTES) }
     }
+}
+
+fn checksum(bytes: &[u8]) -> [u8; CHECK_BYTES] {
+    let mix = |sum: u16, &byte: &u8| (sum ^ u16::from(byte)).wrapping_mul(0x9e37).rotate_left(5);
+    bytes.iter().fold(0x4865, mix).to_le_bytes()
 }
 
 impl ConnectionIdGenerator for SteeringIds {
     fn generate_cid(&mut self) -> ConnectionId {
-        ConnectionId::new(&[&[self.0][..], &self.1.generate_cid()[..]].concat())
+        let start = [&[self.thread][..], &self.random.generate_cid()[..]].concat();
+        ConnectionId::new(&[&start[..], &checksum(&start)].concat())
     }
 
     fn validate(&self, id: &ConnectionId) -> Result<(), InvalidCid> {
-        self.1.validate(&ConnectionId::new(id.strip_prefix(&[self.0]).ok_or(InvalidCid)?))
+        let (start, &check) = id.split_last_chunk().ok_or(InvalidCid)?;
+        // Another thread's id may be in use there. One of a thread that this run lacks is not.
+        let is_ours = |&thread: &u8| thread == self.thread || usize::from(thread) >= self.threads;
+        (start.first().is_some_and(is_ours) && check == checksum(start))
+            .then_some(())
+            .ok_or(InvalidCid)
     }
 
     fn cid_len(&self) -> usize {
-        1 + self.1.cid_len()
+        1 + RANDOM_BYTES + CHECK_BYTES
     }
 
     fn cid_lifetime(&self) -> Option<Duration> {

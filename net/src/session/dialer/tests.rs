@@ -1,0 +1,1 @@
+//! A dialer on a virtual clock.
