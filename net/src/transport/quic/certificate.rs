@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use hecaton::BoxError;
+use ring::hmac;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
@@ -30,6 +31,7 @@ pub const KEY_SET: KeySet<2> = KeySet {
 pub struct Certificate {
     pub certified: Arc<CertifiedKey>,
     pub fingerprint: Fingerprint,
+    pub secret: hmac::Key,
     /// That of the chain's first, which is the server's own.
     validity: Validity,
 }
@@ -42,9 +44,10 @@ impl Certificate {
             .map_err(|cause| format!("the certificate cannot be read: {cause}"))?
             .tbs_certificate
             .validity;
+        let secret = hmac::Key::new(hmac::HMAC_SHA256, &key);
         let chain = chain.into_iter().map(Into::into).collect();
         let certified = CertifiedKey::from_der(chain, key.try_into()?, &settings::provider())?;
-        Ok(Self { certified: certified.into(), fingerprint, validity })
+        Ok(Self { certified: certified.into(), fingerprint, secret, validity })
     }
 
     /// When it expires, as a date in UTC.
