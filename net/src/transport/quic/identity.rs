@@ -102,6 +102,11 @@ impl Identity {
         Ok(Self { present, is_from_authority, _renewal: Some(renewal.start()?) })
     }
 
+    /// A key that follows from the present certificate's, and so outlives the process.
+    pub(super) fn secret(&self) -> ring::hmac::Key {
+        self.present.lock().secret.clone()
+    }
+
     /// What clients must be given to trust its present certificate.
     pub fn fingerprint(&self) -> Fingerprint {
         self.present.lock().fingerprint
