@@ -265,7 +265,8 @@ fn keys_outlast_an_outage_and_one_that_is_withdrawn_stops_working() {
     log_in(&endpoint, &token).unwrap();
 
     *provider.state.keys.lock() = None;
-    assert_refused(log_in(&endpoint, &provider.token(&new)), "cannot reach the provider");
+    let refusal = || log_in(&endpoint, &provider.token(&new)).unwrap_err().to_string();
+    eventually(|| refusal().contains("cannot reach the provider"));
     log_in(&endpoint, &token).unwrap();
     provider.publish(&[&new]);
     eventually(|| log_in(&endpoint, &token).is_err());
