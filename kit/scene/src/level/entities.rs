@@ -34,6 +34,8 @@ pub struct LevelEntities {
     /// Nodes whose entity or marker is too new for the change feed to report its despawn.
     pub(super) fresh: Vec<LevelId>,
     pub(super) role: Role,
+    /// Whether a client's next level is another zone's, and so keeps no entity of this one.
+    pub(super) is_changing_zone: bool,
     pub(super) reload_error: Option<crate::Error>,
     shapes: Shapes,
 }
@@ -87,7 +89,8 @@ impl LevelEntities {
         // A client's entities may already be the server's for the new level.
         let is_edit = self.role == Role::Client
             || old.as_ref().is_none_or(|old| Some(old.level.name()) == level.map(|it| &*it.name));
-        let has = |id| level.is_some_and(|level| level.node(id).is_some());
+        let keeps_any = !std::mem::take(&mut self.is_changing_zone);
+        let has = |id| keeps_any && level.is_some_and(|level| level.node(id).is_some());
         let mut unwanted = Vec::from_iter(self.entities.extract_if(|&id, _| !(is_edit && has(id))));
         unwanted.extend(self.reserved.extract_if(|&id, _| !(is_edit && has(id))));
         unwanted.extend(self.markers.extract_if(|_, _| !is_edit));

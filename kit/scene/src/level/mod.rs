@@ -2,7 +2,8 @@
 //!
 //! `import` and `baked` feed the `builder`, which checks every node and makes a [`Level`]. That is all
 //! that the runtime sees: `bound` reads its components with an app's types, `entities` spawns and edits
-//! them, and `follow` does so again when the file is saved. `net` and `saves` share what then changes.
+//! them, and `follow` does so again when the file is saved. `net` and `saves` share what then changes,
+//! and `zones` gives each server its own level.
 
 #![warn(clippy::disallowed_methods)]
 
@@ -26,6 +27,8 @@ mod node;
 #[cfg(feature = "persistence")]
 mod saves;
 mod shapes;
+#[cfg(feature = "net")]
+mod zones;
 
 pub use builder::LevelBuilder;
 pub use data::{Level, NodeInfo};
@@ -38,6 +41,8 @@ use hecaton::{App, IntoSystems, Stage, Systems};
 pub use id::LevelId;
 pub use mesh::{ColliderKind, LevelMesh};
 pub use node::LevelNode;
+#[cfg(feature = "net")]
+pub(crate) use zones::add_for_zone;
 
 use crate::error::Result;
 
@@ -45,14 +50,28 @@ use crate::error::Result;
 #[derive(Clone, Copy, Debug)]
 pub struct SpawnLevel;
 
-pub(crate) fn add(app: &mut App, level: Result<Level>) {
+/// Adds the level of every zone that has none of its own. Only those call `load`.
+pub(crate) fn add(app: &mut App, load: impl FnOnce(&mut App) -> Result<Level>) {
     app.add_plugin(plugin);
+    #[cfg(feature = "net")]
+    if app.resources().get::<zones::ZoneLevels>().is_some_and(|zones| zones.has_own) {
+        return;
+    }
+    let level = load(app);
+    #[cfg(feature = "net")]
+    if let Some(zones) = app.resources().get_mut::<zones::ZoneLevels>() {
+        zones.insert(None, level.clone().ok());
+    }
+    insert(app, level);
+}
+
+fn insert(app: &mut App, level: Result<Level>) {
     let level = match level {
         Ok(level) => level,
         Err(error) => return app.resource_mut::<Following>().load_error = Some(error),
     };
     #[cfg(feature = "net")]
-    net::announce(app, &level);
+    net::announce(app, Some(&level));
     app.insert_resource(level);
 }
 

@@ -16,10 +16,14 @@ use super::bound::Bound;
 use super::despawned::BeginTick;
 use super::entities::Role;
 use super::follow::FollowLevel;
+use super::zones::ZoneLevels;
 use super::{DespawnedNode, Level, LevelEntities, LevelId};
 
 /// How long a client may have another level than the server, as when both are reloading it.
 const GRACE: Duration = Duration::from_secs(10);
+
+/// In a game with a level for each zone, having none is content too, so that a client can change to it.
+pub(super) const NO_LEVEL_HASH: u64 = 0;
 
 /// The name and hash of the level that a connected client has changed to.
 #[derive(Clone, Default, PartialEq, Replicate)]
@@ -30,8 +34,11 @@ impl HasLevel {
         Self(level.map(|level| (level.name().chars().take(64).collect(), level.hash())))
     }
 
-    fn content(&self) -> Option<Content> {
-        self.0.as_ref().map(|(name, hash)| Content::new(&format!("the level {name:.64?}"), *hash))
+    fn content(&self, has_zones: bool) -> Option<Content> {
+        match &self.0 {
+            Some((name, hash)) => Some(Content::new(&format!("the level {name:.64?}"), *hash)),
+            None => has_zones.then(|| Content::new("no level", NO_LEVEL_HASH)),
+        }
     }
 }
 
@@ -51,8 +58,9 @@ pub(super) fn plugin(app: &mut App) {
 }
 
 /// Makes `level` part of the protocol, for an app that has no role yet.
-pub(super) fn announce(app: &mut App, level: &Level) {
-    HasLevel::of(Some(level)).content().into_iter().for_each(|it| _ = app.insert_resource(it));
+pub(super) fn announce(app: &mut App, level: Option<&Level>) {
+    let content = HasLevel::of(level).content(app.resources().get::<ZoneLevels>().is_some());
+    content.into_iter().for_each(|content| _ = app.insert_resource(content));
 }
 
 /// Sends an entity to every client, unless the game has chosen who sees it. A client has it in any
@@ -86,21 +94,21 @@ struct Clients {
 fn check_clients(
     (time, level, mut server): (Res<Time>, Res<LevelEntities>, Option<ResMut<Server>>),
     (mut joined, mut left): (EventReader<Joined>, EventReader<Left>),
-    mut reports: EventReader<FromClient<HasLevel>>,
+    (mut reports, zones): (EventReader<FromClient<HasLevel>>, Option<Res<ZoneLevels>>),
     mut clients: Local<Clients>,
 ) {
     let (Some(server), Clients { own, theirs, is_unsettled }) = (&mut server, &mut *clients) else {
         return;
     };
-    let hash = level.level().map(Level::hash);
-    if own.0 != hash {
-        (*own, *is_unsettled) = ((hash, HasLevel::of(level.level()).content()), true);
+    let (hash, has_zones) = (level.level().map(Level::hash), zones.is_some());
+    if own.0 != hash || has_zones && own.1.is_none() {
+        (*own, *is_unsettled) = ((hash, HasLevel::of(level.level()).content(has_zones)), true);
         server.set_content(own.1.as_ref());
     }
     theirs.extend(joined.read().iter().map(|it| (it.client, (own.1.clone(), Duration::ZERO))));
     left.read().iter().for_each(|left| _ = theirs.remove(&left.client));
     for report in reports.read() {
-        theirs.entry(report.client).and_modify(|known| known.0 = report.message.content());
+        theirs.entry(report.client).and_modify(|known| known.0 = report.message.content(has_zones));
         *is_unsettled = true;
     }
     if std::mem::take(is_unsettled) {
@@ -117,13 +125,13 @@ fn check_clients(
 
 fn report_level(
     (level, client): (Res<LevelEntities>, Option<ResMut<Client>>),
-    mut reports: EventWriter<ToServer<HasLevel>>,
+    (mut reports, zones): (EventWriter<ToServer<HasLevel>>, Option<Res<ZoneLevels>>),
     mut reported: Local<Option<u64>>,
 ) {
     let hash = level.level().map(Level::hash);
     if let Some(mut client) = client.filter(|_| std::mem::replace(&mut *reported, hash) != hash) {
         let report = HasLevel::of(level.level());
-        client.set_content(report.content().as_ref());
+        client.set_content(report.content(zones.is_some()).as_ref());
         reports.send(ToServer(report));
     }
 }

@@ -8,6 +8,7 @@ mod pieces;
 mod reloading;
 mod replication;
 mod saving;
+mod zones;
 
 use std::path::{Path, PathBuf};
 
