@@ -62,7 +62,7 @@ pub enum Refusal {
     FromTheFuture,
     #[error(
         "this server has no folder for used tokens, so it takes a token of version 1 only in its \
-         last five minutes: get a token of version 2"
+         last five minutes: get a token of a later version"
     )]
     Undated,
     #[error("the server has had too many logins: try again later")]

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use hecaton::prelude::*;
-use hecaton_net::internal::Direction;
+use hecaton_net::internal::{Direction, Notices};
 use hecaton_net::*;
 
 use crate::rig::{Tag, ended, ms, protocol, tags};
@@ -91,6 +91,88 @@ fn a_token_of_format_1_still_lets_its_player_in() {
 }
 
 #[test]
+fn a_token_names_a_zone_from_format_3_on() {
+    let files =
+        [include_str!("token-1.txt"), include_str!("token-2.txt"), include_str!("token-3.txt")];
+    let tokens = files.map(|file| file.lines().nth(1).unwrap().parse::<Token>().unwrap());
+    assert_eq!(tokens.each_ref().map(Token::name), ["Ada"; 3]);
+    assert_eq!(tokens.each_ref().map(Token::zone), ["", "", "town/2a"]);
+    let long = Ticket::new("Ada").for_zone(&"x".repeat(256));
+    assert!(TokenKey::generate().unwrap().issue(&long).unwrap_err().to_string().contains("255"));
+}
+
+#[test]
+fn a_zone_takes_its_own_tokens_and_those_of_its_instances_and_spends_no_other() {
+    let (key, town) = (TokenKey::generate().unwrap(), Zone::new("town"));
+    let serving = |zone: Zone| {
+        let mut bed = with_key(key.clone());
+        bed.server.insert_resource(zone);
+        bed
+    };
+    let token = |route| key.issue(&Ticket::new("Ada").for_zone(route)).unwrap();
+    let crypt = town.instance("crypt", 42);
+    assert_eq!((crypt.name(), crypt.route(), crypt.home()), ("crypt", "town/2a", "town"));
+    let routes = ["", "town", "town/2a", "town/7", "towns", "keep/2a"];
+    for (zone, taken) in [(town, &routes[..4]), (crypt, &["", "town/2a"][..])] {
+        for route in routes {
+            let (mut bed, token) = (serving(zone.clone()), token(route));
+            let Some(refused) = refusal(&mut bed, token.clone()) else {
+                let player = bed.connection(0).unwrap();
+                assert_eq!(bed.server.get::<Connection>(player).unwrap().zone, route);
+                assert!(taken.contains(&route), "{zone:?} took {route}");
+                continue;
+            };
+            assert!(!taken.contains(&route), "{zone:?} refused {route}");
+            assert_eq!(refused.to_string(), "the token is for another zone");
+            assert_eq!(refusal(&mut with_key(key.clone()), token), None);
+        }
+    }
+}
+
+#[test]
+fn a_server_with_no_key_reads_a_tokens_route_and_believes_no_claims() {
+    let ticket = Ticket::new("Ada").for_zone("town").with_claims("admin");
+    let mut bed = bed(|_| {}, |_| {});
+    assert_eq!(refusal(&mut bed, TokenKey::generate().unwrap().issue(&ticket).unwrap()), None);
+    let player = bed.connection(0).unwrap();
+    let connection = bed.server.get::<Connection>(player).unwrap();
+    assert_eq!((&*connection.zone, &*connection.claims), ("town", ""));
+}
+
+#[test]
+fn those_who_wait_are_told_their_places_as_the_queue_moves() {
+    let mut bed = bed(|_| {}, door);
+    let places = |bed: &mut Testbed| {
+        bed.run(ms(600)).unwrap();
+        [0, 1, 2, 3].map(|client| bed.client(client).resource::<Client>().queue_place())
+    };
+    for name in ["first", "friend", "second", "third"] {
+        bed.join(name).unwrap();
+    }
+    assert_eq!(places(&mut bed), [Some(1), None, Some(2), Some(3)]);
+    bed.client(0).resource_mut::<Client>().disconnect();
+    assert_eq!(places(&mut bed), [None, None, Some(1), Some(2)]);
+    assert_eq!(bed.client(3).resource::<Client>().progress(), "You are number 2 in the queue.");
+}
+
+#[test]
+fn no_damage_to_a_notice_harms_its_reader() {
+    let token = TokenKey::generate().unwrap().issue(&Ticket::new("Ada")).unwrap();
+    let texts = [&format!("T{token}"), "P12", "Ccontent\t7\té\n", &format!("O{token} a:1"), "F1 é"];
+    let mut random = fastrand::Rng::with_seed(1);
+    for text in texts {
+        let read = |body: &[u8]| Notices::default().read(&[body, &[0xff; 4]].concat());
+        assert_eq!(read(text.as_bytes()), Ok(()));
+        for _ in 0..2000 {
+            let mut body = text.as_bytes()[..random.usize(1..=text.len())].to_vec();
+            let at = random.usize(..body.len());
+            body[at] = random.u8(..);
+            assert!(read(&body).err().is_none_or(|reason| reason.cause() == Cause::Corrupt));
+        }
+    }
+}
+
+#[test]
 fn each_server_has_a_secret_of_its_own_that_is_never_printed() {
     let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let [one, other] = folders.each_ref().map(|folder| {
@@ -139,12 +221,14 @@ fn the_hook_accepts_or_refuses_with_a_reason() {
 }
 
 #[test]
-fn a_client_that_is_left_waiting_gets_nothing_and_loses_its_slot_in_time() {
+fn a_client_that_is_left_waiting_gets_no_state_and_loses_its_slot_in_time() {
     let limits =
         |config: &mut ServerConfig| (config.max_connections, config.login_timeout) = (1, ms(1000));
     let mut bed = bed(limits, door);
     let stranger = bed.join("stranger").unwrap();
-    bed.link(stranger).set_tap(|direction, _, _| assert_eq!(direction, Direction::ToServer));
+    bed.link(stranger).set_tap(|direction, channel, packet| {
+        assert!(direction == Direction::ToServer || Notices::is_notice(channel, packet));
+    });
     assert_eq!(refusal(&mut bed, "friend").unwrap().cause(), Cause::Full);
     assert_eq!(bed.connection(stranger), None);
     bed.run(ms(1000)).unwrap();

@@ -26,6 +26,7 @@ mod requests;
 mod restarts;
 mod rig;
 mod roles;
+mod sessions;
 mod simulator;
 mod transports;
 mod values;

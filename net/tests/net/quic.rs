@@ -336,6 +336,7 @@ fn a_client_whose_link_is_full_still_hears_that_the_server_stopped() {
     let mut net = Network::new(|_| {});
     net.server.spawn((Replicated::NEARBY, Tag(1)));
     let mut slow = swarm(&mut net, 1);
+    slow.set_rejoin_for(Duration::ZERO);
     drive_until_synced(&mut net, &mut slow);
     net.server.send(ToClients(To::All, Chat("x".repeat(200_000))));
     let start = Instant::now();

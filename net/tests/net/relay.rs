@@ -37,6 +37,12 @@ impl Relay {
             self.client = Some(client);
             self.outer.send_to(&buffer[..bytes], self.server).unwrap();
         }
+        self.carry_to_client(most_bytes);
+    }
+
+    /// The same for the server's datagrams only.
+    pub fn carry_to_client(&mut self, most_bytes: usize) {
+        let mut buffer = [0; 2048];
         while let (Ok(bytes), Some(client)) = (self.outer.recv(&mut buffer), self.client) {
             self.inner.send_to(&buffer[..bytes.min(most_bytes)], client).unwrap();
         }

@@ -223,10 +223,12 @@ fn a_parsed_key_can_be_given_a_folder() {
 }
 
 #[test]
-fn a_token_of_format_2_is_let_in_by_a_record_of_format_1_that_is_older() {
-    let (key, token) = include_str!("token-2.txt").split_once('\n').unwrap();
+fn tokens_of_formats_2_and_3_are_let_in_by_a_record_of_format_1_that_is_older() {
     let issued_us = 1_700_000_000_000_000_u64;
-    for (since_us, expected) in [(issued_us, None), (issued_us + 1, USED)] {
+    let (two, three) = (include_str!("token-2.txt"), include_str!("token-3.txt"));
+    let cases = |file| [(file, issued_us, None), (file, issued_us + 1, USED)];
+    for (file, since_us, expected) in [two, three].into_iter().flat_map(cases) {
+        let (key, token) = file.split_once('\n').unwrap();
         let folder = tempfile::tempdir().unwrap();
         let record = folder.path().join("used-tokens");
         fs::create_dir(&record).unwrap();

@@ -137,3 +137,60 @@ pub fn run(
     entered.iter_mut().for_each(|loser| loser.close(Disconnect::client_left()));
     result
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::UdpSocket;
+
+    use hecaton::{App, Threads};
+
+    use super::*;
+    use crate::{Identity, NetApp, Server, ServerConfig};
+
+    const TIMEOUTS: Timeouts =
+        Timeouts { silence: Duration::from_secs(20), handshake: Duration::from_secs(20) };
+
+    fn serve(identity: &Identity) -> (App, SocketAddr) {
+        let mut app = App::with_threads(&Threads::new(1).unwrap());
+        app.add_server(ServerConfig::listen(([127, 0, 0, 1], 0).into(), identity.clone())).unwrap();
+        let address = app.resource::<Server>().address().unwrap();
+        (app, address)
+    }
+
+    fn winner(
+        addresses: &[SocketAddr],
+        identity: &Identity,
+        timeouts: Timeouts,
+    ) -> Result<SocketAddr, Cause> {
+        let (trust, waker) = (identity.fingerprint().into(), Waker::new().unwrap());
+        let won = run((Vec::new(), addresses.to_vec()), (&trust, timeouts, &waker), || Ok(()));
+        let address = |mut it: Entrant| it.driver.connection(0).unwrap().quic.remote_address();
+        won.map(address).map_err(|reason| reason.cause())
+    }
+
+    /// On IPv6, if the machine has that.
+    fn silent() -> UdpSocket {
+        UdpSocket::bind("[::1]:0").or_else(|_| UdpSocket::bind("127.0.0.1:0")).unwrap()
+    }
+
+    #[test]
+    fn an_address_that_is_silent_or_untrusted_holds_up_no_other() {
+        let identity = Identity::generate().unwrap();
+        let (silent, stranger) = (silent(), serve(&Identity::generate().unwrap()));
+        let (server, start) = (serve(&identity), Instant::now());
+        let addresses = [silent.local_addr().unwrap(), stranger.1, server.1];
+        assert_eq!(winner(&addresses, &identity, TIMEOUTS), Ok(server.1));
+        assert!(start.elapsed() < TIMEOUTS.silence / 2);
+        silent.set_nonblocking(true).unwrap();
+        assert!(silent.recv(&mut [0; 2048]).is_ok(), "the first address was tried");
+    }
+
+    #[test]
+    fn a_servers_answer_is_reported_before_the_silence_of_another_address() {
+        let (silent, stranger) = (silent(), serve(&Identity::generate().unwrap()));
+        let timeouts = Timeouts { silence: Duration::from_secs(2), ..TIMEOUTS };
+        let addresses = [stranger.1, silent.local_addr().unwrap()];
+        let outcome = winner(&addresses, &Identity::generate().unwrap(), timeouts);
+        assert_eq!(outcome, Err(Cause::Untrusted));
+    }
+}
