@@ -215,6 +215,13 @@ impl Clock {
         self.step - self.pending
     }
 
+    /// Real time from the start of the last frame until a loop with no window should run the next. That is
+    /// when a tick is due, and at most a step, because a slow or paused clock may never reach one.
+    pub fn until_next_frame(&self) -> Duration {
+        let due = self.until_next_tick().as_secs_f64() / self.speed();
+        Duration::try_from_secs_f64(due).unwrap_or(Duration::MAX).min(self.step)
+    }
+
     pub(crate) fn now(&self, delta: Duration) -> Time {
         Time {
             delta,

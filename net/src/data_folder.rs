@@ -2,6 +2,6 @@
 
 use std::path::PathBuf;
 
-/// The resource with the folder that [`launch`](crate::launch) was given for a server's files, such as its saves.
+/// The resource with the folder that [`launch`](crate::launch()) was given for a server's files, such as its saves.
 #[derive(Clone, Debug)]
 pub struct DataFolder(pub PathBuf);

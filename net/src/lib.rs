@@ -33,7 +33,7 @@
 //! # Ok::<(), hecaton::BoxError>(())
 //! ```
 //!
-//! - [`NetApp`] has the verbs, and [`Replicate`] says how values are sent. [`launch`] runs a game.
+//! - [`NetApp`] has the verbs, and [`Replicate`] says how values are sent. [`launch()`] runs a game.
 //! - On the server, [`Replicated`], [`Owner`] and [`Viewer`] decide who sees what, and [`TokenKey`]
 //!   and [`Logins`] who comes in.
 //! - On a client, [`Client`] connects, [`Budget`] paces it and [`ClientStats`] measures it. With a
@@ -62,7 +62,7 @@ mod input;
 mod interpolation;
 mod key_files;
 #[cfg(feature = "launch")]
-mod launch;
+pub mod launch;
 mod login;
 mod prediction;
 mod prespawned;
@@ -96,7 +96,7 @@ pub use ids::{IdPools, NetId};
 pub use input::{Input, InputStats};
 pub use interpolation::Interpolate;
 #[cfg(feature = "launch")]
-pub use launch::{StderrLog, launch, stop_on_signal};
+pub use launch::{Launcher, StderrLog, launch, stop_on_signal};
 pub use login::{Applicant, Connection, Credentials, Logins, Ticket, Token, TokenKey};
 pub use prediction::{
     Mispredicted, Predicted, PredictedWithin, PredictionStats, Random, Shared, Verdict,

@@ -1,6 +1,6 @@
 //! The main loop, which a plugin may replace with its own.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
@@ -66,10 +66,7 @@ impl App {
         while !self.is_exiting() {
             let start = Instant::now();
             self.update()?;
-            let clock = self.resource::<Clock>();
-            // A slow or paused clock may never reach its next tick, and frames go on meanwhile.
-            let due = clock.until_next_tick().as_secs_f64() / clock.speed();
-            let wait = Duration::try_from_secs_f64(due).unwrap_or(Duration::MAX).min(clock.step());
+            let wait = self.resource::<Clock>().until_next_frame();
             std::thread::sleep(wait.saturating_sub(start.elapsed()));
         }
         Ok(())

@@ -94,18 +94,13 @@ impl Host {
         self.0.health.expect(zone);
         loop {
             let start = Instant::now();
-            let error = match catch_unwind(AssertUnwindSafe(&mut run)) {
-                Ok(Ok(output)) => {
+            let error = match catch_panic(&mut run) {
+                Ok(output) => {
                     self.0.health.forget(zone);
                     self.0.metrics.note_end(zone);
                     return Ok(output);
                 }
-                Ok(Err(error)) => error,
-                Err(panic) => {
-                    let text = panic.downcast_ref::<String>().map(String::as_str);
-                    let text = text.or(panic.downcast_ref::<&str>().copied());
-                    format!("it panicked: {}", text.unwrap_or("with no message")).into()
-                }
+                Err(error) => error,
             };
             let (least, most) = RESTART_PAUSES;
             pause = if start.elapsed() > most { least } else { (2 * pause).clamp(least, most) };
@@ -129,10 +124,23 @@ impl Host {
         self.0.metrics.encode()
     }
 
+    pub(crate) fn figures(&self) -> &Metrics {
+        &self.0.metrics
+    }
+
     /// Serves them at `/metrics`, until the result is dropped. Anyone who reaches it may read them.
     pub fn serve_metrics(&self, address: SocketAddr) -> Result<MetricsEndpoint, Error> {
         let host = self.clone();
         MetricsEndpoint::start(address, Arc::new(move || host.metrics()))
             .map_err(|cause| Error::Metrics { address, cause })
     }
+}
+
+/// Calls `run`, and turns a panic into an error.
+pub(crate) fn catch_panic<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied());
+        Err(format!("it panicked: {}", text.unwrap_or("with no message")).into())
+    })
 }

@@ -1,46 +1,52 @@
-//! What a game server needs around its game.
+//! A game as a service: saved characters, several zones, instances, settings, metrics and restarts.
 //!
 //! ```no_run
 //! use hecaton::prelude::*;
-//! use hecaton_hosting::{Door, Host};
-//! use hecaton_net::{Identity, NetApp, ServerConfig};
+//! use hecaton_hosting::{Hosted, HostingApp};
+//! use hecaton_net::{Launcher, NetApp, Replicated};
 //!
-//! let host = Host::new();
-//! host.stop_on_signal()?;
-//! let _metrics = host.serve_metrics("127.0.0.1:9100".parse()?)?;
-//! host.supervise("town", || {
-//!     let (mut app, identity) = (App::new(), Identity::load_or_create("data")?);
-//!     app.add_server(ServerConfig::listen("127.0.0.1:4433".parse()?, identity))?;
-//!     host.watch("town", app.add_plugin(hecaton_hosting::shed_load(Door::default())));
-//!     app.play()
-//! })?;
-//! # Ok::<(), hecaton::BoxError>(())
+//! fn main() -> std::process::ExitCode {
+//!     Launcher::new(game).hosted().launch()
+//! }
+//!
+//! fn game(app: &mut App) {
+//!     app.replicate::<Transform>();
+//!     app.characters((Replicated::NEARBY, Transform::IDENTITY));
+//! }
 //! ```
 //!
-//! - A [`Host`] stops zones on a signal, restarts one that fails, judges their health, and serves
-//!   their metrics.
-//! - [`shed_load`] queues logins, and degrades an overloaded zone by [`Strain`].
-//! - [`doze_when_empty`] slows a zone that nobody is in.
-//! - [`settings`] reads a TOML file with the environment over it.
+//! - [`Hosted`] adds all that follows to a game's command line, with its [`settings`].
+//! - [`HostingApp::characters`] logs players in and out, and [`Travel`] takes them to other zones and
+//!   into instances.
 //! - [`login`] gives accounts and guests their connect tokens, over HTTP.
-//! - [`Agones`] talks to the sidecar on Kubernetes.
+//! - [`Series`] adds to the metrics, and [`Strain`] says when to shed load.
+//! - A [`Host`], [`shed_load`], [`doze_when_empty`] and [`Agones`] are the parts, for a `main` of your own.
 
 mod agones;
+mod characters;
 mod doze;
 mod endpoint;
 mod error;
 mod health;
 mod host;
+mod instances;
+mod launcher;
 pub mod login;
 mod metrics;
 mod overload;
+mod process;
+mod realm;
 pub mod settings;
 
 pub use agones::{Agones, GameServer, Lifecycle};
+pub use characters::{Defaults, HostingApp, Travel, TravelFailed};
 pub use doze::doze_when_empty;
 pub use endpoint::MetricsEndpoint;
 pub use error::Error;
 pub use host::Host;
+pub use instances::InstanceId;
+pub use launcher::{Hosted, Join, database};
+pub use metrics::Series;
 pub use overload::{Door, Strain, shed_load};
 
 #[cfg(doctest)]

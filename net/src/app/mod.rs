@@ -31,7 +31,7 @@ use crate::{
 };
 
 /// Networking for an [`App`]. Describe the game in the same way on both sides, and then give the app
-/// its role, or let [`launch`](crate::launch) do that.
+/// its role, or let [`launch`](crate::launch()) do that.
 ///
 /// What is meant for a role is added when the app gets it, in the order written.
 pub trait NetApp: sealed::Sealed {
@@ -155,6 +155,8 @@ fn add_input<M: 'static, I: Input>(app: &mut App, read: impl IntoSystem<M, Outpu
     app.message::<InputAck>().unreliable();
     options::replicate_unwritten::<Relayed<I>>(app, "relayed input".into()).kind.predictors_only =
         true;
+    #[cfg(feature = "launch")]
+    app.insert_resource(crate::launch::RandomSteering::of::<I>());
     // Each tick is given its input anew.
     app.never_roll_back::<I>();
     Setup::of(app)

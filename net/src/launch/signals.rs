@@ -9,7 +9,7 @@ use signal_hook::{consts, flag};
 use crate::Error;
 
 /// Makes Ctrl-C, SIGTERM and SIGHUP set `stop`, so that a server can save before it exits.
-/// [`launch`](crate::launch) calls it for its game.
+/// [`launch`](crate::launch()) calls it for its game.
 ///
 /// A second Ctrl-C exits at once, with status 1. The others never do, since a supervisor or a closing
 /// terminal may send two. Under `nohup`, SIGHUP stays ignored. A write past the limit on a file's size

@@ -56,6 +56,12 @@ impl<I: Input> Pilot<I> {
         bot.send(&self.sender.packet(now))
     }
 
+    /// The latest tick that has been given its input.
+    #[cfg(feature = "launch")]
+    pub(crate) fn tick(&self) -> Option<Tick> {
+        self.tick
+    }
+
     /// As [`InputStats::dropped_presses`](crate::InputStats::dropped_presses) on a client.
     pub fn dropped_presses(&self) -> u64 {
         self.sender.dropped_presses

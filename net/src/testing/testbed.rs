@@ -13,7 +13,7 @@ use crate::{
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Runs a game as [`launch`](crate::launch) would, with no socket, window or waiting. The same calls
+/// Runs a game as [`launch`](crate::launch()) would, with no socket, window or waiting. The same calls
 /// always give the same result. Clients are numbered from 0, in the order in which they join. The
 /// [`DataFolder`] is a temporary one, unless the game inserts another.
 ///

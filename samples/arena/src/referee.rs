@@ -3,8 +3,9 @@
 use hecaton::prelude::*;
 use hecaton_anim::{Animator, OnTick};
 use hecaton_collision::{Collider, Footing, Limbs, Solids};
+use hecaton_hosting::HostingApp;
 use hecaton_net::*;
-use hecaton_persistence::{Character, Login, LoginFailed, PersistApp};
+use hecaton_persistence::{Character, PersistApp};
 
 use crate::fighter::*;
 use crate::level::entrance;
@@ -29,34 +30,25 @@ struct Reborn(Tick);
 /// Counts entrances, so that each is in a new place.
 struct Entrances(u32);
 
-pub fn plugin(app: &mut App) -> Result {
-    let database = app.resource::<DataFolder>().0.join("arena.db");
-    app.persist::<Score>().open_saves(database)?;
+pub fn plugin(app: &mut App) {
+    app.persist::<Score>().characters((Replicated::EVERYWHERE, Score(0)));
     app.insert_resource(Entrances(0))
         .add_plugin(hecaton_anim::headless_plugin)
-        .add_systems(Stage::Tick, (log_in, enter, animate, land_slashes, land_bolts, take_blows));
-    Ok(())
-}
-
-fn log_in(mut joined: EventReader<Joined>, mut commands: Commands) {
-    for joined in joined.read() {
-        commands.insert(joined.client, (Login::new(&joined.name), Score(0)));
-    }
+        .add_systems(Stage::Tick, (enter, animate, land_slashes, land_bolts, take_blows));
 }
 
 fn enter(
-    (loaded, failed): (Changes<Character>, Changes<LoginFailed>),
-    (rig, server, mut entrances): (Res<Rig>, Res<Server>, ResMut<Entrances>),
+    loaded: Changes<Character>,
+    (rig, mut entrances): (Res<Rig>, ResMut<Entrances>),
     mut commands: Commands,
 ) -> Result {
-    failed.added().for_each(|(player, login)| server.disconnect(player, &login.error.to_string()));
     for (player, character) in loaded.added() {
         let limbs: Vec<_> = hecaton_humanoid::BODY
             .iter()
             .map(|limb| (limb.joint, Collider::capsule_between(Vec3::ZERO, limb.end, limb.radius)))
             .collect();
         let (name, place) = (Name(character.name().into()), entrance(entrances.0));
-        commands.insert(player, (Replicated::EVERYWHERE, name, place, Health(FULL_HEALTH)));
+        commands.insert(player, (name, place, Health(FULL_HEALTH)));
         commands.insert(player, <(Controls, Footing, Pace, Swing, Reload, Reborn)>::default());
         commands.insert(player, (Animator::new(&rig.0), OnTick, Limbs::new(&rig.0, &limbs)?));
         entrances.0 += 1;

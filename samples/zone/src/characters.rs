@@ -30,6 +30,7 @@ struct Stride {
 }
 
 /// The model that every character wears.
+#[derive(Clone)]
 pub struct Wardrobe {
     model: Model,
     /// For a model from a file, what brings it to a person's size, facing forwards.

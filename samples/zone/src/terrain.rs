@@ -1,5 +1,9 @@
 //! What a zone is played on: the town, a level from a file, or an empty plain.
 
+use std::hash::Hash;
+use std::sync::OnceLock;
+
+use hecaton::AssetCache;
 use hecaton::prelude::*;
 use hecaton_collision::{Character, Footing};
 use hecaton_navigation::{AgentSize, Navigation, NavigationConfig};
@@ -34,8 +38,12 @@ pub struct Ground {
 }
 
 impl Terrain {
-    /// `town`, `plain`, or a file's path.
-    pub fn load(name: &str) -> Result<Self> {
+    /// `town`, `plain`, or a file's path. It is loaded once for all the apps of a process.
+    pub fn load(name: &str, cache: &AssetCache) -> Result<Self> {
+        shared(cache, name.to_owned(), || Self::load_anew(name))
+    }
+
+    fn load_anew(name: &str) -> Result<Self> {
         Ok(match name.to_lowercase().as_str() {
             "plain" => Self::Plain,
             DEFAULT => Self::Town(crate::town::build()?),
@@ -63,7 +71,11 @@ impl Terrain {
     }
 
     /// Bakes a level. Of the town, it bakes only as much as a zone of this side uses.
-    pub fn ground(&self, side_m: f32) -> Result<Option<Ground>> {
+    pub fn ground(&self, side_m: f32, cache: &AssetCache) -> Result<Option<Ground>> {
+        shared(cache, (self.level().map(Level::hash), side_m.to_bits()), || self.bake(side_m))
+    }
+
+    fn bake(&self, side_m: f32) -> Result<Option<Ground>> {
         let Some(level) = self.level() else { return Ok(None) };
         let (mut size, is_town) = (AgentSize::default(), matches!(self, Self::Town(_)));
         // The town has no narrow gaps, so coarser cells will do.
@@ -72,7 +84,7 @@ impl Terrain {
         let half = side_m.max(crate::town::SQUARE_M) / 2.0;
         config.bounds = is_town.then(|| (CENTRE.xz() - half, CENTRE.xz() + half));
 
-        let mut app = App::with_threads(&Threads::new(crate::settings::cores())?);
+        let mut app = App::new();
         app.insert_resource(Navigation::new(config)?).add_plugin(hecaton_navigation::plugin);
         app.register::<Spawn>().add_level(level.clone()).tick()?;
         let spawns = app.run_once(|marked: Query<&GlobalTransform, With<Spawn>>| {
@@ -86,4 +98,13 @@ impl Terrain {
         let (spawns, bounds) = (!is_town).then(|| (spawns, corners.into())).unzip();
         Ok(Some(Ground { navigation, spawns, bounds }))
     }
+}
+
+fn shared<T: Clone + Send + Sync + 'static>(
+    cache: &AssetCache,
+    key: impl Eq + Hash + Send + Sync + 'static,
+    make: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let made = cache.get_or_insert_with(key, OnceLock::new);
+    Ok(made.get_or_init(|| make().map_err(|error| error.to_string())).clone()?)
 }

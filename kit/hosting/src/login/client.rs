@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use hecaton_net::{Fingerprint, Token, Trust};
+use hecaton_net::{Destination, Fingerprint, Invitation, Token, Trust};
 use ureq::http::header::RETRY_AFTER;
 use ureq::http::{Response, StatusCode};
 
@@ -48,6 +48,15 @@ pub fn ask_with_authority(
     authority: impl AsRef<Path>,
 ) -> Result<Answer, Error> {
     log_in(url, proof, Some(authority.as_ref()))
+}
+
+/// A [`Destination`] that logs in at this URL whenever a session needs a token.
+pub fn destination(url: &str, proof: Proof) -> Destination {
+    let url = url.to_owned();
+    Destination::asking(move || {
+        let Answer { address, trust, token } = ask(&url, &proof)?;
+        Ok(Invitation::new(&address, trust, token))
+    })
 }
 
 fn log_in(text: &str, proof: &Proof, authority: Option<&Path>) -> Result<Answer, Error> {

@@ -35,7 +35,7 @@ mod tls;
 mod url;
 mod wire;
 
-pub use client::{Answer, ask, ask_with_authority};
+pub use client::{Answer, ask, ask_with_authority, destination};
 #[doc(hidden)]
 pub use fuzz::fuzz;
 pub use gate::Gate;

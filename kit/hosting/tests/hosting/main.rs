@@ -1,6 +1,7 @@
 //! Hosting, through its public API. Every socket here is on loopback, and is the test's own.
 
 mod agones;
+mod characters;
 mod doze;
 mod health;
 mod hitches;

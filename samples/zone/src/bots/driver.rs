@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use hecaton::prelude::*;
-use hecaton_net::{Bot, Pilot};
+use hecaton_net::Bot;
+use hecaton_net::launch::Turn;
 
 use crate::game::{
     BLADE_M, Chat, Effect, Gait, Health, Kind, Map, Reach, Route, Say, Script, Steer, TICK_HZ,
@@ -27,7 +28,6 @@ pub struct Heard {
 pub struct Driver {
     script: Script,
     route: Route,
-    pilot: Pilot<Steer>,
     random: fastrand::Rng,
     /// The way to the mob that it hunts, when it last looked.
     prey: Option<Vec3>,
@@ -38,25 +38,11 @@ pub struct Driver {
 impl Driver {
     pub fn new(seed: u64) -> Self {
         let (script, random) = (Script::new(seed, 0.1), fastrand::Rng::with_seed(!seed));
-        Self {
-            script,
-            route: Route::new(seed),
-            random,
-            pilot: Pilot::default(),
-            prey: None,
-            wanted: (Gait::Idle, None),
-        }
+        Self { script, route: Route::new(seed), random, prey: None, wanted: (Gait::Idle, None) }
     }
 
-    /// Its turn in one tick. `start` is the same in every call.
-    pub fn drive(
-        &mut self,
-        bot: &mut Bot,
-        map: Option<&mut Map>,
-        start: Instant,
-        now: Instant,
-        heard: &mut Heard,
-    ) -> Result {
+    pub fn drive(&mut self, turn: &mut Turn, map: Option<&mut Map>, heard: &mut Heard) -> Result {
+        let bot = &mut *turn.bot;
         heard.lines += bot.messages::<Chat>().count();
         heard.blows += bot.messages::<Effect>().count();
         let pace = if self.prey.is_some() { LOOK_TICKS / 3 } else { LOOK_TICKS };
@@ -78,13 +64,12 @@ impl Driver {
         }
         if steer.gait != self.wanted.0 {
             let is_visible = own::<Gait>(bot).is_some_and(|gait| gait != steer.gait);
-            self.wanted = (steer.gait, is_visible.then_some(now));
+            self.wanted = (steer.gait, is_visible.then(Instant::now));
         }
-        self.pilot.steer(bot, now - start, &steer)?;
         if self.random.u32(..TICKS_FOR_EACH_LINE) == 0 {
             bot.send(&Say(LINES[self.random.usize(..LINES.len())].into()))?;
         }
-        Ok(())
+        turn.steer(&steer)
     }
 
     /// The time from a change of gait to the snapshot that shows it, when that has just come.

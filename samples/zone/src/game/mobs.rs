@@ -81,7 +81,8 @@ pub fn steer_mobs(
     healths: Query<&Health>,
 ) {
     let is_standing = |player| healths.get(player).is_some_and(|health| health.0 > 0);
-    let arrived = if rules.throng || rules.ground.is_some() { ARRIVED_APART_M } else { ARRIVED_M };
+    let arrived =
+        if rules.staging.throng || rules.ground.is_some() { ARRIVED_APART_M } else { ARRIVED_M };
     mobs.par_for_each(|(entity, transform, mob, steer)| {
         let own_time = time.tick().0 + u64::from(entity.id());
         let is_ready = own_time.is_multiple_of(ATTACK_TICKS);

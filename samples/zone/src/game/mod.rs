@@ -20,18 +20,16 @@ pub use combat::FULL_HEALTH;
 pub use combat::{BLADE_M, Effect, Health, Slain, Swing};
 use hecaton::prelude::*;
 use hecaton::spatial::{self, Category, Grid};
-use hecaton_net::{Connection, Input, NetApp, Replicate};
+use hecaton_hosting::HostingApp;
+use hecaton_net::{Connection, Input, NetApp, Replicate, Replicated, ServerConfig};
 use hecaton_persistence::PersistApp;
 pub use places::Reach;
 #[cfg(feature = "window")]
 pub use places::THRONG_SIDE_M;
-pub use players::viewer;
 pub use route::{Map, Route};
 pub use script::Script;
 pub use walking::heading_of;
 
-use crate::atlas::Transfer;
-use crate::settings::Zone;
 use crate::terrain::Ground;
 
 pub const TICK_HZ: u32 = 30;
@@ -87,7 +85,6 @@ pub fn protocol(app: &mut App) {
     app.message::<Say>();
     app.message::<Chat>();
     app.message::<Effect>().unreliable();
-    app.message::<Transfer>();
     app.input(take_intent).shared((walking::walk, combat::swing));
     app.add_plugin(economy::protocol);
 }
@@ -103,28 +100,19 @@ pub struct Rules {
     pub side_m: f32,
     /// `None` on the plain.
     pub ground: Option<Ground>,
-    /// How many characters there will be, if all of them are to stand in one square.
+    pub staging: Staging,
+    pub paused: bool,
+}
+
+/// What the demo arranges.
+#[derive(Clone, Copy, Default)]
+pub struct Staging {
+    /// How many players there will be, if they and the mobs are all to stand in one square.
     pub gathered: Option<u32>,
     /// Spread evenly, characters are 16 m apart. A throng gives somebody who watches a crowd to stand in.
     pub throng: bool,
     /// The name of a player who sees the whole zone.
     pub observer: Option<&'static str>,
-    pub paused: bool,
-}
-
-impl Rules {
-    pub fn of(zone: &Zone) -> Self {
-        Self {
-            mobs: zone.mobs,
-            seed: zone.seed,
-            side_m: zone.side_m,
-            ground: None,
-            gathered: None,
-            throng: false,
-            observer: None,
-            paused: false,
-        }
-    }
 }
 
 /// Adds the server's game.
@@ -137,7 +125,10 @@ pub fn install(app: &mut App, rules: Rules, borders: Borders) -> Result {
     if let Some(ground) = &rules.ground {
         app.insert_resource(ground.navigation.clone()).add_plugin(hecaton_navigation::plugin);
     }
+    let mut config = ServerConfig::in_memory();
+    config.viewer = players::viewer();
     app.add_plugin(spatial::plugin(Grid::new(min, max, SECTOR_M)?))
+        .insert_resource(config)
         .insert_resource(rules)
         .insert_resource(borders)
         .require::<Kind, Health>()
@@ -145,10 +136,9 @@ pub fn install(app: &mut App, rules: Rules, borders: Borders) -> Result {
         .require::<Connection, chat::NextLine>()
         .compensate::<Transform>()
         .persist::<Health>()
-        .screen_logins(borders::check_tokens)
+        .characters((Replicated::NEARBY, Kind::Player, PLAYER, Gait::Idle, Steer::default()))
         .add_systems(Stage::Tick, mobs::spawn_mobs)
-        .add_systems(Stage::Tick, (players::log_in, players::enter, chat::relay_chat))
-        .add_systems(Stage::Tick, (borders::cross_borders, borders::send_on))
+        .add_systems(Stage::Tick, (players::enter, chat::relay_chat, borders::cross_borders))
         .add_systems(
             Stage::Tick,
             (mobs::wake_mobs, mobs::steer_mobs, mobs::lead_mobs, fight).run_if(running),

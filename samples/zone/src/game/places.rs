@@ -53,8 +53,11 @@ impl Reach {
 
 impl Rules {
     fn gathered_side(&self) -> Option<f32> {
-        let needed = |count: u32| (count as f32 * GATHERED_M2).sqrt().min(crate::town::SQUARE_M);
-        self.gathered
+        let needed = |players: u32| {
+            ((players + self.mobs) as f32 * GATHERED_M2).sqrt().min(crate::town::SQUARE_M)
+        };
+        self.staging
+            .gathered
             .map(|count| GATHERED_SIDE_M.max(self.ground.as_ref().map_or(0.0, |_| needed(count))))
     }
 
@@ -75,7 +78,7 @@ impl Rules {
 
     /// Where a character starts, and how far it may go.
     pub(super) fn settle(&self, mesh: Option<&NavMesh>, random: &mut Rng) -> (Transform, Reach) {
-        let is_in_throng = self.throng && self.spawns().is_none() && random.u8(..5) == 0;
+        let is_in_throng = self.staging.throng && self.spawns().is_none() && random.u8(..5) == 0;
         let side = if mesh.is_some() { TOWN_THRONG_SIDE_M.min(self.side_m) } else { THRONG_SIDE_M };
         let reach = if is_in_throng { Reach(side / 2.0) } else { self.everywhere() };
         (self.random_place(reach, mesh, random), reach)

@@ -4,12 +4,9 @@ use std::time::Duration;
 
 use hecaton::prelude::*;
 use hecaton_net::*;
-use hecaton_persistence::PersistApp;
 
 use super::*;
-use crate::atlas::Atlas;
 use crate::game::economy::Gold;
-use crate::settings::Settings;
 
 /// What a client has been told.
 #[derive(Default)]
@@ -28,24 +25,17 @@ fn note(
 }
 
 /// A zone with a player at each of these places, east of its centre.
-fn zone(mobs: u32, lag_ms: u64, places: &[f32]) -> (tempfile::TempDir, Testbed, Vec<Entity>) {
-    let folder = tempfile::tempdir().unwrap();
-    let database = folder.path().join("zone.db");
+fn zone(mobs: u32, lag_ms: u64, places: &[f32]) -> (Testbed, Vec<Entity>) {
+    let is_server = std::cell::Cell::new(true);
     let game = move |app: &mut App| {
-        let (mut config, database) = (ServerConfig::in_memory(), database.clone());
-        config.viewer = viewer();
-        app.insert_resource(Clock::new(TICK_HZ).unwrap())
-            .insert_resource(config)
-            .add_plugin(protocol);
+        app.insert_resource(Clock::new(TICK_HZ).unwrap()).add_plugin(protocol);
         crate::terrain::Terrain::Plain.add_to(app);
         app.insert_resource(Intent::default()).insert_resource(Told::default()).client(note);
-        app.on_server(move |app| -> Result {
-            let rules = Rules { mobs, ..Rules::of(&Settings::default().zones()?[0]) };
-            let atlas = Atlas::new(TokenKey::generate()?, &[]);
-            install(app, rules, Borders { zone: "main".into(), atlas, neighbours: [None, None] })?;
-            app.add_plugin(hecaton_hosting::shed_load(Default::default()));
-            Ok(app.open_saves(database).map(drop)?)
-        });
+        if is_server.take() {
+            let (ground, staging, paused) = Default::default();
+            let rules = Rules { mobs, seed: 1, side_m: 1016.0, ground, staging, paused };
+            install(app, rules, Borders([None, None])).unwrap();
+        }
     };
     let mut bed = Testbed::new(game).unwrap();
     bed.conditions = Conditions::new(Duration::from_millis(lag_ms), Duration::ZERO, 0.0);
@@ -55,14 +45,14 @@ fn zone(mobs: u32, lag_ms: u64, places: &[f32]) -> (tempfile::TempDir, Testbed, 
             bed.step().unwrap();
             // The database keeps real time.
             std::thread::sleep(Duration::from_micros(200));
-            bed.connection(client).filter(|&it| bed.server.get::<Kind>(it).is_some())
+            bed.connection(client).filter(|&it| bed.server.get::<Name>(it).is_some())
         });
         put(&mut bed, player.unwrap(), Vec3::X * east);
         player.unwrap()
     };
     let players = places.iter().map(&mut enter).collect();
     run(&mut bed, 2.0);
-    (folder, bed, players)
+    (bed, players)
 }
 
 fn put(bed: &mut Testbed, entity: Entity, offset: Vec3) {
@@ -83,7 +73,7 @@ fn health(bed: &Testbed, entity: Entity) -> u8 {
 
 #[test]
 fn a_mob_notices_chases_fights_falls_drops_loot_and_comes_back_elsewhere() {
-    let (_folder, mut bed, players) = zone(1, 100, &[0.0, 25.0, 60.0]);
+    let (mut bed, players) = zone(1, 100, &[0.0, 25.0, 60.0]);
     let mob = the_mob(&mut bed);
     put(&mut bed, mob, Vec3::Z * -7.0);
     run(&mut bed, 8.0);
@@ -118,7 +108,7 @@ fn a_mob_notices_chases_fights_falls_drops_loot_and_comes_back_elsewhere() {
 
 #[test]
 fn a_swing_hits_a_mob_that_has_run_out_of_reach_since_the_player_saw_it() {
-    let (_folder, mut bed, _) = zone(0, 200, &[0.0]);
+    let (mut bed, _) = zone(0, 200, &[0.0]);
     let start = Transform::from_translation(CENTRE + Vec3::new(-9.0, 0.0, -1.8));
     let east = Steer { heading: heading_of(Vec3::X), gait: Gait::Run, attack: false };
     let start = start.with_rotation(Quat::from_rotation_y(east.heading));
@@ -145,7 +135,7 @@ fn a_swing_hits_a_mob_that_has_run_out_of_reach_since_the_player_saw_it() {
 
 #[test]
 fn chat_reaches_only_those_in_range_and_only_if_it_is_fit() {
-    let (_folder, mut bed, _) = zone(0, 50, &[0.0, 60.0, 300.0]);
+    let (mut bed, _) = zone(0, 50, &[0.0, 60.0, 300.0]);
     for (text, wait) in [
         ("hello", 0.2),
         ("too soon", 1.0),
@@ -162,7 +152,7 @@ fn chat_reaches_only_those_in_range_and_only_if_it_is_fit() {
 
 #[test]
 fn a_second_login_takes_the_character_from_the_first() {
-    let (_folder, mut bed, players) = zone(0, 0, &[40.0]);
+    let (mut bed, players) = zone(0, 0, &[40.0]);
     let second = bed.join("at 40").unwrap();
     let place = (0..100_000).find_map(|_| {
         bed.step().unwrap();
@@ -179,7 +169,7 @@ fn a_second_login_takes_the_character_from_the_first() {
 
 #[test]
 fn a_character_bound_for_a_zone_that_is_gone_comes_back_with_its_wounds() {
-    let (_folder, mut bed, players) = zone(0, 0, &[0.0]);
+    let (mut bed, players) = zone(0, 0, &[0.0]);
     bed.server
         .edit()
         .insert(players[0], (Health(7), hecaton_persistence::HandOff::to("gone")))

@@ -7,8 +7,8 @@ use hecaton_collision::{Character, Collider, Solids};
 use hecaton_navigation::{Agent, Navigation, Status};
 
 use super::mean;
+use super::report::CrowdReport;
 use crate::game::{MOB, PLAYER, TICK_HZ};
-use crate::report::CrowdReport;
 
 /// Each character is looked at once in this many ticks.
 const SAMPLE_TICKS: u64 = 2 * TICK_HZ as u64;

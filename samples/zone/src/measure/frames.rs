@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use hecaton::{App, Result};
-
-use super::times::Times;
-use crate::report::Percentiles;
+use hecaton_net::launch::{Percentiles, Times};
 
 pub struct FrameMeter {
     start: Instant,

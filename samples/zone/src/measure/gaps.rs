@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use ahash::AHashMap;
 use hecaton::glam::Vec3;
 use hecaton_net::NetId;
+use hecaton_net::launch::Times;
 
-use super::times::Times;
+use super::report::NearAndFar;
 use crate::game::Gait;
-use crate::report::NearAndFar;
 
 pub const NEAR_M: f32 = 32.0;
 /// When its table is full, a viewer forgets the entities that it has not heard of for this long.
@@ -35,7 +35,7 @@ impl Sightings {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct GapMeter {
     near: Times,
     far: Times,

@@ -1,16 +1,15 @@
 //! The instruments behind the report.
 
+pub mod client;
 mod crowd;
+pub mod cues;
 mod frames;
 mod gaps;
 mod process;
-mod times;
+pub mod report;
+pub mod server;
 
-pub use crowd::{CrowdMeter, sample_crowd};
-pub use frames::FrameMeter;
 pub use gaps::{GapMeter, NEAR_M, Sightings};
-pub use process::{ThreadSet, resident_mb};
-pub use times::Times;
 
 /// `total` for each of `count`, unless there were none.
 pub fn mean(total: f64, count: f64) -> Option<f64> {

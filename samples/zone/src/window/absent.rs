@@ -4,6 +4,12 @@ use std::path::Path;
 
 use hecaton::{App, Result};
 
+#[derive(Clone, Default)]
+pub struct Relay {}
+
+pub fn serve_overlay(_: &mut App) {}
+
+#[derive(Clone)]
 pub enum Screen {}
 
 impl Screen {
@@ -16,10 +22,6 @@ impl Screen {
     }
 
     pub fn furnish(&self, _: &mut App) -> Result {
-        match *self {}
-    }
-
-    pub fn watch(&self, _: &mut App, _: &mut App) {
         match *self {}
     }
 

@@ -15,6 +15,9 @@ const RATE_WINDOW: Duration = Duration::from_secs(1);
 
 pub fn of_client(client: &mut App) {
     client.add_systems(Stage::Frame, show_network);
+    if client.resources().get::<Relay>().is_some() {
+        client.add_systems(Stage::Frame, show_server);
+    }
     client.resource_mut::<Overlay>().inspect::<Name>().inspect::<Kind>().inspect::<Gait>();
 }
 
@@ -58,9 +61,9 @@ fn measured(time: Duration) -> String {
     if time.is_zero() { "-".into() } else { format!("{time:.1?}") }
 }
 
-/// What the server's thread and the client's pass to each other.
+/// If a server and a client share this resource, the overlay has the server's figures and sliders.
 #[derive(Clone, Default)]
-struct Relay(Arc<Mutex<Relayed>>);
+pub struct Relay(Arc<Mutex<Relayed>>);
 
 #[derive(Default)]
 struct Relayed {
@@ -74,11 +77,10 @@ impl Relay {
     }
 }
 
-pub fn of_server(server: &mut App, client: &mut App) {
-    let relay = Relay::default();
+pub fn of_server(server: &mut App) {
+    let Some(relay) = server.resources().get::<Relay>().cloned() else { return };
     relay.lock().conditions = server.resource::<Server>().conditions();
-    server.insert_resource(relay.clone()).add_systems(Stage::Frame, relay_figures);
-    client.insert_resource(relay).add_systems(Stage::Frame, show_server);
+    server.add_systems(Stage::Frame, relay_figures);
 }
 
 fn relay_figures(relay: Res<Relay>, saves: Res<SaveStats>, mut server: ResMut<Server>) {
@@ -127,7 +129,10 @@ mod tests {
         let config =
             ServerConfig::listen(([127, 0, 0, 1], 0).into(), Identity::generate().unwrap());
         server.insert_resource(SaveStats::default()).add_server(config).unwrap();
-        of_server(&mut server, client.insert_resource(Overlay::default()));
+        let relay = Relay::default();
+        of_server(server.insert_resource(relay.clone()));
+        client.insert_resource(Overlay::default()).insert_resource(relay);
+        client.add_systems(Stage::Frame, show_server);
         client.resource_mut::<Overlay>().move_slider("Network", "Lag, ms", 250.0);
         client.resource_mut::<Overlay>().move_slider("Network", "Loss, %", 10.0);
         client.tick().and_then(|()| server.tick()).unwrap();

@@ -8,11 +8,13 @@ mod woods;
 
 use std::path::{Path, PathBuf};
 
+pub use figures::{Relay, of_server as serve_overlay};
 use hecaton::prelude::*;
 use hecaton_scene::Level;
 use hecaton_viewer::Window;
 
 /// Where a client is shown.
+#[derive(Clone)]
 pub enum Screen {
     Window,
     Picture(PathBuf),
@@ -41,6 +43,8 @@ impl Screen {
             .add_plugin(controls::camera)
             .add_plugin(plates::plugin)
             .add_plugin(figures::of_client);
+        let screen = self.clone();
+        client.set_runner(move |app| screen.show(app, |app| Ok(app.update()?)));
         if self.is_window() {
             client.add_plugin(controls::keys);
         }
@@ -49,11 +53,6 @@ impl Screen {
         }
         client.add_systems(Stage::Frame, loot::show_chests);
         Ok(())
-    }
-
-    /// Adds to the client's overlay the figures and sliders of a server in this process.
-    pub fn watch(&self, server: &mut App, client: &mut App) {
-        figures::of_server(server, client);
     }
 
     /// Calls `frame` until there is an `Exit`, as there is when the window is closed.

@@ -25,7 +25,6 @@ pub struct Summary {
 }
 
 /// The zone's [`archive::Summary`](hecaton_persistence::archive::Summary).
-#[cfg_attr(not(test), expect(dead_code, reason = "no command compacts the log"))]
 pub fn summarise(records: Vec<Record>) -> Result<Vec<Record>, Error> {
     let mut summary = Summary::default();
     records.iter().try_for_each(|record| summary.add(record))?;
