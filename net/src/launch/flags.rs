@@ -11,6 +11,8 @@ use crate::{Conditions, Error, Fingerprint, Identity, Token};
 const MAX_SECONDS: f64 = 1e9;
 
 #[derive(Args)]
+#[command(next_help_heading = "For every command")]
+#[group(skip)]
 pub struct Global {
     /// Holds the server's identity, token key and saves [default: GAME-data]
     #[arg(long, global = true, value_name = "DIR")]
@@ -43,6 +45,7 @@ pub struct Dev {
 /// The flags of `serve`.
 #[derive(Clone, Debug, Default, Parser)]
 #[command(name = "serve", about = "Runs a server")]
+#[group(skip)]
 #[non_exhaustive]
 pub struct Serve {
     /// Where to listen. Port 0 picks a free one, and 0.0.0.0 lets other machines in
@@ -135,6 +138,7 @@ pub struct Replay {
 /// The flags of `bots`.
 #[derive(Clone, Debug, Parser)]
 #[command(name = "bots", about = "Connects bot players to a server, whose data folder it needs")]
+#[group(skip)]
 #[non_exhaustive]
 pub struct Bots {
     /// The server, such as 127.0.0.1:4433
@@ -164,6 +168,7 @@ impl Bots {
 /// The flags by which a player and a server know each other.
 #[derive(Args, Clone, Debug, Default)]
 #[command(about = None, long_about = None)]
+#[group(skip)]
 #[non_exhaustive]
 pub struct Access {
     /// The fingerprint that the server printed [default: the one in the data folder, or else any
@@ -178,6 +183,7 @@ pub struct Access {
 /// The flags of a player.
 #[derive(Args, Clone, Debug)]
 #[command(about = None, long_about = None)]
+#[group(skip)]
 #[non_exhaustive]
 pub struct Player {
     /// The player's name
@@ -194,6 +200,7 @@ pub struct Player {
 /// The flags that make a link worse.
 #[derive(Args, Clone, Copy, Debug, Default)]
 #[command(about = None, long_about = None)]
+#[group(skip)]
 pub struct Link {
     /// A round trip to add, such as 120ms
     #[arg(long, default_value = "0ms", value_parser = Conditions::parse_delay)]

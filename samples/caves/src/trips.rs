@@ -37,6 +37,7 @@ fn enter(
     mut players: Query<(Entity, &mut Stay), With<Character>>,
     mut commands: Commands,
 ) {
+    series.set("in_town", players.iter_mut().count() as f64);
     let wait = Duration::from_millis(settings.town_ms);
     let mut ready = Vec::from_iter(players.iter_mut().filter(|(_, stay)| stay.0 >= wait));
     for party in ready.chunks_exact_mut(settings.party.max(1)) {

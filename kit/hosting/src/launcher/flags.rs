@@ -11,6 +11,7 @@ use hecaton_net::launch::parse_address;
 use crate::settings::{HostSettings, Within};
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Flags {
     /// A TOML file of settings. The command `config` prints the defaults
     #[arg(long, global = true, value_name = "FILE")]

@@ -12,6 +12,7 @@ use crate::login::{self, Proof};
 /// The flags of `join`.
 #[derive(Clone, Debug, Parser)]
 #[command(name = "join", about = "Plays on a server")]
+#[group(skip)]
 #[non_exhaustive]
 pub struct Join {
     /// The server, such as 127.0.0.1:4433, or its login endpoint, such as `https://game.example`

@@ -91,7 +91,7 @@ impl Hosted for Launcher<'_> {
                 settings::set(&mut S::default(), key, text).map(|()| text.to_owned())
             };
             let long: &str = key.replace('_', "-").leak();
-            Arg::new(key).long(long).help(help).value_parser(check).global(true)
+            Arg::new(key).long(long).value_name("VALUE").help(help).value_parser(check).global(true)
         };
         self.with_line(move |line| {
             Flags::augment_args(line.next_help_heading(HEADING)).args(flags.iter().map(flag))

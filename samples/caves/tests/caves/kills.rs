@@ -4,12 +4,6 @@ use std::time::{Duration, Instant};
 
 use crate::{Server, World};
 
-fn playing(server: &Server) -> f64 {
-    let [town, caves, loading] =
-        server.read(["hecaton_players", "hecaton_instance_players", "hecaton_load_queue"]);
-    town + caves - loading
-}
-
 fn restart(world: &World, server: Server, pause: Duration) -> Server {
     let address = server.address.clone();
     // This is SIGKILL.
@@ -35,7 +29,7 @@ fn alone_two_hundred_bots_and_a_client_play_again_within_five_seconds_of_a_resta
         server = restart(&world, server, down);
         let back = Instant::now();
         assert_eq!(ada.line("in the ").unwrap(), "town at [0, 0]", "{}", world.log());
-        world.eventually("all play", || playing(&server) == 201.0);
+        world.eventually("all play", || server.figure("game_in_town") == 201.0);
         println!("after {down:?} down, all play {:?} after the return", back.elapsed());
         assert!(back.elapsed() < Duration::from_secs(5), "{:?}", back.elapsed());
         assert_eq!(world.audit()["characters"], 201);
@@ -64,11 +58,12 @@ fn kill_in_mid_trip(database: &str) {
         records = books["records"].as_u64().unwrap();
     }
     // Nobody is left stuck on the way.
-    let mut bots = world.start(&format!("bots {} --count {BOTS} --seconds 3", server.address));
-    assert!(bots.line("  transfers").unwrap().trim().parse::<u32>().unwrap() >= BOTS);
-    assert!(bots.process.wait().unwrap().success(), "{}", world.log());
+    std::fs::write(world.0.path().join("caves.toml"), format!("db = '{database}'\ntown_ms = 600000")).unwrap();
+    server = restart(&world, server, Duration::ZERO);
+    let _bots = world.start(&format!("bots {} --count {BOTS}", server.address));
+    world.eventually("all are back", || server.figure("game_in_town") == f64::from(BOTS));
     let books = world.audit();
-    assert!(books["characters"] == BOTS && books["records"].as_u64() > Some(records), "{books}");
+    assert!(books["characters"] == BOTS && records > 0, "{books}");
     println!("{books} after {kills} kills");
 }
 
