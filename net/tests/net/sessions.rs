@@ -457,6 +457,63 @@ fn a_recording_has_the_first_connection_with_its_content_and_no_token() {
     assert_eq!(world.ending().to_string(), "the recording has ended");
 }
 
+#[derive(Clone, Default, PartialEq, Input)]
+struct Controls {
+    #[input(press)]
+    hop: bool,
+}
+
+#[derive(Clone, Request)]
+#[request(answer = u32, error = u32, timeout = Duration::from_secs(600))]
+struct Wish(u32);
+
+/// Counts each player's hops in its `Tag`, and leaves wishes pending.
+fn hopping(app: &mut App) {
+    let welcome = |mut joined: EventReader<Joined>, mut commands: Commands| {
+        for joined in joined.read() {
+            commands.insert(joined.client, (Replicated::NEARBY, Tag(0), Controls::default()));
+        }
+    };
+    let hop = |mut players: Query<(&mut Tag, &Controls)>| {
+        players.iter_mut().for_each(|(hops, controls)| hops.0 += u32::from(controls.hop));
+    };
+    let hold = |mut wishes: Responder<Wish>, mut held: Local<Vec<(Wish, Reply<Wish>)>>| {
+        held.extend(wishes.take());
+    };
+    app.replicate::<Tag>();
+    app.input(Controls::default).request::<Wish>().server((welcome, hop, hold));
+}
+
+#[test]
+fn a_bot_that_is_sent_on_steers_afresh_and_its_pending_requests_fail() {
+    let mut world = World::new();
+    let config = ServerConfig::listen(ANY_PORT.parse().unwrap(), world.identity.clone());
+    world.servers.push(server_app(&world.threads, hopping, config));
+    world.client = client_app(&world.threads, hopping);
+    let address = world.servers[0].resource::<Server>().address().unwrap();
+    world.add_bots(&address.to_string(), &world.key.clone(), 1);
+    let (mut pilot, mut wishes, start) =
+        (Pilot::default(), BotRequester::default(), Instant::now());
+    let mut outcomes = Vec::new();
+    for connection in 1..=2 {
+        let mut hops_left = 3;
+        world.until(|world| {
+            let swarm = world.swarm.as_mut().unwrap();
+            swarm.receive();
+            let (bot, now) = (&mut swarm.bots_mut()[0], start.elapsed());
+            outcomes.extend(wishes.poll(bot, now).unwrap().into_iter().map(|it| it.result));
+            let is_in = bot.connections() == connection;
+            let hop = is_in && hops_left > 0;
+            hops_left -= u32::from(hop);
+            pilot.steer(bot, now, &Controls { hop }).unwrap();
+            is_in && bot.owned().any(|own| own.get() == Some(Tag(3)))
+        });
+        wishes.send(start.elapsed(), Wish(1));
+        world.send_all_on(0, None, "");
+    }
+    assert_eq!(outcomes, [Err(RequestError::Disconnected)]);
+}
+
 /// A server in a process of its own, which is killed when this is dropped.
 struct Process(Child);
 
