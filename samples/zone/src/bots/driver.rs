@@ -57,10 +57,10 @@ impl Driver {
         let mut steer = self.prey.map(hunt).unwrap_or_else(|| self.script.next());
         if self.prey.is_some() {
             self.route.abandon();
-        } else if let Some(map) = map
-            && let Some((place, reach)) = own::<Transform>(bot).zip(own::<Reach>(bot))
-        {
-            steer = self.route.steer(steer, (place.translation, reach), map);
+        } else if let Some(map) = map {
+            // Until it knows where it is, it might run off a ledge.
+            let known = own::<Transform>(bot).map(|place| place.translation).zip(own::<Reach>(bot));
+            steer = known.map(|known| self.route.steer(steer, known, map)).unwrap_or_default();
         }
         if steer.gait != self.wanted.0 {
             let is_visible = own::<Gait>(bot).is_some_and(|gait| gait != steer.gait);

@@ -34,6 +34,8 @@ fn a_bad_flag_is_a_usage_error() {
         ("demo --players 99999", "--players"),
         ("bots 127.0.0.1:1 --deals 99", "from 0 to 30"),
         ("bots 127.0.0.1", "HOST:PORT"),
+        ("join 127.0.0.1:1 --token nonsense", "no connect token"),
+        ("serve --mobs many", "--mobs"),
     ];
     for (words, cause) in cases {
         assert_fails(&mut zone(folder.path(), words), 2, cause);

@@ -43,7 +43,6 @@ fn with_nothing_to_draw_on_the_demo_runs_headless_and_the_rest_say_how_to_go_on(
         (&mut with_no_display(folder, &format!("join {address}")), "HECATON_SCREENSHOT"),
         (hide_drivers(&mut blind, folder), "mesa-vulkan-drivers"),
         (&mut with_no_display(folder, &format!("join {address} --data nowhere")), "nowhere"),
-        (&mut with_no_display(folder, &format!("join {address} --token nonsense")), "token"),
     ] {
         let output = command.output().unwrap();
         assert!(
