@@ -20,6 +20,12 @@ impl Client {
         self.status == Status::Connecting && self.effort().0 == Goal::Rejoin
     }
 
+    /// Whether a server has [sent it on](crate::Server::send_on), and it has yet to get in there. The
+    /// status is then [`Connecting`](Status::Connecting).
+    pub fn is_transferring(&self) -> bool {
+        self.status == Status::Connecting && self.effort().0 == Goal::Transfer
+    }
+
     /// Its place in the server's login queue, from 1, once it has waited there for a moment.
     pub fn queue_place(&self) -> Option<usize> {
         let link = self.link.as_ref().filter(|_| self.status == Status::Connecting)?;

@@ -9,6 +9,7 @@ use hecaton::prelude::*;
 use hecaton_net::*;
 use rcgen::{CertificateParams, KeyPair, date_time_ymd};
 
+use crate::relay::Relay;
 use crate::rig::*;
 
 /// A chain and a key in PEM, for these years.
@@ -44,7 +45,7 @@ impl Site {
     }
 
     #[track_caller]
-    fn until(&mut self, done: impl Fn(&[App]) -> bool) {
+    fn until(&mut self, mut done: impl FnMut(&[App]) -> bool) {
         let start = Instant::now();
         while !done(&self.apps) {
             assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
@@ -110,4 +111,34 @@ fn a_data_folder_is_followed_too_with_its_fingerprint() {
     site.until(|_| identity.fingerprint() == other.fingerprint());
     assert_eq!(site.refusal(Fingerprint::load(&folders[0]).unwrap()), None);
     assert!(!identity.is_from_authority());
+}
+
+#[test]
+fn a_server_that_crashes_after_a_renewal_still_resets_its_connections() {
+    let folder = tempfile::tempdir().unwrap();
+    let [chain, key] = write(folder.path(), issue([2001, 2999]));
+    let identity = Identity::from_pem(&chain, &key).unwrap();
+    let (mut site, first) = (Site::new(&identity), identity.fingerprint());
+    write(folder.path(), issue([2001, 2999]));
+    site.until(|_| identity.fingerprint() != first);
+
+    let address = site.apps[0].resource::<Server>().address().unwrap();
+    let (mut relay, mut app) = (Relay::to(address), client_app(&site.threads, protocol));
+    app.resource_mut::<Client>().connect(relay.address(), identity.fingerprint(), "Ada").unwrap();
+    site.apps.push(app);
+    site.until(|apps| {
+        relay.carry(usize::MAX);
+        *apps[1].resource::<Client>().status() == Status::Connected
+    });
+    // The server's goodbye is lost with the relay's old port.
+    drop(site.apps.remove(0));
+    relay.change_port();
+    let config = ServerConfig::listen(address, Identity::from_pem(&chain, &key).unwrap());
+    site.apps.push(server_app(&site.threads, protocol, config));
+    site.until(|apps| {
+        relay.carry(usize::MAX);
+        ended(&apps[0]).is_some()
+    });
+    let reason = ended(&site.apps[0]).unwrap().to_string();
+    assert!(reason.contains("has dropped this connection"), "{reason}");
 }

@@ -34,7 +34,7 @@ pub struct LevelEntities {
     /// Nodes whose entity or marker is too new for the change feed to report its despawn.
     pub(super) fresh: Vec<LevelId>,
     pub(super) role: Role,
-    /// Whether a client's next level is another zone's, and so keeps no entity of this one.
+    /// Whether a client's next level is for another zone, and so keeps no entity of this one.
     pub(super) is_changing_zone: bool,
     pub(super) reload_error: Option<crate::Error>,
     shapes: Shapes,

@@ -43,7 +43,7 @@ pub(super) struct Following {
 }
 
 impl Following {
-    fn see(&mut self, level: Option<&Level>) {
+    pub fn see(&mut self, level: Option<&Level>) {
         (self.seen, self.waiting) = (level.cloned(), None);
         self.version = level.map(Level::version).unwrap_or_default();
     }

@@ -15,7 +15,7 @@ use hecaton_net::{
 use super::bound::Bound;
 use super::despawned::BeginTick;
 use super::entities::Role;
-use super::follow::FollowLevel;
+use super::follow::{FollowLevel, Following};
 use super::zones::ZoneLevels;
 use super::{DespawnedNode, Level, LevelEntities, LevelId};
 
@@ -52,7 +52,7 @@ pub(super) fn plugin(app: &mut App) {
     app.on_client(|app| {
         app.resource_mut::<LevelEntities>().role = Role::Client;
         app.add_systems(Stage::Receive, (report_level, undo_quantising).after(Replication))
-            .add_systems(Stage::Receive, find_arrivals.before(FollowLevel))
+            .add_systems(Stage::Receive, (find_arrivals, leave_zone).before(FollowLevel))
             .add_systems(Stage::PreTick, find_arrivals.before(BeginTick));
     });
 }
@@ -133,6 +133,20 @@ fn report_level(
         let report = HasLevel::of(level.level());
         client.set_content(report.content(zones.is_some()).as_ref());
         reports.send(ToServer(report));
+    }
+}
+
+/// Spawns the level anew when the client is sent on. The next zone may have the same one, and would not
+/// correct the nodes that only the last one has changed.
+fn leave_zone(
+    (client, mut was_transferring): (Option<Res<Client>>, Local<bool>),
+    (mut level, mut following): (ResMut<LevelEntities>, ResMut<Following>),
+) {
+    let is_transferring = client.is_some_and(|client| client.is_transferring());
+    let has_begun = !std::mem::replace(&mut *was_transferring, is_transferring) && is_transferring;
+    if has_begun && level.bound.is_some() {
+        level.is_changing_zone = true;
+        following.see(None);
     }
 }
 

@@ -152,3 +152,19 @@ fn a_zone_may_have_no_level_and_an_edit_reaches_a_client_that_is_elsewhere() {
     realm.go_to(TOWN);
     assert!(realm.names().is_empty());
 }
+
+#[test]
+fn another_copy_of_the_same_level_shows_nothing_that_was_done_in_the_last() {
+    let mut realm = Realm::new(|app| {
+        app.replicate::<Gold>();
+        app.add_level(level(&keep()));
+    });
+    set(&mut realm.0[TOWN], "Wall", Replicated::EVERYWHERE);
+    set(&mut realm.0[TOWN], "Wall", Gold(3));
+    set(&mut realm.0[CAVE], "Chest", Gold(4));
+    realm.until(|realm| get(realm.player(), "Wall") == Some(Gold(3)));
+    realm.go_to(CAVE);
+    realm.until(|realm| get(realm.player(), "Chest") == Some(Gold(4)));
+    assert_eq!(get::<Gold>(realm.player(), "Wall"), None);
+    assert_eq!(realm.names(), ["Chest", "Door", "Handle", "Wall"]);
+}
