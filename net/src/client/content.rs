@@ -20,7 +20,7 @@ impl Client {
 
     /// The [offered](Self::offer_content) content that the server has, while the client has another.
     /// The client waits with its token unspent, until the game has loaded that and calls
-    /// [`set_content`](Self::set_content).
+    /// [`set_content`](Self::set_content). A recording asks for its content too, and does not wait.
     pub fn wanted_content(&self) -> Option<&Content> {
         self.wanted.as_ref()
     }
@@ -29,6 +29,11 @@ impl Client {
     /// the game, or by leaving.
     pub(super) fn agree_on_content(&mut self) {
         let Some(link) = &mut self.link else { return };
+        if let Some(recorded) = link.playback.as_ref().and_then(|it| it.content.as_ref()) {
+            let is_own = self.protocol.content().is_some_and(|own| own.hash == recorded.hash);
+            self.wanted =
+                self.offered.iter().find(|it| !is_own && it.hash == recorded.hash).cloned();
+        }
         let Some(servers) = link.inbound.notices.lock().content.clone() else { return };
         let own = self.protocol.content();
         let is_servers =

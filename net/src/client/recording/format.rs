@@ -55,6 +55,8 @@ pub fn put_packet(time: Duration, channel: Channel, packet: &[u8], out: &mut Vec
 
 /// A recording that is being played.
 pub struct Recording {
+    /// What the client that made it had.
+    pub content: Option<Content>,
     bytes: Vec<u8>,
     at: usize,
     /// The time of the last packet that was taken.
@@ -77,7 +79,8 @@ impl Recording {
         }
         let (manifest, rest) = take_sized(rest).ok_or("its header is cut short")?;
         let converter = Converter::new((version, manifest), &game.kinds, max_replica_bytes)?;
-        Ok(Self { at: bytes.len() - rest.len(), bytes, time_us: 0, converter, converted: None })
+        let (at, content) = (bytes.len() - rest.len(), content(&bytes));
+        Ok(Self { content, at, bytes, time_us: 0, converter, converted: None })
     }
 
     /// Offers the packets that are due until one is not taken. An error is the reason why the

@@ -73,11 +73,15 @@ impl Realm {
         });
     }
 
-    fn go_to(&mut self, zone: usize) {
+    fn send_to(&mut self, zone: usize) {
         let route = self.0[zone].resource::<Zone>().route().to_owned();
         let from = &mut self.0[1 - zone];
         let client = all::<Connection>(from)[0];
         from.resource::<Server>().send_on(client, None, &route);
+    }
+
+    fn go_to(&mut self, zone: usize) {
+        self.send_to(zone);
         self.until_in(zone);
     }
 
@@ -167,4 +171,28 @@ fn another_copy_of_the_same_level_shows_nothing_that_was_done_in_the_last() {
     realm.until(|realm| get(realm.player(), "Chest") == Some(Gold(4)));
     assert_eq!(get::<Gold>(realm.player(), "Wall"), None);
     assert_eq!(realm.names(), ["Chest", "Door", "Handle", "Wall"]);
+}
+
+#[test]
+fn a_recording_plays_in_the_level_that_it_was_made_in() {
+    let levels =
+        |app: &mut App| _ = app.add_level(level(&keep())).add_level_for("cave", level(&cave(5)));
+    let (mut realm, folder) = (Realm::new(levels), tempfile::tempdir().unwrap());
+    let (path, opened) = (folder.path().join("cave.rec"), Door { open: true, turns: 6 });
+    set(&mut realm.0[CAVE], "Wall/Door", opened.clone());
+    realm.send_to(CAVE);
+    realm.until(|realm| realm.player().resource::<Client>().is_transferring());
+    realm.player().resource_mut::<Client>().record(&path).unwrap();
+    let is_open = |realm: &mut Realm| get(realm.player(), "Wall/Door") == Some(opened.clone());
+    realm.until(is_open);
+    realm.player().resource_mut::<Client>().finish_recording().unwrap();
+
+    let mut viewer = app_for(None, levels);
+    viewer.add_client(ClientConfig::default()).unwrap();
+    viewer.resource_mut::<Client>().play_back(&path).unwrap();
+    while !matches!(viewer.resource::<Client>().status(), Status::Disconnected(_)) {
+        viewer.tick().unwrap();
+    }
+    assert!(has_node(&viewer, "Pool") && !has_node(&viewer, "Chest"));
+    assert_eq!(get(&viewer, "Wall/Door"), Some(opened));
 }
