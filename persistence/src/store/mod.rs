@@ -71,8 +71,7 @@ pub(crate) type Entries<'a> = &'a mut dyn Iterator<Item = Result<Entry, Error>>;
 pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Entry) -> Result<(), Error>;
 
 /// A database driver. A new one is a folder here, with an arm in [`driver`] and in [`restore`], and a
-/// `Target` for its locations.
-/// The suite in the tests' `on_both!` checks what it must promise:
+/// `Target` for its locations. The suite in the tests' `on_both!` checks what it must promise:
 ///
 /// - Each call is atomic, and is safe to repeat, because after an error it is sent again.
 /// - A save returns `Ok` only once a restart would find it.
@@ -83,7 +82,7 @@ pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Entry) -> Result<(), Error>;
 /// A zone has a world once the entity with its count 0 is saved, which an instance never saves. What an
 /// instance has left under that root is deleted when its lease is acquired or released.
 ///
-/// Calls block. One writer thread and `MAX_LOADS` loader threads for each zone make them at once.
+/// Calls block. A zone or an instance makes one write and `MAX_LOADS` loads at once.
 pub(crate) trait Store: Send + Sync {
     /// Starts a new epoch, if the zone's lease is free, has run out or is this server's. One that
     /// `is_starting` also takes it from a process that is gone. An instance is refused a zone that has
@@ -99,8 +98,8 @@ pub(crate) trait Store: Send + Sync {
     /// Saves small batches of several instances, waits for the disk once, and returns each outcome.
     fn save_group(&self, group: &[Save]) -> Result<Vec<Result<(), Error>>, Error>;
     /// Claims and reads characters. Taking one from a zone whose lease ran out, or from an instance
-    /// whose process is gone, ends that epoch.
-    /// It claims nothing if its number is at most the `void_load` of a batch that has been saved.
+    /// whose process is gone, ends that epoch. It claims nothing if its number is at most the
+    /// `void_load` of a batch that has been saved.
     fn load(&self, server: &ZoneServer, load: &Load) -> Result<Vec<Loaded>, Error>;
     /// Reads everything as of one moment: zones, characters, entities and then records.
     fn scan(&self, visit: Visitor) -> Result<(), Error>;

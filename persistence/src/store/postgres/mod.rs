@@ -87,9 +87,10 @@ impl Store for Postgres {
                 false => {
                     "SELECT id, epoch, batch, tick, last_id FROM hecaton.acquire($1, $2, $3, $4, $5)"
                 }
+                // It does not wait for the disk. Its first login or save does, and so syncs this too.
                 true if db.query(has_world, &[&server.zone]).await?.is_empty() => {
                     "SELECT id, epoch, batch, 0::int8, last_id, hecaton.clear_instance(id)
-                     FROM hecaton.acquire($1, $2, $3, $4, $5)"
+                     FROM hecaton.acquire($1, $2, $3, $4, $5), set_config('synchronous_commit', 'off', true)"
                 }
                 true => return Err(server.has_world().into()),
             };
