@@ -29,7 +29,8 @@ impl State {
             Holder::Item(bag) => all.get(bag),
             _ => None,
         };
-        self.items.retain(|_, it| std::iter::successors(Some(&*it), outer).last() != Some(&ground));
+        self.items
+            .retain(|it, _| std::iter::successors(all.get(it), outer).last() != Some(&ground));
         self.deeds_by_zone.remove(instance);
     }
 }
