@@ -16,10 +16,9 @@ use std::time::Duration;
 
 use hecs::{Component, Entity};
 
+use crate::system::logic::{Alternatives, Negated};
 use crate::time::Periods;
-use crate::{
-    EventReader, IntoSystem, Local, Param, Query, Res, Resource, State, States, Time, With,
-};
+use crate::{EventReader, IntoSystem, Local, Query, Res, Resource, State, States, Time, With};
 
 /// True while the app has the resource `T`.
 pub fn resource_exists<T: Resource>(resource: Option<Res<T>>) -> bool {
@@ -54,44 +53,15 @@ pub fn every(period: Duration) -> impl Fn(Res<Time>, Local<Periods>) -> bool + C
 }
 
 /// True when `condition` is false.
-pub fn not<M>(
-    condition: impl IntoSystem<M, Output = bool> + Clone,
-) -> impl IntoSystem<(M,), Output = bool> + Clone {
+pub fn not<M, A: IntoSystem<M, Output = bool> + Clone>(condition: A) -> Negated<A> {
     Negated(condition)
 }
 
 /// True when `a` or `b` is. Both are always asked. To need both, call `run_if` twice.
-pub fn either<M, N>(
-    a: impl IntoSystem<M, Output = bool> + Clone,
-    b: impl IntoSystem<N, Output = bool> + Clone,
-) -> impl IntoSystem<(M, N), Output = bool> + Clone {
-    Alternatives(a, b)
-}
-
-#[derive(Clone)]
-struct Negated<A>(A);
-
-impl<M, A: IntoSystem<M, Output = bool>> IntoSystem<(M,)> for Negated<A> {
-    type Params = A::Params;
-    type Output = bool;
-
-    fn call<'a>(&'a mut self, params: Param<'a, Self::Params>) -> bool {
-        !self.0.call(params)
-    }
-}
-
-#[derive(Clone)]
-struct Alternatives<A, B>(A, B);
-
-impl<M, N, A, B> IntoSystem<(M, N)> for Alternatives<A, B>
+pub fn either<M, N, A, B>(a: A, b: B) -> Alternatives<A, B>
 where
-    A: IntoSystem<M, Output = bool>,
-    B: IntoSystem<N, Output = bool>,
+    A: IntoSystem<M, Output = bool> + Clone,
+    B: IntoSystem<N, Output = bool> + Clone,
 {
-    type Params = (A::Params, B::Params);
-    type Output = bool;
-
-    fn call<'a>(&'a mut self, (a, b): Param<'a, Self::Params>) -> bool {
-        self.0.call(a) | self.1.call(b)
-    }
+    Alternatives(a, b)
 }

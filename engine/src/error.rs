@@ -2,6 +2,8 @@
 
 use hecs::Entity;
 
+use crate::type_key::TypeKey;
+
 /// Any error, as a fallible system or a background task returns it.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -61,7 +63,8 @@ pub enum Error {
     /// A system takes a resource that the app does not have.
     #[error(
         "system \"{system}\" needs the resource {resource}: add it with App::insert_resource or \
-         the plugin that provides it, or take it as an Option"
+         the plugin {}that provides it, or take it as an Option",
+        .library.map_or(String::new(), |name| format!("of {name} "))
     )]
     #[non_exhaustive]
     MissingResource {
@@ -69,6 +72,8 @@ pub enum Error {
         system: String,
         /// The resource's type.
         resource: String,
+        /// The crate that defines it, if that is one of Hecaton's libraries.
+        library: Option<&'static str>,
     },
     /// A fallible system returned an error. The rest of the frame ran.
     #[error("system \"{system}\" failed: {cause}")]
@@ -94,6 +99,13 @@ pub enum Error {
     /// A setting is out of range, or a stated limit was reached.
     #[error("{0}")]
     Invalid(String),
+}
+
+impl Error {
+    pub(crate) fn missing_resource(system: String, key: TypeKey) -> Self {
+        let library = key.path.split("::").next().filter(|name| name.starts_with("hecaton_"));
+        Self::MissingResource { system, resource: key.name(), library }
+    }
 }
 
 // `main` and `unwrap` print errors with `Debug`, and the fix is in the message.

@@ -64,7 +64,7 @@ pub use schedule::{Edge, Job, JobGraph, RestoresItself, Stage};
 pub use state::{State, States, despawn_all};
 pub use system::{
     CommandStats, Commands, CustomParam, IntoSystem, IntoSystems, Local, Outcome, Param, Replay,
-    Res, ResMut, SystemParam, Systems,
+    Res, ResMut, Stateless, SystemParam, Systems,
 };
 pub use tasks::{Finished, TaskId, Tasks};
 pub use time::{Clock, Tick, Time};

@@ -6,6 +6,9 @@ use std::cell::UnsafeCell;
 
 use ahash::AHashMap;
 
+use crate::rollback::Watch;
+use crate::system::access::Use;
+
 /// Any value that threads can share can be a resource.
 pub trait Resource: Any + Send + Sync {}
 impl<T: Any + Send + Sync> Resource for T {}
@@ -18,6 +21,8 @@ struct Table {
     /// A type keeps its slot for good, so that systems can hold the index.
     index: AHashMap<TypeId, usize>,
     slots: Vec<Slot>,
+    /// It is there while a queued command is being journalled.
+    watch: Option<Watch>,
 }
 
 // SAFETY: the values are `Sync`, and are written through `&self` only by `slot_mut`, whose caller
@@ -60,6 +65,7 @@ impl Resources {
 
     /// Adds `value`, and returns the one that it replaces.
     pub fn insert<T: Resource>(&mut self, value: T) -> Option<T> {
+        self.note_write::<T>(true);
         let slot = self.slot_of::<T>();
         let old = self.table.slots[slot].get_mut().replace(Box::new(value))?;
         old.downcast().ok().map(|old| *old)
@@ -67,6 +73,7 @@ impl Resources {
 
     /// Takes the resource out.
     pub fn remove<T: Resource>(&mut self) -> Option<T> {
+        self.note_write::<T>(false);
         let slot = *self.table.index.get(&TypeId::of::<T>())?;
         self.table.slots[slot].get_mut().take()?.downcast().ok().map(|old| *old)
     }
@@ -87,15 +94,36 @@ impl Resources {
 
     /// The resource, if there is one, to change.
     pub fn get_mut<T: Resource>(&mut self) -> Option<&mut T> {
+        self.note_write::<T>(false);
         let slot = *self.table.index.get(&TypeId::of::<T>())?;
         self.table.slots[slot].get_mut().as_mut()?.downcast_mut()
     }
 
     /// The resource, made by `make` if there is none.
     pub fn get_or_insert_with<T: Resource>(&mut self, make: impl FnOnce() -> T) -> &mut T {
+        self.note_write::<T>(true);
         let slot = self.slot_of::<T>();
         let value = self.table.slots[slot].get_mut().get_or_insert_with(|| Box::new(make()));
         value.downcast_mut().expect("a slot holds the type that indexes it")
+    }
+
+    pub(crate) fn watch(&mut self) -> &mut Option<Watch> {
+        &mut self.table.watch
+    }
+
+    /// Goes before `T` is written, if it is there or the caller `inserts` it.
+    #[inline]
+    fn note_write<T: Resource>(&mut self, inserts: bool) {
+        if self.table.watch.is_some()
+            && (inserts || self.get::<T>().is_some())
+            && let Some(part) =
+                self.watch().as_mut().and_then(|it| it.check::<T>(Use::WritesResource))
+        {
+            let undo = (part.copy_resource)(self);
+            if let Some(watch) = self.watch() {
+                watch.undos.push(undo);
+            }
+        }
     }
 
     /// # Safety

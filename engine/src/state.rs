@@ -74,13 +74,13 @@ impl App {
     /// Runs `systems` each time that `state` is entered.
     pub fn on_enter<S: States, M>(&mut self, state: S, systems: impl IntoSystems<M>) -> &mut Self {
         let entering = move |now: Res<State<S>>| now.entering && now.current == state;
-        self.add_to(Phase::Enter, systems.run_if(entering))
+        self.add_to(Phase::Enter, systems.run_if(entering).into_systems())
     }
 
     /// Runs `systems` each time that `state` is left.
     pub fn on_exit<S: States, M>(&mut self, state: S, systems: impl IntoSystems<M>) -> &mut Self {
         let leaving = move |now: Res<State<S>>| now.left.as_ref() == Some(&state);
-        self.add_to(Phase::Exit, systems.run_if(leaving))
+        self.add_to(Phase::Exit, systems.run_if(leaving).into_systems())
     }
 }
 

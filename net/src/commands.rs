@@ -27,12 +27,12 @@ mod sealed {
 
 impl NetCommands for Commands<'_> {
     fn spawn_predicted(&mut self, author: Entity, components: impl DynamicBundle + Send + 'static) {
-        self.queue(move |edit, resources| {
+        self.queue_unjournalled(move |edit, resources| {
             prediction::spawn_predicted(edit, resources, author, components)
         });
     }
 
     fn teleport(&mut self, entity: Entity) {
-        self.queue(move |edit, resources| teleport::teleport(edit, resources, entity));
+        self.queue_unjournalled(move |edit, resources| teleport::teleport(edit, resources, entity));
     }
 }

@@ -93,7 +93,8 @@ pub use interpolation::Interpolate;
 pub use launch::{StderrLog, launch, stop_on_signal};
 pub use login::{Applicant, Connection, Credentials, Logins, Ticket, Token, TokenKey};
 pub use prediction::{
-    Mispredicted, Predicted, PredictedWithin, PredictionStats, Random, Shared, Verdict,
+    Mispredicted, Predicted, PredictedTogether, PredictedWithin, PredictionStats, Random, Shared,
+    Verdict,
 };
 pub use prespawned::Prespawned;
 pub use protocol::Protocol;

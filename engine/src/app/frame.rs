@@ -134,7 +134,7 @@ impl App {
             let needs = &entry.declaration.needs;
             if let Some(missing) = needs.iter().find(|key| !resources.has(key.id)) {
                 let system = entry.label.name().to_owned();
-                return Err(Error::MissingResource { system, resource: missing.name() });
+                return Err(Error::missing_resource(system, *missing));
             }
         }
         self.checked = count;

@@ -304,6 +304,6 @@ impl Systems {
     /// # Ok::<(), hecaton::Error>(())
     /// ```
     pub fn sending<M: 'static, F: IntoSystem<M, Output: Resource>>(system: F) -> Self {
-        Self(vec![Config::new(TypeKey::of::<F>(), unbuilt(Sending(system), |()| Ok(true)))])
+        Self::new(vec![Config::new(TypeKey::of::<F>(), unbuilt(Sending(system), |()| Ok(true)))])
     }
 }

@@ -2,18 +2,21 @@
 //!
 //! The schedule's audit finds what those systems use. Components, resources and `Local`s are copied into
 //! a `history` after each tick, events are logged, and commands are journalled so that `undo` can take them
-//! back. All of it costs in proportion to the marked entities, whatever else is in the world.
+//! back, with a `watch` on those that are closures. All of it costs in proportion to the marked entities, whatever else is in the world.
 
 mod history;
 mod restorable;
 mod undo;
+mod watch;
 
 use std::any::{Any, TypeId};
+use std::sync::Arc;
 
 use hecs::{Component, Entity};
 pub use restorable::Restorable;
 use restorable::{ComponentHistory, LogStep, ValueHistory};
 pub use undo::Fate;
+pub(crate) use watch::{Registered, Watch};
 
 use crate::events::LogPosition;
 use crate::schedule::{Need, Registration, Registry};
@@ -57,6 +60,9 @@ impl RolledBack {
         };
         let needs = registry.audit(self.set, self.mark.is_some(), registration)?;
         let Some(mark) = self.mark else { return Ok(()) };
+        let restored = parts.iter().map(|&(id, part)| (id, Some(part)));
+        let exempt = types.parts::<Exempt>().map(|(entry, _)| (entry.id(), None));
+        shared.storage.journal.registered = Arc::new(restored.chain(exempt).collect());
 
         let mut all = Histories { set_and_mark: Some((self.set, mark)), ..Histories::default() };
         all.components.extend(parts.iter().map(|(_, part)| (part.components)()));

@@ -1,11 +1,12 @@
 //! A registered type's histories as a component, a resource, a system's state or an event.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 
-use hecs::{Component, Entity};
+use hecs::{Component, Entity, EntityBuilder};
 
 use super::history::History;
 use crate::events::{EventLog, Events};
+use crate::world::Undo;
 use crate::{Edit, Resources, Tick};
 
 /// The part in [`Types`](crate::Types) of a type that is [rolled back](crate::App::roll_back).
@@ -14,6 +15,9 @@ pub struct Restorable {
     pub(super) components: fn() -> Box<dyn ComponentHistory>,
     pub(super) values: fn() -> Box<dyn ValueHistory>,
     pub(super) events: fn(&mut Resources) -> fn(&mut Resources, LogStep),
+    /// Each gives what puts back the value that is there now.
+    pub(crate) copy_component: fn(&Edit, Entity) -> Undo,
+    pub(crate) copy_resource: fn(&Resources) -> Undo,
 }
 
 crate::opaque_debug!(Restorable);
@@ -29,6 +33,15 @@ impl Restorable {
                     let log = resources.get_mut::<Events<T>>().and_then(|it| it.log.as_mut());
                     log.into_iter().for_each(|log| step.take(log));
                 }
+            },
+            copy_component: |edit, entity| {
+                let mut old = EntityBuilder::new();
+                edit.get::<T>(entity).into_iter().for_each(|value| _ = old.add(value.clone()));
+                Undo::Change { entity, added: [TypeId::of::<T>()][..].into(), old }
+            },
+            copy_resource: |resources| {
+                let old = resources.get::<T>().cloned();
+                Undo::Resource(Box::new(|resources| resources.set(old)))
             },
         }
     }

@@ -105,7 +105,8 @@ impl Registry {
                     continue;
                 }
                 if registration != Registration::RolledBack || kind == Use::ReadsChanges {
-                    return Err(cannot_restore(entry, kind, key));
+                    let subject = format!("system \"{}\"", entry.label.name());
+                    return Err(cannot_restore(&subject, kind, key));
                 }
                 let need = match kind {
                     Use::WritesResource => match writers.find(|(_, it)| !it.is_in::<Driver>()) {
@@ -149,7 +150,7 @@ fn is_like<T>(key: TypeKey) -> bool {
     key.path.starts_with(type_name::<T>().trim_end_matches("()>"))
 }
 
-fn cannot_restore(entry: &Entry, kind: Use, key: TypeKey) -> Error {
+pub(crate) fn cannot_restore(subject: &str, kind: Use, key: TypeKey) -> Error {
     let name = key.name();
     let register = format!(
         "call app.roll_back::<{name}>(), which needs Clone, or app.never_roll_back::<{name}>() if \
@@ -185,8 +186,7 @@ fn cannot_restore(entry: &Entry, kind: Use, key: TypeKey) -> Error {
         ),
         Use::WritesAll => (format!("takes {name}"), "use queries, resources and Commands".into()),
     };
-    let system = entry.label.name();
-    Error::Invalid(format!("system \"{system}\" {what}, which a rollback cannot restore: {fix}"))
+    Error::Invalid(format!("{subject} {what}, which a rollback cannot restore: {fix}"))
 }
 
 fn would_lose(member: &Entry, other: &Entry, key: TypeKey) -> Error {

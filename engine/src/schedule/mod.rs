@@ -10,7 +10,7 @@ mod run;
 mod stage;
 
 pub use audit::RestoresItself;
-pub(crate) use audit::{Driver, Need, Registration};
+pub(crate) use audit::{Driver, Need, Registration, cannot_restore};
 pub use graph::{Edge, Job, JobGraph};
 pub(crate) use plan::Plan;
 pub(crate) use registry::Registry;

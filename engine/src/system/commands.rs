@@ -9,6 +9,7 @@ use super::access::Access;
 use super::context::{Context, Grant, SharedWorld};
 use super::erased::{Missing, Setup};
 use super::param::SystemParam;
+use crate::rollback::Watch;
 use crate::world::{IdStream, Storage, Undo};
 use crate::{Edit, Error, Resource, Resources, Tick};
 
@@ -90,7 +91,7 @@ impl Commands<'_> {
         }
         let entity = self.storage.reserve(self.ids);
         if self.buffer.undoable.is_some() {
-            self.queue(move |edit, _| edit.0.note_spawn(entity));
+            self.queue_unjournalled(move |edit, _| edit.0.note_spawn(entity));
         }
         self.insert(entity, components);
         entity
@@ -120,17 +121,34 @@ impl Commands<'_> {
 
     /// Adds or replaces a resource.
     pub fn insert_resource<T: Resource>(&mut self, value: T) {
-        self.queue(|edit, resources| note_resource(edit, resources.insert(value)));
+        self.queue_unjournalled(|edit, resources| note_resource(edit, resources.insert(value)));
     }
 
     /// Removes a resource, if the app has it.
     pub fn remove_resource<T: Resource>(&mut self) {
-        self.queue(|edit, resources| note_resource(edit, resources.remove::<T>()));
+        self.queue_unjournalled(|edit, resources| note_resource(edit, resources.remove::<T>()));
     }
 
-    /// Runs `command` in its turn. A [rollback](crate::Rollback) undoes any other command, but of what this
-    /// one does it restores only the types that are registered.
+    /// Runs `command` in its turn.
+    ///
+    /// A [rollback](crate::Rollback) undoes it as it does any other. For that, a type that it changes in place
+    /// or removes, and a resource that it inserts, must be [registered](crate::App::roll_back). If one is not, or
+    /// it takes the whole world, the frame fails in an app that rolls back.
     pub fn queue(&mut self, command: impl FnOnce(&mut Edit, &mut Resources) + Send + 'static) {
+        match self.buffer.undoable {
+            Some(_) => {
+                self.push(|edit, all| Watch::run(command, edit, all).map_err(Refusal::Failed))
+            }
+            None => self.queue_unjournalled(command),
+        }
+    }
+
+    /// Like [`queue`](Self::queue), but a rollback neither checks nor undoes it. That suits a library's command
+    /// that keeps track of replays itself.
+    pub fn queue_unjournalled(
+        &mut self,
+        command: impl FnOnce(&mut Edit, &mut Resources) + Send + 'static,
+    ) {
         self.push(|edit, resources| {
             command(edit, resources);
             Ok(())

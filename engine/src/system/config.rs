@@ -1,9 +1,11 @@
 //! Systems with their order, sets and conditions, before they are added to an app.
 
 use std::any::TypeId;
+use std::marker::PhantomData;
 
 use super::erased::Unbuilt;
 use super::function::{IntoSystem, Outcome, unbuilt};
+use super::stateless::Typed;
 use crate::type_key::TypeKey;
 
 pub(crate) struct Config {
@@ -25,18 +27,27 @@ pub(crate) struct Order {
 }
 
 /// One or more systems, ready for [`App::add_systems`](crate::App::add_systems).
+///
+/// Its parameter has the types of their functions, so that they can be required to be
+/// [`Stateless`](crate::Stateless). [`into_systems`](IntoSystems::into_systems) erases that.
 #[must_use = "systems do nothing until they are added to an app"]
-pub struct Systems(pub(crate) Vec<Config>);
+pub struct Systems<Functions = ()>(pub(crate) Vec<Config>, PhantomData<fn() -> Functions>);
+
+impl<Functions> Systems<Functions> {
+    pub(crate) fn new(configs: Vec<Config>) -> Self {
+        Self(configs, PhantomData)
+    }
+}
 
 pub(crate) fn set_key<Set: 'static>(_set: &Set) -> TypeKey {
     const { assert!(size_of::<Set>() == 0, "a set is a unit struct, or a function's name") };
     TypeKey::of::<Set>()
 }
 
-fn configure<M>(systems: impl IntoSystems<M>, each: impl FnMut(&mut Config)) -> Systems {
-    let mut systems = systems.into_systems();
-    systems.0.iter_mut().for_each(each);
-    systems
+fn configure<M, F>(systems: impl IntoSystems<M>, each: impl FnMut(&mut Config)) -> Systems<F> {
+    let mut configs = systems.into_systems().0;
+    configs.iter_mut().for_each(each);
+    Systems::new(configs)
 }
 
 /// A system, or a tuple of systems, with methods that say when they run.
@@ -66,51 +77,59 @@ fn configure<M>(systems: impl IntoSystems<M>, each: impl FnMut(&mut Config)) -> 
     note = "a function that takes `&mut App` is a plugin: give it to `add_plugin`"
 )]
 pub trait IntoSystems<Marker>: Sized {
+    /// The types of the systems' functions and conditions.
+    type Functions;
+
     /// Erases the types, so that systems can be chosen or listed at run time.
     fn into_systems(self) -> Systems;
 
     /// Runs before the systems of `set`, moving up if it was added after them.
-    fn before<Set: 'static>(self, set: Set) -> Systems {
+    fn before<Set: 'static>(self, set: Set) -> Systems<Self::Functions> {
         configure(self, |config| config.order.before.push(set_key(&set)))
     }
 
     /// Runs after the systems of `set`, and sees their commands applied.
-    fn after<Set: 'static>(self, set: Set) -> Systems {
+    fn after<Set: 'static>(self, set: Set) -> Systems<Self::Functions> {
         configure(self, |config| config.order.after.push(set_key(&set)))
     }
 
     /// Joins `set`.
-    fn in_set<Set: 'static>(self, set: Set) -> Systems {
+    fn in_set<Set: 'static>(self, set: Set) -> Systems<Self::Functions> {
         configure(self, |config| config.order.sets.push(set_key(&set).id))
     }
 
     /// Orders each system after the one before it.
-    fn chain(self) -> Systems {
+    fn chain(self) -> Systems<Self::Functions> {
         let mut first = true;
         configure(self, |config| config.order.chained |= !std::mem::take(&mut first))
     }
 
     /// Runs only when `condition`, a system that returns `bool`, is true. It is asked just before
     /// each of the systems. A system that is skipped misses the events sent meanwhile.
-    fn run_if<M: 'static>(self, condition: impl IntoSystem<M, Output = bool> + Clone) -> Systems {
+    fn run_if<M: 'static, C: IntoSystem<M, Output = bool> + Clone>(
+        self,
+        condition: C,
+    ) -> Systems<(Self::Functions, Typed<C, M>)> {
         configure(self, |config| config.conditions.push(unbuilt(condition.clone(), Ok)))
     }
 
     /// Makes queries match only entities with the component `Mark`, unless they have the filter
     /// [`Everyone`](crate::Everyone).
-    fn only_on<Mark: hecs::Component>(self) -> Systems {
+    fn only_on<Mark: hecs::Component>(self) -> Systems<Self::Functions> {
         configure(self, |config| config.only = Some(TypeId::of::<Mark>()))
     }
 
     /// Sets the name that errors and profiles show, in place of the function's.
-    fn named(self, name: &str) -> Systems {
+    fn named(self, name: &str) -> Systems<Self::Functions> {
         configure(self, |config| config.name = name.to_owned())
     }
 }
 
-impl IntoSystems<()> for Systems {
+impl<Functions> IntoSystems<()> for Systems<Functions> {
+    type Functions = Functions;
+
     fn into_systems(self) -> Systems {
-        self
+        Systems::new(self.0)
     }
 }
 
@@ -123,9 +142,11 @@ impl Config {
 
 #[diagnostic::do_not_recommend]
 impl<M: 'static, F: IntoSystem<M, Output: Outcome>> IntoSystems<[M; 0]> for F {
+    type Functions = Typed<F, M>;
+
     fn into_systems(self) -> Systems {
         let system = unbuilt(self, |output| output.into_result().map(|()| true));
-        Systems(vec![Config::new(TypeKey::of::<F>(), system)])
+        Systems::new(vec![Config::new(TypeKey::of::<F>(), system)])
     }
 }
 
@@ -136,10 +157,12 @@ macro_rules! tuple_systems {
         impl<$M, $S: IntoSystems<$M>, $($Ms, $Ss: IntoSystems<$Ms>),*> IntoSystems<($M, $($Ms,)*)>
             for ($S, $($Ss,)*)
         {
+            type Functions = ($S::Functions, $($Ss::Functions,)*);
+
             fn into_systems(self) -> Systems {
                 let ($S, $($Ss,)*) = self;
                 let members = [$S.into_systems().0, $($Ss.into_systems().0),*];
-                Systems(members.into_iter().flatten().collect())
+                Systems::new(members.into_iter().flatten().collect())
             }
         }
         tuple_systems!($($Ss $Ms)*);

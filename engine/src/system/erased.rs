@@ -45,7 +45,7 @@ pub struct Missing(pub(crate) TypeKey);
 pub(crate) fn failure(system: &str, cause: BoxError) -> Error {
     let system = system.to_owned();
     match (cause.downcast_ref(), cause.downcast_ref()) {
-        (Some(Missing(key)), _) => Error::MissingResource { system, resource: key.name() },
+        (Some(Missing(key)), _) => Error::missing_resource(system, *key),
         // The engine's own systems fail with errors that already say everything.
         (_, Some(&Error::OwnAncestor { child, parent })) => Error::OwnAncestor { child, parent },
         _ => Error::System { system, cause },

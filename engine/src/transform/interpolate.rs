@@ -33,6 +33,7 @@ pub struct Interpolated {
     error: Option<(Vec3, Quat)>,
     /// The seconds in which that shrinks by a factor of e.
     ease_s: f32,
+    offset: Vec3,
 }
 
 impl Interpolated {
@@ -59,6 +60,11 @@ impl Interpolated {
         ));
     }
 
+    /// Draws it this far from where it would be, until this is called again or it is teleported.
+    pub fn set_offset(&mut self, offset: Vec3) {
+        self.offset = offset;
+    }
+
     /// Keeps it in place on screen when its `Transform` is multiplied by `change`, for a new parent.
     pub fn rebase(&mut self, change: Affine3A) {
         self.previous = self.previous.map(|it| Transform::from_affine(change * it.to_affine()));
@@ -80,16 +86,19 @@ impl Interpolated {
     /// Whether what is shown differs from `current`.
     #[inline]
     pub(super) fn lags(&self, current: &Transform) -> bool {
-        self.error.is_some() || self.previous.is_some_and(|previous| previous != *current)
+        self.error.is_some()
+            || self.offset != Vec3::ZERO
+            || self.previous.is_some_and(|previous| previous != *current)
     }
 
     /// Where it is shown at a frame's [overstep](Time::overstep), if its `Transform` is `current`.
     #[inline(always)]
     pub fn shown(&self, current: &Transform, overstep: f32) -> Transform {
-        match self.previous {
+        let place = match self.previous {
             Some(previous) if self.lags(current) => previous.lerp(&self.target(current), overstep),
             _ => *current,
-        }
+        };
+        Transform { translation: place.translation + self.offset, ..place }
     }
 }
 

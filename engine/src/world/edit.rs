@@ -6,6 +6,7 @@ use hecs::{Component, DynamicBundle, Entity, NoSuchEntity};
 
 use super::columns::{Meta, Reader, locate};
 use super::{Storage, Tombstone, World};
+use crate::system::access::Use;
 use crate::{Error, short_type_name};
 
 /// The world, for a system that must see its own structural changes at once.
@@ -28,12 +29,36 @@ impl Edit<'_> {
     pub fn spawn(&mut self, components: impl DynamicBundle) -> Entity {
         let entity = self.0.restructure().spawn(components);
         self.0.touch(entity);
+        if self.is_watched() {
+            self.0.note_spawn(entity);
+        }
         entity
     }
 
     /// Removes an entity. Its descendants follow at the end of the stage.
     pub fn despawn(&mut self, entity: Entity) -> Result<(), NoSuchEntity> {
-        self.0.despawn(entity, false).inspect_err(|_| self.0.drop_grave(entity))
+        match self.0.journal.tick.filter(|_| self.is_watched()) {
+            Some(tick) => self.0.bury(entity, tick, None),
+            None => self.0.despawn(entity, false).inspect_err(|_| self.0.drop_grave(entity)),
+        }
+    }
+
+    /// Whether this is a queued command that a rollback may have to undo.
+    #[inline]
+    fn is_watched(&self) -> bool {
+        self.0.journal.watch.is_some()
+    }
+
+    /// Goes before a watched command changes an entity's `T` in place, or takes it.
+    #[cold]
+    fn note_write<T: Component>(&mut self, entity: Entity) {
+        if self.get::<T>(entity).is_some()
+            && let Some(watch) = &mut self.0.journal.watch
+            && let Some(part) = watch.check::<T>(Use::WritesComponent)
+        {
+            let undo = (part.copy_component)(self, entity);
+            self.0.note(|| undo);
+        }
     }
 
     /// Whether the entity was despawned in a tick that may yet be [rolled back](crate::Rollback), and so
@@ -49,7 +74,7 @@ impl Edit<'_> {
         components: impl DynamicBundle,
     ) -> Result<(), NoSuchEntity> {
         components.with_ids(|types| self.0.note_change(entity, types));
-        self.insert(entity, components)
+        self.0.restructure_one(entity)?.insert(entity, components)
     }
 
     /// The same for [`remove`](Self::remove).
@@ -69,6 +94,9 @@ impl Edit<'_> {
         entity: Entity,
         components: impl DynamicBundle,
     ) -> Result<(), NoSuchEntity> {
+        if self.is_watched() {
+            return self.insert_undoably(entity, components);
+        }
         self.0.restructure_one(entity)?.insert(entity, components)
     }
 
@@ -76,6 +104,9 @@ impl Edit<'_> {
     pub fn remove<T: Component>(&mut self, entity: Entity) -> Option<T> {
         if let Err(error) = self.check_removal::<T>() {
             tracing::error!("{error}");
+        }
+        if self.is_watched() {
+            self.note_write::<T>(entity);
         }
         let removed = self.0.restructure().remove_one(entity).ok()?;
         self.0.touch(entity);
@@ -97,6 +128,12 @@ impl Edit<'_> {
 
     /// Inserts, replaces or removes one component, unless the entity is gone.
     pub fn set<T: Component + Clone>(&mut self, entity: Entity, value: Option<&T>) {
+        if self.is_watched() {
+            return match value {
+                Some(value) => drop(self.insert_undoably(entity, (value.clone(),))),
+                None => self.remove_undoably::<T>(entity),
+            };
+        }
         match (value, self.get_mut::<T>(entity)) {
             (Some(value), Some(old)) => old.clone_from(value),
             (Some(value), None) => drop(self.insert(entity, (value.clone(),))),
@@ -126,11 +163,18 @@ impl Edit<'_> {
 
     /// One component of one entity, to change.
     pub fn get_mut<T: Component>(&mut self, entity: Entity) -> Option<&mut T> {
+        if self.is_watched() {
+            self.note_write::<T>(entity);
+        }
         self.0.write(entity)
     }
 
     /// One component of many entities, to change.
     pub fn writer<T: Component>(&mut self) -> super::ComponentWriter<'_, T> {
+        if self.is_watched() {
+            let all = Vec::from_iter(self.entities_with::<T>());
+            all.into_iter().for_each(|entity| self.note_write::<T>(entity));
+        }
         self.0.writer()
     }
 
@@ -145,6 +189,9 @@ impl Edit<'_> {
 
     /// The world itself. The change feed then compares every tracked component.
     pub fn world(&mut self) -> &mut World {
+        if let Some(watch) = &mut self.0.journal.watch {
+            watch.check::<World>(Use::WritesAll);
+        }
         self.0.expose()
     }
 }

@@ -11,6 +11,7 @@ use ahash::AHashMap;
 use hecs::{Entity, EntityBuilder, NoSuchEntity};
 use smallvec::SmallVec;
 
+use crate::rollback::{Registered, Watch};
 use crate::{Resources, Tick};
 
 /// What takes one command back.
@@ -51,6 +52,9 @@ pub(crate) struct Journal {
     pub tick: Option<Tick>,
     /// Adds the mark that a journalled spawn gets.
     pub mark: Option<fn(&mut super::World, Entity)>,
+    pub registered: Registered,
+    /// It is there while a queued command is being journalled.
+    pub watch: Option<Watch>,
     /// Oldest first.
     pub entries: VecDeque<(Tick, Undo)>,
     pub graves: AHashMap<Entity, Grave>,

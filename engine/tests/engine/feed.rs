@@ -103,9 +103,12 @@ fn add_writers(app: &mut App, random: &mut Rng) {
         }
     };
     let stages = [Stage::Receive, Stage::PreTick, Stage::Tick, Stage::PostTick, Stage::Frame];
-    let mut systems =
-        vec![by_loop.into_systems(), by_lookup.into_systems(), by_world.run_if(rarely)];
-    systems.extend([by_command.into_systems(), mirror.run_if(rarely)]);
+    let mut systems = vec![
+        by_loop.into_systems(),
+        by_lookup.into_systems(),
+        by_world.run_if(rarely).into_systems(),
+    ];
+    systems.extend([by_command.into_systems(), mirror.run_if(rarely).into_systems()]);
     systems.extend([(); 3].map(|()| mirror.into_systems()));
     random.shuffle(&mut systems);
     for system in systems {

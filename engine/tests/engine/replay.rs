@@ -96,8 +96,11 @@ fn a_replay_applies_commands_when_a_tick_would() {
     }
     for (is_ordered, expected) in [(false, 1.0), (true, 2.0)] {
         let mut app = app_on(1);
-        let systems =
-            if is_ordered { (spawn, double).chain() } else { (spawn, double).into_systems() };
+        let systems = if is_ordered {
+            (spawn, double).chain().into_systems()
+        } else {
+            (spawn, double).into_systems()
+        };
         app.add_systems(Stage::Tick, systems.in_set(Movement));
         let replay = |mut replay: Replay| replay.run::<Predicted>(Movement, Tick(1));
         app.run_once(replay).unwrap().unwrap();

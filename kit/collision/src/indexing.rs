@@ -59,6 +59,7 @@ pub fn index_colliders(
     let (solids, Search { stack, opened, found }) = (solids.into_inner(), &mut *search);
     solids.changes.clear();
     solids.movers.clear();
+    solids.replaced_triggers.clear();
     opened.clear();
     stack.extend(places.entities().chain(parents.entities()));
     while let Some(entity) = stack.pop() {
@@ -88,9 +89,9 @@ pub fn index_colliders(
         let fault = collider.check().err().map(|error| error.to_string());
         faults.set(entity, fault.or_else(|| is_lost.then(lost)));
         match solid.take_if(|_| collider.is_trigger()) {
-            Some(trigger) => solids.triggers.insert(trigger),
-            None => solids.triggers.remove(entity),
-        };
+            Some(trigger) => solids.replaced_triggers.extend(solids.triggers.insert(trigger)),
+            None => _ = solids.triggers.remove(entity),
+        }
         set_solid(solids, entity, solid);
     }
     solids.tree.refresh();

@@ -40,6 +40,8 @@ mod movers;
 mod placed;
 #[cfg(feature = "net")]
 mod rewind;
+#[cfg(feature = "net")]
+mod riding;
 mod shape;
 mod solid;
 mod solids;
@@ -72,7 +74,7 @@ pub fn plugin(app: &mut App) {
         .add_systems(Stage::PreTick, index.in_set(Indexing))
         .add_systems(Stage::PostTick, limbs::place_limbs);
     #[cfg(feature = "net")]
-    app.add_plugin(rewind::plugin);
+    app.add_plugin(rewind::plugin).add_plugin(riding::plugin);
 }
 
 #[cfg(doctest)]

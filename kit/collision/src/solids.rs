@@ -22,6 +22,8 @@ pub struct Solids {
     pub(crate) movers: Movers,
     pub(crate) changes: Vec<SolidChange>,
     pub(crate) triggers: Tree,
+    /// The triggers that this tick has indexed anew, as they were before.
+    pub(crate) replaced_triggers: Vec<Solid>,
     pub(crate) characters: Characters,
     pub(crate) visits: Visits,
 }
@@ -55,6 +57,11 @@ impl Solids {
         let mut near = Vec::from_iter(self.tree.find(layers, |it| it.intersects(&region)).cloned());
         near.sort_unstable_by_key(|solid| solid.entity.id());
         near
+    }
+
+    /// One entity's solid, if it has one.
+    pub fn get(&self, entity: Entity) -> Option<&Solid> {
+        self.tree.get(entity)
     }
 
     /// The [place](Solid::place) that a solid had in the tick before, if it has moved since.

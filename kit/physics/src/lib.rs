@@ -5,12 +5,15 @@
 //! [`Velocity`]. That and the `Transform` are all of its state, so a replay gives what the server got.
 //!
 //! Each tick, `step` groups the bodies that may touch, `island` gathers what is near each group, and
-//! `solver` runs a new rapier world on it, with the `shapes` of its solids.
+//! `solver` runs a new rapier world on it, with the `shapes` of its solids. On a server, `pushers` has
+//! the players near a body predicted along with it.
 
 #![warn(clippy::disallowed_methods)]
 
 mod body;
 mod island;
+#[cfg(feature = "net")]
+mod pushers;
 mod shapes;
 mod solver;
 mod step;
@@ -48,6 +51,8 @@ pub fn plugin(app: &mut App) {
         app.insert_resource(Predicting)
             .add_systems(Stage::PostTick, predicted.in_set(Shared).in_set(Stepping));
     });
+    #[cfg(feature = "net")]
+    hecaton_net::NetApp::server(app, pushers::join_pushers);
 }
 
 #[cfg(all(doctest, feature = "net"))]

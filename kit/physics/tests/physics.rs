@@ -101,6 +101,31 @@ fn a_step_depends_on_the_components_alone() {
     }
 }
 
+/// rapier leaves the order of its sums to glam, and a few sines to the system, so these bits are held for one
+/// platform. A new rapier, or a change to a step, changes the hash: servers and clients must then update together.
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+fn a_tumble_has_the_same_bits_in_every_build() {
+    let (mut app, mut random) = (level(), fastrand::Rng::with_seed(2));
+    let mut bodies =
+        vec![ball(&mut app, [-4.0, 1.0, 0.3], Body::default().with_bounce(0.5), Vec3::X * 9.0)];
+    for number in 0..4_u8 {
+        let place = [random.f32(), 0.6 + f32::from(number) * 1.1, random.f32()];
+        bodies.push(cube(&mut app, place, Body::default()));
+    }
+    let mut hash = 0_u64;
+    for _ in 0..180 {
+        run(&mut app, 1);
+        for (place, _) in bodies.iter().map(|&it| state(&app, it)) {
+            for number in place.translation.to_array().iter().chain(&place.rotation.to_array()) {
+                hash = (hash ^ u64::from(number.to_bits())).wrapping_mul(0x100_0000_01b3);
+            }
+        }
+    }
+    assert!(at(&app, bodies[4]).y < 3.0, "the pile has not fallen");
+    assert_eq!(hash, 0x2198928619c97e8b, "{hash:#x}");
+}
+
 #[test]
 fn every_shape_rests_on_every_kind_of_ground() {
     let corners = Mesh::cuboid(Vec3::ONE).positions;

@@ -11,8 +11,8 @@ use std::marker::PhantomData;
 
 use hecaton::hecs::Entity;
 use hecaton::{
-    App, Clock, IntoSystem, IntoSystems, Outcome, Parent, Resources, Stage, Systems, Tracked,
-    Types, short_type_name,
+    App, Clock, IntoSystem, IntoSystems, Outcome, Parent, Resources, Stage, Stateless, Systems,
+    Tracked, Types, short_type_name,
 };
 pub use options::{ComponentOptions, MessageOptions};
 pub use parts::replicated_types;
@@ -73,8 +73,9 @@ pub trait NetApp: sealed::Sealed {
     /// [predicts](Predicted). A query with the filter `Everyone` can still read all the others.
     ///
     /// A rollback takes back all that they did, and runs them again. If they use anything that it could
-    /// not restore, the first frame fails and says what to register.
-    fn shared<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
+    /// not restore, the first frame fails and says what to register. A closure that changes what it has
+    /// captured is not [`Stateless`], and does not compile: keep that in a `Local`.
+    fn shared<M>(&mut self, systems: impl IntoSystems<M, Functions: Stateless>) -> &mut Self;
 
     /// Runs systems in each tick of the server only.
     fn server<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
@@ -241,8 +242,8 @@ impl NetApp for App {
         self
     }
 
-    fn shared<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self {
-        let systems = systems.in_set(Shared);
+    fn shared<M>(&mut self, systems: impl IntoSystems<M, Functions: Stateless>) -> &mut Self {
+        let systems = systems.in_set(Shared).into_systems();
         Setup::defer(self, |app, role| {
             let systems =
                 if role == Role::Client { systems.only_on::<Predicted>() } else { systems };

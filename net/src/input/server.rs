@@ -8,7 +8,8 @@ use super::buffer::Buffer;
 use super::{Input, InputAck, InputStats, Inputs, Relayed};
 use crate::prediction::StateTick;
 use crate::{
-    Connection, FromClient, Owner, Predicted, PredictedWithin, Replication, SeenAt, To, ToClients,
+    Connection, FromClient, Owner, Predicted, PredictedTogether, PredictedWithin, Replication,
+    SeenAt, To, ToClients,
 };
 
 /// A client that has been silent for this long lets go of its controls.
@@ -25,6 +26,7 @@ pub fn install_first<I: Input>(app: &mut App) {
         .require::<Connection, Buffer<I>>()
         .require::<I, SeenAt>()
         .require::<PredictedWithin, Relayed<I>>()
+        .require::<PredictedTogether, Relayed<I>>()
         .add_systems(Stage::PreTick, (let_go::<I>, feed_inputs::<I>))
         .add_systems(Stage::PostTick, marks.in_set(Replication));
 }

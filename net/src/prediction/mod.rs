@@ -52,6 +52,12 @@ impl PredictedWithin {
     pub const SIGHT: Self = Self(f32::INFINITY);
 }
 
+/// On the server, joins the entities that name the same entity here: a client that predicts one of
+/// them predicts all that it sees. That suits things while they touch, since one that is predicted is corrected in
+/// every tick in which it meets one that is not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PredictedTogether(pub Entity);
+
 /// The set of the [shared](crate::NetApp::shared) systems.
 #[derive(Clone, Copy, Debug)]
 pub struct Shared;

@@ -113,7 +113,8 @@ impl Predictor {
 
     /// Saves the end of `tick`, live or replayed.
     pub fn save(rollback: &mut Rollback, tick: Tick) {
-        let (edit, resources) = rollback.parts();
+        let (mut edit, resources) = rollback.parts();
+        super::spawns::discard_copies(&mut edit);
         let predictor = resources.get_or_insert_with(Self::default);
         predictor.list(&edit, tick);
         let listed = std::mem::take(&mut predictor.listed);

@@ -14,7 +14,7 @@ use super::{Mispredicted, Predicted, PredictionStats, Shared, spawns};
 use crate::client::{self, Mirror, Reset};
 use crate::interpolation::hand_over;
 use crate::timeline::MAX_TICKS;
-use crate::{Client, Prespawned, Replicated, Replication, Timeline};
+use crate::{Client, Replication, Timeline};
 
 /// How long after its tick a packet may still come. What the server has not confirmed by then was wrong.
 pub const GRACE: Duration = Duration::from_millis(150);
@@ -135,15 +135,6 @@ fn commit(
     let (mut edit, resources) = rollback.parts();
     client::reset(&returned.into_inner(), Reset::Undone, &mut edit, resources);
     client::reset(&touched, Reset::Committed, &mut edit, resources);
-    // A plain spawn of a replicated entity stood in for the server's, which has come by now.
-    let Some(predictor) = resources.get::<Predictor>().filter(|_| !touched.is_empty()) else {
-        return;
-    };
-    for it in predictor.entities.iter().filter(|it| it.key.is_none() && !it.is_remote()) {
-        let is_copy = edit.get::<Replicated>(it.entity).is_some()
-            && edit.get::<Prespawned>(it.entity).is_none();
-        (is_copy && touched.contains(&it.entity)).then(|| edit.despawn(it.entity));
-    }
 }
 
 /// Takes all that is predicted back to the end of `start`, and on to `now`.

@@ -6,7 +6,7 @@ use hecaton::prelude::*;
 use super::Predicted;
 use super::predictor::{PredictedEntity, Predictor};
 use super::spawn_key::{SpawnKey, SpawnKeys};
-use crate::{Connection, Owner, Remote, Replicated, server};
+use crate::{Connection, Owner, Prespawned, Remote, Replicated, server};
 
 /// Runs on both sides. Only a client has a predictor.
 pub fn spawn_predicted(
@@ -50,4 +50,17 @@ pub fn find_predicted(
     let entities = resources.get::<Predictor>()?.entities.iter();
     let mut same = entities.filter(|it| it.key == Some(key)).map(|it| it.entity);
     same.find(|&entity| edit.contains(entity) || edit.may_return(entity))
+}
+
+/// Despawns what a client has made of an entity that the server will send. With no key, the two could not
+/// be merged, so both would be shown.
+pub fn discard_copies(edit: &mut Edit) {
+    let is_copy = |&entity: &Entity| {
+        edit.get::<Replicated>(entity).is_some()
+            && edit.get::<SpawnKey>(entity).is_none()
+            && edit.get::<Prespawned>(entity).is_none()
+            && edit.get::<Remote>(entity).is_none()
+    };
+    let copies = Vec::from_iter(edit.entities_with::<Predicted>().filter(is_copy));
+    copies.into_iter().for_each(|copy| _ = edit.despawn(copy));
 }

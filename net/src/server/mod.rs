@@ -42,7 +42,10 @@ pub(crate) use replicate::settled_views;
 pub use resource::{Server, ServerStats};
 
 use crate::ids::EntityMap;
-use crate::{Error, Logins, NetId, Predicted, PredictedWithin, Protocol, Replicate, Replication};
+use crate::{
+    Error, Logins, NetId, Predicted, PredictedTogether, PredictedWithin, Protocol, Replicate,
+    Replication,
+};
 
 /// Starts the server, and adds its resources.
 pub fn install(app: &mut App, config: ServerConfig, protocol: Protocol) -> Result<(), Error> {
@@ -64,6 +67,7 @@ pub fn add_reading(app: &mut App) {
     app.add_plugin(spatial::plugin(Grid::default()))
         .require::<Replicated, Category>()
         .require::<PredictedWithin, Predicted>()
+        .require::<PredictedTogether, Predicted>()
         .add_systems(Stage::Receive, receive::receive_requests.in_set(Replication))
         .add_systems(Stage::PostTick, state::track_replicated.in_set(Replication));
     if app.resource::<state::Store>().has_hierarchy {

@@ -16,6 +16,11 @@ pub struct Delay {
 }
 
 impl Delay {
+    /// Whether input is held back by more than is asked for.
+    pub fn is_shrinking(&self) -> bool {
+        self.ticks as f64 > self.goal
+    }
+
     /// The tick to be running, if input must be on its way for `sending`, and `arriving` is what the server's
     /// packets have. A delay that `follows` the link is at most `most`, and any other is just that. `position`
     /// is that of the clock, once it has been set.

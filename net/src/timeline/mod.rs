@@ -128,7 +128,10 @@ impl Timeline {
         let is_near =
             (-JUMP_S.1..JUMP_S.0).contains(&seconds) && behind.abs() < (MAX_TICKS / 2) as f64;
         if self.is_set && is_near {
-            clock.set_speed((1.0 + seconds / CATCH_UP_S).clamp(SPEEDS.0, SPEEDS.1));
+            let speed = (1.0 + seconds / CATCH_UP_S).clamp(SPEEDS.0, SPEEDS.1);
+            // Its target is never more than two ticks on, which alone would call for little haste.
+            let hurries = self.input_delay.is_shrinking() && behind > 0.0;
+            clock.set_speed(if hurries { SPEEDS.1 } else { speed });
         } else {
             clock.set_tick(Tick((target - overstep).ceil() as u64));
             clock.set_speed(1.0);

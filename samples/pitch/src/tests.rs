@@ -210,3 +210,40 @@ fn two_players_on_one_ball_see_it_move_smoothly_and_end_in_agreement() -> Result
     }
     Ok(())
 }
+
+#[test]
+fn a_push_costs_one_who_watches_one_rollback_whatever_the_distances() -> Result {
+    // The crate leaves the distance within which it is predicted. Its pusher has none, or a longer one.
+    for pushers_distance in [None, Some(PredictedWithin::SIGHT)] {
+        let (mut bed, _) = kick_off(2, 0, 0.0);
+        let [ada, bob] = [0, 1].map(|it| bed.connection(it).unwrap());
+        bed.server.edit().set(ada, pushers_distance.as_ref());
+        bed.server.edit().insert(ada, (Transform::from_xyz(-4.0, 0.0, 4.0),))?;
+        bed.server.edit().insert(bob, (Transform::from_xyz(-4.0, 0.0, 1.0),))?;
+        let start = Transform::from_xyz(-2.0, 0.5, 4.0);
+        let pushed = bed.server.spawn((Replicated::EVERYWHERE, PredictedWithin(5.0), start, Crate));
+        bed.run(ms(1200))?;
+        let before = rollbacks(&mut bed, 1);
+        run_towards(&mut bed, 0, Vec3::X * 0.8);
+        bed.run(ms(2500))?;
+        assert!(place(&bed.server, pushed).x > 4.0);
+        // That is for the start, which no other client can foresee.
+        assert_eq!(rollbacks(&mut bed, 1) - before, 1, "{pushers_distance:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_sleeping_crate_arrives_with_no_rollback() -> Result {
+    let (mut bed, _) = kick_off(1, 0, 0.0);
+    let start = Transform::from_xyz(-2.0, 0.5, 4.0);
+    let resting = bed.server.spawn((PredictedWithin::SIGHT, start, Crate));
+    bed.run(ms(1000))?;
+    let before = rollbacks(&mut bed, 0);
+    bed.server.edit().insert(resting, (Replicated::EVERYWHERE,))?;
+    bed.run(ms(1000))?;
+    let seen = bed.replica(0, resting).unwrap();
+    assert!(bed.client(0).get::<Predicted>(seen).is_some());
+    assert_eq!(rollbacks(&mut bed, 0), before);
+    Ok(())
+}

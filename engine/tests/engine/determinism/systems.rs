@@ -156,9 +156,12 @@ pub(super) fn build(app: &mut App, specs: &[Spec]) {
                 _ => system::<1, 0, 1>(spec, seen),
             };
             let odd = |time: Res<Time>| time.tick().0 % 2 == 1;
-            if spec.odd_ticks_only { system.run_if(odd) } else { system }
+            if spec.odd_ticks_only { system.run_if(odd).into_systems() } else { system }
         });
-        app.add_systems(chain[0].stage, systems.reduce(|a, b| (a, b).chain()).unwrap());
+        app.add_systems(
+            chain[0].stage,
+            systems.reduce(|a, b| (a, b).chain().into_systems()).unwrap(),
+        );
     }
     app.insert_resource(Total::<0>(0)).insert_resource(Total::<1>(0)).insert_resource(witnesses);
 }

@@ -12,6 +12,7 @@ mod visits;
 use hecaton::RestoresItself;
 use hecaton::prelude::*;
 use hecaton_net::NetApp;
+pub use predicted::History;
 
 use crate::indexing::{Indexing, index_characters, index_colliders};
 use crate::triggers::{SensesAgain, sense_triggers};
@@ -29,6 +30,7 @@ pub fn plugin(app: &mut App) {
         );
         let after = (journal::record_moves, again.in_set(RestoresItself)).after(index_colliders);
         app.insert_resource(journal::Journal::default())
+            .insert_resource(History::default())
             .insert_resource(SensesAgain)
             .add_systems(Stage::PreTick, (before, after).in_set(Indexing));
     });

@@ -10,7 +10,7 @@ use crate::characters::Standing;
 use crate::movers::Mover;
 use crate::{Character, Collider, Layers, Solid, Solids};
 
-/// The predicted solids of each recent tick that had any, sorted by entity. A mover needs the tick before.
+/// The resource with the predicted solids of each recent tick that had any, sorted by entity.
 #[derive(Default)]
 pub struct History {
     ticks: VecDeque<(Tick, Vec<Solid>)>,
@@ -18,12 +18,25 @@ pub struct History {
     indexed: Vec<Entity>,
 }
 
+impl History {
+    /// The solids of the last tick.
+    pub fn latest(&self) -> &[Solid] {
+        self.ticks.back().map_or(&[], |it| &it.1)
+    }
+
+    /// A solid as it was indexed in `tick`.
+    pub fn get(&self, entity: Entity, tick: Tick) -> Option<&Solid> {
+        let all = &self.ticks[self.ticks.binary_search_by_key(&tick, |it| it.0).ok()?].1;
+        Some(&all[all.binary_search_by_key(&entity, |it| it.entity).ok()?])
+    }
+}
+
 pub fn index_predicted(
     (time, hierarchy, world): (Res<Time>, Res<Hierarchy>, WorldTransforms),
     (predicted, remote): (Query<Entity, With<Predicted>>, Query<(), (With<Remote>, Everyone)>),
     colliders: Query<&Collider, (With<Transform>, Everyone)>,
     solids: ResMut<Solids>,
-    mut history: Local<History>,
+    mut history: ResMut<History>,
 ) {
     let (solids, History { ticks, indexed }, tick) =
         (solids.into_inner(), &mut *history, time.tick());

@@ -143,3 +143,9 @@ fn near_agrees_with_a_list_through_any_changes() {
         assert_eq!(all_solids(&app).len(), model.len());
     }
 }
+
+#[test]
+fn an_app_without_the_plugin_is_told_which_to_add() {
+    let error = App::new().add_systems(Stage::Tick, |_: Res<Solids>| {}).tick().unwrap_err();
+    assert!(error.to_string().contains("the plugin of hecaton_collision"), "{error}");
+}

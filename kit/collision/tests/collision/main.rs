@@ -11,6 +11,8 @@ mod moving;
 mod portable;
 #[cfg(feature = "net")]
 mod prediction;
+#[cfg(feature = "net")]
+mod riding;
 mod shapes;
 mod triggers;
 

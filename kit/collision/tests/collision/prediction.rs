@@ -218,3 +218,57 @@ fn a_shove_just_before_a_jump_pad_takes_one_rollback() -> Result {
     }
     Ok(())
 }
+
+#[test]
+fn a_corrected_path_meets_a_moving_trigger_where_it_was_in_that_tick() -> Result {
+    struct Beam;
+    /// How many times it has been crossed.
+    #[derive(Clone, Debug, PartialEq, Replicate)]
+    struct Hits(u32);
+    let sweep = |time: Res<Time>, mut beams: Query<&mut Transform, With<Beam>>| {
+        let x = 3.0 * hecaton::math::sin(time.tick().0 as f32 / 30.0);
+        beams.iter_mut().for_each(|it| it.translation.x = x);
+    };
+    let count = |mut events: EventReader<TriggerEvent>, mut all: Query<&mut Hits>| {
+        for event in events.read() {
+            if let TriggerEvent::Entered { entity, .. } = *event {
+                all.get_mut(entity).into_iter().for_each(|hits| hits.0 += 1);
+            }
+        }
+    };
+    let watch = |mut wrong: EventReader<Mispredicted>| {
+        wrong.read().iter().for_each(|it| assert_ne!(it.component, "Hits", "{it}"));
+    };
+    for is_predicted in [false, true] {
+        let mut bed = Testbed::new(move |app| {
+            app.replicate::<Transform>().predicted();
+            app.replicate::<Footing>().predicted();
+            app.replicate::<Hits>().predicted();
+            app.add_plugin(hecaton_collision::plugin);
+            app.input(Controls::default).shared((count, walk)).server(welcome).client(watch);
+            app.spawn((Transform::IDENTITY, Collider::cuboid(DECK.0)));
+            let wall = Collider::cuboid(Vec3::new(0.2, 20.0, 30.0)).trigger();
+            let beam = app.spawn((Transform::IDENTITY, wall, Beam));
+            app.edit().set(beam, is_predicted.then_some(&Predicted));
+            if is_predicted {
+                app.shared(sweep)
+            } else {
+                app.add_systems(Stage::Tick, sweep)
+            };
+        })?;
+        bed.conditions = Conditions::new(Duration::from_millis(150), Duration::ZERO, 0.0);
+        let ada = bed.join("Ada")?;
+        bed.run(Duration::from_secs(2))?;
+        let player = bed.connection(ada).unwrap();
+        bed.server.edit().insert(player, (Hits(0),))?;
+        bed.run(Duration::from_secs(1))?;
+        bed.client(ada).resource_mut::<Client>().config.explain_rollbacks = true;
+        // Along the beam, so that each replay is on a new path and crosses it in the same ticks.
+        for _ in 0..400 {
+            bed.server.edit().get_mut::<Transform>(player).unwrap().translation.z += 0.01;
+            bed.step()?;
+        }
+        assert!(bed.server.get::<Hits>(player).unwrap().0 >= 2);
+    }
+    Ok(())
+}

@@ -87,5 +87,5 @@ fn settle() -> Systems {
     let systems = (watch_despawns, settle_despawns);
     #[cfg(feature = "persistence")]
     let systems = (saves::watch_saved, systems, saves::settle_saved);
-    systems.chain()
+    systems.chain().into_systems()
 }

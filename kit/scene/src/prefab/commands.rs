@@ -40,6 +40,10 @@ impl PrefabCommands for Commands<'_> {
     ) -> Entity {
         let entity = self.spawn(());
         self.insert_prefab(entity, prefab, overrides);
+        #[cfg(feature = "net")]
+        self.queue_unjournalled(move |edit, resources| {
+            super::net::mark_copy(entity, edit, resources)
+        });
         entity
     }
 
@@ -50,7 +54,7 @@ impl PrefabCommands for Commands<'_> {
         overrides: impl DynamicBundle + Send + 'static,
     ) {
         let prefab = Prefab::from(prefab.name().to_owned());
-        self.queue(move |edit, resources| {
+        self.queue_unjournalled(move |edit, resources| {
             if !edit.contains(entity) {
                 return;
             }

@@ -7,6 +7,7 @@ use hecaton::hecs::EntityBuilder;
 use hecaton::prelude::*;
 use hecaton_net::{NetApp, Predicted, Remote, Replicated};
 
+use super::built::Built;
 use super::component::Prefab;
 use super::inherit::Component;
 use super::library::Node;
@@ -63,6 +64,17 @@ pub(super) fn prepare(entity: Entity, node: &Node, edit: &mut Edit, resources: &
         let _ = edit.insert(entity, (defaults,));
         // It is new again if a replay repeats the spawn.
         edit.get_mut::<Prefab>(entity).into_iter().for_each(|prefab| prefab.is_new = false);
+    }
+}
+
+/// A client leaves out a prefab's `Replicated`, by which net knows that the server will send what a shared
+/// system has just spawned.
+pub(super) fn mark_copy(entity: Entity, edit: &mut Edit, resources: &Resources) {
+    if crate::features::is_client(resources)
+        && edit.get::<Predicted>(entity).is_some()
+        && edit.get(entity).is_some_and(|it: &Built| it.node.sharing.is_replicated)
+    {
+        edit.set(entity, Some(&Replicated::NEARBY));
     }
 }
 

@@ -36,17 +36,38 @@ pub fn assign(
         _ => true,
     };
 
-    for block in &mut view.blocks {
-        let (mut predicting, mut member, mut paced) = (block.owned, 0, 0);
-        let with_policy = if policies.is_empty() { 0 } else { flagged(block, &policies.flags) };
-        for lane in ones(with_policy & block.visible & !block.owned) {
-            let (index, bit) = (block.index[lane], 1 << lane);
-            let policy = policies.get(index);
-            let radius = policy.predicted_within.map(|radius| match block.predicting & bit {
+    let with_policy = |block: &Block| match policies.is_empty() {
+        true => 0,
+        false => flagged(block, &policies.flags) & block.visible,
+    };
+    let is_near = |block: &Block, lane: usize| {
+        let index = block.index[lane];
+        let radius = policies.get(index).predicted_within.map(|radius| {
+            match block.predicting & (1 << lane) {
                 0 => radius,
                 _ => radius * (1.0 + HYSTERESIS_SHARE) + HYSTERESIS_METRES,
-            });
-            if radius.is_some_and(|radius| radius == f32::INFINITY || is_within(index, radius)) {
+            }
+        });
+        radius.is_some_and(|radius| radius == f32::INFINITY || is_within(index, radius))
+    };
+
+    let mut keys = SmallVec::<[Entity; 32]>::new();
+    for block in view.blocks.iter().filter(|_| policies.has_together()) {
+        for lane in ones(with_policy(block)) {
+            let key = policies.get(block.index[lane]).together;
+            keys.extend(key.filter(|_| block.owned & (1 << lane) != 0 || is_near(block, lane)));
+        }
+    }
+    keys.sort_unstable();
+
+    for block in &mut view.blocks {
+        let (mut predicting, mut member, mut paced) = (block.owned, 0, 0);
+        for lane in ones(with_policy(block) & !block.owned) {
+            let (index, bit) = (block.index[lane], 1 << lane);
+            let policy = policies.get(index);
+            if is_near(block, lane)
+                || policy.together.is_some_and(|key| keys.binary_search(&key).is_ok())
+            {
                 predicting |= bit;
             }
             // Without such a component, shared rows serve a member too.

@@ -1,5 +1,6 @@
 //! What a game has asked for single entities: who gets more of their components, and how often they go.
 
+use hecaton::hecs::Entity;
 use smallvec::SmallVec;
 
 use crate::Group;
@@ -10,6 +11,8 @@ pub struct Policy {
     pub groups: SmallVec<[Group; 2]>,
     /// In metres.
     pub predicted_within: Option<f32>,
+    /// A client that predicts one entity with this key predicts all.
+    pub together: Option<Entity>,
     pub priority: f32,
     /// The most updates in a second.
     pub send_rate: f32,
@@ -18,6 +21,7 @@ pub struct Policy {
 static PLAIN: Policy = Policy {
     groups: SmallVec::new_const(),
     predicted_within: None,
+    together: None,
     priority: 1.0,
     send_rate: f32::INFINITY,
 };
@@ -44,6 +48,8 @@ pub struct Policies {
     len: usize,
     /// How many are predicted within a finite distance.
     ranged: usize,
+    /// How many are predicted together with others.
+    together: usize,
 }
 
 impl Policies {
@@ -55,6 +61,10 @@ impl Policies {
     /// Whether movement can change who predicts an entity.
     pub fn has_ranged(&self) -> bool {
         self.ranged > 0
+    }
+
+    pub fn has_together(&self) -> bool {
+        self.together > 0
     }
 
     #[inline]
@@ -73,6 +83,8 @@ impl Policies {
         let ranged = |it: &Policy| usize::from(it.predicted_within.is_some_and(f32::is_finite));
         let is_set = new != PLAIN;
         self.ranged = self.ranged + ranged(&new) - ranged(&self.by_index[index]);
+        let together = |it: &Policy| usize::from(it.together.is_some());
+        self.together = self.together + together(&new) - together(&self.by_index[index]);
         self.len = self.len + usize::from(is_set) - self.flags[index] as usize;
         self.flags[index] = is_set.into();
         Some(std::mem::replace(&mut self.by_index[index], new))

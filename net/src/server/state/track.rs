@@ -9,7 +9,9 @@ use super::Store;
 use super::audience::{Audience, AudienceList};
 use super::policy::Policy;
 use crate::server::components::Reach;
-use crate::{Connection, Error, Owner, Predicted, PredictedWithin, Prespawned, Replicated};
+use crate::{
+    Connection, Error, Owner, Predicted, PredictedTogether, PredictedWithin, Prespawned, Replicated,
+};
 
 #[derive(Default)]
 pub struct Scratch {
@@ -24,6 +26,7 @@ struct Marks<'a> {
     marked: Changes<'a, Replicated>,
     owners: Changes<'a, Owner>,
     ranges: Changes<'a, PredictedWithin>,
+    together: Changes<'a, PredictedTogether>,
     transforms: Changes<'a, Transform>,
     parents: Changes<'a, Parent>,
     predicted: Changes<'a, Predicted>,
@@ -31,7 +34,8 @@ struct Marks<'a> {
 }
 
 pub fn track_replicated(
-    (marked, owners, ranges): (Changes<Replicated>, Changes<Owner>, Changes<PredictedWithin>),
+    (marked, owners): (Changes<Replicated>, Changes<Owner>),
+    (ranges, together): (Changes<PredictedWithin>, Changes<PredictedTogether>),
     (transforms, parents): (Changes<Transform>, Changes<Parent>),
     (predicted, prespawned): (Changes<Predicted>, Changes<Prespawned>),
     (hierarchy, world): (Res<Hierarchy>, WorldTransforms),
@@ -39,7 +43,8 @@ pub fn track_replicated(
     store: ResMut<Store>,
     mut scratch: Local<Scratch>,
 ) -> Result<(), Error> {
-    let marks = Marks { marked, owners, ranges, transforms, parents, predicted, prespawned };
+    let marks =
+        Marks { marked, owners, ranges, together, transforms, parents, predicted, prespawned };
     let (store, Scratch { touched, unlinked }) = (store.into_inner(), &mut *scratch);
     store.entities.begin_tick(store.round);
     store.forest.begin_tick(store.round);
@@ -79,6 +84,7 @@ impl Marks<'_> {
         (self.marked.changed().map(|(entity, _)| entity))
             .chain(self.owners.entities())
             .chain(self.ranges.entities())
+            .chain(self.together.entities())
             .chain(self.transforms.added().map(|(entity, _)| entity))
             .chain(self.transforms.removed().iter().map(|gone| gone.entity))
     }
@@ -166,6 +172,7 @@ impl Marks<'_> {
             policy.groups.extend(marked.groups.iter().chain(&marked.access).copied());
         }
         policy.predicted_within = self.ranges.get(entity).map(|it| it.0).filter(|&it| it >= 0.0);
+        policy.together = self.together.get(entity).map(|it| it.0);
         let is_valid = (0.0..f32::INFINITY).contains(&priority) && send_rate > 0.0;
         if is_valid {
             (policy.priority, policy.send_rate) = (priority, send_rate);
@@ -174,7 +181,7 @@ impl Marks<'_> {
             let new = store.policies.get(index as u32);
             if old.groups != new.groups || old.predicted_within != new.predicted_within {
                 store.entities.note_audience_change(index, store.round);
-            } else if old.is_paced() != new.is_paced() {
+            } else if old.is_paced() != new.is_paced() || old.together != new.together {
                 store.entities.population_changed = store.round;
             }
         }

@@ -48,3 +48,19 @@ fn it_can_follow_the_link() {
     });
     assert!(matches!(delays, [0..=1, 2..=4, 6, 0..=1]), "{delays:?}");
 }
+
+#[test]
+fn it_ends_as_fast_as_the_clock_may_run() {
+    let mut bed = settled_in(
+        |app| _ = app.add_plugin(game).insert_resource(Clock::new(60).unwrap()),
+        link(200, 0, 0.0),
+        0,
+    );
+    let delay = |bed: &mut Testbed| bed.client(0).resource::<Timeline>().input_delay().as_millis();
+    set_delay(&mut bed, InputDelay::UpTo(ms(150)));
+    bed.run(ms(5000)).unwrap();
+    let (before, was_late) = (delay(&mut bed), late(&bed));
+    set_delay(&mut bed, InputDelay::Fixed(ms(0)));
+    bed.run(ms(1600)).unwrap();
+    assert_eq!((before, delay(&mut bed), late(&bed)), (149, 0, was_late));
+}

@@ -349,3 +349,59 @@ fn a_despawn_stays_until_the_server_says_otherwise() {
     bed.run(ms(3000)).unwrap();
     assert_eq!(count::<Fuse>(bed.client(0)), 0);
 }
+
+#[test]
+fn a_queued_command_is_undone() {
+    struct Spark;
+    #[derive(Clone)]
+    struct Tally(u32);
+    let cast = |all: Query<(Entity, &Controls)>, mut commands: Commands| {
+        for player in hoppers(&all) {
+            commands.queue(move |edit, resources| {
+                edit.spawn((Spark,));
+                resources.get_mut::<Tally>().unwrap().0 += 1;
+                let tallied = edit.entities_with::<Tally>().next().unwrap();
+                edit.get_mut::<Tally>(tallied).unwrap().0 += 1;
+                let count = edit.get(player).map_or(1, |it: &Token| it.0 + 1);
+                edit.insert(player, (Token(count),)).unwrap();
+                let doomed = edit.entities_with::<u8>().next().unwrap();
+                edit.despawn(doomed).unwrap();
+            });
+        }
+    };
+    let mut bed = settled_with(move |app| {
+        app.roll_back::<Tally>().insert_resource(Tally(0)).shared(cast).spawn((Tally(0),));
+        (0..40_u8).for_each(|it| _ = app.spawn((it,)));
+    });
+    hop(&mut bed);
+    run_in_wind(&mut bed, ms(600));
+    let counts = on_both(&mut bed, |app| {
+        let (tally, edit) = (app.resource::<Tally>().0, app.edit());
+        let tallied = edit.get::<Tally>(edit.entities_with::<Tally>().next().unwrap()).unwrap().0;
+        let token = edit.get::<Token>(edit.entities_with::<Token>().next().unwrap()).unwrap().0;
+        [tally, tallied, token, count::<Spark>(app) as u32, 40 - count::<u8>(app) as u32]
+    });
+    assert_eq!(counts, [[1; 5]; 2]);
+}
+
+#[test]
+fn a_queued_command_that_cannot_be_undone_fails_its_frame_with_the_fix() {
+    let cases: [(fn(&mut Edit, &mut Resources, Entity), &str); 4] = [
+        (|_, all, _| _ = all.insert(Token(0)), "writes the resource Token"),
+        (|edit, _, it| _ = edit.get_mut::<Token>(it), "app.roll_back::<Token>()"),
+        (|edit, _, it| _ = edit.remove::<Token>(it), "writes the component Token"),
+        (|edit, _, _| _ = edit.world(), "takes World"),
+    ];
+    for (command, advice) in cases {
+        let mut bed = Testbed::new(move |app| {
+            let entity = app.add_plugin(game).spawn((Token(0),));
+            app.shared(move |mut commands: Commands| {
+                commands.queue(move |edit, all| command(edit, all, entity));
+            });
+        })
+        .unwrap();
+        bed.join("Ada").unwrap();
+        let error = bed.run(ms(200)).unwrap_err().to_string();
+        assert!(error.contains("queued") && error.contains(advice), "{error}");
+    }
+}

@@ -66,3 +66,21 @@ fn a_disconnection_takes_unconfirmed_spawns_with_it() {
     bed.run(ms(50)).unwrap();
     assert_eq!(stones(bed.client(0)), []);
 }
+
+#[test]
+fn a_plain_spawn_of_a_replicated_entity_is_shown_once() {
+    let drop_stone = |all: Query<&Controls>, mut commands: Commands| {
+        for _ in all.iter().filter(|it| it.hop) {
+            commands.spawn((Replicated::EVERYWHERE, Stone));
+        }
+    };
+    let mut bed = settled_with(move |app| _ = app.shared(drop_stone));
+    let (player, _) = character(&mut bed, 0);
+    bed.server.edit().insert(player, (Drift(Vec3::Z),)).unwrap();
+    hop(&mut bed);
+    let mut seen =
+        Vec::from_iter((0..120).map(|_| bed.step().map(|()| stones(bed.client(0))).unwrap()));
+    seen.dedup();
+    let real = stones(&mut bed.server)[0];
+    assert_eq!(seen, [vec![], vec![bed.replica(0, real).unwrap()]]);
+}

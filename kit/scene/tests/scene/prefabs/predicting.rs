@@ -101,6 +101,29 @@ fn a_predicted_prefab_is_whole_at_once_and_seen_only_by_those_whom_it_names() {
 }
 
 #[test]
+fn a_plain_spawn_of_a_replicated_prefab_is_left_to_the_server() {
+    let drop_one = |all: Query<&Controls>, prefabs: Res<Prefabs>, mut commands: Commands| {
+        for _ in all.iter().filter(|controls| controls.shoot) {
+            commands.spawn_prefab(prefabs.get("bolt").unwrap(), ());
+        }
+    };
+    let folder = Folder::with(&[("bolt", &BOLT.replace("Private", "Everywhere"))]);
+    let path = folder.path();
+    let mut bed = Testbed::new(move |app: &mut App| {
+        app.replicate::<Transform>().predicted().interpolated();
+        game(app, &path);
+        app.input(Controls::default).shared(drop_one).server(welcome);
+    })
+    .unwrap();
+    bed.join("Ada").unwrap();
+    bed.run(Duration::from_secs(2)).unwrap();
+    bed.set_input(0, Controls { shoot: true });
+    bed.run(Duration::from_secs(1)).unwrap();
+    let real = bolts(&mut bed.server)[0];
+    assert_eq!(bolts(bed.client(0)), [bed.replica(0, real).unwrap()]);
+}
+
+#[test]
 fn a_replay_across_the_spawn_starts_from_the_prefab_again() {
     let folder = Folder::with(&[("bolt", BOLT)]);
     for are_systems_first in [false, true] {

@@ -115,7 +115,9 @@ fn an_entity_that_only_names_a_prefab_is_built_before_the_next_tick() {
 fn a_startup_system_that_comes_too_soon_is_told_the_fix() {
     let folder = Folder::with(&[]);
     let ask = |prefabs: Res<Prefabs>| prefabs.get("creature").map(drop);
-    for (system, is_in_time) in [(ask.into_systems(), false), (ask.after(LoadPrefabs), true)] {
+    for (system, is_in_time) in
+        [(ask.into_systems(), false), (ask.after(LoadPrefabs).into_systems(), true)]
+    {
         let mut app = App::new();
         game(app.add_systems(Stage::Startup, system), &folder.path());
         assert_eq!(
