@@ -14,6 +14,7 @@ impl Identity {
 }
 
 impl PartialEq for Identity {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }

@@ -5,7 +5,7 @@ use hecaton::prelude::*;
 
 use crate::client::{Mirror, add_listener};
 use crate::prediction::Predictor;
-use crate::{Change, Replicate, Replication, Server, Timeline};
+use crate::{Change, Replicate, Replication, Server, Timeline, server};
 
 /// Counts an entity's teleports on the server. It arrives in the same row as the move. Every replicated
 /// entity has one from the start, because an entity that gains a component is sent whole again.
@@ -27,7 +27,7 @@ impl Teleported {
     }
 }
 
-pub fn teleport(edit: &mut Edit, resources: &Resources, entity: Entity) {
+pub fn teleport(edit: &mut Edit, resources: &mut Resources, entity: Entity) {
     if let Some(interpolated) = edit.get_mut::<Interpolated>(entity) {
         interpolated.teleport();
     }
@@ -35,12 +35,15 @@ pub fn teleport(edit: &mut Edit, resources: &Resources, entity: Entity) {
         let Teleports(count) = edit.get(entity).copied().unwrap_or_default();
         let _ = edit.insert(entity, (Teleports(count.wrapping_add(1)),));
         // A descendant whose parent is not sent has its place sent in the world.
-        for below in resources.get::<Hierarchy>().into_iter().flat_map(|it| it.descendants(entity))
-        {
+        let hierarchy = resources.get::<Hierarchy>();
+        let descendants =
+            Vec::from_iter(hierarchy.into_iter().flat_map(|it| it.descendants(entity)));
+        for &below in &descendants {
             edit.get_mut(below)
                 .into_iter()
                 .for_each(|Teleports(count)| *count = count.wrapping_add(1));
         }
+        server::note_teleport(resources, entity, &descendants);
     }
 }
 

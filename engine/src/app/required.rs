@@ -1,6 +1,6 @@
 //! Components that come with another one, such as `GlobalTransform` with `Transform`.
 
-use hecs::{Component, Entity};
+use hecs::{Archetype, Component, Entity};
 
 use crate::{Edit, Local, Res};
 
@@ -10,8 +10,8 @@ pub(crate) struct Requirements(Vec<fn(&mut Edit, &mut Vec<Entity>) -> bool>);
 impl Requirements {
     pub fn add<T: Component, Required: Component + Default>(&mut self) {
         self.0.push(|edit, lacking| {
-            let query = edit.0.restructure().query_mut::<Entity>();
-            lacking.extend(query.with::<&T>().without::<&Required>());
+            let lacks = |it: &Archetype| it.has::<T>() && !it.has::<Required>();
+            lacking.extend(edit.entities_in(lacks));
             let any = !lacking.is_empty();
             for entity in lacking.drain(..) {
                 let _ = edit.insert(entity, (Required::default(),));

@@ -114,9 +114,9 @@ impl<'a, T: Component> Reader<'a, T> {
         unsafe { self.0.get_unchecked::<&T>(entity) }.ok()
     }
 
-    /// The ids and the values of an archetype, if it has a `T`.
+    /// The ids and the values of an archetype, if it has any `T`.
     pub fn column(&self, archetype: usize) -> Option<(&'a [u32], &'a [T])> {
-        let archetype = self.0.archetypes().nth(archetype)?;
+        let archetype = self.0.archetypes().nth(archetype).filter(|it| !it.is_empty())?;
         // hecs's own check passes, because jobs take no hecs borrows, and it is released at once.
         let values = archetype.get::<&T>()?;
         // SAFETY: the column lives as long as the archetype, and `new` was promised no writer.

@@ -107,9 +107,18 @@ impl Edit<'_> {
 
     /// The entities that have a `T`.
     pub fn entities_with<T: Component>(&self) -> impl Iterator<Item = Entity> {
+        self.entities_in(hecs::Archetype::has::<T>)
+    }
+
+    /// The entities of the archetypes that are `wanted`.
+    pub(crate) fn entities_in(
+        &self,
+        wanted: impl Fn(&hecs::Archetype) -> bool,
+    ) -> impl Iterator<Item = Entity> {
         let (world, meta) = (self.0.world(), Meta::of(self.0.world()));
-        let ids = world.archetypes().filter(|it| it.has::<T>()).flat_map(|it| it.ids());
-        ids.filter_map(move |&id| meta.entity_at(world, id))
+        // Most archetypes are empty, as an entity leaves one behind with each component that it gains.
+        let archetypes = world.archetypes().filter(move |it| !it.is_empty() && wanted(it));
+        archetypes.flat_map(|it| it.ids()).filter_map(move |&id| meta.entity_at(world, id))
     }
 
     /// Whether the entity is alive.

@@ -166,7 +166,7 @@ impl NetApp for App {
         if self.resource_mut::<Types>().attach::<T, _>(ComponentPart::new::<T>()) {
             Setup::of(self).server(Step::Types, server::add_component::<T>);
             if TypeId::of::<T>() == TypeId::of::<Parent>() {
-                options::replicate_unwritten::<Branch>(self, "places in hierarchies".into());
+                options::replicate_unwritten::<Branch>(self, "branches of hierarchies".into());
             }
         }
         ComponentOptions { app: self, component: PhantomData }

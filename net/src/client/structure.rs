@@ -2,23 +2,34 @@
 //!
 //! The members of a hierarchy travel in different datagrams, of which any may be late. So each change to
 //! an entity's [`Standing`] is a *step* that waits here. In each frame all the steps that are due are tried
-//! together, and those that break one of these rules are taken back, until the rest break none:
+//! together, and those that break one of these rules are taken back, last first, until the rest break none:
 //!
 //! 1. An entity's parent is shown, and is not one of its descendants.
-//! 2. An entity arrives with all the children that its [`Branch`] counts.
+//! 2. An entity arrives with all the children that its [`Branch`] lists.
 //! 3. It departs only once it has no children left.
-//! 4. A counted child departs only once its parent no longer counts it.
+//! 4. A child departs only once its parent no longer lists it.
 //! 5. One that has left and come back is a new entity, which arrives only once the old has departed.
+//! 6. The last jump that is shown above an entity is one after which the server had it where it is shown.
+//!
+//! The last rule keeps a child from a place that the server never had. Say a ship is teleported in round 5. One
+//! who boards in round 6 has `carried` 5, and waits for that jump. One who left in round 4 never has, so the
+//! jump waits until that one is shown ashore. The mast has a step that says 5 and nothing else, and the jump needs
+//! only that this has arrived.
 //!
 //! The server's own state keeps the rules, so every step passes once the rest of its tick has arrived. While
-//! one waits, so do the entity's later values: its gate is closed.
+//! an arrival or a jump waits, so do the entity's later values: its gate is closed.
 //!
 //! Even a predicted entity gets its new parent at the shown tick, because only then is that parent where
-//! the entity's `Transform` takes it to be. Only its latest state is at hand, so it skips any parent that it
-//! is known to leave again.
+//! the entity's `Transform` takes it to be. Only its latest state is at hand, so it makes all the jumps
+//! that it is known to make at once.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+use std::iter::successors;
 
 use ahash::{AHashMap, AHashSet};
 use hecaton::prelude::*;
+use smallvec::SmallVec;
 
 use super::gates::{Gates, Reparented};
 use crate::branch::Branch;
@@ -39,7 +50,7 @@ pub struct Remote {
 pub struct Owned;
 
 /// Whether an entity is there, whose it is, and where in a hierarchy.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Standing {
     pub id: Option<NetId>,
     pub is_owned: bool,
@@ -60,47 +71,73 @@ impl Standing {
     }
 }
 
+struct Step {
+    tick: Tick,
+    standing: Standing,
+    /// Whether the entity arrives, departs or jumps in it, so that its values before and after do not mix.
+    is_jump: bool,
+}
+
 #[derive(Default)]
 struct Node {
     latest: Standing,
     shown: Standing,
-    /// The tick of its last step to another frame.
-    reframed: Tick,
-    /// How many of its steps wait.
-    steps: u32,
-    /// Its children that are shown, and those of them that are counted.
-    children: [u32; 2],
+    /// Those that wait, in the order of arrival.
+    steps: VecDeque<Step>,
+    /// Those that are shown.
+    children: AHashSet<Entity>,
 }
 
-/// All of one entity's steps that are due.
+impl Node {
+    /// Whether it has too many children to list, and some of them are not shown.
+    fn lacks_unlisted(&self) -> bool {
+        let Branch { ref children, unlisted, .. } = self.shown.branch;
+        unlisted > 0 && self.children.len() < children.len() + unlisted as usize
+    }
+
+    /// Whether it is known to have been as it is shown until an ancestor's jump in `round`.
+    fn has_stayed_until(&self, round: u32) -> bool {
+        let all = self.steps.iter().map(|step| &step.standing).chain([&self.shown]);
+        all.map(|it| &it.branch)
+            .any(|it| it.jumped == self.shown.branch.jumped && it.carried >= round)
+    }
+
+    /// The most steps that it can take, up to `count`. One that is predicted cannot stop between two jumps.
+    fn longest_run(&self, count: usize, is_predicted: bool) -> usize {
+        let is_split = is_predicted && self.steps.range(count..).any(|step| step.is_jump);
+        let first_jump = self.steps.range(..count).position(|step| step.is_jump);
+        first_jump.filter(|_| is_split).unwrap_or(count)
+    }
+}
+
+/// The first of one entity's steps, while they are tried.
 struct Attempt {
     entity: Entity,
     before: Standing,
     /// How many they are.
     steps: usize,
-    /// The tick of the first that changes its frame.
-    reframed: Option<Tick>,
+    is_predicted: bool,
 }
 
 #[derive(Default)]
 pub struct Structure {
     nodes: AHashMap<Entity, Node>,
-    /// In the order of arrival.
-    steps: Vec<(Entity, Tick, Standing)>,
+    /// The entities with steps, in the order of their first, and how many steps they have in all.
+    waiting: Vec<Entity>,
+    steps: usize,
     /// The entities that have left the replica and are still shown, for the messages that name them.
     departing: AHashMap<NetId, Entity>,
-    /// How many entities are shown for each id.
-    copies: AHashMap<NetId, u32>,
+    /// The entities that are shown for each id. There is one, except during an attempt.
+    copies: AHashMap<NetId, SmallVec<[Entity; 2]>>,
     /// Scratch space.
     attempts: Vec<Attempt>,
-    places: AHashMap<Entity, usize>,
-    blocked: AHashSet<Entity>,
+    stack: Vec<Entity>,
 }
 
 impl Structure {
     /// How many steps wait.
     pub fn len(&self) -> usize {
-        self.steps.len()
+        self.steps
     }
 
     pub fn departing(&self, id: NetId) -> Option<Entity> {
@@ -110,15 +147,17 @@ impl Structure {
     /// Notes what the server said of an entity in `tick`.
     pub fn push(&mut self, entity: Entity, tick: Tick, standing: Standing) {
         let node = self.nodes.entry(entity).or_default();
-        let before = std::mem::replace(&mut node.latest, standing);
-        if before.frame() != standing.frame() {
-            node.reframed = tick;
+        if node.latest == standing {
+            return;
         }
-        if before != standing {
-            node.steps += 1;
-            self.steps.push((entity, tick, standing));
-            self.departing.extend(before.id.filter(|_| standing.id.is_none()).zip(Some(entity)));
-        }
+        let before = std::mem::replace(&mut node.latest, standing.clone());
+        self.departing.extend(before.id.filter(|_| standing.id.is_none()).zip(Some(entity)));
+        self.waiting.extend(node.steps.is_empty().then_some(entity));
+        // To get its first child, and with that a branch, is no jump.
+        let has_jumped = ![0, standing.branch.jumped].contains(&before.branch.jumped);
+        let is_jump = has_jumped || before.frame() != standing.frame();
+        node.steps.push_back(Step { tick, standing, is_jump });
+        self.steps += 1;
     }
 
     /// Takes the steps that are due and keep the rules, and sets the gates by those that are left. It lists
@@ -127,148 +166,194 @@ impl Structure {
         gates.closed.clear();
         gates.reparented.clear();
         gates.reparented_again.clear();
-        if self.steps.is_empty() {
+        if self.waiting.is_empty() {
             return;
         }
-        self.attempt(gates, edit);
-        while self.take_back(Self::is_whole) || self.take_back(Self::has_no_circle) {}
+        (0..self.waiting.len()).for_each(|at| self.attempt(self.waiting[at], gates, edit));
+        let rules = [Self::is_whole, Self::has_no_circle, Self::is_in_place];
+        while rules.into_iter().any(|rule| self.take_back(rule)) {}
 
-        self.places.clear();
-        self.places.extend(self.attempts.iter().map(|attempt| (attempt.entity, attempt.steps)));
-        let Self { nodes, steps, places: taken, departing, .. } = self;
-        steps.retain(|&(entity, tick, standing)| {
-            let Some(node) = nodes.get_mut(&entity) else { return false };
-            if let Some(left @ 1..) = taken.get_mut(&entity) {
-                (*left, node.steps) = (*left - 1, node.steps - 1);
-                return false;
-            }
-            // A new owner that is held back with a later step keeps the components that come with it.
-            let is_owner_late =
-                node.shown.is_owned != standing.is_owned && gates.is_due(entity, tick);
-            // A step that follows from another entity's row can be of a later tick than the next.
-            if node.shown.frame() != standing.frame() || is_owner_late {
-                let from = node.shown.id.map_or(Tick(0), |_| tick);
-                gates.closed.entry(entity).and_modify(|old| *old = from.min(*old)).or_insert(from);
-            }
-            true
-        });
-        if self.attempts.iter().any(|attempt| nodes[&attempt.entity].latest.id.is_none()) {
-            departing.retain(|_, it| nodes.get(it).is_some_and(|node| node.steps > 0));
-        }
-        self.attempts.reverse();
-        while let Some(Attempt { entity, before, reframed, .. }) = self.attempts.pop() {
-            let Node { shown, steps, .. } = self.nodes[&entity];
-            if shown.id.is_none() {
-                departed.push(entity);
-                (steps == 0).then(|| self.nodes.remove(&entity));
-                continue;
-            }
-            if let Some(tick) = reframed.filter(|_| before.id.is_some()) {
-                gates.reparented.push(Reparented { entity, tick, old_parent: before.link() });
-            }
-            self.write(entity, before.id.is_none() || before.parent != shown.parent, edit);
-        }
-    }
-
-    /// Gives each entity its last standing that is due.
-    fn attempt(&mut self, gates: &mut Gates, edit: &Edit) {
-        self.places.clear();
-        self.blocked.clear();
-        for at in 0..self.steps.len() {
-            let (entity, tick, standing) = self.steps[at];
-            let node = &self.nodes[&entity];
-            let is_due = if standing.id.is_none() || standing.link() == node.shown.link() {
-                gates.is_due(entity, tick)
-            } else {
-                let is_predicted = edit.get::<Predicted>(entity).is_some();
-                gates.has_reached(if is_predicted { node.reframed } else { tick })
-            };
-            if !is_due || self.blocked.contains(&entity) {
-                self.blocked.insert(entity);
-                continue;
-            }
-            let before = self.set_shown(entity, standing);
-            let place = *self.places.entry(entity).or_insert(self.attempts.len());
-            if place == self.attempts.len() {
-                self.attempts.push(Attempt { entity, before, steps: 0, reframed: None });
-            }
-            self.attempts[place].steps += 1;
-            if before.frame() != standing.frame() {
-                match &mut self.attempts[place].reframed {
-                    Some(_) => _ = gates.reparented_again.insert((entity, tick)),
-                    first => *first = Some(tick),
-                }
-            }
-        }
-    }
-
-    /// Takes back the attempts that fail `test`, and returns whether there were any.
-    fn take_back(&mut self, test: fn(&mut Self, &Attempt) -> bool) -> bool {
         let mut attempts = std::mem::take(&mut self.attempts);
-        let count = attempts.len();
-        attempts.retain(|attempt| {
-            let passes = test(self, attempt);
-            (!passes).then(|| self.set_shown(attempt.entity, attempt.before));
-            passes
+        let has_departures = attempts.iter().any(|it| self.nodes[&it.entity].latest.id.is_none());
+        attempts.drain(..).for_each(|attempt| self.finish(attempt, gates, edit, departed));
+        self.attempts = attempts;
+        let Self { nodes, waiting, departing, .. } = self;
+        let waits = |entity: &Entity| nodes.get(entity).is_some_and(|node| !node.steps.is_empty());
+        waiting.retain(waits);
+        if has_departures {
+            departing.retain(|_, entity| waits(entity));
+        }
+        for &entity in &*waiting {
+            let Node { shown, steps, .. } = &nodes[&entity];
+            // A new owner that is held back keeps the components that come with it.
+            let is_owner_late = |step: &Step| {
+                shown.is_owned != step.standing.is_owned && gates.is_due(entity, step.tick)
+            };
+            // A step that follows from another entity's row can be of a later tick than the next.
+            let ticks = steps.iter().filter(|it| it.is_jump || is_owner_late(it)).map(|it| it.tick);
+            if let Some(from) = ticks.min() {
+                gates.closed.insert(entity, shown.id.map_or(Tick(0), |_| from));
+            }
+        }
+    }
+
+    /// Gives an entity its last standing that is due.
+    fn attempt(&mut self, entity: Entity, gates: &Gates, edit: &Edit) {
+        let node = &self.nodes[&entity];
+        let mut link = node.shown.link();
+        let is_due = |Step { tick, standing, .. }: &&Step| {
+            let is_relinked = std::mem::replace(&mut link, standing.link()) != standing.link();
+            match is_relinked && standing.id.is_some() {
+                true => gates.has_reached(*tick),
+                false => gates.is_due(entity, *tick),
+            }
+        };
+        let due = node.steps.iter().take_while(is_due).count();
+        let is_predicted = due > 0 && edit.get::<Predicted>(entity).is_some();
+        if let steps @ 1.. = node.longest_run(due, is_predicted) {
+            let before = self.set_shown(entity, node.steps[steps - 1].standing.clone());
+            self.attempts.push(Attempt { entity, before, steps, is_predicted });
+        }
+    }
+
+    /// Shortens each attempt until it keeps `rule`, and returns whether any broke it.
+    fn take_back(&mut self, rule: fn(&mut Self, &Attempt) -> bool) -> bool {
+        let (mut attempts, mut was_broken) = (std::mem::take(&mut self.attempts), false);
+        attempts.retain_mut(|attempt| {
+            while attempt.steps > 0 && !rule(self, attempt) {
+                let node = &self.nodes[&attempt.entity];
+                attempt.steps = node.longest_run(attempt.steps - 1, attempt.is_predicted);
+                let last = node.steps.range(..attempt.steps).next_back();
+                let standing = last.map_or(&attempt.before, |step| &step.standing);
+                self.set_shown(attempt.entity, standing.clone());
+                was_broken = true;
+            }
+            attempt.steps > 0
         });
         self.attempts = attempts;
-        self.attempts.len() < count
+        was_broken
     }
 
-    fn is_whole(&mut self, &Attempt { entity, before, .. }: &Attempt) -> bool {
-        let Node { shown, children: [children, counted], .. } = self.nodes[&entity];
-        let shown_node = |entity| self.nodes.get(&entity).filter(|node| node.shown.id.is_some());
+    /// Makes an attempt's steps final.
+    fn finish(
+        &mut self,
+        Attempt { entity, before, steps, .. }: Attempt,
+        gates: &mut Gates,
+        edit: &mut Edit,
+        departed: &mut Vec<Entity>,
+    ) {
+        let node = self.nodes.get_mut(&entity).expect("an entity with a step has a node");
+        self.steps -= steps;
+        let mut jumps = node.steps.drain(..steps).filter(|it| it.is_jump).map(|it| it.tick);
+        let first_jump = jumps.next();
+        gates.reparented_again.extend(jumps.map(|tick| (entity, tick)));
+        if node.shown.id.is_none() {
+            departed.push(entity);
+            node.steps.is_empty().then(|| self.nodes.remove(&entity));
+            return;
+        }
+        if let Some(tick) = first_jump.filter(|_| before.id.is_some()) {
+            gates.reparented.push(Reparented { entity, tick, old_parent: before.link() });
+        }
+        let is_linked = before.id.is_none() || before.parent != node.shown.parent;
+        self.write(entity, is_linked, edit);
+    }
+
+    fn shown_node(&self, entity: Entity) -> Option<&Node> {
+        self.nodes.get(&entity).filter(|node| node.shown.id.is_some())
+    }
+
+    fn has_child(&self, parent: &Node, child: NetId) -> bool {
+        self.copies.get(&child).is_some_and(|all| all.iter().any(|it| parent.children.contains(it)))
+    }
+
+    /// An entity and its ancestors, with no end if they are in a circle.
+    fn lineage(&self, entity: Option<Entity>) -> impl Iterator<Item = Entity> {
+        successors(entity, |it| self.nodes.get(it)?.shown.link())
+    }
+
+    fn is_whole(&mut self, Attempt { entity, before, .. }: &Attempt) -> bool {
+        let node @ Node { shown, .. } = &self.nodes[entity];
         if let Some(id) = shown.id {
-            shown.link().is_none_or(|parent| shown_node(parent).is_some())
-                && (before.id.is_some()
-                    || (counted >= shown.branch.children && self.copies[&id] == 1))
+            let mut listed = shown.branch.children.iter().filter_map(|&it| NetId::from_bits(it));
+            let mut may_arrive = || {
+                self.copies[&id].len() == 1
+                    && !node.lacks_unlisted()
+                    && listed.all(|child| self.has_child(node, child))
+            };
+            shown.link().is_none_or(|parent| self.shown_node(parent).is_some())
+                && (before.id.is_some() || may_arrive())
         } else {
-            let parent = before.link().filter(|_| before.branch.is_counted).and_then(shown_node);
-            children == 0 && parent.is_none_or(|it| it.children[1] >= it.shown.branch.children)
+            let parent = before.link().and_then(|parent| self.shown_node(parent));
+            let is_missed = |(parent, id): (&Node, NetId)| match parent.shown.branch.lists(id) {
+                true => !self.has_child(parent, id),
+                false => parent.lacks_unlisted(),
+            };
+            node.children.is_empty() && !parent.zip(before.id).is_some_and(is_missed)
         }
     }
 
     /// An entity that is too deep is made a root.
-    fn has_no_circle(&mut self, &Attempt { entity, before, .. }: &Attempt) -> bool {
-        let shown = self.nodes[&entity].shown;
+    fn has_no_circle(&mut self, &Attempt { entity, ref before, .. }: &Attempt) -> bool {
+        let shown = &self.nodes[&entity].shown;
         let first = shown.link().filter(|&parent| Some(parent) != before.link());
-        let mut ancestors = std::iter::successors(first, |it| self.nodes.get(it)?.shown.link());
-        let is_circle = ancestors.by_ref().take(MAX_ANCESTORS).any(|ancestor| ancestor == entity);
-        let beyond = ancestors.next();
+        let is_circle = self.lineage(first).take(MAX_ANCESTORS).any(|ancestor| ancestor == entity);
         // Others that are in a circle are taken back in their turn.
-        let is_deep = |far| {
-            !std::iter::successors(Some(far), |it| self.nodes.get(it)?.shown.link())
-                .skip(1)
-                .take(MAX_ANCESTORS)
-                .any(|it| it == far)
-        };
-        if !is_circle && beyond.is_some_and(is_deep) {
+        let is_deep =
+            |far| !self.lineage(Some(far)).skip(1).take(MAX_ANCESTORS).any(|it| it == far);
+        if !is_circle && self.lineage(first).nth(MAX_ANCESTORS).is_some_and(is_deep) {
             tracing::error!(
                 "{entity:?} is left with no Parent: it has over {MAX_ANCESTORS} ancestors"
             );
-            self.set_shown(entity, Standing { parent: None, ..shown });
+            self.set_shown(entity, Standing { parent: None, ..shown.clone() });
         }
         !is_circle
+    }
+
+    fn is_in_place(&mut self, &Attempt { entity, ref before, .. }: &Attempt) -> bool {
+        let node @ Node { shown, .. } = &self.nodes[&entity];
+        let ancestors = self.lineage(shown.link()).take(MAX_ANCESTORS);
+        let above =
+            ancestors.filter_map(|it| Some(self.nodes.get(&it)?.shown.branch.last_jump())).max();
+        if above.is_some_and(|round| round < shown.branch.carried || !node.has_stayed_until(round))
+        {
+            return false;
+        }
+        // The children of one that arrives have attempts of their own.
+        let has_jumped =
+            (before.link(), before.branch.jumped) != (shown.link(), shown.branch.jumped);
+        let round = shown.branch.jumped.max(above.unwrap_or(0));
+        self.stack.clear();
+        self.stack.extend((has_jumped && before.id.is_some()).then_some(entity));
+        while let Some(parent) = self.stack.pop() {
+            for &child in self.nodes[&parent].children.iter().filter(|&&child| child != entity) {
+                if !self.nodes[&child].has_stayed_until(round) {
+                    return false;
+                }
+                self.stack.push(child);
+            }
+        }
+        true
     }
 
     /// Returns the one before.
     fn set_shown(&mut self, entity: Entity, standing: Standing) -> Standing {
         let node = self.nodes.get_mut(&entity).expect("an entity with a step has a node");
+        let (id, link) = standing.frame();
         let before = std::mem::replace(&mut node.shown, standing);
-        if before.id != standing.id {
-            standing.id.into_iter().for_each(|id| *self.copies.entry(id).or_default() += 1);
-            if let Some(id) = before.id
-                && let Some(copies @ 2..) = self.copies.remove(&id)
-            {
-                self.copies.insert(id, copies - 1);
+        if before.id != id {
+            if let Some(Entry::Occupied(mut copies)) = before.id.map(|id| self.copies.entry(id)) {
+                copies.get_mut().retain(|copy| *copy != entity);
+                copies.get().is_empty().then(|| copies.remove());
             }
+            id.into_iter().for_each(|id| self.copies.entry(id).or_default().push(entity));
         }
-        for (standing, change) in [(before, -1), (standing, 1)] {
-            if let Some(parent) = standing.link().and_then(|parent| self.nodes.get_mut(&parent)) {
-                let changes = [change, change * i32::from(standing.branch.is_counted)];
-                for (count, change) in parent.children.iter_mut().zip(changes) {
-                    *count = count.saturating_add_signed(change);
-                }
+        if before.link() != link {
+            if let Some(parent) = before.link().and_then(|parent| self.nodes.get_mut(&parent)) {
+                parent.children.remove(&entity);
+            }
+            if let Some(parent) = link.and_then(|parent| self.nodes.get_mut(&parent)) {
+                parent.children.insert(entity);
             }
         }
         before
@@ -276,8 +361,8 @@ impl Structure {
 
     /// Gives an entity the marks of its shown standing, and its parent if `is_linked`.
     pub fn write(&self, entity: Entity, is_linked: bool, edit: &mut Edit) {
-        let Some(&Node { shown: shown @ Standing { id: Some(id), .. }, .. }) =
-            self.nodes.get(&entity)
+        let Some(shown @ &Standing { id: Some(id), .. }) =
+            self.nodes.get(&entity).map(|it| &it.shown)
         else {
             return;
         };

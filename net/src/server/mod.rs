@@ -90,3 +90,14 @@ pub fn add_message<M: Replicate>(app: &mut App) {
     app.add_systems(Stage::Receive, messages::deliver::<M>.in_set(Replication))
         .add_systems(Stage::PostTick, replicate::post::<M>.in_set(Replication));
 }
+
+/// Tells the trees of a teleport. Those `descendants` whose parents are not sent jump by themselves.
+pub fn note_teleport(resources: &mut Resources, entity: Entity, descendants: &[Entity]) {
+    let Some(state::Store { entities, forest, .. }) = resources.get_mut() else { return };
+    for &moved in descendants.iter().chain([&entity]) {
+        let is_own = |&index: &usize| moved == entity || !forest.has_parent(index);
+        if let Some(index) = entities.index(moved).filter(is_own) {
+            forest.teleport(moved, index);
+        }
+    }
+}

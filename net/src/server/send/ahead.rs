@@ -1,14 +1,17 @@
 //! The slots that go ahead of the round robin while bytes are short.
 //!
 //! The client's own entities come first, in up to a quarter of a datagram. Those that it predicts follow in
-//! every round, and then those whose weight is above a near entity's, as often as that entitles them to.
-//! Together they take up to half of the budget, so the round robin always moves.
+//! every round, with what their jumps have carried along, and then those whose weight is above a near entity's,
+//! as often as that entitles them to. Together they take up to half of the budget, so the round robin always moves.
 
 use super::budget::LEAST_DATAGRAM_BYTES;
 use super::schedule::Scheduler;
 use super::{due, priority};
 use crate::server::simd::ones;
-use crate::server::view::LANES;
+use crate::server::view::{Block, LANES, View};
+
+/// For this many rounds after a jump, what it has carried along may go ahead.
+const CARRIED_ROUNDS: u32 = 8;
 
 /// A slot that wants to go ahead. They sort in the order in which they do.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,7 +74,28 @@ impl Scheduler<'_, '_> {
             self.candidates.extend(predicted.map(|lane| candidate(false, lane)));
             self.candidates.extend(weighty.map(|lane| candidate(true, lane)));
         }
+        if !store.forest.is_empty() {
+            self.list_carried();
+        }
         self.candidates.sort_unstable();
+    }
+
+    /// A client shows a jump only once it has heard from all below it, and what it predicts must not wait a lap.
+    fn list_carried(&mut self) {
+        let (store, View { blocks, urgent, .. }) = (self.round.store, &*self.view);
+        let branch = |block: &Block, lane: usize| store.forest.branch(block.index[lane] as usize);
+        let has_jumped = urgent.iter().map(|&number| &blocks[number as usize]).any(|block| {
+            let mut branches = ones(block.predicting).filter_map(|lane| branch(block, lane));
+            branches.any(|it| store.round - it.jumped < CARRIED_ROUNDS)
+        });
+        for (number, block) in blocks.iter().enumerate().filter(|_| has_jumped) {
+            for lane in ones(block.visible & !block.predicting) {
+                if branch(block, lane).is_some_and(|it| it.carried > block.baseline[lane]) {
+                    let (sent, slot) = (block.sent[lane], number * LANES + lane);
+                    self.candidates.push(Candidate { is_only_weighty: false, sent, slot });
+                }
+            }
+        }
     }
 
     /// Returns `false` if the datagram is full.

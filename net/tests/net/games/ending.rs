@@ -6,6 +6,7 @@ use hecaton_net::*;
 use super::ensure;
 use super::game::{Kind, Litter, Score, Tag};
 use super::ledger::Spark;
+use super::plan::Plan;
 use super::screen::Frame;
 
 fn count<T: hecaton::hecs::Component>(app: &mut App) -> usize {
@@ -52,5 +53,17 @@ pub fn check(
     ensure!(entities == expected, "left over: {entities} entities for {expected}");
     let stats = app.resource::<ClientStats>();
     ensure!(stats.received.synced, "never synced");
+    Ok(())
+}
+
+/// Fails until a client that has left holds nothing of the server's.
+pub fn check_disconnected(app: &mut App) -> Result {
+    let status = app.resource::<Client>().status();
+    ensure!(matches!(status, Status::Disconnected(_)), "never disconnected: {status:?}");
+    // The last two are the ledger and a lift of its own.
+    let has_lift = !app.resource::<Plan>().replicates_lift;
+    let expected = count::<Spark>(app) + 1 + usize::from(has_lift);
+    let entities = app.world().len() as usize;
+    ensure!(entities == expected, "left over after leaving: {entities} entities for {expected}");
     Ok(())
 }

@@ -175,7 +175,7 @@ fn record(time: Res<Time>, mut edit: Edit, history: Option<ResMut<History>>) {
             local: edit.get::<Transform>(entity).unwrap().translation,
             world: edit.world_transform(entity).translation.into(),
             jumps: edit.get::<Jumps>(entity).map_or(0, |jumps| jumps.0),
-            owner: owner.map(|owner| edit.get::<Tag>(owner).unwrap().1),
+            owner: owner.and_then(|owner| Some(edit.get::<Tag>(owner)?.1)),
             audience: edit.get(entity).copied().unwrap_or_default(),
             controls: edit.get(entity).cloned(),
             predicted_within: edit.get::<PredictedWithin>(entity).map(|within| within.0),

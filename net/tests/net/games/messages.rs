@@ -61,6 +61,8 @@ fn note_whooshes(time: Res<Time>, mut out: EventReader<ToClients<Whoosh>>, mut s
 
 #[derive(Default)]
 pub struct Check {
+    /// The first tick whose messages are for this client.
+    joined: Option<u64>,
     abouts: usize,
     news: usize,
     whooshes: BTreeMap<u16, u32>,
@@ -71,6 +73,13 @@ pub struct Check {
 
 impl Check {
     pub fn frame(&mut self, frame: Frame, app: &mut App, server: &Sent) -> Result {
+        if self.joined.is_none() {
+            let tick = frame.history.last_tick();
+            self.joined = frame.history.get(tick, Tag(Kind::Player, frame.player)).map(|_| tick);
+            let first = self.joined.unwrap_or(u64::MAX);
+            self.abouts = server.abouts.partition_point(|it| it.1 < first);
+            self.news = server.news.partition_point(|&tick| tick < first);
+        }
         self.check_abouts(frame, app, server)?;
         for FromServer(News(tick)) in take(app) {
             ensure!(server.news.get(self.news) == Some(&tick), "news out of turn: {tick}");
@@ -147,7 +156,7 @@ impl Check {
         let heard = [self.abouts, self.news, self.answered, self.verdicts.len()];
         let sent = [server.abouts.len(), server.news.len(), own.requests.len(), own.whooshes.len()];
         ensure!(heard == sent, "never heard: {heard:?} of {sent:?}");
-        for cast in server.whooshes.keys() {
+        for (cast, _) in server.whooshes.iter().filter(|it| Some(*it.1) >= self.joined) {
             let expected = 1 + u32::from(self.verdicts.get(cast) == Some(&false));
             ensure!(self.heard(cast) == expected, "never heard: cast {cast}");
         }

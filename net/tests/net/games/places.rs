@@ -18,7 +18,7 @@ const EASE_S: f32 = 0.08;
 /// The worst that an entity has been through on this screen, in ticks.
 #[derive(Clone, Copy, Default)]
 struct Worst {
-    /// Between two of its states.
+    /// Between two of its states, as they arrived or as they were shown.
     gap: f32,
     /// From the shown tick, or its last state, to the predicted tick, while it was predicted.
     lead: f32,
@@ -43,7 +43,10 @@ impl Check {
                 .or(sight.stamp);
             let changes = history.records(tag, since.unwrap_or(sight.confirmed)..=screen.latest);
             let newer = changes.filter(|record| Some(record.stamp) > since).count();
-            worst.gap = worst.gap.max(newer as f32);
+            // While its jump waits for the rest of its tree, so do its later states.
+            let due = history.records(tag, sight.stamp.unwrap_or(u64::MAX)..=screen.due());
+            let held = due.filter(|record| Some(record.stamp) > sight.stamp).count();
+            worst.gap = worst.gap.max(newer.max(held) as f32);
             if sight.is_predicted {
                 let from = sight.stamp.unwrap_or(u64::MAX).min(screen.due());
                 worst.lead = worst.lead.max(screen.now.abs_diff(from) as f32);
@@ -83,23 +86,11 @@ impl Check {
         let depth = history.moments(first..=screen.latest).map(|it| it.lineage(tag).count()).max();
         let depth = depth.unwrap_or(0).max(lineage.len()) as f32;
 
-        let jumps = || count_jumps(frame, &lineage, first);
-
         // One that has just left is where it last was.
         let places = around().chain(history.get(sight.confirmed, tag));
         let error = places.map(|it| it.world.distance(sight.world)).fold(f32::MAX, f32::min);
         let limit = rounding + a_tick * depth * (0.1 * hz + 1.0 + gap + 2.0 * lead);
-        // A child is placed in its parent as that is shown. So if they are at different ticks, and one is
-        // teleported, another jump or a departure between those ticks adds up to a place that the server never had.
-        let is_mixed = || {
-            let (teleports, new_parents) = jumps();
-            (depth > 1.0 && teleports > 0 && teleports + new_parents > 1)
-                && (!plan.is_clean || is_ahead(frame, &lineage, first))
-        };
-        ensure!(
-            error <= limit || is_mixed(),
-            "out of place: {tag:?} by {error}, over {limit}: {sight:?}"
-        );
+        ensure!(error <= limit, "out of place: {tag:?} by {error}, over {limit}: {sight:?}");
         if !plan.interpolates {
             return Ok(());
         }
@@ -121,39 +112,21 @@ impl Check {
         }
         let step = old.world.distance(sight.world);
         ensure!(
-            step <= limit || jumps().0 > 0,
+            step <= limit || is_teleported(frame, &lineage, first),
             "jumped: {tag:?} by {step}, over {limit}, from {old:?} to {sight:?}"
         );
         Ok(())
     }
 }
 
-/// All that have been in an entity's lineage since the tick `first`, here or on the server.
-fn kin(Frame { history, screen, .. }: Frame, lineage: &[Tag], first: u64) -> BTreeSet<Tag> {
+/// Whether any that has been in an entity's lineage since the tick `first`, here or on the server, was teleported.
+fn is_teleported(Frame { history, screen, .. }: Frame, lineage: &[Tag], first: u64) -> bool {
     let moments = history.moments(first..=screen.latest);
     let past = moments.flat_map(|moment| lineage.iter().flat_map(|&it| moment.lineage(it)));
-    past.chain(lineage.iter().copied()).collect()
-}
-
-/// Whether the client may have predicted any of those.
-fn is_ahead(frame: Frame, lineage: &[Tag], first: u64) -> bool {
-    let (kin, mut moments) =
-        (kin(frame, lineage, first), frame.history.moments(first..=frame.screen.latest));
-    moments.any(|moment| kin.iter().any(|&it| moment.may_predict(frame.player, it)))
-}
-
-/// How often those were teleported, and how often they got a new parent or left.
-fn count_jumps(frame: Frame, lineage: &[Tag], first: u64) -> (u32, u32) {
-    let mut counts = (0, 0);
-    for member in kin(frame, lineage, first) {
-        let records = || frame.history.records(member, first..=frame.screen.latest);
-        for (old, new) in records().zip(records().skip(1)) {
-            counts.0 += new.jumps - old.jumps;
-            counts.1 += u32::from(new.values.parent != old.values.parent);
-        }
-        counts.1 += u32::from(!frame.history.is_visible(frame.screen.latest, member, frame.player));
-    }
-    counts
+    BTreeSet::from_iter(past.chain(lineage.iter().copied())).into_iter().any(|member| {
+        let mut counts = history.records(member, first..=screen.latest).map(|it| it.jumps);
+        counts.next() < counts.last()
+    })
 }
 
 /// On a clean link, what has moved steadily for a while is just where it was at the shown tick.

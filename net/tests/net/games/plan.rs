@@ -1,4 +1,4 @@
-//! What a seed decides before its game begins: the features, the rates and the links.
+//! What a seed decides before its game begins: the features, the rates, the links and who plays when.
 
 use std::time::Duration;
 
@@ -7,12 +7,17 @@ use hecaton_net::{Conditions, InputDelay};
 
 use crate::rig::ms;
 
+pub const PLAYED_TICKS: u32 = 36;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Plan {
     pub hz: u32,
     pub frames_a_tick: u32,
     pub first_tick: u64,
-    pub players: usize,
+    /// The played tick in which a second player joins, if any does. At 0 it is there from the start.
+    pub second_joins: Option<u32>,
+    /// The one from which that player leaves.
+    pub second_leaves: Option<u32>,
     pub link: Conditions,
     /// The link has lag and nothing worse, so all that is shown is known exactly.
     pub is_clean: bool,
@@ -42,12 +47,17 @@ impl Plan {
         }
         let delay = ms(random.u64(..200));
         let delays = [InputDelay::Fixed(delay), InputDelay::UpTo(delay)];
+        let late = random.u32(1..PLAYED_TICKS * 2 / 3);
+        let second_joins = [None, None, None, Some(0), Some(0), Some(late)][random.usize(..6)];
         Self {
             hz: [10, 15, 20, 30][random.usize(..4)],
             frames_a_tick: 1 + u32::from(random.u8(..4) == 0),
             // Some pass the tick at which 16 bits wrap.
             first_tick: [0, 65_510][random.usize(..2)],
-            players: random.usize(1..=2),
+            second_joins,
+            second_leaves: second_joins
+                .filter(|_| random.u8(..3) == 0)
+                .map(|joins| random.u32(joins + 1..PLAYED_TICKS)),
             link,
             is_clean,
             is_calm: is_clean && random.u8(..3) == 0,

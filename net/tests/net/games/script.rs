@@ -12,12 +12,17 @@ use super::plan::Plan;
 /// Well out of sight.
 const FAR: f32 = 150.0;
 const MAX_ENTITIES: usize = 12;
+const FIRST: Tag = Tag(Kind::Player, 0);
+const SECOND: Tag = Tag(Kind::Player, 1);
 
 pub struct Script {
     plan: Plan,
     random: Rng,
     /// The last number that an entity, a cast or a request was given.
     number: u32,
+    /// How many have joined, and have not begun to leave.
+    pub players: usize,
+    pub has_second_left: bool,
     walks: [f32; 2],
     /// By player, the ticks of outage that are left.
     outages: [u64; 2],
@@ -34,8 +39,8 @@ fn next_tick(server: &App) -> u64 {
 
 impl Script {
     pub fn new(plan: Plan, random: Rng) -> Self {
-        let (walks, outages, wind, casts, log) = Default::default();
-        Self { plan, random, number: 1, walks, outages, wind, casts, log }
+        let (players, has_second_left, walks, outages, wind, casts, log) = Default::default();
+        Self { plan, random, number: 1, players, has_second_left, walks, outages, wind, casts, log }
     }
 
     fn note(&mut self, server: &App, what: std::fmt::Arguments) {
@@ -56,7 +61,7 @@ impl Script {
     }
 
     pub fn tick(&mut self, bed: &mut Testbed) {
-        (0..self.plan.players).for_each(|player| self.play(bed, player));
+        (0..self.players).for_each(|player| self.play(bed, player));
         let server = &mut bed.server;
         if self.wind > 0 {
             self.wind -= 1;
@@ -82,10 +87,25 @@ impl Script {
         }
     }
 
+    /// Has the second player leave, or be thrown out, unless it would take the first one along.
+    pub fn dismiss_second(&mut self, bed: &mut Testbed) {
+        let last = bed.server.resource::<History>().last();
+        if self.has_second_left || last.lineage(FIRST).any(|it| it == SECOND) {
+            return;
+        }
+        match (last.0.get(&SECOND).map(|it| it.entity), self.random.bool()) {
+            (Some(entity), true) => bed.server.resource::<Server>().disconnect(entity, "bye"),
+            _ => bed.client(1).resource_mut::<Client>().disconnect(),
+        }
+        bed.link(1).outage = false;
+        (self.players, self.has_second_left) = (1, true);
+        self.note(&bed.server, format_args!("player 1 leaves"));
+    }
+
     /// Lets go of everything.
     pub fn stop(&mut self, bed: &mut Testbed) {
         self.note(&bed.server, format_args!("stop"));
-        for player in 0..self.plan.players {
+        for player in 0..self.players {
             bed.set_input(player, Controls { player: Some(player as u32), ..Controls::default() });
             bed.link(player).outage = false;
         }
@@ -127,10 +147,15 @@ impl Script {
 
     /// One of the entities of these kinds. In a calm game, none that is predicted.
     fn pick(&mut self, server: &App, kinds: &[Kind]) -> Option<(Tag, Entity)> {
-        let all = server.resource::<History>().last().0.iter();
+        let last = server.resource::<History>().last();
+        // A player who is leaving goes at the start of a frame, with all that is below it.
+        let stays = |tag: &Tag| !self.has_second_left || last.lineage(*tag).all(|it| it != SECOND);
+        let all = last.0.iter();
         let is_fit =
             |tag: &Tag| kinds.contains(&tag.0) && (!self.plan.is_calm || tag.0 == Kind::Prop);
-        let fit = Vec::from_iter(all.filter(|it| is_fit(it.0)).map(|it| (*it.0, it.1.entity)));
+        let fit = Vec::from_iter(
+            all.filter(|it| is_fit(it.0) && stays(it.0)).map(|it| (*it.0, it.1.entity)),
+        );
         self.random.choice(fit)
     }
 
@@ -220,7 +245,7 @@ impl Script {
         let Some((tag, entity)) = self.pick(server, &kinds) else { return };
         let last = server.resource::<History>().last();
         // To despawn a player would end its connection.
-        if !(0..2).any(|player| last.lineage(Tag(Kind::Player, player)).any(|it| it == tag)) {
+        if ![FIRST, SECOND].into_iter().any(|player| last.lineage(player).any(|it| it == tag)) {
             server.edit().despawn(entity).unwrap();
             self.note(server, format_args!("despawn {tag:?}"));
         }
@@ -331,10 +356,8 @@ impl Script {
 
     fn tell_about(&mut self, server: &mut App, (tag, entity): (Tag, Entity)) {
         let tick = next_tick(server);
-        if server.resource::<Server>().stats().clients == self.plan.players {
-            server.send(ToClients(To::All, About(entity, tag, tick)));
-            server.resource_mut::<Sent>().abouts.push((tag, tick));
-            self.note(server, format_args!("tell about {tag:?}"));
-        }
+        server.send(ToClients(To::All, About(entity, tag, tick)));
+        server.resource_mut::<Sent>().abouts.push((tag, tick));
+        self.note(server, format_args!("tell about {tag:?}"));
     }
 }

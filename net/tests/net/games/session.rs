@@ -5,16 +5,15 @@ use hecaton::prelude::*;
 use hecaton_net::*;
 
 use super::ending::{self, Totals};
-use super::game::{self, Controls};
+use super::game::{self, Controls, Kind, Tag};
 use super::history::History;
 use super::ledger::{self, Me};
 use super::messages::{self, Sent};
-use super::plan::Plan;
+use super::plan::{PLAYED_TICKS, Plan};
 use super::screen::{Frame, Screen};
 use super::script::Script;
 use super::{ensure, places, predicted, shown};
 
-const PLAYED_TICKS: u32 = 36;
 /// For the clients to start predicting, and again for them to converge.
 const PATIENCE_MS: u64 = 20_000;
 const NARROW_DATAGRAM_BYTES: usize = 400;
@@ -33,6 +32,7 @@ pub struct Session {
     pub bed: Testbed,
     pub plan: Plan,
     pub script: Script,
+    /// Of each player who has joined, and has not begun to leave.
     watches: Vec<Watch>,
 }
 
@@ -50,21 +50,19 @@ impl Session {
 
     pub fn play(&mut self) -> Result {
         self.script.populate(&mut self.bed.server);
-        for player in 0..self.plan.players as u32 {
-            let client = self.bed.join(player.to_string())?;
-            self.bed.client(client).insert_resource(Me(player));
-            self.bed.set_input(client, Controls { player: Some(player), ..Controls::default() });
-            if self.plan.is_narrow {
-                self.bed.link(client).datagram_bytes = NARROW_DATAGRAM_BYTES;
-            }
-            self.watches.push(Watch::default());
+        self.join()?;
+        if self.plan.second_joins == Some(0) {
+            self.join()?;
         }
-        self.run_until(|session| {
-            let is_ready = session.watches.iter().all(|it| it.predicted.at_start.is_some());
-            ensure!(is_ready, "never predicted");
-            Ok(())
-        })?;
-        for _ in 0..PLAYED_TICKS {
+        self.run_until(|session| session.check_start())?;
+        for tick in 0..PLAYED_TICKS {
+            if tick > 0 && self.plan.second_joins == Some(tick) {
+                self.join()?;
+            }
+            if self.plan.second_leaves.is_some_and(|from| tick >= from) {
+                self.script.dismiss_second(&mut self.bed);
+                self.watches.truncate(self.script.players);
+            }
             self.script.tick(&mut self.bed);
             let before = self.history().last_tick();
             while self.history().last_tick() == before {
@@ -77,6 +75,24 @@ impl Session {
 
         self.bed.server.resource_mut::<Clock>().set_speed(0.0);
         self.drain()
+    }
+
+    fn join(&mut self) -> Result {
+        let player = self.watches.len() as u32;
+        let client = self.bed.join(player.to_string())?;
+        self.bed.client(client).insert_resource(Me(player));
+        self.bed.set_input(client, Controls { player: Some(player), ..Controls::default() });
+        if self.plan.is_narrow {
+            self.bed.link(client).datagram_bytes = NARROW_DATAGRAM_BYTES;
+        }
+        self.watches.push(Watch::default());
+        self.script.players += 1;
+        Ok(())
+    }
+
+    fn check_start(&self) -> Result {
+        ensure!(self.watches.iter().all(|it| it.predicted.at_start.is_some()), "never predicted");
+        Ok(())
     }
 
     fn history(&self) -> &History {
@@ -128,6 +144,12 @@ impl Session {
     }
 
     fn check_ending(&mut self, stopped: u64) -> Result {
+        self.check_start()?;
+        if self.script.has_second_left {
+            let is_gone = !self.history().last().0.contains_key(&Tag(Kind::Player, 1));
+            ensure!(is_gone, "left over: the player who has left");
+            ending::check_disconnected(self.bed.client(1))?;
+        }
         let (totals, casts) = (Totals::of(&mut self.bed.server), self.script.casts[0]);
         let counts = ledger::read(&mut self.bed.server, 0);
         ensure!(counts.iter().all(|it| it.1 == casts), "lost a press: {casts} casts, {counts:?}");
@@ -149,7 +171,7 @@ impl Session {
     /// Once the server has paused, all that has arrived is shown.
     fn drain(&mut self) -> Result {
         for _ in 0..self.plan.ticks(PATIENCE_MS) {
-            let mut players = 0..self.plan.players;
+            let mut players = 0..self.watches.len();
             if players.all(|it| self.bed.client(it).resource::<ClientStats>().waiting_changes == 0)
             {
                 return Ok(());

@@ -69,7 +69,7 @@ fn check_values(frame: Frame, tag: Tag, sight: &Sight, stamp: u64) -> Result {
 }
 
 /// A child that the entity had whenever the client could see it must be there with it.
-fn check_children(Frame { plan, history, player, screen, .. }: Frame, parent: Tag) -> Result {
+fn check_children(Frame { history, player, screen, .. }: Frame, parent: Tag) -> Result {
     let mut moments = history
         .moments(0..=screen.latest)
         .filter(|it| it.0.get(&parent).is_some_and(|it| it.is_visible[player as usize]));
@@ -86,20 +86,7 @@ fn check_children(Frame { plan, history, player, screen, .. }: Frame, parent: Ta
     while let Some(moment) = moments.next().filter(|_| !missing.is_empty()) {
         missing.retain(|tag| is_child(moment, tag));
     }
-    // A parent tells how many children it has, and not which. So while the news of one that has come or gone
-    // is late, that one can stand in for another.
-    let has_changed = || {
-        let children =
-            |it: &Moment| Vec::from_iter(it.0.keys().copied().filter(|tag| is_child(it, tag)));
-        let recent =
-            history.moments(screen.latest.saturating_sub(plan.ticks(3000))..=screen.latest);
-        let mut sets = recent.filter(|it| it.0.contains_key(&parent)).map(children);
-        sets.next().is_some_and(|first| sets.any(|set| set != first))
-    };
-    ensure!(
-        missing.is_empty() || (!plan.is_clean && has_changed()),
-        "shown in part: {parent:?} lacks {missing:?}"
-    );
+    ensure!(missing.is_empty(), "shown in part: {parent:?} lacks {missing:?}");
     Ok(())
 }
 
