@@ -17,18 +17,17 @@ pub struct Gates {
     /// The entities that prediction has left as of a tick which is yet to be shown. They do not go back, so
     /// all up to that tick is due.
     pub ahead: AHashMap<Entity, Tick>,
-    /// The entities whose arrival or new parent is yet to be shown, with the first tick that depends on it.
+    /// The entities whose arrival or jump is yet to be shown, with the first tick that depends on it.
     pub closed: AHashMap<Entity, Tick>,
-    /// Those whose new parent is shown in this frame.
+    /// Those whose new parent, or teleport in a hierarchy, is shown in this frame.
     pub reparented: Vec<Reparented>,
-    /// Each new parent that is shown in the same frame as its entity's arrival, or as the parent before.
-    pub reparented_again: AHashSet<(Entity, Tick)>,
+    /// The same, and those that arrive and jump in it, each with the tick of its last jump.
+    pub jumped: AHashMap<Entity, Tick>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Reparented {
     pub entity: Entity,
-    pub tick: Tick,
     pub old_parent: Option<Entity>,
 }
 

@@ -90,9 +90,13 @@ pub fn reset(entities: &[Entity], why: Reset, edit: &mut Edit, resources: &mut R
         let latest = link.session.received.tick;
         world.mirror.tick = latest;
         for &entity in entities {
-            let Some(slot) = world.mirror.table.slot(entity) else { continue };
-            // An entity that was despawned for a while has missed its rows. A bad one fails in the next.
-            let _ = world.refresh(&link.session.replica, slot);
+            match world.mirror.table.slot(entity) {
+                // An entity that was despawned for a while has missed its rows. A bad one fails in the next.
+                Some(slot) => _ = world.refresh(&link.session.replica, slot),
+                // It has left, and that is yet to be shown.
+                None if world.mirror.structure.is_shown(entity) => {}
+                None => continue,
+            }
             let Mirror { gates, structure, components, .. } = &mut *world.mirror;
             gates.ahead.extend((why == Reset::Released).then_some((entity, latest)));
             structure.write(entity, true, world.edit);

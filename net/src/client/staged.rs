@@ -10,7 +10,7 @@ use ahash::AHashSet;
 use hecaton::Tracked;
 use hecaton::prelude::*;
 
-use super::gates::{Gates, Reparented};
+use super::gates::Gates;
 use super::listeners::Listeners;
 use super::show::Reset;
 use super::writer::{Sink, Stage};
@@ -71,9 +71,10 @@ impl<T: Tracked> Staged<T> {
     }
 
     fn show_changes(&mut self, gates: &Gates, edit: &mut Edit, teleported: &Teleported) {
-        let may_be_reframed = is::<T, Transform>() && !gates.reparented_again.is_empty();
-        let is_reframed =
-            |entity, tick| may_be_reframed && gates.reparented_again.contains(&(entity, tick));
+        let may_have_jumped = is::<T, Transform>() && !gates.jumped.is_empty();
+        let has_jumped_since = |entity, tick| {
+            may_have_jumped && gates.jumped.get(&entity).is_some_and(|&jump| tick <= jump)
+        };
         let mut all = std::mem::take(&mut self.changes);
         let mut changes = all.drain(..).peekable();
         self.waiting.clear();
@@ -87,8 +88,12 @@ impl<T: Tracked> Staged<T> {
                     && let Some(track) = tracks.get_mut(entity)
                     && let Some(Change { value: Some(value), .. }) = changes.next()
                 {
-                    let jumps = teleported.contains(entity, tick) || is_reframed(entity, tick);
-                    track.push((tick, value, jumps), &playhead, blend);
+                    if has_jumped_since(entity, tick) {
+                        *track = Track::new(tick, value);
+                    } else {
+                        let is_teleport = teleported.contains(entity, tick);
+                        track.push((tick, value, is_teleport), &playhead, blend);
+                    }
                 }
             }
             let Some(change) = changes.next() else { break };
@@ -167,10 +172,8 @@ impl<T: Tracked> Stage for Staged<T> {
     }
 
     fn show(&mut self, gates: &Gates, edit: &mut Edit, resources: &mut Resources) {
-        // No value under the old parent can be blended with one under the new.
-        for &Reparented { entity, tick, .. } in
-            gates.reparented.iter().filter(|_| is::<T, Transform>())
-        {
+        // No value from before a jump can be blended with one from after it.
+        for (&entity, &tick) in gates.jumped.iter().filter(|_| is::<T, Transform>()) {
             edit.get_mut(entity).into_iter().for_each(|track: &mut Track<T>| track.cut(tick));
         }
         if !self.changes.is_empty() {

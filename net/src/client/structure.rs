@@ -156,8 +156,18 @@ impl Structure {
         // To get its first child, and with that a branch, is no jump.
         let has_jumped = ![0, standing.branch.jumped].contains(&before.branch.jumped);
         let is_jump = has_jumped || before.frame() != standing.frame();
-        node.steps.push_back(Step { tick, standing, is_jump });
-        self.steps += 1;
+        // A row is applied one component at a time, and what is between those is no standing of the server's.
+        match node.steps.back_mut().filter(|it| (it.tick, it.standing.id) == (tick, standing.id)) {
+            Some(last) => (last.standing, last.is_jump) = (standing, last.is_jump || is_jump),
+            None => {
+                node.steps.push_back(Step { tick, standing, is_jump });
+                self.steps += 1;
+            }
+        }
+    }
+
+    pub fn is_shown(&self, entity: Entity) -> bool {
+        self.shown_node(entity).is_some()
     }
 
     /// Takes the steps that are due and keep the rules, and sets the gates by those that are left. It lists
@@ -165,12 +175,19 @@ impl Structure {
     pub fn show(&mut self, gates: &mut Gates, edit: &mut Edit, departed: &mut Vec<Entity>) {
         gates.closed.clear();
         gates.reparented.clear();
-        gates.reparented_again.clear();
+        gates.jumped.clear();
         if self.waiting.is_empty() {
             return;
         }
         (0..self.waiting.len()).for_each(|at| self.attempt(self.waiting[at], gates, edit));
-        let rules = [Self::is_whole, Self::has_no_circle, Self::is_in_place];
+        // A parent's departure or jump gives way before its child's steps do.
+        let rules = [
+            Self::may_depart,
+            Self::is_whole,
+            Self::has_no_circle,
+            Self::carries_none_astray,
+            Self::is_in_place,
+        ];
         while rules.into_iter().any(|rule| self.take_back(rule)) {}
 
         let mut attempts = std::mem::take(&mut self.attempts);
@@ -201,12 +218,13 @@ impl Structure {
     fn attempt(&mut self, entity: Entity, gates: &Gates, edit: &Edit) {
         let node = &self.nodes[&entity];
         let mut link = node.shown.link();
-        let is_due = |Step { tick, standing, .. }: &&Step| {
+        let is_due = |&&Step { tick, ref standing, is_jump }: &&Step| {
             let is_relinked = std::mem::replace(&mut link, standing.link()) != standing.link();
-            match is_relinked && standing.id.is_some() {
-                true => gates.has_reached(*tick),
-                false => gates.is_due(entity, *tick),
-            }
+            let may_be_early = || {
+                let is_teleport = is_jump && node.shown.id.is_some();
+                standing.id.is_none() || !(is_relinked || is_teleport && self.is_boarded(entity, tick))
+            };
+            gates.has_reached(tick) || (gates.is_due(entity, tick) && may_be_early())
         };
         let due = node.steps.iter().take_while(is_due).count();
         let is_predicted = due > 0 && edit.get::<Predicted>(entity).is_some();
@@ -214,6 +232,14 @@ impl Structure {
             let before = self.set_shown(entity, node.steps[steps - 1].standing.clone());
             self.attempts.push(Attempt { entity, before, steps, is_predicted });
         }
+    }
+
+    /// Whether any is yet to get a place below an entity, which it got before `tick`.
+    fn is_boarded(&self, entity: Entity, tick: Tick) -> bool {
+        let steps = self.waiting.iter().flat_map(|it| &self.nodes[it].steps);
+        steps.filter(|step| step.is_jump && step.tick < tick).any(|step| {
+            self.lineage(step.standing.link()).take(MAX_ANCESTORS).any(|it| it == entity)
+        })
     }
 
     /// Shortens each attempt until it keeps `rule`, and returns whether any broke it.
@@ -244,16 +270,16 @@ impl Structure {
     ) {
         let node = self.nodes.get_mut(&entity).expect("an entity with a step has a node");
         self.steps -= steps;
-        let mut jumps = node.steps.drain(..steps).filter(|it| it.is_jump).map(|it| it.tick);
-        let first_jump = jumps.next();
-        gates.reparented_again.extend(jumps.map(|tick| (entity, tick)));
+        let jumps = node.steps.drain(..steps).filter(|it| it.is_jump).map(|it| it.tick);
+        let last_jump = jumps.skip(usize::from(before.id.is_none())).max();
         if node.shown.id.is_none() {
             departed.push(entity);
             node.steps.is_empty().then(|| self.nodes.remove(&entity));
             return;
         }
-        if let Some(tick) = first_jump.filter(|_| before.id.is_some()) {
-            gates.reparented.push(Reparented { entity, tick, old_parent: before.link() });
+        gates.jumped.extend(last_jump.map(|tick| (entity, tick)));
+        if last_jump.is_some() && before.id.is_some() {
+            gates.reparented.push(Reparented { entity, old_parent: before.link() });
         }
         let is_linked = before.id.is_none() || before.parent != node.shown.parent;
         self.write(entity, is_linked, edit);
@@ -272,25 +298,26 @@ impl Structure {
         successors(entity, |it| self.nodes.get(it)?.shown.link())
     }
 
+    fn may_depart(&mut self, Attempt { entity, before, .. }: &Attempt) -> bool {
+        let (node, parent) = (&self.nodes[entity], before.link().and_then(|it| self.shown_node(it)));
+        let is_missed = |(parent, id): (&Node, NetId)| match parent.shown.branch.lists(id) {
+            true => !self.has_child(parent, id),
+            false => parent.lacks_unlisted(),
+        };
+        node.shown.id.is_some()
+            || (node.children.is_empty() && !parent.zip(before.id).is_some_and(is_missed))
+    }
+
     fn is_whole(&mut self, Attempt { entity, before, .. }: &Attempt) -> bool {
         let node @ Node { shown, .. } = &self.nodes[entity];
-        if let Some(id) = shown.id {
+        let may_arrive = |id| {
             let mut listed = shown.branch.children.iter().filter_map(|&it| NetId::from_bits(it));
-            let mut may_arrive = || {
-                self.copies[&id].len() == 1
-                    && !node.lacks_unlisted()
-                    && listed.all(|child| self.has_child(node, child))
-            };
-            shown.link().is_none_or(|parent| self.shown_node(parent).is_some())
-                && (before.id.is_some() || may_arrive())
-        } else {
-            let parent = before.link().and_then(|parent| self.shown_node(parent));
-            let is_missed = |(parent, id): (&Node, NetId)| match parent.shown.branch.lists(id) {
-                true => !self.has_child(parent, id),
-                false => parent.lacks_unlisted(),
-            };
-            node.children.is_empty() && !parent.zip(before.id).is_some_and(is_missed)
-        }
+            self.copies[&id].len() == 1
+                && !node.lacks_unlisted()
+                && listed.all(|child| self.has_child(node, child))
+        };
+        shown.link().is_none_or(|parent| self.is_shown(parent))
+            && (before.id.is_some() || shown.id.is_none_or(may_arrive))
     }
 
     /// An entity that is too deep is made a root.
@@ -310,21 +337,29 @@ impl Structure {
         !is_circle
     }
 
-    fn is_in_place(&mut self, &Attempt { entity, ref before, .. }: &Attempt) -> bool {
+    /// The round of the last jump that is shown above an entity, if it has a parent.
+    fn last_jump_above(&self, node: &Node) -> Option<u32> {
+        let ancestors = self.lineage(node.shown.link()).take(MAX_ANCESTORS);
+        ancestors.filter_map(|it| Some(self.nodes.get(&it)?.shown.branch.last_jump())).max()
+    }
+
+    fn is_in_place(&mut self, Attempt { entity, .. }: &Attempt) -> bool {
+        let node = &self.nodes[entity];
+        let is_known = |round| node.shown.branch.carried <= round && node.has_stayed_until(round);
+        self.last_jump_above(node).is_none_or(is_known)
+    }
+
+    fn carries_none_astray(&mut self, &Attempt { entity, ref before, .. }: &Attempt) -> bool {
         let node @ Node { shown, .. } = &self.nodes[&entity];
-        let ancestors = self.lineage(shown.link()).take(MAX_ANCESTORS);
-        let above =
-            ancestors.filter_map(|it| Some(self.nodes.get(&it)?.shown.branch.last_jump())).max();
-        if above.is_some_and(|round| round < shown.branch.carried || !node.has_stayed_until(round))
-        {
-            return false;
-        }
         // The children of one that arrives have attempts of their own.
-        let has_jumped =
-            (before.link(), before.branch.jumped) != (shown.link(), shown.branch.jumped);
-        let round = shown.branch.jumped.max(above.unwrap_or(0));
+        if before.id.is_none()
+            || (before.link(), before.branch.jumped) == (shown.link(), shown.branch.jumped)
+        {
+            return true;
+        }
+        let round = shown.branch.jumped.max(self.last_jump_above(node).unwrap_or(0));
         self.stack.clear();
-        self.stack.extend((has_jumped && before.id.is_some()).then_some(entity));
+        self.stack.push(entity);
         while let Some(parent) = self.stack.pop() {
             for &child in self.nodes[&parent].children.iter().filter(|&&child| child != entity) {
                 if !self.nodes[&child].has_stayed_until(round) {

@@ -111,7 +111,12 @@ impl<I: Input> Sender<I> {
     pub fn commit_ahead(&mut self, resyncs: u8, tick: Tick, delay: u64, seen: f64) {
         let goes_on =
             resyncs == self.resyncs && !self.history.is_empty() && self.newest.0 + 1 >= tick.0;
-        let first = if goes_on { self.newest.0 + 1 } else { tick.0 };
+        let first = match goes_on {
+            true => self.newest.0 + 1,
+            // No input for an earlier tick would be in time, and until its first the server has the default.
+            false if self.history.is_empty() => tick.0 + delay,
+            false => tick.0,
+        };
         (first..=tick.0 + delay).for_each(|ahead| _ = self.commit(resyncs, Tick(ahead), seen));
     }
 

@@ -26,6 +26,10 @@ use session::Session;
 use crate::simulator::for_seeds;
 
 const QUICK_SEEDS: u64 = 120;
+/// Seeds that reach a rare case, which the quick ones may not. A change to the script gives them other games.
+const RARE_SEEDS: &[u64] = &[
+    16, // Samples from before a new parent arrive in the frame that shows it.
+];
 
 /// Returns an error with this text unless the condition holds.
 macro_rules! ensure {
@@ -40,17 +44,18 @@ use ensure;
 
 /// Plays a seed if it is in this half of them, and returns 1 if it fails.
 fn failures<const HALF: u64>(_: &Threads, seed: u64) -> usize {
-    if seed % 2 != HALF {
-        return 0;
-    }
+    usize::from(seed % 2 == HALF && fails(seed))
+}
+
+fn fails(seed: u64) -> bool {
     let mut session = Session::new(seed);
     // On the job thread, a frame wakes no other.
     let jobs = session.bed.server.resource::<Threads>().jobs().clone();
     let played = catch_unwind(AssertUnwindSafe(|| jobs.run(|| session.play())));
-    let Err(failure) = played.unwrap_or_else(|_| Err("a panic".into())) else { return 0 };
+    let Err(failure) = played.unwrap_or_else(|_| Err("a panic".into())) else { return false };
     let log = session.script.log.join("\n    ");
     eprintln!("seed {seed}: {failure}\n  {:?}\n    {log}", session.plan);
-    1
+    true
 }
 
 #[test]
@@ -61,4 +66,9 @@ fn generated_games_show_what_the_server_had_in_every_frame() {
         play(failures::<0>) + odd.join().unwrap()
     });
     assert_eq!(failed, 0, "seeds have failed");
+}
+
+#[test]
+fn games_with_rare_cases_do_too() {
+    assert_eq!(RARE_SEEDS.iter().filter(|&&seed| fails(seed)).count(), 0, "seeds have failed");
 }

@@ -82,13 +82,13 @@ impl Check {
             |of: fn(&Worst) -> f32| lineage.iter().map(|it| of(&self.worst[it])).sum::<f32>();
         let (gap, lead) = (total(|it| it.gap), total(|it| it.lead));
         let first = before.due().min(screen.due()).saturating_sub(2 * gap as u64 + 1);
+        // One that has left is where it last was.
+        let first = lineage.iter().filter_map(|&it| last_current(frame, it)).fold(first, u64::min);
         let around = || history.records(tag, first..=screen.latest);
         let depth = history.moments(first..=screen.latest).map(|it| it.lineage(tag).count()).max();
         let depth = depth.unwrap_or(0).max(lineage.len()) as f32;
 
-        // One that has just left is where it last was.
-        let places = around().chain(history.get(sight.confirmed, tag));
-        let error = places.map(|it| it.world.distance(sight.world)).fold(f32::MAX, f32::min);
+        let error = around().map(|it| it.world.distance(sight.world)).fold(f32::MAX, f32::min);
         let limit = rounding + a_tick * depth * (0.1 * hz + 1.0 + gap + 2.0 * lead);
         ensure!(error <= limit, "out of place: {tag:?} by {error}, over {limit}: {sight:?}");
         if !plan.interpolates {
@@ -98,10 +98,12 @@ impl Check {
             check_steady(frame, tag, sight)?;
         }
 
-        let Some(old) = before.sights.get(&tag) else { return Ok(()) };
+        let old = before.sights.get(&tag).filter(|old| old.entity == sight.entity);
+        let Some(old) = old else { return Ok(()) };
         // It may catch up with a late state, and glide over a correction as large as its whole lead.
         let frame_ticks = 1.0 / plan.frames_a_tick as f32;
-        let eased = 2.0 * lead * (1.0 - (-1.0 / (hz * EASE_S)).exp()) * frame_ticks;
+        let eased_share = (1.0 - (-1.0 / (hz * EASE_S)).exp()) * frame_ticks;
+        let eased = 2.0 * lead * eased_share;
         let late = if plan.is_clean { 0.0 } else { gap + 0.1 * hz };
         let passed = ((screen.shown - before.shown) as f32).max(frame_ticks);
         let mut limit = rounding + a_tick * depth * (2.0 * passed + late + eased);
@@ -109,6 +111,8 @@ impl Check {
         if plan.is_clean && depth == 1.0 && old.is_predicted != sight.is_predicted {
             let speed = if sight.is_predicted { 3.5 } else { 2.0 };
             limit = rounding + (speed * a_tick * passed).max(1.5 * self.steps[&tag]);
+            // A correction that has only just come has yet to move it.
+            limit += eased_share * old.local.distance(old.world);
         }
         let step = old.world.distance(sight.world);
         ensure!(
@@ -117,6 +121,13 @@ impl Check {
         );
         Ok(())
     }
+}
+
+/// The last tick in which an entity was as it is shown.
+fn last_current(Frame { history, screen, .. }: Frame, tag: Tag) -> Option<u64> {
+    let stamp = screen.sights[&tag].stamp?;
+    let same = history.records(tag, stamp..=screen.latest).take_while(|it| it.stamp == stamp);
+    Some(stamp + same.count().saturating_sub(1) as u64)
 }
 
 /// Whether any that has been in an entity's lineage since the tick `first`, here or on the server, was teleported.

@@ -20,6 +20,12 @@ pub struct Inputs {
     pub resyncs: u32,
 }
 
+impl Inputs {
+    pub fn has_begun(&self) -> bool {
+        !self.ticks.is_empty()
+    }
+}
+
 pub fn install(app: &mut App) {
     app.insert_resource(Inputs::default()).add_systems(Stage::PostTick, note_input);
 }

@@ -12,6 +12,8 @@ use super::plan::Plan;
 
 #[derive(Debug)]
 pub struct Sight {
+    /// One that has left and come back is another.
+    pub entity: Entity,
     /// The tick that its values are from. A predicted spawn has none until the server's is shown.
     pub stamp: Option<u64>,
     /// The same of the latest to have arrived.
@@ -47,6 +49,7 @@ impl Screen {
             let place = edit.get::<Transform>(entity).zip(edit.get::<GlobalTransform>(entity));
             let (local, world) = place.ok_or_else(|| format!("shown with no place: {tag:?}"))?;
             let sight = Sight {
+                entity,
                 stamp: edit.get::<Stamp>(entity).map(|stamp| stamp.0),
                 confirmed: edit.get::<Confirmed<Stamp>>(entity).map_or(0, |stamp| stamp.0.0),
                 is_predicted: edit.get::<Predicted>(entity).is_some(),

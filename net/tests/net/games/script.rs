@@ -8,6 +8,7 @@ use super::game::*;
 use super::history::{Audience, History, Jumps};
 use super::messages::{About, Double, News, Sent};
 use super::plan::Plan;
+use super::predicted::Inputs;
 
 /// Well out of sight.
 const FAR: f32 = 150.0;
@@ -122,10 +123,12 @@ impl Script {
         if self.one_in(8) {
             self.walks[player] = self.random.i8(-1..=1).into();
         }
+        // The model knows of a cast from the tick that first predicts it.
+        let may_cast = bed.client(player).resource::<Inputs>().has_begun();
         let controls = Controls {
             player: Some(player as u32),
             walk: self.walks[player],
-            cast: if self.one_in(6) { self.next_number() as u16 } else { 0 },
+            cast: if self.one_in(6) && may_cast { self.next_number() as u16 } else { 0 },
             throw: self.one_in(12),
             grab: self.one_in(12),
         };

@@ -162,3 +162,88 @@ fn a_hierarchy_of_many_datagrams_comes_and_goes_whole_under_loss() {
         }
     }
 }
+
+/// A link that loses three datagrams in ten, each with only a few rows.
+fn narrow_and_lossy(bed: &mut Testbed) {
+    bed.conditions = link(150, 0, 0.3);
+    bed.link(0).datagram_bytes = 400;
+}
+
+#[test]
+fn a_new_child_does_not_stand_in_for_one_that_is_late() {
+    let mut bed = bed();
+    let spawn = |bed: &mut Testbed| bed.server.spawn((Replicated::EVERYWHERE, Transform::IDENTITY));
+    let barrels = [(); 60].map(|()| spawn(&mut bed));
+    bed.run(ms(1000)).unwrap();
+    narrow_and_lossy(&mut bed);
+    for round in 1..=8 {
+        let ships = barrels.map(|_| spawn(&mut bed));
+        for ship in ships {
+            let mast = spawn(&mut bed);
+            bed.server.edit().insert(mast, (Parent(ship), Stone)).unwrap();
+            bed.server.edit().insert(ship, (Stamp(0),)).unwrap();
+        }
+        (0..FRAMES_A_TICK).for_each(|_| bed.step().unwrap());
+        for (barrel, ship) in barrels.into_iter().zip(ships) {
+            bed.server.edit().insert(barrel, (Parent(ship),)).unwrap();
+        }
+        bed.run_until(|bed| {
+            let (ships, masts) = (count::<Stamp>(bed.client(0)), count::<Stone>(bed.client(0)));
+            assert_eq!(ships, masts);
+            ships == round * barrels.len()
+        })
+        .unwrap();
+    }
+}
+
+#[test]
+fn a_teleport_moves_nobody_who_left_before_it_or_boards_after_it_under_loss() {
+    let mut bed = bed();
+    let ship = bed.server.spawn((Replicated::EVERYWHERE, Transform::IDENTITY));
+    // These keep the rows of the two in different datagrams.
+    for _ in 0..300 {
+        bed.server.spawn((Replicated::EVERYWHERE, Transform::IDENTITY, Drift(Vec3::X)));
+    }
+    let barrel = bed.server.spawn((Replicated::EVERYWHERE, Transform::IDENTITY));
+    bed.run(ms(1000)).unwrap();
+    narrow_and_lossy(&mut bed);
+    let seen = bed.replica(0, barrel).unwrap();
+    for tick in 0..90 {
+        let change = move |mut places: Query<&mut Transform>, mut commands: Commands| match tick % 6 {
+            0 => commands.attach(barrel, ship, Keep::World),
+            2 => commands.detach(barrel, Keep::World),
+            4 => {
+                places.get_mut(ship).unwrap().translation.x += 10.0;
+                commands.teleport(ship);
+            }
+            _ => {}
+        };
+        bed.server.run_once(change).unwrap();
+        for _ in 0..FRAMES_A_TICK {
+            bed.step().unwrap();
+            assert!(shown(bed.client(0), seen).length() < 0.1, "in tick {tick}");
+        }
+    }
+    let ship = bed.replica(0, ship).unwrap();
+    bed.run_until(|bed| shown(bed.client(0), ship).x == 150.0).unwrap();
+}
+
+#[test]
+fn an_armed_player_is_teleported_at_once_while_a_crowd_takes_all_the_bytes() {
+    let mut bed = bed();
+    let (player, own) = character(&mut bed, 0);
+    for _ in 0..400 {
+        bed.server.spawn((Replicated::EVERYWHERE, Transform::IDENTITY, Drift(Vec3::X)));
+    }
+    bed.server.spawn((Replicated::NEARBY, Transform::IDENTITY, Parent(player)));
+    bed.run(ms(1000)).unwrap();
+    let viewer = Viewer::within(100.0, 0.0).with_bytes_per_second(6000);
+    bed.server.edit().insert(player, (viewer,)).unwrap();
+    bed.run(ms(500)).unwrap();
+    for x in [10.0, 20.0, 30.0] {
+        bed.server.edit().get_mut::<Transform>(player).unwrap().translation.x = x;
+        bed.server.run_once(move |mut commands: Commands| commands.teleport(player)).unwrap();
+        bed.run(ms(150)).unwrap();
+        assert_eq!(shown(bed.client(0), own).x, x);
+    }
+}
