@@ -25,7 +25,7 @@ pub fn enter<D: Defaults>(defaults: D) -> Systems {
             });
         }
     };
-    enter.named("enter characters")
+    enter.named("enter characters").into_systems()
 }
 
 /// Returns whether the character stays here, which is in `instance` if there is one.
