@@ -146,6 +146,7 @@ struct Loop<'a> {
     grain: RangeInclusive<usize>,
     batch: &'a (dyn Fn(Range<usize>) + Sync),
     recorder: Option<Recorder>,
+    span: tracing::Span,
     work_ns: AtomicU64,
 }
 
@@ -161,7 +162,8 @@ impl<'a> Loop<'a> {
         let edge = |index: usize| (len as u128 * index as u128 / count as u128) as usize;
         let partition = |index| CachePadded::new((AtomicUsize::new(edge(index)), edge(index + 1)));
         let (partitions, recorder) = ((0..count).map(partition).collect(), Recorder::current());
-        let shared = Self { partitions, grain, batch, recorder, work_ns: AtomicU64::new(0) };
+        let span = tracing::Span::current();
+        let shared = Self { partitions, grain, batch, recorder, span, work_ns: AtomicU64::new(0) };
         shared.share(workers);
         shared.work_ns.into_inner()
     }
@@ -172,7 +174,7 @@ impl<'a> Loop<'a> {
             return;
         }
         reset_float_mode();
-        let _entered = self.recorder.as_ref().map(Recorder::enter);
+        let _entered = (self.recorder.as_ref().map(Recorder::enter), self.span.enter());
         let start = Timestamp::now();
         let own = rayon::current_thread_index().unwrap_or(0) % self.partitions.len();
         for partition in self.partitions[own..].iter().chain(&self.partitions[..own]) {

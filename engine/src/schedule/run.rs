@@ -58,9 +58,10 @@ impl Plan {
             panicked: AtomicBool::new(false),
         };
         if let Some(executor) = executor.filter(|_| self.worth_sharing) {
-            let recorder = Recorder::current();
+            // Other apps may share these threads, so each helper is told whose work it does.
+            let (recorder, span) = (Recorder::current(), tracing::Span::current());
             executor.run(&self.nodes, &self.roots, &|jobs| {
-                let _entered = recorder.as_ref().map(Recorder::enter);
+                let _entered = (recorder.as_ref().map(Recorder::enter), span.enter());
                 frame.run_jobs(jobs);
             });
         } else {

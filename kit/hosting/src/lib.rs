@@ -39,7 +39,7 @@ mod realm;
 pub mod settings;
 
 pub use agones::{Agones, GameServer, Lifecycle};
-pub use characters::{Defaults, HostingApp, Travel, TravelFailed};
+pub use characters::{Defaults, Departed, HostingApp, Travel, TravelFailed, Travelling};
 pub use doze::doze_when_empty;
 pub use endpoint::MetricsEndpoint;
 pub use error::Error;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hecaton::prelude::*;
-use hecaton_net::{Logins, NetApp, Server};
+use hecaton_net::{Applicant, Logins, NetApp, Server};
 
 /// Load is the share of a tick's time that its work takes, as a mean over this long.
 const WINDOW: Duration = Duration::from_secs(1);
@@ -43,6 +43,12 @@ pub struct Door {
     pub logins_per_frame: usize,
 }
 
+impl Door {
+    pub(crate) fn room(&self, server: &Server) -> usize {
+        self.max_players.saturating_sub(server.stats().clients)
+    }
+}
+
 impl Default for Door {
     fn default() -> Self {
         Self { max_players: usize::MAX, logins_per_frame: 16 }
@@ -65,9 +71,18 @@ fn admit_logins(
     mut logins: ResMut<Logins>,
 ) {
     let pace = if *strain >= Strain::SlowLogins { 1 } else { door.logins_per_frame };
-    let room = door.max_players.saturating_sub(server.stats().clients);
+    let mut room = door.room(&server);
     logins.set_full(room == 0);
-    logins.waiting().take(pace.min(room)).for_each(|applicant| applicant.accept());
+    let admitted = logins.waiting().filter(|applicant| takes_room(applicant, &mut room));
+    admitted.take(pace).for_each(|applicant| applicant.accept());
+}
+
+/// Whether `applicant` may come in, which then leaves less `room`. One with a token for an instance always
+/// may: it has been invited there, or is coming back from it.
+pub(crate) fn takes_room(applicant: &Applicant, room: &mut usize) -> bool {
+    let is_in = *room > 0 || applicant.connection().zone.contains('/');
+    *room = room.saturating_sub(1);
+    is_in
 }
 
 #[derive(Default)]

@@ -85,8 +85,9 @@ pub trait NetApp: sealed::Sealed {
 
     /// Runs systems in each frame of a client that is not [connected](crate::Status::Connected), in
     /// `Stage::Frame`. They can show [`Client::progress`](crate::Client::progress), and call
-    /// [`Client::join`](crate::Client::join). With a menu, [`launch`](crate::launch) leaves joining to
-    /// the game, and does not exit when the connection ends.
+    /// [`Client::join`](crate::Client::join). They do not run during a hand-off, unless that ends in a
+    /// queue. With a menu, [`launch`](crate::launch()) starts there unless it is told to `join`, and does
+    /// not exit when the connection ends.
     fn menu<M>(&mut self, systems: impl IntoSystems<M>) -> &mut Self;
 
     /// Adds a plugin to the server only. It may return a `Result`.

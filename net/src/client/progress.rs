@@ -10,7 +10,9 @@ use crate::{Content, Disconnect};
 pub struct HasMenu;
 
 pub fn is_out_of_game(client: Option<Res<Client>>) -> bool {
-    client.is_some_and(|client| client.status != Status::Connected)
+    // A hand-off is over in a moment, unless it ends in a queue.
+    let is_passing = |client: &Client| client.is_transferring() && client.queue_place().is_none();
+    client.is_some_and(|client| client.status != Status::Connected && !is_passing(&client))
 }
 
 impl Client {

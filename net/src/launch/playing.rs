@@ -59,15 +59,17 @@ impl Launch<'_> {
         Ok(app)
     }
 
-    /// A client that has begun to join `destination`, or whose [menu](NetApp::menu) can.
+    /// A client that has begun to join `destination`. In `dev` and `host`, one with a [menu](NetApp::menu)
+    /// leaves that to the menu.
     pub fn new_player(&self, destination: Destination, flags: &Player) -> Result<App> {
         let mut app = self.new_client(&Threads::builder().build()?)?;
-        let has_menu = app.resources().get::<HasMenu>().is_some();
+        // Whoever names no server may want to try the menu. A recording starts with its connection.
+        let is_local = matches!(&*self.command, "dev" | "host") && flags.record.is_none();
+        let starts_in_menu = is_local && app.resources().get::<HasMenu>().is_some();
         let client = app.resource_mut::<Client>();
         client.config.explain_rollbacks |= flags.explain_rollbacks;
         client.set_destination(destination);
-        // A recording starts with its connection.
-        if !has_menu || flags.record.is_some() {
+        if !starts_in_menu {
             client.join();
         }
         flags.record.iter().try_for_each(|file| client.record(file))?;

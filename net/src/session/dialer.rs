@@ -321,6 +321,8 @@ impl<T: Clone> Dialer<T> {
         if !is_retried && (source, cause) != (Source::Ticket, Cause::Unreachable) {
             return Err(reason);
         }
+        // A server that is full is back, so why it was lost is no longer the news.
+        self.effort.reason.take_if(|_| cause == Cause::Full);
         self.effort.reason.get_or_insert(reason);
         self.effort.skips_tickets |= !is_retried;
         if source != Source::Ticket && self.ticket().is_some() {

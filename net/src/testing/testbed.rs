@@ -53,7 +53,7 @@ pub struct Testbed {
     pub frame: Duration,
     /// Picks the delays and losses of the links that are made from now on.
     pub seed: u64,
-    game: Box<dyn Fn(&mut App) + Send>,
+    game: Box<dyn Fn(&mut App) -> Result + Send>,
     threads: Threads,
     players: Vec<Player>,
     now: Duration,
@@ -71,13 +71,15 @@ struct Player {
 
 impl Testbed {
     /// A server for `game`, with no client yet. It takes the game's `ServerConfig` resource if there is one.
-    pub fn new(game: impl Fn(&mut App) + Send + 'static) -> Result<Self> {
+    /// `game` may return a `Result`.
+    pub fn new<O: hecaton::Outcome>(game: impl Fn(&mut App) -> O + Send + 'static) -> Result<Self> {
         let threads = Threads::new(1)?;
         let mut server = App::with_threads(&threads);
         let data = TempDir::new()?;
         let folder = DataFolder(data.path().into());
-        let game = Box::new(move |app: &mut App| game(app.insert_resource(folder.clone())));
-        game(&mut server);
+        let game =
+            Box::new(move |app: &mut App| game(app.insert_resource(folder.clone())).into_result());
+        game(&mut server)?;
         let config = server.resources().remove().unwrap_or_else(ServerConfig::in_memory);
         server.add_server(ServerConfig { socket: None, ..config })?;
         let (conditions, seed, players, now) = Default::default();
@@ -88,7 +90,7 @@ impl Testbed {
     /// Adds a client, which connects as time passes, and returns its number.
     pub fn join(&mut self, credentials: impl Into<Credentials>) -> Result<usize> {
         let (mut app, credentials) = (App::with_threads(&self.threads), credentials.into());
-        (self.game)(&mut app);
+        (self.game)(&mut app)?;
         let config: ClientConfig = app.resources().remove().unwrap_or_default();
         // A budget goes by the wall clock.
         app.add_client(ClientConfig {

@@ -68,7 +68,11 @@ pub(crate) fn fill(
 }
 
 pub(crate) fn refuse(entity: Entity, error: Error, edit: &mut Edit) {
-    tracing::warn!("a login was refused: {error}");
+    match error {
+        // That is how a game finds where to send a player.
+        Error::BoundFor { .. } => tracing::debug!("a login was refused: {error}"),
+        _ => tracing::warn!("a login was refused: {error}"),
+    }
     edit.remove::<Login>(entity);
     let _ = edit.insert(entity, (LoginFailed { error: error.for_player() },));
 }

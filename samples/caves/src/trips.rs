@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hecaton::prelude::*;
-use hecaton_hosting::{Series, Travel};
+use hecaton_hosting::{Series, Travel, Travelling};
 use hecaton_navigation::{Agent, Navigation, Status};
 use hecaton_net::{Replicated, Zone};
 use hecaton_persistence::Character;
@@ -34,7 +34,7 @@ fn count_stays(time: Res<Time>, mut stays: Query<&mut Stay>) {
 
 fn enter(
     (settings, series): (Res<Settings>, Series),
-    mut players: Query<(Entity, &mut Stay), With<Character>>,
+    mut players: Query<(Entity, &mut Stay), (With<Character>, Without<Travelling>)>,
     mut commands: Commands,
 ) {
     series.set("in_town", players.iter_mut().count() as f64);

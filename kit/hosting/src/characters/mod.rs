@@ -13,7 +13,7 @@ use hecaton::prelude::*;
 use hecaton_net::{DataFolder, NetApp, Zone};
 use hecaton_persistence::{PersistApp, SaveConfig, SaveTick, Saves};
 pub use seats::Seats;
-pub use travel::{Travel, TravelFailed};
+pub use travel::{Departed, Travel, TravelFailed, Travelling};
 
 use crate::instances::Handle;
 use crate::realm::Realm;

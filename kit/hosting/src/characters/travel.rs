@@ -4,6 +4,7 @@
 //! player is sent there once that save is on disk, and again at any login that comes elsewhere instead.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use hecaton::hecs::DynamicBundle;
 use hecaton::prelude::*;
@@ -14,14 +15,16 @@ use crate::InstanceId;
 use crate::instances::{Handle, Phase};
 use crate::realm::Realm;
 
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
 const NOT_HOSTED: &str = "the game is not hosted: call `hosted` on its Launcher";
 
 /// Travel for [`Commands`], in a [hosted](crate::Hosted) game that has
 /// [characters](crate::HostingApp::characters). Each player's client follows by itself.
 ///
 /// `arrival` is a tuple of saved components that the character has when it gets there, such as
-/// `(Transform::from_xyz(0.0, 0.0, 5.0),)`. A player who is on its way already is left alone, so a portal
-/// can call these in every tick. One who cannot go stays, with a [`TravelFailed`].
+/// `(Transform::from_xyz(0.0, 0.0, 5.0),)`. A call does nothing while a player whom it names is
+/// [`Travelling`], so a portal can make it in every tick. Each player then gets a [`Departed`] or a
+/// [`TravelFailed`]. For a second after a failure, the same call does nothing either.
 pub trait Travel: sealed::Sealed {
     /// Takes a player to the zone of this name in the settings.
     fn hand_off(
@@ -37,7 +40,7 @@ pub trait Travel: sealed::Sealed {
         party: impl IntoIterator<Item = Entity>,
         kind: &str,
         arrival: impl DynamicBundle + Clone + Send + Sync + 'static,
-    ) -> InstanceId;
+    );
 
     /// Takes one more player into an instance that this process has opened.
     fn join_instance(
@@ -54,6 +57,16 @@ pub trait Travel: sealed::Sealed {
 mod sealed {
     pub trait Sealed {}
     impl Sealed for hecaton::Commands<'_> {}
+}
+
+/// An event on the server: a player has set out, and its entity is no longer a `Character`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Departed {
+    /// Its character's name.
+    pub name: String,
+    /// The instance that it goes to, if any, which others can [join](Travel::join_instance).
+    pub instance: Option<InstanceId>,
 }
 
 /// An event on the server: a player could not [`Travel`], and is where it was.
@@ -82,11 +95,19 @@ enum Goal {
     Home(String),
 }
 
-/// On a player who has yet to leave, as while its instance opens.
-pub struct Trip {
+/// On a player who is about to [`Travel`], as while its instance opens. Leave it out of new parties, with
+/// `Without<Travelling>`.
+pub struct Travelling {
+    /// What the game called the goal.
+    label: Arc<str>,
     goal: Result<Goal, String>,
     arrival: Box<dyn FnOnce(&mut Edit) + Send + Sync>,
 }
+
+hecaton::opaque_debug!(Travelling);
+
+/// On a player who could not go to the goal with this label at that time.
+struct Thwarted(Arc<str>, Instant);
 
 impl Travel for Commands<'_> {
     fn hand_off(
@@ -95,9 +116,8 @@ impl Travel for Commands<'_> {
         zone: &str,
         arrival: impl DynamicBundle + Send + Sync + 'static,
     ) {
-        let zone = zone.to_owned();
-        set_out(self, vec![(player, arrival)], move |realm, _| match realm.has_zone(&zone) {
-            true => Ok(Goal::Zone(zone)),
+        set_out(self, vec![(player, arrival)], zone, |zone, realm, _| match realm.has_zone(zone) {
+            true => Ok(Goal::Zone(zone.into())),
             false => {
                 Err(format!("there is no zone {zone:?}: add it to the `zones` of the settings"))
             }
@@ -109,13 +129,11 @@ impl Travel for Commands<'_> {
         party: impl IntoIterator<Item = Entity>,
         kind: &str,
         arrival: impl DynamicBundle + Clone + Send + Sync + 'static,
-    ) -> InstanceId {
-        let (id, kind) = (InstanceId::new(), kind.to_owned());
+    ) {
         let party = party.into_iter().map(|player| (player, arrival.clone())).collect();
-        set_out(self, party, move |realm, here| {
-            Ok(Goal::Instance(realm.instances.open(id, &kind, here)?))
+        set_out(self, party, kind, |kind, realm, here| {
+            Ok(Goal::Instance(realm.instances.open(kind, here)?))
         });
-        id
     }
 
     fn join_instance(
@@ -124,69 +142,90 @@ impl Travel for Commands<'_> {
         instance: InstanceId,
         arrival: impl DynamicBundle + Send + Sync + 'static,
     ) {
-        set_out(self, vec![(player, arrival)], move |realm, _| {
+        set_out(self, vec![(player, arrival)], &format!("{:x}", instance.0), move |_, realm, _| {
             Ok(Goal::Instance(realm.instances.find(instance).ok_or("the instance has ended")?))
         });
     }
 
     fn leave_instance(&mut self, player: Entity) {
-        set_out(self, vec![(player, ())], |_, here| match here.is_instance() {
+        set_out(self, vec![(player, ())], "its home", |_, _, here| match here.is_instance() {
             true => Ok(Goal::Home(here.home().into())),
             false => Err("this is no instance".into()),
         });
     }
 }
 
-/// Gives a [`Trip`] to those of `party` who are free to go. `choose` is called only if there is one.
+/// Makes `party` go to what `choose` makes of `label`, if all of it is free to. So no party is split.
 fn set_out(
     commands: &mut Commands,
     mut party: Vec<(Entity, impl DynamicBundle + Send + Sync + 'static)>,
-    choose: impl FnOnce(&Realm, &Zone) -> Result<Goal, String> + Send + 'static,
+    label: &str,
+    choose: impl FnOnce(&str, &Realm, &Zone) -> Result<Goal, String> + Send + 'static,
 ) {
+    if party.is_empty() {
+        return;
+    }
+    let label: Arc<str> = label.into();
     commands.queue(move |edit, resources| {
-        party.retain(|&(player, _)| {
-            edit.get::<Character>(player).is_some() && edit.get::<Trip>(player).is_none()
-        });
-        if party.is_empty() {
+        party.retain(|&(player, _)| edit.get::<Character>(player).is_some());
+        let is_busy = |player| {
+            let is_recent = |it: &Thwarted| it.0 == label && it.1.elapsed() < RETRY_PAUSE;
+            edit.get::<Travelling>(player).is_some() || edit.get(player).is_some_and(is_recent)
+        };
+        if party.is_empty() || party.iter().any(|member| is_busy(member.0)) {
             return;
         }
         let hosted = resources.get::<Arc<Realm>>().zip(resources.get::<Zone>());
-        let goal = hosted.map_or(Err(NOT_HOSTED.into()), |(realm, here)| choose(realm, here));
+        let goal =
+            hosted.map_or(Err(NOT_HOSTED.into()), |(realm, here)| choose(&label, realm, here));
         for (player, arrival) in party {
             let arrival = Box::new(move |edit: &mut Edit| _ = edit.insert(player, arrival));
-            let _ = edit.insert(player, (Trip { goal: goal.clone(), arrival },));
+            let _ = edit.insert(
+                player,
+                (Travelling { label: label.clone(), goal: goal.clone(), arrival },),
+            );
         }
     });
 }
 
 /// It runs between the game's systems and the save, so none of them sees a character with its `arrival`.
 pub fn depart(
-    trips: Query<(Entity, &Trip)>,
-    mut failures: EventWriter<TravelFailed>,
+    players: Query<(Entity, &Character, &Travelling)>,
+    (mut departures, mut failures): (EventWriter<Departed>, EventWriter<TravelFailed>),
     mut commands: Commands,
 ) {
-    for (player, trip) in &trips {
-        let fault = match &trip.goal {
+    for (player, character, Travelling { label, goal, .. }) in &players {
+        let outcome = match goal {
             Ok(Goal::Instance(handle)) => match *handle.phase.lock() {
                 Phase::Opening => continue,
-                Phase::Open => None,
-                Phase::Over(reason) => Some(reason),
+                Phase::Open => Ok(Some(handle.id)),
+                Phase::Over(reason) => Err(reason),
             },
-            Ok(_) => None,
-            Err(reason) => Some(reason.as_str()),
+            Ok(_) => Ok(None),
+            Err(reason) => Err(reason.as_str()),
         };
-        let Some(reason) = fault else {
-            commands.queue(move |edit, _| _ = leave(player, edit));
-            continue;
-        };
-        tracing::warn!(reason, "a player cannot travel");
-        failures.send(TravelFailed { player, reason: reason.into() });
-        commands.remove::<Trip>(player);
+        match outcome {
+            Ok(instance) => {
+                departures.send(Departed { name: character.name().into(), instance });
+                commands.queue(move |edit, _| _ = leave(player, edit));
+            }
+            Err(reason) => {
+                tracing::warn!(
+                    player = character.name(),
+                    to = &**label,
+                    reason,
+                    "a player cannot travel"
+                );
+                failures.send(TravelFailed { player, reason: reason.into() });
+                commands.remove::<Travelling>(player);
+                commands.insert(player, (Thwarted(label.clone(), Instant::now()),));
+            }
+        }
     }
 }
 
 fn leave(player: Entity, edit: &mut Edit) -> Option<()> {
-    let Trip { goal, arrival } = edit.remove(player)?;
+    let Travelling { goal, arrival, .. } = edit.remove(player)?;
     let name = edit.get::<Character>(player)?.name().to_owned();
     let bound_for = match goal.ok()? {
         Goal::Home(home) => home,

@@ -14,15 +14,9 @@ use runner::Chore;
 pub use runner::run;
 
 /// One instance, which [`enter_instance`](crate::Travel::enter_instance) has opened. No other has the
-/// same id, also after a restart.
+/// same id, also after a restart. [`Departed`](crate::Departed) gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct InstanceId(pub(crate) u64);
-
-impl InstanceId {
-    pub(crate) fn new() -> Self {
-        Self(RandomState::new().hash_one(std::process::id()))
-    }
-}
 
 #[derive(Clone, PartialEq)]
 pub enum Phase {
@@ -58,14 +52,10 @@ impl Instances {
     }
 
     /// Begins to open one of this `kind`, on the port of `from`.
-    pub fn open(
-        &self,
-        id: InstanceId,
-        kind: &str,
-        from: &Zone,
-    ) -> Result<Arc<Handle>, &'static str> {
+    pub fn open(&self, kind: &str, from: &Zone) -> Result<Arc<Handle>, &'static str> {
         let mut slots = self.slots.lock();
         let slot = slots.iter().position(Option::is_none).ok_or("there are too many instances")?;
+        let id = InstanceId(RandomState::new().hash_one(slot));
         let handle = Arc::new(Handle {
             id,
             zone: from.instance(kind, id.0),

@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use hecaton::prelude::*;
-use hecaton_net::Server;
+use hecaton_net::launch::Stop;
+use hecaton_net::{Connection, Server};
 use hecaton_persistence::SaveStats;
 use parking_lot::Mutex;
 
@@ -17,7 +18,7 @@ use super::{Handle, Instances, Phase};
 use crate::Host;
 use crate::host::catch_panic;
 use crate::metrics::InstanceFigures;
-use crate::realm::{Realm, cores, span};
+use crate::realm::{Realm, cores, return_route, span};
 
 const CHORE_THREADS: usize = 2;
 /// Ticks start on this grid, so that the instances' sends share their port's wake-ups.
@@ -51,6 +52,7 @@ pub struct Running {
 struct Runner<'a> {
     realm: &'a Realm,
     host: &'a Host,
+    stop: &'a Stop,
     open: Open<'a>,
     /// They start with the first instance.
     threads: OnceLock<Result<Threads, String>>,
@@ -58,14 +60,14 @@ struct Runner<'a> {
     stopped: OnceLock<Instant>,
 }
 
-/// Runs the realm's instances until `host` has stopped and they have saved.
-pub fn run(realm: &Realm, host: &Host, open: Open) -> Result {
+/// Runs the realm's instances until the `stop` is due and they have saved.
+pub fn run(realm: &Realm, host: &Host, stop: &Stop, open: Open) -> Result {
     let (threads, resting, stopped) = Default::default();
-    let runner = Runner { realm, host, open, threads, resting, stopped };
+    let runner = Runner { realm, host, stop, open, threads, resting, stopped };
     std::thread::scope(|scope| -> Result {
         for _ in 0..CHORE_THREADS {
             let thread = std::thread::Builder::new().name("instance chores".into());
-            thread.spawn_scoped(scope, || runner.do_chores()).inspect_err(|_| host.stop())?;
+            thread.spawn_scoped(scope, || runner.do_chores()).inspect_err(|_| stop.now())?;
         }
         runner.start_ticks();
         Ok(())
@@ -79,7 +81,7 @@ pub fn run(realm: &Realm, host: &Host, open: Open) -> Result {
 impl Runner<'_> {
     fn is_done(&self) -> bool {
         let is_late = || self.stopped.get_or_init(Instant::now).elapsed() > STOP_TIMEOUT;
-        self.host.is_stopping() && (self.realm.instances.count() == 0 || is_late())
+        self.stop.is_due() && (self.realm.instances.count() == 0 || is_late())
     }
 
     fn start_ticks(&self) {
@@ -102,7 +104,7 @@ impl Runner<'_> {
         while !self.is_done() {
             let ended = match self.realm.instances.chores.1.recv_timeout(IDLE_BEAT) {
                 Ok(Chore::Open(handle)) => self.open(&handle).is_err().then_some(handle),
-                Ok(Chore::Close(running)) => Some(running.close()),
+                Ok(Chore::Close(running)) => Some(running.close(self.stop)),
                 Err(_) => None,
             };
             ended
@@ -169,12 +171,19 @@ impl Running {
         Ok(!self.app.is_exiting() && (start <= self.expires || !is_saved))
     }
 
-    /// Saves, and ends the connections, whose players then rejoin at the instance's home.
-    fn close(self) -> Arc<Handle> {
+    /// Saves, and sends its players home, unless that is stopping too.
+    fn close(self, stop: &Stop) -> Arc<Handle> {
         let Self { mut app, handle, span, figures, has_failed, .. } = self;
         let _entered = span.entered();
-        let close =
-            move || if has_failed { Ok(drop(app)) } else { app.insert_resource(Exit).play() };
+        let home = return_route(handle.zone.home());
+        let close = move || {
+            let clients = Vec::from_iter(app.edit().entities_with::<Connection>());
+            for client in clients.into_iter().filter(|_| !stop.is_due()) {
+                app.resource::<Server>().send_on(client, None, &home);
+            }
+            // After a failure, the drop saves the last whole tick.
+            if has_failed { Ok(()) } else { app.insert_resource(Exit).play() }
+        };
         match catch_panic(close) {
             Ok(()) => tracing::debug!(kind = handle.zone.name(), "an instance has closed"),
             Err(error) => fail(&handle, &figures, &error),

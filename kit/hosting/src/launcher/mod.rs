@@ -91,7 +91,14 @@ impl Hosted for Launcher<'_> {
                 settings::set(&mut S::default(), key, text).map(|()| text.to_owned())
             };
             let long: &str = key.replace('_', "-").leak();
-            Arg::new(key).long(long).value_name("VALUE").help(help).value_parser(check).global(true)
+            let flag = Arg::new(key).long(long).value_name("VALUE").help(help).value_parser(check);
+            match toml::Table::try_from(S::default()).ok().and_then(|mut all| all.remove(key)) {
+                Some(toml::Value::Boolean(_)) => {
+                    flag.num_args(0..=1).require_equals(true).default_missing_value("true")
+                }
+                _ => flag.allow_negative_numbers(true),
+            }
+            .global(true)
         };
         self.with_line(move |line| {
             Flags::augment_args(line.next_help_heading(HEADING)).args(flags.iter().map(flag))

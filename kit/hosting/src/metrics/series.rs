@@ -56,6 +56,7 @@ impl Series<'_> {
     /// Adds to the counter `game_NAME_total`, which goes on across a zone's restarts.
     pub fn add(&self, name: &'static str, count: u64) {
         let Some(own) = &self.0 else { return };
+        let name = name.strip_suffix("_total").unwrap_or(name);
         if let Some(Values::Counter(zones)) =
             own.table.0.lock().get(name, Values::Counter(BTreeMap::new()))
         {

@@ -45,6 +45,12 @@ pub struct Way {
     pub route: String,
 }
 
+/// The route back from an instance. No instance has it, so it leads to `home`, whose door lets such a
+/// token in even when the zone is full.
+pub fn return_route(home: &str) -> String {
+    format!("{home}/back")
+}
+
 impl Realm {
     fn new(settings: HostSettings, zones: &[plan::Planned], location: Location) -> Self {
         let entry = |it: &plan::Planned| (it.settings.name.clone(), it.address_at(it.listen));
@@ -83,7 +89,9 @@ impl Realm {
     /// `None` it stays, because that zone or instance is gone.
     pub fn way(&self, player: &str, bound_for: &str, here: &Zone) -> Option<Way> {
         let home = bound_for.split_once('/').map_or(bound_for, |(home, _)| home);
-        let route = self.instances.route_for(bound_for, player).unwrap_or_else(|| home.to_owned());
+        let is_return = here.is_instance() && home == here.home();
+        let usual = || if is_return { return_route(home) } else { home.to_owned() };
+        let route = self.instances.route_for(bound_for, player).unwrap_or_else(usual);
         let address = self.addresses.lock().get(home).cloned()?;
         let address = (home != here.home()).then_some(address);
         (route != here.route()).then_some(Way { address, route })

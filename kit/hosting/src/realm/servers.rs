@@ -16,6 +16,7 @@ use super::Realm;
 use super::plan::{Planned, plan};
 use crate::instances::Handle;
 use crate::launcher::{GameSettings, resource};
+use crate::overload::takes_room;
 use crate::settings::{HostSettings, ZoneSettings};
 use crate::{Door, Host, doze_when_empty, process, shed_load};
 
@@ -140,6 +141,6 @@ fn guard_door(
             applicant.refuse(reason);
         }
     }
-    let room = door.max_players.saturating_sub(server.stats().clients);
-    logins.waiting().skip(room).for_each(|applicant| applicant.hold());
+    let mut room = door.room(&server);
+    logins.waiting().filter(|it| !takes_room(it, &mut room)).for_each(|applicant| applicant.hold());
 }

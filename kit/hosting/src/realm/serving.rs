@@ -70,7 +70,7 @@ fn run<'a>(
             })?);
             threads.push(start(scope, builder, "instances", || {
                 let open = |handle: &_, threads: &_| builder.instance(handle, threads);
-                instances::run(&builder.realm, host, &open)
+                instances::run(&builder.realm, host, stop, &open)
             })?);
             for (zone, app) in zones {
                 let (name, mut first) = (&zone.settings.name, Some(app));

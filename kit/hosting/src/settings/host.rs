@@ -35,7 +35,7 @@ pub struct HostSettings {
     pub threads: Option<Within<1, 256>>,
     /// Each zone's threads for QUIC.
     pub socket_threads: Within<1, 64>,
-    /// In each zone, and in each instance.
+    /// In each zone, apart from those who come back from its instances.
     pub max_players: Within<1, 16_000>,
     /// The time between saves.
     pub save_every_ms: Within<0, 5000>,
@@ -58,6 +58,7 @@ hecaton::opaque_debug!(HostSettings);
 
 /// One of the `zones` in [`HostSettings`].
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(expecting = "a table such as { name = \"town\" }")]
 #[non_exhaustive]
 pub struct ZoneSettings {
     /// 1 to 48 of a-z, 0-9, `-` and `_`.

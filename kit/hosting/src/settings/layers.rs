@@ -70,6 +70,11 @@ impl<S: Default + DeserializeOwned + Serialize> Layers<S> {
         let game_part = |table: &DeTable<'_>, others: &[String]| {
             let known = others.iter().chain(game_keys).map(String::as_str);
             match table.keys().find(|key| !known.clone().any(|it| it == key.get_ref())) {
+                Some(key) if host_keys.iter().any(|it| it == key.get_ref()) => {
+                    let cause =
+                        format!("`{}` is the same for all zones: put it at the top", key.get_ref());
+                    Err(source.blame(Some(key.span()), &cause))
+                }
                 Some(key) => {
                     Err(source.blame(Some(key.span()), &unknown_key(key.get_ref(), known)))
                 }

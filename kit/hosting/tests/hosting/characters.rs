@@ -69,12 +69,21 @@ fn travel_in_a_game_that_is_not_hosted_fails_with_the_fix() {
         });
     })
     .unwrap();
-    let (client, ada) = enter(&mut bed, "Ada");
+    let ((client, ada), (_, bob)) = (enter(&mut bed, "Ada"), enter(&mut bed, "Bob"));
     bed.server
         .run_once(move |mut commands: Commands| commands.hand_off(ada, "forest", (Purse(0),)))
         .unwrap();
     bed.run_until(|bed| !bed.server.resource::<Heard>().0.is_empty()).unwrap();
     assert!(bed.server.resource::<Heard>().0[0].contains("call `hosted`"));
+    // A call does nothing if it has just failed, or if a member of its party is on its way.
+    let travel = move |mut commands: Commands| {
+        commands.hand_off(ada, "forest", ());
+        commands.enter_instance([ada], "cave", ());
+        commands.enter_instance([ada, bob], "pit", ());
+    };
+    bed.server.run_once(travel).unwrap();
+    bed.run(std::time::Duration::from_millis(200)).unwrap();
+    assert_eq!(bed.server.resource::<Heard>().0.len(), 2);
     assert_eq!((purse(&mut bed, client), bed.server.get(ada)), (Some(10), Some(&Purse(10))));
 }
 

@@ -8,10 +8,12 @@ use hecaton::prelude::*;
 use super::script::Memory;
 use super::{BotsReport, RandomSteering, Script, Times, Turn};
 use crate::launch::{Bots, Launch, Stop};
-use crate::{Bot, Fingerprint, NetApp, Protocol, Status, Swarm, Ticket, TokenKey};
+use crate::{Bot, Cause, Fingerprint, NetApp, Protocol, Status, Swarm, Ticket, TokenKey};
 
 /// The bots give up if none of them has joined for this long.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
+/// For so long, a bot that has left by choice tries again if it cannot get back in.
+const RETURN_TIMEOUT: Duration = Duration::from_secs(10);
 const RECEIVE_INTERVAL: Duration = Duration::from_millis(2);
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(250);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
@@ -60,6 +62,8 @@ impl Recruiter {
 #[derive(Default)]
 struct Seat {
     connection: Option<u64>,
+    /// When the bot left by choice, if it has yet to get back in.
+    left: Option<Instant>,
     memory: Memory,
     /// The bot's [`counts`], as far as they have been added up.
     counted: [u64; 3],
@@ -241,7 +245,12 @@ impl<S: Script> LoadTest<S> {
         let (bot, seat) = (&mut self.swarm.bots_mut()[number], &mut self.seats[number]);
         if *bot.status() != Status::Connected {
             seat.memory.awaited = None;
-            return Ok(());
+            // It has no ticket with which to outlast a restart of the server.
+            let is_cut_off = matches!(bot.status(), Status::Disconnected(why)
+                if matches!(why.cause(), Cause::Closed | Cause::TimedOut | Cause::Unreachable));
+            let is_retried =
+                is_cut_off && seat.left.is_some_and(|at| at.elapsed() < RETURN_TIMEOUT);
+            return if is_retried { self.replace(number) } else { Ok(()) };
         }
         let connection = Some(bot.connections());
         let is_first = seat.connection != connection;
@@ -253,13 +262,17 @@ impl<S: Script> LoadTest<S> {
             *sum += seat.counted[at].saturating_sub(before[at]);
         }
         if self.random.f32() < self.leaving_chance {
-            *seat = Seat::default();
-            let old =
-                self.swarm.replace(number, self.recruiter.bot(number)?, self.recruiter.address);
-            self.retired = [self.retired[0] + old.transfers(), self.retired[1] + old.rejoins()];
-            return Ok(());
+            *seat = Seat { left: Some(Instant::now()), ..Seat::default() };
+            return self.replace(number);
         }
         let (memory, random_steering) = (&mut seat.memory, self.random_steering);
         self.script.act(&mut Turn { bot, number, time, is_first, memory, random_steering })
+    }
+
+    /// Makes a bot log in anew.
+    fn replace(&mut self, number: usize) -> Result {
+        let old = self.swarm.replace(number, self.recruiter.bot(number)?, self.recruiter.address);
+        self.retired = [self.retired[0] + old.transfers(), self.retired[1] + old.rejoins()];
+        Ok(())
     }
 }

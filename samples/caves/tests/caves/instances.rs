@@ -31,11 +31,25 @@ fn a_cave_that_panics_takes_down_no_other_and_its_player_goes_back_with_its_last
     let places = [(); 3].map(|()| ada.line("in the ").unwrap_or_else(|| world.log()));
     assert_eq!(places, ["town at [0, 0]", "cave at [0, 10]", "town at [0, 0]"]);
     assert!(server.figure("hecaton_instance_failures_total") >= 1.0);
-    assert!(world.log().contains("the cave has fallen in"));
+    assert!(world.log().lines().any(|it| it.contains("fallen in") && it.contains("zone=\"main/")));
     assert_eq!(bots.line("  rejoins").unwrap().trim(), "0");
     assert!(bots.process.wait().unwrap().success());
     assert_eq!(server.figure("hecaton_zone_failures_total"), 0.0);
     assert_eq!(world.audit()["characters"], 4);
+}
+
+#[test]
+fn a_player_comes_back_from_its_cave_to_a_town_that_has_filled_up() {
+    let world = World::new("max_players = 2\nparty = 2\nmobs = 0\ntown_ms = 1500\ncave_ms = 4000");
+    let server = world.serve();
+    let join = |name| world.start(&format!("join {} --name {name} --seconds 90", server.address));
+    let mut party = ["Ada", "Bob"].map(join);
+    party.iter_mut().for_each(|player| _ = player.line("in the cave").unwrap());
+    // They come and go from the queue, and keep the town full.
+    let _bots = world.start(&format!("bots {} --count 20", server.address));
+    world.eventually("they queue", || server.figure("hecaton_login_queue") > 0.0);
+    party.iter_mut().for_each(|player| _ = player.line("in the town").unwrap());
+    assert!(server.figure("hecaton_login_queue") > 0.0, "they have waited for nobody");
 }
 
 #[test]

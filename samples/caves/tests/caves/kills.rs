@@ -58,7 +58,11 @@ fn kill_in_mid_trip(database: &str) {
         records = books["records"].as_u64().unwrap();
     }
     // Nobody is left stuck on the way.
-    std::fs::write(world.0.path().join("caves.toml"), format!("db = '{database}'\ntown_ms = 600000")).unwrap();
+    std::fs::write(
+        world.0.path().join("caves.toml"),
+        format!("db = '{database}'\ntown_ms = 600000"),
+    )
+    .unwrap();
     server = restart(&world, server, Duration::ZERO);
     let _bots = world.start(&format!("bots {} --count {BOTS}", server.address));
     world.eventually("all are back", || server.figure("game_in_town") == f64::from(BOTS));
@@ -80,4 +84,20 @@ fn kills_on_the_way_in_and_out_leave_one_copy_on_postgres() {
         std::process::Command::new("psql").args([&server, "-qc", "CREATE DATABASE caves"]).status();
     assert!(made.unwrap().success());
     kill_in_mid_trip(&format!("{}/caves", server.rsplit_once('/').unwrap().0));
+}
+
+#[test]
+#[cfg(unix)]
+fn bots_that_come_and_go_outlast_a_clean_restart() {
+    let world = World::new("town_ms = 600000");
+    let mut server = world.serve();
+    let mut bots =
+        world.start(&format!("bots {} --count 10 --rejoins 30 --seconds 8", server.address));
+    world.eventually("they have joined", || world.log().contains("10 bots have joined"));
+    let id = server.running.process.id().to_string();
+    assert!(std::process::Command::new("kill").args(["-TERM", &id]).status().unwrap().success());
+    assert!(server.running.process.wait().unwrap().success());
+    let _server = restart(&world, server, Duration::from_secs(1));
+    assert!(bots.line("  rejoins").unwrap().trim() != "0");
+    assert!(bots.process.wait().unwrap().success(), "{}", world.log());
 }

@@ -48,7 +48,7 @@ fn a_games_own_settings_are_keys_variables_and_flags_and_a_zone_can_differ() {
     for (text, cause) in [
         ("\nprty = 1", "line 2: there is no key `prty`: the nearest is `party`"),
         ("[[zones]]\nname = 'a'\nmobs = 'few'", "line 3: invalid type"),
-        ("[[zones]]\nname = 'a'\ndb = 'x'", "line 3: there is no key `db`"),
+        ("[[zones]]\nname = 'a'\ndb = 'x'", "line 3: `db` is the same for all zones"),
         ("[login]\nguest = true", "line 2"),
         ("certificate = 'a.pem'", "go together"),
     ] {
