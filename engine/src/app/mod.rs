@@ -276,6 +276,18 @@ impl App {
         &self.recorder
     }
 
+    /// Runs the app's systems on other `threads` from the next frame on. Small apps can so take turns on
+    /// pools of one thread each, which costs less than sharing each frame out.
+    pub fn set_threads(&mut self, threads: &Threads) -> &mut Self {
+        let size = threads.jobs().size();
+        if size != self.threads.jobs().size() {
+            self.executor = (size > 1).then(|| Executor::new(size));
+        }
+        self.threads = threads.clone();
+        *self.resources().get_or_insert_with(|| threads.clone()) = threads.clone();
+        self
+    }
+
     /// Records the app's zones in `recorder`, which other apps may share. A recorder takes 1 MB for each
     /// thread, so many small apps should have one between them. Call it before any plugin is added.
     pub fn set_recorder(&mut self, recorder: &Recorder) -> &mut Self {

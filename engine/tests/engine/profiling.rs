@@ -139,3 +139,14 @@ fn apps_can_share_a_recorder() {
     let totals = recorder.totals();
     assert!(totals.contains_key("in the cave") && totals.contains_key("in the crypt"));
 }
+
+#[test]
+fn an_app_moves_to_other_threads() {
+    let threads = Threads::builder().pool("jobs", 2).pool("other", 1).build().unwrap();
+    let mut app = App::with_threads(&threads);
+    let name =
+        |own: Res<Threads>| (std::thread::current().name().unwrap().to_owned(), own.jobs().size());
+    app.tick().unwrap();
+    app.set_threads(&threads.with_jobs_on("other").unwrap()).tick().unwrap();
+    assert_eq!(app.run_once(name).unwrap(), ("other-0".into(), 1));
+}

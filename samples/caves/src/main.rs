@@ -58,7 +58,8 @@ fn main() -> Result<std::process::ExitCode> {
         .launch())
 }
 
-fn game(app: &mut App, town: &Level, cave: &Level) {
+fn game(app: &mut App, town: &Level, cave: &Level) -> Result {
+    app.insert_resource(Clock::new(30)?);
     app.replicate::<Transform>().predicted().interpolated();
     app.replicate::<Footing>().predicted().owner_only();
     app.require::<Footing, Character>().add_level(town.clone());
@@ -74,6 +75,7 @@ fn game(app: &mut App, town: &Level, cave: &Level) {
     ));
     app.input(Controls::default).shared(walk).client(say_where);
     app.add_plugin(gems::plugin).on_server(trips::plugin);
+    Ok(())
 }
 
 fn walk(

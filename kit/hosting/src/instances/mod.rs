@@ -1,17 +1,20 @@
-//! Instances: short-lived apps that share their home zone's port, one pool of threads and the database.
+//! Instances: short-lived apps that share their home zone's port, a few threads and the database.
 //! This is the table of those that exist, and `runner` opens, ticks and closes them.
 
 mod runner;
+mod running;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
+use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Sender};
 use hecaton_net::Zone;
 use parking_lot::Mutex;
 use runner::Chore;
 pub use runner::run;
+use running::Running;
 
 /// One instance, which [`enter_instance`](crate::Travel::enter_instance) has opened. No other has the
 /// same id, also after a restart. [`Departed`](crate::Departed) gives it.
@@ -41,20 +44,25 @@ pub struct Handle {
 }
 
 pub struct Instances {
+    most: usize,
     /// A slot is free once its instance's app has been dropped.
-    slots: Mutex<Vec<Option<Arc<Handle>>>>,
+    slots: Mutex<BTreeMap<usize, Arc<Handle>>>,
+    /// Those that no thread has, by when they are due and by slot.
+    resting: Mutex<BTreeMap<(Instant, usize), Box<Running>>>,
     chores: (Sender<Chore>, Receiver<Chore>),
 }
 
 impl Instances {
     pub fn new(most: usize) -> Self {
-        Self { slots: Mutex::new(vec![None; most]), chores: crossbeam_channel::unbounded() }
+        let (slots, resting) = Default::default();
+        Self { most, slots, resting, chores: crossbeam_channel::unbounded() }
     }
 
     /// Begins to open one of this `kind`, on the port of `from`.
     pub fn open(&self, kind: &str, from: &Zone) -> Result<Arc<Handle>, &'static str> {
         let mut slots = self.slots.lock();
-        let slot = slots.iter().position(Option::is_none).ok_or("there are too many instances")?;
+        let slot = (0..self.most).find(|slot| !slots.contains_key(slot));
+        let slot = slot.ok_or("there are too many instances")?;
         let id = InstanceId(RandomState::new().hash_one(slot));
         let handle = Arc::new(Handle {
             id,
@@ -64,26 +72,41 @@ impl Instances {
             guests: Mutex::default(),
             slot,
         });
-        slots[slot] = Some(handle.clone());
+        slots.insert(slot, handle.clone());
         self.ask(Chore::Open(handle.clone()));
         Ok(handle)
     }
 
     pub fn find(&self, id: InstanceId) -> Option<Arc<Handle>> {
-        self.slots.lock().iter().flatten().find(|handle| handle.id == id).cloned()
+        self.slots.lock().values().find(|handle| handle.id == id).cloned()
     }
 
     /// The route of the instance that saves under this name, if it is open and expects `player`.
     pub fn route_for(&self, save_name: &str, player: &str) -> Option<String> {
         let slot: usize = save_name.split_once('/')?.1.parse().ok()?;
-        let handle = self.slots.lock().get(slot)?.clone().filter(|it| it.save_name == save_name)?;
+        let handle =
+            self.slots.lock().get(&slot).cloned().filter(|it| it.save_name == save_name)?;
         let is_expected =
             *handle.phase.lock() == Phase::Open && handle.guests.lock().contains(player);
         is_expected.then(|| handle.zone.route().to_owned())
     }
 
     fn count(&self) -> usize {
-        self.slots.lock().iter().flatten().count()
+        self.slots.lock().len()
+    }
+
+    fn free(&self, handle: &Handle) {
+        self.slots.lock().remove(&handle.slot);
+    }
+
+    fn rest(&self, running: Box<Running>) {
+        self.resting.lock().insert((running.due, running.handle.slot), running);
+    }
+
+    /// The one that has been due for longest.
+    fn take_due(&self) -> Option<Box<Running>> {
+        let mut resting = self.resting.lock();
+        Some(resting.first_entry().filter(|first| first.key().0 <= Instant::now())?.remove())
     }
 
     fn ask(&self, chore: Chore) {

@@ -69,8 +69,8 @@ fn run<'a>(
                 Ok(())
             })?);
             threads.push(start(scope, builder, "instances", || {
-                let open = |handle: &_, threads: &_| builder.instance(handle, threads);
-                instances::run(&builder.realm, host, stop, &open)
+                let build = |handle: &_, threads: &_| builder.instance(handle, threads);
+                instances::run(&builder.realm, host, stop, &build)
             })?);
             for (zone, app) in zones {
                 let (name, mut first) = (&zone.settings.name, Some(app));

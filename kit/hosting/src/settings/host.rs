@@ -41,7 +41,7 @@ pub struct HostSettings {
     pub save_every_ms: Within<0, 5000>,
     /// The most instances that this process has at once.
     pub max_instances: Within<0, 10_000>,
-    /// The job threads that they share. By default, one for each core.
+    /// The threads that they share. By default, one for each core.
     pub instance_threads: Option<Within<1, 256>>,
     /// How long an instance stays when it is empty.
     pub instance_linger_s: Within<0, 86_400>,

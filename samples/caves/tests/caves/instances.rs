@@ -133,11 +133,23 @@ fn alone_many_instances_run_at_once() {
     std::thread::sleep(Duration::from_secs_f64(number("SECONDS_TIMED", 2)));
     let ticks = server.figure("hecaton_instance_ticks_total") - before;
     let hz = ticks / count / start.elapsed().as_secs_f64();
-    let [opened, took] =
-        server.read(["hecaton_instance_open_seconds_count", "hecaton_instance_open_seconds_sum"]);
-    let (open_ms, [megabytes, threads, _]) = (1e3 * took / opened, resources(&server));
-    println!(
-        "{count} instances: {open_ms:.1} ms to open, {hz:.1} Hz, {megabytes:.0} MB, {threads} threads"
-    );
-    assert_eq!((inside(), opened), ([count, 200.0 * count], count));
+    let [megabytes, threads, _] = resources(&server);
+    println!("{count} instances: {hz:.1} Hz, {megabytes:.0} MB, {threads} threads");
+    assert_eq!(inside(), [count, 200.0 * count]);
+
+    let opening = || {
+        server.read(["hecaton_instance_open_seconds_count", "hecaton_instance_open_seconds_sum"])
+    };
+    let [opened, in_rush] = opening();
+    let join =
+        |number| world.start(&format!("join {} --name late-{number} --seconds 90", server.address));
+    let _late = [1, 2, 3].map(|number| {
+        let mut player = join(number);
+        player.line("in the cave").unwrap();
+        player
+    });
+    let [rush_ms, late_ms] =
+        [in_rush / count, (opening()[1] - in_rush) / 3.0].map(|time| 1e3 * time);
+    println!("each took {rush_ms:.1} ms to open, and three more {late_ms:.1} ms each");
+    assert_eq!([opened, opening()[0]], [count, count + 3.0]);
 }

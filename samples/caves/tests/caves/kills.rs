@@ -47,9 +47,7 @@ fn kill_in_mid_trip(database: &str) {
     let mut records = 0;
     for _ in 0..kills {
         let _bots = world.start(&format!("bots {} --count {BOTS}", server.address));
-        world.eventually("they travel", || {
-            server.figure("game_parties_total") >= f64::from(BOTS / 2)
-        });
+        world.eventually("they travel", || server.figure("game_parties_total") >= f64::from(BOTS));
         std::thread::sleep(Duration::from_millis(random.u64(..900)));
         server = restart(&world, server, Duration::ZERO);
         let books = world.audit();
