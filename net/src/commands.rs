@@ -9,7 +9,7 @@ use crate::{prediction, teleport};
 pub trait NetCommands: sealed::Sealed {
     /// Spawns an entity for `author` from a [shared](crate::NetApp::shared) system, such as a
     /// projectile. Its owner has it at once, and keeps that same entity when the server's arrives. If
-    /// the server makes none in that tick, the client's is despawned.
+    /// the server makes none in that tick, the client's is despawned. Other clients wait for the server's.
     ///
     /// On the server it has the author's [`Owner`](crate::Owner), and is
     /// [`Replicated::NEARBY`](crate::Replicated::NEARBY) unless `components` say otherwise.

@@ -54,7 +54,7 @@ pub fn install(app: &mut App) {
     add_listener(app, Box::new(note_teleport));
 }
 
-/// A teleport is over once the entity's track and its prediction have both come to it.
+/// A teleport is over once the entity's track, its prediction and its hierarchy have all come to it.
 fn forget_teleports(
     (mirror, predictor): (Res<Mirror>, Option<Res<Predictor>>),
     mut teleported: ResMut<Teleported>,
@@ -64,7 +64,8 @@ fn forget_teleports(
     teleported.0.retain(|&(entity, tick)| {
         let is_awaited = gates.predicted.contains(&entity)
             && predictor.as_ref().is_some_and(|it| !it.has_taken(entity, tick));
-        is_awaited || !gates.has_reached(tick) || !gates.is_open(entity, tick)
+        let is_held = !gates.is_open(entity, tick) || mirror.structure.is_behind(entity, tick);
+        is_awaited || is_held || !gates.has_reached(tick)
     });
 }
 

@@ -17,7 +17,7 @@ use super::structure::{Owned, Remote, Standing, Structure};
 use super::table::EntityTable;
 use super::writer::{ComponentWriter, Target};
 use crate::branch::Branch;
-use crate::ids::EntityMap;
+use crate::ids::{EntityMap, Unmapped};
 use crate::prediction::StateTick;
 use crate::prespawned::Prespawns;
 use crate::protocol::{Kind, Kinds};
@@ -101,6 +101,7 @@ impl Mirror {
             id: replica.slots[slot].id,
             is_owned: replica.slots[slot].owned,
             parent: replica.read(numbers.parent, slot, table).map(|Parent(parent)| parent),
+            parent_id: replica.read(numbers.parent, slot, &Unmapped).map(|Parent(id)| id),
             branch: replica.read(numbers.branch, slot, table).unwrap_or_default(),
         };
         self.structure.push(entity, self.tick, standing);

@@ -56,6 +56,8 @@ pub struct Standing {
     pub is_owned: bool,
     /// `Entity::DANGLING` for one that the client lacks.
     pub parent: Option<Entity>,
+    /// What the server calls that parent. It stays the same while the client's entity for it comes and goes.
+    pub parent_id: Option<Entity>,
     pub branch: Branch,
 }
 
@@ -63,11 +65,6 @@ impl Standing {
     /// The parent that it needs. One that is never sent does not count.
     fn link(&self) -> Option<Entity> {
         self.parent.filter(|&parent| parent != Entity::DANGLING || self.branch.has_parent)
-    }
-
-    /// What its other components depend on.
-    fn frame(&self) -> (Option<NetId>, Option<Entity>) {
-        (self.id, self.link())
     }
 }
 
@@ -155,7 +152,8 @@ impl Structure {
         self.waiting.extend(node.steps.is_empty().then_some(entity));
         // To get its first child, and with that a branch, is no jump.
         let has_jumped = ![0, standing.branch.jumped].contains(&before.branch.jumped);
-        let is_jump = has_jumped || before.frame() != standing.frame();
+        let is_moved = before.link() != standing.link() && before.parent_id != standing.parent_id;
+        let is_jump = has_jumped || is_moved || before.id != standing.id;
         // A row is applied one component at a time, and what is between those is no standing of the server's.
         match node.steps.back_mut().filter(|it| (it.tick, it.standing.id) == (tick, standing.id)) {
             Some(last) => (last.standing, last.is_jump) = (standing, last.is_jump || is_jump),
@@ -164,6 +162,11 @@ impl Structure {
                 self.steps += 1;
             }
         }
+    }
+
+    /// Whether any of an entity's steps up to `tick` waits.
+    pub fn is_behind(&self, entity: Entity, tick: Tick) -> bool {
+        self.nodes.get(&entity).and_then(|node| node.steps.front()).is_some_and(|it| it.tick <= tick)
     }
 
     pub fn is_shown(&self, entity: Entity) -> bool {
@@ -374,7 +377,7 @@ impl Structure {
     /// Returns the one before.
     fn set_shown(&mut self, entity: Entity, standing: Standing) -> Standing {
         let node = self.nodes.get_mut(&entity).expect("an entity with a step has a node");
-        let (id, link) = standing.frame();
+        let (id, link) = (standing.id, standing.link());
         let before = std::mem::replace(&mut node.shown, standing);
         if before.id != id {
             if let Some(Entry::Occupied(mut copies)) = before.id.map(|id| self.copies.entry(id)) {

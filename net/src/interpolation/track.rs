@@ -43,7 +43,7 @@ pub struct Track<T> {
     motion: Motion,
     from: Sample<T>,
     to: Sample<T>,
-    /// The tick of the last sample, and the ticks since the one before, or 0 if it stood still.
+    /// The tick of the last sample, and the ticks since the one before, or 0 if it stood still or was teleported.
     tick: Tick,
     gap: f64,
     waiting: VecDeque<Sample<T>>,
@@ -91,9 +91,11 @@ impl<T: Clone> Track<T> {
     ) {
         let (at, gap) = (tick.0 as f64, tick.0 as f64 - self.tick.0 as f64);
         let is_moving = (0.0..=longest_gap(playhead)).contains(&gap);
+        // The time until a teleport says nothing of how often the entity is sent.
+        let pace = if is_moving && !is_teleport { gap } else { 0.0 };
         // An entity that is sent seldom is shown later, so that it keeps its speed.
-        let spacing = if is_moving && !is_teleport { gap.min(self.gap) } else { 0.0 };
-        (self.tick, self.gap) = (tick, if is_moving { gap } else { 0.0 });
+        let spacing = pace.min(self.gap);
+        (self.tick, self.gap) = (tick, pace);
         // A teleport is never put off, as its parent's, its children's and its prediction's are not.
         for sample in self.waiting.iter_mut().chain([&mut self.to]).filter(|_| is_teleport) {
             sample.due = sample.due.min(at);

@@ -6,7 +6,7 @@ use hecaton::prelude::*;
 use super::Predicted;
 use super::predictor::{PredictedEntity, Predictor};
 use super::spawn_key::{SpawnKey, SpawnKeys};
-use crate::{Connection, Owner, Prespawned, Remote, Replicated, server};
+use crate::{Connection, Owned, Owner, Prespawned, Remote, Replicated, server};
 
 /// Runs on both sides. Only a client has a predictor.
 pub fn spawn_predicted(
@@ -28,6 +28,10 @@ pub fn spawn_predicted(
         }
         return drop(edit.insert(entity, components));
     };
+    // Only the author's owner is sent the key, so any other client would show its own beside the server's.
+    if edit.get::<Owned>(author).is_none() && edit.get::<SpawnKey>(author).is_none() {
+        return;
+    }
     // A replay reuses the entity that the first run made, so that it does not appear twice.
     let is_it = |it: &PredictedEntity| it.key == Some(key) && edit.contains(it.entity);
     let at = predictor.entities.iter().position(is_it).unwrap_or_else(|| {

@@ -28,7 +28,15 @@ use crate::simulator::for_seeds;
 const QUICK_SEEDS: u64 = 120;
 /// Seeds that reach a rare case, which the quick ones may not. A change to the script gives them other games.
 const RARE_SEEDS: &[u64] = &[
-    16, // Samples from before a new parent arrive in the frame that shows it.
+    16,   // States from before a new parent arrive in the frame that shows it.
+    1389, // A command is undone on an entity whose departure is yet to be shown.
+    1995, // A predicted parent's departure is due before its child's steps are.
+    2170, // The first inputs have a delay.
+    2300, // One row brings a new parent and a jump that has to wait.
+    4637, // A predicted child's parent leaves before its own row arrives.
+    5331, // An entity rests, is teleported, rests again and then moves.
+    5838, // A predicted child leaves a parent whose teleport is late.
+    5991, // A replay has another player's press, which spawns an entity.
 ];
 
 /// Returns an error with this text unless the condition holds.

@@ -104,7 +104,10 @@ impl Check {
         let frame_ticks = 1.0 / plan.frames_a_tick as f32;
         let eased_share = (1.0 - (-1.0 / (hz * EASE_S)).exp()) * frame_ticks;
         let eased = 2.0 * lead * eased_share;
-        let late = if plan.is_clean { 0.0 } else { gap + 0.1 * hz };
+        // One that leaves a parent whose state is late makes up for that too.
+        let left = successors(old.values.parent, |it| before.sights[it].values.parent);
+        let left = left.filter(|it| !lineage.contains(it)).map(|it| self.worst[&it].gap);
+        let late = if plan.is_clean { 0.0 } else { gap + left.sum::<f32>() + 0.1 * hz };
         let passed = ((screen.shown - before.shown) as f32).max(frame_ticks);
         let mut limit = rounding + a_tick * depth * (2.0 * passed + late + eased);
         // Where its prediction ends it goes on as it was going, and where that begins it starts to catch up.
