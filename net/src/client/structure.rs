@@ -166,7 +166,10 @@ impl Structure {
 
     /// Whether any of an entity's steps up to `tick` waits.
     pub fn is_behind(&self, entity: Entity, tick: Tick) -> bool {
-        self.nodes.get(&entity).and_then(|node| node.steps.front()).is_some_and(|it| it.tick <= tick)
+        self.nodes
+            .get(&entity)
+            .and_then(|node| node.steps.front())
+            .is_some_and(|it| it.tick <= tick)
     }
 
     pub fn is_shown(&self, entity: Entity) -> bool {
@@ -225,7 +228,8 @@ impl Structure {
             let is_relinked = std::mem::replace(&mut link, standing.link()) != standing.link();
             let may_be_early = || {
                 let is_teleport = is_jump && node.shown.id.is_some();
-                standing.id.is_none() || !(is_relinked || is_teleport && self.is_boarded(entity, tick))
+                standing.id.is_none()
+                    || !(is_relinked || is_teleport && self.is_boarded(entity, tick))
             };
             gates.has_reached(tick) || (gates.is_due(entity, tick) && may_be_early())
         };
@@ -302,7 +306,8 @@ impl Structure {
     }
 
     fn may_depart(&mut self, Attempt { entity, before, .. }: &Attempt) -> bool {
-        let (node, parent) = (&self.nodes[entity], before.link().and_then(|it| self.shown_node(it)));
+        let (node, parent) =
+            (&self.nodes[entity], before.link().and_then(|it| self.shown_node(it)));
         let is_missed = |(parent, id): (&Node, NetId)| match parent.shown.branch.lists(id) {
             true => !self.has_child(parent, id),
             false => parent.lacks_unlisted(),

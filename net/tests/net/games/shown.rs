@@ -88,7 +88,8 @@ fn check_children(Frame { history, player, screen, .. }: Frame, parent: Tag) -> 
     }
     // The client may have seen one go to another parent, while the departure of this one is late.
     missing.retain(|&&tag| {
-        let seen = history.records(tag, 0..=screen.latest).filter(|it| it.is_visible[player as usize]);
+        let seen =
+            history.records(tag, 0..=screen.latest).filter(|it| it.is_visible[player as usize]);
         seen.last().is_none_or(|it| it.values.parent == Some(parent))
     });
     ensure!(missing.is_empty(), "shown in part: {parent:?} lacks {missing:?}");

@@ -209,7 +209,8 @@ fn a_teleport_moves_nobody_who_left_before_it_or_boards_after_it_under_loss() {
     narrow_and_lossy(&mut bed);
     let seen = bed.replica(0, barrel).unwrap();
     for tick in 0..90 {
-        let change = move |mut places: Query<&mut Transform>, mut commands: Commands| match tick % 6 {
+        let change = move |mut places: Query<&mut Transform>, mut commands: Commands| match tick % 6
+        {
             0 => commands.attach(barrel, ship, Keep::World),
             2 => commands.detach(barrel, Keep::World),
             4 => {
