@@ -518,13 +518,14 @@ fn a_bot_that_is_sent_on_steers_afresh_and_its_pending_requests_fail() {
 struct Process(Child);
 
 impl Process {
-    const TEST: &str = "sessions::a_killed_server_is_noticed_and_rejoined_by_200_bots_and_a_client";
+    const TEST: &str =
+        "sessions::alone_a_killed_server_is_noticed_and_rejoined_by_200_bots_and_a_client";
     const SETTINGS: &str = "HECATON_TEST_SERVER";
 
     /// Returns once it listens, with its address.
     fn start(world: &mut World, folder: &Path, address: &str, tag: u32) -> (Self, String) {
         let mut command = Command::new(std::env::current_exe().unwrap());
-        command.args(["--exact", Self::TEST]).current_dir(folder);
+        command.args(["--ignored", "--exact", Self::TEST]).current_dir(folder);
         command.env(Self::SETTINGS, format!("{address} {tag}"));
         let process = Self(command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap());
         let read = || std::fs::read_to_string(folder.join(format!("address-{tag}"))).ok();
@@ -555,7 +556,8 @@ impl Drop for Process {
 }
 
 #[test]
-fn a_killed_server_is_noticed_and_rejoined_by_200_bots_and_a_client() {
+#[ignore = "needs the machine to itself"]
+fn alone_a_killed_server_is_noticed_and_rejoined_by_200_bots_and_a_client() {
     if let Ok(settings) = std::env::var(Process::SETTINGS) {
         return Process::serve(&settings);
     }
