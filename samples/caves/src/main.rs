@@ -32,8 +32,8 @@ struct Settings {
     /// How long a player stays in the town, and in a cave.
     town_ms: u64,
     cave_ms: u64,
-    /// The player whose cave panics half way through, to rehearse a failure.
-    jinx: Option<String>,
+    /// A player, and the zone or `cave` that panics a second after it comes, to rehearse a failure.
+    jinx: Option<(String, String)>,
 }
 
 impl Default for Settings {

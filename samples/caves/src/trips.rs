@@ -19,7 +19,7 @@ const STROLL_M: f32 = 12.0;
 struct Stay(Duration);
 
 pub fn plugin(app: &mut App) {
-    app.require::<Character, Stay>().add_systems(Stage::Tick, count_stays);
+    app.require::<Character, Stay>().add_systems(Stage::Tick, (count_stays, fall_in));
     match app.resource::<Zone>().name() {
         CAVE => app
             .add_plugin(hecaton_navigation::plugin)
@@ -48,19 +48,20 @@ fn enter(
     }
 }
 
-fn leave(
-    settings: Res<Settings>,
-    players: Query<(Entity, &Character, &Stay)>,
-    mut commands: Commands,
-) {
+fn leave(settings: Res<Settings>, players: Query<(Entity, &Stay)>, mut commands: Commands) {
     let length = Duration::from_millis(settings.cave_ms);
-    for (player, character, stay) in &players {
-        let is_jinx = settings.jinx.as_deref() == Some(character.name());
-        assert!(!is_jinx || stay.0 < length / 2, "the cave has fallen in");
-        if stay.0 >= length {
-            commands.leave_instance(player);
-        }
-    }
+    players
+        .iter()
+        .filter(|(_, stay)| stay.0 >= length)
+        .for_each(|(it, _)| commands.leave_instance(it));
+}
+
+fn fall_in((settings, zone): (Res<Settings>, Res<Zone>), players: Query<(&Character, &Stay)>) {
+    let Some((jinx, _)) = settings.jinx.as_ref().filter(|(_, place)| place == zone.name()) else {
+        return;
+    };
+    let is_due = players.iter().any(|(it, stay)| it.name() == jinx && stay.0.as_secs() >= 1);
+    assert!(!is_due, "the roof has fallen in");
 }
 
 fn spawn_mobs(

@@ -24,7 +24,7 @@ fn a_party_shares_a_fresh_cave_and_comes_back_to_where_it_was_and_the_cave_ends(
 
 #[test]
 fn a_cave_that_panics_takes_down_no_other_and_its_player_goes_back_with_its_last_save() {
-    let world = World::new("mobs = 1\ntown_ms = 2000\ncave_ms = 4000\njinx = 'Ada'");
+    let world = World::new("mobs = 1\ntown_ms = 2000\ncave_ms = 4000\njinx = ['Ada', 'cave']");
     let server = world.serve();
     let mut bots = world.start(&format!("bots {} --count 3 --seconds 9", server.address));
     let mut ada = world.start(&format!("join {} --name Ada --seconds 90", server.address));
@@ -36,6 +36,23 @@ fn a_cave_that_panics_takes_down_no_other_and_its_player_goes_back_with_its_last
     assert!(bots.process.wait().unwrap().success());
     assert_eq!(server.figure("hecaton_zone_failures_total"), 0.0);
     assert_eq!(world.audit()["characters"], 4);
+}
+
+#[test]
+fn a_town_that_panics_starts_again_with_its_players_and_its_caves_play_on() {
+    let world = World::new("mobs = 1\ntown_ms = 2000\njinx = ['Ada', 'main']");
+    let server = world.serve();
+    let _bot = world.start(&format!("bots {} --count 1", server.address));
+    let in_caves =
+        || server.read(["hecaton_instance_players", "hecaton_instance_open_seconds_count"]);
+    world.eventually("the bot is in its cave", || in_caves() == [1.0, 1.0]);
+    let mut ada = world.start(&format!("join {} --name Ada --seconds 90", server.address));
+    for failures in 0..3 {
+        ada.line("in the town").unwrap_or_else(|| panic!("{}", world.log()));
+        assert!(server.figure("hecaton_zone_failures_total") >= f64::from(failures));
+        assert_eq!(in_caves(), [1.0, 1.0]);
+    }
+    assert_eq!(world.audit()["characters"], 2);
 }
 
 #[test]

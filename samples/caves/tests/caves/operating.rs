@@ -1,5 +1,7 @@
 //! The commands and settings that hosting gives any game.
 
+use hecaton_net::{Ticket, TokenKey};
+
 use crate::World;
 
 #[test]
@@ -89,4 +91,26 @@ fn bots_with_no_script_walk_about_and_report() {
     }
     let mut bot = world.start(&format!("join {} --name bot-1 --seconds 90", server.address));
     assert_ne!(bot.line("in the town at ").unwrap(), "[0, 0]");
+}
+
+#[test]
+fn a_token_is_good_in_one_process_alone() {
+    let zones = "zones = [{name = 'west', address = '127.0.0.1:1'}, {name = 'east', address = '127.0.0.1:2'}]";
+    let opens = ["west", "east"].map(|host| {
+        let world = World::new(&format!("host = ['{host}']\n{zones}"));
+        let server = world.serve();
+        let key = TokenKey::load(world.0.path().join("caves-data")).unwrap();
+        let by_claims = ["admin", "west", "east", "*"].map(|it| Ticket::new("Ada").with_claims(it));
+        let mut tokens = Vec::from(by_claims.map(|it| key.issue(&it).unwrap().to_string()));
+        tokens.extend(
+            ["", " --zone west", " --zone east"].map(|it| world.run(&format!("token Ada{it}"), 0)),
+        );
+        let join = |token: &String| {
+            world.start(&format!("join {} --token {}", server.address, token.trim()))
+        };
+        Vec::from_iter(
+            tokens.iter().map(|token| u8::from(join(token).line("in the town").is_some())),
+        )
+    });
+    assert_eq!(opens, [[1, 1, 0, 1, 1, 1, 0], [0, 0, 1, 1, 0, 0, 1]]);
 }
