@@ -22,6 +22,16 @@ impl Teleported {
         !self.0.is_empty() && self.0.contains(&(entity, tick))
     }
 
+    /// The tick of an entity's last one.
+    pub fn last(&self, entity: Entity) -> Option<Tick> {
+        self.0.iter().filter(|teleport| teleport.0 == entity).map(|teleport| teleport.1).max()
+    }
+
+    /// For an entity that is new to the client, and so has no place to jump from.
+    pub fn forget(&mut self, entity: Entity, tick: Tick) {
+        self.0.remove(&(entity, tick));
+    }
+
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
         self.0.iter().map(|teleport| teleport.0)
     }
@@ -63,7 +73,7 @@ fn forget_teleports(
     let predictor = predictor.filter(|_| gates.is_predicting);
     teleported.0.retain(|&(entity, tick)| {
         let is_awaited = gates.predicted.contains(&entity)
-            && predictor.as_ref().is_some_and(|it| !it.has_taken(entity, tick));
+            && predictor.as_ref().is_some_and(|it| it.is_behind(entity, tick));
         let is_held = !gates.is_open(entity, tick) || mirror.structure.is_behind(entity, tick);
         is_awaited || is_held || !gates.has_reached(tick)
     });

@@ -21,6 +21,7 @@ use crate::ids::{EntityMap, Unmapped};
 use crate::prediction::StateTick;
 use crate::prespawned::Prespawns;
 use crate::protocol::{Kind, Kinds};
+use crate::teleport::Teleported;
 use crate::wire::columns::Row;
 use crate::{Disconnect, NetId, Prespawned};
 
@@ -230,13 +231,17 @@ impl<'w> Applier<'_, 'w> {
         let prespawned = self.take_prespawned(replica, slot);
         let Mirror { table, builder, find_predicted, .. } = &mut *self.mirror;
         let predicted = || find_predicted.and_then(|find| find(builder, self.edit, self.resources));
-        let entity = match prespawned.or_else(predicted).filter(|&it| table.slot(it).is_none()) {
+        let own = prespawned.or_else(predicted).filter(|&it| table.slot(it).is_none());
+        let entity = match own {
             Some(entity) => self.edit.insert(entity, builder.build()).map_or(entity, |()| entity),
             None => self.edit.spawn(builder.build()),
         };
         table.insert(slot, id, entity);
         let (components, mut to) = self.split();
         components.iter_mut().for_each(|component| component.announce(entity, true, &mut to));
+        if let Some(teleported) = to.resources.get_mut::<Teleported>().filter(|_| own.is_none()) {
+            teleported.forget(entity, to.tick);
+        }
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use hecaton::prelude::*;
 
-use super::predictor::Predictor;
+use super::predictor::{PredictedEntity, Predictor};
 use super::{Predicted, PredictionStats};
 use crate::Timeline;
 use crate::client::{MAX_ANCESTORS, Mirror};
@@ -21,6 +21,8 @@ struct Look {
     /// Where that parent was in the world.
     parent_place: Affine3A,
     was_predicted: bool,
+    /// The tick of the server's state that its prediction began from.
+    confirmed: Option<Tick>,
 }
 
 /// The resource with the look of each entity that is predicted, or is about to be.
@@ -48,7 +50,8 @@ fn parent_place(entity: Entity, edit: &Edit, overstep: f32) -> Affine3A {
 
 impl Look {
     /// `None` for an entity that has never been on screen.
-    fn of(entity: Entity, edit: &Edit, overstep: f32) -> Option<Self> {
+    fn of(predicted: &PredictedEntity, edit: &Edit, overstep: f32) -> Option<Self> {
+        let PredictedEntity { entity, confirmed, .. } = *predicted;
         edit.get::<GlobalTransform>(entity)?;
         Some(Self {
             entity,
@@ -57,14 +60,15 @@ impl Look {
             parent: edit.get(entity).copied(),
             parent_place: parent_place(entity, edit, overstep),
             was_predicted: edit.get::<Predicted>(entity).is_some(),
+            confirmed,
         })
     }
 
     /// Where the last frame drew it, for an entity whose `Transform` and `Parent` may have changed since.
     fn in_world(entity: Entity, edit: &Edit) -> Option<Self> {
         let place = Transform::from_affine(edit.get::<GlobalTransform>(entity)?.0);
-        let (eased, parent, parent_place) = Default::default();
-        Some(Self { entity, place, eased, parent, parent_place, was_predicted: false })
+        let (eased, parent, parent_place, confirmed) = Default::default();
+        Some(Self { entity, place, eased, parent, parent_place, was_predicted: false, confirmed })
     }
 
     /// Makes it relative to the parent that the entity has now.
@@ -83,8 +87,9 @@ pub fn remember_looks(
     (time, predictor): (Res<Time>, Res<Predictor>),
     mut looks: ResMut<Looks>,
 ) {
-    let look = |entity| Look::of(entity, &edit, overstep(&time));
-    looks.all.extend(predictor.entities.iter().filter_map(|it| look(it.entity)));
+    looks
+        .all
+        .extend(predictor.entities.iter().filter_map(|it| Look::of(it, &edit, overstep(&time))));
 }
 
 impl Looks {
@@ -111,7 +116,10 @@ pub fn ease_changes(
     for change in &mirror.gates.reparented {
         let (entity, parent) = (change.entity, edit.get::<Parent>(change.entity).map(|it| it.0));
         let mut frames = [Some(entity), change.old_parent, parent].into_iter();
-        let changes_time = frames.any(|it| is_ahead(it, &edit, &hierarchy));
+        // The old parent may have departed in this frame.
+        let was_ahead = successors(change.old_parent, |&it| hierarchy.parent(it))
+            .any(|it| looks.all.iter().any(|look| look.entity == it && look.was_predicted));
+        let changes_time = was_ahead || frames.any(|it| is_ahead(it, &edit, &hierarchy));
         if changes_time && looks.all.iter().all(|look| look.entity != entity) {
             looks.add(entity, &edit);
         }
@@ -125,6 +133,13 @@ pub fn ease_changes(
 
     let ahead = timeline.ticks(timeline.began.0 as f64 - timeline.shown()).unwrap_or_default();
     let overstep = overstep(&time);
+    if !mirror.gates.reparented.is_empty() {
+        // A look is made relative to where its new parent is drawn, so parents go first.
+        let parent = |&child: &Entity| edit.get::<Parent>(child).map(|parent| parent.0);
+        looks.all.sort_by_cached_key(|it| {
+            successors(Some(it.entity), parent).take(MAX_ANCESTORS).count()
+        });
+    }
     let mut has_moved = false;
     for mut look in looks.all.drain(..) {
         let entity = look.entity;
@@ -132,8 +147,9 @@ pub fn ease_changes(
         look.rebase(&edit, overstep);
         let Look { place: before, mut eased, was_predicted, .. } = look;
         let is_predicted = edit.get::<Predicted>(entity).is_some();
-        let jumps =
-            || teleported.entities().any(|it| it == entity) || !before.translation.is_finite();
+        // A teleport that its prediction has shown already does not make the next corrections jump.
+        let shown = look.confirmed.filter(|_| is_predicted && !mirror.gates.is_reparented(entity));
+        let jumps = || teleported.last(entity) > shown || !before.translation.is_finite();
         if !is_predicted && let Some(track) = edit.get_mut::<Track<Transform>>(entity) {
             // The prediction may have shown a teleport that the track has yet to come to.
             let place = if was_predicted && jumps() { *track.skip_to_end() } else { after };

@@ -44,6 +44,8 @@ struct Fenced {
 /// A client's resource with the messages that it has predicted, oldest first, each with its tick.
 pub struct Unconfirmed<M> {
     messages: VecDeque<(Tick, M)>,
+    /// So many of the first are from before the clock was set, and the server may send them in any tick.
+    undated: usize,
     confirmed: Vec<M>,
     /// The timeline's count of resyncs when they were made.
     resyncs: Option<u64>,
@@ -56,17 +58,18 @@ impl<M: Replicate> Unconfirmed<M> {
     /// Whether a message of the server's `tick` is one that was predicted, which is then confirmed.
     pub fn confirm(&mut self, payload: Payload, tick: Tick, table: &EntityTable) -> bool {
         let sent = Reader::message::<M>(payload, Origin::Server, table);
-        let Self { messages, scratch, is_equal, grace, .. } = self;
+        let Self { messages, scratch, is_equal, grace, undated, .. } = self;
         // The client's is compared as it would have arrived.
         let mut arrives_as = |message: &M| {
             scratch.clear();
             let is_escaped = Writer::message(message, Origin::Server, scratch, table).ok()?;
             Reader::message::<M>(Payload { bytes: scratch, is_escaped }, Origin::Server, table)
         };
-        let found = messages.iter().position(|(predicted, message)| {
-            predicted.0 <= tick.0.saturating_add(*grace)
+        let found = messages.iter().enumerate().position(|(at, (predicted, message))| {
+            (at < *undated || predicted.0 <= tick.0.saturating_add(*grace))
                 && arrives_as(message).zip(sent.as_ref()).is_some_and(|(a, b)| is_equal(&a, b))
         });
+        *undated -= usize::from(found.is_some_and(|at| at < *undated));
         self.confirmed.extend(found.and_then(|at| messages.remove(at)).map(|(_, message)| message));
         found.is_some()
     }
@@ -92,6 +95,7 @@ pub fn install<M: Replicate + Clone + PartialEq>(app: &mut App) {
     let (messages, confirmed, resyncs, grace, scratch) = Default::default();
     app.insert_resource(Unconfirmed::<M> {
         messages,
+        undated: 0,
         confirmed,
         resyncs,
         grace,
@@ -146,18 +150,21 @@ fn give_verdicts<M: Replicate>(
     (unconfirmed, mut fenced): (ResMut<Unconfirmed<M>>, ResMut<Fenced>),
     mut verdicts: EventWriter<Verdict<M>>,
 ) {
-    let Unconfirmed { messages, confirmed, resyncs, grace, .. } = unconfirmed.into_inner();
+    let Unconfirmed { messages, undated, confirmed, resyncs, grace, .. } = unconfirmed.into_inner();
     *grace = timeline.in_ticks(GRACE).ceil() as u64;
     verdicts.send_all(confirmed.drain(..).map(Verdict::Confirmed));
     if std::mem::replace(resyncs, timeline.resyncs()) != timeline.resyncs() {
         // Their ticks are of the old clock.
         messages.iter_mut().for_each(|(tick, _)| *tick = timeline.began.min(*tick));
+        *undated = messages.len();
     }
+    let dated = messages.len() - *undated;
     let is_wrong =
         |(tick, _): &mut (Tick, M)| resyncs.is_none() || tick.0 + *grace <= fenced.tick.0;
     verdicts.send_all(
         std::iter::from_fn(|| messages.pop_front_if(is_wrong)).map(|it| Verdict::Cancelled(it.1)),
     );
+    *undated = messages.len().saturating_sub(dated);
     fenced.is_wanted |=
         messages.front().is_some_and(|(tick, _)| tick.0 + *grace < timeline.began.0);
 }

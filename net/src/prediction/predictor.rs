@@ -133,9 +133,9 @@ impl Predictor {
         }
     }
 
-    /// Whether the server's state of `tick`, or a later one, has been taken for an entity.
-    pub fn has_taken(&self, entity: Entity, tick: Tick) -> bool {
-        self.entities.iter().any(|it| it.entity == entity && it.confirmed >= Some(tick))
+    /// Whether an entity is predicted from a state that is older than `tick`.
+    pub fn is_behind(&self, entity: Entity, tick: Tick) -> bool {
+        self.entities.iter().any(|it| it.entity == entity && it.confirmed < Some(tick))
     }
 
     /// Stops predicting the entities that the server no longer reports on, and lists them.

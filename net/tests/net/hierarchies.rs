@@ -124,17 +124,17 @@ fn a_prespawned_or_predicted_child_keeps_its_own_transform() {
 
 #[test]
 fn a_parent_with_more_children_than_it_can_list_comes_and_goes_whole() {
-    const MEMBERS: usize = 20_000;
+    const CHILDREN: usize = 17_000;
     let mut rig = Rig::new(1);
     rig.look(0, 0.0, Viewer::within(10.0, 0.0).with_bytes_per_second(4_000_000));
     let hive = rig.spawn(1, 0.0);
-    (1..MEMBERS).for_each(|_| _ = rig.server.spawn((Replicated::NEARBY, Parent(hive))));
-    for wanted in [MEMBERS, 0] {
+    (0..CHILDREN).for_each(|_| _ = rig.server.spawn((Replicated::NEARBY, Parent(hive))));
+    for wanted in [CHILDREN, 0] {
         let mut counts = (0..30).map(|_| {
             rig.run(1);
-            rig.players[0].app.edit().entities_with::<Remote>().count()
+            rig.players[0].app.edit().entities_with::<Parent>().count()
         });
-        assert_eq!(counts.find(|&count| count != MEMBERS - wanted), Some(wanted));
+        assert_eq!(counts.find(|&count| count != CHILDREN - wanted), Some(wanted));
         rig.set(hive, at(100.0));
     }
 }

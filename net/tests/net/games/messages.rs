@@ -113,6 +113,11 @@ impl Check {
             ensure!(!(stayed && is_early), "heard before its tick: {tag:?} of {tick}");
         }
         let next = server.abouts.get(self.abouts).filter(|_| plan.is_clean);
+        // It waits for its entity too, and whether that comes in time is checked with all that is shown.
+        let is_awaited = |tag| {
+            history.is_visible(screen.due(), tag, player) && !screen.sights.contains_key(&tag)
+        };
+        let next = next.filter(|next| !is_awaited(next.0));
         ensure!(next.is_none_or(|next| next.1 > screen.due()), "heard after its tick: {next:?}");
         Ok(())
     }

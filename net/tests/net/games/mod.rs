@@ -28,15 +28,19 @@ use crate::simulator::for_seeds;
 const QUICK_SEEDS: u64 = 120;
 /// Seeds that reach a rare case, which the quick ones may not. A change to the script gives them other games.
 const RARE_SEEDS: &[u64] = &[
-    16,   // States from before a new parent arrive in the frame that shows it.
-    1389, // A command is undone on an entity whose departure is yet to be shown.
-    1995, // A predicted parent's departure is due before its child's steps are.
-    2170, // The first inputs have a delay.
-    2300, // One row brings a new parent and a jump that has to wait.
-    4637, // A predicted child's parent leaves before its own row arrives.
-    5331, // An entity rests, is teleported, rests again and then moves.
-    5838, // A predicted child leaves a parent whose teleport is late.
-    5991, // A replay has another player's press, which spawns an entity.
+    1389,  // A command is undone on an entity whose departure is yet to be shown.
+    1995,  // A predicted parent's departure is due before its child's steps are.
+    2170,  // The first inputs have a delay.
+    2300,  // One row brings a new parent and a jump that has to wait.
+    4637,  // A predicted child's parent leaves before its own row arrives.
+    5331,  // An entity rests, is teleported, rests again and then moves.
+    5838,  // A predicted child leaves a parent whose teleport is late.
+    5991,  // A replay has another player's press, which spawns an entity.
+    7756,  // A predicted entity is corrected just after a teleport.
+    11076, // The clock is set back while a predicted message waits for its verdict.
+    12346, // A late joiner is teleported before it predicts.
+    14739, // An entity that was once teleported arrives, and is predicted a tick later.
+    16106, // A predicted entity gets a parent in the frame in which that is teleported.
 ];
 
 /// Returns an error with this text unless the condition holds.

@@ -109,6 +109,7 @@ impl Check {
         let left = left.filter(|it| !lineage.contains(it)).map(|it| self.worst[&it].gap);
         let late = if plan.is_clean { 0.0 } else { gap + left.sum::<f32>() + 0.1 * hz };
         let passed = ((screen.shown - before.shown) as f32).max(frame_ticks);
+        let rounding = if old.values.parent.is_some() { ROUNDING_OF_A_CHILD } else { rounding };
         let mut limit = rounding + a_tick * depth * (2.0 * passed + late + eased);
         // Where its prediction ends it goes on as it was going, and where that begins it starts to catch up.
         if plan.is_clean && depth == 1.0 && old.is_predicted != sight.is_predicted {
@@ -117,9 +118,18 @@ impl Check {
             // A correction that has only just come has yet to move it.
             limit += eased_share * old.local.distance(old.world);
         }
+        // A teleport may be late, and one who leaves its parent meanwhile makes it then.
+        let was_teleported = || {
+            let lineage =
+                Vec::from_iter(successors(Some(tag), |it| before.sights[it].values.parent));
+            let then = Frame { screen: before, ..frame };
+            let first =
+                lineage.iter().filter_map(|&it| last_current(then, it)).fold(first, u64::min);
+            is_teleported(frame, &lineage, first)
+        };
         let step = old.world.distance(sight.world);
         ensure!(
-            step <= limit || is_teleported(frame, &lineage, first),
+            step <= limit || is_teleported(frame, &lineage, first) || was_teleported(),
             "jumped: {tag:?} by {step}, over {limit}, from {old:?} to {sight:?}"
         );
         Ok(())

@@ -132,6 +132,47 @@ fn one_that_is_shown_with_its_second_parent_at_once_is_not_carried_on_from_the_f
 }
 
 #[test]
+fn a_move_that_arrives_together_with_a_new_parent_is_not_carried_on_in_it() {
+    let mut bed = bed();
+    let ship = bed.server.spawn((Replicated::EVERYWHERE, Transform::from_xyz(100.0, 0.0, 0.0)));
+    let barrel = bed.server.spawn((Replicated::EVERYWHERE, Transform::IDENTITY, Drift(Vec3::Z)));
+    bed.run(ms(500)).unwrap();
+    let board = move |mut commands: Commands| commands.attach(barrel, ship, Keep::World);
+    bed.server.run_once(board).unwrap();
+    (0..FRAMES_A_TICK).for_each(|_| bed.step().unwrap());
+    let seen = bed.replica(0, barrel).unwrap();
+    for is_cut_off in [true, false] {
+        bed.link(0).outage = is_cut_off;
+        for _ in 0..60 {
+            bed.step().unwrap();
+            assert!(shown(bed.client(0), seen).x.abs() < 0.1);
+        }
+    }
+    assert_eq!(count::<Parent>(bed.client(0)), 1);
+}
+
+#[test]
+fn one_that_leaves_a_predicted_parent_as_that_departs_does_not_jump() {
+    let mut bed = bed();
+    let stone = bed.server.spawn((
+        Replicated::EVERYWHERE,
+        Transform::IDENTITY,
+        Stone,
+        PredictedWithin::SIGHT,
+    ));
+    let fly = bed.server.spawn((Replicated::EVERYWHERE, Transform::IDENTITY, Parent(stone)));
+    bed.run(ms(2000)).unwrap();
+    bed.server.run_once(move |mut commands: Commands| commands.detach(fly, Keep::World)).unwrap();
+    bed.server.edit().despawn(stone).unwrap();
+    let seen = bed.replica(0, fly).unwrap();
+    for _ in 0..120 {
+        let before = shown(bed.client(0), seen);
+        bed.step().unwrap();
+        assert!(shown(bed.client(0), seen).distance(before) < 0.2);
+    }
+}
+
+#[test]
 fn a_hierarchy_of_many_datagrams_comes_and_goes_whole_under_loss() {
     let mut bed = bed();
     bed.conditions = link(150, 40, 0.3);
