@@ -64,7 +64,7 @@ fn sample_input<I: Input>(
 fn commit_input<I: Input>(
     (time, timeline, client): (Res<Time>, Res<Timeline>, Option<Res<Client>>),
     mut sender: ResMut<Sender<I>>,
-    mut controlled: Query<&mut I, (With<Predicted>, Without<ControlledByAnother>)>,
+    mut controlled: Query<(&mut I, Option<&ControlledByAnother>), With<Predicted>>,
 ) {
     let Some(resyncs) = timeline.resyncs() else {
         let is_live = |it: Res<Client>| *it.status() == Status::Connected && !it.is_playing_back();
@@ -72,7 +72,13 @@ fn commit_input<I: Input>(
     };
     sender.commit_ahead(resyncs as u8, time.tick(), timeline.input_delay_ticks(), timeline.shown());
     let input = sender.get(time.tick()).cloned().unwrap_or_default();
-    controlled.iter_mut().for_each(|controls| controls.clone_from(&input));
+    for (controls, another) in &mut controlled {
+        match another {
+            // A replay that ended at the tick of its state has left that tick's presses.
+            Some(_) => _ = super::presses::split_off_presses(controls),
+            None => controls.clone_from(&input),
+        }
+    }
 }
 
 fn set_control<I: Input>(edit: &mut Edit, resources: &Resources, entity: Entity, control: Control) {

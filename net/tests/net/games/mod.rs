@@ -28,6 +28,7 @@ use crate::simulator::for_seeds;
 const QUICK_SEEDS: u64 = 120;
 /// Seeds that reach a rare case, which the quick ones may not. A change to the script gives them other games.
 const RARE_SEEDS: &[u64] = &[
+    751,   // Another player's press is in the last tick of a replay.
     1389,  // A command is undone on an entity whose departure is yet to be shown.
     1995,  // A predicted parent's departure is due before its child's steps are.
     2170,  // The first inputs have a delay.
