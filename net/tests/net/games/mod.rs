@@ -42,6 +42,7 @@ const RARE_SEEDS: &[u64] = &[
     12346, // A late joiner is teleported before it predicts.
     14739, // An entity that was once teleported arrives, and is predicted a tick later.
     16106, // A predicted entity gets a parent in the frame in which that is teleported.
+    19843, // For one tick, an entity has a parent whose tree has a predicted member.
 ];
 
 /// Returns an error with this text unless the condition holds.

@@ -117,8 +117,11 @@ fn check_exactly(Frame { plan, history, player, screen, .. }: Frame) -> Result {
         match (expected, sight) {
             (Some(record), Some(sight)) => {
                 let is_exact = record.audience.has_send_rate || sight.stamp == Some(record.stamp);
+                // It cannot be shown in a parent that has come or gone at that other time.
+                let lacks_parent =
+                    record.values.parent.is_some_and(|it| !screen.sights.contains_key(&it));
                 ensure!(
-                    is_exact,
+                    is_exact || (lacks_parent && has_predicted_kin()),
                     "not at the shown tick: {tag:?} is from {}: {sight:?}",
                     record.stamp
                 );
